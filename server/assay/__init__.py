@@ -1,0 +1,1 @@
+"""Assay: a coding agent whose edits are tested before they touch your files."""

@@ -1,0 +1,1 @@
+"""The loop, its tools, its prompts and its budget."""

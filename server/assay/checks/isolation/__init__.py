@@ -1,0 +1,1 @@
+"""Running a command on a draft without touching the user's files."""

@@ -1,0 +1,45 @@
+"""A command to run on a draft, and what came of it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from assay.config.settings import CommandLine
+
+
+@dataclass(frozen=True)
+class Command:
+    run: CommandLine
+    timeout: float
+    cwd: str = "."
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Set on top of the project's environment."""
+    env_additions: Mapping[str, str] = field(default_factory=dict)
+    """Appended to the value that a variable has by then: after `os.pathsep` if its name ends in
+    `PATH`, else after a space."""
+    network: bool = False
+    scratch: Path | None = None
+    """A folder outside the workspace that the command can read and write at this same path."""
+    collect: str | None = None
+    """A glob, relative to `cwd`, of files to bring back if this run wrote them."""
+    capture_changes: bool = False
+    """Bring back every file that the command changes, ignored ones aside."""
+    on_line: Callable[[str], None] | None = None
+    """Given each line of output as it comes, without its ending or escape sequences."""
+
+
+@dataclass(frozen=True)
+class Execution:
+    exit_code: int | None
+    """None after a timeout."""
+    output: str
+    """Both streams, cut to head and tail, with paths as they are in the user's workspace."""
+    seconds: float
+    method: str
+    folder: Path
+    """Where the command saw the root: what absolute paths in the files it wrote start with."""
+    collected: Mapping[str, bytes] = field(default_factory=dict)
+    changed: Mapping[str, bytes | None] = field(default_factory=dict)
+    """By path relative to the root. None stands for a deleted file."""
+    doubt: str | None = None
+    """Why it is not certain that the command saw the draft, and what the user can do about it."""

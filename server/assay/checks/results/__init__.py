@@ -1,0 +1,1 @@
+"""Reading per-test results from what a check printed and wrote."""

@@ -1,0 +1,88 @@
+"""Every setting, with its default. `docs/settings.md` explains them to users."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Provider = Literal["anthropic", "openai"]
+IsolationPolicy = Literal["auto", "overlay", "mirror"]
+ApprovalMode = Literal["hunks", "plan", "steps"]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+
+CommandLine = str | tuple[str, ...]
+"""A string for the shell, or a list of arguments that no shell sees."""
+
+
+def spell(command: CommandLine) -> str:
+    """A command as the user would type it."""
+    return command if isinstance(command, str) else shlex.join(command)
+
+
+@dataclass(frozen=True)
+class Check:
+    """A configured verify command."""
+
+    name: str
+    run: CommandLine
+    timeout: float = 300
+    cwd: str = "."
+    env: Mapping[str, str] = field(default_factory=dict)
+    network: bool = False
+    paths: tuple[str, ...] = ()
+    """Globs in gitignore syntax. When set, the check runs only if the draft changes a match."""
+    junit: str | None = None
+    """A glob, relative to `cwd`, of the JUnit XML files that the command writes."""
+    fix: CommandLine | None = None
+
+
+@dataclass(frozen=True)
+class Prices:
+    """US dollars per million tokens. Cache prices default to the price of input."""
+
+    input: float
+    output: float
+    cache_read: float | None = None
+    cache_write: float | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    provider: Provider = "anthropic"
+    model: str = "claude-sonnet-5-6"
+    base_url: str | None = None
+    effort: Effort | None = None
+    max_reply_tokens: int | None = None
+    temperature: float | None = None
+    context_window: int | None = None
+    tool_calls: Literal["auto", "native", "json"] = "auto"
+    model_timeout: float = 120
+    """Seconds of silence after which a stream counts as stalled."""
+    prices: Prices | None = None
+
+    max_attempts: int = 5
+    max_steps: int = 250
+    max_tokens: int | None = None
+    max_cost: float | None = None
+    map_tokens: int = 2000
+
+    checks: tuple[Check, ...] = ()
+    isolation: IsolationPolicy = "auto"
+    require_tests: bool = False
+    test_files: tuple[str, ...] = ()
+    """Globs, in gitignore syntax, added to the built-in ones for tests and runner configuration."""
+    check_on_save: bool = False
+
+    approval: ApprovalMode = "hunks"
+    review: Literal["inline", "confirm"] = "inline"
+    deny_commands: tuple[str, ...] = ()
+    secret_files: tuple[str, ...] = ()
+
+
+USER_ONLY = frozenset(
+    {"provider", "base_url", "prices", "approval", "review", "isolation", "check_on_save"}
+)
+"""Settings that a project's files may never choose."""
+
+ADDITIVE = frozenset({"test_files", "deny_commands", "secret_files"})
+"""Lists that every source adds to, so that none can lift another's protection."""

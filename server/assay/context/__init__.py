@@ -1,0 +1,1 @@
+"""What the model is shown of the project: the map, excerpts, search and rules."""

@@ -1,0 +1,1 @@
+"""Hunks and edit matching. Pure: nothing here does I/O."""

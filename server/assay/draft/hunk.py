@@ -1,0 +1,63 @@
+"""One proposed change."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from assay.draft.lines import Lines
+
+
+class Kind(StrEnum):
+    EDIT = "edit"
+    CREATE = "create"
+    DELETE = "delete"
+    MOVE = "move"
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    APPLYING = "applying"
+    """Sent to the editor and not yet seen in live. It is still part of the draft."""
+    STALE = "stale"
+    """The user changed its lines. It is no longer part of the draft."""
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """`old`, which begins at line `start` (from 0) of the live file, becomes `new`.
+
+    A file that is created has no `old`, one that is deleted no `new`, and one that moves `to`
+    another path has neither: edits to a moved file stay hunks of its live path.
+    """
+
+    id: str
+    path: str
+    kind: Kind = Kind.EDIT
+    start: int = 0
+    old: Lines = ()
+    new: Lines = ()
+    to: str | None = None
+    status: Status = Status.PENDING
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.old)
+
+    @property
+    def growth(self) -> int:
+        return len(self.new) - len(self.old)
+
+
+def applied(live: Lines | None, hunks: Iterable[Hunk]) -> Lines | None:
+    """A file's text with its `hunks`, which are in order. None stands for no file."""
+    result: list[str] = []
+    done = 0
+    for hunk in hunks:
+        if hunk.kind is Kind.CREATE:
+            return hunk.new
+        if hunk.kind is Kind.DELETE:
+            return None
+        if hunk.kind is Kind.EDIT and live is not None:
+            result += live[done : hunk.start] + hunk.new
+            done = hunk.end
+    return None if live is None else (*result, *live[done:])

@@ -1,0 +1,32 @@
+"""Text as lines. Only LF, CRLF and CR end a line, and each line keeps its ending."""
+
+import io
+
+Lines = tuple[str, ...]
+
+
+def split_lines(text: str) -> Lines:
+    # str.splitlines would also break at a form feed, U+0085 and U+2028, which no editor does.
+    return tuple(io.StringIO(text, newline="").readlines())
+
+
+def body(line: str) -> str:
+    return line.rstrip("\r\n")
+
+
+def ending(line: str) -> str:
+    return line[len(body(line)) :]
+
+
+def ending_near(lines: Lines, index: int) -> str:
+    """The ending that a new line should take at `index`."""
+    index = min(index, len(lines) - 1)
+    for line in reversed(lines[max(index - 1, 0) : index + 1]):
+        if found := ending(line):
+            return found
+    return "\n"
+
+
+def with_ending(lines: Lines, wanted: str) -> Lines:
+    """The same lines, each ended as `wanted`. A last line with no ending keeps none."""
+    return tuple(body(line) + wanted if line.endswith(("\n", "\r")) else line for line in lines)

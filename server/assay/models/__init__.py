@@ -1,0 +1,1 @@
+"""Adapters between the agent's conversation and each provider's wire format."""

@@ -1,0 +1,110 @@
+"""A conversation in no provider's terms, and what the agent asks of a model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Protocol
+
+from assay.errors import AssayError
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    """All input, whether read from the cache, written to it or neither."""
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+        )
+
+    @property
+    def total(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: Mapping[str, Any]
+
+
+class Stop(StrEnum):
+    DONE = "done"
+    """The reply is whole, with or without calls."""
+    CUT_OFF = "cut_off"
+    """It reached the limit on a reply's length."""
+    UNREADABLE = "unreadable"
+    """It tried to call a tool, and the call cannot be read."""
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True)
+class UserText:
+    text: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One turn of the model. It has calls only if it stopped as `DONE`."""
+
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    stop: Stop = Stop.DONE
+    reasoning: str = ""
+    usage: Usage = Usage()
+    wire: Mapping[str, Any] = field(default_factory=dict)
+    """JSON that the adapter needs to send this turn back unchanged, such as signed thinking."""
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    text: str
+    is_error: bool = False
+
+
+Message = UserText | Reply | ToolResult
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    tools: Sequence[Tool]
+    messages: Sequence[Message]
+    """Starts with a `UserText`. Each `Reply` is followed by one result per call, then any text."""
+    json_actions: str = ""
+    """How to write an action as JSON: added to the system prompt where tools are not native."""
+
+
+class ModelError(AssayError):
+    """The endpoint failed, and retrying did not or would not help."""
+
+
+class ContextFullError(ModelError):
+    """The prompt does not fit the model's context window."""
+
+
+class Model(Protocol):
+    async def context_window(self) -> int:
+        """How many tokens the prompt may hold, with room left for a reply."""
+
+    async def reply(self, request: Request, on_retry: Callable[[str], None]) -> Reply:
+        """The next turn. `on_retry` is told, in a sentence for the user, of each wait."""
+
+    async def close(self) -> None:
+        """Release connections."""

@@ -1,0 +1,1 @@
+"""The engine's one face: commands in, typed events out."""

@@ -1,0 +1,1 @@
+"""What Assay keeps between runs, all of it outside the workspace."""

@@ -1,0 +1,1 @@
+"""The user's files: live text, bytes on disk and git."""

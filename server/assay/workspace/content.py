@@ -1,0 +1,72 @@
+"""File bytes as text, and back to the very same bytes."""
+
+import codecs
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from assay.errors import AssayError
+from assay.limits import MAX_FILE_BYTES
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_LEGACY = "windows-1252"
+# Python's codec leaves five bytes undefined. Reading those as Latin-1 lets any file round-trip.
+_LEGACY_CHARS = "".join(bytes([byte]).decode(_LEGACY, "ignore") or chr(byte) for byte in range(256))
+_LEGACY_BYTES = codecs.charmap_build(_LEGACY_CHARS)
+
+
+class UnreadableError(AssayError):
+    """The path holds something, but not text that Assay can work on."""
+
+
+@dataclass(frozen=True)
+class Encoding:
+    name: str = "utf-8"
+    bom: bytes = b""
+
+    def encode(self, text: str) -> bytes:
+        """Raises UnicodeEncodeError for a character that this encoding lacks."""
+        if self.name == _LEGACY:
+            return self.bom + codecs.charmap_encode(text, "strict", _LEGACY_BYTES)[0]
+        return self.bom + text.encode(self.name)
+
+
+def decode(data: bytes, name: str) -> tuple[str, Encoding]:
+    """The text of the file called `name`, without its BOM, and how to turn it back into `data`."""
+    bom, encoding = next((pair for pair in _BOMS if data.startswith(pair[0])), (b"", "utf-8"))
+    rest = data[len(bom) :]
+    try:
+        text = rest.decode(encoding)
+    except UnicodeDecodeError:
+        text, encoding = codecs.charmap_decode(rest, "strict", _LEGACY_CHARS)[0], _LEGACY
+    if "\0" in text:
+        raise UnreadableError(f"{name} is a binary file. Assay reads and changes only text.")
+    return text, Encoding(encoding, bom)
+
+
+def read_bytes(file: Path, name: str) -> bytes | None:
+    """The bytes of a regular file, or None if there is no file. It never blocks on a pipe."""
+    try:
+        status = file.stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise UnreadableError(f"{name} is a folder. Name a file in it.")
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableError(f"{name} is a pipe, socket or device, not a regular file.")
+        if status.st_size > MAX_FILE_BYTES:
+            raise UnreadableError(
+                f"{name} has {status.st_size:,} bytes, and the limit is {MAX_FILE_BYTES:,}. "
+                "Search it instead, or work on a smaller file."
+            )
+        return file.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        reason = error.strerror or os.strerror(error.errno or 0)
+        raise UnreadableError(f"{name} cannot be read: {reason}.") from error

@@ -1,0 +1,45 @@
+"""Running git so that reading a repository changes nothing and runs nothing from it."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO
+
+from assay.errors import AssayError
+
+
+class GitError(AssayError):
+    """git is missing, or it refused."""
+
+
+def git(
+    folder: Path,
+    *arguments: str,
+    env: Mapping[str, str] | None = None,
+    stdin: IO[bytes] | None = None,
+) -> bytes:
+    """The output of one git command. File names in `arguments` are never patterns."""
+    program = shutil.which("git")
+    if program is None:
+        raise GitError("git is not installed. Install it and put it on PATH.")
+    # Imported late: GitPython runs git as it loads, and fails to load without it.
+    from git import Git
+
+    variables = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **(env or {})}
+    status, output, errors = Git(folder).execute(  # type: ignore[call-overload]
+        [program, "-c", "core.fsmonitor=false", "--literal-pathspecs", *arguments],
+        istream=stdin,
+        env=variables,
+        with_extended_output=True,
+        with_exceptions=False,
+        stdout_as_string=False,
+        strip_newline_in_stdout=False,
+    )
+    if status != 0:
+        raise GitError(f"git {arguments[0]} failed: {errors or os.fsdecode(output).strip()}")
+    return bytes(output)
+
+
+def in_repository(folder: Path) -> bool:
+    return any((parent / ".git").exists() for parent in (folder, *folder.parents))

@@ -1,0 +1,100 @@
+"""One exact state of a workspace, as checks see it, and the fingerprint that names it."""
+
+import hashlib
+import os
+import stat
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from assay.workspace.content import UnreadableError, read_bytes
+from assay.workspace.listing import list_files
+
+
+@dataclass(frozen=True)
+class Content:
+    data: bytes
+    mode: int = 0o644
+    """Permission bits."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The files on disk, overlaid with `changes`."""
+
+    root: Path
+    fingerprint: str
+    changes: Mapping[str, Content | None]
+    """Only what differs from disk. None stands for a deleted file. Paths hold no symlink."""
+    files: Sequence[str]
+    """The files and symlinks on disk that are not ignored."""
+
+
+class Snapshots:
+    """Takes a workspace's snapshots. It blocks, so call it off the event loop.
+
+    Hashing every file would be slow, so a file stands in the fingerprint by its size and times.
+    Only files that have had a buffer or a hunk stand by their content, which is why accepting a
+    hunk and saving it leave the fingerprint as it was.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._lock = threading.Lock()
+        # A file's content when it was first hashed keeps the name that it had before.
+        self._first_seen: dict[str, tuple[str | None, str | None]] = {}
+
+    def scan(self) -> dict[str, str]:
+        """The stamp of every file on disk. One scan can serve several snapshots."""
+        prefix = f"{self._root}{os.sep}"
+        stamps = ((path, _stamp(prefix + path)) for path in list_files(self._root))
+        return {path: stamp for path, stamp in stamps if stamp is not None}
+
+    def take(self, overlay: Mapping[str, Content | None], scan: Mapping[str, str]) -> Snapshot:
+        names = dict(scan)
+        changes = {}
+        with self._lock:
+            for path in sorted(overlay.keys() | self._first_seen.keys()):
+                stamp = _stamp(str(self._root / path))
+                on_disk = self._digest_on_disk(path, stamp)
+                first, first_stamp = self._first_seen.setdefault(path, (on_disk, stamp))
+                digest = _digest(overlay[path]) if path in overlay else on_disk
+                if digest != on_disk:
+                    changes[path] = overlay[path]
+                if digest is None or (digest == first and path not in scan and path not in changes):
+                    names.pop(path, None)
+                else:
+                    names[path] = first_stamp if first_stamp and digest == first else digest
+        listing = "\0".join(f"{path}\0{name}" for path, name in sorted(names.items()))
+        fingerprint = hashlib.sha256(listing.encode("utf-8", "surrogatepass")).hexdigest()[:24]
+        return Snapshot(self._root, fingerprint, changes, tuple(scan))
+
+    def _digest_on_disk(self, path: str, stamp: str | None) -> str | None:
+        file = self._root / path
+        try:
+            data = read_bytes(file, path)
+            return None if data is None else _digest(Content(data, mode_of(file)))
+        except UnreadableError:
+            return stamp
+
+
+def mode_of(file: Path) -> int:
+    try:
+        return stat.S_IMODE(file.stat().st_mode)
+    except OSError:
+        return Content.mode
+
+
+def _stamp(file: str) -> str | None:
+    try:
+        found = os.lstat(file)
+    except OSError:
+        return None
+    return f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
+
+
+def _digest(content: Content | None) -> str | None:
+    if content is None:
+        return None
+    return hashlib.sha256(content.data).hexdigest() + ("x" if content.mode & 0o100 else "")

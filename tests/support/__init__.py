@@ -1,0 +1,1 @@
+"""What the tests share: fake editors, a fake endpoint and small projects."""
