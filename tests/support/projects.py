@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def write(root, files):
-    """Write files, given as a mapping to text or bytes, or as one string with `--- name` headers."""
+    """Write a mapping of names to text or bytes, or one string with `--- name` headers."""
     if isinstance(files, str):
         parts = re.split(r"^--- (.+)\n", textwrap.dedent(files).lstrip("\n"), flags=re.M)
         files = dict(zip(parts[1::2], parts[2::2], strict=True))

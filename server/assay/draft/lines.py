@@ -30,3 +30,16 @@ def ending_near(lines: Lines, index: int) -> str:
 def with_ending(lines: Lines, wanted: str) -> Lines:
     """The same lines, each ended as `wanted`. A last line with no ending keeps none."""
     return tuple(body(line) + wanted if line.endswith(("\n", "\r")) else line for line in lines)
+
+
+def unified(lines: Lines) -> Lines:
+    """The lines with LF endings, for comparing texts whose endings an editor may have changed."""
+    text = "".join(lines)
+    if "\r" not in text:
+        return lines
+    return split_lines(text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def is_blank(lines: Lines) -> bool:
+    """Whether this is an empty buffer, which some editors report as one empty line."""
+    return len(lines) <= 1 and not body("".join(lines))

@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO
+from typing import BinaryIO, cast
 
 from assay.errors import AssayError
 
@@ -17,7 +17,7 @@ def git(
     folder: Path,
     *arguments: str,
     env: Mapping[str, str] | None = None,
-    stdin: IO[bytes] | None = None,
+    stdin: BinaryIO | None = None,
 ) -> bytes:
     """The output of one git command. File names in `arguments` are never patterns."""
     program = shutil.which("git")
@@ -27,7 +27,7 @@ def git(
     from git import Git
 
     variables = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **(env or {})}
-    status, output, errors = Git(folder).execute(  # type: ignore[call-overload]
+    result = Git(folder).execute(
         [program, "-c", "core.fsmonitor=false", "--literal-pathspecs", *arguments],
         istream=stdin,
         env=variables,
@@ -36,9 +36,10 @@ def git(
         stdout_as_string=False,
         strip_newline_in_stdout=False,
     )
+    status, output, errors = cast("tuple[int, bytes, str]", result)
     if status != 0:
         raise GitError(f"git {arguments[0]} failed: {errors or os.fsdecode(output).strip()}")
-    return bytes(output)
+    return output
 
 
 def in_repository(folder: Path) -> bool:

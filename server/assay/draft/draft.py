@@ -1,0 +1,175 @@
+"""The draft: live text plus the pending hunks. Every change returns a new draft."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from assay.draft.carve import carve
+from assay.draft.diff import Change
+from assay.draft.follow import Fates, follow
+from assay.draft.hunk import Hunk, Kind, Status, applied
+from assay.draft.lines import Lines, is_blank, unified
+
+Texts = Mapping[str, Lines | None]
+"""Text by path. None stands for no file."""
+
+
+@dataclass(frozen=True)
+class FileDraft:
+    live: Lines | None
+    hunks: tuple[Hunk, ...] = ()
+    """One creation, one deletion, or edits in order and then perhaps a move."""
+
+    @property
+    def edits(self) -> tuple[Hunk, ...]:
+        return tuple(hunk for hunk in self.hunks if hunk.kind is Kind.EDIT)
+
+    @property
+    def moves(self) -> tuple[Hunk, ...]:
+        return tuple(hunk for hunk in self.hunks[-1:] if hunk.kind is Kind.MOVE)
+
+    @property
+    def destination(self) -> str | None:
+        return self.hunks[-1].to if self.hunks else None
+
+    @cached_property
+    def text(self) -> Lines | None:
+        return applied(self.live, self.hunks)
+
+
+@dataclass(frozen=True)
+class Draft:
+    tag: str = ""
+    """Ends every hunk id, so that ids differ between tasks."""
+    made: int = 0
+    files: Mapping[str, FileDraft] = field(default_factory=dict)
+    """The files that have hunks, by live path."""
+    stale: tuple[Hunk, ...] = ()
+
+    @cached_property
+    def hunks(self) -> tuple[Hunk, ...]:
+        """The hunks that are part of the draft, by path and then by line."""
+        return tuple(hunk for path in sorted(self.files) for hunk in self.files[path].hunks)
+
+    @cached_property
+    def texts(self) -> Texts:
+        """Every path at which the draft differs from live."""
+        texts: dict[str, Lines | None] = dict.fromkeys(self.files)
+        for path, file in self.files.items():
+            texts[file.destination or path] = file.text
+        return texts
+
+    def source(self, path: str) -> str:
+        """The live path of the file that the draft has at `path`."""
+        return next((name for name, file in self.files.items() if file.destination == path), path)
+
+    def write(self, path: str, live: Lines | None, new: Lines | None) -> "Draft":
+        """Give the file at `path` new text, or delete it. `live` is what the user has there."""
+        source = self.source(path)
+        file = self.files.get(source, FileDraft(live))
+        if source == path and file.destination:
+            # The name that a move freed is taken again, so the move is really a copy.
+            copied = self.without([file.hunks[-1].id]).write(file.destination, None, file.text)
+            return copied.write(path, file.live, new)
+        hunks: Iterable[Hunk]
+        if new == file.text:
+            return self
+        if file.live is None:
+            hunks = [] if new is None else [Hunk("", path, Kind.CREATE, new=new)]
+        elif new is None:
+            hunks = [Hunk("", source, Kind.DELETE, old=file.live)]
+        else:
+            hunks = [*carve(source, file.live, file.edits, new), *file.moves]
+        return self._revised(source, file.live, hunks)
+
+    def move(self, path: str, to: str, live: Texts) -> "Draft":
+        """Move a file of the draft to a path that is free in it. `live` has both paths."""
+        source = self.source(path)
+        file = self.files.get(source, FileDraft(live[path]))
+        if to == source:
+            return self._revised(source, file.live, file.edits)
+        if file.live is None or live[to] is not None:
+            return self.write(path, live[path], None).write(to, live[to], file.text)
+        return self._revised(source, file.live, [*file.edits, Hunk("", source, Kind.MOVE, to=to)])
+
+    def without(self, ids: Collection[str]) -> "Draft":
+        gone = set(ids)
+        files = {
+            path: FileDraft(file.live, kept)
+            for path, file in self.files.items()
+            if (kept := tuple(hunk for hunk in file.hunks if hunk.id not in gone))
+        }
+        return replace(self, files=files, stale=tuple(h for h in self.stale if h.id not in gone))
+
+    def only(self, ids: Collection[str]) -> "Draft":
+        return self.without({hunk.id for hunk in self.hunks}.difference(ids))
+
+    def marked(self, path: str, ids: Collection[str], status: Status) -> "Draft":
+        file = self.files.get(path, FileDraft(None))
+        hunks = tuple(replace(h, status=status) if h.id in ids else h for h in file.hunks)
+        return self._with(path, FileDraft(file.live, hunks))
+
+    def follow(self, path: str, live: Texts, within: Change | None = None) -> tuple["Draft", Fates]:
+        """Catch up with a file's live text. `live` has it, and its destination if it moves."""
+        file = self.files[path]
+        now, to = live[path], file.destination
+        if to is not None and now is None and (arrived := live[to]) is not None:
+            return self._follow_move(path, to, arrived)
+        if file.hunks[0].kind in (Kind.CREATE, Kind.DELETE):
+            fates = _whole_file_fate(file.hunks[0], now)
+        elif now is None or file.live is None:
+            fates = Fates(stale=file.hunks)
+        else:
+            fates = (
+                Fates(file.edits)
+                if now == file.live
+                else follow(file.live, file.edits, now, within)
+            )
+            if to is not None and live[to] is not None:
+                fates = replace(fates, stale=fates.stale + file.moves)
+            else:
+                fates = replace(fates, kept=fates.kept + file.moves)
+        followed = FileDraft(None if file.live is None else now, fates.kept)
+        if followed == file:
+            return self, fates
+        stale = tuple(replace(hunk, status=Status.STALE) for hunk in fates.stale)
+        return replace(self._with(path, followed), stale=self.stale + stale), fates
+
+    def _follow_move(self, path: str, to: str, arrived: Lines) -> tuple["Draft", Fates]:
+        file = self.files[path]
+        edits = tuple(replace(hunk, path=to) for hunk in file.edits)
+        moved = self._with(path, FileDraft(None))._with(to, FileDraft(file.live, edits))
+        moved, fates = moved.follow(to, {to: arrived}) if edits else (moved, Fates())
+        return moved, replace(fates, accepted=fates.accepted + file.moves)
+
+    def _revised(self, path: str, live: Lines | None, hunks: Iterable[Hunk]) -> "Draft":
+        made, named = self.made, []
+        for hunk in hunks:
+            made += not hunk.id
+            named.append(hunk if hunk.id else replace(hunk, id=f"h{made}{self.tag}"))
+        # The agent has seen the file as it is now, so what went stale in it is superseded.
+        stale = tuple(hunk for hunk in self.stale if hunk.path != path)
+        return replace(self._with(path, FileDraft(live, tuple(named))), made=made, stale=stale)
+
+    def _with(self, path: str, file: FileDraft) -> "Draft":
+        files = {**self.files, path: file}
+        if not file.hunks:
+            del files[path]
+        return replace(self, files=files)
+
+
+def _whole_file_fate(hunk: Hunk, now: Lines | None) -> Fates:
+    if hunk.kind is Kind.DELETE:
+        if now is None:
+            return Fates(accepted=(hunk,))
+        same = unified(now) == unified(hunk.old)
+        return Fates((replace(hunk, old=now),)) if same else Fates(stale=(hunk,))
+    if now is None:
+        return Fates((hunk,))
+    # Editors add or drop a last newline when they fill a new buffer.
+    if "".join(unified(now)).rstrip("\n") == "".join(unified(hunk.new)).rstrip("\n"):
+        return Fates(accepted=(hunk,))
+    # An editor creates the file empty, and its text stays in a buffer until that is saved.
+    if hunk.status is Status.APPLYING and is_blank(now):
+        return Fates((hunk,))
+    return Fates(stale=(hunk,))

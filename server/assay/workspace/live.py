@@ -1,0 +1,75 @@
+"""What the user has: a file's editor buffer if it is open, else the file on disk."""
+
+import asyncio
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from assay.draft.draft import Texts
+from assay.draft.lines import Lines, is_blank, split_lines
+from assay.workspace.content import UnreadableError, decode, read_bytes
+from assay.workspace.snapshot import Snapshots
+
+_NOT_TEXT: Lines = ("\0",)
+"""Stands for a file that can no longer be read. It matches no text, so its hunks go stale."""
+
+
+class Workspace:
+    def __init__(self, root: Path, buffers: Mapping[Path, Lines] | None = None) -> None:
+        """`buffers` is the editor's open text by real path, kept current by its owner."""
+        self.root = root
+        self.snapshots = Snapshots(root)
+        self._buffers = {} if buffers is None else buffers
+
+    def relative(self, file: Path) -> str | None:
+        """The workspace's name for a real path, if it is one of the workspace's files."""
+        if not file.is_relative_to(self.root):
+            return None
+        inside = file.relative_to(self.root)
+        return None if ".git" in inside.parts else inside.as_posix()
+
+    def buffer(self, path: str) -> Lines | None:
+        file = self.root / path
+        lines = self._buffers.get(file)
+        # Visiting a proposed file opens an empty buffer for it, which does not make it exist.
+        if lines is not None and is_blank(lines) and not file.exists():
+            return None
+        return lines
+
+    def buffers(self) -> dict[str, Lines]:
+        paths = (path for file in self._buffers if (path := self.relative(file)))
+        return {path: lines for path in paths if (lines := self.buffer(path)) is not None}
+
+    async def read(self, path: str) -> Lines | None:
+        """Live text, or None if there is no such file. Raises UnreadableError."""
+        lines = self.buffer(path)
+        if lines is None:
+            saved = await asyncio.to_thread(read_saved, self.root, path)
+            lines = self._buffer_or(path, saved)
+        return lines
+
+    async def read_all(self, paths: Collection[str]) -> Texts:
+        """The live text of files that have hunks, as it is at the moment this returns."""
+        saved: dict[str, Lines | None] = {}
+        while closed := [p for p in paths if p not in saved and self.buffer(p) is None]:
+            saved |= await asyncio.to_thread(self._read_saved, closed)
+        return {path: self._buffer_or(path, saved.get(path)) for path in paths}
+
+    def _buffer_or(self, path: str, saved: Lines | None) -> Lines | None:
+        lines = self.buffer(path)
+        return saved if lines is None else lines
+
+    def _read_saved(self, paths: Collection[str]) -> dict[str, Lines | None]:
+        texts: dict[str, Lines | None] = {}
+        for path in paths:
+            file = self.root / path
+            try:
+                # A symlink that has since appeared in the path could lead out of the workspace.
+                texts[path] = read_saved(self.root, path) if file.resolve() == file else _NOT_TEXT
+            except (UnreadableError, OSError, RuntimeError):
+                texts[path] = _NOT_TEXT
+        return texts
+
+
+def read_saved(root: Path, path: str) -> Lines | None:
+    data = read_bytes(root / path, path)
+    return None if data is None else split_lines(decode(data, path)[0])

@@ -1,0 +1,113 @@
+"""A draft frozen at one moment, from which checks take their snapshots."""
+
+import threading
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from assay.draft.draft import Draft
+from assay.draft.hunk import Hunk
+from assay.draft.lines import Lines, ending, split_lines, unified, with_ending
+from assay.workspace.content import Encoding, UnreadableError, decode, read_bytes
+from assay.workspace.live import Workspace, read_saved
+from assay.workspace.snapshot import Content, Snapshot, mode_of
+
+
+class View:
+    """Make it on the event loop. Its methods block, and are safe to call from other threads."""
+
+    def __init__(
+        self, workspace: Workspace, draft: Draft | None = None, undo: Draft | None = None
+    ) -> None:
+        self.root = workspace.root
+        self._snapshots = workspace.snapshots
+        self._buffers = workspace.buffers()
+        self._draft = draft or Draft()
+        self._undo = undo or Draft()
+        self._lock = threading.Lock()
+        self._scanned: dict[str, str] | None = None
+
+    @property
+    def hunks(self) -> tuple[Hunk, ...]:
+        """The hunks that the user has not accepted."""
+        return self._draft.hunks
+
+    @property
+    def accepted_paths(self) -> frozenset[str]:
+        """The paths at which live already holds changes that the user accepted from this task."""
+        return frozenset(self._undo.texts)
+
+    def text(
+        self, path: str, without: Collection[str] = (), revert: Collection[str] = ()
+    ) -> str | None:
+        """A file's text, or None if there is no such text file. See `snapshot`."""
+        texts = self._texts(without, revert)
+        try:
+            lines = texts[path][1] if path in texts else read_saved(self.root, path)
+        except UnreadableError:
+            return None
+        return None if lines is None else "".join(lines)
+
+    def snapshot(self, without: Collection[str] = (), revert: Collection[str] = ()) -> Snapshot:
+        """The draft, less the hunks whose ids are in `without`.
+
+        At the paths in `revert`, if no hunk is left there, accepted changes are taken out too.
+        """
+        overlay: dict[str, Content | None] = {}
+        for path, (source, lines) in self._texts(without, revert).items():
+            try:
+                overlay[path] = None if lines is None else _as_saved(self.root, source, lines)
+            except UnreadableError:
+                # A binary or huge file that is merely open in the editor stays as it is on disk.
+                if path in self._draft.texts and lines is not None:
+                    overlay[path] = Content("".join(lines).encode("utf-8", "replace"))
+        return self._snapshots.take(overlay, self._scan())
+
+    def disturbed_since(self, earlier: "View") -> bool:
+        """Whether a file that checks of the `earlier` view read from disk was written meanwhile."""
+        then, now = earlier._scan(), self._scan()
+        if then == now:
+            return False
+        written = {path for path, _ in then.items() ^ now.items()}
+        return not written <= earlier.snapshot().changes.keys() | earlier._draft.texts.keys()
+
+    def _texts(
+        self, without: Collection[str], revert: Collection[str]
+    ) -> dict[str, tuple[str, Lines | None]]:
+        """For each path that may differ from disk, the file it comes from and its text."""
+        texts: dict[str, tuple[str, Lines | None]] = {
+            path: (path, lines) for path, lines in self._buffers.items()
+        }
+        for path in self.accepted_paths.intersection(revert):
+            texts[path] = (self._undo.source(path), self._undo.texts[path])
+        draft = self._draft.without(without) if without else self._draft
+        for path, file in draft.files.items():
+            texts[path] = (path, None)
+            texts[file.destination or path] = (path, file.text)
+        return texts
+
+    def _scan(self) -> Mapping[str, str]:
+        with self._lock:
+            if self._scanned is None:
+                self._scanned = self._snapshots.scan()
+            return self._scanned
+
+
+def _as_saved(root: Path, path: str, lines: Lines) -> Content:
+    """The bytes that saving `lines` over the file at `path` would give."""
+    data = read_bytes(root / path, path)
+    if data is None:
+        return Content("".join(lines).encode("utf-8", "replace"))
+    text, encoding = decode(data, path)
+    saved = split_lines(text)
+    # Some editors send LF whatever the file has, and put its own endings back when they save.
+    if "\r" in text and lines == unified(lines):
+        endings = {ending(line) for line in saved} - {""}
+        if lines == unified(saved):
+            lines = saved
+        elif len(endings) == 1:
+            lines = with_ending(lines, endings.pop())
+    try:
+        data = encoding.encode("".join(lines))
+    except UnicodeEncodeError:
+        data = Encoding().encode("".join(lines).encode("utf-8", "replace").decode())
+    return Content(data, mode_of(root / path))
