@@ -1,0 +1,86 @@
+"""Turning the paths that runners print into paths in the project."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+Place = tuple[str | None, int | None]
+"""A path relative to the root and a line, as far as they are known."""
+
+NOWHERE: Place = (None, None)
+
+_FOREIGN = frozenset({"node_modules", "site-packages", "dist-packages", ".venv", ".tox", ".nox"})
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+_DRIVE = re.compile(r"^/?([A-Za-z]):/")
+
+
+def _plain(path: str) -> str:
+    if path.startswith("file://"):
+        path = unquote(path.removeprefix("file://"))
+    return _DRIVE.sub(lambda drive: f"{drive[1].upper()}:/", path.replace("\\", "/"))
+
+
+@dataclass(frozen=True)
+class Places:
+    root: Path
+    folders: tuple[str, ...]
+    """Every absolute name under which the command may have seen the root."""
+    cwd: str = "."
+
+    @classmethod
+    def of(cls, root: Path, seen: Path, cwd: str) -> "Places":
+        names = {_plain(str(name)) for path in (root, seen) for name in (path, path.resolve())}
+        return cls(root, tuple(sorted(names, key=len, reverse=True)), _plain(cwd))
+
+    def path(self, printed: str, base: str | None = None) -> str | None:
+        """`printed` relative to the root, or None if it is not the project's own.
+
+        A relative path starts from `base`, or else from the check's folder.
+        """
+        if not printed or printed.startswith(("<", "node:")) or "\0" in printed:
+            return None
+        path = posixpath.normpath(posixpath.join(_plain(base or self.cwd), _plain(printed)))
+        if _ABSOLUTE.match(_plain(printed)):
+            path = posixpath.normpath(_plain(printed))
+        for folder in self.folders:
+            if f"{path}/".startswith(f"{folder}/"):
+                path = path[len(folder) + 1 :] or "."
+                break
+        parts = path.split("/")
+        if _ABSOLUTE.match(path) or parts[0] == ".." or _FOREIGN.intersection(parts):
+            return None
+        return path
+
+    def near(self, printed: str) -> str | None:
+        """Like `path`, for tools such as cargo that count from a folder above the check's."""
+        base = posixpath.normpath(self.cwd)
+        while base:
+            path = self.path(printed, base)
+            if path and self.exists(path):
+                return path
+            base = "" if base in (".", "/") else posixpath.dirname(base) or "."
+        return self.path(printed)
+
+    def exists(self, path: str) -> bool:
+        """Whether `path` is on disk. A file that only the draft has is not."""
+        try:
+            return (self.root / path).exists()
+        except (OSError, ValueError):
+            return False
+
+    def first(self, frames: Iterable[tuple[str, str | int]], base: str | None = None) -> Place:
+        """The first of `frames` that lies in the project."""
+        for printed, line in frames:
+            if path := self.path(printed, base):
+                return path, int(line) or None
+        return NOWHERE
+
+    def portable(self, text: str) -> str:
+        """`text` without the root's absolute name, which differs from run to run."""
+        for folder in self.folders:
+            for spelling in (f"{folder}/", f"{folder}/".replace("/", "\\")):
+                text = text.replace(f"file://{spelling}", "").replace(spelling, "")
+        return text

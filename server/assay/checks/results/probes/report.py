@@ -1,0 +1,42 @@
+"""The file that one run of a test runner reports to, one JSON record a line."""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+FOLDER = Path(__file__).parent.parent
+
+
+class Report:
+    """While one is open, runners that the tests themselves start are not watched."""
+
+    current = None  # type: Report | None
+
+    def __init__(self, runner: str) -> None:
+        Report.current = self
+        self._process = os.getpid()
+        # Bound now, because tests replace such things with mocks.
+        self._write, self._encode, self._pid = os.write, json.JSONEncoder().encode, os.getpid
+        self._file, _ = tempfile.mkstemp(".jsonl", runner + "-", str(FOLDER.parent / "reports"))
+        self._search = os.environ.get("PYTHONPATH", "")
+        rest = [entry for entry in self._search.split(os.pathsep) if Path(entry) != FOLDER]
+        if any(rest):
+            os.environ["PYTHONPATH"] = os.pathsep.join(rest)
+        else:
+            os.environ.pop("PYTHONPATH", None)
+        sys.path[:] = [entry for entry in sys.path if Path(entry) != FOLDER]
+
+    def add(self, **record: object) -> None:
+        # A forked child's results reach the parent's hooks too.
+        if self._pid() == self._process:
+            self._write(self._file, self._encode(record).encode() + b"\n")
+
+    def close(self, finished: bool) -> None:
+        self.add(finished=finished)
+        os.close(self._file)
+        Report.current = None
+        sys.path.append(str(FOLDER))
+        if self._search:
+            os.environ["PYTHONPATH"] = self._search

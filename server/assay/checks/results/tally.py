@@ -1,0 +1,80 @@
+"""Gathering what the runners of one check reported."""
+
+import re
+from collections import Counter
+
+from assay.checks.results.places import NOWHERE, Place, Places
+from assay.checks.results.results import Results
+from assay.checks.verdict import Failure, TestStatus
+
+MESSAGE_CHARACTERS = 1000
+DETAIL_CHARACTERS = 8000
+DETAILED_FAILURES = 1000
+"""Later failures keep their message and place only, which bounds memory."""
+
+_WEIGHT = {TestStatus.SKIPPED: 0, TestStatus.PASSED: 1, TestStatus.FAILED: 2}
+_ESCAPE = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
+
+
+def _shorten(text: str, limit: int) -> str:
+    if len(text) > limit:
+        text = f"{text[: limit // 2]}\n[...]\n{text[-limit // 2 :]}"
+    return text
+
+
+def headline(text: str) -> str:
+    """The first line of `text` that says something."""
+    return text.strip().partition("\n")[0].strip()
+
+
+class Tally:
+    def __init__(self, places: Places) -> None:
+        self.places = places
+        self.tests: dict[str, TestStatus] = {}
+        self.failures: dict[str, Failure] = {}
+        self.unnamed_passes = 0
+        self.unfinished = False
+        self._uses: Counter[str] = Counter()
+
+    def distinct(self, name: str) -> str:
+        """An id for one more thing called `name`."""
+        name = self._clean(name)
+        self._uses[name] += 1
+        return name if self._uses[name] == 1 else f"{name} #{self._uses[name]}"
+
+    def test(self, name: str, status: TestStatus) -> None:
+        """Record a test. Of several reports on one test, a failure outweighs the rest."""
+        name = self._clean(name)
+        self.tests[name] = max(status, self.tests.get(name, status), key=_WEIGHT.__getitem__)
+
+    def failed_test(
+        self, name: str, message: str, place: Place = NOWHERE, detail: str = ""
+    ) -> None:
+        self.test(name, TestStatus.FAILED)
+        self.failure(name, message, place, detail)
+
+    def failure(self, name: str, message: str, place: Place = NOWHERE, detail: str = "") -> None:
+        """Record a failure that need not be a test's. The first account of each is kept."""
+        name = self._clean(name)
+        if name in self.failures:
+            return
+        message = _shorten(self._clean(message).strip(), MESSAGE_CHARACTERS) or "failed"
+        if len(self.failures) >= DETAILED_FAILURES:
+            detail = ""
+        detail = _shorten(self._clean(detail).strip("\n"), DETAIL_CHARACTERS)
+        self.failures[name] = Failure(name, message, *place, detail)
+
+    def unnamed_failures(self, runner: str, count: int) -> None:
+        """Record failures that a summary counted and nothing named."""
+        if count > 0:
+            message = f"{runner} counted {count} more failed than it named; see the output"
+            self.failure(self.distinct(f"{runner}: {count} unnamed"), message)
+
+    def results(self) -> Results:
+        failures = tuple(self.failures.values())
+        return Results(self.tests, failures, self.unnamed_passes, self.unfinished)
+
+    def _clean(self, text: str) -> str:
+        # JSON can carry lone surrogates, which nothing downstream could encode.
+        text = text.encode(errors="replace").decode()
+        return self.places.portable(_ESCAPE.sub("", text))
