@@ -1,0 +1,48 @@
+"""Looking at workspace files without being led out of the workspace, or into a pipe."""
+
+import os
+import stat
+from pathlib import Path
+
+from assay.workspace.content import UnreadableError, decode, read_bytes
+
+
+class Confined:
+    """Remembers which folders are real, so make a new one for each piece of work."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._prefix = f"{root}{os.sep}"
+        self._folders = {"": True}
+
+    def status(self, path: str) -> os.stat_result | None:
+        """None unless `path` is a regular file that is reached through no symlink."""
+        found = self._lstat(path)
+        return found if found and stat.S_ISREG(found.st_mode) else None
+
+    def text(self, path: str, max_bytes: int) -> str | None:
+        found = self.status(path)
+        if found is None or found.st_size > max_bytes:
+            return None
+        try:
+            data = read_bytes(self._root / path, path)
+            return None if data is None else decode(data, path)[0]
+        except UnreadableError:
+            return None
+
+    def _lstat(self, path: str) -> os.stat_result | None:
+        folder, _, name = path.rpartition("/")
+        if name == ".." or not self._is_folder(folder):
+            return None
+        try:
+            return os.lstat(self._prefix + path)
+        except (OSError, ValueError):
+            return None
+
+    def _is_folder(self, path: str) -> bool:
+        if path not in self._folders:
+            found = self._lstat(path)
+            # A Windows junction is a folder to lstat, and leads elsewhere all the same.
+            junction = getattr(found, "st_reparse_tag", 0) == 0xA0000003
+            self._folders[path] = bool(found and stat.S_ISDIR(found.st_mode) and not junction)
+        return self._folders[path]

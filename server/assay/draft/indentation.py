@@ -1,0 +1,85 @@
+"""Turning the indentation that a model wrote into the indentation that the file has."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+_TAB = 4
+_OPENERS = (":", "{", "(", "[", "=>", " do", " then")
+_CLOSERS = ("}", ")", "]", "</", "else", "elif ", "except", "finally")
+
+
+def indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def width(line: str) -> int:
+    return len(indent(line).expandtabs(_TAB))
+
+
+class Indentation:
+    """Learned from the lines of `old` and the `real` lines that they matched, one for one."""
+
+    def __init__(
+        self, real: Sequence[str], old: Sequence[str], new: Sequence[str], around: Sequence[str]
+    ) -> None:
+        self._real = real
+        rows = [row for row, line in enumerate(old) if line.strip()]
+        self._faithful = all(indent(real[row]) == indent(old[row]) for row in rows)
+        self._rows: dict[int, list[int]] = defaultdict(list)
+        for row in rows:
+            self._rows[width(old[row])].append(row)
+        self._widths = sorted(self._rows)
+        self._tabs = _uses_tabs(real if any(indent(real[row]) for row in rows) else around)
+        self._scale = 1.0
+        if len(self._widths) > 1:
+            low, high = self._widths[0], self._widths[-1]
+            span = width(real[self._rows[high][0]]) - width(real[self._rows[low][0]])
+            if span / (high - low) in (0.25, 0.5, 2, 4):
+                self._scale = span / (high - low)
+        elif self._tabs != _uses_tabs([*old, *new]):
+            self._scale = _TAB / _step(new) if self._tabs else _step(around) / _TAB
+
+    def of(self, line: str, near: int) -> str:
+        """The indentation for a `line` of `new` that goes at row `near` of `old`."""
+        if self._faithful or not line.strip():
+            return indent(line)
+        known = self._widths[max(bisect_right(self._widths, width(line)) - 1, 0)]
+        rows = self._rows[known]
+        base = indent(self._real[rows[max(bisect_right(rows, near) - 1, 0)]])
+        more = round((width(line) - known) * self._scale)
+        if more < 0:
+            base, more = "", max(width(base) + more, 0)
+        if self._tabs and not base.endswith(" "):
+            return base + "\t" * (more // _TAB) + " " * (more % _TAB)
+        return base + " " * more
+
+
+def is_relative(old: str, new: Sequence[str], line: str, following: str) -> bool:
+    """Whether the later lines of `new` are indented from its first line, not from the margin.
+
+    `old` is `line` with no indentation, so it does not tell. `following` is the next line of
+    the file that is not blank.
+    """
+    later = next((text for text in new[1:] if text.strip()), None)
+    if later is None:
+        return False
+    if new[0].rstrip().endswith(_OPENERS):
+        return width(later) <= width(line)
+    if indent(later) or later.startswith(_CLOSERS):
+        return False
+    # After a blank line at the end of a block, the margin is where a new definition belongs.
+    return bool(new[1].strip()) or old in new[1:] or width(following) >= width(line)
+
+
+def _uses_tabs(lines: Sequence[str]) -> bool:
+    starts = Counter(line[0] for line in lines if line.strip() and not line.startswith(" *"))
+    return starts["\t"] > 0 and starts["\t"] >= starts[" "]
+
+
+def _step(lines: Sequence[str]) -> int:
+    """The usual width of one level."""
+    widths = [width(line) for line in lines if line.strip()]
+    steps = Counter(abs(b - a) for a, b in pairwise(widths))
+    return max((_TAB, 2, 3, 8), key=steps.__getitem__)

@@ -1,0 +1,57 @@
+"""Punctuation that a model writes as ASCII, and how the file's own characters survive an edit."""
+
+import re
+from collections.abc import Sequence
+
+from assay.draft.diff import Change, diff
+
+_PLAIN = {
+    "'": "\u2018\u2019\u201a\u201b\u2032",
+    '"': "\u201c\u201d\u201e\u201f\u2033",
+    "-": "\u2010\u2011\u2012\u2013\u2014\u2015\u2212",
+    " ": "\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000",
+    "...": "\u2026",
+}
+_TABLE = str.maketrans({char: plain for plain, chars in _PLAIN.items() for char in chars})
+_TOKEN = re.compile(r"\w+|\.\.\.|.")
+
+
+def folded(text: str) -> str:
+    return text if text.isascii() else text.translate(_TABLE)
+
+
+def unfolded_column(line: str, column: int) -> int:
+    """The place in `line` of what is at `column` in `folded(line)`."""
+    if "\u2026" not in line:
+        return column
+    for index, char in enumerate(line):
+        if column <= 0:
+            return index
+        column -= len(folded(char))
+    return len(line)
+
+
+def restored(real: Sequence[str], old: Sequence[str], new: Sequence[str]) -> list[str]:
+    """`new`, with whatever it keeps of `old` spelled as in `real`, which `old` resembles.
+
+    The lines come without indentation and endings.
+    """
+    real_tokens, old_tokens, tokens = _tokens(real), _tokens(old), _tokens(new)
+    if not new or real_tokens == old_tokens or len(real_tokens) != len(old_tokens):
+        return list(new)
+    last = Change(len(old_tokens), len(old_tokens), len(tokens), len(tokens))
+    at = new_at = 0
+    for change in [*diff(old_tokens, tokens), last]:
+        # One quote that is equal amid changes is a coincidence, and may now be the code's own.
+        if change.start - at > 1 or at == 0 or change is last:
+            tokens[new_at : change.new_start] = real_tokens[at : change.start]
+        at, new_at = change.end, change.new_end
+    return "".join(tokens).split("\n")[:-1]
+
+
+def _tokens(lines: Sequence[str]) -> list[str]:
+    tokens = []
+    for line in lines:
+        content = line.rstrip()
+        tokens += [*_TOKEN.findall(content), f"{line[len(content) :]}\n"]
+    return tokens

@@ -1,0 +1,197 @@
+"""Finding the one place that an edit means, and changing only what the edit changes.
+
+A match may overlook line endings, look-alike punctuation and white space at either end of a line.
+It never overlooks a word.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from assay.draft.diff import diff
+from assay.draft.indentation import Indentation, indent, is_relative, width
+from assay.draft.lines import body, ending, ending_near, split_lines
+from assay.draft.lookalikes import folded, restored, unfolded_column
+from assay.draft.mismatch import MAX_PLACES, MatchError, absent, ambiguous
+from assay.draft.placeholders import refuse_placeholders
+from assay.draft.rewriting import BOM, spliced
+
+__all__ = ["MatchError", "replace"]
+
+_AROUND = 50
+_MAX_CANDIDATES = 1_000
+_INSIDE_WORD = re.compile(r"(?<=\w)\w")
+
+
+class _Place(NamedTuple):
+    """A match that starts in line `row`, with the text of its first and last lines around it."""
+
+    row: int
+    head: str
+    tail: str
+
+
+def replace(text: str, old: str, new: str) -> str:
+    """`text` with `new` in place of the one occurrence of `old`. Raises MatchError."""
+    if BOM not in text:
+        old, new = old.removeprefix(BOM), new.removeprefix(BOM)
+    if not old:
+        raise MatchError(
+            "`old` is empty. Nothing was changed. To insert text, put a neighbouring line in both "
+            "`old` and `new`. To fill an empty file, use write_file."
+        )
+    flat, old, new = _with_lf(text), _with_lf(old), _with_lf(new)
+    lines = split_lines(text)
+    # Every line is followed by a line break here, so the last row is always an empty one.
+    rows = [*(body(line) for line in lines), ""]
+    old_rows, new_rows = old.split("\n"), new.split("\n")
+    place = _find(flat, rows, old)
+    if place is None:
+        raise absent(flat, old, new)
+    refuse_placeholders(old_rows, new_rows)
+    end = place.row + len(old_rows)
+    edited = _edited(rows, place, old_rows, new_rows)
+    if end == len(rows) and not edited[-1]:
+        edited.pop()
+    result = spliced(lines, place.row, min(end, len(lines)), edited)
+    if flat.endswith(old) and new == f"{old}\n" and not ending(text):
+        # Adding the final newline is all that this edit is for.
+        return text + ending_near(lines, len(lines))
+    return result if ending(text) else body(result)
+
+
+def _with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _find(flat: str, rows: Sequence[str], old: str) -> _Place | None:
+    """The strictest way of matching that finds anything decides."""
+    for places in _attempts(flat, rows, old):
+        found = list(islice(places, MAX_PLACES + 1))
+        if len(found) > 1:
+            raise ambiguous([place.row for place in found])
+        if found:
+            return found[0]
+    return None
+
+
+def _attempts(flat: str, rows: Sequence[str], old: str) -> Iterator[Iterator[_Place]]:
+    yield _within(flat, rows, old, lambda _, column: column)
+    if old.strip():
+        yield _within(folded("\n".join(rows)), rows, folded(old), unfolded_column)
+        yield _trimmed(rows, old.split("\n"), str.rstrip)
+        yield _trimmed(rows, old.split("\n"), str.strip)
+
+
+def _occurrences(text: str, sought: str) -> Iterator[tuple[int, int, int]]:
+    """The row, first column and last column of each occurrence, overlapping ones included."""
+    row = before = 0
+    at = text.find(sought)
+    while at >= 0:
+        row += text.count("\n", before, at)
+        end = at + len(sought)
+        yield row, at - text.rfind("\n", 0, at) - 1, end - text.rfind("\n", 0, end) - 1
+        before, at = at, text.find(sought, at + 1)
+
+
+def _within(
+    text: str, rows: Sequence[str], old: str, column: Callable[[str, int], int]
+) -> Iterator[_Place]:
+    for row, start, end in _occurrences(text, old):
+        first, last = rows[row], rows[row + old.count("\n")]
+        yield _Place(row, first[: column(first, start)], last[column(last, end) :])
+
+
+def _trimmed(
+    rows: Sequence[str], old: Sequence[str], trim: Callable[[str], str]
+) -> Iterator[_Place]:
+    """Matches with each line trimmed. White space at an end of `old` ties it to a line's end."""
+    keys = [trim(folded(line)) for line in rows]
+    wanted = [trim(folded(line)) for line in old]
+    from_start = bool(indent(old[0]) and wanted[0])
+    to_end = bool(old[-1][-1:].isspace() and wanted[-1])
+    text = "\n".join(["", *keys, ""])
+    sought = "\n" * from_start + "\n".join(wanted) + "\n" * to_end
+    for count, (row, start, end) in enumerate(_occurrences(text, sought)):
+        if count == _MAX_CANDIDATES:
+            raise MatchError("`old` is too repetitive to place. Copy it from the file exactly.")
+        row, start = (row, 0) if from_start else (row - 1, start)
+        last = row + len(old) - 1
+        if row < 0 or last >= len(rows):
+            continue
+        end = len(keys[last]) if to_end else end
+        if not (_INSIDE_WORD.match(keys[row], start) or _INSIDE_WORD.match(keys[last], end)):
+            head = rows[row][: _column(rows[row], keys[row], start)] if start else ""
+            tail = rows[last][_column(rows[last], keys[last], end) :]
+            if not old[-1]:
+                tail = rows[last]
+            yield _Place(row, head, tail if tail.strip() or not old[-1] else "")
+
+
+def _column(line: str, key: str, column: int) -> int:
+    return unfolded_column(line, folded(line).find(key) + column)
+
+
+def _edited(rows: Sequence[str], place: _Place, old: list[str], new: list[str]) -> list[str]:
+    """The whole lines that take the place of those that `old` touches."""
+    end = place.row + len(old)
+    real = rows[place.row : end]
+    around = rows[max(place.row - _AROUND, 0) : end + _AROUND]
+    head = _head(place, real, old, new, next((row for row in rows[end:] if row.strip()), ""))
+    # The line after a final line break is the file's own, and says nothing of the model's style.
+    beyond = (
+        [place.tail]
+        if len(old) > 1 and not old[-1] and not new[-1] and not (head and len(new) == 1)
+        else []
+    )
+    if beyond:
+        real, old, new = real[:-1], old[:-1], new[:-1]
+    tail = "" if beyond else place.tail
+    old, new = _between(head, old, tail), _between(head, new, tail)
+    # Text from the file, before or after the match, is already indented as it should be.
+    taught = ["", *old[1:]] if head and len(old) > 1 else old
+    indentation = Indentation(real, taught, new, around)
+    result: list[str] = []
+    at = 0
+    for start, stop, new_start, new_stop in diff(old, new):
+        result += real[at:start]
+        added = new[new_start:new_stop]
+        contents = restored(_bare(real[start:stop]), _bare(old[start:stop]), _bare(added))
+        for offset, (line, content) in enumerate(zip(added, contents, strict=True)):
+            kept = head and new_start + offset == 0
+            near = min(start + offset, max(stop - 1, start - 1))
+            result.append((indent(line) if kept else indentation.of(line, near)) + content)
+        at = stop
+    return [*result, *real[at:], *beyond]
+
+
+def _head(
+    place: _Place, real: Sequence[str], old: Sequence[str], new: Sequence[str], following: str
+) -> str:
+    """The text that stays before the match. Without it, the first line is re-indented too."""
+    if place.head.strip() or not old[0].strip():
+        return place.head
+    if len(old) > 1 and not old[-1] and new == [""]:
+        return ""
+    later = [(a, b) for a, b in zip(real[1:], old[1:], strict=True) if b.strip()]
+    if later:
+        # A model that starts `old` at the first word has left out only that line's indentation.
+        aligned = all(width(a) == width(b) for a, b in later)
+        return (
+            indent(real[0]).removesuffix(indent(old[0]))
+            if aligned and (place.head or not indent(old[0]))
+            else ""
+        )
+    if indent(old[0]):
+        return ""
+    following = real[-1] if len(old) > 1 and real[-1].strip() else following
+    return "" if is_relative(old[0], new, real[0], following) else indent(real[0])
+
+
+def _between(head: str, lines: Sequence[str], tail: str) -> list[str]:
+    return (head + "\n".join(lines) + tail).split("\n") if lines else []
+
+
+def _bare(lines: Sequence[str]) -> list[str]:
+    return [line.lstrip(" \t") for line in lines]
