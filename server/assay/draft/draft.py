@@ -110,10 +110,11 @@ class Draft:
         return self._with(path, FileDraft(file.live, hunks))
 
     def follow(self, path: str, live: Texts, within: Change | None = None) -> tuple["Draft", Fates]:
-        """Catch up with a file's live text. `live` has it, and its destination if it moves."""
+        """Catch up with a file's live text. `live` has it, and any at its destination."""
         file = self.files[path]
         now, to = live[path], file.destination
-        if to is not None and now is None and (arrived := live[to]) is not None:
+        arrived = None if to is None else live.get(to)
+        if to is not None and now is None and arrived is not None:
             return self._follow_move(path, to, arrived)
         if file.hunks[0].kind in (Kind.CREATE, Kind.DELETE):
             fates = _whole_file_fate(file.hunks[0], now)
@@ -125,7 +126,7 @@ class Draft:
                 if now == file.live
                 else follow(file.live, file.edits, now, within)
             )
-            if to is not None and live[to] is not None:
+            if arrived is not None:
                 fates = replace(fates, stale=fates.stale + file.moves)
             else:
                 fates = replace(fates, kept=fates.kept + file.moves)

@@ -38,6 +38,14 @@ class Encoding:
         return self.bom + text.encode(self.name)
 
 
+@dataclass(frozen=True)
+class Form:
+    """What a file is, apart from its text."""
+
+    encoding: Encoding = Encoding()
+    mode: int = 0o644
+
+
 def decode(data: bytes, name: str) -> tuple[str, Encoding]:
     """The text of the file called `name`, without its BOM, and how to turn it back into `data`."""
     bom, encoding = next((pair for pair in _BOMS if data.startswith(pair[0])), (b"", "utf-8"))
@@ -70,3 +78,15 @@ def read_bytes(file: Path, name: str) -> bytes | None:
     except OSError as error:
         reason = error.strerror or os.strerror(error.errno or 0)
         raise UnreadableError(f"{name} cannot be read: {reason}.") from error
+
+
+def form_of(file: Path, name: str) -> Form | None:
+    data = read_bytes(file, name)
+    return None if data is None else Form(decode(data, name)[1], mode_of(file))
+
+
+def mode_of(file: Path) -> int:
+    try:
+        return stat.S_IMODE(file.stat().st_mode)
+    except OSError:
+        return Form.mode

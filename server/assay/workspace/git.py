@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from assay.errors import AssayError
 
@@ -27,7 +27,7 @@ def git(
     from git import Git
 
     variables = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **(env or {})}
-    result = Git(folder).execute(
+    status, output, errors = Git(folder).execute(
         [program, "-c", "core.fsmonitor=false", "--literal-pathspecs", *arguments],
         istream=stdin,
         env=variables,
@@ -36,11 +36,19 @@ def git(
         stdout_as_string=False,
         strip_newline_in_stdout=False,
     )
-    status, output, errors = cast("tuple[int, bytes, str]", result)
     if status != 0:
         raise GitError(f"git {arguments[0]} failed: {errors or os.fsdecode(output).strip()}")
     return output
 
 
 def in_repository(folder: Path) -> bool:
-    return any((parent / ".git").exists() for parent in (folder, *folder.parents))
+    return _top(folder) is not None
+
+
+def repository_prefix(folder: Path) -> str:
+    """What git puts before a path in `folder`: nothing at a repository's top, else `sub/`."""
+    return "".join(f"{part}/" for part in folder.relative_to(_top(folder) or folder).parts)
+
+
+def _top(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)

@@ -2,13 +2,12 @@
 
 import hashlib
 import os
-import stat
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from assay.workspace.content import UnreadableError, read_bytes
+from assay.workspace.content import UnreadableError, mode_of, read_bytes
 from assay.workspace.listing import list_files
 
 
@@ -77,13 +76,6 @@ class Snapshots:
             return None if data is None else _digest(Content(data, mode_of(file)))
         except UnreadableError:
             return stamp
-
-
-def mode_of(file: Path) -> int:
-    try:
-        return stat.S_IMODE(file.stat().st_mode)
-    except OSError:
-        return Content.mode
 
 
 def _stamp(file: str) -> str | None:

@@ -7,17 +7,22 @@ from pathlib import Path
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk
 from assay.draft.lines import Lines, ending, split_lines, unified, with_ending
-from assay.workspace.content import Encoding, UnreadableError, decode, read_bytes
+from assay.workspace.content import Form, UnreadableError, decode, mode_of, read_bytes
 from assay.workspace.live import Workspace, read_saved
-from assay.workspace.snapshot import Content, Snapshot, mode_of
+from assay.workspace.snapshot import Content, Snapshot
 
 
 class View:
     """Make it on the event loop. Its methods block, and are safe to call from other threads."""
 
     def __init__(
-        self, workspace: Workspace, draft: Draft | None = None, undo: Draft | None = None
+        self,
+        workspace: Workspace,
+        draft: Draft | None = None,
+        undo: Draft | None = None,
+        forms: Mapping[str, Form] | None = None,
     ) -> None:
+        self._forms = dict(forms or {})
         self.root = workspace.root
         self._snapshots = workspace.snapshots
         self._buffers = workspace.buffers()
@@ -54,8 +59,9 @@ class View:
         """
         overlay: dict[str, Content | None] = {}
         for path, (source, lines) in self._texts(without, revert).items():
+            form = self._forms.get(source, Form())
             try:
-                overlay[path] = None if lines is None else _as_saved(self.root, source, lines)
+                overlay[path] = None if lines is None else as_saved(self.root, source, lines, form)
             except UnreadableError:
                 # A binary or huge file that is merely open in the editor stays as it is on disk.
                 if path in self._draft.texts and lines is not None:
@@ -78,7 +84,7 @@ class View:
             path: (path, lines) for path, lines in self._buffers.items()
         }
         for path in self.accepted_paths.intersection(revert):
-            texts[path] = (self._undo.source(path), self._undo.texts[path])
+            texts[path] = (path, self._undo.texts[path])
         draft = self._draft.without(without) if without else self._draft
         for path, file in draft.files.items():
             texts[path] = (path, None)
@@ -92,22 +98,21 @@ class View:
             return self._scanned
 
 
-def _as_saved(root: Path, path: str, lines: Lines) -> Content:
-    """The bytes that saving `lines` over the file at `path` would give."""
+def as_saved(root: Path, path: str, lines: Lines, form: Form) -> Content:
+    """What saving `lines` at `path` would give. `form` serves if no file is there."""
     data = read_bytes(root / path, path)
-    if data is None:
-        return Content("".join(lines).encode("utf-8", "replace"))
-    text, encoding = decode(data, path)
-    saved = split_lines(text)
-    # Some editors send LF whatever the file has, and put its own endings back when they save.
-    if "\r" in text and lines == unified(lines):
-        endings = {ending(line) for line in saved} - {""}
-        if lines == unified(saved):
-            lines = saved
-        elif len(endings) == 1:
-            lines = with_ending(lines, endings.pop())
+    if data is not None:
+        text, encoding = decode(data, path)
+        form = Form(encoding, mode_of(root / path))
+        # Some editors send LF whatever the file has, and put its own endings back when they save.
+        if "\r" in text and lines == unified(lines):
+            saved = split_lines(text)
+            endings = {ending(line) for line in saved} - {""}
+            if lines == unified(saved):
+                lines = saved
+            elif len(endings) == 1:
+                lines = with_ending(lines, endings.pop())
     try:
-        data = encoding.encode("".join(lines))
+        return Content(form.encoding.encode("".join(lines)), form.mode)
     except UnicodeEncodeError:
-        data = Encoding().encode("".join(lines).encode("utf-8", "replace").decode())
-    return Content(data, mode_of(root / path))
+        return Content("".join(lines).encode("utf-8", "replace"), form.mode)

@@ -1,0 +1,62 @@
+"""The commands that the user has trusted, for each workspace.
+
+Each grant is a file of its own, named by a digest of all that it covers, so that two processes
+never overwrite each other's grants.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from assay.config.settings import Check
+from assay.errors import AssayError
+from assay.folders import make_private, state_folder, workspace_key
+
+FORMAT_VERSION = 1
+
+
+class Trust:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def untrusted(self, checks: Iterable[Check]) -> tuple[Check, ...]:
+        return tuple(check for check in checks if not self._file(_definition(check)).exists())
+
+    def trust(self, checks: Iterable[Check]) -> None:
+        for check in checks:
+            self._grant(_definition(check))
+
+    def remembers(self, command: str) -> bool:
+        """Whether the model may run exactly this command without asking."""
+        return self._file({"command": command}).exists()
+
+    def remember(self, command: str) -> None:
+        self._grant({"command": command})
+
+    def _grant(self, grant: dict[str, object]) -> None:
+        file = self._file(grant)
+        record = {"version": FORMAT_VERSION, "root": str(self._root), **grant}
+        try:
+            make_private(file.parent)
+            file.touch(mode=0o600)
+            file.write_text(json.dumps(record, indent=2) + "\n", "utf-8")
+        except OSError as error:
+            raise AssayError(
+                f"Trust could not be stored in {file.parent}: {error.strerror}. "
+                "Make that folder writable, or set XDG_STATE_HOME."
+            ) from error
+
+    def _file(self, grant: dict[str, object]) -> Path:
+        digest = hashlib.sha256(json.dumps(grant, sort_keys=True).encode()).hexdigest()
+        return state_folder() / "trust" / workspace_key(self._root) / f"{digest}.json"
+
+
+def _definition(check: Check) -> dict[str, object]:
+    return {
+        "run": check.run,
+        "env": dict(check.env),
+        "cwd": check.cwd,
+        "network": check.network,
+        "fix": check.fix,
+    }

@@ -1,0 +1,122 @@
+"""A task's draft, kept in step with live text."""
+
+import asyncio
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from assay.draft.diff import Change
+from assay.draft.draft import Draft, Texts
+from assay.draft.hunk import Hunk, Status
+from assay.draft.lines import Lines
+from assay.workspace.content import Form
+from assay.workspace.live import Workspace
+from assay.workspace.view import View
+
+
+class LiveDraft:
+    def __init__(self, workspace: Workspace, tag: str) -> None:
+        self.workspace = workspace
+        self.draft = Draft(f"-{tag}")
+        self.undo = Draft(f"-{tag}-undo")
+        """The hunks that would take the accepted ones back out. They follow live in the same way."""
+        self.forms: dict[str, Form] = {}
+        """How to write a file that is not on disk, where it once was or is a copy of one that is."""
+        self.on_follow: Callable[[Sequence[Hunk], Sequence[Hunk]], None] = lambda *_: None
+        """Told the accepted and the stale hunks whenever following live has changed anything."""
+        self._in_flight: dict[str, tuple[frozenset[str], asyncio.Event]] = {}
+
+    async def read(self, path: str) -> Lines | None:
+        """A file's text in the draft."""
+        if path not in self.draft.texts:
+            live = await self.workspace.read(path)
+            if path not in self.draft.texts:
+                return live
+        return self.draft.texts[path]
+
+    async def sync(self) -> None:
+        """Catch up with the disk, and with buffers that were opened or closed."""
+        while True:
+            draft, undo = self.draft, self.undo
+            live = await self.workspace.read_all(draft.texts.keys() | undo.texts.keys())
+            # If another sync got in first, what this one read from disk may be older.
+            if draft is self.draft and undo is self.undo:
+                break
+        for path in draft.files:
+            self._follow(path, live)
+        for path in self.undo.files.keys() & live.keys():
+            self._follow(path, live)
+
+    def typed(self, path: str, lines: Lines, within: Change | None) -> bool:
+        """Follow a buffer. Returns whether the draft may now differ: an accept does not change it."""
+        if self.draft.source(path) != path:
+            return self.draft.source(path) not in self._in_flight
+        file, undo = self.draft.files.get(path), self.undo.files.get(path)
+        if file is None and undo is None:
+            return True
+        before = self.draft.texts.get(path)
+        self._follow(path, {path: lines}, within)
+        return file is None or self.draft.texts.get(path, lines) != before
+
+    async def view(self) -> View:
+        await self.sync()
+        return View(self.workspace, self.draft, self.undo, self.forms)
+
+    async def quiet(self, path: str | None = None) -> None:
+        """Wait until no accept is in flight for `path`, or for any file."""
+        while flights := [f for name, (_, f) in self._in_flight.items() if path in (name, None)]:
+            await flights[0].wait()
+
+    def take_off(self, path: str, ids: Collection[str]) -> asyncio.Event:
+        """Mark a file's hunks as applying. The event is set once they are seen, or at `land`."""
+        self._mark(path, ids, Status.APPLYING)
+        self._in_flight[path] = (frozenset(ids), seen := asyncio.Event())
+        return seen
+
+    def land(self, path: str, ids: Collection[str], status: Status) -> None:
+        """Stop waiting for hunks that have not been seen, and give them `status`."""
+        if path in self._in_flight and self._in_flight[path][0] == frozenset(ids):
+            self._in_flight.pop(path)[1].set()
+            self._mark(path, ids, status)
+            if (lines := self.workspace.buffer(path)) is not None:
+                self._follow(path, {path: lines})
+
+    def _mark(self, path: str, ids: Collection[str], status: Status) -> None:
+        self.draft = self.draft.marked(path, ids, status)
+        self.undo = self.undo.marked(path, ids, status)
+        self.on_follow((), ())
+
+    def _follow(self, path: str, live: Texts, within: Change | None = None) -> None:
+        draft, undo = self.draft, self.undo
+        accepted: tuple[Hunk, ...] = ()
+        stale: tuple[Hunk, ...] = ()
+        undone: tuple[Hunk, ...] = ()
+        if path in self._in_flight:
+            within = None
+        if path in draft.files:
+            draft, fates = draft.follow(path, live, within)
+            accepted, stale = fates.accepted, fates.stale
+        if accepted:
+            undo = _with_reverse(undo, self.draft.only([hunk.id for hunk in accepted]))
+        if path in undo.files:
+            undo, fates = undo.follow(path, live, None if accepted else within)
+            undone = fates.accepted
+        if path in self._in_flight:
+            # An editor may report one edit in several steps. Until all of it is there, wait.
+            ids, seen = self._in_flight[path]
+            if not ids <= {hunk.id for hunk in accepted + undone}:
+                return
+            del self._in_flight[path]
+            seen.set()
+        if draft is not self.draft or undo is not self.undo:
+            self.draft, self.undo = draft, undo
+            self.on_follow(accepted, stale)
+
+
+def _with_reverse(undo: Draft, accepted: Draft) -> Draft:
+    """`undo`, extended to take `accepted` back out. A move is undone by creating and deleting."""
+    conflicts = undo.stale
+    for path, now in accepted.texts.items():
+        was = accepted.files[path].live if path in accepted.files else None
+        original = undo.texts.get(path, was)
+        undo = undo.without([h.id for h in undo.hunks if h.path == path]).write(path, now, original)
+    return replace(undo, stale=conflicts)

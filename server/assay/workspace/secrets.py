@@ -1,0 +1,127 @@
+"""Secret files, and the secret values that must reach no request, log or journal."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from assay.workspace.content import UnreadableError, decode, read_bytes
+
+MARK = "[redacted by Assay]"
+
+_SECRET_FILE = re.compile(
+    r"""(?ix) (?: \.env (?: \.(?!(?:.*\.)?(?:example|sample|template|dist)$) .+ )? | .+\.env | \.envrc
+    | .+\.(?:pem|key|p12|pfx|jks|keystore|tfvars|tfstate) | id_(?:rsa|dsa|ecdsa|ed25519)
+    | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.git-credentials
+    | credentials(?:\.json)? | \.?secrets\.(?:json|ya?ml|toml) ) $"""
+)
+_SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|passphrase|pass$|credential|salt|dsn")
+_NOT_A_SECRET_NAME = re.compile(r"(?i)(?:file|path|dir|url|name|sock|id)$|^git_config_key")
+_ASSIGNMENT = re.compile(
+    r"""(?<![\w.-])([\w.-]{1,100})["']?[ \t]{0,9}[=:][ \t]{0,9}("[^"\n]*"|'[^'\n]*'|[^\n]*)"""
+)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]{0,200}:([^/\s@]{4,200})@")
+_TOKEN = re.compile(r"[\w+/=.-]{16,}")
+_SEALED = re.compile("\0([0-9a-f]{16})\0")
+_SEARCH_DEPTH = 3
+
+
+class Secrets:
+    def __init__(self, root: Path, patterns: Sequence[str] = ()) -> None:
+        self._root = root
+        self._patterns = tuple(patterns)
+        self._spec = GitIgnoreSpec.from_lines(patterns) if patterns else None
+        self._values: dict[str, str] = {}
+        self._finder: re.Pattern[str] | None = None
+
+    def hides(self, path: str) -> bool:
+        if _SECRET_FILE.match(path.rpartition("/")[2]):
+            return True
+        return self._spec is not None and self._spec.match_file(path)
+
+    def learn(self, files: Iterable[str], unsaved: Mapping[str, str]) -> None:
+        """Read the values of the environment and of the secret files among or near `files`."""
+        found = {value for name, value in os.environ.items() if _named_secret(name, value)}
+        for path in self._secret_files(files):
+            with suppress(UnreadableError):
+                found.update(
+                    _values_in(decode(read_bytes(self._root / path, path) or b"", path)[0])
+                )
+        for path, text in unsaved.items():
+            found.update(_values_in(text) if self.hides(path) else ())
+        if not found <= set(self._values.values()):
+            self._values = self._values | {_digest(value): value for value in found}
+            longest_first = sorted(self._values.values(), key=len, reverse=True)
+            self._finder = re.compile("|".join(map(re.escape, longest_first)))
+
+    def redact(self, text: str) -> str:
+        return self._finder.sub(MARK, text) if self._finder else text
+
+    def seal(self, text: str) -> str:
+        """Like `redact`, but `unseal` can put back the values that are still known."""
+        if self._finder is None:
+            return text
+        return self._finder.sub(lambda found: f"\0{_digest(found[0])}\0", text)
+
+    def unseal(self, text: str) -> str:
+        return _SEALED.sub(lambda found: self._values.get(found[1], MARK), text)
+
+    def _secret_files(self, files: Iterable[str]) -> set[str]:
+        # Secret files are usually ignored, and so not listed: look beside the files that are.
+        folders = {""}
+        found = set()
+        for path in files:
+            if self.hides(path):
+                found.add(path)
+            if path.count("/") < _SEARCH_DEPTH:
+                folders.add(path[: path.rfind("/") + 1])
+        for folder in folders:
+            with suppress(OSError):
+                names = os.listdir(self._root / folder)  # noqa: PTH208 (names alone are quicker)
+                found.update(path for name in names if self.hides(path := folder + name))
+        for pattern in self._patterns:
+            with suppress(OSError, ValueError, NotImplementedError):
+                for match in self._root.glob(pattern.strip("/")):
+                    inside = match.rglob("*") if match.is_dir() else [match]
+                    found.update(file.relative_to(self._root).as_posix() for file in inside)
+        return found
+
+
+def _values_in(text: str) -> Iterator[str]:
+    for name, raw in _ASSIGNMENT.findall(text):
+        quoted = raw[:1] in "\"'" and raw[-1:] == raw[:1]
+        value = raw[1:-1] if quoted else raw.partition(" #")[0].strip()
+        if _named_secret(name, value) or _looks_random(value):
+            yield value
+    yield from (value for value in _URL_PASSWORD.findall(text) if _is_distinctive(value))
+    # The body of a key, or a file that holds a bare token.
+    for word in text.replace("\\n", " ").split():
+        if _looks_random(word) and "=" not in word.rstrip("="):
+            yield word
+
+
+def _named_secret(name: str, value: str) -> bool:
+    secret_name = _SECRET_NAME.search(name) and not _NOT_A_SECRET_NAME.search(name)
+    return bool(secret_name) and _is_distinctive(value)
+
+
+def _is_distinctive(value: str) -> bool:
+    """Redacting a plain word or number would also blank it out all over the source."""
+    if value.isalpha() or value.replace(".", "").isdigit():
+        return len(value) >= 12
+    return len(value) >= 6 and not value.startswith(("/", "./", "~/", "${"))
+
+
+def _looks_random(value: str) -> bool:
+    if not _TOKEN.fullmatch(value) or value.startswith(("/", "./")):
+        return False
+    longest = max(re.findall(r"[A-Za-z0-9+/]+", value), key=len, default="")
+    return len(longest) >= 12 and not longest.isalpha() and any(map(str.isalpha, longest))
+
+
+def _digest(value: str) -> str:
+    return hashlib.sha256(value.encode("utf-8", "surrogatepass")).hexdigest()[:16]
