@@ -5,6 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from assay.config.settings import CommandLine
+from assay.errors import SetupError
+
+
+class CommandNotFoundError(SetupError):
+    """The command's own program, or the folder that it should run in, does not exist."""
 
 
 @dataclass(frozen=True)

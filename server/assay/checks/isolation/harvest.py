@@ -1,0 +1,96 @@
+"""Bringing back the files that a command wrote."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from assay.limits import MAX_FILE_BYTES
+from assay.workspace.listing import TOOL_FOLDERS, not_ignored
+from assay.workspace.snapshot import Snapshot
+
+Stamp = tuple[int, int, int]
+
+
+def stamp(found: os.stat_result) -> Stamp:
+    return found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+def read_regular(file: Path) -> bytes | None:
+    """None for what is missing, too large, or not a plain file."""
+    try:
+        found = file.lstat()
+        if stat.S_ISREG(found.st_mode) and found.st_size <= MAX_FILE_BYTES:
+            return file.read_bytes()
+    except OSError:
+        pass
+    return None
+
+
+def matching(folder: Path, cwd: str, pattern: str | None) -> dict[str, Stamp]:
+    """The files under `folder` that match a glob relative to `cwd`."""
+    if not pattern:
+        return {}
+    glob = Path(os.path.normpath(Path(cwd, pattern)))
+    if glob.anchor or not glob.parts or glob.parts[0] == "..":
+        return {}
+    if glob.name == "**":
+        glob /= "*"
+    inside = folder.resolve()
+    return {
+        file.relative_to(folder).as_posix(): stamp(file.lstat())
+        for file in folder.glob(str(glob))
+        if file.parent.resolve().is_relative_to(inside)
+    }
+
+
+def collect(
+    folder: Path, found: Mapping[str, Stamp], before: Mapping[str, Stamp]
+) -> dict[str, bytes]:
+    fresh = (path for path in sorted(found) if found[path] != before.get(path))
+    return {path: data for path in fresh if (data := read_regular(folder / path)) is not None}
+
+
+def walk(folder: Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Everything under `folder` but the tools' own folders, by relative path."""
+    try:
+        entries = list(os.scandir(folder / prefix))
+    except OSError:
+        return
+    if prefix and any(entry.name in ("pyvenv.cfg", "CACHEDIR.TAG") for entry in entries):
+        return
+    for entry in entries:
+        if entry.name not in TOOL_FOLDERS:
+            yield prefix + entry.name, entry
+            if entry.is_dir(follow_symlinks=False):
+                yield from walk(folder, f"{prefix}{entry.name}/")
+
+
+def draft_files(snapshot: Snapshot) -> set[str]:
+    paths = {*snapshot.files, *snapshot.changes}
+    return paths - {path for path, content in snapshot.changes.items() if content is None}
+
+
+def changes(
+    snapshot: Snapshot, folder: Path, written: Iterable[str], deleted: Iterable[str]
+) -> dict[str, bytes | None]:
+    """What is in those `written` files under `folder` that are not ignored, and what is gone."""
+    known, written = draft_files(snapshot), set(written)
+    paths = (written & known) | set(not_ignored(snapshot.root, written - known))
+    found: dict[str, bytes | None] = dict.fromkeys(known.intersection(deleted))
+    for path in sorted(paths):
+        if (data := read_regular(folder / path)) is not None:
+            found[path] = data
+    return found
+
+
+def differing(snapshot: Snapshot, found: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
+    """Without the files that were rewritten just as the draft has them."""
+
+    def in_draft(path: str) -> bytes | None:
+        if path not in snapshot.changes:
+            return read_regular(snapshot.root / path)
+        content = snapshot.changes[path]
+        return content.data if content else None
+
+    return {path: data for path, data in found.items() if data is None or data != in_draft(path)}

@@ -1,0 +1,76 @@
+"""Turning the paths of original folders into those of their copies, and back."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+_DEPENDENCIES = re.compile(r"[\\/](site-packages|node_modules)[\\/]")
+_KNOWN_TO_HOLD_PATHS = re.compile(
+    r"""[\\/](
+        [^\\/]*\.(pth|egg-link|cmake|make|ninja|sh|ini|cfg) | _[^\\/]*editable[^\\/]*\.py
+        | direct_url\.json | (bin|Scripts|\.bin)[\\/][^\\/]+ | \.env[^\\/]*
+        | CMakeCache\.txt | Makefile | config\.status | gitdir | config(\.worktree)?
+    )$""",
+    re.VERBOSE,
+)
+
+
+class Relocation:
+    def __init__(self, copies: Mapping[Path, Path]) -> None:
+        self.copies = copies
+        self.to_copy = _replacer(copies)
+        self.to_original = _replacer({copy: original for original, copy in copies.items()})
+        self._needles = [os.fsencode(form) for each in copies for form in set(_spellings(each))]
+        # A path as short as /app is as likely to be a route or a fragment of something else.
+        self._distinctive = all(len(original.parts) > 2 for original in copies)
+
+    def place(self, path: Path) -> Path | None:
+        """The copy of `path`, if it has one."""
+        for original, copy in self.copies.items():
+            if path.is_relative_to(original):
+                return copy / path.relative_to(original)
+        return None
+
+    def concerns(self, file: str) -> bool:
+        """Whether paths in this file are rewritten."""
+        if self._distinctive and not _DEPENDENCIES.search(file):
+            return True
+        return _KNOWN_TO_HOLD_PATHS.search(file) is not None
+
+    def content(self, data: bytes) -> bytes:
+        if b"\0" in data or not any(needle in data for needle in self._needles):
+            return data
+        return _on_text(self.to_copy, data)
+
+    def original_content(self, data: bytes) -> bytes:
+        return data if b"\0" in data else _on_text(self.to_original, data)
+
+
+def _on_text(change: Callable[[str], str], data: bytes) -> bytes:
+    return change(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
+
+
+def _spellings(path: Path) -> tuple[str, ...]:
+    """As it is, with forward slashes, in a string literal, and in a URL."""
+    url = quote(os.fsencode(path.as_posix()), safe="/:")
+    return str(path), path.as_posix(), str(path).replace("\\", "\\\\"), url
+
+
+def _replacer(moves: Mapping[Path, Path]) -> Callable[[str], str]:
+    table: dict[str, str] = {}
+    for old, new in moves.items():
+        table.update(reversed(list(zip(_spellings(old), _spellings(new), strict=True))))
+    # A copy can lie under its original, and must not be moved a second time.
+    table |= {new: new for old, new in table.items() if new.startswith(old + os.sep)}
+    names = "|".join(map(re.escape, sorted(table, key=len, reverse=True)))
+    # The whole of a path's start, or the value of a flag such as -I: not /project-2 or /x/project.
+    pattern = re.compile(rf"(?:(?<![\w.~-])|(?<=-[A-Za-z]))(?:{names})(?![\w-]|\.\w)")
+
+    def replace(text: str) -> str:
+        if not any(name in text for name in table):
+            return text
+        return pattern.sub(lambda match: table[match[0]], text)
+
+    return replace

@@ -1,0 +1,30 @@
+"""Where a workspace's git data is."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Repository:
+    top: Path
+    git_folder: Path
+    common: Path
+    """The folder with the objects and refs. In a linked worktree it is not `git_folder`."""
+
+
+def find_repository(root: Path) -> Repository | None:
+    top = next((each for each in (root, *root.parents) if os.path.lexists(each / ".git")), None)
+    if top is None:
+        return None
+    folder = pointed_at(top / ".git") or (top / ".git").resolve()
+    return Repository(top, folder, pointed_at(folder / "commondir") or folder)
+
+
+def pointed_at(pointer: Path) -> Path | None:
+    """The folder that a `.git` or `commondir` file names."""
+    try:
+        target = os.fsdecode(pointer.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+        return (pointer.parent / target).resolve()
+    except (OSError, ValueError):
+        return None
