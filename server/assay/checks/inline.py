@@ -1,0 +1,77 @@
+"""Tests that live inside source files. Lines are counted from 0."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from assay.draft.lines import Lines
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_TEST_ATTRIBUTE = re.compile(
+    rb"#!?\[\s*(cfg(_attr)?\s*\(.*\btest\b|(\w+::)*\w*test(_case)?\b)", re.S
+)
+_STRING = re.compile(rb'"[^"]*"')
+_TRIVIA = frozenset({"attribute_item", "line_comment", "block_comment"})
+
+
+def rust_tests(lines: Lines, nested: bool = True) -> set[int]:
+    """The lines of items that have a test attribute, such as `#[test]` or `#[cfg(test)]`."""
+    source = "".join(lines).encode("utf-8", "replace")
+    if b"test" not in source:
+        return set()
+    import tree_sitter
+    import tree_sitter_rust
+
+    parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_rust.language()))
+    return {line for span in _test_items(parser.parse(source).root_node, nested) for line in span}
+
+
+def rust_examples(lines: Lines) -> set[int]:
+    """The lines of code blocks in doc comments, which cargo runs as tests."""
+    found, inside = set(), False
+    for number, line in enumerate(lines):
+        comment = re.match(r"\s*//[/!]\s*(```)?", line)
+        if comment and (inside or comment[1]):
+            found.add(number)
+        inside = comment is not None and inside != bool(comment[1])
+    return found
+
+
+def doctests(lines: Lines) -> set[int]:
+    """The lines of `>>>` examples, with the output that they expect."""
+    found, inside = set(), False
+    for number, line in enumerate(lines):
+        text = line.strip()
+        inside = text.startswith(">>>") or (inside and text not in ("", '"""', "'''", "```"))
+        if inside:
+            found.add(number)
+            inside = not text.endswith(('"""', "'''"))
+    return found
+
+
+def _test_items(root: "Node", nested: bool) -> Iterator[range]:
+    parents = [root]
+    while parents:
+        parent = parents.pop()
+        first, marked = None, False
+        for node in parent.named_children:
+            if node.type == "inner_attribute_item" and _marks_test(node):
+                yield _lines(parent, parent)
+            elif node.type == "attribute_item":
+                first, marked = first or node, marked or _marks_test(node)
+            elif node.type not in _TRIVIA:
+                if first and marked:
+                    yield _lines(first, node)
+                elif nested and b"test" in (node.text or b""):
+                    parents.append(node)
+                first, marked = None, False
+
+
+def _marks_test(attribute: "Node") -> bool:
+    return bool(_TEST_ATTRIBUTE.match(_STRING.sub(b"", attribute.text or b"")))
+
+
+def _lines(first: "Node", last: "Node") -> range:
+    return range(first.start_point[0], last.end_point[0] + 1)

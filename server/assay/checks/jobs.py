@@ -1,0 +1,109 @@
+"""Running one configured check on one snapshot."""
+
+import asyncio
+import contextlib
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from assay.checks.isolation.command import CommandNotFoundError, Execution
+from assay.checks.isolation.isolation import Isolation
+from assay.checks.results.reader import Reader
+from assay.checks.results.results import Results
+from assay.checks.runs import Job, Run
+from assay.checks.verdict import CheckResult, CheckStatus, Failure, TestStatus
+from assay.checks.wording import counted
+from assay.config.settings import Check
+from assay.workspace.snapshot import Snapshot
+
+_DETAIL_CHARS = 4000
+_SIGNALS = range(129, 160)
+
+
+def check_job(isolation: Isolation, check: Check, position: int, ports: asyncio.Lock) -> Job:
+    """Checks that use the host's network take turns at `ports`, or one could answer another."""
+
+    async def execute(snapshot: Snapshot) -> Run:
+        async with ports if check.network else contextlib.nullcontext(), scratch_folder() as folder:
+            reader = await asyncio.to_thread(Reader, check, snapshot.root, folder)
+            try:
+                execution = await isolation.run(snapshot, reader.command())
+            except CommandNotFoundError as error:
+                failure = Failure(check.name, str(error))
+                result = CheckResult(
+                    check.name, CheckStatus.FAILED, failures=(failure,), summary="command not found"
+                )
+                return Run(result, opaque=True, missing=error)
+            results = await asyncio.to_thread(reader.read, execution)
+        return concluded(check.name, execution, results)
+
+    return Job(check.name, execute, check, position)
+
+
+@contextlib.asynccontextmanager
+async def scratch_folder() -> AsyncIterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="assay-")).resolve()  # noqa: ASYNC240
+    try:
+        yield folder
+    finally:
+        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+
+def concluded(name: str, execution: Execution, results: Results) -> Run:
+    """A check passes only if its exit status and its report agree that it did."""
+    failures = results.failures
+    told = {failure.id for failure in failures}
+    failures += tuple(
+        Failure(test, "failed")
+        for test, status in results.tests.items()
+        if status is TestStatus.FAILED and test not in told
+    )
+    trouble = _trouble(execution, results.unfinished, bool(failures))
+    summary = trouble or _summary(results, len(failures))
+    if trouble:
+        failures += (Failure(name, trouble, detail=execution.output[-_DETAIL_CHARS:]),)
+    if execution.exit_code is None:
+        status = CheckStatus.TIMEOUT
+    else:
+        status = CheckStatus.FAILED if failures else CheckStatus.PASSED
+    result = CheckResult(
+        name,
+        status,
+        execution.exit_code,
+        failures,
+        results.tests,
+        execution.output,
+        execution.seconds,
+        summary,
+    )
+    return Run(
+        result,
+        execution.method,
+        results.unnamed_passes,
+        results.unfinished,
+        opaque=trouble is not None,
+        doubt=execution.doubt,
+    )
+
+
+def _trouble(execution: Execution, unfinished: bool, explained: bool) -> str | None:
+    code = execution.exit_code
+    if code is None:
+        return f"timed out after {execution.seconds:.0f} s"
+    if unfinished:
+        return f"the test runner stopped before its closing report, with exit status {code}"
+    if code < 0 or code in _SIGNALS:
+        return f"crashed, with exit status {code}"
+    return f"exited with status {code}" if code and not explained else None
+
+
+def _summary(results: Results, failures: int) -> str:
+    counts = Counter(results.tests.values())
+    counts[TestStatus.PASSED] += results.unnamed_passes
+    if not counts.total():
+        return counted(failures, "problem") if failures else "passed"
+    counts[TestStatus.FAILED] = failures
+    order = (TestStatus.FAILED, TestStatus.PASSED, TestStatus.SKIPPED)
+    return ", ".join(f"{counts[status]} {status}" for status in order if counts[status])

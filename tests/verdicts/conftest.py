@@ -1,0 +1,110 @@
+import shutil
+import textwrap
+
+import pytest
+
+from assay.checks.isolation.isolation import Isolation
+from assay.checks.verifier import Standard, Verifier
+from assay.config.settings import Check
+from assay.draft.draft import Draft
+from assay.draft.hunk import Kind
+from assay.draft.lines import split_lines
+from assay.errors import SetupError
+from assay.workspace.live import Workspace, read_saved
+from assay.workspace.view import View
+from tests.support import programs, projects
+
+
+class CountingIsolation(Isolation):
+    def __init__(self, root, policy):
+        super().__init__(root, policy)
+        self.fingerprints = []
+
+    async def run(self, snapshot, command):
+        self.fingerprints.append(snapshot.fingerprint)
+        return await super().run(snapshot, command)
+
+
+class Task:
+    """A project, a draft of it and a verifier, as the agent would hold them."""
+
+    def __init__(self, root, policy):
+        self.root = root
+        self.workspace = Workspace(root)
+        self.isolation = CountingIsolation(root, policy)
+        self.draft, self.undo = Draft(), Draft()
+        self.verifier = None
+
+    def start(self, files, *checks, **standard):
+        projects.write(self.root, files)
+        checks = tuple(Check("tests", run) if isinstance(run, str) else run for run in checks)
+        self.verifier = Verifier(self.isolation, self.root, Standard(checks, **standard))
+        return self
+
+    @property
+    def view(self):
+        return View(self.workspace, self.draft, self.undo)
+
+    def write(self, path, text):
+        new = None if text is None else split_lines(textwrap.dedent(text))
+        self.draft = self.draft.write(path, read_saved(self.root, path), new)
+
+    def edit(self, path, old, new):
+        text = self.view.text(path)
+        assert old in text
+        self.write(path, text.replace(old, new))
+
+    def append(self, path, text):
+        self.write(path, self.view.text(path) + text)
+
+    def move(self, path, to):
+        self.draft = self.draft.move(path, to, {path: read_saved(self.root, path), to: None})
+
+    def hunks(self, *paths):
+        return tuple(hunk.id for hunk in self.draft.hunks if not paths or hunk.path in paths)
+
+    def accept(self, ids):
+        """Write these hunks to disk, as the user's accepting them does."""
+        chosen = self.draft.only(ids)
+        assert not any(hunk.kind is Kind.MOVE for hunk in chosen.hunks)
+        for path, text in chosen.texts.items():
+            before = self.undo.texts.get(path, read_saved(self.root, path))
+            if text is None:
+                (self.root / path).unlink()
+            else:
+                projects.write(self.root, {path: "".join(text)})
+            self.undo = self.undo.without([h.id for h in self.undo.hunks if h.path == path])
+            self.undo = self.undo.write(path, text, before)
+            self.draft, _ = self.draft.follow(path, {path: text})
+
+    def flagged(self):
+        return self.verifier.flagged(self.view)
+
+    async def verify(self, **options):
+        return await self.verifier.verify(self.view, **options)
+
+
+async def _task(root, policy):
+    task = Task(root, policy)
+    yield task
+    if task.verifier:
+        await task.verifier.close()
+    await task.isolation.close()
+
+
+@pytest.fixture
+async def task(root):
+    """A task under whichever isolation method is best on this machine."""
+    async for made in _task(root, "auto"):
+        yield made
+
+
+@pytest.fixture(params=["overlay", "mirror"])
+async def each_method(request, root):
+    """A task under each isolation method in turn."""
+    async for made in _task(root, request.param):
+        try:
+            await made.isolation.method()
+        except SetupError:
+            programs.missing(f"a working {shutil.which('bwrap') or 'bwrap'}")
+        yield made
