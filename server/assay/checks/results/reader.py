@@ -1,14 +1,24 @@
 """From a check to the command that runs it, and from that run to its results."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from assay.checks.isolation.command import Command, Execution
+from assay.checks.results.junit import read_junit
+from assay.checks.results.merging import merge
 from assay.checks.results.places import Places
+from assay.checks.results.printed.output import read_output
 from assay.checks.results.probing import install_probes
 from assay.checks.results.reports import read_reports
 from assay.checks.results.results import Results
 from assay.checks.results.tally import Tally
-from assay.config.settings import Check
+from assay.checks.results.transcript import LINE_CHARACTERS, Transcript
+from assay.config.settings import Check, spell
+
+_PYTHON_RUNNERS = ("pytest", "unittest")
+_GO_UNLISTED = re.compile(r"GOFLAGS=|[ .-](?:v=|list\b|json\b)")
+_NO_SUMMARY = re.compile(r" (?:-qq|-q -q|--co|--version|--help|-h\b|-V\b|-p no:terminal)")
 
 
 class Reader:
@@ -18,22 +28,45 @@ class Reader:
         self._check = check
         self._root = root
         self._scratch = scratch
-        self._additions = install_probes(scratch)
+        self._probing = install_probes(check, scratch)
+        self._transcript = Transcript(scratch / "transcript")
 
     def command(self) -> Command:
         check = self._check
         return Command(
-            run=check.run,
+            run=self._probing.run,
             timeout=check.timeout,
             cwd=check.cwd,
             env=check.env,
-            env_additions=self._additions,
+            env_additions=self._probing.env_additions,
             network=check.network,
             scratch=self._scratch,
             collect=check.junit,
+            on_line=self._transcript.add,
         )
 
     def read(self, execution: Execution) -> Results:
         tally = Tally(Places.of(self._root, execution.folder, self._check.cwd))
+        runner = self._probing.runner
         read_reports(self._scratch / "reports", tally)
-        return tally.results()
+        if runner not in tally.reported:
+            self._read_printed(execution, tally)
+        if not self._check.junit:
+            return tally.results()
+        junit = Tally(tally.places)
+        junit.unfinished = not execution.collected
+        for name, report in sorted(execution.collected.items()):
+            read_junit(name, report, junit)
+        return merge(tally.results(), junit.results(), probed=bool(tally.reported))
+
+    def _read_printed(self, execution: Execution, tally: Tally) -> None:
+        runner, command = self._probing.runner, spell(self._check.run)
+        tally.verbose_go = runner == "go" and not _GO_UNLISTED.search(command)
+        output: Iterable[str] = self._transcript or (
+            line[:LINE_CHARACTERS] for line in execution.output.split("\n")
+        )
+        read_output(output, tally, runner, failed=execution.exit_code != 0)
+        tally.unfinished |= self._transcript.cut and bool(tally.tests or tally.failures)
+        # A runner that no probe reached can be ended before it prints its first line.
+        if runner in _PYTHON_RUNNERS and execution.exit_code == 0 and runner not in tally.closed:
+            tally.unfinished |= not (_NO_SUMMARY.search(command) or "[100%]" in execution.output)

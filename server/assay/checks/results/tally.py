@@ -22,6 +22,10 @@ def _shorten(text: str, limit: int) -> str:
     return text
 
 
+def uncoloured(text: str) -> str:
+    return _ESCAPE.sub("", text)
+
+
 def headline(text: str) -> str:
     """The first line of `text` that says something."""
     return text.strip().partition("\n")[0].strip()
@@ -34,7 +38,17 @@ class Tally:
         self.failures: dict[str, Failure] = {}
         self.unnamed_passes = 0
         self.unfinished = False
+        self.reported: set[str] = set()
+        """The runners whose tests a probe has named."""
+        self.closed: set[str] = set()
+        """The runners whose printed summary was seen."""
+        self.verbose_go = False
+        """Whether `go test` is known to print each package's own closing line."""
         self._uses: Counter[str] = Counter()
+
+    def unless_reported(self, runner: str) -> "Tally":
+        """Where to record what `runner` printed: nowhere that counts, if a probe has told it."""
+        return Tally(self.places) if runner in self.reported else self
 
     def distinct(self, name: str) -> str:
         """An id for one more thing called `name`."""
@@ -77,4 +91,4 @@ class Tally:
     def _clean(self, text: str) -> str:
         # JSON can carry lone surrogates, which nothing downstream could encode.
         text = text.encode(errors="replace").decode()
-        return self.places.portable(_ESCAPE.sub("", text))
+        return self.places.portable(uncoloured(text))

@@ -2,7 +2,7 @@
 
 import re
 
-from assay.checks.results.places import Place, Places
+from assay.checks.results.places import NOWHERE, Place, Places
 
 _PYTHON = re.compile(
     r'^(?:E)?[ |]{0,40}File "([^"\n]{1,500})", line (\d{1,9})'
@@ -10,10 +10,11 @@ _PYTHON = re.compile(
     re.MULTILINE,
 )
 _JAVASCRIPT = re.compile(
-    r"^[ \t]{0,40}(?:at |❯ )?(?:async )?(?:[^(\n]{0,200}\()?"
+    r"^[ \t]{0,40}(?:at |❯ (?:[^\s/]{1,200} )?)?(?:async )?(?:[^(\n]{0,200}\()?"
     r"((?:file://)?/?(?:[A-Za-z]:)?[^:\n]{1,500}):(\d{1,9}):\d{1,9}\)?(?: \{)?$",
     re.MULTILINE,
 )
+_JAVA = re.compile(r"\bat (?:\S{1,100}/)?([\w.$<>]{1,300})\((\w{1,200})\.(java|kt):(\d{1,9})\)")
 _SOURCE = re.compile(r"[^\s]\.\w{1,8}$")
 
 
@@ -39,3 +40,21 @@ def python_message(text: str) -> str:
     frames = [number for number, line in enumerate(lines) if line.startswith('  File "')]
     rest = lines[frames[-1] :] if frames else lines
     return next((line for line in rest if line[:1].strip()), "")
+
+
+def javascript_message(text: str) -> str:
+    """What stands above a stack or a code frame."""
+    end = re.search(r"^ {0,12}(?:at |❯ |>? {0,8}\d{1,9} ?\|)", text, re.MULTILINE)
+    return text[: end.start() if end else None].strip()
+
+
+def java_place(text: str, places: Places) -> Place:
+    """The innermost frame whose source lies where Maven and Gradle keep it."""
+    for owner, file, kind, line in _JAVA.findall(text):
+        package = "/".join(owner.split(".")[:-2])
+        for part in ("main", "test"):
+            language = "java" if kind == "java" else "kotlin"
+            path = places.path(f"src/{part}/{language}/{package}/{file}.{kind}")
+            if path and places.exists(path):
+                return path, int(line)
+    return NOWHERE

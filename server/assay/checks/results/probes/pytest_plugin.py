@@ -1,6 +1,5 @@
 """Reports pytest's results. Loaded as an entry point, so pytest never misses it if it is absent."""
 
-import os
 import traceback
 from pathlib import Path
 from typing import Any
@@ -82,8 +81,8 @@ class Watcher:
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> Any:
-    # xdist's workers send their results to the process that started them.
-    if Report.current or "PYTEST_XDIST_WORKER" in os.environ:
+    # xdist's workers count as nested: they send their results to the process that started them.
+    if Report.nested():
         yield
         return
     watcher = Watcher(early_config)

@@ -2,11 +2,11 @@
 
 import json
 import os
-import sys
 import tempfile
 from pathlib import Path
 
 FOLDER = Path(__file__).parent.parent
+_MARK = "ASSAY_WATCHED"
 
 
 class Report:
@@ -14,8 +14,13 @@ class Report:
 
     current = None  # type: Report | None
 
+    @staticmethod
+    def nested() -> bool:
+        return Report.current is not None or os.environ.get(_MARK) == FOLDER.parent.name
+
     def __init__(self, runner: str) -> None:
         Report.current = self
+        os.environ[_MARK] = FOLDER.parent.name
         self._process = os.getpid()
         # Bound now, because tests replace such things with mocks.
         self._write, self._encode, self._pid = os.write, json.JSONEncoder().encode, os.getpid
@@ -26,7 +31,6 @@ class Report:
             os.environ["PYTHONPATH"] = os.pathsep.join(rest)
         else:
             os.environ.pop("PYTHONPATH", None)
-        sys.path[:] = [entry for entry in sys.path if Path(entry) != FOLDER]
 
     def add(self, **record: object) -> None:
         # A forked child's results reach the parent's hooks too.
@@ -37,6 +41,6 @@ class Report:
         self.add(finished=finished)
         os.close(self._file)
         Report.current = None
-        sys.path.append(str(FOLDER))
+        os.environ.pop(_MARK, None)
         if self._search:
             os.environ["PYTHONPATH"] = self._search
