@@ -1,0 +1,55 @@
+-- The plan, the diff, the report and the checks' output as text, and a file beside its draft.
+local client = require("assay.client")
+local messages = require("assay.messages")
+local scratch = require("assay.scratch")
+local state = require("assay.state")
+
+local api = vim.api
+local M = {}
+
+local FILETYPES = { plan = "markdown", report = "markdown", diff = "diff" }
+
+--- Takes the argument of `assay.show`. The text goes in a scratch buffer, which has no modelines.
+function M.show(argument)
+  client.execute("assay.show", vim.tbl_extend("force", argument, { open = false }), function(shown)
+    scratch.open(scratch.buffer("show/" .. argument.what, shown.text, FILETYPES[argument.what]))
+  end)
+end
+
+function M.log()
+  local footer = "\n\nThe server's own output is in " .. vim.lsp.log.get_filename()
+  scratch.open(scratch.buffer("log", vim.trim(table.concat(messages.log, "\n") .. footer)))
+end
+
+local function side_by_side(file)
+  local path = vim.uri_to_fname(file.uri)
+  local name, filetype = vim.fn.fnamemodify(path, ":."), vim.filetype.match({ filename = path })
+  local live = scratch.buffer("live/" .. name, file.live or "", filetype)
+  local draft = scratch.buffer("draft/" .. name, file.draft or "", filetype)
+  vim.cmd("tab sbuffer " .. live)
+  vim.cmd.diffthis()
+  api.nvim_open_win(draft, true, { split = "right" })
+  vim.cmd.diffthis()
+  for _, buffer in ipairs({ live, draft }) do
+    vim.bo[buffer].bufhidden = "wipe"
+    vim.keymap.set("n", "q", "<Cmd>tabclose<CR>", { buffer = buffer, nowait = true })
+  end
+end
+
+--- Opens the current file and its draft in diff mode, in a new tab.
+function M.diff()
+  local entries = state.hunks_in(0)
+  local entry = entries[#entries]
+  if not entry then
+    return messages.reply("This file has no hunks. :Assay show diff shows the whole draft.")
+  end
+  client.execute("assay.draft", { task = entry.task.id }, function(draft)
+    for _, file in ipairs(draft.files) do
+      if file.uri == entry.hunk.uri then
+        side_by_side(file)
+      end
+    end
+  end)
+end
+
+return M

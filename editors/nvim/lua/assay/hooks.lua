@@ -1,0 +1,70 @@
+-- Where the plugin differs from what Neovim does for any language server.
+local client = require("assay.client")
+local display = require("assay.display")
+local documents = require("assay.documents")
+local edits = require("assay.edits")
+local messages = require("assay.messages")
+local state = require("assay.state")
+local tasks = require("assay.tasks")
+
+local M = {}
+
+local LEVELS = { vim.log.levels.ERROR, vim.log.levels.WARN }
+
+M.handlers = {
+  ["assay/state"] = function(_, new, context)
+    if client.is_current(context.client_id) and new.revision > state.current.revision then
+      display.update(new)
+    end
+  end,
+  ["workspace/applyEdit"] = edits.apply,
+  ["window/showMessage"] = function(_, shown)
+    messages.news(shown.message, LEVELS[shown.type])
+  end,
+  -- A hunk is drawn in full, so the diagnostic that marks it in other editors would be clutter.
+  ["textDocument/publishDiagnostics"] = function(failure, published, context)
+    published.diagnostics = vim.tbl_filter(function(diagnostic)
+      return diagnostic.code ~= "hunk"
+    end, published.diagnostics)
+    vim.lsp.handlers["textDocument/publishDiagnostics"](failure, published, context)
+  end,
+}
+
+local function from_menu(send)
+  return function(action)
+    send(action.command, state.without_nulls(action.arguments and action.arguments[1]) or {})
+  end
+end
+
+--- Choices from the code action menu behave as the matching subcommands do.
+M.commands = {
+  ["assay.start"] = from_menu(tasks.launch),
+  ["assay.check"] = from_menu(tasks.launch),
+  ["assay.accept"] = from_menu(client.execute),
+  ["assay.reject"] = from_menu(client.execute),
+  ["assay.show"] = from_menu(function(_, argument)
+    documents.show(argument)
+  end),
+}
+
+local function diagnostics_in(params)
+  local first, last = params.range.start.line, params.range["end"].line
+  return vim.lsp.diagnostic.from(vim.tbl_filter(function(diagnostic)
+    return diagnostic.lnum <= last and first <= diagnostic.end_lnum
+  end, vim.diagnostic.get(vim.uri_to_bufnr(params.textDocument.uri))))
+end
+
+--- Neovim tells a server only of its own diagnostics, but Assay offers to fix anyone's.
+function M.on_init(connection)
+  local request = connection.request
+  function connection.request(self, method, params, ...)
+    if method == "textDocument/codeAction" then
+      local context =
+        vim.tbl_extend("force", params.context, { diagnostics = diagnostics_in(params) })
+      params = vim.tbl_extend("force", params, { context = context })
+    end
+    return request(self, method, params, ...)
+  end
+end
+
+return M

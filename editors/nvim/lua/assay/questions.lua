@@ -1,0 +1,148 @@
+-- The server's questions. One floats in a corner, and takes no key until `:Assay answer` enters it.
+local client = require("assay.client")
+local messages = require("assay.messages")
+local scratch = require("assay.scratch")
+local state = require("assay.state")
+local text = require("assay.text")
+
+local api = vim.api
+local M = {}
+
+local TITLES = { trust = "Trust", plan = "Plan", step = "Step", command = "Command" }
+local LOOK = {
+  wrap = true,
+  linebreak = true,
+  conceallevel = 0,
+  foldenable = false,
+  winhighlight = "NormalFloat:Normal,FloatBorder:AssayRunning,FloatFooter:AssayRunning",
+}
+local KEYS = {
+  trust = "<CR> trust · <BS> refuse · q later",
+  plan = "Edit freely · <CR> approve · <BS> refuse · q later",
+  step = "<CR> approve · <BS> refuse · q later",
+  command = "<CR> run · ga always · <BS> refuse · q later",
+}
+
+--- The question on show, with its `buffer` and `window`.
+local shown
+
+local function is_open()
+  return shown and shown.window and api.nvim_win_is_valid(shown.window)
+end
+
+local function hide()
+  if is_open() then
+    api.nvim_win_close(shown.window, true)
+  end
+end
+
+local function place()
+  local question, width = shown.question, math.max(math.min(72, vim.o.columns - 4), 1)
+  local config = {
+    relative = "editor",
+    anchor = "SE",
+    row = vim.o.lines - vim.o.cmdheight - 1,
+    col = vim.o.columns,
+    width = width,
+    height = 1,
+    border = "rounded",
+    title = (" Assay: %s "):format(TITLES[question.kind] or "Question"),
+  }
+  if not is_open() then
+    shown.window =
+      api.nvim_open_win(shown.buffer, false, vim.tbl_extend("keep", config, { style = "minimal" }))
+    for name, value in pairs(LOOK) do
+      vim.wo[shown.window][0][name] = value
+    end
+  end
+  local entered = api.nvim_get_current_win() == shown.window
+  local needed = api.nvim_win_text_height(shown.window, {}).all
+  config.height = math.max(math.min(needed, entered and vim.o.lines - 6 or 10), 1)
+  local footer = entered and (KEYS[question.kind] or KEYS.step) or ":Assay answer"
+  config.footer = (" %s%s "):format(needed > config.height and "More below · " or "", footer)
+  config.footer_pos = "right"
+  api.nvim_win_set_config(shown.window, config)
+end
+
+local function bind(question, buffer)
+  local function answer(argument)
+    client.execute("assay.answer", vim.tbl_extend("error", argument, { question = question.id }))
+  end
+  local function map(keys, action)
+    vim.keymap.set("n", keys, action, { buffer = buffer, nowait = true })
+  end
+  local untouched = vim.b[buffer].changedtick
+  map("<CR>", function()
+    local edited = vim.b[buffer].changedtick ~= untouched
+    local lines = api.nvim_buf_get_lines(buffer, 0, -1, false)
+    answer({ approve = true, plan = edited and table.concat(lines, "\n") .. "\n" or nil })
+  end)
+  map("<BS>", function()
+    if question.kind == "trust" then
+      return answer({ approve = false })
+    end
+    vim.ui.input({ prompt = "Refuse because (optional): " }, function(reason)
+      if reason then
+        answer({ approve = false, feedback = reason ~= "" and reason or nil })
+      end
+    end)
+  end)
+  map("q", hide)
+  if question.kind == "command" then
+    map("ga", function()
+      answer({ approve = true, remember = true })
+    end)
+  end
+end
+
+local function load(question)
+  local lines = vim.tbl_map(text.visible, text.lines(question.detail))
+  if question.kind ~= "plan" then
+    lines = vim.list_extend({ text.one_line(question.title), "" }, lines)
+  end
+  local buffer = scratch.buffer("question/" .. question.id, table.concat(lines, "\n"))
+  if question.kind == "plan" then
+    vim.bo[buffer].modifiable, vim.bo[buffer].undolevels = true, vim.go.undolevels
+  end
+  bind(question, buffer)
+  api.nvim_create_autocmd({ "WinEnter", "WinLeave", "TextChanged", "TextChangedI" }, {
+    buffer = buffer,
+    callback = vim.schedule_wrap(M.draw),
+  })
+  return { question = question, buffer = buffer }
+end
+
+--- Shows the oldest open question, and takes down one that has been answered.
+function M.draw()
+  local question = state.current.questions[1]
+  if shown and not (question and question.id == shown.question.id) then
+    hide()
+    if api.nvim_buf_is_valid(shown.buffer) then
+      api.nvim_buf_delete(shown.buffer, { force = true })
+    end
+    shown = nil
+  end
+  if question and not shown then
+    shown = load(question)
+    place()
+  elseif is_open() then
+    place()
+  end
+end
+
+function M.answer()
+  if not shown then
+    return messages.reply("No question is waiting.")
+  end
+  if not api.nvim_buf_is_loaded(shown.buffer) then
+    shown = load(shown.question)
+  end
+  if is_open() and api.nvim_win_get_tabpage(shown.window) ~= api.nvim_get_current_tabpage() then
+    hide()
+  end
+  place()
+  api.nvim_set_current_win(shown.window)
+  place()
+end
+
+return M

@@ -1,0 +1,104 @@
+-- Accepting, rejecting and walking through hunks.
+local client = require("assay.client")
+local inline = require("assay.inline")
+local messages = require("assay.messages")
+local places = require("assay.places")
+local state = require("assay.state")
+
+local api = vim.api
+local M = {}
+
+local function hunks_of(entries)
+  return vim.tbl_map(function(entry)
+    return entry.hunk
+  end, entries)
+end
+
+--- The hunks that touch a range of lines, or the one at the cursor.
+function M.here(range)
+  local buffer, cursor = api.nvim_get_current_buf(), vim.fn.line(".")
+  local from, to = unpack(range or { cursor, cursor })
+  local replacements, insertions, whole = {}, {}, {}
+  for _, hunk in ipairs(M.in_file()) do
+    local first, last = inline.lines(buffer, hunk)
+    if first <= to and from <= last then
+      local kind = hunk.kind ~= "edit" and whole or hunk.old == "" and insertions or replacements
+      table.insert(kind, hunk)
+    end
+  end
+  if not range then
+    return { replacements[1] or insertions[1] or whole[1] }
+  end
+  local edits = vim.list_extend(replacements, insertions)
+  return #edits > 0 and edits or whole
+end
+
+function M.in_file()
+  return hunks_of(state.hunks_in(0))
+end
+
+--- Every hunk of one task: the one that is shown at the cursor or in this file, else the latest.
+function M.in_task()
+  local shown = M.here()[1] or M.in_file()[#M.in_file()]
+  local task = vim.iter(state.current.tasks):rfind(function(each)
+    return vim.list_contains(each.hunks, shown)
+  end) or state.task()
+  return task and task.hunks or {}
+end
+
+local function ids(hunks)
+  if #hunks == 0 then
+    local elsewhere = #state.hunks() > 0
+    messages.reply(elsewhere and "No hunk here. :Assay next goes to one." or "Nothing to review.")
+    return nil
+  end
+  return vim.tbl_map(function(hunk)
+    return hunk.id
+  end, hunks)
+end
+
+function M.accept(hunks)
+  local pending = vim.tbl_filter(function(hunk)
+    return hunk.status == "pending"
+  end, hunks)
+  -- With none pending, the server's refusal says why.
+  local chosen = ids(#pending > 0 and pending or hunks)
+  if chosen then
+    client.execute("assay.accept", { hunks = chosen })
+  end
+end
+
+function M.reject(hunks, reason)
+  local chosen = ids(hunks)
+  if chosen then
+    client.execute("assay.reject", { hunks = chosen, feedback = reason ~= "" and reason or nil })
+  end
+end
+
+function M.reject_and_say_why(hunks)
+  if ids(hunks) then
+    vim.ui.input({ prompt = "Reject because: " }, function(reason)
+      if reason then
+        M.reject(hunks, vim.trim(reason))
+      end
+    end)
+  end
+end
+
+--- Goes to the next hunk (`step` 1) or the previous one (-1), across files and round the ends.
+function M.jump(step)
+  local hunks = hunks_of(state.hunks())
+  if not ids(hunks) then
+    return
+  end
+  local buffer, file, cursor = api.nvim_get_current_buf(), state.file(0) or "", vim.fn.line(".")
+  local order = step > 0 and hunks or vim.iter(hunks):rev():totable()
+  places.go_to_hunk(vim.iter(order):find(function(hunk)
+    if hunk.file ~= file then
+      return (hunk.file > file) == (step > 0)
+    end
+    return (places.line(buffer, hunk) - cursor) * step > 0
+  end) or order[1])
+end
+
+return M
