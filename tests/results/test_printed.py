@@ -144,9 +144,26 @@ def test_findings_are_relative_to_the_root(root):
     assert list(places(results).values()) == [("service/src/a.py", line) for line in (3, 4, 5)]
 
 
-def test_warnings_explain_a_failure_that_nothing_else_does(root):
-    results = read(root, "/project/a.js\n  1:5  warning  'x' is unused  no-unused-vars\n")
+def test_warnings_count_only_if_the_tool_failed_for_them(root):
+    warning = "/project/a.js\n  1:5  warning  'x' is unused  no-unused-vars\n"
+    assert read(root, warning) == Results()
+    results = read(root, f"{warning}ESLint found too many warnings (maximum: 0).")
     assert places(results) == {"a.js: 'x' is unused no-unused-vars": ("a.js", 1)}
+
+
+def test_what_a_go_test_prints_is_not_taken_for_a_result(root):
+    printed = (
+        "PASS\n    a_test.go:3: inner\n        === RUN   TestB\n        --- FAIL: TestB (0.00s)"
+    )
+    output = f"=== RUN   TestA\n{printed}\n--- PASS: TestA (0.00s)\nPASS\nok  \ta\t0.1s"
+    assert read(root, output, exit_code=0) == Results({"a::TestA": "passed"})
+
+
+def test_a_rust_test_may_start_its_own_binary(root):
+    end = "test result: ok. 1 passed; 0 failed"
+    start = "     Running tests/a.rs (target/debug/deps/a-62ba10cc882ff7c4)\nrunning 1 test"
+    results = read(root, f"{start}\nrunning 1 test\n{end}\ntest a ... ok\n{end}", exit_code=0)
+    assert results == Results({"a (tests/a.rs)::a": "passed"})
 
 
 def test_a_line_number_in_a_message_stays_out_of_the_id(root):

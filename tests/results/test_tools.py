@@ -1,5 +1,7 @@
 """Real node, cargo, go, gcc, ruff and mypy."""
 
+import subprocess
+
 import pytest
 
 from tests.results.expected import CARGO, GO, JEST, NODE, VITEST
@@ -9,13 +11,13 @@ from tests.support.programs import need
 
 
 @pytest.fixture(scope="session")
-def go_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("go")
+def go_cache():
+    """The developer's own, since compiling Go's library afresh takes most of a minute."""
+    return subprocess.check_output([need("go"), "env", "GOCACHE"], text=True).strip()
 
 
 @pytest.fixture
 def go(go_cache, monkeypatch):
-    need("go")
     monkeypatch.setenv("GOCACHE", str(go_cache))
 
 

@@ -26,8 +26,9 @@ def merge(told: Results, junit: Results, probed: bool) -> Results:
     tests = {name: status for name, status in second.tests.items() if name not in repeated}
     failures = {failure.id: failure for failure in second.failures if failure.id not in repeated}
     failures.update((failure.id, failure) for failure in first.failures)
+    tests.update(item for item in first.tests.items() if tests.get(item[0]) != TestStatus.FAILED)
     return Results(
-        tests={**tests, **first.tests},
+        tests=tests,
         failures=tuple(failures.values()),
         unnamed_passes=0 if junit.tests else told.unnamed_passes,
         unfinished=told.unfinished or junit.unfinished,

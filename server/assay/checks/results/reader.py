@@ -18,7 +18,9 @@ from assay.config.settings import Check, spell
 
 _PYTHON_RUNNERS = ("pytest", "unittest")
 _GO_UNLISTED = re.compile(r"GOFLAGS=|[ .-](?:v=|list\b|json\b)")
-_NO_SUMMARY = re.compile(r" (?:-qq|-q -q|--co|--version|--help|-h\b|-V\b|-p no:terminal)")
+_NO_SUMMARY = re.compile(
+    r" (?:-qq|-q -q|--co\b|--collect-?only|--version|--help|-h\b|-V\b|-p no:terminal)"
+)
 
 
 class Reader:
@@ -61,7 +63,7 @@ class Reader:
 
     def _read_printed(self, execution: Execution, tally: Tally) -> None:
         runner, command = self._probing.runner, spell(self._check.run)
-        tally.verbose_go = runner == "go" and not _GO_UNLISTED.search(command)
+        tally.verbose_go = "go test" in command and not _GO_UNLISTED.search(command)
         output: Iterable[str] = self._transcript or (
             line[:LINE_CHARACTERS] for line in execution.output.split("\n")
         )

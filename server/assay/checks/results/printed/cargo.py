@@ -24,7 +24,7 @@ def read(lines: Lines, tally: Tally) -> None:
     binary, source = _binary(lines)
     next(lines)
     tests: dict[str, Account] = {}
-    summary = _progress(lines, tests) or _failures(lines, tests)
+    summary = _progress(lines, tests, bool(binary)) or _failures(lines, tests)
     # Doctests end in any order, and those of one item differ only in their line.
     for test in sorted(tests.values(), key=lambda test: _doctest(test.name)[1][1] or 0):
         if test.status:
@@ -49,20 +49,20 @@ def _binary(lines: Lines) -> tuple[str, str]:
     return "", ""
 
 
-def _ends(line: str, lines: Lines) -> bool:
-    """Whether the binary is done, having reported or not."""
-    if _BINARY.match(line) or _DOCS.match(line) or re.match(OPENS, line):
-        lines.put_back(line)
-        return True
-    return line.startswith("test result: ")
-
-
-def _progress(lines: Lines, tests: dict[str, Account]) -> str:
+def _progress(lines: Lines, tests: dict[str, Account], announced: bool) -> str:
+    """Read up to the line that ends the binary's run, or to its account of failures."""
     waiting = None
+    nested = 0
     for line in lines:
-        if _ends(line, lines):
+        again = re.match(OPENS, line)
+        if _BINARY.match(line) or _DOCS.match(line) or (again and not announced):
+            lines.put_back(line)
             return line
-        if line in ("failures:", "successes:"):
+        # Unless cargo announces it, a second run is one that a test has started.
+        nested += bool(again) - line.startswith("test result: ")
+        if nested < 0:
+            return line
+        if not nested and line in ("failures:", "successes:"):
             lines.put_back(line)
             break
         if found := _STARTED.match(line):

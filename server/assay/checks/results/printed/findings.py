@@ -35,6 +35,7 @@ class Findings:
         self._tally = tally
         self._found: list[_Finding] = []
         self._heading = ""
+        self._warnings_fail = False
         self._open: Account | None = None
 
     def add(self, line: str) -> None:
@@ -45,6 +46,7 @@ class Findings:
         else:
             self._open = None
         if line[:1].strip():
+            self._warnings_fail |= "too many warnings" in line
             self._heading = line
 
     def _finding(self, line: str) -> bool:
@@ -77,11 +79,11 @@ class Findings:
             self._found.append(_Finding(path, int(line), level == "warning", self._open))
 
     def record(self) -> None:
-        """Record the errors. Warnings count only if nothing else explains why the check failed."""
-        errors = [finding for finding in self._found if not finding.warning]
-        explained = errors or self._tally.failures or self._tally.tests
+        """Record the errors, and the warnings if the tool said that it failed for them."""
         seen = set()
-        for finding in errors if explained else self._found:
+        for finding in self._found:
+            if finding.warning and not self._warnings_fail:
+                continue
             message, text = finding.account.name, finding.account.text
             # A file that is compiled twice is reported twice, to the very column.
             if (finding.path, text) in seen:

@@ -65,19 +65,25 @@ def _package(lines: Lines) -> _Package:
             break
         if line in ("PASS", "FAIL"):
             package.reported, test = True, None
-        elif package.reported and not line.startswith(("coverage:", "exit status")):
-            lines.unclaimed.append(line)
-        elif "=== " in line and (found := _TURN.search(line)):
-            package.verbose = True
+        elif "=== " in line and line[0] != " " and (found := _TURN.search(line)):
+            package.verbose, package.reported = True, False
             test = package.tests.setdefault(found[1], lines.account(found[1]))
-        elif "--- " in line and (found := _OUTCOME.search(line)):
+        elif found := _outcome(line, package):
             test = package.tests.setdefault(found[2], lines.account(found[2]))
             # With -count a test reports more than once.
             if test.status is not TestStatus.FAILED:
                 test.status = _STATUS[found[1]]
         elif test:
             test.add(line)
+        else:
+            lines.unclaimed.append(line)
     return package
+
+
+def _outcome(line: str, package: _Package) -> re.Match[str] | None:
+    found = _OUTCOME.search(line) if "--- " in line else None
+    # The outcome of a test that never started is only something that another one logged.
+    return found if found and (found[2] in package.tests or not package.verbose) else None
 
 
 def _fail(name: str, test: Account, package: _Package, tally: Tally) -> None:

@@ -8,7 +8,8 @@ from assay.checks.results.tracebacks import python_message, python_place
 from assay.checks.verdict import TestStatus
 
 _COUNTS = r"\d{1,9} (?:passed|failed|skipped|xfailed|xpassed|errors?|deselected|warnings?)"
-_SUMMARY = rf"(?:=+ )?(?:{_COUNTS}|no tests ran)[\w, ]{{0,200}} in \d{{1,9}}\.\d+(?:s| seconds)"
+_NONE_RUN = r"no tests ran|(?:no|[\d/]{1,20}) tests? collected"
+_SUMMARY = rf"(?:=+ )?(?:{_COUNTS}|{_NONE_RUN})[\w, /()]{{0,200}} in \d{{1,9}}\.\d+(?:s| seconds)"
 OPENS = rf"=+ (?:test session starts|FAILURES|ERRORS|short test summary info) =+$|{_SUMMARY}"
 
 _CLOSES = re.compile(_SUMMARY)
@@ -35,7 +36,10 @@ def read(lines: Lines, tally: Tally) -> None:
         if _CLOSES.match(line):
             summary = line
             break
-        if found := _PART.match(line):
+        if (started or part) and "= test session starts =" in line:
+            # A test's own run of pytest.
+            next(filter(_CLOSES.match, lines), None)
+        elif found := _PART.match(line):
             part, block = found[1], None
             started |= part == "test session starts"
         elif part in ("FAILURES", "ERRORS"):
