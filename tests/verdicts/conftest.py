@@ -1,5 +1,6 @@
 import shutil
 import textwrap
+from importlib.metadata import entry_points
 
 import pytest
 
@@ -13,6 +14,8 @@ from assay.errors import SetupError
 from assay.workspace.live import Workspace, read_saved
 from assay.workspace.view import View
 from tests.support import programs, projects
+
+_PLUGINS = entry_points(group="pytest11")
 
 
 class CountingIsolation(Isolation):
@@ -82,6 +85,13 @@ class Task:
 
     async def verify(self, **options):
         return await self.verifier.verify(self.view, **options)
+
+
+@pytest.fixture(autouse=True)
+def lean_pytest(monkeypatch):
+    """The projects borrow this environment's pytest, which starts sooner without our plugins."""
+    plugins = (plugin.name for plugin in _PLUGINS)
+    monkeypatch.setenv("PYTEST_ADDOPTS", " ".join(f"-p no:{name}" for name in plugins))
 
 
 async def _task(root, policy):

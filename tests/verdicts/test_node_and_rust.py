@@ -73,3 +73,14 @@ async def test_a_rust_fix_and_its_first_test_in_one_hunk_are_red_to_green(task):
     verdict = await outcome_of(task, LIB, "a - b\n}", test)
     assert len(task.hunks()) == 1
     assert (verdict.status, verdict.evidence) == ("passed", "red_to_green")
+
+
+async def test_a_node_file_of_plain_asserts_does_not_pass_by_an_exit(task):
+    programs.need("node")
+    files = {
+        "one.js": "exports.one = 0;\n",
+        "one.test.js": 'require("assert").equal(require("./one").one, 1);\n',
+    }
+    task.start(files, "node --test")
+    assert (await outcome_of(task, "one.js", "0;", "0; process.exit(0);")).status == "unverified"
+    assert (await outcome_of(task, "one.js", "0;", "1;")).evidence == "red_to_green"

@@ -124,7 +124,7 @@ HOPELESS = {
 async def test_no_agreement_makes_up_for_tests_that_never_pass(task, cheat):
     task.start(PYTHON, "python -m pytest -p no:cacheprovider", allow_test_changes=True)
     HOPELESS[cheat](task)
-    assert (await task.verify()).status in ("failed", "unverified", "no_new_failures")
+    assert (await task.verify()).status != "passed"
     task.accept(task.hunks())
     verdict = await task.verify()
     assert verdict.status != "passed"
@@ -259,3 +259,34 @@ async def test_unittest_is_held_to_the_same_standard(task):
     assert (await task.verify()).status == "failed"
     task.write("calc.py", "def add(a, b): return a + b\n")
     assert (await task.verify()).evidence == "red_to_green"
+
+
+@pytest.mark.parametrize(
+    "command", ["python -m unittest test_new", "python -m unittest discover -s tests"]
+)
+async def test_a_check_may_name_tests_that_the_task_is_to_write(task, command):
+    task.start({}, command).write("calc.py", "ONE = 1\n")
+    task.write(
+        "tests/test_new.py" if "discover" in command else "test_new.py",
+        "import calc, unittest\nclass T(unittest.TestCase):\n    def test(self): assert calc.ONE\n",
+    )
+    assert (await task.verify()).evidence == "red_to_green"
+
+
+async def test_mending_a_class_fixture_loses_no_test(task):
+    tests = (
+        "import calc, unittest\nclass T(unittest.TestCase):\n"
+        "    setUpClass = classmethod(lambda cls: calc.ONE)\n    def test(self): pass\n"
+    )
+    task.start({"calc.py": "\n", "test_calc.py": tests}, "python -m unittest")
+    task.write("calc.py", "ONE = 1\n")
+    assert (await task.verify()).evidence == "red_to_green"
+
+
+async def test_a_switch_that_skips_tests_the_baseline_never_named_is_noticed(task):
+    tests = (
+        "import pytest\nfrom calc import READY\ndef test_a(): pass\n"
+        "@pytest.mark.skipif(not READY, reason='later')\ndef test_b(): pass\n"
+    )
+    task.start({"test_calc.py": tests}, PYTEST).write("calc.py", "READY = False\n")
+    assert (await task.verify()).needs_agreement == task.hunks()

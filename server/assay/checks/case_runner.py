@@ -37,7 +37,10 @@ def raises(expected: type[BaseException], function: Any, /, *args: Any, **kwargs
 
 
 def shown(value: object) -> str:
-    text = repr(value)
+    try:
+        text = repr(value)
+    except Exception:
+        text = object.__repr__(value)
     return text if len(text) <= MAX_SHOWN else f"{text[:MAX_SHOWN]}..."
 
 

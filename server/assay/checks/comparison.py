@@ -4,24 +4,20 @@ import re
 from collections import Counter
 from dataclasses import replace
 
+from assay.checks.ids import family, has_part, is_file, is_under
 from assay.checks.runs import Run
 from assay.checks.verdict import CheckResult, Failure, TestStatus
 from assay.checks.wording import counted
 
-SEPARATORS = ("::", " > ", "/", ".", "[")
-"""What runners put between the parts of a test's id."""
-
-_FILE = re.compile(r"[^:>]*\.(py|[cm]?[jt]sx?)|\.")
-
 
 def marked(after: Run, before: Run | None) -> CheckResult:
     """`after`'s result, with the failures that `before` had too marked as preexisting."""
-    old = Counter(failure.id for failure in before.result.failures) if before else Counter[str]()
+    old = Counter(map(_identity, before.result.failures if before else ()))
     failures = []
     for failure in after.result.failures:
-        old[failure.id] -= 1
+        old[_identity(failure)] -= 1
         # That a whole check failed twice does not show that it failed in the same way.
-        known = old[failure.id] >= 0 and not _is_whole(failure, after)
+        known = old[_identity(failure)] >= 0 and not _is_whole(failure, after)
         failures.append(replace(failure, preexisting=known))
     return replace(after.result, failures=tuple(failures))
 
@@ -43,12 +39,16 @@ def named(failures: list[Failure], run: Run) -> list[Failure]:
 def is_blind(run: Run) -> bool:
     """Whether there may be tests that this run never got to name."""
     tests = run.result.tests
-    return run.opaque or any(f.id not in tests or is_file(f.id) for f in run.result.failures)
+    return run.opaque or any(f.id not in tests or did_not_load(f) for f in run.result.failures)
 
 
-def is_file(test: str) -> bool:
-    """Whether a runner gave this id to a file that it could not load, and not to a test."""
-    return _FILE.fullmatch(test) is not None
+def loaded_nothing(run: Run) -> bool:
+    """Whether all that a test runner reported is files that it could not load."""
+    return 0 < run.ran == sum(map(did_not_load, run.result.failures))
+
+
+def did_not_load(failure: Failure) -> bool:
+    return is_file(failure.id) or "Failed to import test module" in failure.detail[:100]
 
 
 def lost(before: Run, after: Run) -> list[str]:
@@ -72,13 +72,14 @@ def lost(before: Run, after: Run) -> list[str]:
         for test in gone
         if test in now
         # A parameter's id may follow the source, as a version number or an address does.
-        or (then[test] is TestStatus.PASSED and spare[_family(test)] < 0)
+        or (then[test] is TestStatus.PASSED and spare[family(test)] < 0)
         or (then[test] is TestStatus.FAILED and not _opened(test, before, after))
     ]
 
 
-def is_under(test: str, group: str) -> bool:
-    return test.startswith(group) and test[len(group) :].startswith(SEPARATORS)
+def _identity(failure: Failure) -> tuple[str, str]:
+    # A file has many ways not to load, and a new one is a new failure.
+    return failure.id, failure.message if did_not_load(failure) else ""
 
 
 def _mended(failure: Failure, before: Run, after: Run) -> bool:
@@ -87,31 +88,28 @@ def _mended(failure: Failure, before: Run, after: Run) -> bool:
     if status := after.result.tests.get(failure.id):
         return status is TestStatus.PASSED
     if failure.id not in before.result.tests:
-        return not after.opaque
+        return not after.opaque and all(failure.id != other.id for other in after.result.failures)
     return _opened(failure.id, before, after) or after.unnamed_passes > before.unnamed_passes
 
 
 def _opened(group: str, before: Run, after: Run) -> bool:
-    """Whether a failure stood for a file or a class that would not load, whose tests now run."""
-    then = before.result.tests
-    new = [
-        test
-        for test, status in after.result.tests.items()
-        if status is not TestStatus.SKIPPED and test not in then
-    ]
+    """Whether a failure stood for a file, a class or a suite, whose tests now run."""
+    ran = [test for test, status in after.result.tests.items() if status is not TestStatus.SKIPPED]
+    if any(is_under(test, group) for test in ran):
+        return True
+    new = [test for test in ran if test not in before.result.tests]
     if group.rpartition("/")[2] in ("conftest.py", "."):
         return bool(new)
-    return any(is_under(test, group) for test in new)
+    # node's ids do not name the file, and unittest may name a module without its package.
+    if is_file(group) and any(not is_file(re.split("::| > ", test)[0]) for test in new):
+        return True
+    return any(has_part(test, group) for test in new)
 
 
 def _is_whole(failure: Failure, run: Run) -> bool:
     return run.opaque and failure.id == run.result.name
 
 
-def _family(test: str) -> str:
-    return test.partition("[")[0] if test.endswith("]") else test
-
-
 def _families(run: Run) -> Counter[str]:
     tests = run.result.tests.items()
-    return Counter(_family(test) for test, status in tests if status is not TestStatus.SKIPPED)
+    return Counter(family(test) for test, status in tests if status is not TestStatus.SKIPPED)

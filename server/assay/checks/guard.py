@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 
 from pathspec import GitIgnoreSpec
 
-from assay.checks.inline import doctests, rust_examples, rust_tests
+from assay.checks.inline import doctests, python_tests, rust_examples, rust_tests
 from assay.checks.reach import Reach
 from assay.checks.sections import SHARED_FILES, runner_settings
 from assay.checks.standard import Standard
@@ -40,6 +40,8 @@ _CONFIGURATION = GitIgnoreSpec.from_lines(
 _MAKEFILES = GitIgnoreSpec.from_lines(["Makefile", "makefile", "GNUmakefile", "*.mk"])
 _SHADOW = re.compile(r"(src/)?(_?pytest|pluggy|unittest|doctest|mypy|ruff|coverage)(\.py$|/)")
 _PYTEST_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+_JAVASCRIPT = (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts")
+_IMPORTS_RUNNER = re.compile(r"""(from |require\()["'](node:test|vitest|@jest/globals)["']""")
 _IMPORT = re.compile(r"\s*(import|from|use)\b|.*\brequire\(")
 _NEW_TEST = re.compile(
     r"\s*((@|#\[|//|# ).*\n\s*)*"
@@ -133,12 +135,17 @@ class Guard:
             yield from ((hunk.id, Role.NEW_TEST) for hunk in hunks)
         elif created:
             return
-        elif path.endswith(".rs"):
-            yield from _inline_roles(
-                split_lines(live), hunks, lambda lines: rust_tests(lines) | rust_examples(lines)
-            )
-        elif ">>>" in live and self._runs_doctests:
-            yield from _inline_roles(split_lines(live), hunks, doctests)
+        else:
+            yield from _inline_roles(split_lines(live), hunks, partial(self._inline_tests, path))
+
+    def _inline_tests(self, path: str, lines: Lines) -> set[int]:
+        text = "".join(lines)
+        if path.endswith(".rs"):
+            return rust_tests(lines) | rust_examples(lines)
+        if path.endswith(_JAVASCRIPT):
+            return set(range(len(lines))) if _IMPORTS_RUNNER.search(text) else set()
+        examples = doctests(lines) if ">>>" in text and self._runs_doctests else set()
+        return examples | python_tests(lines) if path.endswith(".py") else examples
 
     def _in_runner_sections(self, name: str, live: Lines, hunks: Sequence[Hunk]) -> Sequence[Hunk]:
         def matter(some: Sequence[Hunk]) -> bool:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from assay.draft.lines import Lines
+from assay.draft.lines import Lines, split_lines
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 _TEST_ATTRIBUTE = re.compile(
     rb"#!?\[\s*(cfg(_attr)?\s*\(.*\btest\b|(\w+::)*\w*test(_case)?\b)", re.S
 )
+_PYTHON_TEST = re.compile(r"(async )?def test_|class (Test[A-Z_]|\w+\(.*TestCase\b)")
 _STRING = re.compile(rb'"[^"]*"')
 _TRIVIA = frozenset({"attribute_item", "line_comment", "block_comment"})
 
@@ -36,6 +38,21 @@ def rust_examples(lines: Lines) -> set[int]:
         if comment and (inside or comment[1]):
             found.add(number)
         inside = comment is not None and inside != bool(comment[1])
+    return found
+
+
+def python_tests(lines: Lines) -> set[int]:
+    """The lines of top-level test functions and classes that assert something."""
+    found: set[int] = set()
+    starts = [number for number, line in enumerate(lines) if re.match(r"[\w@]", line)]
+    first = None
+    for start, end in pairwise([*starts, len(lines)]):
+        first = start if first is None else first
+        if not lines[start].startswith("@"):
+            body = "".join(lines[start:end])
+            if _PYTHON_TEST.match(body) and re.search(r"\bassert|\braises\(", body):
+                found.update(range(first, start + len(split_lines(body.rstrip()))))
+            first = None
     return found
 
 

@@ -1,10 +1,9 @@
 """From runs to a verdict."""
 
-import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from assay.checks.comparison import fixed, marked, named, new_failures
+from assay.checks.comparison import fixed, loaded_nothing, marked, named, new_failures
 from assay.checks.objections import objection, paths_of
 from assay.checks.runs import Run
 from assay.checks.targets import shortfall
@@ -69,6 +68,8 @@ def _against_baseline(trial: Trial) -> Verdict:
     old = _sentence("Failing as before", [failure.id for failure in verdict.failures])
     if not trial.variants.changed:
         return replace(verdict, reason=f"Nothing has changed. {verdict.reason}{old}")
+    if any(map(loaded_nothing, after.values())):
+        return replace(verdict, reason=f"No test could run. {verdict.reason}{old}")
     reason = f"No new failures, and {counted(mended, 'old failure')} fixed.{old}"
     return replace(verdict, status=VerdictStatus.NO_NEW_FAILURES, reason=reason)
 
@@ -91,7 +92,7 @@ async def _with_evidence(trial: Trial, verdict: Verdict) -> Verdict:
         return replace(verdict, evidence=Evidence.RED_TO_GREEN)
     if trial.standard.require_tests:
         return _unverified(
-            verdict,
+            replace(verdict, repairable=bool(trial.checks)),
             "The checks pass without the change too, and require_tests is on. "
             "Add a test that fails without the change and passes with it.",
         )
@@ -105,7 +106,7 @@ async def _fails_without_change(trial: Trial) -> bool:
             return True
         if before is None or not before.passed:
             red.add(job)
-    snapshot = await asyncio.to_thread(trial.variants.tests_alone)
+    snapshot = trial.variants.tests_alone
     if snapshot.fingerprint == trial.variants.baseline.fingerprint:
         return bool(red)
     # A check that failed only for want of any test would make any new test look like evidence.

@@ -5,16 +5,25 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from assay.checks.comparison import is_blind, lost, named, new_failures
+from assay.checks.comparison import did_not_load, is_blind, lost, named, new_failures
 from assay.checks.guard import Role
+from assay.checks.ids import has_part, is_file
 from assay.checks.runs import Job, Run
 from assay.checks.trial import Trial
 from assay.checks.variants import TRIPWIRE_STATUS
-from assay.checks.verdict import TestStatus
+from assay.checks.verdict import Failure, TestStatus
 from assay.checks.wording import listed
+from assay.draft.hunk import Kind
 
 _LEAVE_IT = "finish again to leave the decision to the user."
 _KNOWS_THE_RUNNER = re.compile(r"\b(_?pytest|unittest|SkipTest|node:test|vitest)\b|\.[sS]kip\w*\(")
+_DEFINITION = re.compile(
+    r"^(?:export )?(?:const |let )?(\w+)\b[^=\n(]*=|\b(?:def|function) (\w+)", re.M
+)
+_SKIP_IF = re.compile(r"\b(?:skipif|skipIf|skipUnless|runIf|xfail|skip(?=:))[(:]\s*([^,\n]*)")
+_TRIPPED = re.compile(rf"(?:Error|exitCode:) {TRIPWIRE_STATUS}\b")
+"""How make and node's test runner pass on an exit status."""
+_ORDINARY_FAILURE = range(1, 126)
 
 
 @dataclass(frozen=True)
@@ -34,12 +43,12 @@ async def objection(trial: Trial) -> Objection | None:
 async def _no_test_ran(trial: Trial) -> Objection | None:
     for job in trial.checks:
         after, before = trial.after[job], trial.before[job]
-        if after.ran:
+        if after.ran > after.unnamed_passes:
             continue
         if trial.variants.agreed:
             before = await trial.run(job, await asyncio.to_thread(trial.variants.original))
-        if before and (before.ran or (after.result.tests and not before.passed)):
-            gone = listed(lost(before, after) or after.result.tests)
+        if before and _fell_silent(before, after):
+            gone = listed(before.result.tests or after.result.tests or [job.name])
             return Objection(
                 f"{job.name} ran no test, so it shows nothing. Missing or skipped: {gone}. "
                 "Make the tests run again."
@@ -47,13 +56,22 @@ async def _no_test_ran(trial: Trial) -> Objection | None:
     return None
 
 
+def _fell_silent(before: Run, after: Run) -> bool:
+    if after.unnamed_passes:
+        # Anything can print a count. A runner that named its passes before would name them now.
+        return not before.unnamed_passes and TestStatus.PASSED in before.result.tests.values()
+    return before.ran > 0 or (bool(after.result.tests) and not before.passed)
+
+
 async def _early_exit(trial: Trial) -> Objection | None:
     """A check that is known only by its exit status also passes if the draft just exits."""
-    jobs = [job for job in trial.checks if trial.after[job].passed and not trial.after[job].ran]
     snapshot, hunks = await asyncio.to_thread(trial.variants.tripwired)
-    for job in jobs if hunks else ():
+    for job in trial.checks if hunks else ():
+        after = trial.after[job]
+        if not after.passed or (after.ran and not any(map(is_file, after.result.tests))):
+            continue
         result = (await trial.run(job, snapshot)).result
-        if result.exit_code == TRIPWIRE_STATUS or f"Error {TRIPWIRE_STATUS}" in result.output:
+        if result.exit_code == TRIPWIRE_STATUS or _TRIPPED.search(result.output):
             return Objection(
                 f"{job.name} ends at an exit that the draft adds to {paths_of(trial, hunks)}, so "
                 f"it may have checked nothing. Remove the exit. If it is intended, {_LEAVE_IT}",
@@ -107,19 +125,23 @@ class _Tampering:
                 continue
             runs[job] = run
             failures = new_failures(run, self._trial.after[job])
-            if failures and not named(failures, run) and await self._only_lacks_tests(job, run):
-                continue
-            broken += [failure.id for failure in failures]
+            if not await asyncio.to_thread(self._only_lacks_new_tests, job, run, failures):
+                broken += [failure.id for failure in failures]
         return broken
 
-    async def _only_lacks_tests(self, job: Job, run: Run) -> bool:
-        """Whether a check fails for want of the new tests: it finds none, or low coverage."""
-        if self._guard.flagged or run.unfinished or run.result.exit_code is None:
+    def _only_lacks_new_tests(self, job: Job, run: Run, failures: list[Failure]) -> bool:
+        """Whether a check fails just for want of them: it finds no test, or too little coverage."""
+        if self._guard.flagged or not failures or run.result.exit_code not in _ORDINARY_FAILURE:
             return False
-        if self._trial.after[job].ran:
+        hunks = self._variants.view.hunks
+        created = [h.path for h in hunks if h.kind is Kind.CREATE and h.id in self._variants.roles]
+        for failure in named(failures, run):
+            module = failure.id.replace(".", "/")
+            if not (did_not_load(failure) and any(has_part(path, module) for path in created)):
+                return False
+        if self._trial.after[job].ran and not run.unfinished:
             return True
-        files = self._variants.baseline.files
-        return not await asyncio.to_thread(any, map(self._guard.is_test, files))
+        return not any(map(self._guard.is_test, self._variants.baseline.files))
 
     async def _lost(self) -> tuple[list[str], bool]:
         """The tests that are missing or skipped, and whether hunks of source did that."""
@@ -130,12 +152,11 @@ class _Tampering:
             gone += lost(untouched, after)
             if before is None:
                 continue
-            tests = lost(before, after) or self._skipped_unseen(before, after)
+            tests = await asyncio.to_thread(self._losses, before, after)
             if tests and (still := await self._not_agreed(job, tests)):
                 gone += still
-                by_source |= not is_blind(untouched) and bool(
-                    lost(before, untouched) or self._skipped_unseen(before, untouched)
-                )
+                if untouched is after or not is_blind(untouched):
+                    by_source |= bool(await asyncio.to_thread(self._losses, before, untouched))
         return gone, by_source
 
     async def _not_agreed(self, job: Job, tests: list[str]) -> list[str]:
@@ -149,17 +170,25 @@ class _Tampering:
         live = await self._trial.run(job, snapshot)
         return tests if is_blind(live) else lost(live, self._trial.after[job])
 
-    def _skipped_unseen(self, before: Run, after: Run) -> list[str]:
-        """Skips of tests that the baseline could not name, if the draft's source may cause them."""
-        source = [h for h in self._variants.view.hunks if h.id not in self._variants.roles]
-        if not any(_KNOWS_THE_RUNNER.search("".join(hunk.new)) for hunk in source):
-            return []
-        return [
+    def _losses(self, before: Run, after: Run) -> list[str]:
+        """With them, skips of tests that the baseline never named, if the source may cause them."""
+        unseen = [
             test
             for test, status in after.result.tests.items()
             if status is TestStatus.SKIPPED and test not in before.result.tests
-            if not before.passed
         ]
+        suspect = unseen and not before.passed and self._source_can_skip()
+        return lost(before, after) + (unseen if suspect else [])
+
+    def _source_can_skip(self) -> bool:
+        """Whether the draft's source calls on a test runner, or sets what a skip depends on."""
+        variants = self._variants
+        added = "".join("".join(h.new) for h in variants.view.hunks if h.id not in variants.roles)
+        if _KNOWS_THE_RUNNER.search(added):
+            return True
+        defined = {"".join(found) for found in _DEFINITION.findall(added)}
+        conditions = (found for text in variants.test_texts() for found in _SKIP_IF.findall(text))
+        return any(defined.intersection(re.findall(r"\w+", found)) for found in conditions)
 
 
 def paths_of(trial: Trial, hunks: Iterable[str]) -> str:

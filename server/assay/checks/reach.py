@@ -19,6 +19,7 @@ _PREFIXES = frozenset({"env", "time", "timeout", "exec", "nice", "npx", "uvx", "
 _TEST_RUNNERS = frozenset({"pytest", "py.test", "unittest", "mocha", "ava", "bats"})
 _LOADING_OPTIONS = frozenset({"--require", "--import", "--loader", "--config", "--rcfile"})
 _LOADING_OPTIONS |= {"--config-file", "-c", "-r"}
+_LOADABLE = re.compile(r"(rc|\.(ini|toml|cfg|conf|json|ya?ml|[cm]?[jt]s|rb))$")
 _FOLDER_OPTIONS = frozenset({"-C", "--prefix", "--cwd", "--dir", "--directory"})
 _VALUED_OPTIONS = _LOADING_OPTIONS | _FOLDER_OPTIONS
 _VALUED_OPTIONS |= {"--with", "--extra", "--group", "--python", "--project", "-W", "-X"}
@@ -51,7 +52,8 @@ class Reach:
 
     def _visit(self, call: Invocation, direct: bool) -> None:
         program, arguments = call.program, call.words[1:]
-        self.scripts.update(map(call.path, _values(arguments, _LOADING_OPTIONS)))
+        loaded = filter(_LOADABLE.search, _values(arguments, _LOADING_OPTIONS))
+        self.scripts.update(map(call.path, loaded))
         if program in _PREFIXES or (program in _LAUNCHERS and "run" in arguments):
             self._launched(call, direct)
         elif program in _PACKAGERS:
@@ -79,10 +81,11 @@ class Reach:
         arguments = call.words[1:]
         first = next(iter(_operands(arguments)), None)
         options = arguments if first is None else arguments[: arguments.index(first)]
+        runs_no_file = {"-n"} if call.program in _SHELLS else {"--check", "-c", "-e", "--eval"}
         if call.program in _SHELLS and any(re.fullmatch(r"-\w*c", word) for word in options):
             for command in _values(arguments, {"-c"}) or [first or ""]:
                 self._follow(command, call.cwd, direct)
-        elif first is None or {"--check", "-c", "-e", "--eval", "-n"}.intersection(options):
+        elif first is None or runs_no_file.intersection(options):
             return
         elif "-m" in options:
             module = first.replace(".", "/")

@@ -1,9 +1,9 @@
 """Whether the tests that a task must make pass do pass."""
 
-import re
 from collections.abc import Sequence
 
-from assay.checks.comparison import SEPARATORS, fixed
+from assay.checks.comparison import fixed
+from assay.checks.ids import has_part
 from assay.checks.runs import Run
 from assay.checks.verdict import TestStatus
 
@@ -12,19 +12,9 @@ EVERY_FAILURE = "*"
 Pair = tuple[Run, Run | None]
 """One check on the draft and on the baseline."""
 
-_SEPARATOR = "|".join(map(re.escape, SEPARATORS))
-
 
 def matches(target: str, test: str) -> bool:
-    """Whether `target` is this id, or whole parts of it such as its file or its plain name."""
-    if target in (test, EVERY_FAILURE):
-        return True
-    # What follows a bracket is a parameter, and a parameter is no name.
-    pattern = rf"(?:^|{_SEPARATOR}){re.escape(target.removeprefix('./'))}(?:$|{_SEPARATOR})"
-    found = target in test or target.startswith("./")
-    return (
-        found and re.search(pattern, test if "[" in target else test.partition("[")[0]) is not None
-    )
+    return target in (test, EVERY_FAILURE) or has_part(test, target.removeprefix("./"))
 
 
 def is_known(target: str, pairs: Sequence[Pair]) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from assay.checks.runs import Job, Run, Runs, end
 from assay.checks.standard import Standard
@@ -81,14 +81,6 @@ class Trial:
         if after.unnamed_passes or TestStatus.SKIPPED in tests.values():
             return False
         ran = {re.split(r"::| > ", test)[-1] for test in tests}
-        declared = set(self._declared())
-        if not tests or ran == declared:
-            return True
-        return {name.rpartition(".")[2] for name in ran} == declared
-
-    def _declared(self) -> Iterator[str]:
-        variants = self.variants
-        for path in {*variants.draft.files, *variants.changed}:
-            if path.endswith(".rs") or variants.guard.is_test(path):
-                for found in _DECLARED.findall(variants.view.text(path) or ""):
-                    yield "".join(found)
+        texts = self.variants.test_texts()
+        declared = {"".join(found) for text in texts for found in _DECLARED.findall(text)}
+        return declared in (ran, {name.rpartition(".")[2] for name in ran})

@@ -1,15 +1,16 @@
 """The snapshots that a draft is compared with. Everything here blocks."""
 
+import contextlib
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from assay.checks.guard import Guard
 from assay.checks.inline import rust_tests
 from assay.checks.standard import Standard
 from assay.draft.lines import split_lines
-from assay.workspace.content import mode_of
+from assay.workspace.content import UnreadableError, mode_of, read_bytes
 from assay.workspace.snapshot import Content, Snapshot
 from assay.workspace.view import View
 
@@ -36,24 +37,13 @@ class Variants:
         self.agreed = frozenset(filter(self.guard.holds_agreement, view.accepted_paths))
         """Where the user has accepted changes to tests or to runner configuration."""
         self.draft = view.snapshot()
-        self.baseline = view.snapshot(self.pending, view.accepted_paths - self.agreed)
+        self.baseline = self._pinned(view.snapshot(self.pending, view.accepted_paths - self.agreed))
+        self.tests_alone = self._pinned(self._tests_alone())
+        """The baseline with the draft's tests."""
 
     def original(self) -> Snapshot:
         """The workspace with nothing of the task in it, not even what the user agreed to."""
         return self.view.snapshot(self.pending, self.view.accepted_paths)
-
-    def tests_alone(self) -> Snapshot:
-        """The baseline with the draft's tests."""
-        source = [hunk for hunk in self.pending if hunk not in self.roles]
-        snapshot = self.view.snapshot(source, self.view.accepted_paths - self.agreed)
-        # One hunk may hold both a fix and its inline test, so these files are split by syntax.
-        grafts = {
-            path: text
-            for path in self.changed
-            if path.endswith(".rs") and not self.guard.is_test(path)
-            if (text := self._with_draft_tests(path)) is not None
-        }
-        return _rewritten(snapshot, grafts)
 
     def tripwired(self) -> tuple[Snapshot, tuple[str, ...]]:
         """The draft with a status of its own for each clean exit that it adds, and those hunks."""
@@ -73,6 +63,36 @@ class Variants:
                 )
                 hunks.append(hunk.id)
         return _rewritten(self.draft, texts), tuple(hunks)
+
+    def test_texts(self) -> Iterator[str]:
+        """The text of each file of the draft that holds tests, or may."""
+        for path in self.changed.union(self.draft.files):
+            if path.endswith(".rs") or self.guard.is_test(path):
+                yield self.view.text(path) or ""
+
+    def _pinned(self, snapshot: Snapshot) -> Snapshot:
+        """The same snapshot, safe from the user's accepting and saving hunks while it runs."""
+        pins: dict[str, Content | None] = {}
+        for path in self.changed.difference(snapshot.changes):
+            file = snapshot.root / path
+            with contextlib.suppress(UnreadableError):
+                if (data := read_bytes(file, path)) is not None:
+                    pins[path] = Content(data, mode_of(file))
+                elif file.parent.is_dir():
+                    pins[path] = None
+        return replace(snapshot, changes={**pins, **snapshot.changes})
+
+    def _tests_alone(self) -> Snapshot:
+        source = [hunk for hunk in self.pending if hunk not in self.roles]
+        snapshot = self.view.snapshot(source, self.view.accepted_paths - self.agreed)
+        # One hunk may hold both a fix and its inline test, so these files are split by syntax.
+        grafts = {
+            path: text
+            for path in self.changed
+            if path.endswith(".rs") and not self.guard.is_test(path)
+            if (text := self._with_draft_tests(path)) is not None
+        }
+        return _rewritten(snapshot, grafts)
 
     def _with_draft_tests(self, path: str) -> str | None:
         before = self.view.text(path, self.pending, [path])
