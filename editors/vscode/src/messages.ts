@@ -1,0 +1,32 @@
+import * as vscode from "vscode";
+import { inert } from "./text";
+
+export type Level = "error" | "warning" | "info";
+
+/** A notification, which takes no focus. Each action is a title and what to do when it is chosen. */
+export function notify(
+  level: Level,
+  message: string,
+  actions: Record<string, () => unknown> = {},
+): void {
+  const show = {
+    error: vscode.window.showErrorMessage,
+    warning: vscode.window.showWarningMessage,
+    info: vscode.window.showInformationMessage,
+  }[level];
+  void show(inert(message), ...Object.keys(actions)).then((title) => title && actions[title]?.());
+}
+
+export function runs(command: string, ...args: unknown[]): () => unknown {
+  return () => vscode.commands.executeCommand(command, ...args);
+}
+
+export async function confirm(question: string, detail: string, action: string): Promise<boolean> {
+  const chosen = await vscode.window.showWarningMessage(question, { modal: true, detail }, action);
+  return chosen === action;
+}
+
+/** One line from the user, trimmed, or undefined if they pressed Escape. */
+export async function askText(options: vscode.InputBoxOptions): Promise<string | undefined> {
+  return (await vscode.window.showInputBox({ ignoreFocusOut: true, ...options }))?.trim();
+}

@@ -1,0 +1,46 @@
+import * as vscode from "vscode";
+import type { State } from "../state";
+import { sameUri } from "../tabs";
+import { homePlaces, type Place, placesIn } from "./places";
+
+/** Where the cursor goes for a hunk: its first line, or the line above an insertion. */
+function firstLine({ start, end }: Place): number {
+  return end > start ? start : Math.max(start - 1, 0);
+}
+
+function lastLine(place: Place): number {
+  return Math.max(place.end - 1, firstLine(place));
+}
+
+/** The hunk at the cursor, or else the only one on screen. The user must have seen it. */
+export function placeInView(state: State, editor: vscode.TextEditor): Place | undefined {
+  const shown = placesIn(state, editor.document.uri).filter((place) =>
+    editor.visibleRanges.some(
+      ({ start, end }) => firstLine(place) <= end.line && lastLine(place) >= start.line,
+    ),
+  );
+  const line = editor.selection.active.line;
+  const atCursor = shown.findLast((place) => firstLine(place) <= line && line <= lastLine(place));
+  return atCursor ?? (shown.length === 1 ? shown[0] : undefined);
+}
+
+/** The hunk after or before the cursor, going on through the other files and round again. */
+export function neighbour(state: State, step: 1 | -1): Place | undefined {
+  const places = homePlaces(state).sort(
+    (one, other) => one.uri.path.localeCompare(other.uri.path) || one.start - other.start,
+  );
+  if (step < 0) places.reverse();
+  const editor = vscode.window.activeTextEditor;
+  if (!editor) return places[0];
+  const { uri } = editor.document;
+  const line = editor.selection.active.line;
+  const distance = (place: Place) =>
+    sameUri(uri, place.uri) ? firstLine(place) - line : place.uri.path.localeCompare(uri.path);
+  return places.find((place) => distance(place) * step > 0) ?? places[0];
+}
+
+export async function reveal(place: Place): Promise<void> {
+  const cursor = new vscode.Range(firstLine(place), 0, firstLine(place), 0);
+  const editor = await vscode.window.showTextDocument(place.uri, { selection: cursor });
+  editor.revealRange(cursor, vscode.TextEditorRevealType.InCenter);
+}

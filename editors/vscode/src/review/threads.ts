@@ -1,0 +1,87 @@
+// A comment thread under each hunk. On the stable API nothing else shows several lines between
+// those of a file, with buttons and a text box, and leaves the buffer alone.
+
+import * as vscode from "vscode";
+import type { State } from "../state";
+import { allPlaces, anchor, DRAFT, type Place } from "./places";
+import { body, heading } from "./wording";
+
+interface Drawn {
+  thread: vscode.CommentThread;
+  place: Place;
+}
+
+export class Threads implements vscode.Disposable {
+  private readonly controller = vscode.comments.createCommentController("assay", "Assay");
+  private drawn = new Map<string, Drawn>();
+
+  constructor() {
+    this.controller.options = {
+      prompt: "Say why not, and Assay tries again…",
+      placeHolder: "What should be different?",
+    };
+  }
+
+  /** Threads are kept from one state to the next, since one may hold a half-typed reason. */
+  draw(state: State): void {
+    const open = new Map(vscode.workspace.textDocuments.map((one) => [one.uri.toString(), one]));
+    const next = new Map<string, Drawn>();
+    for (const place of allPlaces(state)) {
+      const document = open.get(place.uri.toString());
+      if (!document) continue;
+      // A draft's text is replaced whole, which loses the positions in it.
+      const edition = place.uri.scheme === DRAFT ? document.version : "file";
+      const key = `${place.hunk.id} ${edition} ${place.uri.toString()}`;
+      const before = this.drawn.get(key);
+      const thread = before?.thread ?? this.create(place);
+      this.drawn.delete(key);
+      update(thread, place);
+      next.set(key, { thread, place });
+    }
+    for (const { thread } of this.drawn.values()) thread.dispose();
+    this.drawn = next;
+  }
+
+  placeOf(thread: vscode.CommentThread): Place | undefined {
+    return [...this.drawn.values()].find((drawn) => drawn.thread === thread)?.place;
+  }
+
+  expand(hunk: string): void {
+    for (const { thread, place } of this.drawn.values()) {
+      if (place.hunk.id !== hunk) continue;
+      thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
+    }
+  }
+
+  dispose(): void {
+    this.controller.dispose();
+  }
+
+  private create(place: Place): vscode.CommentThread {
+    // A thread with no range belongs to the whole file. Only the typing of this call omits that.
+    const thread = this.controller.createCommentThread(place.uri, range(place) as vscode.Range, [
+      comment(place),
+    ]);
+    thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
+    return thread;
+  }
+}
+
+function update(thread: vscode.CommentThread, place: Place): void {
+  const [label, status] = [heading(place), place.hunk.status];
+  if (thread.range?.end.line !== anchor(place)) thread.range = range(place);
+  if (thread.label !== label) thread.label = label;
+  if (thread.contextValue !== status) {
+    thread.contextValue = status;
+    thread.comments = [comment(place)];
+  }
+}
+
+function range(place: Place): vscode.Range | undefined {
+  const line = anchor(place);
+  return line === undefined ? undefined : new vscode.Range(line, 0, line, 0);
+}
+
+function comment(place: Place): vscode.Comment {
+  return { author: { name: "" }, mode: vscode.CommentMode.Preview, body: body(place) };
+}

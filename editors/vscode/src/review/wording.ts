@@ -1,0 +1,49 @@
+// What the box under a hunk says.
+
+import * as vscode from "vscode";
+import type { Hunk } from "../state";
+import { count, lines, visible } from "../text";
+import { DRAFT, type Place } from "./places";
+
+/** Longer runs of old lines are already red in the file, and would push the new ones from view. */
+const OLD_LINES_REPEATED = 6;
+
+export function heading({ task, hunk }: Place): string {
+  if (hunk.status === "stale") return "Stale: you changed these lines, so it can only be rejected";
+  if (hunk.status === "applying") return "Applying…";
+  const position = `Assay ${task.hunks.indexOf(hunk) + 1} of ${task.hunks.length}`;
+  return [position, task.label, ...(hunk.flagged ? ["⚠ changes tests"] : [])].join(" · ");
+}
+
+/** A string is shown as it is. The only Markdown is a code block that its text cannot close. */
+export function body({ hunk, uri }: Place): string | vscode.MarkdownString {
+  const path = (file: string) => visible(vscode.workspace.asRelativePath(vscode.Uri.parse(file)));
+  switch (hunk.kind) {
+    case "create":
+      return `Create ${path(hunk.uri)}`;
+    case "delete":
+      return `Delete ${path(hunk.uri)}`;
+    case "move":
+      return `Move ${path(hunk.uri)} to ${path(hunk.to ?? hunk.uri)}`;
+    case "edit":
+      return uri.scheme === DRAFT ? size([hunk]) : new vscode.MarkdownString(fencedDiff(hunk));
+  }
+}
+
+export function size(hunks: Hunk[]): string {
+  const total = (side: "old" | "new") => hunks.flatMap((hunk) => lines(hunk[side])).length;
+  return `+${total("new")} −${total("old")}`;
+}
+
+/** Every line starts with a sign, so none can be a fence. */
+function fencedDiff(hunk: Hunk): string {
+  const old = signed("-", hunk.old);
+  const repeated = old.length <= OLD_LINES_REPEATED || hunk.status === "stale";
+  const removed = repeated ? old : [`- (the ${count(lines(hunk.old).length, "line")} above)`];
+  return ["```diff", ...removed, ...signed("+", hunk.new), "```"].join("\n");
+}
+
+function signed(sign: string, text: string): string[] {
+  const all = lines(text).map((line) => sign + visible(line));
+  return /[^\r\n]$/.test(text) ? [...all, "\\ No newline at end of file"] : all;
+}

@@ -1,0 +1,35 @@
+// Text from the model, the project and its tests, made inert for each place that would parse it.
+
+const INVISIBLE_BREAK = "\u200b";
+
+/** For notifications, prompts and lists, where `[a](command:b)` is a link and `$(c)` an icon. */
+export function inert(text: string): string {
+  return text.replace(/([\]$])\(/g, `$1${INVISIBLE_BREAK}(`);
+}
+
+export function oneLine(text: string, limit = 200): string {
+  const line = text.replace(/\s+/g, " ").trim();
+  return line.length > limit ? `${line.slice(0, limit - 1)}…` : line;
+}
+
+/** Spells out the characters that could hide or reorder text that the user is asked to approve. */
+export function visible(text: string): string {
+  return text.replace(
+    /(?![\t\n])[\p{Cc}\p{Zl}\p{Zp}\u200b\u202a-\u202e\u2066-\u2069]/gu,
+    (character) => `<U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}>`,
+  );
+}
+
+export function lines(text: string): string[] {
+  const all = text.split(/\r\n|\r|\n/);
+  return all.at(-1) === "" ? all.slice(0, -1) : all;
+}
+
+export function count(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/** `no_new_failures` becomes `no new failures`. */
+export function words(name: string): string {
+  return name.replaceAll("_", " ");
+}

@@ -1,0 +1,22 @@
+// The `when` clauses of package.json.
+
+import * as vscode from "vscode";
+import { homePlaces, placesIn } from "../review/places";
+import type { Server } from "../server/server";
+
+export function setContexts({ status, state }: Server): void {
+  const active = vscode.window.activeTextEditor?.document.uri;
+  const places = homePlaces(state);
+  const contexts = {
+    server: status,
+    hasTask: state.tasks.length > 0,
+    running: state.tasks.some((task) => task.outcome === null),
+    hasQuestion: state.questions.length > 0,
+    hasHunks: places.length > 0,
+    fileHasHunks: active !== undefined && placesIn(state, active).length > 0,
+    filesWithHunks: places.map(({ uri }) => (uri.scheme === "file" ? uri.fsPath : uri.path)),
+  };
+  for (const [name, value] of Object.entries(contexts)) {
+    void vscode.commands.executeCommand("setContext", `assay.${name}`, value);
+  }
+}

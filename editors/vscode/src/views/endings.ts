@@ -1,0 +1,36 @@
+// Says that a task has ended, unless its hunks are on screen and say so themselves.
+
+import * as vscode from "vscode";
+import { notify, runs } from "../messages";
+import { placesIn } from "../review/places";
+import type { State, Task } from "../state";
+import { oneLine, words } from "../text";
+
+export class Endings {
+  private running = new Set<string>();
+
+  announce(state: State): void {
+    for (const task of state.tasks) {
+      if (task.outcome !== null && this.running.has(task.id)) announce(state, task, task.outcome);
+    }
+    this.running = new Set(state.tasks.filter((task) => !task.outcome).map((task) => task.id));
+  }
+}
+
+function announce(state: State, task: Task, outcome: string): void {
+  const onScreen = vscode.window.visibleTextEditors.some(({ document }) =>
+    placesIn(state, document.uri).some((place) => place.task === task),
+  );
+  if (outcome === "cancelled" || (outcome === "passed" && onScreen)) return;
+  const good = outcome === "passed" || outcome === "answered";
+  const news = good ? task.summary : task.reason;
+  notify(
+    good ? "info" : outcome === "error" ? "error" : "warning",
+    oneLine(`Assay: ${words(outcome)}. ${news}`, 400),
+    {
+      ...(task.hunks.length > 0 && { Review: runs("assay.all.review", { task: task.id }) }),
+      ...(news.includes("_API_KEY") && { "Set API Key": runs("assay.server.setKey") }),
+      "Show Report": runs("assay.show.report", { task: task.id }),
+    },
+  );
+}
