@@ -46,6 +46,8 @@ SUPPORT = {
         (("sh", "tools/go.sh"), "tools/verify.py", True),
         (("sh", "tools/go.sh"), "app.py", False),
         ("bash -e tools/go.sh", "tools/go.sh", True),
+        ("python $PWD/tools/go.py", "tools/go.py", True),
+        ("cd web && python ROOT/tools/go.py", "tools/go.py", True),
         ("npm test", "tools/go.js", True),
         ("npm test", "app.js", False),
         ("cd web && npm run lint", "web/look", True),
@@ -56,6 +58,8 @@ SUPPORT = {
     ],
 )
 def test_editing_a_file(task, command, path, flagged):
+    if isinstance(command, str):
+        command = command.replace("ROOT", task.root.as_posix())
     task.start({path: "old\n", **SUPPORT}, Check("c", command), test_files=("golden/", "!tests/"))
     task.write(path, "new\n")
     assert bool(task.flagged()) is flagged

@@ -1,6 +1,7 @@
 """Which runs are made, kept and ended."""
 
 import asyncio
+import socket
 import uuid
 from dataclasses import replace
 
@@ -173,3 +174,14 @@ async def test_checks_on_the_hosts_network_take_turns(task):
     task.isolation.run = noted
     assert (await task.verify()).status == "passed"
     assert steps == ["start", "end", "start", "end"]
+
+
+async def test_the_baseline_does_not_take_the_drafts_port(each_method):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    serve = (
+        f"import socket, time\nheld = socket.create_server(('127.0.0.1', {port}))\ntime.sleep(1)\n"
+    )
+    task = each_method.start({"serve.py": serve}, "python serve.py")
+    task.write("notes", "a\n")
+    assert (await task.verify()).evidence == "green_to_green"

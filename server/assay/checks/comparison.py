@@ -62,9 +62,7 @@ def lost(before: Run, after: Run) -> list[str]:
     if before.unnamed_passes or after.unnamed_passes:
         fewer = before.ran - after.ran
         skipped = [test for test in gone if test in now]
-        return skipped or (
-            [counted(fewer, "test") + " of " + after.result.name] if fewer > 0 else []
-        )
+        return skipped or ([counted(fewer, "unnamed test")] if fewer > 0 else [])
     spare = _families(after)
     spare.subtract(_families(before))
     return [

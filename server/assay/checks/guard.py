@@ -97,7 +97,7 @@ class Guard:
 
     @cached_property
     def _reach(self) -> Reach:
-        return Reach(self._standard.checks, self._live)
+        return Reach(self._view.root, self._standard.checks, self._live)
 
     @cached_property
     def _runs_doctests(self) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import shutil
 import tempfile
 from collections import Counter
@@ -19,27 +20,48 @@ from assay.config.settings import Check
 from assay.workspace.snapshot import Snapshot
 
 _DETAIL_CHARS = 4000
+_PORT_TAKEN = re.compile(r"[Aa]ddress already in use|EADDRINUSE|AddrInUse|WinError 10048")
 _SIGNALS = range(129, 160)
 
 
 def check_job(isolation: Isolation, check: Check, position: int, ports: asyncio.Lock) -> Job:
     """Checks that use the host's network take turns at `ports`, or one could answer another."""
+    in_flight: set[asyncio.Event] = set()
 
     async def execute(snapshot: Snapshot) -> Run:
-        async with ports if check.network else contextlib.nullcontext(), scratch_folder() as folder:
-            reader = await asyncio.to_thread(Reader, check, snapshot.root, folder)
+        if not check.network:
+            others, done = set(in_flight), asyncio.Event()
+            in_flight.add(done)
             try:
-                execution = await isolation.run(snapshot, reader.command())
-            except CommandNotFoundError as error:
-                failure = Failure(check.name, str(error))
-                result = CheckResult(
-                    check.name, CheckStatus.FAILED, failures=(failure,), summary="command not found"
-                )
-                return Run(result, opaque=True, missing=error)
-            results = await asyncio.to_thread(reader.read, execution)
-        return concluded(check.name, execution, results)
+                run = await _execute(isolation, check, snapshot)
+            finally:
+                in_flight.remove(done)
+                done.set()
+            # A mirror has no network of its own, so two runs of one check can want the same port.
+            others |= in_flight
+            if run.passed or not others or not _PORT_TAKEN.search(run.result.output):
+                return run
+            for other in others:
+                await other.wait()
+        async with ports:
+            return await _execute(isolation, check, snapshot)
 
     return Job(check.name, execute, check, position)
+
+
+async def _execute(isolation: Isolation, check: Check, snapshot: Snapshot) -> Run:
+    async with scratch_folder() as folder:
+        reader = await asyncio.to_thread(Reader, check, snapshot.root, folder)
+        try:
+            execution = await isolation.run(snapshot, reader.command())
+        except CommandNotFoundError as error:
+            failures = (Failure(check.name, str(error)),)
+            result = CheckResult(
+                check.name, CheckStatus.FAILED, failures=failures, summary="command not found"
+            )
+            return Run(result, opaque=True, missing=error)
+        results = await asyncio.to_thread(reader.read, execution)
+    return concluded(check.name, execution, results)
 
 
 @contextlib.asynccontextmanager

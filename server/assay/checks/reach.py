@@ -1,10 +1,12 @@
 """What the checks' commands lead to: tools, scripts, npm scripts and Makefiles."""
 
 import json
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 from assay.checks.shell import Invocation, invocations
 from assay.config.settings import Check, CommandLine
@@ -29,7 +31,9 @@ _JUDGING_NAME = re.compile(r"test|check|verif|lint|valid|\bci\b|\.(sh|bash)$", r
 
 
 class Reach:
-    def __init__(self, checks: Iterable[Check], read: Callable[[str], str | None]) -> None:
+    def __init__(
+        self, root: Path, checks: Iterable[Check], read: Callable[[str], str | None]
+    ) -> None:
         """`read` gives a file's text without the pending hunks."""
         self.words: set[str] = set()
         """Every word of every command that was reached."""
@@ -39,6 +43,7 @@ class Reach:
         """Files that are handed to a test runner."""
         self.npm_scripts = {"pretest", "test", "posttest"}
         self._read = read
+        self._root = re.compile(rf"(?:{re.escape(root.as_posix())}|\$PWD|\$\{{PWD\}})/")
         self._followed: set[tuple[CommandLine, str]] = set()
         for check in checks:
             self._follow(check.run, check.cwd, direct=True)
@@ -48,7 +53,16 @@ class Reach:
             self._followed.add((command, cwd))
             for call in invocations(command, cwd):
                 self.words.update(call.words, [call.program])
-                self._visit(call, direct)
+                words = tuple(self._from_root(word, call.cwd) for word in call.words)
+                self._visit(replace(call, words=words), direct)
+
+    def _from_root(self, word: str, cwd: str) -> str:
+        """An absolute path into the workspace, spelt as a relative one."""
+        found = self._root.match(word)
+        if found is None:
+            return word
+        way = "." if word.startswith("$") else posixpath.relpath(".", cwd)
+        return f"{way}/{word[found.end() :]}"
 
     def _visit(self, call: Invocation, direct: bool) -> None:
         program, arguments = call.program, call.words[1:]
