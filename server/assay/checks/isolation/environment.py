@@ -63,6 +63,11 @@ def upward(folder: Path, top: Path) -> Iterator[Path]:
     return (each for each in (folder, *folder.parents) if each.is_relative_to(top))
 
 
+def site_folders(virtualenv: Path) -> list[Path]:
+    folders = [*virtualenv.glob("lib/*/site-packages"), virtualenv / "Lib" / "site-packages"]
+    return [folder for folder in folders if folder.is_dir()]
+
+
 def _virtualenv(folders: list[Path]) -> Path | None:
     candidates = (folder / name for folder in folders for name in VIRTUALENV_NAMES)
     return next((each for each in candidates if (each / SCRIPTS).is_dir()), None)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from assay.checks.isolation.environment import VIRTUALENV_NAMES, upward
+from assay.checks.isolation.environment import VIRTUALENV_NAMES, site_folders, upward
 from assay.checks.isolation.harvest import read_regular
 from assay.checks.isolation.process import Launch
 from assay.checks.isolation.repository import Repository
@@ -71,8 +71,7 @@ def _virtualenvs(launch: Launch) -> set[Path]:
 def _leads_to(virtualenv: Path, top: Path) -> bool:
     if virtualenv.resolve().is_relative_to(top):
         return False
-    sites = [*virtualenv.glob("lib/*/site-packages"), virtualenv / "Lib" / "site-packages"]
-    return any(has_editable_install(site, top) for site in sites)
+    return any(has_editable_install(site, top) for site in site_folders(virtualenv))
 
 
 def has_editable_install(site: Path, top: Path) -> bool:

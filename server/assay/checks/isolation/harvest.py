@@ -27,8 +27,8 @@ def read_regular(file: Path) -> bytes | None:
     return None
 
 
-def matching(folder: Path, cwd: str, pattern: str | None) -> dict[str, Stamp]:
-    """The files under `folder` that match a glob relative to `cwd`."""
+def matching(folder: Path, cwd: str, pattern: str | None) -> dict[str, int]:
+    """The files under `folder` that match a glob relative to `cwd`, and when each was written."""
     if not pattern:
         return {}
     glob = Path(os.path.normpath(Path(cwd, pattern)))
@@ -38,15 +38,13 @@ def matching(folder: Path, cwd: str, pattern: str | None) -> dict[str, Stamp]:
         glob /= "*"
     inside = folder.resolve()
     return {
-        file.relative_to(folder).as_posix(): stamp(file.lstat())
+        file.relative_to(folder).as_posix(): file.lstat().st_mtime_ns
         for file in folder.glob(str(glob))
         if file.parent.resolve().is_relative_to(inside)
     }
 
 
-def collect(
-    folder: Path, found: Mapping[str, Stamp], before: Mapping[str, Stamp]
-) -> dict[str, bytes]:
+def collect(folder: Path, found: Mapping[str, int], before: Mapping[str, int]) -> dict[str, bytes]:
     fresh = (path for path in sorted(found) if found[path] != before.get(path))
     return {path: data for path in fresh if (data := read_regular(folder / path)) is not None}
 

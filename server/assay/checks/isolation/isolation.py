@@ -6,11 +6,11 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
-from assay.checks.isolation import probe
-from assay.checks.isolation.command import Command, CommandNotFoundError, Execution
+from assay.checks.isolation import installs, probe
+from assay.checks.isolation.command import Command, Execution
 from assay.checks.isolation.environment import environment
 from assay.checks.isolation.mirror import MirrorStage
-from assay.checks.isolation.missing import require_program, working_folder
+from assay.checks.isolation.missing import require_program, require_well_formed, working_folder
 from assay.checks.isolation.output import Output
 from assay.checks.isolation.overlay import Overlay, OverlayError, OverlayStage
 from assay.checks.isolation.process import Ending, Launch, run_process, to_the_end
@@ -109,8 +109,7 @@ async def _working_overlay(root: Path) -> Overlay | str:
 
 
 async def _execute(overlay: Overlay | None, snapshot: Snapshot, command: Command) -> Execution:
-    if not (command.run.strip() if isinstance(command.run, str) else "".join(command.run[:1])):
-        raise CommandNotFoundError("The command is empty. Give the check a `run`.")
+    require_well_formed(command)
     snapshot, command, launch = await asyncio.to_thread(_resolve, snapshot, command)
     abandoned = threading.Event()
     stage: Stage = (
@@ -123,8 +122,9 @@ async def _execute(overlay: Overlay | None, snapshot: Snapshot, command: Command
         staged = await asyncio.shield(preparing)
         output = Output(command.on_line, stage.to_workspace)
         ending = stage.interpret(await run_process(staged, command.timeout, output))
-        method = "overlay" if overlay else "mirror"
-        return await to_the_end(asyncio.to_thread(_outcome, stage, method, command, launch, ending))
+        return await to_the_end(
+            asyncio.to_thread(_outcome, stage, snapshot, command, launch, ending)
+        )
     finally:
         abandoned.set()
         await to_the_end(_release(stage, preparing))
@@ -138,7 +138,7 @@ def _resolve(snapshot: Snapshot, command: Command) -> tuple[Snapshot, Command, L
 
 
 def _outcome(
-    stage: Stage, method: str, command: Command, launch: Launch, ending: Ending
+    stage: Stage, snapshot: Snapshot, command: Command, launch: Launch, ending: Ending
 ) -> Execution:
     require_program(command, launch, ending)
     refusal = f"{spell(command.run)}: {os.strerror(ending.errno)}\n" if ending.errno else ""
@@ -146,11 +146,11 @@ def _outcome(
         exit_code=ending.exit_code,
         output=ending.output + refusal,
         seconds=ending.seconds,
-        method=method,
+        method=stage.method,
         folder=stage.folder,
         collected=stage.collected() if command.collect else {},
         changed=stage.changed() if command.capture_changes else {},
-        doubt=stage.doubt(),
+        doubt=stage.doubt() or installs.doubt(snapshot, launch),
     )
 
 

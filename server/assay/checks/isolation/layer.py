@@ -2,10 +2,11 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from assay.checks.isolation.installs import installed_changes
 from assay.workspace.snapshot import Content, Snapshot
 
 _SECOND = 10**9
@@ -13,19 +14,20 @@ _SECOND = 10**9
 
 def draft_layer(snapshot: Snapshot) -> dict[str, Content | None]:
     """The draft's changes, with the deletions that follow from them. A deletion may be a folder."""
-    layer = dict.fromkeys(_bytecode(snapshot)) | dict(snapshot.changes)
+    changes = installed_changes(snapshot) | dict(snapshot.changes)
+    layer = dict.fromkeys(_bytecode(snapshot.root, changes)) | changes
     return _without_emptied_folders(snapshot.root, layer)
 
 
-def _bytecode(snapshot: Snapshot) -> Iterator[str]:
+def _bytecode(root: Path, changed: Iterable[str]) -> Iterator[str]:
     """Bytecode with an unchecked hash would be used whatever the time of its source."""
-    sources = [PurePosixPath(path) for path in snapshot.changes if path.endswith(".py")]
+    sources = [PurePosixPath(path) for path in changed if path.endswith(".py")]
     for folder in {source.parent for source in sources}:
         stems = {source.stem for source in sources if source.parent == folder}
         cache = folder / "__pycache__"
-        if not (snapshot.root / cache).is_symlink():
+        if not (root / cache).is_symlink():
             with suppress(OSError):
-                for file in (snapshot.root / cache).iterdir():
+                for file in (root / cache).iterdir():
                     if file.name.partition(".")[0] in stems:
                         yield str(cache / file.name)
 

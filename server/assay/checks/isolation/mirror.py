@@ -24,13 +24,15 @@ from assay.workspace.snapshot import Snapshot
 
 
 class MirrorStage:
+    method = "mirror"
+
     def __init__(self, snapshot: Snapshot, command: Command, abandoned: threading.Event) -> None:
         self._snapshot = snapshot
         self._command = command
         self._abandoned = abandoned
         self._slot: Slot | None = None
         self._relocation = Relocation({})
-        self._reports: Mapping[str, harvest.Stamp] = {}
+        self._reports: Mapping[str, int] = {}
         self._files: Mapping[str, harvest.Stamp] = {}
         self._doubt: str | None = None
         self.folder = snapshot.root
@@ -119,7 +121,7 @@ class MirrorStage:
         run = move(launch.run) if isinstance(launch.run, str) else tuple(map(move, launch.run))
         return Launch(run, cwd, env)
 
-    def _matching_reports(self) -> Mapping[str, harvest.Stamp]:
+    def _matching_reports(self) -> Mapping[str, int]:
         return harvest.matching(self.folder, self._command.cwd, self._command.collect)
 
     def _stamps(self) -> dict[str, harvest.Stamp]:

@@ -8,8 +8,10 @@ import shutil
 from pathlib import Path
 
 from assay.checks.isolation.command import Command, CommandNotFoundError
+from assay.checks.isolation.layer import draft_layer
 from assay.checks.isolation.process import Ending, Launch
 from assay.config.settings import spell
+from assay.errors import SetupError
 from assay.workspace.snapshot import Snapshot
 
 _SHELL_COMPLAINT = re.compile(
@@ -27,16 +29,35 @@ def working_folder(snapshot: Snapshot, command: Command) -> Path:
     folder = (root / command.cwd).resolve()
     if not folder.is_relative_to(root):
         problem = "is outside the workspace"
-    elif folder.is_dir() or any(
-        content and folder in (root / path).parents for path, content in snapshot.changes.items()
-    ):
+    elif folder == root or _in_draft(snapshot, folder):
         return folder
+    elif folder.is_dir():
+        problem = "is deleted by the proposed change"
     else:
         problem = "does not exist"
     raise CommandNotFoundError(
         f"The folder `{command.cwd}`, where `{spell(command.run)}` should run, {problem}. "
         f"Set the check's `cwd` to a folder in {root}."
     )
+
+
+def _in_draft(snapshot: Snapshot, folder: Path) -> bool:
+    layer = {snapshot.root / path: content for path, content in draft_layer(snapshot).items()}
+    if any(content and folder in path.parents for path, content in layer.items()):
+        return True
+    return folder.is_dir() and not any(folder.is_relative_to(path) for path in layer)
+
+
+def require_well_formed(command: Command) -> None:
+    words = (command.run,) if isinstance(command.run, str) else command.run
+    if not words or not words[0].strip():
+        raise CommandNotFoundError("The command is empty. Give the check a `run`.")
+    texts = (*words, command.cwd, *command.env, *command.env.values())
+    if any("\0" in text for text in texts) or any(not name or "=" in name for name in command.env):
+        raise SetupError(
+            f"{spell(command.run)!r} cannot run. Remove any NUL character from its `run`, `cwd` "
+            "and `env`, and give each variable a name without `=`."
+        )
 
 
 def require_program(command: Command, launch: Launch, ending: Ending) -> None:

@@ -40,6 +40,8 @@ class OverlayError(SetupError):
 
 
 class OverlayStage:
+    method = "overlay"
+
     def __init__(self, overlay: Overlay, snapshot: Snapshot, command: Command) -> None:
         self._overlay = overlay
         self._snapshot = snapshot
@@ -69,6 +71,8 @@ class OverlayStage:
             words += ["--overlay", str(self._upper), str(work), root]
         else:
             words += ["--tmp-overlay", root]
+        # The repository's top may be above this new mount, where git would stop looking.
+        words += ["--setenv", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1"]
         if command.scratch:
             words += ["--bind", str(command.scratch), str(command.scratch.resolve())]
         run = ("/bin/sh", "-c", launch.run) if isinstance(launch.run, str) else launch.run
@@ -91,9 +95,7 @@ class OverlayStage:
     def collected(self) -> Mapping[str, bytes]:
         found = harvest.matching(self._upper, self._command.cwd, self._command.collect)
         # A file also reaches the upper layer when only its mode or its name changes.
-        stale = {
-            path: stamp for path, stamp in found.items() if stamp[1] == modified(self.folder / path)
-        }
+        stale = {path: modified(self.folder / path) for path in found}
         return harvest.collect(self._upper, found, stale)
 
     def changed(self) -> Mapping[str, bytes | None]:

@@ -46,7 +46,7 @@ def candidates(root: Path) -> list[Overlay]:
 
 
 def trial(root: Path) -> tuple[Snapshot, Command]:
-    """A draft and a command that succeeds only if creating, deleting and writing all work."""
+    """A draft that needs each kind of entry, and a command that reads and writes it."""
     name = f".probe-{secrets.token_hex(4)}"
     changes = {name: Content(b"draft"), f"{name}-deleted": None}
     script = f"test -s {name} && test ! -e {name}-deleted && echo written >> {name}"

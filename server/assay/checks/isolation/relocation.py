@@ -6,6 +6,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
+_START = r"(?:(?<![\w.~-])|(?<=-[A-Za-z]))"
+"""Where a path starts: `/project` and `-I/project`, but not `/x/project`."""
+_END = r"(?![\w-]|\.\w)"
+"""Where a folder's name ends: not in `/project-2`."""
 _DEPENDENCIES = re.compile(r"[\\/](site-packages|node_modules)[\\/]")
 _KNOWN_TO_HOLD_PATHS = re.compile(
     r"""[\\/](
@@ -20,8 +24,8 @@ _KNOWN_TO_HOLD_PATHS = re.compile(
 class Relocation:
     def __init__(self, copies: Mapping[Path, Path]) -> None:
         self.copies = copies
-        self.to_copy = _replacer(copies)
-        self.to_original = _replacer({copy: original for original, copy in copies.items()})
+        self.to_copy = _replacer(copies, _START)
+        self.to_original = _replacer({copy: original for original, copy in copies.items()}, "")
         self._needles = [os.fsencode(form) for each in copies for form in set(_spellings(each))]
         # A path as short as /app is as likely to be a route or a fragment of something else.
         self._distinctive = all(len(original.parts) > 2 for original in copies)
@@ -58,15 +62,14 @@ def _spellings(path: Path) -> tuple[str, ...]:
     return str(path), path.as_posix(), str(path).replace("\\", "\\\\"), url
 
 
-def _replacer(moves: Mapping[Path, Path]) -> Callable[[str], str]:
+def _replacer(moves: Mapping[Path, Path], start: str) -> Callable[[str], str]:
     table: dict[str, str] = {}
     for old, new in moves.items():
         table.update(reversed(list(zip(_spellings(old), _spellings(new), strict=True))))
     # A copy can lie under its original, and must not be moved a second time.
     table |= {new: new for old, new in table.items() if new.startswith(old + os.sep)}
     names = "|".join(map(re.escape, sorted(table, key=len, reverse=True)))
-    # The whole of a path's start, or the value of a flag such as -I: not /project-2 or /x/project.
-    pattern = re.compile(rf"(?:(?<![\w.~-])|(?<=-[A-Za-z]))(?:{names})(?![\w-]|\.\w)")
+    pattern = re.compile(f"{start}(?:{names}){_END}")
 
     def replace(text: str) -> str:
         if not any(name in text for name in table):

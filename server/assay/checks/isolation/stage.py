@@ -10,6 +10,8 @@ from assay.checks.isolation.process import Ending, Launch
 class Stage(Protocol):
     """The place where one command runs on one draft. Its methods block, `to_workspace` aside."""
 
+    method: str
+
     @property
     def folder(self) -> Path:
         """Where the command sees the root."""

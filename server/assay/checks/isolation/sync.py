@@ -63,6 +63,7 @@ class Sync:
         earlier = {path: modified(self._copy_of(path)) for path in layer}
         for original, copy in self._relocation.copies.items():
             self._make_folders(copy)
+            _match_folder(str(copy), original.stat(), copy.lstat())
             self._sync_folder(str(original), str(copy))
         for path, content in layer.items():
             if content:
