@@ -73,6 +73,11 @@ export interface State {
   questions: Question[];
 }
 
+/** A question with a name for its documents. Its id would not do: each server counts from one. */
+export interface Waiting extends Question {
+  ticket: string;
+}
+
 export const EMPTY: State = { revision: -1, tasks: [], checks: [], questions: [] };
 
 /** The task at work, which later ones queue behind; else the latest. */

@@ -1,7 +1,7 @@
 // Plans that wait for approval, as files in memory that the user can edit.
 
 import * as vscode from "vscode";
-import type { Question } from "../state";
+import type { Waiting } from "../state";
 import { allTabs, shownIn } from "../tabs";
 
 export const PLAN = "assay-plan";
@@ -10,17 +10,17 @@ export class Plans implements vscode.FileSystemProvider, vscode.CodeLensProvider
   readonly onDidChangeFile = new vscode.EventEmitter<vscode.FileChangeEvent[]>().event;
   private readonly texts = new Map<string, Uint8Array>();
 
-  async open({ id, detail }: Question): Promise<void> {
-    if (!this.texts.has(id)) this.texts.set(id, Buffer.from(detail));
-    const uri = vscode.Uri.from({ scheme: PLAN, path: "/Plan.md", query: id });
+  async open({ ticket, detail }: Waiting): Promise<void> {
+    if (!this.texts.has(ticket)) this.texts.set(ticket, Buffer.from(detail));
+    const uri = vscode.Uri.from({ scheme: PLAN, path: "/Plan.md", query: ticket });
     await vscode.window.showTextDocument(uri, { preview: false });
   }
 
   /** Closes the plans whose questions are no longer among `waiting`. */
-  async closeAnswered(waiting: Question[]): Promise<void> {
+  async closeAnswered(waiting: Waiting[]): Promise<void> {
     for (const tab of allTabs()) {
       const uri = shownIn(tab);
-      if (uri?.scheme !== PLAN || waiting.some(({ id }) => id === uri.query)) continue;
+      if (uri?.scheme !== PLAN || waiting.some(({ ticket }) => ticket === uri.query)) continue;
       // Otherwise closing would ask whether to save.
       if (tab.isDirty) await vscode.workspace.save(uri);
       if (allTabs().includes(tab)) await vscode.window.tabGroups.close(tab, true);

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { askText } from "../messages";
-import type { Question } from "../state";
+import type { Question, Waiting } from "../state";
 import { inert, lines, visible } from "../text";
 
 export const DETAIL = "assay-question";
@@ -38,7 +38,7 @@ export async function refusal(): Promise<Answer | undefined> {
 }
 
 /** Undefined if the user puts it off. */
-export async function prompt(question: Question): Promise<Answer | undefined> {
+export async function prompt(question: Waiting): Promise<Answer | undefined> {
   if (question.kind === "plan") return undefined;
   const choices = CHOICES[question.kind];
   const fitsDialog = question.detail.length <= 800 && lines(question.detail).length <= 15;
@@ -55,10 +55,10 @@ function inDialog(question: Question, choices: Choice[]): Thenable<Choice | unde
   return vscode.window.showInformationMessage(inert(question.title), options, ...choices);
 }
 
-async function besideDocument(question: Question, choices: Choice[]): Promise<Choice | undefined> {
+async function besideDocument(question: Waiting, choices: Choice[]): Promise<Choice | undefined> {
   const path = `/Assay's ${question.kind}.txt`;
   await vscode.window.showTextDocument(
-    vscode.Uri.from({ scheme: DETAIL, path, query: question.id }),
+    vscode.Uri.from({ scheme: DETAIL, path, query: question.ticket }),
   );
   return vscode.window.showQuickPick(
     choices.map((choice) => ({ ...choice, label: choice.title })),

@@ -1,17 +1,18 @@
 // A question is announced by a notification, and its prompt opens only when the user asks for it.
 // A dialog that opened by itself could take a keystroke meant for the file as an approval.
 
+import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { notify } from "../messages";
 import type { Server } from "../server/server";
-import type { Question } from "../state";
+import type { Waiting } from "../state";
 import { oneLine } from "../text";
 import { PLAN, Plans } from "./plans";
 import { type Answer, DETAIL, detailOf, prompt, refusal } from "./prompt";
 
 export class Questions {
   private readonly plans = new Plans();
-  private announced = new Set<string>();
+  private waiting: Waiting[] = [];
 
   constructor(private readonly server: Server) {}
 
@@ -27,7 +28,8 @@ export class Questions {
 
   commands() {
     return {
-      "assay.question.answer": (id?: string) => this.ask(id),
+      "assay.question.answer": (id?: string) =>
+        this.ask(this.waiting.find((question) => !id || question.id === id)),
       "assay.plan.approve": (uri?: vscode.Uri) =>
         this.onPlan(uri, (plan) => ({ approve: true, plan })),
       "assay.plan.reject": (uri?: vscode.Uri) => this.onPlan(uri, refusal),
@@ -35,24 +37,24 @@ export class Questions {
   }
 
   announce(): void {
-    const { questions } = this.server.state;
-    for (const { id, title } of questions) {
-      if (this.announced.has(id)) continue;
-      notify("info", oneLine(title), { "Review…": () => this.ask(id) });
-    }
-    this.announced = new Set(questions.map(({ id }) => id));
-    void this.plans.closeAnswered(questions);
+    this.waiting = this.server.state.questions.map((question) => {
+      const known = this.waiting.find(({ id }) => id === question.id);
+      if (known) return known;
+      const ticket = randomUUID();
+      notify("info", oneLine(question.title), { "Review…": () => this.ask(this.find(ticket)) });
+      return { ...question, ticket };
+    });
+    void this.plans.closeAnswered(this.waiting);
   }
 
-  private find(id: string | undefined): Question | undefined {
-    return this.server.state.questions.find((question) => id === undefined || question.id === id);
+  private find(ticket: string): Waiting | undefined {
+    return this.waiting.find((question) => question.ticket === ticket);
   }
 
-  private async ask(id: string | undefined): Promise<void> {
-    const question = this.find(id);
-    if (!question) notify("info", "Assay is not waiting for that answer any more.");
+  private async ask(question: Waiting | undefined): Promise<void> {
+    if (!question) tooLate();
     else if (question.kind === "plan") await this.plans.open(question);
-    else await this.answer(question.id, await prompt(question));
+    else await this.answer(question.ticket, await prompt(question));
   }
 
   private async onPlan(
@@ -64,7 +66,14 @@ export class Questions {
     await this.answer(uri.query, await decide(document.getText()));
   }
 
-  private async answer(question: string, answer: Answer | undefined): Promise<void> {
-    if (answer) await this.server.send("assay.answer", { question, ...answer });
+  private async answer(ticket: string, answer: Answer | undefined): Promise<void> {
+    if (!answer) return;
+    const question = this.find(ticket);
+    if (question) await this.server.send("assay.answer", { question: question.id, ...answer });
+    else tooLate();
   }
+}
+
+function tooLate(): void {
+  notify("info", "Assay is not waiting for that answer any more.");
 }

@@ -6,7 +6,7 @@ import type { Server } from "../server/server";
 import { type Hunk, type Task, taskToReview } from "../state";
 import type { Target } from "../tasks";
 import { count } from "../text";
-import type { Drafts } from "./drafts";
+import { type Drafts, taskInDiff } from "./drafts";
 import { neighbour, placeInView, reveal } from "./navigation";
 import { DRAFT, homePlaces, type Place, placesIn } from "./places";
 import type { Threads } from "./threads";
@@ -24,6 +24,7 @@ export class Review {
     return {
       "assay.thread.accept": (thread: vscode.CommentThread) => this.onThread(thread, this.accept),
       "assay.thread.reject": (thread: vscode.CommentThread) => this.onThread(thread, this.reject),
+      "assay.thread.askWhy": (thread: vscode.CommentThread) => this.onThread(thread, this.explain),
       "assay.thread.explain": ({ thread, text }: vscode.CommentReply) =>
         this.onThread(thread, (hunks) => this.reject(hunks, text.trim())),
       "assay.hunk.accept": () => this.atCursor(this.accept),
@@ -110,7 +111,8 @@ export class Review {
 
   private async onTask(target: Target | undefined, act: (task: Task) => Promise<void>) {
     const { state } = this.server;
-    const task = state.tasks.find(({ id }) => id === target?.task) ?? taskToReview(state);
+    const named = target?.task ?? taskInDiff(vscode.window.tabGroups.activeTabGroup.activeTab);
+    const task = state.tasks.find(({ id }) => id === named) ?? taskToReview(state);
     if (task?.hunks.length) await act(task);
     else nothingToReview();
   }

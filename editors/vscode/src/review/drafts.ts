@@ -10,6 +10,11 @@ interface Draft {
   files: { uri: string; to: string | null; live: string | null; draft: string | null }[];
 }
 
+/** The task whose multi-file diff is in `tab`. The stable API has no type for such a tab. */
+export function taskInDiff(tab: vscode.Tab | undefined): string | undefined {
+  return /^Assay: (\S+)/.exec(tab?.label ?? "")?.[1];
+}
+
 export class Drafts implements vscode.TextDocumentContentProvider {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
@@ -59,8 +64,7 @@ export class Drafts implements vscode.TextDocumentContentProvider {
     const state = this.server.state;
     const uri = shownIn(tab);
     if (uri) return uri.scheme === DRAFT && placesIn(state, uri).length === 0;
-    // The stable API has no type for a multi-file diff's tab.
-    const task = /^Assay: (\S+)/.exec(tab.label)?.[1];
+    const task = taskInDiff(tab);
     return state.tasks.some(({ id, hunks }) => id === task && hunks.length === 0);
   }
 }

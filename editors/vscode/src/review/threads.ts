@@ -4,7 +4,7 @@
 import * as vscode from "vscode";
 import type { State } from "../state";
 import { allPlaces, anchor, DRAFT, type Place } from "./places";
-import { body, heading } from "./wording";
+import { action, diff, heading } from "./wording";
 
 interface Drawn {
   thread: vscode.CommentThread;
@@ -17,7 +17,7 @@ export class Threads implements vscode.Disposable {
 
   constructor() {
     this.controller.options = {
-      prompt: "Say why not, and Assay tries again…",
+      prompt: "Reject, and say why…",
       placeHolder: "What should be different?",
     };
   }
@@ -63,12 +63,19 @@ export class Threads implements vscode.Disposable {
       comment(place),
     ]);
     thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
+    thread.canReply = hasTextBox(place);
     return thread;
   }
 }
 
+/** Text boxes would crowd the multi-file diff, so there a button asks for the reason. */
+function hasTextBox({ uri, hunk }: Place): boolean {
+  return uri.scheme !== DRAFT || hunk.kind === "create";
+}
+
 function update(thread: vscode.CommentThread, place: Place): void {
-  const [label, status] = [heading(place), place.hunk.status];
+  const label = heading(place);
+  const status = `${place.hunk.status}${hasTextBox(place) ? "" : " compact"}`;
   if (thread.range?.end.line !== anchor(place)) thread.range = range(place);
   if (thread.label !== label) thread.label = label;
   if (thread.contextValue !== status) {
@@ -83,5 +90,5 @@ function range(place: Place): vscode.Range | undefined {
 }
 
 function comment(place: Place): vscode.Comment {
-  return { author: { name: "" }, mode: vscode.CommentMode.Preview, body: body(place) };
+  return { author: { name: action(place) }, mode: vscode.CommentMode.Preview, body: diff(place) };
 }

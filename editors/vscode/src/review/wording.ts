@@ -12,12 +12,12 @@ export function heading({ task, hunk }: Place): string {
   if (hunk.status === "stale") return "Stale: you changed these lines, so it can only be rejected";
   if (hunk.status === "applying") return "Applying…";
   const position = `Assay ${task.hunks.indexOf(hunk) + 1} of ${task.hunks.length}`;
-  return [position, task.label, ...(hunk.flagged ? ["⚠ changes tests"] : [])].join(" · ");
+  return [position, task.label, ...(hunk.flagged ? ["⚠ changes existing tests"] : [])].join(" · ");
 }
 
-/** A string is shown as it is. The only Markdown is a code block that its text cannot close. */
-export function body({ hunk, uri }: Place): string | vscode.MarkdownString {
+export function action({ hunk }: Place): string {
   const path = (file: string) => visible(vscode.workspace.asRelativePath(vscode.Uri.parse(file)));
+  const [before, after] = [lines(hunk.old).length, lines(hunk.new).length];
   switch (hunk.kind) {
     case "create":
       return `Create ${path(hunk.uri)}`;
@@ -26,13 +26,16 @@ export function body({ hunk, uri }: Place): string | vscode.MarkdownString {
     case "move":
       return `Move ${path(hunk.uri)} to ${path(hunk.to ?? hunk.uri)}`;
     case "edit":
-      return uri.scheme === DRAFT ? size([hunk]) : new vscode.MarkdownString(fencedDiff(hunk));
+      if (before === 0) return `Add ${count(after, "line")}`;
+      if (after === 0) return `Remove ${count(before, "line")}`;
+      return `Replace ${count(before, "line")}${before === after ? "" : ` with ${after}`}`;
   }
 }
 
-export function size(hunks: Hunk[]): string {
-  const total = (side: "old" | "new") => hunks.flatMap((hunk) => lines(hunk[side])).length;
-  return `+${total("new")} −${total("old")}`;
+/** The only Markdown in the extension: a code block that its text cannot close. */
+export function diff({ hunk, uri }: Place): vscode.MarkdownString | "" {
+  const shownAlready = hunk.kind !== "edit" || uri.scheme === DRAFT;
+  return shownAlready ? "" : new vscode.MarkdownString(fencedDiff(hunk));
 }
 
 /** Every line starts with a sign, so none can be a fence. */

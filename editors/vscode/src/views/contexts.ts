@@ -1,6 +1,7 @@
 // The `when` clauses of package.json.
 
 import * as vscode from "vscode";
+import { taskInDiff } from "../review/drafts";
 import { homePlaces, placesIn } from "../review/places";
 import type { Server } from "../server/server";
 
@@ -14,6 +15,7 @@ export function setContexts({ status, state }: Server): void {
     hasQuestion: state.questions.length > 0,
     hasHunks: places.length > 0,
     fileHasHunks: active !== undefined && placesIn(state, active).length > 0,
+    inAllChanges: taskInDiff(vscode.window.tabGroups.activeTabGroup.activeTab) !== undefined,
     filesWithHunks: places.map(({ uri }) => (uri.scheme === "file" ? uri.fsPath : uri.path)),
   };
   for (const [name, value] of Object.entries(contexts)) {

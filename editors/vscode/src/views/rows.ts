@@ -2,10 +2,9 @@
 
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import { size } from "../review/wording";
 import type { Check, Checked, Failure, Hunk, Question, State, Task } from "../state";
 import type { Target } from "../tasks";
-import { count, oneLine } from "../text";
+import { count, lines, oneLine } from "../text";
 import { mark, taskStanding, verdictStanding } from "./marks";
 
 type Item = Omit<vscode.TreeItem, "id" | "collapsibleState">;
@@ -96,12 +95,16 @@ function fileRow(task: string, file: string, hunks: Hunk[]): Row {
     hunk.flagged ? "⚠ tests" : "",
     hunk.status === "stale" ? "stale" : "",
   ]);
-  const lines = hunks.some((hunk) => hunk.old || hunk.new) ? size(hunks) : "";
+  const size = (sign: string, side: "old" | "new") => {
+    const total = hunks.flatMap((hunk) => lines(hunk[side])).length;
+    return total ? `${sign}${total}` : "";
+  };
+  const sizes = `${size("+", "new")} ${size("−", "old")}`.trim();
   const item = {
     label: posix.basename(vscode.Uri.parse(file).path),
     resourceUri: vscode.Uri.parse(file),
     iconPath: vscode.ThemeIcon.File,
-    description: [...new Set([lines, ...notes])].filter(Boolean).join(" · "),
+    description: [...new Set([sizes, ...notes])].filter(Boolean).join(" · "),
     tooltip: `${hunks[0]?.path ?? file}: ${count(hunks.length, "hunk")}`,
     contextValue: "file",
     command: onClick("assay.file.open", { task, file }),
