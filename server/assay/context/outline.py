@@ -1,0 +1,83 @@
+"""The ranked files as signatures and names, within a number of characters."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from assay.context.paths import Paths
+from assay.context.ranking import SMALL_PROJECT_FILES, Ranking
+from assay.context.sources import Sources
+from assay.context.symbols import Symbol
+
+_SIGNATURE_SHARE = 0.8
+_MAX_OTHERS = 20
+_MAX_TOP_LEVEL = 60
+
+
+def outline(ranking: Ranking, paths: Paths, sources: Sources, chars: int) -> str:
+    chosen = _choose(ranking, sources, int(chars * _SIGNATURE_SHARE))
+    lines = []
+    for path in filter(chosen.__contains__, ranking.files):
+        symbols = sources.symbols(path)
+        lines += [f"{path}:", *(_line(symbols, index) for index in sorted(chosen[path]))]
+    names = (name for name in _names(ranking, paths) if name not in chosen)
+    lines += _fitting(dict.fromkeys(names), chars - sum(len(line) + 1 for line in lines))
+    return "\n".join(lines)
+
+
+def _choose(ranking: Ranking, sources: Sources, chars: int) -> dict[str, set[int]]:
+    """The best symbols of all files, each with the symbols that enclose it."""
+    candidates = []
+    for path, weight in ranking.files.items():
+        scores = [_score(symbol, ranking) for symbol in sources.symbols(path)]
+        order = sorted(range(len(scores)), key=scores.__getitem__, reverse=True)
+        # Each further symbol of a file is worth less, so that no one file fills the outline.
+        candidates += [
+            (-(weight**2) * scores[index] / (4 + place), path, index)
+            for place, index in enumerate(order)
+        ]
+    chosen: dict[str, set[int]] = defaultdict(set)
+    for _, path, index in sorted(candidates):
+        symbols = sources.symbols(path)
+        added = set(_lineage(symbols, index)).difference(chosen.get(path, ()))
+        chars -= sum(len(_line(symbols, each)) + 1 for each in added)
+        chars -= 0 if path in chosen else len(path) + 2
+        if chars < 0:
+            break
+        chosen[path] |= added
+    return dict(chosen)
+
+
+def _score(symbol: Symbol, ranking: Ranking) -> float:
+    name = symbol.name.lower()
+    score = 1.0 + sum(weight for term, weight in ranking.rarity.items() if term in name)
+    score += 10 * (symbol.name in ranking.names) + (symbol.parent < 0)
+    return score * (0.4 if symbol.is_value or name.startswith("_") else 1)
+
+
+def _lineage(symbols: Sequence[Symbol], index: int) -> Iterator[int]:
+    while index >= 0:
+        yield index
+        index = symbols[index].parent
+
+
+def _line(symbols: Sequence[Symbol], index: int) -> str:
+    depth = sum(1 for _ in _lineage(symbols, index))
+    return f"{'  ' * depth}{symbols[index].line}: {symbols[index].signature}"
+
+
+def _names(ranking: Ranking, paths: Paths) -> Iterator[str]:
+    if len(paths.sorted) <= SMALL_PROJECT_FILES:
+        return iter(ranking.files)
+    top = list(islice(paths.top_level(), _MAX_TOP_LEVEL))
+    folders = [f"{name} ({count:,} file{'s' * (count > 1)})" for name, count in top if count]
+    files = [name for name, count in top if not count]
+    return chain(folders[:10], ranking.files, folders, files, ranking.others[:_MAX_OTHERS])
+
+
+def _fitting(lines: Iterable[str], chars: int) -> Iterator[str]:
+    for line in lines:
+        chars -= len(line) + 1
+        if chars < 0:
+            return
+        yield line

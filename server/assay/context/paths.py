@@ -1,0 +1,90 @@
+"""What can be told from a workspace's file names alone, quickly enough for 70,000 of them."""
+
+import math
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from assay.context.languages import language_of
+
+_MAX_NAMESAKES = 5
+_MAX_SCANS = 8
+_MAX_HITS = 200
+_SCAN_CHARS = 8_000_000
+_TEST = re.compile(
+    r"(^|/)(tests?|__tests__|specs?|testdata)/|(^|/)test_|[._](test|spec)\.|Tests?\."
+)
+_ASIDE = re.compile(r"(^|/)(vendor|third_party|dist|migrations|fixtures|examples?|releases)/")
+_NO_PROSE = re.compile(
+    r"(\.(min\.\w+|map|lock|sum|svg|po|mo|csv|tsv|ipynb|png|jpe?g|gif|ico|pdf|woff2?|ttf|gz|zip)"
+    r"|-lock\.\w+)$"
+)
+
+
+def worth_reading(path: str) -> bool:
+    return not _NO_PROSE.search(path)
+
+
+def prior(path: str) -> float:
+    """Tests and documents repeat a task's words more than the code that has to change does."""
+    weight = 1.0 if language_of(path) else 0.5
+    return weight * (0.55 if _TEST.search(path) or _ASIDE.search(path) else 1.0)
+
+
+class Paths:
+    def __init__(self, files: Sequence[str]) -> None:
+        self.sorted = sorted(files)
+        self._joined = "\0".join(["", *self.sorted, ""])
+
+    def __contains__(self, path: str) -> bool:
+        index = bisect_left(self.sorted, path)
+        return self.sorted[index : index + 1] == [path]
+
+    def named(self, places: Sequence[tuple[str, int]]) -> Iterator[tuple[str, int, float]]:
+        """The files that `places` may stand for, each with its line and how sure that is."""
+        scans = 0
+        for place, line in places:
+            place = place.lstrip("([{")
+            module = place.replace(".", "/")
+            parts = place.split("/")
+            spellings = ["/".join(parts[start:]) for start in range(len(parts))]
+            spellings += [f"{module}.py", f"{module.rpartition('/')[0]}.py"]
+            if exact := next((path for path in spellings if path in self), None):
+                yield exact, line, 1.0
+            elif scans < _MAX_SCANS and not place.startswith("/"):
+                scans += 1
+                found = self._holding(self._joined, f"/{place.removeprefix('./')}\0")
+                if len(namesakes := list(islice(found, _MAX_NAMESAKES + 1))) <= _MAX_NAMESAKES:
+                    yield from ((path, line, 1 / len(namesakes)) for path in namesakes)
+
+    def scores(self, terms: Sequence[str]) -> dict[str, float]:
+        """The files whose paths hold any of the rarer `terms`."""
+        lowered = self._joined.lower()
+        if len(lowered) != len(self._joined):
+            lowered = self._joined
+        scores: dict[str, float] = defaultdict(float)
+        for term in terms[: _SCAN_CHARS // len(lowered) + 1]:
+            hits = dict.fromkeys(islice(self._holding(lowered, term), _MAX_HITS))
+            for path in hits if len(hits) < _MAX_HITS else ():
+                in_name = term in path.rpartition("/")[2].lower()
+                scores[path] += math.log(1 + len(self.sorted) / len(hits)) * (1 + in_name)
+        return scores
+
+    def top_level(self) -> Iterator[tuple[str, int]]:
+        """Each file at the root with 0, and each folder there with the number of files under it."""
+        index = 0
+        while index < len(self.sorted):
+            name, slash, _ = self.sorted[index].partition("/")
+            # "0" is the character after "/".
+            end = bisect_left(self.sorted, f"{name}0") if slash else index + 1
+            yield name + slash, end - index if slash else 0
+            index = end
+
+    def _holding(self, joined: str, text: str) -> Iterator[str]:
+        at = joined.find(text)
+        while at >= 0:
+            end = joined.index("\0", at)
+            yield self._joined[joined.rindex("\0", 0, at) + 1 : end]
+            at = joined.find(text, end)
