@@ -108,5 +108,5 @@ def _clone(original: Path, copy: Path) -> bool:
     elif sys.platform == "darwin":
         import ctypes
 
-        cloned = ctypes.CDLL(None).clonefile(bytes(original), bytes(copy), 0) == 0
+        cloned = not ctypes.CDLL(None).clonefile(bytes(original), bytes(copy), 0)
     return cloned

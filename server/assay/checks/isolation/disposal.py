@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -58,6 +59,10 @@ class Temporary:
         self._lock.release()
 
 
+def _is_own(found: os.stat_result) -> bool:
+    return sys.platform == "win32" or found.st_uid == os.getuid()
+
+
 def sweep(parent: Path) -> None:
     """Remove the temporary folders of processes that were killed."""
     from filelock import FileLock
@@ -65,6 +70,6 @@ def sweep(parent: Path) -> None:
     for folder in parent.glob(f"{_PREFIX}*"):
         with suppress(OSError):
             found, lock = folder.lstat(), folder / "lock"
-            if is_folder(found) and found.st_uid == os.getuid() and lock.exists():
+            if is_folder(found) and _is_own(found) and lock.exists():
                 with FileLock(lock, blocking=False):
                     remove(folder)

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +18,8 @@ from assay.checks.isolation.mounts import surroundings
 from assay.checks.isolation.process import Ending, Launch
 from assay.config.settings import spell
 from assay.errors import SetupError
-from assay.workspace.snapshot import Snapshot, mode_of
+from assay.workspace.content import mode_of
+from assay.workspace.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,8 @@ class OverlayStage:
                 # Where the draft swaps a file and a folder, the new one already hides the old.
                 with suppress(FileExistsError, NotADirectoryError):
                     (draft / path).parent.mkdir(parents=True, exist_ok=True)
-                    os.mknod(draft / path, stat.S_IFCHR, 0)
+                    if sys.platform == "linux":
+                        os.mknod(draft / path, stat.S_IFCHR, 0)
 
 
 def _is_whiteout(entry: os.DirEntry[str]) -> bool:
@@ -141,6 +144,6 @@ def _hides_below(entry: os.DirEntry[str]) -> bool:
     if not entry.is_dir(follow_symlinks=False):
         return True
     try:
-        return os.getxattr(entry.path, "user.overlay.opaque") == b"y"
+        return sys.platform == "linux" and os.getxattr(entry.path, "user.overlay.opaque") == b"y"
     except OSError:
         return False
