@@ -7,6 +7,9 @@ from typing import Any, Protocol
 
 from assay.errors import AssayError
 
+NOTHING = "(empty)"
+"""Sent in place of an empty turn or result, which endpoints refuse."""
+
 
 @dataclass(frozen=True)
 class Usage:

@@ -16,7 +16,7 @@ _PROVIDERS = {"/v1/messages": "anthropic", "/v1/chat/completions": "openai"}
 
 
 class Endpoint:
-    """`key=None` asks for no key. `template_tools=False` is llama.cpp with a template that has none.
+    """`key=None` asks for no key. `template_tools=False` is llama.cpp with a tool-less template.
 
     `pages` maps any other path to the JSON that is served there.
     """

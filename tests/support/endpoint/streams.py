@@ -151,7 +151,7 @@ def chat_stream(answer, model, with_usage):
             fragment = {"index": index, "function": {"arguments": text}}
             yield delta(tool_calls=[fragment]) if part.tool else delta(content=text)
     if answer.fault == "overload":
-        yield f"data: {json.dumps({'error': {'type': 'server_error', 'message': 'Overloaded'}})}\n\n"
+        yield 'data: {"error": {"type": "server_error", "message": "Overloaded"}}\n\n'
     if answer.fault in UNENDED:
         return
     yield delta(_finish_reason(answer))

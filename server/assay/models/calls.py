@@ -1,0 +1,38 @@
+"""What every adapter needs to turn a model's output into calls."""
+
+import json
+import math
+import secrets
+from typing import Any
+
+from assay.models.shapes import Json
+
+
+def new_call_id() -> str:
+    # Nine letters or digits, because Mistral's chat templates accept nothing else.
+    return secrets.token_hex(5)[:9]
+
+
+def read_object(text: str) -> Json | None:
+    """The JSON object that `text` is, or None. Nothing is repaired."""
+    try:
+        value = json.loads(text, parse_float=_finite, parse_constant=_finite)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def read_arguments(value: Any) -> Json | None:
+    """A call's arguments, given as an object, as JSON text or, if there are none, not at all."""
+    if value is None or value == "":
+        return {}
+    if isinstance(value, str):
+        return read_object(value)
+    return value if isinstance(value, dict) else None
+
+
+def _finite(text: str) -> float:
+    """Python reads NaN and infinity, which no endpoint would take back in the history."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number

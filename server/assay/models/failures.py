@@ -1,0 +1,114 @@
+"""What an endpoint's error means: wait and try again, compact, or tell the user what to change."""
+
+import re
+import time
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from assay.config.settings import Settings
+from assay.models.conversation import ContextFullError, ModelError
+from assay.models.credentials import key_variable, scrub
+
+_TOO_LONG = re.compile(
+    r"prompt is too long|input is too long|maximum context length|context_length_exceeded"
+    r"|exceed_context_size|exceeds? (the )?(available )?context|context size has been exceeded"
+    r"|maximum model length|context length is only|exceeds the maximum number of tokens",
+    re.IGNORECASE,
+)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_error", re.IGNORECASE)
+_STATUS_OF_TYPE = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "rate_limit_error": 429,
+    "overloaded_error": 529,
+}
+_PASSING = {429: "is limiting the rate of requests", 503: "is unavailable", 529: "is overloaded"}
+
+
+class TransientError(Exception):
+    """A failure that may pass. The message completes "The model endpoint ..."."""
+
+    def __init__(self, what: str, retry_after: float | None = None, remedy: str = "") -> None:
+        super().__init__(what)
+        self.retry_after = retry_after
+        self.remedy = remedy or "Resume the task when it is back."
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """An error that the endpoint sent, as a response or within a stream."""
+
+    status: int
+    message: str
+    labels: str
+    """The error's type, code and parameter."""
+    retry_after: float | None
+
+    def mentions(self, pattern: str | re.Pattern[str]) -> bool:
+        return re.search(pattern, f"{self.message} {self.labels}") is not None
+
+    @property
+    def is_too_long(self) -> bool:
+        return self.status == 413 or (self.status != 429 and self.mentions(_TOO_LONG))
+
+
+def read_rejection(status: int, body: Any, retry_after: str | None) -> Rejection:
+    error = body.get("error", body) if isinstance(body, dict) else body
+    fields = error if isinstance(error, dict) else {"message": error}
+    message = fields.get("message") or fields.get("detail") or error or "no reason given"
+    if status == 200:
+        code = fields.get("code")
+        is_status = isinstance(code, int) and 400 <= code < 600
+        status = fields["code"] if is_status else _STATUS_OF_TYPE.get(str(fields.get("type")), 500)
+    labels = " ".join(str(fields.get(key) or "") for key in ("type", "code", "param"))
+    return Rejection(
+        status, " ".join(scrub(str(message)).split())[:500], labels, _wait(retry_after)
+    )
+
+
+def _wait(retry_after: str | None) -> float | None:
+    if not retry_after:
+        return None
+    try:
+        if re.fullmatch(r"[\d.]+", retry_after):
+            return float(retry_after)
+        return max(0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return None
+
+
+def explain(rejection: Rejection, settings: Settings, address: str) -> Exception:
+    status = rejection.status
+    said = f"(HTTP {status}: {rejection.message})"
+    if rejection.is_too_long:
+        return ContextFullError(f"The prompt does not fit the model's context window {said}.")
+    if status == 402 or rejection.mentions(_NO_CREDIT):
+        return ModelError(f"The account at {address} has no credit {said}. Add some, then resume.")
+    if status in (408, 409, 429) or (status >= 500 and status != 501):
+        return TransientError(f"{_PASSING.get(status, 'failed')} {said}", rejection.retry_after)
+    if status == 401:
+        # Endpoints quote parts of a wrong key, so their words are left out.
+        return ModelError(
+            f"{address} refused the key (HTTP 401). Set {key_variable(settings)} to a valid one."
+        )
+    if status == 403:
+        return ModelError(
+            f"{address} denied access {said}. "
+            f"Check that the key in {key_variable(settings)} may use {settings.model}."
+        )
+    if status in (404, 405):
+        return ModelError(
+            f"{address} does not serve the model {settings.model!r} {said}. "
+            f"Check ASSAY_MODEL, and {address_advice(settings)}."
+        )
+    return ModelError(
+        f"{address} rejected the request {said}. Check the model's settings with `assay doctor`."
+    )
+
+
+def address_advice(settings: Settings) -> str:
+    ending = "usually ends" if settings.provider == "openai" else "does not end"
+    return f"ASSAY_BASE_URL, which for the {settings.provider} provider {ending} in /v1"

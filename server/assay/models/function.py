@@ -1,0 +1,111 @@
+"""The user's own function as a model."""
+
+import asyncio
+import inspect
+import json
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any
+
+from assay.models.calls import read_object
+from assay.models.chat_format import split_thinking, write_messages
+from assay.models.conversation import ModelError, Reply, Request, Stop
+from assay.models.estimate import with_usage
+from assay.models.plain import without_tools
+from assay.models.printed import as_call, with_printed_call
+from assay.models.shapes import openai_tools
+
+
+class FunctionModel:
+    """Wraps `function(messages, tools)` or `function(prompt)`, sync or async.
+
+    `messages` and `tools` are plain dicts in the shape of OpenAI's chat API. `prompt` is the whole
+    conversation, with instructions for writing a call as JSON. The function returns a string
+    (prose, or a call printed as text), a `{"name": ..., "arguments": ...}` dict, or a list of them.
+    """
+
+    def __init__(self, function: Callable[..., Any], context_window: int = 100_000) -> None:
+        self._function = function
+        self._window = context_window
+        self._takes_prompt = _takes_prompt(function)
+
+    async def context_window(self) -> int:
+        return self._window
+
+    async def reply(self, request: Request, on_retry: Callable[[str], None]) -> Reply:
+        arguments: tuple[Any, ...]
+        if self._takes_prompt:
+            turns = write_messages(without_tools(request))
+            prompt = "".join(f"## {turn['role']}\n{turn['content']}\n\n" for turn in turns)
+            arguments = (f"{prompt}## assistant\n",)
+        else:
+            arguments = (write_messages(request), openai_tools(request.tools))
+        try:
+            result = await _in_daemon_thread(self._function, arguments)
+            if inspect.isawaitable(result):
+                result = await result
+        except Exception as error:
+            raise ModelError(f"The model function raised {error!r}.") from error
+        items = result if isinstance(result, list | tuple) else [result]
+        return with_usage(_combine([_read(item, request) for item in items]), request)
+
+    async def close(self) -> None:
+        """A function holds no connection of ours."""
+
+
+def _takes_prompt(function: Callable[..., Any]) -> bool:
+    """One required parameter takes the prompt, unless another is there for the tools."""
+    signature = inspect.signature(function)
+    try:
+        signature.bind("prompt")
+    except TypeError:
+        return False
+    kinds = {parameter.kind for parameter in signature.parameters.values()}
+    return "tools" not in signature.parameters and inspect.Parameter.VAR_POSITIONAL not in kinds
+
+
+async def _in_daemon_thread(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """An executor's thread would keep the process alive after a cancel."""
+    future: Future[Any] = Future()
+
+    def run() -> None:
+        if not future.set_running_or_notify_cancel():
+            return
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            # A spent iterator's StopIteration, or SystemExit, must not travel through the loop.
+            is_plain = isinstance(error, Exception) and not isinstance(error, StopIteration)
+            future.set_exception(error if is_plain else RuntimeError(repr(error)))
+
+    threading.Thread(target=run, name="assay-model", daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+def _read(item: object, request: Request) -> Reply:
+    if isinstance(item, str):
+        reasoning, text = split_thinking(item)
+        return with_printed_call(Reply(text, reasoning=reasoning), request.tools)
+    try:
+        value = read_object(json.dumps(dict(item))) if isinstance(item, Mapping) else None
+    except (TypeError, ValueError):
+        value = None
+    if value is None:
+        raise ModelError(
+            f"The model function returned {item!r:.200}. It must return a string, "
+            'a {"name": ..., "arguments": ...} dict of JSON values, or a list of those.'
+        )
+    call = as_call(value)
+    return Reply(calls=(call,)) if call else Reply(json.dumps(value), stop=Stop.UNREADABLE)
+
+
+def _combine(parts: list[Reply]) -> Reply:
+    reply = Reply(
+        text="\n".join(part.text for part in parts if part.text),
+        reasoning="\n".join(part.reasoning for part in parts if part.reasoning),
+    )
+    if any(part.stop is Stop.UNREADABLE for part in parts):
+        return replace(reply, stop=Stop.UNREADABLE)
+    return replace(reply, calls=tuple(call for part in parts for call in part.calls))

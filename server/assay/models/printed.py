@@ -1,0 +1,124 @@
+"""Finds the tool call that a model printed as text, in time linear in the text's length."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from assay.models.calls import new_call_id, read_arguments, read_object
+from assay.models.conversation import Reply, Stop, Tool, ToolCall
+from assay.models.shapes import Json
+
+_NAME_KEYS = ("name", "tool", "action")
+_ARGUMENT_KEYS = ("arguments", "args", "params", "parameters")
+
+_OBJECT_START = re.compile(r'\{\s*+"')
+_TOKEN = re.compile(r'\s*+("(?:[^"\\\n]++|\\.)*+"?|[{}\[\]:,]|-?\d[\d.eE+-]*+|true|false|null)')
+_NAMING = re.compile(
+    r"""(?:[{,]\s*+["']?(?:name|tool|action)["']?\s*+:\s*+["']|<function=)([\w-]++)"""
+)
+_STRING_THEN_OBJECT_END = re.compile(r'"\s*+\}')
+_WRAPPERS = (("```json", "```"), ("```", "```"), ("[", "]"), ("<tool_call>", "</tool_call>"))
+
+
+def with_printed_call(reply: Reply, tools: Sequence[Tool]) -> Reply:
+    """`reply`, with the last well-formed call in its text moved into `calls`."""
+    if reply.calls or reply.stop is not Stop.DONE or not tools:
+        return reply
+    known = {tool.name: tool for tool in tools}
+    text = reply.text
+    found = None
+    attempted = left_open = False
+    position = 0
+    for start, end in _objects(text):
+        value = read_object(text[start:end])
+        if value is None:
+            left_open = left_open or _names_a_tool(text[start:end], known)
+            continue
+        attempted = attempted or _names_a_tool(text[position:start], known)
+        position = end
+        if (call := as_call(value)) and call.name in known:
+            found = (call, start, end, left_open)
+        else:
+            is_whole_reply = call is not None and not _prose(text, start, end, reach=40)
+            attempted = attempted or is_whole_reply or _is_misshapen(value, known)
+    if found:
+        call, start, end, follows_broken_call = found
+        # Otherwise it is text within the broken call's argument, such as a file's content.
+        if not (follows_broken_call and _STRING_THEN_OBJECT_END.search(text, end)):
+            return replace(reply, text=_prose(text, start, end, reach=len(text)), calls=(call,))
+    if attempted or _names_a_tool(text[position:], known) or _has_call_tag(text):
+        return replace(reply, stop=Stop.UNREADABLE)
+    return reply
+
+
+def as_call(value: Mapping[str, Any]) -> ToolCall | None:
+    """The call that a JSON object spells, in any of the usual ways."""
+    value = _unwrapped(value)
+    name = _name(value)
+    if name is None or "description" in value:  # With a description, it defines a tool.
+        return None
+    key = next((key for key in _ARGUMENT_KEYS if key in value), None)
+    if key is None:
+        return ToolCall(new_call_id(), name, {}) if len(value) == 1 else None
+    arguments = read_arguments(value[key])
+    return None if arguments is None else ToolCall(new_call_id(), name, arguments)
+
+
+def _unwrapped(value: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Models also imitate the envelopes of the chat API."""
+    calls = value.get("tool_calls")
+    if isinstance(calls, list) and calls and isinstance(calls[-1], dict):
+        value = calls[-1]
+    return value["function"] if isinstance(value.get("function"), dict) else value
+
+
+def _name(value: Mapping[str, Any]) -> str | None:
+    return next((value[key] for key in _NAME_KEYS if isinstance(value.get(key), str)), None)
+
+
+def _is_misshapen(value: Json, known: Mapping[str, Tool]) -> bool:
+    """It names a tool, with arguments that are no object or that lie beside the name."""
+    inner = _unwrapped(value)
+    tool = known.get(_name(inner) or "")
+    if tool is None or "description" in inner:
+        return False
+    return any(key in inner for key in (*_ARGUMENT_KEYS, *tool.schema.get("properties", ())))
+
+
+def _names_a_tool(text: str, known: Mapping[str, Tool]) -> bool:
+    return any(match[1] in known for match in _NAMING.finditer(text))
+
+
+def _has_call_tag(text: str) -> bool:
+    return any(line.lstrip().startswith("<tool_call>") for line in text.splitlines())
+
+
+def _objects(text: str) -> Iterator[tuple[int, int]]:
+    """The spans, never overlapping, that start as JSON objects do."""
+    position = 0
+    while opening := _OBJECT_START.search(text, position):
+        position = _end_of_object(text, opening.start())
+        yield opening.start(), position
+
+
+def _end_of_object(text: str, start: int) -> int:
+    """Where the object closes, or where it stops looking like JSON."""
+    depth, previous, position = 1, "{", start + 1
+    while depth and (token := _TOKEN.match(text, position)):
+        mark = text[token.start(1)]
+        if mark == "{" and previous not in ":[,":
+            break  # The model gave up on this object and began another.
+        depth += (mark in "{[") - (mark in "}]")
+        previous, position = mark, token.end()
+    return position
+
+
+def _prose(text: str, start: int, end: int, reach: int) -> str:
+    """The text within `reach` of a call, without the call's own fence or tags."""
+    before, after = text[max(0, start - reach) : start].rstrip(), text[end : end + reach].lstrip()
+    for opening, closing in _WRAPPERS:
+        if before.endswith(opening) and (after.startswith(closing) or not after):
+            before, after = before.removesuffix(opening), after.removeprefix(closing)
+            before, after = before.rstrip(), after.lstrip()
+    return f"{before}\n{after}".strip()

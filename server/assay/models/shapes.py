@@ -1,0 +1,54 @@
+"""Tool schemas in each provider's shape."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from assay.models.conversation import Tool
+
+Json = dict[str, Any]
+
+
+def anthropic_tools(tools: Sequence[Tool]) -> list[Json]:
+    return [_described(tool, "input_schema") for tool in tools]
+
+
+def openai_tools(tools: Sequence[Tool]) -> list[Json]:
+    return [{"type": "function", "function": _described(tool, "parameters")} for tool in tools]
+
+
+def action_schema(tools: Sequence[Tool]) -> Json:
+    """The schema of a reply that is one call, written as JSON."""
+    actions = [
+        {
+            "type": "object",
+            "properties": {"name": {"enum": [tool.name]}, "arguments": _parameters(tool)},
+            "required": ["name", "arguments"],
+            "additionalProperties": False,
+        }
+        for tool in tools
+    ]
+    return {"anyOf": actions}
+
+
+def _described(tool: Tool, schema_key: str) -> Json:
+    return {"name": tool.name, "description": tool.description, schema_key: _parameters(tool)}
+
+
+def _parameters(tool: Tool) -> Json:
+    """The schema with its references written out, since chat templates do not follow them."""
+    schema = {"type": "object", "properties": {}, **tool.schema}
+    definitions = {f"#/$defs/{name}": value for name, value in schema.pop("$defs", {}).items()}
+    return dict(_inline(schema, definitions))
+
+
+def _inline(node: Any, definitions: Mapping[str, Any]) -> Any:
+    if isinstance(node, list | tuple):
+        return [_inline(item, definitions) for item in node]
+    if not isinstance(node, Mapping):
+        return node
+    if isinstance(target := node.get("$ref"), str):
+        # A definition that refers to itself finds nothing the second time, and allows anything.
+        others = {name: value for name, value in definitions.items() if name != target}
+        beside = {key: value for key, value in node.items() if key != "$ref"}
+        return _inline({**definitions.get(target, {}), **beside}, others)
+    return {key: _inline(value, definitions) for key, value in node.items()}
