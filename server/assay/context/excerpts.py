@@ -17,6 +17,8 @@ _CHUNK_LINES = 60
 _LEAST_LINES = 6
 _WORTH = 0.25
 """Of the best excerpt's score."""
+_GOOD_SCORE = 2.0
+"""A line that a failure points at scores far more, and must not crowd out all the rest."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def excerpts(ranking: Ranking, sources: Sources, chars: int) -> tuple[Excerpt, .
         ranking.files[chunk.path] * (score / top + chunk.bonus)
         for chunk, score in zip(chunks, words, strict=True)
     ]
-    least = _WORTH * max(scores, default=0)
+    least = _WORTH * min(max(scores, default=0), _GOOD_SCORE)
     chosen: list[_Chunk] = []
     for score, chunk in sorted(zip(scores, chunks, strict=True), key=lambda pair: -pair[0]):
         if score > least and len(chunk.text) <= chars and len(chosen) < _MAX_EXCERPTS:

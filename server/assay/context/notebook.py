@@ -53,7 +53,8 @@ def _cell_list(notebook: Any) -> list[Any]:
 def _sources(view: str, cells: list[tuple[str, str]]) -> list[str]:
     """The source of each cell in a changed view."""
     # A cell's own text may hold a line that looks like a header.
-    expected, real = [], []
+    expected: list[str] = []
+    real = []
     for header, source in cells:
         real.append(len(expected))
         expected += [header, *_ANY_HEADER.findall(source)]

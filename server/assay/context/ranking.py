@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from assay.context.paths import Paths, prior, worth_reading
 from assay.context.sources import Sources
-from assay.context.terms import IDENTIFIER, Query
+from assay.context.terms import IDENTIFIER, Query, terms_of
 
 SMALL_PROJECT_FILES = 200
 _SCANNED_FILES = 200
@@ -22,6 +22,7 @@ _NAMED_FILE = 1.5
 _FOCUS = 0.9
 _DEFINES_NAMED = 0.8
 _DEFINES_USED = 0.35
+_CALLED_SO = 0.08
 _ANY_FILE = 0.02
 
 
@@ -41,11 +42,12 @@ class Ranking:
 def rank(query: Query, focus: Sequence[str], paths: Paths, sources: Sources) -> Ranking:
     focus = [path for path in dict.fromkeys(focus) if path in paths][:_MAX_FOCUS]
     pointed = {path: _FOCUS / (1 + place / 4) for place, path in enumerate(focus)}
-    lines = defaultdict(list)
+    lines: dict[str, list[int]] = defaultdict(list)
     for path, line, certainty in paths.named(query.places):
         lines[path] += [line] if line else []
         pointed[path] = max(pointed.get(path, 0), _NAMED_FILE * certainty)
     scores, rarity = _by_words(query, list(pointed), paths, sources)
+    _add(scores, {path: _CALLED_SO * rarity.get(_title(path), 0) for path in scores})
     if sources.index:
         _add_definers(scores, sources.index.defining(query.names), _DEFINES_NAMED)
         used = _scaled(_definers_of_used(list(pointed)[:3], sources))
@@ -151,6 +153,11 @@ def _add_definers(
 def _add(scores: dict[str, float], more: Mapping[str, float]) -> None:
     for path, score in more.items():
         scores[path] = scores.get(path, 0) + score
+
+
+def _title(path: str) -> str:
+    """The term that a file is called by."""
+    return next(iter(terms_of(path.rpartition("/")[2].partition(".")[0])), "")
 
 
 def _scaled(scores: Mapping[str, float]) -> dict[str, float]:

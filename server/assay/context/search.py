@@ -92,7 +92,7 @@ def _run(folder: Path, paths: Sequence[str], pattern: str, limit: int) -> list[M
             stdout=subprocess.PIPE,
             stderr=errors,
         ) as process:
-            found, timed_out = _collect(process, Confined(folder), limit)
+            found, timed_out = _collect(process, limit)
         errors.seek(0)
         reason = errors.read(2_000).decode("utf-8", "replace").strip()
     if timed_out:
@@ -105,9 +105,7 @@ def _run(folder: Path, paths: Sequence[str], pattern: str, limit: int) -> list[M
     return found
 
 
-def _collect(
-    process: "subprocess.Popen[bytes]", confined: Confined, limit: int
-) -> tuple[list[Match], bool]:
+def _collect(process: "subprocess.Popen[bytes]", limit: int) -> tuple[list[Match], bool]:
     late = threading.Event()
 
     def stop() -> None:

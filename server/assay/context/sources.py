@@ -8,7 +8,7 @@ from assay.context.index import MAX_INDEXED_BYTES, Reader, stamp_of
 from assay.context.languages import language_of
 from assay.context.symbols import Symbol, symbols_in
 
-_PARSED_CHARS = 130_000
+_PARSED_CHARS = 120_000
 """tree-sitter takes about 20 ms for this much."""
 _REMEMBERED = 300
 

@@ -96,7 +96,7 @@ def _symbol(node: "Node", source: bytes, parent: int) -> Symbol | None:
         return None
     name = _LAST_NAME.search(_text(source, named.start_byte, named.end_byte))
     is_value = kind in _VALUES and not is_function
-    signature = _text(source, node.start_byte, body.start_byte if body else node.end_byte)
+    signature = _text(source, node.start_byte, _header_end(body) if body else node.end_byte)
     if name is None or (is_value and (parent >= 0 or "require(" in signature)):
         return None
     signature = _KEYWORDS.get(kind, "") + signature.rstrip(":;{ ")
@@ -106,6 +106,12 @@ def _symbol(node: "Node", source: bytes, parent: int) -> Symbol | None:
     return Symbol(
         name[1], signature, node.start_point[0] + 1, node.end_point[0] + 1, parent, is_value
     )
+
+
+def _header_end(body: "Node") -> int:
+    while (before := body.prev_sibling) and before.type == "comment":
+        body = before
+    return body.start_byte
 
 
 def _declared(node: "Node") -> tuple["Node | None", bool]:

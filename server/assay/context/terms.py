@@ -7,7 +7,7 @@ from functools import lru_cache
 
 IDENTIFIER = re.compile(r"[^\W\d]\w{1,63}")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
-_SUFFIX = re.compile(r"(?<=\w{4})(ations?|ions?|ing|ies|ed|es|[ey])$|(?<=\w\w[^su])s$")
+_SUFFIX = re.compile(r"(?<=\w{4})(ations?|ions?|ing|ies|ed|ers?|es|[ey])$|(?<=\w\w[^su])s$")
 _CODE_LIKE = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]")
 _MARKED = re.compile(r"[`.:'\"](\w+)|(\w+)(?:\(|\.\w|::)|[a-z,] ([A-Z]\w+)")
 _PATH = re.compile(r"""([^\s"'`<>:,;]+\.\w+)(?:(?::|\(|", line )(\d+))?""")

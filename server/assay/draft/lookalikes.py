@@ -43,7 +43,7 @@ def restored(real: Sequence[str], old: Sequence[str], new: Sequence[str]) -> lis
     at = new_at = 0
     for change in [*diff(old_tokens, tokens), last]:
         # One quote that is equal amid changes is a coincidence, and may now be the code's own.
-        if change.start - at > 1 or at == 0 or change is last:
+        if change.start - at > 1 or at == 0 or (change is last and len(old) == len(new)):
             tokens[new_at : change.new_start] = real_tokens[at : change.start]
         at, new_at = change.end, change.new_end
     return "".join(tokens).split("\n")[:-1]

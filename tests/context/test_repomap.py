@@ -1,0 +1,104 @@
+import asyncio
+import shutil
+
+import psutil
+import pytest
+
+from assay.context.repomap import Excerpt, RepoMap
+from assay.context.symbols import symbols_in
+from assay.folders import cache_folder, workspace_key
+from tests.support.projects import write
+
+TARGET = "def refund(order):\n    return order.voucher\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "signatures"),
+    [
+        ("a.py", "class A:\n  @b\n  def f(x):\n    # c\n    y = 1", ["class A", "def f(x)"]),
+        ("a.js", "export class A { f(x) {} }\nlet g = x => 1", ["class A", "f(x)", "g = x =>"]),
+        ("a.ts", "interface A { f(): void }", ["interface A", "f(): void"]),
+        ("a.tsx", "function F() { return <b/> }", ["function F()"]),
+        ("a.go", "package a\ntype A int\nfunc (a A) F() {}", ["type A int", "func (a A) F()"]),
+        ("a.rs", "impl<T> A<T> { pub fn f() {} }", ["impl<T> A<T>", "pub fn f()"]),
+        ("A.java", "class A { int b; void f() {} }", ["class A", "void f()"]),
+        ("a.c", "int *f(void) {}\nint g(int);", ["int *f(void)", "int g(int)"]),
+        ("a.cc", "namespace n { class A { void f(); }; }", ["namespace n", "class A", "void f()"]),
+    ],
+)
+def test_signatures(path, text, signatures):
+    assert [symbol.signature for symbol in symbols_in(path, text)] == signatures
+
+
+def large(root):
+    """A project in which only the index can find the target."""
+    files = {f"app/m{number}.py": f"def f{number}(): pass\n" for number in range(300)}
+    write(root, files := {**files, "zoo/z.py": TARGET})
+    return list(files)
+
+
+async def surveyed(root, files, query="the voucher is wrong"):
+    """What a survey finds once the refresh after an earlier one has ended."""
+    repomap = RepoMap(root)
+    await repomap.survey(files, {}, query, [], 200)
+    await repomap.indexed()
+    survey = await repomap.survey(files, {}, query, [], 200)
+    await repomap.close()
+    return survey
+
+
+async def test_a_small_project_is_mapped_at_once_from_the_draft(root):
+    write(
+        root, {"a.py": "def old(): pass\n", "b.py": "def b(): pass\n", "c.rb": "", "d.py": TARGET}
+    )
+    (root / "link.py").symlink_to(root / "d.py")
+    repomap = RepoMap(root)
+    files = ["a.py", "b.py", "c.rb", "link.py"]
+    survey = await repomap.survey(files, {"a.py": TARGET}, "fix refund", [], 200)
+    await repomap.indexed()
+    assert survey.outline == "a.py:\n  1: def refund(order)\nb.py:\n  1: def b()\nlink.py\nc.rb"
+    assert survey.excerpts == (Excerpt("a.py", 1, TARGET, whole=True),)
+    assert not cache_folder().exists()
+
+
+async def test_a_traceback_brings_its_line(root):
+    write(root, {"a.py": "".join(f"def f{number}():\n    pass\n" for number in range(500))})
+    survey = await surveyed(root, ["a.py"], f'File "{root}/a.py", line 601')
+    assert "def f300()" in survey.excerpts[0].text
+    assert len(survey.outline) <= 800
+    assert sum(len(excerpt.text) for excerpt in survey.excerpts) <= 800
+
+
+async def test_the_index_follows_the_files(root):
+    files = large(root)
+    assert (await surveyed(root, files)).outline.startswith("zoo/z.py:\n  1: def refund(order)")
+    write(root, {"zoo/z.py": "x = 1\n", "app/m99.py": TARGET})
+    assert [excerpt.path for excerpt in (await surveyed(root, files)).excerpts] == ["app/m99.py"]
+    files.remove("app/m99.py")
+    repomap = RepoMap(root)
+    assert "refund" not in repr(await repomap.survey(files, {}, "voucher", [], 200))
+    await repomap.close()
+
+
+async def test_a_damaged_index_is_rebuilt_and_a_vanished_one_pruned(root):
+    other = root.parent / "other"
+    files = large(root)
+    await asyncio.gather(
+        surveyed(root, files), surveyed(root, files), surveyed(other, large(other))
+    )
+    shutil.rmtree(other)
+    index = cache_folder() / workspace_key(root) / "map/index.sqlite"
+    assert not index.stat().st_mode & 0o077
+    index.write_bytes(b"damaged" * 1000)
+    assert (await surveyed(root, files)).excerpts[0].path == "zoo/z.py"
+    assert [folder.name for folder in cache_folder().iterdir()] == [workspace_key(root)]
+
+
+async def test_the_indexer_imports_nothing_from_the_workspace_and_ends(root, monkeypatch):
+    files = large(root)
+    write(root, {"filelock.py": "raise SystemExit(1)", "sitecustomize.py": "raise SystemExit(1)"})
+    monkeypatch.setenv("PYTHONPATH", str(root))
+    monkeypatch.chdir(root)
+    before = set(psutil.Process().children())
+    assert (await surveyed(root, files)).excerpts[0].path == "zoo/z.py"
+    assert set(psutil.Process().children()) <= before

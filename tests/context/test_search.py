@@ -1,0 +1,44 @@
+import os
+
+import pytest
+
+from assay.context import search as searching
+from assay.context.search import Match, search
+from assay.errors import AssayError
+from tests.support.projects import write
+
+
+@pytest.fixture(autouse=True, params=["ripgrep", "git"])
+def program(request, monkeypatch):
+    if request.param == "git":
+        monkeypatch.setattr(searching, "_ripgrep", lambda: None)
+
+
+def test_the_draft_is_searched_in_order_up_to_the_limit(root):
+    write(root, {"a": "hit\n", "b": "hit on disk\n", "c": "x\r\nhit\r\nhit\r\n", "unlisted": "hit"})
+    found = search(root, ["c", "b", "a"], {"b": "x\rhit 2", "other": "hit"}, "h.t", 3)
+    assert found == [Match("a", 1, "hit"), Match("b", 2, "hit 2"), Match("c", 2, "hit")]
+
+
+def test_any_name_can_be_searched(root):
+    names = sorted(["-", "-e", "my dir/[id].py", "d’écran à.py", ":x", "a\nb", ".hidden"])
+    write(root, dict.fromkeys(names, "-hit\n"))
+    assert [match.path for match in search(root, names, {}, "-hit", 99)] == names
+
+
+def test_links_pipes_and_binaries_are_passed_over(root):
+    write(root.parent, {"outside/a": "hit\n"})
+    write(root, {"binary": b"hit\n\0", "long": "hit" + "x" * 100_000})
+    (root / "link").symlink_to(root.parent / "outside/a")
+    (root / "folder").symlink_to(root.parent / "outside")
+    os.mkfifo(root / "pipe")
+    files = ["binary", "link", "folder/a", "../outside/a", "pipe", "gone", "long"]
+    (match,) = search(root, files, {}, "hit", 9)
+    assert match.path == "long"
+    assert len(match.text) < 400
+
+
+def test_a_bad_pattern_is_explained(root):
+    write(root, {"a": "x"})
+    with pytest.raises(AssayError, match="backslash"):
+        search(root, ["a"], {}, "f(", 9)

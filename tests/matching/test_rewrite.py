@@ -1,0 +1,51 @@
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from assay.draft.lines import body, ending, split_lines
+from assay.draft.matching import MatchError
+from assay.draft.rewriting import rewrite
+
+LONG = "".join(f"value{number} = {number}\n" for number in range(200))
+TEXTS = st.text("ab \r\n", max_size=20)
+PLACEHOLDERS = [
+    "rest unchanged",
+    "# rest unchanged",
+    "// ... existing code ...",
+    "/* The rest of the file remains the same */",
+    "<!-- … other sections … -->",
+    "def f(): ...  # unchanged",
+    "# ...",
+]
+
+
+def test_lines_keep_their_endings_and_the_bom_is_dropped():
+    assert rewrite("a\r\nb\nc", "\ufeffa\nx\nb\nc\n") == "a\r\nx\r\nb\nc"
+    assert rewrite("a\n\n", "b") == "b\n\n"
+    assert rewrite("", "a\n") == "a\n"
+
+
+@pytest.mark.parametrize("line", PLACEHOLDERS)
+def test_a_placeholder_is_refused_only_where_lines_are_lost(line):
+    with pytest.raises(MatchError, match="199 real lines"):
+        rewrite(LONG, f"value0 = 0\n{line}\n")
+    assert rewrite(LONG, f"{LONG}{line}\n") == f"{LONG}{line}\n"
+
+
+@pytest.mark.parametrize("line", ['print("rest unchanged")', "  ...rest,", "def f(): ..."])
+def test_a_file_may_shrink_to_real_code(line):
+    assert rewrite(LONG, f"{line}\n") == f"{line}\n"
+
+
+@given(TEXTS, TEXTS)
+def test_a_rewrite_has_the_new_lines_and_the_old_ending(text, content):
+    assume(body(text) and body(content))
+    result = rewrite(text, content)
+    assert ending(result) == ending(text)
+    assert [*map(body, split_lines(body(result)))] == [*map(body, split_lines(body(content)))]
+
+
+@given(TEXTS)
+def test_the_same_lines_change_no_byte(text):
+    assume(body(text))
+    assert rewrite(text, text.replace("\r\n", "\n").replace("\r", "\n")) == text
