@@ -48,7 +48,7 @@ def known_keys(table: object, keys: Iterable[str], where: str) -> dict[str, Any]
 def validate_settings(table: object, where: str) -> dict[str, Any]:
     """The settings that `table` gives, each of the right type. `where` names its source."""
     values = known_keys(table, _fields(Settings), where)
-    checked = {}
+    checked: dict[str, Any] = {}
     for key, value in values.items():
         if value is None:
             continue

@@ -52,7 +52,7 @@ class Journal:
             raise JournalTakenError(
                 f"Task {self._task} is running in another Assay process. Wait, or cancel it there."
             ) from error
-        if self._seen != self._identity():
+        if not self.is_as_seen():
             self._owner.release()
             raise JournalTakenError(
                 f"Another Assay process has changed task {self._task}. Resume it to load it again."
@@ -60,6 +60,9 @@ class Journal:
 
     def release(self) -> None:
         self._owner.release()
+
+    def is_as_seen(self) -> bool:
+        return self._seen == self._identity()
 
     def read(self) -> dict[str, Any]:
         try:

@@ -113,7 +113,7 @@ class _Batch:
         return staged
 
     def _backup(self, file: Path) -> Path:
-        return shutil.copy2(file, self._spare(file))
+        return Path(shutil.copy2(file, self._spare(file)))
 
     def _replace(self, file: Path, staged: Path, backup: Path) -> None:
         if file.stat().st_nlink == 1:

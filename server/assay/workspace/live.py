@@ -1,24 +1,39 @@
 """What the user has: a file's editor buffer if it is open, else the file on disk."""
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from assay.draft.draft import Texts
-from assay.draft.lines import Lines, is_blank, split_lines
+from assay.draft.draft import Draft, Texts
+from assay.draft.lines import Lines, is_blank, split_lines, unified
+from assay.errors import AssayError
 from assay.workspace.content import UnreadableError, decode, read_bytes
+from assay.workspace.listing import list_files
 from assay.workspace.snapshot import Snapshots
 
+_LARGE = 2000
 _NOT_TEXT: Lines = ("\0",)
 """Stands for a file that can no longer be read. It matches no text, so its hunks go stale."""
 
 
 class Workspace:
-    def __init__(self, root: Path, buffers: Mapping[Path, Lines] | None = None) -> None:
+    def __init__(self, root: Path, buffers: dict[Path, Lines] | None = None) -> None:
         """`buffers` is the editor's open text by real path, kept current by its owner."""
         self.root = root
         self.snapshots = Snapshots(root)
         self._buffers = {} if buffers is None else buffers
+        self._listed: list[str] = []
+
+    async def files(self, *, recent_will_do: bool = False) -> list[str]:
+        """The files on disk that are not ignored.
+
+        With `recent_will_do`, a workspace so large that listing it would be felt answers with the
+        last listing instead.
+        """
+        if recent_will_do and len(self._listed) > _LARGE:
+            return self._listed
+        self._listed = await asyncio.to_thread(list_files, self.root)
+        return self._listed
 
     def relative(self, file: Path) -> str | None:
         """The workspace's name for a real path, if it is one of the workspace's files."""
@@ -53,6 +68,22 @@ class Workspace:
         while closed := [p for p in paths if p not in saved and self.buffer(p) is None]:
             saved |= await asyncio.to_thread(self._read_saved, closed)
         return {path: self._buffer_or(path, saved.get(path)) for path in paths}
+
+    async def as_on_disk(self, draft: Draft) -> Draft:
+        """`draft` with the line endings that its files have on disk. A buffer may show others."""
+        buffers = {p: lines for p in draft.texts if (lines := self.buffer(p)) is not None}
+        saved = await asyncio.to_thread(self._read_saved, buffers)
+        for path, lines in buffers.items():
+            if unified(saved[path] or ()) != unified(lines) and not is_blank(lines):
+                raise AssayError(f"{path} has unsaved changes. Save it, then try again.")
+            if path in draft.files:
+                draft = draft.follow(path, {path: saved[path]})[0]
+        return draft
+
+    def forget_buffers(self, paths: Iterable[str]) -> None:
+        """These files were changed behind their buffers, so the disk is now what the user has."""
+        for path in paths:
+            self._buffers.pop(self.root / path, None)
 
     def _buffer_or(self, path: str, saved: Lines | None) -> Lines | None:
         lines = self.buffer(path)

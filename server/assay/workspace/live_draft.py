@@ -24,6 +24,7 @@ class LiveDraft:
         self.on_follow: Callable[[Sequence[Hunk], Sequence[Hunk]], None] = lambda *_: None
         """Told the accepted and the stale hunks whenever following live has changed anything."""
         self._in_flight: dict[str, tuple[frozenset[str], asyncio.Event]] = {}
+        self._followed = asyncio.Event()
 
     async def read(self, path: str) -> Lines | None:
         """A file's text in the draft."""
@@ -57,6 +58,11 @@ class LiveDraft:
         self._follow(path, {path: lines}, within)
         return file is None or self.draft.texts.get(path, lines) != before
 
+    def opened(self, path: str) -> None:
+        """Follow a buffer that has just been opened, before any change to it is reported."""
+        if (lines := self.workspace.buffer(path)) is not None:
+            self.typed(path, lines, None)
+
     async def view(self) -> View:
         await self.sync()
         return View(self.workspace, self.draft, self.undo, self.forms)
@@ -65,6 +71,15 @@ class LiveDraft:
         """Wait until no accept is in flight for `path`, or for any file."""
         while flights := [f for name, (_, f) in self._in_flight.items() if path in (name, None)]:
             await flights[0].wait()
+
+    def in_flight(self, path: str) -> bool:
+        return path in self._in_flight
+
+    async def decided(self, hunk_id: str) -> None:
+        """Wait until following live has taken a hunk out of the draft."""
+        while any(hunk.id == hunk_id for hunk in self.draft.hunks):
+            self._followed.clear()
+            await self._followed.wait()
 
     def take_off(self, path: str, ids: Collection[str]) -> asyncio.Event:
         """Mark a file's hunks as applying. The event is set once they are seen, or at `land`."""
@@ -109,6 +124,7 @@ class LiveDraft:
             seen.set()
         if draft is not self.draft or undo is not self.undo:
             self.draft, self.undo = draft, undo
+            self._followed.set()
             self.on_follow(accepted, stale)
 
 

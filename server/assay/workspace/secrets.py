@@ -43,20 +43,21 @@ class Secrets:
             return True
         return self._spec is not None and self._spec.match_file(path)
 
-    def learn(self, files: Iterable[str], unsaved: Mapping[str, str]) -> None:
-        """Read the values of the environment and of the secret files among or near `files`."""
+    def learn(self, files: Iterable[str], unsaved: Mapping[str, str]) -> set[str]:
+        """Note the secret values of the environment and of the secret files, and return the files."""
+        hidden = self._secret_files(files) | set(filter(self.hides, unsaved))
         found = {value for name, value in os.environ.items() if _named_secret(name, value)}
-        for path in self._secret_files(files):
+        for path in hidden:
+            found.update(_values_in(unsaved.get(path, "")))
             with suppress(UnreadableError):
                 found.update(
                     _values_in(decode(read_bytes(self._root / path, path) or b"", path)[0])
                 )
-        for path, text in unsaved.items():
-            found.update(_values_in(text) if self.hides(path) else ())
         if not found <= set(self._values.values()):
             self._values = self._values | {_digest(value): value for value in found}
             longest_first = sorted(self._values.values(), key=len, reverse=True)
             self._finder = re.compile("|".join(map(re.escape, longest_first)))
+        return hidden
 
     def redact(self, text: str) -> str:
         return self._finder.sub(MARK, text) if self._finder else text

@@ -68,13 +68,13 @@ class View:
                     overlay[path] = Content("".join(lines).encode("utf-8", "replace"))
         return self._snapshots.take(overlay, self._scan())
 
-    def disturbed_since(self, earlier: "View") -> bool:
-        """Whether a file that checks of the `earlier` view read from disk was written meanwhile."""
+    def written_since(self, earlier: "View") -> set[str]:
+        """The files that a command on the `earlier` view read from disk, and that changed there."""
         then, now = earlier._scan(), self._scan()
         if then == now:
-            return False
+            return set()
         written = {path for path, _ in then.items() ^ now.items()}
-        return not written <= earlier.snapshot().changes.keys() | earlier._draft.texts.keys()
+        return written - earlier.snapshot().changes.keys()
 
     def _texts(
         self, without: Collection[str], revert: Collection[str]

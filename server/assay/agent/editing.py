@@ -1,0 +1,220 @@
+"""The tools that change the draft, and the rules that every change must pass."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from assay.agent import prompts
+from assay.agent.events import Event, EventKind
+from assay.agent.reading import digest, existing, locate
+from assay.agent.task import Rejection, Shown
+from assay.agent.tools import DeleteFile, EditFile, MoveFile, WriteFile
+from assay.agent.workbench import Workbench
+from assay.context.notebook import edit_cells
+from assay.context.syntax import new_syntax_error
+from assay.draft import matching, rewriting
+from assay.draft.draft import Draft
+from assay.draft.hunk import Hunk, Kind
+from assay.draft.lines import Lines, split_lines
+from assay.errors import AssayError
+from assay.limits import MAX_FILE_BYTES, MAX_HUNKS, MAX_LINE_CHARS
+from assay.workspace.content import Form, form_of
+from assay.workspace.secrets import MARK
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    before: Lines | None
+    after: Lines | None
+
+
+async def edit_file(bench: Workbench, call: EditFile) -> str:
+    path = locate(bench, call.path)
+    await _require_shown(bench, path)
+
+    def replace(text: str) -> str:
+        return matching.replace(text, call.old, call.new)
+
+    def change(text: str | None) -> str:
+        if text is None:
+            raise AssayError(prompts.NO_SUCH_FILE.format(path=path))
+        return edit_cells(text, replace) if path.endswith(".ipynb") else replace(text)
+
+    return await _reported(bench, path, await change_file(bench, path, change))
+
+
+async def write_file(bench: Workbench, call: WriteFile) -> str:
+    path = locate(bench, call.path)
+    shown = bench.task.shown.get(path)
+
+    def change(text: str | None) -> str:
+        if path.endswith(".ipynb"):
+            _require_json(path, call.content)
+        if text is None:
+            return call.content.removeprefix("\ufeff")
+        if shown is None:
+            raise AssayError(prompts.READ_FIRST.format(path=path))
+        if not _knows_all(shown, split_lines(text)):
+            raise AssayError(prompts.READ_AGAIN.format(path=path))
+        return rewriting.rewrite(text, call.content)
+
+    return await _reported(bench, path, await change_file(bench, path, change))
+
+
+async def delete_file(bench: Workbench, call: DeleteFile) -> str:
+    path = _no_link(bench, call.path)
+    await _require_shown(bench, path)
+    await change_file(bench, path, lambda _: None)
+    return prompts.DELETED.format(path=path)
+
+
+async def move_file(bench: Workbench, call: MoveFile) -> str:
+    path, to = _no_link(bench, call.path), locate(bench, call.to)
+    live = bench.task.live
+    await live.quiet()
+    await existing(bench, path)
+    if await live.read(to) is not None:
+        raise AssayError(prompts.PATH_TAKEN.format(path=to))
+    form = await _form(bench, path)
+    texts = await live.workspace.read_all([path, to])
+    _require_room(bench, to)
+    if live.draft.texts.get(path, texts[path]) is None:
+        raise AssayError(prompts.NO_SUCH_FILE.format(path=path))
+    _propose(bench, live.draft.move(path, to, texts))
+    live.forms |= {path: form, to: form}
+    if path in bench.task.shown:
+        bench.task.shown[to] = bench.task.shown[path]
+    return prompts.MOVED.format(path=path, to=to)
+
+
+async def change_file(
+    bench: Workbench, path: str, change: Callable[[str | None], str | None]
+) -> Rewritten:
+    """Propose what `change` makes of a file's text in the draft. None stands for no file."""
+    live = bench.task.live
+    await live.read(path)
+    form = await _form(bench, path)
+    await live.quiet(live.draft.source(path))
+    saved = (await live.workspace.read_all([path]))[path]
+    # From here on nothing awaits, so no keystroke can come between reading and proposing.
+    before = live.draft.texts.get(path, saved)
+    old = None if before is None else "".join(before)
+    new = change(old)
+    after = None if new is None else split_lines(new)
+    if after is not None:
+        _require_storable(path, old or "", after, form)
+        if before is None:
+            _require_room(bench, path)
+    _propose(bench, live.draft.write(path, saved, after))
+    if form != Form():
+        live.forms[path] = form
+    return Rewritten(before, after)
+
+
+def _propose(bench: Workbench, draft: Draft) -> None:
+    task = bench.task
+    if draft is task.draft:
+        return
+    earlier = {hunk.id for hunk in task.draft.hunks}
+    fresh = [hunk for hunk in draft.hunks if hunk.id not in earlier]
+    if len(draft.hunks) > MAX_HUNKS:
+        raise AssayError(prompts.TOO_LARGE.format(path="The draft", limit=f"{MAX_HUNKS:,} hunks"))
+    for hunk in fresh if task.rejections else ():
+        proposal = Rejection.of(hunk, draft)
+        for rejection in task.rejections:
+            if rejection.covers(proposal):
+                reason = prompts.because(rejection.feedback)
+                raise AssayError(prompts.ALREADY_REJECTED.format(path=hunk.path, reason=reason))
+    task.live.draft = draft
+    task.draft_changed()
+    for hunk in fresh:
+        task.listener(Event(EventKind.HUNK, task.id, describe_hunk(hunk), hunk.id))
+    task.emit(EventKind.CHANGED)
+
+
+def describe_hunk(hunk: Hunk) -> str:
+    return {
+        Kind.EDIT: f"{hunk.path}:{hunk.start + 1} (+{len(hunk.new)} -{len(hunk.old)})",
+        Kind.CREATE: f"{hunk.path} (new, +{len(hunk.new)})",
+        Kind.DELETE: f"{hunk.path} (deleted, -{len(hunk.old)})",
+        Kind.MOVE: f"{hunk.path} (moved to {hunk.to})",
+    }[hunk.kind]
+
+
+async def _reported(bench: Workbench, path: str, done: Rewritten) -> str:
+    before, after = done.before, done.after or ()
+    if before == after:
+        return prompts.UNCHANGED.format(path=path)
+    shown = bench.task.shown.get(path, Shown())
+    if before is None or _knows_all(shown, before):
+        bench.task.shown[path] = Shown(digest(after), len(after))
+    elif shown.digest == digest(before):
+        bench.task.shown[path] = Shown(digest(after))
+    old = None if before is None else "".join(before)
+    error = await asyncio.to_thread(new_syntax_error, path, old, "".join(after))
+    return prompts.EDITED.format(path=path) + (
+        prompts.SYNTAX_ERROR.format(error=error) if error else ""
+    )
+
+
+def _knows_all(shown: Shown, lines: Lines) -> bool:
+    return shown.lines >= len(lines) and shown.digest == digest(lines)
+
+
+async def _require_shown(bench: Workbench, path: str) -> None:
+    await existing(bench, path)
+    if path not in bench.task.shown:
+        raise AssayError(prompts.READ_FIRST.format(path=path))
+
+
+async def _form(bench: Workbench, path: str) -> Form:
+    live = bench.task.live
+    source = live.draft.source(path)
+    on_disk = await asyncio.to_thread(form_of, live.workspace.root / source, source)
+    return on_disk or live.forms.get(source, Form())
+
+
+def _no_link(bench: Workbench, name: str) -> str:
+    path = locate(bench, name)
+    if (bench.task.live.workspace.root / name).is_symlink():
+        raise AssayError(prompts.IS_A_LINK.format(path=name))
+    return path
+
+
+def _require_json(path: str, content: str) -> None:
+    try:
+        json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise AssayError(prompts.NOT_JSON.format(path=path)) from error
+
+
+def _require_room(bench: Workbench, path: str) -> None:
+    """A file and a folder cannot share a name, whichever hunks the user goes on to accept."""
+    root, texts = bench.task.live.workspace.root, bench.task.draft.texts
+    folders = [path[:index] for index, char in enumerate(path) if char == "/"]
+    above = (folder for folder in folders if folder in texts or (root / folder).is_file())
+    below = (other for other in texts if other.startswith(f"{path}/"))
+    if other := next(above, None) or next(below, None):
+        raise AssayError(prompts.NOT_A_FOLDER.format(path=path, other=other))
+
+
+def _require_storable(path: str, old: str, lines: Lines, form: Form) -> None:
+    text = "".join(lines)
+    if text.count(MARK) > old.count(MARK):
+        raise AssayError(prompts.HAS_REDACTION)
+    try:
+        size = len(form.encoding.encode(text))
+        character = "\0" if "\0" in text else None
+    except UnicodeEncodeError as error:
+        size, character = 0, text[error.start]
+    if character is not None:
+        encoding = f"{form.encoding.name} text"
+        raise AssayError(
+            prompts.NOT_ENCODABLE.format(path=path, encoding=encoding, character=character)
+        )
+    if size > MAX_FILE_BYTES:
+        raise AssayError(prompts.TOO_LARGE.format(path=path, limit=f"{MAX_FILE_BYTES:,} bytes"))
+    if any(len(line) > MAX_LINE_CHARS and line not in old for line in lines):
+        limit = f"{MAX_LINE_CHARS:,} characters in a changed line"
+        raise AssayError(prompts.TOO_LARGE.format(path=path, limit=limit))

@@ -1,0 +1,69 @@
+"""A task's conversation: append-only, and begun anew when the context fills."""
+
+import json
+
+from assay.agent import prompts
+from assay.agent.reading import digest
+from assay.agent.task import Shown
+from assay.agent.workbench import Workbench
+from assay.errors import AssayError
+from assay.models.conversation import Message, Reply, ToolResult, UserText
+
+_CHARS_PER_TOKEN = 3.5
+_FIXED_TOKENS = 1500
+"""About what the system prompt and the tool list take."""
+
+
+def append(bench: Workbench, message: UserText | ToolResult) -> None:
+    """Sent history can never be changed, so this is the last moment to redact."""
+    text = bench.secrets.redact(message.text).encode("utf-8", "replace").decode()
+    if isinstance(message, UserText):
+        bench.task.history.append(UserText(text))
+    else:
+        bench.task.history.append(ToolResult(message.call_id, text, message.is_error))
+
+
+def close_open_calls(history: list[Message]) -> None:
+    """Give a result to every call that a cancel or a crash left without one."""
+    answered = set()
+    for message in reversed(history):
+        if isinstance(message, ToolResult):
+            answered.add(message.call_id)
+        elif isinstance(message, Reply):
+            history += [
+                ToolResult(call.id, prompts.INTERRUPTED_CALL, is_error=True)
+                for call in message.calls
+                if call.id not in answered
+            ]
+            return
+
+
+def estimated_tokens(history: list[Message]) -> int:
+    """The size of the next prompt: the last count that the endpoint gave, and a guess for the rest."""
+    chars = 0
+    for message in reversed(history):
+        if isinstance(message, Reply):
+            if message.usage.input_tokens:
+                return message.usage.total + int(chars / _CHARS_PER_TOKEN)
+            chars += sum(len(json.dumps(call.arguments)) for call in message.calls)
+        chars += len(message.text)
+    return _FIXED_TOKENS + int(chars / _CHARS_PER_TOKEN)
+
+
+async def take_news(bench: Workbench) -> str:
+    """Empty the inbox, and add which of the files that the model saw the user has since changed."""
+    task = bench.task
+    await task.live.sync()
+    edited = []
+    for path in task.live.workspace.buffers().keys() & task.shown.keys():
+        try:
+            lines = await task.live.read(path)
+        except AssayError:
+            continue
+        if task.shown[path].digest and task.shown[path].digest != digest(lines or ()):
+            task.shown[path] = Shown()
+            edited.append(path)
+    news, task.inbox = [*task.inbox], ()
+    if edited and not news:
+        news.append(prompts.user_edited(sorted(edited)))
+    return "\n\n".join(news)

@@ -1,0 +1,49 @@
+"""What the loop and its tools work with."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from assay.agent.events import Answer, QuestionKind
+from assay.agent.task import Task
+from assay.checks.isolation.isolation import Isolation
+from assay.checks.verifier import Verifier
+from assay.config.settings import Settings
+from assay.limits import MAX_TOOL_RESULT_CHARS
+from assay.workspace.secrets import Secrets
+
+
+@dataclass
+class Workbench:
+    task: Task
+    settings: Settings
+    secrets: Secrets
+    isolation: Isolation
+    verifier: Verifier
+    ask: Callable[[QuestionKind, str, str], Awaitable[Answer | None]]
+    """Puts a title and a detail to the user. The answer is None when there is nobody to ask."""
+    save: Callable[[], Awaitable[None]]
+    """Writes the task to its journal."""
+    room: int = MAX_TOOL_RESULT_CHARS
+    """How many characters one tool result may take."""
+
+    async def files(self, *, recent_will_do: bool = False) -> list[str]:
+        """The draft's files that the model may see."""
+        workspace = self.task.live.workspace
+        listed = await workspace.files(recent_will_do=recent_will_do)
+        buffers = {path: "".join(lines) for path, lines in workspace.buffers().items()}
+        changed = self.task.draft.texts
+
+        def visible() -> list[str]:
+            hidden = self.secrets.learn(listed, buffers)
+            gone = hidden | {path for path, text in changed.items() if text is None}
+            unsaved = [path for path in buffers if not (workspace.root / path).exists()]
+            added = {*changed, *unsaved}.difference(listed)
+            return sorted(path for path in (*listed, *added) if path not in gone)
+
+        return await asyncio.to_thread(visible)
+
+    def unsaved(self) -> dict[str, str]:
+        """The draft's text wherever it may differ from the disk."""
+        texts = {**self.task.live.workspace.buffers(), **self.task.draft.texts}
+        return {path: "".join(lines) for path, lines in texts.items() if lines is not None}

@@ -1,0 +1,57 @@
+"""The questions that wait for the user's answer."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from assay.agent.events import Answer, Event, EventKind, QuestionKind
+from assay.errors import AssayError
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    kind: QuestionKind
+    root: Path
+    task: str | None
+    title: str
+    detail: str
+
+
+class Questions:
+    def __init__(self, listener: Callable[[Event], None], *, can_ask: bool) -> None:
+        self.can_ask = can_ask
+        self._listener = listener
+        self._numbers = count(1)
+        self._open: dict[Question, asyncio.Future[Answer]] = {}
+
+    @property
+    def open(self) -> list[Question]:
+        return [question for question, answer in self._open.items() if not answer.done()]
+
+    async def ask(
+        self, root: Path, task: str | None, kind: QuestionKind, title: str, detail: str
+    ) -> Answer | None:
+        """The user's answer, or None if there is nobody to ask."""
+        if not self.can_ask:
+            return None
+        question = Question(f"q{next(self._numbers)}", kind, root, task, title, detail)
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._open[question] = answer
+        self._listener(Event(EventKind.QUESTION, task, title))
+        try:
+            return await answer
+        finally:
+            del self._open[question]
+            self._listener(Event(EventKind.CHANGED, task))
+
+    def find(self, question_id: str) -> Question:
+        for question in self.open:
+            if question.id == question_id:
+                return question
+        raise AssayError(f"Question {question_id} is no longer open, so nothing was done.")
+
+    def answer(self, question_id: str, answer: Answer) -> None:
+        self._open[self.find(question_id)].set_result(answer)
