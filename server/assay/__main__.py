@@ -1,0 +1,25 @@
+"""The `assay` command."""
+
+import os
+import sys
+
+# In a git hook these point at the hook's repository, wherever Assay runs git.
+_GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+def main() -> None:
+    for name in _GIT_REDIRECTS:
+        os.environ.pop(name, None)
+    if sys.argv[1:] in (["serve"], ["serve", "--stdio"]):
+        # An editor is waiting, and has no use for the command line's imports.
+        from assay.lsp.stdio import serve
+
+        serve()
+    else:
+        from assay.cli.app import app
+
+        app(prog_name="assay")
+
+
+if __name__ == "__main__":
+    main()

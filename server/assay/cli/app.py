@@ -1,0 +1,249 @@
+"""The commands and their flags. Each imports what it needs only when it runs."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+from typer import Argument, Option
+
+from assay.version import __version__
+
+if TYPE_CHECKING:
+    from assay.cli.terminal import Terminal
+
+app = typer.Typer(
+    help="A coding agent whose edits are tested before they touch your files.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Id = Annotated[str, Argument(metavar="ID", help="A task, as `assay tasks` lists it.")]
+Latest = Annotated[str | None, Argument(metavar="[ID]", help="By default, the latest task.")]
+Json = Annotated[bool, Option("--json", help="Print JSON. Progress goes to stderr.")]
+Apply = Annotated[bool, Option("--apply", help="Write the hunks, if the outcome is passed.")]
+Checks = Annotated[
+    list[str] | None, Option("--check", metavar="CMD", help="Replaces the configured checks.")
+]
+Cases = Annotated[
+    list[str] | None,
+    Option("--case", metavar="FILE::EXPR", help="A Python expression that must hold."),
+]
+MaxAttempts = Annotated[
+    int | None, Option(metavar="N", min=1, help="Runs of the checks at finish.")
+]
+MaxSteps = Annotated[int | None, Option(metavar="N", min=1, help="Calls to the model.")]
+MaxTokens = Annotated[int | None, Option(metavar="N", min=1, help="Input and output together.")]
+MaxCost = Annotated[float | None, Option(metavar="USD", help="Needs `prices` in your settings.")]
+Approval = Annotated[str | None, Option(metavar="MODE", help="hunks, plan or steps.")]
+ModelFunction = Annotated[
+    str | None, Option(metavar="MODULE:FUNCTION", help="Use a Python function as the model.")
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"assay {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _carry_out(command: "Callable[[Terminal], Awaitable[int]]") -> NoReturn:
+    from assay.cli.terminal import Terminal
+
+    raise typer.Exit(Terminal().run(command))
+
+
+def _given(**settings: object) -> dict[str, object]:
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+@app.command()
+def run(
+    task: Annotated[str | None, Argument(metavar="TASK", help="What you want done.")] = None,
+    check: Checks = None,
+    case: Cases = None,
+    target: Annotated[
+        list[str] | None, Option(metavar="TEST", help="A failing test that must end up passing.")
+    ] = None,
+    allow_test_changes: Annotated[
+        bool, Option("--allow-test-changes", help="Believe a pass that depends on changed tests.")
+    ] = False,
+    ask: Annotated[bool, Option("--ask", help="Only answer a question.")] = False,
+    criteria: Annotated[list[str] | None, Option(metavar="TEXT", help="What done means.")] = None,
+    context: Annotated[list[str] | None, Option(metavar="TEXT", help="Background.")] = None,
+    file: Annotated[Path | None, Option(metavar="TASK.toml", help="A task file.")] = None,
+    max_attempts: MaxAttempts = None,
+    max_steps: MaxSteps = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    approval: Approval = None,
+    model_function: ModelFunction = None,
+    apply: Apply = False,
+    json: Json = False,
+) -> None:
+    """Run one task. No file changes unless you accept a hunk or pass --apply."""
+    from assay.cli import running
+    from assay.session.ordering import order_for
+
+    settings = _given(
+        max_attempts=max_attempts,
+        max_steps=max_steps,
+        max_tokens=max_tokens,
+        max_cost=max_cost,
+        approval=approval,
+    )
+
+    async def command(terminal: "Terminal") -> int:
+        order = order_for(
+            task,
+            file=file,
+            checks=check or (),
+            cases=case or (),
+            targets=target or (),
+            criteria=criteria or (),
+            context=context or (),
+            ask=ask,
+            allow_test_changes=allow_test_changes,
+            settings=settings,
+        )
+        order = replace(order, model=running.model_function(model_function))
+        watch = terminal.engine.start(terminal.root, order)
+        return await running.see_through(terminal, watch, running.Output(apply, json))
+
+    _carry_out(command)
+
+
+@app.command()
+def resume(
+    task: Latest = None,
+    max_attempts: MaxAttempts = None,
+    max_steps: MaxSteps = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    follow_up: Annotated[str | None, Option(metavar="TEXT", help="Tell it what next.")] = None,
+    model_function: ModelFunction = None,
+    apply: Apply = False,
+    json: Json = False,
+) -> None:
+    """Bring a task back, check its hunks against your files, and go on if it had not finished."""
+    from assay.cli import running
+
+    settings = _given(
+        max_attempts=max_attempts, max_steps=max_steps, max_tokens=max_tokens, max_cost=max_cost
+    )
+
+    async def command(terminal: "Terminal") -> int:
+        model = running.model_function(model_function)
+        watch = await terminal.engine.resume(terminal.root, task, settings, model)
+        if follow_up is not None:
+            terminal.engine.follow_up(watch, follow_up)
+        return await running.see_through(terminal, watch, running.Output(apply, json))
+
+    _carry_out(command)
+
+
+@app.command()
+def check(check: Checks = None, json: Json = False) -> None:
+    """Run the checks on your files as they are, in isolation and with no model."""
+    from assay.cli import running
+
+    _carry_out(lambda terminal: running.check(terminal, check or (), json))
+
+
+@app.command()
+def trust(yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False) -> None:
+    """Show the project's commands, and trust them."""
+    from assay.cli import setup
+
+    _carry_out(lambda terminal: setup.trust(terminal, yes))
+
+
+@app.command()
+def tasks(json: Json = False) -> None:
+    """List this workspace's tasks, newest first."""
+    from assay.cli import past
+
+    _carry_out(lambda terminal: past.tasks(terminal, json))
+
+
+@app.command()
+def show(task: Latest = None, json: Json = False) -> None:
+    """Print a task's diff, plan and report."""
+    from assay.cli import past
+
+    _carry_out(lambda terminal: past.show(terminal, task, json))
+
+
+@app.command()
+def apply(task: Id) -> None:
+    """Write a task's pending hunks to your files: all of them or none."""
+    from assay.cli import past
+
+    _carry_out(lambda terminal: past.apply(terminal, task))
+
+
+@app.command()
+def undo(task: Id) -> None:
+    """Take a task's changes back out of your files, and leave your own."""
+    from assay.cli import past
+
+    _carry_out(lambda terminal: past.undo(terminal, task))
+
+
+@app.command()
+def commit(
+    task: Id,
+    branch: Annotated[str | None, Option(metavar="NAME", help="Commit on a new branch.")] = None,
+    message: Annotated[str | None, Option("--message", "-m", help="The subject line.")] = None,
+) -> None:
+    """Commit a task's changes, and none of your other work, with the verdict in the message."""
+    from assay.cli import past
+
+    _carry_out(lambda terminal: past.commit(terminal, task, branch, message))
+
+
+@app.command()
+def init() -> None:
+    """Write a starting assay.toml, with the checks that Assay detects."""
+    from assay.cli import setup
+
+    _carry_out(setup.init)
+
+
+@app.command()
+def doctor() -> None:
+    """Explain the set-up, and what to do about each problem."""
+    from assay.cli import setup
+
+    _carry_out(setup.doctor)
+
+
+@app.command()
+def demo(
+    live: Annotated[bool, Option("--live", help="Use the configured model.")] = False,
+    keep: Annotated[bool, Option("--keep", help="Leave the project, to try an editor on.")] = False,
+) -> None:
+    """Watch Assay fix a bug in a small project. It needs no key."""
+    from assay.cli import demo
+
+    raise typer.Exit(demo.demo(live=live, keep=keep))
+
+
+@app.command()
+def serve(stdio: Annotated[bool, Option("--stdio", help="Accepted and ignored.")] = False) -> None:
+    """Run the language server, on stdio."""
+    from assay.lsp.stdio import serve
+
+    serve()

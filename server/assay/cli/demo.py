@@ -1,0 +1,125 @@
+"""`assay demo`: the real loop and real checks on a small project, with no key."""
+
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from assay.agent.task import Brief
+from assay.checks.standard import Standard
+from assay.cli.running import Output, see_through
+from assay.cli.terminal import Terminal
+from assay.config.settings import Check
+from assay.models.conversation import Reply, Request, ToolCall
+from assay.session.order import Order
+
+_TASK = "The last few results never get a page of their own. Fix page_count."
+_SOURCE = '''\
+def page_count(results, per_page):
+    """How many pages it takes to show every result."""
+    return results // per_page
+'''
+_TESTS = """\
+import unittest
+
+from paging import page_count
+
+
+class PageCount(unittest.TestCase):
+    def test_a_partly_filled_page_counts(self):
+        self.assertEqual(page_count(21, 10), 3)
+
+    def test_full_pages_need_no_extra_one(self):
+        self.assertEqual(page_count(20, 10), 2)
+
+    def test_no_results_need_no_page(self):
+        self.assertEqual(page_count(0, 10), 0)
+"""
+_CHECK = Check("tests", (sys.executable, "-m", "unittest"))
+_PLAN = "Round up instead of down"
+_BUG, _WRONG = "results // per_page", "results // per_page + 1"
+_RIGHT = "(results + per_page - 1) // per_page"
+
+# Model-written turns: a wrong fix, and then the right one.
+_TURNS: list[list[tuple[str, dict[str, object]]]] = [
+    [("read_file", {"path": "paging.py"}), ("read_file", {"path": "test_paging.py"})],
+    [("set_plan", {"steps": [{"text": _PLAN, "done": False}]})],
+    [("edit_file", {"path": "paging.py", "old": _BUG, "new": _WRONG})],
+    [("finish", {"summary": "Fixed. All the tests pass."})],
+    [("edit_file", {"path": "paging.py", "old": _WRONG, "new": _RIGHT})],
+    [
+        ("set_plan", {"steps": [{"text": _PLAN, "done": True}]}),
+        ("finish", {"summary": "page_count now rounds up, and leaves exact multiples alone."}),
+    ],
+]
+
+
+class _Script:
+    def __init__(self) -> None:
+        self._turns = enumerate(_TURNS)
+
+    async def context_window(self) -> int:
+        return 100_000
+
+    async def reply(self, request: Request, on_retry: Callable[[str], None]) -> Reply:
+        turn, calls = next(self._turns, (0, []))
+        return Reply(
+            "" if calls else "The demo's script has no more turns.",
+            tuple(ToolCall(f"call-{turn}-{n}", *call) for n, call in enumerate(calls)),
+        )
+
+    async def close(self) -> None:
+        """A script holds no connection."""
+
+
+def demo(*, live: bool, keep: bool) -> int:
+    with _project(keep) as root:
+        return Terminal().run(lambda terminal: _play(terminal, root, live, keep))
+
+
+async def _play(terminal: Terminal, root: Path, live: bool, keep: bool) -> int:
+    screen = terminal.screen
+    screen.line(f"A small project with a real bug is in {root}.")
+    if live:
+        screen.line("The configured model will work on it.")
+    else:
+        screen.line("The model's turns are scripted, and no model is called. The rest is real:")
+        screen.line("the loop, the draft, the isolation and the tests.")
+    screen.line(f"\nTask: {_TASK}", "bold")
+    settings = {} if live else {"approval": "hunks", "max_attempts": 5}
+    order = Order(Brief(_TASK), Standard(checks=(_CHECK,)), settings, None if live else _Script())
+    status = await see_through(terminal, terminal.engine.start(root, order), Output())
+    if keep:
+        screen.line(f"\nThe project stays in {root}. Open paging.py there in your editor.")
+    else:
+        screen.line("\nThe project is now removed. `assay demo --keep` leaves it for your editor.")
+    return status
+
+
+@contextmanager
+def _project(keep: bool) -> Iterator[Path]:
+    if keep:
+        yield _write(Path(tempfile.mkdtemp(prefix="assay-demo-")))
+        return
+    with tempfile.TemporaryDirectory(prefix="assay-demo-") as folder:
+        # The journal and the caches of a project that is thrown away go with it.
+        private = {
+            f"XDG_{kind}_HOME": str(Path(folder, kind.lower())) for kind in ("STATE", "CACHE")
+        }
+        os.environ.update(private)
+        yield _write(Path(folder, "paging"))
+
+
+def _write(root: Path) -> Path:
+    root.mkdir(exist_ok=True)
+    settings = f'[[checks]]\nname = "tests"\nrun = {json.dumps(_CHECK.run, ensure_ascii=False)}\n'
+    for name, text in {
+        "paging.py": _SOURCE,
+        "test_paging.py": _TESTS,
+        "assay.toml": settings,
+    }.items():
+        (root / name).write_text(text, "utf-8")
+    return root.resolve()

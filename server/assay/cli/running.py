@@ -1,0 +1,120 @@
+"""`run`, `resume` and `check`: seeing work through to its report."""
+
+import asyncio
+import importlib
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+
+from assay.agent.task import Outcome
+from assay.cli.reviewing import recheck, review_hunks
+from assay.cli.terminal import REFUSED, Terminal, exit_status
+from assay.config.validate import validate_checks
+from assay.errors import AssayError, SetupError
+from assay.models.conversation import Model
+from assay.models.function import FunctionModel
+from assay.session import review
+from assay.session.report import Section, check_lines, failure_lines, report
+from assay.session.result import check_json, task_json
+from assay.session.watch import Watch
+from assay.workspace.patches import readable_patch
+
+
+@dataclass(frozen=True)
+class Output:
+    apply: bool = False
+    json: bool = False
+
+
+async def see_through(terminal: Terminal, watch: Watch, output: Output) -> int:
+    screen, runner, task = terminal.screen, watch.runner, watch.runner.task
+    reviewing = terminal.engine.questions.can_ask and sys.stdout.isatty()
+    reviewing = reviewing and not (output.apply or output.json)
+    while True:
+        await _wait(terminal, watch)
+        if not (reviewing and task.draft.hunks) or task.outcome is Outcome.CANCELLED:
+            break
+        screen.sections(s for s in report(task, in_editor=False) if s.heading != "Next")
+        if not await review_hunks(screen, watch):
+            screen.sections(s for s in report(task, in_editor=False) if s.heading == "Next")
+            return exit_status(task.outcome)
+    status = exit_status(task.outcome)
+    if output.apply and task.outcome is Outcome.PASSED and task.draft.hunks:
+        try:
+            await review.apply_all(runner)
+        except AssayError as error:
+            task.warn(str(error))
+            status = REFUSED
+    if output.json:
+        if task.outcome is Outcome.ERROR:
+            screen.error(task.reason)
+        screen.json(await task_json(task))
+    else:
+        screen.diff(readable_patch(task.draft, task.live.undo))
+        screen.sections(report(task, in_editor=False))
+    return status
+
+
+async def _wait(terminal: Terminal, watch: Watch) -> None:
+    runner = watch.runner
+    try:
+        await runner.wait()
+    except asyncio.CancelledError:
+        # Ctrl-C ends the task. Its hunks and its report are still worth having.
+        runner.cancel()
+        await runner.wait()
+        return
+    if runner.setup_error is not None:
+        raise runner.setup_error
+    if watch.recheck_due and runner.task.outcome is not Outcome.ERROR:
+        await recheck(terminal.screen, watch)
+
+
+async def check(terminal: Terminal, commands: Sequence[str], as_json: bool) -> int:
+    screen = terminal.screen
+    terminal.engine.project(terminal.root)
+    typed = validate_checks(list(commands), "--check")
+    screen.busy("Running the checks")
+    verdict = await terminal.engine.live_checks[terminal.root].run(typed)
+    screen.rest()
+    outcome, reason = Outcome(verdict.status), verdict.reason
+    if verdict.stale and outcome is Outcome.PASSED:
+        outcome, reason = Outcome.UNVERIFIED, "Files changed while the checks ran. Run them again."
+    if as_json:
+        screen.json(check_json(outcome, reason, verdict))
+        return exit_status(outcome)
+    for failed in (result for result in verdict.checks if result.failures):
+        screen.line(failed.output.rstrip(), "dim")
+    parts = {
+        "Failures": tuple(failure_lines(verdict)),
+        "Warnings": verdict.warnings,
+        "Outcome": (f"{outcome}. {reason}", *check_lines(verdict)),
+    }
+    screen.sections(Section(heading, lines) for heading, lines in parts.items() if lines)
+    return exit_status(outcome)
+
+
+def model_function(name: str | None) -> Model | None:
+    """The function that `module:function` names, found as `python -m` would find the module."""
+    if name is None:
+        return None
+    module, _, attribute = name.partition(":")
+    if not module or not attribute:
+        raise SetupError(f"--model-function takes module:function, and was given {name!r}.")
+    sys.path.insert(0, here := str(Path.cwd()))
+    # A __pycache__ folder would be a change to the user's tree.
+    wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        function = reduce(getattr, attribute.split("."), importlib.import_module(module))
+    except Exception as error:
+        raise SetupError(f"The model function {name} could not be loaded: {error!r}.") from error
+    finally:
+        sys.dont_write_bytecode = wrote_bytecode
+        # Last, so that a project's file cannot stand in for a module that Assay imports later.
+        sys.path.remove(here)
+        sys.path.append(here)
+    if not callable(function):
+        raise SetupError(f"{name} is not a function. Name one that takes the conversation.")
+    return FunctionModel(function)

@@ -1,0 +1,208 @@
+"""The code action menu: what fits this place, and no more."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lsprotocol import types
+
+from assay.agent.events import QuestionKind
+from assay.agent.task import Outcome, Task
+from assay.draft.hunk import Hunk, Kind, Status
+from assay.lsp.documents import Document
+from assay.lsp.marks import SOURCE, failures_at, hunks_at
+from assay.lsp.places import comment_in, function_at
+from assay.plain import count, one_line
+from assay.session.engine import Engine
+from assay.session.questions import Question
+
+_MAX_OF_A_KIND = 3
+_FIX, _REWRITE = types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite
+
+
+@dataclass(frozen=True)
+class Offer:
+    title: str
+    command: str
+    argument: dict[str, Any]
+    kind: types.CodeActionKind = _FIX
+
+
+def code_actions(
+    engine: Engine, document: Document, params: types.CodeActionParams, *, is_page: bool
+) -> list[types.CodeAction]:
+    menu = _Menu(engine, document, params)
+    offers = list(menu.questions(anywhere=is_page))
+    if not is_page:
+        offers += menu.here()
+        # These fit anywhere, so they would light the editor's bulb on every line.
+        if params.context.trigger_kind is not types.CodeActionTriggerKind.Automatic:
+            offers += menu.anywhere()
+    only = params.context.only
+    return [
+        types.CodeAction(
+            title=(title := f"Assay: {one_line(offer.title, 100)}"),
+            kind=offer.kind,
+            command=types.Command(
+                title, command=f"assay.{offer.command}", arguments=[offer.argument]
+            ),
+        )
+        for offer in offers
+        if not only
+        or any(f"{offer.kind.value}.".startswith(f"{kind}.") for kind in map(_name, only))
+    ]
+
+
+def _name(kind: types.CodeActionKind | str) -> str:
+    return kind.value if isinstance(kind, types.CodeActionKind) else kind
+
+
+class _Menu:
+    def __init__(self, engine: Engine, document: Document, params: types.CodeActionParams) -> None:
+        self._engine, self._document, self._params = engine, document, params
+        start, end = params.range.start, params.range.end
+        self._start = start.line
+        self._end = max(end.line + (end.character > 0), start.line + 1)
+        self._path = document.file.relative_to(document.root).as_posix()
+        self._tasks = [task for task in engine.tasks if task.live.workspace.root == document.root]
+
+    def questions(self, *, anywhere: bool) -> Iterator[Offer]:
+        for question in self._engine.questions.open:
+            if anywhere or question.root == self._document.root:
+                yield from answers_to(question)
+
+    def here(self) -> Iterator[Offer]:
+        found = hunks_at(self._engine, self._document.file, self._start, self._end)
+        if found:
+            hunks = [hunk for task, hunk in found if task is found[-1][0]]
+            yield from _review("this hunk" if len(hunks) == 1 else "these hunks", hunks)
+        if comment := comment_in(self._document.lines, self._start, self._end):
+            where = self._place(comment.line, comment.line + 1)
+            yield Offer(
+                comment.task, "start", {"task": comment.task, "comment": comment.text, **where}
+            )
+        yield from self._problems()
+
+    def anywhere(self) -> Iterator[Offer]:
+        reviewed = next((task for task in reversed(self._tasks) if task.draft.hunks), None)
+        if reviewed is not None:
+            yield from self._review_beyond_the_cursor(reviewed)
+        if self._tasks:
+            yield from _about(self._tasks[-1])
+        if not self._tasks or self._tasks[-1].outcome is not None:
+            yield from self._new_tasks()
+        yield Offer("run the checks", "check", {"uri": self._document.uri}, _REWRITE)
+
+    def _problems(self) -> Iterator[Offer]:
+        where = self._place(self._start, self._end)
+        failures = failures_at(self._engine, self._document.file, self._start, self._end)
+        for failure in failures[:_MAX_OF_A_KIND]:
+            task = f"Fix this failure: {failure.id}"
+            details = {
+                "targets": [failure.id],
+                "diagnostics": [f"{failure.message}\n{failure.detail}"],
+            }
+            yield Offer(
+                f"fix this failure: {failure.id}", "start", {"task": task, **details, **where}
+            )
+        if failures:
+            yield Offer("show the checks' output", "show", {"what": "output", "uri": where["uri"]})
+            if self._engine.live_checks[self._document.root].fixable:
+                yield Offer("run the checks' fix command", "fix", {"uri": where["uri"]})
+        others = [each for each in self._params.context.diagnostics if each.source != SOURCE]
+        for each in others[:_MAX_OF_A_KIND]:
+            line = each.range.start.line
+            origin = " ".join(str(part) for part in (each.source, each.code) if part)
+            said = f"{self._path}:{line + 1}: {each.message}" + (f" ({origin})" if origin else "")
+            argument = {
+                "task": f"Fix the diagnostic at {self._path}:{line + 1}.",
+                "diagnostics": [said],
+                **self._place(line, each.range.end.line + 1),
+            }
+            yield Offer(f"fix this diagnostic: {each.message}", "start", argument)
+
+    def _review_beyond_the_cursor(self, task: Task) -> Iterator[Offer]:
+        hunks = task.draft.hunks
+        in_file = [hunk for hunk in hunks if hunk.path == self._path]
+        if 1 < len(in_file) < len(hunks) or (in_file and not self._on(in_file) and len(hunks) > 1):
+            yield from _review(f"this file ({count(len(in_file), 'hunk')})", in_file)
+        # A file that does not exist yet has no buffer to put the cursor in.
+        new_files = [hunk for hunk in hunks if hunk.kind is Kind.CREATE and hunk.path != self._path]
+        for hunk in new_files[:1]:
+            yield from _review(f"the new file {hunk.path}", [hunk])
+        yield from _review(f"all ({count(len(hunks), 'hunk')})", hunks)
+
+    def _on(self, hunks: Sequence[Hunk]) -> bool:
+        found = hunks_at(self._engine, self._document.file, self._start, self._end)
+        return {hunk.id for hunk in hunks} <= {hunk.id for _, hunk in found}
+
+    def _new_tasks(self) -> Iterator[Offer]:
+        function = function_at(self._document.lines, self._start)
+        if function is not None:
+            name, where = (
+                f"{function.name} in {self._path}",
+                self._place(function.start, function.end),
+            )
+            if function.is_stub:
+                argument = {"task": f"Implement the function {name}.", **where}
+                yield Offer(
+                    f"implement this function ({function.name})", "start", argument, _REWRITE
+                )
+            if not function.name.lower().startswith("test"):
+                argument = {"task": f"Write tests for {name}.", **where}
+                yield Offer(f"write tests for this ({function.name})", "start", argument, _REWRITE)
+        elif self._end - self._start > 1:
+            task = f"Write tests for the selected code in {self._path}."
+            argument = {"task": task, **self._place(self._start, self._end)}
+            yield Offer("write tests for this", "start", argument, _REWRITE)
+        argument = {"task": "Make the checks pass.", "targets": ["*"], "uri": self._document.uri}
+        yield Offer("make the checks pass", "start", argument, _REWRITE)
+
+    def _place(self, start: int, end: int) -> dict[str, Any]:
+        place = {"start": {"line": start, "character": 0}, "end": {"line": end, "character": 0}}
+        return {"uri": self._document.uri, "range": place}
+
+
+def answers_to(question: Question) -> Iterator[Offer]:
+    def answer(title: str, **argument: bool) -> Offer:
+        return Offer(title, "answer", {"question": question.id, **argument})
+
+    subject = one_line(question.detail, 70)
+    match question.kind:
+        case QuestionKind.TRUST:
+            yield answer(f"trust and run: {subject}", approve=True)
+        case QuestionKind.PLAN:
+            yield answer("approve the plan", approve=True)
+        case QuestionKind.STEP:
+            yield answer(f"approve: {question.title}", approve=True)
+        case QuestionKind.COMMAND:
+            yield answer(f"run once: {subject}", approve=True)
+            yield answer(f"always run: {subject}", approve=True, remember=True)
+    yield answer("decline", approve=False)
+    if question.kind is not QuestionKind.TRUST or subject != question.detail:
+        yield Offer("show what is being asked", "show", {"what": "question"})
+
+
+def _review(what: str, hunks: Sequence[Hunk]) -> Iterator[Offer]:
+    if pending := [hunk.id for hunk in hunks if hunk.status is Status.PENDING]:
+        yield Offer(f"accept {what}", "accept", {"hunks": pending})
+    if rest := [hunk.id for hunk in hunks if hunk.status is not Status.APPLYING]:
+        yield Offer(f"reject {what}", "reject", {"hunks": rest})
+
+
+def _about(task: Task) -> Iterator[Offer]:
+    def offer(title: str, command: str, **argument: str) -> Offer:
+        return Offer(title, command, {"task": task.id, **argument}, _REWRITE)
+
+    if task.outcome is None:
+        yield offer("cancel the task", "cancel")
+    elif task.outcome in (Outcome.CANCELLED, Outcome.ERROR, Outcome.EXHAUSTED):
+        yield offer("resume the task", "resume")
+    if task.plan and (task.outcome is None or task.draft.hunks):
+        yield offer("show the plan", "show", what="plan")
+    if task.draft.hunks:
+        yield offer("show the whole diff", "show", what="diff")
+    if task.outcome is not None:
+        yield offer("show the report", "show", what="report")
+        if task.live.undo.hunks:
+            yield offer("undo the task's changes", "undo")

@@ -1,0 +1,62 @@
+"""What this client can do, and the ways of speaking to it."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from assay.plain import one_line
+
+_log = logging.getLogger(__name__)
+_MESSAGE_CHARS = 600
+
+
+class Client:
+    def __init__(self, server: LanguageServer, start: types.InitializeParams) -> None:
+        self.server = server
+        self.name = start.client_info.name if start.client_info else ""
+        options = start.initialization_options
+        self.options: dict[str, Any] = dict(options) if isinstance(options, dict) else {}
+        self.wants_state = self.options.pop("state", False) is True
+
+        workspace = start.capabilities.workspace or types.WorkspaceClientCapabilities()
+        edits = workspace.workspace_edit or types.WorkspaceEditClientCapabilities()
+        window = start.capabilities.window or types.WindowClientCapabilities()
+        watching = workspace.did_change_watched_files
+        self.applies_edits = workspace.apply_edit is not False
+        # Neovim takes versioned edits without saying so.
+        self.versions_edits = edits.document_changes is not False
+        self.file_operations = frozenset(edits.resource_operations or ())
+        self.confirms_edits = edits.change_annotation_support is not None
+        self.states_line_endings = edits.normalizes_line_endings is not None
+        self.shows_progress = bool(window.work_done_progress)
+        self.refreshes_lenses = bool(workspace.code_lens and workspace.code_lens.refresh_support)
+        self.watches_files = bool(watching and watching.dynamic_registration)
+        self._errands: set[asyncio.Task[None]] = set()
+
+    def say(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
+        self.server.window_show_message(types.ShowMessageParams(kind, as_message(text)))
+
+    def log(self, text: str) -> None:
+        line = one_line(text, _MESSAGE_CHARS)
+        self.server.window_log_message(types.LogMessageParams(types.MessageType.Log, line))
+
+    def later(self, errand: Coroutine[Any, Any, object]) -> None:
+        """Do something that no request waits for. A client may refuse any optional request."""
+
+        async def run() -> None:
+            try:
+                await errand
+            except Exception:
+                _log.warning("A request to the editor failed", exc_info=True)
+
+        self._errands.add(task := asyncio.create_task(run()))
+        task.add_done_callback(self._errands.discard)
+
+
+def as_message(text: str) -> str:
+    """One line with no Markdown link in it: VS Code would make that a button."""
+    return f"Assay: {one_line(text, _MESSAGE_CHARS)}".replace("](", "] (")

@@ -1,0 +1,225 @@
+"""The `assay.*` commands."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from assay.agent.events import Answer, QuestionKind
+from assay.agent.task import Brief, Selection
+from assay.checks.cases import parse_case
+from assay.checks.standard import Standard
+from assay.draft.hunk import Status
+from assay.errors import AssayError
+from assay.lsp import arguments as args
+from assay.lsp import pages
+from assay.lsp.accepting import Accepting
+from assay.lsp.client import Client
+from assay.lsp.documents import Documents
+from assay.lsp.state import State
+from assay.lsp.uris import file_of
+from assay.session import review
+from assay.session.engine import Engine
+from assay.session.keeping import past_tasks
+from assay.session.order import Order
+from assay.session.project import describe_checks
+from assay.session.questions import Question
+from assay.session.watch import Watch
+
+
+class Commands:
+    def __init__(
+        self,
+        client: Client,
+        engine: Engine,
+        documents: Documents,
+        state: State,
+        accepting: Accepting,
+    ) -> None:
+        self._client, self._engine, self._documents = client, engine, documents
+        self._state, self._accepting = state, accepting
+        self.pages = pages.Pages(client, documents)
+        self._table: dict[str, tuple[type[args.Arguments], Callable[[Any], Awaitable[Any]]]] = {
+            "assay.start": (args.Start, self._start),
+            "assay.accept": (args.Accept, self._accept),
+            "assay.reject": (args.Reject, self._reject),
+            "assay.followUp": (args.FollowUp, self._follow_up),
+            "assay.cancel": (args.Which, self._cancel),
+            "assay.resume": (args.Which, self._resume),
+            "assay.undo": (args.Which, self._undo),
+            "assay.check": (args.Where, self._check),
+            "assay.fix": (args.Where, self._fix),
+            "assay.trust": (args.Where, self._trust),
+            "assay.answer": (args.Reply, self._answer),
+            "assay.status": (args.Which, self._status),
+            "assay.tasks": (args.Where, self._tasks),
+            "assay.show": (args.Show, self._show),
+            "assay.draft": (args.Which, self._draft),
+        }
+
+    async def execute(self, command: str, arguments: Sequence[Any]) -> Any:
+        if command not in self._table:
+            raise AssayError(f"There is no command {command}. There are: {', '.join(self._table)}.")
+        kind, handler = self._table[command]
+        return await handler(kind.parse(command, arguments))
+
+    async def _start(self, given: args.Start) -> dict[str, str]:
+        root, selection = self._root(given.uri), None
+        file = file_of(given.uri) if given.uri else None
+        if file is not None and given.range is not None and file.is_relative_to(root):
+            start, end = given.range.start, given.range.end
+            last = max(end.line + (end.character > 0), start.line + 1)
+            selection = Selection(file.relative_to(root).as_posix(), start.line, last)
+        brief = Brief(
+            given.task,
+            given.criteria,
+            selection=selection,
+            diagnostics=given.diagnostics,
+            ask=given.ask,
+            comment=given.comment or None,
+        )
+        standard = Standard(cases=tuple(map(parse_case, given.cases)), targets=given.targets)
+        return _named(self._engine.start(root, Order(brief, standard)))
+
+    async def _accept(self, given: args.Accept) -> None:
+        for watch, hunks in self._engine.hunks(given.hunks).items():
+            await self._accepting.accept(watch.runner, [hunk.id for hunk in hunks])
+
+    async def _reject(self, given: args.Reject) -> None:
+        found = self._engine.hunks(given.hunks)
+        for watch, hunks in found.items():
+            for hunk in hunks:
+                if hunk.status is Status.APPLYING and watch.runner.task.live.in_flight(hunk.path):
+                    raise AssayError(
+                        f"That change to {hunk.path} is being applied. Undo it instead."
+                    )
+        for watch, hunks in found.items():
+            review.reject(watch, hunks, (given.feedback or "").strip())
+
+    async def _follow_up(self, given: args.FollowUp) -> dict[str, str]:
+        watch = self._task(given)
+        self._engine.follow_up(watch, given.text)
+        return _named(watch)
+
+    async def _cancel(self, given: args.Which) -> None:
+        running = [watch for watch in self._engine.watches if watch.runner.running]
+        for watch in [self._engine.find(given.task)] if given.task else running[:1]:
+            watch.runner.cancel()
+        if not given.task and not running:
+            for checks in self._engine.live_checks.values():
+                await checks.stop()
+
+    async def _resume(self, given: args.Which) -> dict[str, str]:
+        return _named(await self._engine.resume(*self._root_and_id(given)))
+
+    async def _undo(self, given: args.Which) -> None:
+        await self._accepting.undo((await self._engine.open(*self._root_and_id(given))).runner)
+
+    async def _check(self, given: args.Where) -> None:
+        self._engine.check(self._root(given.uri))
+
+    async def _fix(self, given: args.Where) -> dict[str, str]:
+        return _named(self._engine.fix(self._root(given.uri)))
+
+    async def _trust(self, given: args.Where) -> dict[str, list[str]]:
+        project = self._engine.project(self._root(given.uri))
+        checks = (await project.settings()).settings.checks
+        project.trust(checks)
+        commands = describe_checks(checks)
+        self._client.say(
+            f"Trusted: {'; '.join(commands)}" if commands else "There are no checks to trust."
+        )
+        return {"commands": commands}
+
+    async def _answer(self, given: args.Reply) -> None:
+        await self.answer(self._engine.questions.find(given.question), given)
+
+    async def answer(self, question: Question, given: args.Reply) -> None:
+        plan = given.plan
+        if plan is None and question.kind is QuestionKind.PLAN:
+            plan = await self.pages.edited(_page_of(question))
+        answer = Answer(given.approve, given.feedback or "", given.remember, plan)
+        self._engine.questions.answer(question.id, answer)
+
+    async def _status(self, _: args.Which) -> dict[str, Any]:
+        for watch in self._engine.watches:
+            await watch.refresh()
+        return self._state.now()
+
+    async def _tasks(self, given: args.Where) -> list[dict[str, Any]]:
+        return [asdict(past) for past in await asyncio.to_thread(past_tasks, self._root(given.uri))]
+
+    async def _show(self, given: args.Show) -> dict[str, str]:
+        if given.what == "question":
+            question = next(iter(self._engine.questions.open), None)
+            if question is None:
+                raise AssayError("No question is open.")
+            name, text = _page_of(question), f"{question.detail}\n"
+        elif given.what == "output":
+            live = self._engine.live_checks.get(self._root(given.uri)) if not given.task else None
+            on_live = live is not None and (live.verdict is not None or not self._engine.tasks)
+            verdict = live.verdict if live and on_live else self._task(given).runner.task.verdict
+            name, text = f"output-{os.getpid()}.txt", pages.output_page(verdict)
+        else:
+            task = self._task(given).runner.task
+            name, page = {
+                "plan": ("plan.md", pages.plan_page),
+                "diff": ("draft.diff", pages.diff_page),
+                "report": ("report.md", pages.report_page),
+            }[given.what]
+            name, text = f"{task.id}-{name}", page(task)
+        return await self.pages.show(name, text, focus=given.open)
+
+    async def _draft(self, given: args.Which) -> dict[str, Any]:
+        runner = self._task(given).runner
+        await runner.task.live.sync()
+        root, uri = runner.project.root, self._documents.uri_of
+        files = [
+            {
+                "uri": uri(root / path),
+                "to": file.destination and uri(root / file.destination),
+                "live": None if file.live is None else "".join(file.live),
+                "draft": None if file.text is None else "".join(file.text),
+            }
+            for path, file in sorted(runner.task.draft.files.items())
+        ]
+        return {"files": files}
+
+    def _task(self, given: args.Which) -> Watch:
+        root = self._root(given.uri) if given.uri and not given.task else None
+        return self._engine.find(given.task, root)
+
+    def _root_and_id(self, given: args.Which) -> tuple[Path, str | None]:
+        """A task that may be in memory, or only in its journal."""
+        try:
+            runner = self._task(given).runner
+        except AssayError:
+            return self._root(given.uri), given.task
+        return runner.project.root, runner.task.id
+
+    def _root(self, uri: str | None) -> Path:
+        file = file_of(uri) if uri else None
+        if file is not None and not self.pages.holds(file):
+            document = self._documents.at(file)
+            return document.root if document else self._documents.uris.root_of(file)
+        if uri and file is None:
+            raise AssayError(f"{uri} is not a file on disk. Save it in your project first.")
+        roots = [question.root for question in self._engine.questions.open]
+        roots += [watch.runner.project.root for watch in reversed(self._engine.watches)]
+        roots += self._documents.uris.folders
+        roots += [document.root for document in reversed(self._documents.all)]
+        if not roots:
+            raise AssayError("No folder or file is open. Open your project first.")
+        return roots[0]
+
+
+def _named(watch: Watch) -> dict[str, str]:
+    return {"task": watch.runner.task.id}
+
+
+def _page_of(question: Question) -> str:
+    """Only a plan is Markdown, for the user to edit. Any other question is plain text."""
+    suffix = "md" if question.kind is QuestionKind.PLAN else "txt"
+    return f"{question.kind}-{os.getpid()}-{question.id}.{suffix}"

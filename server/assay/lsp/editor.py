@@ -1,0 +1,157 @@
+"""One editor's connection to the engine."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+from pygls.lsp.server import LanguageServer
+
+from assay.agent.events import Event, EventKind
+from assay.config.load import EditorSettings
+from assay.errors import AssayError
+from assay.lsp import marks, telling
+from assay.lsp.accepting import Accepting
+from assay.lsp.actions import code_actions
+from assay.lsp.client import Client, as_message
+from assay.lsp.commands import Commands
+from assay.lsp.documents import Documents
+from assay.lsp.edits import Edits
+from assay.lsp.positions import Positions
+from assay.lsp.progress import Progress
+from assay.lsp.publishing import Publisher
+from assay.lsp.state import State
+from assay.lsp.uris import Uris, file_of
+from assay.session.engine import Engine
+from assay.session.watch import Watch
+
+_log = logging.getLogger(__name__)
+
+
+class Editor:
+    def __init__(self, server: LanguageServer, start: types.InitializeParams) -> None:
+        self._client = client = Client(server, start)
+        folders = [folder.uri for folder in start.workspace_folders or ()] or [
+            start.root_uri or (Path(start.root_path).absolute().as_uri() if start.root_path else "")
+        ]
+        encoding = types.PositionEncodingKind(server.server_capabilities.position_encoding)
+        self.documents = documents = Documents(Positions(encoding.value), Uris(folders))
+        self._engine = engine = Engine(self._heard, can_ask=True, buffers=documents.buffers)
+        engine.editor_settings = EditorSettings(client.options)
+        edits = Edits(client, documents)
+        state = State(engine, documents, edits)
+        self._accepting = Accepting(client, edits)
+        self._commands = Commands(client, engine, documents, state, self._accepting)
+        self._publisher = Publisher(client, engine, documents, state)
+        self.progress = Progress(client)
+        self._watching_disk = False
+
+    def initialized(self) -> None:
+        # A thread that imports an SDK holds the interpreter for this long at a time.
+        sys.setswitchinterval(0.001)
+        self._client.later(self._engine.warm(self.documents.uris.folders))
+
+    def opened(self, item: types.TextDocumentItem) -> None:
+        if document := self.documents.open(item):
+            self._engine.touched(document.file)
+            self._publisher.opened(document.uri)
+
+    def changed(self, params: types.DidChangeTextDocumentParams) -> None:
+        if document := self.documents.find(params.text_document.uri):
+            version = params.text_document.version
+            within = self.documents.change(document, version, params.content_changes)
+            self._engine.typed(document.file, document.lines, within)
+
+    def closed(self, uri: str) -> None:
+        if document := self.documents.close(uri):
+            self._engine.touched(document.file)
+            self._publisher.soon()
+
+    def saved(self, uri: str) -> None:
+        document = self.documents.find(uri)
+        if document and not self._commands.pages.holds(document.file):
+            self._engine.saved(document.file, document.root)
+
+    def changed_on_disk(self, changes: Sequence[types.FileEvent]) -> None:
+        for change in changes:
+            if file := file_of(change.uri):
+                self._engine.touched(file)
+
+    def configured(self, settings: object) -> None:
+        ours = settings.get("assay") if isinstance(settings, dict) else None
+        if not isinstance(ours, dict):
+            return
+        # Eglot takes these from a project's .dir-locals.el without asking.
+        if self._client.name.lower() == "eglot":
+            self._engine.editor_settings = EditorSettings(self._client.options, ours)
+        else:
+            self._engine.editor_settings = EditorSettings(ours)
+
+    def code_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
+        document = self.documents.find(params.text_document.uri)
+        if document is None:
+            document = self.documents.closed_file(params.text_document.uri)
+        if document is None:
+            return []
+        is_page = self._commands.pages.holds(document.file)
+        return code_actions(self._engine, document, params, is_page=is_page)
+
+    def hover(self, params: types.HoverParams) -> types.Hover | None:
+        file = file_of(params.text_document.uri)
+        return None if file is None else marks.hover(self._engine, file, params.position.line)
+
+    def lenses(self, params: types.CodeLensParams) -> list[types.CodeLens]:
+        file = file_of(params.text_document.uri)
+        return [] if file is None else list(marks.lenses(self._engine, file))
+
+    async def execute(self, command: str, arguments: Sequence[Any]) -> Any:
+        try:
+            # The editor may cancel its request, but an accept must not be left half done.
+            return await asyncio.shield(self._commands.execute(command, arguments))
+        except AssayError as error:
+            raise JsonRpcInvalidParams(as_message(str(error))) from error
+        except Exception:
+            _log.exception("%s failed", command)
+            raise
+        finally:
+            self._publisher.now()
+
+    async def close(self) -> None:
+        await self._engine.close()
+        self._commands.pages.close()
+
+    def _heard(self, event: Event) -> None:
+        self._publisher.soon()
+        if event.kind is EventKind.CHANGED:
+            return
+        watch = next((w for w in self._engine.watches if w.runner.task.id == event.task), None)
+        if event.kind is EventKind.ENDED:
+            self._publisher.now()
+        telling.tell(self._client, event, watch.runner.task if watch else None)
+        if event.kind is EventKind.QUESTION and not self._client.wants_state:
+            question = self._engine.questions.open[-1]
+            self._client.later(telling.ask(self._client, self._commands, question))
+        if watch is not None:
+            self.progress.report(watch.runner, event.text)
+            if event.kind is EventKind.HUNK:
+                self._proposed(watch, event)
+
+    def _proposed(self, watch: Watch, event: Event) -> None:
+        if self._client.watches_files and not self._watching_disk:
+            self._watching_disk = True
+            self._client.later(self._watch_disk())
+        if watch.runner.settings.review == "confirm" and self._client.confirms_edits and event.hunk:
+            self._client.later(self._accepting.offer(watch, event.hunk))
+
+    async def _watch_disk(self) -> None:
+        options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*")])
+        watching = types.Registration("assay", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
+        with suppress(JsonRpcException):
+            await self._client.server.client_register_capability_async(
+                types.RegistrationParams([watching])
+            )

@@ -1,0 +1,90 @@
+"""The plan, the diff, the report and the checks' output, as files that any editor can open."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from assay.agent.plan import Step, checklist
+from assay.agent.task import Task
+from assay.checks.verdict import Verdict
+from assay.folders import cache_folder, make_private
+from assay.lsp.client import Client
+from assay.lsp.documents import Documents
+from assay.plain import markdown_text, one_line, printable
+from assay.session.report import report
+from assay.workspace.patches import readable_patch
+
+
+class Pages:
+    def __init__(self, client: Client, documents: Documents) -> None:
+        self._client, self._documents = client, documents
+        self._folder = (cache_folder() / "pages").resolve()
+        self._written: set[Path] = set()
+
+    def holds(self, file: Path) -> bool:
+        return file.parent == self._folder
+
+    async def show(self, name: str, text: str, *, focus: bool) -> dict[str, str]:
+        file, text = self._folder / name, printable(text)
+
+        def write() -> None:
+            make_private(self._folder)
+            file.write_text(text, "utf-8")
+
+        await asyncio.to_thread(write)
+        self._written.add(file)
+        if focus:
+            self._client.later(self._open(file))
+        return {"uri": file.as_uri(), "text": text}
+
+    async def edited(self, name: str) -> str | None:
+        """A page's text as the user has it now, if it was ever shown."""
+        file = self._folder / name
+        if (lines := self._documents.buffers.get(file)) is not None:
+            return "".join(lines)
+        with suppress(OSError):
+            if file in self._written:
+                return await asyncio.to_thread(file.read_text, "utf-8-sig", "replace")
+        return None
+
+    def close(self) -> None:
+        for file in self._written:
+            with suppress(OSError):
+                file.unlink()
+
+    async def _open(self, file: Path) -> None:
+        # Helix does this without advertising it, so every client is asked.
+        with suppress(JsonRpcException):
+            params = types.ShowDocumentParams(file.as_uri(), take_focus=True)
+            if (await self._client.server.window_show_document_async(params)).success:
+                return
+        self._client.say(f"Open {file} to read it.")
+
+
+def plan_page(task: Task) -> str:
+    steps = checklist(Step(markdown_text(step.text), step.done) for step in task.plan)
+    return (
+        f"# {markdown_text(one_line(task.brief.objective))}\n\n{steps or 'There is no plan yet.'}\n"
+    )
+
+
+def diff_page(task: Task) -> str:
+    return readable_patch(task.draft, task.live.undo) or "The task has changed nothing.\n"
+
+
+def report_page(task: Task) -> str:
+    parts = [f"# {markdown_text(one_line(task.brief.objective))}\n"]
+    for section in report(task, in_editor=True):
+        lines = "".join(f"    {line}\n" for line in "\n".join(section.lines).splitlines())
+        parts.append(f"## {section.heading}\n\n{lines}")
+    return "\n".join(parts)
+
+
+def output_page(verdict: Verdict | None) -> str:
+    if verdict is None:
+        return "The checks have not run yet.\n"
+    outputs = (f"── {c.name}: {c.summary or c.status} ──\n{c.output}\n" for c in verdict.checks)
+    return "\n".join(outputs) or f"{verdict.reason}\n"

@@ -1,0 +1,56 @@
+"""Sending the editor what has changed: the state, diagnostics and a nudge for its lenses."""
+
+import asyncio
+
+from lsprotocol import types
+
+from assay.lsp import marks
+from assay.lsp.client import Client
+from assay.lsp.documents import Documents
+from assay.lsp.state import State
+from assay.session.engine import Engine
+
+_GATHER_SECONDS = 0.015
+
+
+class Publisher:
+    def __init__(self, client: Client, engine: Engine, documents: Documents, state: State) -> None:
+        self._client, self._engine, self._documents, self._state = client, engine, documents, state
+        self._due: asyncio.TimerHandle | None = None
+        self._revision = 0
+        self._diagnostics: dict[str, list[types.Diagnostic]] = {}
+
+    def soon(self) -> None:
+        """Changes come in bursts, and a keystroke should not pay for publishing."""
+        if self._due is None:
+            self._due = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.now)
+
+    def now(self) -> None:
+        if self._due is not None:
+            self._due.cancel()
+            self._due = None
+        server = self._client.server
+        found = marks.diagnostics(self._engine, self._documents)
+        before, self._diagnostics = (
+            self._diagnostics,
+            {self._documents.uri_of(file): each for file, each in found.items()},
+        )
+        # Clearing comes first, since a file's old and new URI may be two spellings of one.
+        for uri in [*(before.keys() - self._diagnostics.keys()), *self._diagnostics]:
+            if (current := self._diagnostics.get(uri, [])) != before.get(uri):
+                server.text_document_publish_diagnostics(
+                    types.PublishDiagnosticsParams(uri, current)
+                )
+        if self._diagnostics != before and self._client.refreshes_lenses:
+            server.workspace_code_lens_refresh(None)
+        if self._client.wants_state:
+            state = self._state.now()
+            if state["revision"] != self._revision:
+                self._revision = state["revision"]
+                server.protocol.notify("assay/state", state)
+
+    def opened(self, uri: str) -> None:
+        """Some editors drop diagnostics for a file that is not open, so send them again."""
+        if uri in self._diagnostics:
+            self._diagnostics[uri] = []
+        self.soon()

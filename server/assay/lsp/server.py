@@ -1,0 +1,119 @@
+"""The messages that the server takes, each passed on to the part that deals with it."""
+
+import asyncio
+import os
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from assay.version import __version__
+
+if TYPE_CHECKING:
+    from assay.lsp.editor import Editor
+
+COMMANDS = (
+    *("start", "accept", "reject", "followUp", "cancel", "resume", "undo", "check", "trust"),
+    *("status", "answer", "fix", "tasks", "show", "draft"),
+)
+_ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
+
+
+class Protocol(LanguageServerProtocol):
+    """Takes over from pygls's own handlers, whose copy of a document goes wrong on a form feed."""
+
+    _server: "Server"
+
+    @lsp_method(types.INITIALIZED)
+    def lsp_initialized(self, *_: object) -> None:
+        self._server.editor.initialized()
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
+        self._server.editor.opened(params.text_document)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
+        self._server.editor.changed(params)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
+    def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
+        self._server.editor.closed(params.text_document.uri)
+
+    @lsp_method(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+    def lsp_workspace__did_change_workspace_folders(
+        self, params: types.DidChangeWorkspaceFoldersParams
+    ) -> None:
+        self._server.editor.documents.uris.change_folders(params.event.added, params.event.removed)
+
+    @lsp_method(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)
+    def lsp_work_done_progress_cancel(self, params: types.WorkDoneProgressCancelParams) -> None:
+        self._server.editor.progress.cancelled(params.token)
+
+    @lsp_method(types.WORKSPACE_EXECUTE_COMMAND)
+    async def lsp_workspace__execute_command(self, params: types.ExecuteCommandParams) -> Any:  # type: ignore[override]
+        return await self._server.editor.execute(params.command, params.arguments or [])
+
+    @lsp_method(types.EXIT)
+    def lsp_exit(self, *_: object) -> None:  # type: ignore[override]
+        self._server.over.set()
+
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        if data.get("method") == types.WORKSPACE_EXECUTE_COMMAND and "jsonrpc" in data:
+            # Left alone, a lone object would be read as the list of its keys.
+            arguments = data["params"].get("arguments")
+            if not isinstance(arguments, list | None):
+                data["params"]["arguments"] = [arguments]
+        return super().structure_message(data)
+
+
+class Server(LanguageServer):
+    def __init__(self) -> None:
+        super().__init__("assay", __version__, protocol_cls=Protocol)
+        self.over = asyncio.Event()
+        self.was_shut_down = False
+        self._start: types.InitializeParams | None = None
+        for name in COMMANDS:
+            # Only advertised here: `Protocol` runs them.
+            self.command(f"assay.{name}")(lambda: None)
+        self.feature(types.INITIALIZE)(lambda params: self._initialize(params))
+        self.feature(types.SHUTDOWN)(lambda _: setattr(self, "was_shut_down", True))
+        self.feature(types.TEXT_DOCUMENT_DID_SAVE)(lambda p: self.editor.saved(p.text_document.uri))
+        self.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(
+            lambda params: self.editor.changed_on_disk(params.changes)
+        )
+        self.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(
+            lambda params: self.editor.configured(params.settings)
+        )
+        self.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(_ACTION_KINDS))(
+            lambda params: self.editor.code_actions(params)
+        )
+        self.feature(types.TEXT_DOCUMENT_HOVER)(lambda params: self.editor.hover(params))
+        self.feature(types.TEXT_DOCUMENT_CODE_LENS)(lambda params: self.editor.lenses(params))
+
+    @cached_property
+    def editor(self) -> "Editor":
+        """Built after the reply to `initialize`, which should not wait for the engine's imports."""
+        from assay.lsp.editor import Editor
+
+        assert self._start is not None, "The client sent a message before `initialize`."
+        return Editor(self, self._start)
+
+    async def close(self) -> None:
+        if "editor" in vars(self):
+            await self.editor.close()
+
+    def _initialize(self, params: types.InitializeParams) -> None:
+        self._start = params
+        # The streams close when the editor dies, unless another of its children has inherited them.
+        if params.process_id and (watch_process := getattr(os, "pidfd_open", None)):
+            with suppress(OSError):
+                handle = watch_process(params.process_id)
+                asyncio.get_running_loop().add_reader(handle, self._editor_died, handle)
+
+    def _editor_died(self, handle: int) -> None:
+        asyncio.get_running_loop().remove_reader(handle)
+        self.over.set()
