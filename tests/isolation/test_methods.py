@@ -53,6 +53,13 @@ async def test_a_mount_in_the_workspace_rules_the_overlay_out(overlay, monkeypat
     assert "data is a mount inside" in await Isolation(overlay.root, "auto").explain()
 
 
+async def test_folders_of_another_group_rule_the_overlay_out(overlay, monkeypatch):
+    (overlay.root / "shared").mkdir()
+    another = os.getgid() + 1
+    monkeypatch.setattr(os, "getgid", lambda: another)
+    assert "shared has another owner" in await Isolation(overlay.root, "auto").explain()
+
+
 async def test_tools_in_a_tmp_that_cannot_be_layered(overlay, tmp_path, monkeypatch):
     table = {**mounts.mount_table(), Path("/tmp/.X11-unix"): "tmpfs"}
     monkeypatch.setattr(mounts, "mount_table", lambda: table)

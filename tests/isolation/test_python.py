@@ -97,7 +97,7 @@ async def test_an_environment_that_only_a_tool_knows_of(bench, tmp_path, kind):
     projects.write(site, {"sitecustomize.py": "print('customized')"})
     projects.write(tmp_path, {"tool": f'exec {tmp_path}/env/bin/python "$@"'})
     line = f"sh {tmp_path}/tool {SHOW}"
-    assert await bench.says(line, DRAFT) == "customized\nnew"
+    assert await bench.says(line, DRAFT) == directly(bench.root, line).replace("old", "new")
     deleted = await bench.run(line, dict.fromkeys(PACKAGE))
     assert deleted.exit_code == 1
 

@@ -2,10 +2,11 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from assay.checks.isolation.environment import VIRTUALENV_NAMES
+from assay.checks.isolation.environment import VIRTUALENV_NAMES, upward
 from assay.checks.isolation.process import Launch
 from assay.checks.isolation.repository import find_repository
 from assay.config.settings import spell
@@ -35,6 +36,12 @@ def mounts_under(folder: Path, table: Iterable[Path]) -> list[Path]:
     return [point for point in table if str(point).startswith(prefix) and point != folder]
 
 
+def is_foreign(path: Path) -> bool:
+    """Only the user's own id and main group exist in the overlay. Writes to the rest fail."""
+    found = path.lstat()
+    return sys.platform != "win32" and (found.st_uid, found.st_gid) != (os.getuid(), os.getgid())
+
+
 def surroundings(root: Path, launch: Launch, *, network: bool, layered: bool) -> list[str]:
     """Arguments for bubblewrap. Everything is read-only, or its changes are thrown away.
 
@@ -52,7 +59,9 @@ def surroundings(root: Path, launch: Launch, *, network: bool, layered: bool) ->
     for folder in writable:
         arguments += ["--overlay-src", str(folder), "--tmp-overlay", str(folder)]
     for name, folder in _fallbacks(launch).items():
-        if not any(folder.resolve().is_relative_to(each) for each in (root, *writable)):
+        real = folder.resolve()
+        reached = os.access(real, os.W_OK) and any(_reaches(each, real) for each in writable)
+        if not (reached or real.is_relative_to(root)):
             spare = str(_TMP / name.lower())
             arguments += ["--dir", spare, "--setenv", name, spare]
     return arguments
@@ -77,10 +86,16 @@ def _writable(root: Path, launch: Launch) -> list[Path]:
     usable = (each for each in wanted if each.is_absolute() and os.access(each, os.W_OK))
     for folder in sorted({each.resolve() for each in usable if each.is_dir()}):
         system = next((table[each] for each in (folder, *folder.parents) if each in table), "")
-        covered = any(folder.is_relative_to(each) for each in (root, *chosen))
+        covered = folder.is_relative_to(root) or any(_reaches(each, folder) for each in chosen)
         if not (covered or mounts_under(folder, table) or system.startswith(_UNLAYERED)):
             chosen.append(folder)
     return chosen
+
+
+def _reaches(layered: Path, folder: Path) -> bool:
+    """Whether an overlay on `layered` makes `folder` writable."""
+    way = list(upward(folder, layered))
+    return bool(way) and not any(map(is_foreign, way[:-1]))
 
 
 def _still_needed(emptied: Path, root: Path, launch: Launch) -> list[str]:

@@ -6,11 +6,12 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from assay.checks.isolation.command import Command
 from assay.checks.isolation.disposal import sweep
-from assay.checks.isolation.mounts import mount_table, mounts_under
+from assay.checks.isolation.mounts import is_foreign, mount_table, mounts_under
 from assay.checks.isolation.overlay import Overlay
 from assay.workspace.snapshot import Content, Snapshot
 
@@ -33,6 +34,13 @@ def obstacle(root: Path) -> str | None:
         return "/proc is not mounted. Mount it to get the overlay."
     if mounts:
         return f"{mounts[0]} is a mount inside the workspace. Unmount it to get the overlay."
+    with suppress(OSError):
+        for entry in root.iterdir():
+            if entry.is_dir() and os.access(entry, os.W_OK) and is_foreign(entry):
+                return (
+                    f"{entry} has another owner or group, so commands could not write there. "
+                    "To get the overlay, `chown -R` the workspace to your user and main group."
+                )
     return None
 
 
