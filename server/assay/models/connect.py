@@ -35,8 +35,9 @@ def _connect(settings: Settings) -> Model:
 
 def _adapter(settings: Settings) -> Callable[[Settings], Model]:
     if settings.provider == "anthropic":
-        from assay.models.messages_api import MessagesModel
+        from assay.models.messages_api import MessagesModel, build_error_types
 
+        build_error_types()
         return MessagesModel
     from assay.models.chat_api import ChatModel
 

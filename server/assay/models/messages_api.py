@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import anthropic
+import httpx2
 
 from assay.config.settings import Settings
 from assay.errors import SetupError
@@ -99,6 +101,13 @@ class MessagesModel(RemoteModel):
                 self._dropped.add(name)
                 return name
         return None
+
+
+@cache
+def build_error_types() -> None:
+    """The SDK builds them at its first error, which would hold up the event loop for 0.2 s."""
+    response = httpx2.Response(404, request=httpx2.Request("GET", "http://unused.invalid"))
+    anthropic.NotFoundError("", response=response, body={"error": {"message": ""}})
 
 
 def _unusable_profile(reason: object) -> str:

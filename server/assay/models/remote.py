@@ -87,6 +87,8 @@ class RemoteModel(ABC):
                 break
             unwanted = self._unwanted(answer, body, sent)
             if unwanted is None:
+                if answer.status == 503 and self._may_be_self_hosted():
+                    self._served = None  # llama.cpp tells nothing while it loads its model.
                 raise explain(answer, self._settings, self._transport.address)
             on_retry(f"The model endpoint does not take {unwanted}. Trying without.")
         try:

@@ -1,0 +1,36 @@
+"""The fake endpoint must refuse, or the tests that rely on its silence prove nothing."""
+
+import httpx2
+import pytest
+
+from tests.support.endpoint import KEY, Endpoint, say
+
+USER = {"role": "user", "content": "Go."}
+SAID = {"role": "assistant", "content": "Yes."}
+USE = {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "n", "input": {}}]}
+FORGED = {"role": "assistant", "content": [{"type": "thinking", "thinking": "", "signature": "x"}]}
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ({"temperature": 0}, "temperature"),
+        ({"tool_choice": {"type": "any"}}, "forced"),
+        ({"system": "Other."}, "system prompt changed"),
+        ({"messages": [USER, SAID]}, "last message"),
+        ({"messages": [USER, USE, USER]}, "tool_result"),
+        ({"messages": [USER, FORGED, USER]}, "signature"),
+        ({"messages": [USER, {**SAID, "content": " "}, USER]}, "empty text"),
+        ({"messages": [USER, {**SAID, "content": "No."}, USER]}, "messages.1 changed"),
+        ({"tools": [{"strict": True, "input_schema": {"oneOf": []}}]}, "oneOf"),
+        ({}, "script ran out"),
+    ],
+)
+def test_it_refuses(change, complaint):
+    body = {"model": "m", "max_tokens": 9, "messages": [USER, SAID, USER]}
+    with Endpoint() as endpoint, httpx2.Client(headers={"x-api-key": KEY}, trust_env=False) as http:
+        endpoint.script(say("Fine."))
+        url = f"{endpoint.url}/v1/messages"
+        codes = [http.post(url, json=sent).status_code for sent in (body, body | change)]
+    assert codes == [200, 400]
+    assert complaint in endpoint.refusals[0]
