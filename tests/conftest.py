@@ -5,6 +5,13 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from assay.config.load import load_settings
+from assay.store.trust import Trust
+from tests.support.calc import calc_project
+from tests.support.cli import Cli
+from tests.support.editor import Editor
+from tests.support.endpoint import Endpoint
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -37,3 +44,38 @@ def root(tmp_path):
     folder = tmp_path.resolve() / "project"
     folder.mkdir()
     return folder
+
+
+@pytest.fixture
+def calc(root):
+    """The project of `tests/support/calc.py`, with its check trusted."""
+    calc_project(root)
+    Trust(root).trust(load_settings(root).settings.checks)
+    return root
+
+
+@pytest.fixture
+def endpoint():
+    with Endpoint() as endpoint:
+        yield endpoint
+    assert not endpoint.refusals
+
+
+@pytest.fixture
+def assay(root, endpoint):
+    """Runs the command line in `root`, against the fake endpoint."""
+    return Cli(root, endpoint.env("openai"))
+
+
+@pytest.fixture
+async def launch(root, endpoint):
+    """Starts a fake editor and its server in `root`, against the fake endpoint."""
+    editors = []
+
+    async def launch(client="vscode", *, env=None, at=root, **options):
+        editors.append(editor := Editor(at, client))
+        return await editor.start({**endpoint.env("openai"), **(env or {})}, **options)
+
+    yield launch
+    for editor in editors:
+        await editor.quit()

@@ -30,6 +30,11 @@ class Publisher:
             self._due.cancel()
             self._due = None
         server = self._client.server
+        if self._client.wants_state:
+            state = self._state.now()
+            if state["revision"] != self._revision:
+                self._revision = state["revision"]
+                server.protocol.notify("assay/state", state)
         found = marks.diagnostics(self._engine, self._documents)
         before, self._diagnostics = (
             self._diagnostics,
@@ -43,11 +48,6 @@ class Publisher:
                 )
         if self._diagnostics != before and self._client.refreshes_lenses:
             server.workspace_code_lens_refresh(None)
-        if self._client.wants_state:
-            state = self._state.now()
-            if state["revision"] != self._revision:
-                self._revision = state["revision"]
-                server.protocol.notify("assay/state", state)
 
     def opened(self, uri: str) -> None:
         """Some editors drop diagnostics for a file that is not open, so send them again."""
