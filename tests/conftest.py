@@ -31,6 +31,7 @@ def private_environment(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("user")
     for kind in ("CONFIG", "STATE", "CACHE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(home / "anthropic"))
     (home / "gitconfig").write_text("[user]\nname = Assay tests\nemail = tests@assay.invalid\n")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

@@ -46,7 +46,9 @@ class Editor(LanguageClient):
         self._changed = asyncio.Event()
         self._listen()
 
-    async def start(self, env=None, *, state=True, options=None, folders=None, encoding=None):
+    async def start(
+        self, env=None, *, state=True, options=None, folders=None, encoding=None, command=None
+    ):
         description = json.loads(
             (Path(__file__).parents[1] / "data" / "clients" / f"{self.client}.json").read_text()
         )
@@ -59,7 +61,7 @@ class Editor(LanguageClient):
             "workspaceFolders": [{"uri": each.as_uri(), "name": each.name} for each in folders],
             "initializationOptions": {"state": state, **(options or {})},
         }
-        command = (sys.executable, "-P", "-m", "assay", "serve")
+        command = command or (sys.executable, "-P", "-m", "assay", "serve")
         await self.start_io(*command, env={**os.environ, **(env or {})}, cwd=self.root)
         reply = await self.initialize_session(
             _convert.structure(description, types.InitializeParams)

@@ -39,7 +39,7 @@ def close_open_calls(history: list[Message]) -> None:
 
 
 def estimated_tokens(history: list[Message]) -> int:
-    """The size of the next prompt: the last count that the endpoint gave, and a guess for the rest."""
+    """The next prompt's size: the endpoint's last count, and a guess for the rest."""
     chars = 0
     for message in reversed(history):
         if isinstance(message, Reply):

@@ -18,6 +18,7 @@ from assay.workspace.patches import readable_patch
 
 _AROUND_SELECTION = 20
 _MAX_OPEN_FILES = 30
+_REJECTION_CHARS = 600
 
 
 async def opening(bench: Workbench, repo_map: RepoMap) -> str:
@@ -118,7 +119,8 @@ def _progress(bench: Workbench) -> str:
     """What must outlive a conversation."""
     task = bench.task
     rejections = "\n".join(
-        f"{each.hunk.path}.{prompts.because(each.feedback)}\n{prompts.cut(hunk_patch(each.hunk), 600)}"
+        f"{each.hunk.path}.{prompts.because(each.feedback)}\n"
+        + prompts.cut(hunk_patch(each.hunk), _REJECTION_CHARS)
         for each in task.rejections
     )
     return "".join(

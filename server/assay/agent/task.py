@@ -41,6 +41,10 @@ class Outcome(StrEnum):
         return self.value in tuple(VerdictStatus)
 
 
+UNFINISHED = (None, Outcome.CANCELLED, Outcome.ERROR, Outcome.EXHAUSTED, Outcome.FAILED)
+"""The outcomes after which resuming a task sets the model to work again."""
+
+
 @dataclass(frozen=True)
 class Selection:
     """Lines `start:end` of a file, counted from 0."""
@@ -70,6 +74,11 @@ class Attempt:
     summary: str
     fingerprint: str
     hunks: tuple[str, ...]
+
+    def repeats(self, earlier: "Attempt") -> bool:
+        # With no edit by the model, typing changes the fingerprint and accepting the hunks.
+        same_draft = self.fingerprint == earlier.fingerprint or self.hunks == earlier.hunks
+        return same_draft and self.status is earlier.status
 
 
 @dataclass(frozen=True)

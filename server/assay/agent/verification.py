@@ -104,15 +104,8 @@ def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
     task = bench.task
     hunks = tuple(hunk.id for hunk in task.draft.hunks)
     attempt = Attempt(verdict.status, summarise(verdict), verdict.fingerprint, hunks)
-    last = (
-        task.attempts[-1]
-        if task.attempts and task.left.attempts < task.allowance.attempts
-        else None
-    )
-    if last is not None and last.status is verdict.status:
-        # Typing changes the fingerprint and accepting changes the hunks, with no edit by the model.
-        if last.fingerprint == attempt.fingerprint or last.hunks == hunks:
-            return False
+    if task.left.attempts < task.allowance.attempts and attempt.repeats(task.attempts[-1]):
+        return False
     task.attempts += (attempt,)
     task.left = task.left.after_attempt()
     task.emit(

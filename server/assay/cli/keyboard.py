@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import subprocess
 import sys
 import tempfile
 import threading
@@ -60,7 +61,7 @@ async def answer(screen: Screen, question: Question) -> Answer:
     choices |= {"e": "edit it"} if question.kind is QuestionKind.PLAN else {}
     choice = await choose(screen, question.title, choices, at_end="n")
     if choice == "e":
-        plan = await _edited(question.detail)
+        plan = await asyncio.to_thread(_edited, question.detail)
         if plan is None:
             screen.note("The editor failed. Set VISUAL or EDITOR to one that works.", "yellow")
             return await answer(screen, question)
@@ -70,12 +71,12 @@ async def answer(screen: Screen, question: Question) -> Answer:
     return Answer(approve=choice != "n", remember=choice == "a")
 
 
-async def _edited(text: str) -> str | None:
+def _edited(text: str) -> str | None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     editor = editor or ("notepad" if os.name == "nt" else "vi")
     with tempfile.TemporaryDirectory(prefix="assay-") as folder:
         file = Path(folder, "plan.md")
         file.write_text(f"{text}\n", "utf-8")
         # The one child that gets the terminal: it is the user's own editor.
-        process = await asyncio.create_subprocess_shell(f'{editor} "{file}"')
-        return file.read_text("utf-8-sig", "replace") if await process.wait() == 0 else None
+        failed = subprocess.call(f'{editor} "{file}"', shell=True)
+        return None if failed else file.read_text("utf-8-sig", "replace")

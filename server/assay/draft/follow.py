@@ -46,7 +46,7 @@ def follow(old: Lines, hunks: Sequence[Hunk], new: Lines, within: Change | None 
 
 def _arrived(old: Lines, hunks: Sequence[Hunk], new: Lines, changes: list[Change]) -> list[Hunk]:
     sent = [hunk for hunk in hunks if hunk.status is Status.APPLYING]
-    # An exact explanation comes first, because among repeated lines a diff may align them otherwise.
+    # An exact explanation comes first: among repeated lines, a diff may align them otherwise.
     if sent and unified(applied(old, sent) or ()) == new:
         return sent
     if exact := _explaining(old, hunks, new, 0):

@@ -39,7 +39,7 @@ def tell(client: Client, event: Event, task: Task | None) -> None:
 
 
 async def ask(client: Client, commands: Commands, question: Question) -> None:
-    """The same choices stay in the code action menu, for an editor that cannot ask or a dismissal."""
+    """If the editor cannot ask, or the user dismisses it, the choices stay in the action menu."""
     text = f"{question.title} {question.detail}"
     choices = {_YES.get(question.kind, "Approve"): (True, False), "Decline": (False, False)}
     if question.kind is QuestionKind.COMMAND:

@@ -10,7 +10,7 @@ from typing import Any
 
 from assay.agent import prompts
 from assay.agent.events import Event, EventKind
-from assay.agent.task import Brief, Outcome, Task
+from assay.agent.task import UNFINISHED, Brief, Task
 from assay.agent.tools import tool_list
 from assay.config.load import EditorSettings, load_settings
 from assay.draft.diff import Change
@@ -35,8 +35,6 @@ from assay.workspace.live_draft import LiveDraft
 _KEPT_WITH_HUNKS = 25
 _KEPT_WITHOUT = 10
 """How many ended tasks stay in memory. Older ones can be resumed from their journals."""
-
-_UNFINISHED = (None, Outcome.CANCELLED, Outcome.ERROR, Outcome.EXHAUSTED, Outcome.FAILED)
 
 
 class Engine:
@@ -153,7 +151,7 @@ class Engine:
         runner.release()
         runner.order = replace(runner.order, settings=settings or {}, model=model)
         await task.live.sync()
-        if task.has_model and task.outcome in _UNFINISHED:
+        if task.has_model and task.outcome in UNFINISHED:
             runner.set_to_work()
         elif task.draft.hunks or task.draft.stale:
             # The last verdict may be from another environment, so it vouches for nothing now.
@@ -187,8 +185,8 @@ class Engine:
                 wanted -= {hunk.id for hunk in hunks}
         if wanted:
             raise AssayError(
-                f"Hunk {', '.join(sorted(wanted))} is no longer on offer: it was accepted, rejected "
-                "or replaced by a newer edit. Nothing was changed. Look at the current hunks."
+                f"Hunk {', '.join(sorted(wanted))} is no longer on offer: it was accepted, "
+                "rejected or replaced by a newer edit. Nothing was changed."
             )
         return found
 
@@ -256,14 +254,12 @@ class Engine:
         return self.attend(watch)
 
     def _heard(self, watch: Watch, event: Event) -> None:
-        task, checks = watch.runner.task, self.live_checks[watch.runner.project.root]
+        task = watch.runner.task
         if event.kind is EventKind.ENDED:
             watch.nudge()
-        verdict = task.verdict
-        if checks.verdict and checks.verdict.stale and verdict and not verdict.stale:
-            # With nothing left pending, the draft that was checked is the live text.
-            if not task.draft.hunks and task.needs_trust:
-                checks.verdict = verdict
+        # With nothing left pending, the draft that the project's checks saw is the live text.
+        if task.accepted and not task.draft.hunks and task.needs_trust and task.verdict:
+            self.live_checks[watch.runner.project.root].learn(task.verdict)
         self._listener(event)
 
     def _forget_old_tasks(self) -> None:

@@ -65,6 +65,11 @@ class LiveChecks:
         older = _cancelled(self._runs)
         self._runs = [*older, asyncio.create_task(self._run_after(older, aloud))]
 
+    def learn(self, verdict: Verdict) -> None:
+        """Replace outdated failures with what a task has found out about the same text."""
+        if self.verdict is not None and self.verdict.stale and not verdict.stale:
+            self.verdict = verdict
+
     def saved(self) -> None:
         self._saves = [*_cancelled(self._saves), asyncio.create_task(self._start_if_wanted())]
 

@@ -1,6 +1,6 @@
 """Everything that must be right before a task may work: settings, a key, trust and programs."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
 from functools import partial
 
@@ -42,14 +42,8 @@ async def prepare(
     if task.standard is None:
         task.needs_trust = not order.brings_checks
         task.allowance = task.left = Budget.of(settings)
-    elif raised := {
-        _LIMITS[k]: getattr(settings, k) for k in _LIMITS.keys() & order.settings.keys()
-    }:
-        if replace(task.allowance, **raised) != task.allowance:
-            task.allowance, task.left = (
-                replace(task.allowance, **raised),
-                replace(task.left, **raised),
-            )
+    else:
+        _change_limits(task, settings, order.settings)
     if for_model:
         _require_model(project, task, order, settings)
     if task.needs_trust:
@@ -65,6 +59,13 @@ async def prepare(
         # Whoever drives the tools from outside answers to the user for each step.
         settings = replace(settings, approval="hunks")
     return Workbench(task, settings, project.secrets(settings), isolation, verifier, ask, save)
+
+
+def _change_limits(task: Task, settings: Settings, given: Collection[str]) -> None:
+    """A limit that is given on resuming counts from now."""
+    limits = {name: getattr(settings, key) for key, name in _LIMITS.items() if key in given}
+    if (allowance := replace(task.allowance, **limits)) != task.allowance:
+        task.allowance, task.left = allowance, replace(task.left, **limits)
 
 
 def _standard(order: Order, settings: Settings) -> Standard:

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from assay.agent.task import Outcome, Task
+from assay.agent.task import UNFINISHED, Outcome, Task
 from assay.checks.verdict import Evidence, Failure, Verdict, VerdictStatus
 from assay.draft.diff import diff
-from assay.draft.hunk import Status
 from assay.draft.lines import unified
 from assay.plain import count, one_line
 from assay.workspace.patches import FileChange, file_changes
@@ -109,7 +108,7 @@ def _blocked(task: Task) -> Iterator[str]:
     if task.verdict is not None and not task.verdict.stale:
         yield from failure_lines(task.verdict)
     for hunk in task.draft.stale:
-        yield f"{hunk.path}:{hunk.start + 1}: a hunk is {Status.STALE}, because those lines changed."
+        yield f"{hunk.path}:{hunk.start + 1}: a hunk went stale when those lines changed."
     if task.outcome not in (None, Outcome.PASSED, Outcome.ANSWERED):
         yield from (f"Not ticked off: {step.text}" for step in task.plan if not step.done)
 
@@ -135,15 +134,17 @@ def _outcome(task: Task) -> Iterator[str]:
 
 
 def _next_steps(task: Task, in_editor: bool) -> Iterator[str]:
-    def how(editor: str, command: str) -> str:
-        return editor if in_editor else f"`assay {command} {task.id}`"
+    def how(action: str, command: str) -> str:
+        return action if in_editor else f"Run `assay {command} {task.id}`"
 
     if task.verdict is not None and task.verdict.needs_agreement and task.draft.hunks:
         yield "Review the changes to tests. Accepting them is your agreement that they are right."
-    if task.outcome in (Outcome.CANCELLED, Outcome.ERROR, Outcome.EXHAUSTED, Outcome.FAILED):
+    if task.outcome in UNFINISHED and task.has_model:
         yield f"{how('Resume the task', 'resume')} to go on, with a fresh budget."
     if task.draft.hunks:
-        hunks = count(len(task.draft.hunks), "hunk")
-        yield f"Your files do not have {hunks} yet. {how('Accept or reject each', 'apply')} to finish."
+        hunks = count(len(task.draft.hunks), "pending hunk")
+        yield f"{how('Use Accept', 'apply')} to bring {hunks} into your files."
     elif task.live.undo.hunks:
         yield f"The change is in your files. {how('Undo the task', 'undo')} to take it out."
+    elif task.outcome not in UNFINISHED and not task.brief.ask:
+        yield "There is nothing to review."

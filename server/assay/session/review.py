@@ -68,7 +68,7 @@ async def apply_all(runner: Runner) -> int:
     if changed:
         raise AssayError(
             f"Nothing was written: {', '.join(sorted(set(changed)))} changed after the task last "
-            f"looked. `assay resume {task.id} --apply` carries the hunks over and checks them again."
+            f"looked. `assay resume {task.id} --apply` moves the hunks and checks them again."
         )
     number = len(task.draft.hunks)
     await write(runner, task.draft)

@@ -18,9 +18,9 @@ class LiveDraft:
         self.workspace = workspace
         self.draft = Draft(f"-{tag}")
         self.undo = Draft(f"-{tag}-undo")
-        """The hunks that would take the accepted ones back out. They follow live in the same way."""
+        """The hunks that would take the accepted ones back out. They follow live too."""
         self.forms: dict[str, Form] = {}
-        """How to write a file that is not on disk, where it once was or is a copy of one that is."""
+        """How to write a file that is not on disk: one that was deleted, or is a copy."""
         self.on_follow: Callable[[Sequence[Hunk], Sequence[Hunk]], None] = lambda *_: None
         """Told the accepted and the stale hunks whenever following live has changed anything."""
         self._in_flight: dict[str, tuple[frozenset[str], asyncio.Event]] = {}
@@ -48,7 +48,7 @@ class LiveDraft:
             self._follow(path, live)
 
     def typed(self, path: str, lines: Lines, within: Change | None) -> bool:
-        """Follow a buffer. Returns whether the draft may now differ: an accept does not change it."""
+        """Follow a buffer. Returns whether the draft may now differ: an accept leaves it."""
         if self.draft.source(path) != path:
             return self.draft.source(path) not in self._in_flight
         file, undo = self.draft.files.get(path), self.undo.files.get(path)

@@ -14,8 +14,8 @@ from assay.workspace.content import UnreadableError, decode, read_bytes
 MARK = "[redacted by Assay]"
 
 _SECRET_FILE = re.compile(
-    r"""(?ix) (?: \.env (?: \.(?!(?:.*\.)?(?:example|sample|template|dist)$) .+ )? | .+\.env | \.envrc
-    | .+\.(?:pem|key|p12|pfx|jks|keystore|tfvars|tfstate) | id_(?:rsa|dsa|ecdsa|ed25519)
+    r"""(?ix) (?: \.env (?: \.(?!(?:.*\.)?(?:example|sample|template|dist)$) .+ )? | \.envrc
+    | .+\.env | .+\.(?:pem|key|p12|pfx|jks|keystore|tfvars|tfstate) | id_(?:rsa|dsa|ecdsa|ed25519)
     | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.git-credentials
     | credentials(?:\.json)? | \.?secrets\.(?:json|ya?ml|toml) ) $"""
 )
@@ -44,7 +44,7 @@ class Secrets:
         return self._spec is not None and self._spec.match_file(path)
 
     def learn(self, files: Iterable[str], unsaved: Mapping[str, str]) -> set[str]:
-        """Note the secret values of the environment and of the secret files, and return the files."""
+        """Note the secrets in the environment and in secret files, and return those files."""
         hidden = self._secret_files(files) | set(filter(self.hides, unsaved))
         found = {value for name, value in os.environ.items() if _named_secret(name, value)}
         for path in hidden:

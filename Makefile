@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: demo test lint bench eval test-model
+
+demo: .venv/.assay
+	$(BIN)/assay demo $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m tests.bench $(ARGS)
+
+eval: .venv/.dev
+	$(if $(TASKS),,$(error Name the folder of tasks: make eval TASKS=path/to/polyglot-benchmark))
+	$(BIN)/python -m tests.eval "$(TASKS)" $(ARGS)
+
+test-model: .venv/.dev .venv/.test-model
+	ASSAY_TEST_MODEL=1 $(BIN)/pytest tests/real_model $(ARGS)
+
+.venv/.assay: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.dev .venv/.test-model: .venv/.%: .venv/.assay
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
