@@ -74,6 +74,8 @@ class Attempt:
     summary: str
     fingerprint: str
     hunks: tuple[str, ...]
+    score: float | None = None
+    """The evaluator's, if there is one."""
 
     def repeats(self, earlier: "Attempt") -> bool:
         # With no edit by the model, typing changes the fingerprint and accepting the hunks.

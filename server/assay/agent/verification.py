@@ -103,7 +103,8 @@ def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
     """Returns whether another attempt is due."""
     task = bench.task
     hunks = tuple(hunk.id for hunk in task.draft.hunks)
-    attempt = Attempt(verdict.status, summarise(verdict), verdict.fingerprint, hunks)
+    score = next((check.score for check in verdict.checks if check.score is not None), None)
+    attempt = Attempt(verdict.status, summarise(verdict), verdict.fingerprint, hunks, score)
     if task.left.attempts < task.allowance.attempts and attempt.repeats(task.attempts[-1]):
         return False
     task.attempts += (attempt,)

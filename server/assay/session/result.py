@@ -34,7 +34,10 @@ def check_json(outcome: Outcome, reason: str, verdict: Verdict) -> dict[str, Any
 
 
 def attempts_json(task: Task) -> list[dict[str, Any]]:
-    return [{"status": each.status.value, "summary": each.summary} for each in task.attempts]
+    return [
+        {"status": each.status.value, "summary": each.summary, "score": each.score}
+        for each in task.attempts
+    ]
 
 
 def usage_json(usage: Usage, cost: float | None) -> dict[str, Any]:
