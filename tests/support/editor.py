@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +13,10 @@ from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 from pygls.protocol import JsonRPCNotification, JsonRPCResponseMessage
 from pytest_lsp import LanguageClient
 
+from tests.support.offsets import offset_at, position_at
+
 CLIENTS = ("vscode", "neovim", "helix", "eglot")
 PATIENCE = float(os.environ.get("ASSAY_TEST_PATIENCE", 90))
-_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 _convert = converters.get_converter()
 
 
@@ -317,19 +317,10 @@ class Editor(LanguageClient):
             self.text_document_did_change(params)
 
     def _position(self, text, offset):
-        codec, unit = _CODECS[self.encoding]
-        lines = re.split(r"\r\n|\r|\n", text[:offset])
-        return types.Position(len(lines) - 1, len(lines[-1].encode(codec)) // unit)
+        return position_at(text, offset, self.encoding)
 
     def _offset(self, text, position):
-        codec, unit = _CODECS[self.encoding]
-        starts = [0, *(found.end() for found in re.finditer(r"\r\n|\r|\n", text))]
-        if position.line >= len(starts):
-            return len(text)
-        line = re.match(r"[^\r\n]*", text[starts[position.line] :])[0]
-        return starts[position.line] + len(
-            line.encode(codec)[: position.character * unit].decode(codec)
-        )
+        return offset_at(text, position, self.encoding)
 
     def _identify(self, name):
         return types.TextDocumentIdentifier(self.uri(name))
