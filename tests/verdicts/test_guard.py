@@ -26,6 +26,8 @@ SUPPORT = {
         (PYTEST, "pkg/conftest.py", True),
         (PYTEST, "assay.toml", True),
         (PYTEST, "web/tsconfig.build.json", True),
+        ("npm test", "babel.config.js", True),
+        ("npm test", "web/.babelrc.json", True),
         (PYTEST, "Makefile", False),
         (PYTEST, "golden/a.txt", True),
         ("pytest -q examples.py::one", "examples.py", True),

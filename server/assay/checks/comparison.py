@@ -26,6 +26,22 @@ def new_failures(after: Run, before: Run | None) -> list[Failure]:
     return [failure for failure in marked(after, before).failures if not failure.preexisting]
 
 
+def unread_failure(after: Run, before: Run | None) -> str | None:
+    """A sign that `after` fails in some new way besides those that it names."""
+    if before is None or after.passed:
+        return None
+    old = Counter(map(_gist, before.complaints))
+    for line in after.complaints:
+        old[_gist(line)] -= 1
+        if old[_gist(line)] < 0:
+            return f'it prints "{line[:200]}"'
+    now, then = after.result.exit_code, before.result.exit_code
+    # A lower status is no sign, because some runners exit with their number of failures.
+    if now is not None and then is not None and now > then:
+        return f"its exit status went from {then} to {now}"
+    return None
+
+
 def fixed(before: Run, after: Run) -> list[Failure]:
     """The failures of `before` that are gone, and not just out of sight."""
     return [failure for failure in new_failures(before, after) if _mended(failure, before, after)]
@@ -73,6 +89,11 @@ def lost(before: Run, after: Run) -> list[str]:
         or (then[test] is TestStatus.PASSED and spare[family(test)] < 0)
         or (then[test] is TestStatus.FAILED and not _opened(test, before, after))
     ]
+
+
+def _gist(line: str) -> str:
+    """A line without what differs from run to run: counts, plurals, times and temporary paths."""
+    return re.sub(r"\S*\d\S*|(?<![\w.])[/\\]\S+|s\b|\s", "", line)
 
 
 def _identity(failure: Failure) -> tuple[str, str]:

@@ -33,6 +33,7 @@ _CONFIGURATION = GitIgnoreSpec.from_lines(
     ruff.toml .ruff.toml mypy.ini .mypy.ini pyrightconfig.json .flake8 .pylintrc pylintrc
     jest.config.* jest.setup.* setupTests.* vitest.config.* vitest.setup.* vitest.workspace.*
     vite.config.* playwright.config.* .mocharc* .c8rc* .nycrc* .npmrc tsconfig*.json jsconfig.json
+    babel.config.* .babelrc* .swcrc
     eslint.config.* .eslintrc* .eslintignore biome.json* .prettierrc* .prettierignore
     **/.cargo/config* clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml nextest.toml .golangci.*
     """.split()  # noqa: SIM905

@@ -107,6 +107,7 @@ def concluded(name: str, execution: Execution, results: Results) -> Run:
         results.unfinished,
         opaque=trouble is not None,
         doubt=execution.doubt,
+        complaints=results.complaints,
     )
 
 

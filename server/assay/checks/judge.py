@@ -3,7 +3,14 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from assay.checks.comparison import fixed, loaded_nothing, marked, named, new_failures
+from assay.checks.comparison import (
+    fixed,
+    loaded_nothing,
+    marked,
+    named,
+    new_failures,
+    unread_failure,
+)
 from assay.checks.objections import objection, paths_of
 from assay.checks.runs import Run
 from assay.checks.targets import shortfall
@@ -70,6 +77,10 @@ def _against_baseline(trial: Trial) -> Verdict:
         return replace(verdict, reason=f"Nothing has changed. {verdict.reason}{old}")
     if any(map(loaded_nothing, after.values())):
         return replace(verdict, reason=f"No test could run. {verdict.reason}{old}")
+    for job, run in after.items():
+        if sign := unread_failure(run, before.get(job)):
+            reason = f"{job.name} seems to fail in a new way: {sign}. {verdict.reason}{old}"
+            return replace(verdict, reason=reason)
     reason = f"No new failures, and {counted(mended, 'old failure')} fixed.{old}"
     return replace(verdict, status=VerdictStatus.NO_NEW_FAILURES, reason=reason)
 

@@ -27,6 +27,8 @@ class Run:
     doubt: str | None = None
     missing: SetupError | None = None
     """The command's program was not found."""
+    complaints: tuple[str, ...] = ()
+    """Lines that speak of trouble and belong to no report that could be read."""
 
     @property
     def passed(self) -> bool:

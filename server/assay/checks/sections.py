@@ -14,7 +14,7 @@ _PYPROJECT = (
     *("tool.basedpyright", "tool.hatch.envs", "tool.pdm.scripts", "project.entry-points.pytest11"),
 )
 _PACKAGE = (
-    *("ava", "c8", "jest", "mocha", "nyc", "vitest", "workspaces"),
+    *("ava", "babel", "c8", "jest", "mocha", "nyc", "vitest", "workspaces"),
     *("eslintConfig", "eslintIgnore", "prettier"),
 )
 _CARGO = (

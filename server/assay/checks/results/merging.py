@@ -32,6 +32,7 @@ def merge(told: Results, junit: Results, probed: bool) -> Results:
         failures=tuple(failures.values()),
         unnamed_passes=0 if junit.tests else told.unnamed_passes,
         unfinished=told.unfinished or junit.unfinished,
+        complaints=told.complaints,
     )
 
 

@@ -69,6 +69,7 @@ class Reader:
         )
         read_output(output, tally, runner, failed=execution.exit_code != 0)
         tally.unfinished |= self._transcript.cut and bool(tally.tests or tally.failures)
+        tally.unfinished |= tally.dots_stopped and execution.exit_code == 0
         # A runner that no probe reached can be ended before it prints its first line.
         if runner in _PYTHON_RUNNERS and execution.exit_code == 0 and runner not in tally.closed:
             tally.unfinished |= not (_NO_SUMMARY.search(command) or "[100%]" in execution.output)

@@ -15,3 +15,5 @@ class Results:
     """Tests that the runner counted as passed without naming them."""
     unfinished: bool = False
     """A known test runner started and never reached its closing report."""
+    complaints: tuple[str, ...] = ()
+    """Lines that speak of trouble and belong to no report that could be read."""

@@ -44,6 +44,11 @@ class Tally:
         """The runners whose printed summary was seen."""
         self.verbose_go = False
         """Whether `go test` is known to print each package's own closing line."""
+        self.dotted_passes = 0
+        """Those of `unnamed_passes` that pytest showed as dots, and that its summary repeats."""
+        self.dots_stopped = False
+        """Whether pytest's dots ended short of the last test, with no summary after them."""
+        self.complaints: list[str] = []
         self._uses: Counter[str] = Counter()
 
     def unless_reported(self, runner: str) -> "Tally":
@@ -86,7 +91,8 @@ class Tally:
 
     def results(self) -> Results:
         failures = tuple(self.failures.values())
-        return Results(self.tests, failures, self.unnamed_passes, self.unfinished)
+        complaints = tuple(map(self._clean, self.complaints))
+        return Results(self.tests, failures, self.unnamed_passes, self.unfinished, complaints)
 
     def _clean(self, text: str) -> str:
         # JSON can carry lone surrogates, which nothing downstream could encode.

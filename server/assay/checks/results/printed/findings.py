@@ -38,9 +38,10 @@ class Findings:
         self._warnings_fail = False
         self._open: Account | None = None
 
-    def add(self, line: str) -> None:
+    def add(self, line: str) -> bool:
+        """Whether the line is part of a finding."""
         if ":" in line and self._finding(line):
-            return
+            return True
         if self._open and _CONTEXT.match(line):
             self._open.add(line)
         else:
@@ -48,6 +49,7 @@ class Findings:
         if line[:1].strip():
             self._warnings_fail |= "too many warnings" in line
             self._heading = line
+        return self._open is not None
 
     def _finding(self, line: str) -> bool:
         places = self._tally.places

@@ -10,6 +10,7 @@ from assay.checks.results.tally import Tally
 
 _READERS = {
     "pytest": (pytest.OPENS, pytest.read),
+    "pytest_progress": (pytest.PROGRESS, pytest.read_progress),
     "unittest": (unittest.OPENS, unittest.read),
     "cargo": (cargo.OPENS, cargo.read),
     "go": (go.OPENS, go.read),
@@ -18,6 +19,13 @@ _READERS = {
     "jest": (jest.OPENS, jest.read),
     "vitest": (vitest.OPENS, vitest.read),
 }
+_COMPLAINT = re.compile(
+    r"(?:error|exception)s?\b|\b(?:fail(?:s|ed|ing|ures?)?|fatal|panic(?:ked)?|invalid|mismatch"
+    r"|differs?|denied|missing|not found|would reformat|style issues)\b",
+    re.I,
+)
+_COUNT_OF_FINDINGS = re.compile(r"Found \d+ errors?|✖ \d+ problems?|Errors +Files$")
+_KEPT_COMPLAINTS = 2000
 
 
 def read_output(output: Iterable[str], tally: Tally, runner: str | None, failed: bool) -> None:
@@ -26,7 +34,7 @@ def read_output(output: Iterable[str], tally: Tally, runner: str | None, failed:
     If the command is plainly one `runner`, text in another's style was printed by a test. Findings
     count only if the command `failed`.
     """
-    names = [runner] if runner in _READERS else list(_READERS)
+    names = [name for name in _READERS if runner in (None, name.partition("_")[0])]
     opens = re.compile("|".join(f"(?P<{name}>{_READERS[name][0]})" for name in names))
     lines = Lines(output)
     findings = Findings(lines, tally)
@@ -38,8 +46,15 @@ def read_output(output: Iterable[str], tally: Tally, runner: str | None, failed:
                 lines.unclaimed.clear()
                 continue
             lines.unclaimed.append(line)
-            if failed:
-                findings.add(line)
+            if failed and not findings.add(line) and runner is None:
+                _note_complaint(line, tally)
     except TooManyResultsError:
         tally.unfinished = True
     findings.record()
+
+
+def _note_complaint(line: str, tally: Tally) -> None:
+    """A command that runs several tools can fail in one whose output has no reader."""
+    has_room = len(tally.complaints) < _KEPT_COMPLAINTS
+    if has_room and _COMPLAINT.search(line) and not _COUNT_OF_FINDINGS.match(line):
+        tally.complaints.append(line.strip())

@@ -1,6 +1,7 @@
 """pytest's terminal report, for runs that the probe could not reach."""
 
 import re
+from collections import deque
 
 from assay.checks.results.printed.lines import Account, Lines, count
 from assay.checks.results.tally import Tally
@@ -11,18 +12,38 @@ _COUNTS = r"\d{1,9} (?:passed|failed|skipped|xfailed|xpassed|errors?|deselected|
 _NONE_RUN = r"no tests ran|(?:no|[\d/]{1,20}) tests? collected"
 _SUMMARY = rf"(?:=+ )?(?:{_COUNTS}|{_NONE_RUN})[\w, /()]{{0,200}} in \d{{1,9}}\.\d+(?:s| seconds)"
 OPENS = rf"=+ (?:test session starts|FAILURES|ERRORS|short test summary info) =+$|{_SUMMARY}"
+PROGRESS = r"[.FEsxX]{1,2000} +\[ *(?:\d{1,3}%|\d{1,9}/\d{1,9})\]$"
 
+_PROGRESS = re.compile(PROGRESS)
+_COMPLETE = re.compile(r"\[(?:100%|(\d+)/\1)\]$")
 _CLOSES = re.compile(_SUMMARY)
 _PART = re.compile(r"=+ (.{1,100}) =+$")
 _TITLE = re.compile(r"_+ (?!_ )(?:ERROR (?:collecting|at \w+ of) )?(.+) _+$")
 _WORDS = "(PASSED|XPASS|FAILED|ERROR|SKIPPED|XFAIL)"
 _LEADING = re.compile(rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?{_WORDS} ([^\s\[].*)")
 _TRAILING = re.compile(rf" {_WORDS}(?: \(| +\[|$)")
+_LAST_PART = "short test summary info"
+_TRAILING_LINES = 2000
 _STATUS = {
     **dict.fromkeys(("PASSED", "XPASS"), TestStatus.PASSED),
     **dict.fromkeys(("FAILED", "ERROR"), TestStatus.FAILED),
     **dict.fromkeys(("SKIPPED", "XFAIL"), TestStatus.SKIPPED),
 }
+
+
+def read_progress(lines: Lines, tally: Tally) -> None:
+    """The rows of dots, which under -qq are all that a passing run prints."""
+    tally = tally.unless_reported("pytest")
+    tally.dotted_passes = 0
+    for line in lines:
+        if not _PROGRESS.match(line):
+            lines.put_back(line)
+            break
+        tally.dotted_passes += line.count(".") + line.count("X")
+        tally.dots_stopped = not _COMPLETE.search(line)
+        if not tally.dots_stopped:
+            break
+    tally.unnamed_passes += tally.dotted_passes
 
 
 def read(lines: Lines, tally: Tally) -> None:
@@ -32,6 +53,7 @@ def read(lines: Lines, tally: Tally) -> None:
     block = None
     part = summary = ""
     started = False
+    rest: deque[str] = deque(maxlen=_TRAILING_LINES)
     for line in lines:
         if _CLOSES.match(line):
             summary = line
@@ -43,22 +65,38 @@ def read(lines: Lines, tally: Tally) -> None:
             part, block = found[1], None
             started |= part == "test session starts"
         elif part in ("FAILURES", "ERRORS"):
-            if found := _TITLE.match(line):
-                block = blocks.setdefault(found[1], lines.account(found[1]))
-            elif line.startswith("---") and " Captured " in line:
-                block = None
-            elif block:
-                block.add(line)
+            block = _block(line, block, blocks, lines)
         elif test := _test(line, part, lines):
             tests.append(test)
+            rest.clear()
+        elif part == _LAST_PART:
+            rest.append(line)
         tally.unfinished |= line.startswith("!") and "outcomes.Exit" in line
+    if started:
+        # Those dots were another run's.
+        tally.dotted_passes = 0
     # Under -qq there is neither a header nor a summary.
     tally.unfinished |= started and not summary
     _record(tests, blocks, summary, tally)
+    # With no summary to end the report, what follows the last failure may be another tool's.
+    while rest and not summary:
+        lines.put_back(rest.pop())
+
+
+def _block(
+    line: str, block: Account | None, blocks: dict[str, Account], lines: Lines
+) -> Account | None:
+    """Take a line of the failures' tracebacks, and give the traceback that is open after it."""
+    if found := _TITLE.match(line):
+        return blocks.setdefault(found[1], lines.account(found[1]))
+    if block is None or (line.startswith("---") and " Captured " in line):
+        return None
+    block.add(line)
+    return block
 
 
 def _test(line: str, part: str, lines: Lines) -> Account | None:
-    listed = part == "short test summary info" or line.startswith("[gw")
+    listed = part == _LAST_PART or line.startswith("[gw")
     if listed and (found := _LEADING.match(line)):
         # A parameter can hold the dash that otherwise ends the id.
         text = found[2]
@@ -89,8 +127,11 @@ def _record(tests: list[Account], blocks: dict[str, Account], summary: str, tall
         place = python_place(block.text, tally.places)
         tally.failed_test(block.name, python_message(block.text), place, block.text)
     passed = {test.name for test in tests if test.status is TestStatus.PASSED}
-    tally.unnamed_passes += max(count(summary, "passed", "xpassed") - len(passed), 0)
+    passes = count(summary, "passed", "xpassed") if summary else tally.dotted_passes
+    tally.unnamed_passes += max(passes - len(passed), 0) - tally.dotted_passes
+    tally.dotted_passes = 0
     if not failed and not unlisted:
         tally.unnamed_failures("pytest", count(summary, "failed", "error", "errors"))
     if summary:
         tally.closed.add("pytest")
+        tally.dots_stopped = False
