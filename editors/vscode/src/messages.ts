@@ -21,6 +21,11 @@ export function runs(command: string, ...args: unknown[]): () => unknown {
   return () => vscode.commands.executeCommand(command, ...args);
 }
 
+/** Buttons for a message from the server, which knows nothing of this extension's commands. */
+export function remedies(message: string): Record<string, () => unknown> {
+  return message.includes("_API_KEY") ? { "Set API Key": runs("assay.server.setKey") } : {};
+}
+
 export async function confirm(question: string, detail: string, action: string): Promise<boolean> {
   const chosen = await vscode.window.showWarningMessage(question, { modal: true, detail }, action);
   return chosen === action;

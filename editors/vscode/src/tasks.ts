@@ -24,7 +24,7 @@ export function taskCommands(server: Server) {
   async function start(ask: boolean): Promise<void> {
     const editor = fileEditor();
     const range = editor?.selection.isEmpty === false ? editor.selection : undefined;
-    const context = editor && describe(editor.document, range);
+    const context = editor && range && describe(editor.document, range);
     if (!(await server.ready())) return;
     const task = await askText({
       title: ask ? "Assay: Ask About the Code" : "Assay: New Task",
@@ -93,9 +93,8 @@ function here(): { uri?: string } {
   return { uri: fileEditor()?.document.uri.toString() };
 }
 
-function describe(document: vscode.TextDocument, range?: vscode.Range): string {
+function describe(document: vscode.TextDocument, range: vscode.Range): string {
   const path = vscode.workspace.asRelativePath(document.uri);
-  if (!range) return path;
   const first = range.start.line + 1;
   const last = range.end.line + (range.end.character > 0 ? 1 : 0);
   return first === last ? `${path}, line ${first}` : `${path}, lines ${first} to ${last}`;

@@ -2,13 +2,14 @@
 
 import * as vscode from "vscode";
 import type { Waiting } from "../state";
-import { allTabs, shownIn } from "../tabs";
+import { allTabs, sameUri, shownIn } from "../tabs";
 
 export const PLAN = "assay-plan";
 
 export class Plans implements vscode.FileSystemProvider, vscode.CodeLensProvider {
   readonly onDidChangeFile = new vscode.EventEmitter<vscode.FileChangeEvent[]>().event;
   private readonly texts = new Map<string, Uint8Array>();
+  private readonly closed = new Set<string>();
 
   async open({ ticket, detail }: Waiting): Promise<void> {
     if (!this.texts.has(ticket)) this.texts.set(ticket, Buffer.from(detail));
@@ -18,12 +19,15 @@ export class Plans implements vscode.FileSystemProvider, vscode.CodeLensProvider
 
   /** Closes the plans whose questions are no longer among `waiting`. */
   async closeAnswered(waiting: Waiting[]): Promise<void> {
-    for (const tab of allTabs()) {
-      const uri = shownIn(tab);
-      if (uri?.scheme !== PLAN || waiting.some(({ ticket }) => ticket === uri.query)) continue;
+    for (const { uri } of vscode.workspace.textDocuments) {
+      if (uri.scheme !== PLAN || waiting.some(({ ticket }) => ticket === uri.query)) continue;
+      // Each is closed once: a second save would cut the first short.
+      if (this.closed.has(uri.query)) continue;
+      this.closed.add(uri.query);
       // Otherwise closing would ask whether to save.
-      if (tab.isDirty) await vscode.workspace.save(uri);
-      if (allTabs().includes(tab)) await vscode.window.tabGroups.close(tab, true);
+      await vscode.workspace.save(uri);
+      const tabs = allTabs().filter((tab) => sameUri(shownIn(tab), uri));
+      await vscode.window.tabGroups.close(tabs, true);
     }
   }
 

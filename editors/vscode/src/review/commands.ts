@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { askText, confirm, notify } from "../messages";
 import type { Server } from "../server/server";
 import { type Hunk, type Task, taskToReview } from "../state";
+import { shownIn } from "../tabs";
 import type { Target } from "../tasks";
 import { count } from "../text";
 import { type Drafts, taskInDiff } from "./drafts";
@@ -52,9 +53,8 @@ export class Review {
   };
 
   private readonly reject = async (hunks: Hunk[], feedback?: string) => {
-    const open = hunks.filter((hunk) => hunk.status !== "applying");
-    if (open.length === 0) return undefined;
-    return this.server.send("assay.reject", { hunks: ids(open), feedback: feedback || undefined });
+    if (hunks.length === 0) return undefined;
+    return this.server.send("assay.reject", { hunks: ids(hunks), feedback: feedback || undefined });
   };
 
   private readonly explain = async (hunks: Hunk[]) => {
@@ -79,9 +79,9 @@ export class Review {
   private async onThread(thread: vscode.CommentThread, decide: Decision): Promise<void> {
     const place = this.threads.placeOf(thread);
     if (!place) return;
-    await this.decide(place, decide);
-    // The button that had the focus is gone, and Undo should reach the file.
+    // The button that has the focus is about to go, and Undo should reach the file.
     await vscode.commands.executeCommand("workbench.action.focusActiveEditorGroup");
+    await this.decide(place, decide);
   }
 
   /** Decides the hunk in view, and goes on to the next. With none in view, it only goes there. */
@@ -99,11 +99,11 @@ export class Review {
   }
 
   /** Returns whether the server took the decision. */
-  private async decide({ hunk, uri }: Place, decide: Decision): Promise<boolean> {
-    const preview = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
+  private async decide({ hunk }: Place, decide: Decision): Promise<boolean> {
+    const previewed = shownIn(vscode.window.tabGroups.activeTabGroup.activeTab)?.scheme === DRAFT;
     const taken = (await decide([hunk])) !== undefined;
-    const created = taken && decide === this.accept && uri.scheme === DRAFT;
-    if (created && preview instanceof vscode.TabInputText) {
+    // The real file takes the place of its preview.
+    if (taken && previewed && decide === this.accept) {
       await vscode.window.showTextDocument(vscode.Uri.parse(hunk.to ?? hunk.uri));
     }
     return taken;

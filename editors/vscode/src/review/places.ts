@@ -28,13 +28,20 @@ export function homePlaces(state: State): Place[] {
   );
 }
 
+const known = new WeakMap<State, Place[]>();
+
 export function allPlaces(state: State): Place[] {
-  const inDrafts = state.tasks.flatMap((task) =>
+  const places = known.get(state) ?? [...homePlaces(state), ...draftPlaces(state)];
+  known.set(state, places);
+  return places;
+}
+
+function draftPlaces(state: State): Place[] {
+  return state.tasks.flatMap((task) =>
     task.hunks
       .filter((hunk) => hunk.status !== "stale" && (hunk.kind === "edit" || hunk.kind === "move"))
       .map((hunk) => inDraft(task, hunk)),
   );
-  return [...homePlaces(state), ...inDrafts];
 }
 
 export function placesIn(state: State, document: vscode.Uri): Place[] {

@@ -3,7 +3,7 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
-import { type Level, notify } from "../messages";
+import { type Level, notify, remedies } from "../messages";
 import { applyAndSave } from "../review/saving";
 import { inert } from "../text";
 import { serverSettings } from "./settings";
@@ -42,7 +42,7 @@ export function createClient(
   );
   client.registerFeature(noProgress);
   client.onNotification(lsp.ShowMessageNotification.type, ({ type, message }) =>
-    notify(level(type), message),
+    notify(level(type), message, remedies(message)),
   );
   return client;
 }
@@ -54,7 +54,8 @@ function unlessReview(lens: vscode.CodeLens): vscode.CodeLens[] {
 }
 
 function marksHunk(diagnostic: vscode.Diagnostic): boolean {
-  return typeof diagnostic.code === "string" && /^h\d+-/.test(diagnostic.code);
+  const data = "data" in diagnostic ? diagnostic.data : undefined;
+  return data instanceof Object && "hunk" in data;
 }
 
 function level(type: lsp.MessageType): Level {

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
-import { notify, runs } from "../messages";
+import { notify, remedies, runs } from "../messages";
 import { EMPTY, type State } from "../state";
 import { createClient } from "./client";
 import { storedKeys } from "./keys";
@@ -56,8 +56,7 @@ export class Server {
       return await this.request<Result>(command, argument);
     } catch (error) {
       const message = error instanceof Error ? error.message : String(error);
-      const wantsKey = message.includes("_API_KEY");
-      notify("error", message, wantsKey ? { "Set API Key": runs("assay.server.setKey") } : {});
+      notify("error", message, remedies(message));
       return undefined;
     }
   }

@@ -21,16 +21,12 @@ function announce(state: State, task: Task, outcome: string): void {
   const onScreen = vscode.window.visibleTextEditors.some(({ document }) =>
     placesIn(state, document.uri).some((place) => place.task === task),
   );
-  if (outcome === "cancelled" || (outcome === "passed" && onScreen)) return;
+  // The server announces an error itself.
+  if (outcome === "error" || outcome === "cancelled" || (outcome === "passed" && onScreen)) return;
   const good = outcome === "passed" || outcome === "answered";
   const news = good ? task.summary : task.reason;
-  notify(
-    good ? "info" : outcome === "error" ? "error" : "warning",
-    oneLine(`Assay: ${words(outcome)}. ${news}`, 400),
-    {
-      ...(task.hunks.length > 0 && { Review: runs("assay.all.review", { task: task.id }) }),
-      ...(news.includes("_API_KEY") && { "Set API Key": runs("assay.server.setKey") }),
-      "Show Report": runs("assay.show.report", { task: task.id }),
-    },
-  );
+  notify(good ? "info" : "warning", oneLine(`Assay: ${words(outcome)}. ${news}`, 400), {
+    ...(task.hunks.length > 0 && { Review: runs("assay.all.review", { task: task.id }) }),
+    "Show Report": runs("assay.show.report", { task: task.id }),
+  });
 }
