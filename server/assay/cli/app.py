@@ -242,6 +242,21 @@ def demo(
 
 
 @app.command()
+def mcp(
+    check: Checks = None,
+    case: Cases = None,
+    file: Annotated[Path | None, Option(metavar="TASK.toml", help="A task file.")] = None,
+    root: Annotated[
+        Path | None, Option(metavar="DIR", help="The project, if not the current folder's.")
+    ] = None,
+) -> None:
+    """Serve the tools over MCP, on stdio, so that another agent can edit a draft and test it."""
+    from assay.mcp.stdio import serve
+
+    serve(root, file, check or (), case or ())
+
+
+@app.command()
 def serve(stdio: Annotated[bool, Option("--stdio", help="Accepted and ignored.")] = False) -> None:
     """Run the language server, on stdio."""
     from assay.lsp.stdio import serve

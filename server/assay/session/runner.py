@@ -13,6 +13,7 @@ from assay.agent.task import Ending, Outcome, Phase, Task
 from assay.agent.toolbox import Done, dispatch, flag_test_changes
 from assay.agent.verification import verify
 from assay.agent.workbench import Workbench
+from assay.checks.verdict import Verdict
 from assay.config.settings import Settings
 from assay.errors import AssayError, SetupError
 from assay.models.connect import connect
@@ -104,12 +105,18 @@ class Runner:
         await self.save()
         task.emit(EventKind.RECHECKED, verdict.reason)
 
+    async def ready_for_calls(self) -> None:
+        """Open the task to a loop outside Assay. Raises SetupError."""
+        bench = await self._prepare(for_model=False)
+        self._reopen()
+        await self._start_checks(bench)
+
     async def call(self, call: ToolCall) -> Done:
         """Run one tool call for a loop outside Assay. Raises SetupError."""
         task = self.task
-        if self._bench is None or (task.outcome is not None and call.name not in _LOOKING):
-            self._reopen()
-            await self._start_checks(await self._prepare(for_model=False))
+        ended, judged = task.outcome and Ending(task.outcome, task.reason), task.verdict
+        if self._bench is None or (ended and call.name not in _LOOKING):
+            await self.ready_for_calls()
         assert self._bench is not None
         done = await dispatch(self._bench, call)
         news, task.inbox = task.inbox, ()
@@ -117,6 +124,9 @@ class Runner:
             await self._end(await self._settled(self._bench, done.ending))
             if task.outcome is not done.ending.outcome:
                 done = Done(f"{task.reason}\n{prompts.TASK_OVER.format(outcome=task.outcome)}")
+        elif ended and task.outcome is None and _still_stands(judged, task.verdict):
+            # Ticking off the plan, or a call that was refused, takes no outcome away.
+            await self._end(ended)
         await self.save()
         return Done(self._bench.secrets.redact("\n\n".join([done.text, *news])), done.is_error)
 
@@ -261,3 +271,9 @@ class Runner:
         if verdict.stale and Outcome(verdict.status) is Outcome.PASSED:
             return Ending(Outcome.UNVERIFIED, _KEPT_CHANGING)
         return Ending(Outcome(verdict.status), verdict.reason)
+
+
+def _still_stands(old: Verdict | None, new: Verdict | None) -> bool:
+    if old is None or new is None or new.stale:
+        return False
+    return (old.fingerprint, old.status) == (new.fingerprint, new.status)

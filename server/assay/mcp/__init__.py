@@ -1,0 +1,1 @@
+"""The tools, served over the Model Context Protocol."""

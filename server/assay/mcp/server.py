@@ -1,0 +1,113 @@
+"""The harness's tools, in MCP's wire types."""
+
+import asyncio
+from itertools import count
+from pathlib import Path
+
+from mcp import types
+from mcp.server import Server
+from mcp.server.context import ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from assay.agent.tools import tool_list
+from assay.errors import AssayError
+from assay.session.engine import Engine
+from assay.session.harness import Called, Harness, instructions
+from assay.session.order import Order
+from assay.version import __version__
+
+_PROGRESS_SECONDS = 2
+_LOOKING = ("read_file", "list_files", "search")
+
+
+class Tools:
+    def __init__(self, root: Path, order: Order) -> None:
+        self._engine = Engine(lambda event: None)
+        self._harness = Harness(self._engine, root, order)
+        self._calls: set[asyncio.Task[Called]] = set()
+        self._closing = False
+        self._server = Server(
+            "assay",
+            title="Assay",
+            version=__version__,
+            instructions=instructions(order),
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+        )
+
+    async def serve(self) -> None:
+        """Until the client closes stdin. Meanwhile the SDK keeps all other output off stdout."""
+        async with stdio_server() as (incoming, outgoing):
+            await self._server.run(incoming, outgoing, self._server.create_initialization_options())
+
+    async def close(self) -> None:
+        self._closing = True
+        for call in self._calls:
+            _cancel(call)
+        await asyncio.gather(*self._calls, return_exceptions=True)
+        await self._engine.close()
+
+    async def _list(
+        self, context: ServerRequestContext, params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        tools = [
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=dict(tool.schema),
+                # Even a deletion is only a hunk in the draft.
+                annotations=types.ToolAnnotations(
+                    read_only_hint=tool.name in _LOOKING, destructive_hint=False
+                ),
+            )
+            for tool in tool_list()
+        ]
+        return types.ListToolsResult(tools=tools)
+
+    async def _call(
+        self, context: ServerRequestContext, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if self._closing:
+            return _result("Assay is shutting down. Start it again.", is_error=True)
+        # The SDK cancels a handler again at every await, which would cut short the work of ending
+        # a check's processes. In a task of its own, the call is cancelled once.
+        call = asyncio.create_task(self._harness.call(params.name, params.arguments))
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+        try:
+            await self._report_progress(context, call)
+            called = call.result()
+        except AssayError as error:
+            return _result(str(error), is_error=True)
+        finally:
+            _cancel(call)
+        return _result(called.text, called.is_error, called.task, called.outcome)
+
+    async def _report_progress(
+        self, context: ServerRequestContext, call: asyncio.Task[Called]
+    ) -> None:
+        """Checks can take minutes, and a client may give up on a call that stays silent."""
+        for beat in count(1):
+            await asyncio.wait([call], timeout=_PROGRESS_SECONDS)
+            if call.done():
+                return
+            activity = self._harness.watch.runner.task.activity
+            await context.session.report_progress(beat, message=activity or None)
+
+
+def _cancel(call: asyncio.Task[Called]) -> None:
+    if not call.cancelling():
+        call.cancel()
+
+
+def _result(
+    text: str, is_error: bool, task: str | None = None, outcome: str | None = None
+) -> types.CallToolResult:
+    # JSON in UTF-8 cannot carry the lone surrogate that stands for a byte of an odd file name.
+    text = text.encode("utf-8", "replace").decode()
+    return types.CallToolResult(
+        content=[types.TextContent(type="text", text=text)],
+        # Some clients show their model only the structured part, so that has the text too.
+        structured_content={"task": task, "outcome": outcome, "text": text},
+        is_error=is_error,
+    )
