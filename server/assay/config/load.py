@@ -2,17 +2,21 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from assay.config.settings import ADDITIVE, USER_ONLY, Settings
-from assay.config.validate import read_toml, validate_settings
+from assay.config.toml_file import Place, read_toml
+from assay.config.validate import validate_settings
 from assay.errors import SetupError
 from assay.folders import config_folder
+from assay.workspace.content import UnreadableError, read_bytes
 
 FORMAT_VERSION = 1
 _VARIABLES = ("provider", "model", "base_url", "isolation")
+_NOTHING: tuple[Mapping[str, Any], Place] = ({}, Place(""))
 
 
 @dataclass(frozen=True)
@@ -37,28 +41,27 @@ def load_settings(
     root: Path, editor: EditorSettings | None = None, flags: Mapping[str, Any] | None = None
 ) -> Loaded:
     editor = editor or EditorSettings()
-    project_file, project = _project_table(root)
+    warnings: list[str] = []
     # Weakest first. The last field says whether the source is the user's own word.
-    sources: list[tuple[str, Mapping[str, Any], bool]] = [
-        (str(user_file()), read_toml(user_file()) or {}, True),
-        (project_file, project, False),
-        ("The editor's workspace settings", editor.from_project, False),
-        ("The editor's settings", editor.values, True),
+    sources: list[tuple[Mapping[str, Any], Place, bool]] = [
+        (*(read_toml(user_file()) or _NOTHING), True),
+        (*_project_table(root, warnings), False),
+        (editor.from_project, Place("The editor's workspace settings"), False),
+        (editor.values, Place("The editor's settings"), True),
     ]
     for key in _VARIABLES:
         if value := os.environ.get(f"ASSAY_{key.upper()}", "").strip():
-            sources.append((f"ASSAY_{key.upper()}", {key: value}, True))
-    sources.append(("The options given", flags or {}, True))
+            sources.append(({key: value}, Place(f"ASSAY_{key.upper()}"), True))
+    sources.append((flags or {}, Place("The options given"), True))
 
     merged: dict[str, Any] = {}
-    warnings = []
-    for where, table, users_own in sources:
+    for table, where, users_own in sources:
         table = _without_version(table, where)
         if not users_own:
             refused = sorted(key for key in table if key.replace("-", "_") in USER_ONLY)
             warnings += [
-                f"{where}: `{key}` is ignored, since a project may not choose it. "
-                f"Set it in {user_file()}."
+                f"{where.at(key.replace('-', '_'))}: `{key}` is ignored, since a project may not "
+                f"choose it. Set it in {user_file()}."
                 for key in refused
             ]
             table = {key: value for key, value in table.items() if key not in refused}
@@ -67,27 +70,36 @@ def load_settings(
     return Loaded(Settings(**merged), tuple(warnings), "checks" in merged)
 
 
-def _project_table(root: Path) -> tuple[str, Mapping[str, Any]]:
-    own, shared = root / "assay.toml", root / "pyproject.toml"
-    if (table := read_toml(own)) is not None:
-        return str(own), table
+def _project_table(root: Path, warnings: list[str]) -> tuple[Mapping[str, Any], Place]:
+    own, shared = read_toml(root / "assay.toml"), root / "pyproject.toml"
     try:
-        tools = (read_toml(shared) or {}).get("tool")
+        whole, where = read_toml(shared) or _NOTHING
     except SetupError:
         # Mending a broken pyproject.toml may be the task, so it is an error only if it is ours too.
-        if shared.is_file() and b"tool.assay" in shared.read_bytes().replace(b"\0", b""):
+        if own is None and _mentions_assay(shared):
             raise
-        tools = None
+        whole, where = _NOTHING
+    tools, where = whole.get("tool"), where.at("tool", "assay")
     table = tools.get("assay", {}) if isinstance(tools, dict) else {}
+    if own is not None:
+        if table:
+            warnings.append(f"{where}: [tool.assay] is ignored, since there is an assay.toml.")
+        return own
     if not isinstance(table, dict):
-        raise SetupError(f"{shared}: `tool.assay` must be a table. Write it as [tool.assay].")
-    return f"{shared} [tool.assay]", table
+        raise SetupError(f"{where}: `tool.assay` must be a table. Write it as [tool.assay].")
+    return table, where
 
 
-def _without_version(table: Mapping[str, Any], where: str) -> Mapping[str, Any]:
-    if table.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+def _mentions_assay(file: Path) -> bool:
+    with suppress(UnreadableError):
+        return b"tool.assay" in (read_bytes(file, file.name) or b"").replace(b"\0", b"")
+    return False
+
+
+def _without_version(table: Mapping[str, Any], where: Place) -> Mapping[str, Any]:
+    if str(table.get("version", FORMAT_VERSION)) != str(FORMAT_VERSION):
         raise SetupError(
-            f"{where}: `version` is {table['version']!r}, and this Assay reads {FORMAT_VERSION}. "
-            "Upgrade Assay, or remove the key."
+            f"{where.at('version')}: `version` is {table['version']!r}, and this Assay reads "
+            f"{FORMAT_VERSION}. Upgrade Assay, or remove the key."
         )
     return {key: value for key, value in table.items() if key != "version"}
