@@ -1,26 +1,29 @@
 """The tools that change the draft, and the rules that every change must pass."""
 
 import asyncio
-import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from assay.agent import prompts
 from assay.agent.events import Event, EventKind
 from assay.agent.reading import digest, existing, locate
+from assay.agent.storable import require_storable, require_valid_notebook
 from assay.agent.task import Rejection, Shown
 from assay.agent.tools import DeleteFile, EditFile, MoveFile, WriteFile
 from assay.agent.workbench import Workbench
-from assay.context.notebook import edit_cells
+from assay.context.notebook import edit_cells, is_notebook
 from assay.context.syntax import new_syntax_error
 from assay.draft import matching, rewriting
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines, split_lines
 from assay.errors import AssayError
-from assay.limits import MAX_FILE_BYTES, MAX_HUNKS, MAX_LINE_CHARS
+from assay.limits import MAX_HUNKS
 from assay.workspace.content import Form, form_of
-from assay.workspace.secrets import MARK
+from assay.workspace.live_draft import LiveDraft
+from assay.workspace.paths import named
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ async def edit_file(bench: Workbench, call: EditFile) -> str:
     def change(text: str | None) -> str:
         if text is None:
             raise AssayError(prompts.NO_SUCH_FILE.format(path=path))
-        return edit_cells(text, replace) if path.endswith(".ipynb") else replace(text)
+        return edit_cells(text, replace) if is_notebook(path, text) else replace(text)
 
     return await _reported(bench, path, await change_file(bench, path, change))
 
@@ -49,8 +52,6 @@ async def write_file(bench: Workbench, call: WriteFile) -> str:
     shown = bench.task.shown.get(path)
 
     def change(text: str | None) -> str:
-        if path.endswith(".ipynb"):
-            _require_json(path, call.content)
         if text is None:
             return call.content.removeprefix("\ufeff")
         if shown is None:
@@ -73,7 +74,9 @@ async def move_file(bench: Workbench, call: MoveFile) -> str:
     path, to = _no_link(bench, call.path), locate(bench, call.to)
     live = bench.task.live
     await live.quiet()
-    await existing(bench, path)
+    text = "".join(await existing(bench, path))
+    if not path.endswith(".ipynb"):
+        await asyncio.to_thread(require_valid_notebook, to, "", text)
     if await live.read(to) is not None:
         raise AssayError(prompts.PATH_TAKEN.format(path=to))
     form = await _form(bench, path)
@@ -95,21 +98,54 @@ async def change_file(
     live = bench.task.live
     await live.read(path)
     form = await _form(bench, path)
-    await live.quiet(live.draft.source(path))
-    saved = (await live.workspace.read_all([path]))[path]
-    # From here on nothing awaits, so no keystroke can come between reading and proposing.
-    before = live.draft.texts.get(path, saved)
-    old = None if before is None else "".join(before)
-    new = change(old)
-    after = None if new is None else split_lines(new)
-    if after is not None:
-        _require_storable(path, old or "", after, form)
-        if before is None:
-            _require_room(bench, path)
-    _propose(bench, live.draft.write(path, saved, after))
+
+    def work_out(draft: Draft, saved: Lines | None) -> tuple[Rewritten, Draft]:
+        before = draft.texts.get(path, saved)
+        old = None if before is None else "".join(before)
+        new = change(old)
+        after = None if new is None else split_lines(new)
+        if after is not None:
+            require_storable(path, old or "", after, form.encoding)
+        return Rewritten(before, after), draft.write(path, saved, after)
+
+    changed = None
+    while changed is None:
+        then = await _at_rest(live, path)
+        done, changed = await asyncio.to_thread(work_out, *then)
+        draft, saved = await _at_rest(live, path)
+        # From here on nothing awaits, so no keystroke can come between this look and proposing.
+        if draft is not then[0] or saved != then[1]:
+            changed = _carried_over(done, draft, path, saved)
+    if done.before is None and done.after is not None:
+        _require_room(bench, path)
+    _propose(bench, changed)
     if form != Form():
         live.forms[path] = form
-    return Rewritten(before, after)
+    return done
+
+
+async def _at_rest(live: LiveDraft, path: str) -> tuple[Draft, Lines | None]:
+    """The draft and the file's live text, with no accept in flight for it."""
+    while True:
+        await live.quiet(live.draft.source(path))
+        saved = (await live.workspace.read_all([path]))[path]
+        if not live.in_flight(live.draft.source(path)):
+            return live.draft, saved
+
+
+def _carried_over(done: Rewritten, draft: Draft, path: str, saved: Lines | None) -> Draft | None:
+    """`draft` with a change that was worked out while the user typed, or None if the two meet.
+
+    Starting again after every keystroke would never end in a large file.
+    """
+    now = draft.texts.get(path, saved)
+    if now == done.before:
+        return draft.write(path, saved, done.after)
+    alone = Draft().write(path, done.before, done.after)
+    if not alone.hunks:
+        return draft
+    moved, fates = alone.follow(path, {path: now})
+    return None if fates.stale or fates.accepted else draft.write(path, saved, moved.texts[path])
 
 
 def _propose(bench: Workbench, draft: Draft) -> None:
@@ -147,15 +183,18 @@ async def _reported(bench: Workbench, path: str, done: Rewritten) -> str:
     if before == after:
         return prompts.UNCHANGED.format(path=path)
     shown = bench.task.shown.get(path, Shown())
-    if before is None or _knows_all(shown, before):
-        bench.task.shown[path] = Shown(digest(after), len(after))
-    elif shown.digest == digest(before):
-        bench.task.shown[path] = Shown(digest(after))
+    bench.task.shown[path] = await asyncio.to_thread(_still_shown, shown, before, after)
     old = None if before is None else "".join(before)
     error = await asyncio.to_thread(new_syntax_error, path, old, "".join(after))
     return prompts.EDITED.format(path=path) + (
         prompts.SYNTAX_ERROR.format(error=error) if error else ""
     )
+
+
+def _still_shown(shown: Shown, before: Lines | None, after: Lines) -> Shown:
+    if before is None or _knows_all(shown, before):
+        return Shown(digest(after), len(after))
+    return Shown(digest(after)) if shown.digest == digest(before) else shown
 
 
 def _knows_all(shown: Shown, lines: Lines) -> bool:
@@ -171,50 +210,27 @@ async def _require_shown(bench: Workbench, path: str) -> None:
 async def _form(bench: Workbench, path: str) -> Form:
     live = bench.task.live
     source = live.draft.source(path)
-    on_disk = await asyncio.to_thread(form_of, live.workspace.root / source, source)
-    return on_disk or live.forms.get(source, Form())
+    earlier = live.forms.get(source, Form())
+    on_disk = await asyncio.to_thread(form_of, live.workspace.root / source, source, earlier)
+    return on_disk or earlier
 
 
 def _no_link(bench: Workbench, name: str) -> str:
-    path = locate(bench, name)
-    if (bench.task.live.workspace.root / name).is_symlink():
+    path, link = locate(bench, name), named(bench.task.live.workspace.root, name)
+    if os.path.lexists(link) and link.is_symlink():
         raise AssayError(prompts.IS_A_LINK.format(path=name))
     return path
-
-
-def _require_json(path: str, content: str) -> None:
-    try:
-        json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise AssayError(prompts.NOT_JSON.format(path=path)) from error
 
 
 def _require_room(bench: Workbench, path: str) -> None:
     """A file and a folder cannot share a name, whichever hunks the user goes on to accept."""
     root, texts = bench.task.live.workspace.root, bench.task.draft.texts
     folders = [path[:index] for index, char in enumerate(path) if char == "/"]
-    above = (folder for folder in folders if folder in texts or (root / folder).is_file())
+    above = (folder for folder in folders if folder in texts or _is_no_folder(root / folder))
     below = (other for other in texts if other.startswith(f"{path}/"))
     if other := next(above, None) or next(below, None):
         raise AssayError(prompts.NOT_A_FOLDER.format(path=path, other=other))
 
 
-def _require_storable(path: str, old: str, lines: Lines, form: Form) -> None:
-    text = "".join(lines)
-    if text.count(MARK) > old.count(MARK):
-        raise AssayError(prompts.HAS_REDACTION)
-    try:
-        size = len(form.encoding.encode(text))
-        character = "\0" if "\0" in text else None
-    except UnicodeEncodeError as error:
-        size, character = 0, text[error.start]
-    if character is not None:
-        encoding = f"{form.encoding.name} text"
-        raise AssayError(
-            prompts.NOT_ENCODABLE.format(path=path, encoding=encoding, character=character)
-        )
-    if size > MAX_FILE_BYTES:
-        raise AssayError(prompts.TOO_LARGE.format(path=path, limit=f"{MAX_FILE_BYTES:,} bytes"))
-    if any(len(line) > MAX_LINE_CHARS and line not in old for line in lines):
-        limit = f"{MAX_LINE_CHARS:,} characters in a changed line"
-        raise AssayError(prompts.TOO_LARGE.format(path=path, limit=limit))
+def _is_no_folder(path: Path) -> bool:
+    return os.path.lexists(path) and not path.is_dir()

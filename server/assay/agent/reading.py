@@ -3,6 +3,8 @@
 import asyncio
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
@@ -10,11 +12,11 @@ from assay.agent import prompts
 from assay.agent.task import Shown
 from assay.agent.tools import ListFiles, ReadFile, Search
 from assay.agent.workbench import Workbench
-from assay.context.notebook import as_cells
+from assay.context.notebook import as_cells, is_notebook
 from assay.context.search import search
 from assay.draft.lines import Lines, body, split_lines, unified
 from assay.errors import AssayError
-from assay.workspace.paths import resolve
+from assay.workspace.paths import listed, resolve
 
 _PAGE_LINES = 2000
 _PAGE_FILES = 500
@@ -59,7 +61,7 @@ def numbered(bench: Workbench, lines: Lines, start: int, end: int, room: int) ->
 async def read_file(bench: Workbench, call: ReadFile) -> str:
     path = locate(bench, call.path)
     text = lines = await existing(bench, path)
-    if path.endswith(".ipynb"):
+    if path.endswith(".ipynb") and await asyncio.to_thread(is_notebook, path, "".join(text)):
         lines = split_lines(await asyncio.to_thread(as_cells, "".join(text)))
     start = max(call.start_line or 1, 1) - 1
     end = len(lines) if call.end_line is None or call.end_line < 0 else call.end_line
@@ -68,7 +70,8 @@ async def read_file(bench: Workbench, call: ReadFile) -> str:
         raise AssayError(prompts.PAST_THE_END.format(path=path, lines=len(lines)))
     last = start + len(page)
 
-    now, before = digest(text), bench.task.shown.get(path, Shown())
+    now = await asyncio.to_thread(digest, text)
+    before = bench.task.shown.get(path, Shown())
     from_top = before.lines if before.digest == now else 0
     if (
         start <= from_top
@@ -87,11 +90,18 @@ async def read_file(bench: Workbench, call: ReadFile) -> str:
 async def list_files(bench: Workbench, call: ListFiles) -> str:
     root, changed = bench.task.live.workspace.root, bench.unsaved()
     files = await _matching(bench, call.glob)
-    # git lists a tracked file even after it has been deleted.
     present = await asyncio.to_thread(
-        lambda: [path for path in files if path in changed or (root / path).exists()]
+        lambda: [listed(path) for path in files if path in changed or _is_there(root, path)]
     )
     return _page(bench, present, max(call.offset or 0, 0), _PAGE_FILES)
+
+
+def _is_there(root: Path, path: str) -> bool:
+    """git also lists deleted files, and links to folders or to what is outside the root."""
+    with suppress(OSError, AssayError):
+        file = root / path
+        return file.is_file() and (not file.is_symlink() or bool(resolve(root, path)))
+    return False
 
 
 async def search_files(bench: Workbench, call: Search) -> str:
@@ -100,7 +110,7 @@ async def search_files(bench: Workbench, call: Search) -> str:
     matches = await asyncio.to_thread(
         search, root, files, bench.unsaved(), call.pattern, offset + _PAGE_MATCHES + 1
     )
-    found = [f"{match.path}:{match.line}:{match.text}" for match in matches]
+    found = [f"{listed(match.path)}:{match.line}:{match.text}" for match in matches]
     return _page(bench, found, offset, _PAGE_MATCHES)
 
 
@@ -110,7 +120,8 @@ async def _matching(bench: Workbench, glob: str | None) -> list[str]:
     if pattern in ("", "."):
         return files
     try:
-        spec = GitIgnoreSpec.from_lines([pattern])
+        # Brackets are also part of real names, such as `app/[id]/`.
+        spec = GitIgnoreSpec.from_lines([pattern, pattern.replace("[", "[[]")])
     except ValueError as error:
         raise AssayError(prompts.BAD_GLOB.format(glob=glob)) from error
     return await asyncio.to_thread(lambda: [p for p in files if p == pattern or spec.match_file(p)])

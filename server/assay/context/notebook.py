@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from assay.draft.lines import split_lines
@@ -12,6 +13,13 @@ from assay.workspace.content import UnreadableError
 _SEPARATORS = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 _ANY_HEADER = re.compile(r"^# %% \[cell \d+: \w+\]$", re.MULTILINE)
+
+
+def is_notebook(path: str, text: str) -> bool:
+    """A broken one, such as one with a merge conflict, is plain text until it is mended."""
+    with suppress(UnreadableError):
+        return path.endswith(".ipynb") and _cells(text) is not None
+    return False
 
 
 def as_cells(text: str) -> str:

@@ -1,6 +1,7 @@
-"""Punctuation that a model writes as ASCII, and how the file's own characters survive an edit."""
+"""Characters that a model spells another way, and how the file's own characters survive an edit."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from assay.draft.diff import Change, diff
@@ -13,16 +14,18 @@ _PLAIN = {
     "...": "\u2026",
 }
 _TABLE = str.maketrans({char: plain for plain, chars in _PLAIN.items() for char in chars})
-_TOKEN = re.compile(r"\w+|\.\.\.|.")
+MARKS = "\u0300-\u036f\u3099\u309a"
+"""Accents that stand after their letter, as a range for a regular expression."""
+_TOKEN = re.compile(rf"[\w{MARKS}]+|\.\.\.|.")
 
 
 def folded(text: str) -> str:
-    return text if text.isascii() else text.translate(_TABLE)
+    return text if text.isascii() else unicodedata.normalize("NFD", text.translate(_TABLE))
 
 
 def unfolded_column(line: str, column: int) -> int:
     """The place in `line` of what is at `column` in `folded(line)`."""
-    if "\u2026" not in line:
+    if len(folded(line)) == len(line):
         return column
     for index, char in enumerate(line):
         if column <= 0:

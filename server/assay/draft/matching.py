@@ -1,7 +1,7 @@
 """Finding the one place that an edit means, and changing only what the edit changes.
 
-A match may overlook line endings, look-alike punctuation and white space at either end of a line.
-It never overlooks a word.
+A match may overlook line endings, look-alike punctuation, how an accent is encoded, and white space
+at either end of a line. It never overlooks a word.
 """
 
 import re
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from assay.draft.diff import diff
 from assay.draft.indentation import Indentation, indent, is_relative, width
 from assay.draft.lines import body, ending, ending_near, split_lines
-from assay.draft.lookalikes import folded, restored, unfolded_column
+from assay.draft.lookalikes import MARKS, folded, restored, unfolded_column
 from assay.draft.mismatch import MAX_PLACES, MatchError, absent, ambiguous
 from assay.draft.placeholders import refuse_placeholders
 from assay.draft.rewriting import BOM, spliced
@@ -21,7 +21,8 @@ __all__ = ["MatchError", "replace"]
 
 _AROUND = 50
 _MAX_CANDIDATES = 1_000
-_INSIDE_WORD = re.compile(r"(?<=\w)\w")
+_INSIDE_WORD = re.compile(rf"(?<=[\w{MARKS}])[\w{MARKS}]")
+_INSIDE_LETTER = re.compile(f"[{MARKS}\u1160-\u11ff]")
 
 
 class _Place(NamedTuple):
@@ -77,9 +78,9 @@ def _find(flat: str, rows: Sequence[str], old: str) -> _Place | None:
 
 
 def _attempts(flat: str, rows: Sequence[str], old: str) -> Iterator[Iterator[_Place]]:
-    yield _within(flat, rows, old, lambda _, column: column)
+    yield _exact(flat, rows, old)
     if old.strip():
-        yield _within(folded("\n".join(rows)), rows, folded(old), unfolded_column)
+        yield _alike(rows, folded(old))
         yield _trimmed(rows, old.split("\n"), str.rstrip)
         yield _trimmed(rows, old.split("\n"), str.strip)
 
@@ -95,12 +96,19 @@ def _occurrences(text: str, sought: str) -> Iterator[tuple[int, int, int]]:
         before, at = at, text.find(sought, at + 1)
 
 
-def _within(
-    text: str, rows: Sequence[str], old: str, column: Callable[[str, int], int]
-) -> Iterator[_Place]:
+def _exact(flat: str, rows: Sequence[str], old: str) -> Iterator[_Place]:
+    for row, start, end in _occurrences(flat, old):
+        yield _Place(row, rows[row][:start], rows[row + old.count("\n")][end:])
+
+
+def _alike(rows: Sequence[str], old: str) -> Iterator[_Place]:
+    text = folded("\n".join(rows))
+    keys = text.split("\n")
     for row, start, end in _occurrences(text, old):
-        first, last = rows[row], rows[row + old.count("\n")]
-        yield _Place(row, first[: column(first, start)], last[column(last, end) :])
+        last = row + old.count("\n")
+        if not _INSIDE_LETTER.match(keys[last], end):
+            head = rows[row][: unfolded_column(rows[row], start)]
+            yield _Place(row, head, rows[last][unfolded_column(rows[last], end) :])
 
 
 def _trimmed(

@@ -1,29 +1,54 @@
 """Unified diffs in git's format."""
 
+import base64
+import zlib
 from collections.abc import Iterator
+from string import ascii_lowercase, ascii_uppercase
 
 from assay.draft.diff import Change, diff
 from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines, body
 
 _CONTEXT = 3
+_LENGTHS = ascii_uppercase + ascii_lowercase
+"""Each line of a binary patch begins with the letter that says how many bytes it holds."""
 
 
 def file_patch(path: str, to: str, old: Lines | None, new: Lines | None, mode: int) -> str:
     """The patch for one file, which may move from `path` to `to`."""
     if old == new and path == to:
         return ""
-    git_mode = "100755" if mode & 0o100 else "100644"
-    lines = [f"diff --git {_quoted(f'a/{path}')} {_quoted(f'b/{to}')}\n"]
-    if old is None or new is None:
-        lines.append(f"{'new' if old is None else 'deleted'} file mode {git_mode}\n")
-    elif path != to:
-        lines.append(f"rename from {_quoted(path)}\nrename to {_quoted(to)}\n")
+    lines = [_header(path, to, old is None, new is None, mode)]
     if (old or ()) != (new or ()):
         lines.append(f"--- {'/dev/null' if old is None else _quoted(f'a/{path}')}\n")
         lines.append(f"+++ {'/dev/null' if new is None else _quoted(f'b/{to}')}\n")
         lines += _sections(old or (), new or ())
     return "".join(lines)
+
+
+def binary_patch(
+    path: str, to: str, old: bytes | None, new: bytes | None, mode: int, blobs: tuple[str, str]
+) -> str:
+    """The same in ASCII, whatever the bytes are. `blobs` are git's ids of the two sides."""
+    header = _header(path, to, old is None, new is None, mode)
+    return f"{header}index {'..'.join(blobs)}\nGIT binary patch\n{_literal(new)}{_literal(old)}"
+
+
+def _header(path: str, to: str, created: bool, deleted: bool, mode: int) -> str:
+    header = f"diff --git {_quoted(f'a/{path}')} {_quoted(f'b/{to}')}\n"
+    if created or deleted:
+        git_mode = "100755" if mode & 0o100 else "100644"
+        return f"{header}{'new' if created else 'deleted'} file mode {git_mode}\n"
+    if path != to:
+        return f"{header}rename from {_quoted(path)}\nrename to {_quoted(to)}\n"
+    return header
+
+
+def _literal(data: bytes | None) -> str:
+    packed, size = zlib.compress(data or b""), len(_LENGTHS)
+    parts = (packed[at : at + size] for at in range(0, len(packed), size))
+    lines = (_LENGTHS[len(part) - 1] + base64.b85encode(part, pad=True).decode() for part in parts)
+    return "\n".join([f"literal {len(data or b'')}", *lines, "\n"])
 
 
 def hunk_patch(hunk: Hunk, live: Lines | None = None) -> str:

@@ -54,7 +54,7 @@ class Uris:
 
     def root_of(self, file: Path) -> Path:
         """The nearest project root above `file`, but never one above its workspace folder."""
-        folder = file if file.is_dir() else file.parent
+        folder = file if os.path.isdir(file) else file.parent  # noqa: PTH112 (it never raises)
         around = [each for each in self._folders if folder.is_relative_to(each)]
         nearest = max(around, key=lambda each: len(each.parts), default=None)
         root = find_root(folder, nearest)

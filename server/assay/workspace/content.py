@@ -2,7 +2,9 @@
 
 import codecs
 import os
+import re
 import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +21,15 @@ _BOMS = (
 _LEGACY = "windows-1252"
 # Python's codec leaves five bytes undefined. Reading those as Latin-1 lets any file round-trip.
 _LEGACY_CHARS = "".join(bytes([byte]).decode(_LEGACY, "ignore") or chr(byte) for byte in range(256))
-_LEGACY_BYTES = codecs.charmap_build(_LEGACY_CHARS)
+# An editor that took the file for Latin-1 reports control characters in place of its quotes.
+_LEGACY_BYTES = {byte: byte for byte in range(256)} | {
+    ord(char): byte for byte, char in enumerate(_LEGACY_CHARS)
+}
+_NOT_IN_LATIN_1 = re.compile(rb"[\x80-\x9f]")
+_DECLARED = re.compile(
+    rb"""(?ix) (?:[^\n]{0,200}\n)? [ \t]*(?:\#|<\?xml) [^\n]{0,200}? coding[:=][ \t"']*
+    (?: (?P<windows>(?:cp|windows-?)1252) | latin[-_]?1 | iso[-_]?8859[-_]1 ) \b"""
+)
 
 
 class UnreadableError(AssayError):
@@ -30,6 +40,10 @@ class UnreadableError(AssayError):
 class Encoding:
     name: str = "utf-8"
     bom: bytes = b""
+
+    @property
+    def is_legacy(self) -> bool:
+        return not self.name.startswith("utf")
 
     def encode(self, text: str) -> bytes:
         """Raises UnicodeEncodeError for a character that this encoding lacks."""
@@ -46,17 +60,36 @@ class Form:
     mode: int = 0o644
 
 
-def decode(data: bytes, name: str) -> tuple[str, Encoding]:
-    """The text of the file called `name`, without its BOM, and how to turn it back into `data`."""
+def decode(data: bytes, name: str, earlier: Form | None = None) -> tuple[str, Encoding]:
+    """The text of the file called `name`, without its BOM, and how to turn it back into `data`.
+
+    An edit may have taken out the only bytes that showed a legacy encoding, so the file's
+    `earlier` one stands for as long as it fits.
+    """
     bom, encoding = next((pair for pair in _BOMS if data.startswith(pair[0])), (b"", "utf-8"))
     rest = data[len(bom) :]
     try:
         text = rest.decode(encoding)
     except UnicodeDecodeError:
-        text, encoding = codecs.charmap_decode(rest, "strict", _LEGACY_CHARS)[0], _LEGACY
+        text = codecs.charmap_decode(rest, "strict", _LEGACY_CHARS)[0]
+        # With nothing to show that it is Windows-1252, a new `€` could be read as a control code.
+        encoding = _declared(rest) or "latin-1"
+        encoding = _LEGACY if _NOT_IN_LATIN_1.search(rest) else encoding
+    if data.isascii():
+        encoding = _declared(data) or encoding
     if "\0" in text:
         raise UnreadableError(f"{name} is a binary file. Assay reads and changes only text.")
+    if earlier is not None and earlier.encoding.is_legacy:
+        with suppress(UnicodeEncodeError):
+            if earlier.encoding.encode(text) == data:
+                return text, earlier.encoding
     return text, Encoding(encoding, bom)
+
+
+def _declared(data: bytes) -> str | None:
+    """The legacy encoding that a `coding:` comment or an XML declaration names."""
+    found = _DECLARED.match(data)
+    return found and (_LEGACY if found["windows"] else "latin-1")
 
 
 def read_bytes(file: Path, name: str) -> bytes | None:
@@ -80,9 +113,9 @@ def read_bytes(file: Path, name: str) -> bytes | None:
         raise UnreadableError(f"{name} cannot be read: {reason}.") from error
 
 
-def form_of(file: Path, name: str) -> Form | None:
+def form_of(file: Path, name: str, earlier: Form | None = None) -> Form | None:
     data = read_bytes(file, name)
-    return None if data is None else Form(decode(data, name)[1], mode_of(file))
+    return None if data is None else Form(decode(data, name, earlier)[1], mode_of(file))
 
 
 def mode_of(file: Path) -> int:

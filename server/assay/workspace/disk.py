@@ -11,18 +11,21 @@ from pathlib import Path
 from assay.draft.draft import Draft, FileDraft
 from assay.draft.lines import split_lines
 from assay.errors import AssayError
-from assay.workspace.content import Form, decode, read_bytes
+from assay.workspace.content import Form, decode, mode_of, read_bytes
 
 
-def write_to_disk(root: Path, draft: Draft, forms: Mapping[str, Form]) -> None:
-    """Make the disk hold `draft`, provided that it still holds the text its hunks were made for."""
-    batch = _Batch(root)
+def write_to_disk(root: Path, draft: Draft, forms: Mapping[str, Form]) -> dict[str, Form]:
+    """Make the disk hold `draft`, provided that it still holds the text its hunks were made for.
+
+    Returns what an undo needs added to `forms`. A folder's path there ends with a slash.
+    """
+    batch = _Batch(root, forms)
     path = ""
     try:
-        # Whatever needs room on the disk happens first, while no file of the user's has changed.
+        # Files are checked and their new bytes written aside first, while none has changed.
         steps = []
         for path, file in draft.files.items():
-            steps.append((path, batch.stage(path, file, forms.get(path, Form()))))
+            steps.append((path, batch.stage(path, file)))
         for path, step in steps:  # noqa: B007 (the error names the path)
             step()
     except (OSError, UnicodeError) as error:
@@ -32,32 +35,38 @@ def write_to_disk(root: Path, draft: Draft, forms: Mapping[str, Form]) -> None:
         batch.roll_back()
         raise
     batch.clean_up()
+    return batch.found
 
 
 class _Batch:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, forms: Mapping[str, Form]) -> None:
+        self._root, self._forms = root, forms
+        self.found: dict[str, Form] = {}
         self._reversals: list[Callable[[], object]] = []
         self._spares: list[Path] = []
         self._vacated: list[Path] = []
 
-    def stage(self, path: str, draft: FileDraft, form: Form) -> Callable[[], None]:
+    def stage(self, path: str, draft: FileDraft) -> Callable[[], None]:
         """Check and prepare one file's change, and return the step that makes it."""
-        file = self._root / path
+        file, form = self._root / path, self._forms.get(path)
         data = self._unchanged(path, draft)
-        encoding = form.encoding if data is None else decode(data, path)[1]
-        new = None if draft.text is None else encoding.encode("".join(draft.text))
         if data is None:
-            return lambda: self._create(file, new or b"", form.mode)
+            created = (form or Form()).encoding.encode("".join(draft.text or ()))
+            self._note_if_empty(file.parent)
+            return lambda: self._create(file, created, form)
         if not file.stat().st_mode & 0o200 or not os.access(file, os.W_OK):
             raise AssayError(f"{path} is read-only, so no file was changed. Make it writable.")
-        staged = self._staged(file, new) if new is not None and new != data else None
-        backup = self._backup(file) if staged else None
+        encoding = decode(data, path, form)[1]
+        self.found[path] = Form(encoding, mode_of(file))
+        if draft.destination:
+            self._note_if_empty((self._root / draft.destination).parent)
+        new = None if draft.text is None else encoding.encode("".join(draft.text))
+        replace = self._replacement(file, new) if new is not None and new != data else None
 
         def step() -> None:
             self._unchanged(path, draft)
-            if staged and backup:
-                self._replace(file, staged, backup)
+            if replace:
+                replace()
             if new is None:
                 self._rename(file, self._spare(file))
             elif draft.destination:
@@ -85,15 +94,31 @@ class _Batch:
                 spare.unlink()
         for folder in self._vacated:
             with suppress(OSError):
-                while folder not in (self._root, Path.cwd()):
+                while folder not in (self._root, Path.cwd()) and not self._was_there(folder):
+                    form = Form(mode=mode_of(folder))
                     folder.rmdir()
+                    self.found[self._name(folder)] = form
                     folder = folder.parent
+
+    def _name(self, folder: Path) -> str:
+        return f"{folder.relative_to(self._root).as_posix()}/"
+
+    def _was_there(self, folder: Path) -> bool:
+        return self._name(folder) in self._forms
+
+    def _note_if_empty(self, folder: Path) -> None:
+        """An undo removes the folders that it empties, but not one that the user had made."""
+        folder = next(each for each in (folder, *folder.parents) if each.is_dir())
+        if not any(folder.iterdir()):
+            self.found[self._name(folder)] = Form(mode=mode_of(folder))
 
     def _unchanged(self, path: str, draft: FileDraft) -> bytes | None:
         file = self._root / path
         data = read_bytes(file, path)
         text = None if data is None else split_lines(decode(data, path)[0])
-        if text != draft.live or file.resolve() != file:
+        # A link that has appeared since could lead out of the workspace.
+        ends = (file, self._root / (draft.destination or path))
+        if text != draft.live or any(Path(os.path.realpath(end)) != end for end in ends):
             raise AssayError(f"{path} has changed since Assay read it, so no file was changed.")
         return data
 
@@ -101,33 +126,34 @@ class _Batch:
         self._spares.append(beside.with_name(f".assay-{secrets.token_hex(6)}.tmp"))
         return self._spares[-1]
 
-    def _staged(self, file: Path, data: bytes) -> Path:
-        staged, original = self._spare(file), file.stat()
+    def _replacement(self, file: Path, data: bytes) -> Callable[[], None]:
+        """Put `data` and the original beside `file`, and return the step that swaps them."""
+        staged, backup, original = self._spare(file), self._spare(file), file.stat()
         _write_new(staged, data, 0o600)
-        if hasattr(os, "chown"):
-            with suppress(OSError):
-                os.chown(staged, original.st_uid, original.st_gid)
+        # Replacing it would cut the file off from its other hard links, or change its owner.
+        in_place = original.st_nlink > 1 or not _give(staged, original)
         shutil.copystat(file, staged)
         # Bytecode caches overlook a change of the same size within the same second.
         os.utime(staged, (time.time(), max(time.time(), int(original.st_mtime) + 1)))
-        return staged
+        if in_place or not _link(file, backup):
+            shutil.copy2(file, backup)
 
-    def _backup(self, file: Path) -> Path:
-        return Path(shutil.copy2(file, self._spare(file)))
-
-    def _replace(self, file: Path, staged: Path, backup: Path) -> None:
-        if file.stat().st_nlink == 1:
-            staged.replace(file)
-            self._reversals.append(lambda: backup.replace(file))
-        else:
-            # Replacing the file would cut it off from its other hard links.
+        def overwrite() -> None:
             self._reversals.append(lambda: _overwrite(file, backup))
             _overwrite(file, staged)
 
-    def _create(self, file: Path, data: bytes, mode: int) -> None:
+        def swap() -> None:
+            staged.replace(file)
+            self._reversals.append(lambda: backup.replace(file))
+
+        return overwrite if in_place else swap
+
+    def _create(self, file: Path, data: bytes, form: Form | None) -> None:
         self._make_folders(file.parent)
-        _write_new(file, data, 0o666 if mode == Form.mode else mode)
+        _write_new(file, data, 0o600 if form else 0o666)
         self._reversals.append(file.unlink)
+        if form:
+            _set_mode(file, form)
 
     def _rename(self, file: Path, to: Path) -> None:
         self._make_folders(to.parent)
@@ -142,6 +168,31 @@ class _Batch:
             self._make_folders(folder.parent)
             folder.mkdir()
             self._reversals.append(folder.rmdir)
+            if self._was_there(folder):
+                _set_mode(folder, self._forms[self._name(folder)])
+
+
+def _set_mode(path: Path, form: Form) -> None:
+    # Some file systems have no modes.
+    with suppress(PermissionError):
+        path.chmod(form.mode)
+
+
+def _give(file: Path, owner: os.stat_result) -> bool:
+    """Whether `file` could be given this owner and group."""
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(file, owner.st_uid, owner.st_gid)
+    now = file.stat()
+    return (now.st_uid, now.st_gid) == (owner.st_uid, owner.st_gid)
+
+
+def _link(file: Path, second_name: Path) -> bool:
+    """A second name keeps the very file, with its owner and times, and takes no room."""
+    with suppress(OSError):
+        second_name.hardlink_to(file)
+        return True
+    return False
 
 
 def _write_new(file: Path, data: bytes, mode: int) -> None:
@@ -160,4 +211,7 @@ def _overwrite(file: Path, source: Path) -> None:
     with file.open("r+b") as stream:
         stream.write(source.read_bytes())
         stream.truncate()
-    shutil.copystat(source, file)
+        os.fsync(stream.fileno())
+    # Only its owner may set a file's times.
+    with suppress(PermissionError):
+        shutil.copystat(source, file)

@@ -1,16 +1,20 @@
 """A task's whole change as a diff: the hunks that are pending and those already accepted."""
 
 import io
+import re
+import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from assay.draft.draft import Draft
 from assay.draft.lines import Lines, unified
-from assay.draft.patch import file_patch
+from assay.draft.patch import binary_patch, file_patch
 from assay.workspace.content import Form, UnreadableError
-from assay.workspace.git import repository_prefix
+from assay.workspace.git import git, repository_prefix
 from assay.workspace.view import as_saved
+
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
@@ -43,21 +47,39 @@ def readable_patch(draft: Draft, undo: Draft) -> str:
 def exact_patch(root: Path, draft: Draft, undo: Draft, forms: Mapping[str, Form]) -> str:
     """A patch of the files' bytes, for `git apply`. It blocks.
 
-    Bytes that are not UTF-8 are given as lone surrogates, as Python's `surrogateescape` gives them.
+    JSON can carry only Unicode, so a change amid bytes that are not UTF-8 is a binary patch.
     """
     prefix, patches = repository_prefix(root), []
     for each in file_changes(draft, undo):
-        form = forms.get(each.path, Form())
-        old, new = (_as_git_sees(root, each.path, side, form) for side in (each.old, each.new))
-        patches.append(file_patch(prefix + each.path, prefix + each.to, old, new, form.mode))
+        form, names = forms.get(each.path, Form()), (prefix + each.path, prefix + each.to)
+        old, new = (_bytes(root, each.path, side, form) for side in (each.old, each.new))
+        patch = file_patch(*names, _as_git_splits(old), _as_git_splits(new), form.mode)
+        if _NOT_TEXT.search(patch):
+            # git compares the old side after its filters, such as `autocrlf`, and the new as it is.
+            blobs = _blob(root, old, f"--path={each.path}"), _blob(root, new, "--no-filters")
+            patch = binary_patch(*names, old, new, form.mode, blobs)
+        patches.append(patch)
     return "".join(patches)
 
 
-def _as_git_sees(root: Path, path: str, lines: Lines | None, form: Form) -> Lines | None:
+def _bytes(root: Path, path: str, lines: Lines | None, form: Form) -> bytes | None:
     if lines is None:
         return None
     try:
-        data = as_saved(root, path, lines, form).data
+        return as_saved(root, path, lines, form).data
     except UnreadableError:
-        return lines
+        return "".join(lines).encode("utf-8", "replace")
+
+
+def _as_git_splits(data: bytes | None) -> Lines | None:
+    if data is None:
+        return None
     return tuple(line.decode("utf-8", "surrogateescape") for line in io.BytesIO(data))
+
+
+def _blob(root: Path, data: bytes | None, filters: str) -> str:
+    with tempfile.TemporaryFile() as stream:
+        stream.write(data or b"")
+        stream.seek(0)
+        name = git(root, "hash-object", "--stdin", filters, stdin=stream).decode().strip()
+    return "0" * len(name) if data is None else name

@@ -1,12 +1,16 @@
 """Finding a workspace's root, and keeping paths inside it."""
 
 import os
+import re
 import unicodedata
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from assay.errors import AssayError
 
 _MAX_NAME_BYTES = 255
+_MAX_PATH_CHARS = 1000
+_UNWRITABLE = re.compile("[\x00-\x1f\udc80-\udcff]")
 
 
 def find_root(folder: Path, fallback: Path | None = None) -> Path:
@@ -20,29 +24,51 @@ def find_root(folder: Path, fallback: Path | None = None) -> Path:
 
 def resolve(root: Path, name: str) -> str:
     """The one name of the file that `name` leads to: relative, and through no symlink."""
-    if not name.strip() or "\0" in name:
-        raise AssayError("The path is empty or holds a NUL. Give a path relative to the root.")
-    if name.startswith(("/", "\\")) or PureWindowsPath(name).is_absolute():
-        raise AssayError(f"{name} is an absolute path. Give a path relative to the root.")
-    try:
-        file = Path(os.path.realpath(_as_on_disk(root, name)))
-        too_long = any(len(os.fsencode(part)) > _MAX_NAME_BYTES for part in file.parts)
-    except (OSError, ValueError) as error:
-        raise AssayError(f"{name!r} is no usable path: {error}") from error
-    if too_long:
+    file = Path(os.path.realpath(named(root, name)))
+    if any(len(os.fsencode(part)) > _MAX_NAME_BYTES for part in file.parts):
         raise AssayError(f"A name in the path is over {_MAX_NAME_BYTES} bytes. Shorten it.")
     if not file.is_relative_to(root):
         raise AssayError(f"{name} leads out of the workspace. Only files inside it can be used.")
     inside = file.relative_to(root)
-    if any(part.lower().rstrip(". ") == ".git" for part in inside.parts):
+    # `.git` may itself be a link, to a folder of any name.
+    in_git = file.is_relative_to(os.path.realpath(root / ".git"))
+    if in_git or any(part.lower().rstrip(". ") == ".git" for part in inside.parts):
         raise AssayError(f"{name} belongs to git itself, and is not to be read or changed.")
     return inside.as_posix()
 
 
-def _as_on_disk(root: Path, name: str) -> Path:
-    """Accented letters have two spellings that look alike. Take the one that the disk has."""
+def named(root: Path, name: str) -> Path:
+    """What `name` stands for, spelt as the disk spells it, with any symlinks still in it."""
+    if not name or "\0" in name:
+        raise AssayError("The path is empty or holds a NUL. Give a path relative to the root.")
+    if len(name) > _MAX_PATH_CHARS:
+        raise AssayError(f"The path is over {_MAX_PATH_CHARS:,} characters. Shorten it.")
+    try:
+        os.fsencode(name)
+    except ValueError as error:
+        raise AssayError(f"{name!r} is no usable path: {error}") from error
     file = root
     for part in Path(name).parts:
-        spellings = (part, unicodedata.normalize("NFC", part), unicodedata.normalize("NFD", part))
-        file /= next((each for each in spellings if os.path.lexists(file / each)), part)
+        file /= _as_on_disk(file, part)
+    # Where `C:` and a backslash mean nothing, a file may really have such a name.
+    on_windows = name.startswith("\\") or PureWindowsPath(name).is_absolute()
+    if Path(name).anchor or (on_windows and not os.path.lexists(file)):
+        raise AssayError(f"{name} is an absolute path. Give a path relative to the root.")
     return file
+
+
+def listed(path: str) -> str:
+    """A path as one line of valid text, which `resolve` takes back."""
+    return _UNWRITABLE.sub(lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", path)
+
+
+def _as_on_disk(folder: Path, name: str) -> str:
+    """Accented letters have two spellings that look alike, and `listed` escapes some bytes."""
+    if (name.isascii() and "\\x" not in name) or os.path.lexists(folder / name):
+        return name
+    wanted = unicodedata.normalize("NFC", name)
+    with suppress(OSError):
+        for entry in folder.iterdir():
+            if unicodedata.normalize("NFC", listed(entry.name)) == wanted:
+                return entry.name
+    return name

@@ -102,7 +102,7 @@ def as_saved(root: Path, path: str, lines: Lines, form: Form) -> Content:
     """What saving `lines` at `path` would give. `form` serves if no file is there."""
     data = read_bytes(root / path, path)
     if data is not None:
-        text, encoding = decode(data, path)
+        text, encoding = decode(data, path, form)
         form = Form(encoding, mode_of(root / path))
         # Some editors send LF whatever the file has, and put its own endings back when they save.
         if "\r" in text and lines == unified(lines):
