@@ -2,7 +2,12 @@
 
 import re
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control codes, then what breaks a line, reorders text or hides it, then halves of a character.
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f"
+    "\u2028-\u202e\u2066-\u2069\u200e\u200f\u061c\U000e0000-\U000e007f"
+    "\ud800-\udfff]"
+)
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>&~|#!$]")
 
 
@@ -20,6 +25,11 @@ def one_line(text: str, width: int = 80) -> str:
 
 def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+
+
+def from_markdown(text: str) -> str:
+    """What `markdown_text` escaped, as it was."""
+    return re.sub(rf"\\({_MARKDOWN.pattern})", r"\1", text)
 
 
 def fenced(text: str, language: str = "") -> str:

@@ -156,7 +156,7 @@ class Commands:
             question = next(iter(self._engine.questions.open), None)
             if question is None:
                 raise AssayError("No question is open.")
-            name, text = _page_of(question), f"{question.detail}\n"
+            name, text = _page_of(question), pages.question_page(question)
         elif given.what == "output":
             live = self._engine.live_checks.get(self._root(given.uri)) if not given.task else None
             on_live = live is not None and (live.verdict is not None or not self._engine.tasks)

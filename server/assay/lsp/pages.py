@@ -1,19 +1,23 @@
 """The plan, the diff, the report and the checks' output, as files that any editor can open."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from assay.agent.plan import Step, checklist
+from assay.agent.events import QuestionKind
+from assay.agent.plan import Step, checklist, parse_checklist
 from assay.agent.task import Task
 from assay.checks.verdict import Verdict
+from assay.errors import AssayError
 from assay.folders import cache_folder, make_private
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
-from assay.plain import markdown_text, one_line, printable
+from assay.plain import from_markdown, markdown_text, one_line, printable
+from assay.session.questions import Question
 from assay.session.report import report
 from assay.workspace.patches import readable_patch
 
@@ -34,20 +38,27 @@ class Pages:
             make_private(self._folder)
             file.write_text(text, "utf-8")
 
-        await asyncio.to_thread(write)
+        try:
+            await asyncio.to_thread(write)
+        except OSError as error:
+            raise AssayError(
+                f"The page could not be written in {self._folder}: {error.strerror}. Make room "
+                "there, or set XDG_CACHE_HOME."
+            ) from error
         self._written.add(file)
         if focus:
             self._client.later(self._open(file))
         return {"uri": file.as_uri(), "text": text}
 
     async def edited(self, name: str) -> str | None:
-        """A page's text as the user has it now, if it was ever shown."""
+        """A Markdown page as the user has it now, without its escapes, if it was ever shown."""
         file = self._folder / name
         if (lines := self._documents.buffers.get(file)) is not None:
-            return "".join(lines)
+            return from_markdown("".join(lines))
         with suppress(OSError):
             if file in self._written:
-                return await asyncio.to_thread(file.read_text, "utf-8-sig", "replace")
+                text = await asyncio.to_thread(file.read_text, "utf-8-sig", "replace")
+                return from_markdown(text)
         return None
 
     def close(self) -> None:
@@ -65,10 +76,20 @@ class Pages:
 
 
 def plan_page(task: Task) -> str:
-    steps = checklist(Step(markdown_text(step.text), step.done) for step in task.plan)
+    steps = _checklist(task.plan)
     return (
         f"# {markdown_text(one_line(task.brief.objective))}\n\n{steps or 'There is no plan yet.'}\n"
     )
+
+
+def question_page(question: Question) -> str:
+    if question.kind is QuestionKind.PLAN:
+        return f"{_checklist(parse_checklist(question.detail))}\n"
+    return f"{question.detail}\n"
+
+
+def _checklist(plan: Iterable[Step]) -> str:
+    return checklist(Step(markdown_text(step.text), step.done) for step in plan)
 
 
 def diff_page(task: Task) -> str:
