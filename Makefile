@@ -6,7 +6,9 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 demo: .venv/.assay
 	$(BIN)/assay demo $(ARGS)
 
+# Most tests start Assay afresh, so compile it once even where Python is told to keep no bytecode.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q server
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/.dev

@@ -1,5 +1,6 @@
 """The `assay` command."""
 
+import gc
 import os
 import sys
 
@@ -8,6 +9,8 @@ _GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"
 
 
 def main() -> None:
+    # Importing an SDK makes a great many lasting objects, which the collector would keep scanning.
+    gc.set_threshold(100_000)
     for name in _GIT_REDIRECTS:
         os.environ.pop(name, None)
     if sys.argv[1:] in (["serve"], ["serve", "--stdio"]):
