@@ -1,0 +1,99 @@
+"""Task files, as people write and save them."""
+
+import codecs
+
+import pytest
+
+from assay.errors import SetupError
+from assay.session.ordering import order_for
+
+TASK = '''\
+objective = """
+Price a café bill.
+Round to cents.
+"""
+criteria = "No floats"
+context = ["Prices are in euros."]
+targets = "test_bill.py::test_total"
+
+[limits]
+max-attempts = 3
+
+[[checks]]
+run = "pytest -q"
+
+[[cases]]
+name = "an empty bill"
+file = 'shop\\bill.py'
+expression = """
+total(
+    []
+) == 0
+"""
+'''
+SAVED = {
+    "CRLF": TASK.replace("\n", "\r\n").encode(),
+    "a byte order mark": codecs.BOM_UTF8 + TASK.encode(),
+    "UTF-16": TASK.replace("\n", "\r\n").encode("utf-16"),
+    "Windows-1252": TASK.encode("cp1252"),
+    "no final newline": TASK.rstrip().encode(),
+}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content, task=None, **options):
+        file = tmp_path / "task.toml"
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return order_for(task, file=file, **options)
+
+    return load
+
+
+def test_every_part_is_read(load):
+    order = load(TASK)
+
+    assert order.brief.objective == "Price a café bill.\nRound to cents."
+    assert (order.brief.criteria, order.brief.context) == (
+        ("No floats",),
+        ("Prices are in euros.",),
+    )
+    assert [(check.name, check.run) for check in order.standard.checks] == [("pytest", "pytest -q")]
+    assert [(case.name, case.file) for case in order.standard.cases] == [
+        ("an empty bill", "shop/bill.py")
+    ]
+    assert order.standard.targets == ("test_bill.py::test_total",)
+    assert order.settings == {"max_attempts": 3}
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_however_it_was_saved(load, how):
+    assert load(SAVED[how]) == load(TASK)
+
+
+def test_options_add_to_its_lists_and_replace_the_rest(load):
+    order = load(TASK, "Other", checks="pytest -x", cases="a.py::1", settings={"max_attempts": 9})
+
+    assert (order.brief.objective, order.settings) == ("Other", {"max_attempts": 9})
+    assert [check.name for check in order.standard.checks] == ["pytest", "pytest-2"]
+    assert [case.file for case in order.standard.cases] == ["shop/bill.py", "a.py"]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "`objective` needs text"),
+        ("objective = “Go”", r"not valid TOML.*line 1"),
+        ('objective = "Go"\n[[case]]\nfile = "a.py"', "Did you mean `cases`"),
+        ('objective = "Go"\ncriteria = [1]', "`criteria` should be a string"),
+        ('objective = "Go"\ncases = ["a.py::1", "a.py::1 ="]', "in case 2: .* not a Python"),
+        ('objective = "Go"\n[[cases]]\nfile = "a.py"', "needs `file` and `expression`"),
+        ('objective = "Go"\ncases = "../a.py::1"', "relative to the project"),
+        ('objective = "Go"\n[limits]\nmax_steps = 0', "above zero"),
+        ('objective = "Go"\n[limits]\ncriteria = "x"', "in `limits`: unknown key `criteria`"),
+        ('objective = "Go"\nbase_url = "http://localhost"', "unknown key `base_url`"),
+    ],
+)
+def test_a_mistake_is_named_with_its_file(load, content, words):
+    with pytest.raises(SetupError, match=rf"task\.toml.*{words}"):
+        load(content)
