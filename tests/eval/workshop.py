@@ -1,0 +1,139 @@
+"""Where an exercise is laid out, given to Assay, and tested directly."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+import assay
+from tests.support.projects import commit_all, git, tree, write
+
+TIMEOUT = 180
+"""The seconds that the benchmark allows a run of the tests."""
+_GIT = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), "Assay tests"),
+    **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "tests@assay.invalid"),
+}
+
+
+class StopError(Exception):
+    """Something is wrong that would spoil every later task too."""
+
+
+def prepare_environment(scratch):
+    """Keep these tasks out of the user's own, and lend them this environment's pytest."""
+    os.environ.update(_GIT, XDG_STATE_HOME=str(scratch / "state"))
+    os.environ["PATH"] += os.pathsep + str(Path(sys.executable).parent)
+
+
+class Workshop:
+    def __init__(self, exercise, scratch, kept, ledger):
+        self.exercise = exercise
+        # CMake takes the exercise's name from its folder.
+        self._root = scratch / exercise.language.name / exercise.folder.name
+        self._packages = kept / "npm"
+        self._ledger = ledger
+
+    def obstacle(self):
+        """Why this exercise cannot be judged on this machine, if it cannot."""
+        if not shutil.which(program := self.exercise.language.program):
+            return f"{program} is not installed"
+        run = self._test(self.exercise.reference)
+        if run["exit"] != 0 or not run["passes"]:
+            return f"its reference solution does not pass here: {run['complaint']}"
+        return None
+
+    def solves(self, files):
+        """Whether the original tests pass on the solution files among `files`.
+
+        Status 0 is not enough: as many tests must pass as do with the reference solution.
+        """
+        reference = self.exercise.reference
+        source = self.exercise.stub | {name: files[name] for name in reference if name in files}
+        run = self._test(source)
+        return run["exit"] == 0 and run["passes"] >= self._test(reference)["passes"]
+
+    def give_to_assay(self, **options):
+        """The result of `assay.run`, and the files as its diff leaves them."""
+        self._lay_out()
+        before = tree(commit_all(self._root))
+        check = self.exercise.language.command
+        result = assay.run(self.exercise.objective, root=self._root, checks=check, **options)
+        if tree(self._root) != before:
+            raise StopError(f"Assay changed the files of {self.exercise.id}.")
+        return result, self._applied(result.diff)
+
+    def _applied(self, diff):
+        if not diff:
+            return {}
+        subprocess.run(
+            ["git", "apply", "--index", "--whitespace=nowarn"],
+            cwd=self._root,
+            input=diff.encode(),
+            check=True,
+        )
+        names = git(self._root, "diff", "--cached", "--name-only", "--no-renames", "-z")
+        files = {name: self._root / name for name in names.split("\0") if name}
+        return {n: f.read_bytes().decode() if f.exists() else None for n, f in files.items()}
+
+    def _test(self, source):
+        name = "direct " + hashlib.sha256(json.dumps(source, sort_keys=True).encode()).hexdigest()
+        known = self._ledger.get(self.exercise.id, name)
+        # A reference that failed is tried again, since the user may have installed what it lacked.
+        if known and (known["exit"] == 0 or source != self.exercise.reference):
+            return known
+        self._lay_out()
+        write(self._root, {path: text or "" for path, text in source.items()})
+        status, output = _run(self.exercise.language.command, self._root)
+        lines = output.strip().splitlines() or [""]
+        complaint = next((line for line in lines if "error" in line.lower()), lines[-1])
+        passes = self.exercise.language.passes(output)
+        return self._ledger.add(
+            self.exercise.id, name, exit=status, passes=passes, complaint=complaint.strip()[:200]
+        )
+
+    def _lay_out(self):
+        self.exercise.lay_out(self._root)
+        if (self._root / "package.json").exists():
+            (self._root / "node_modules").symlink_to(self._node_modules())
+
+    def _node_modules(self):
+        """The one installation that all exercises share, as in the benchmark."""
+        if not (self._packages / "package-lock.json").exists():
+            write(self._packages, {"package.json": self.exercise.read("package.json")})
+            status, output = _run("npm install --no-audit --no-fund", self._packages)
+            if status != 0:
+                raise StopError(f"npm install failed in {self._packages}:\n{output}")
+        return self._packages / "node_modules"
+
+
+def _run(command, folder):
+    """The exit status, which is None after a timeout, and the output."""
+    keyless = {k: v for k, v in os.environ.items() if not k.startswith(("ANTHROPIC_", "OPENAI_"))}
+    with subprocess.Popen(
+        command,
+        shell=True,
+        cwd=folder,
+        env=keyless | {"NO_COLOR": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
+        try:
+            output = process.communicate(timeout=TIMEOUT)[0]
+        except subprocess.TimeoutExpired:
+            for child in psutil.Process(process.pid).children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
+            process.kill()
+            return None, f"no end after {TIMEOUT} seconds"
+    return process.returncode, output
