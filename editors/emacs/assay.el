@@ -27,7 +27,7 @@
                  (list :command command :arguments (vector argument))))
 
 (defun assay-start (task)
-  "Give Assay a TASK about the current file."
+  "Give Assay a TASK in the current project."
   (interactive "sTask for Assay: ")
   (assay--execute "assay.start" (list :task task :uri (eglot-path-to-uri buffer-file-name))))
 

@@ -19,7 +19,7 @@ local SUBCOMMANDS = {
     tasks.start(words, lines, true)
   end,
   pass = function()
-    tasks.launch("assay.start", tasks.here({ task = "Make the checks pass", targets = { "*" } }))
+    tasks.launch("assay.start", tasks.here({ task = "Make the checks pass.", targets = { "*" } }))
   end,
   follow = tasks.follow,
   resume = tasks.resume,
@@ -35,7 +35,9 @@ local SUBCOMMANDS = {
   undo = function()
     client.execute("assay.undo", tasks.current())
   end,
-  trust = tasks.trust,
+  trust = function()
+    client.execute("assay.trust", tasks.here())
+  end,
   answer = questions.answer,
 
   next = function()

@@ -3,8 +3,10 @@
 local api = vim.api
 local M = {}
 
+--- Whether the server takes the file for empty. An attached buffer always has a line.
 local function is_empty(buffer)
   return api.nvim_buf_call(buffer, vim.fn.wordcount).bytes == 0
+    and #vim.lsp.get_clients({ name = "assay", bufnr = buffer }) == 0
 end
 
 local function offset(buffer, position, encoding)

@@ -4,12 +4,11 @@ local display = require("assay.display")
 local documents = require("assay.documents")
 local edits = require("assay.edits")
 local messages = require("assay.messages")
+local questions = require("assay.questions")
 local state = require("assay.state")
 local tasks = require("assay.tasks")
 
 local M = {}
-
-local LEVELS = { vim.log.levels.ERROR, vim.log.levels.WARN }
 
 M.handlers = {
   ["assay/state"] = function(_, new, context)
@@ -19,12 +18,14 @@ M.handlers = {
   end,
   ["workspace/applyEdit"] = edits.apply,
   ["window/showMessage"] = function(_, shown)
-    messages.news(shown.message, LEVELS[shown.type])
+    -- Never ERROR: Neovim would throw away the keys that the user has typed ahead.
+    local serious = shown.type <= vim.lsp.protocol.MessageType.Warning
+    messages.news(shown.message, serious and vim.log.levels.WARN or nil)
   end,
   -- A hunk is drawn in full, so the diagnostic that marks it in other editors would be clutter.
   ["textDocument/publishDiagnostics"] = function(failure, published, context)
     published.diagnostics = vim.tbl_filter(function(diagnostic)
-      return diagnostic.code ~= "hunk"
+      return not (type(diagnostic.data) == "table" and diagnostic.data.hunk)
     end, published.diagnostics)
     vim.lsp.handlers["textDocument/publishDiagnostics"](failure, published, context)
   end,
@@ -43,6 +44,9 @@ M.commands = {
   ["assay.accept"] = from_menu(client.execute),
   ["assay.reject"] = from_menu(client.execute),
   ["assay.show"] = from_menu(function(_, argument)
+    if argument.what == "question" then
+      return questions.answer()
+    end
     documents.show(argument)
   end),
 }

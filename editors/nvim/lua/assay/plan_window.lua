@@ -101,6 +101,10 @@ function M.open()
   M.draw()
 end
 
+function M.is_open()
+  return window() ~= nil
+end
+
 function M.toggle()
   if window() then
     api.nvim_win_close(window(), true)

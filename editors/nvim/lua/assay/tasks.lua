@@ -91,13 +91,4 @@ function M.resume(id)
   end)
 end
 
-function M.trust()
-  client.execute("assay.trust", M.here(), function(trusted)
-    local commands = table.concat(trusted.commands, "; ")
-    messages.reply(
-      commands ~= "" and "Trusted: " .. commands or "This project has no commands to trust."
-    )
-  end)
-end
-
 return M

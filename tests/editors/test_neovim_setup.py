@@ -1,0 +1,114 @@
+"""The Neovim plugin: installing it, attaching, and what it says when something is wrong."""
+
+import shutil
+import subprocess
+
+from tests.editors import story
+from tests.editors.neovim import PLUGIN, with_plugin
+from tests.editors.story import FIX, FIXED, finish, plan
+from tests.support import programs
+
+COMPLETE = "vim.fn.getcompletion({!r}, 'cmdline')"
+
+
+def test_luacheck_is_content():
+    done = subprocess.run(
+        [programs.need("luacheck"), "."], cwd=PLUGIN, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_help_is_current_and_covers_every_subcommand(neovim, root):
+    neovim.open(story.project(root), "calc.py", with_plugin())
+    copy = shutil.copytree(
+        PLUGIN / "doc", root.parent / "doc", ignore=shutil.ignore_patterns("tags")
+    )
+
+    neovim.command("helptags ../doc | help assay")
+
+    neovim.sees("A first task")
+    assert (copy / "tags").read_text() == (PLUGIN / "doc" / "tags").read_text()
+    manual = neovim.text().replace("[plan]", "plan")
+    assert [n for n in neovim.lua(COMPLETE.format("Assay ")) if f"Assay {n}" not in manual] == []
+
+
+def test_completion_and_mistakes(neovim, root):
+    neovim.open(
+        story.project(root), "calc.py", with_plugin("require('assay').setup({ sav = true })")
+    )
+    neovim.command("Assay log")
+    neovim.sees("there is no option `sav`")
+
+    assert neovim.lua(COMPLETE.format("1,2Assay acc")) == ["accept", "accept-all", "accept-file"]
+    assert neovim.lua(COMPLETE.format("Assay show ")) == ["diff", "output", "plan", "report"]
+    assert neovim.lua(COMPLETE.format("Assay start a")) == []
+    for line, reply in [
+        ("acept", "no subcommand `acept`"),
+        ("accept everything", "takes no argument"),
+        ("show off", "takes one of: diff"),
+        ("accept-all", "Nothing to review"),
+        ("answer", "No question is waiting"),
+    ]:
+        neovim.command(f"Assay {line}")
+        neovim.sees(reply)
+
+
+def test_one_server_serves_every_file_and_project_beside_other_servers(neovim, model, root):
+    other = story.project(root.parent / "other")
+    story.project(root, {"NOTES": "No filetype\n"})
+    neighbour = "vim.lsp.config('n', { cmd = { 'assay', 'serve' }, filetypes = { 'python' } })"
+    neovim.open(root, "NOTES", with_plugin(f"{neighbour} vim.lsp.enable('n')"))
+    assert neovim.lua("vim.bo.filetype") == ""
+
+    neovim.command("edit ../other/calc.py")
+    neovim.until_lua("#vim.lsp.get_clients({ bufnr = 0 }) == 2")
+    model.script(plan("calc.py"), finish(FIX))
+    neovim.command("Assay pass")
+    neovim.sees("Assay ✓ passed")
+    neovim.command("Assay accept-all")
+
+    neovim.file_becomes(other / "calc.py", FIXED)
+    assert neovim.lua("#vim.lsp.get_clients({ name = 'assay' })") == 1
+
+
+def test_health(neovim, root):
+    neovim.open(story.project(root), "calc.py", with_plugin())
+
+    neovim.command("checkhealth assay")
+
+    neovim.sees("It is running", "pytest -q")
+    assert "ERROR" not in neovim.text()
+
+
+def test_a_missing_server_is_explained(neovim, root):
+    init = with_plugin("require('assay').setup({ cmd = { 'no-such-assay' } })")
+    neovim.open(story.project(root), "calc.py", init, attached=False)
+    neovim.sees("`no-such-assay` was not found")
+
+    neovim.command("checkhealth assay")
+
+    neovim.sees("ERROR", "uv tool install")
+
+
+def test_a_server_that_dies_takes_its_hunks_along(neovim, model, root):
+    story.project(root)
+    model.script(plan("calc.py"), finish(FIX))
+    neovim.open(root, "calc.py", with_plugin())
+    neovim.command("Assay pass")
+    neovim.sees("Assay ✓ passed", "return a + b")
+
+    neovim.lua("vim.lsp.get_clients({ name = 'assay' })[1]:stop(true) or 0")
+
+    neovim.sees("The server stopped")
+    neovim.stops_seeing("return a + b")
+    neovim.command("Assay restart")
+    neovim.until_attached()
+
+
+def test_a_missing_key_is_explained(neovim, root, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    neovim.open(story.project(root), "calc.py", with_plugin())
+
+    neovim.command("Assay pass")
+
+    neovim.sees("ANTHROPIC_API_KEY")
