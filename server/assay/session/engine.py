@@ -153,7 +153,7 @@ class Engine:
         await task.live.sync()
         if task.has_model and task.outcome in UNFINISHED:
             runner.set_to_work()
-        elif task.draft.hunks or task.draft.stale:
+        elif task.draft.hunks or task.draft.stale or (task.verdict and task.verdict.stale):
             # The last verdict may be from another environment, so it vouches for nothing now.
             task.draft_changed()
             watch.owe_recheck()

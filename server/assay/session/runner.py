@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 from assay.agent import prompts
 from assay.agent.commands import run_fixes
@@ -131,10 +132,13 @@ class Runner:
         return Done(self._bench.secrets.redact("\n\n".join([done.text, *news])), done.is_error)
 
     async def save(self) -> None:
+        await self._save(self.task)
+
+    async def _save(self, task: Task) -> None:
         if self._secrets is None or self.task.standard is None or self.taken:
             return
         try:
-            await self._keeper.save(self.task, self._secrets.seal)
+            await self._keeper.save(task, self._secrets.seal)
         except JournalTakenError:
             self.taken = True
             self.task.emit(EventKind.CHANGED)
@@ -211,13 +215,15 @@ class Runner:
             self.task.emit(EventKind.ENDED, ending.outcome)
 
     async def _end(self, ending: Ending) -> None:
+        """Whoever sees the outcome finds it in the journal, and the task no longer running."""
         if self._bench is not None:
             await self._bench.verifier.close()
         task = self.task
-        task.outcome, task.phase, task.activity = ending.outcome, Phase.REPORT, ""
-        task.reason = self._secrets.redact(ending.reason) if self._secrets else ending.reason
-        await self.save()
+        reason = self._secrets.redact(ending.reason) if self._secrets else ending.reason
         await asyncio.to_thread(prune, self.project.root)
+        await self._save(replace(task, outcome=ending.outcome, reason=reason, phase=Phase.REPORT))
+        task.outcome, task.reason, task.phase = ending.outcome, reason, Phase.REPORT
+        task.activity = ""
 
     async def _prepare(self, *, for_model: bool) -> Workbench:
         verifier = self._bench.verifier if self._bench else None
