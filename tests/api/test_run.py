@@ -22,7 +22,7 @@ def test_the_result_is_the_json_of_the_command_line(calc, assay, capfd):
     before = tree(calc)
     model = Scripted([read(), plan(), edit(BUG, WRONG), finish()], [finish()])
 
-    result = api.run("Fix add", root=calc, model=model)
+    result = api.run("Fix add", root=calc, model=model, targets="test_calc.Calc.test_add")
 
     assert (result.outcome, result.passed, result.evidence) == ("failed", False, None)
     (failure,) = result.checks[0].failures
@@ -90,6 +90,16 @@ def test_a_failing_endpoint_is_an_outcome_and_a_model_may_be_named(calc, hosted)
     result = api.run("Fix add", root=calc, model="another")
 
     assert (result.outcome, hosted.requests[0].body["model"]) == ("error", "another")
+
+
+def test_a_cost_limit_with_prices_from_the_settings(calc):
+    settings = {"prices": {"input": 1000, "output": 1000}}
+
+    result = api.run(
+        "Fix add", root=calc, model=Scripted([read()]), max_cost=0.01, settings=settings
+    )
+
+    assert (result.outcome, result.usage.cost > 0.01) == ("exhausted", True)
 
 
 def test_a_command_is_refused_for_want_of_anyone_to_ask(calc):

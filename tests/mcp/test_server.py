@@ -67,7 +67,7 @@ async def test_an_agent_gets_passed_only_once_its_fix_is_right(calc, assay, mode
 
         wrong = await agent(plan("Make add add"), edit(BUG, WRONG), finish("All tests pass."))
         assert (wrong["outcome"], wrong["is_error"]) == (None, False)
-        assert "Verdict: failed" in wrong["text"]
+        assert "Verdict: no_new_failures" in wrong["text"]
         assert "6 != 5" in wrong["text"]
 
         right = await agent(edit(WRONG, RIGHT), finish())

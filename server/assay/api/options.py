@@ -20,9 +20,9 @@ ModelFunction = Callable[..., Any]
 
 def settings_for(settings: Mapping[str, Any] | None, **named: object) -> dict[str, Any]:
     """Named options win over `settings`. Raises SetupError."""
-    given = validate_settings({} if settings is None else settings, "`settings`")
-    if "checks" in given:
+    if "checks" in validate_settings(settings or {}, "`settings`"):
         raise SetupError("`settings` cannot hold checks. Pass them as `checks`.")
+    given = {key: value for key, value in (settings or {}).items() if value is not None}
     # The approval mode that suits the user's editor must not decide whether a script runs.
     return {"approval": "hunks", **given, **validate_settings(named, "The options given")}
 

@@ -87,7 +87,7 @@ class Harness:
     async def _claim(self) -> Runner:
         """The task to work on, kept from other processes so that no call's work can be lost."""
         old = self.watch.runner
-        if not _is_applied(old.task):
+        if not (old.taken or _is_applied(old.task)):
             try:
                 old.claim()
             except JournalTakenError:
