@@ -27,6 +27,10 @@ class Change(NamedTuple):
     def growth(self) -> int:
         return (self.new_end - self.new_start) - (self.end - self.start)
 
+    @property
+    def size(self) -> int:
+        return (self.new_end - self.new_start) + (self.end - self.start)
+
 
 def diff(old: Sequence[str], new: Sequence[str], within: Change | None = None) -> list[Change]:
     """The changes from `old` to `new`, in order. All of them lie `within`, if that is given."""

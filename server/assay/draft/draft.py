@@ -8,7 +8,7 @@ from assay.draft.carve import carve
 from assay.draft.diff import Change
 from assay.draft.follow import Fates, follow
 from assay.draft.hunk import Hunk, Kind, Status, applied
-from assay.draft.lines import Lines, is_blank, unified
+from assay.draft.lines import Lines, is_blank, resplit, unified
 
 Texts = Mapping[str, Lines | None]
 """Text by path. None stands for no file."""
@@ -34,7 +34,8 @@ class FileDraft:
 
     @cached_property
     def text(self) -> Lines | None:
-        return applied(self.live, self.hunks)
+        text = applied(self.live, self.hunks)
+        return text and resplit(text)
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,11 @@ class Draft:
     def only(self, ids: Collection[str]) -> "Draft":
         return self.without({hunk.id for hunk in self.hunks}.difference(ids))
 
+    def revived(self, creation: Hunk) -> "Draft":
+        """With a stale creation on offer again."""
+        pending = replace(creation, status=Status.PENDING)
+        return self.without([creation.id])._with(creation.path, FileDraft(None, (pending,)))
+
     def marked(self, path: str, ids: Collection[str], status: Status) -> "Draft":
         file = self.files.get(path, FileDraft(None))
         hunks = tuple(replace(h, status=status) if h.id in ids else h for h in file.hunks)
@@ -159,16 +165,20 @@ class Draft:
         return replace(self, files=files)
 
 
+def _same_file(one: Lines, other: Lines) -> bool:
+    """Editors add or drop a last newline when they fill a new buffer."""
+    return "".join(unified(one)).rstrip("\n") == "".join(unified(other)).rstrip("\n")
+
+
 def _whole_file_fate(hunk: Hunk, now: Lines | None) -> Fates:
     if hunk.kind is Kind.DELETE:
         if now is None:
             return Fates(accepted=(hunk,))
-        same = unified(now) == unified(hunk.old)
+        same = _same_file(now, hunk.old)
         return Fates((replace(hunk, old=now),)) if same else Fates(stale=(hunk,))
     if now is None:
         return Fates((hunk,))
-    # Editors add or drop a last newline when they fill a new buffer.
-    if "".join(unified(now)).rstrip("\n") == "".join(unified(hunk.new)).rstrip("\n"):
+    if _same_file(now, hunk.new):
         return Fates(accepted=(hunk,))
     # An editor creates the file empty, and its text stays in a buffer until that is saved.
     if hunk.status is Status.APPLYING and is_blank(now):

@@ -25,12 +25,13 @@ class Fates:
 def follow(old: Lines, hunks: Sequence[Hunk], new: Lines, within: Change | None = None) -> Fates:
     """`within` bounds the difference, when the editor has said where it is."""
     before, after = unified(old), unified(new)
-    changes = diff(before, after, within)
+    changes = diff(before, after, within if within and _bounds(within, old, new) else None)
     accepted = _arrived(before, hunks, after, changes) if changes else []
     if accepted:
         hunks = _shifted_past(hunks, accepted)
         old = applied(old, accepted) or ()
-        changes = diff(unified(old), after)
+        # Line by line, so that the other hunks' line numbers hold even where a CR has met an LF.
+        changes = diff(with_ending(old, "\n"), after)
     kept, stale = [], []
     ends = [change.end for change in changes]
     shifts = [0, *accumulate(change.growth for change in changes)]
@@ -44,6 +45,13 @@ def follow(old: Lines, hunks: Sequence[Hunk], new: Lines, within: Change | None 
     return Fates(tuple(kept), tuple(accepted), tuple(stale))
 
 
+def _bounds(within: Change, old: Lines, new: Lines) -> bool:
+    """The editor speaks of its last text, and the hunks may not have caught up with that."""
+    start, end, new_start, new_end = within
+    inside = end <= len(old) and new_end <= len(new)
+    return inside and old[:start] == new[:new_start] and old[end:] == new[new_end:]
+
+
 def _arrived(old: Lines, hunks: Sequence[Hunk], new: Lines, changes: list[Change]) -> list[Hunk]:
     sent = [hunk for hunk in hunks if hunk.status is Status.APPLYING]
     # An exact explanation comes first: among repeated lines, a diff may align them otherwise.
@@ -51,6 +59,8 @@ def _arrived(old: Lines, hunks: Sequence[Hunk], new: Lines, changes: list[Change
         return sent
     if exact := _explaining(old, hunks, new, 0):
         return exact
+    if sent and _holds(unified(applied(old, sent) or ()), old, new, changes):
+        return sent
     arrived = []
     for region, near in _regions(hunks, changes):
         was, now = old[region.start : region.end], new[region.new_start : region.new_end]
@@ -61,6 +71,12 @@ def _arrived(old: Lines, hunks: Sequence[Hunk], new: Lines, changes: list[Change
             and _count(now, unified(hunk.new)) > _count(was, unified(hunk.new))
         ]
     return arrived
+
+
+def _holds(expected: Lines, old: Lines, new: Lines, changes: list[Change]) -> bool:
+    """Whether `expected` lies on the shortest way from `old` to `new`: an edit, and then typing."""
+    steps = [*diff(old, expected), *diff(expected, new)]
+    return sum(step.size for step in steps) <= sum(change.size for change in changes)
 
 
 def _explaining(old: Lines, hunks: Sequence[Hunk], new: Lines, offset: int) -> list[Hunk]:

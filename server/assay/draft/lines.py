@@ -10,6 +10,12 @@ def split_lines(text: str) -> Lines:
     return tuple(io.StringIO(text, newline="").readlines())
 
 
+def resplit(lines: Lines) -> Lines:
+    """The lines as an editor would count them, where a lone CR has come to stand before an LF."""
+    text = "".join(lines)
+    return split_lines(text) if "\r" in text else lines
+
+
 def body(line: str) -> str:
     return line.rstrip("\r\n")
 

@@ -29,6 +29,8 @@ class Documents:
         self.uris = uris
         self.buffers: dict[Path, Lines] = {}
         """Live text by real path, as the engine reads it."""
+        self.unseen: dict[Path, Lines] = {}
+        """What closed files should now hold, in buffers that the editor has not reported."""
         self._by_uri: dict[str, Document] = {}
         self._by_file: dict[Path, Document] = {}
 
@@ -60,6 +62,7 @@ class Documents:
             return None
         document = Document(item.uri, file, self.uris.root_of(file), item.version, ())
         self._by_uri[item.uri] = document
+        self.unseen.pop(file, None)
         self._set(document, split_lines(item.text))
         return document
 

@@ -45,7 +45,7 @@ class Editor:
         engine.editor_settings = EditorSettings(client.options)
         edits = Edits(client, documents)
         state = State(engine, documents, edits)
-        self._accepting = Accepting(client, edits)
+        self._accepting = Accepting(client, documents, edits)
         self._commands = Commands(client, engine, documents, state, self._accepting)
         self._publisher = Publisher(client, engine, documents, state)
         self.progress = Progress(client)

@@ -32,6 +32,10 @@ class Edits:
                 position.character += positions.width("\ufeff")
         return found
 
+    def is_made(self, file: Path) -> bool:
+        """Whether a new file is there and open already, and lacks only its text."""
+        return self._documents.at(file) is not None and file.exists()
+
     def workspace_edit(
         self, root: Path, hunks: Sequence[Hunk], confirm: str | None = None
     ) -> types.WorkspaceEdit:
@@ -46,14 +50,14 @@ class Edits:
             changes.append(types.RenameFile(old_uri=uri, new_uri=to, annotation_id=note))
         else:
             edits = self._text_edits(root, hunks, note)
-            if first.kind is Kind.CREATE:
+            if first.kind is Kind.CREATE and not self.is_made(root / first.path):
                 changes.append(types.CreateFile(uri=uri, annotation_id=note))
             elif not self._client.versions_edits:
                 return types.WorkspaceEdit(
                     changes={uri: [types.TextEdit(e.range, e.new_text) for e in edits]}
                 )
             document = self._documents.at(root / first.path)
-            version = document.version if document and first.kind is Kind.EDIT else None
+            version = document.version if document and not changes else None
             identity = types.OptionalVersionedTextDocumentIdentifier(uri=uri, version=version)
             changes.append(types.TextDocumentEdit(identity, edits))
         notes = (

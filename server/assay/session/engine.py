@@ -211,7 +211,7 @@ class Engine:
         for root, path in self._places(file):
             for watch in self._watching(root):
                 live = watch.runner.task.live
-                if path in live.draft.texts or path in live.undo.texts:
+                if live.concerns(path):
                     live.opened(path)
                     self._in_background(live.sync())
                 if watch.current or live.draft.hunks:

@@ -40,13 +40,16 @@ async def write(runner: Runner, hunks: Draft) -> None:
     """Write some of a task's hunks, or of those that undo it, to disk: all of them or none."""
     live = runner.task.live
     ids = {path: [hunk.id for hunk in file.hunks] for path, file in hunks.files.items()}
-    saved = await live.workspace.as_on_disk(hunks)
+    held = live.workspace.held(hunks.texts)
     with _claimed(runner):
         for path in ids:
             live.take_off(path, ids[path])
         try:
-            await asyncio.to_thread(write_to_disk, live.workspace.root, saved, dict(live.forms))
-            live.workspace.forget_buffers(hunks.texts)
+            saved = await live.workspace.as_on_disk(hunks)
+            root = live.workspace.root
+            found = await asyncio.to_thread(write_to_disk, root, saved, dict(live.forms))
+            live.forms |= found
+            live.workspace.forget_buffers(held)
             await live.sync()
         finally:
             for path in ids:

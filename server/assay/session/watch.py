@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
 from assay.agent import prompts
 from assay.agent.events import EventKind
+from assay.checks.verdict import Verdict
 from assay.draft.hunk import Hunk
 from assay.draft.patch import hunk_patch
 from assay.errors import AssayError
@@ -12,6 +14,7 @@ from assay.session.runner import Runner
 
 PAUSE_SECONDS = 0.75
 """How long the user must have stopped typing before anything is checked again."""
+_LOOK_SECONDS = 0.1
 
 
 class Watch:
@@ -24,6 +27,10 @@ class Watch:
         self._owed = False
         self._nudged = False
         self._waiting: asyncio.Task[None] | None = None
+        self._in_doubt = False
+        self._looking: asyncio.Task[None] | None = None
+        self._vouched: Verdict | None = None
+        """The last fresh verdict. It stands again if the draft is as it was by the next pause."""
         self._task.live.on_follow = self._followed
 
     @property
@@ -42,14 +49,20 @@ class Watch:
         return bool(waiting) and waiting.isdisjoint(hunk.id for hunk in self._task.draft.hunks)
 
     def owe_recheck(self) -> None:
-        self._owed = True
+        self._owed, self._vouched = True, None
         self.nudge()
 
     def nudge(self) -> None:
         """Look at the task again once the user pauses."""
-        self._nudged = True
-        if self._automatic and (self._waiting is None or self._waiting.done()):
+        self._nudged = self._in_doubt = True
+        if not self._automatic:
+            return
+        if self._waiting is None or self._waiting.done():
             self._waiting = asyncio.create_task(self._after_pause())
+        # A pause may be long in coming, and until then a verdict must not pass for fresh.
+        at_stake = self._task.checking or (self._task.verdict and not self._task.verdict.stale)
+        if at_stake and (self._looking is None or self._looking.done()):
+            self._looking = asyncio.create_task(self._look())
 
     async def refresh(self) -> None:
         """Catch up with the disk, and notice whether the verdict still belongs to the draft."""
@@ -57,6 +70,7 @@ class Watch:
         view = await task.live.view()
         verdict = task.verdict
         if verdict is not None and not verdict.stale and (self.current or task.draft.hunks):
+            self._vouched = verdict
             snapshot = await asyncio.to_thread(view.snapshot)
             if task.verdict is verdict and snapshot.fingerprint != verdict.fingerprint:
                 task.draft_changed()
@@ -68,9 +82,30 @@ class Watch:
 
     async def stop(self) -> None:
         self._automatic = False
-        if self._waiting is not None:
-            self._waiting.cancel()
-            await asyncio.wait([self._waiting])
+        for waiting in filter(None, (self._waiting, self._looking)):
+            waiting.cancel()
+            await asyncio.wait([waiting])
+
+    async def _look(self) -> None:
+        while self._in_doubt:
+            await self._task.live.quiet()
+            # A run that is ending may have taken its last look before the change.
+            if not self._task.checking:
+                self._in_doubt = False
+                await self.refresh()
+            await asyncio.sleep(_LOOK_SECONDS)
+
+    async def _reinstate(self) -> None:
+        """An editor's temporary file, or a slip that was undone, costs no verdict."""
+        task, vouched = self._task, self._vouched
+        if vouched is None or task.verdict != replace(vouched, stale=True):
+            return
+        self._vouched, verdict, revision = None, task.verdict, task.revision
+        snapshot = await asyncio.to_thread((await task.live.view()).snapshot)
+        at_rest = task.verdict is verdict and task.revision == revision and not self._nudged
+        if at_rest and snapshot.fingerprint == vouched.fingerprint:
+            task.verdict = self._vouched = vouched
+            task.emit(EventKind.CHANGED)
 
     async def _after_pause(self) -> None:
         while self._nudged:
@@ -79,6 +114,7 @@ class Watch:
             if self._nudged:
                 continue
             await self._task.live.quiet()
+            await self._reinstate()
             await self.refresh()
             await self.runner.save()
             try:

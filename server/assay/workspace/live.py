@@ -1,7 +1,7 @@
 """What the user has: a file's editor buffer if it is open, else the file on disk."""
 
 import asyncio
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from assay.draft.draft import Draft, Texts
@@ -50,6 +50,14 @@ class Workspace:
             return None
         return lines
 
+    def awaits_text(self, path: str) -> bool:
+        """Whether a file is open, and empty both there and on disk, as a new one is."""
+        lines = self.buffer(path)
+        try:
+            return lines is not None and is_blank(lines) and not (self.root / path).stat().st_size
+        except OSError:
+            return False
+
     def buffers(self) -> dict[str, Lines]:
         paths = (path for file in self._buffers if (path := self.relative(file)))
         return {path: lines for path in paths if (lines := self.buffer(path)) is not None}
@@ -74,16 +82,22 @@ class Workspace:
         buffers = {p: lines for p in draft.texts if (lines := self.buffer(p)) is not None}
         saved = await asyncio.to_thread(self._read_saved, buffers)
         for path, lines in buffers.items():
-            if unified(saved[path] or ()) != unified(lines) and not is_blank(lines):
+            on_disk = saved[path] or ()
+            if unified(on_disk) != unified(lines) and not (is_blank(lines) and is_blank(on_disk)):
                 raise AssayError(f"{path} has unsaved changes. Save it, then try again.")
             if path in draft.files:
                 draft = draft.follow(path, {path: saved[path]})[0]
         return draft
 
-    def forget_buffers(self, paths: Iterable[str]) -> None:
-        """These files were changed behind their buffers, so the disk is now what the user has."""
-        for path in paths:
-            self._buffers.pop(self.root / path, None)
+    def held(self, paths: Iterable[str]) -> dict[str, Lines | None]:
+        """What the editor holds of files that are about to be changed behind their buffers."""
+        return {path: self._buffers.get(self.root / path) for path in paths}
+
+    def forget_buffers(self, held: Mapping[str, Lines | None]) -> None:
+        """The disk is now what the user has, unless they have typed since `held` was taken."""
+        for path, lines in held.items():
+            if self._buffers.get(self.root / path) is lines:
+                self._buffers.pop(self.root / path, None)
 
     def _buffer_or(self, path: str, saved: Lines | None) -> Lines | None:
         lines = self.buffer(path)

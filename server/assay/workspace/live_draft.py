@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from assay.draft.diff import Change
-from assay.draft.draft import Draft, Texts
-from assay.draft.hunk import Hunk, Status
-from assay.draft.lines import Lines
+from assay.draft.diff import Change, diff
+from assay.draft.draft import Draft, FileDraft, Texts
+from assay.draft.hunk import Hunk, Kind, Status
+from assay.draft.lines import Lines, is_blank, unified
 from assay.workspace.content import Form
 from assay.workspace.live import Workspace
 from assay.workspace.view import View
@@ -23,6 +23,8 @@ class LiveDraft:
         """How to write a file that is not on disk: one that was deleted, or is a copy."""
         self.on_follow: Callable[[Sequence[Hunk], Sequence[Hunk]], None] = lambda *_: None
         """Told the accepted and the stale hunks whenever following live has changed anything."""
+        self.arrived: set[str] = set()
+        """The ids of the hunks that have been seen in live."""
         self._in_flight: dict[str, tuple[frozenset[str], asyncio.Event]] = {}
         self._followed = asyncio.Event()
 
@@ -55,13 +57,30 @@ class LiveDraft:
         if file is None and undo is None:
             return True
         before = self.draft.texts.get(path)
-        self._follow(path, {path: lines}, within)
+        self._follow(path, {path: self.workspace.buffer(path)}, within)
+        if path in self._in_flight:
+            return file is None or _changed_elsewhere(file, lines)
         return file is None or self.draft.texts.get(path, lines) != before
 
     def opened(self, path: str) -> None:
         """Follow a buffer that has just been opened, before any change to it is reported."""
-        if (lines := self.workspace.buffer(path)) is not None:
-            self.typed(path, lines, None)
+        if (lines := self.workspace.buffer(path)) is None:
+            return
+        # A client that applies a creation itself makes an empty file, and only then opens it.
+        for hunk in self.draft.stale:
+            is_free = hunk.path == path and path not in self.draft.texts
+            if is_free and hunk.kind is Kind.CREATE and self.workspace.awaits_text(path):
+                self.draft = self.draft.revived(hunk)
+                self.on_follow((), ())
+        self.typed(path, lines, None)
+        # What the editor said that it had applied out of sight is either here, or was not applied.
+        if (missing := self.applying(path)) and path not in self._in_flight:
+            self._mark(path, missing, Status.PENDING)
+
+    def applying(self, path: str) -> list[str]:
+        """The ids of a file's hunks that have been sent to the editor, and not seen."""
+        hunks = self.draft.hunks + self.undo.hunks
+        return [hunk.id for hunk in hunks if hunk.path == path and hunk.status is Status.APPLYING]
 
     async def view(self) -> View:
         await self.sync()
@@ -71,6 +90,10 @@ class LiveDraft:
         """Wait until no accept is in flight for `path`, or for any file."""
         while flights := [f for name, (_, f) in self._in_flight.items() if path in (name, None)]:
             await flights[0].wait()
+
+    def concerns(self, path: str) -> bool:
+        stale = any(hunk.path == path for hunk in self.draft.stale)
+        return stale or path in self.draft.texts or path in self.undo.texts
 
     def in_flight(self, path: str) -> bool:
         return path in self._in_flight
@@ -91,9 +114,9 @@ class LiveDraft:
         """Stop waiting for hunks that have not been seen, and give them `status`."""
         if path in self._in_flight and self._in_flight[path][0] == frozenset(ids):
             self._in_flight.pop(path)[1].set()
-            self._mark(path, ids, status)
             if (lines := self.workspace.buffer(path)) is not None:
                 self._follow(path, {path: lines})
+            self._mark(path, ids, status)
 
     def _mark(self, path: str, ids: Collection[str], status: Status) -> None:
         self.draft = self.draft.marked(path, ids, status)
@@ -105,8 +128,8 @@ class LiveDraft:
         accepted: tuple[Hunk, ...] = ()
         stale: tuple[Hunk, ...] = ()
         undone: tuple[Hunk, ...] = ()
-        if path in self._in_flight:
-            within = None
+        if self._is_half_way(path, live):
+            return
         if path in draft.files:
             draft, fates = draft.follow(path, live, within)
             accepted, stale = fates.accepted, fates.stale
@@ -124,8 +147,30 @@ class LiveDraft:
             seen.set()
         if draft is not self.draft or undo is not self.undo:
             self.draft, self.undo = draft, undo
+            self.arrived.update(hunk.id for hunk in accepted + undone)
             self._followed.set()
             self.on_follow(accepted, stale)
+
+    def _is_half_way(self, path: str, live: Texts) -> bool:
+        """Whether the editor has made or moved a file, and has yet to give it its text."""
+        file = self.draft.files.get(path)
+        if file is None:
+            return False
+        if file.hunks[0].kind is Kind.CREATE:
+            return self.workspace.awaits_text(path) and not is_blank(file.hunks[0].new)
+        # A move takes the saved text along, and unsaved text follows in the new buffer.
+        moved = live.get(file.destination) if file.destination else None
+        in_flight = path in self._in_flight and live[path] is None
+        return in_flight and moved is not None and unified(moved) != unified(file.live or ())
+
+
+def _changed_elsewhere(file: FileDraft, now: Lines) -> bool:
+    """Whether `now` has a change that is no step of an accept in flight."""
+    sent = [hunk for hunk in file.hunks if hunk.status is Status.APPLYING]
+    return not all(
+        any(change.start <= hunk.end and hunk.start <= change.end for hunk in sent)
+        for change in diff(unified(file.live or ()), unified(now))
+    )
 
 
 def _with_reverse(undo: Draft, accepted: Draft) -> Draft:
