@@ -41,13 +41,21 @@ class Editor(LanguageClient):
         self.asked = []
         self.choose = lambda message, titles: None
         self.on_edit = "apply"
-        """Or `lie` (say applied and do nothing) or `refuse`."""
+        """Or `lie` (say applied and do nothing), `refuse`, or a function of the edit to those."""
         self.progress_values = []
         self._changed = asyncio.Event()
         self._listen()
 
     async def start(
-        self, env=None, *, state=True, options=None, folders=None, encoding=None, command=None
+        self,
+        env=None,
+        *,
+        state=True,
+        options=None,
+        folders=None,
+        encoding=None,
+        command=None,
+        process_id=None,
     ):
         description = json.loads(
             (Path(__file__).parents[1] / "data" / "clients" / f"{self.client}.json").read_text()
@@ -56,7 +64,7 @@ class Editor(LanguageClient):
             description["capabilities"]["general"]["positionEncodings"] = [encoding]
         folders = [self.root] if folders is None else folders
         description |= {
-            "processId": os.getpid(),
+            "processId": process_id or os.getpid(),
             "rootUri": folders[0].as_uri() if folders else None,
             "workspaceFolders": [{"uri": each.as_uri(), "name": each.name} for each in folders],
             "initializationOptions": {"state": state, **(options or {})},
@@ -154,6 +162,10 @@ class Editor(LanguageClient):
         await self.do("accept", hunks=ids)
         await self.until(lambda: not {hunk["id"] for hunk in self.hunks} & set(ids))
 
+    def apply_itself(self, hunk):
+        """Apply the `edit` that came with a hunk, and send no command."""
+        self._make(_convert.structure(hunk["edit"], types.WorkspaceEdit))
+
     # What the user sees
 
     @property
@@ -241,9 +253,13 @@ class Editor(LanguageClient):
 
     def _apply(self, params):
         self.applied.append(params.edit)
-        if self.on_edit != "apply":
-            return types.ApplyWorkspaceEditResult(applied=self.on_edit == "lie")
-        for change in params.edit.document_changes:
+        manner = self.on_edit(params.edit) if callable(self.on_edit) else self.on_edit
+        if manner != "apply":
+            return types.ApplyWorkspaceEditResult(applied=manner == "lie")
+        return self._make(params.edit)
+
+    def _make(self, edit):
+        for change in edit.document_changes:
             if not isinstance(change, types.TextDocumentEdit):
                 assert self.client != "eglot", "Eglot cannot create, move or delete a file"
                 self._operate(change)
