@@ -83,7 +83,7 @@ def test_options_add_to_its_lists_and_replace_the_rest(load):
     ("content", "words"),
     [
         ("", "`objective` needs text"),
-        ("objective = “Go”", r"not valid TOML.*line 1"),
+        ("objective = “Go”", "line 1.*straight quotes"),
         ('objective = "Go"\n[[case]]\nfile = "a.py"', "Did you mean `cases`"),
         ('objective = "Go"\ncriteria = [1]', "`criteria` should be a string"),
         ('objective = "Go"\ncases = ["a.py::1", "a.py::1 ="]', "in case 2: .* not a Python"),
