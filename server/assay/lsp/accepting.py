@@ -55,6 +55,9 @@ class Accepting:
             hunks = _next_batch(live.draft, [hunk_id])
             if not hunks or not await self._is_known(live, hunks[0].path):
                 return
+            # Neovim asks only about text edits. It creates, moves and deletes files unasked.
+            if hunks[0].kind is not Kind.EDIT and self._client.name == "Neovim":
+                return
             if not await self._editor_can(live, hunks[0]):
                 return
             await live.sync()
