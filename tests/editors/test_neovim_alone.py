@@ -117,3 +117,27 @@ def test_confirm_review_uses_neovims_own_dialog(neovim, model, root, key, text, 
     task = neovim.task(lambda task: task["outcome"] and not task["hunks"])
     assert task["accepted"] == accepted
     assert neovim.text() == text
+
+
+def test_confirm_review_leaves_file_operations_to_the_menu(neovim, model, root):
+    """Neovim would carry these out without asking."""
+    before = projects.tree(
+        story.project(root, {"old.py": "OLD = 1\n", "unused.py": "UNUSED = 1\n"})
+    )
+    changes = finish(
+        call("delete_file", path="unused.py"),
+        call("move_file", path="old.py", to="moved.py"),
+        call("write_file", path="new.py", content="NEW = 1\n"),
+        FIX,
+    )
+    model.script(plan("calc.py", "old.py", "unused.py"), changes)
+    neovim.open(root, "calc.py", CONFIRM)
+    neovim.choose("make the checks pass")
+
+    assert "change calc.py" in neovim.sees("Apply all changes?")
+    assert projects.tree(root) == before
+    neovim.type("y")
+
+    task = neovim.task(lambda task: task["outcome"] and task["accepted"])
+    assert [hunk["kind"] for hunk in task["hunks"]] == ["create", "move", "delete"]
+    assert projects.tree(root) == before

@@ -93,14 +93,15 @@ def test_a_missing_server_is_explained(neovim, root):
 def test_a_server_that_dies_takes_its_hunks_along(neovim, model, root):
     story.project(root)
     model.script(plan("calc.py"), finish(FIX))
-    neovim.open(root, "calc.py", with_plugin())
+    # Neovim's own report of the exit is long enough to wait for Enter.
+    neovim.open(root, "calc.py", with_plugin("vim.o.messagesopt = 'wait:0,history:99'"))
     neovim.command("Assay pass")
     neovim.sees("Assay ✓ passed", "return a + b")
 
     neovim.lua("vim.lsp.get_clients({ name = 'assay' })[1]:stop(true) or 0")
 
-    neovim.sees("The server stopped")
     neovim.stops_seeing("return a + b")
+    assert "The server stopped" in neovim.lua("vim.fn.execute('messages')")
     neovim.command("Assay restart")
     neovim.until_attached()
 

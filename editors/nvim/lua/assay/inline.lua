@@ -37,7 +37,7 @@ end
 function M.lines(buffer, hunk)
   local row, last = M.row(buffer, hunk), api.nvim_buf_line_count(buffer)
   if hunk.kind ~= "edit" then
-    return 1, last
+    return 1, hunk.kind == "move" and 1 or last
   elseif height(hunk) == 0 then
     return math.min(math.max(row, 1), last), math.min(row + 1, last)
   end

@@ -12,6 +12,7 @@ local TITLES = { trust = "Trust", plan = "Plan", step = "Step", command = "Comma
 local LOOK = {
   wrap = true,
   linebreak = true,
+  statuscolumn = " ",
   conceallevel = 0,
   foldenable = false,
   winhighlight = "NormalFloat:Normal,FloatBorder:AssayRunning,FloatFooter:AssayRunning",

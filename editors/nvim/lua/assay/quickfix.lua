@@ -57,7 +57,7 @@ function M.open(what)
   end
   vim.fn.setqflist({}, " ", { title = vim.trim("Assay " .. what), items = items })
   listed = { id = vim.fn.getqflist({ id = 0 }).id, what = what, items = items }
-  vim.cmd("botright copen")
+  vim.cmd("botright copen " .. math.min(#items + 1, 10))
 end
 
 function M.refresh()
