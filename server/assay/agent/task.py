@@ -188,3 +188,7 @@ class Task:
 class Ending:
     outcome: Outcome
     reason: str
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> "Ending":
+        return cls(Outcome(verdict.status), verdict.reason)

@@ -64,8 +64,7 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
         return f"{told}\n{prompts.NEWS_FIRST}", None
     if _record_attempt(bench, verdict):
         return f"{told}\n{prompts.TRY_AGAIN}", None
-    outcome = Outcome(verdict.status)
-    return f"{told}\n{prompts.TASK_OVER.format(outcome=outcome)}", Ending(outcome, verdict.reason)
+    return f"{told}\n{prompts.TASK_OVER.format(outcome=verdict.status)}", Ending.of(verdict)
 
 
 def summarise(verdict: Verdict) -> str:

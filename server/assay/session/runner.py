@@ -14,7 +14,7 @@ from assay.agent.task import Ending, Outcome, Phase, Task
 from assay.agent.toolbox import Done, dispatch, flag_test_changes
 from assay.agent.verification import verify
 from assay.agent.workbench import Workbench
-from assay.checks.verdict import Verdict
+from assay.checks.verdict import Verdict, VerdictStatus
 from assay.config.settings import Settings
 from assay.errors import AssayError, SetupError
 from assay.models.connect import connect
@@ -95,14 +95,13 @@ class Runner:
             bench = self._bench or await self._prepare(for_model=False)
             try:
                 verdict = await verify(bench, fresh=fresh)
+                by_checks = task.outcome.from_checks if task.outcome else not task.has_model
+                if by_checks and not self.running:
+                    ending = await self._settled(bench, Ending.of(verdict))
+                    task.outcome, task.reason = ending.outcome, ending.reason
+                    task.phase = Phase.REPORT
             finally:
-                if not self.running:
-                    await bench.verifier.close()
-            if not self.running and (
-                task.outcome.from_checks if task.outcome else not task.has_model
-            ):
-                ending = await self._settled(bench, Ending(Outcome(verdict.status), verdict.reason))
-                task.outcome, task.reason, task.phase = ending.outcome, ending.reason, Phase.REPORT
+                await bench.verifier.close()
         await self.save()
         task.emit(EventKind.RECHECKED, verdict.reason)
 
@@ -243,6 +242,9 @@ class Runner:
         self._called_back = False
         self.task.enter(Phase.SURVEY)
         bench = await self._prepare(for_model=True)
+        if self.task.verdict is not None and self.task.verdict.status is not VerdictStatus.PASSED:
+            # The user may have mended the environment since, which no fingerprint shows.
+            bench.verifier.forget()
         async with AsyncExitStack() as stack:
             await self._start_checks(bench)
             model = self.order.model or await connect(bench.settings)
@@ -265,7 +267,7 @@ class Runner:
         await flag_test_changes(bench)
         self.task.enter(Phase.VERIFY)
         verdict = await verify(bench)
-        return await self._settled(bench, Ending(Outcome(verdict.status), verdict.reason))
+        return await self._settled(bench, Ending.of(verdict))
 
     async def _settled(self, bench: Workbench, ending: Ending) -> Ending:
         """With no editor to check again later, an outcome must not rest on a stale verdict."""
@@ -274,9 +276,9 @@ class Runner:
             return ending
         for _ in range(_MAX_RECHECKS):
             verdict = await verify(bench) if verdict.stale else verdict
-        if verdict.stale and Outcome(verdict.status) is Outcome.PASSED:
+        if verdict.stale and verdict.status is VerdictStatus.PASSED:
             return Ending(Outcome.UNVERIFIED, _KEPT_CHANGING)
-        return Ending(Outcome(verdict.status), verdict.reason)
+        return Ending.of(verdict)
 
 
 def _still_stands(old: Verdict | None, new: Verdict | None) -> bool:

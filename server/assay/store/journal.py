@@ -60,6 +60,10 @@ class Journal:
 
     def release(self) -> None:
         self._owner.release()
+        if self._seen is None and not self._owner.is_locked:
+            # A task that never began leaves nothing behind.
+            with suppress(OSError):
+                Path(self._owner.lock_file).unlink()
 
     def is_as_seen(self) -> bool:
         return self._seen == self._identity()
