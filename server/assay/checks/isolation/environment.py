@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import assay
 from assay.checks.isolation.command import Command
 
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
@@ -75,7 +74,7 @@ def _virtualenv(folders: list[Path]) -> Path | None:
 
 def _drop_own_package(env: dict[str, str], root: Path) -> None:
     """A launcher may have put Assay and its dependencies on PYTHONPATH."""
-    own = Path(assay.__file__).resolve().parent.parent
+    own = Path(__file__).resolve().parents[3]
     if "PYTHONPATH" in env and not own.is_relative_to(root):
         entries = env.pop("PYTHONPATH").split(os.pathsep)
         if kept := [each for each in entries if not each or Path(each).resolve() != own]:
