@@ -68,7 +68,9 @@ def test_from_the_palette_through_a_reject_with_a_reason_to_an_accept(vscode, mo
     code = vscode({"files.trimTrailingWhitespace": True})
 
     code.open("calc.py")
+    expect(code.line("def add")).to_be_visible()
     code.press("Shift+ArrowDown")
+    expect(code.page.locator(".statusbar")).to_contain_text("selected")
     code.run("Assay: New Task…")
     expect(code.quick_input).to_contain_text("calc.py, line 1")
     code.answer("Assay: New Task", "Make add add")
@@ -127,6 +129,7 @@ def test_keys_unsaved_text_stale_hunks_and_code_actions(vscode, model, root):
 
     code.press("Alt+j")
     expect(code.hunk("return a + b")).to_be_visible()
+    expect(code.cursor).to_be_focused()
     code.press("Control+.")
     code.page.locator(".action-widget").get_by_text("Accept this hunk").click(force=True)
     holds(root / "calc.py", FIXED)
@@ -135,6 +138,7 @@ def test_keys_unsaved_text_stale_hunks_and_code_actions(vscode, model, root):
 
     code.press("Alt+j")
     expect(code.hunk("ONE")).to_be_visible()
+    expect(code.cursor).to_be_focused()
     code.page.keyboard.type("my ")
     expect(code.hunk("ONE")).to_contain_text("Stale")
     expect(code.hunk("ONE").get_by_role("button", name="Accept")).to_have_count(0)
@@ -147,6 +151,7 @@ def test_keys_unsaved_text_stale_hunks_and_code_actions(vscode, model, root):
     code.press("Alt+m")
     model.script(finish(FIX))
     code.answer("Assay: Reject with a Reason", "Leave the last word")
+    until(lambda: len(model.requests) == 3, "the model to hear of it")
     expect(code.status).to_contain_text("passed · 1 to review")
     assert "Leave the last word" in model.requests[-1].last
 
@@ -224,6 +229,7 @@ def test_trusting_checks_editing_a_plan_and_running_a_command(vscode, model, roo
 
     code.review("this plan")
     expect(code.line("Mend the sum")).to_be_visible()
+    expect(code.cursor).to_be_focused()
     code.press("End")
     code.page.keyboard.type(" gently")
     code.editor.get_by_text("Approve the plan").click()
@@ -260,7 +266,6 @@ def test_workspace_trust_a_missing_server_a_stored_key_and_steps(
         "button", name="Trust", exact=True
     ).click()
     expect(code.status).to_contain_text("not installed")
-    code.press("Escape")
     program.symlink_to(shutil.which("assay"))
     click(code.notification("uv tool install"), "Try Again")
     code.run("Assay: Run the Checks")

@@ -27,6 +27,7 @@ QUIET_SETTINGS = {
     "json.schemaDownload.enable": False,
     "security.workspace.trust.startupPrompt": "never",
     "telemetry.telemetryLevel": "off",
+    "workbench.editor.useModal": "off",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
 }
@@ -82,15 +83,24 @@ def code_server(home, vsix, *flags):
     command += ["--auth", "none", "--bind-addr", "127.0.0.1:0", *flags]
     command += ["--disable-telemetry", "--disable-update-check", "--disable-proxy"]
     log = home / "code-server.log"
-    with log.open("w") as output:
-        process = psutil.Popen(command, stdout=output, **options)
+    started = re.compile(r"listening on (http://127\.0\.0\.1:\d+)|error timed out")
+    # On a busy machine, code-server gives up on its own child process after a few seconds.
+    for _ in range(3):
+        with log.open("w") as output, _process_tree(command, stdout=output, **options):
+            if address := until(lambda: started.search(log.read_text()), "code-server")[1]:
+                yield address
+                return
+    raise AssertionError(f"code-server did not start: {log.read_text()}")
+
+
+@contextmanager
+def _process_tree(command, **options):
+    process = psutil.Popen(command, **options)
     try:
-        listening = re.compile(r"listening on (http://127\.0\.0\.1:\d+)")
-        yield until(lambda: listening.search(log.read_text()), "code-server to listen")[1]
+        yield
     finally:
         # Ending the launcher alone would leave its children running.
-        tree = [*process.children(recursive=True), process]
-        for member in tree:
+        for member in [*process.children(recursive=True), process]:
             with suppress(psutil.NoSuchProcess):
                 member.kill()
         process.wait()

@@ -33,6 +33,7 @@ class Workbench:
         self.quick_input.locator("input").fill(name)
         self.pick(name)
         expect(self.tab).to_contain_text(name)
+        expect(self.cursor).to_be_focused()
 
     def pick(self, label):
         exact = re.compile(f"^{re.escape(label)}$")
