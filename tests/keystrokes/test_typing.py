@@ -91,6 +91,10 @@ async def test_typing_all_through_the_runs_does_not_starve_the_task(notes, endpo
 
 
 async def test_a_formatter_or_a_checkout_moves_the_hunks_whose_lines_survive(notes):
+    git(notes.root, "switch", "-qc", "other")
+    notes.file.write_text(TEXT.replace("top\n", "a\nb\nc\n"))
+    git(notes.root, "commit", "-qam", "Other")
+    git(notes.root, "checkout", "-q", "main")
     editor = await notes.reviewing(edit("extra", "more"), edit("top", "start"))
 
     editor.replace_all(NAME, f"header\n{TEXT}".replace("extra", "EXTRA").replace("\n", "\r\n"))
@@ -99,10 +103,6 @@ async def test_a_formatter_or_a_checkout_moves_the_hunks_whose_lines_survive(not
     assert editor.hunks[1]["new"] == "right\r\n"
 
     editor.close(NAME)
-    git(notes.root, "switch", "-qc", "other")
-    notes.file.write_text(TEXT.replace("top\n", "a\nb\nc\n"))
-    git(notes.root, "commit", "-qam", "Other")
-    git(notes.root, "checkout", "-q", "main")
     git(notes.root, "checkout", "-q", "other")
     await editor.status()
     assert [place for place in places(editor) if place[1] == "pending"] == [(4, "pending")]

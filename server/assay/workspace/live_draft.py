@@ -12,6 +12,9 @@ from assay.workspace.content import Form
 from assay.workspace.live import Workspace
 from assay.workspace.view import View
 
+_REWRITE_SECONDS = 0.05
+"""How long a file may be missing or empty while git or a formatter writes it anew."""
+
 
 class LiveDraft:
     def __init__(self, workspace: Workspace, tag: str) -> None:
@@ -38,11 +41,15 @@ class LiveDraft:
 
     async def sync(self) -> None:
         """Catch up with the disk, and with buffers that were opened or closed."""
+        waited = False
         while True:
             draft, undo = self.draft, self.undo
             live = await self.workspace.read_all(draft.texts.keys() | undo.texts.keys())
+            if not waited and (_has_vanished(draft, live) or _has_vanished(undo, live)):
+                waited = True
+                await asyncio.sleep(_REWRITE_SECONDS)
             # If another sync got in first, what this one read from disk may be older.
-            if draft is self.draft and undo is self.undo:
+            elif draft is self.draft and undo is self.undo:
                 break
         for path in draft.files:
             self._follow(path, live)
@@ -162,6 +169,10 @@ class LiveDraft:
         moved = live.get(file.destination) if file.destination else None
         in_flight = path in self._in_flight and live[path] is None
         return in_flight and moved is not None and unified(moved) != unified(file.live or ())
+
+
+def _has_vanished(draft: Draft, live: Texts) -> bool:
+    return any(file.live and not live[path] for path, file in draft.files.items())
 
 
 def _changed_elsewhere(file: FileDraft, now: Lines) -> bool:
