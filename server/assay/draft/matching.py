@@ -87,12 +87,13 @@ def _attempts(flat: str, rows: Sequence[str], old: str) -> Iterator[Iterator[_Pl
 
 def _occurrences(text: str, sought: str) -> Iterator[tuple[int, int, int]]:
     """The row, first column and last column of each occurrence, overlapping ones included."""
-    row = before = 0
+    row = before = margin = 0
+    _, broken, last_line = sought.rpartition("\n")
     at = text.find(sought)
     while at >= 0:
         row += text.count("\n", before, at)
-        end = at + len(sought)
-        yield row, at - text.rfind("\n", 0, at) - 1, end - text.rfind("\n", 0, end) - 1
+        margin = text.rfind("\n", before, at) + 1 or margin
+        yield row, at - margin, len(last_line) + (0 if broken else at - margin)
         before, at = at, text.find(sought, at + 1)
 
 
