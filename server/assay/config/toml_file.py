@@ -80,7 +80,7 @@ def _line_of(text: str, keys: tuple[Key, ...]) -> int | None:
     if name is None or not text:
         return None
     spelt = "[-_]".join(map(re.escape, name.split("_")))
-    mention = rf"""(?m)^(?:[^#\n]{{0,200}}?[\s\[.{{,"'])??{spelt}["']?[ \t]*[=.\]]"""
+    mention = rf"""(?m)^(?:[^#\n]{{0,200}}?[ \t\[.{{,"'])??{spelt}["']?[ \t]*[=.\]]"""
     starts = [found.start() for found in re.finditer(mention, text)][:_MAX_CANDIDATES]
     for start in reversed(starts):
         try:

@@ -26,7 +26,8 @@ class Pages:
     def __init__(self, client: Client, documents: Documents) -> None:
         self._client, self._documents = client, documents
         self._folder = (cache_folder() / "pages").resolve()
-        self._written: set[Path] = set()
+        self._written: dict[Path, int] = {}
+        """The hash of each page as it was shown."""
 
     def holds(self, file: Path) -> bool:
         return file.parent == self._folder
@@ -45,21 +46,23 @@ class Pages:
                 f"The page could not be written in {self._folder}: {error.strerror}. Make room "
                 "there, or set XDG_CACHE_HOME."
             ) from error
-        self._written.add(file)
+        self._written[file] = hash(text)
         if focus:
             self._client.later(self._open(file))
         return {"uri": file.as_uri(), "text": text}
 
     async def edited(self, name: str) -> str | None:
-        """A Markdown page as the user has it now, without its escapes, if it was ever shown."""
+        """A Markdown page without its escapes, if the user has changed it since it was shown."""
         file = self._folder / name
+        text = None
         if (lines := self._documents.buffers.get(file)) is not None:
-            return from_markdown("".join(lines))
-        with suppress(OSError):
-            if file in self._written:
+            text = "".join(lines)
+        elif file in self._written:
+            with suppress(OSError):
                 text = await asyncio.to_thread(file.read_text, "utf-8-sig", "replace")
-                return from_markdown(text)
-        return None
+        if text is None or hash(text) == self._written.get(file):
+            return None
+        return from_markdown(text)
 
     def close(self) -> None:
         for file in self._written:
