@@ -61,6 +61,7 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
     server.onDidChange(drawAll),
     window.onDidChangeVisibleTextEditors(drawEditors),
     window.onDidChangeActiveTextEditor(drawEditors),
+    window.onDidChangeActiveColorTheme(() => threads.recolour()),
     window.tabGroups.onDidChangeTabs(() => setContexts(server)),
     workspace.onDidChangeTextDocument(({ document }) => {
       if (document.uri.scheme === DRAFT) drawEditors();

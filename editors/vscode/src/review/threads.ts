@@ -42,6 +42,11 @@ export class Threads implements vscode.Disposable {
     this.drawn = next;
   }
 
+  /** A code block keeps the colours of the theme in which it was drawn. */
+  recolour(): void {
+    for (const { thread, place } of this.drawn.values()) thread.comments = [comment(place)];
+  }
+
   placeOf(thread: vscode.CommentThread): Place | undefined {
     return [...this.drawn.values()].find((drawn) => drawn.thread === thread)?.place;
   }
