@@ -270,7 +270,7 @@ def test_without_the_extra_it_says_how_to_install_it(root):
     )
 
     assert (done.returncode, done.stdout) == (2, "")
-    assert "pip install 'assay-lsp[mcp]'" in done.stderr
+    assert "uv tool install '.[mcp]'" in done.stderr
 
 
 @pytest.mark.parametrize(

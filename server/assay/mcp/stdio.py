@@ -41,8 +41,8 @@ def _require_sdk() -> None:
         import mcp.server.context  # noqa: F401
     except ImportError as error:
         raise SetupError(
-            f"`assay mcp` needs the MCP SDK, version 2 ({error}). Install Assay with its extra: "
-            "pip install 'assay-lsp[mcp]'"
+            f"`assay mcp` needs the MCP SDK, version 2 ({error}). In a clone of Assay, install it "
+            "with its extra: uv tool install '.[mcp]'"
         ) from error
 
 

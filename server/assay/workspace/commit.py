@@ -28,6 +28,8 @@ def commit(root: Path, undo: Draft, message: str, branch: str | None) -> str:
         private = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
         git(root, "read-tree", "HEAD" if _exists(root, "HEAD") else "--empty", env=private)
         committed = {path: _carried(root, path, undo, private) for path in undo.files}
+        if all(entry == _entry(root, path, private) for path, entry in committed.items()):
+            raise AssayError("The task's change is already committed, so there is nothing to do.")
         staged = {path: _carried(root, path, undo, {}) for path in undo.files}
         _stage(root, committed, private)
         Path(scratch, "message").write_text(message, "utf-8", "replace")
