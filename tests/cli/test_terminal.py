@@ -1,0 +1,87 @@
+"""Reviewing hunks and answering questions on a real terminal."""
+
+import os
+import select
+import subprocess
+
+import pytest
+
+from tests.support.calc import BUG, FIXED, SOURCE, calc_project, edit, finish, fix, plan, read
+from tests.support.cli import COMMAND
+
+pty = pytest.importorskip("pty")
+
+
+@pytest.fixture
+def terminal(root, endpoint):
+    """Runs Assay on a pseudo-terminal, typing each answer once its prompt has appeared."""
+
+    def converse(arguments, *dialogue, env=None):
+        ours, theirs = pty.openpty()
+        variables = {**os.environ, **endpoint.env("openai"), "TERM": "xterm", **(env or {})}
+        variables.pop("NO_COLOR", None)
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        process = subprocess.Popen([*COMMAND, *arguments], cwd=root, env=variables, **streams)
+        os.close(theirs)
+        screen, answered, waiting = "", 0, list(dialogue)
+        while select.select([ours], [], [], 120)[0] and (chunk := _read(ours)):
+            screen += chunk
+            if waiting and waiting[0][0] in screen[answered:]:
+                answered = len(screen)
+                os.write(ours, f"{waiting.pop(0)[1]}\n".encode())
+        os.close(ours)
+        assert not waiting, screen
+        return process.wait(), screen
+
+    return converse
+
+
+def _read(stream):
+    try:
+        return os.read(stream, 65536).decode(errors="replace")
+    except OSError:
+        return ""
+
+
+def test_hunks_are_reviewed_one_by_one_in_colour(root, endpoint, terminal):
+    calc_project(root)
+    endpoint.script([read(), plan(), edit(), edit("n * 2", "n + n"), finish()])
+
+    status, screen = terminal(
+        ["run", "Fix add"], ("Trust these", "y"), ("Accept?", "y"), ("Accept?", "n")
+    )
+
+    assert (status, (root / "calc.py").read_text()) == (0, FIXED)
+    assert f"\x1b[31m-    {BUG}" in screen
+    assert "The checks now say: passed" in screen
+
+
+def test_what_no_longer_passes_is_not_written_unasked(calc, endpoint, terminal):
+    endpoint.script([read(), plan(), edit(), edit("n * 2", "n + n"), finish()])
+
+    status, _ = terminal(["run", "Fix add"], ("Accept?", "n"), ("Accept?", "y"), ("anyway?", "n"))
+
+    assert (status, (calc / "calc.py").read_text()) == (1, SOURCE)
+
+
+def test_a_reason_sets_the_agent_to_work_again(calc, endpoint, terminal):
+    endpoint.script([read(), plan(), edit(new="return b + a"), finish()], [edit(), finish()])
+
+    status, _ = terminal(
+        ["run", "Fix add"], ("Accept?", "r"), ("Why?", "a first"), ("Accept?", "a")
+    )
+
+    assert (status, (calc / "calc.py").read_text()) == (0, FIXED)
+    assert "a first" in endpoint.requests[1].last
+
+
+def test_the_plan_can_be_edited_in_the_users_editor(calc, endpoint, terminal):
+    endpoint.script(fix(), [edit(), finish()])
+    editor = {"VISUAL": "echo '- [ ] And nothing else' >>"}
+
+    status, _ = terminal(
+        ["run", "Fix add", "--approval", "plan", "--apply"], ("plan?", "e"), env=editor
+    )
+
+    assert (status, (calc / "calc.py").read_text()) == (0, FIXED)
+    assert "- [ ] Fix add\n- [ ] And nothing else" in endpoint.requests[1].last
