@@ -12,6 +12,8 @@ from tests.support import programs, projects
 from tests.support.endpoint import call
 
 SETTINGS = Path(__file__).parents[2] / "editors" / "emacs" / "assay.el"
+TIDY = """(setq make-backup-files nil create-lockfiles nil
+  native-comp-jit-compilation nil native-comp-async-report-warnings-errors nil)"""
 
 
 class Emacs(Terminal):
@@ -20,10 +22,8 @@ class Emacs(Terminal):
         super().__init__()
 
     def open(self, root, file):
-        tidy = "(setq make-backup-files nil create-lockfiles nil native-comp-jit-compilation nil)"
-        self.start(
-            [self.program, "-Q", "-nw", "--eval", tidy, "-l", SETTINGS, file], root, columns=200
-        )
+        options = ["-Q", "-nw", f"--init-directory={self.sockets}", "--eval", TIDY]
+        self.start([self.program, *options, "-l", SETTINGS, file], root, columns=200)
         self.sees("(Python")
         self.run("assay")
         self.sees("[eglot:")
@@ -65,7 +65,9 @@ def test_trust_a_comment_a_reject_and_an_accept(emacs, model, root):
     emacs.choose("trust and run")
     emacs.sees("2 hunks to review")
     emacs.go_to_line(3)
-    emacs.sees("return b + a")
+    emacs.sees("proposes this change")
+    emacs.run("eldoc-doc-buffer")
+    emacs.sees("+    return b + a")
     emacs.choose("reject this hunk")
 
     new_file = call("write_file", path="new.py", content="NEW = 1\n")

@@ -36,8 +36,9 @@ def test_from_a_code_action_to_a_verified_and_accepted_edit(neovim, model, root)
     assert projects.tree(root) == before
     assert not story.passes_its_tests(root)
 
-    neovim.type("2G")
-    neovim.choose("accept")
+    neovim.type("2GK")
+    neovim.sees("+    return a + b")
+    neovim.choose("accept this hunk")
     assert neovim.task(lambda task: not task["hunks"])["outcome"] == "passed"
     neovim.command("write")
     neovim.file_becomes(root / "calc.py", FIXED)
