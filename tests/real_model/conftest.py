@@ -24,6 +24,8 @@ def llama(tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     options = f"--host 127.0.0.1 --port {port} --ctx-size 8192 --parallel 1 --seed 1"
+    # A build for any x86 processor is quick only at float32, which it hands to BLAS.
+    options += " --flash-attn off --cache-type-k f32 --cache-type-v f32"
     # Its threads spin while they wait for each other, which crawls on a busy machine.
     threads = max((os.cpu_count() or 1) // 2, 1)
     command = [program, "--model", model_file(), "--threads", str(threads), *options.split()]

@@ -40,9 +40,7 @@ def _convert(folder, file):
             # The hub's rotary embedding pairs a head's two halves; llama.cpp pairs neighbours.
             halves = weights.reshape(count, 2, -1, weights.shape[1])
             weights = halves.swapaxes(1, 2).reshape(weights.shape)
-        kind = gguf.GGMLQuantizationType["Q8_0" if weights.ndim == 2 else "F32"]
-        theirs = names.get_name(name, try_suffixes=[".weight"])
-        writer.add_tensor(theirs, gguf.quantize(weights, kind), raw_dtype=kind)
+        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), weights)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

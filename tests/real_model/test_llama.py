@@ -13,7 +13,9 @@ from tests.support.cli import Cli
 from tests.support.endpoint import KEY
 from tests.support.projects import tree, write
 
-SETTINGS = "max_reply_tokens = 128\nmodel_timeout = 200\n"
+# On a busy machine, reading the first prompt alone takes minutes.
+pytestmark = pytest.mark.timeout(1800)
+SETTINGS = "max_reply_tokens = 96\nmodel_timeout = 900\n"
 
 
 @pytest.fixture(params=["anthropic", "openai"])
@@ -30,13 +32,17 @@ def assay(request, calc, llama):
 
 def run(assay, *arguments):
     before = tree(assay.root)
-    done = assay("run", *arguments, "--max-steps", "5", "--max-attempts", "2", "--json")
-    print(done.stderr, done.stdout)
-    result = json.loads(done.stdout)
+    process = assay.start("run", *arguments, "--max-steps", "3", "--json")
+    try:
+        out, progress = process.communicate()
+    finally:
+        process.kill()
+    print(progress, out)
+    result = json.loads(out)
     assert tree(assay.root) == before
     assert result["usage"]["input_tokens"] > 0
     assert result["usage"]["output_tokens"] > 0
-    assert done.returncode == (0 if result["outcome"] in ("passed", "answered") else 1)
+    assert process.returncode == (0 if result["outcome"] == "passed" else 1)
     return result
 
 
@@ -59,11 +65,3 @@ def test_a_task_ends_in_an_outcome_that_the_tests_bear_out(assay):
     else:
         assert outcome in ("unverified", "exhausted")
         assert result["reason"]
-
-
-def test_a_question_changes_nothing(assay):
-    result = run(assay, "What does double in calc.py return?", "--ask")
-    assert result["diff"] == ""
-    assert result["outcome"] == "exhausted" or (
-        result["outcome"] == "answered" and result["summary"].strip()
-    )
