@@ -79,8 +79,9 @@ async def test_a_long_day_leaves_no_process_folder_descriptor_or_memory(
                 while strays(root, server) or os.listdir(temporary):  # noqa: PTH208
                     await asyncio.sleep(0.1)
             samples.append((server.memory_info().rss / 2**20, server.num_fds()))
+            print(number, samples[-1], flush=True)
 
-    print(dict(endings), [f"{memory:.1f} MiB, {fds} descriptors" for memory, fds in samples])
+    print(dict(endings))
     assert {outcome for outcome, _ in endings} == {"passed", "cancelled"}
     assert endings["passed", "mirror"] > 10
     # The server keeps its last 35 tasks, so it is full by the hundredth.

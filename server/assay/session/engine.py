@@ -268,7 +268,11 @@ class Engine:
         without = [watch for watch in ended if watch not in with_hunks]
         for watch in with_hunks[:-_KEPT_WITH_HUNKS] + without[:-_KEPT_WITHOUT]:
             del self._watches[watch.runner.task.id]
-            self._in_background(self._let_go(watch))
+            self._in_background(self._forget(watch))
+
+    async def _forget(self, watch: Watch) -> None:
+        await self._let_go(watch)
+        watch.runner.unlink()
 
     async def _let_go(self, watch: Watch) -> None:
         await watch.stop()

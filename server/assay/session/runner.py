@@ -171,6 +171,12 @@ class Runner:
             await self._bench.verifier.close()
         await self.save()
 
+    def unlink(self) -> None:
+        """Break a closed task's cycles, which hold its memory until a rare full collection."""
+        self._bench = self._work = None
+        self.task.listener = lambda _: None
+        self.task.live.on_follow = lambda *_: None
+
     def _reopen(self) -> None:
         task = self.task
         if task.outcome is not None:
