@@ -98,8 +98,11 @@ def conflicts(undo: Draft) -> str:
 
 
 async def undo_all(runner: Runner) -> list[str]:
+    recorded = runner.task.live.undo
     undo = await undoable(runner)
     if undo.stale:
+        # The conflict is not kept, so that undo works once the user has put those lines back.
+        runner.task.live.undo = recorded
         raise AssayError(f"{conflicts(undo)} Nothing was undone: reverse it by hand or with git.")
     runner.task.draft_changed()
     await write(runner, undo)
