@@ -39,8 +39,10 @@ def restored(real: Sequence[str], old: Sequence[str], new: Sequence[str]) -> lis
 
     The lines come without indentation and endings.
     """
+    if not new or list(real) == list(old):
+        return list(new)
     real_tokens, old_tokens, tokens = _tokens(real), _tokens(old), _tokens(new)
-    if not new or real_tokens == old_tokens or len(real_tokens) != len(old_tokens):
+    if len(real_tokens) != len(old_tokens):
         return list(new)
     last = Change(len(old_tokens), len(old_tokens), len(tokens), len(tokens))
     at = new_at = 0

@@ -124,7 +124,10 @@ def _trimmed(
     sought = "\n" * from_start + "\n".join(wanted) + "\n" * to_end
     for count, (row, start, end) in enumerate(_occurrences(text, sought)):
         if count == _MAX_CANDIDATES:
-            raise MatchError("`old` is too repetitive to place. Copy it from the file exactly.")
+            raise MatchError(
+                "`old` is too repetitive to place. Nothing was changed. Copy it from the file "
+                "exactly."
+            )
         row, start = (row, 0) if from_start else (row - 1, start)
         last = row + len(old) - 1
         if row < 0 or last >= len(rows):
