@@ -137,7 +137,8 @@ class _Menu:
         return {hunk.id for hunk in hunks} <= {hunk.id for _, hunk in found}
 
     def _new_tasks(self) -> Iterator[Offer]:
-        function = function_at(self._document.lines, self._start)
+        under_review = hunks_at(self._engine, self._document.file, self._start, self._end)
+        function = None if under_review else function_at(self._document.lines, self._start)
         if function is not None:
             name, where = (
                 f"{function.name} in {self._path}",
@@ -151,7 +152,7 @@ class _Menu:
             if not function.name.lower().startswith("test"):
                 argument = {"task": f"Write tests for {name}.", **where}
                 yield Offer(f"write tests for this ({function.name})", "start", argument, _REWRITE)
-        elif self._end - self._start > 1:
+        elif self._end - self._start > 1 and not under_review:
             task = f"Write tests for the selected code in {self._path}."
             argument = {"task": task, **self._place(self._start, self._end)}
             yield Offer("write tests for this", "start", argument, _REWRITE)

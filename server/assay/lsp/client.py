@@ -35,6 +35,9 @@ class Client:
         self.shows_progress = bool(window.work_done_progress)
         self.refreshes_lenses = bool(workspace.code_lens and workspace.code_lens.refresh_support)
         self.watches_files = bool(watching and watching.dynamic_registration)
+        hover = start.capabilities.text_document and start.capabilities.text_document.hover
+        formats = (hover and hover.content_format) or [types.MarkupKind.Markdown]
+        self.hover_format = types.MarkupKind(formats[0])
         self._errands: set[asyncio.Task[None]] = set()
 
     def say(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:

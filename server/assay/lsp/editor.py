@@ -103,7 +103,8 @@ class Editor:
 
     def hover(self, params: types.HoverParams) -> types.Hover | None:
         file = file_of(params.text_document.uri)
-        return None if file is None else marks.hover(self._engine, file, params.position.line)
+        line, kind = params.position.line, self._client.hover_format
+        return None if file is None else marks.hover(self._engine, file, line, kind)
 
     def lenses(self, params: types.CodeLensParams) -> list[types.CodeLens]:
         file = file_of(params.text_document.uri)

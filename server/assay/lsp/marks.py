@@ -73,16 +73,17 @@ def diagnostics(engine: Engine, documents: Documents) -> dict[Path, list[types.D
     return found
 
 
-def hover(engine: Engine, file: Path, line: int) -> types.Hover | None:
+def hover(engine: Engine, file: Path, line: int, kind: types.MarkupKind) -> types.Hover | None:
+    markdown = kind is types.MarkupKind.Markdown
+    prose = markdown_text if markdown else printable
     parts = []
     for task, hunk in hunks_at(engine, file, line, line + 1):
-        parts.append(f"**Assay** proposes this change: {markdown_text(_standing(task, hunk))}")
-        parts.append(fenced(hunk_patch(hunk)[:_HOVER_CHARS], "diff"))
+        patch = hunk_patch(hunk)[:_HOVER_CHARS]
+        parts.append(prose(f"Assay proposes this change: {_standing(task, hunk)}"))
+        parts.append(fenced(patch, "diff") if markdown else printable(patch).rstrip("\n"))
         if task.verdict is not None and not task.verdict.stale:
-            parts.append(markdown_text(one_line(task.verdict.reason, 400)))
-    if not parts:
-        return None
-    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, "\n\n".join(parts)))
+            parts.append(prose(one_line(task.verdict.reason, 400)))
+    return types.Hover(types.MarkupContent(kind, "\n\n".join(parts))) if parts else None
 
 
 def lenses(engine: Engine, file: Path) -> Iterator[types.CodeLens]:
