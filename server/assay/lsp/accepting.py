@@ -203,7 +203,8 @@ class Accepting:
             )
         if workspace.buffer(hunk.path) is not None:
             return True
-        form = await asyncio.to_thread(form_of, file, hunk.path) or Form()
+        earlier = live.forms.get(hunk.path)
+        form = await asyncio.to_thread(form_of, file, hunk.path, earlier) or Form()
         endings = {ending(line) for line in await workspace.read(hunk.path) or ()} - {""}
         safe = endings <= {"\n"} or (endings == {"\r\n"} and client.states_line_endings)
         return safe and form.encoding.name == "utf-8"
