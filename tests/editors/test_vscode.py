@@ -266,6 +266,7 @@ def test_workspace_trust_a_missing_server_a_stored_key_and_steps(
         "button", name="Trust", exact=True
     ).click()
     expect(code.status).to_contain_text("not installed")
+    code.page.get_by_role("button", name="Close Modal Editor").click()
     program.symlink_to(shutil.which("assay"))
     click(code.notification("uv tool install"), "Try Again")
     code.run("Assay: Run the Checks")
