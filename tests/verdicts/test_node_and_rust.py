@@ -59,6 +59,14 @@ async def test_rust(each_method):
     assert (honest.status, honest.evidence) == ("passed", "red_to_green")
 
 
+async def test_a_crate_that_still_does_not_build_has_failed(task):
+    programs.need("cargo")
+    task.start(RUST.replace("a - b", "a - c"), CARGO)
+    verdict = await outcome_of(task, LIB, "pub fn", "/// Adds.\npub fn")
+    assert verdict.status == "failed"
+    assert verdict.reason.startswith("No test could run.")
+
+
 async def test_rust_code_that_differs_under_test_is_not_believed(task):
     programs.need("cargo")
     task.start(RUST, CARGO)

@@ -59,8 +59,10 @@ def is_blind(run: Run) -> bool:
 
 
 def loaded_nothing(run: Run) -> bool:
-    """Whether all that a test runner reported is files that it could not load."""
-    return 0 < run.ran == sum(map(did_not_load, run.result.failures))
+    """Whether all that a test runner reported is files that it could not load or build."""
+    if not run.ran:
+        return run.is_test_runner and not run.passed
+    return run.ran == sum(map(did_not_load, run.result.failures))
 
 
 def did_not_load(failure: Failure) -> bool:

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from pathlib import Path
 
 from assay.checks.isolation.command import CommandNotFoundError, Execution
@@ -61,7 +62,7 @@ async def _execute(isolation: Isolation, check: Check, snapshot: Snapshot) -> Ru
             )
             return Run(result, opaque=True, missing=error)
         results = await asyncio.to_thread(reader.read, execution)
-    return concluded(check.name, execution, results)
+    return replace(concluded(check.name, execution, results), is_test_runner=reader.is_test_runner)
 
 
 @contextlib.asynccontextmanager

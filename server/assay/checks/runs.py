@@ -29,6 +29,8 @@ class Run:
     """The command's program was not found."""
     complaints: tuple[str, ...] = ()
     """Lines that speak of trouble and belong to no report that could be read."""
+    is_test_runner: bool = False
+    """The command plainly is one, so its findings are a build that failed and not a linter's."""
 
     @property
     def passed(self) -> bool:

@@ -33,6 +33,11 @@ class Reader:
         self._probing = install_probes(check, scratch)
         self._transcript = Transcript(scratch / "transcript")
 
+    @property
+    def is_test_runner(self) -> bool:
+        """Whether the command plainly is one, and nothing else."""
+        return self._probing.runner is not None
+
     def command(self) -> Command:
         check = self._check
         return Command(
