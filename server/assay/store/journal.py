@@ -38,7 +38,8 @@ class Journal:
         self._task = task
         self.file = _folder(root) / f"{task}.jsonl"
         self._owner = FileLock(self.file.with_suffix(".lock"), mode=0o600, thread_local=False)
-        self._writing = threading.Lock()
+        self._writing = threading.RLock()
+        """Also held to claim and release, or a write in a thread would pass for another process."""
         self._values: dict[str, Any] = {}
         self._seen: tuple[int, int] | None = None
         self._rewrite_at = 0
@@ -47,26 +48,30 @@ class Journal:
         """Keep other processes from the task until `release`, or until this one dies."""
         make_private(self.file.parent)
         try:
-            self._owner.acquire(blocking=False)
+            with self._writing:
+                self._owner.acquire(blocking=False)
         except Timeout as error:
             raise JournalTakenError(
                 f"Task {self._task} is running in another Assay process. Wait, or cancel it there."
             ) from error
         if not self.is_as_seen():
-            self._owner.release()
+            with self._writing:
+                self._owner.release()
             raise JournalTakenError(
                 f"Another Assay process has changed task {self._task}. Resume it to load it again."
             )
 
     def release(self) -> None:
-        self._owner.release()
+        with self._writing:
+            self._owner.release()
         if self._seen is None and not self._owner.is_locked:
             # A task that never began leaves nothing behind.
             with suppress(OSError):
                 Path(self._owner.lock_file).unlink()
 
     def is_as_seen(self) -> bool:
-        return self._seen == self._identity()
+        with self._writing:
+            return self._seen == self._identity()
 
     def read(self) -> dict[str, Any]:
         try:
