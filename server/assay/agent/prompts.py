@@ -233,6 +233,9 @@ def verdict(found: Verdict, room: int) -> str:
 
 def _account(check: CheckResult, room: int) -> str:
     failures = sorted(check.failures, key=lambda failure: failure.preexisting)[:_MAX_FAILURES]
+    if len(check.output) > room and [failure.id for failure in failures] == [check.name]:
+        # Nothing was read from this output, and the cause may be at either end of it.
+        return f"{cut(_failure(failures[0]), room // 4)}\n\nOutput:\n{cut(check.output, room // 2)}"
     each = room // max(len(failures), 1)
     parts = [cut(_failure(failure), each) for failure in failures]
     if len(check.failures) > len(failures):
