@@ -40,6 +40,7 @@ class Desk:
         self.plain = random.random() < 0.3
         """Like Eglot: no file operations, and silent about buffers that nobody has visited."""
         self.honest = False
+        """The user's hands are off the keyboard, and the editor applies what it is sent."""
         self.expendable = set()
         """The user's marks that an accepted hunk was shown to remove."""
         self.state, self.messages = {"tasks": []}, []
@@ -197,7 +198,8 @@ class Desk:
             paths = [self._paths[change.uri]]
         # LSP cannot guard a change that has no version against one that crosses it on the wire.
         now = asyncio.get_running_loop().time()
-        if any(now - self._touched.get(path, -1) < _RACE_SECONDS for path in paths):
+        crossed = any(now - self._touched.get(path, -1) < _RACE_SECONDS for path in paths)
+        if crossed and not self.honest:
             return False
         return (
             isinstance(change, types.TextDocumentEdit | types.CreateFile) or paths[0] in self.disk

@@ -60,7 +60,7 @@ async def write(runner: Runner, hunks: Draft) -> None:
 async def apply_all(runner: Runner) -> int:
     """Write every pending hunk to disk, if the files are as the task last saw them."""
     task = runner.task
-    tested = task.draft
+    tested, undo, accepted = task.draft, task.live.undo, task.accepted
     await task.live.sync()
     changed = [hunk.path for hunk in task.draft.stale if hunk not in tested.stale]
     changed += [
@@ -69,6 +69,8 @@ async def apply_all(runner: Runner) -> int:
         if p not in tested.files or f.text != tested.files[p].text
     ]
     if changed:
+        # Were the moved hunks kept, asking a second time would write them unchecked.
+        task.live.draft, task.live.undo, task.accepted = tested, undo, accepted
         raise AssayError(
             f"Nothing was written: {', '.join(sorted(set(changed)))} changed after the task last "
             f"looked. `assay resume {task.id} --apply` moves the hunks and checks them again."

@@ -1,0 +1,23 @@
+"""A refusal to write leaves the task as it was."""
+
+import pytest
+
+from assay.agent.task import Brief
+from assay.errors import AssayError
+from assay.session import review
+from assay.session.engine import Engine
+from assay.session.order import Order
+
+
+async def test_asking_twice_does_not_write_hunks_onto_a_changed_file(root):
+    engine = Engine(lambda _: None)
+    runner = engine.create(root, Order(Brief("Renew"))).runner
+    runner.task.live.draft = runner.task.draft.write("a.txt", ("old\n",), ("new\n",))
+    (root / "a.txt").write_text("mine\nold\n")
+
+    for _ in range(2):
+        with pytest.raises(AssayError, match="Nothing was written"):
+            await review.apply_all(runner)
+    await engine.close()
+
+    assert (root / "a.txt").read_text() == "mine\nold\n"
