@@ -24,7 +24,7 @@ _COMPLAINT = re.compile(
     r"|differs?|denied|missing|not found|would reformat|style issues)\b",
     re.I,
 )
-_COUNT_OF_FINDINGS = re.compile(r"Found \d+ errors?|✖ \d+ problems?|Errors +Files$")
+_KNOWN_TOTAL = re.compile(r"Found \d+ errors?|✖ \d+ problems?|Errors +Files$|[#ℹ] fail \d+$")
 _KEPT_COMPLAINTS = 2000
 
 
@@ -56,5 +56,5 @@ def read_output(output: Iterable[str], tally: Tally, runner: str | None, failed:
 def _note_complaint(line: str, tally: Tally) -> None:
     """A command that runs several tools can fail in one whose output has no reader."""
     has_room = len(tally.complaints) < _KEPT_COMPLAINTS
-    if has_room and _COMPLAINT.search(line) and not _COUNT_OF_FINDINGS.match(line):
+    if has_room and _COMPLAINT.search(line) and not _KNOWN_TOTAL.match(line):
         tally.complaints.append(line.strip())
