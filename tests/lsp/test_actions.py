@@ -139,7 +139,7 @@ async def test_checks_run_on_save_and_a_newer_run_replaces_an_older(calc, launch
 
 
 async def test_a_fix_command_proposes_hunks_with_no_model(calc, endpoint, launch):
-    lint = '[[checks]]\nname = "lint"\nrun = "ruff check --select F"\nfix = "ruff check --select F --fix"\n'
+    lint = '[[checks]]\nrun = "ruff check --select F"\nfix = "ruff check --select F --fix"\n'
     write(calc, {"assay.toml": lint})
     editor = await launch(env={"ASSAY_PROVIDER": "anthropic"})
     editor.open("calc.py")

@@ -73,7 +73,10 @@ async def _rules(bench: Workbench) -> str:
         except AssayError:
             return None
 
-    name, text = await asyncio.to_thread(read_rules, read) or ("", "")
+    found = await asyncio.to_thread(read_rules, read)
+    if found is None:
+        return ""
+    name, text = found
     return section("rules", prompts.cut(bench.secrets.redact(text), bench.room), name=name)
 
 

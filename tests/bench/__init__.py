@@ -1,0 +1,1 @@
+"""Assay measured beside its peers. `docs/performance.md` gives the method and the figures."""

@@ -1,0 +1,115 @@
+"""Installing the tools and building the projects, once, outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from tests.support import calc
+from tests.support.projects import commit_all, write
+
+HOME = platformdirs.user_cache_path("assay-bench")
+CHECKOUT = Path(__file__).parents[2]
+PACKAGES = {
+    "aider": ["aider-chat==0.86.2"],
+    "mini": ["mini-swe-agent==2.4.6"],
+    "projects": ["pytest", "asgiref", "sqlparse"],
+}
+LARGE_FILES = 70_000
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    file: str
+    bug: str
+    fix: str
+    check: str
+
+    @property
+    def root(self):
+        return HOME / self.name
+
+
+_ADD = ("calc.py", f"    {calc.BUG}", f"    {calc.RIGHT}", "python -m pytest -q test_calc.py")
+TINY, LARGE = Project("tiny", *_ADD), Project("large", *_ADD)
+DJANGO = Project(
+    "django",
+    "django/utils/text.py",
+    "    return x[0].lower() + x[1:]",
+    "    return x[0].upper() + x[1:]",
+    "PYTHONPATH=. python tests/runtests.py --parallel 1 utils_tests.test_text",
+)
+
+
+def program(tool, name):
+    return str(HOME / "envs" / tool / "bin" / name)
+
+
+def installed_bytes(tool):
+    files = (file for file in (HOME / "envs" / tool).rglob("*") if file.suffix != ".pyc")
+    return sum(file.lstat().st_size for file in files if not file.is_dir())
+
+
+def environment(**extra):
+    """Nothing of the developer's: no keys, no settings, and bytecode kept as it is for users."""
+    (HOME / "user").mkdir(exist_ok=True)
+    path = f"{HOME / 'envs/projects/bin'}{os.pathsep}{os.environ['PATH']}"
+    return {"PATH": path, "HOME": str(HOME / "user"), "LANG": "C.UTF-8", "TERM": "dumb", **extra}
+
+
+def prepare():
+    for tool, packages in PACKAGES.items():
+        _once(HOME / "envs" / tool, lambda env, packages=packages: _install(env, packages))
+    _install(HOME / "envs" / "assay", ["--reinstall-package", "assay-lsp", str(CHECKOUT)])
+    _once(TINY.root, lambda root: commit_all(write(root, _calc_files())))
+    _once(DJANGO.root, _django)
+    _once(LARGE.root, _large)
+
+
+def _once(folder, build):
+    done = folder.with_name(f"{folder.name}.done")
+    if not done.exists():
+        print(f"Preparing {folder.name}", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        build(folder)
+        done.touch()
+
+
+def _install(env, packages):
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "venv", "--allow-existing", "--python", sys.executable, env], check=True)
+    subprocess.run([*uv, "pip", "install", "--python", env, *packages], check=True)
+
+
+def _calc_files():
+    return {
+        "calc.py": calc.SOURCE,
+        "test_calc.py": calc.TESTS,
+        ".gitignore": "__pycache__/\n.aider*\n",
+    }
+
+
+def _django(root):
+    download = ["download", "--quiet", "--no-deps", "--no-binary", "django", "django==5.2"]
+    subprocess.run([sys.executable, "-m", "pip", *download, "--dest", HOME], check=True)
+    with tarfile.open(next(HOME.glob("[dD]jango-5.2.tar.gz"))) as archive:
+        archive.extractall(HOME / "unpacked", filter="data")
+    next((HOME / "unpacked").iterdir()).rename(root)
+    source = root / DJANGO.file
+    source.write_text(source.read_text().replace(DJANGO.fix, DJANGO.bug))
+    commit_all(write(root, {".gitignore": "__pycache__/\n.aider*\n"}))
+
+
+def _large(root):
+    modules = {
+        f"src/area{n // 2000}/part{n // 50 % 40}/module{n}.py": f"def step{n}(x):\n    return {n}\n"
+        for n in range(LARGE_FILES)
+    }
+    commit_all(write(root, modules | _calc_files()))
