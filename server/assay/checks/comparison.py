@@ -7,7 +7,7 @@ from dataclasses import replace
 from assay.checks.ids import family, has_part, is_file, is_under
 from assay.checks.runs import Run
 from assay.checks.verdict import CheckResult, Failure, TestStatus
-from assay.checks.wording import counted
+from assay.plain import count
 
 
 def marked(after: Run, before: Run | None) -> CheckResult:
@@ -80,7 +80,7 @@ def lost(before: Run, after: Run) -> list[str]:
     if before.unnamed_passes or after.unnamed_passes:
         fewer = before.ran - after.ran
         skipped = [test for test in gone if test in now]
-        return skipped or ([counted(fewer, "unnamed test")] if fewer > 0 else [])
+        return skipped or ([count(fewer, "unnamed test")] if fewer > 0 else [])
     spare = _families(after)
     spare.subtract(_families(before))
     return [

@@ -1,15 +1,13 @@
 """Calling a task's evaluator as a check."""
 
 import asyncio
-import inspect
 import os
-import threading
 import time
 import traceback
 from collections.abc import Iterable
-from concurrent.futures import Future
 from pathlib import Path
 
+from assay.callbacks import call_back
 from assay.checks.evaluator import DraftFiles, Evaluator, as_evaluation
 from assay.checks.runs import Job, Run
 from assay.checks.verdict import CheckResult, CheckStatus, Failure
@@ -25,7 +23,7 @@ def evaluator_job(evaluator: Evaluator, changed: Iterable[str]) -> Job:
         files = await asyncio.to_thread(_files, snapshot, changed)
         score = None
         try:
-            evaluation = as_evaluation(await _call(evaluator, files))
+            evaluation = as_evaluation(await call_back(evaluator, files))
         except (Exception, SystemExit) as error:
             passed, output = False, traceback.format_exc()
             failure = Failure(NAME, f"The evaluator gave no answer: {error!r}", detail=output)
@@ -45,24 +43,6 @@ def evaluator_job(evaluator: Evaluator, changed: Iterable[str]) -> Job:
         return Run(result)
 
     return Job(NAME, execute)
-
-
-async def _call(evaluator: Evaluator, files: DraftFiles) -> object:
-    outcome: Future[tuple[object, BaseException | None]] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            outcome.set_result((evaluator(files), None))
-        except BaseException as error:
-            outcome.set_result((None, error))
-
-    # A thread cannot be cancelled, and one from the loop's pool would hold up the exit.
-    threading.Thread(target=work, name="assay-evaluator", daemon=True).start()
-    answer, error = await asyncio.wrap_future(outcome)
-    if error:
-        raise error
-    return await answer if inspect.isawaitable(answer) else answer
 
 
 def _files(snapshot: Snapshot, changed: Iterable[str]) -> DraftFiles:

@@ -16,8 +16,8 @@ from assay.checks.results.reader import Reader
 from assay.checks.results.results import Results
 from assay.checks.runs import Job, Run
 from assay.checks.verdict import CheckResult, CheckStatus, Failure, TestStatus
-from assay.checks.wording import counted
 from assay.config.settings import Check
+from assay.plain import count
 from assay.workspace.snapshot import Snapshot
 
 _DETAIL_CHARS = 4000
@@ -127,7 +127,7 @@ def _summary(results: Results, failures: int) -> str:
     counts = Counter(results.tests.values())
     counts[TestStatus.PASSED] += results.unnamed_passes
     if not counts.total():
-        return counted(failures, "problem") if failures else "passed"
+        return count(failures, "problem") if failures else "passed"
     counts[TestStatus.FAILED] = failures
     order = (TestStatus.FAILED, TestStatus.PASSED, TestStatus.SKIPPED)
     return ", ".join(f"{counts[status]} {status}" for status in order if counts[status])

@@ -16,7 +16,8 @@ from assay.checks.runs import Run
 from assay.checks.targets import shortfall
 from assay.checks.trial import Trial
 from assay.checks.verdict import CheckResult, Evidence, Verdict, VerdictStatus
-from assay.checks.wording import counted, listed
+from assay.checks.wording import listed
+from assay.plain import count
 
 _NO_CHECKS = "There are no checks. Name one in assay.toml, or give a check or a case with the task."
 
@@ -81,7 +82,7 @@ def _against_baseline(trial: Trial) -> Verdict:
         if sign := unread_failure(run, before.get(job)):
             reason = f"{job.name} seems to fail in a new way: {sign}. {verdict.reason}{old}"
             return replace(verdict, reason=reason)
-    reason = f"No new failures, and {counted(mended, 'old failure')} fixed.{old}"
+    reason = f"No new failures, and {count(mended, 'old failure')} fixed.{old}"
     return replace(verdict, status=VerdictStatus.NO_NEW_FAILURES, reason=reason)
 
 

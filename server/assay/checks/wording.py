@@ -1,12 +1,8 @@
-"""Lists and counts, as verdicts spell them."""
+"""Lists, as verdicts spell them."""
 
 from collections.abc import Iterable
 
 _MAX_NAMED = 5
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(names: Iterable[str]) -> str:

@@ -1,14 +1,12 @@
 """The user's own function as a model."""
 
-import asyncio
 import inspect
 import json
-import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
 
+from assay.callbacks import call_back
 from assay.models.calls import read_object
 from assay.models.chat_format import split_thinking, write_messages
 from assay.models.conversation import ModelError, Reply, Request, Stop
@@ -43,9 +41,7 @@ class FunctionModel:
         else:
             arguments = (write_messages(request), openai_tools(request.tools))
         try:
-            result = await _in_daemon_thread(self._function, arguments)
-            if inspect.isawaitable(result):
-                result = await result
+            result = await call_back(self._function, *arguments)
         except Exception as error:
             raise ModelError(f"The model function raised {error!r}.") from error
         items = result if isinstance(result, list | tuple) else [result]
@@ -64,24 +60,6 @@ def _takes_prompt(function: Callable[..., Any]) -> bool:
         return False
     kinds = {parameter.kind for parameter in signature.parameters.values()}
     return "tools" not in signature.parameters and inspect.Parameter.VAR_POSITIONAL not in kinds
-
-
-async def _in_daemon_thread(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    """An executor's thread would keep the process alive after a cancel."""
-    future: Future[Any] = Future()
-
-    def run() -> None:
-        if not future.set_running_or_notify_cancel():
-            return
-        try:
-            future.set_result(function(*arguments))
-        except BaseException as error:
-            # A spent iterator's StopIteration, or SystemExit, must not travel through the loop.
-            is_plain = isinstance(error, Exception) and not isinstance(error, StopIteration)
-            future.set_exception(error if is_plain else RuntimeError(repr(error)))
-
-    threading.Thread(target=run, name="assay-model", daemon=True).start()
-    return await asyncio.wrap_future(future)
 
 
 def _read(item: object, request: Request) -> Reply:

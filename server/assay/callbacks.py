@@ -1,0 +1,28 @@
+"""Calling a function of the user's, such as a model or an evaluator."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+
+async def call_back(function: Callable[..., Any], *arguments: object) -> Any:
+    """The answer of a sync or async function. Whatever it raises comes out as an Exception."""
+    future: Future[Any] = Future()
+
+    def run() -> None:
+        if not future.set_running_or_notify_cancel():
+            return
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            # A spent iterator's StopIteration, or SystemExit, must not travel through the loop.
+            is_plain = isinstance(error, Exception) and not isinstance(error, StopIteration)
+            future.set_exception(error if is_plain else RuntimeError(repr(error)))
+
+    # A thread cannot be cancelled, and one from the loop's pool would hold up the exit.
+    threading.Thread(target=run, name="assay-callback", daemon=True).start()
+    answer = await asyncio.wrap_future(future)
+    return await answer if inspect.isawaitable(answer) else answer
