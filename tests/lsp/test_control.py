@@ -93,7 +93,7 @@ async def test_a_command_runs_on_the_draft_and_its_changes_become_hunks(calc, en
     command = "cp calc.py copy.py && mkdir -p __pycache__ && touch __pycache__/x && echo copied"
     run = call("run_command", command=command)
     denied = [call("run_command", command=each) for each in ("ls && git  push", "env /bin/curl x")]
-    endpoint.script([read(), plan(), edit(), run], [run, *denied], finish())
+    endpoint.script([run, read(), plan(), edit()], [run, *denied], finish())
     before = tree(calc)
     editor = await launch(options={"deny_commands": ["curl"]})
     await editor.do("start", "Fix add")
@@ -107,6 +107,7 @@ async def test_a_command_runs_on_the_draft_and_its_changes_become_hunks(calc, en
         ("calc.py", True),
         ("copy.py", True),
     ]
+    assert "call set_plan before you edit" in endpoint.requests[1].last
     assert "copied" in endpoint.requests[2].last
     assert endpoint.requests[2].last.count("denylist") == 2
     assert tree(calc) == before

@@ -23,7 +23,11 @@ from assay.workspace.view import View
 
 async def run_command(bench: Workbench, call: RunCommand) -> str:
     await _approve(bench, call.command)
-    execution, notes = await _run(bench, Command(call.command, Check.timeout, capture_changes=True))
+    command = Command(call.command, Check.timeout, capture_changes=True)
+    # A command may help the survey, but it is no way to edit before planning.
+    execution, notes = await _run(bench, command, only=None if bench.task.plan else ())
+    if execution.changed and not bench.task.plan:
+        notes.append(prompts.PLAN_FIRST)
     code = execution.exit_code
     status = prompts.TIMED_OUT if code is None else prompts.EXITED.format(code=code)
     output = prompts.data(bench.secrets.redact(execution.output), bench.room)

@@ -58,9 +58,10 @@ async def _run(bench: Workbench, call: tools.Arguments) -> Done:
         case tools.Finish():
             text, ending = await verification.finish(bench, call.summary)
             return Done(text, ending=ending, halts=ending is not None)
-    if not bench.task.plan:
+    if bench.task.plan:
+        bench.task.enter(Phase.ACT)
+    elif not isinstance(call, tools.RunCommand):
         raise AssayError(prompts.PLAN_FIRST)
-    bench.task.enter(Phase.ACT)
     text = await _change(bench, call)
     await flag_test_changes(bench)
     return Done(text)

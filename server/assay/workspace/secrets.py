@@ -3,9 +3,10 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -30,6 +31,14 @@ _SEALED = re.compile("\0([0-9a-f]{16})\0")
 _SEARCH_DEPTH = 3
 
 
+class _Listing(NamedTuple):
+    """What follows from a list of files alone, kept because a large one is slow to go through."""
+
+    files: Sequence[str] | None
+    hidden: set[str]
+    folders: set[str]
+
+
 class Secrets:
     def __init__(self, root: Path, patterns: Sequence[str] = ()) -> None:
         self._root = root
@@ -37,13 +46,14 @@ class Secrets:
         self._spec = GitIgnoreSpec.from_lines(patterns) if patterns else None
         self._values: dict[str, str] = {}
         self._finder: re.Pattern[str] | None = None
+        self._listing = _Listing(None, set(), set())
 
     def hides(self, path: str) -> bool:
         if _SECRET_FILE.match(path.rpartition("/")[2]):
             return True
         return self._spec is not None and self._spec.match_file(path)
 
-    def learn(self, files: Iterable[str], unsaved: Mapping[str, str]) -> set[str]:
+    def learn(self, files: Sequence[str], unsaved: Mapping[str, str]) -> set[str]:
         """Note the secrets in the environment and in secret files, and return those files."""
         hidden = self._secret_files(files) | set(filter(self.hides, unsaved))
         found = {value for name, value in os.environ.items() if _named_secret(name, value)}
@@ -71,16 +81,15 @@ class Secrets:
     def unseal(self, text: str) -> str:
         return _SEALED.sub(lambda found: self._values.get(found[1], MARK), text)
 
-    def _secret_files(self, files: Iterable[str]) -> set[str]:
+    def _secret_files(self, files: Sequence[str]) -> set[str]:
+        listing = self._listing
+        if listing.files is not files:
+            shallow = (path for path in files if path.count("/") < _SEARCH_DEPTH)
+            folders = {"", *(path[: path.rfind("/") + 1] for path in shallow)}
+            listing = self._listing = _Listing(files, set(filter(self.hides, files)), folders)
+        found = set(listing.hidden)
         # Secret files are usually ignored, and so not listed: look beside the files that are.
-        folders = {""}
-        found = set()
-        for path in files:
-            if self.hides(path):
-                found.add(path)
-            if path.count("/") < _SEARCH_DEPTH:
-                folders.add(path[: path.rfind("/") + 1])
-        for folder in folders:
+        for folder in listing.folders:
             with suppress(OSError):
                 names = os.listdir(self._root / folder)  # noqa: PTH208 (names alone are quicker)
                 found.update(path for name in names if self.hides(path := folder + name))
