@@ -8,6 +8,7 @@ from tests.support.calc import finish, plan, read
 from tests.support.endpoint import call
 
 AGREES, FALSE_PASS, FALSE_FAILURE, BROKEN = "agrees", "FALSE PASS", "FALSE FAILURE", "BROKEN"
+_PAGE = 200
 _VERDICTS = ("passed", "failed", "no_new_failures", "unverified")
 
 
@@ -71,7 +72,13 @@ class Verdicts:
 
 
 def _turn(exercise, files):
-    reads = [read(name) for name in files if (exercise.folder / name).exists()]
+    # A file may be rewritten only once all of it has been shown, and a long one comes in pages.
+    reads = [
+        read(name, start_line=at + 1, end_line=at + _PAGE)
+        for name in files
+        if (exercise.folder / name).exists()
+        for at in range(0, exercise.read(name).count("\n") + 1, _PAGE)
+    ]
     edits = [
         call("delete_file", path=name)
         if text is None
