@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
+# `make test-model` also needs llama.cpp's llama-server on PATH.
 .PHONY: demo test lint bench eval test-model
 
 demo: .venv/.assay

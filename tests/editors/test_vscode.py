@@ -212,6 +212,31 @@ def test_new_moved_and_deleted_files_and_the_whole_draft(vscode, model, root):
     expect(code.page.locator(".tab.dirty")).to_have_count(0)
 
 
+def test_following_up_and_resuming_after_a_restart_in_a_dark_theme(vscode, model, root):
+    story.project(root)
+    model.script(plan("calc.py"), finish(FIX), finish(edit("a + b", "b + a")))
+    code = vscode({"workbench.colorTheme": "Dark Modern", "window.autoDetectColorScheme": False})
+    start(code, "Make add add")
+    expect(code.status).to_contain_text("passed · 1 to review")
+
+    code.run("Assay: Show Plan")
+    expect(code.line("Mend the sum")).to_be_visible()
+    code.run("Assay: Show Report")
+    expect(code.line("calc.py  +1 -1")).to_be_visible()
+    code.open("calc.py")
+    code.run("Assay: Follow Up…")
+    code.answer("Assay: Follow Up", "Put b first")
+    expect(code.hunk("return b + a")).to_contain_text("passed")
+    assert "Put b first" in model.requests[-1].last
+
+    code.run("Assay: Restart Server")
+    expect(code.hunk()).to_have_count(0)
+    code.run("Assay: Resume a Task…")
+    code.pick("Make add add")
+    expect(code.hunk("return b + a")).to_contain_text("passed")
+    assert (len(model.requests), (root / "calc.py").read_text()) == (3, BROKEN)
+
+
 def test_trusting_checks_editing_a_plan_and_running_a_command(vscode, model, root):
     story.project(root, trusted=False)
     last = Gate(finish())
