@@ -21,7 +21,11 @@ def main() -> None:
     else:
         from assay.cli.app import app
 
-        app(prog_name="assay")
+        try:
+            app(prog_name="assay")
+        finally:
+            # Everything is closed and saved. Collecting an SDK's objects would take half a second.
+            gc.freeze()
 
 
 if __name__ == "__main__":

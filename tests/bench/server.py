@@ -38,7 +38,7 @@ def _settle(client):
 
 def _ended(client, started):
     task = client.until(lambda task: task["id"] == started["task"] and task["outcome"])
-    if task["outcome"] != "passed":
+    if task["outcome"] != "passed" or task["verdict"]["evidence"] != "red_to_green":
         raise RuntimeError(f"The task ended as {task['outcome']}: {task['reason']}")
     return task
 

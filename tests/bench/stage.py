@@ -41,8 +41,8 @@ TINY, LARGE = Project("tiny", *_ADD), Project("large", *_ADD)
 DJANGO = Project(
     "django",
     "django/utils/text.py",
-    "    return x[0].lower() + x[1:]",
-    "    return x[0].upper() + x[1:]",
+    '    s = str(name).strip().replace(" ", "-")',
+    '    s = str(name).strip().replace(" ", "_")',
     "PYTHONPATH=. python tests/runtests.py --parallel 1 utils_tests.test_text",
 )
 
