@@ -41,8 +41,8 @@ TINY, LARGE = Project("tiny", *_ADD), Project("large", *_ADD)
 DJANGO = Project(
     "django",
     "django/utils/text.py",
-    '    s = str(name).strip().replace(" ", "-")',
-    '    s = str(name).strip().replace(" ", "_")',
+    '    if s in {"", "."}:',
+    '    if s in {"", ".", ".."}:',
     "PYTHONPATH=. python tests/runtests.py --parallel 1 utils_tests.test_text",
 )
 

@@ -20,4 +20,6 @@ def offset_at(text, position, encoding):
     if position.line >= len(starts):
         return len(text)
     line = re.match(r"[^\r\n]*", text[starts[position.line] :])[0]
-    return starts[position.line] + len(line.encode(codec)[: position.character * unit].decode(codec))
+    return starts[position.line] + len(
+        line.encode(codec)[: position.character * unit].decode(codec)
+    )

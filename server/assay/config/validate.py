@@ -123,6 +123,8 @@ def _check(entry: object, place: Place) -> Check:
 
 def _default_name(check: Check, number: int, taken: set[str]) -> str:
     words = spell(check.run).split()
+    while len(words) > 1 and "=" in words[0]:
+        words.pop(0)
     program = words[2] if words[1:2] == ["-m"] and words[2:] else PureWindowsPath(words[0]).name
     name = program = program.strip("'\"") or "check"
     while name in taken:
