@@ -31,7 +31,7 @@ async def test_trust_can_be_given_from_the_menu_where_nothing_can_be_asked(root,
 
 async def test_trust_is_asked_for_and_a_changed_command_needs_it_again(root, endpoint, launch):
     calc_project(root)
-    editor = await launch("neovim", state=False)
+    editor = await launch("neovim", options={"quiet": False})
     editor.choose = lambda message, titles: "Trust" if CHECK in message else "Decline"
 
     await editor.do("check")

@@ -67,7 +67,7 @@ class Editor(LanguageClient):
             "processId": process_id or os.getpid(),
             "rootUri": folders[0].as_uri() if folders else None,
             "workspaceFolders": [{"uri": each.as_uri(), "name": each.name} for each in folders],
-            "initializationOptions": {"state": state, **(options or {})},
+            "initializationOptions": {"state": state, "quiet": state, **(options or {})},
         }
         command = command or (sys.executable, "-P", "-m", "assay", "serve")
         await self.start_io(*command, env={**os.environ, **(env or {})}, cwd=self.root)

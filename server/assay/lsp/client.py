@@ -21,6 +21,8 @@ class Client:
         options = start.initialization_options
         self.options: dict[str, Any] = dict(options) if isinstance(options, dict) else {}
         self.wants_state = self.options.pop("state", False) is True
+        self.is_quiet = self.options.pop("quiet", False) is True
+        """A plugin shows questions, attempts and outcomes itself, and wants no messages."""
 
         workspace = start.capabilities.workspace or types.WorkspaceClientCapabilities()
         edits = workspace.workspace_edit or types.WorkspaceEditClientCapabilities()

@@ -134,7 +134,7 @@ class Editor:
         if event.kind is EventKind.ENDED:
             self._publisher.now()
         telling.tell(self._client, event, watch.runner.task if watch else None)
-        if event.kind is EventKind.QUESTION and not self._client.wants_state:
+        if event.kind is EventKind.QUESTION and not self._client.is_quiet:
             question = self._engine.questions.open[-1]
             self._client.later(telling.ask(self._client, self._commands, question))
         if watch is not None:

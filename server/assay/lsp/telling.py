@@ -25,7 +25,7 @@ def tell(client: Client, event: Event, task: Task | None) -> None:
         client.say(event.text, _Type.Warning)
     elif event.kind is EventKind.ENDED and task and task.outcome is Outcome.ERROR:
         client.say(task.reason, _Type.Error)
-    elif client.wants_state:
+    elif client.is_quiet:
         return
     elif event.kind is EventKind.ENDED and task:
         review = f" {count(len(task.draft.hunks), 'hunk')} to review." if task.draft.hunks else ""

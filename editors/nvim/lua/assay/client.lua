@@ -51,7 +51,7 @@ local function start(root)
     name = "assay",
     cmd = config.options.cmd,
     root_dir = root,
-    init_options = vim.tbl_extend("force", settings(), { state = true }),
+    init_options = vim.tbl_extend("force", settings(), { state = true, quiet = true }),
     handlers = hooks.handlers,
     commands = hooks.commands,
     on_init = hooks.on_init,

@@ -25,7 +25,7 @@ export function createClient(
       documentSelector: [{ scheme: "file" }],
       outputChannel: log,
       revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
-      initializationOptions: () => ({ ...serverSettings(), state: true }),
+      initializationOptions: () => ({ ...serverSettings(), state: true, quiet: true }),
       middleware: {
         executeCommand: (command, args) => execute(command, args[0]),
         workspace: { handleApplyEdit: applyAndSave },
