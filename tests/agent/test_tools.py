@@ -170,10 +170,12 @@ def test_secret_values_reach_no_request_output_or_journal(calc, endpoint, assay)
 def test_a_command_is_refused_when_there_is_nobody_to_ask(calc, endpoint, assay):
     endpoint.script([plan(), call("run_command", command="echo made > made.txt")], fix())
 
-    result = assay.json("run", "Fix add")
+    done = assay("run", "Fix add")
 
     assert "nobody to ask" in results(endpoint, 1)[1]
-    assert "made.txt" not in result["diff"]
+    assert "made.txt" not in done.stdout
+    assert "Did not run echo made" in done.stderr
+    assert "Running echo" not in done.stderr
 
 
 def test_a_failing_checks_fix_command_runs_with_no_model_call(calc, endpoint, assay):

@@ -22,7 +22,11 @@ from assay.workspace.view import View
 
 
 async def run_command(bench: Workbench, call: RunCommand) -> str:
-    await _approve(bench, call.command)
+    try:
+        await _approve(bench, call.command)
+    except AssayError:
+        bench.task.doing(f"Did not run {one_line(call.command)}")
+        raise
     command = Command(call.command, Check.timeout, capture_changes=True)
     # A command may help the survey, but it is no way to edit before planning.
     execution, notes = await _run(bench, command, only=None if bench.task.plan else ())
@@ -41,7 +45,6 @@ async def run_fixes(
     notes = []
     for check in checks:
         if check.fix is not None:
-            bench.task.doing(f"Running {one_line(spell(check.fix))}")
             command = Command(
                 check.fix,
                 check.timeout,
@@ -73,6 +76,7 @@ async def _approve(bench: Workbench, command: str) -> None:
 async def _run(
     bench: Workbench, command: Command, only: Collection[str] | None = None
 ) -> tuple[Execution, list[str]]:
+    bench.task.doing(f"Running {one_line(spell(command.run))}")
     view = await bench.task.live.view()
     snapshot = await asyncio.to_thread(view.snapshot)
     execution = await bench.isolation.run(snapshot, command)

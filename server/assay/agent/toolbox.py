@@ -34,7 +34,8 @@ async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> Don
             if answer is None or not answer.approve:
                 reason = prompts.because(answer.feedback if answer else "")
                 return Done(prompts.DECLINED.format(reason=reason), is_error=True, halts=True)
-        task.doing(action)
+        if not isinstance(arguments, tools.RunCommand):  # That one may yet be refused.
+            task.doing(action)
         await task.live.sync()
         return await _run(bench, arguments)
     except AssayError as error:
