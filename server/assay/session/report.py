@@ -143,7 +143,10 @@ def _next_steps(task: Task, in_editor: bool) -> Iterator[str]:
         yield f"{how('Resume the task', 'resume')} to go on, with a fresh budget."
     if task.draft.hunks:
         hunks = count(len(task.draft.hunks), "pending hunk")
-        yield f"{how('Use Accept', 'apply')} to bring {hunks} into your files."
+        if in_editor:
+            yield f"Accept or reject {hunks}."
+        else:
+            yield f"Run `assay apply {task.id}` to bring {hunks} into your files."
     elif task.live.undo.hunks:
         yield f"The change is in your files. {how('Undo the task', 'undo')} to take it out."
     elif task.outcome not in UNFINISHED and not task.brief.ask:
