@@ -20,6 +20,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Small projects borrow this environment's pytest and uv, as if the user had activated it.
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +37,6 @@ def private_environment(tmp_path_factory, monkeypatch):
     (home / "gitconfig").write_text("[user]\nname = Assay tests\nemail = tests@assay.invalid\n")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    # Small projects borrow this environment's pytest, as if the user had activated it.
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
 
 @pytest.fixture
