@@ -22,7 +22,7 @@ from assay.checks.trial import Trial
 from assay.checks.variants import Variants, changed_paths
 from assay.checks.verdict import CheckResult, CheckStatus, Verdict
 from assay.checks.wording import listed
-from assay.workspace.snapshot import Snapshot, Snapshots
+from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
 
 __all__ = ["Standard", "Verifier"]
@@ -118,12 +118,10 @@ class Verifier:
     async def _run_baseline(self, view: View) -> None:
         # It only fills the cache. Whatever stops it, `verify` meets again and reports.
         with contextlib.suppress(Exception):
-            scan = Snapshots(self._root).scan
-            stamps = await asyncio.to_thread(scan)
             variants = await asyncio.to_thread(Variants, self._standard, view)
             for job in self._jobs:
                 if self._concerns(job, variants.changed):
-                    await self._runs.run(job, variants.baseline, lambda: scan() == stamps)
+                    await self._runs.run(job, variants.baseline, view.disk_is_unchanged)
 
 
 def _with_skipped(verdict: Verdict, skipped: list[Job]) -> Verdict:

@@ -252,7 +252,10 @@ class Runner:
             # The user may have mended the environment since, which no fingerprint shows.
             bench.verifier.forget()
         async with AsyncExitStack() as stack:
-            await self._start_checks(bench)
+            # The baseline hides behind the SDK's import. In an editor that is long done, and the
+            # baseline would only hold up the survey.
+            if not self._watched:
+                await self._start_checks(bench)
             model = self.order.model or await connect(bench.settings)
             if model is not self.order.model:
                 stack.push_async_callback(model.close)
@@ -261,6 +264,8 @@ class Runner:
             # Nothing is journalled before the survey has learnt which values are secret.
             self._secrets = bench.secrets
             await self.save()
+            if self._watched:
+                await self._start_checks(bench)
             return await self._settled(bench, await loop.run())
 
     async def _fix(self) -> Ending:

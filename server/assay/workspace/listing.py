@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -23,14 +25,20 @@ def list_files(root: Path) -> list[str]:
 
     In a repository this includes tracked files that have been deleted from disk.
     """
+    return sorted(dict.fromkeys(each_file(root)))
+
+
+def each_file(root: Path) -> Iterator[str]:
+    """Those of `list_files` as they are found, in no order and perhaps more than once."""
     if in_repository(root):
-        try:
+        with suppress(GitError):
+            files = _from_git(root)
             # A root that the repository around it ignores lists nothing, and is walked instead.
-            if files := sorted(set(_from_git(root))):
-                return files
-        except GitError:
-            pass
-    return sorted(_walk(root, "", ()))
+            if first := next(files, None):
+                yield first
+                yield from files
+                return
+    yield from _walk(root, "", ())
 
 
 def not_ignored(root: Path, paths: Iterable[str]) -> list[str]:
@@ -53,14 +61,19 @@ def not_ignored(root: Path, paths: Iterable[str]) -> list[str]:
 
 def _from_git(root: Path) -> Iterator[str]:
     nested = []
-    for entry in _entries(git(root, "ls-files", "-z", "--stage")):
-        path = entry.partition("\t")[2]
-        if entry.startswith("160000"):
-            nested.append(path)
-        else:
-            yield path
     excludes = [f"--exclude={name}/" for name in sorted(TOOL_FOLDERS)]
-    untracked = _entries(git(root, "ls-files", "-z", "--others", "--exclude-standard", *excludes))
+    # git has to walk the tree for these, and meanwhile the caller deals with the tracked files.
+    with ThreadPoolExecutor(1) as beside:
+        others = beside.submit(
+            git, root, "ls-files", "-z", "--others", "--exclude-standard", *excludes
+        )
+        for entry in _entries(git(root, "ls-files", "-z", "--stage")):
+            path = entry.partition("\t")[2]
+            if entry.startswith("160000"):
+                nested.append(path)
+            else:
+                yield path
+    untracked = _entries(others.result())
     marked = tuple(
         f"{folder}/"
         for folder, _, name in (path.rpartition("/") for path in untracked)
@@ -73,7 +86,7 @@ def _from_git(root: Path) -> Iterator[str]:
             yield path
     for folder in nested:
         if (root / folder / ".git").exists():
-            yield from (f"{folder}/{path}" for path in list_files(root / folder))
+            yield from (f"{folder}/{path}" for path in each_file(root / folder))
 
 
 def _entries(output: bytes) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.workspace.content import UnreadableError, mode_of, read_bytes
-from assay.workspace.listing import list_files
+from assay.workspace.listing import each_file
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Snapshot:
     changes: Mapping[str, Content | None]
     """Only what differs from disk. None stands for a deleted file. Paths hold no symlink."""
     files: Sequence[str]
-    """The files and symlinks on disk that are not ignored."""
+    """The files and symlinks on disk that are not ignored, in no order."""
 
 
 class Snapshots:
@@ -47,7 +47,7 @@ class Snapshots:
     def scan(self) -> dict[str, str]:
         """The stamp of every file on disk. One scan can serve several snapshots."""
         prefix = f"{self._root}{os.sep}"
-        stamps = ((path, _stamp(prefix + path)) for path in list_files(self._root))
+        stamps = ((path, _stamp(prefix + path)) for path in each_file(self._root))
         return {path: stamp for path, stamp in stamps if stamp is not None}
 
     def take(self, overlay: Mapping[str, Content | None], scan: Mapping[str, str]) -> Snapshot:

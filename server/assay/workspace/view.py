@@ -68,6 +68,10 @@ class View:
                     overlay[path] = Content("".join(lines).encode("utf-8", "replace"))
         return self._snapshots.take(overlay, self._scan())
 
+    def disk_is_unchanged(self) -> bool:
+        """Whether no file has been written since this view's first snapshot."""
+        return self._scan() == self._snapshots.scan()
+
     def written_since(self, earlier: "View") -> set[str]:
         """The files that a command on the `earlier` view read from disk, and that changed there."""
         then, now = earlier._scan(), self._scan()
