@@ -3,6 +3,7 @@
 import argparse
 import fcntl
 import os
+import shutil
 import socket
 import struct
 import sys
@@ -20,6 +21,8 @@ def main():
     parser.add_argument("--confined", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if not options.confined:
+        if not shutil.which("bwrap"):
+            parser.error("the overlay is measured, so bubblewrap 0.11 or later must be on PATH")
         stage.prepare()
         # Both peers contact outside hosts if they can, so everything runs with loopback alone.
         as_user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]

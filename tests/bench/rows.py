@@ -82,7 +82,7 @@ def latency(runs):
 
 def check(runs):
     for isolation, target in (("overlay", 1.25), ("mirror", None)):
-        ours, bare = server.check_on_draft(DJANGO, _TWO_SECOND_CHECK, isolation, runs)
+        ours, bare = server.check_on_draft(DJANGO, _TWO_SECOND_CHECK, isolation, 3 * runs)
         measure = f"A check on the draft, django, {isolation}"
         yield _ratio(measure, ours, {"bare command": bare}, target, _seconds)
 

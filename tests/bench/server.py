@@ -12,14 +12,13 @@ from tests.bench.client import ASSAY, EMPTY, Client
 from tests.bench.stage import HOME, TINY, environment
 from tests.support import calc
 from tests.support.endpoint import Endpoint, call, too_long
-from tests.support.projects import git
 
 _KEYSTROKES = 400
 _LONG_FILE = "".join(f"def step{n}(x):\n    y = x + {n}\n    return y\n\n" for n in range(2500))
 
 
 @contextmanager
-def _serving(project, check=None, isolation="overlay"):
+def _serving(project, check=None, isolation="auto"):
     """A server that has finished warming up, as it has by the time a person acts."""
     with Endpoint() as endpoint:
         options = {"checks": [check or project.check], "isolation": isolation, "max_steps": 9999}
@@ -54,21 +53,22 @@ def to_initialize(runs):
 
 
 def to_first_request(project, runs):
-    """Seconds from the menu to the model's first request: the first task, then the median."""
-    times = []
-    with _serving(project) as (client, endpoint):
-        document = client.open(project.file)
-        for _ in range(runs + 1):
-            endpoint.script(*assay_turns(project))
-            sent, started = len(endpoint.requests), time.time()
-            menu = client.actions(document, 0)
-            chosen = next(each["command"] for each in menu if "checks pass" in each["title"])
-            task = _ended(client, client.do(chosen["command"], *chosen["arguments"]))
-            times.append(endpoint.requests[sent].at - started)
-            client.do("assay.reject", {"hunks": [hunk["id"] for hunk in task["hunks"]]})
-            client.until(lambda task: task["outcome"] != "passed")
-            _settle(client)
-    return times[0], statistics.median(times[1:])
+    """Seconds from the menu to the model's first request: in a first task, and in the next."""
+    times = [], []
+    for _ in range(runs):
+        with _serving(project) as (client, endpoint):
+            document = client.open(project.file)
+            for seconds in times:
+                endpoint.script(*assay_turns(project))
+                sent, started = len(endpoint.requests), time.time()
+                menu = client.actions(document, 0)
+                chosen = next(each["command"] for each in menu if "checks pass" in each["title"])
+                task = _ended(client, client.do(chosen["command"], *chosen["arguments"]))
+                seconds.append(endpoint.requests[sent].at - started)
+                client.do("assay.reject", {"hunks": [hunk["id"] for hunk in task["hunks"]]})
+                client.until(lambda task: task["outcome"] != "passed")
+                _settle(client)
+    return [statistics.median(seconds) for seconds in times]
 
 
 def latencies():
@@ -118,31 +118,25 @@ def _type(client, document):
 def check_on_draft(project, check, isolation, runs):
     """Seconds from asking for a check of the draft to its verdict, and for the bare command."""
     ours, bare = [], []
-    source = project.root / project.file
     with _serving(project, check, isolation) as (client, endpoint):
-        for _ in range(runs + 1):
-            source.write_text(source.read_text().replace(project.bug, project.fix))
-            started = time.perf_counter()
-            subprocess.run(
-                check,
-                shell=True,
-                cwd=project.root,
-                env=environment(),
-                capture_output=True,
-                check=True,
-            )
-            bare.append(time.perf_counter() - started)
-            git(project.root, "checkout", "-q", "--", project.file)
         endpoint.script(*assay_turns(project))
         _ended(client, client.do("assay.start", "Fix it"))
-        for _ in range(runs):
+        for _ in range(runs + 1):
             _settle(client)
+            started = time.perf_counter()
+            done = subprocess.run(
+                check, shell=True, cwd=project.root, env=environment(), capture_output=True
+            )
+            bare.append(time.perf_counter() - started)
+            # The tree still has the bug, so the same tests run and one of them fails.
+            if b"FAILED (failures=1" not in done.stderr:
+                raise RuntimeError(done.stderr.decode()[-2000:])
             started = time.perf_counter()
             client.do("assay.check")
             client.until(lambda task: task["checking"])
             client.until(lambda task: not task["checking"])
             ours.append(time.perf_counter() - started)
-    return statistics.median(ours), statistics.median(bare[1:])
+    return statistics.median(ours[1:]), statistics.median(bare[1:])
 
 
 def runs_of_one_draft():
