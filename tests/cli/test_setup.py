@@ -47,6 +47,7 @@ def test_the_demo_says_it_is_scripted_and_leaves_nothing_behind(assay, endpoint,
     assert "scripted" in done.stdout
     assert re.search("1. failed.*2. passed", done.stdout, re.S)
     assert list(scratch.iterdir()) == []
+    assert "assay apply" not in done.stdout
 
 
 def test_the_live_demo_asks_the_model_and_can_keep_its_project(assay, endpoint, tmp_path):

@@ -64,6 +64,16 @@ def test_what_no_longer_passes_is_not_written_unasked(calc, endpoint, terminal):
     assert (status, (calc / "calc.py").read_text()) == (1, SOURCE)
 
 
+def test_writing_part_of_a_draft_says_that_only_the_whole_was_checked(calc, endpoint, terminal):
+    endpoint.script([read(), plan(), edit(), edit("n * 2", "n + n"), finish()])
+
+    _, screen = terminal(["run", "Fix add"], ("Accept?", "y"), ("Accept?", "q"))
+
+    assert (calc / "calc.py").read_text() == FIXED
+    assert "not on these alone" in screen
+    assert "1 pending hunk" in screen
+
+
 def test_a_reason_sets_the_agent_to_work_again(calc, endpoint, terminal):
     endpoint.script([read(), plan(), edit(new="return b + a"), finish()], [edit(), finish()])
 

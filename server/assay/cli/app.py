@@ -137,7 +137,7 @@ def resume(
     apply: Apply = False,
     json: Json = False,
 ) -> None:
-    """Bring a task back, check its hunks against your files, and go on if it had not finished."""
+    """Bring a task back. Its hunks are checked against your files, and unfinished work goes on."""
     from assay.cli import running
 
     settings = _given(
@@ -156,7 +156,7 @@ def resume(
 
 @app.command()
 def check(check: Checks = None, json: Json = False) -> None:
-    """Run the checks on your files as they are, in isolation and with no model."""
+    """Run the checks on your files as they are. They run isolated, with no model."""
     from assay.cli import running
 
     _carry_out(lambda terminal: running.check(terminal, check or (), json))
@@ -208,7 +208,7 @@ def commit(
     branch: Annotated[str | None, Option(metavar="NAME", help="Commit on a new branch.")] = None,
     message: Annotated[str | None, Option("--message", "-m", help="The subject line.")] = None,
 ) -> None:
-    """Commit a task's changes, and none of your other work, with the verdict in the message."""
+    """Commit a task's changes, and none of your other work. The message has the verdict."""
     from assay.cli import past
 
     _carry_out(lambda terminal: past.commit(terminal, task, branch, message))
@@ -250,7 +250,7 @@ def mcp(
         Path | None, Option(metavar="DIR", help="The project, if not the current folder's.")
     ] = None,
 ) -> None:
-    """Serve the tools over MCP, on stdio, so that another agent can edit a draft and test it."""
+    """Serve the tools over MCP, on stdio. Another agent can then edit a draft and test it."""
     from assay.mcp.stdio import serve
 
     serve(root, file, check or (), case or ())

@@ -91,9 +91,10 @@ async def _play(terminal: Terminal, root: Path, live: bool, keep: bool) -> int:
     screen.line(f"\nTask: {_TASK}", "bold")
     settings = {} if live else {"approval": "hunks", "max_attempts": 5}
     order = Order(Brief(_TASK), Standard(checks=(_CHECK,)), settings, None if live else _Script())
-    status = await see_through(terminal, terminal.engine.start(root, order), Output())
+    watch = terminal.engine.start(root, order)
+    status = await see_through(terminal, watch, Output(next_steps=keep))
     if keep:
-        screen.line(f"\nThe project stays in {root}. Open paging.py there in your editor.")
+        screen.line(f"\nThe project stays in {root}. Go on there, or open it in your editor.")
     else:
         screen.line("\nThe project is now removed. `assay demo --keep` leaves it for your editor.")
     return status

@@ -56,6 +56,8 @@ async def review_hunks(screen: Screen, watch: Watch) -> bool:
         screen.line(f"Wrote {count(len(kept.hunks), 'hunk')}.", "green")
     if watch.recheck_due:
         await recheck(screen, watch)
+    elif accepted and task.draft.hunks:
+        screen.line("The checks ran on all the hunks together, not on these alone.", "yellow")
     return False
 
 

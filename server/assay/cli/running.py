@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
-from assay.agent.task import Outcome
+from assay.agent.task import Outcome, Task
 from assay.cli.reviewing import recheck, review_hunks
 from assay.cli.terminal import REFUSED, Terminal, exit_status
 from assay.config.validate import validate_checks
@@ -26,6 +26,8 @@ from assay.workspace.patches import readable_patch
 class Output:
     apply: bool = False
     json: bool = False
+    next_steps: bool = True
+    """There are none in a project that is about to be thrown away."""
 
 
 async def see_through(terminal: Terminal, watch: Watch, output: Output) -> int:
@@ -36,9 +38,9 @@ async def see_through(terminal: Terminal, watch: Watch, output: Output) -> int:
         await _wait(terminal, watch)
         if not (reviewing and task.draft.hunks) or task.outcome is Outcome.CANCELLED:
             break
-        screen.sections(s for s in report(task, in_editor=False) if s.heading != "Next")
+        screen.sections(s for s in _report(task, output) if s.heading != "Next")
         if not await review_hunks(screen, watch):
-            screen.sections(s for s in report(task, in_editor=False) if s.heading == "Next")
+            screen.sections(s for s in _report(task, output) if s.heading == "Next")
             return exit_status(task.outcome)
     status = exit_status(task.outcome)
     if output.apply and task.outcome is Outcome.PASSED and task.draft.hunks:
@@ -53,8 +55,12 @@ async def see_through(terminal: Terminal, watch: Watch, output: Output) -> int:
         screen.json(await task_json(task))
     else:
         screen.diff(readable_patch(task.draft, task.live.undo))
-        screen.sections(report(task, in_editor=False))
+        screen.sections(_report(task, output))
     return status
+
+
+def _report(task: Task, output: Output) -> list[Section]:
+    return [s for s in report(task, in_editor=False) if output.next_steps or s.heading != "Next"]
 
 
 async def _wait(terminal: Terminal, watch: Watch) -> None:

@@ -64,8 +64,8 @@ async def init(terminal: Terminal) -> int:
     terminal.screen.line(f"Wrote {file}.")
     for line in describe_checks(checks):
         terminal.screen.line(f"  {line}")
-    then = "Run `assay trust`, then `assay check`." if checks else "Add a check to it."
-    terminal.screen.line(then)
+    first = "`assay trust`, then " if Trust(terminal.root).untrusted(checks) else ""
+    terminal.screen.line(f"Run {first}`assay check`." if checks else "Add a check to it.")
     return 0
 
 
