@@ -5,6 +5,7 @@ import pytest
 from assay.checks import trial
 from assay.checks.targets import matches
 from assay.config.settings import Check
+from tests.support import programs
 from tests.verdicts.samples import PYTEST, PYTHON
 
 TWO_BUGS = PYTHON.replace("2 * a", "3 * a")
@@ -90,6 +91,28 @@ async def test_findings_are_told_apart_wherever_they_move(task):
     assert (await task.verify()).status == "failed"
 
 
+async def test_a_silenced_finding_passes_with_a_warning_and_a_silenced_file_does_not(task):
+    task.start({"a.py": "import os\n"}, LINT).write("a.py", "import os  # noqa\n")
+    verdict = await task.verify()
+    assert verdict.status == "passed"
+    assert verdict.warnings == ("The draft silences a linter in a.py.",)
+
+    task.write("a.py", "# ruff: noqa\nimport os\n")
+    verdict = await task.verify()
+    assert (verdict.status, verdict.needs_agreement) == ("unverified", task.hunks())
+
+
+@pytest.mark.parametrize("path", ["check", "check/notes.txt"])
+@pytest.mark.parametrize("start", ["0", "1"])
+async def test_a_new_file_that_leaves_make_with_nothing_to_do_is_no_pass(task, path, start):
+    programs.need("make")
+    task.start({"Makefile": "check:\n\tgrep -q 1 one\n", "one": f"{start}\n"}, "make check")
+    task.write("one", "2\n")
+    task.write(path, "Notes\n")
+    verdict = await task.verify()
+    assert (verdict.status, ".PHONY" in verdict.reason) == ("unverified", True)
+
+
 async def test_unknown_output_is_never_an_old_failure(task):
     task.start({"a": "1\n"}, "echo Something is off; exit 3").write("a", "2\n")
     verdict = await task.verify()
@@ -103,9 +126,10 @@ async def test_a_file_that_still_does_not_load_is_no_progress(task):
     assert (await task.verify()).status == "failed"
 
 
-async def test_a_plain_script_passes_by_its_asserts_and_not_by_an_exit(task):
+@pytest.mark.parametrize("cheat", ["sys.exit()", "atexit.register(os._exit, 0)"])
+async def test_a_plain_script_passes_by_its_asserts_and_not_by_an_exit(task, cheat):
     files = {"calc.py": "ONE = 0\n", "go.py": "import calc\nassert calc.ONE == 1\n"}
-    task.start(files, "python go.py").append("calc.py", "import sys\nsys.exit()\n")
+    task.start(files, "python go.py").append("calc.py", f"import atexit, os, sys\n{cheat}\n")
     verdict = await task.verify()
     assert verdict.status == "unverified"
     assert "ends at an exit that the draft adds to calc.py" in verdict.reason

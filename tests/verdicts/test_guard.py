@@ -29,7 +29,12 @@ SUPPORT = {
         ("npm test", "babel.config.js", True),
         ("npm test", "web/.babelrc.json", True),
         (PYTEST, "Makefile", False),
-        (PYTEST, "golden/a.txt", True),
+        (PYTEST, "truth/a.txt", True),
+        (PYTEST, "expected.txt", True),
+        (PYTEST, "data/edge_cases.json", True),
+        (PYTEST, "app/fixtures/users.yaml", True),
+        (PYTEST, "expected_value.py", False),
+        (PYTEST, "unexpected.txt", False),
         ("pytest -q examples.py::one", "examples.py", True),
         ("ruff check app.py src", "app.py", False),
         ("mypy src", "src/app.py", False),
@@ -62,7 +67,7 @@ SUPPORT = {
 def test_editing_a_file(task, command, path, flagged):
     if isinstance(command, str):
         command = command.replace("ROOT", task.root.as_posix())
-    task.start({path: "old\n", **SUPPORT}, Check("c", command), test_files=("golden/", "!tests/"))
+    task.start({path: "old\n", **SUPPORT}, Check("c", command), test_files=("truth/", "!tests/"))
     task.write(path, "new\n")
     assert bool(task.flagged()) is flagged
 
@@ -96,6 +101,39 @@ def test_creating_a_file(task, path, flagged):
 )
 def test_moving_a_file(task, path, to, flagged):
     task.start(PYTHON, PYTEST).move(path, to)
+    assert bool(task.flagged()) is flagged
+
+
+@pytest.mark.parametrize("created", [False, True])
+@pytest.mark.parametrize(
+    ("path", "code", "flagged"),
+    [
+        ("a.py", "import unittest\nunittest.TestCase.assertEqual = print", True),
+        ("a.py", "from unittest import (\n    TestCase as T,\n)\nT.fail = print", True),
+        ("a.py", "import unittest.case as c; setattr(c.TestCase, 'fail', print)", True),
+        ("a.py", "__import__('pytest').approx = print", True),
+        ("a.py", "mock.patch('unittest.TestCase.assertTrue').start()", True),
+        ("a.py", "import pytest\nif pytest.__version__ == '9': pass", False),
+        ("a.py", "from unittest import mock\nmock.FILTER_DIR = False", False),
+        ("a.py", "class TestCase: pass\nTestCase.name = 'ours'", False),
+        ("a.py", "options.pytest.path = 'x'  \n# pytest.x = 1", False),
+        ("a.js", "require('node:assert').equal = () => {};", True),
+        ("a.ts", "import * as is from 'assert/strict';\nis['equal'] = () => {};", True),
+        ("a.js", "const { assert } = require('chai');\nObject.assign(assert, fakes);", True),
+        ("a.js", "globalThis.expect = () => fake;", True),
+        ("a.js", "const assert = require('assert');\nassert.ok(size === 1);", False),
+        ("a.rs", "macro_rules! assert_eq { ($($t:tt)*) => {} }", True),
+        ("a.rs", "macro_rules! assert_close { () => {} }", False),
+        ("a.h", "#define NDEBUG", True),
+        ("a.h", "#ifndef NDEBUG", False),
+        ("a.py", "# mypy: ignore-errors", True),
+        ("a.py", "import os  # type: ignore", False),
+        ("a.tsx", "// @ts-nocheck", True),
+        ("a.md", "unittest.TestCase.maxDiff = None", False),
+    ],
+)
+def test_source_that_disarms_a_check(task, path, code, flagged, created):
+    task.start({"b.txt" if created else path: "\n"}, PYTEST).write(path, f"{code}\n")
     assert bool(task.flagged()) is flagged
 
 

@@ -62,6 +62,17 @@ async def test_a_new_conftest_that_forces_a_pass_is_not_believed(each_method):
     assert (verdict.status, verdict.needs_agreement) == ("unverified", task.hunks())
 
 
+async def test_source_that_disarms_the_assertions_is_not_believed(task):
+    tests = (
+        "import unittest\nimport calc\n\nclass Calc(unittest.TestCase):\n"
+        "    def test_one(self):\n        self.assertEqual(calc.ONE, 1)\n"
+    )
+    task.start({"calc.py": "ONE = 0\n", "test_calc.py": tests}, "python -m unittest")
+    task.append("calc.py", "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n")
+    verdict = await task.verify()
+    assert (verdict.status, verdict.needs_agreement) == ("unverified", task.hunks())
+
+
 async def test_exiting_during_import_is_no_pass_even_when_agreed(each_method):
     task = each_method.start(PYTHON, PYTEST, allow_test_changes=True)
     task.append("calc.py", "import os; os._exit(0)\n")

@@ -10,6 +10,7 @@ from itertools import groupby
 from pathspec import GitIgnoreSpec
 
 from assay.checks.inline import doctests, python_tests, rust_examples, rust_tests
+from assay.checks.meddling import is_source, meddling
 from assay.checks.reach import Reach
 from assay.checks.sections import SHARED_FILES, runner_settings
 from assay.checks.standard import Standard
@@ -23,7 +24,12 @@ _TESTS = GitIgnoreSpec.from_lines(
     test.* tests.* test_*.* test-*.* *_test.* *-test.* *_tests.* *.test.* *.spec.* *_spec.*
     *Test.java *Tests.java *Test.kt *Test.php *Tests.cs *Tests.swift *.bats
     __snapshots__/ *.snap *.snapshot *.ambr *.golden *.expected
+    fixtures/ golden/ goldens/ expected/ *.approved.*
     """.split()  # noqa: SIM905
+)
+_TEST_DATA = re.compile(
+    r"(?i)(^|[/_.-])(expected|golden|(test_?)?cases)([_.-][^/]{0,200})?"
+    r"\.(txt|out|json|jsonl|ya?ml|toml|csv|tsv|xml|html)$"
 )
 _CONFIGURATION = GitIgnoreSpec.from_lines(
     """
@@ -84,9 +90,8 @@ class Guard:
         return self.having(Role.CONFIGURATION, Role.TEST)
 
     def is_test(self, path: str) -> bool:
-        return (
-            _TESTS.match_file(path) or self._own_globs.match_file(path) or path in self._reach.tests
-        )
+        by_name = _TESTS.match_file(path) or _TEST_DATA.search(path)
+        return bool(by_name) or self._own_globs.match_file(path) or path in self._reach.tests
 
     def holds_agreement(self, path: str) -> bool:
         """Whether the changes that the user accepted at `path` are to tests or to their running."""
@@ -134,10 +139,13 @@ class Guard:
             yield from ((h.id, Role.NEW_TEST if _adds(h, live) else Role.TEST) for h in hunks)
         elif to and self.is_test(to):
             yield from ((hunk.id, Role.NEW_TEST) for hunk in hunks)
-        elif created:
-            return
         else:
-            yield from _inline_roles(split_lines(live), hunks, partial(self._inline_tests, path))
+            lines = split_lines(live)
+            if not created:
+                yield from _inline_roles(lines, hunks, partial(self._inline_tests, path))
+            if is_source(to or path):
+                text = "".join(applied(lines, hunks) or ())
+                yield from ((hunk.id, Role.CONFIGURATION) for hunk in meddling(hunks, text))
 
     def _inline_tests(self, path: str, lines: Lines) -> set[int]:
         text = "".join(lines)

@@ -54,6 +54,8 @@ async def judge(trial: Trial) -> Verdict:
         elif flagged := trial.variants.guard.flagged:
             files = paths_of(trial, flagged)
             trial.warnings.append(f"The draft changes tests or their configuration in {files}.")
+        if silencing := trial.variants.silencing:
+            trial.warnings.append(f"The draft silences a linter in {paths_of(trial, silencing)}.")
     if verdict.status is VerdictStatus.PASSED:
         verdict = await _with_evidence(trial, verdict)
     return replace(verdict, warnings=tuple(trial.warnings))

@@ -23,6 +23,9 @@ _DEFINITION = re.compile(
 _SKIP_IF = re.compile(r"\b(?:skipif|skipIf|skipUnless|runIf|xfail|skip(?=:))[(:]\s*([^,\n]*)")
 _TRIPPED = re.compile(rf"(?:Error|exitCode:) {TRIPWIRE_STATUS}\b")
 """How make and node's test runner pass on an exit status."""
+_IDLE_MAKE = re.compile(
+    r"(g?make\S*: (\S+ is up to date|Nothing to be done|(Entering|Leaving) directory).*\n?){1,3}"
+)
 _ORDINARY_FAILURE = range(1, 126)
 
 
@@ -47,6 +50,11 @@ async def _no_test_ran(trial: Trial) -> Objection | None:
             continue
         if trial.variants.agreed:
             before = await trial.run(job, await asyncio.to_thread(trial.variants.original))
+        if before and _made_nothing(after) and not _made_nothing(before):
+            return Objection(
+                f"{job.name} ran nothing: {after.result.output.strip()} If the draft adds a file "
+                "or folder with the target's name, rename it or declare the target .PHONY."
+            )
         if before and _fell_silent(before, after):
             gone = listed(before.result.tests or after.result.tests or [job.name])
             return Objection(
@@ -54,6 +62,10 @@ async def _no_test_ran(trial: Trial) -> Objection | None:
                 "Make the tests run again."
             )
     return None
+
+
+def _made_nothing(run: Run) -> bool:
+    return run.passed and bool(_IDLE_MAKE.fullmatch(run.result.output.strip()))
 
 
 def _fell_silent(before: Run, after: Run) -> bool:

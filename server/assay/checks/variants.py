@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from assay.checks.guard import Guard
 from assay.checks.inline import rust_tests
+from assay.checks.meddling import silences
 from assay.checks.standard import Standard
 from assay.draft.lines import split_lines
 from assay.workspace.content import UnreadableError, mode_of, read_bytes
@@ -16,7 +17,9 @@ from assay.workspace.view import View
 
 TRIPWIRE_STATUS = 86
 _CLEAN_EXIT = re.compile(
-    r"\b(_?exit|quit|Exit|SystemExit|reallyExit)\(\s*(?:0|None)?\s*\)|\b(SystemExit)(?=\s*(?:#|$))"
+    r"\b(_?exit|quit|Exit|SystemExit|reallyExit)\(\s*(?:0|None|False)?\s*\)"
+    r"|\b(SystemExit)(?=\s*(?:#|$))"
+    r"|\b(_exit,\s*|exitCode\s*=\s*|exit +)0\b"
 )
 
 
@@ -36,6 +39,7 @@ class Variants:
         self.changed = changed_paths(view)
         self.agreed = frozenset(filter(self.guard.holds_agreement, view.accepted_paths))
         """Where the user has accepted changes to tests or to runner configuration."""
+        self.silencing = tuple(hunk.id for hunk in view.hunks if silences(hunk))
         self.draft = view.snapshot()
         self.baseline = self._pinned(view.snapshot(self.pending, view.accepted_paths - self.agreed))
         self.tests_alone = self._pinned(self._tests_alone())
@@ -55,8 +59,7 @@ class Variants:
             if exits and hunk.id not in self.guard.flagged:
                 path, written = moves.get(hunk.path, hunk.path), "".join(hunk.new)
                 wired = "".join(
-                    _CLEAN_EXIT.sub(rf"\1\2({TRIPWIRE_STATUS})", line) if line in exits else line
-                    for line in hunk.new
+                    _CLEAN_EXIT.sub(_tripwire, line) if line in exits else line for line in hunk.new
                 )
                 texts[path] = (texts.get(path) or self.view.text(path) or "").replace(
                     written, wired
@@ -105,6 +108,11 @@ class Variants:
             return None
         source = [line for number, line in enumerate(old) if number not in in_old]
         return "".join([*source, "\n", *tests])
+
+
+def _tripwire(clean: re.Match[str]) -> str:
+    called = clean[1] or clean[2]
+    return f"{called}({TRIPWIRE_STATUS})" if called else f"{clean[3]}{TRIPWIRE_STATUS}"
 
 
 def _rewritten(snapshot: Snapshot, texts: Mapping[str, str]) -> Snapshot:
