@@ -174,7 +174,7 @@ def test_a_command_is_refused_when_there_is_nobody_to_ask(calc, endpoint, assay)
 
     assert "nobody to ask" in results(endpoint, 1)[1]
     assert "made.txt" not in done.stdout
-    assert "Did not run echo made" in done.stderr
+    assert "Refused run_command: " in done.stderr
     assert "Running echo" not in done.stderr
 
 

@@ -22,11 +22,7 @@ from assay.workspace.view import View
 
 
 async def run_command(bench: Workbench, call: RunCommand) -> str:
-    try:
-        await _approve(bench, call.command)
-    except AssayError:
-        bench.task.doing(f"Did not run {one_line(call.command)}")
-        raise
+    await _approve(bench, call.command)
     command = Command(call.command, Check.timeout, capture_changes=True)
     # A command may help the survey, but it is no way to edit before planning.
     execution, notes = await _run(bench, command, only=None if bench.task.plan else ())

@@ -11,6 +11,7 @@ from assay.agent.task import Ending, Phase
 from assay.agent.workbench import Workbench
 from assay.errors import AssayError, SetupError
 from assay.models.conversation import ToolCall
+from assay.plain import one_line
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,9 @@ async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> Don
     except AssayError as error:
         if isinstance(error, SetupError) and call.name != "run_command":
             raise
-        return Done(prompts.cut(bench.secrets.redact(str(error)), bench.room), is_error=True)
+        reason = bench.secrets.redact(str(error))
+        task.doing(f"Refused {one_line(call.name, 30)}: {one_line(reason, 120)}")
+        return Done(prompts.cut(reason, bench.room), is_error=True)
 
 
 async def _run(bench: Workbench, call: tools.Arguments) -> Done:
