@@ -167,6 +167,19 @@ def test_secret_values_reach_no_request_output_or_journal(calc, endpoint, assay)
     assert (calc / "conf.py").read_text() == files["conf.py"].replace("8000", "8001")
 
 
+def test_a_secret_is_redacted_from_a_line_that_is_cut_short(calc, endpoint, assay):
+    token = "sk-live-" + "4f9a8b7c6d5e0123" * 6
+    source = f'API_KEY = "{token}"\n# {"padding " * 32}{token}\n'
+    write(calc, {".env": f"API_KEY={token}\n", "conf.py": source})
+    endpoint.script(call("search", pattern="padding"), finish())
+
+    assay("run", "--ask", "Where is API_KEY set?")
+
+    assert 'API_KEY = "[redacted by Assay]...' in endpoint.requests[0].last
+    assert "[redacted by Assay] [line cut]" in results(endpoint, 1)[0]
+    assert token[:16] not in endpoint.requests[1].text
+
+
 def test_a_command_is_refused_when_there_is_nobody_to_ask(calc, endpoint, assay):
     endpoint.script([plan(), call("run_command", command="echo made > made.txt")], fix())
 

@@ -28,6 +28,9 @@ _ASSIGNMENT = re.compile(
 _URL_PASSWORD = re.compile(r"://[^/\s:@]{0,200}:([^/\s@]{4,200})@")
 _TOKEN = re.compile(r"[\w+/=.-]{16,}")
 _SEALED = re.compile("\0([0-9a-f]{16})\0")
+_TELLING_CHARS = 16
+"""Less of a secret than this may be no more than the prefix that all keys of its kind have."""
+_CUT = re.compile(rf"(?<!\S)(\S{{{_TELLING_CHARS},2000}}?)(?=\.\.\.|…| \[line cut)")
 _SEARCH_DEPTH = 3
 
 
@@ -70,7 +73,18 @@ class Secrets:
         return hidden
 
     def redact(self, text: str) -> str:
-        return self._finder.sub(MARK, text) if self._finder else text
+        if self._finder is None:
+            return text
+        return _CUT.sub(self._without_head, self._finder.sub(MARK, text))
+
+    def _without_head(self, cut: re.Match[str]) -> str:
+        """A line that was cut short, by Assay or by a test runner, may end in most of a secret."""
+        word = cut[1]
+        for value in self._values.values():
+            at = word.find(value[:_TELLING_CHARS])
+            if at >= 0 and value.startswith(word[at:]):
+                return word[:at] + MARK
+        return word
 
     def seal(self, text: str) -> str:
         """Like `redact`, but `unseal` can put back the values that are still known."""
