@@ -37,6 +37,15 @@ def test_nothing_is_lost_leaked_or_vouched_for_wrongly(root):
         assert min(tally[f"reply {how}"] for how in ("late", "split", "refused", "false")) > 3
 
 
+def test_a_move_does_not_land_on_a_file_that_the_user_begins_at_that_moment(root):
+    tally = Counter()
+
+    simulate(root, 5100, tally)
+
+    assert tally["agent_move"]
+    assert tally["drafts compared"]
+
+
 def columns_count_characters(monkeypatch):
     monkeypatch.setattr(Positions, "index", lambda _, line, at: min(at, len(line.rstrip("\r\n"))))
 

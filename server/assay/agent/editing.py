@@ -77,10 +77,11 @@ async def move_file(bench: Workbench, call: MoveFile) -> str:
     text = "".join(await existing(bench, path))
     if not path.endswith(".ipynb"):
         await asyncio.to_thread(require_valid_notebook, to, "", text)
-    if await live.read(to) is not None:
-        raise AssayError(prompts.PATH_TAKEN.format(path=to))
     form = await _form(bench, path)
     texts = await live.workspace.read_all([path, to])
+    # From here on nothing awaits. The user may have made or removed either file meanwhile.
+    if live.draft.texts.get(to, texts[to]) is not None:
+        raise AssayError(prompts.PATH_TAKEN.format(path=to))
     _require_room(bench, to)
     if live.draft.texts.get(path, texts[path]) is None:
         raise AssayError(prompts.NO_SUCH_FILE.format(path=path))
