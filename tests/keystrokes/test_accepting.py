@@ -131,6 +131,17 @@ async def test_undo_reverses_only_the_tasks_hunks_and_reports_a_conflict(notes):
     assert not (notes.root / "new.txt").exists()
 
 
+async def test_a_slip_that_the_user_takes_back_is_no_conflict_for_undo(notes):
+    editor = await notes.reviewing()
+    await editor.accept()
+    for old, new in (("right", "rightx"), ("rightx", "rightxy"), ("rightxy", "right")):
+        editor.type(NAME, old, new)
+
+    await editor.do("undo")
+
+    assert editor.text(NAME) == TEXT
+
+
 @pytest.mark.parametrize("client", ["neovim", "eglot"])
 async def test_a_file_that_has_appeared_or_changed_is_never_overwritten(notes, client):
     write(notes.root, {"old.txt": "old\n", "from.txt": "moved\n"})

@@ -108,7 +108,11 @@ class Draft:
     def revived(self, creation: Hunk) -> "Draft":
         """With a stale creation on offer again."""
         pending = replace(creation, status=Status.PENDING)
-        return self.without([creation.id])._with(creation.path, FileDraft(None, (pending,)))
+        return self.restored(creation.path, FileDraft(None, (pending,)))
+
+    def restored(self, path: str, file: FileDraft) -> "Draft":
+        """With a file's hunks as they were before any of them went stale."""
+        return self.without([hunk.id for hunk in file.hunks])._with(path, file)
 
     def marked(self, path: str, ids: Collection[str], status: Status) -> "Draft":
         file = self.files.get(path, FileDraft(None))

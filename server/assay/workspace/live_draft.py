@@ -28,6 +28,8 @@ class LiveDraft:
         """Told the accepted and the stale hunks whenever following live has changed anything."""
         self.arrived: set[str] = set()
         """The ids of the hunks that have been seen in live."""
+        self._before_conflict: dict[str, FileDraft] = {}
+        """A file's undo hunks as they last all fitted. They fit again if that text comes back."""
         self._in_flight: dict[str, tuple[frozenset[str], asyncio.Event]] = {}
         self._followed = asyncio.Event()
 
@@ -61,7 +63,7 @@ class LiveDraft:
         if self.draft.source(path) != path:
             return self.draft.source(path) not in self._in_flight
         file, undo = self.draft.files.get(path), self.undo.files.get(path)
-        if file is None and undo is None:
+        if file is None and undo is None and path not in self._before_conflict:
             return True
         before = self.draft.texts.get(path)
         self._follow(path, {path: self.workspace.buffer(path)}, within)
@@ -142,9 +144,14 @@ class LiveDraft:
             accepted, stale = fates.accepted, fates.stale
         if accepted:
             undo = _with_reverse(undo, self.draft.only([hunk.id for hunk in accepted]))
-        if path in undo.files:
+        fitted = None if accepted else self._before_conflict.get(path)
+        if fitted and fitted.live == live[path]:
+            undo, fitted = undo.restored(path, fitted), None
+        elif file := undo.files.get(path):
             undo, fates = undo.follow(path, live, None if accepted else within)
             undone = fates.accepted
+            if fates.stale and not fitted and all(h.status is Status.PENDING for h in file.hunks):
+                fitted = file
         if path in self._in_flight:
             # An editor may report one edit in several steps. Until all of it is there, wait.
             ids, seen = self._in_flight[path]
@@ -152,6 +159,8 @@ class LiveDraft:
                 return
             del self._in_flight[path]
             seen.set()
+        self._before_conflict.pop(path, None)
+        self._before_conflict |= {path: fitted} if fitted else {}
         if draft is not self.draft or undo is not self.undo:
             self.draft, self.undo = draft, undo
             self.arrived.update(hunk.id for hunk in accepted + undone)
