@@ -201,8 +201,12 @@ class Engine:
         for root, path in self._places(file):
             self.live_checks[root].typed(path, within)
             for watch in self._watching(root):
-                if watch.runner.task.live.typed(path, lines, within):
+                live = watch.runner.task.live
+                if live.typed(path, lines, within):
                     watch.runner.task.draft_changed()
+                if live.draft.source(path) != path:
+                    # Only the disk can tell a move that has happened from one that is now blocked.
+                    self._in_background(live.sync())
                 if watch.current:
                     watch.nudge()
 
