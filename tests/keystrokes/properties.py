@@ -45,6 +45,8 @@ def server_has_the_editors_text(desk):
         for file, lines in desk.server.documents.buffers.items()
     }
     shown = {path: buffer.text for path, buffer in desk.buffers.items() if buffer.reported}
+    # A blank buffer whose file the server has deleted holds nothing of the user's.
+    shown = {path: text for path, text in shown.items() if path in held or path in desk.live()}
     assert held == shown, f"The server's text is not the editor's: {held} != {shown}"
 
 

@@ -60,6 +60,8 @@ class Session:
                 self.log.append(f"{asyncio.get_running_loop().time():.3f} {name} {path}")
                 desk.notice_disk()
                 properties.no_unaccepted_text(desk, self._accepted)
+                if name in ("save", "editor_undo") and path not in desk.buffers:
+                    continue  # The server has just deleted the file.
                 if waiting := getattr(self, name)(path):
                     await waiting
                 self.log.append(f"      {desk.live().get(path)!r}")

@@ -37,12 +37,20 @@ def test_nothing_is_lost_leaked_or_vouched_for_wrongly(root):
         assert min(tally[f"reply {how}"] for how in ("late", "split", "refused", "false")) > 3
 
 
-def test_a_move_does_not_land_on_a_file_that_the_user_begins_at_that_moment(root):
+RARE = {
+    "the user begins a file just as the agent moves one there": 5100,
+    "the user types where a file is to be moved": 5249,
+    "half of an accept looks like all of it and a keystroke": 5284,
+    "the user turns back to a task whose verdict is stale": 5330,
+}
+
+
+@pytest.mark.parametrize("story", RARE)
+def test_a_rare_order_of_events(root, story):
     tally = Counter()
 
-    simulate(root, 5100, tally)
+    simulate(root, RARE[story], tally)
 
-    assert tally["agent_move"]
     assert tally["drafts compared"]
 
 

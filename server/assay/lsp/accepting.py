@@ -125,7 +125,11 @@ class Accepting:
         file, held = live.workspace.root / path, live.workspace.held([path])
         goes = hunks[0].kind in (Kind.MOVE, Kind.DELETE) and file.exists()
         seen = live.take_off(path, ids)
-        refusal = await self._send(runner, hunks)
+        live.unanswered |= {path} if hunks[0].kind is Kind.EDIT else set()
+        try:
+            refusal = await self._send(runner, hunks)
+        finally:
+            live.unanswered.discard(path)
         if goes and refusal is None and not file.exists():
             live.workspace.forget_buffers(held)
         await live.sync()

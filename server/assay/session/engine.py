@@ -192,6 +192,9 @@ class Engine:
 
     def attend(self, watch: Watch) -> Watch:
         """Note that this is the task the user is dealing with."""
+        if not watch.current:
+            # Its verdict may have gone stale while another task had the user's attention.
+            watch.nudge()
         for other in self._watching(watch.runner.project.root):
             other.current = other is watch
         return watch

@@ -28,6 +28,8 @@ class LiveDraft:
         """Told the accepted and the stale hunks whenever following live has changed anything."""
         self.arrived: set[str] = set()
         """The ids of the hunks that have been seen in live."""
+        self.unanswered: set[str] = set()
+        """The files whose accept the editor has yet to answer, and so may be half way through."""
         self._before_conflict: dict[str, FileDraft] = {}
         """A file's undo hunks as they last all fitted. They fit again if that text comes back."""
         self._in_flight: dict[str, tuple[frozenset[str], asyncio.Event]] = {}
@@ -157,6 +159,8 @@ class LiveDraft:
             ids, seen = self._in_flight[path]
             if not ids <= {hunk.id for hunk in accepted + undone}:
                 return
+            if path in self.unanswered and not self._is_exactly_sent(path, live[path]):
+                return
             del self._in_flight[path]
             seen.set()
         self._before_conflict.pop(path, None)
@@ -166,6 +170,11 @@ class LiveDraft:
             self.arrived.update(hunk.id for hunk in accepted + undone)
             self._followed.set()
             self.on_follow(accepted, stale)
+
+    def _is_exactly_sent(self, path: str, now: Lines | None) -> bool:
+        ids = self._in_flight[path][0]
+        sent = {**self.draft.only(ids).files, **self.undo.only(ids).files}
+        return unified(sent[path].text or ()) == unified(now or ())
 
     def _is_half_way(self, path: str, live: Texts) -> bool:
         """Whether the editor has made or moved a file, and has yet to give it its text."""
