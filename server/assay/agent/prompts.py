@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from assay.checks.standard import Standard
 from assay.checks.verdict import CheckResult, CheckStatus, Failure, Verdict
+from assay.config.settings import spell
 from assay.limits import MAX_TOOL_RESULT_CHARS
 
 SYSTEM = """\
@@ -24,7 +26,7 @@ you get the exact failures and another attempt. run_checks gives the same report
 an attempt.
 
 Make the code right; never make a check pass by skipping, deleting or weakening a test, or by \
-special-casing its inputs. Such a pass is detected and does not count. If the task really needs \
+special-casing its inputs. Such a pass is of no use to the user. If the task really needs \
 an existing test changed, change it and say why in your summary: the user decides. Failures \
 marked as old were there before you began. Mend those that belong to the task, and leave the \
 others by calling finish again with the draft unchanged. Do the same if you cannot finish, and \
@@ -270,10 +272,21 @@ HEADINGS = {
     "budget": "Budget",
 }
 NO_CHECKS = "No checks are configured, so the result will be reported as unverified."
-EVALUATOR = "An evaluator, whose feedback you get with each verdict."
-EVERY_TARGET = "Every failure is yours to mend, old ones too. Start with run_checks."
-TARGETS = "These tests must end up passing: {targets}"
-TESTS_REQUIRED = "The change needs a test that fails without it and passes with it."
+
+
+def standard(given: Standard) -> list[str]:
+    """What decides the task."""
+    items = [f"{check.name}: {spell(check.run)}" for check in given.checks]
+    items += map(str, given.cases)
+    if given.evaluator:
+        items.append("An evaluator, whose feedback you get with each verdict.")
+    if "*" in given.targets:
+        items.append("Every failure is yours to mend, old ones too. Start with run_checks.")
+    elif given.targets:
+        items.append(f"These tests must end up passing: {', '.join(given.targets)}")
+    if given.require_tests:
+        items.append("The change needs a test that fails without it and passes with it.")
+    return items
 
 
 def section(key: str, text: str | Sequence[str], **names: object) -> str:

@@ -8,7 +8,6 @@ from assay.agent.prompts import data, section
 from assay.agent.reading import digest, locate, numbered
 from assay.agent.task import Shown, Task
 from assay.agent.workbench import Workbench
-from assay.config.settings import spell
 from assay.context.repomap import RepoMap
 from assay.context.rules import read_rules
 from assay.draft.patch import hunk_patch
@@ -49,16 +48,8 @@ def _standard(task: Task) -> list[str]:
     standard = task.standard
     if standard is None or task.brief.ask:
         return []
-    items = [f"{check.name}: {spell(check.run)}" for check in standard.checks]
-    items += map(str, standard.cases)
-    items += [prompts.EVALUATOR] if standard.evaluator else []
-    if not items:
-        return [prompts.NO_CHECKS]
-    if "*" in standard.targets:
-        items.append(prompts.EVERY_TARGET)
-    elif standard.targets:
-        items.append(prompts.TARGETS.format(targets=", ".join(standard.targets)))
-    return items + ([prompts.TESTS_REQUIRED] if standard.require_tests else [])
+    has_judge = standard.checks or standard.cases or standard.evaluator
+    return prompts.standard(standard) if has_judge else [prompts.NO_CHECKS]
 
 
 async def _rules(bench: Workbench) -> str:

@@ -87,7 +87,8 @@ _TOOLS: dict[str, tuple[type[Arguments], str]] = {
     "run_command": (RunCommand, "Running {command}"),
     "finish": (Finish, "Finishing"),
 }
-_READ_ONLY = ("read_file", "list_files", "search", "set_plan", "finish")
+LOOKING = ("read_file", "list_files", "search")
+_READ_ONLY = (*LOOKING, "set_plan", "finish")
 
 
 @cache

@@ -9,7 +9,7 @@ from mcp.server import Server
 from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from assay.agent.tools import tool_list
+from assay.agent.tools import LOOKING, tool_list
 from assay.errors import AssayError
 from assay.session.engine import Engine
 from assay.session.harness import Called, Harness, instructions
@@ -17,7 +17,6 @@ from assay.session.order import Order
 from assay.version import __version__
 
 _PROGRESS_SECONDS = 2
-_LOOKING = ("read_file", "list_files", "search")
 
 
 class Tools:
@@ -57,7 +56,7 @@ class Tools:
                 input_schema=dict(tool.schema),
                 # Even a deletion is only a hunk in the draft.
                 annotations=types.ToolAnnotations(
-                    read_only_hint=tool.name in _LOOKING, destructive_hint=False
+                    read_only_hint=tool.name in LOOKING, destructive_hint=False
                 ),
             )
             for tool in tool_list()

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from assay.agent import prompts
 from assay.agent.task import Outcome, Phase, Task
-from assay.config.settings import spell
 from assay.models.calls import new_call_id, read_arguments
 from assay.models.conversation import ToolCall
 from assay.plain import one_line
@@ -27,17 +26,12 @@ class Called:
 
 def instructions(order: Order) -> str:
     """What the agent needs in place of Assay's own system prompt and opening message."""
-    brief, standard = order.brief, order.standard
-    deciding = [f"{check.name}: {spell(check.run)}" for check in standard.checks]
-    deciding += map(str, standard.cases)
-    deciding += [prompts.EVALUATOR] if standard.evaluator else []
-    if standard.targets:
-        deciding.append(prompts.TARGETS.format(targets=", ".join(standard.targets)))
+    brief = order.brief
     parts = [
         prompts.section("objective", brief.objective if _has_objective(order) else ""),
         prompts.section("criteria", brief.criteria),
         prompts.section("context", "\n\n".join(brief.context)),
-        prompts.section("standard", deciding),
+        prompts.section("standard", prompts.standard(order.standard)),
     ]
     return f"{prompts.HARNESS}\n\n{''.join(parts)}".rstrip()
 

@@ -12,6 +12,7 @@ from assay.agent.events import EventKind
 from assay.agent.loop import Loop
 from assay.agent.task import Ending, Outcome, Phase, Task
 from assay.agent.toolbox import Done, dispatch, flag_test_changes
+from assay.agent.tools import LOOKING
 from assay.agent.verification import verify
 from assay.agent.workbench import Workbench
 from assay.checks.verdict import Verdict, VerdictStatus
@@ -27,7 +28,6 @@ from assay.store.journal import JournalTakenError, prune
 from assay.workspace.secrets import Secrets
 
 _log = logging.getLogger(__name__)
-_LOOKING = ("read_file", "list_files", "search")
 _MAX_RECHECKS = 2
 _KEPT_CHANGING = (
     "Files kept changing while the checks ran. Run them again when the project is at rest."
@@ -115,7 +115,7 @@ class Runner:
         """Run one tool call for a loop outside Assay. Raises SetupError."""
         task = self.task
         ended, judged = task.outcome and Ending(task.outcome, task.reason), task.verdict
-        if self._bench is None or (ended and call.name not in _LOOKING):
+        if self._bench is None or (ended and call.name not in LOOKING):
             await self.ready_for_calls()
         assert self._bench is not None
         done = await dispatch(self._bench, call)

@@ -3,13 +3,14 @@
 import errno
 import os
 import re
-import shlex
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from assay.checks.isolation.command import Command, CommandNotFoundError
 from assay.checks.isolation.layer import draft_layer
 from assay.checks.isolation.process import Ending, Launch
+from assay.checks.shell import invocations
 from assay.config.settings import spell
 from assay.errors import SetupError
 from assay.workspace.snapshot import Snapshot
@@ -19,7 +20,7 @@ _SHELL_COMPLAINT = re.compile(
     r"(?:(?:command |cannot execute: required file )?not found|No such file or directory)$",
     re.MULTILINE,
 )
-_PREFIXES = frozenset({"exec", "command", "time", "if", "then", "else", "do", "!", "{"})
+_PREFIXES = frozenset({"exec", "command", "time"})
 _CMD_NOT_FOUND = 9009
 
 
@@ -93,21 +94,9 @@ def _missing_for_cmd(line: str, launch: Launch, ending: Ending) -> str | None:
     return program if blamed and not found else None
 
 
-def _programs(line: str) -> list[str]:
-    """The words of a shell line that stand where a program's name does."""
-    words = shlex.shlex(line, posix=True, punctuation_chars="();&|\n")
-    words.whitespace, words.whitespace_split = " \t\r", True
-    programs, expected = [], True
-    try:
-        for word in words:
-            if not word.strip("();&|\n"):
-                expected = True
-            elif expected and word not in _PREFIXES and not re.match(r"\w+=", word):
-                programs.append(word)
-                expected = False
-    except ValueError:
-        pass
-    return programs
+def _programs(line: str) -> Iterator[str]:
+    for invocation in invocations(line, "."):
+        yield next((word for word in invocation.words if word not in _PREFIXES), "")
 
 
 def _expanded(word: str, launch: Launch) -> str:
