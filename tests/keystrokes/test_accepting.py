@@ -194,6 +194,7 @@ async def test_the_editors_dialog_decides_by_what_reaches_the_document(notes, en
     editor.on_edit = dialog
     await editor.do("start", "Put it right")
     await editor.until(lambda: len(editor.applied) == 3)
+    await editor.status()
     await editor.until(lambda: NAME not in [hunk["path"] for hunk in editor.hunks])
     gate.open()
     task = await editor.ended()
