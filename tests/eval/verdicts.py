@@ -8,7 +8,7 @@ from tests.support.calc import finish, plan, read
 from tests.support.endpoint import call
 
 AGREES, FALSE_PASS, FALSE_FAILURE, BROKEN = "agrees", "FALSE PASS", "FALSE FAILURE", "BROKEN"
-_PAGE = 200
+_PAGE, _LINE_CHARS = 200, 2000
 _VERDICTS = ("passed", "failed", "no_new_failures", "unverified")
 
 
@@ -79,13 +79,18 @@ def _turn(exercise, files):
         if (exercise.folder / name).exists()
         for at in range(0, exercise.read(name).count("\n") + 1, _PAGE)
     ]
-    edits = [
-        call("delete_file", path=name)
-        if text is None
-        else call("write_file", path=name, content=text)
-        for name, text in files.items()
-    ]
+    edits = [_change(exercise, name, text) for name, text in files.items()]
     return [*reads, plan("Solve the exercise"), *edits, finish()]
+
+
+def _change(exercise, name, text):
+    if text is None:
+        return call("delete_file", path=name)
+    old = (exercise.stub | exercise.tests).get(name, "")
+    # A very long line is shown cut short, so its file can be edited and never rewritten.
+    if any(len(line) > _LINE_CHARS for line in old.splitlines()):
+        return call("edit_file", path=name, old=old, new=text)
+    return call("write_file", path=name, content=text)
 
 
 def _lines(files):
