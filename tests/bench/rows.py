@@ -8,6 +8,11 @@ from tests.bench import agents, server
 from tests.bench.stage import DJANGO, LARGE, TINY, installed_bytes
 
 PEERS = {"aider": agents.aider, "mini-swe-agent": agents.mini}
+_WAYS = {
+    "": agents.assay,
+    ", Anthropic adapter": partial(agents.assay, provider="anthropic"),
+    ", mirror": partial(agents.assay, isolation="mirror"),
+}
 _TWO_SECOND_CHECK = "PYTHONPATH=. python tests/runtests.py --parallel 1 utils_tests"
 
 
@@ -38,35 +43,34 @@ def _megabytes(value):
 
 
 @cache
-def _timed(agent, project, runs):
-    """Medians of the whole run and of the time to the first request, after one run to warm up."""
-    warm = [agents.run(agent, project) for _ in range(runs + 1)][1:]
-    return [
-        statistics.median(getattr(r, name) for r in warm)
-        for name in ("seconds", "to_first_request")
+def _timed(project, runs):
+    """Each agent's warm runs. They take turns, so that a machine's drift falls on all alike."""
+    # aider would take minutes to map 70,000 files, and is already the slower on Django.
+    field = {"mini-swe-agent": agents.mini} if project is LARGE else PEERS | _WAYS
+    rounds = [
+        {n: agents.run(agent, project) for n, agent in field.items()} for _ in range(runs + 1)
     ]
+    return {name: [each[name] for each in rounds[1:]] for name in field}
+
+
+def _medians(project, runs, names, measure):
+    timed = _timed(project, runs)
+    return {
+        n: statistics.median(getattr(r, measure) for r in timed[n]) for n in names if n in timed
+    }
 
 
 def task(runs):
-    anthropic = partial(agents.assay, provider="anthropic")
-    mirror = partial(agents.assay, isolation="mirror")
     for project, target in ((TINY, 0.4), (DJANGO, 0.6)):
-        peers = {name: _timed(peer, project, runs)[0] for name, peer in PEERS.items()}
-        ways = (
-            ("", agents.assay, target),
-            (", Anthropic adapter", anthropic, 1),
-            (", mirror", mirror, None),
-        )
-        for way, agent, wanted in ways:
-            ours = _timed(agent, project, runs)[0]
-            yield _ratio(f"`assay run`, {project.name}{way}", ours, peers, wanted, _seconds)
+        peers = _medians(project, runs, PEERS, "seconds")
+        ours = _medians(project, runs, _WAYS, "seconds")
+        for way, wanted in zip(_WAYS, (target, 1, None), strict=True):
+            yield _ratio(f"`assay run`, {project.name}{way}", ours[way], peers, wanted, _seconds)
 
 
 def first_request(runs):
     for project in (TINY, DJANGO, LARGE):
-        # aider would take minutes to map 70,000 files, and is already the slower on Django.
-        rivals = {n: peer for n, peer in PEERS.items() if project is not LARGE or n != "aider"}
-        peers = {name: _timed(peer, project, runs)[1] for name, peer in rivals.items()}
+        peers = _medians(project, runs, PEERS, "to_first_request")
         first, later = server.to_first_request(project, runs)
         measure = f"Code action to first request, {project.name}"
         yield _ratio(f"{measure}, a server's first task", first, peers, 0.05, _seconds)
