@@ -2,12 +2,14 @@
 
 import asyncio
 import socket
+import threading
 import uuid
 from dataclasses import replace
 
 import psutil
 import pytest
 
+from assay.checks.results import reader
 from assay.config.settings import Check
 from assay.errors import SetupError
 from tests.support import projects
@@ -25,6 +27,27 @@ def running(word):
 async def until(condition):
     while not condition():
         await asyncio.sleep(0.02)
+
+
+async def test_a_cancel_while_a_run_is_being_set_up_leaves_no_folder(task, monkeypatch):
+    folders, done, install = [], threading.Event(), reader.install_probes
+
+    def slowly(check, folder):
+        folders.append(folder)
+        done.wait(0.5)  # Time enough for a cancel that does not wait to remove the folder.
+        try:
+            return install(check, folder)
+        finally:
+            done.set()
+
+    monkeypatch.setattr(reader, "install_probes", slowly)
+    checking = asyncio.create_task(task.start(STATE, GOOD).verifier.check(task.view))
+    await until(lambda: folders)
+
+    checking.cancel()
+    await asyncio.wait([checking])
+
+    assert (done.is_set(), folders[0].exists()) == (True, False)
 
 
 async def test_with_no_checks_nothing_passes(task):

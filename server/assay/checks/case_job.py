@@ -13,6 +13,7 @@ from pathlib import Path
 from assay.checks.cases import Case
 from assay.checks.isolation.command import Command, CommandNotFoundError, Execution
 from assay.checks.isolation.isolation import Isolation
+from assay.checks.isolation.process import to_the_end
 from assay.checks.jobs import concluded, scratch_folder
 from assay.checks.results.results import Results
 from assay.checks.runs import Job, Run
@@ -28,7 +29,7 @@ _RUNNER = "case_runner.py"
 def case_job(isolation: Isolation, cases: Sequence[Case]) -> Job:
     async def execute(snapshot: Snapshot) -> Run:
         async with scratch_folder() as folder:
-            await asyncio.to_thread(_prepare, folder, cases)
+            await to_the_end(asyncio.to_thread(_prepare, folder, cases))
             execution = await _run(isolation, snapshot, folder, len(cases))
             results = await asyncio.to_thread(_read, folder, cases)
         run = concluded(NAME, execution, results)

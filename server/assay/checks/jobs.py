@@ -12,6 +12,7 @@ from pathlib import Path
 
 from assay.checks.isolation.command import CommandNotFoundError, Execution
 from assay.checks.isolation.isolation import Isolation
+from assay.checks.isolation.process import to_the_end
 from assay.checks.results.reader import Reader
 from assay.checks.results.results import Results
 from assay.checks.runs import Job, Run
@@ -52,7 +53,8 @@ def check_job(isolation: Isolation, check: Check, position: int, ports: asyncio.
 
 async def _execute(isolation: Isolation, check: Check, snapshot: Snapshot) -> Run:
     async with scratch_folder() as folder:
-        reader = await asyncio.to_thread(Reader, check, snapshot.root, folder)
+        # After a cancel, its thread would go on writing to a folder that had been removed.
+        reader = await to_the_end(asyncio.to_thread(Reader, check, snapshot.root, folder))
         try:
             execution = await isolation.run(snapshot, reader.command())
         except CommandNotFoundError as error:
@@ -71,7 +73,7 @@ async def scratch_folder() -> AsyncIterator[Path]:
     try:
         yield folder
     finally:
-        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+        await to_the_end(asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True))
 
 
 def concluded(name: str, execution: Execution, results: Results) -> Run:
