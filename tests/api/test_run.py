@@ -160,7 +160,10 @@ INTERRUPTED = """
     import assay
 
     def waiting():
-        return any("wait.py" in each.cmdline() for each in psutil.Process().children(True))
+        try:
+            return any("wait.py" in each.cmdline() for each in psutil.Process().children(True))
+        except psutil.NoSuchProcess:  # A short-lived one, such as git.
+            return False
 
     def model(prompt):
         while not waiting():

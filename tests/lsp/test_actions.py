@@ -132,10 +132,12 @@ async def test_checks_run_on_save_and_a_newer_run_replaces_an_older(calc, launch
     editor.type("calc.py", "while True: pass", RIGHT)
     editor.save("calc.py")
 
-    verdict = await editor.until(
-        lambda: editor.state["checks"] and editor.state["checks"][0]["verdict"]
-    )
-    assert (verdict["status"], verdict["stale"]) == ("passed", False)
+    def fresh():
+        # The first run may be so slow to start that it reads the second save, and ends as stale.
+        verdicts = (each["verdict"] for each in editor.state["checks"])
+        return [each["status"] for each in verdicts if each and not each["stale"]]
+
+    assert await editor.until(fresh) == ["passed"]
 
 
 async def test_a_fix_command_proposes_hunks_with_no_model(calc, endpoint, launch):
