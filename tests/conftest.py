@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from assay.config.load import load_settings
 from assay.store.trust import Trust
+from tests.isolation.bench import Sleepers
 from tests.support.calc import calc_project
 from tests.support.cli import Cli
 from tests.support.editor import Editor
@@ -80,3 +81,11 @@ async def launch(root, endpoint):
     yield launch
     for editor in editors:
         await editor.quit()
+
+
+@pytest.fixture
+def sleepers():
+    sleepers = Sleepers()
+    yield sleepers
+    for process in sleepers.alive():
+        process.kill()

@@ -7,7 +7,7 @@ import pytest
 
 from assay.limits import MAX_TOOL_RESULT_CHARS
 from tests.faults.stories import trusted
-from tests.isolation.bench import Sleepers, until, virtualenv
+from tests.isolation.bench import until, virtualenv
 from tests.support.calc import finish
 from tests.support.projects import write
 
@@ -36,14 +36,6 @@ import importlib.util, only_here
 assert not importlib.util.find_spec("assay") and not importlib.util.find_spec("pygls")
 """
 STATUSES = {"watch": "passed", "venv": "passed", "hang": "timeout", "flood": "failed"}
-
-
-@pytest.fixture
-def sleepers():
-    sleepers = Sleepers()
-    yield sleepers
-    for process in sleepers.alive():
-        process.kill()
 
 
 @pytest.fixture

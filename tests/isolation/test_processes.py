@@ -7,7 +7,7 @@ import pytest
 
 from assay.checks.isolation import keeper
 from assay.checks.isolation.isolation import Isolation
-from tests.isolation.bench import Sleepers, until
+from tests.isolation.bench import until
 from tests.support import projects
 
 ASSAY = """
@@ -16,14 +16,6 @@ from pathlib import Path
 from tests.isolation.bench import Bench
 asyncio.run(Bench(Path(sys.argv[1]), sys.argv[2]).run(sys.argv[3], {"a": "theirs"}))
 """
-
-
-@pytest.fixture
-def sleepers():
-    sleepers = Sleepers()
-    yield sleepers
-    for process in sleepers.alive():
-        process.kill()
 
 
 def escaping(sleepers):
