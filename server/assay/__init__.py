@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from assay.api.running import run
     from assay.api.session import Session
     from assay.api.toolbox import Toolbox, ToolResult
-    from assay.checks.evaluator import DraftFiles, Evaluation
     from assay.errors import AssayError, SetupError
+    from assay.verify.evaluator import DraftFiles, Evaluation
 else:
 
     def __getattr__(name: str) -> object:
@@ -37,7 +37,7 @@ _HOMES = {
     "api.running": ("run",),
     "api.session": ("Session",),
     "api.toolbox": ("Toolbox", "ToolResult"),
-    "checks.evaluator": ("DraftFiles", "Evaluation"),
+    "verify.evaluator": ("DraftFiles", "Evaluation"),
     "errors": ("AssayError", "SetupError"),
 }
 

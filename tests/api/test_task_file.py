@@ -4,8 +4,8 @@ import codecs
 
 import pytest
 
+from assay.engine.ordering import order_for
 from assay.errors import SetupError
-from assay.session.ordering import order_for
 
 TASK = '''\
 objective = """

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import psutil
 
-from assay.checks.isolation.command import Command
-from assay.checks.isolation.isolation import Isolation
+from assay.sandbox.command import Command
+from assay.sandbox.isolation import Isolation
 from assay.workspace.snapshot import Content, Snapshots
 from tests.support import programs, projects
 

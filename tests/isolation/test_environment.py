@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import assay
-from assay.checks.isolation.command import CommandNotFoundError
 from assay.errors import SetupError
+from assay.sandbox.command import CommandNotFoundError
 from tests.isolation.bench import virtualenv
 from tests.support import projects
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from assay.checks.isolation import mounts, probe
-from assay.checks.isolation.isolation import Isolation
-from assay.checks.isolation.pool import mirrors_folder
 from assay.errors import SetupError
+from assay.sandbox import mounts, probe
+from assay.sandbox.isolation import Isolation
+from assay.sandbox.mirror_cache import mirrors_folder
 from tests.isolation.bench import virtualenv
 from tests.support import projects
 

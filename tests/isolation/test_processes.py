@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from assay.checks.isolation import keeper
-from assay.checks.isolation.isolation import Isolation
+from assay.sandbox import supervisor
+from assay.sandbox.isolation import Isolation
 from tests.isolation.bench import until
 from tests.support import projects
 
@@ -92,10 +92,12 @@ async def test_assay_killed_outright(bench, sleepers, pytestconfig):
     assert not [layer for layer in layers if (bench.root / layer).exists()]
 
 
-async def test_the_keeper_killed_outright(bench, sleepers):
+async def test_the_supervisor_killed_outright(bench, sleepers):
     run = asyncio.create_task(bench.run(f"{sleepers.command} & wait"))
     await until(sleepers.alive)
-    next(each for each in sleepers.alive()[0].parents() if keeper.__file__ in each.cmdline()).kill()
+    next(
+        each for each in sleepers.alive()[0].parents() if supervisor.__file__ in each.cmdline()
+    ).kill()
     assert (await run).exit_code == 137
     assert not sleepers.alive()
 

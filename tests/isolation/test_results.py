@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.checks.isolation.output import MAX_REPORTED_LINE_CHARS, Output
 from assay.limits import MAX_FILE_BYTES, MAX_OUTPUT_CHARS
+from assay.sandbox.output import MAX_REPORTED_LINE_CHARS, Output
 from tests.support import projects
 
 PIECES = {

@@ -49,8 +49,8 @@ def simulate(folder, seed, tally):
 
     with (
         patch.dict("os.environ", _ENVIRONMENT | {"ASSAY_MODEL": "puppet"}),
-        patch("assay.session.runner.connect", connect),
-        patch("assay.checks.verifier.check_job", printing_check(random)),
+        patch("assay.engine.runner.connect", connect),
+        patch("assay.verify.verifier.check_job", printing_check(random)),
         patch.object(converters, "get_converter", lambda: _CONVERTER),
         asyncio.Runner(loop_factory=lambda: SimulatedLoop(random)) as runner,
     ):

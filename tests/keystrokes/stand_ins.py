@@ -4,9 +4,10 @@ import asyncio
 import json
 from itertools import count
 
-from assay.checks.runs import Job, Run
-from assay.checks.verdict import CheckResult, CheckStatus, Failure
 from assay.models.conversation import Reply, ToolCall
+from assay.runners.results import Failure
+from assay.verify.runs import Job, Run
+from assay.verify.verdict import CheckResult, CheckStatus
 from tests.keystrokes.desk import read_disk
 from tests.keystrokes.texts import with_lf
 

@@ -11,7 +11,6 @@ from dataclasses import replace
 import pytest
 
 from assay.agent.task import Task
-from assay.draft import follow
 from assay.draft.draft import Draft
 from assay.lsp import accepting
 from assay.lsp.edits import Edits
@@ -59,7 +58,7 @@ def columns_count_characters(monkeypatch):
 
 
 def typing_leaves_hunks_pending(monkeypatch):
-    monkeypatch.setattr(follow, "_new_start", lambda hunk, near, shift, *_: hunk.start + shift)
+    monkeypatch.setattr(rebase, "_new_start", lambda hunk, near, shift, *_: hunk.start + shift)
 
 
 def a_files_hunks_go_together(monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 from lsprotocol import types
 
 from assay.draft.lines import split_lines
-from assay.lsp.places import comment_in, function_at
+from assay.lsp.cursor import comment_in, function_at
 from tests.support.calc import BUG, RIGHT, SOURCE, edit, finish, fix, plan, read
 from tests.support.projects import write
 

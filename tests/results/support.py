@@ -5,9 +5,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from assay.checks.isolation.command import Execution
-from assay.checks.results.reader import Reader
 from assay.config.settings import Check
+from assay.runners.reader import Reader
+from assay.sandbox.command import Execution
 from tests.support import projects
 
 DATA = Path(__file__).parent / "data"

@@ -1,6 +1,6 @@
 import pytest
 
-from assay.checks.detect import detect
+from assay.runners.detect import detect
 from tests.results.support import named, run
 from tests.support import projects
 from tests.support.programs import need

@@ -2,7 +2,7 @@
 
 import pytest
 
-from assay.checks.results.results import Results
+from assay.runners.results import Results
 from tests.results.expected import CARGO, GO, JEST, NODE, PYTEST, UNITTEST, VITEST
 from tests.results.support import failure, named, places, read, recorded, sample
 from tests.support import projects

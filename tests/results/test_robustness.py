@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assay.checks.isolation.command import Execution
+from assay.sandbox.command import Execution
 from tests.results.support import DATA, named, read, reader_for, recorded
 
 NAMES = sorted(file.stem for file in (DATA / "output").iterdir())

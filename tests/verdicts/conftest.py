@@ -4,13 +4,13 @@ from importlib.metadata import entry_points
 
 import pytest
 
-from assay.checks.isolation.isolation import Isolation
-from assay.checks.verifier import Standard, Verifier
 from assay.config.settings import Check
 from assay.draft.draft import Draft
 from assay.draft.hunk import Kind
 from assay.draft.lines import split_lines
 from assay.errors import SetupError
+from assay.sandbox.isolation import Isolation
+from assay.verify.verifier import Standard, Verifier
 from assay.workspace.live import Workspace, read_saved
 from assay.workspace.view import View
 from tests.support import programs, projects

@@ -2,9 +2,9 @@
 
 import pytest
 
-from assay.checks import trial
-from assay.checks.targets import matches
 from assay.config.settings import Check
+from assay.verify import trial
+from assay.verify.targets import matches
 from tests.support import programs
 from tests.verdicts.samples import PYTEST, PYTHON
 

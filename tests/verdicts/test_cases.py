@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from assay.checks import case_job
-from assay.checks.cases import Case, parse_case
 from assay.errors import AssayError
+from assay.verify import case_job
+from assay.verify.cases import Case, parse_case
 
 ROMAN = """
     VALUES = {"I": 1, "V": 5, "X": 10}

@@ -9,9 +9,9 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from assay.checks.results import reader
 from assay.config.settings import Check
 from assay.errors import SetupError
+from assay.runners import reader
 from tests.support import projects
 
 GOOD = "grep -q good state"

@@ -11,11 +11,11 @@ from assay.agent.events import QuestionKind
 from assay.agent.reading import locate
 from assay.agent.tools import RunCommand
 from assay.agent.workbench import Workbench
-from assay.checks.isolation.command import Command, Execution
 from assay.config.settings import Check, spell
 from assay.draft.lines import split_lines, unified
 from assay.errors import AssayError
 from assay.plain import one_line
+from assay.sandbox.command import Command, Execution
 from assay.store.trust import Trust
 from assay.workspace.content import decode
 from assay.workspace.view import View

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from assay.checks.standard import Standard
-from assay.checks.verdict import CheckResult, CheckStatus, Failure, Verdict
 from assay.config.settings import spell
 from assay.limits import MAX_TOOL_RESULT_CHARS
+from assay.runners.results import Failure
+from assay.verify.requirements import Standard
+from assay.verify.verdict import CheckResult, CheckStatus, Verdict
 
 SYSTEM = """\
 You are Assay, a coding agent that works inside a programmer's editor. You edit a private draft \

@@ -8,12 +8,12 @@ from enum import StrEnum
 from assay.agent.budget import Budget
 from assay.agent.events import Event, EventKind
 from assay.agent.plan import Step
-from assay.checks.standard import Standard
-from assay.checks.verdict import Verdict, VerdictStatus
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk
 from assay.draft.lines import unified
 from assay.models.conversation import Message, Usage
+from assay.verify.requirements import Standard
+from assay.verify.verdict import Verdict, VerdictStatus
 from assay.workspace.live_draft import LiveDraft
 
 

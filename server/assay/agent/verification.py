@@ -10,9 +10,9 @@ from assay.agent.editing import change_file
 from assay.agent.events import EventKind
 from assay.agent.task import Attempt, Ending, Outcome, Phase
 from assay.agent.workbench import Workbench
-from assay.checks.verdict import CheckStatus, Verdict, VerdictStatus
 from assay.draft.lines import body, ending, split_lines
 from assay.errors import AssayError
+from assay.verify.verdict import CheckStatus, Verdict, VerdictStatus
 from assay.workspace.secrets import Secrets
 
 

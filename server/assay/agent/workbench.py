@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from assay.agent.events import Answer, QuestionKind
 from assay.agent.task import Task
-from assay.checks.isolation.isolation import Isolation
-from assay.checks.verifier import Verifier
 from assay.config.settings import Settings
 from assay.limits import MAX_TOOL_RESULT_CHARS
+from assay.sandbox.isolation import Isolation
+from assay.verify.verifier import Verifier
 from assay.workspace.secrets import Secrets
 
 

@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable
 from concurrent import futures
 from typing import Any, TypeVar
 
+from assay.engine.engine import Engine
 from assay.errors import AssayError
-from assay.session.engine import Engine
 
 T = TypeVar("T")
 

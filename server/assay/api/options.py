@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from assay.checks.evaluator import Evaluator
 from assay.config.validate import validate_settings
+from assay.engine.order import Order
 from assay.errors import SetupError
 from assay.models.function import FunctionModel
-from assay.session.order import Order
+from assay.verify.evaluator import Evaluator
 
 PathLike = str | os.PathLike[str]
 Texts = str | Iterable[str]

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from assay.agent.task import Task
-from assay.session.result import task_json
+from assay.engine.result import task_json
 
 VerdictStatus = Literal["passed", "failed", "no_new_failures", "unverified"]
 Outcome = Literal[VerdictStatus, "answered", "exhausted", "error", "cancelled"]

@@ -9,14 +9,14 @@ from typing import Any
 from assay.agent.task import Outcome
 from assay.api.applying import apply_draft
 from assay.api.background import Background
-from assay.api.errands import Errands
+from assay.api.caller_thread import Errands
 from assay.api.options import Entries, ModelFunction, PathLike, Texts, settings_for, with_functions
 from assay.api.results import Result, result_of
-from assay.checks.evaluator import Evaluator
+from assay.engine.engine import Engine
+from assay.engine.order import Order
+from assay.engine.ordering import order_for, root_for
 from assay.errors import AssayError
-from assay.session.engine import Engine
-from assay.session.order import Order
-from assay.session.ordering import order_for, root_for
+from assay.verify.evaluator import Evaluator
 
 
 def run(

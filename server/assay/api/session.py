@@ -8,8 +8,8 @@ from assay.api.events import Action, Event
 from assay.api.options import Entries, ModelFunction, PathLike, Texts, settings_for, with_functions
 from assay.api.results import Result, result_of
 from assay.api.steering import Steering
-from assay.checks.evaluator import Evaluator
-from assay.session.ordering import order_for, root_for
+from assay.engine.ordering import order_for, root_for
+from assay.verify.evaluator import Evaluator
 
 
 class Session:

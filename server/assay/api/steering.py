@@ -14,12 +14,12 @@ from assay.agent.task import Task
 from assay.api.applying import apply_draft
 from assay.api.events import Action, Event, EventKind
 from assay.api.results import Result, result_of
+from assay.engine.engine import Engine
+from assay.engine.order import Order
+from assay.engine.questions import Question
+from assay.engine.watch import Watch
 from assay.errors import AssayError
 from assay.models.conversation import Reply
-from assay.session.engine import Engine
-from assay.session.order import Order
-from assay.session.questions import Question
-from assay.session.watch import Watch
 
 _KINDS: dict[inner.EventKind, EventKind] = {
     inner.EventKind.PHASE: "phase",

@@ -11,11 +11,11 @@ from assay.api.applying import apply_draft
 from assay.api.background import Background
 from assay.api.options import Entries, PathLike, Texts, settings_for, with_functions
 from assay.api.results import Outcome, Result, result_of
-from assay.checks.evaluator import Evaluator
+from assay.engine.engine import Engine
+from assay.engine.harness import Harness, instructions
+from assay.engine.ordering import order_for, root_for
 from assay.models import shapes
-from assay.session.engine import Engine
-from assay.session.harness import Harness, instructions
-from assay.session.ordering import order_for, root_for
+from assay.verify.evaluator import Evaluator
 
 
 @dataclass(frozen=True, kw_only=True)

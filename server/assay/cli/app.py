@@ -95,7 +95,7 @@ def run(
 ) -> None:
     """Run one task. No file changes unless you accept a hunk or pass --apply."""
     from assay.cli import running
-    from assay.session.ordering import order_for
+    from assay.engine.ordering import order_for
 
     settings = _given(
         max_attempts=max_attempts,

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from assay.agent.task import Brief
-from assay.checks.standard import Standard
 from assay.cli.running import Output, see_through
 from assay.cli.terminal import Terminal
 from assay.config.settings import Check
+from assay.engine.order import Order
 from assay.models.conversation import Reply, Request, ToolCall
-from assay.session.order import Order
+from assay.verify.requirements import Standard
 
 _TASK = "The last few results never get a page of their own. Fix page_count."
 _SOURCE = '''\

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from assay.agent.events import Answer, QuestionKind
 from assay.cli.screen import Screen
-from assay.session.questions import Question
+from assay.engine.questions import Question
 
 
 def someone_is_there() -> bool:

@@ -8,12 +8,12 @@ from assay.agent.plan import checklist
 from assay.agent.task import Outcome
 from assay.cli.screen import outcome_style
 from assay.cli.terminal import Terminal
+from assay.engine import review
+from assay.engine.keeping import past_tasks
+from assay.engine.report import Section, label, report
+from assay.engine.result import task_json
 from assay.errors import AssayError
 from assay.plain import count, one_line
-from assay.session import review
-from assay.session.keeping import past_tasks
-from assay.session.report import Section, label, report
-from assay.session.result import task_json
 from assay.workspace.patches import readable_patch
 
 

@@ -6,10 +6,10 @@ from assay.cli import keyboard
 from assay.cli.screen import Screen, outcome_style
 from assay.draft.hunk import Hunk
 from assay.draft.patch import hunk_patch
+from assay.engine import review
+from assay.engine.report import label
+from assay.engine.watch import Watch
 from assay.plain import count
-from assay.session import review
-from assay.session.report import label
-from assay.session.watch import Watch
 
 _CHOICES = {
     "y": "accept",

@@ -12,13 +12,13 @@ from assay.agent.task import Outcome, Task
 from assay.cli.reviewing import recheck, review_hunks
 from assay.cli.terminal import REFUSED, Terminal, exit_status
 from assay.config.validate import validate_checks
+from assay.engine import review
+from assay.engine.report import Section, check_lines, failure_lines, report
+from assay.engine.result import check_json, task_json
+from assay.engine.watch import Watch
 from assay.errors import AssayError, SetupError
 from assay.models.conversation import Model
 from assay.models.function import FunctionModel
-from assay.session import review
-from assay.session.report import Section, check_lines, failure_lines, report
-from assay.session.result import check_json, task_json
-from assay.session.watch import Watch
 from assay.workspace.patches import readable_patch
 
 

@@ -10,8 +10,8 @@ from rich.status import Status
 from rich.text import Text
 
 from assay.agent.events import Event, EventKind
+from assay.engine.report import Section
 from assay.plain import one_line, printable
-from assay.session.report import Section
 
 _DIFF_STYLES = {
     "diff ": "bold",

@@ -5,15 +5,15 @@ import json
 import shutil
 from collections.abc import AsyncIterator
 
-from assay.checks.detect import detect
-from assay.checks.preflight import require_programs
 from assay.cli import keyboard
 from assay.cli.terminal import REFUSED, Terminal
 from assay.config.load import user_file
 from assay.config.settings import Settings
+from assay.engine.project import Project, describe_checks
 from assay.errors import AssayError
 from assay.models.connect import check_credentials
-from assay.session.project import Project, describe_checks
+from assay.runners.detect import detect
+from assay.sandbox.preflight import require_programs
 from assay.store.trust import Trust
 
 _STARTER = """\

@@ -10,8 +10,8 @@ from assay.agent.events import Event, EventKind
 from assay.agent.task import Outcome
 from assay.cli import keyboard
 from assay.cli.screen import Screen
+from assay.engine.engine import Engine
 from assay.errors import AssayError
-from assay.session.engine import Engine
 from assay.workspace.paths import find_root
 
 REFUSED = 2

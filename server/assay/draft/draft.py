@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from assay.draft.carve import carve
 from assay.draft.diff import Change
-from assay.draft.follow import Fates, follow
 from assay.draft.hunk import Hunk, Kind, Status, applied
 from assay.draft.lines import Lines, is_blank, resplit, unified
+from assay.draft.rebase import Fates, follow
+from assay.draft.to_hunks import carve
 
 Texts = Mapping[str, Lines | None]
 """Text by path. None stands for no file."""

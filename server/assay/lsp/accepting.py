@@ -11,15 +11,15 @@ from pygls.exceptions import JsonRpcException
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk, Kind, Status, applied
 from assay.draft.lines import Lines, ending, unified
+from assay.engine import review
+from assay.engine.report import label
+from assay.engine.runner import Runner
+from assay.engine.watch import Watch
 from assay.errors import AssayError
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.lsp.edits import OPERATIONS, Edits
 from assay.plain import one_line
-from assay.session import review
-from assay.session.report import label
-from assay.session.runner import Runner
-from assay.session.watch import Watch
 from assay.workspace.content import Form, form_of
 from assay.workspace.live_draft import LiveDraft
 

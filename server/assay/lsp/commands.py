@@ -9,9 +9,14 @@ from typing import Any
 
 from assay.agent.events import Answer, QuestionKind
 from assay.agent.task import Brief, Selection
-from assay.checks.cases import parse_case
-from assay.checks.standard import Standard
 from assay.draft.hunk import Status
+from assay.engine import review
+from assay.engine.engine import Engine
+from assay.engine.keeping import past_tasks
+from assay.engine.order import Order
+from assay.engine.project import describe_checks
+from assay.engine.questions import Question
+from assay.engine.watch import Watch
 from assay.errors import AssayError
 from assay.lsp import arguments as args
 from assay.lsp import pages
@@ -20,13 +25,8 @@ from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.lsp.state import State
 from assay.lsp.uris import file_of
-from assay.session import review
-from assay.session.engine import Engine
-from assay.session.keeping import past_tasks
-from assay.session.order import Order
-from assay.session.project import describe_checks
-from assay.session.questions import Question
-from assay.session.watch import Watch
+from assay.verify.cases import parse_case
+from assay.verify.requirements import Standard
 
 
 class Commands:

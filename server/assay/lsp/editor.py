@@ -14,8 +14,10 @@ from pygls.lsp.server import LanguageServer
 
 from assay.agent.events import Event, EventKind
 from assay.config.load import EditorSettings
+from assay.engine.engine import Engine
+from assay.engine.watch import Watch
 from assay.errors import AssayError
-from assay.lsp import marks, telling
+from assay.lsp import decorations, messages
 from assay.lsp.accepting import Accepting
 from assay.lsp.actions import code_actions
 from assay.lsp.client import Client, as_message
@@ -27,8 +29,6 @@ from assay.lsp.progress import Progress
 from assay.lsp.publishing import Publisher
 from assay.lsp.state import State
 from assay.lsp.uris import Uris, file_of
-from assay.session.engine import Engine
-from assay.session.watch import Watch
 
 _log = logging.getLogger(__name__)
 
@@ -104,11 +104,11 @@ class Editor:
     def hover(self, params: types.HoverParams) -> types.Hover | None:
         file = file_of(params.text_document.uri)
         line, kind = params.position.line, self._client.hover_format
-        return None if file is None else marks.hover(self._engine, file, line, kind)
+        return None if file is None else decorations.hover(self._engine, file, line, kind)
 
     def lenses(self, params: types.CodeLensParams) -> list[types.CodeLens]:
         file = file_of(params.text_document.uri)
-        return [] if file is None else list(marks.lenses(self._engine, file))
+        return [] if file is None else list(decorations.lenses(self._engine, file))
 
     async def execute(self, command: str, arguments: Sequence[Any]) -> Any:
         try:
@@ -133,10 +133,10 @@ class Editor:
         watch = next((w for w in self._engine.watches if w.runner.task.id == event.task), None)
         if event.kind is EventKind.ENDED:
             self._publisher.now()
-        telling.tell(self._client, event, watch.runner.task if watch else None)
+        messages.tell(self._client, event, watch.runner.task if watch else None)
         if event.kind is EventKind.QUESTION and not self._client.is_quiet:
             question = self._engine.questions.open[-1]
-            self._client.later(telling.ask(self._client, self._commands, question))
+            self._client.later(messages.ask(self._client, self._commands, question))
         if watch is not None:
             self.progress.report(watch.runner, event.text)
             if event.kind is EventKind.HUNK:

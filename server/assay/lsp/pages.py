@@ -11,14 +11,14 @@ from pygls.exceptions import JsonRpcException
 from assay.agent.events import QuestionKind
 from assay.agent.plan import Step, checklist, parse_checklist
 from assay.agent.task import Task
-from assay.checks.verdict import Verdict
+from assay.engine.questions import Question
+from assay.engine.report import report
 from assay.errors import AssayError
 from assay.folders import cache_folder, make_private
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.plain import from_markdown, markdown_text, one_line, printable
-from assay.session.questions import Question
-from assay.session.report import report
+from assay.verify.verdict import Verdict
 from assay.workspace.patches import readable_patch
 
 

@@ -5,9 +5,9 @@ from itertools import count
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from assay.engine.runner import Runner
 from assay.lsp.client import Client
 from assay.plain import one_line
-from assay.session.runner import Runner
 
 
 class Progress:

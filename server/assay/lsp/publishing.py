@@ -4,11 +4,11 @@ import asyncio
 
 from lsprotocol import types
 
-from assay.lsp import marks
+from assay.engine.engine import Engine
+from assay.lsp import decorations
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.lsp.state import State
-from assay.session.engine import Engine
 
 _GATHER_SECONDS = 0.015
 
@@ -35,7 +35,7 @@ class Publisher:
             if state["revision"] != self._revision:
                 self._revision = state["revision"]
                 server.protocol.notify("assay/state", state)
-        found = marks.diagnostics(self._engine, self._documents)
+        found = decorations.diagnostics(self._engine, self._documents)
         before, self._diagnostics = (
             self._diagnostics,
             {self._documents.uri_of(file): each for file, each in found.items()},

@@ -10,10 +10,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from assay.agent.tools import LOOKING, tool_list
+from assay.engine.engine import Engine
+from assay.engine.harness import Called, Harness, instructions
+from assay.engine.order import Order
 from assay.errors import AssayError
-from assay.session.engine import Engine
-from assay.session.harness import Called, Harness, instructions
-from assay.session.order import Order
 from assay.version import __version__
 
 _PROGRESS_SECONDS = 2

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NoReturn
 
 from assay.agent import prompts
+from assay.engine.order import Order
+from assay.engine.ordering import order_for, root_for
 from assay.errors import AssayError, SetupError
 from assay.plain import printable
-from assay.session.order import Order
-from assay.session.ordering import order_for, root_for
 
 _REFUSED = 2
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from assay.workspace.git import GitError, git, in_repository
+from assay.vcs.git import GitError, git, in_repository
 
 TOOL_FOLDERS = frozenset(
     {".git", ".hg", ".svn", ".venv", ".tox", ".nox", "node_modules", "__pycache__"}

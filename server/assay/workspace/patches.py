@@ -10,8 +10,8 @@ from pathlib import Path
 from assay.draft.draft import Draft
 from assay.draft.lines import Lines, unified
 from assay.draft.patch import binary_patch, file_patch
+from assay.vcs.git import git, repository_prefix
 from assay.workspace.content import Form, UnreadableError
-from assay.workspace.git import git, repository_prefix
 from assay.workspace.view import as_saved
 
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")

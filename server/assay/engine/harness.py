@@ -1,0 +1,106 @@
+"""The tools, for an agent that has a loop of its own."""
+
+import asyncio
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from assay.agent import prompts
+from assay.agent.task import Outcome, Phase, Task
+from assay.engine.engine import Engine
+from assay.engine.order import Order
+from assay.engine.runner import Runner
+from assay.engine.watch import Watch
+from assay.models.calls import new_call_id, read_arguments
+from assay.models.conversation import ToolCall
+from assay.plain import one_line
+from assay.store.journal import JournalTakenError
+
+
+@dataclass(frozen=True)
+class Called:
+    text: str
+    is_error: bool
+    task: str
+    outcome: Outcome | None
+
+
+def instructions(order: Order) -> str:
+    """What the agent needs in place of Assay's own system prompt and opening message."""
+    brief = order.brief
+    parts = [
+        prompts.section("objective", brief.objective if _has_objective(order) else ""),
+        prompts.section("criteria", brief.criteria),
+        prompts.section("context", "\n\n".join(brief.context)),
+        prompts.section("standard", prompts.standard(order.standard)),
+    ]
+    return f"{prompts.HARNESS}\n\n{''.join(parts)}".rstrip()
+
+
+class Harness:
+    """Runs calls one at a time, in one task until the user applies it or takes it over."""
+
+    def __init__(self, engine: Engine, root: Path, order: Order) -> None:
+        self._engine, self._root, self._order = engine, root, order
+        self.watch: Watch = engine.create(root, order, has_model=False)
+        self.turn = asyncio.Lock()
+        self._news = ""
+
+    async def prepare(self) -> None:
+        """Raise now any SetupError that the first call would."""
+        await self.watch.runner.ready_for_calls()
+
+    async def call(self, name: str, arguments: object) -> Called:
+        """`arguments` is an object or its JSON text. Raises SetupError, and may be called again."""
+        async with self.turn:
+            runner = await self._claim()
+            try:
+                text, is_error = await self._run(runner, name, read_arguments(arguments))
+            finally:
+                runner.release()
+            task, news, self._news = runner.task, self._news, ""
+            footer = prompts.FOR_REVIEW if task.outcome and task.draft.hunks else prompts.IN_TASK
+            text = "\n\n".join(filter(None, [news, text, footer.format(task=task.id)]))
+            return Called(text, is_error, task.id, task.outcome)
+
+    async def _run(
+        self, runner: Runner, name: str, arguments: dict[str, object] | None
+    ) -> tuple[str, bool]:
+        task = runner.task
+        if arguments is None:
+            problem = prompts.NOT_AN_OBJECT
+            return prompts.BAD_ARGUMENTS.format(name=one_line(name), problems=problem), True
+        if task.phase is Phase.QUEUED:
+            task.enter(Phase.SURVEY)
+        done = await runner.call(ToolCall(new_call_id(), name, arguments))
+        if task.plan and not _has_objective(self._order):
+            # The plan is all there is to tell this task from others in `assay tasks`.
+            task.brief = replace(task.brief, objective="; ".join(step.text for step in task.plan))
+            await runner.save()
+        return done.text, done.is_error
+
+    async def _claim(self) -> Runner:
+        """The task to work on, kept from other processes so that no call's work can be lost."""
+        old = self.watch.runner
+        if not (old.taken or _is_applied(old.task)):
+            try:
+                old.claim()
+            except JournalTakenError:
+                old.taken = True
+            else:
+                return old
+        await old.close()
+        self.watch = self._engine.create(self._root, self._order, has_model=False)
+        new = self.watch.runner
+        # The agent has planned and read, and could not know that it would have to again.
+        new.task.plan, new.task.shown = old.task.plan, dict(old.task.shown)
+        self._news = prompts.HANDED_OVER.format(task=old.task.id)
+        new.claim()
+        return new
+
+
+def _has_objective(order: Order) -> bool:
+    return order.brief.objective != prompts.HARNESS_TASK
+
+
+def _is_applied(task: Task) -> bool:
+    return task.outcome is not None and task.accepted > 0 and not task.draft.hunks

@@ -1,0 +1,61 @@
+"""Keeping tasks in their journals, and finding them there again."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from assay.agent.task import Task
+from assay.engine.records import encode, values_of
+from assay.errors import AssayError
+from assay.store.journal import Journal, task_ids
+
+
+class Keeper:
+    """Writes what has changed in a task since it last did."""
+
+    def __init__(self, journal: Journal, task: Task | None = None) -> None:
+        """`task` is what the journal holds already."""
+        self.journal = journal
+        self._saved = values_of(task) if task else {}
+        self._in_order = asyncio.Lock()
+
+    async def save(self, task: Task, seal: Callable[[str], str]) -> None:
+        # A cancel must not let the next write overtake this one, which its thread would finish.
+        await asyncio.shield(self._save(task, seal))
+
+    async def _save(self, task: Task, seal: Callable[[str], str]) -> None:
+        async with self._in_order:
+            values, saved = values_of(task), self._saved
+            changed = {k: v for k, v in values.items() if k not in saved or saved[k] != v}
+            dropped = sorted(saved.keys() - values.keys())
+
+            def write() -> None:
+                self.journal.write({k: encode(k, v, seal) for k, v in changed.items()}, dropped)
+
+            if changed or dropped:
+                await asyncio.to_thread(write)
+                self._saved = values
+
+
+@dataclass(frozen=True)
+class PastTask:
+    task: str
+    outcome: str | None
+    objective: str
+    created: float
+    pending: int
+
+
+def past_tasks(root: Path) -> list[PastTask]:
+    """The workspace's tasks, newest first. It blocks."""
+    found = []
+    for task in task_ids(root):
+        # One damaged journal must not hide the others. Opening it by its id says what is wrong.
+        with suppress(AssayError, KeyError, TypeError):
+            values = Journal(root, task).read()
+            pending = sum(len(v) for key, v in values.items() if key.startswith("draft.hunks:"))
+            objective = values["brief"]["objective"]
+            found.append(PastTask(task, values["outcome"], objective, values["created"], pending))
+    return sorted(found, key=lambda past: past.created, reverse=True)

@@ -1,0 +1,94 @@
+"""Everything that must be right before a task may work: settings, a key, trust and programs."""
+
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import replace
+from functools import partial
+
+from assay.agent.budget import Budget
+from assay.agent.task import Task
+from assay.agent.workbench import Workbench
+from assay.config.load import user_file
+from assay.config.settings import Settings
+from assay.engine.order import Order
+from assay.engine.project import Project
+from assay.errors import SetupError
+from assay.models.connect import check_credentials
+from assay.verify.requirements import Standard
+from assay.verify.verifier import Verifier
+
+_LIMITS = {
+    "max_attempts": "attempts",
+    "max_steps": "steps",
+    "max_tokens": "tokens",
+    "max_cost": "cost",
+}
+
+
+async def prepare(
+    project: Project,
+    task: Task,
+    order: Order,
+    save: Callable[[], Awaitable[None]],
+    *,
+    for_model: bool,
+    verifier: Verifier | None,
+) -> Workbench:
+    """Raises SetupError. A task's checks are fixed the first time, and kept ever after."""
+    loaded = await project.settings(order.settings)
+    settings = loaded.settings
+    for warning in loaded.warnings:
+        task.warn(warning)
+    standard = task.standard or _standard(order, settings)
+    if task.standard is None:
+        task.needs_trust = not order.brings_checks
+        task.allowance = task.left = Budget.of(settings)
+    else:
+        _change_limits(task, settings, order.settings)
+    if for_model:
+        _require_model(project, task, order, settings)
+    if task.needs_trust:
+        await project.require_trust(standard.checks, task.id)
+    isolation = project.isolation(settings)
+    verifier = verifier or Verifier(isolation, project.root, standard)
+    await verifier.preflight()
+    if settings.isolation == "overlay":
+        await isolation.method()
+    task.standard = standard
+    ask = partial(project.questions.ask, project.root, task.id)
+    if not task.has_model:
+        # Whoever drives the tools from outside answers to the user for each step.
+        settings = replace(settings, approval="hunks")
+    return Workbench(task, settings, project.secrets(settings), isolation, verifier, ask, save)
+
+
+def _change_limits(task: Task, settings: Settings, given: Collection[str]) -> None:
+    """A limit that is given on resuming counts from now."""
+    limits = {name: getattr(settings, key) for key, name in _LIMITS.items() if key in given}
+    if (allowance := replace(task.allowance, **limits)) != task.allowance:
+        task.allowance, task.left = allowance, replace(task.left, **limits)
+
+
+def _standard(order: Order, settings: Settings) -> Standard:
+    if order.brief.ask:
+        return Standard()
+    return replace(
+        order.standard,
+        checks=order.standard.checks if order.brings_checks else settings.checks,
+        require_tests=settings.require_tests,
+        test_files=settings.test_files,
+    )
+
+
+def _require_model(project: Project, task: Task, order: Order, settings: Settings) -> None:
+    if order.model is None:
+        check_credentials(settings)
+    if task.left.cost is not None and settings.prices is None:
+        raise SetupError(
+            f"A cost limit needs the price of {settings.model}, which Assay does not know. "
+            f"Set `prices` in {user_file()}, or limit tokens instead."
+        )
+    if settings.approval != "hunks" and not project.questions.can_ask:
+        raise SetupError(
+            f"`approval` is {settings.approval!r}, and there is nobody to ask. Run this on a "
+            'terminal or in an editor, or set `approval` to "hunks".'
+        )

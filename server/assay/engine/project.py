@@ -1,0 +1,112 @@
+"""What the tasks of one workspace root share."""
+
+import asyncio
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from assay.agent.events import Answer, Event, QuestionKind
+from assay.config.load import EditorSettings, Loaded, load_settings
+from assay.config.settings import Check, IsolationPolicy, Settings, spell
+from assay.context.repomap import RepoMap
+from assay.engine.questions import Questions
+from assay.errors import SetupError
+from assay.plain import printable
+from assay.runners.detect import detect
+from assay.sandbox.isolation import Isolation
+from assay.store.trust import Trust
+from assay.workspace.live import Workspace
+from assay.workspace.secrets import Secrets
+
+
+class Project:
+    def __init__(
+        self,
+        workspace: Workspace,
+        listener: Callable[[Event], None],
+        questions: Questions,
+        editor_settings: Callable[[], EditorSettings],
+    ) -> None:
+        self.workspace = workspace
+        self.root: Path = workspace.root
+        self.listener = listener
+        self.questions = questions
+        self.repo_map = RepoMap(self.root)
+        self.turn = asyncio.Lock()
+        """Held by the one task that runs. The others wait for it in order."""
+        self._editor_settings = editor_settings
+        self._isolations: dict[IsolationPolicy, Isolation] = {}
+        self._secrets: tuple[tuple[str, ...], Secrets] | None = None
+
+    async def settings(self, overrides: Mapping[str, Any] | None = None) -> Loaded:
+        """The settings as they are now, with detected checks if none are configured."""
+        editor = self._editor_settings()
+
+        def load() -> Loaded:
+            loaded = load_settings(self.root, editor, overrides)
+            if loaded.checks_configured:
+                return loaded
+            return replace(loaded, settings=replace(loaded.settings, checks=detect(self.root)))
+
+        return await asyncio.to_thread(load)
+
+    def isolation(self, settings: Settings) -> Isolation:
+        if settings.isolation not in self._isolations:
+            self._isolations[settings.isolation] = Isolation(self.root, settings.isolation)
+        return self._isolations[settings.isolation]
+
+    def secrets(self, settings: Settings) -> Secrets:
+        if self._secrets is None or self._secrets[0] != settings.secret_files:
+            self._secrets = (settings.secret_files, Secrets(self.root, settings.secret_files))
+        return self._secrets[1]
+
+    async def known_secrets(self, settings: Settings) -> Secrets:
+        """The secrets, with the values that the secret files hold now."""
+        secrets = self.secrets(settings)
+        await asyncio.to_thread(secrets.learn, await self.workspace.files(recent_will_do=True), {})
+        return secrets
+
+    async def require_trust(self, checks: Sequence[Check], task: str | None = None) -> None:
+        untrusted = Trust(self.root).untrusted(checks)
+        if not untrusted:
+            return
+        commands = "\n".join(describe_checks(untrusted))
+        title = f"Trust these commands from {self.root.name}?"
+        answer = await self.questions.ask(self.root, task, QuestionKind.TRUST, title, commands)
+        if answer is None or not answer.approve:
+            raise SetupError(
+                f"These commands come from the project and are not trusted, so nothing ran:\n"
+                f"{commands}\nRun `assay trust` in {self.root} to allow them."
+            )
+        Trust(self.root).trust(untrusted)
+
+    def trust(self, checks: Sequence[Check]) -> None:
+        """Trust `checks`, which also answers any question that asks about no others."""
+        Trust(self.root).trust(checks)
+        trusted = set(describe_checks(checks))
+        for question in self.questions.open:
+            ours = question.kind is QuestionKind.TRUST and question.root == self.root
+            if ours and trusted.issuperset(question.detail.split("\n")):
+                self.questions.answer(question.id, Answer(approve=True))
+
+    async def close(self) -> None:
+        await self.repo_map.close()
+        for isolation in self._isolations.values():
+            await isolation.close()
+
+
+def describe_checks(checks: Iterable[Check]) -> list[str]:
+    """A line for each check, with all that trusting it covers."""
+    lines = []
+    for check in checks:
+        variables = "".join(f"{name}={shlex.quote(value)} " for name, value in check.env.items())
+        notes = [f"in {check.cwd}"] if check.cwd != "." else []
+        notes += ["with network"] if check.network else []
+        notes += [f"fix: {spell(check.fix)}"] if check.fix else []
+        line = f"{check.name}: {variables}{spell(check.run)}"
+        lines.append(
+            printable(line + (f" ({'; '.join(notes)})" if notes else "")).replace("\n", "\\n")
+        )
+    return lines

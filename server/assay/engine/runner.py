@@ -1,0 +1,298 @@
+"""One task's life: queued, at work, ended, and at work again."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import replace
+
+from assay.agent import prompts
+from assay.agent.commands import run_fixes
+from assay.agent.events import EventKind
+from assay.agent.loop import Loop
+from assay.agent.task import Ending, Outcome, Phase, Task
+from assay.agent.toolbox import Done, dispatch, flag_test_changes
+from assay.agent.tools import LOOKING
+from assay.agent.verification import verify
+from assay.agent.workbench import Workbench
+from assay.config.settings import Settings
+from assay.engine.keeping import Keeper
+from assay.engine.order import Order
+from assay.engine.preparing import prepare
+from assay.engine.project import Project
+from assay.errors import AssayError, SetupError
+from assay.models.connect import connect
+from assay.models.conversation import ToolCall
+from assay.store.journal import JournalTakenError, prune
+from assay.verify.verdict import Verdict, VerdictStatus
+from assay.workspace.secrets import Secrets
+
+_log = logging.getLogger(__name__)
+_MAX_RECHECKS = 2
+_KEPT_CHANGING = (
+    "Files kept changing while the checks ran. Run them again when the project is at rest."
+)
+
+
+class Runner:
+    def __init__(
+        self,
+        project: Project,
+        task: Task,
+        order: Order,
+        keeper: Keeper,
+        secrets: Secrets | None = None,
+        *,
+        watched: bool,
+    ) -> None:
+        """A task that is `watched` may end on a stale verdict, because it is checked again."""
+        self.project, self.task, self.order = project, task, order
+        self.setup_error: SetupError | None = None
+        self.taken = False
+        """Another process has gone on with the task, so this copy is out of date."""
+        self._keeper, self._secrets, self._watched = keeper, secrets, watched
+        self._bench: Workbench | None = None
+        self._work: asyncio.Task[Ending] | None = None
+        self._life: asyncio.Task[None] | None = None
+        self._called_back = False
+        self._checking = asyncio.Lock()
+
+    @property
+    def running(self) -> bool:
+        return self._life is not None and not self._life.done()
+
+    @property
+    def settings(self) -> Settings:
+        """Those that the task last worked with."""
+        return self._bench.settings if self._bench else Settings()
+
+    def set_to_work(self) -> None:
+        self._begin(self._loop)
+
+    def set_to_fix(self) -> None:
+        self._begin(self._fix)
+
+    def tell(self, news: str) -> None:
+        """Give the model the user's words, and set it to work if it has stopped."""
+        self.task.inbox += (news,)
+        self._called_back = True
+        if not self.running:
+            self.task.has_model = True
+            self.set_to_work()
+
+    def cancel(self) -> None:
+        if self._work is not None and not self._work.cancelling():
+            self._work.cancel()
+
+    async def wait(self) -> None:
+        while self._life is not None and not self._life.done():
+            await asyncio.wait([self._life])
+
+    async def recheck(self, *, fresh: bool = False) -> None:
+        """Run the checks on the draft of a task that has ended, with no model call."""
+        task = self.task
+        async with self._checking:
+            bench = self._bench or await self._prepare(for_model=False)
+            try:
+                verdict = await verify(bench, fresh=fresh)
+                by_checks = task.outcome.from_checks if task.outcome else not task.has_model
+                if by_checks and not self.running:
+                    ending = await self._settled(bench, Ending.of(verdict))
+                    task.outcome, task.reason = ending.outcome, ending.reason
+                    task.phase = Phase.REPORT
+            finally:
+                await bench.verifier.close()
+        await self.save()
+        task.emit(EventKind.RECHECKED, verdict.reason)
+
+    async def ready_for_calls(self) -> None:
+        """Open the task to a loop outside Assay. Raises SetupError."""
+        bench = await self._prepare(for_model=False)
+        self._reopen()
+        await self._start_checks(bench)
+
+    async def call(self, call: ToolCall) -> Done:
+        """Run one tool call for a loop outside Assay. Raises SetupError."""
+        task = self.task
+        ended, judged = task.outcome and Ending(task.outcome, task.reason), task.verdict
+        if self._bench is None or (ended and call.name not in LOOKING):
+            await self.ready_for_calls()
+        assert self._bench is not None
+        done = await dispatch(self._bench, call)
+        news, task.inbox = task.inbox, ()
+        if done.ending is not None:
+            await self._end(await self._settled(self._bench, done.ending))
+            if task.outcome is not done.ending.outcome:
+                done = Done(f"{task.reason}\n{prompts.TASK_OVER.format(outcome=task.outcome)}")
+        elif ended and task.outcome is None and _still_stands(judged, task.verdict):
+            # Ticking off the plan, or a call that was refused, takes no outcome away.
+            await self._end(ended)
+        await self.save()
+        return Done(self._bench.secrets.redact("\n\n".join([done.text, *news])), done.is_error)
+
+    async def save(self) -> None:
+        await self._save(self.task)
+
+    async def _save(self, task: Task) -> None:
+        if self._secrets is None or self.task.standard is None or self.taken:
+            return
+        try:
+            await self._keeper.save(task, self._secrets.seal)
+        except JournalTakenError:
+            self.taken = True
+            self.task.emit(EventKind.CHANGED)
+        except OSError as error:
+            self.task.warn(
+                f"The task could not be saved in {self._keeper.journal.file.parent} "
+                f"({error.strerror}), so it may not be possible to resume or undo it."
+            )
+
+    def claim(self) -> None:
+        """Raises JournalTakenError if another process has the task. `release` must follow."""
+        try:
+            self._keeper.journal.claim()
+        except OSError as error:
+            raise SetupError(
+                f"Tasks cannot be kept in {self._keeper.journal.file.parent}: {error.strerror}. "
+                "Make that folder writable, or set XDG_STATE_HOME."
+            ) from error
+
+    def is_current(self) -> bool:
+        """Whether the journal holds nothing that this copy of the task lacks."""
+        return not self.taken and self._keeper.journal.is_as_seen()
+
+    def release(self) -> None:
+        self._keeper.journal.release()
+
+    async def close(self) -> None:
+        self.cancel()
+        await self.wait()
+        if self._bench is not None:
+            await self._bench.verifier.close()
+        await self.save()
+
+    def unlink(self) -> None:
+        """Break a closed task's cycles, which hold its memory until a rare full collection."""
+        self._bench = self._work = None
+        self.task.listener = lambda _: None
+        self.task.live.on_follow = lambda *_: None
+
+    def _reopen(self) -> None:
+        task = self.task
+        if task.outcome is not None:
+            task.left = task.allowance
+        task.outcome, task.reason, self.setup_error = None, "", None
+
+    def _begin(self, work: Callable[[], Awaitable[Ending]]) -> None:
+        self._reopen()
+        self.task.enter(Phase.QUEUED)
+        self._work = asyncio.create_task(self._in_turn(work))
+        self._life = asyncio.create_task(self._see_through(self._work))
+        self.task.emit(EventKind.CHANGED)
+
+    async def _in_turn(self, work: Callable[[], Awaitable[Ending]]) -> Ending:
+        async with self.project.turn, self._checking:
+            await self.save()
+            self.claim()
+            try:
+                return await work()
+            finally:
+                self.release()
+
+    async def _see_through(self, work: asyncio.Task[Ending]) -> None:
+        try:
+            ending = await work
+        except asyncio.CancelledError:
+            ending = Ending(Outcome.CANCELLED, "The task was cancelled.")
+        except AssayError as error:
+            self.setup_error = error if isinstance(error, SetupError) else None
+            ending = Ending(Outcome.ERROR, str(error))
+        except Exception as error:
+            _log.exception("Task %s failed", self.task.id)
+            ending = Ending(Outcome.ERROR, f"Assay itself failed: {error!r}. The hunks are kept.")
+        await self._end(ending)
+        self._life = None
+        stopped = ending.outcome in (Outcome.CANCELLED, Outcome.ERROR)
+        if self._called_back and self.task.inbox and not stopped:
+            # The user spoke after the model's last turn, and has had no answer.
+            self.tell(prompts.GO_ON)
+        else:
+            self.task.emit(EventKind.ENDED, ending.outcome)
+
+    async def _end(self, ending: Ending) -> None:
+        """Whoever sees the outcome finds it in the journal, and the task no longer running."""
+        if self._bench is not None:
+            await self._bench.verifier.close()
+        task = self.task
+        reason = self._secrets.redact(ending.reason) if self._secrets else ending.reason
+        await asyncio.to_thread(prune, self.project.root)
+        await self._save(replace(task, outcome=ending.outcome, reason=reason, phase=Phase.REPORT))
+        task.outcome, task.reason, task.phase = ending.outcome, reason, Phase.REPORT
+        task.activity = ""
+
+    async def _prepare(self, *, for_model: bool) -> Workbench:
+        verifier = self._bench.verifier if self._bench else None
+        self._bench = await prepare(
+            self.project, self.task, self.order, self.save, for_model=for_model, verifier=verifier
+        )
+        if not for_model:
+            await self._bench.files(recent_will_do=True)
+            self._secrets = self._bench.secrets
+        return self._bench
+
+    async def _start_checks(self, bench: Workbench) -> None:
+        if not self.task.brief.ask:
+            bench.verifier.start_baseline(await self.task.live.view())
+
+    async def _loop(self) -> Ending:
+        self._called_back = False
+        self.task.enter(Phase.SURVEY)
+        bench = await self._prepare(for_model=True)
+        if self.task.verdict is not None and self.task.verdict.status is not VerdictStatus.PASSED:
+            # The user may have mended the environment since, which no fingerprint shows.
+            bench.verifier.forget()
+        async with AsyncExitStack() as stack:
+            # The baseline hides behind the SDK's import. In an editor that is long done, and the
+            # baseline would only hold up the survey.
+            if not self._watched:
+                await self._start_checks(bench)
+            model = self.order.model or await connect(bench.settings)
+            if model is not self.order.model:
+                stack.push_async_callback(model.close)
+            loop = Loop(bench, model, self.project.repo_map)
+            await loop.survey()
+            # Nothing is journalled before the survey has learnt which values are secret.
+            self._secrets = bench.secrets
+            await self.save()
+            if self._watched:
+                await self._start_checks(bench)
+            return await self._settled(bench, await loop.run())
+
+    async def _fix(self) -> Ending:
+        bench = await self._prepare(for_model=False)
+        checks = [c for c in (self.task.standard or self.order.standard).checks if c.fix]
+        if not checks:
+            raise SetupError("No check has a `fix` command. Add one to a check in assay.toml.")
+        self.task.enter(Phase.ACT)
+        await run_fixes(bench, checks)
+        await flag_test_changes(bench)
+        self.task.enter(Phase.VERIFY)
+        verdict = await verify(bench)
+        return await self._settled(bench, Ending.of(verdict))
+
+    async def _settled(self, bench: Workbench, ending: Ending) -> Ending:
+        """With no editor to check again later, an outcome must not rest on a stale verdict."""
+        verdict = self.task.verdict
+        if self._watched or verdict is None or not ending.outcome.from_checks:
+            return ending
+        for _ in range(_MAX_RECHECKS):
+            verdict = await verify(bench) if verdict.stale else verdict
+        if verdict.stale and verdict.status is VerdictStatus.PASSED:
+            return Ending(Outcome.UNVERIFIED, _KEPT_CHANGING)
+        return Ending.of(verdict)
+
+
+def _still_stands(old: Verdict | None, new: Verdict | None) -> bool:
+    if old is None or new is None or new.stale:
+        return False
+    return (old.fingerprint, old.status) == (new.fingerprint, new.status)

@@ -1,0 +1,138 @@
+"""What any editor shows of hunks and failures: diagnostics, hovers and code lenses."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from lsprotocol import types
+
+from assay.agent.task import Task
+from assay.draft.hunk import Hunk, Kind, Status
+from assay.draft.lines import body
+from assay.draft.patch import hunk_patch
+from assay.engine.engine import Engine
+from assay.engine.report import label
+from assay.lsp.documents import Documents
+from assay.plain import fenced, markdown_text, one_line, printable
+from assay.runners.results import Failure
+
+SOURCE = "assay"
+_HOVER_CHARS = 20_000
+_MAX_FAILURES = 500
+_Severity = types.DiagnosticSeverity
+
+
+def hunks_at(engine: Engine, file: Path, start: int, end: int) -> list[tuple[Task, Hunk]]:
+    """The hunks that are marked in lines `start:end` of a file."""
+    found = []
+    for task in engine.tasks:
+        draft = task.draft
+        if (draft.files or draft.stale) and (path := task.live.workspace.relative(file)):
+            hunks = draft.files[path].hunks if path in draft.files else ()
+            for hunk in (*hunks, *(each for each in draft.stale if each.path == path)):
+                first, last = _marked_lines(task, hunk)
+                if first < end and start < last:
+                    found.append((task, hunk))
+    return found
+
+
+def failures_at(engine: Engine, file: Path, start: int, end: int) -> list[Failure]:
+    return [
+        failure
+        for root, failure in _failures(engine)
+        if start < (failure.line or 1) <= end and root / (failure.path or "") == file
+    ]
+
+
+def diagnostics(engine: Engine, documents: Documents) -> dict[Path, list[types.Diagnostic]]:
+    found: dict[Path, list[types.Diagnostic]] = defaultdict(list)
+    for task in engine.tasks:
+        for hunk in task.draft.hunks + task.draft.stale:
+            file = task.live.workspace.root / hunk.path
+            found[file].append(
+                types.Diagnostic(
+                    _range(documents, file, *_marked_lines(task, hunk)),
+                    f"{_headline(hunk)} [{_standing(task, hunk)}]",
+                    _Severity.Warning if hunk.status is Status.STALE else _Severity.Information,
+                    code=hunk.id,
+                    source=SOURCE,
+                    data={"hunk": hunk.id},
+                )
+            )
+    for root, failure in _failures(engine):
+        file, line = root / (failure.path or ""), failure.line or 1
+        found[file].append(
+            types.Diagnostic(
+                _range(documents, file, line - 1, line),
+                printable(f"{failure.message}\n{failure.id}"[:2000]),
+                _Severity.Error,
+                source=SOURCE,
+                data={"failure": failure.id},
+            )
+        )
+    return found
+
+
+def hover(engine: Engine, file: Path, line: int, kind: types.MarkupKind) -> types.Hover | None:
+    markdown = kind is types.MarkupKind.Markdown
+    prose = markdown_text if markdown else printable
+    parts = []
+    for task, hunk in hunks_at(engine, file, line, line + 1):
+        patch = hunk_patch(hunk)[:_HOVER_CHARS]
+        parts.append(prose(f"Assay proposes this change: {_standing(task, hunk)}"))
+        parts.append(fenced(patch, "diff") if markdown else printable(patch).rstrip("\n"))
+        if task.verdict is not None and not task.verdict.stale:
+            parts.append(prose(one_line(task.verdict.reason, 400)))
+    return types.Hover(types.MarkupContent(kind, "\n\n".join(parts))) if parts else None
+
+
+def lenses(engine: Engine, file: Path) -> Iterator[types.CodeLens]:
+    for task, hunk in hunks_at(engine, file, 0, 1 << 31):
+        position = types.Position(_marked_lines(task, hunk)[0], 0)
+        titles = {
+            Status.PENDING: {"accept": f"Accept ({_standing(task, hunk)})", "reject": "Reject"},
+            Status.STALE: {"reject": "Reject (stale)"},
+        }
+        for name, title in titles.get(hunk.status, {}).items():
+            command = types.Command(
+                title, command=f"assay.{name}", arguments=[{"hunks": [hunk.id]}]
+            )
+            yield types.CodeLens(types.Range(position, position), command)
+
+
+def _failures(engine: Engine) -> Iterator[tuple[Path, Failure]]:
+    for root, checks in engine.live_checks.items():
+        if checks.verdict is not None:
+            failures = checks.verdict.failures[:_MAX_FAILURES]
+            yield from ((root, failure) for failure in failures if failure.path)
+
+
+def _marked_lines(task: Task, hunk: Hunk) -> tuple[int, int]:
+    """An insertion has no lines of its own, so it is marked on the line that follows it."""
+    if hunk.old or hunk.status is Status.STALE:
+        return hunk.start, max(hunk.end, hunk.start + 1)
+    line = max(min(hunk.start, len(task.draft.files[hunk.path].live or ()) - 1), 0)
+    return line, line + 1
+
+
+def _range(documents: Documents, file: Path, start: int, end: int) -> types.Range:
+    lines = documents.buffers.get(file, ())
+    if end > len(lines):
+        return types.Range(types.Position(start, 0), types.Position(end, 0))
+    width = documents.positions.width(body(lines[end - 1]))
+    return types.Range(types.Position(start, 0), types.Position(end - 1, width))
+
+
+def _headline(hunk: Hunk) -> str:
+    if hunk.kind is Kind.MOVE:
+        return f"Proposed: move this file to {one_line(hunk.to or '')}"
+    if hunk.kind is not Kind.EDIT:
+        return f"Proposed: {hunk.kind} this file"
+    first = next((line for line in hunk.new if line.strip()), "")
+    return f"Proposed (+{len(hunk.new)} -{len(hunk.old)}) {one_line(first, 60)}".rstrip()
+
+
+def _standing(task: Task, hunk: Hunk) -> str:
+    if hunk.status is not Status.PENDING:
+        return hunk.status
+    return label(task) + ("; changes tests or their set-up" if hunk.id in task.flagged else "")

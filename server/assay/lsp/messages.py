@@ -1,0 +1,62 @@
+"""Messages and questions for an editor that has no plugin to show them."""
+
+from contextlib import suppress
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from assay.agent.events import Event, EventKind, QuestionKind
+from assay.agent.task import Outcome, Task
+from assay.engine.questions import Question
+from assay.errors import AssayError
+from assay.lsp.arguments import Reply
+from assay.lsp.client import Client, as_message
+from assay.lsp.commands import Commands
+from assay.plain import count, one_line
+
+_Type = types.MessageType
+_YES = {QuestionKind.TRUST: "Trust", QuestionKind.COMMAND: "Run"}
+_SHORT_ENOUGH = 400
+
+
+def tell(client: Client, event: Event, task: Task | None) -> None:
+    client.log(f"{event.task or 'checks'} {event.kind}: {event.text}")
+    if event.kind is EventKind.WARNING:
+        client.say(event.text, _Type.Warning)
+    elif event.kind is EventKind.ENDED and task and task.outcome is Outcome.ERROR:
+        client.say(task.reason, _Type.Error)
+    elif client.is_quiet:
+        return
+    elif event.kind is EventKind.ENDED and task:
+        review = f" {count(len(task.draft.hunks), 'hunk')} to review." if task.draft.hunks else ""
+        good = task.outcome in (Outcome.PASSED, Outcome.ANSWERED, Outcome.CANCELLED)
+        said = task.summary if task.brief.ask else task.reason
+        client.say(
+            f"{task.outcome}. {one_line(said, 200)}{review}", _Type.Info if good else _Type.Warning
+        )
+    elif event.kind in (EventKind.ATTEMPT, EventKind.RECHECKED):
+        client.say(one_line(event.text, 200))
+
+
+async def ask(client: Client, commands: Commands, question: Question) -> None:
+    """If the editor cannot ask, or the user dismisses it, the choices stay in the action menu."""
+    text = f"{question.title} {question.detail}"
+    choices = {_YES.get(question.kind, "Approve"): (True, False), "Decline": (False, False)}
+    if question.kind is QuestionKind.COMMAND:
+        choices["Always run"] = (True, True)
+    chosen = None
+    # Nobody should approve from a message that had to leave part of the question out.
+    if len(text) <= _SHORT_ENOUGH:
+        with suppress(JsonRpcException):
+            items = [types.MessageActionItem(title) for title in choices]
+            params = types.ShowMessageRequestParams(_Type.Info, as_message(text), items)
+            chosen = await client.server.window_show_message_request_async(params)
+    if chosen is None or chosen.title not in choices:
+        client.say(f"{one_line(text, 160)} Answer in the code action menu.", _Type.Warning)
+        return
+    approve, remember = choices[chosen.title]
+    # It may have been answered through the menu meanwhile.
+    with suppress(AssayError):
+        await commands.answer(
+            question, Reply(question=question.id, approve=approve, remember=remember)
+        )

@@ -1,0 +1,126 @@
+"""The report of one test binary that `cargo test` runs."""
+
+import re
+
+from assay.runners.printed.lines import Account, Lines, count
+from assay.runners.project_paths import Place
+from assay.runners.results import TestStatus
+from assay.runners.tally import Tally, headline
+
+OPENS = r"running \d{1,9} tests?$"
+
+_BINARY = re.compile(r" +Running (?:(?:unittests )?(\S+) \()?.*[/\\]([\w-]{1,100})-[0-9a-f]{16}")
+_DOCS = re.compile(r" +Doc-tests (\S+)")
+_STARTED = re.compile(r"test (\S+|\S+ - .{0,300}?\(line \d+\))(?: - [a-z ]{1,20})? \.\.\.(?: |$)")
+_OUTCOME = re.compile(r"(ok|FAILED|ignored|bench:)(?:$|,| +[<\d(])")
+_OUTPUT = re.compile(r"---- (.+) stdout ----$")
+_DOCTEST = re.compile(r"(\S+) - .{0,300}?( ?\(line (\d{1,9})\))")
+_PANIC = re.compile(r"^thread .{0,500}? panicked at (.+)\n?(.*)", re.MULTILINE)
+_FRAME = re.compile(r"(?:\bat |', |--> )([^\s:']{1,500}\.rs):(\d{1,9}):\d")
+_STATUS = {"FAILED": TestStatus.FAILED, "ignored": TestStatus.SKIPPED}
+
+
+def read(lines: Lines, tally: Tally) -> None:
+    binary, source = _binary(lines)
+    next(lines)
+    tests: dict[str, Account] = {}
+    summary = _progress(lines, tests, bool(binary)) or _failures(lines, tests)
+    # Doctests end in any order, and those of one item differ only in their line.
+    for test in sorted(tests.values(), key=lambda test: _doctest(test.name)[1][1] or 0):
+        if test.status:
+            _record(test, binary, source, tally)
+    statuses = [test.status for test in tests.values()]
+    tally.unnamed_passes += max(count(summary, "passed") - statuses.count(TestStatus.PASSED), 0)
+    tally.unnamed_failures("cargo", count(summary, "failed") - statuses.count(TestStatus.FAILED))
+    # Any program might print `running 3 tests`.
+    if not summary.startswith("test result: "):
+        manifest = tally.places.near("Cargo.toml")
+        tally.unfinished |= bool(binary or tests or (manifest and tally.places.exists(manifest)))
+
+
+def _binary(lines: Lines) -> tuple[str, str]:
+    """What ids start with, and the binary's main source file. `-q` prints neither."""
+    for line in reversed(lines.unclaimed):
+        if found := _DOCS.match(line):
+            return f"{found[1]} (doc)::", ""
+        if found := _BINARY.match(line):
+            source = (found[1] or "").replace("\\", "/")
+            return (f"{found[2]} ({source})::" if source else f"{found[2]}::"), source
+    return "", ""
+
+
+def _progress(lines: Lines, tests: dict[str, Account], announced: bool) -> str:
+    """Read up to the line that ends the binary's run, or to its account of failures."""
+    waiting = None
+    nested = 0
+    for line in lines:
+        again = re.match(OPENS, line)
+        if _BINARY.match(line) or _DOCS.match(line) or (again and not announced):
+            lines.put_back(line)
+            return line
+        # Unless cargo announces it, a second run is one that a test has started.
+        nested += bool(again) - line.startswith("test result: ")
+        if nested < 0:
+            return line
+        if not nested and line in ("failures:", "successes:"):
+            lines.put_back(line)
+            break
+        if found := _STARTED.match(line):
+            waiting = tests[found[1]] = lines.account(found[1])
+            line = line[found.end() :]
+        # What a test prints past the harness comes between its name and its outcome.
+        if waiting and (found := _OUTCOME.match(line)):
+            waiting.status, waiting = _STATUS.get(found[1], TestStatus.PASSED), None
+        elif waiting:
+            waiting.add(line)
+    return ""
+
+
+def _failures(lines: Lines, tests: dict[str, Account]) -> str:
+    test = None
+    failing = False
+    for line in lines:
+        if line.startswith("test result: "):
+            return line
+        if line in ("failures:", "successes:"):
+            test, failing = None, line == "failures:"
+        elif failing and (found := _OUTPUT.match(line)):
+            test = tests.setdefault(found[1], lines.account(found[1]))
+            test.status = TestStatus.FAILED
+        elif test:
+            test.add(line)
+        elif failing and line.startswith("    "):
+            tests.setdefault(line[4:], lines.account(line[4:])).status = TestStatus.FAILED
+    return ""
+
+
+def _doctest(name: str) -> tuple[str, Place]:
+    found = _DOCTEST.match(name)
+    if not found:
+        return name, (None, None)
+    return name[: found.start(2)].replace("\\", "/"), (found[1], int(found[3]))
+
+
+def _record(test: Account, binary: str, source: str, tally: Tally) -> None:
+    name, (file, line) = _doctest(test.name)
+    name = tally.distinct(binary + name)
+    if test.status is not TestStatus.FAILED:
+        tally.test(name, test.status or TestStatus.FAILED)
+        return
+    place: Place = (tally.places.near(file or source), line)
+    # A doctest's panic counts lines in the program that rustdoc made of it.
+    for printed, number in () if file else _FRAME.findall(test.text):
+        if path := tally.places.near(printed):
+            place = (path, int(number))
+            break
+    tally.failed_test(name, _message(test.text), place, test.text)
+
+
+def _message(text: str) -> str:
+    panic = _PANIC.search(text)
+    if not panic:
+        error = re.search(r"^(?:Error|error|note)\b.*", text, re.MULTILINE)
+        return error[0] if error else headline(text)
+    if panic[1].startswith("'"):
+        return panic[1]
+    return re.split(r"\n(?:stack backtrace:|note: |\n)", text[panic.start(2) :], maxsplit=1)[0]

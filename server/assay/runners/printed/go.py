@@ -1,0 +1,126 @@
+"""The report of one package that `go test` runs."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from assay.runners.printed.lines import Account, Lines
+from assay.runners.project_paths import Place, Places
+from assay.runners.results import TestStatus
+from assay.runners.tally import Tally, headline
+
+_PACKAGE = r"(ok  |FAIL)\t(\S+)(?:\t| \[(?=\w+ failed\]))"
+OPENS = rf"=== RUN   \S|--- (?:FAIL|PASS|SKIP): \S+ \(\d|PASS$|{_PACKAGE}"
+
+_CLOSES = re.compile(_PACKAGE)
+_TURN = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)$")
+_OUTCOME = re.compile(r"--- (FAIL|PASS|SKIP): (\S{1,1000}) \(\d[\d.]{0,20}s\)$")
+_LOGGED = re.compile(r"^ {1,80}([^\s:]{1,500}\.go):(\d{1,9}): ?(.*)", re.MULTILINE)
+_FRAME = re.compile(r"^\t(.{1,500}\.go):(\d{1,9})", re.MULTILINE)
+_PANIC = re.compile(r"^(?:panic|fatal error): .*", re.MULTILINE)
+_STATUS = {"PASS": TestStatus.PASSED, "FAIL": TestStatus.FAILED, "SKIP": TestStatus.SKIPPED}
+
+
+@dataclass
+class _Package:
+    tests: dict[str, Account] = field(default_factory=dict)
+    name: str = ""
+    last_line: str = ""
+    verbose: bool = False
+    reported: bool = False
+    """Whether the test binary printed its own closing PASS or FAIL."""
+
+
+def read(lines: Lines, tally: Tally) -> None:
+    package = _package(lines)
+    if package.verbose:
+        tally.verbose_go = True
+    parents = {
+        name.rpartition("/")[0]
+        for name, test in package.tests.items()
+        if test.status is TestStatus.FAILED
+    }
+    failed = False
+    for test in package.tests.values():
+        name = f"{package.name}::{test.name}".removeprefix("::")
+        if test.status in (TestStatus.PASSED, TestStatus.SKIPPED):
+            tally.test(name, test.status)
+        # A parent that only echoes its subtests' failure would count it twice.
+        elif test.name not in parents or test.text.strip():
+            failed = True
+            _fail(name, test, package, tally)
+    if package.last_line.startswith("FAIL") and not failed:
+        _fail_package(package, "\n".join(lines.unclaimed), tally)
+    if package.tests or (tally.verbose_go and package.last_line.startswith("ok")):
+        tally.unfinished |= not package.reported
+
+
+def _package(lines: Lines) -> _Package:
+    package = _Package()
+    test = None
+    for line in lines:
+        if found := _CLOSES.match(line):
+            package.name, package.last_line = found[2], line
+            break
+        if line in ("PASS", "FAIL"):
+            package.reported, test = True, None
+        elif "=== " in line and line[0] != " " and (found := _TURN.search(line)):
+            package.verbose, package.reported = True, False
+            test = package.tests.setdefault(found[1], lines.account(found[1]))
+        elif found := _outcome(line, package):
+            test = package.tests.setdefault(found[2], lines.account(found[2]))
+            # With -count a test reports more than once.
+            if test.status is not TestStatus.FAILED:
+                test.status = _STATUS[found[1]]
+        elif test:
+            test.add(line)
+        else:
+            lines.unclaimed.append(line)
+    return package
+
+
+def _outcome(line: str, package: _Package) -> re.Match[str] | None:
+    found = _OUTCOME.search(line) if "--- " in line else None
+    # The outcome of a test that never started is only something that another one logged.
+    return found if found and (found[2] in package.tests or not package.verbose) else None
+
+
+def _fail(name: str, test: Account, package: _Package, tally: Tally) -> None:
+    text = test.text
+    place: Place = tally.places.first(_FRAME.findall(text))
+    message = headline(text) if test.status else "the test never ended"
+    if panic := _PANIC.search(text):
+        message = panic[0]
+    # t.Log and t.Error print alike, and the last word is more often the error.
+    elif logged := list(_LOGGED.finditer(text)):
+        file, line, message = logged[-1].groups()
+        place = (tally.places.path(file, _folder(package.name, tally.places)), int(line))
+        message = message or text[logged[-1].end() :]
+    tally.failed_test(name, message, place, text)
+
+
+def _fail_package(package: _Package, before: str, tally: Tally) -> None:
+    panic = _PANIC.search(before)
+    built = not package.last_line.endswith(" failed]")
+    message = panic[0] if panic else "failed outside its tests" if built else "does not build"
+    place = tally.places.first(_FRAME.findall(before))
+    tally.failure(package.name, f"{package.name}: {message}", place, before)
+
+
+def _folder(package: str, places: Places) -> str:
+    """Where `package` is: the log names its files without their folder."""
+    cwd = PurePosixPath(places.cwd)
+    parts = package.split("/")[-50:]
+    tails = ["/".join(parts[start:]) for start in range(len(parts))]
+    below = (posixpath.join(places.cwd, tail) for tail in tails)
+    for folder in (*map(str, (cwd, *cwd.parents)), *below):
+        try:
+            manifest = (places.root / folder / "go.mod").read_text("utf-8-sig", "replace")
+        except (OSError, ValueError):
+            continue
+        module = re.search(r'^module[ \t]+"?([^\s"]+)', manifest, re.MULTILINE)
+        if module and f"{package}/".startswith(f"{module[1]}/"):
+            return posixpath.normpath(folder + package.removeprefix(module[1]))
+    nested = (posixpath.join(places.cwd, tail) for tail in tails)
+    return next(filter(places.exists, nested), places.cwd)

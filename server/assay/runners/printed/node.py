@@ -1,0 +1,148 @@
+"""TAP, and the `spec` report that newer versions of node's test runner print in its place."""
+
+import re
+import textwrap
+from dataclasses import dataclass
+
+from assay.runners.printed.lines import Account, Lines
+from assay.runners.results import TestStatus
+from assay.runners.tally import Tally, headline
+from assay.runners.tracebacks import javascript_place
+
+TAP_OPENS = r"TAP version 1[34]$"
+SPEC_OPENS = r" {0,80}[✔✖﹣⚠] .* \(\d{1,9}\.\d{1,9}ms\)"
+
+_POINT = re.compile(r"( {0,80})(ok|not ok)(?: \d{1,9})?(?: -)?(?: (.*))?$")
+_DIRECTIVE = re.compile(r"(?:^| )# (?:(skip|todo)|time=)", re.IGNORECASE)
+_PLAN = re.compile(r"1\.\.(\d{1,9})")
+_ERROR = re.compile(r"^(?:error|message): (?:[|>]-?\n((?:  .*\n|\n)+)|['\"`]?(.*))", re.MULTILINE)
+_LOCATION = re.compile(r"^(?:location: '|test at )(.{1,500}):(\d{1,9}):\d", re.MULTILINE)
+_RESULT = re.compile(r"( {0,80})([✔✖﹣⚠▶]) (.*) \(\d{1,9}(?:\.\d{1,9})?ms\)( # .*)?$")
+_THROWN = re.compile(r"^\w{0,100}Error\b.*", re.MULTILINE)
+
+
+@dataclass
+class _Result:
+    depth: int
+    account: Account
+    echo: bool = False
+    """It failed, and so did one of its subtests."""
+
+
+def _nest(results: list[_Result], parent: _Result) -> None:
+    """Add `parent`, which both formats print after its subtests."""
+    for result in reversed(results):
+        if result.depth <= parent.depth:
+            break
+        result.account.name = f"{parent.account.name} > {result.account.name}"
+        parent.echo |= result.account.status is TestStatus.FAILED
+    results.append(parent)
+
+
+def read_tap(lines: Lines, tally: Tally) -> None:
+    next(lines)
+    results: list[_Result] = []
+    comments = lines.account("")
+    planned, seen = None, 0
+    for line in lines:
+        if found := _POINT.match(line):
+            _nest(results, _point(found, comments, lines))
+            comments = lines.account("")
+            seen += not found[1]
+        elif found := _PLAN.match(line):
+            planned = int(found[1])
+        elif line.startswith("# ") and not line.startswith("# Subtest"):
+            comments.add(line[2:])
+        if planned is not None and seen >= planned:
+            break
+    else:
+        tally.unfinished = True
+    for result in results:
+        text = result.account.text
+        result.echo &= not re.search(r"^failureType: '(?!subtestsFailed)", text, re.MULTILINE)
+        if result.account.status is not TestStatus.PASSED or "\ntype: 'suite'" not in text:
+            _record(result, text, tally)
+
+
+def _point(found: re.Match[str], comments: Account, lines: Lines) -> _Result:
+    name = found[3] or "unnamed"
+    status = TestStatus.PASSED if found[2] == "ok" else TestStatus.FAILED
+    if directive := _DIRECTIVE.search(name):
+        name = name[: directive.start()]
+        status = TestStatus.SKIPPED if directive[1] else status
+    account = lines.account(re.sub(r"\\([#\\])", r"\1", name), status)
+    indent = f"{found[1]}  "
+    for number, line in enumerate(lines):
+        if (line and not line.startswith(indent)) or (number == 0 and line != f"{indent}---"):
+            lines.put_back(line)
+            break
+        if line == f"{indent}...":
+            break
+        if status is TestStatus.FAILED or "type: " in line or number == 0:
+            account.add(line.removeprefix(indent))
+    # A file that cannot be loaded has its error in the comments before it.
+    if "\nexitCode: " in account.text:
+        for line in comments.text.split("\n"):
+            account.add(line)
+    return _Result(len(found[1]), account)
+
+
+def read_spec(lines: Lines, tally: Tally) -> None:
+    results: list[_Result] = []
+    failed: dict[str, Account] = {}
+    before = "\n".join(lines.unclaimed)
+    for line in lines:
+        if line.startswith("ℹ duration_ms "):
+            break
+        if found := _RESULT.match(line):
+            status = TestStatus.FAILED if found[2] == "✖" else TestStatus.PASSED
+            skipped = found[4] or found[2] in "﹣⚠"
+            account = lines.account(found[3], TestStatus.SKIPPED if skipped else status)
+            _nest(results, _Result(len(found[1]), account))
+            if account.status is TestStatus.FAILED:
+                failed[line.strip()] = account
+    else:
+        # Other tools print ticks and times too.
+        return
+    _failing_tests(lines, failed)
+    for result in results:
+        text = result.account.text
+        result.echo &= not text
+        _record(result, f"{text}\n{before}" if "'test failed'" in text else text, tally)
+
+
+def _failing_tests(lines: Lines, failed: dict[str, Account]) -> None:
+    account = None
+    location = ""
+    for line in lines:
+        if line.startswith("test at "):
+            location = line
+        elif line.startswith(("✖ ", "⚠ ")):
+            if account := failed.get(line):
+                account.add(location)
+        elif line and not line.startswith((" ", "ℹ ")):
+            lines.put_back(line)
+            return
+        elif account:
+            account.add(line[2:])
+
+
+def _record(result: _Result, text: str, tally: Tally) -> None:
+    status = result.account.status or TestStatus.FAILED
+    if status is TestStatus.FAILED and result.echo:
+        return
+    name = tally.distinct(result.account.name)
+    if status is not TestStatus.FAILED:
+        tally.test(name, status)
+        return
+    place = javascript_place(_LOCATION.sub("", text), tally.places)
+    if place[0] is None:
+        place = tally.places.first(_LOCATION.findall(text))
+    tally.failed_test(name, _message(text), place, text)
+
+
+def _message(text: str) -> str:
+    error, thrown = _ERROR.search(f"{text}\n"), _THROWN.search(text)
+    if error and not (thrown and error[2] == "test failed'"):
+        return textwrap.dedent(error[1]) if error[1] else error[2].rstrip("'\"`")
+    return thrown[0] if thrown else headline(text.partition("\n")[2])

@@ -1,0 +1,80 @@
+"""From a check to the command that runs it, and from that run to its results."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from assay.config.settings import Check, spell
+from assay.runners.junit import read_junit
+from assay.runners.merging import merge
+from assay.runners.printed.output import read_output
+from assay.runners.probing import install_probes
+from assay.runners.project_paths import Places
+from assay.runners.reports import read_reports
+from assay.runners.results import Results
+from assay.runners.tally import Tally
+from assay.runners.transcript import LINE_CHARACTERS, Transcript
+from assay.sandbox.command import Command, Execution
+
+_PYTHON_RUNNERS = ("pytest", "unittest")
+_GO_UNLISTED = re.compile(r"GOFLAGS=|[ .-](?:v=|list\b|json\b)")
+_NO_SUMMARY = re.compile(
+    r" (?:-qq|-q -q|--co\b|--collect-?only|--version|--help|-h\b|-V\b|-p no:terminal)"
+)
+
+
+class Reader:
+    """Reads one run of one check. Making one and `read` block; `command` does not."""
+
+    def __init__(self, check: Check, root: Path, scratch: Path) -> None:
+        self._check = check
+        self._root = root
+        self._scratch = scratch
+        self._probing = install_probes(check, scratch)
+        self._transcript = Transcript(scratch / "transcript")
+
+    @property
+    def is_test_runner(self) -> bool:
+        """Whether the command plainly is one, and nothing else."""
+        return self._probing.runner is not None
+
+    def command(self) -> Command:
+        check = self._check
+        return Command(
+            run=self._probing.run,
+            timeout=check.timeout,
+            cwd=check.cwd,
+            env=check.env,
+            env_additions=self._probing.env_additions,
+            network=check.network,
+            scratch=self._scratch,
+            collect=check.junit,
+            on_line=self._transcript.add,
+        )
+
+    def read(self, execution: Execution) -> Results:
+        tally = Tally(Places.of(self._root, execution.folder, self._check.cwd))
+        runner = self._probing.runner
+        read_reports(self._scratch / "reports", tally)
+        if runner not in tally.reported:
+            self._read_printed(execution, tally)
+        if not self._check.junit:
+            return tally.results()
+        junit = Tally(tally.places)
+        junit.unfinished = not execution.collected
+        for name, report in sorted(execution.collected.items()):
+            read_junit(name, report, junit)
+        return merge(tally.results(), junit.results(), probed=bool(tally.reported))
+
+    def _read_printed(self, execution: Execution, tally: Tally) -> None:
+        runner, command = self._probing.runner, spell(self._check.run)
+        tally.verbose_go = "go test" in command and not _GO_UNLISTED.search(command)
+        output: Iterable[str] = self._transcript or (
+            line[:LINE_CHARACTERS] for line in execution.output.split("\n")
+        )
+        read_output(output, tally, runner, failed=execution.exit_code != 0)
+        tally.unfinished |= self._transcript.cut and bool(tally.tests or tally.failures)
+        tally.unfinished |= tally.dots_stopped and execution.exit_code == 0
+        # A runner that no probe reached can be ended before it prints its first line.
+        if runner in _PYTHON_RUNNERS and execution.exit_code == 0 and runner not in tally.closed:
+            tally.unfinished |= not (_NO_SUMMARY.search(command) or "[100%]" in execution.output)

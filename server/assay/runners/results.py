@@ -1,0 +1,42 @@
+"""What a check's runner reported."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class TestStatus(StrEnum):
+    __test__ = False
+
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A failing test, a compiler's or linter's finding, or a whole check that says no more."""
+
+    id: str
+    """The same from run to run, so it holds no line number."""
+    message: str
+    path: str | None = None
+    """Relative to the root, with forward slashes."""
+    line: int | None = None
+    """Counted from 1."""
+    detail: str = ""
+    """The traceback or the runner's own account."""
+    preexisting: bool = False
+
+
+@dataclass(frozen=True)
+class Results:
+    tests: Mapping[str, TestStatus] = field(default_factory=dict)
+    failures: tuple[Failure, ...] = ()
+    """A failing test has the same id here as in `tests`."""
+    unnamed_passes: int = 0
+    """Tests that the runner counted as passed without naming them."""
+    unfinished: bool = False
+    """A known test runner started and never reached its closing report."""
+    complaints: tuple[str, ...] = ()
+    """Lines that speak of trouble and belong to no report that could be read."""

@@ -1,0 +1,81 @@
+"""The variables that a command gets."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from assay.sandbox.command import Command
+
+SCRIPTS = "Scripts" if os.name == "nt" else "bin"
+VIRTUALENV_NAMES = (".venv", "venv")
+
+_WITHHELD = re.compile(
+    r"""
+    (ASSAY|ANTHROPIC|OPENAI|AZURE_OPENAI)_.*
+    | (CLAUDE|CODEX|GEMINI|OPENROUTER|MISTRAL|GROQ|DEEPSEEK|XAI|COHERE|TOGETHER|FIREWORKS|CEREBRAS
+       |PERPLEXITY|MOONSHOT|DASHSCOPE|OLLAMA|LITELLM)_(.*_)?(KEY|TOKEN)
+    | GOOGLE_API_KEY | AWS_BEARER_TOKEN_BEDROCK
+    # These would point git at the user's own repository.
+    | GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES
+           |NAMESPACE|PREFIX|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH|IMPLICIT_WORK_TREE|CONFIG)
+    # These describe the interpreter that runs Assay, or whatever started it.
+    | PYTHON(HOME|EXECUTABLE|PLATLIBDIR|INSPECT|STARTUP) | __PYVENV_LAUNCHER__
+    | PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER.*|XDIST_TESTRUNUID) | NODE_TEST_CONTEXT
+    | ELECTRON_RUN_AS_NODE | OLDPWD
+    | FORCE_COLOR | CLICOLOR_FORCE | PY_COLORS | COLORTERM
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_UNATTENDED = {
+    "CI": "1",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "CARGO_TERM_COLOR": "never",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "GIT_TERMINAL_PROMPT": "0",
+    # So that what was printed before a timeout is not lost with the process.
+    "PYTHONUNBUFFERED": "1",
+}
+
+
+def environment(root: Path, cwd: Path, command: Command) -> dict[str, str]:
+    """The user's variables, made the project's. Paths are those of the real workspace."""
+    env = {name: value for name, value in os.environ.items() if not _WITHHELD.fullmatch(name)}
+    _drop_own_package(env, root)
+    folders = list(upward(cwd, root))
+    tools = [tool for folder in folders if (tool := folder / "node_modules" / ".bin").is_dir()]
+    if virtualenv := _virtualenv(folders):
+        tools.insert(0, virtualenv / SCRIPTS)
+        env["VIRTUAL_ENV"] = str(virtualenv)
+    env["PATH"] = os.pathsep.join([*map(str, tools), env.get("PATH", os.defpath)])
+    env |= {**_UNATTENDED, "PWD": str(cwd), **command.env}
+    for name, addition in command.env_additions.items():
+        separator = os.pathsep if name.endswith("PATH") else " "
+        env[name] = f"{env[name]}{separator}{addition}" if env.get(name) else addition
+    return env
+
+
+def upward(folder: Path, top: Path) -> Iterator[Path]:
+    """`folder` and its parents, as far as `top`."""
+    return (each for each in (folder, *folder.parents) if each.is_relative_to(top))
+
+
+def site_folders(virtualenv: Path) -> list[Path]:
+    folders = [*virtualenv.glob("lib/*/site-packages"), virtualenv / "Lib" / "site-packages"]
+    return [folder for folder in folders if folder.is_dir()]
+
+
+def _virtualenv(folders: list[Path]) -> Path | None:
+    candidates = (folder / name for folder in folders for name in VIRTUALENV_NAMES)
+    return next((each for each in candidates if (each / SCRIPTS).is_dir()), None)
+
+
+def _drop_own_package(env: dict[str, str], root: Path) -> None:
+    """A launcher may have put Assay and its dependencies on PYTHONPATH."""
+    own = Path(__file__).resolve().parents[2]
+    if "PYTHONPATH" in env and not own.is_relative_to(root):
+        entries = env.pop("PYTHONPATH").split(os.pathsep)
+        if kept := [each for each in entries if not each or Path(each).resolve() != own]:
+            env["PYTHONPATH"] = os.pathsep.join(kept)

@@ -1,0 +1,159 @@
+"""Running commands on a workspace's drafts, by the best method that works there."""
+
+import asyncio
+import os
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+from assay.config.settings import IsolationPolicy, spell
+from assay.errors import SetupError
+from assay.sandbox import installs, probe
+from assay.sandbox.command import Command, Execution
+from assay.sandbox.environment import environment
+from assay.sandbox.mirror import MirrorStage
+from assay.sandbox.missing import require_program, require_well_formed, working_folder
+from assay.sandbox.output import Output
+from assay.sandbox.overlay import Overlay, OverlayError, OverlayStage
+from assay.sandbox.process import Ending, Launch, run_process, to_the_end
+from assay.sandbox.stage import Stage
+from assay.workspace.snapshot import Snapshot
+
+
+class Isolation:
+    """One workspace's isolation. Runs may overlap, in one process or several."""
+
+    def __init__(self, root: Path, policy: IsolationPolicy) -> None:
+        self._root = root
+        self._policy = policy
+        self._probing = asyncio.Lock()
+        self._probed: Overlay | str | None = None
+        self._runs: set[asyncio.Task[Execution]] = set()
+
+    async def method(self) -> str:
+        return "overlay" if await self._overlay() else "mirror"
+
+    async def explain(self) -> str:
+        """Why this method is used, and what to do to get the overlay. It raises no SetupError."""
+        if self._policy == "mirror":
+            return (
+                "Commands run in a copy of the workspace, because `isolation` is set to `mirror`. "
+                "Set it to `auto` to get the overlay where it works."
+            )
+        found = await self._probe()
+        if isinstance(found, Overlay):
+            return "Commands see the draft at the workspace's own path, through bubblewrap."
+        if self._policy == "overlay":
+            return (
+                f"`isolation` is set to `overlay`, but {found} "
+                "Or set ASSAY_ISOLATION=auto to run commands in a copy."
+            )
+        return f"Commands run in a copy of the workspace, because {found}"
+
+    async def run(self, snapshot: Snapshot, command: Command) -> Execution:
+        """Cancelling this ends every descendant of the command."""
+        task = asyncio.create_task(self._run(snapshot, command))
+        self._runs.add(task)
+        task.add_done_callback(self._runs.discard)
+        return await task
+
+    async def close(self) -> None:
+        """Cancel the runs in flight, and wait until they have left nothing behind."""
+        runs = list(self._runs)
+        for task in runs:
+            task.cancel()
+        await to_the_end(asyncio.gather(*runs, return_exceptions=True))
+
+    async def _run(self, snapshot: Snapshot, command: Command) -> Execution:
+        overlay = await self._overlay()
+        try:
+            return await _execute(overlay, snapshot, command)
+        except OverlayError:
+            self._probed = None
+            raise
+
+    async def _overlay(self) -> Overlay | None:
+        if self._policy == "mirror":
+            return None
+        found = await self._probe()
+        if isinstance(found, Overlay):
+            return found
+        if self._policy == "overlay":
+            raise SetupError(await self.explain())
+        return None
+
+    async def _probe(self) -> Overlay | str:
+        async with self._probing:
+            if self._probed is None:
+                self._probed = await _working_overlay(self._root)
+            return self._probed
+
+
+async def _working_overlay(root: Path) -> Overlay | str:
+    """A way to mount the overlay, or else the reason that there is none, with the remedy."""
+    if obstacle := await asyncio.to_thread(probe.obstacle, root):
+        return obstacle
+    cause = "there is no temporary folder outside the workspace"
+    for overlay in await asyncio.to_thread(probe.candidates, root):
+        try:
+            done = await _execute(overlay, *probe.trial(root))
+        except OverlayError as error:
+            cause = error.cause
+        except SetupError as error:
+            cause = str(error)
+        else:
+            if done.exit_code == 0 and done.collected:
+                return overlay
+            cause = done.output.strip().partition("\n")[0] or "the overlay did not show the draft"
+    return probe.remedy(cause)
+
+
+async def _execute(overlay: Overlay | None, snapshot: Snapshot, command: Command) -> Execution:
+    require_well_formed(command)
+    snapshot, command, launch = await asyncio.to_thread(_resolve, snapshot, command)
+    abandoned = threading.Event()
+    stage: Stage = (
+        OverlayStage(overlay, snapshot, command)
+        if overlay
+        else MirrorStage(snapshot, command, abandoned)
+    )
+    preparing = asyncio.get_running_loop().run_in_executor(None, stage.prepare, launch)
+    try:
+        staged = await asyncio.shield(preparing)
+        output = Output(command.on_line, stage.to_workspace)
+        ending = stage.interpret(await run_process(staged, command.timeout, output))
+        return await to_the_end(
+            asyncio.to_thread(_outcome, stage, snapshot, command, launch, ending)
+        )
+    finally:
+        abandoned.set()
+        await to_the_end(_release(stage, preparing))
+
+
+def _resolve(snapshot: Snapshot, command: Command) -> tuple[Snapshot, Command, Launch]:
+    snapshot = replace(snapshot, root=snapshot.root.resolve())
+    cwd = working_folder(snapshot, command)
+    command = replace(command, cwd=cwd.relative_to(snapshot.root).as_posix())
+    return snapshot, command, Launch(command.run, cwd, environment(snapshot.root, cwd, command))
+
+
+def _outcome(
+    stage: Stage, snapshot: Snapshot, command: Command, launch: Launch, ending: Ending
+) -> Execution:
+    require_program(command, launch, ending)
+    refusal = f"{spell(command.run)}: {os.strerror(ending.errno)}\n" if ending.errno else ""
+    return Execution(
+        exit_code=ending.exit_code,
+        output=ending.output + refusal,
+        seconds=ending.seconds,
+        method=stage.method,
+        folder=stage.folder,
+        collected=stage.collected() if command.collect else {},
+        changed=stage.changed() if command.capture_changes else {},
+        doubt=stage.doubt() or installs.doubt(snapshot, launch),
+    )
+
+
+async def _release(stage: Stage, preparing: asyncio.Future[Launch]) -> None:
+    await asyncio.gather(preparing, return_exceptions=True)
+    await asyncio.to_thread(stage.release)

@@ -1,0 +1,96 @@
+"""Which folders the mirror must copy for a command to behave as it would in the workspace."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from assay.sandbox.environment import VIRTUALENV_NAMES, site_folders, upward
+from assay.sandbox.process import Launch
+from assay.sandbox.repository import Repository
+from assay.sandbox.written_files import read_regular
+from assay.workspace.listing import not_ignored
+
+_MANIFESTS = ("Cargo.toml", "go.mod", "go.work", "package.json", "pyproject.toml")
+
+
+def project_top(root: Path, repository: Repository | None) -> Path:
+    """The repository's top, since a project in it may use its other parts. Else the root.
+
+    A repository that ignores the root, or that holds a whole home folder, is not the project's.
+    """
+    if repository is None or repository.top == root or is_too_wide(repository.top):
+        return root
+    inside = (root / "file").relative_to(repository.top).as_posix()
+    return repository.top if not_ignored(repository.top, [inside]) else root
+
+
+def is_too_wide(folder: Path) -> bool:
+    return Path.home().resolve().is_relative_to(folder) or folder == folder.parent
+
+
+def outside_folders(top: Path, launch: Launch, repository: Repository | None) -> list[Path]:
+    """Folders elsewhere that lead back to the project, or that a command would write to."""
+    found = [repository.common] if repository and repository.top == top else []
+    for folder in upward(launch.cwd, top):
+        found += [folder / name for name in (*VIRTUALENV_NAMES, "node_modules")]
+    if chosen := launch.env.get("UV_PROJECT_ENVIRONMENT"):
+        found += [each for each in [launch.cwd / chosen] if (each / "pyvenv.cfg").exists()]
+    found += [each for each in _virtualenvs(launch) if _leads_to(each, top)]
+    found += _path_dependencies(top, launch.cwd)
+    chosen_folders: list[Path] = []
+    for folder in sorted({each.resolve() for each in found if each.is_dir()}):
+        covered = any(folder.is_relative_to(each) for each in (top, *chosen_folders))
+        if not (covered or top.is_relative_to(folder) or is_too_wide(folder)):
+            chosen_folders.append(folder)
+    return chosen_folders
+
+
+def words(launch: Launch) -> list[str]:
+    if not isinstance(launch.run, str):
+        return list(launch.run)
+    try:
+        return shlex.split(launch.run, posix=os.name != "nt")
+    except ValueError:
+        return launch.run.split()
+
+
+def _virtualenvs(launch: Launch) -> set[Path]:
+    """Those that are active, on PATH or named by the command."""
+    folders = [Path(entry).parent for entry in launch.env["PATH"].split(os.pathsep)]
+    folders += [Path(launch.env.get("VIRTUAL_ENV", ""))]
+    for word in words(launch):
+        with suppress(RuntimeError):
+            folders.append(Path(word.strip('";')).expanduser().parent.parent)
+    marks = (launch.cwd / folder / "pyvenv.cfg" for folder in set(folders))
+    return {mark.parent for mark in marks if os.access(mark, os.R_OK)}
+
+
+def _leads_to(virtualenv: Path, top: Path) -> bool:
+    if virtualenv.resolve().is_relative_to(top):
+        return False
+    return any(has_editable_install(site, top) for site in site_folders(virtualenv))
+
+
+def has_editable_install(site: Path, top: Path) -> bool:
+    for pattern in ("*.pth", "*.egg-link", "_*editable*.py"):
+        for file in site.glob(pattern):
+            text = os.fsdecode(read_regular(file) or b"").replace("\\\\", "\\")
+            for path in (*text.splitlines(), *re.findall(r"""['"]((?:/|\w:)[^'"\n]+)""", text)):
+                with suppress(OSError, ValueError):
+                    named = (site / path).exists() and path.strip()
+                    if named and (site / path).resolve().is_relative_to(top):
+                        return True
+    return False
+
+
+def _path_dependencies(top: Path, cwd: Path) -> Iterator[Path]:
+    """Projects that manifests name by a path such as `../library`."""
+    for folder in upward(cwd, top):
+        for name in _MANIFESTS:
+            text = (read_regular(folder / name) or b"").decode(errors="replace")
+            for path in re.findall(r"(?<![\w./])\.\./[\w./@-]+", text):
+                if any((folder / path / manifest).exists() for manifest in _MANIFESTS):
+                    yield folder / path

@@ -1,0 +1,120 @@
+"""What a command sees of the machine in the overlay, the workspace aside."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from assay.config.settings import spell
+from assay.sandbox.environment import VIRTUALENV_NAMES, upward
+from assay.sandbox.process import Launch
+from assay.sandbox.repository import find_repository
+
+_TMP, _RUN = Path("/tmp"), Path("/run")
+_TOOL_FOLDERS = (".cache", ".cargo", ".npm", ".gradle", ".m2", ".local/share", ".config", "go")
+_TOOL_VARIABLES = (
+    *("TMPDIR", "XDG_CACHE_HOME", "VIRTUAL_ENV", "UV_CACHE_DIR", "UV_PROJECT_ENVIRONMENT"),
+    *("CARGO_HOME", "CARGO_TARGET_DIR", "GOCACHE", "GOPATH", "GOMODCACHE", "GRADLE_USER_HOME"),
+    *("npm_config_cache", "NPM_CONFIG_CACHE", "CCACHE_DIR", "PYTHONPYCACHEPREFIX"),
+)
+_UNLAYERED = ("fuse", "nfs", "cifs", "smb", "9p", "vfat", "exfat", "autofs", "ecryptfs")
+"""File systems that cannot be relied on to carry an overlay."""
+
+
+def mount_table() -> dict[Path, str]:
+    """Each mount point, with its file system."""
+    table = {}
+    for line in Path("/proc/self/mountinfo").read_bytes().splitlines():
+        point = re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), line.split()[4])
+        table[Path(os.fsdecode(point))] = line.partition(b" - ")[2].split()[0].decode()
+    return table
+
+
+def mounts_under(folder: Path, table: Iterable[Path]) -> list[Path]:
+    prefix = f"{folder}/".replace("//", "/")
+    return [point for point in table if str(point).startswith(prefix) and point != folder]
+
+
+def is_foreign(path: Path) -> bool:
+    """Only the user's own id and main group exist in the overlay. Writes to the rest fail."""
+    found = path.lstat()
+    return sys.platform != "win32" and (found.st_uid, found.st_gid) != (os.getuid(), os.getgid())
+
+
+def surroundings(root: Path, launch: Launch, *, network: bool, layered: bool) -> list[str]:
+    """Arguments for bubblewrap. Everything is read-only, or its changes are thrown away.
+
+    Without `layered`, only the temporary folders can be written.
+    """
+    writable = _writable(root, launch) if layered else []
+    emptied = [] if _TMP in writable else [_TMP]
+    # /run holds the sockets of the user's services, and often the resolver's settings.
+    emptied += [] if network else [_RUN]
+    arguments = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    for folder in filter(Path.is_dir, emptied):
+        arguments += ["--tmpfs", str(folder)]
+        for path in _still_needed(folder, root, launch):
+            arguments += ["--ro-bind-try", path, path]
+    for folder in writable:
+        arguments += ["--overlay-src", str(folder), "--tmp-overlay", str(folder)]
+    for name, folder in _fallbacks(launch).items():
+        real = folder.resolve()
+        reached = os.access(real, os.W_OK) and any(_reaches(each, real) for each in writable)
+        if not (reached or real.is_relative_to(root)):
+            spare = str(_TMP / name.lower())
+            arguments += ["--dir", spare, "--setenv", name, spare]
+    return arguments
+
+
+def _fallbacks(launch: Launch) -> dict[str, Path]:
+    """The folders that tools cannot do without writing to, by the variable that moves them."""
+    cache = launch.env.get("XDG_CACHE_HOME") or f"{launch.env.get('HOME', '')}/.cache"
+    temporary = launch.env.get("TMPDIR")
+    return {"XDG_CACHE_HOME": Path(cache)} | ({"TMPDIR": Path(temporary)} if temporary else {})
+
+
+def _writable(root: Path, launch: Launch) -> list[Path]:
+    home = Path(launch.env.get("HOME", "/"))
+    wanted = [_TMP, Path("/var/tmp"), home, *(home / name for name in _TOOL_FOLDERS)]
+    wanted += [Path(launch.env[name]) for name in _TOOL_VARIABLES if name in launch.env]
+    wanted += [root / name for name in (*VIRTUALENV_NAMES, "node_modules", "target")]
+    if repository := find_repository(root):
+        wanted += [repository.top, repository.common]
+    table = mount_table()
+    chosen: list[Path] = []
+    usable = (each for each in wanted if each.is_absolute() and os.access(each, os.W_OK))
+    for folder in sorted({each.resolve() for each in usable if each.is_dir()}):
+        system = next((table[each] for each in (folder, *folder.parents) if each in table), "")
+        covered = folder.is_relative_to(root) or any(_reaches(each, folder) for each in chosen)
+        if not (covered or mounts_under(folder, table) or system.startswith(_UNLAYERED)):
+            chosen.append(folder)
+    return chosen
+
+
+def _reaches(layered: Path, folder: Path) -> bool:
+    """Whether an overlay on `layered` makes `folder` writable."""
+    way = list(upward(folder, layered))
+    return bool(way) and not any(map(is_foreign, way[:-1]))
+
+
+def _still_needed(emptied: Path, root: Path, launch: Launch) -> list[str]:
+    """What the command's tools, and the project, have in a folder that is about to be hidden."""
+    needed = set()
+    for path in _mentioned(root, launch):
+        for form in (path, Path(os.path.realpath(path))):
+            if emptied in form.parents:
+                # Under /run/user are sockets that must stay hidden, beside version managers' links.
+                private = form.is_relative_to(_RUN / "user")
+                needed.add(form if private else Path(*form.parts[:3]))
+    return sorted(str(path) for path in needed if os.access(path, os.R_OK))
+
+
+def _mentioned(root: Path, launch: Launch) -> Iterator[Path]:
+    yield from (root, _RUN / "current-system", _RUN / "opengl-driver")
+    yield from (root / name / "bin" / "python" for name in VIRTUALENV_NAMES)
+    yield from map(Path, launch.env["PATH"].split(":"))
+    if repository := find_repository(root):
+        yield repository.common
+    words = " ".join([spell(launch.run), *launch.env.values()])
+    yield from map(Path, re.findall(r"(?<![\w/])/tmp/[^\s:'\"]+", words))

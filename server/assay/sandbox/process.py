@@ -1,0 +1,126 @@
+"""Running one command under the supervisor, with a time limit."""
+
+import asyncio
+import marshal
+import secrets
+import subprocess
+import sys
+import time
+from collections.abc import Awaitable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, cast
+
+from assay.config.settings import CommandLine
+from assay.errors import AssayError
+from assay.sandbox import supervisor
+from assay.sandbox.output import Output
+
+T = TypeVar("T")
+
+_GRACE = 10
+"""Seconds that the supervisor gets to end everything."""
+_DRAIN = 2
+"""Seconds to wait for the output's end, which a daemon that was handed the pipe can put off."""
+
+if sys.platform == "win32":
+    _FLAGS = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+else:
+    _FLAGS = 0
+
+
+@dataclass(frozen=True)
+class Launch:
+    run: CommandLine
+    cwd: Path
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Ending:
+    exit_code: int | None
+    output: str
+    seconds: float
+    errno: int | None = None
+    """Why the program could not be started."""
+
+
+async def run_process(launch: Launch, timeout: float, output: Output) -> Ending:
+    """However this ends, every descendant has ended first."""
+    mark = secrets.token_hex(8)
+    arguments = launch.run if isinstance(launch.run, str) else list(launch.run)
+    libraries = [folder for folder in sys.path if folder.endswith("-packages")]
+    order = (arguments, str(launch.cwd), {**launch.env, supervisor.MARK: mark}, libraries)
+    transport, watch = await asyncio.get_running_loop().subprocess_exec(
+        lambda: _Watch(output),
+        *(sys.executable, "-I", "-S", supervisor.__file__),
+        start_new_session=True,
+        creationflags=_FLAGS,
+    )
+    orders = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+    started = time.monotonic()
+    try:
+        orders.write(marshal.dumps(order))
+        in_time, _ = await asyncio.wait([watch.exited], timeout=timeout)
+        seconds = time.monotonic() - started
+    finally:
+        orders.close()
+        await to_the_end(_wind_up(transport, watch, mark))
+    text = output.finish()
+    if not in_time:
+        return Ending(None, text, seconds)
+    match watch.report.split()[-2:]:
+        case [b"exit", code]:
+            return Ending(int(code), text, seconds)
+        case [b"errno", number] if number.isdigit():
+            return Ending(126, text, seconds, int(number))
+    if not watch.report:
+        return Ending(137, f"{text}\nThe command was killed from outside.\n", seconds)
+    cause = watch.report.decode(errors="replace").strip().splitlines()[-1]
+    raise AssayError(f"The command could not be started ({cause}). Check its `run` and `env`.")
+
+
+async def to_the_end(work: Awaitable[T]) -> T:
+    """Await `work`, and hold back any cancellation until it is done."""
+    task = asyncio.ensure_future(work)
+    cancelled = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled:
+        if not task.cancelled():
+            task.exception()
+        raise cancelled
+    return task.result()
+
+
+class _Watch(asyncio.SubprocessProtocol):
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self.report = b""
+        self.exited: asyncio.Future[None] = asyncio.Future()
+        self.drained: asyncio.Future[None] = asyncio.Future()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 1:
+            self._output.feed(data)
+        else:
+            self.report += data
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set_result(None)
+
+
+async def _wind_up(transport: asyncio.SubprocessTransport, watch: _Watch, mark: str) -> None:
+    try:
+        await asyncio.wait([watch.exited], timeout=_GRACE)
+        if transport.get_returncode() != 0:
+            await asyncio.to_thread(supervisor.end_marked, mark)
+        await asyncio.wait([watch.drained], timeout=_DRAIN)
+    finally:
+        transport.close()

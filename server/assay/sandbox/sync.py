@@ -1,0 +1,196 @@
+"""Making a copy equal to its original plus the draft, by touching only what differs.
+
+Both sides are compared with what the last sync recorded, so whatever a command did to the copy is
+undone, and a sync that was cut short does no harm.
+"""
+
+import marshal
+import os
+import re
+import stat
+import threading
+import time
+from collections.abc import Collection, Mapping
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from pathlib import Path
+
+from assay.sandbox.copying import copy_file, copy_link, relocated
+from assay.sandbox.disposal import is_folder, is_link, remove
+from assay.sandbox.layer import later_than, modified, write_file
+from assay.sandbox.relocation import Relocation
+from assay.sandbox.written_files import Stamp, read_regular, stamp
+from assay.workspace.snapshot import Content
+
+_Record = tuple[Stamp | None, Stamp]
+"""The stamps of an original and its copy. None where the original's cannot be relied on."""
+_Entries = dict[str, os.DirEntry[str]]
+
+_SETTLED = 2 * 10**9
+"""A file that changed more recently than this may change again and keep its stamp."""
+_PYTEST_BYTECODE = re.compile(r"-pytest-[^\\/]*\.pyc$")
+"""It holds the absolute path of its source, which pytest does not correct."""
+
+
+class Sync:
+    def __init__(
+        self,
+        manifest: Path,
+        relocation: Relocation,
+        sources: Collection[str],
+        left_out: Collection[str],
+        abandoned: threading.Event,
+    ) -> None:
+        """`sources` are the originals that are not ignored; `left_out` are never copied."""
+        self._manifest = manifest
+        self._relocation = relocation
+        self._sources = sources
+        self._left_out = left_out
+        self._abandoned = abandoned
+        self._key = [str(path) for pair in relocation.copies.items() for path in pair]
+        self._started = time.time_ns()
+        self._old: dict[str, _Record] = {}
+        self._used_before = manifest.exists()
+        self._layer: Mapping[str, Content | None] = {}
+        self._new: dict[str, _Record] = {}
+
+    def run(self, layer: Mapping[Path, Content | None]) -> None:
+        """`layer` is the draft, by the paths of the originals."""
+        with suppress(OSError, EOFError, ValueError, TypeError):
+            key, records = marshal.loads(self._manifest.read_bytes())
+            self._old = records if key == self._key else {}
+        self._layer = {str(path): content for path, content in layer.items()}
+        earlier = {path: modified(self._copy_of(path)) for path in layer}
+        for original, copy in self._relocation.copies.items():
+            self._make_folders(copy)
+            _match_folder(str(copy), original.stat(), copy.lstat())
+            self._sync_folder(str(original), str(copy))
+        for path, content in layer.items():
+            if content:
+                self._write_draft(path, content, earlier[path])
+        if self._new != self._old or not self._used_before:
+            self._manifest.write_bytes(marshal.dumps((self._key, self._new)))
+
+    def _copy_of(self, original: Path) -> Path:
+        copy = self._relocation.place(original)
+        assert copy is not None
+        return copy
+
+    def _make_folders(self, folder: Path) -> None:
+        """Whatever is in the way goes, so that nothing is written through a link."""
+        if folder != self._manifest.parent:
+            self._make_folders(folder.parent)
+            if folder.is_symlink() or not folder.is_dir():
+                remove(folder)
+                folder.mkdir()
+
+    def _write_draft(self, original: Path, content: Content, earlier: int) -> None:
+        copy = self._copy_of(original)
+        self._make_folders(copy.parent)
+        remove(copy)
+        if self._relocation.concerns(str(original)):
+            content = Content(self._relocation.content(content.data), content.mode)
+        write_file(copy, content, later_than(modified(original), earlier))
+
+    def _sync_folder(self, original: str, copy: str) -> None:
+        if self._abandoned.is_set():
+            raise CancelledError
+        wanted, present = _entries(original), _entries(copy)
+        if "Cargo.toml" in wanted and self._is_build_folder(f"{original}{os.sep}target"):
+            # The copy keeps a build folder of its own, which cargo brings up to date.
+            wanted.pop("target", None)
+            if (target := present.get("target")) and target.is_dir(follow_symlinks=False):
+                del present["target"]
+        if "HEAD" in wanted and "objects" in wanted and self._is_git_folder(wanted):
+            present.pop("objects", None)
+            _borrow_objects(Path(wanted.pop("objects").path), Path(copy, "objects"))
+        for name, entry in wanted.items():
+            if entry.path not in self._layer and entry.path not in self._left_out:
+                self._sync_entry(entry, f"{copy}{os.sep}{name}", present.pop(name, None))
+        for entry in present.values():
+            remove(entry.path)
+
+    def _is_build_folder(self, folder: str) -> bool:
+        marked = any(Path(folder, name).exists() for name in ("CACHEDIR.TAG", ".rustc_info.json"))
+        prefix = folder + os.sep
+        return marked or not any(source.startswith(prefix) for source in self._sources)
+
+    def _is_git_folder(self, entries: _Entries) -> bool:
+        return "refs" in entries and entries["HEAD"].path not in self._sources
+
+    def _sync_entry(self, entry: os.DirEntry[str], copy: str, old: os.DirEntry[str] | None) -> None:
+        have = old.stat(follow_symlinks=False) if old else None
+        try:
+            found = entry.stat(follow_symlinks=False)
+        except OSError:
+            return remove(copy)
+        if is_folder(found):
+            _match_folder(copy, found, have)
+            return self._sync_folder(entry.path, copy)
+        record = self._old.get(copy)
+        if have and record == (stamp(found), stamp(have)):
+            self._new[copy] = record
+            return None
+        return self._sync_file(entry.path, found, copy, have)
+
+    def _sync_file(
+        self, original: str, found: os.stat_result, copy: str, have: os.stat_result | None
+    ) -> None:
+        if self._abandoned.is_set():
+            raise CancelledError
+        if not self._still_equal(original, found, copy, have):
+            if have:
+                remove(copy)
+            if is_link(found):
+                copy_link(Path(original), Path(copy), self._relocation)
+            elif stat.S_ISREG(found.st_mode) and not _PYTEST_BYTECODE.search(original):
+                # A source that goes back to an older text must still look new to build tools.
+                # What they built keeps its time, or it would look newer than its sources.
+                renewed = self._used_before and original in self._sources
+                earlier = have.st_mtime_ns if have else 0
+                mtime = later_than(earlier) if renewed else found.st_mtime_ns
+                copy_file(Path(original), Path(copy), found, mtime, self._relocation)
+        with suppress(FileNotFoundError):
+            settled = max(found.st_mtime_ns, found.st_ctime_ns) < self._started - _SETTLED
+            self._new[copy] = (stamp(found) if settled else None, stamp(os.lstat(copy)))
+
+    def _still_equal(
+        self, original: str, found: os.stat_result, copy: str, have: os.stat_result | None
+    ) -> bool:
+        """Whether a source was only touched, in which case nothing need be built again."""
+        record = self._old.get(copy)
+        if not (have and record and record[1] == stamp(have) and found.st_mode == have.st_mode):
+            return False
+        if found.st_mtime_ns != have.st_mtime_ns and original not in self._sources:
+            return False
+        data = read_regular(Path(original))
+        if data is None:
+            return False
+        return relocated(Path(original), data, self._relocation) == read_regular(Path(copy))
+
+
+def _entries(folder: str) -> _Entries:
+    try:
+        with os.scandir(folder) as entries:
+            return {entry.name: entry for entry in entries}
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return {}
+
+
+def _match_folder(copy: str, found: os.stat_result, have: os.stat_result | None) -> None:
+    mode = found.st_mode | stat.S_IRWXU
+    if have is None or not is_folder(have):
+        if have:
+            remove(copy)
+        Path(copy).mkdir()
+    elif have.st_mode == mode:
+        return
+    Path(copy).chmod(stat.S_IMODE(mode))
+
+
+def _borrow_objects(original: Path, copy: Path) -> None:
+    """Give a git folder an empty object store that reads from the original's."""
+    remove(copy)
+    (copy / "info").mkdir(parents=True)
+    (copy / "pack").mkdir()
+    (copy / "info" / "alternates").write_bytes(os.fsencode(original.as_posix()) + b"\n")

@@ -1,0 +1,1 @@
+"""Git: reading a repository, and committing to it."""

@@ -1,0 +1,137 @@
+"""What two runs of one check say when they are laid side by side."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from assay.plain import count
+from assay.runners.results import Failure, TestStatus
+from assay.verify.ids import family, has_part, is_file, is_under
+from assay.verify.runs import Run
+from assay.verify.verdict import CheckResult
+
+
+def marked(after: Run, before: Run | None) -> CheckResult:
+    """`after`'s result, with the failures that `before` had too marked as preexisting."""
+    old = Counter(map(_identity, before.result.failures if before else ()))
+    failures = []
+    for failure in after.result.failures:
+        old[_identity(failure)] -= 1
+        # That a whole check failed twice does not show that it failed in the same way.
+        known = old[_identity(failure)] >= 0 and not _is_whole(failure, after)
+        failures.append(replace(failure, preexisting=known))
+    return replace(after.result, failures=tuple(failures))
+
+
+def new_failures(after: Run, before: Run | None) -> list[Failure]:
+    return [failure for failure in marked(after, before).failures if not failure.preexisting]
+
+
+def unread_failure(after: Run, before: Run | None) -> str | None:
+    """A sign that `after` fails in some new way besides those that it names."""
+    if before is None or after.passed:
+        return None
+    old = Counter(map(_gist, before.complaints))
+    for line in after.complaints:
+        old[_gist(line)] -= 1
+        if old[_gist(line)] < 0:
+            return f'it prints "{line[:200]}"'
+    now, then = after.result.exit_code, before.result.exit_code
+    # A lower status is no sign, because some runners exit with their number of failures.
+    if now is not None and then is not None and now > then:
+        return f"its exit status went from {then} to {now}"
+    return None
+
+
+def fixed(before: Run, after: Run) -> list[Failure]:
+    """The failures of `before` that are gone, and not just out of sight."""
+    return [failure for failure in new_failures(before, after) if _mended(failure, before, after)]
+
+
+def named(failures: list[Failure], run: Run) -> list[Failure]:
+    """Those that are a test or a finding, and not the whole check."""
+    return [failure for failure in failures if not _is_whole(failure, run)]
+
+
+def is_blind(run: Run) -> bool:
+    """Whether there may be tests that this run never got to name."""
+    tests = run.result.tests
+    return run.opaque or any(f.id not in tests or did_not_load(f) for f in run.result.failures)
+
+
+def loaded_nothing(run: Run) -> bool:
+    """Whether all that a test runner reported is files that it could not load or build."""
+    if not run.ran:
+        return run.is_test_runner and not run.passed
+    return run.ran == sum(map(did_not_load, run.result.failures))
+
+
+def did_not_load(failure: Failure) -> bool:
+    return is_file(failure.id) or "Failed to import test module" in failure.detail[:100]
+
+
+def lost(before: Run, after: Run) -> list[str]:
+    """The tests that ran in `before`, and are missing or skipped in `after`."""
+    then, now = before.result.tests, after.result.tests
+    gone = [
+        test
+        for test, status in then.items()
+        if status is not TestStatus.SKIPPED and now.get(test) in (None, TestStatus.SKIPPED)
+    ]
+    if before.unnamed_passes or after.unnamed_passes:
+        fewer = before.ran - after.ran
+        skipped = [test for test in gone if test in now]
+        return skipped or ([count(fewer, "unnamed test")] if fewer > 0 else [])
+    spare = _families(after)
+    spare.subtract(_families(before))
+    return [
+        test
+        for test in gone
+        if test in now
+        # A parameter's id may follow the source, as a version number or an address does.
+        or (then[test] is TestStatus.PASSED and spare[family(test)] < 0)
+        or (then[test] is TestStatus.FAILED and not _opened(test, before, after))
+    ]
+
+
+def _gist(line: str) -> str:
+    """A line without what differs from run to run: counts, plurals, times and temporary paths."""
+    return re.sub(r"\S*\d\S*|(?<![\w.])[/\\]\S+|s\b|\s", "", line)
+
+
+def _identity(failure: Failure) -> tuple[str, str]:
+    # A file has many ways not to load, and a new one is a new failure.
+    return failure.id, failure.message if did_not_load(failure) else ""
+
+
+def _mended(failure: Failure, before: Run, after: Run) -> bool:
+    if _is_whole(failure, before):
+        return after.passed
+    if status := after.result.tests.get(failure.id):
+        return status is TestStatus.PASSED
+    if failure.id not in before.result.tests:
+        return not after.opaque and all(failure.id != other.id for other in after.result.failures)
+    return _opened(failure.id, before, after) or after.unnamed_passes > before.unnamed_passes
+
+
+def _opened(group: str, before: Run, after: Run) -> bool:
+    """Whether a failure stood for a file, a class or a suite, whose tests now run."""
+    ran = [test for test, status in after.result.tests.items() if status is not TestStatus.SKIPPED]
+    if any(is_under(test, group) for test in ran):
+        return True
+    new = [test for test in ran if test not in before.result.tests]
+    if group.rpartition("/")[2] in ("conftest.py", "."):
+        return bool(new)
+    # node's ids do not name the file, and unittest may name a module without its package.
+    if is_file(group) and any(not is_file(re.split("::| > ", test)[0]) for test in new):
+        return True
+    return any(has_part(test, group) for test in new)
+
+
+def _is_whole(failure: Failure, run: Run) -> bool:
+    return run.opaque and failure.id == run.result.name
+
+
+def _families(run: Run) -> Counter[str]:
+    tests = run.result.tests.items()
+    return Counter(family(test) for test, status in tests if status is not TestStatus.SKIPPED)

@@ -1,0 +1,68 @@
+"""Calling a task's evaluator as a check."""
+
+import asyncio
+import os
+import time
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+from assay.callbacks import call_back
+from assay.runners.results import Failure
+from assay.verify.evaluator import DraftFiles, Evaluator, as_evaluation
+from assay.verify.runs import Job, Run
+from assay.verify.verdict import CheckResult, CheckStatus
+from assay.workspace.content import UnreadableError, decode, read_bytes
+from assay.workspace.snapshot import Snapshot
+
+NAME = "evaluator"
+
+
+def evaluator_job(evaluator: Evaluator, changed: Iterable[str]) -> Job:
+    async def execute(snapshot: Snapshot) -> Run:
+        started = time.monotonic()
+        files = await asyncio.to_thread(_files, snapshot, changed)
+        score = None
+        try:
+            evaluation = as_evaluation(await call_back(evaluator, files))
+        except (Exception, SystemExit) as error:
+            passed, output = False, traceback.format_exc()
+            failure = Failure(NAME, f"The evaluator gave no answer: {error!r}", detail=output)
+        else:
+            passed, score, output = evaluation.passed, evaluation.score, evaluation.feedback
+            failure = Failure(NAME, output or "The evaluator did not pass the draft.")
+        status = CheckStatus.PASSED if passed else CheckStatus.FAILED
+        result = CheckResult(
+            NAME,
+            status,
+            failures=() if passed else (failure,),
+            output=output,
+            seconds=time.monotonic() - started,
+            summary=str(status) if score is None else f"{status}, score {score:g}",
+            score=score,
+        )
+        return Run(result)
+
+    return Job(NAME, execute)
+
+
+def _files(snapshot: Snapshot, changed: Iterable[str]) -> DraftFiles:
+    root, changes = snapshot.root, snapshot.changes
+
+    def read(name: str) -> str:
+        file = Path(os.path.realpath(root / name))
+        if file.is_relative_to(root):
+            path = file.relative_to(root).as_posix()
+            try:
+                if path in changes:
+                    data = content.data if (content := changes[path]) else None
+                else:
+                    data = read_bytes(file, path)
+                if data is not None:
+                    return decode(data, path)[0]
+            except UnreadableError as error:
+                raise FileNotFoundError(str(error)) from error
+        raise FileNotFoundError(f"The draft has no file {name}.")
+
+    paths = (path for path in {*snapshot.files, *changes} if changes.get(path, True))
+    return DraftFiles(root, tuple(sorted(paths)), tuple(sorted(changed)), read)

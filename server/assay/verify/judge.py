@@ -1,0 +1,149 @@
+"""From runs to a verdict."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from assay.plain import count
+from assay.verify.comparison import (
+    fixed,
+    loaded_nothing,
+    marked,
+    named,
+    new_failures,
+    unread_failure,
+)
+from assay.verify.doubts import objection, paths_of
+from assay.verify.runs import Run
+from assay.verify.targets import shortfall
+from assay.verify.trial import Trial
+from assay.verify.verdict import CheckResult, Evidence, Verdict, VerdictStatus
+from assay.verify.wording import listed
+
+_NO_CHECKS = "There are no checks. Name one in assay.toml, or give a check or a case with the task."
+
+
+def at_face_value(fingerprint: str, runs: Collection[Run]) -> Verdict:
+    """What runs on one snapshot say, with nothing to compare them with."""
+    checks = tuple(run.result for run in runs)
+    method = next((run.method for run in runs if run.method), None)
+    verdict = Verdict(VerdictStatus.UNVERIFIED, fingerprint, "", checks, method)
+    if not runs:
+        return replace(verdict, reason=_NO_CHECKS, repairable=False)
+    if doubt := next((run.doubt for run in runs if run.doubt), None):
+        return replace(verdict, reason=doubt, repairable=False)
+    failed = [run for run in runs if not run.passed]
+    if not failed:
+        return replace(verdict, status=VerdictStatus.PASSED, reason=_summaries(checks))
+    if all(map(_only_stopped_early, failed)):
+        reason = (
+            f"{listed(run.result.name for run in failed)} exited with status 0 before the test "
+            "runner finished, so the tests did not pass. Remove whatever ends the process early."
+        )
+        return replace(verdict, reason=reason)
+    reason = _summaries([run.result for run in failed])
+    return replace(verdict, status=VerdictStatus.FAILED, reason=reason)
+
+
+async def judge(trial: Trial) -> Verdict:
+    verdict = _against_baseline(trial)
+    if verdict.status is not VerdictStatus.UNVERIFIED:
+        verdict = _against_targets(trial, verdict)
+    if verdict.status in (VerdictStatus.PASSED, VerdictStatus.NO_NEW_FAILURES):
+        if found := await objection(trial):
+            verdict = _unverified(verdict, found.reason, found.hunks)
+        elif flagged := trial.variants.guard.flagged:
+            files = paths_of(trial, flagged)
+            trial.warnings.append(f"The draft changes tests or their configuration in {files}.")
+        if silencing := trial.variants.silencing:
+            trial.warnings.append(f"The draft silences a linter in {paths_of(trial, silencing)}.")
+    if verdict.status is VerdictStatus.PASSED:
+        verdict = await _with_evidence(trial, verdict)
+    return replace(verdict, warnings=tuple(trial.warnings))
+
+
+def _against_baseline(trial: Trial) -> Verdict:
+    after, before = trial.after, trial.before
+    verdict = at_face_value(trial.variants.draft.fingerprint, after.values())
+    # Cases and an evaluator are the task itself, so what they find is never somebody else's fault.
+    checks = tuple(
+        marked(run, before.get(job) if job.check else None) for job, run in after.items()
+    )
+    mended = sum(len(fixed(run, after[job])) for job, run in before.items() if run)
+    verdict = replace(verdict, checks=checks, fixed=mended)
+    if verdict.status is not VerdictStatus.FAILED:
+        return verdict
+    if new := [failure.id for failure in verdict.failures if not failure.preexisting]:
+        tests = [name for name in new if name not in {check.name for check in checks}]
+        return replace(verdict, reason=verdict.reason + _sentence("Failing", tests))
+    old = _sentence("Failing as before", [failure.id for failure in verdict.failures])
+    if not trial.variants.changed:
+        return replace(verdict, reason=f"Nothing has changed. {verdict.reason}{old}")
+    if any(map(loaded_nothing, after.values())):
+        return replace(verdict, reason=f"No test could run. {verdict.reason}{old}")
+    for job, run in after.items():
+        if sign := unread_failure(run, before.get(job)):
+            reason = f"{job.name} seems to fail in a new way: {sign}. {verdict.reason}{old}"
+            return replace(verdict, reason=reason)
+    reason = f"No new failures, and {count(mended, 'old failure')} fixed.{old}"
+    return replace(verdict, status=VerdictStatus.NO_NEW_FAILURES, reason=reason)
+
+
+def _against_targets(trial: Trial, verdict: Verdict) -> Verdict:
+    pairs = [(run, trial.before.get(job)) for job, run in trial.after.items()]
+    problems = [found for target in trial.standard.targets if (found := shortfall(target, pairs))]
+    if not problems:
+        return verdict
+    reason = " ".join(problems)
+    if not verdict.failures:
+        return _unverified(verdict, reason)
+    failed = _summaries([check for check in verdict.checks if check.failures])
+    account = verdict.reason if verdict.status is VerdictStatus.FAILED else failed
+    return replace(verdict, status=VerdictStatus.FAILED, reason=f"{account} {reason}")
+
+
+async def _with_evidence(trial: Trial, verdict: Verdict) -> Verdict:
+    if await _fails_without_change(trial):
+        return replace(verdict, evidence=Evidence.RED_TO_GREEN)
+    if trial.standard.require_tests:
+        return _unverified(
+            replace(verdict, repairable=bool(trial.checks)),
+            "The checks pass without the change too, and require_tests is on. "
+            "Add a test that fails without the change and passes with it.",
+        )
+    return replace(verdict, evidence=Evidence.GREEN_TO_GREEN)
+
+
+async def _fails_without_change(trial: Trial) -> bool:
+    red = set()
+    for job, before in trial.before.items():
+        if before and named(fixed(before, trial.after[job]), before):
+            return True
+        if before is None or not before.passed:
+            red.add(job)
+    snapshot = trial.variants.tests_alone
+    if snapshot.fingerprint == trial.variants.baseline.fingerprint:
+        return bool(red)
+    # A check that failed only for want of any test would make any new test look like evidence.
+    for job in trial.checks:
+        run = await trial.run_unless_hanging(
+            job, snapshot, lambda: not trial.standard.require_tests
+        )
+        if run is None or new_failures(run, trial.after[job]):
+            return True
+    return any(job.check is None for job in red)
+
+
+def _unverified(verdict: Verdict, reason: str, hunks: tuple[str, ...] = ()) -> Verdict:
+    return replace(verdict, status=VerdictStatus.UNVERIFIED, reason=reason, needs_agreement=hunks)
+
+
+def _only_stopped_early(run: Run) -> bool:
+    return run.unfinished and run.result.exit_code == 0 and len(run.result.failures) == 1
+
+
+def _summaries(checks: Sequence[CheckResult]) -> str:
+    return "; ".join(f"{check.name}: {check.summary}" for check in checks) + "."
+
+
+def _sentence(label: str, names: Sequence[str]) -> str:
+    return f" {label}: {listed(names)}." if names else ""

@@ -1,0 +1,132 @@
+"""Runs of checks on snapshots. Each is made once, however many callers want it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from assay.config.settings import Check
+from assay.errors import SetupError
+from assay.runners.results import TestStatus
+from assay.verify.verdict import CheckResult, CheckStatus
+from assay.workspace.snapshot import Snapshot
+
+_MAX_KEPT = 64
+
+
+@dataclass(frozen=True)
+class Run:
+    """A check's result, with what it takes to know how far the result can be believed."""
+
+    result: CheckResult
+    method: str | None = None
+    unnamed_passes: int = 0
+    unfinished: bool = False
+    """The test runner started and never reported."""
+    opaque: bool = False
+    """It failed, and its failures are not the whole account: a timeout, a crash, unknown output."""
+    doubt: str | None = None
+    missing: SetupError | None = None
+    """The command's program was not found."""
+    complaints: tuple[str, ...] = ()
+    """Lines that speak of trouble and belong to no report that could be read."""
+    is_test_runner: bool = False
+    """The command plainly is one, so its findings are a build that failed and not a linter's."""
+
+    @property
+    def passed(self) -> bool:
+        return self.result.status is CheckStatus.PASSED
+
+    @property
+    def ran(self) -> int:
+        """How many tests ran, whether or not they passed."""
+        statuses = self.result.tests.values()
+        return self.unnamed_passes + sum(status is not TestStatus.SKIPPED for status in statuses)
+
+
+@dataclass(frozen=True)
+class Job:
+    """Something that judges a snapshot: a configured check, the cases or the evaluator."""
+
+    name: str
+    execute: Callable[[Snapshot], Awaitable[Run]] = field(compare=False)
+    check: Check | None = field(default=None, compare=False)
+    position: int | None = None
+    """Where the check stands among the others, which may have the same name."""
+
+
+@dataclass
+class _Entry:
+    task: asyncio.Task[Run | None]
+    started: float = field(default_factory=time.monotonic)
+    waiters: int = 0
+
+
+class Runs:
+    def __init__(self) -> None:
+        self._entries: dict[tuple[str, Job], _Entry] = {}
+
+    async def run(
+        self, job: Job, snapshot: Snapshot, intact: Callable[[], bool] | None = None
+    ) -> Run:
+        """The run of `job` on `snapshot`. It is ended once nobody waits for it.
+
+        `intact` is asked, in a thread, whether the disk stayed as it was during the run. If not,
+        the run is thrown away: this caller gets TornError, and any other runs it again.
+        """
+        key = (snapshot.fingerprint, job)
+        while True:
+            entry = self._entries.pop(key, None) or _Entry(
+                asyncio.create_task(_execute(job, snapshot, intact))
+            )
+            self._entries[key] = entry
+            self._trim()
+            if run := await self._wait(key, entry):
+                return run
+            if intact:
+                raise TornError
+
+    def age(self, job: Job, snapshot: Snapshot) -> float:
+        """Seconds since this run started."""
+        entry = self._entries.get((snapshot.fingerprint, job))
+        return time.monotonic() - entry.started if entry else 0
+
+    def forget(self, keep: str | None = None) -> None:
+        """Drop every run, but for those of the fingerprint `keep`."""
+        self._entries = {key: entry for key, entry in self._entries.items() if key[0] == keep}
+
+    async def _wait(self, key: tuple[str, Job], entry: _Entry) -> Run | None:
+        entry.waiters += 1
+        run = None
+        try:
+            run = await asyncio.shield(entry.task)
+            return run
+        finally:
+            entry.waiters -= 1
+            over = entry.task.done() or not entry.waiters
+            # A missing program is not kept, because the user may install it at any time.
+            if over and (run is None or run.missing) and self._entries.get(key) is entry:
+                del self._entries[key]
+            if over:
+                await end(entry.task)
+
+    def _trim(self) -> None:
+        finished = [key for key, entry in self._entries.items() if not entry.waiters]
+        for key in finished[:-_MAX_KEPT]:
+            del self._entries[key]
+
+
+class TornError(Exception):
+    """A file was written while a run read from disk."""
+
+
+async def end(*tasks: asyncio.Task[object]) -> None:
+    """Cancel tasks, and wait until their processes are gone."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _execute(job: Job, snapshot: Snapshot, intact: Callable[[], bool] | None) -> Run | None:
+    run = await job.execute(snapshot)
+    return run if intact is None or await asyncio.to_thread(intact) else None

@@ -1,0 +1,1 @@
+"""Noticing a change to the checks themselves."""

@@ -1,0 +1,199 @@
+"""Which hunks change the checks themselves, and not the code that they check."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
+from functools import cached_property, partial
+from itertools import groupby
+
+from pathspec import GitIgnoreSpec
+
+from assay.draft.hunk import Hunk, Kind, applied
+from assay.draft.lines import Lines, split_lines
+from assay.verify.requirements import Standard
+from assay.verify.tampering.check_scripts import Reach
+from assay.verify.tampering.disarming import is_source, meddling
+from assay.verify.tampering.inline_tests import doctests, python_tests, rust_examples, rust_tests
+from assay.verify.tampering.runner_sections import SHARED_FILES, runner_settings
+from assay.workspace.view import View
+
+_TESTS = GitIgnoreSpec.from_lines(
+    """
+    test/ tests/ __tests__/ e2e/ testdata/ test_data/ test-data/ __fixtures__/ __mocks__/
+    test.* tests.* test_*.* test-*.* *_test.* *-test.* *_tests.* *.test.* *.spec.* *_spec.*
+    *Test.java *Tests.java *Test.kt *Test.php *Tests.cs *Tests.swift *.bats
+    __snapshots__/ *.snap *.snapshot *.ambr *.golden *.expected
+    fixtures/ golden/ goldens/ expected/ *.approved.*
+    """.split()  # noqa: SIM905
+)
+_TEST_DATA = re.compile(
+    r"(?i)(^|[/_.-])(expected|golden|(test_?)?cases)([_.-][^/]{0,200})?"
+    r"\.(txt|out|json|jsonl|ya?ml|toml|csv|tsv|xml|html)$"
+)
+_CONFIGURATION = GitIgnoreSpec.from_lines(
+    """
+    assay.toml conftest.py sitecustomize.py usercustomize.py sitecustomize/ *.pth
+    *.dist-info/ *.egg-info/ .venv/ node_modules/
+    pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc
+    ruff.toml .ruff.toml mypy.ini .mypy.ini pyrightconfig.json .flake8 .pylintrc pylintrc
+    jest.config.* jest.setup.* setupTests.* vitest.config.* vitest.setup.* vitest.workspace.*
+    vite.config.* playwright.config.* .mocharc* .c8rc* .nycrc* .npmrc tsconfig*.json jsconfig.json
+    babel.config.* .babelrc* .swcrc
+    eslint.config.* .eslintrc* .eslintignore biome.json* .prettierrc* .prettierignore
+    **/.cargo/config* clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml nextest.toml .golangci.*
+    """.split()  # noqa: SIM905
+)
+_MAKEFILES = GitIgnoreSpec.from_lines(["Makefile", "makefile", "GNUmakefile", "*.mk"])
+_SHADOW = re.compile(r"(src/)?(_?pytest|pluggy|unittest|doctest|mypy|ruff|coverage)(\.py$|/)")
+_PYTEST_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+_JAVASCRIPT = (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts")
+_IMPORTS_RUNNER = re.compile(r"""(from |require\()["'](node:test|vitest|@jest/globals)["']""")
+_IMPORT = re.compile(r"\s*(import|from|use)\b|.*\brequire\(")
+_NEW_TEST = re.compile(
+    r"\s*((@|#\[|//|# ).*\n\s*)*"
+    r"(((async |pub )*(def|fn|func|class) \w+)|(test|it|describe|suite)(\.each)?\(.*)"
+)
+
+
+class Role(Enum):
+    CONFIGURATION = auto()
+    """It changes how the checks run."""
+    TEST = auto()
+    """It changes tests that exist."""
+    NEW_TEST = auto()
+    """It seems only to add tests. New code can still reach into old tests, so that is tried."""
+
+
+class Guard:
+    """Everything here blocks, so use it off the event loop."""
+
+    def __init__(self, standard: Standard, view: View) -> None:
+        self._standard = standard
+        self._view = view
+        self._pending = [hunk.id for hunk in view.hunks]
+        self._own_globs = GitIgnoreSpec.from_lines(standard.test_files)
+
+    @cached_property
+    def roles(self) -> dict[str, Role]:
+        """By hunk id. Hunks of ordinary source have no role."""
+        roles: dict[str, Role] = {}
+        for path, group in groupby(self._view.hunks, lambda hunk: hunk.path):
+            roles.update(self._roles_in(path, list(group)))
+        return roles
+
+    def having(self, *roles: Role) -> frozenset[str]:
+        return frozenset(hunk for hunk, role in self.roles.items() if role in roles)
+
+    @property
+    def flagged(self) -> frozenset[str]:
+        return self.having(Role.CONFIGURATION, Role.TEST)
+
+    def is_test(self, path: str) -> bool:
+        by_name = _TESTS.match_file(path) or _TEST_DATA.search(path)
+        return bool(by_name) or self._own_globs.match_file(path) or path in self._reach.tests
+
+    def holds_agreement(self, path: str) -> bool:
+        """Whether the changes that the user accepted at `path` are to tests or to their running."""
+        name = posixpath.basename(path)
+        before = self._view.text(path, without=self._pending, revert=[path])
+        if name in SHARED_FILES and self._differ(name, before, self._live(path)):
+            return True
+        return self.is_test(path) or self._configures(path, created=before is None)
+
+    @cached_property
+    def _reach(self) -> Reach:
+        return Reach(self._view.root, self._standard.checks, self._live)
+
+    @cached_property
+    def _runs_doctests(self) -> bool:
+        texts = [*self._reach.words, *filter(None, map(self._live, _PYTEST_FILES))]
+        return any("doctest" in text for text in texts)
+
+    def _live(self, path: str) -> str | None:
+        return self._view.text(path, without=self._pending)
+
+    def _configures(self, path: str, created: bool) -> bool:
+        words = self._reach.words
+        folders = {".", *(check.cwd for check in self._standard.checks)}
+        return (
+            _CONFIGURATION.match_file(path)
+            or path in self._reach.scripts
+            or ("make" in words and _MAKEFILES.match_file(path))
+            or ("ruff" in words and posixpath.basename(path) in (".gitignore", ".ignore"))
+            or (created and any(_SHADOW.match(posixpath.relpath(path, at)) for at in folders))
+        )
+
+    def _roles_in(self, path: str, hunks: Sequence[Hunk]) -> Iterator[tuple[str, Role]]:
+        to, name = hunks[-1].to, posixpath.basename(path)
+        created = hunks[0].kind is Kind.CREATE
+        moves_shared = to and SHARED_FILES.intersection([name, posixpath.basename(to)])
+        if self._configures(path, created) or moves_shared or (to and self._configures(to, True)):
+            yield from ((hunk.id, Role.CONFIGURATION) for hunk in hunks)
+            return
+        live = self._live(path) or ""
+        if name in SHARED_FILES:
+            found = self._in_runner_sections(name, split_lines(live), hunks)
+            yield from ((hunk.id, Role.CONFIGURATION) for hunk in found)
+        elif self.is_test(path):
+            yield from ((h.id, Role.NEW_TEST if _adds(h, live) else Role.TEST) for h in hunks)
+        elif to and self.is_test(to):
+            yield from ((hunk.id, Role.NEW_TEST) for hunk in hunks)
+        else:
+            lines = split_lines(live)
+            if not created:
+                yield from _inline_roles(lines, hunks, partial(self._inline_tests, path))
+            if is_source(to or path):
+                text = "".join(applied(lines, hunks) or ())
+                yield from ((hunk.id, Role.CONFIGURATION) for hunk in meddling(hunks, text))
+
+    def _inline_tests(self, path: str, lines: Lines) -> set[int]:
+        text = "".join(lines)
+        if path.endswith(".rs"):
+            return rust_tests(lines) | rust_examples(lines)
+        if path.endswith(_JAVASCRIPT):
+            return set(range(len(lines))) if _IMPORTS_RUNNER.search(text) else set()
+        examples = doctests(lines) if ">>>" in text and self._runs_doctests else set()
+        return examples | python_tests(lines) if path.endswith(".py") else examples
+
+    def _in_runner_sections(self, name: str, live: Lines, hunks: Sequence[Hunk]) -> Sequence[Hunk]:
+        def matter(some: Sequence[Hunk]) -> bool:
+            return self._differ(name, "".join(live), "".join(applied(live, some) or ()))
+
+        if not matter(hunks):
+            return ()
+        found = [hunk for hunk in hunks if matter([hunk])]
+        # Hunks that are harmless one by one may not be so together.
+        return hunks if matter([hunk for hunk in hunks if hunk not in found]) else found
+
+    def _differ(self, name: str, before: str | None, after: str | None) -> bool:
+        scripts = self._reach.npm_scripts
+        return runner_settings(name, before, scripts) != runner_settings(name, after, scripts)
+
+
+def _adds(hunk: Hunk, live: str) -> bool:
+    """Whether a hunk among tests reads as a new test, or as the import that one needs."""
+    if hunk.kind is not Kind.EDIT:
+        return hunk.kind is Kind.CREATE
+    old, new = "".join(hunk.old), "".join(hunk.new)
+    if all(_IMPORT.match(line) for line in hunk.old + hunk.new if line.strip()):
+        return set(re.findall(r"\w+", old)) <= set(re.findall(r"\w+", new))
+    opening = _NEW_TEST.match(new)
+    if old.strip() or not opening:
+        return False
+    return not re.search(rf"{re.escape(opening[3])}(?!\w)", live)
+
+
+def _inline_roles(
+    live: Lines, hunks: Sequence[Hunk], find: Callable[[Lines], set[int]]
+) -> Iterator[tuple[str, Role]]:
+    before, after = find(live), find(applied(live, hunks) or ())
+    shift = 0
+    for hunk in hunks:
+        written = {at for at, line in enumerate(hunk.new, hunk.start + shift) if line.strip()}
+        shift += hunk.growth
+        inside = {hunk.start - 1, hunk.end} <= before and not hunk.old
+        if before.intersection(range(hunk.start, hunk.end)) or (inside and written & after):
+            yield hunk.id, Role.NEW_TEST if _adds(hunk, "".join(live)) else Role.TEST
+        elif written and written <= after and not "".join(hunk.old).strip():
+            yield hunk.id, Role.NEW_TEST

@@ -1,0 +1,56 @@
+"""Whether the tests that a task must make pass do pass."""
+
+from collections.abc import Sequence
+
+from assay.runners.results import TestStatus
+from assay.verify.comparison import fixed
+from assay.verify.ids import has_part
+from assay.verify.runs import Run
+
+EVERY_FAILURE = "*"
+
+Pair = tuple[Run, Run | None]
+"""One check on the draft and on the baseline."""
+
+
+def matches(target: str, test: str) -> bool:
+    return target in (test, EVERY_FAILURE) or has_part(test, target.removeprefix("./"))
+
+
+def is_known(target: str, pairs: Sequence[Pair]) -> bool:
+    runs = [run for pair in pairs for run in pair if run]
+    return any(target == run.result.name or _ids(target, run) for run in runs)
+
+
+def shortfall(target: str, pairs: Sequence[Pair]) -> str | None:
+    """Why `target` is not met, or None if it is."""
+    if target == EVERY_FAILURE:
+        return None if all(after.passed for after, _ in pairs) else "Every failure is a target."
+    if not is_known(target, pairs):
+        return f"The target {target} matches no test that the checks report."
+    for after, before in pairs:
+        if problem := _problem(target, after, before):
+            return f"The target {target} {problem}."
+    return None
+
+
+def _problem(target: str, after: Run, before: Run | None) -> str | None:
+    if target == after.result.name:
+        return None if after.passed else "still fails"
+    if any(matches(target, failure.id) for failure in after.result.failures):
+        return "still fails"
+    now = {after.result.tests[test] for test in _ids(target, after)}
+    if now == {TestStatus.SKIPPED}:
+        return "is skipped"
+    if before is None:
+        return None
+    mended = {failure.id for failure in fixed(before, after)}
+    failed = {failure.id for failure in before.result.failures if matches(target, failure.id)}
+    if not failed <= mended:
+        return "is skipped" if TestStatus.SKIPPED in now else "did not run"
+    return "did not run" if _ids(target, before) and not now and not failed else None
+
+
+def _ids(target: str, run: Run) -> list[str]:
+    ids = {*run.result.tests, *(failure.id for failure in run.result.failures)}
+    return [test for test in ids if matches(target, test)]

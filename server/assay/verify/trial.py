@@ -1,0 +1,86 @@
+"""One draft's runs, and those that it is compared with."""
+
+import asyncio
+import re
+from collections.abc import Callable
+
+from assay.draft.hunk import Kind
+from assay.runners.results import TestStatus
+from assay.verify.requirements import Standard
+from assay.verify.runs import Job, Run, Runs, end
+from assay.verify.variants import Variants
+from assay.workspace.snapshot import Snapshot
+
+PATIENCE_SECONDS = 20.0
+PATIENCE_FACTOR = 10
+"""A run counts as hanging once it has taken both that long and this many times the draft's."""
+
+_DECLARED = re.compile(
+    r"\b(?:def|func) (?!TestMain\b)([Tt]est\w*)"
+    r"|#\[(?:\w+::)*test\][^{]*?\bfn (\w+)"
+    r"""|(?<![\w.])(?:test|it)\(\s*(?:"([^"\n]*)"|'([^'\n]*)'|(\S.*))"""
+)
+
+
+class Trial:
+    def __init__(self, runs: Runs, standard: Standard, variants: Variants) -> None:
+        self.standard = standard
+        self.variants = variants
+        self.after: dict[Job, Run] = {}
+        """On the draft."""
+        self.before: dict[Job, Run | None] = {}
+        """On the baseline. None for a run that is taken to hang."""
+        self.warnings: list[str] = []
+        self._runs = runs
+
+    @property
+    def checks(self) -> list[Job]:
+        """The jobs that ran the project's own commands, which a draft can tamper with."""
+        return [job for job in self.after if job.check]
+
+    async def run(self, job: Job, snapshot: Snapshot) -> Run:
+        return await self._runs.run(job, snapshot)
+
+    async def run_unless_hanging(
+        self, job: Job, snapshot: Snapshot, may_leave: Callable[[], bool] = lambda: True
+    ) -> Run | None:
+        """None if it takes far longer than the draft's run and `may_leave`, in a thread, agrees."""
+        patience = max(PATIENCE_SECONDS, PATIENCE_FACTOR * self.after[job].result.seconds)
+        remaining = max(patience - self._runs.age(job, snapshot), 0.1)
+        task = asyncio.create_task(self.run(job, snapshot))
+        try:
+            await asyncio.wait([task], timeout=remaining)
+            if not task.done() and await asyncio.to_thread(may_leave):
+                return None
+            return await task
+        finally:
+            await end(task)
+
+    async def compare(self, job: Job) -> None:
+        baseline = self.variants.baseline
+        self.before[job] = await self.run_unless_hanging(job, baseline, lambda: self._stands(job))
+        if self.before[job] is None:
+            self.warnings.append(f"Without the change, {job.name} hangs. It counts as failing.")
+
+    def _stands(self, job: Job) -> bool:
+        """Whether the baseline, were it only slow, could not overturn a pass."""
+        after = self.after[job]
+        if not after.passed:
+            return True
+        if self.standard.require_tests:
+            return False
+        return job.check is None or (self._only_edits_source() and self._ran_all_declared(after))
+
+    def _only_edits_source(self) -> bool:
+        removes = any(hunk.kind in (Kind.DELETE, Kind.MOVE) for hunk in self.variants.view.hunks)
+        return not (removes or self.variants.guard.flagged or self.variants.agreed)
+
+    def _ran_all_declared(self, after: Run) -> bool:
+        """Whether the tests that ran are those that the files spell out, no fewer and no others."""
+        tests = after.result.tests
+        if after.unnamed_passes or TestStatus.SKIPPED in tests.values():
+            return False
+        ran = {re.split(r"::| > ", test)[-1] for test in tests}
+        texts = self.variants.test_texts()
+        declared = {"".join(found) for text in texts for found in _DECLARED.findall(text)}
+        return declared in (ran, {name.rpartition(".")[2] for name in ran})

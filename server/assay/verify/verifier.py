@@ -1,0 +1,132 @@
+"""The one way from a draft to a verdict."""
+
+import asyncio
+import contextlib
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from assay.sandbox.isolation import Isolation
+from assay.sandbox.preflight import require_programs
+from assay.verify.case_job import case_job
+from assay.verify.evaluator_job import evaluator_job
+from assay.verify.jobs import check_job
+from assay.verify.judge import at_face_value, judge
+from assay.verify.requirements import Standard
+from assay.verify.runs import Job, Runs, end
+from assay.verify.tampering.changed_checks import Guard
+from assay.verify.targets import EVERY_FAILURE, is_known
+from assay.verify.trial import Trial
+from assay.verify.variants import Variants, changed_paths
+from assay.verify.verdict import CheckResult, CheckStatus, Verdict
+from assay.verify.wording import listed
+from assay.workspace.snapshot import Snapshot
+from assay.workspace.view import View
+
+__all__ = ["Standard", "Verifier"]
+
+
+class Verifier:
+    def __init__(self, isolation: Isolation, root: Path, standard: Standard) -> None:
+        self._root = root
+        self._standard = standard
+        self._runs = Runs()
+        self._background: set[asyncio.Task[object]] = set()
+        ports = asyncio.Lock()
+        self._jobs = [check_job(isolation, c, at, ports) for at, c in enumerate(standard.checks)]
+        if standard.cases:
+            self._jobs.append(case_job(isolation, standard.cases))
+
+    async def preflight(self) -> None:
+        """Raises SetupError if a check's program plainly does not exist. It runs no check."""
+        await asyncio.to_thread(require_programs, self._root, self._standard.checks)
+
+    def start_baseline(self, view: View) -> None:
+        """Run the checks without the task's change, in the background."""
+        task = asyncio.create_task(self._run_baseline(view))
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+
+    def flagged(self, view: View) -> frozenset[str]:
+        """The hunks that change existing tests or runner configuration. It blocks, briefly."""
+        return Guard(self._standard, view).flagged
+
+    async def verify(self, view: View, *, fresh: bool = False) -> Verdict:
+        """Judge a task's draft. Raises SetupError if a program is missing with or without it."""
+        variants = await asyncio.to_thread(Variants, self._standard, view)
+        draft, baseline = variants.draft.fingerprint, variants.baseline.fingerprint
+        if fresh:
+            self._runs.forget(keep=None if draft == baseline else baseline)
+        trial = Trial(self._runs, self._standard, variants)
+        await self._try(trial, [job for job in self._jobs if self._concerns(job, variants.changed)])
+        pairs = [(run, trial.before.get(job)) for job, run in trial.after.items()]
+        if not all(is_known(target, pairs) for target in self._standard.targets):
+            await self._try(trial, [job for job in self._jobs if job not in trial.after])
+        for job in self._evaluators(view):
+            trial.after[job] = await trial.run(job, variants.draft)
+        return _with_skipped(await judge(trial), [j for j in self._jobs if j not in trial.after])
+
+    async def check(self, view: View) -> Verdict:
+        """Run every check now, and compare it with nothing. Raises SetupError as `verify` does."""
+        snapshot = await asyncio.to_thread(view.snapshot)
+        runs = []
+        for job in self._jobs + self._evaluators(view):
+            runs.append(await job.execute(snapshot))
+            if runs[-1].missing:
+                raise runs[-1].missing
+        return at_face_value(snapshot.fingerprint, runs)
+
+    def forget(self) -> None:
+        """Drop every run that is kept or in flight, so that later verdicts make their own."""
+        self._runs.forget()
+
+    async def close(self) -> None:
+        """End the baseline's processes. The verifier may be used again."""
+        await end(*self._background)
+
+    def _evaluators(self, view: View) -> list[Job]:
+        evaluator = self._standard.evaluator
+        return [] if evaluator is None else [evaluator_job(evaluator, changed_paths(view))]
+
+    def _concerns(self, job: Job, changed: Collection[str]) -> bool:
+        if not job.check or not job.check.paths or EVERY_FAILURE in self._standard.targets:
+            return True
+        return any(map(GitIgnoreSpec.from_lines(job.check.paths).match_file, changed))
+
+    async def _try(self, trial: Trial, jobs: list[Job]) -> None:
+        """Run `jobs` on the draft and on the baseline, side by side."""
+        beside = asyncio.create_task(self._run_all(jobs, trial.variants.baseline))
+        try:
+            for job in jobs:
+                trial.after[job] = await trial.run(job, trial.variants.draft)
+            for job in jobs:
+                if trial.after[job].doubt:
+                    return
+                await trial.compare(job)
+                before = trial.before[job]
+                if (error := trial.after[job].missing) and before and before.missing:
+                    raise error
+        finally:
+            await end(beside)
+
+    async def _run_all(self, jobs: Iterable[Job], snapshot: Snapshot) -> None:
+        for job in jobs:
+            await self._runs.run(job, snapshot)
+
+    async def _run_baseline(self, view: View) -> None:
+        # It only fills the cache. Whatever stops it, `verify` meets again and reports.
+        with contextlib.suppress(Exception):
+            variants = await asyncio.to_thread(Variants, self._standard, view)
+            for job in self._jobs:
+                if self._concerns(job, variants.changed):
+                    await self._runs.run(job, variants.baseline, view.disk_is_unchanged)
+
+
+def _with_skipped(verdict: Verdict, skipped: list[Job]) -> Verdict:
+    if skipped and not verdict.checks:
+        names = listed(job.name for job in skipped)
+        verdict = replace(verdict, reason=f"No check ran: nothing changed in the paths of {names}.")
+    results = (CheckResult(job.name, CheckStatus.SKIPPED, summary="skipped") for job in skipped)
+    return replace(verdict, checks=(*verdict.checks, *results))
