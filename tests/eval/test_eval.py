@@ -1,4 +1,4 @@
-"""`python -m tests.eval`, on a tiny folder of tasks."""
+"""`python -m evals`, on a tiny folder of tasks."""
 
 import json
 import os
@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.eval.exercises import find_exercises
-from tests.eval.verdicts import AGREES, BROKEN, FALSE_FAILURE, FALSE_PASS, finding
+from evals.exercises import find_exercises
+from evals.verdicts import AGREES, BROKEN, FALSE_FAILURE, FALSE_PASS, finding
 from tests.support.calc import FIXED, SOURCE, TESTS, WRONG, edit, finish, fix, plan, read
 from tests.support.endpoint import status
 from tests.support.projects import tree, write
@@ -35,7 +35,7 @@ def exercise(root, name, reference=f"# {GIVEAWAY}\n{FIXED}", tests=TESTS):
 @pytest.fixture
 def evaluate(root, endpoint, tmp_path):
     def evaluate(*arguments):
-        command = [sys.executable, "-m", "tests.eval", root, "--results", tmp_path / "results"]
+        command = [sys.executable, "-m", "evals", root, "--results", tmp_path / "results"]
         done = subprocess.run(
             [*command, *arguments],
             cwd=Path(__file__).parents[2],

@@ -11,6 +11,7 @@ from dataclasses import replace
 import pytest
 
 from assay.agent.task import Task
+from assay.draft import rebase
 from assay.draft.draft import Draft
 from assay.lsp import accepting
 from assay.lsp.edits import Edits

@@ -12,18 +12,18 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from assay.errors import AssayError
-from tests.eval.exercises import find_exercises
-from tests.eval.languages import LANGUAGES
-from tests.eval.ledger import Ledger
-from tests.eval.solving import Solving
-from tests.eval.verdicts import AGREES, BROKEN, Verdicts
-from tests.eval.workshop import StopError, Workshop, prepare_environment
+from evals.exercises import find_exercises
+from evals.languages import LANGUAGES
+from evals.ledger import Ledger
+from evals.solving import Solving
+from evals.verdicts import AGREES, BROKEN, Verdicts
+from evals.workshop import StopError, Workshop, prepare_environment
 
 _LIMITS = {"max_attempts": int, "max_steps": int, "max_tokens": int, "max_cost": float}
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(prog="python -m tests.eval", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m evals", description=__doc__)
     add = parser.add_argument
     add("folder", type=Path, help="holds LANGUAGE/exercises/practice/NAME")
     add("--no-model", action="store_true", help="measure the verdict, with scripted changes")

@@ -4,7 +4,7 @@ import re
 from dataclasses import asdict
 
 from assay.config.load import load_settings
-from tests.eval.verdicts import AGREES, BROKEN, FALSE_PASS
+from evals.verdicts import AGREES, BROKEN, FALSE_PASS
 
 
 class Solving:

@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
-from tests.eval.languages import LANGUAGES, Language
+from evals.languages import LANGUAGES, Language
 from tests.support.projects import write
 
 _INSTRUCTIONS = ("introduction.md", "instructions.md", "instructions.append.md")

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import asdict
 
-from tests.eval.plays import plays_for
+from evals.plays import plays_for
 from tests.support.calc import finish, plan, read
 from tests.support.endpoint import call
 
