@@ -8,6 +8,7 @@ from typing import Literal
 Provider = Literal["anthropic", "openai"]
 IsolationPolicy = Literal["auto", "overlay", "mirror"]
 ApprovalMode = Literal["hunks", "plan", "steps"]
+CommandPolicy = Literal["ask", "never", "isolated"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 
 CommandLine = str | tuple[str, ...]
@@ -74,6 +75,7 @@ class Settings:
     check_on_save: bool = False
 
     approval: ApprovalMode = "hunks"
+    commands: CommandPolicy = "ask"
     review: Literal["inline", "confirm"] = "inline"
     deny_commands: tuple[str, ...] = ()
     secret_files: tuple[str, ...] = ()
@@ -81,6 +83,7 @@ class Settings:
 
 USER_ONLY = frozenset(
     {"provider", "base_url", "prices", "approval", "review", "isolation", "check_on_save"}
+    | {"commands"}
 )
 """Settings that a project's files may never choose."""
 
