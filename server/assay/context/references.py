@@ -1,0 +1,53 @@
+"""Where a file defines a name. It blocks, so call it off the event loop."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from assay.context.apart import apart
+from assay.context.symbols import Symbol, symbols_in
+
+_TIMEOUT_SECONDS = 10
+# Go, C++ and JavaScript can define a method outside its type, which the signature then names.
+_OWNER = re.compile(
+    r"func \((?:\w+ )?\*?(\w+)|(?:[^(]*\W)?(\w+)(?:<[^(]*>)?(?:::~?|\.prototype\.)\w+ ?[(=]"
+)
+
+
+class Definition(NamedTuple):
+    first_line: int
+    """Counted from 1."""
+    last_line: int
+    scope: str
+    """What encloses it, such as `Outer.Inner`. Empty at the top of a file."""
+    signature: str
+
+
+def definitions(path: str, text: str, name: str) -> list[Definition]:
+    """`name` is `function`, `Class.method` or `Type::method`.
+
+    What is local to a function is left out. A file in no known language defines nothing, and
+    neither does one that the parser cannot get through.
+    """
+    found = apart(_definitions, path, text, name, seconds=_TIMEOUT_SECONDS)
+    return list(map(Definition._make, found or ()))
+
+
+def _definitions(path: str, text: str, name: str) -> list[Definition]:
+    wanted = re.findall(r"[\w$]+", name)
+    symbols = symbols_in(path, text)
+    return [
+        Definition(symbol.line, symbol.last_line, ".".join(scopes), symbol.signature)
+        for symbol in symbols
+        if [symbol.name] == wanted[-1:]
+        and [*(scopes := _scopes(symbol, symbols)), symbol.name][-len(wanted) :] == wanted
+    ]
+
+
+def _scopes(symbol: Symbol, symbols: Sequence[Symbol]) -> list[str]:
+    owner = _OWNER.match(symbol.signature)
+    scopes = [owner[1] or owner[2]] if owner else []
+    while symbol.parent >= 0:
+        symbol = symbols[symbol.parent]
+        scopes.insert(0, symbol.name)
+    return scopes
