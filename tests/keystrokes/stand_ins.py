@@ -28,7 +28,7 @@ class Puppet:
     async def context_window(self):
         return 1_000_000
 
-    async def reply(self, request, on_retry):
+    async def reply(self, request, on_retry, on_delta=None):
         self.on_request()
         self._asked = True
         try:

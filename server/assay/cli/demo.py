@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from assay.cli.running import Output, see_through
 from assay.cli.terminal import Terminal
 from assay.config.settings import Check
 from assay.engine.order import Order
-from assay.models.conversation import Reply, Request, ToolCall
+from assay.models.conversation import OnDelta, OnRetry, Reply, Request, ToolCall
 from assay.verify.requirements import Standard
 
 _TASK = "The last few results never get a page of their own. Fix page_count."
@@ -64,7 +64,9 @@ class _Script:
     async def context_window(self) -> int:
         return 100_000
 
-    async def reply(self, request: Request, on_retry: Callable[[str], None]) -> Reply:
+    async def reply(
+        self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
+    ) -> Reply:
         turn, calls = next(self._turns, (0, []))
         return Reply(
             "" if calls else "The demo's script has no more turns.",

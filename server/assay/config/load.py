@@ -15,7 +15,7 @@ from assay.folders import config_folder
 from assay.workspace.content import UnreadableError, read_bytes
 
 FORMAT_VERSION = 1
-_VARIABLES = ("provider", "model", "base_url", "isolation")
+_VARIABLES = ("provider", "model", "base_url", "api", "isolation")
 _NOTHING: tuple[Mapping[str, Any], Place] = ({}, Place(""))
 
 

@@ -3,9 +3,18 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-Provider = Literal["anthropic", "openai"]
+PROVIDERS = {
+    "anthropic": "claude-sonnet-5-6",
+    "openai": "gpt-6.2-sol",
+}
+"""Each module of `assay.models.providers`, with the model that it uses if none is named."""
+
+if TYPE_CHECKING:
+    Provider = str
+else:
+    Provider = Literal[*PROVIDERS]
 IsolationPolicy = Literal["auto", "overlay", "mirror"]
 ApprovalMode = Literal["hunks", "plan", "steps"]
 CommandPolicy = Literal["ask", "never", "isolated"]
@@ -50,15 +59,17 @@ class Prices:
 @dataclass(frozen=True)
 class Settings:
     provider: Provider = "anthropic"
-    model: str = "claude-sonnet-5-6"
+    model: str = ""
+    """The provider's default takes the place of an empty name."""
     base_url: str | None = None
+    api: Literal["auto", "chat", "responses"] = "auto"
     effort: Effort | None = None
     max_reply_tokens: int | None = None
     temperature: float | None = None
     context_window: int | None = None
     tool_calls: Literal["auto", "native", "json"] = "auto"
-    model_timeout: float = 120
-    """Seconds of silence after which a stream counts as stalled."""
+    model_timeout: float | None = None
+    """Seconds of silence after which a stream counts as stalled. None leaves it to the adapter."""
     prices: Prices | None = None
 
     max_attempts: int = 5
@@ -80,10 +91,13 @@ class Settings:
     deny_commands: tuple[str, ...] = ()
     secret_files: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "model", self.model or PROVIDERS[self.provider])
+
 
 USER_ONLY = frozenset(
     {"provider", "base_url", "prices", "approval", "review", "isolation", "check_on_save"}
-    | {"commands"}
+    | {"api", "commands"}
 )
 """Settings that a project's files may never choose."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from assay.errors import AssayError
 
@@ -102,12 +102,23 @@ class ContextFullError(ModelError):
     """The prompt does not fit the model's context window."""
 
 
+WordKind = Literal["text", "thinking"]
+OnDelta = Callable[[WordKind, str], None]
+OnRetry = Callable[[str], None]
+
+
 class Model(Protocol):
     async def context_window(self) -> int:
         """How many tokens the prompt may hold, with room left for a reply."""
 
-    async def reply(self, request: Request, on_retry: Callable[[str], None]) -> Reply:
-        """The next turn. `on_retry` is told, in a sentence for the user, of each wait."""
+    async def reply(
+        self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
+    ) -> Reply:
+        """The next turn.
+
+        `on_retry` is told of each wait, in a sentence for the user. `on_delta` is given the words
+        as they arrive, only for display: after a retry they begin again.
+        """
 
     async def close(self) -> None:
         """Release connections."""

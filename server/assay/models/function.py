@@ -9,7 +9,7 @@ from typing import Any
 from assay.callbacks import call_back
 from assay.models.calls import read_object
 from assay.models.chat_format import split_thinking, write_messages
-from assay.models.conversation import ModelError, Reply, Request, Stop
+from assay.models.conversation import ModelError, OnDelta, OnRetry, Reply, Request, Stop
 from assay.models.estimate import with_usage
 from assay.models.plain import without_tools
 from assay.models.printed import as_call, with_printed_call
@@ -32,7 +32,9 @@ class FunctionModel:
     async def context_window(self) -> int:
         return self._window
 
-    async def reply(self, request: Request, on_retry: Callable[[str], None]) -> Reply:
+    async def reply(
+        self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
+    ) -> Reply:
         arguments: tuple[Any, ...]
         if self._takes_prompt:
             turns = write_messages(without_tools(request))

@@ -1,7 +1,7 @@
 """Claude, or anything else that serves Anthropic's Messages API."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import anthropic
@@ -9,7 +9,7 @@ import httpx2
 
 from assay.config.settings import Settings
 from assay.errors import SetupError
-from assay.models.conversation import ModelError, Reply, Request, Tool
+from assay.models.conversation import ModelError, OnDelta, OnRetry, Reply, Request, Tool
 from assay.models.credentials import given_key, key_variable, scrub
 from assay.models.failures import Rejection
 from assay.models.messages_format import read_events, signatures, write_messages
@@ -51,7 +51,9 @@ class MessagesModel(RemoteModel):
     def _may_be_self_hosted(self) -> bool:
         return super()._may_be_self_hosted() and "claude" not in self._settings.model
 
-    async def reply(self, request: Request, on_retry: Callable[[str], None]) -> Reply:
+    async def reply(
+        self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
+    ) -> Reply:
         try:
             return await super().reply(request, on_retry)
         except anthropic.AnthropicError as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from assay.config.settings import Settings
-from assay.models.conversation import Reply, Request, Tool
+from assay.models.conversation import OnDelta, OnRetry, Reply, Request, Tool
 from assay.models.credentials import base_url
 from assay.models.estimate import with_usage
 from assay.models.failures import Rejection, TransientError, explain
@@ -71,7 +71,9 @@ class RemoteModel(ABC):
             return self._settings.tool_calls == "native"
         return not self._refused_tools and (await self._ask_server()).has_tools
 
-    async def reply(self, request: Request, on_retry: Callable[[str], None]) -> Reply:
+    async def reply(
+        self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
+    ) -> Reply:
         reply = await with_retries(lambda: self._attempt(request, on_retry), on_retry)
         if self._served and self._served.is_provisional:
             self._served = None

@@ -33,8 +33,13 @@ def client_options(sdk: ModuleType, settings: Settings) -> Json:
         limits=httpx2.Limits(max_keepalive_connections=0 if url else 2),
         trust_env=not (url and _is_loopback(url)),  # A proxy cannot reach this machine's ports.
     )
-    timeout = httpx2.Timeout(settings.model_timeout, connect=_CONNECT_TIMEOUT)
+    timeout = httpx2.Timeout(silence(settings), connect=_CONNECT_TIMEOUT)
     return {"base_url": url, "http_client": http_client, "timeout": timeout, "max_retries": 0}
+
+
+def silence(settings: Settings) -> float:
+    """A model on this machine's CPU can read a prompt for many minutes before its first word."""
+    return settings.model_timeout or (3600 if _is_loopback(base_url(settings) or "") else 120)
 
 
 def _is_loopback(url: str) -> bool:
@@ -104,7 +109,7 @@ class Transport:
             return ModelError(f"The model endpoint {what}. {remedy}")
         if isinstance(cause, httpx2.TimeoutException):
             return TransientError(
-                f"was silent for {self._settings.model_timeout:g} s",
+                f"was silent for {silence(self._settings):g} s",
                 remedy="If the model is only slow, raise the model_timeout setting.",
             )
         return TransientError("closed the connection")
