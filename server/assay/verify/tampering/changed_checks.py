@@ -11,8 +11,8 @@ from pathspec import GitIgnoreSpec
 
 from assay.draft.hunk import Hunk, Kind, applied
 from assay.draft.lines import Lines, split_lines
+from assay.runners.reach import Reach
 from assay.verify.requirements import Standard
-from assay.verify.tampering.check_scripts import Reach
 from assay.verify.tampering.disarming import is_source, meddling
 from assay.verify.tampering.inline_tests import doctests, python_tests, rust_examples, rust_tests
 from assay.verify.tampering.runner_sections import SHARED_FILES, runner_settings
