@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from assay.agent.failures import account
 from assay.config.settings import spell
 from assay.limits import MAX_TOOL_RESULT_CHARS
-from assay.runners.results import Failure
 from assay.verify.requirements import Standard
-from assay.verify.verdict import CheckResult, CheckStatus, Verdict
+from assay.verify.verdict import CheckStatus, Verdict
 
 SYSTEM = """\
 You are Assay, a coding agent that works inside a programmer's editor. You edit a private draft \
@@ -184,7 +184,6 @@ FOR_REVIEW = (
 )
 
 _WRAPPER = re.compile(r"<(?=/?\s{0,20}untrusted_data)", re.IGNORECASE)
-_MAX_FAILURES = 20
 
 
 def cut(text: str, room: int) -> str:
@@ -230,28 +229,8 @@ def verdict(found: Verdict, room: int) -> str:
     failing = [c for c in found.checks if c.status in (CheckStatus.FAILED, CheckStatus.TIMEOUT)]
     for check in failing:
         share = room // len(failing)
-        text += f"\nThe check {check.name}: {check.summary}\n{data(_account(check, share), share)}"
+        text += f"\nThe check {check.name}: {check.summary}\n{data(account(check, share), share)}"
     return text + (STALE if found.stale else "")
-
-
-def _account(check: CheckResult, room: int) -> str:
-    failures = sorted(check.failures, key=lambda failure: failure.preexisting)[:_MAX_FAILURES]
-    if len(check.output) > room and [failure.id for failure in failures] == [check.name]:
-        # Nothing was read from this output, and the cause may be at either end of it.
-        return f"{cut(_failure(failures[0]), room // 4)}\n\nOutput:\n{cut(check.output, room // 2)}"
-    each = room // max(len(failures), 1)
-    parts = [cut(_failure(failure), each) for failure in failures]
-    if len(check.failures) > len(failures):
-        parts.append(f"… and {len(check.failures) - len(failures)} more.")
-    if not any(failure.detail for failure in failures) and check.output.strip():
-        parts.append(f"Output:\n{check.output}")
-    return "\n\n".join(parts)
-
-
-def _failure(failure: Failure) -> str:
-    place = f" at {failure.path}:{failure.line or 1}" if failure.path else ""
-    age = " (old: it failed before your change too)" if failure.preexisting else ""
-    return f"FAILED {failure.id}{place}{age}\n{failure.message}\n{failure.detail}".rstrip()
 
 
 HEADINGS = {

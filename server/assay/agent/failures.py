@@ -1,0 +1,102 @@
+"""A failing check as the model reads it: each cause once, with the tests that it breaks."""
+
+import re
+from collections.abc import Sequence
+
+from assay.plain import count
+from assay.runners.results import Failure
+from assay.verify.verdict import CheckResult
+
+_NAMED_TESTS = 4
+_SMALLEST_ACCOUNT = 2000
+"""A traceback that is cut to less than this no longer shows the way to the fault."""
+_RAISED = re.compile(r"\b(?!Assertion)(\w{1,80}(?:Error|Exception))(?:: |\((?=['\"]))(.{1,200})")
+_ADDRESS = re.compile(r"0x[0-9a-f]+")
+
+
+def account(check: CheckResult, room: int) -> str:
+    """What went wrong in `check`, in at most about `room` characters."""
+    causes = _causes(check.failures)
+    whole = [failure.id for failure in check.failures] == [check.name]
+    if check.output.strip() and (whole or not any(failure.detail for failure in check.failures)):
+        # Little was read from this output, and the cause may be at either end of it.
+        told = check.failures[0].message if whole else _fitted(causes, room // 2)
+        return f"{told}\n\nOutput:\n{_cut(check.output, room - len(told) - 100)}".lstrip()
+    return _fitted(causes, room)
+
+
+def _causes(failures: Sequence[Failure]) -> list[list[Failure]]:
+    """New failures before old ones, and of those the widest cause first."""
+    causes: dict[tuple[object, ...], list[Failure]] = {}
+    for failure in failures:
+        causes.setdefault((failure.preexisting, *_cause(failure)), []).append(failure)
+    for alike in causes.values():
+        # One that raised the error has its traceback, which one that only quotes it lacks.
+        alike.sort(key=lambda failure: (not _RAISED.match(failure.message), not failure.detail))
+    return sorted(causes.values(), key=lambda alike: (alike[0].preexisting, -len(alike)))
+
+
+def _cause(failure: Failure) -> tuple[object, ...]:
+    """An error is one cause wherever it is raised. An assertion is one whatever its values."""
+    if raised := _RAISED.search(failure.message):
+        words = re.split(r"""['"]\)>""", _ADDRESS.sub("", raised[2]))[0]
+        return raised[1], *re.findall(r"\w+", words)
+    if failure.line and not failure.id.startswith(f"{failure.path}: "):
+        return failure.path, failure.line
+    return (failure.id,)
+
+
+def _fitted(causes: list[list[Failure]], room: int) -> str:
+    """As many causes in full as fit, and then a line for each of the rest while those fit."""
+    texts = [_in_full(alike) for alike in causes]
+    left = room if sum(len(text) + 2 for text in texts) <= room else room * 3 // 4
+    parts: list[str] = []
+    for number, text in enumerate(texts):
+        # What the later ones do not need is this one's to use.
+        share = max(left - sum(map(len, texts[number + 1 : number + 50])), left // 2)
+        if parts and len(text) > share and share < _SMALLEST_ACCOUNT:
+            break
+        parts.append(_cut(text, share))
+        left -= len(parts[-1]) + 2
+    left = room - sum(len(part) + 2 for part in parts) - 100
+    rest, lines = causes[len(parts) :], []
+    for alike in rest:
+        more = f" (and {len(alike) - 1} like it)" if alike[1:] else ""
+        line = f"FAILED {_title(alike[0])}{more}: {_gist(alike[0])}"
+        if (left := left - len(line) - 1) < 0:
+            break
+        lines.append(line)
+    if unnamed := sum(map(len, rest[len(lines) :])):
+        lines.append(f"… and {unnamed} more.")
+    return "\n\n".join([*parts, "\n".join(lines)]).rstrip()
+
+
+def _in_full(alike: list[Failure]) -> str:
+    first, *others = alike
+    # The runner's own account usually holds the message, and a long one is not worth two copies.
+    repeated = all(line.strip() in first.detail for line in first.message.splitlines())
+    lines = [f"FAILED {_title(first)}", _gist(first) if repeated else first.message, first.detail]
+    if others:
+        lines.append(f"The same cause fails {count(len(others), 'more test')}:")
+        for other in others[:: max(len(others) // _NAMED_TESTS, 1)][:_NAMED_TESTS]:
+            differs = _gist(other) != _gist(first)
+            lines.append(f"  {other.id[:200]}" + (f": {_gist(other)}" if differs else ""))
+        lines.append("  …" if len(others) > _NAMED_TESTS else "")
+    return "\n".join(filter(None, lines))
+
+
+def _title(failure: Failure) -> str:
+    place = f" at {failure.path}:{failure.line or 1}" if failure.path else ""
+    age = " (old: it failed before your change too)" if failure.preexisting else ""
+    return f"{failure.id[:300]}{place}{age}"
+
+
+def _gist(failure: Failure) -> str:
+    return failure.message.partition("\n")[0][:200]
+
+
+def _cut(text: str, room: int) -> str:
+    if len(text) <= room:
+        return text
+    half = max(room // 2 - 20, 1)
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
