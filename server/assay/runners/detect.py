@@ -46,7 +46,7 @@ def detect(root: Path) -> tuple[Check, ...]:
     return (*found, make) if make else tuple(found)
 
 
-def _text(file: Path) -> str:
+def file_text(file: Path) -> str:
     try:
         # A named pipe would never open.
         data = file.read_bytes() if file.is_file() else b""
@@ -58,7 +58,7 @@ def _text(file: Path) -> str:
 
 def _setting(file: Path, parse: Callable[[str], Any], *keys: str) -> Any:
     try:
-        value = parse(_text(file))
+        value = parse(file_text(file))
         for key in keys:
             value = value[key]
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -78,7 +78,7 @@ def _python_tests(root: Path) -> Iterator[Path]:
 
 def _python(root: Path) -> Check | None:
     tests = list(islice(_python_tests(root), _TESTS_SAMPLED))
-    sources = [_text(file) for file in tests]
+    sources = [file_text(file) for file in tests]
     python = _interpreter(root)
     if not _wants_pytest(root, sources):
         if tests and (root / "manage.py").is_file():
@@ -97,7 +97,7 @@ def _wants_pytest(root: Path, sources: list[str]) -> bool:
     if any((root / name).is_file() for name in (*own, "tests/conftest.py")):
         return True
     manifests = (file for pattern in _PYTEST_FILES for file in root.glob(pattern))
-    if any("pytest" in _text(file) for file in manifests):
+    if any("pytest" in file_text(file) for file in manifests):
         return True
     style = re.compile(r"^((import|from) pytest|(async )?def test|class Test\w*:)", re.MULTILINE)
     return any(style.search(text) for text in sources)
@@ -155,21 +155,21 @@ def _rust(root: Path) -> Check | None:
     manifest = root / "Cargo.toml"
     if not manifest.is_file():
         return None
-    workspace = re.search(r"^\[workspace[\].]", _text(manifest), re.MULTILINE)
+    workspace = re.search(r"^\[workspace[\].]", file_text(manifest), re.MULTILINE)
     return Check("cargo", f"cargo test{' --workspace' if workspace else ''} --no-fail-fast")
 
 
 def _go(root: Path) -> Check | None:
     if (root / "go.mod").is_file():
         return Check("go", "go test ./...")
-    used = re.findall(r"^(?:use)?[ \t]+(\./[\w./-]+)", _text(root / "go.work"), re.MULTILINE)
+    used = re.findall(r"^(?:use)?[ \t]+(\./[\w./-]+)", file_text(root / "go.work"), re.MULTILINE)
     modules = " ".join(f"{folder.rstrip('/')}/..." for folder in used)
     return Check("go", f"go test {modules}") if used else None
 
 
 def _make(root: Path, found: list[Check]) -> Check | None:
     text = next(
-        filter(None, (_text(root / n) for n in ("GNUmakefile", "makefile", "Makefile"))), ""
+        filter(None, (file_text(root / n) for n in ("GNUmakefile", "makefile", "Makefile"))), ""
     )
     rules = _rules(text.replace("\\\n", " "))
     target = next((name for name in ("test", "tests", "check") if name in rules), None)

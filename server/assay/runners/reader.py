@@ -1,5 +1,6 @@
 """From a check to the command that runs it, and from that run to its results."""
 
+import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +13,7 @@ from assay.runners.probing import install_probes
 from assay.runners.project_paths import Places
 from assay.runners.reports import read_reports
 from assay.runners.results import Results
+from assay.runners.selection import SELECTION
 from assay.runners.tally import Tally
 from assay.runners.transcript import LINE_CHARACTERS, Transcript
 from assay.sandbox.command import Command, Execution
@@ -32,6 +34,9 @@ class Reader:
         self._scratch = scratch
         self._probing = install_probes(check, scratch)
         self._transcript = Transcript(scratch / "transcript")
+        if SELECTION in check.env:
+            selection = {"tests": json.loads(check.env[SELECTION]), "cwd": check.cwd}
+            (scratch / "selection.json").write_text(json.dumps(selection))
 
     @property
     def is_test_runner(self) -> bool:
@@ -44,7 +49,7 @@ class Reader:
             run=self._probing.run,
             timeout=check.timeout,
             cwd=check.cwd,
-            env=check.env,
+            env={name: value for name, value in check.env.items() if name != SELECTION},
             env_additions=self._probing.env_additions,
             network=check.network,
             scratch=self._scratch,

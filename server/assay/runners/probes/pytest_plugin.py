@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from .report import Report
+from .report import Report, selected
 
 _NO_TESTS = ("help", "version", "markers", "showfixtures", "show_fixtures_per_test", "cacheshow")
 _NO_CALLS = ("collectonly", "setuponly", "setupplan")
@@ -91,3 +91,10 @@ def pytest_load_initial_conftests(early_config: Any) -> Any:
     outcome = yield
     if outcome.excinfo and outcome.excinfo[0].__name__ == "ConftestImportFailure":
         watcher.conftest_failed(outcome.excinfo[1])
+
+
+def pytest_collection_modifyitems(items: "list[Any]") -> None:
+    tests = selected()
+    if tests is not None:
+        groups = tuple(test.rstrip("/") + end for test in tests for end in ("::", "/", "["))
+        items[:] = [i for i in items if i.nodeid in tests or i.nodeid.startswith(groups)]

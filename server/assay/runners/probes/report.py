@@ -9,6 +9,11 @@ FOLDER = Path(__file__).parent.parent
 _MARK = "ASSAY_WATCHED"
 
 
+def selected() -> "list[str] | None":
+    file = FOLDER.parent / "selection.json"
+    return json.loads(file.read_text())["tests"] if file.exists() else None
+
+
 class Report:
     """While one is open, runners that the tests themselves start are not watched."""
 
