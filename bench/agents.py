@@ -27,7 +27,7 @@ _OFFLINE = {
     "MSWEA_SILENT_STARTUP": "1",
 }
 _AIDER_FLAGS = (
-    "--edit-format diff --yes-always --no-analytics --no-check-update --no-show-release-notes "
+    "--yes-always --no-analytics --no-check-update --no-show-release-notes "
     "--no-show-model-warnings --no-detect-urls --disable-playwright --no-gitignore --no-pretty "
     "--no-fancy-input --no-auto-commits --auto-test"
 )
@@ -54,12 +54,17 @@ def assay(project, endpoint, provider="openai", isolation="overlay"):
 def aider(project, endpoint):
     block = f"<<<<<<< SEARCH\n{project.bug}\n=======\n{project.fix}\n>>>>>>> REPLACE"
     endpoint.script(say(f"{project.file}\n```python\n{block}\n```\n"))
+    command = aider_command("gpt-4o", TASK, project.check, [project.file])
+    return [*command, "--edit-format", "diff"], peer_variables(endpoint.base_url("openai"))
+
+
+def aider_command(model, task, check, files):
     # Without a fresh price list of its own, aider tries to download one.
     (caches := HOME / "user/.aider/caches").mkdir(parents=True, exist_ok=True)
     bundled = next((HOME / "envs/aider").glob("lib/*/site-packages/litellm/model_prices*.json"))
     shutil.copyfile(bundled, caches / "model_prices_and_context_window.json")
-    command = [program("aider", "aider"), "--model", "openai/gpt-4o", *_AIDER_FLAGS.split()]
-    return [*command, "--test-cmd", project.check, "--message", TASK, project.file], _peer(endpoint)
+    command = [program("aider", "aider"), "--model", f"openai/{model}", *_AIDER_FLAGS.split()]
+    return [*command, "--test-cmd", check, "--message", task, *files]
 
 
 def mini(project, endpoint):
@@ -70,11 +75,11 @@ def mini(project, endpoint):
         call("bash", command="echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"),
     )
     flags = ["-m", "openai/gpt-4o", "-y", "--exit-immediately", "-t", TASK]
-    return [program("mini", "mini"), *flags], _peer(endpoint)
+    return [program("mini", "mini"), *flags], peer_variables(endpoint.base_url("openai"))
 
 
-def _peer(endpoint):
-    return {**_OFFLINE, "OPENAI_API_KEY": KEY, "OPENAI_API_BASE": endpoint.base_url("openai")}
+def peer_variables(base_url):
+    return {**_OFFLINE, "OPENAI_API_KEY": KEY, "OPENAI_API_BASE": base_url}
 
 
 def run(agent, project, *, watch_memory=False):

@@ -63,9 +63,13 @@ def environment(**extra):
     return {"PATH": path, "HOME": str(HOME / "user"), "LANG": "C.UTF-8", "TERM": "dumb", **extra}
 
 
+def install(tool):
+    _once(HOME / "envs" / tool, lambda env: _install(env, PACKAGES[tool]))
+
+
 def prepare():
-    for tool, packages in PACKAGES.items():
-        _once(HOME / "envs" / tool, lambda env, packages=packages: _install(env, packages))
+    for tool in PACKAGES:
+        install(tool)
     _install(HOME / "envs" / "assay", ["--reinstall-package", "assay-lsp", str(CHECKOUT)])
     _once(TINY.root, lambda root: commit_all(write(root, _calc_files())))
     _once(DJANGO.root, _django)
