@@ -22,7 +22,7 @@ bench: .venv/.dev
 	$(BIN)/python -m bench $(ARGS)
 
 eval: .venv/.dev
-	$(if $(TASKS),,$(error Name the folder of tasks: make eval TASKS=path/to/polyglot-benchmark))
+	$(if $(TASKS),,$(error Name the folder of tasks: make eval TASKS=path/to/polyglot-benchmark, or QuixBugs))
 	$(BIN)/python -m evals "$(TASKS)" $(ARGS)
 
 test-model: .venv/.dev .venv/.test-model

@@ -1,4 +1,4 @@
-"""Run a folder of tasks in the layout of Aider-AI/polyglot-benchmark.
+"""Run the tasks in a checkout of Aider-AI/polyglot-benchmark or of jkoppel/QuixBugs.
 
 The exit status is 1 after a false pass, a false failure or a broken run, and 2 if nothing can run.
 """
@@ -8,24 +8,29 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
 
 from assay.errors import AssayError
+from evals.agents import AGENTS
+from evals.comparing import Comparing, Terms
 from evals.exercises import find_exercises
 from evals.languages import LANGUAGES
 from evals.ledger import Ledger
+from evals.quixbugs import find_bugs
 from evals.solving import Solving
 from evals.verdicts import AGREES, BROKEN, Verdicts
 from evals.workshop import StopError, Workshop, prepare_environment
 
 _LIMITS = {"max_attempts": int, "max_steps": int, "max_tokens": int, "max_cost": float}
+_TERMS = ("max_steps", "max_reply_tokens", "max_seconds")
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m evals", description=__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="holds LANGUAGE/exercises/practice/NAME")
+    add("folder", type=Path, help="the checkout")
     add("--no-model", action="store_true", help="measure the verdict, with scripted changes")
     add("--language", action="append", choices=LANGUAGES, default=[], help="repeatable")
     add("--name", action="append", metavar="GLOB", default=[], help="repeatable")
@@ -34,7 +39,37 @@ def parse_arguments():
     add("--again", action="store_true", help="repeat the runs that already have a result")
     for limit, kind in _LIMITS.items():
         add(f"--{limit.replace('_', '-')}", type=kind, metavar="N", help="for each task")
-    return parser.parse_args()
+    add("--table", action="store_true", help="run nothing, and report the results so far")
+    add = parser.add_argument_group("to compare agents").add_argument
+    add("--model", metavar="NAME", help="the model that every agent uses")
+    add("--base-url", metavar="URL", help="its OpenAI-compatible endpoint")
+    add("--agent", action="append", choices=AGENTS, help="repeatable (all)")
+    add("--max-reply-tokens", type=int, metavar="N", help=f"({Terms.max_reply_tokens})")
+    add("--max-seconds", type=int, metavar="N", help=f"for each task ({Terms.max_seconds})")
+    options = parser.parse_args()
+    if not options.model:
+        if given(options, ("base_url", "agent", "max_reply_tokens", "max_seconds")):
+            parser.error("to compare agents, name their model with --model")
+    elif options.no_model or given(options, _LIMITS.keys() - _TERMS):
+        parser.error("--model takes only --max-steps, --max-reply-tokens and --max-seconds")
+    elif not options.table and urlsplit(options.base_url or "").scheme not in ("http", "https"):
+        parser.error("--model needs a --base-url such as http://127.0.0.1:11434/v1")
+    return options
+
+
+def given(options, names):
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def mode_for(options, scratch, kept):
+    if options.model:
+        terms = Terms(options.model, **given(options, _TERMS))
+        return Comparing(options.agent or list(AGENTS), options.base_url, terms, scratch, kept)
+    if not options.no_model:
+        return Solving(given(options, _LIMITS), scratch)
+    if find_bugs(options.folder):
+        raise StopError("--no-model has changes to play only for polyglot-benchmark's tasks.")
+    return Verdicts(options.variations)
 
 
 def evaluate(options, scratch):
@@ -42,22 +77,25 @@ def evaluate(options, scratch):
     if not exercises:
         raise StopError(
             f"No task in {options.folder} matches. "
-            "Each needs LANGUAGE/exercises/practice/NAME/.meta/config.json."
+            "Each needs LANGUAGE/exercises/practice/NAME/.meta/config.json, or QuixBugs' layout."
         )
     prepare_environment(scratch)
-    limits = {name: value for name in _LIMITS if (value := getattr(options, name)) is not None}
-    mode = Verdicts(options.variations) if options.no_model else Solving(limits, scratch)
     kept = options.results or user_cache_path("assay-eval") / options.folder.resolve().name
+    mode = mode_for(options, scratch, kept.resolve())
     ledger = Ledger(kept / f"{mode.name}.jsonl")
     records, left_out = [], {}
     for position, exercise in enumerate(exercises, 1):
         workshop = Workshop(exercise, scratch, kept.resolve(), ledger)
         label = f"[{position}/{len(exercises)}] {exercise.id}"
-        if obstacle := workshop.obstacle():
+        if options.table:
+            records += filter(None, (ledger.get(exercise.id, name) for name in mode.runs(exercise)))
+        elif obstacle := workshop.obstacle():
             left_out[exercise.id] = obstacle
             print(f"{label}: left out, because {obstacle}", file=sys.stderr)
         else:
             records += complete(mode, workshop, ledger, label, options.again)
+    if not records and options.table:
+        raise StopError(f"{ledger.file} has no result for these tasks. Run them without --table.")
     if not records:
         raise StopError("None of these tasks can run here. Install what they lack.")
     print(report(mode, records, left_out), f"Every result is in {ledger.file}", sep="\n\n")
@@ -78,24 +116,31 @@ def complete(mode, workshop, ledger, label, again):
 
 
 def report(mode, records, left_out):
-    """A Markdown table by language, then whatever went wrong. A broken run is in no figure."""
-    groups = {}
+    """Markdown tables, then whatever went wrong. A broken run is in no figure."""
     sound = [record for record in records if record["finding"] != BROKEN]
-    for record in sound:
-        groups.setdefault(record["task"].partition("/")[0], []).append(record)
-    rows = [
-        {"Language": name, "Tasks": len({record["task"] for record in group})} | mode.columns(group)
-        for name, group in (groups | {"all": sound}).items()
-        if group
-    ]
-    cells = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)] if rows else []
-    table = [f"| {' | '.join(map(str, row))} |" for row in cells]
+    tables = mode.tables(sound) if isinstance(mode, Comparing) else [by_language(mode, sound)]
     notes = [f"Left out: {task}, because {why}" for task, why in left_out.items()] + [
         f"{record['finding']}: {record['task']} {record['name']}. {record['reason']}"
         for record in records
         if record["finding"] != AGREES
     ]
-    return "\n\n".join("\n".join(lines) for lines in (table, notes) if lines)
+    return "\n\n".join("\n".join(lines) for lines in (*map(markdown, tables), notes) if lines)
+
+
+def by_language(mode, records):
+    groups = {}
+    for record in records:
+        groups.setdefault(record["task"].partition("/")[0], []).append(record)
+    return [
+        {"Language": name, "Tasks": len({record["task"] for record in group})} | mode.columns(group)
+        for name, group in (groups | {"all": records}).items()
+        if group
+    ]
+
+
+def markdown(rows):
+    cells = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)] if rows else []
+    return [f"| {' | '.join(map(str, row))} |" for row in cells]
 
 
 def main():

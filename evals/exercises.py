@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from evals.languages import LANGUAGES, Language
+from evals.quixbugs import find_bugs
 from tests.support.projects import write
 
 _INSTRUCTIONS = ("introduction.md", "instructions.md", "instructions.append.md")
@@ -77,10 +78,14 @@ def _hidden_folders(folder, names):
 
 def find_exercises(folder, languages=(), names=()):
     """Those in any of `languages` whose name matches any of the globs `names`. Empty means all."""
-    found = [
+    found = find_bugs(folder) or [
         Exercise(config.parents[1], language)
         for language in LANGUAGES.values()
-        if not languages or language.name in languages
         for config in sorted(folder.glob(f"{language.name}/exercises/practice/*/.meta/config.json"))
     ]
-    return [e for e in found if not names or any(fnmatch(e.folder.name, glob) for glob in names)]
+    return [
+        each
+        for each in found
+        if each.language.name in (languages or LANGUAGES)
+        and any(fnmatch(each.id.partition("/")[2], glob) for glob in names or ["*"])
+    ]

@@ -30,14 +30,14 @@ class StopError(Exception):
 def prepare_environment(scratch):
     """Keep these tasks out of the user's own, and lend them this environment's pytest."""
     os.environ.update(_GIT, XDG_STATE_HOME=str(scratch / "state"))
-    os.environ["PATH"] += os.pathsep + str(Path(sys.executable).parent)
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 class Workshop:
     def __init__(self, exercise, scratch, kept, ledger):
         self.exercise = exercise
         # CMake takes the exercise's name from its folder.
-        self._root = scratch / exercise.language.name / exercise.folder.name
+        self._root = scratch / exercise.id
         self._packages = kept / "npm"
         self._ledger = ledger
 
@@ -60,10 +60,13 @@ class Workshop:
         run = self._test(source)
         return run["exit"] == 0 and run["passes"] >= self._test(reference)["passes"]
 
+    def fresh_project(self):
+        self._lay_out()
+        return commit_all(self._root)
+
     def give_to_assay(self, **options):
         """The result of `assay.run`, and the files as its diff leaves them."""
-        self._lay_out()
-        before = tree(commit_all(self._root))
+        before = tree(self.fresh_project())
         check = self.exercise.language.command
         result = assay.run(self.exercise.objective, root=self._root, checks=check, **options)
         if tree(self._root) != before:
@@ -131,9 +134,16 @@ def _run(command, folder):
         try:
             output = process.communicate(timeout=TIMEOUT)[0]
         except subprocess.TimeoutExpired:
-            for child in psutil.Process(process.pid).children(recursive=True):
-                with suppress(psutil.NoSuchProcess):
-                    child.kill()
-            process.kill()
+            end_process(process)
             return None, f"no end after {TIMEOUT} seconds"
     return process.returncode, output
+
+
+def end_process(process):
+    """Kill it, with all that it started, unless it has ended."""
+    if process.poll() is None:
+        parent = psutil.Process(process.pid)
+        for each in [parent, *parent.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+        process.wait()
