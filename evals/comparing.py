@@ -79,7 +79,9 @@ class Comparing:
             },
         )
         solved = workshop.solves(states[-1])
-        unanswered = not exchanges or (status is not None and len(exchanges) - 1 not in turns)
+        # The time limit may cut a reply short. Any other that is missing is the endpoint's fault.
+        due = exchanges[:-1] if status is None else exchanges
+        unanswered = not exchanges or (due and not due[-1].reply["stop"])
         found = FALSE_PASS if outcome == "passed" and not solved else AGREES
         return {
             "outcome": outcome,

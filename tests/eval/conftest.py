@@ -1,0 +1,23 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def evaluate(root, endpoint, tmp_path):
+    def evaluate(*arguments):
+        command = [sys.executable, "-m", "evals", root, "--results", tmp_path / "results"]
+        done = subprocess.run(
+            [*command, *arguments],
+            cwd=Path(__file__).parents[2],
+            env=os.environ | endpoint.env("openai") | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return evaluate
