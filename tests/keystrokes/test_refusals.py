@@ -2,11 +2,11 @@
 
 import pytest
 
-from assay.agent.task import Brief
 from assay.engine import review
 from assay.engine.engine import Engine
 from assay.engine.order import Order
 from assay.errors import AssayError
+from assay.task.task import Brief
 
 
 async def test_asking_twice_does_not_write_hunks_onto_a_changed_file(root):

@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import pytest
 
-from assay.agent.task import Task
 from assay.draft import rebase
 from assay.draft.draft import Draft
 from assay.lsp import accepting
 from assay.lsp.edits import Edits
 from assay.lsp.positions import Positions
+from assay.task.task import Task
 from assay.workspace import live_draft
 from tests.keystrokes.simulation import simulate
 

@@ -7,7 +7,6 @@ from functools import partial
 from assay.agent import prompts
 from assay.agent.denylist import denying_rule
 from assay.agent.editing import change_file
-from assay.agent.events import QuestionKind
 from assay.agent.reading import locate
 from assay.agent.tools import RunCommand
 from assay.agent.workbench import Workbench
@@ -17,6 +16,7 @@ from assay.errors import AssayError
 from assay.plain import one_line
 from assay.sandbox.command import Command, Execution
 from assay.store.trust import Trust
+from assay.task.events import QuestionKind
 from assay.workspace.content import decode
 from assay.workspace.view import View
 

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.agent import prompts
-from assay.agent.events import Event, EventKind
 from assay.agent.reading import digest, existing, locate
 from assay.agent.storable import require_storable, require_valid_notebook
-from assay.agent.task import Rejection, Shown
 from assay.agent.tools import DeleteFile, EditFile, MoveFile, WriteFile
 from assay.agent.workbench import Workbench
 from assay.context.notebook import edit_cells, is_notebook
@@ -21,6 +19,8 @@ from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines, split_lines
 from assay.errors import AssayError
 from assay.limits import MAX_HUNKS
+from assay.task.events import Event, EventKind
+from assay.task.task import Rejection, Shown
 from assay.workspace.content import Form, form_of
 from assay.workspace.live_draft import LiveDraft
 from assay.workspace.paths import named

@@ -4,10 +4,10 @@ import json
 
 from assay.agent import prompts
 from assay.agent.reading import digest
-from assay.agent.task import Shown
 from assay.agent.workbench import Workbench
 from assay.errors import AssayError
 from assay.models.conversation import Message, Reply, ToolResult, UserText
+from assay.task.task import Shown
 
 _CHARS_PER_TOKEN = 3.5
 _FIXED_TOKENS = 1500

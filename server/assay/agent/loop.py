@@ -3,10 +3,7 @@
 import json
 
 from assay.agent import history, prompts, survey, verification
-from assay.agent.budget import Repetition
-from assay.agent.events import EventKind
-from assay.agent.task import Ending, Outcome, Phase, Shown
-from assay.agent.toolbox import Done, dispatch
+from assay.agent.dispatch import Done, dispatch
 from assay.agent.tools import tool_list
 from assay.agent.workbench import Workbench
 from assay.context.repomap import RepoMap
@@ -21,6 +18,9 @@ from assay.models.conversation import (
     ToolResult,
     UserText,
 )
+from assay.task.budget import Repetition
+from assay.task.events import EventKind
+from assay.task.task import Ending, Outcome, Phase, Shown
 
 _MAX_CORRECTIONS = 3
 _MIN_ROOM = 500

@@ -9,13 +9,13 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from assay.agent import prompts
-from assay.agent.task import Shown
 from assay.agent.tools import ListFiles, ReadFile, Search
 from assay.agent.workbench import Workbench
 from assay.context.notebook import as_cells, is_notebook
 from assay.context.search import search
 from assay.draft.lines import Lines, body, split_lines, unified
 from assay.errors import AssayError
+from assay.task.task import Shown
 from assay.workspace.paths import listed, resolve
 
 _PAGE_LINES = 2000

@@ -3,15 +3,15 @@
 import asyncio
 
 from assay.agent import prompts
-from assay.agent.plan import checklist
 from assay.agent.prompts import data, section
 from assay.agent.reading import digest, locate, numbered
-from assay.agent.task import Shown, Task
 from assay.agent.workbench import Workbench
 from assay.context.repomap import RepoMap
 from assay.context.rules import read_rules
 from assay.draft.patch import hunk_patch
 from assay.errors import AssayError
+from assay.task.plan import checklist
+from assay.task.task import Shown, Task
 from assay.workspace.live import read_saved
 from assay.workspace.patches import readable_patch
 

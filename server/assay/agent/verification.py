@@ -7,11 +7,11 @@ from dataclasses import replace
 from assay.agent import prompts
 from assay.agent.commands import run_fixes
 from assay.agent.editing import change_file
-from assay.agent.events import EventKind
-from assay.agent.task import Attempt, Ending, Outcome, Phase
 from assay.agent.workbench import Workbench
 from assay.draft.lines import body, ending, split_lines
 from assay.errors import AssayError
+from assay.task.events import EventKind
+from assay.task.task import Attempt, Ending, Outcome, Phase
 from assay.verify.verdict import CheckStatus, Verdict, VerdictStatus
 from assay.workspace.secrets import Secrets
 

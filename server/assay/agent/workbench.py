@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from assay.agent.events import Answer, QuestionKind
-from assay.agent.task import Task
 from assay.config.settings import Settings
 from assay.limits import MAX_TOOL_RESULT_CHARS
 from assay.sandbox.isolation import Isolation
+from assay.task.events import Answer, QuestionKind
+from assay.task.task import Task
 from assay.verify.verifier import Verifier
 from assay.workspace.secrets import Secrets
 

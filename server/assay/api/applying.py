@@ -1,9 +1,9 @@
 """Writing a task's hunks to the user's files, for a script that has looked at none of them."""
 
-from assay.agent.task import Outcome, Task
 from assay.engine import review
 from assay.engine.watch import Watch
 from assay.errors import AssayError
+from assay.task.task import Outcome, Task
 
 
 async def apply_draft(watch: Watch, *, force: bool = False) -> None:

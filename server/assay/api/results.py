@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from assay.agent.task import Task
 from assay.engine.result import task_json
+from assay.task.task import Task
 
 VerdictStatus = Literal["passed", "failed", "no_new_failures", "unverified"]
 Outcome = Literal[VerdictStatus, "answered", "exhausted", "error", "cancelled"]

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from assay.agent.task import Outcome
 from assay.api.applying import apply_draft
 from assay.api.background import Background
 from assay.api.caller_thread import Errands
@@ -16,6 +15,7 @@ from assay.engine.engine import Engine
 from assay.engine.order import Order
 from assay.engine.ordering import order_for, root_for
 from assay.errors import AssayError
+from assay.task.task import Outcome
 from assay.verify.evaluator import Evaluator
 
 

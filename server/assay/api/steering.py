@@ -7,10 +7,7 @@ from collections.abc import Callable
 from itertools import takewhile
 from pathlib import Path
 
-from assay.agent import events as inner
 from assay.agent import prompts
-from assay.agent.events import Answer, QuestionKind
-from assay.agent.task import Task
 from assay.api.applying import apply_draft
 from assay.api.events import Action, Event, EventKind
 from assay.api.results import Result, result_of
@@ -20,6 +17,9 @@ from assay.engine.questions import Question
 from assay.engine.watch import Watch
 from assay.errors import AssayError
 from assay.models.conversation import Reply
+from assay.task import events as inner
+from assay.task.events import Answer, QuestionKind
+from assay.task.task import Task
 
 _KINDS: dict[inner.EventKind, EventKind] = {
     inner.EventKind.PHASE: "phase",

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from assay.agent.task import Brief
 from assay.cli.running import Output, see_through
 from assay.cli.terminal import Terminal
 from assay.config.settings import Check
 from assay.engine.order import Order
 from assay.models.conversation import OnDelta, OnRetry, Reply, Request, ToolCall
+from assay.task.task import Brief
 from assay.verify.requirements import Standard
 
 _TASK = "The last few results never get a page of their own. Fix page_count."

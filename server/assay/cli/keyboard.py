@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from assay.agent.events import Answer, QuestionKind
 from assay.cli.screen import Screen
 from assay.engine.questions import Question
+from assay.task.events import Answer, QuestionKind
 
 
 def someone_is_there() -> bool:

@@ -4,8 +4,6 @@ import asyncio
 import time
 from dataclasses import asdict
 
-from assay.agent.plan import checklist
-from assay.agent.task import Outcome
 from assay.cli.screen import outcome_style
 from assay.cli.terminal import Terminal
 from assay.engine import review
@@ -14,6 +12,8 @@ from assay.engine.report import Section, label, report
 from assay.engine.result import task_json
 from assay.errors import AssayError
 from assay.plain import count, one_line
+from assay.task.plan import checklist
+from assay.task.task import Outcome
 from assay.workspace.patches import readable_patch
 
 

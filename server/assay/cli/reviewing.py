@@ -1,7 +1,6 @@
 """Reviewing a task's hunks one by one on a terminal."""
 
 from assay.agent.editing import describe_hunk
-from assay.agent.task import Outcome
 from assay.cli import keyboard
 from assay.cli.screen import Screen, outcome_style
 from assay.draft.hunk import Hunk
@@ -10,6 +9,7 @@ from assay.engine import review
 from assay.engine.report import label
 from assay.engine.watch import Watch
 from assay.plain import count
+from assay.task.task import Outcome
 
 _CHOICES = {
     "y": "accept",

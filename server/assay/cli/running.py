@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
-from assay.agent.task import Outcome, Task
 from assay.cli.reviewing import recheck, review_hunks
 from assay.cli.terminal import REFUSED, Terminal, exit_status
 from assay.config.validate import validate_checks
@@ -19,6 +18,7 @@ from assay.engine.watch import Watch
 from assay.errors import AssayError, SetupError
 from assay.models.conversation import Model
 from assay.models.function import FunctionModel
+from assay.task.task import Outcome, Task
 from assay.workspace.patches import readable_patch
 
 

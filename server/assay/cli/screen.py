@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from assay.agent.events import Event, EventKind
 from assay.engine.report import Section
 from assay.plain import one_line, printable
+from assay.task.events import Event, EventKind
 
 _DIFF_STYLES = {
     "diff ": "bold",

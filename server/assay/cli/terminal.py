@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from assay.agent.events import Event, EventKind
-from assay.agent.task import Outcome
 from assay.cli import keyboard
 from assay.cli.screen import Screen
 from assay.engine.engine import Engine
 from assay.errors import AssayError
+from assay.task.events import Event, EventKind
+from assay.task.task import Outcome
 from assay.workspace.paths import find_root
 
 REFUSED = 2

@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from assay.agent import prompts
-from assay.agent.events import Event, EventKind
-from assay.agent.task import UNFINISHED, Brief, Task
 from assay.agent.tools import tool_list
 from assay.config.load import EditorSettings, load_settings
 from assay.draft.diff import Change
@@ -29,6 +27,8 @@ from assay.folders import config_folder
 from assay.models.connect import warm
 from assay.models.conversation import Model
 from assay.store.journal import Journal
+from assay.task.events import Event, EventKind
+from assay.task.task import UNFINISHED, Brief, Task
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
 

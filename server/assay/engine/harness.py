@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from assay.agent import prompts
-from assay.agent.task import Outcome, Phase, Task
 from assay.engine.engine import Engine
 from assay.engine.order import Order
 from assay.engine.runner import Runner
@@ -14,6 +13,7 @@ from assay.models.calls import new_call_id, read_arguments
 from assay.models.conversation import ToolCall
 from assay.plain import one_line
 from assay.store.journal import JournalTakenError
+from assay.task.task import Outcome, Phase, Task
 
 
 @dataclass(frozen=True)

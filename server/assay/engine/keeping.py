@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from assay.agent.task import Task
 from assay.engine.records import encode, values_of
 from assay.errors import AssayError
 from assay.store.journal import Journal, task_ids
+from assay.task.task import Task
 
 
 class Keeper:

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from assay.agent.events import Event, EventKind
 from assay.agent.verification import redacted
 from assay.config.settings import Check
 from assay.draft.diff import Change
@@ -14,6 +13,7 @@ from assay.engine.watch import PAUSE_SECONDS
 from assay.errors import AssayError
 from assay.runners.results import Failure
 from assay.store.trust import Trust
+from assay.task.events import Event, EventKind
 from assay.verify.requirements import Standard
 from assay.verify.verdict import Verdict
 from assay.verify.verifier import Verifier

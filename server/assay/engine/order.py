@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from assay.agent.task import Brief
 from assay.models.conversation import Model
+from assay.task.task import Brief
 from assay.verify.requirements import Standard
 
 

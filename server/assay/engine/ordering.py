@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from assay.agent.task import Brief
 from assay.config.validate import validate_checks
 from assay.engine.order import Order
 from assay.engine.task_file import as_list, read_cases, read_task_file, read_texts
 from assay.errors import SetupError
+from assay.task.task import Brief
 from assay.verify.requirements import Standard
 from assay.workspace.paths import find_root
 

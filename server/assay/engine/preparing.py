@@ -4,8 +4,6 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
 from functools import partial
 
-from assay.agent.budget import Budget
-from assay.agent.task import Task
 from assay.agent.workbench import Workbench
 from assay.config.load import user_file
 from assay.config.settings import Settings
@@ -13,6 +11,8 @@ from assay.engine.order import Order
 from assay.engine.project import Project
 from assay.errors import SetupError
 from assay.models.connect import check_credentials
+from assay.task.budget import Budget
+from assay.task.task import Task
 from assay.verify.requirements import Standard
 from assay.verify.verifier import Verifier
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from assay.agent.events import Answer, Event, QuestionKind
 from assay.config.load import EditorSettings, Loaded, load_settings
 from assay.config.settings import Check, IsolationPolicy, Settings, spell
 from assay.context.repomap import RepoMap
@@ -17,6 +16,7 @@ from assay.plain import printable
 from assay.runners.detect import detect
 from assay.sandbox.isolation import Isolation
 from assay.store.trust import Trust
+from assay.task.events import Answer, Event, QuestionKind
 from assay.workspace.live import Workspace
 from assay.workspace.secrets import Secrets
 

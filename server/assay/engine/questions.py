@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from assay.agent.events import Answer, Event, EventKind, QuestionKind
 from assay.errors import AssayError
+from assay.task.events import Answer, Event, EventKind, QuestionKind
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, get_type_hints
 
-from assay.agent.task import Brief, Task
 from assay.config.settings import CommandLine
 from assay.draft.draft import Draft, FileDraft
 from assay.draft.hunk import Hunk, Status
 from assay.draft.lines import split_lines
 from assay.errors import AssayError
 from assay.models.conversation import Reply, ToolResult, UserText
+from assay.task.task import Brief, Task
 from assay.verify.evaluator import Evaluation
 from assay.verify.requirements import Standard
 from assay.workspace.content import Form

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from assay.agent.task import UNFINISHED, Outcome, Task
 from assay.draft.diff import diff
 from assay.draft.lines import unified
 from assay.plain import count, one_line
 from assay.runners.results import Failure
+from assay.task.task import UNFINISHED, Outcome, Task
 from assay.verify.verdict import Evidence, Verdict, VerdictStatus
 from assay.workspace.patches import FileChange, file_changes
 

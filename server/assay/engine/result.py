@@ -3,9 +3,9 @@
 import asyncio
 from typing import Any
 
-from assay.agent.task import Outcome, Task
 from assay.engine.report import warnings
 from assay.models.conversation import Usage
+from assay.task.task import Outcome, Task
 from assay.verify.verdict import Verdict
 from assay.workspace.patches import exact_patch
 

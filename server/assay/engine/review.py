@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from assay.agent import prompts
-from assay.agent.events import EventKind
-from assay.agent.task import Rejection
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk, Status
 from assay.draft.patch import hunk_patch
@@ -14,6 +12,8 @@ from assay.engine.report import commit_message
 from assay.engine.runner import Runner
 from assay.engine.watch import Watch
 from assay.errors import AssayError
+from assay.task.events import EventKind
+from assay.task.task import Rejection
 from assay.vcs.commit import commit
 from assay.workspace.disk import write_to_disk
 

@@ -8,10 +8,8 @@ from dataclasses import replace
 
 from assay.agent import prompts
 from assay.agent.commands import run_fixes
-from assay.agent.events import EventKind
+from assay.agent.dispatch import Done, dispatch, flag_test_changes
 from assay.agent.loop import Loop
-from assay.agent.task import Ending, Outcome, Phase, Task
-from assay.agent.toolbox import Done, dispatch, flag_test_changes
 from assay.agent.tools import LOOKING
 from assay.agent.verification import verify
 from assay.agent.workbench import Workbench
@@ -24,6 +22,8 @@ from assay.errors import AssayError, SetupError
 from assay.models.connect import connect
 from assay.models.conversation import ToolCall
 from assay.store.journal import JournalTakenError, prune
+from assay.task.events import EventKind
+from assay.task.task import Ending, Outcome, Phase, Task
 from assay.verify.verdict import Verdict, VerdictStatus
 from assay.workspace.secrets import Secrets
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from assay.agent.task import Brief
 from assay.config.toml_file import Place, read_toml
 from assay.config.validate import known_keys, validate_checks, validate_settings
 from assay.engine.order import Order
 from assay.errors import AssayError, SetupError
+from assay.task.task import Brief
 from assay.verify.cases import Case, parse_case
 from assay.verify.requirements import Standard
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from assay.agent import prompts
-from assay.agent.events import EventKind
 from assay.draft.hunk import Hunk
 from assay.draft.patch import hunk_patch
 from assay.engine.runner import Runner
 from assay.errors import AssayError
+from assay.task.events import EventKind
 from assay.verify.verdict import Verdict
 
 PAUSE_SECONDS = 0.75

@@ -6,8 +6,6 @@ from typing import Any
 
 from lsprotocol import types
 
-from assay.agent.events import QuestionKind
-from assay.agent.task import Outcome, Task
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.engine.engine import Engine
 from assay.engine.questions import Question
@@ -15,6 +13,8 @@ from assay.lsp.cursor import comment_in, function_at
 from assay.lsp.decorations import SOURCE, failures_at, hunks_at
 from assay.lsp.documents import Document
 from assay.plain import count, one_line
+from assay.task.events import QuestionKind
+from assay.task.task import Outcome, Task
 
 _MAX_OF_A_KIND = 3
 _FIX, _REWRITE = types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite

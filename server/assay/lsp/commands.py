@@ -7,8 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from assay.agent.events import Answer, QuestionKind
-from assay.agent.task import Brief, Selection
 from assay.draft.hunk import Status
 from assay.engine import review
 from assay.engine.engine import Engine
@@ -25,6 +23,8 @@ from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.lsp.state import State
 from assay.lsp.uris import file_of
+from assay.task.events import Answer, QuestionKind
+from assay.task.task import Brief, Selection
 from assay.verify.cases import parse_case
 from assay.verify.requirements import Standard
 

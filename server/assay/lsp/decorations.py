@@ -6,7 +6,6 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from assay.agent.task import Task
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.lines import body
 from assay.draft.patch import hunk_patch
@@ -15,6 +14,7 @@ from assay.engine.report import label
 from assay.lsp.documents import Documents
 from assay.plain import fenced, markdown_text, one_line, printable
 from assay.runners.results import Failure
+from assay.task.task import Task
 
 SOURCE = "assay"
 _HOVER_CHARS = 20_000

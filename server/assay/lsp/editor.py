@@ -12,7 +12,6 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
-from assay.agent.events import Event, EventKind
 from assay.config.load import EditorSettings
 from assay.engine.engine import Engine
 from assay.engine.watch import Watch
@@ -29,6 +28,7 @@ from assay.lsp.progress import Progress
 from assay.lsp.publishing import Publisher
 from assay.lsp.state import State
 from assay.lsp.uris import Uris, file_of
+from assay.task.events import Event, EventKind
 
 _log = logging.getLogger(__name__)
 

@@ -5,14 +5,14 @@ from contextlib import suppress
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from assay.agent.events import Event, EventKind, QuestionKind
-from assay.agent.task import Outcome, Task
 from assay.engine.questions import Question
 from assay.errors import AssayError
 from assay.lsp.arguments import Reply
 from assay.lsp.client import Client, as_message
 from assay.lsp.commands import Commands
 from assay.plain import count, one_line
+from assay.task.events import Event, EventKind, QuestionKind
+from assay.task.task import Outcome, Task
 
 _Type = types.MessageType
 _YES = {QuestionKind.TRUST: "Trust", QuestionKind.COMMAND: "Run"}

@@ -8,9 +8,6 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from assay.agent.events import QuestionKind
-from assay.agent.plan import Step, checklist, parse_checklist
-from assay.agent.task import Task
 from assay.engine.questions import Question
 from assay.engine.report import report
 from assay.errors import AssayError
@@ -18,6 +15,9 @@ from assay.folders import cache_folder, make_private
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.plain import from_markdown, markdown_text, one_line, printable
+from assay.task.events import QuestionKind
+from assay.task.plan import Step, checklist, parse_checklist
+from assay.task.task import Task
 from assay.verify.verdict import Verdict
 from assay.workspace.patches import readable_patch
 

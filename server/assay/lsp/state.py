@@ -6,13 +6,13 @@ from typing import Any
 
 from lsprotocol import converters
 
-from assay.agent.task import Task
 from assay.draft.hunk import Hunk, Status
 from assay.engine.engine import Engine
 from assay.engine.report import label
 from assay.engine.result import attempts_json, checks_json, usage_json
 from assay.lsp.documents import Documents
 from assay.lsp.edits import Edits
+from assay.task.task import Task
 from assay.verify.verdict import Verdict
 
 

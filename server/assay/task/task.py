@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from assay.agent.budget import Budget
-from assay.agent.events import Event, EventKind
-from assay.agent.plan import Step
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk
 from assay.draft.lines import unified
 from assay.models.conversation import Message, Usage
+from assay.task.budget import Budget
+from assay.task.events import Event, EventKind
+from assay.task.plan import Step
 from assay.verify.requirements import Standard
 from assay.verify.verdict import Verdict, VerdictStatus
 from assay.workspace.live_draft import LiveDraft

@@ -5,13 +5,13 @@ import json
 from dataclasses import dataclass
 
 from assay.agent import commands, editing, prompts, reading, tools, verification
-from assay.agent.events import EventKind, QuestionKind
-from assay.agent.plan import Step, checklist, parse_checklist
-from assay.agent.task import Ending, Phase
 from assay.agent.workbench import Workbench
 from assay.errors import AssayError, SetupError
 from assay.models.conversation import ToolCall
 from assay.plain import one_line
+from assay.task.events import EventKind, QuestionKind
+from assay.task.plan import Step, checklist, parse_checklist
+from assay.task.task import Ending, Phase
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""A task: what was asked, its draft, its conversation and its events."""
