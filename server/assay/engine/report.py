@@ -80,14 +80,13 @@ def check_lines(verdict: Verdict) -> Iterator[str]:
         yield f"Isolation: {verdict.isolation}."
 
 
-def commit_message(task: Task, subject: str | None) -> str:
+def commit_message(task: Task, subject: str | None) -> tuple[str, dict[str, list[str]]]:
     verdict = task.verdict
-    lines = [subject or one_line(task.brief.objective, 72), ""]
-    lines.append(f"Assay-Verdict: {label(task)}")
+    trailers = {"Assay-Verdict": [label(task)]}
     if verdict is not None and not verdict.stale:
-        lines += [f"Assay-Evidence: {verdict.evidence}"] if verdict.evidence else []
-        lines += [f"Assay-Check: {one_line(f'{c.name}: {c.summary}')}" for c in verdict.checks]
-    return "\n".join([*lines, f"Assay-Task: {task.id}", ""])
+        trailers["Assay-Evidence"] = [verdict.evidence] if verdict.evidence else []
+        trailers["Assay-Check"] = [one_line(f"{c.name}: {c.summary}") for c in verdict.checks]
+    return subject or one_line(task.brief.objective, 72), trailers | {"Assay-Task": [task.id]}
 
 
 def _describe(change: FileChange) -> str:

@@ -15,6 +15,7 @@ from assay.errors import AssayError
 from assay.task.events import EventKind
 from assay.task.task import Rejection
 from assay.vcs.commit import commit
+from assay.vcs.prepare import prepare
 from assay.workspace.disk import write_to_disk
 
 
@@ -126,11 +127,11 @@ async def commit_task(runner: Runner, branch: str | None, subject: str | None) -
         raise AssayError(f"{conflicts(task.live.undo)} Commit it with git instead.")
     if not task.live.undo.hunks:
         raise AssayError(f"Task {task.id} has no change to commit.")
-    message = commit_message(task, subject)
+    message, trailers = commit_message(task, subject)
     with _claimed(runner):
-        task.commit = await asyncio.to_thread(
-            commit, runner.project.root, task.live.undo, message, branch
-        )
+        root, live = runner.project.root, task.live
+        prepared = await asyncio.to_thread(prepare, root, live.undo, live.forms, branch)
+        task.commit = (await asyncio.to_thread(commit, prepared, message, trailers)).id
         await runner.save()
     return task.commit
 

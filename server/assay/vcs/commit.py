@@ -1,120 +1,141 @@
-"""Committing one task's changes, and none of the user's other work. It blocks."""
+"""Committing a prepared tree with `git commit`, so with the user's hooks and key. It blocks."""
 
-import os
-import tempfile
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from assay.draft.draft import Draft
-from assay.draft.lines import Lines, split_lines, unified
 from assay.errors import AssayError
-from assay.vcs.git import GitError, git, in_repository, repository_prefix
-from assay.workspace.content import Form, decode, form_of
+from assay.vcs.git import GitError, fields, git, object_id
+from assay.vcs.index import Index, private_index
+from assay.vcs.prepare import Prepared, require_ready, staged
+from assay.vcs.tree import Tree
 
-_Entry = tuple[str, str] | None
-"""A file's mode and blob in an index, or None for no file."""
+Trailers = Mapping[str, str | Sequence[str]]
+"""By key. A key with several values gets a line for each."""
 
-
-def commit(root: Path, undo: Draft, message: str, branch: str | None) -> str:
-    """Commit the changes that `undo` would reverse, and return the commit's id."""
-    if not in_repository(root):
-        raise AssayError(f"{root} is in no git repository. Run `git init` there first.")
-    for name in ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"):
-        if _exists(root, name):
-            raise AssayError("A merge, cherry-pick or revert is under way. Finish it first.")
-    if branch is not None:
-        _check_new_branch(root, branch)
-    with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
-        private = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
-        git(root, "read-tree", "HEAD" if _exists(root, "HEAD") else "--empty", env=private)
-        committed = {path: _carried(root, path, undo, private) for path in undo.files}
-        if all(entry == _entry(root, path, private) for path, entry in committed.items()):
-            raise AssayError("The task's change is already committed, so there is nothing to do.")
-        staged = {path: _carried(root, path, undo, {}) for path in undo.files}
-        _stage(root, committed, private)
-        Path(scratch, "message").write_text(message, "utf-8", "replace")
-        before = {path: _entry(root, path, {}) for path in undo.files}
-        # The user's index gets the change too, or it would show the commit's reverse as staged.
-        _stage(root, staged, {})
-        try:
-            _commit_on(root, branch, Path(scratch, "message"), private)
-        except GitError:
-            _stage(root, before, {})
-            raise
-    return git(root, "rev-parse", "--short", "HEAD").decode().strip()
+_VERDICT = "Assay-Verdict"
+_TRAILER = re.compile(r"[\w-]+: .*")
+_COMMIT = ("commit", "-q", "--cleanup=whitespace", "--file=-")
 
 
-def _commit_on(root: Path, branch: str | None, message: Path, index: Mapping[str, str]) -> None:
-    previous = git(root, "branch", "--show-current").decode().strip()
-    detached_at = "" if previous else git(root, "rev-parse", "HEAD").decode().strip()
-    if branch is not None:
-        git(root, "checkout", "-q", "-b", branch)
+@dataclass(frozen=True)
+class Committed(Tree):
+    id: str
+    """As git abbreviates it."""
+
+
+def commit(prepared: Prepared, message: str, trailers: Trailers) -> Committed:
+    """Commit, or leave `HEAD` and the user's index as they were.
+
+    The trailers speak of the prepared tree. If a hook changes the tree, the commit has none of
+    them, and `restamp` can give it true ones.
+    """
+    top = prepared.top
+    require_ready(top, prepared.branch)
+    if object_id(top, "HEAD") != prepared.parent:
+        raise AssayError("HEAD moved while the commit was being checked. Commit again.")
+    with _staging(prepared), _on_branch(top, prepared.branch):
+        own_work = _unlike_disk(top, prepared.tree)
+        with private_index(top, prepared.tree, like_users=True) as index:
+            git(top, *_COMMIT, env=index.env, stdin=_stamped(message, trailers), as_user=True)
+        # A post-commit hook may have made commits of its own on top.
+        since = f"{prepared.parent}..HEAD" if prepared.parent else "HEAD"
+        made = git(top, "rev-list", "--first-parent", since).decode().split()
+        committed = _committed(prepared.root, made[-1] if made else "HEAD")
+        if committed.tree == prepared.tree:
+            return committed
+        trees = prepared.tree, committed.tree
+        hooked = fields(git(top, "diff-tree", "-r", "-z", "--name-only", *trees))
+        with _or_taken_back(top, prepared.parent):
+            if swept := sorted(own_work.intersection(hooked) - _unlike_disk(top, committed.tree)):
+                raise AssayError(
+                    f"A hook added your uncommitted work in {', '.join(swept)} to the commit, so "
+                    "the commit was taken back. Stash that work, or commit both together with git."
+                )
+            committed = restamp(committed, dict.fromkeys(trailers, ()))
+    for path in hooked:
+        patch = git(top, "diff-tree", "-p", "--binary", *trees, "--", path)
+        # Where the user has staged other text for the very same lines, theirs stays.
+        with suppress(GitError):
+            git(top, "apply", "--cached", "-C1", "--whitespace=nowarn", stdin=patch)
+    return committed
+
+
+def restamp(committed: Committed, trailers: Trailers) -> Committed:
+    """The same commit with `trailers` in place of any of their keys. No hook runs."""
+    top = committed.top
+    if object_id(top, "HEAD") != object_id(top, f"{committed.id}^{{commit}}"):
+        raise AssayError(f"HEAD has moved on from {committed.id}, so its message stays as it is.")
+    message = git(top, "cat-file", "commit", "HEAD").partition(b"\n\n")[2].decode(errors="replace")
+    with private_index(top, committed.tree) as index:
+        index.git(*_COMMIT, "--amend", "--allow-empty", stdin=_stamped(message, trailers))
+    return _committed(committed.root, "HEAD")
+
+
+def _stamped(message: str, trailers: Trailers) -> bytes:
+    """Only `trailers` give a verdict: one in the message itself is dropped."""
+    keys = tuple(f"{key.lower()}:" for key in (_VERDICT, *trailers))
+    lines = (line for line in message.split("\n") if not line.lower().startswith(keys))
+    text = "\n".join(lines).strip()
+    # Trailers are read from the last paragraph, which may hold those of the user's hooks.
+    body, _, last = text.rpartition("\n\n")
+    text += "\n" if body and all(map(_TRAILER.fullmatch, last.split("\n"))) else "\n\n"
+    for key, values in trailers.items():
+        for value in [values] if isinstance(values, str) else values:
+            text += f"{key}: {' '.join(value.split())}\n"
+    return text.encode(errors="replace")
+
+
+def _committed(root: Path, revision: str) -> Committed:
+    name = git(root, "rev-parse", "--short", revision).decode().strip()
+    return Committed(root, object_id(root, f"{name}^{{tree}}") or "", name)
+
+
+def _unlike_disk(top: Path, tree: str) -> set[str]:
+    """The paths, untracked ones too, at which the user has something else than `tree`."""
+    with private_index(top, tree, like_users=True) as index:
+        return set(fields(index.git("ls-files", "-z", "-m", "-o", "--exclude-standard")))
+
+
+@contextmanager
+def _staging(prepared: Prepared) -> Iterator[None]:
+    """The user's index gets the change first, so that one that is locked stops the commit."""
+    index = Index(prepared.top)
+    before = index.entries()
+    index.put(staged(prepared.top, prepared.changes))
     try:
-        git(root, "commit", "-q", "--cleanup=whitespace", "-F", str(message), env=index)
-    except GitError:
-        if branch is not None:
-            if previous:
-                git(root, "symbolic-ref", "HEAD", f"refs/heads/{previous}")
-            else:
-                git(root, "update-ref", "--no-deref", "HEAD", detached_at)
-            git(root, "update-ref", "-d", f"refs/heads/{branch}")
+        yield
+    except AssayError:
+        index.put({path: before.get(path) for path in prepared.changes})
         raise
 
 
-def _check_new_branch(root: Path, branch: str) -> None:
+@contextmanager
+def _on_branch(top: Path, branch: str | None) -> Iterator[None]:
+    if branch is None:
+        yield
+        return
+    previous = git(top, "branch", "--show-current").decode().strip()
+    detached_at = object_id(top, "HEAD") or ""
     try:
-        git(root, "check-ref-format", "--branch", branch)
-    except GitError as error:
-        raise AssayError(f"{branch!r} is no valid branch name. Choose another.") from error
-    if _exists(root, f"refs/heads/{branch}"):
-        raise AssayError(f"The branch {branch} already exists. Choose another name.")
+        git(top, "checkout", "-q", "-b", branch, as_user=True)
+        yield
+    except AssayError:
+        if previous:
+            git(top, "symbolic-ref", "HEAD", f"refs/heads/{previous}")
+        else:
+            git(top, "update-ref", "--no-deref", "HEAD", detached_at)
+        git(top, "update-ref", "-d", f"refs/heads/{branch}")
+        raise
 
 
-def _carried(root: Path, path: str, undo: Draft, index: Mapping[str, str]) -> _Entry:
-    """The entry that `path` has in `index`, with the task's change and no other carried onto it."""
-    entry, file = _entry(root, path, index), undo.files[path]
-    form = form_of(root / path, path) or Form()
-    base: Lines | None = None
-    if entry is not None:
-        text, encoding = decode(git(root, "cat-file", "blob", entry[1]), path)
-        base, form = split_lines(text), Form(encoding)
-    change = Draft().write(path, file.text, file.live).follow(path, {path: base})[0]
-    if change.stale:
-        raise AssayError(
-            f"The task's change to {path} builds on work of yours that is not committed. "
-            "Commit that first, or commit both together with git."
-        )
-    result = change.texts.get(path, base)
-    if result is None:
-        return None
-    # git's own filters apply to a new file. An existing blob keeps the endings that it has.
-    filters = "--no-filters" if base is not None and base != unified(base) else f"--path={path}"
-    with tempfile.TemporaryFile() as blob:
-        blob.write(form.encoding.encode("".join(result)))
-        blob.seek(0)
-        name = git(root, "hash-object", "-w", "--stdin", filters, stdin=blob).decode().strip()
-    return (entry[0] if entry else "100755" if form.mode & 0o100 else "100644", name)
-
-
-def _entry(root: Path, path: str, index: Mapping[str, str]) -> _Entry:
-    fields = git(root, "ls-files", "--stage", "-z", "--", path, env=index).split(None, 2)
-    return (fields[0].decode(), fields[1].decode()) if fields else None
-
-
-def _stage(root: Path, entries: Mapping[str, _Entry], index: Mapping[str, str]) -> None:
-    prefix = repository_prefix(root)
-    no_blob = "0" * len(git(root, "hash-object", os.devnull).strip())
-    with tempfile.TemporaryFile() as lines:
-        for path, entry in entries.items():
-            mode, name = entry or ("0", no_blob)
-            lines.write(os.fsencode(f"{mode} {name}\t{prefix}{path}\0"))
-        lines.seek(0)
-        git(root, "update-index", "-z", "--index-info", env=index, stdin=lines)
-
-
-def _exists(root: Path, revision: str) -> bool:
+@contextmanager
+def _or_taken_back(top: Path, parent: str | None) -> Iterator[None]:
     try:
-        git(root, "rev-parse", "-q", "--verify", revision)
-    except GitError:
-        return False
-    return True
+        yield
+    except AssayError:
+        back = ["HEAD", parent] if parent else ["-d", "HEAD"]
+        git(top, "update-ref", "-m", "assay: commit taken back", *back)
+        raise

@@ -1,12 +1,28 @@
-"""Running git so that reading a repository changes nothing and runs nothing from it."""
+"""Running git on the workspace's own repository. It blocks."""
 
 import os
+import re
 import shutil
-from collections.abc import Mapping
+import subprocess
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import BinaryIO
 
 from assay.errors import AssayError
+
+REPOSITORY_VARIABLES = re.compile(
+    r"""GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES
+    |NAMESPACE|PREFIX|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH|IMPLICIT_WORK_TREE|CONFIG
+    |\w+_PATHSPECS)""",
+    re.VERBOSE,
+)
+"""What a git hook that starts Assay hands down. They speak of the hook's own repository."""
+
+_QUIET = ("core.fsmonitor=false", "core.splitIndex=false", f"core.hooksPath={os.devnull}")
+_QUIET_VARIABLES = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+}
 
 
 class GitError(AssayError):
@@ -17,38 +33,64 @@ def git(
     folder: Path,
     *arguments: str,
     env: Mapping[str, str] | None = None,
-    stdin: BinaryIO | None = None,
+    stdin: bytes = b"",
+    may_say_no: bool = False,
+    as_user: bool = False,
 ) -> bytes:
-    """The output of one git command. File names in `arguments` are never patterns."""
-    program = shutil.which("git")
-    if program is None:
-        raise GitError("git is not installed. Install it and put it on PATH.")
-    # Imported late: GitPython runs git as it loads, and fails to load without it.
-    from git import Git
+    """The output of one git command. It runs no hook, and file names are never patterns.
 
-    variables = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **(env or {})}
-    status, output, errors = Git(folder).execute(
-        [program, "-c", "core.fsmonitor=false", "--literal-pathspecs", *arguments],
-        istream=stdin,
-        env=variables,
-        with_extended_output=True,
-        with_exceptions=False,
-        stdout_as_string=False,
-        strip_newline_in_stdout=False,
+    With `as_user` it runs as if the user had typed it instead, hooks and all. With `may_say_no`,
+    exit status 1 is an answer and no error.
+    """
+    settings = [] if as_user else [word for each in _QUIET for word in ("-c", each)]
+    variables = {k: v for k, v in os.environ.items() if not REPOSITORY_VARIABLES.fullmatch(k)}
+    done = subprocess.run(
+        [_program(), *settings, *arguments],
+        cwd=folder,
+        env={**variables, **({} if as_user else _QUIET_VARIABLES), **(env or {})},
+        input=stdin,
+        capture_output=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
-    if status != 0:
-        raise GitError(f"git {arguments[0]} failed: {errors or os.fsdecode(output).strip()}")
-    return output
+    if done.returncode not in (0, int(may_say_no)):
+        said = (done.stderr or done.stdout).decode(errors="replace").strip()
+        raise GitError(f"git {arguments[0]} failed: {said or 'a hook refused, and gave no reason'}")
+    return done.stdout
+
+
+def fields(output: bytes) -> list[str]:
+    """What a command with `-z` printed."""
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def records(texts: Iterable[str]) -> bytes:
+    """The input of a command with `-z`."""
+    return os.fsencode("".join(f"{text}\0" for text in texts))
+
+
+def object_id(folder: Path, revision: str) -> str | None:
+    found = git(folder, "rev-parse", "-q", "--verify", revision, may_say_no=True)
+    return found.decode().strip() or None
+
+
+def repository_top(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 
 
 def in_repository(folder: Path) -> bool:
-    return _top(folder) is not None
+    return repository_top(folder) is not None
 
 
 def repository_prefix(folder: Path) -> str:
     """What git puts before a path in `folder`: nothing at a repository's top, else `sub/`."""
-    return "".join(f"{part}/" for part in folder.relative_to(_top(folder) or folder).parts)
+    top = repository_top(folder) or folder
+    return "".join(f"{part}/" for part in folder.relative_to(top).parts)
 
 
-def _top(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+def _program() -> str:
+    # Windows would look in the current folder first, where a project may have a `git.bat`.
+    name = "git.exe" if os.name == "nt" else "git"
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        if found := shutil.which(str(Path(folder, name))):
+            return found
+    raise GitError("git is not installed. Install it and put it on PATH.")

@@ -2,7 +2,6 @@
 
 import io
 import re
-import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,8 +77,5 @@ def _as_git_splits(data: bytes | None) -> Lines | None:
 
 
 def _blob(root: Path, data: bytes | None, filters: str) -> str:
-    with tempfile.TemporaryFile() as stream:
-        stream.write(data or b"")
-        stream.seek(0)
-        name = git(root, "hash-object", "--stdin", filters, stdin=stream).decode().strip()
+    name = git(root, "hash-object", "--stdin", filters, stdin=data or b"").decode().strip()
     return "0" * len(name) if data is None else name

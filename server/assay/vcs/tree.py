@@ -1,0 +1,97 @@
+"""A git tree, and how a checkout of it would differ from the files on disk. It blocks."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from assay.vcs.git import fields, git, records, repository_prefix, repository_top
+from assay.vcs.index import EXECUTABLE, FILE, SUBMODULE, Index, private_index
+from assay.workspace.listing import list_files
+
+# A filter can keep part of a file from git, which then sees no difference. LFS keeps nothing back.
+_FILTERED = (".", ":(exclude,attr:!filter)", ":(exclude,attr:filter=lfs)")
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    files: dict[str, bytes | None]
+    modes: dict[str, int]
+    others: list[str]
+
+
+@dataclass(frozen=True)
+class Tree:
+    """It is compared with the disk once, when it is first asked."""
+
+    root: Path
+    tree: str
+
+    @property
+    def top(self) -> Path:
+        return repository_top(self.root) or self.root
+
+    def differences(self) -> dict[str, bytes | None]:
+        """The bytes that a checkout would have, for each file under the root that differs.
+
+        None stands for no file. Ignored files do not count, nor do line endings that git converts,
+        nor what a sparse checkout leaves out. A file may differ in its mode alone.
+        """
+        return dict(self._compared.files)
+
+    def modes(self) -> dict[str, int]:
+        """The permission bits of each file in `differences` that has bytes."""
+        return dict(self._compared.modes)
+
+    def other_differences(self) -> list[str]:
+        """The links, submodules and files outside the root that differ, by path from the top."""
+        return list(self._compared.others)
+
+    @cached_property
+    def _compared(self) -> _Comparison:
+        top, prefix = self.top, repository_prefix(self.root)
+        absent = _left_off_disk(top)
+        with private_index(top, self.tree) as index:
+            entries = index.entries()
+            index.git("update-index", "-q", "--refresh")
+            changed = set(
+                fields(index.git("diff-files", "-z", "--name-only", "--ignore-submodules=none"))
+            )
+            patterns = {**index.env, "GIT_LITERAL_PATHSPECS": "0"}
+            filtered = set(fields(git(top, "ls-files", "-z", *_FILTERED, env=patterns)))
+            wanted = {
+                path
+                for path in (changed | filtered) - absent
+                if path.startswith(prefix) and entries[path].mode in (FILE, EXECUTABLE)
+            }
+            files: dict[str, bytes | None] = {
+                path: data
+                for path, data in _checked_out(index, wanted).items()
+                if path in changed or data != (top / path).read_bytes()
+            }
+        modes = {path: int(entries[path].mode, 8) & 0o777 for path in files}
+        submodules = tuple(f"{path}/" for path, each in entries.items() if each.mode == SUBMODULE)
+        for path in list_files(top):
+            if not (path in entries or path.startswith(submodules)) and os.path.lexists(top / path):
+                if path.startswith(prefix):
+                    files[path] = None
+                else:
+                    changed.add(path)
+        return _Comparison(
+            {path.removeprefix(prefix): data for path, data in files.items()},
+            {path.removeprefix(prefix): mode for path, mode in modes.items()},
+            sorted(changed - files.keys() - absent),
+        )
+
+
+def _left_off_disk(top: Path) -> set[str]:
+    """The files that a sparse checkout does not have."""
+    marked = (line[2:] for line in fields(git(top, "ls-files", "-z", "-t")) if line[0] == "S")
+    return {path for path in marked if not os.path.lexists(top / path)}
+
+
+def _checked_out(index: Index, paths: set[str]) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory(prefix="assay-") as folder:
+        index.git("checkout-index", f"--prefix={folder}/", "-z", "--stdin", stdin=records(paths))
+        return {path: Path(folder, path).read_bytes() for path in paths}
