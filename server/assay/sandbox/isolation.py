@@ -13,6 +13,7 @@ from assay.sandbox.command import Command, Execution
 from assay.sandbox.environment import environment
 from assay.sandbox.mirror import MirrorStage
 from assay.sandbox.missing import require_program, require_well_formed, working_folder
+from assay.sandbox.mounts import reachable_sockets
 from assay.sandbox.output import Output
 from assay.sandbox.overlay import Overlay, OverlayError, OverlayStage
 from assay.sandbox.process import Ending, Launch, run_process, to_the_end
@@ -49,6 +50,18 @@ class Isolation:
                 "Or set ASSAY_ISOLATION=auto to run commands in a copy."
             )
         return f"Commands run in a copy of the workspace, because {found}"
+
+    async def confines(self) -> bool:
+        """Whether a command without `network` can reach neither the network nor a service of the
+        user's, and can change none of their files. It can still read them.
+
+        Services come and go, so ask before each command.
+        """
+        found = None if self._policy == "mirror" else await self._probe()
+        if not isinstance(found, Overlay):
+            return False
+        root, layered = self._root.resolve(), found.layered_surroundings
+        return not await asyncio.to_thread(reachable_sockets, root, layered=layered)
 
     async def run(self, snapshot: Snapshot, command: Command) -> Execution:
         """Cancelling this ends every descendant of the command."""

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from assay.config.settings import spell
-from assay.sandbox.environment import VIRTUALENV_NAMES, upward
+from assay.sandbox.command import Command
+from assay.sandbox.environment import VIRTUALENV_NAMES, environment, upward
 from assay.sandbox.process import Launch
 from assay.sandbox.repository import find_repository
 
@@ -65,6 +66,30 @@ def surroundings(root: Path, launch: Launch, *, network: bool, layered: bool) ->
             spare = str(_TMP / name.lower())
             arguments += ["--dir", spare, "--setenv", name, spare]
     return arguments
+
+
+def reachable_sockets(root: Path, *, layered: bool) -> list[Path]:
+    """The Unix sockets that a command with no network could still connect to.
+
+    A read-only mount lets a connection through, and an overlay or an emptied folder does not.
+    /tmp does not count as emptied, since a command gets back whatever it names there.
+    """
+    launch = Launch("", root, environment(root, root, Command("", 0)))
+    hidden = [root, _RUN, Path("/dev"), *(_writable(root, launch) if layered else [])]
+    restored = _still_needed(_RUN, root, launch)
+    return [
+        socket
+        for socket in _sockets()
+        if any(map(socket.is_relative_to, restored)) or not any(map(socket.is_relative_to, hidden))
+    ]
+
+
+def _sockets() -> set[Path]:
+    """Those of this machine's programs, and those that a container was handed as mounts."""
+    bound = re.findall(rb"(?m)^(?:\S+ +){7}(/.*)$", Path("/proc/net/unix").read_bytes())
+    paths = {*map(os.fsdecode, bound), *map(str, mount_table())}
+    usable = (Path(path) for path in paths if os.access(path, os.W_OK))
+    return {path.resolve() for path in usable if path.is_socket()}
 
 
 def _fallbacks(launch: Launch) -> dict[str, Path]:
