@@ -147,7 +147,8 @@ def test_secret_values_reach_no_request_output_or_journal(calc, endpoint, assay)
     looks = [read(".env"), read("innocent.txt"), read("vault/token.txt"), read("conf.py")]
     looks += [call("search", pattern="sk-|hunter|Zm9v"), call("list_files")]
     smuggle = call("write_file", path="copy.py", content='KEY = "[redacted by Assay]"\n')
-    endpoint.script(looks, [plan(), smuggle, edit("8000", "8001", "conf.py"), finish()], finish())
+    port = edit("8000", "8001", "conf.py")
+    endpoint.script(looks, [plan(), smuggle, port, call("run_checks")], finish(), finish())
 
     done = assay("run", "Change the port", "--check", "cat .env vault/token.txt; false")
 

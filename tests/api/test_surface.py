@@ -22,6 +22,7 @@ SIGNATURES = {
     "Session.next_action": "(self)",
     "Session.approve": "(self)",
     "Session.reject": "(self, feedback='')",
+    "Session.answer": "(self, text)",
     "Session.follow_up": "(self, text)",
     "Session.cancel": "(self)",
     "Session.result": "(self)",

@@ -2,16 +2,9 @@ import os
 
 import pytest
 
-from assay.context import search as searching
 from assay.context.search import Match, search
 from assay.errors import AssayError
 from tests.support.projects import write
-
-
-@pytest.fixture(autouse=True, params=["ripgrep", "git"])
-def program(request, monkeypatch):
-    if request.param == "git":
-        monkeypatch.setattr(searching, "_ripgrep", lambda: None)
 
 
 def test_the_draft_is_searched_in_order_up_to_the_limit(root):

@@ -5,33 +5,18 @@ from collections.abc import Collection, Iterable
 from functools import partial
 
 from assay.agent import prompts
-from assay.agent.denylist import denying_rule
 from assay.agent.editing import change_file
 from assay.agent.reading import locate
-from assay.agent.tools import RunCommand
 from assay.agent.workbench import Workbench
 from assay.config.settings import Check, spell
 from assay.draft.lines import split_lines, unified
 from assay.errors import AssayError
 from assay.plain import one_line
 from assay.sandbox.command import Command, Execution
-from assay.store.trust import Trust
-from assay.task.events import QuestionKind
 from assay.workspace.content import decode
 from assay.workspace.view import View
 
-
-async def run_command(bench: Workbench, call: RunCommand) -> str:
-    await _approve(bench, call.command)
-    command = Command(call.command, Check.timeout, capture_changes=True)
-    # A command may help the survey, but it is no way to edit before planning.
-    execution, notes = await _run(bench, command, only=None if bench.task.plan else ())
-    if execution.changed and not bench.task.plan:
-        notes.append(prompts.PLAN_FIRST)
-    code = execution.exit_code
-    status = prompts.TIMED_OUT if code is None else prompts.EXITED.format(code=code)
-    output = prompts.data(bench.secrets.redact(execution.output), bench.room)
-    return "\n".join([status, output, *notes, *filter(None, [execution.doubt])])
+_USER_CAME_FIRST = "the user changed that file while it ran."
 
 
 async def run_fixes(
@@ -49,29 +34,14 @@ async def run_fixes(
                 network=check.network,
                 capture_changes=True,
             )
-            notes += (await _run(bench, command, only))[1]
+            notes += (await run_on_draft(bench, command, only))[1]
     return notes
 
 
-async def _approve(bench: Workbench, command: str) -> None:
-    if rule := denying_rule(command, bench.settings.deny_commands):
-        raise AssayError(prompts.DENIED.format(rule=rule))
-    trust = Trust(bench.task.live.workspace.root)
-    # With step approval, the user has just been shown this very command.
-    if bench.settings.approval == "steps" or trust.remembers(command):
-        return
-    answer = await bench.ask(QuestionKind.COMMAND, "Run this command on the draft?", command)
-    if answer is None:
-        raise AssayError(prompts.NOBODY_TO_ASK)
-    if not answer.approve:
-        raise AssayError(prompts.DECLINED.format(reason=prompts.because(answer.feedback)))
-    if answer.remember:
-        trust.remember(command)
-
-
-async def _run(
+async def run_on_draft(
     bench: Workbench, command: Command, only: Collection[str] | None = None
 ) -> tuple[Execution, list[str]]:
+    """The run, and notes for the model on the files that it changed: those in `only`, if given."""
     bench.task.doing(f"Running {one_line(spell(command.run))}")
     view = await bench.task.live.view()
     snapshot = await asyncio.to_thread(view.snapshot)
@@ -85,13 +55,13 @@ async def _run(
             continue
         try:
             if path in written or locate(bench, path) != path:
-                raise AssayError(prompts.USER_GOT_THERE_FIRST)
+                raise AssayError(_USER_CAME_FIRST)
             if await _propose(bench, view, path, data):
                 changed.append(path)
         except AssayError as error:
-            notes.append(prompts.CHANGE_DROPPED.format(path=path, reason=error))
+            notes.append(f"The command's change to {path} was dropped: {error}")
     if changed:
-        notes.append(prompts.CHANGED_FILES.format(paths=", ".join(changed)))
+        notes.append(f"It changed these files, so read them before you edit: {', '.join(changed)}.")
     return execution, [prompts.cut("\n".join(notes), bench.room // 4)] if notes else []
 
 
@@ -104,7 +74,7 @@ async def _propose(bench: Workbench, view: View, path: str, data: bytes | None) 
 
 def _carried_over(saw: str | None, made: str | None, now: str | None) -> str | None:
     if now != saw:
-        raise AssayError(prompts.USER_GOT_THERE_FIRST)
+        raise AssayError(_USER_CAME_FIRST)
     if now is not None and made is not None and "\r" not in now:
         # The command saw the endings that the file has on disk, which a buffer may not show.
         return "".join(unified(split_lines(made)))

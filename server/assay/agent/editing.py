@@ -1,4 +1,4 @@
-"""The tools that change the draft, and the rules that every change must pass."""
+"""Changing the draft, and the rules that every change must pass."""
 
 import asyncio
 import os
@@ -7,23 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.agent import prompts
-from assay.agent.reading import digest, existing, locate
+from assay.agent.reading import existing
 from assay.agent.storable import require_storable, require_valid_notebook
-from assay.agent.tools import DeleteFile, EditFile, MoveFile, WriteFile
 from assay.agent.workbench import Workbench
-from assay.context.notebook import edit_cells, is_notebook
-from assay.context.syntax import new_syntax_error
-from assay.draft import matching, rewriting
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines, split_lines
 from assay.errors import AssayError
 from assay.limits import MAX_HUNKS
 from assay.task.events import Event, EventKind
-from assay.task.task import Rejection, Shown
+from assay.task.task import Rejection
 from assay.workspace.content import Form, form_of
 from assay.workspace.live_draft import LiveDraft
-from assay.workspace.paths import named
 
 
 @dataclass(frozen=True)
@@ -32,46 +27,7 @@ class Rewritten:
     after: Lines | None
 
 
-async def edit_file(bench: Workbench, call: EditFile) -> str:
-    path = locate(bench, call.path)
-    await _require_shown(bench, path)
-
-    def replace(text: str) -> str:
-        return matching.replace(text, call.old, call.new)
-
-    def change(text: str | None) -> str:
-        if text is None:
-            raise AssayError(prompts.NO_SUCH_FILE.format(path=path))
-        return edit_cells(text, replace) if is_notebook(path, text) else replace(text)
-
-    return await _reported(bench, path, await change_file(bench, path, change))
-
-
-async def write_file(bench: Workbench, call: WriteFile) -> str:
-    path = locate(bench, call.path)
-    shown = bench.task.shown.get(path)
-
-    def change(text: str | None) -> str:
-        if text is None:
-            return call.content.removeprefix("\ufeff")
-        if shown is None:
-            raise AssayError(prompts.READ_FIRST.format(path=path))
-        if not _knows_all(shown, split_lines(text)):
-            raise AssayError(prompts.READ_AGAIN.format(path=path))
-        return rewriting.rewrite(text, call.content)
-
-    return await _reported(bench, path, await change_file(bench, path, change))
-
-
-async def delete_file(bench: Workbench, call: DeleteFile) -> str:
-    path = _no_link(bench, call.path)
-    await _require_shown(bench, path)
-    await change_file(bench, path, lambda _: None)
-    return prompts.DELETED.format(path=path)
-
-
-async def move_file(bench: Workbench, call: MoveFile) -> str:
-    path, to = _no_link(bench, call.path), locate(bench, call.to)
+async def move_file(bench: Workbench, path: str, to: str) -> None:
     live = bench.task.live
     await live.quiet()
     text = "".join(await existing(bench, path))
@@ -81,7 +37,7 @@ async def move_file(bench: Workbench, call: MoveFile) -> str:
     texts = await live.workspace.read_all([path, to])
     # From here on nothing awaits. The user may have made or removed either file meanwhile.
     if live.draft.texts.get(to, texts[to]) is not None:
-        raise AssayError(prompts.PATH_TAKEN.format(path=to))
+        raise AssayError(f"Nothing was changed: {to} already exists. Choose another path.")
     _require_room(bench, to)
     if live.draft.texts.get(path, texts[path]) is None:
         raise AssayError(prompts.NO_SUCH_FILE.format(path=path))
@@ -89,7 +45,6 @@ async def move_file(bench: Workbench, call: MoveFile) -> str:
     live.forms |= {path: form, to: form}
     if path in bench.task.shown:
         bench.task.shown[to] = bench.task.shown[path]
-    return prompts.MOVED.format(path=path, to=to)
 
 
 async def change_file(
@@ -179,48 +134,12 @@ def describe_hunk(hunk: Hunk) -> str:
     }[hunk.kind]
 
 
-async def _reported(bench: Workbench, path: str, done: Rewritten) -> str:
-    before, after = done.before, done.after or ()
-    if before == after:
-        return prompts.UNCHANGED.format(path=path)
-    shown = bench.task.shown.get(path, Shown())
-    bench.task.shown[path] = await asyncio.to_thread(_still_shown, shown, before, after)
-    old = None if before is None else "".join(before)
-    error = await asyncio.to_thread(new_syntax_error, path, old, "".join(after))
-    return prompts.EDITED.format(path=path) + (
-        prompts.SYNTAX_ERROR.format(error=error) if error else ""
-    )
-
-
-def _still_shown(shown: Shown, before: Lines | None, after: Lines) -> Shown:
-    if before is None or _knows_all(shown, before):
-        return Shown(digest(after), len(after))
-    return Shown(digest(after)) if shown.digest == digest(before) else shown
-
-
-def _knows_all(shown: Shown, lines: Lines) -> bool:
-    return shown.lines >= len(lines) and shown.digest == digest(lines)
-
-
-async def _require_shown(bench: Workbench, path: str) -> None:
-    await existing(bench, path)
-    if path not in bench.task.shown:
-        raise AssayError(prompts.READ_FIRST.format(path=path))
-
-
 async def _form(bench: Workbench, path: str) -> Form:
     live = bench.task.live
     source = live.draft.source(path)
     earlier = live.forms.get(source, Form())
     on_disk = await asyncio.to_thread(form_of, live.workspace.root / source, source, earlier)
     return on_disk or earlier
-
-
-def _no_link(bench: Workbench, name: str) -> str:
-    path, link = locate(bench, name), named(bench.task.live.workspace.root, name)
-    if os.path.lexists(link) and link.is_symlink():
-        raise AssayError(prompts.IS_A_LINK.format(path=name))
-    return path
 
 
 def _require_room(bench: Workbench, path: str) -> None:

@@ -2,11 +2,13 @@
 
 import json
 
-from assay.agent import history, prompts, survey, verification
-from assay.agent.dispatch import Done, dispatch
-from assay.agent.tools import tool_list
+from assay.agent import history, prompts, rules, survey, verification
+from assay.agent.dispatch import dispatch
+from assay.agent.tools.registry import offers, usable_names
+from assay.agent.tools.tool import Done
 from assay.agent.workbench import Workbench
 from assay.context.repomap import RepoMap
+from assay.limits import MAX_TOOL_RESULT_CHARS
 from assay.models import prices
 from assay.models.conversation import (
     ContextFullError,
@@ -18,6 +20,7 @@ from assay.models.conversation import (
     ToolResult,
     UserText,
 )
+from assay.plain import one_line
 from assay.task.budget import Repetition
 from assay.task.events import EventKind
 from assay.task.task import Ending, Outcome, Phase, Shown
@@ -25,6 +28,11 @@ from assay.task.task import Ending, Outcome, Phase, Shown
 _MAX_CORRECTIONS = 3
 _MIN_ROOM = 500
 _FULL = 0.9
+_CORRECTIONS = {
+    Stop.DONE: prompts.EMPTY_REPLY,
+    Stop.CUT_OFF: prompts.CUT_OFF,
+    Stop.UNREADABLE: prompts.UNREADABLE,
+}
 
 
 class Loop:
@@ -34,13 +42,13 @@ class Loop:
         self._window = 0
         self._repetition = Repetition()
         self._corrections = 0
+        self._reminded = False
 
     async def survey(self) -> None:
         """Open the conversation, or take up one that was interrupted."""
         task, bench = self._task, self._bench
-        self._window = await self._model.context_window()
-        # A token is about four characters, so one result takes at most a fifth of the window.
-        bench.room = max(min(bench.room, self._window * 4 // 5), _MIN_ROOM)
+        await self._measure()
+        task.tools = task.tools or await usable_names(bench)
         if task.history:
             await bench.files(recent_will_do=True)
             history.close_open_calls(task.history)
@@ -55,6 +63,7 @@ class Loop:
             if self._repetition.stuck:
                 return Ending(Outcome.EXHAUSTED, "The model kept repeating itself.")
             await self._deliver_news()
+            await self._measure()
             if history.estimated_tokens(self._task.history) > self._window * _FULL:
                 await self._compact()
             reply = await self._next_reply()
@@ -62,6 +71,14 @@ class Loop:
             if ending is not None:
                 return ending
             await self._bench.save()
+
+    async def _measure(self) -> None:
+        """A local server may tell its window only once it has loaded the model."""
+        window = await self._model.context_window()
+        if window != self._window:
+            # A token is about four characters, so one result takes at most a fifth of the window.
+            self._bench.room = max(min(MAX_TOOL_RESULT_CHARS, window * 4 // 5), _MIN_ROOM)
+            self._window = window
 
     async def _deliver_news(self) -> None:
         news = await history.take_news(self._bench)
@@ -76,7 +93,7 @@ class Loop:
             task.doing(
                 "The context is full: starting a new conversation from the plan and the diff"
             )
-        task.shown = dict.fromkeys(task.shown, Shown())
+        task.shown = {path: Shown(glimpsed=seen.glimpsed) for path, seen in task.shown.items()}
         opening = await survey.opening(self._bench, self._repo_map)
         task.history = []
         history.append(self._bench, UserText(opening))
@@ -88,7 +105,7 @@ class Loop:
         task.activity = "Waiting for the model"
         task.emit(EventKind.CHANGED)
         while True:
-            request = Request(system, tool_list(ask=ask), tuple(task.history), prompts.JSON_ACTIONS)
+            request = Request(system, offers(task.tools), tuple(task.history), prompts.JSON_ACTIONS)
             try:
                 reply = await self._model.reply(request, task.doing)
                 break
@@ -108,37 +125,47 @@ class Loop:
         return reply
 
     async def _act(self, reply: Reply) -> Ending | None:
-        self._corrections = 0
+        self._corrections, self._reminded = 0, False
         halt: Done | None = None
+        unseen = ""
         reasoning = "\n".join(filter(None, [reply.reasoning, reply.text]))
         for call in reply.calls:
             await self._bench.save()
-            if halt is None:
+            if halt is not None:
+                done = Done(prompts.SKIPPED_CALL, is_error=True)
+            elif unseen and call.name == "finish":
+                done = Done(prompts.FINISH_WAITS.format(why=unseen), is_error=True)
+            else:
                 done = await dispatch(self._bench, call, reasoning)
                 halt = done if done.halts else None
-            else:
-                done = Done(prompts.SKIPPED_CALL, is_error=True)
-            footer = self._footer(reply.calls) if call is reply.calls[-1] else ""
-            history.append(self._bench, ToolResult(call.id, done.text + footer, done.is_error))
+                unseen = f"{one_line(call.name)} failed before it" if done.is_error else unseen
+            text, touched = done.text, [call.arguments.get(key) for key in ("path", "to")]
+            if any(touched) and (found := await rules.for_paths(self._bench, touched)):
+                text += f"\n\n{found.rstrip()}"
+                unseen = unseen or "this turn brought rules that your edits must follow"
+            text += self._footer(reply.calls) if call is reply.calls[-1] else ""
+            history.append(self._bench, ToolResult(call.id, text, done.is_error))
         return halt.ending if halt else None
 
     async def _no_calls(self, reply: Reply) -> Ending | None:
+        task, said, ending = self._task, reply.text.strip(), None
         if reply.stop is Stop.REFUSED:
             return Ending(
                 Outcome.ERROR, "The model refused to go on. Reword the task and try again."
             )
-        if reply.stop is Stop.DONE:
-            # A model that simply stops has finished, whatever it claims: the checks decide.
-            told, ending = await verification.finish(self._bench, reply.text.strip())
-        else:
+        if reply.stop is not Stop.DONE or not said:
             self._corrections += 1
             if self._corrections > _MAX_CORRECTIONS:
-                return Ending(Outcome.EXHAUSTED, "The model's replies were unreadable or cut off.")
-            told, ending = (
-                prompts.CUT_OFF if reply.stop is Stop.CUT_OFF else prompts.UNREADABLE,
-                None,
-            )
-        history.append(self._bench, UserText(told + prompts.LEFT.format(budget=self._task.left)))
+                reason = "The model's replies were empty, unreadable or cut off."
+                return Ending(Outcome.EXHAUSTED, reason)
+            told = _CORRECTIONS[reply.stop]
+        elif not (task.brief.ask or self._reminded) and (said.endswith("?") or not task.changed):
+            # Words in place of work are a question, or an edit that was described and not made.
+            told, self._reminded = prompts.NO_CALL, True
+        else:
+            # A model that simply stops has finished, whatever it claims: the checks decide.
+            told, ending = await verification.finish(self._bench, said)
+        history.append(self._bench, UserText(told + prompts.LEFT.format(budget=task.left)))
         return ending
 
     def _footer(self, calls: tuple[ToolCall, ...]) -> str:

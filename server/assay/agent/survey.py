@@ -1,18 +1,20 @@
 """The message that opens a conversation: the first, or a new one when the context has filled."""
 
-import asyncio
+import posixpath
+from contextlib import suppress
 
-from assay.agent import prompts
+from assay.agent import prompts, rules
 from assay.agent.prompts import data, section
-from assay.agent.reading import digest, locate, numbered
+from assay.agent.reading import digest, glimpse, locate, numbered
 from assay.agent.workbench import Workbench
 from assay.context.repomap import RepoMap
-from assay.context.rules import read_rules
+from assay.draft.lines import unified
 from assay.draft.patch import hunk_patch
 from assay.errors import AssayError
+from assay.store.trust import Trust
+from assay.task.events import QuestionKind
 from assay.task.plan import checklist
 from assay.task.task import Shown, Task
-from assay.workspace.live import read_saved
 from assay.workspace.patches import readable_patch
 
 _AROUND_SELECTION = 20
@@ -35,7 +37,7 @@ async def opening(bench: Workbench, repo_map: RepoMap) -> str:
         section("open", _data(bench, "\n".join(open_files[-_MAX_OPEN_FILES:]))),
         await _map(bench, repo_map, files, open_files),
         _progress(bench),
-        section("budget", str(task.left)),
+        section("limits", _limits(bench)),
     ]
     return "".join(parts).rstrip()
 
@@ -48,27 +50,25 @@ def _standard(task: Task) -> list[str]:
     standard = task.standard
     if standard is None or task.brief.ask:
         return []
-    has_judge = standard.checks or standard.cases or standard.evaluator
-    return prompts.standard(standard) if has_judge else [prompts.NO_CHECKS]
+    return prompts.standard(standard) if standard.has_checks else [prompts.NO_CHECKS]
 
 
 async def _rules(bench: Workbench) -> str:
-    unsaved = bench.unsaved()
+    task = bench.task
+    touched = [*task.draft.texts, task.brief.selection and task.brief.selection.path]
+    touched += [path for path in task.shown if posixpath.basename(path) in rules.NAMES]
+    return await rules.from_above(bench) + await rules.for_paths(bench, touched, again=True)
 
-    def read(name: str) -> str | None:
-        try:
-            path = locate(bench, name)
-            return unsaved.get(path) or "".join(
-                read_saved(bench.task.live.workspace.root, path) or ()
-            )
-        except AssayError:
-            return None
 
-    found = await asyncio.to_thread(read_rules, read)
-    if found is None:
-        return ""
-    name, text = found
-    return section("rules", prompts.cut(bench.secrets.redact(text), bench.room), name=name)
+def _limits(bench: Workbench) -> list[str]:
+    limits = [f"Budget: {bench.task.left}."]
+    if QuestionKind.ASK not in bench.askable:
+        limits.append("Nobody is there to answer a question. Decide, and say what you assumed.")
+    if "run_command" in bench.task.tools and QuestionKind.COMMAND not in bench.askable:
+        trust = Trust(bench.task.live.workspace.root)
+        if bench.settings.commands != "isolated" and not trust.allows_isolated():
+            limits.append(f"Only these commands may run: {'; '.join(trust.remembered())}")
+    return limits
 
 
 async def _selection(bench: Workbench) -> str:
@@ -102,11 +102,19 @@ async def _map(bench: Workbench, repo_map: RepoMap, files: list[str], open_files
     focus = [brief.selection.path] if brief.selection else []
     focus += [*task.draft.texts, *reversed(open_files)]
     found = await repo_map.survey(files, bench.unsaved(), "\n".join(query), focus, tokens)
-    return section("map", _data(bench, found.outline)) + "".join(
-        section("excerpt", _data(bench, each.text), path=each.path, line=each.start_line)
-        for each in found.excerpts
-        if task.shown.get(each.path, Shown()).lines == 0
-    )
+    parts = [section("map", _data(bench, found.outline))]
+    for each in found.excerpts:
+        if task.shown.get(each.path, Shown()).lines:
+            continue
+        text = _data(bench, each.text)
+        kind = "file" if each.whole and len(each.text) <= bench.room else "excerpt"
+        parts.append(section(kind, text, path=each.path, line=each.start_line))
+        glimpse(bench, [each.path])
+        with suppress(AssayError):
+            lines = await task.live.read(each.path) or () if kind == "file" else ()
+            if lines and "".join(unified(lines)).strip() == each.text.strip():
+                task.shown[each.path] = Shown(digest(lines), len(lines))
+    return "".join(parts)
 
 
 def _progress(bench: Workbench) -> str:

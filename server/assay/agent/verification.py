@@ -12,7 +12,7 @@ from assay.draft.lines import body, ending, split_lines
 from assay.errors import AssayError
 from assay.task.events import EventKind
 from assay.task.task import Attempt, Ending, Outcome, Phase
-from assay.verify.verdict import CheckStatus, Verdict, VerdictStatus
+from assay.verify.verdict import CheckResult, CheckStatus, Verdict, VerdictStatus
 from assay.workspace.secrets import Secrets
 
 
@@ -72,23 +72,18 @@ def summarise(verdict: Verdict) -> str:
 
 
 def redacted(verdict: Verdict, secrets: Secrets) -> Verdict:
+    checks = tuple(redacted_check(check, secrets) for check in verdict.checks)
+    return replace(verdict, checks=checks, reason=secrets.redact(verdict.reason))
+
+
+def redacted_check(check: CheckResult, secrets: Secrets) -> CheckResult:
     hide = secrets.redact
-    checks = tuple(
-        replace(
-            check,
-            output=hide(check.output),
-            summary=hide(check.summary),
-            tests={},
-            failures=tuple(
-                replace(
-                    each, id=hide(each.id), message=hide(each.message), detail=hide(each.detail)
-                )
-                for each in check.failures
-            ),
-        )
-        for check in verdict.checks
+    failures = tuple(
+        replace(each, id=hide(each.id), message=hide(each.message), detail=hide(each.detail))
+        for each in check.failures
     )
-    return replace(verdict, checks=checks, reason=hide(verdict.reason))
+    output, summary = hide(check.output), hide(check.summary)
+    return replace(check, output=output, summary=summary, tests={}, failures=failures)
 
 
 async def _verify_aloud(bench: Workbench) -> Verdict:

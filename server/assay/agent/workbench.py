@@ -1,8 +1,9 @@
 """What the loop and its tools work with."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
+from typing import Protocol
 
 from assay.config.settings import Settings
 from assay.limits import MAX_TOOL_RESULT_CHARS
@@ -13,6 +14,13 @@ from assay.verify.verifier import Verifier
 from assay.workspace.secrets import Secrets
 
 
+class Ask(Protocol):
+    async def __call__(
+        self, kind: QuestionKind, title: str, detail: str, *, isolated: bool = False
+    ) -> Answer | None:
+        """The user's answer, or None if there is nobody to ask."""
+
+
 @dataclass
 class Workbench:
     task: Task
@@ -20,8 +28,9 @@ class Workbench:
     secrets: Secrets
     isolation: Isolation
     verifier: Verifier
-    ask: Callable[[QuestionKind, str, str], Awaitable[Answer | None]]
-    """Puts a title and a detail to the user. The answer is None when there is nobody to ask."""
+    ask: Ask
+    askable: Collection[QuestionKind]
+    """The kinds of question that somebody is there to answer."""
     save: Callable[[], Awaitable[None]]
     """Writes the task to its journal."""
     room: int = MAX_TOOL_RESULT_CHARS

@@ -94,6 +94,10 @@ class Session:
         """Refuse the action that you were last shown, and the rest of its turn."""
         self._background.wait(lambda: self._steering.answer(False, feedback))
 
+    def answer(self, text: str) -> None:
+        """Answer the `ask_user` action that you were last shown. `approve` lets it choose."""
+        self._background.wait(lambda: self._steering.answer(True, text))
+
     def follow_up(self, text: str) -> None:
         """Steer the task, or set it to work again on the same draft if it has ended."""
         self._background.wait(lambda: self._steering.follow_up(text))

@@ -37,7 +37,7 @@ class Steering:
     watch: Watch
 
     def __init__(self) -> None:
-        self.engine = Engine(self._heard, can_ask=True)
+        self.engine = Engine(self._heard, askable=set(QuestionKind))
         self._events: deque[tuple[Event, Question | None]] = deque()
         self._shown: Question | None = None
         self._stirred = asyncio.Event()
@@ -108,12 +108,13 @@ class Steering:
             question = self._question
             if question is None or condition():
                 return
-            if question.kind is not QuestionKind.COMMAND:
+            if question.kind not in (QuestionKind.COMMAND, QuestionKind.ASK):
                 raise AssayError(
                     f"The task waits for your answer to: {question.title}. Take the action from "
                     "next_action() or its event, then call approve() or reject()."
                 )
-            self.engine.questions.answer(question.id, Answer(False, prompts.NOBODY_TO_ASK))
+            why = prompts.NOBODY_TO_ASK if question.kind is QuestionKind.COMMAND else ""
+            self.engine.questions.answer(question.id, Answer(False, why))
 
     def _raise_setup_error(self) -> None:
         if self.watch.runner.setup_error is not None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from assay.agent import prompts
-from assay.agent.tools import tool_list
+from assay.agent.tools.registry import offers
 from assay.api.applying import apply_draft
 from assay.api.background import Background
 from assay.api.options import Entries, PathLike, Texts, settings_for, with_functions
@@ -71,12 +71,12 @@ class Toolbox:
     @staticmethod
     def anthropic_tools() -> list[dict[str, Any]]:
         """The `tools` of a request to Anthropic's Messages API."""
-        return shapes.anthropic_tools(tool_list())
+        return shapes.anthropic_tools(offers())
 
     @staticmethod
     def openai_tools() -> list[dict[str, Any]]:
         """The `tools` of a request to OpenAI's Chat Completions API."""
-        return shapes.openai_tools(tool_list())
+        return shapes.openai_tools(offers())
 
     @property
     def instructions(self) -> str:

@@ -37,8 +37,9 @@ MaxAttempts = Annotated[
 ]
 MaxSteps = Annotated[int | None, Option(metavar="N", min=1, help="Calls to the model.")]
 MaxTokens = Annotated[int | None, Option(metavar="N", min=1, help="Input and output together.")]
-MaxCost = Annotated[float | None, Option(metavar="USD", help="Needs `prices` in your settings.")]
+MaxCost = Annotated[float | None, Option(metavar="USD", help="By the model's listed prices.")]
 Approval = Annotated[str | None, Option(metavar="MODE", help="hunks, plan or steps.")]
+Commands = Annotated[str | None, Option(metavar="MODE", help="ask, never or isolated.")]
 ModelFunction = Annotated[
     str | None, Option(metavar="MODULE:FUNCTION", help="Use a Python function as the model.")
 ]
@@ -89,6 +90,7 @@ def run(
     max_tokens: MaxTokens = None,
     max_cost: MaxCost = None,
     approval: Approval = None,
+    commands: Commands = None,
     model_function: ModelFunction = None,
     apply: Apply = False,
     json: Json = False,
@@ -103,6 +105,7 @@ def run(
         max_tokens=max_tokens,
         max_cost=max_cost,
         approval=approval,
+        commands=commands,
     )
 
     async def command(terminal: "Terminal") -> int:
@@ -133,6 +136,7 @@ def resume(
     max_tokens: MaxTokens = None,
     max_cost: MaxCost = None,
     follow_up: Annotated[str | None, Option(metavar="TEXT", help="Tell it what next.")] = None,
+    commands: Commands = None,
     model_function: ModelFunction = None,
     apply: Apply = False,
     json: Json = False,
@@ -141,7 +145,11 @@ def resume(
     from assay.cli import running
 
     settings = _given(
-        max_attempts=max_attempts, max_steps=max_steps, max_tokens=max_tokens, max_cost=max_cost
+        max_attempts=max_attempts,
+        max_steps=max_steps,
+        max_tokens=max_tokens,
+        max_cost=max_cost,
+        commands=commands,
     )
 
     async def command(terminal: "Terminal") -> int:

@@ -56,8 +56,11 @@ async def read_line(screen: Screen, prompt: str) -> str | None:
 
 async def answer(screen: Screen, question: Question) -> Answer:
     screen.note(f"\n{question.detail}")
+    if question.kind is QuestionKind.ASK:
+        return Answer(True, await read_line(screen, "Your answer (Enter lets it choose): ") or "")
     choices = {"y": "yes", "n": "no"}
     choices |= {"a": "always, in this project"} if question.kind is QuestionKind.COMMAND else {}
+    choices |= {"i": "all isolated commands, in this project"} if question.isolated else {}
     choices |= {"e": "edit it"} if question.kind is QuestionKind.PLAN else {}
     choice = await choose(screen, question.title, choices, at_end="n")
     if choice == "e":
@@ -68,7 +71,7 @@ async def answer(screen: Screen, question: Question) -> Answer:
         return Answer(approve=True, plan=plan)
     if choice == "n" and question.kind is not QuestionKind.TRUST:
         return Answer(False, await read_line(screen, "What should it do instead? ") or "")
-    return Answer(approve=choice != "n", remember=choice == "a")
+    return Answer(approve=choice != "n", remember=choice == "a", isolated=choice == "i")
 
 
 def _edited(text: str) -> str | None:

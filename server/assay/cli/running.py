@@ -32,7 +32,7 @@ class Output:
 
 async def see_through(terminal: Terminal, watch: Watch, output: Output) -> int:
     screen, runner, task = terminal.screen, watch.runner, watch.runner.task
-    reviewing = terminal.engine.questions.can_ask and sys.stdout.isatty()
+    reviewing = bool(terminal.engine.questions.askable) and sys.stdout.isatty()
     reviewing = reviewing and not (output.apply or output.json)
     while True:
         await _wait(terminal, watch)

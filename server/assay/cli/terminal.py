@@ -10,7 +10,7 @@ from assay.cli import keyboard
 from assay.cli.screen import Screen
 from assay.engine.engine import Engine
 from assay.errors import AssayError
-from assay.task.events import Event, EventKind
+from assay.task.events import Event, EventKind, QuestionKind
 from assay.task.task import Outcome
 from assay.workspace.paths import find_root
 
@@ -26,7 +26,9 @@ class Terminal:
     def __init__(self) -> None:
         self.root = find_root(Path.cwd())
         self.screen = Screen()
-        self.engine = Engine(self._heard, can_ask=keyboard.someone_is_there())
+        self.engine = Engine(
+            self._heard, askable=set(QuestionKind if keyboard.someone_is_there() else ())
+        )
         self._asking: asyncio.Task[None] | None = None
 
     def run(self, command: Callable[["Terminal"], Awaitable[int]]) -> int:

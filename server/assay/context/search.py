@@ -1,4 +1,4 @@
-"""Searching the draft with ripgrep, or else git grep. It blocks, so call it off the event loop."""
+"""Searching the draft with ripgrep. It blocks, so call it off the event loop."""
 
 import os
 import re
@@ -7,10 +7,9 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from assay.context.confined import Confined
@@ -18,10 +17,14 @@ from assay.context.languages import as_source
 from assay.errors import AssayError
 
 MAX_MATCH_CHARS = 300
-_TIMEOUT_SECONDS = 30
+_SECONDS = 30
 _BATCH_CHARS = 24_000 if sys.platform == "win32" else 100_000
-_RECORD_BYTES = 16_384
-_RECORD = re.compile(rb"([^\0]+)\0(\d+)[:\0](.*)", re.DOTALL)
+_OPTIONS = (
+    "--no-config --no-messages --threads=1 --no-mmap --crlf --color=never --null --with-filename "
+    "--line-number --no-heading --max-columns=2000 --max-columns-preview"
+)
+_RECORD = re.compile(rb"\./([^\0]+)\0(\d+):(.*)\n")
+_BINARY = re.compile(rb"(?m)^[^\0\n]*: binary file matches .*\n")
 
 
 @dataclass(frozen=True, order=True)
@@ -79,92 +82,27 @@ def _batches(paths: Sequence[str], confined: Confined) -> Iterator[list[str]]:
 
 
 def _run(folder: Path, paths: Sequence[str], pattern: str, limit: int) -> list[Match]:
-    """Both programs answer in the order of `paths`, so reading can stop at `limit`."""
-    # Neither the repository nor the user's environment has a say in what git grep prints.
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    command = [*_command(pattern), "--", *(f"./{path}" for path in paths)]
-    with tempfile.TemporaryFile() as errors:
-        with subprocess.Popen(
-            command,
-            cwd=folder,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-        ) as process:
-            found, timed_out = _collect(process, limit)
-        errors.seek(0)
-        reason = errors.read(2_000).decode("utf-8", "replace").strip()
-    if timed_out:
-        raise AssayError("The search took too long. Use a simpler pattern or a narrower glob.")
-    if not found and process.returncode not in (0, 1) and reason:
+    """With one thread, ripgrep answers in the order of `paths`."""
+    beside = os.pathsep.join([sysconfig.get_path("scripts"), str(Path(sys.executable).parent)])
+    program = shutil.which("rg", path=beside) or shutil.which("rg")
+    if program is None:
+        raise AssayError("Searching needs ripgrep. Install it and put `rg` on PATH.")
+    options = [*_OPTIONS.split(), f"--max-count={limit}", f"--regexp={pattern}"]
+    command = [str(Path(program).absolute()), *options, "--", *(f"./{path}" for path in paths)]
+    try:
+        done = subprocess.run(
+            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
+        )
+    except subprocess.TimeoutExpired as error:
+        raise AssayError("The search took too long. Narrow the pattern or the glob.") from error
+    if done.stderr and not done.stdout:
         raise AssayError(
-            f"The search failed: {reason}\n"
+            f"The search failed: {done.stderr[:2000].decode('utf-8', 'replace').strip()}\n"
             "The pattern is a regular expression: put a backslash before a literal ( [ { or *."
         )
+    found = []
+    for record in islice(_RECORD.finditer(_BINARY.sub(b"", done.stdout)), limit):
+        text = record[3].decode("utf-8", "replace").rstrip("\r").removeprefix("\ufeff")
+        cut = " [line cut]" if len(text) > MAX_MATCH_CHARS else ""
+        found.append(Match(os.fsdecode(record[1]), int(record[2]), text[:MAX_MATCH_CHARS] + cut))
     return found
-
-
-def _collect(process: "subprocess.Popen[bytes]", limit: int) -> tuple[list[Match], bool]:
-    late = threading.Event()
-
-    def stop() -> None:
-        late.set()
-        process.kill()
-
-    timer = threading.Timer(_TIMEOUT_SECONDS, stop)
-    timer.start()
-    found: list[Match] = []
-    try:
-        for match in _matches(process):
-            found.append(match)
-            if len(found) >= limit:
-                process.kill()
-                break
-    finally:
-        timer.cancel()
-    return found, late.is_set()
-
-
-def _matches(process: "subprocess.Popen[bytes]") -> Iterator[Match]:
-    assert process.stdout is not None
-    record = b""
-    while chunk := process.stdout.readline(_RECORD_BYTES):
-        record += chunk
-        while chunk and not chunk.endswith(b"\n"):
-            chunk = process.stdout.readline(_RECORD_BYTES)
-        # A file's name may hold a line break, so a record goes on until its NUL.
-        if parts := _RECORD.match(record):
-            path = os.fsdecode(parts[1]).removeprefix("./")
-            text = parts[3].decode("utf-8", "replace").rstrip("\r\n").removeprefix("\ufeff")
-            cut = " [line cut]" if len(text) > MAX_MATCH_CHARS else ""
-            yield Match(path, int(parts[2]), text[:MAX_MATCH_CHARS] + cut)
-        if parts or b"\0" in record or b"binary file matches" in record:
-            record = b""
-
-
-def _command(pattern: str) -> list[str]:
-    if ripgrep := _ripgrep():
-        options = "--no-config --no-messages --threads=1 --no-mmap --crlf --color=never"
-        layout = "--null --with-filename --line-number --no-heading"
-        return [ripgrep, *options.split(), *layout.split(), f"--regexp={pattern}"]
-    git = shutil.which("git")
-    if git is None:
-        raise AssayError("Searching needs ripgrep or git. Install one and put it on PATH.")
-    options = "--no-index --no-color --no-column --no-full-name --no-textconv -I -z -n"
-    dialect = "-P" if _has_perl_patterns(git) else "-E"
-    return [git, "--literal-pathspecs", "grep", *options.split(), dialect, "-e", pattern]
-
-
-def _ripgrep() -> str | None:
-    beside = os.pathsep.join([sysconfig.get_path("scripts"), str(Path(sys.executable).parent)])
-    found = shutil.which("rg") or shutil.which("rg", path=beside)
-    return found and str(Path(found).absolute())
-
-
-@cache
-def _has_perl_patterns(git: str) -> bool:
-    with tempfile.TemporaryDirectory() as folder:
-        command = [git, "grep", "--no-index", "-P", r"\d"]
-        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
-    return done.returncode == 1

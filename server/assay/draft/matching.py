@@ -17,7 +17,7 @@ from assay.draft.mismatch import MAX_PLACES, MatchError, absent, ambiguous
 from assay.draft.placeholders import refuse_placeholders
 from assay.draft.rewriting import BOM, spliced
 
-__all__ = ["MatchError", "replace"]
+__all__ = ["MatchError", "replace", "replace_all"]
 
 _AROUND = 50
 _MAX_CANDIDATES = 1_000
@@ -60,6 +60,16 @@ def replace(text: str, old: str, new: str) -> str:
         # Adding the final newline is all that this edit is for.
         return text + ending_near(lines, len(lines))
     return result if ending(text) else body(result)
+
+
+def replace_all(text: str, old: str, new: str) -> str:
+    """With `new` in place of every exact `old`. If there is none, as `replace`."""
+    sought = r"(?:\r\n|\r|\n)".join(map(re.escape, _with_lf(old).split("\n")))
+    if not old.strip() or not re.search(sought, text):
+        return replace(text, old, new)
+    refuse_placeholders(_with_lf(old).split("\n"), _with_lf(new).split("\n"))
+    written = _with_lf(new).replace("\n", ending_near(split_lines(text), 0))
+    return re.sub(sought, lambda _: written, text)
 
 
 def _with_lf(text: str) -> str:

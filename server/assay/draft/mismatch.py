@@ -24,7 +24,8 @@ def ambiguous(rows: Sequence[int]) -> MatchError:
     where = f"line {numbers[0]}" if len(numbers) == 1 else f"lines {', '.join(numbers)}"
     return MatchError(
         f"`old` matches {count} places, at {where}. Nothing was changed. "
-        "Add the lines around the one that you mean to `old` and `new`, so that only it matches."
+        "Add the lines around the one that you mean to `old` and `new`, so that only it matches. "
+        "To change them all, set `all`."
     )
 
 

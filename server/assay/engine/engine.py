@@ -2,14 +2,14 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from assay.agent import prompts
-from assay.agent.tools import tool_list
+from assay.agent.tools.registry import offers
 from assay.config.load import EditorSettings, load_settings
 from assay.draft.diff import Change
 from assay.draft.hunk import Hunk
@@ -27,8 +27,9 @@ from assay.folders import config_folder
 from assay.models.connect import warm
 from assay.models.conversation import Model
 from assay.store.journal import Journal
-from assay.task.events import Event, EventKind
+from assay.task.events import Event, EventKind, QuestionKind
 from assay.task.task import UNFINISHED, Brief, Task
+from assay.verify.requirements import Standard
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
 
@@ -42,12 +43,12 @@ class Engine:
         self,
         listener: Callable[[Event], None],
         *,
-        can_ask: bool = False,
+        askable: Collection[QuestionKind] = (),
         buffers: dict[Path, Lines] | None = None,
     ) -> None:
         """With an editor's `buffers`, tasks are also checked again as the user works."""
         self.editor_settings = EditorSettings()
-        self.questions = Questions(listener, can_ask=can_ask)
+        self.questions = Questions(listener, askable)
         self.live_checks: dict[Path, LiveChecks] = {}
         self._listener = listener
         self._buffers = buffers
@@ -79,7 +80,7 @@ class Engine:
             root = roots[0] if roots else config_folder()
             loaded = await asyncio.to_thread(load_settings, root, self.editor_settings)
             await asyncio.to_thread(warm, loaded.settings)
-            await asyncio.to_thread(tool_list)
+            await asyncio.to_thread(offers)
             for root in roots:
                 await self.project(root).known_secrets(loaded.settings)
 
@@ -111,7 +112,11 @@ class Engine:
         return watch
 
     def fix(self, root: Path) -> Watch:
-        watch = self.create(root, Order(Brief("Run the checks' fix commands")), has_model=False)
+        watch = self.create(
+            root,
+            Order(Brief("Run the checks' fix commands"), Standard(needs_change=False)),
+            has_model=False,
+        )
         watch.runner.set_to_fix()
         return watch
 

@@ -67,8 +67,7 @@ class Harness:
     ) -> tuple[str, bool]:
         task = runner.task
         if arguments is None:
-            problem = prompts.NOT_AN_OBJECT
-            return prompts.BAD_ARGUMENTS.format(name=one_line(name), problems=problem), True
+            return f"The arguments of {one_line(name)} are wrong: they are not a JSON object.", True
         if task.phase is Phase.QUEUED:
             task.enter(Phase.SURVEY)
         done = await runner.call(ToolCall(new_call_id(), name, arguments))

@@ -18,7 +18,3 @@ class Order:
     """These win over every other source."""
     model: Model | None = None
     """Takes the place of the configured model."""
-
-    @property
-    def brings_checks(self) -> bool:
-        return bool(self.standard.checks or self.standard.cases or self.standard.evaluator)

@@ -40,7 +40,7 @@ async def prepare(
         task.warn(warning)
     standard = task.standard or _standard(order, settings)
     if task.standard is None:
-        task.needs_trust = not order.brings_checks
+        task.needs_trust = not order.standard.has_checks
         task.allowance = task.left = Budget.of(settings)
     else:
         _change_limits(task, settings, order.settings)
@@ -58,7 +58,8 @@ async def prepare(
     if not task.has_model:
         # Whoever drives the tools from outside answers to the user for each step.
         settings = replace(settings, approval="hunks")
-    return Workbench(task, settings, project.secrets(settings), isolation, verifier, ask, save)
+    secrets, askable = project.secrets(settings), project.questions.askable
+    return Workbench(task, settings, secrets, isolation, verifier, ask, askable, save)
 
 
 def _change_limits(task: Task, settings: Settings, given: Collection[str]) -> None:
@@ -73,7 +74,7 @@ def _standard(order: Order, settings: Settings) -> Standard:
         return Standard()
     return replace(
         order.standard,
-        checks=order.standard.checks if order.brings_checks else settings.checks,
+        checks=order.standard.checks if order.standard.has_checks else settings.checks,
         require_tests=settings.require_tests,
         test_files=settings.test_files,
     )
@@ -87,7 +88,7 @@ def _require_model(project: Project, task: Task, order: Order, settings: Setting
             f"A cost limit needs the price of {settings.model}, which Assay does not know. "
             f"Set `prices` in {user_file()}, or limit tokens instead."
         )
-    if settings.approval != "hunks" and not project.questions.can_ask:
+    if settings.approval != "hunks" and not project.questions.askable:
         raise SetupError(
             f"`approval` is {settings.approval!r}, and there is nobody to ask. Run this on a "
             'terminal or in an editor, or set `approval` to "hunks".'

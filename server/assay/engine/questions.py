@@ -1,7 +1,7 @@
 """The questions that wait for the user's answer."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -18,11 +18,15 @@ class Question:
     task: str | None
     title: str
     detail: str
+    isolated: bool = False
+    """The command can reach neither the network nor the user's files."""
 
 
 class Questions:
-    def __init__(self, listener: Callable[[Event], None], *, can_ask: bool) -> None:
-        self.can_ask = can_ask
+    def __init__(
+        self, listener: Callable[[Event], None], askable: Collection[QuestionKind]
+    ) -> None:
+        self.askable = askable
         self._listener = listener
         self._numbers = count(1)
         self._open: dict[Question, asyncio.Future[Answer]] = {}
@@ -32,12 +36,19 @@ class Questions:
         return [question for question, answer in self._open.items() if not answer.done()]
 
     async def ask(
-        self, root: Path, task: str | None, kind: QuestionKind, title: str, detail: str
+        self,
+        root: Path,
+        task: str | None,
+        kind: QuestionKind,
+        title: str,
+        detail: str,
+        *,
+        isolated: bool = False,
     ) -> Answer | None:
         """The user's answer, or None if there is nobody to ask."""
-        if not self.can_ask:
+        if kind not in self.askable:
             return None
-        question = Question(f"q{next(self._numbers)}", kind, root, task, title, detail)
+        question = Question(f"q{next(self._numbers)}", kind, root, task, title, detail, isolated)
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self._open[question] = answer
         self._listener(Event(EventKind.QUESTION, task, title))

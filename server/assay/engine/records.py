@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _FIELDS = (
     *("brief", "created", "needs_trust", "has_model", "allowance", "left", "phase", "outcome"),
     *("reason", "summary", "plan", "verdict", "attempts", "accepted", "flagged", "usage", "cost"),
-    *("warnings", "commit", "inbox", "instructions", "rejections", "shown"),
+    *("warnings", "commit", "inbox", "instructions", "rejections", "shown", "gave_up", "tools"),
 )
 _MESSAGES = {"user": UserText, "reply": Reply, "result": ToolResult}
 _ROLES = {kind: role for role, kind in _MESSAGES.items()}

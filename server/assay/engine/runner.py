@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from assay.agent import prompts
 from assay.agent.commands import run_fixes
-from assay.agent.dispatch import Done, dispatch, flag_test_changes
+from assay.agent.dispatch import dispatch, flag_test_changes
 from assay.agent.loop import Loop
-from assay.agent.tools import LOOKING
+from assay.agent.tools.registry import only_looks
+from assay.agent.tools.tool import Done
 from assay.agent.verification import verify
 from assay.agent.workbench import Workbench
 from assay.config.settings import Settings
@@ -96,7 +97,7 @@ class Runner:
             try:
                 verdict = await verify(bench, fresh=fresh)
                 by_checks = task.outcome.from_checks if task.outcome else not task.has_model
-                if by_checks and not self.running:
+                if by_checks and not self.running and not task.gave_up:
                     ending = await self._settled(bench, Ending.of(verdict))
                     task.outcome, task.reason = ending.outcome, ending.reason
                     task.phase = Phase.REPORT
@@ -115,7 +116,7 @@ class Runner:
         """Run one tool call for a loop outside Assay. Raises SetupError."""
         task = self.task
         ended, judged = task.outcome and Ending(task.outcome, task.reason), task.verdict
-        if self._bench is None or (ended and call.name not in LOOKING):
+        if self._bench is None or (ended and not only_looks(call.name)):
             await self.ready_for_calls()
         assert self._bench is not None
         done = await dispatch(self._bench, call)
@@ -182,6 +183,7 @@ class Runner:
         if task.outcome is not None:
             task.left = task.allowance
         task.outcome, task.reason, self.setup_error = None, "", None
+        task.gave_up = False
 
     def _begin(self, work: Callable[[], Awaitable[Ending]]) -> None:
         self._reopen()
@@ -283,7 +285,7 @@ class Runner:
     async def _settled(self, bench: Workbench, ending: Ending) -> Ending:
         """With no editor to check again later, an outcome must not rest on a stale verdict."""
         verdict = self.task.verdict
-        if self._watched or verdict is None or not ending.outcome.from_checks:
+        if self._watched or verdict is None or not ending.outcome.from_checks or self.task.gave_up:
             return ending
         for _ in range(_MAX_RECHECKS):
             verdict = await verify(bench) if verdict.stale else verdict

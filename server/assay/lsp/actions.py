@@ -179,6 +179,10 @@ def answers_to(question: Question) -> Iterator[Offer]:
         case QuestionKind.COMMAND:
             yield answer(f"run once: {subject}", approve=True)
             yield answer(f"always run: {subject}", approve=True, remember=True)
+            if question.isolated:
+                yield answer("allow all isolated commands here", approve=True, isolated=True)
+        case QuestionKind.ASK:
+            yield answer("let the agent choose", approve=True)
     yield answer("decline", approve=False)
     if question.kind is not QuestionKind.TRUST or subject != question.detail:
         yield Offer("show what is being asked", "show", {"what": "question"})

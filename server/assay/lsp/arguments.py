@@ -85,6 +85,7 @@ class Reply(Arguments):
     approve: bool
     feedback: str | None = None
     remember: bool = False
+    isolated: bool = False
     plan: str | None = None
 
 

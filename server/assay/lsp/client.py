@@ -21,6 +21,7 @@ class Client:
         options = start.initialization_options
         self.options: dict[str, Any] = dict(options) if isinstance(options, dict) else {}
         self.wants_state = self.options.pop("state", False) is True
+        self.wants_events = self.options.pop("events", False) is True
         self.is_quiet = self.options.pop("quiet", False) is True
         """A plugin shows questions, attempts and outcomes itself, and wants no messages."""
 

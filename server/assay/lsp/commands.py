@@ -140,7 +140,7 @@ class Commands:
         plan = given.plan
         if plan is None and question.kind is QuestionKind.PLAN:
             plan = await self.pages.edited(_page_of(question))
-        answer = Answer(given.approve, given.feedback or "", given.remember, plan)
+        answer = Answer(given.approve, given.feedback or "", given.remember, plan, given.isolated)
         self._engine.questions.answer(question.id, answer)
 
     async def _status(self, _: args.Which) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from assay.lsp.progress import Progress
 from assay.lsp.publishing import Publisher
 from assay.lsp.state import State
 from assay.lsp.uris import Uris, file_of
-from assay.task.events import Event, EventKind
+from assay.task.events import Event, EventKind, QuestionKind
 
 _log = logging.getLogger(__name__)
 
@@ -41,7 +41,8 @@ class Editor:
         ]
         encoding = types.PositionEncodingKind(server.server_capabilities.position_encoding)
         self.documents = documents = Documents(Positions(encoding.value), Uris(folders))
-        self._engine = engine = Engine(self._heard, can_ask=True, buffers=documents.buffers)
+        askable = set(QuestionKind) - (set() if client.wants_events else {QuestionKind.ASK})
+        self._engine = engine = Engine(self._heard, askable=askable, buffers=documents.buffers)
         engine.editor_settings = EditorSettings(client.options)
         edits = Edits(client, documents)
         state = State(engine, documents, edits)

@@ -15,7 +15,7 @@ from assay.task.events import Event, EventKind, QuestionKind
 from assay.task.task import Outcome, Task
 
 _Type = types.MessageType
-_YES = {QuestionKind.TRUST: "Trust", QuestionKind.COMMAND: "Run"}
+_YES = {QuestionKind.ASK: "Let it choose", QuestionKind.TRUST: "Trust", QuestionKind.COMMAND: "Run"}
 _SHORT_ENOUGH = 400
 
 
@@ -41,9 +41,13 @@ def tell(client: Client, event: Event, task: Task | None) -> None:
 async def ask(client: Client, commands: Commands, question: Question) -> None:
     """If the editor cannot ask, or the user dismisses it, the choices stay in the action menu."""
     text = f"{question.title} {question.detail}"
-    choices = {_YES.get(question.kind, "Approve"): (True, False), "Decline": (False, False)}
+    yes = Reply(question=question.id, approve=True)
+    choices = {_YES.get(question.kind, "Approve"): yes}
+    choices["Decline"] = Reply(question=question.id, approve=False)
     if question.kind is QuestionKind.COMMAND:
-        choices["Always run"] = (True, True)
+        choices["Always run"] = yes.model_copy(update={"remember": True})
+    if question.isolated:
+        choices["Allow all isolated commands"] = yes.model_copy(update={"isolated": True})
     chosen = None
     # Nobody should approve from a message that had to leave part of the question out.
     if len(text) <= _SHORT_ENOUGH:
@@ -54,9 +58,6 @@ async def ask(client: Client, commands: Commands, question: Question) -> None:
     if chosen is None or chosen.title not in choices:
         client.say(f"{one_line(text, 160)} Answer in the code action menu.", _Type.Warning)
         return
-    approve, remember = choices[chosen.title]
     # It may have been answered through the menu meanwhile.
     with suppress(AssayError):
-        await commands.answer(
-            question, Reply(question=question.id, approve=approve, remember=remember)
-        )
+        await commands.answer(question, choices[chosen.title])

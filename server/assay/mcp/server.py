@@ -9,7 +9,7 @@ from mcp.server import Server
 from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from assay.agent.tools import LOOKING, tool_list
+from assay.agent.tools.registry import offers, only_looks
 from assay.engine.engine import Engine
 from assay.engine.harness import Called, Harness, instructions
 from assay.engine.order import Order
@@ -56,10 +56,10 @@ class Tools:
                 input_schema=dict(tool.schema),
                 # Even a deletion is only a hunk in the draft.
                 annotations=types.ToolAnnotations(
-                    read_only_hint=tool.name in LOOKING, destructive_hint=False
+                    read_only_hint=only_looks(tool.name), destructive_hint=False
                 ),
             )
-            for tool in tool_list()
+            for tool in offers()
         ]
         return types.ListToolsResult(tools=tools)
 

@@ -7,6 +7,7 @@ never overwrite each other's grants.
 import hashlib
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from assay.config.settings import Check
@@ -33,6 +34,20 @@ class Trust:
 
     def remember(self, command: str) -> None:
         self._grant({"command": command})
+
+    def remembered(self) -> list[str]:
+        grants = []
+        for file in sorted(self._file({}).parent.glob("*.json")):
+            with suppress(OSError, ValueError):
+                grants.append(json.loads(file.read_bytes()))
+        return [grant["command"] for grant in grants if "command" in grant]
+
+    def allows_isolated(self) -> bool:
+        """Whether the model may run any command that cannot reach the network or the files."""
+        return self._file({"commands": "isolated"}).exists()
+
+    def allow_isolated(self) -> None:
+        self._grant({"commands": "isolated"})
 
     def _grant(self, grant: dict[str, object]) -> None:
         file = self._file(grant)

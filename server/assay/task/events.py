@@ -33,6 +33,8 @@ class QuestionKind(StrEnum):
     PLAN = "plan"
     STEP = "step"
     COMMAND = "command"
+    ASK = "ask"
+    """The model's own question. The answer is its `feedback`."""
 
 
 @dataclass(frozen=True)
@@ -42,3 +44,5 @@ class Answer:
     remember: bool = False
     plan: str | None = None
     """The Markdown checklist, if the user edited it."""
+    isolated: bool = False
+    """Also allow every isolated command in this project."""

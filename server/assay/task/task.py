@@ -110,6 +110,8 @@ class Shown:
 
     digest: str = ""
     lines: int = 0
+    glimpsed: bool = False
+    """It saw some lines in a search or an excerpt, and has not read the file."""
 
 
 @dataclass
@@ -132,6 +134,8 @@ class Task:
     outcome: Outcome | None = None
     reason: str = ""
     summary: str = ""
+    gave_up: bool = False
+    """Then no later run of the checks changes the outcome."""
     plan: tuple[Step, ...] = ()
     verdict: Verdict | None = None
     attempts: tuple[Attempt, ...] = ()
@@ -143,6 +147,8 @@ class Task:
     commit: str | None = None
 
     history: list[Message] = field(default_factory=list)
+    tools: tuple[str, ...] = ()
+    """Those that the conversation began with, which it must keep."""
     inbox: tuple[str, ...] = ()
     """News for the model, drained between turns."""
     instructions: tuple[str, ...] = ()
@@ -159,6 +165,10 @@ class Task:
     @property
     def draft(self) -> Draft:
         return self.live.draft
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.draft.hunks or self.live.undo.hunks)
 
     def emit(self, kind: EventKind, text: str = "") -> None:
         self.listener(Event(kind, self.id, text))

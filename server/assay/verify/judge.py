@@ -48,6 +48,10 @@ async def judge(trial: Trial) -> Verdict:
     verdict = _against_baseline(trial)
     if verdict.status is not VerdictStatus.UNVERIFIED:
         verdict = _against_targets(trial, verdict)
+    idle = not (trial.variants.changed or trial.standard.is_met_unchanged)
+    if verdict.status is VerdictStatus.PASSED and idle:
+        reason = f"Nothing has changed, so the checks cannot show the task done. {verdict.reason}"
+        return _unverified(replace(verdict, repairable=False), reason)
     if verdict.status in (VerdictStatus.PASSED, VerdictStatus.NO_NEW_FAILURES):
         if found := await objection(trial):
             verdict = _unverified(verdict, found.reason, found.hunks)

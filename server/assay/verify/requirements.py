@@ -19,3 +19,14 @@ class Standard:
     allow_test_changes: bool = False
     require_tests: bool = False
     test_files: tuple[str, ...] = ()
+    needs_change: bool = True
+    """False where passing checks are all that was asked for."""
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.checks or self.cases or self.evaluator)
+
+    @property
+    def is_met_unchanged(self) -> bool:
+        """Whether a pass says that the task is done, even if nothing has changed."""
+        return bool(self.targets or self.cases or self.evaluator) or not self.needs_change

@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from assay.runners.selection import narrowed
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.preflight import require_programs
 from assay.verify.case_job import case_job
@@ -34,7 +35,7 @@ class Verifier:
         self._standard = standard
         self._runs = Runs()
         self._background: set[asyncio.Task[object]] = set()
-        ports = asyncio.Lock()
+        self._isolation, self._ports = isolation, (ports := asyncio.Lock())
         self._jobs = [check_job(isolation, c, at, ports) for at, c in enumerate(standard.checks)]
         if standard.cases:
             self._jobs.append(case_job(isolation, standard.cases))
@@ -77,6 +78,17 @@ class Verifier:
             if runs[-1].missing:
                 raise runs[-1].missing
         return at_face_value(snapshot.fingerprint, runs)
+
+    async def try_tests(self, view: View, tests: Sequence[str]) -> list[CheckResult] | None:
+        """The checks that have any of `tests`, run on those alone. None if none can do that."""
+        snapshot, results = await asyncio.to_thread(view.snapshot), []
+        for check in self._standard.checks:
+            if part := await asyncio.to_thread(narrowed, check, tests, self._root):
+                results.append(
+                    await check_job(self._isolation, part, 0, self._ports).execute(snapshot)
+                )
+        found = [run for run in results if run.ran] or [run for run in results if not run.passed]
+        return [run.result for run in found] if results else None
 
     def forget(self) -> None:
         """Drop every run that is kept or in flight, so that later verdicts make their own."""

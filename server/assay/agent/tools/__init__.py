@@ -1,0 +1,1 @@
+"""The model's tools. Each is one `Tool`, named in `registry.py`."""

@@ -1,0 +1,78 @@
+"""Running the model's own shell command, where the user allows it."""
+
+from assay.agent import prompts
+from assay.agent.commands import run_on_draft
+from assay.agent.denylist import denying_rule
+from assay.agent.tools.tool import Arguments, Effect, Tool
+from assay.agent.workbench import Workbench
+from assay.config.settings import Check
+from assay.errors import AssayError
+from assay.sandbox.command import Command
+from assay.store.trust import Trust
+from assay.task.events import QuestionKind
+
+
+class RunCommand(Arguments):
+    command: str
+
+
+async def _run_command(bench: Workbench, call: RunCommand) -> str:
+    await _approve(bench, call.command)
+    command = Command(call.command, Check.timeout, capture_changes=True)
+    # A command may help the survey, but it is no way to edit before planning.
+    execution, notes = await run_on_draft(bench, command, only=None if bench.task.plan else ())
+    if execution.changed and not bench.task.plan:
+        notes.append(prompts.PLAN_FIRST)
+    status = f"The command exited with status {execution.exit_code}."
+    if execution.exit_code is None:
+        status = "The command was stopped at its time limit."
+    output = prompts.data(bench.secrets.redact(execution.output), bench.room)
+    return "\n".join([status, output, *notes, *filter(None, [execution.doubt])])
+
+
+async def _approve(bench: Workbench, command: str) -> None:
+    if bench.settings.commands == "never":
+        raise AssayError("It was not run: the user allows no commands. Use the other tools.")
+    if rule := denying_rule(command, bench.settings.deny_commands):
+        raise AssayError(f"It was not run: `{rule}` is on the denylist, whoever approves.")
+    trust = Trust(bench.task.live.workspace.root)
+    # With step approval, the user has just been shown this very command.
+    if bench.settings.approval == "steps" or trust.remembers(command) or await _is_free(bench):
+        return
+    confined = await bench.isolation.confines()
+    title = "Run this command on the draft?"
+    answer = await bench.ask(QuestionKind.COMMAND, title, command, isolated=confined)
+    if answer is None:
+        raise AssayError(prompts.NOBODY_TO_ASK)
+    if not answer.approve:
+        raise AssayError(prompts.declined(answer))
+    if answer.isolated and confined:
+        trust.allow_isolated()
+    elif answer.remember:
+        trust.remember(command)
+
+
+async def _is_free(bench: Workbench) -> bool:
+    """Whether the user lets every isolated command run, and this one would be isolated."""
+    trust = Trust(bench.task.live.workspace.root)
+    allowed = bench.settings.commands == "isolated" or trust.allows_isolated()
+    return allowed and await bench.isolation.confines()
+
+
+async def _usable(bench: Workbench) -> bool:
+    if bench.settings.commands == "never":
+        return False
+    remembered = Trust(bench.task.live.workspace.root).remembered
+    return QuestionKind.COMMAND in bench.askable or bool(remembered()) or await _is_free(bench)
+
+
+RUN_COMMAND = Tool(
+    "run_command",
+    "Run a shell command on the draft, in isolation. It may need the user's approval. Files that "
+    "it changes become hunks. Use the other tools where they will do.",
+    RunCommand,
+    _run_command,
+    Effect.RUNS,
+    "",
+    _usable,
+)

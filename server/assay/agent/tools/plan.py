@@ -1,0 +1,60 @@
+"""Setting the plan, which the user may have to approve."""
+
+from pydantic import model_validator
+
+from assay.agent import prompts
+from assay.agent.tools.tool import Arguments, Done, Effect, Tool
+from assay.agent.workbench import Workbench
+from assay.errors import AssayError
+from assay.task.events import EventKind, QuestionKind
+from assay.task.plan import Step, checklist, parse_checklist
+from assay.task.task import Phase
+
+
+class PlanStep(Arguments):
+    text: str
+    done: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, step: object) -> object:
+        return {"text": step} if isinstance(step, str) else step
+
+
+class SetPlan(Arguments):
+    steps: list[PlanStep]
+
+
+async def _set_plan(bench: Workbench, call: SetPlan) -> Done:
+    task = bench.task
+    plan = tuple(Step(" ".join(s.text.split()), s.done) for s in call.steps if s.text.strip())
+    if not plan:
+        raise AssayError("A plan needs at least one step with text.")
+    told, edited = "The plan is set.", False
+    if not task.plan:
+        task.enter(Phase.PLAN)
+    if bench.settings.approval == "plan" and not task.plan and not task.brief.ask:
+        answer = await bench.ask(QuestionKind.PLAN, "Go ahead with this plan?", checklist(plan))
+        if answer is None or not answer.approve:
+            return Done(prompts.declined(answer), is_error=True, halts=True)
+        theirs = parse_checklist(answer.plan or "")
+        if edited := bool(theirs) and theirs != plan:
+            plan = theirs
+            told = "The user approved the plan after editing it. Follow their version:\n"
+            told += checklist(plan)
+        if answer.feedback:
+            told += "\n" + prompts.STEERING.format(text=answer.feedback)
+    task.plan = plan
+    task.emit(EventKind.PLAN, checklist(plan))
+    await bench.save()
+    return Done(told, halts=edited)
+
+
+SET_PLAN = Tool(
+    "set_plan",
+    "Set the whole plan, as short steps that the user can follow. Required before any edit.",
+    SetPlan,
+    _set_plan,
+    Effect.TALKS,
+    "Planning",
+)

@@ -1,0 +1,56 @@
+"""Reading a file of the draft."""
+
+import asyncio
+
+from assay.agent import prompts
+from assay.agent.reading import LINE_CHARS, digest, existing, locate, numbered
+from assay.agent.tools.tool import Arguments, Effect, Tool
+from assay.agent.workbench import Workbench
+from assay.context.notebook import as_cells, is_notebook
+from assay.draft.lines import split_lines
+from assay.errors import AssayError
+from assay.task.task import Shown
+
+
+class ReadFile(Arguments):
+    path: str
+    start_line: int | None = None
+    end_line: int | None = None
+
+
+async def _read_file(bench: Workbench, call: ReadFile) -> str:
+    path = locate(bench, call.path)
+    text = lines = await existing(bench, path)
+    if path.endswith(".ipynb") and await asyncio.to_thread(is_notebook, path, "".join(text)):
+        lines = split_lines(await asyncio.to_thread(as_cells, "".join(text)))
+    start = max(call.start_line or 1, 1) - 1
+    end = len(lines) if call.end_line is None or call.end_line < 0 else call.end_line
+    page = numbered(bench, lines, start, end, bench.room)
+    if lines and not page:
+        raise AssayError(f"{path} has {len(lines)} lines, so there is nothing in that range.")
+    last = start + len(page)
+
+    now = await asyncio.to_thread(digest, text)
+    before = bench.task.shown.get(path, Shown())
+    from_top = before.lines if before.digest == now else 0
+    uncut = max(map(len, lines[start:last]), default=0) <= LINE_CHARS
+    if start <= from_top and lines is text and uncut:
+        from_top = max(from_top, last)
+    bench.task.shown[path] = Shown(now, from_top)
+
+    if not lines:
+        return f"{path} is empty."
+    more = f"\nShown: lines {start + 1} to {last} of {len(lines)}."
+    more += f" Pass start_line={last + 1} to read on." if last < end else ""
+    return prompts.data("\n".join(page)) + (more if last < len(lines) else "")
+
+
+READ_FILE = Tool(
+    "read_file",
+    "Read a file of the draft, with line numbers. start_line and end_line, counted from 1, choose "
+    "a part. Paths are relative to the root.",
+    ReadFile,
+    _read_file,
+    Effect.LOOKS,
+    "Reading {path}",
+)

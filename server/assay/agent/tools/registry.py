@@ -1,0 +1,45 @@
+"""Every tool, in the order in which a model is offered them."""
+
+from collections.abc import Iterable
+
+from assay.agent.tools import command, edit, end, plan, question, read, run_checks, search, symbol
+from assay.agent.tools.tool import Effect, Tool
+from assay.agent.workbench import Workbench
+from assay.models.conversation import Tool as Offer
+
+TOOLS = {
+    tool.name: tool
+    for tool in (
+        read.READ_FILE,
+        search.LIST_FILES,
+        search.SEARCH,
+        symbol.FIND_SYMBOL,
+        plan.SET_PLAN,
+        edit.EDIT_FILE,
+        edit.WRITE_FILE,
+        edit.DELETE_FILE,
+        edit.MOVE_FILE,
+        run_checks.RUN_CHECKS,
+        command.RUN_COMMAND,
+        question.ASK_USER,
+        end.FINISH,
+        end.GIVE_UP,
+    )
+}
+
+
+def offers(names: Iterable[str] = TOOLS) -> tuple[Offer, ...]:
+    return tuple(TOOLS[name].offer for name in names if name in TOOLS)
+
+
+def only_looks(name: str) -> bool:
+    return name in TOOLS and TOOLS[name].effect is Effect.LOOKS
+
+
+def is_allowed(tool: Tool, bench: Workbench) -> bool:
+    return not bench.task.brief.ask or tool.effect in (Effect.LOOKS, Effect.TALKS)
+
+
+async def usable_names(bench: Workbench) -> tuple[str, ...]:
+    allowed = (tool for tool in TOOLS.values() if is_allowed(tool, bench))
+    return tuple([tool.name for tool in allowed if await tool.usable(bench)])
