@@ -87,7 +87,7 @@ def test_options_add_to_its_lists_and_replace_the_rest(load):
         ('objective = "Go"\n[[case]]\nfile = "a.py"', "Did you mean `cases`"),
         ('objective = "Go"\ncriteria = [1]', "`criteria` should be a string"),
         ('objective = "Go"\ncases = ["a.py::1", "a.py::1 ="]', "in case 2: .* not a Python"),
-        ('objective = "Go"\n[[cases]]\nfile = "a.py"', "needs `file` and `expression`"),
+        ('objective = "Go"\n[[cases]]\nfile = "a.py"', "in case 1: `expression` is missing"),
         ('objective = "Go"\ncases = "../a.py::1"', "relative to the project"),
         ('objective = "Go"\n[limits]\nmax_steps = 0', "above zero"),
         ('objective = "Go"\n[limits]\ncriteria = "x"', "in `limits`: unknown key `criteria`"),

@@ -40,37 +40,39 @@ SAVED = {
 }
 SECOND = '\n[[checks]]\nrun = "ruff"\n'
 BROKEN = [
-    (CLEAN.replace("max_steps", "max_step"), 1, "`max_step`. Did you mean `max_steps`?"),
-    (CLEAN.replace("timeout", "Timeout"), 7, "Did you mean `timeout`?"),
-    (CLEAN.replace("[[checks]]", "[[check]]"), 4, "Did you mean `checks`?"),
-    (f"{CLEAN}max_attempts = 2\n", 8, "move it above"),
-    (f'run = "pytest"\n{CLEAN}', 1, "under a [[checks]] header"),
-    (f"[tool.assay]\n{CLEAN}", 1, "Only pyproject.toml"),
-    (f'api_key = "SECRET"\n{CLEAN}', 1, "come from the environment"),
-    (f"max-steps = 1\n{CLEAN}", 1, "given twice"),
-    (CLEAN.replace("40", "0"), 1, "`max_steps` is 0, but it should be a number above zero"),
-    (CLEAN.replace("40", "true"), 1, "`max_steps` is True"),
-    (CLEAN.replace("30", '"30s"'), 7, "`timeout` is '30s', but it should be a valid number"),
-    (CLEAN.replace("30", "inf") + SECOND + "timeout = 1\n", 7, "`timeout` is inf"),
-    (f"{CLEAN}{SECOND}# timeout = 1\ntimeout = -1\n", 12, "in check 2: `timeout` is -1"),
-    (f'{CLEAN}{SECOND}name = "café"\n', 11, "`café` is taken"),
-    (f'{CLEAN}\n[[checks]]\nname = "lint"\n', 9, "`run` is missing"),
-    (CLEAN.replace('"pytest -q"', '"\\t"'), 6, "`run` is empty"),
-    (CLEAN.replace('"pytest -q"', '["pytest",\n 3]'), 6, "list of its arguments"),
-    (CLEAN.replace("-q", "\\u0000"), 6, "NUL"),
-    (f'{CLEAN}cwd = "../up"\n', 8, "inside the root"),
-    (f'{CLEAN}env = ["TOKEN=SECRET"]\n', 8, "`env` is not valid"),
-    ('\nchecks = [\n  { run = "a", network = 7 },\n]\n', 2, "in check 1: `network` is 7"),
-    (CLEAN.replace('"golden/"', "'golden\\'"), 2, "forward slashes"),
-    (f"\nversion = 2\n{CLEAN}", 2, "Upgrade Assay"),
-    (CLEAN.replace('"pytest -q"', "“pytest -q”"), 6, "straight quotes"),
-    (CLEAN.replace('"pytest -q"', "pytest -q"), 6, "`run` is not valid TOML"),
-    (CLEAN.replace("pytest", "C:\\Python\\pytest"), 6, "single quotes"),
-    (CLEAN.replace("timeout =", "timeout:"), 7, "`key = value`"),
-    (CLEAN.replace("timeout =", "timeout\u00a0="), 7, "special space"),
-    (f"{CLEAN}network = True\n", 8, "true or false"),
-    (f"{CLEAN}timeout = 3", 8, "`timeout` is not valid TOML"),
-    ("x = " + "[" * 5000, 1, "not valid TOML"),
+    (CLEAN.replace("max_steps", "max_step"), ": unknown key `max_step`. Did you mean `max_steps`?"),
+    (CLEAN.replace("timeout", "Timeout"), "check 1: unknown key `Timeout`. Did you mean `timeout`"),
+    (CLEAN.replace("[[checks]]", "[[check]]"), "Did you mean `checks`?"),
+    (f"{CLEAN}max_attempts = 2\n", "`max_attempts`. It is a setting of its own: move it above"),
+    (f'run = "pytest"\n{CLEAN}', "`run`. It belongs to a check"),
+    (f"[tool.assay]\n{CLEAN}", "Only pyproject.toml"),
+    (f'api_key = "SECRET"\n{CLEAN}', "`api_key`. API keys come from the environment"),
+    (f"max-steps = 1\n{CLEAN}", "`max_steps` is given twice"),
+    (CLEAN.replace("40", "0"), "`max_steps` should be a number above zero"),
+    (CLEAN.replace("40", "true"), "`max_steps` should be a number"),
+    (CLEAN.replace("30", '"30s"'), "`timeout` should be a valid number"),
+    (CLEAN.replace("30", "inf") + SECOND, "in check 1: `timeout` should be a number from 0 to"),
+    (f"{CLEAN}{SECOND}timeout = -1\n", "in check 2: `timeout` should be a number above zero"),
+    (f'{CLEAN}{SECOND}name = "café"\n', "the name `café` is taken"),
+    (f'{CLEAN}\n[[checks]]\nname = "lint"\n', "in check 2: `run` is missing. Add it"),
+    (CLEAN.replace('"pytest -q"', '"\\t"'), "`run` should be more than an empty text"),
+    (CLEAN.replace('"pytest -q"', '["pytest",\n 3]'), "list of its arguments"),
+    (CLEAN.replace("-q", "\\u0000"), "`run` should be text with no NUL"),
+    (f'{CLEAN}cwd = "../up"\n', "`cwd` should be a folder inside the root"),
+    (f'{CLEAN}env = ["TOKEN=SECRET"]\n', "`env` should be a valid dictionary"),
+    (f'{CLEAN}env = {{ "TOKEN=SECRET" = "" }}\n', "hold no `=`"),
+    ('\nchecks = [\n  { run = "a", network = 7 },\n]\n', "check 1: `network` should be a valid b"),
+    (CLEAN.replace('"golden/"', "'golden\\'"), "`test_files` should be globs in gitignore"),
+    ('effort = "most"', "`effort` should be 'low', 'medium'"),
+    (f"\nversion = 2\n{CLEAN}", "`version` is 2, and this Assay reads 1. Upgrade Assay"),
+    (CLEAN.replace('"pytest -q"', "“SECRET”"), "`run` is not valid TOML. Invalid value (at line 6"),
+    (CLEAN.replace('"pytest -q"', "pytest -q"), "text in straight quotes"),
+    (CLEAN.replace("pytest", "C:\\Python\\pytest"), "single quotes"),
+    (CLEAN.replace("timeout =", "timeout:"), "`timeout` is not valid TOML. Expected '='"),
+    (CLEAN.replace("timeout =", "timeout\u00a0="), "plain spaces"),
+    (f"{CLEAN}network = True\n", "`network` is not valid TOML"),
+    (f"{CLEAN}timeout = 3", "`timeout` is not valid TOML. Cannot overwrite a value (at line 8"),
+    ("x = " + "[" * 5000, "not valid TOML"),
 ]
 
 
@@ -84,15 +86,15 @@ def test_a_file_means_the_same_however_it_was_saved(root, form):
     assert load_settings(root).settings == MEANT
 
 
-@pytest.mark.parametrize(("text", "line", "words"), BROKEN, ids=[each[2] for each in BROKEN])
-def test_a_broken_file_is_named_with_its_line_and_key(root, text, line, words):
+@pytest.mark.parametrize(("text", "words"), BROKEN, ids=[each[1] for each in BROKEN])
+def test_a_broken_file_is_named_with_its_key_and_the_remedy(root, text, words):
     write(root, {"assay.toml": text})
 
     with pytest.raises(SetupError) as refusal:
         load_settings(root)
 
     message = str(refusal.value)
-    assert message.replace(":", ",").startswith(f"{root / 'assay.toml'}, line {line},")
+    assert message.startswith(str(root / "assay.toml"))
     assert words in message and "SECRET" not in message
 
 
@@ -102,14 +104,14 @@ def test_pyproject_and_task_files_are_read_the_same_way(root):
     assert load_settings(root).settings == MEANT
 
     write(root, {"pyproject.toml": ours.replace("30", "0")})
-    with pytest.raises(SetupError, match=r"pyproject.toml, line 10, in check 1: `timeout`"):
+    with pytest.raises(SetupError, match=r"pyproject.toml, in check 1: `timeout`"):
         load_settings(root)
 
     write(root, {"assay.toml": CLEAN})
     assert "[tool.assay] is ignored" in load_settings(root).warnings[0]
 
     write(root, {"task.toml": 'objective = "é"\r\n[limits]\r\nmax_steps = 0\r\n'.encode("utf-16")})
-    with pytest.raises(SetupError, match=r"task.toml, line 3, in `limits`: `max_steps`"):
+    with pytest.raises(SetupError, match=r"task.toml, in `limits`: `max_steps`"):
         read_task_file(root / "task.toml")
 
 
@@ -145,7 +147,7 @@ def test_a_project_chooses_neither_endpoint_nor_approval_nor_isolation(root):
 
     assert loaded.settings == Settings(approval="steps", isolation="overlay")
     assert len(loaded.warnings) == 2 * len(theirs)
-    assert "assay.toml, line 3: `approval` is ignored" in loaded.warnings[0]
+    assert "assay.toml: `approval` is ignored" in loaded.warnings[0]
 
 
 def test_the_command_line_refuses_broken_settings_with_one_message(root, endpoint, assay):
@@ -154,7 +156,7 @@ def test_the_command_line_refuses_broken_settings_with_one_message(root, endpoin
     done = assay("run", "Fix it")
 
     assert (done.returncode, done.stdout, endpoint.requests) == (2, "", [])
-    assert done.stderr == f"assay: {root / 'assay.toml'}, line 1: unknown key {BROKEN[0][2]}\n"
+    assert done.stderr == f"assay: {root / 'assay.toml'}{BROKEN[0][1]}\n"
 
 
 async def test_a_change_takes_effect_without_a_restart(root, endpoint, launch):
@@ -166,7 +168,7 @@ async def test_a_change_takes_effect_without_a_restart(root, endpoint, launch):
     write(root, {"assay.toml": "max_step = 11\n"})
     endpoint.script(finish(), finish(), finish())
     editor = await launch()
-    assert "line 1: unknown key `max_step`" in (await next_task())["reason"]
+    assert "assay.toml: unknown key `max_step`" in (await next_task())["reason"]
 
     write(root, {"assay.toml": "max_steps = 11\n"})
     assert (await next_task())["left"]["steps"] == 10

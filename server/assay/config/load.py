@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.config.settings import ADDITIVE, USER_ONLY, Settings
-from assay.config.toml_file import Place, read_toml
+from assay.config.toml_file import read_toml
 from assay.config.validate import validate_settings
 from assay.errors import SetupError
 from assay.folders import config_folder
@@ -16,7 +16,6 @@ from assay.workspace.content import UnreadableError, read_bytes
 
 FORMAT_VERSION = 1
 _VARIABLES = ("provider", "model", "base_url", "api", "isolation")
-_NOTHING: tuple[Mapping[str, Any], Place] = ({}, Place(""))
 
 
 @dataclass(frozen=True)
@@ -43,16 +42,16 @@ def load_settings(
     editor = editor or EditorSettings()
     warnings: list[str] = []
     # Weakest first. The last field says whether the source is the user's own word.
-    sources: list[tuple[Mapping[str, Any], Place, bool]] = [
-        (*(read_toml(user_file()) or _NOTHING), True),
+    sources: list[tuple[Mapping[str, Any], object, bool]] = [
+        (read_toml(user_file()) or {}, user_file(), True),
         (*_project_table(root, warnings), False),
-        (editor.from_project, Place("The editor's workspace settings"), False),
-        (editor.values, Place("The editor's settings"), True),
+        (editor.from_project, "The editor's workspace settings", False),
+        (editor.values, "The editor's settings", True),
     ]
     for key in _VARIABLES:
         if value := os.environ.get(f"ASSAY_{key.upper()}", "").strip():
-            sources.append(({key: value}, Place(f"ASSAY_{key.upper()}"), True))
-    sources.append((flags or {}, Place("The options given"), True))
+            sources.append(({key: value}, f"ASSAY_{key.upper()}", True))
+    sources.append((flags or {}, "The options given", True))
 
     merged: dict[str, Any] = {}
     for table, where, users_own in sources:
@@ -60,8 +59,8 @@ def load_settings(
         if not users_own:
             refused = sorted(key for key in table if key.replace("-", "_") in USER_ONLY)
             warnings += [
-                f"{where.at(key.replace('-', '_'))}: `{key}` is ignored, since a project may not "
-                f"choose it. Set it in {user_file()}."
+                f"{where}: `{key}` is ignored, since a project may not choose it. "
+                f"Set it in {user_file()}."
                 for key in refused
             ]
             table = {key: value for key, value in table.items() if key not in refused}
@@ -70,24 +69,23 @@ def load_settings(
     return Loaded(Settings(**merged), tuple(warnings), "checks" in merged)
 
 
-def _project_table(root: Path, warnings: list[str]) -> tuple[Mapping[str, Any], Place]:
+def _project_table(root: Path, warnings: list[str]) -> tuple[Mapping[str, Any], Path]:
     own, shared = read_toml(root / "assay.toml"), root / "pyproject.toml"
     try:
-        whole, where = read_toml(shared) or _NOTHING
+        tools = (read_toml(shared) or {}).get("tool")
     except SetupError:
         # Mending a broken pyproject.toml may be the task, so it is an error only if it is ours too.
         if own is None and _mentions_assay(shared):
             raise
-        whole, where = _NOTHING
-    tools, where = whole.get("tool"), where.at("tool", "assay")
+        tools = None
     table = tools.get("assay", {}) if isinstance(tools, dict) else {}
     if own is not None:
         if table:
-            warnings.append(f"{where}: [tool.assay] is ignored, since there is an assay.toml.")
-        return own
+            warnings.append(f"{shared}: [tool.assay] is ignored, since there is an assay.toml.")
+        return own, root / "assay.toml"
     if not isinstance(table, dict):
-        raise SetupError(f"{where}: `tool.assay` must be a table. Write it as [tool.assay].")
-    return table, where
+        raise SetupError(f"{shared}: `tool.assay` must be a table. Write it as [tool.assay].")
+    return table, shared
 
 
 def _mentions_assay(file: Path) -> bool:
@@ -96,10 +94,10 @@ def _mentions_assay(file: Path) -> bool:
     return False
 
 
-def _without_version(table: Mapping[str, Any], where: Place) -> Mapping[str, Any]:
+def _without_version(table: Mapping[str, Any], where: object) -> Mapping[str, Any]:
     if str(table.get("version", FORMAT_VERSION)) != str(FORMAT_VERSION):
         raise SetupError(
-            f"{where.at('version')}: `version` is {table['version']!r}, and this Assay reads "
+            f"{where}: `version` is {table['version']!r}, and this Assay reads "
             f"{FORMAT_VERSION}. Upgrade Assay, or remove the key."
         )
     return {key: value for key, value in table.items() if key != "version"}

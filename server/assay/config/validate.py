@@ -1,54 +1,97 @@
-"""From a table of settings, as people write them, to checked values."""
+"""From tables as people write them to checked values. pydantic holds each value to its type."""
 
 import dataclasses
 import difflib
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from pathlib import PureWindowsPath
-from typing import Any, get_type_hints
+from typing import Any, TypeVar
 
 from pathspec import GitIgnoreSpec
 from pydantic import TypeAdapter, ValidationError
 
 from assay.config.settings import ADDITIVE, Check, Prices, Settings, spell
-from assay.config.toml_file import Place
 from assay.errors import SetupError
-from assay.plain import one_line
+
+T = TypeVar("T")
 
 _ABOVE_ZERO = frozenset(
     {"max_attempts", "max_steps", "max_tokens", "max_cost", "max_reply_tokens"}
     | {"context_window", "model_timeout", "timeout"}
 )
 _LISTS = ADDITIVE | {"paths"}
-_GLOBS = _LISTS - {"deny_commands"}
 _LARGEST = 10**12
-_WANTED = {
-    "run": "a command, or a list of its arguments in quotes",
-    "fix": "a command, or a list of its arguments in quotes",
-    "env": 'a table of strings, such as { NAME = "value" }',
-    **dict.fromkeys(_LISTS, "a string or a list of strings"),
-}
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def known_keys(table: object, keys: Iterable[str], where: Place) -> dict[str, Any]:
-    """`table` with its keys spelt with underscores. An unknown key is an error."""
+def validate_settings(table: object, where: object) -> dict[str, Any]:
+    """The settings that `table` gives. A SetupError names `where`, the key and the remedy."""
+    values = known_keys(table, Settings.__annotations__, where)
+    if "checks" in values:
+        values["checks"] = validate_checks(values["checks"], where)
+    if "prices" in values:
+        values["prices"] = record(Prices, values["prices"], f"{where}, in `prices`")
+    settings = record(Settings, values, where)
+    return {key: getattr(settings, key) for key in values}
+
+
+def validate_checks(entries: object, where: object) -> tuple[Check, ...]:
+    """Checks from tables or bare commands. One that has no name is named after its program."""
+    numbered = enumerate(as_list(entries), 1)
+    found = [_check(entry, f"{where}, in check {number}") for number, entry in numbered]
+    checks: dict[str, Check] = {}
+    chosen = {check.name for check in found}
+    for number, check in enumerate(found, 1):
+        if check.name in checks:
+            raise SetupError(f"{where}: the name `{check.name}` is taken. Give each check its own.")
+        name = check.name or _default_name(check, number, chosen | checks.keys())
+        checks[name] = dataclasses.replace(check, name=name)
+    return tuple(checks.values())
+
+
+def record(kind: type[T], table: object, where: object) -> T:
+    """The dataclass `kind`, from a table. No message shows a value, since it may be a password."""
+    values = known_keys(table, kind.__annotations__, where)
+    values |= {key: as_list(values[key]) for key in _LISTS & values.keys()}
+    try:
+        made: T = _adapter(kind).validate_python(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        words = "is missing. Add it" if first["type"] == "missing" else first["msg"]
+        key = str(first["loc"][0])
+        if key in ("run", "fix") and key in values:
+            words = "should be a command, or a list of its arguments in quotes"
+        raise SetupError(f"{where}: `{key}` {words.removeprefix('Input ')}.") from None
+    for key, written in values.items():
+        if wanted := _wanted(key, written, getattr(made, key)):
+            raise SetupError(f"{where}: `{key}` should be {wanted}.")
+    return made
+
+
+def known_keys(table: object, known: Collection[str], where: object) -> dict[str, Any]:
+    """What `table` sets, with its keys spelt with underscores. An unknown key is an error."""
     if not isinstance(table, Mapping):
-        raise SetupError(f"{where}: expected a table of keys and values, found {_shown(table)}.")
-    known, spelt = sorted(keys), {}
+        raise SetupError(f"{where}: expected a table of keys and values.")
+    spelt = {}
     for written, value in table.items():
         key = str(written).replace("-", "_")
         if key not in known:
-            remedy = _remedy(key, known, where)
-            raise SetupError(f"{where.at(key)}: unknown key `{written}`. {remedy}")
+            raise SetupError(f"{where}: unknown key `{written}`. {_remedy(key, known)}")
         if key in spelt:
-            raise SetupError(f"{where.at(key)}: `{key}` is given twice. Remove one.")
+            raise SetupError(f"{where}: `{key}` is given twice. Remove one.")
         spelt[key] = value
-    return spelt
+    return {key: value for key, value in spelt.items() if value is not None}
 
 
-def _remedy(key: str, known: list[str], where: Place) -> str:
-    if where.within and key in _fields(Settings):
+def as_list(value: object) -> list[Any]:
+    """One string or table stands for a list of one."""
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
+        return list(value)
+    return [] if value is None else [value]
+
+
+def _remedy(key: str, known: Collection[str]) -> str:
+    if "run" in known and key in Settings.__annotations__:
         return "It is a setting of its own: move it above the [table] headers."
     if key in ("tool", "assay"):
         return "Only pyproject.toml has a [tool.assay] header. Remove the header."
@@ -56,69 +99,45 @@ def _remedy(key: str, known: list[str], where: Place) -> str:
         return "API keys come from the environment: set ANTHROPIC_API_KEY or OPENAI_API_KEY."
     if close := difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.7):
         return f"Did you mean `{close[0]}`?"
-    if key in _fields(Check) and "checks" in known:
+    if key in Check.__annotations__ and "checks" in known:
         return "It belongs to a check: put it under a [[checks]] header."
-    return f"The keys are: {', '.join(known)}."
+    return f"The keys are: {', '.join(sorted(known))}."
 
 
-def validate_settings(table: object, source: Place | str) -> dict[str, Any]:
-    """The settings that `table` gives, each of the right type."""
-    where = Place.of(source)
-    checked: dict[str, Any] = {}
-    for key, value in known_keys(table, _fields(Settings), where).items():
-        if value is None:
-            continue
-        if key == "checks":
-            checked[key] = validate_checks(value, where.at(key))
-        elif key == "prices":
-            checked[key] = _record(Prices, value, where.at(key, within="`prices`"))
-        else:
-            checked[key] = _value(Settings, key, value, where)
-    if not checked.get("base_url", "http://").startswith(("http://", "https://")):
-        raise SetupError(f"{where.at('base_url')}: `base_url` must begin with http:// or https://.")
-    return checked
+def _wanted(key: str, written: Any, value: Any) -> str | None:
+    """What a value of the right type should have been, if it will not do."""
+    parts = [*value, *value.values()] if isinstance(value, Mapping) else as_list(value)
+    if any(isinstance(part, str) and "\0" in part for part in parts):
+        return "text with no NUL in it"
+    if key in _ABOVE_ZERO and not value > 0:
+        return "a number above zero"
+    if type(value) in (int, float) and (type(written) is bool or not 0 <= value <= _LARGEST):
+        return f"a number from 0 to {_LARGEST:,}"
+    if key in ("run", "fix", "model") and not "".join(map(str, as_list(written))).strip():
+        return "more than an empty text"
+    if key == "base_url" and not value.startswith(("http://", "https://")):
+        return "an address that begins with http:// or https://"
+    if key == "cwd" and (PureWindowsPath(value).anchor or ".." in PureWindowsPath(value).parts):
+        return "a folder inside the root, relative to it"
+    if key == "env" and any(not name or "=" in name for name in value):
+        return "a table whose names are not empty and hold no `=`"
+    try:
+        GitIgnoreSpec.from_lines(value if key in _LISTS - {"deny_commands"} else ())
+    except ValueError:
+        return "globs in gitignore syntax, with forward slashes"
+    return None
 
 
-def validate_checks(entries: object, source: Place | str) -> tuple[Check, ...]:
-    """Checks from tables or bare commands. One that has no name is named after its program."""
-    where = Place.of(source)
-    found: list[tuple[Place, Check]] = []
-    if isinstance(entries, list | tuple):
-        for index, entry in enumerate(entries):
-            place = where.at(index, within=f"check {index + 1}")
-            found.append((place, _check(entry, place)))
-    else:
-        found.append((where, _check(entries, where.at(within="check 1"))))
-    checks: dict[str, Check] = {}
-    chosen = {check.name for _, check in found}
-    for place, check in found:
-        if check.name in checks:
-            raise SetupError(
-                f"{place.at('name')}: the name `{check.name}` is taken. Give each its own."
-            )
-        name = check.name or _default_name(check, len(checks) + 1, chosen | checks.keys())
-        checks[name] = dataclasses.replace(check, name=name)
-    return tuple(checks.values())
-
-
-def _check(entry: object, place: Place) -> Check:
-    table = known_keys(
-        entry if isinstance(entry, Mapping) else {"run": entry}, _fields(Check), place
-    )
+def _check(entry: object, where: str) -> Check:
+    table = {"name": "", **(entry if isinstance(entry, Mapping) else {"run": entry})}
     if isinstance(env := table.get("env"), Mapping):
         table["env"] = {name: _as_text(value) for name, value in env.items()}
-    check: Check = _record(Check, {"name": "", **table}, place)
-    for key, command in (("run", check.run), ("fix", check.fix)):
-        if command is not None and not spell(command).strip().strip(" '"):
-            raise SetupError(f"{place.at(key)}: `{key}` is empty. Give the command to run.")
-    if any(not name or "=" in name for name in check.env):
-        raise SetupError(f"{place.at('env')}: a name in `env` is empty or holds `=`. Correct it.")
-    folder = PureWindowsPath(check.cwd)
-    if folder.anchor or ".." in folder.parts:
-        raise SetupError(
-            f"{place.at('cwd')}: `cwd` must be a folder inside the root, relative to it."
-        )
-    return dataclasses.replace(check, cwd=folder.as_posix())
+    check = record(Check, table, where)
+    return dataclasses.replace(check, cwd=PureWindowsPath(check.cwd).as_posix())
+
+
+def _as_text(value: object) -> object:
+    return str(value).lower() if isinstance(value, int | float) else value
 
 
 def _default_name(check: Check, number: int, taken: set[str]) -> str:
@@ -130,61 +149,3 @@ def _default_name(check: Check, number: int, taken: set[str]) -> str:
     while name in taken:
         name, number = f"{program}-{number}", number + 1
     return name
-
-
-def _as_text(value: object) -> object:
-    return str(value).lower() if isinstance(value, int | float) else value
-
-
-def _record(kind: type, table: object, where: Place) -> Any:
-    values = known_keys(table, _fields(kind), where)
-    for field in dataclasses.fields(kind):
-        required = field.default is field.default_factory is dataclasses.MISSING
-        if required and field.name not in values:
-            raise SetupError(f"{where}: the key `{field.name}` is missing. Add it.")
-    return kind(**{key: _value(kind, key, value, where) for key, value in values.items()})
-
-
-def _value(kind: type, key: str, value: object, where: Place) -> Any:
-    def wrong(wanted: str) -> SetupError:
-        # These may hold a password.
-        found = "not valid" if key in ("env", "base_url") else _shown(value)
-        return SetupError(f"{where.at(key)}: `{key}` is {found}, but it should be {wanted}.")
-
-    given = [value] if key in _LISTS and isinstance(value, str) else value
-    try:
-        checked = TypeAdapter(_fields(kind)[key]).validate_python(given)
-    except ValidationError as error:
-        wanted = error.errors()[0]["msg"].removeprefix("Input should be ").partition(", unable")[0]
-        raise wrong(_WANTED.get(key, wanted)) from error
-    if isinstance(checked, int | float) and not isinstance(checked, bool):
-        least = math.ulp(0) if key in _ABOVE_ZERO else 0
-        if isinstance(value, bool) or not checked >= least:
-            raise wrong("a number above zero" if least else "a number of zero or more")
-        if checked > _LARGEST:
-            raise wrong(f"at most {_LARGEST:,}")
-    if any("\0" in text for text in _texts(checked)):
-        raise wrong("text with no NUL in it")
-    if key == "model" and not checked.strip():
-        raise wrong("the name of a model")
-    if key in _GLOBS:
-        try:
-            GitIgnoreSpec.from_lines(checked)
-        except ValueError as error:
-            raise wrong("globs in gitignore syntax, with forward slashes") from error
-    return checked
-
-
-def _texts(value: object) -> list[str]:
-    if isinstance(value, Mapping):
-        return [*value, *value.values()]
-    return [value] if isinstance(value, str) else list(value) if isinstance(value, tuple) else []
-
-
-def _shown(value: object) -> str:
-    return one_line(repr(value))
-
-
-@cache
-def _fields(kind: type) -> dict[str, Any]:
-    return get_type_hints(kind)

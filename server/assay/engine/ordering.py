@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from assay.config.validate import validate_checks
+from assay.config.validate import as_list, validate_checks
 from assay.engine.order import Order
-from assay.engine.task_file import as_list, read_cases, read_task_file, read_texts
+from assay.engine.task_file import read_cases, read_task_file, read_texts
 from assay.errors import SetupError
 from assay.task.task import Brief
 from assay.verify.requirements import Standard
