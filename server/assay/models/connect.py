@@ -1,44 +1,31 @@
 """From settings to a model. Importing this module imports no SDK."""
 
 import asyncio
-from collections.abc import Callable
-from importlib import import_module
 
 from assay.config.settings import Settings
-from assay.models.conversation import Model
-from assay.models.credentials import check_credentials
+from assay.models.providers import provider_for
+from assay.models.remote import RemoteModel
 
-__all__ = ["check_credentials", "connect", "warm"]
 
-_IMPORTED_BY_THE_FIRST_REQUEST = ("anyio._backends._asyncio",)
+def check_credentials(settings: Settings) -> None:
+    """Raise `SetupError` unless there is a usable address, and a key where one is needed."""
+    provider_for(settings).check()
 
 
 def warm(settings: Settings) -> None:
     """Do the slow part of `connect` ahead of need. It blocks, needs no key and sends nothing."""
-    _adapter(settings)
-    from assay.models.transport import ssl_context
+    from assay.models.transport import load_sdk
 
-    ssl_context()
-    for name in _IMPORTED_BY_THE_FIRST_REQUEST:
-        import_module(name)
+    load_sdk(provider_for(settings).sdk)
 
 
-async def connect(settings: Settings) -> Model:
+async def connect(settings: Settings) -> RemoteModel:
     return await asyncio.to_thread(_connect, settings)
 
 
-def _connect(settings: Settings) -> Model:
-    check_credentials(settings)
-    warm(settings)
-    return _adapter(settings)(settings)
+def _connect(settings: Settings) -> RemoteModel:
+    from assay.models.transport import Transport
 
-
-def _adapter(settings: Settings) -> Callable[[Settings], Model]:
-    if settings.provider == "anthropic":
-        from assay.models.messages_api import MessagesModel, build_error_types
-
-        build_error_types()
-        return MessagesModel
-    from assay.models.chat_api import ChatModel
-
-    return ChatModel
+    provider = provider_for(settings)
+    provider.check()
+    return provider.adapter()(provider, Transport(provider))

@@ -1,14 +1,14 @@
 """What an endpoint's error means: wait and try again, compact, or tell the user what to change."""
 
+import os
 import re
 import time
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from assay.config.settings import Settings
 from assay.models.conversation import ContextFullError, ModelError
-from assay.models.credentials import key_variable, scrub
+from assay.models.providers import Provider
 
 _TOO_LONG = re.compile(
     r"prompt is too long|input is too long|maximum context length|context_length_exceeded"
@@ -55,6 +55,15 @@ class Rejection:
         return self.status == 413 or (self.status != 429 and self.mentions(_TOO_LONG))
 
 
+def scrub(text: str) -> str:
+    """`text` without any credential that an endpoint or an SDK may have quoted."""
+    for name, value in os.environ.items():
+        # Local servers are given placeholders such as "x" or "ollama", which are ordinary text.
+        if re.search("KEY|TOKEN|SECRET", name) and len(key := value.strip()) >= 8:
+            text = text.replace(key, "[key]")
+    return text
+
+
 def read_rejection(status: int, body: Any, retry_after: str | None) -> Rejection:
     error = body.get("error", body) if isinstance(body, dict) else body
     fields = error if isinstance(error, dict) else {"message": error}
@@ -80,8 +89,8 @@ def _wait(retry_after: str | None) -> float | None:
         return None
 
 
-def explain(rejection: Rejection, settings: Settings, address: str) -> Exception:
-    status = rejection.status
+def explain(rejection: Rejection, provider: Provider, address: str) -> Exception:
+    status, model = rejection.status, provider.settings.model
     said = f"(HTTP {status}: {rejection.message})"
     if rejection.is_too_long:
         return ContextFullError(f"The prompt does not fit the model's context window {said}.")
@@ -91,24 +100,16 @@ def explain(rejection: Rejection, settings: Settings, address: str) -> Exception
         return TransientError(f"{_PASSING.get(status, 'failed')} {said}", rejection.retry_after)
     if status == 401:
         # Endpoints quote parts of a wrong key, so their words are left out.
-        return ModelError(
-            f"{address} refused the key (HTTP 401). Set {key_variable(settings)} to a valid one."
-        )
+        return ModelError(f"{address} refused the key (HTTP 401). {provider.sign_in}.")
     if status == 403:
         return ModelError(
-            f"{address} denied access {said}. "
-            f"Check that the key in {key_variable(settings)} may use {settings.model}."
+            f"{address} denied access {said}. {provider.sign_in} that may use {model}."
         )
     if status in (404, 405):
         return ModelError(
-            f"{address} does not serve the model {settings.model!r} {said}. "
-            f"Check ASSAY_MODEL, and {address_advice(settings)}."
+            f"{address} does not serve the model {model!r} {said}. "
+            f"Check ASSAY_MODEL, and {provider.url_advice}."
         )
     return ModelError(
         f"{address} rejected the request {said}. Check the model's settings with `assay doctor`."
     )
-
-
-def address_advice(settings: Settings) -> str:
-    ending = "usually ends" if settings.provider == "openai" else "does not end"
-    return f"ASSAY_BASE_URL, which for the {settings.provider} provider {ending} in /v1"

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from assay.models.calls import read_arguments
 from assay.models.conversation import (
@@ -28,12 +28,11 @@ _STOPS = {
 }
 
 
-def write_messages(messages: Sequence[Message], void_thoughts: Container[str]) -> list[Json]:
-    """Thinking blocks whose signatures are in `void_thoughts` are left out."""
+def write_messages(messages: Sequence[Message]) -> list[Json]:
     turns: list[Json] = []
     for message in messages:
         if isinstance(message, Reply):
-            role, blocks = "assistant", _reply_blocks(message, void_thoughts)
+            role, blocks = "assistant", _reply_blocks(message)
         elif isinstance(message, ToolResult):
             role, blocks = "user", [_result_block(message)]
         else:
@@ -43,12 +42,6 @@ def write_messages(messages: Sequence[Message], void_thoughts: Container[str]) -
         else:
             turns.append({"role": role, "content": blocks})
     return turns
-
-
-def signatures(messages: Sequence[Message]) -> set[str]:
-    replies = (message for message in messages if isinstance(message, Reply))
-    blocks = (block for reply in replies for block in reply.wire.get(_WIRE, ()))
-    return {signature for block in blocks if (signature := _signature(block))}
 
 
 def _signature(block: Json) -> str:
@@ -65,7 +58,7 @@ def _result_block(result: ToolResult) -> Json:
     return {**block, "is_error": True} if result.is_error else block
 
 
-def _reply_blocks(reply: Reply, void_thoughts: Container[str]) -> list[Json]:
+def _reply_blocks(reply: Reply) -> list[Json]:
     uses = {
         call.id: {
             "type": "tool_use",
@@ -78,8 +71,7 @@ def _reply_blocks(reply: Reply, void_thoughts: Container[str]) -> list[Json]:
     blocks = []
     for block in reply.wire.get(_WIRE) or ([_text_block(reply.text)] if reply.text.strip() else []):
         if block["type"] != "tool_use":
-            if _signature(block) not in void_thoughts:
-                blocks.append(block)
+            blocks.append(block)
         elif block["id"] in uses:
             blocks.append(uses.pop(block["id"]))
     blocks += uses.values()

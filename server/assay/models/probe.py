@@ -2,10 +2,12 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from assay.models.shapes import Json
-from assay.models.transport import Transport
+
+if TYPE_CHECKING:
+    from assay.models.transport import Transport
 
 TIMEOUT = 2.0
 _OLLAMA_SMALLEST_WINDOW = 4096
@@ -19,7 +21,7 @@ class Served:
     """The server will know better once it has loaded the model."""
 
 
-async def probe(transport: Transport, model: str) -> Served:
+async def probe(transport: "Transport", model: str) -> Served:
     props, models, running = await asyncio.gather(
         *(_page(transport, path) for path in ("/props", "/v1/models", "/api/ps"))
     )
@@ -35,7 +37,7 @@ async def probe(transport: Transport, model: str) -> Served:
     return Served(_count(listed, "max_model_len") or _count(listed, "context_length"))
 
 
-async def _page(transport: Transport, path: str) -> Json:
+async def _page(transport: "Transport", path: str) -> Json:
     try:
         async with asyncio.timeout(TIMEOUT):
             return await transport.page(path)

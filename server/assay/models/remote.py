@@ -1,20 +1,23 @@
-"""A model behind an HTTP API: all that the two providers have in common."""
+"""A model behind an HTTP API: all that the wire formats have in common."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from assay.config.settings import Settings
 from assay.models.conversation import OnDelta, OnRetry, Reply, Request, Tool
-from assay.models.credentials import base_url
 from assay.models.estimate import with_usage
 from assay.models.failures import Rejection, TransientError, explain
 from assay.models.plain import without_tools
 from assay.models.printed import with_printed_call
 from assay.models.probe import Served, probe
+from assay.models.providers import Provider
 from assay.models.retries import with_retries
 from assay.models.shapes import Json
-from assay.models.transport import Transport
+
+if TYPE_CHECKING:
+    from assay.models.transport import Transport
 
 _NO_TOOLS = (
     r"(?i)(not|n't) support (tool|function)|tools? (use |calling )?(is |are )?not supported"
@@ -24,16 +27,21 @@ _NO_TOOLS = (
 
 class RemoteModel(ABC):
     path: ClassVar[str]
-    usual_window: ClassVar[int]
-    usual_reply_tokens: ClassVar[int]
-    reads_printed_calls: ClassVar[bool]
+    optional: ClassVar[Sequence[tuple[str, str]]]
+    """Parameters that some endpoints reject, with the words that they use for each."""
+    usual_window: ClassVar[int] = 128_000
+    usual_reply_tokens: ClassVar[int] = 16_000
+    reads_printed_calls: ClassVar[bool] = True
     """Whether a call in the text counts even where tools are native."""
 
-    def __init__(self, settings: Settings, transport: Transport) -> None:
-        self._settings = settings
+    def __init__(self, provider: Provider, transport: "Transport") -> None:
+        self._provider = provider
+        self._settings = provider.settings
         self._transport = transport
         self._served = None if self._may_be_self_hosted() else Served()
-        self._refused_tools = False
+        self._offered: set[str] = set()
+        self._dropped: set[str] = set()
+        self._void_wires: set[str] = set()
 
     @abstractmethod
     def _body(self, request: Request, actions: Sequence[Tool]) -> Json:
@@ -42,12 +50,22 @@ class RemoteModel(ABC):
     @abstractmethod
     def _read(self, events: Sequence[Json], request: Request) -> Reply: ...
 
-    @abstractmethod
-    def _give_way(self, rejection: Rejection, body: Json, request: Request) -> str | None:
+    def _wanted(self, **parameters: Any) -> Json:
+        """Those that have a value, and that the endpoint has not rejected."""
+        wanted = {k: v for k, v in parameters.items() if v is not None and k not in self._dropped}
+        self._offered.update(wanted)
+        return wanted
+
+    def _give_way(self, rejection: Rejection, request: Request) -> str | None:
         """Stop sending what the endpoint objects to, and name it. Each thing is given up once."""
+        for name, words in self.optional:
+            if name in self._offered - self._dropped and rejection.mentions(words):
+                self._dropped.add(name)
+                return name
+        return None
 
     def _may_be_self_hosted(self) -> bool:
-        return base_url(self._settings) is not None
+        return self._provider.url is not None
 
     async def context_window(self) -> int:
         if not self._settings.context_window:
@@ -69,7 +87,7 @@ class RemoteModel(ABC):
     async def _has_native_tools(self) -> bool:
         if self._settings.tool_calls != "auto":
             return self._settings.tool_calls == "native"
-        return not self._refused_tools and (await self._ask_server()).has_tools
+        return "tools" not in self._dropped and (await self._ask_server()).has_tools
 
     async def reply(
         self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
@@ -82,8 +100,9 @@ class RemoteModel(ABC):
     async def _attempt(self, request: Request, on_retry: Callable[[str], None]) -> Reply:
         while True:
             is_native = await self._has_native_tools()
-            sent = request if is_native else without_tools(request)
+            sent = self._without_void_wires(request if is_native else without_tools(request))
             body = self._body(sent, () if is_native else request.tools)
+            body |= {"model": self._settings.model, "stream": True}
             answer = await self._transport.stream(self.path, body)
             if not isinstance(answer, Rejection):
                 break
@@ -91,7 +110,7 @@ class RemoteModel(ABC):
             if unwanted is None:
                 if answer.status == 503 and self._may_be_self_hosted():
                     self._served = None  # llama.cpp tells nothing while it loads its model.
-                raise explain(answer, self._settings, self._transport.address)
+                raise explain(answer, self._provider, self._transport.address)
             on_retry(f"The model endpoint does not take {unwanted}. Trying without.")
         try:
             reply = self._read(answer, request)
@@ -109,9 +128,28 @@ class RemoteModel(ABC):
             and self._settings.tool_calls == "auto"
             and rejection.mentions(_NO_TOOLS)
         ):
-            self._refused_tools = True
+            self._dropped.add("tools")
             return "native tools"
-        return self._give_way(rejection, body, request) if rejection.status in (400, 422) else None
+        if rejection.status not in (400, 422):
+            return None
+        if rejection.mentions("signature"):
+            # A task resumed with another model or account, or with a newer Assay's prompts.
+            wires = {
+                json.dumps(m.wire) for m in request.messages if isinstance(m, Reply) and m.wire
+            }
+            self._void_wires |= wires
+            return "the thinking of earlier turns" if wires else None
+        return self._give_way(rejection, request)
+
+    def _without_void_wires(self, request: Request) -> Request:
+        void = self._void_wires
+        messages = [
+            replace(m, wire={})
+            if void and isinstance(m, Reply) and json.dumps(m.wire) in void
+            else m
+            for m in request.messages
+        ]
+        return replace(request, messages=messages)
 
     async def close(self) -> None:
         await self._transport.close()

@@ -16,8 +16,8 @@ def openai_tools(tools: Sequence[Tool]) -> list[Json]:
     return [{"type": "function", "function": _described(tool, "parameters")} for tool in tools]
 
 
-def action_schema(tools: Sequence[Tool]) -> Json:
-    """The schema of a reply that is one call, written as JSON."""
+def action_format(tools: Sequence[Tool]) -> Json:
+    """The named schema of a reply that is one call, written as JSON."""
     actions = [
         {
             "type": "object",
@@ -27,7 +27,7 @@ def action_schema(tools: Sequence[Tool]) -> Json:
         }
         for tool in tools
     ]
-    return {"anyOf": actions}
+    return {"name": "action", "schema": {"anyOf": actions}}
 
 
 def _described(tool: Tool, schema_key: str) -> Json:

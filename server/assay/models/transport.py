@@ -4,42 +4,35 @@ import ipaddress
 import json
 import ssl
 from functools import cache
+from importlib import import_module
 from types import ModuleType
-from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 
-from assay.config.settings import Settings
+from assay.errors import SetupError
 from assay.models.conversation import ModelError
-from assay.models.credentials import base_url, scrub
-from assay.models.failures import Rejection, TransientError, address_advice, read_rejection
+from assay.models.failures import Rejection, TransientError, read_rejection, scrub
+from assay.models.providers import Provider
 from assay.models.shapes import Json
 
 _CONNECT_TIMEOUT = 10
 
 
 @cache
-def ssl_context() -> ssl.SSLContext:
+def _ssl_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-def client_options(sdk: ModuleType, settings: Settings) -> Json:
-    """The arguments that both SDKs' clients take."""
-    url = base_url(settings)
-    http_client = sdk.DefaultAsyncHttpxClient(
-        verify=ssl_context(),
-        # llama.cpp now and then drops a connection that is used again after a stream.
-        limits=httpx2.Limits(max_keepalive_connections=0 if url else 2),
-        trust_env=not (url and _is_loopback(url)),  # A proxy cannot reach this machine's ports.
-    )
-    timeout = httpx2.Timeout(silence(settings), connect=_CONNECT_TIMEOUT)
-    return {"base_url": url, "http_client": http_client, "timeout": timeout, "max_retries": 0}
-
-
-def silence(settings: Settings) -> float:
-    """A model on this machine's CPU can read a prompt for many minutes before its first word."""
-    return settings.model_timeout or (3600 if _is_loopback(base_url(settings) or "") else 120)
+@cache
+def load_sdk(name: str) -> ModuleType:
+    """The package, and all that its first request or error would load on the event loop."""
+    sdk = import_module(name)
+    import_module("anyio._backends._asyncio")
+    _ssl_context()
+    response = httpx2.Response(404, request=httpx2.Request("GET", "http://unused.invalid"))
+    sdk.NotFoundError("", response=response, body={"error": {"message": ""}})
+    return sdk
 
 
 def _is_loopback(url: str) -> bool:
@@ -53,13 +46,27 @@ def _is_loopback(url: str) -> bool:
 class Transport:
     """Uses the SDKs' generic `post`: their typed methods walk the whole history on each request."""
 
-    def __init__(
-        self, sdk: ModuleType, client: Any, settings: Settings, headers: Json | None = None
-    ) -> None:
-        self._sdk = sdk
-        self._client = client
-        self._settings = settings
-        self._headers = headers or {}
+    def __init__(self, provider: Provider) -> None:
+        self._provider, self._sdk, url = provider, load_sdk(provider.sdk), provider.url
+        is_local = _is_loopback(url or "")
+        # A model on this machine's CPU can read a prompt for many minutes before its first word.
+        self._silence = provider.settings.model_timeout or (3600 if is_local else 120)
+        http_client = self._sdk.DefaultAsyncHttpxClient(
+            verify=_ssl_context(),
+            # llama.cpp now and then drops a connection that is used again after a stream.
+            limits=httpx2.Limits(max_keepalive_connections=0 if url else 2),
+            trust_env=not is_local,  # A proxy cannot reach this machine's ports.
+        )
+        try:
+            self._client = client = provider.client(
+                base_url=url,
+                http_client=http_client,
+                timeout=httpx2.Timeout(self._silence, connect=_CONNECT_TIMEOUT),
+                max_retries=0,
+            )
+        except Exception as error:  # Each source of credentials has errors of its own.
+            raise SetupError(self._cannot_sign_in(error)) from None
+        self._headers = provider.headers()
         self._was_reached = False
         self.address = str(client.base_url.copy_with(userinfo=b"", query=None)).rstrip("/")
 
@@ -77,6 +84,8 @@ class Transport:
             return read_rejection(200, error.body, None)
         except (json.JSONDecodeError, UnicodeDecodeError):
             raise TransientError("sent a broken event") from None
+        except getattr(self._sdk, "AnthropicError", ()) as error:
+            raise ModelError(self._cannot_sign_in(error)) from None
 
     async def _events(self, path: str, body: Json) -> list[Json]:
         stream = await self._client.post(
@@ -95,9 +104,13 @@ class Transport:
         if not events and ("html" in kind or "json" in kind):
             raise ModelError(
                 f"{self.address} sent {kind} in place of an event stream. "
-                f"Check {address_advice(self._settings)}."
+                f"Check {self._provider.url_advice}."
             )
         return events
+
+    def _cannot_sign_in(self, error: Exception) -> str:
+        name, reason = self._provider.settings.provider, scrub(str(error))
+        return f"The {name} provider cannot sign in ({reason}). {self._provider.sign_in}."
 
     def _lost(self, error: BaseException) -> Exception:
         cause = error if isinstance(error, httpx2.TransportError) else error.__cause__ or error
@@ -109,7 +122,7 @@ class Transport:
             return ModelError(f"The model endpoint {what}. {remedy}")
         if isinstance(cause, httpx2.TimeoutException):
             return TransientError(
-                f"was silent for {silence(self._settings):g} s",
+                f"was silent for {self._silence:g} s",
                 remedy="If the model is only slow, raise the model_timeout setting.",
             )
         return TransientError("closed the connection")

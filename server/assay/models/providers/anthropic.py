@@ -1,0 +1,51 @@
+"""Anthropic's own API, or any other server of it."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from assay.models.messages_api import MessagesModel
+from assay.models.providers import Provider
+
+
+class Anthropic(Provider):
+    sdk = "anthropic"
+    keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    url_variable = "ANTHROPIC_BASE_URL"
+
+    def adapter(self) -> type[MessagesModel]:
+        return MessagesModel
+
+    def client(self, **options: Any) -> Any:
+        from anthropic import AsyncAnthropic, CredentialsError
+
+        if self.key:
+            options[self.key_variable.removeprefix("ANTHROPIC_").lower()] = self.key
+        client = AsyncAnthropic(**options)
+        if not self.key and client.credentials is None:
+            raise CredentialsError("the profile cannot be read")
+        return client
+
+    def needs_key(self) -> bool:
+        """Unless the SDK will try a profile or workload identity. It reports a broken one."""
+        env = os.environ.get
+        identity = env("ANTHROPIC_IDENTITY_TOKEN") or env("ANTHROPIC_IDENTITY_TOKEN_FILE")
+        if identity and env("ANTHROPIC_FEDERATION_RULE_ID") and env("ANTHROPIC_ORGANIZATION_ID"):
+            return False
+        folder = Path(env("ANTHROPIC_CONFIG_DIR") or _default_profile_folder())
+        files = (folder / "active_config", folder / "configs/default.json")
+        return not (env("ANTHROPIC_PROFILE") or any(os.access(file, os.R_OK) for file in files))
+
+    @property
+    def sign_in(self) -> str:
+        return super().sign_in + ("" if self.key else ", or put the Anthropic profile right")
+
+
+def _default_profile_folder() -> Path:
+    if sys.platform == "win32":
+        return Path(os.environ.get("APPDATA") or Path.home() / "AppData/Roaming") / "Anthropic"
+    return Path.home() / ".config" / "anthropic"
+
+
+PROVIDER = Anthropic
