@@ -27,7 +27,7 @@ def user_settings(text):
     write(Path(os.environ["XDG_CONFIG_HOME"]), {"assay/config.toml": text})
 
 
-@pytest.mark.parametrize("provider", ["anthropic", "openai"])
+@pytest.mark.parametrize("provider", ["anthropic", "openai", "responses"])
 def test_retries_are_visible_and_no_edit_is_made_twice_or_half(calc, endpoint, assay, provider):
     user_settings("model_timeout = 3")
     grow = edit("def double", "# Doubles.\ndef double")

@@ -1,9 +1,34 @@
+import os
+import socket
+
 import pytest
 
 from assay.config.settings import Settings
 from assay.models import retries
 from assay.models.connect import connect
 from tests.support.endpoint import Endpoint
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch):
+    """No SDK can look up or reach another host, such as a cloud's metadata service."""
+    strays = []
+
+    def guarded(real, host_of):
+        def call(*arguments, **options):
+            if (host := host_of(arguments)) not in ("127.0.0.1", b"127.0.0.1"):
+                strays.append(host)
+                raise OSError(f"{host} is not on loopback")
+            return real(*arguments, **options)
+
+        return call
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded(socket.getaddrinfo, lambda a: a[0]))
+    monkeypatch.setattr(socket.socket, "connect", guarded(socket.socket.connect, lambda a: a[1][0]))
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    yield
+    assert not strays
 
 
 @pytest.fixture
@@ -13,7 +38,7 @@ def endpoint():
     assert not endpoint.refusals
 
 
-@pytest.fixture(params=["anthropic", "openai"])
+@pytest.fixture(params=["anthropic", "openai", "responses"])
 def provider(request):
     return request.param
 
@@ -28,7 +53,8 @@ async def model_for(endpoint, monkeypatch):
         for name, value in endpoint.env(provider).items():
             monkeypatch.setenv(name, value)
         chosen = {"model": "scripted", "base_url": endpoint.base_url(provider), **settings}
-        models.append(await connect(Settings(provider=provider, **chosen)))
+        chosen |= {"provider": "openai", "api": provider} if provider == "responses" else {}
+        models.append(await connect(Settings(**{"provider": provider, **chosen})))
         return models[-1]
 
     yield model_for

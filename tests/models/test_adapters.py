@@ -131,6 +131,21 @@ async def test_a_stopped_server_is_reported_at_once(model_for, provider):
         fake.too_long(),
         status(400, body={"error": {"type": "exceed_context_size_error", "message": "Too big"}}),
         status(400, body={"object": "error", "message": "longer than the maximum model length"}),
+        status(400, body={"error": "The model is loaded with context length of only 4096 tokens"}),
+        status(
+            400, body={"error": "The number of tokens to keep is greater than the context length"}
+        ),
+        status(400, body={"error": "Cannot truncate prompt with n_keep (9000) >= n_ctx (4096)"}),
+        fake.recording(b'event: error\ndata: {"error": "Reached context length of 4096"}\n\n'),
+        status(
+            400,
+            body={
+                "error": {
+                    "message": "Provider returned error",
+                    "metadata": {"raw": "prompt is too long"},
+                }
+            },
+        ),
     ],
 )
 async def test_a_long_prompt_is_told_apart(endpoint, model_for, provider, turn):
@@ -194,6 +209,7 @@ async def test_a_refusal_of_tools_switches_to_json_actions(endpoint, model_for):
         ({"/props": {"default_generation_settings": {"n_ctx": 8000}}}, {}, 6000),
         ({"/v1/models": {"data": [{"id": "scripted", "max_model_len": 4000}]}}, {}, 3000),
         ({"/api/ps": {"models": [{"name": "scripted:latest", "context_length": 400}]}}, {}, 300),
+        ({"/api/v0/models": {"data": [{"id": "scripted", "loaded_context_length": 80}]}}, {}, 60),
         ({"/api/ps": {"models": []}}, {}, 3072),
         ({"/props": ["nonsense"]}, {}, 112_000),
         ({}, {"context_window": 1000, "max_reply_tokens": 100}, 900),
@@ -227,3 +243,46 @@ async def test_a_server_that_was_still_loading_is_asked_again(endpoint, model_fo
 
     endpoint.script(loading, READ)
     assert calls(await ask(await model_for("openai"))) == WAS_READ
+
+
+async def test_words_are_passed_on_as_they_arrive(endpoint, model_for, provider):
+    endpoint.script(fake.stall([say("Looking at it."), READ]))
+    model, words, arrived = await model_for(provider), {"text": "", "thinking": ""}, asyncio.Event()
+
+    def on_delta(kind, text):
+        words[kind] += text
+        if words["text"] == "Looking at it.":
+            arrived.set()
+
+    task = asyncio.create_task(ask(model, on_delta=on_delta))
+    await arrived.wait()
+    assert not task.done()
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)
+    assert words["thinking"] == ("" if provider == "openai" else "Thinking about message 1.")
+
+
+@pytest.mark.parametrize("reason", ["error", "pause_turn", "never_seen_before"])
+async def test_an_odd_reason_for_stopping_is_never_a_reply(endpoint, model_for, provider, reason):
+    ending = {
+        "type": "message_delta",
+        "delta": {"stop_reason": reason},
+        "choices": [{"delta": {"content": "All done."}, "finish_reason": reason}],
+        "response": {"status": "incomplete", "incomplete_details": {"reason": reason}},
+    }
+    endpoint.script(*[fake.recording(f"event: x\ndata: {json.dumps(ending)}\n\n".encode())] * 3)
+    with pytest.raises(ModelError, match=rf"ended its reply early \({reason}\)"):
+        await ask(await model_for(provider))
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "responses"])
+async def test_thinking_from_another_account_is_left_out(endpoint, model_for, provider):
+    endpoint.script(READ, say("Done."))
+    model = await model_for(provider)
+    first = await ask(model)
+    [thought, *_] = first.wire[provider]
+    thought["signature" if provider == "anthropic" else "encrypted_content"] = "another's"
+    endpoint.thoughts.clear()
+    assert (await ask(model, first, ToolResult(first.calls[0].id, "x"))).text == "Done."
+    assert len(endpoint.refusals) == 1
+    endpoint.refusals.clear()

@@ -4,6 +4,7 @@ import httpx2
 import pytest
 
 from tests.support.endpoint import KEY, Endpoint, say
+from tests.support.endpoint.rules import sign
 
 USER = {"role": "user", "content": "Go."}
 SAID = {"role": "assistant", "content": "Yes."}
@@ -33,4 +34,33 @@ def test_it_refuses(change, complaint):
         url = f"{endpoint.url}/v1/messages"
         codes = [http.post(url, json=sent).status_code for sent in (body, body | change)]
     assert codes == [200, 400]
+    assert complaint in endpoint.refusals[0]
+
+
+THOUGHT = {"type": "reasoning", "id": "r", "summary": [], "encrypted_content": sign("r")}
+CALL = {"type": "function_call", "id": "f", "call_id": "c", "name": "n", "arguments": "{}"}
+OUTPUT = {"type": "function_call_output", "call_id": "c", "output": "x"}
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ({"max_tokens": 9}, "Unknown parameter"),
+        ({"store": True}, "stored"),
+        ({"tools": [{"type": "function", "function": {"name": "n"}}]}, "top level"),
+        ({"input": [USER, CALL, OUTPUT]}, "required reasoning"),
+        ({"input": [USER, THOUGHT, USER]}, "following item"),
+        ({"input": [USER, THOUGHT | {"encrypted_content": None}, CALL, OUTPUT]}, "encrypted"),
+        ({"input": [USER, THOUGHT, CALL, USER]}, "no tool output"),
+        ({"input": [USER, OUTPUT]}, "no tool call"),
+    ],
+)
+def test_its_responses_api_refuses(change, complaint):
+    body = {"model": "m", "store": False, "input": [USER, THOUGHT, CALL, OUTPUT]}
+    with Endpoint(key=None) as endpoint, httpx2.Client(trust_env=False) as http:
+        endpoint.thoughts["f"] = "r"
+        endpoint.script(say("Fine."))
+        url = f"{endpoint.url}/v1/responses"
+        codes = [http.post(url, json=sent).status_code for sent in (body | change, body)]
+    assert codes == [400, 200]
     assert complaint in endpoint.refusals[0]

@@ -4,24 +4,25 @@ import sys
 import pytest
 from pydantic import BaseModel
 
-from assay.config.settings import Prices, Settings
+from assay.config.settings import Settings
 from assay.errors import SetupError
 from assay.models.connect import check_credentials
-from assay.models.conversation import ModelError, Tool, Usage
+from assay.models.conversation import ModelError, Tool
 from assay.models.function import FunctionModel
-from assay.models.prices import cost
 from assay.models.shapes import anthropic_tools
 from tests.models.talk import ask, calls
 
 
 def test_the_entry_points_import_no_sdk():
     code = (
-        "import sys, assay.models.connect, assay.models.function;"
-        "sys.exit(bool({'anthropic', 'openai', 'httpx2'} & set(sys.modules)))"
+        "import sys, assay.models.connect, assay.models.function, assay.config.settings as s;"
+        "[assay.models.connect.provider_for(s.Settings(name)) for name in s.PROVIDERS];"
+        "sys.exit(bool({'anthropic', 'openai', 'httpx2', 'genai_prices'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], stdin=subprocess.DEVNULL).returncode == 0
 
 
+@pytest.mark.parametrize("provider", ["anthropic", "openai"])
 def test_a_missing_key_is_named(provider, monkeypatch, tmp_path):
     monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path))
     with pytest.raises(SetupError, match=f"{provider.upper()}_API_KEY"):
@@ -31,12 +32,6 @@ def test_a_missing_key_is_named(provider, monkeypatch, tmp_path):
 def test_an_address_needs_a_scheme():
     with pytest.raises(SetupError, match="ASSAY_BASE_URL"):
         check_credentials(Settings(provider="openai", base_url="localhost:11434"))
-
-
-def test_cost_is_unknown_without_prices():
-    usage = Usage(3_000_000, 1_000_000, 1_000_000, 1_000_000)
-    assert cost(usage, Settings()) is None
-    assert cost(usage, Settings(prices=Prices(2, 10, cache_read=0.5))) == 14.5
 
 
 def test_references_in_a_schema_are_written_out():

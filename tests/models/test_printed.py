@@ -24,6 +24,8 @@ def read(text):
         '{"function": {"name": "read_file", "arguments": "{\\"path\\": \\"a\\"}"}}',
         f'A " and a {{ first.\n```json\n{GOOD}\n```\nThen more.',
         f"<tool_call>{GOOD}</tool_call>",
+        '[TOOL_CALLS]read_file[ARGS]{"path": "a"}',
+        f"[TOOL_CALLS][{GOOD}]",
         f'{{"name": "write_file", "arguments": {{}}}} No: {GOOD}',
         f'{{"name": "write_file", "arguments": {{"path": "b"}}\n{GOOD}',
     ],
@@ -36,6 +38,8 @@ def test_the_last_well_formed_call_is_taken(text):
     ("text", "stop"),
     [
         (GOOD[:-1], Stop.UNREADABLE),
+        ('[TOOL_CALLS]write_file[ARGS]{}[TOOL_CALLS]read_file[ARGS]{"path": "a', Stop.UNREADABLE),
+        ("[TOOL_CALLS]read_file(a)", Stop.UNREADABLE),
         (GOOD.replace('"', "'"), Stop.UNREADABLE),
         (GOOD.replace("read_file", "invented"), Stop.UNREADABLE),
         ('{"tool": "read_file", "path": "a"}', Stop.UNREADABLE),
@@ -65,3 +69,14 @@ def test_a_call_is_found_after_any_rubbish(rubbish):
 @pytest.mark.parametrize("unit", ["{", '{"', '{"a":', '{"a":[', "{ ", ", ", '{"\\', '{"a":1}'])
 def test_repetition_that_would_hang_a_quadratic_parser(unit):
     assert not read(unit * 100_000).calls
+
+
+def test_every_call_that_mistral_marks_is_taken():
+    reply = read('So.[TOOL_CALLS]write_file[ARGS]{}\n[TOOL_CALLS]read_file{"path": "a"}')
+    assert (reply.text, calls(reply)) == ("So.", [("write_file", {}), ("read_file", {"path": "a"})])
+
+
+def test_mistrals_marks_within_an_argument_are_text():
+    arguments = {"content": "[TOOL_CALLS]read_file[ARGS]{}"}
+    text = json.dumps({"name": "write_file", "arguments": arguments})
+    assert calls(read(text)) == [("write_file", arguments)]

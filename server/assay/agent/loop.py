@@ -116,7 +116,7 @@ class Loop:
                         raise
                     self._bench.room = max(self._bench.room // 3, _MIN_ROOM)
                 await self._compact()
-        cost = prices.cost(reply.usage, self._bench.settings)
+        cost = prices.cost(reply, self._bench.settings)
         task.history.append(reply)
         so_far = task.cost if task.usage.total else 0
         task.cost = None if cost is None or so_far is None else so_far + cost

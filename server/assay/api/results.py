@@ -45,7 +45,7 @@ class Usage:
     output_tokens: int
     cached_tokens: int
     cost: float | None
-    """In US dollars, if the model's prices are set."""
+    """In US dollars, if the model's price is known."""
 
 
 @dataclass(frozen=True, kw_only=True)

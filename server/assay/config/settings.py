@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Literal
 PROVIDERS = {
     "anthropic": "claude-sonnet-5-6",
     "openai": "gpt-6.2-sol",
+    "bedrock": "global.anthropic.claude-sonnet-5-5",
+    "vertex": "claude-sonnet-5-5",
 }
 """Each module of `assay.models.providers`, with the model that it uses if none is named."""
 

@@ -10,7 +10,7 @@ from assay.config.settings import Settings
 from assay.engine.order import Order
 from assay.engine.project import Project
 from assay.errors import SetupError
-from assay.models.connect import check_credentials
+from assay.models.connect import check_credentials, is_listed
 from assay.task.budget import Budget
 from assay.task.task import Task
 from assay.verify.requirements import Standard
@@ -45,7 +45,7 @@ async def prepare(
     else:
         _change_limits(task, settings, order.settings)
     if for_model:
-        _require_model(project, task, order, settings)
+        await _require_model(project, task, order, settings)
     if task.needs_trust:
         await project.require_trust(standard.checks, task.id)
     isolation = project.isolation(settings)
@@ -80,10 +80,11 @@ def _standard(order: Order, settings: Settings) -> Standard:
     )
 
 
-def _require_model(project: Project, task: Task, order: Order, settings: Settings) -> None:
+async def _require_model(project: Project, task: Task, order: Order, settings: Settings) -> None:
     if order.model is None:
         check_credentials(settings)
-    if task.left.cost is not None and settings.prices is None:
+    needs_table = task.left.cost is not None and settings.prices is None
+    if needs_table and (order.model or not await is_listed(settings)):
         raise SetupError(
             f"A cost limit needs the price of {settings.model}, which Assay does not know. "
             f"Set `prices` in {user_file()}, or limit tokens instead."

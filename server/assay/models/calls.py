@@ -1,7 +1,9 @@
 """What every adapter needs to turn a model's output into calls."""
 
+import hashlib
 import json
 import math
+import re
 import secrets
 from typing import Any
 
@@ -11,6 +13,13 @@ from assay.models.shapes import Json
 def new_call_id() -> str:
     # Nine letters or digits, because Mistral's chat templates accept nothing else.
     return secrets.token_hex(5)[:9]
+
+
+def portable_id(call_id: str) -> str:
+    """Another provider's id, in a resumed task, may be too long or hold refused characters."""
+    if re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", call_id):
+        return call_id
+    return hashlib.sha256(call_id.encode(errors="replace")).hexdigest()[:24]
 
 
 def read_object(text: str) -> Json | None:

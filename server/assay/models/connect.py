@@ -1,10 +1,18 @@
 """From settings to a model. Importing this module imports no SDK."""
 
 import asyncio
+from dataclasses import replace
 
 from assay.config.settings import Settings
+from assay.models.conversation import ModelError, Request, Tool, UserText
+from assay.models.failures import TransientError
+from assay.models.prices import listing
 from assay.models.providers import provider_for
 from assay.models.remote import RemoteModel
+
+_PING = Request(
+    "You test a connection.", (Tool("ping", "Does nothing.", {}),), (UserText("Say OK."),)
+)
 
 
 def check_credentials(settings: Settings) -> None:
@@ -12,11 +20,17 @@ def check_credentials(settings: Settings) -> None:
     provider_for(settings).check()
 
 
+async def is_listed(settings: Settings) -> bool:
+    """Whether the table of prices has the model that `settings` name."""
+    return await asyncio.to_thread(listing, settings) is not None
+
+
 def warm(settings: Settings) -> None:
     """Do the slow part of `connect` ahead of need. It blocks, needs no key and sends nothing."""
     from assay.models.transport import load_sdk
 
     load_sdk(provider_for(settings).sdk)
+    listing(settings)
 
 
 async def connect(settings: Settings) -> RemoteModel:
@@ -28,4 +42,21 @@ def _connect(settings: Settings) -> RemoteModel:
 
     provider = provider_for(settings)
     provider.check()
-    return provider.adapter()(provider, Transport(provider))
+    return provider.adapter()(provider, Transport(provider), listing(settings))
+
+
+async def ping(settings: Settings) -> str:
+    """Prove the key and the model with one small request, and describe them. Raises AssayError."""
+    model = await connect(replace(settings, max_reply_tokens=16))
+    try:
+        await model.attempt(_PING, lambda _: None, None)
+        await model.context_window()
+    except TransientError as error:
+        raise ModelError(f"The model endpoint {error}. Try again later.") from None
+    finally:
+        await model.close()
+    is_priced = settings.prices or model.listing
+    price = "known" if is_priced else "not known, so a cost limit needs the `prices` setting"
+    return (
+        f"{settings.model} answered. Its window is {model.window:,} tokens. Its price is {price}."
+    )

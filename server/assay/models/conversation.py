@@ -7,8 +7,10 @@ from typing import Any, Literal, Protocol
 
 from assay.errors import AssayError
 
-NOTHING = "(empty)"
-"""Sent in place of an empty turn or result, which endpoints refuse."""
+
+def never_empty(text: str) -> str:
+    """Endpoints refuse an empty turn or result."""
+    return text if text.strip() else "(empty)"
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Reply:
     usage: Usage = Usage()
     wire: Mapping[str, Any] = field(default_factory=dict)
     """JSON that the adapter needs to send this turn back unchanged, such as signed thinking."""
+    listed_cost: float | None = None
+    """US dollars by the table of prices, if the model is in it."""
 
 
 @dataclass(frozen=True)

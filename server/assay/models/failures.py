@@ -13,16 +13,23 @@ from assay.models.providers import Provider
 _TOO_LONG = re.compile(
     r"prompt is too long|input is too long|maximum context length|context_length_exceeded"
     r"|exceed_context_size|exceeds? (the )?(available )?context|context size has been exceeded"
-    r"|maximum model length|context length is only|exceeds the maximum number of tokens",
+    r"|maximum model length|context length is only|exceeds the maximum number of tokens"
+    r"|greater than the context length|with context length of only|reached context length"
+    r"|cannot truncate prompt",
     re.IGNORECASE,
 )
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_error", re.IGNORECASE)
+_NO_CREDIT = r"(?i)insufficient_quota|credit balance|billing_error|spend_limit|API usage limits"
+NEEDS_RESPONSES = r"(?i)(use|only \w+ in) /?v1/responses|use the Responses API"
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
+    "invalid_prompt": 400,
+    "validationException": 400,
     "authentication_error": 401,
     "permission_error": 403,
     "not_found_error": 404,
     "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "throttlingException": 429,
     "overloaded_error": 529,
 }
 _PASSING = {429: "is limiting the rate of requests", 503: "is unavailable", 529: "is overloaded"}
@@ -36,6 +43,11 @@ class TransientError(Exception):
         self.retry_after = retry_after
         self.remedy = remedy or "Resume the task when it is back."
 
+    @classmethod
+    def ended(cls, reason: object) -> "TransientError":
+        """A reply that stopped for no reason, or for one that is not known to mean it is whole."""
+        return cls("ended its reply early" + (f" ({reason!s:.80})" if reason else ""))
+
 
 @dataclass(frozen=True)
 class Rejection:
@@ -44,7 +56,7 @@ class Rejection:
     status: int
     message: str
     labels: str
-    """The error's type, code and parameter."""
+    """The error's type, code, parameter and details."""
     retry_after: float | None
 
     def mentions(self, pattern: str | re.Pattern[str]) -> bool:
@@ -65,14 +77,17 @@ def scrub(text: str) -> str:
 
 
 def read_rejection(status: int, body: Any, retry_after: str | None) -> Rejection:
+    body = body[0] if isinstance(body, list) and body else body  # As Google sends it.
     error = body.get("error", body) if isinstance(body, dict) else body
     fields = error if isinstance(error, dict) else {"message": error}
     message = fields.get("message") or fields.get("detail") or error or "no reason given"
+    if isinstance(metadata := fields.get("metadata"), dict) and metadata.get("raw"):
+        message = f"{message}: {metadata['raw']}"  # What a router was told by the model's host.
     if status == 200:
         code = fields.get("code")
-        is_status = isinstance(code, int) and 400 <= code < 600
-        status = fields["code"] if is_status else _STATUS_OF_TYPE.get(str(fields.get("type")), 500)
-    labels = " ".join(str(fields.get(key) or "") for key in ("type", "code", "param"))
+        named = _STATUS_OF_TYPE.get(str(fields.get("type"))) or _STATUS_OF_TYPE.get(str(code), 500)
+        status = code if isinstance(code, int) and 400 <= code < 600 else named
+    labels = " ".join(str(fields.get(key) or "") for key in ("type", "code", "param", "details"))
     return Rejection(
         status, " ".join(scrub(str(message)).split())[:500], labels, _wait(retry_after)
     )
@@ -95,7 +110,12 @@ def explain(rejection: Rejection, provider: Provider, address: str) -> Exception
     if rejection.is_too_long:
         return ContextFullError(f"The prompt does not fit the model's context window {said}.")
     if status == 402 or rejection.mentions(_NO_CREDIT):
-        return ModelError(f"The account at {address} has no credit {said}. Add some, then resume.")
+        return ModelError(
+            f"The account at {address} has no credit, or has reached its spend limit {said}. "
+            "Add credit or raise the limit, then resume."
+        )
+    if rejection.mentions(NEEDS_RESPONSES):
+        return ModelError(f"{address} wants the Responses API {said}. Set ASSAY_API=responses.")
     if status in (408, 409, 429) or (status >= 500 and status != 501):
         return TransientError(f"{_PASSING.get(status, 'failed')} {said}", rejection.retry_after)
     if status == 401:

@@ -8,12 +8,13 @@ from typing import Any
 
 from assay.callbacks import call_back
 from assay.models.calls import read_object
-from assay.models.chat_format import split_thinking, write_messages
+from assay.models.chat_format import write_messages
 from assay.models.conversation import ModelError, OnDelta, OnRetry, Reply, Request, Stop
 from assay.models.estimate import with_usage
 from assay.models.plain import without_tools
 from assay.models.printed import as_call, with_printed_call
 from assay.models.shapes import openai_tools
+from assay.models.think_tags import split_thinking
 
 
 class FunctionModel:
@@ -47,7 +48,12 @@ class FunctionModel:
         except Exception as error:
             raise ModelError(f"The model function raised {error!r}.") from error
         items = result if isinstance(result, list | tuple) else [result]
-        return with_usage(_combine([_read(item, request) for item in items]), request)
+        reply = _combine([_read(item, request) for item in items])
+        if on_delta and reply.reasoning:
+            on_delta("thinking", reply.reasoning)
+        if on_delta and reply.text:
+            on_delta("text", reply.text)
+        return with_usage(reply, request)
 
     async def close(self) -> None:
         """A function holds no connection of ours."""

@@ -1,12 +1,9 @@
 """Anthropic's Messages format: the history going out, and the event stream coming in."""
 
-import hashlib
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from assay.models.calls import read_arguments
+from assay.models.calls import portable_id, read_arguments
 from assay.models.conversation import (
-    NOTHING,
     ContextFullError,
     Message,
     Reply,
@@ -14,14 +11,15 @@ from assay.models.conversation import (
     ToolCall,
     ToolResult,
     Usage,
+    never_empty,
 )
 from assay.models.failures import TransientError
 from assay.models.shapes import Json
 
 _WIRE = "anthropic"
-_VALID_ID = re.compile(r"[a-zA-Z0-9_-]+")
 _GROWING = ("text", "thinking", "signature", "partial_json")
 _STOPS = {
+    **dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), Stop.DONE),
     "max_tokens": Stop.CUT_OFF,
     "refusal": Stop.REFUSED,
     "schema_enforcement_failed": Stop.UNREADABLE,
@@ -49,12 +47,12 @@ def _signature(block: Json) -> str:
 
 
 def _text_block(text: str) -> Json:
-    return {"type": "text", "text": text if text.strip() else NOTHING}
+    return {"type": "text", "text": never_empty(text)}
 
 
 def _result_block(result: ToolResult) -> Json:
-    block: Json = {"type": "tool_result", "tool_use_id": _valid_id(result.call_id)}
-    block["content"] = result.text if result.text.strip() else NOTHING
+    block: Json = {"type": "tool_result", "tool_use_id": portable_id(result.call_id)}
+    block["content"] = never_empty(result.text)
     return {**block, "is_error": True} if result.is_error else block
 
 
@@ -62,7 +60,7 @@ def _reply_blocks(reply: Reply) -> list[Json]:
     uses = {
         call.id: {
             "type": "tool_use",
-            "id": _valid_id(call.id),
+            "id": portable_id(call.id),
             "name": call.name,
             "input": dict(call.arguments),
         }
@@ -76,28 +74,21 @@ def _reply_blocks(reply: Reply) -> list[Json]:
             blocks.append(uses.pop(block["id"]))
     blocks += uses.values()
     if not blocks or _signature(blocks[-1]):
-        blocks.append(_text_block(NOTHING))
+        blocks.append(_text_block(""))
     return blocks
-
-
-def _valid_id(call_id: str) -> str:
-    """Other providers' ids, in a resumed task, may hold characters that this one refuses."""
-    if _VALID_ID.fullmatch(call_id):
-        return call_id
-    return hashlib.sha256(call_id.encode(errors="replace")).hexdigest()[:24]
 
 
 def read_events(events: Sequence[Json]) -> Reply:
     """The SDK's own accumulator is not used, because it completes a cut-off call silently."""
     reason, usage = _ending(events)
-    if reason is None:
-        raise TransientError("ended its reply early")
     if reason == "model_context_window_exceeded":
         raise ContextFullError("The reply ran into the end of the model's context window.")
+    if reason not in _STOPS:
+        raise TransientError.ended(reason)
     blocks = _blocks(events)
     uses = [block for block in blocks if block["type"] == "tool_use"]
     calls = tuple(filter(None, map(_call, uses)))
-    stop = _STOPS.get(reason, Stop.DONE)
+    stop = _STOPS[reason]
     if stop is Stop.DONE and uses and (reason != "tool_use" or len(calls) < len(uses)):
         stop = Stop.UNREADABLE
     return Reply(

@@ -1,14 +1,28 @@
-"""What a model's tokens cost."""
+"""What a model's tokens cost: by the user's `prices`, or else by the table of genai-prices."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 
 from assay.config.settings import Settings
-from assay.models.conversation import Usage
+from assay.models.conversation import Reply, Usage
+from assay.models.providers import provider_for
+
+_SAME_PRICE = {"claude-sonnet-5-6": "claude-sonnet-5-5", "claude-opus-5-6": "claude-opus-5-5"}
+"""Models that came out after the oldest table allowed. The table's own row wins once it has one."""
 
 
-def cost(usage: Usage, settings: Settings) -> float | None:
-    """US dollars, or None if no prices are set. There is no built-in list to go out of date."""
-    prices = settings.prices
+@dataclass(frozen=True)
+class Listing:
+    cost: Callable[[Usage], float]
+    window: int | None
+
+
+def cost(reply: Reply, settings: Settings) -> float | None:
+    """US dollars, or None if the price is not known."""
+    prices, usage = settings.prices, reply.usage
     if prices is None:
-        return None
+        return reply.listed_cost
     cache_read = prices.input if prices.cache_read is None else prices.cache_read
     cache_write = prices.input if prices.cache_write is None else prices.cache_write
     uncached = max(0, usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens)
@@ -18,3 +32,37 @@ def cost(usage: Usage, settings: Settings) -> float | None:
         + usage.cache_write_tokens * cache_write
         + usage.output_tokens * prices.output
     ) / 1_000_000
+
+
+def listing(settings: Settings) -> Listing | None:
+    """The model's row in the installed table, which is never updated over the network. It blocks.
+
+    A chosen endpoint is looked up by its address, so that a local server is not taken for the
+    hosted one whose model it runs.
+    """
+    import genai_prices
+
+    url = provider_for(settings).url
+    newer = next((name for name in _SAME_PRICE if name in settings.model), "")
+    for name in (settings.model, settings.model.replace(newer, _SAME_PRICE.get(newer, ""))):
+        with suppress(LookupError):
+            seller, row = genai_prices.data_snapshot.get_snapshot().find_provider_model(
+                name, None, None if url else settings.provider, url
+            )
+            break
+    else:
+        return None
+
+    def listed_cost(usage: Usage) -> float:
+        # The table refuses parts that add up to more than their whole.
+        sent = max(usage.input_tokens, usage.cached_tokens + usage.cache_write_tokens)
+        counts = genai_prices.Usage(
+            input_tokens=sent,
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=usage.cached_tokens,
+            cache_write_tokens=usage.cache_write_tokens,
+        )
+        return float(row.calc_price(counts, seller).total_price)
+
+    # A row without prices would come to nothing, and a cost limit would never bind.
+    return Listing(listed_cost, row.context_window) if listed_cost(Usage(1, 1)) else None

@@ -18,6 +18,8 @@ _NAMING = re.compile(
     r"""(?:[{,]\s*+["']?(?:name|tool|action)["']?\s*+:\s*+["']|<function=)([\w-]++)"""
 )
 _STRING_THEN_OBJECT_END = re.compile(r'"\s*+\}')
+_MISTRAL_CALL = re.compile(r"\[TOOL_CALLS\] ?([\w-]++)(?:\[CALL_ID\]\w++)?(?:\[ARGS\]|(?=\{))")
+_CALL_TAGS = ("<tool_call>", "[TOOL_CALLS]")
 _WRAPPERS = (("```json", "```"), ("```", "```"), ("[", "]"), ("<tool_call>", "</tool_call>"))
 
 
@@ -27,6 +29,9 @@ def with_printed_call(reply: Reply, tools: Sequence[Tool]) -> Reply:
         return reply
     known = {tool.name: tool for tool in tools}
     text = reply.text
+    marked = _MISTRAL_CALL.search(text)
+    if marked and not _OBJECT_START.search(text, 0, marked.start()):  # Or it is an argument's text.
+        return _with_marked_calls(reply)
     found = None
     attempted = left_open = False
     position = 0
@@ -50,6 +55,17 @@ def with_printed_call(reply: Reply, tools: Sequence[Tool]) -> Reply:
     if attempted or _names_a_tool(text[position:], known) or _has_call_tag(text):
         return replace(reply, stop=Stop.UNREADABLE)
     return reply
+
+
+def _with_marked_calls(reply: Reply) -> Reply:
+    """Mistral's own tokens mark real calls and never drafts, so all of them count, or none."""
+    prose, *parts = _MISTRAL_CALL.split(reply.text)
+    calls = []
+    for name, rest in zip(parts[::2], parts[1::2], strict=True):
+        if (arguments := read_object(rest)) is None:
+            return replace(reply, stop=Stop.UNREADABLE)
+        calls.append(ToolCall(new_call_id(), name, arguments))
+    return replace(reply, text=prose.strip(), calls=tuple(calls))
 
 
 def as_call(value: Mapping[str, Any]) -> ToolCall | None:
@@ -91,7 +107,7 @@ def _names_a_tool(text: str, known: Mapping[str, Tool]) -> bool:
 
 
 def _has_call_tag(text: str) -> bool:
-    return any(line.lstrip().startswith("<tool_call>") for line in text.splitlines())
+    return any(line.lstrip().startswith(_CALL_TAGS) for line in text.splitlines())
 
 
 def _objects(text: str) -> Iterator[tuple[int, int]]:

@@ -2,19 +2,22 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from assay.models.conversation import OnDelta, OnRetry, Reply, Request, Tool
+from assay.models.conversation import OnDelta, OnRetry, Reply, Request, Tool, WordKind
 from assay.models.estimate import with_usage
-from assay.models.failures import Rejection, TransientError, explain
+from assay.models.failures import NEEDS_RESPONSES, Rejection, TransientError, explain
 from assay.models.plain import without_tools
+from assay.models.prices import Listing
 from assay.models.printed import with_printed_call
 from assay.models.probe import Served, probe
 from assay.models.providers import Provider
 from assay.models.retries import with_retries
 from assay.models.shapes import Json
+from assay.models.think_tags import ThinkTags
 
 if TYPE_CHECKING:
     from assay.models.transport import Transport
@@ -34,11 +37,13 @@ class RemoteModel(ABC):
     reads_printed_calls: ClassVar[bool] = True
     """Whether a call in the text counts even where tools are native."""
 
-    def __init__(self, provider: Provider, transport: "Transport") -> None:
+    def __init__(self, provider: Provider, transport: "Transport", listing: Listing | None) -> None:
+        self.listing = listing
         self._provider = provider
         self._settings = provider.settings
         self._transport = transport
-        self._served = None if self._may_be_self_hosted() else Served()
+        self._served: Served | None = None
+        self._has_replied = False
         self._offered: set[str] = set()
         self._dropped: set[str] = set()
         self._void_wires: set[str] = set()
@@ -46,6 +51,10 @@ class RemoteModel(ABC):
     @abstractmethod
     def _body(self, request: Request, actions: Sequence[Tool]) -> Json:
         """`actions` are the tools that the reply must call in JSON text, if any."""
+
+    @abstractmethod
+    def _words(self, event: Json) -> Iterator[tuple[WordKind, str]]:
+        """What the event adds to the reply's text or thinking."""
 
     @abstractmethod
     def _read(self, events: Sequence[Json], request: Request) -> Reply: ...
@@ -64,25 +73,30 @@ class RemoteModel(ABC):
                 return name
         return None
 
-    def _may_be_self_hosted(self) -> bool:
-        return self._provider.url is not None
+    async def _probe(self) -> Served:
+        return (
+            await probe(self._transport, self._settings.model) if self._provider.url else Served()
+        )
+
+    async def _ask_server(self) -> Served:
+        if self._served is None:
+            self._served = await self._probe() if self._provider.has_pages else Served()
+        return self._served
 
     async def context_window(self) -> int:
         if not self._settings.context_window:
             await self._ask_server()
-        return self._window() - min(self._reply_tokens(), self._window() // 2)
+        return self.window - min(self._reply_tokens(), self.window // 2)
 
-    def _window(self) -> int:
-        told = self._served.window if self._served else None
-        return self._settings.context_window or told or self.usual_window
+    @property
+    def window(self) -> int:
+        """The whole window, as far as it is known yet."""
+        told, listed = self._served and self._served.window, self.listing and self.listing.window
+        return self._settings.context_window or told or listed or self.usual_window
 
     def _reply_tokens(self) -> int:
-        return self._settings.max_reply_tokens or min(self.usual_reply_tokens, self._window() // 4)
-
-    async def _ask_server(self) -> Served:
-        if self._served is None:
-            self._served = await probe(self._transport, self._settings.model)
-        return self._served
+        longest = (self._served and self._served.longest_reply) or self.usual_reply_tokens
+        return self._settings.max_reply_tokens or min(longest, self.window // 4)
 
     async def _has_native_tools(self) -> bool:
         if self._settings.tool_calls != "auto":
@@ -92,36 +106,48 @@ class RemoteModel(ABC):
     async def reply(
         self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
     ) -> Reply:
-        reply = await with_retries(lambda: self._attempt(request, on_retry), on_retry)
-        if self._served and self._served.is_provisional:
+        reply = await with_retries(lambda: self.attempt(request, on_retry, on_delta), on_retry)
+        if self._served and self._served.is_provisional and not self._has_replied:
             self._served = None
-        return with_usage(reply, request)
+        self._has_replied = True
+        reply = with_usage(reply, request)
+        return replace(reply, listed_cost=self.listing.cost(reply.usage)) if self.listing else reply
 
-    async def _attempt(self, request: Request, on_retry: Callable[[str], None]) -> Reply:
+    async def attempt(self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None) -> Reply:
+        """One try, in which parameters may be given up. Raises `TransientError`."""
         while True:
             is_native = await self._has_native_tools()
             sent = self._without_void_wires(request if is_native else without_tools(request))
             body = self._body(sent, () if is_native else request.tools)
             body |= {"model": self._settings.model, "stream": True}
-            answer = await self._transport.stream(self.path, body)
+            answer = await self._transport.stream(self.path, body, self._listener(on_delta))
             if not isinstance(answer, Rejection):
                 break
             unwanted = self._unwanted(answer, body, sent)
             if unwanted is None:
-                if answer.status == 503 and self._may_be_self_hosted():
+                if answer.status == 503:
                     self._served = None  # llama.cpp tells nothing while it loads its model.
                 raise explain(answer, self._provider, self._transport.address)
-            on_retry(f"The model endpoint does not take {unwanted}. Trying without.")
-        try:
+            on_retry(f"The model endpoint does not take {unwanted}. Trying another way.")
+        with _following_the_api():
             reply = self._read(answer, request)
-        except (LookupError, TypeError, AttributeError, ValueError):
-            raise TransientError("sent events that do not follow its API") from None
         if is_native and not self.reads_printed_calls:
             return reply
         return with_printed_call(reply, request.tools)
 
+    def _listener(self, on_delta: OnDelta | None) -> Callable[[Json], None]:
+        tell = ThinkTags(on_delta or (lambda *_: None))
+
+        def listen(event: Json) -> None:
+            with _following_the_api():
+                said = [(kind, str(words)) for kind, words in self._words(event) if words]
+            for each in said:
+                tell(*each)
+
+        return listen
+
     def _unwanted(self, rejection: Rejection, body: Json, request: Request) -> str | None:
-        if rejection.is_too_long:
+        if rejection.is_too_long or rejection.mentions(NEEDS_RESPONSES):
             return None
         if (
             "tools" in body
@@ -132,7 +158,7 @@ class RemoteModel(ABC):
             return "native tools"
         if rejection.status not in (400, 422):
             return None
-        if rejection.mentions("signature"):
+        if rejection.mentions("signature|invalid_encrypted_content"):
             # A task resumed with another model or account, or with a newer Assay's prompts.
             wires = {
                 json.dumps(m.wire) for m in request.messages if isinstance(m, Reply) and m.wire
@@ -153,3 +179,11 @@ class RemoteModel(ABC):
 
     async def close(self) -> None:
         await self._transport.close()
+
+
+@contextmanager
+def _following_the_api() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise TransientError("sent events that do not follow its API") from None

@@ -1,9 +1,9 @@
-"""Tool schemas in each provider's shape."""
+"""Tool schemas and token counts in each provider's shape."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from assay.models.conversation import Tool
+from assay.models.conversation import Tool, Usage
 
 Json = dict[str, Any]
 
@@ -14,6 +14,17 @@ def anthropic_tools(tools: Sequence[Tool]) -> list[Json]:
 
 def openai_tools(tools: Sequence[Tool]) -> list[Json]:
     return [{"type": "function", "function": _described(tool, "parameters")} for tool in tools]
+
+
+def openai_usage(usage: Json, sent: str, received: str) -> Usage:
+    """OpenAI's two APIs differ only in what they call the tokens `sent` and `received`."""
+    cache = usage.get(f"{sent}_details") or {}
+    counts = (
+        usage.get(sent),
+        usage.get(received),
+        *map(cache.get, ("cached_tokens", "cache_write_tokens")),
+    )
+    return Usage(*(int(count or 0) for count in counts))
 
 
 def action_format(tools: Sequence[Tool]) -> Json:

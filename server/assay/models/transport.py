@@ -1,12 +1,16 @@
 """HTTP through either SDK: one streamed request, and its failures in our own terms."""
 
+import asyncio
 import ipaddress
 import json
+import os
 import ssl
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 
@@ -17,6 +21,7 @@ from assay.models.providers import Provider
 from assay.models.shapes import Json
 
 _CONNECT_TIMEOUT = 10
+_PAGE_TIMEOUT = 10
 
 
 @cache
@@ -43,6 +48,11 @@ def _is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
+def _proxies() -> str:
+    names = ("all_proxy", "https_proxy", "http_proxy")
+    return " and ".join(name for name, url in os.environ.items() if url and name.lower() in names)
+
+
 class Transport:
     """Uses the SDKs' generic `post`: their typed methods walk the whole history on each request."""
 
@@ -51,15 +61,26 @@ class Transport:
         is_local = _is_loopback(url or "")
         # A model on this machine's CPU can read a prompt for many minutes before its first word.
         self._silence = provider.settings.model_timeout or (3600 if is_local else 120)
-        http_client = self._sdk.DefaultAsyncHttpxClient(
-            verify=_ssl_context(),
-            # llama.cpp now and then drops a connection that is used again after a stream.
-            limits=httpx2.Limits(max_keepalive_connections=0 if url else 2),
-            trust_env=not is_local,  # A proxy cannot reach this machine's ports.
-        )
+        try:
+            http_client = self._sdk.DefaultAsyncHttpxClient(
+                verify=_ssl_context(),
+                # llama.cpp now and then drops a connection that is used again after a stream.
+                limits=httpx2.Limits(max_keepalive_connections=0 if url else 2),
+                trust_env=not is_local,  # A proxy cannot reach this machine's ports.
+            )
+        except (ValueError, httpx2.InvalidURL):
+            # The error's own words may quote the proxy's password.
+            raise SetupError(
+                f"The proxy settings cannot be used. Check {_proxies() or 'NO_PROXY'}: "
+                "a proxy's address begins with http://, https://, socks5:// or socks5h://."
+            ) from None
+        self._proxies = "" if is_local else _proxies()
+        # The SDKs would put the path after the query.
+        base, _, query = (url or "").partition("?")
         try:
             self._client = client = provider.client(
-                base_url=url,
+                base_url=base.rstrip("/").removesuffix(provider.adapter().path) or None,
+                default_query=dict(parse_qsl(query)),
                 http_client=http_client,
                 timeout=httpx2.Timeout(self._silence, connect=_CONNECT_TIMEOUT),
                 max_retries=0,
@@ -70,37 +91,54 @@ class Transport:
         self._was_reached = False
         self.address = str(client.base_url.copy_with(userinfo=b"", query=None)).rstrip("/")
 
-    async def stream(self, path: str, body: Json) -> list[Json] | Rejection:
+    async def stream(
+        self, path: str, body: Json, on_event: Callable[[Json], None]
+    ) -> list[Json] | Rejection:
         """Every event of the reply, or the error that the endpoint sent in its place."""
         try:
-            return await self._events(path, body)
+            async with await self._open(path, body) as stream:
+                return await self._events(stream, on_event)
         except self._sdk.APIStatusError as error:
             self._was_reached = True
             retry_after = error.response.headers.get("retry-after")
             return read_rejection(error.status_code, error.body, retry_after)
-        except (self._sdk.APIConnectionError, httpx2.TransportError) as error:
+        except (self._sdk.APIConnectionError, httpx2.RequestError) as error:
             raise self._lost(error) from None
-        except self._sdk.APIError as error:
-            return read_rejection(200, error.body, None)
         except (json.JSONDecodeError, UnicodeDecodeError):
             raise TransientError("sent a broken event") from None
-        except getattr(self._sdk, "AnthropicError", ()) as error:
-            raise ModelError(self._cannot_sign_in(error)) from None
 
-    async def _events(self, path: str, body: Json) -> list[Json]:
-        stream = await self._client.post(
-            path,
-            # A file's undecodable bytes are lone surrogates here, which endpoints refuse.
-            content=json.dumps(body, ensure_ascii=False).encode(errors="replace"),
-            options={"headers": self._headers},
-            cast_to=object,
-            stream=True,
-            stream_cls=self._sdk.AsyncStream[object],
-        )
+    async def _open(self, path: str, body: Json) -> Any:
+        # A file's undecodable bytes are lone surrogates here, which endpoints refuse.
+        body = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
+        try:
+            stream = await self._client.post(
+                path,
+                body=body,
+                options={"headers": self._headers},
+                cast_to=object,
+                stream=True,
+                stream_cls=self._sdk.AsyncStream[object],
+            )
+        except self._sdk.APIError:
+            raise
+        except Exception as error:  # Credentials are fetched here, with errors of their own.
+            raise ModelError(self._cannot_sign_in(error)) from None
         self._was_reached = True
-        async with stream:
-            events = [event async for event in stream]
+        return stream
+
+    async def _events(
+        self, stream: Any, on_event: Callable[[Json], None]
+    ) -> list[Json] | Rejection:
         kind = stream.response.headers.get("content-type", "")
+        events = []
+        async for event in self._provider.events(stream):
+            if not isinstance(event, dict):
+                raise TransientError("sent a broken event")
+            holder = event["response"] if event.get("type") == "response.failed" else event
+            if holder.get("error") or event.get("type") == "error":
+                return read_rejection(200, holder, None)
+            events.append(event)
+            on_event(event)
         if not events and ("html" in kind or "json" in kind):
             raise ModelError(
                 f"{self.address} sent {kind} in place of an event stream. "
@@ -117,6 +155,7 @@ class Transport:
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
             what = f"cannot be reached at {self.address} ({scrub(str(cause)) or 'no answer'})"
             remedy = "Check the network and ASSAY_BASE_URL, and that the server is running."
+            remedy += f" Requests follow the proxy in {self._proxies}." if self._proxies else ""
             if self._was_reached:
                 return TransientError(what, remedy=remedy)
             return ModelError(f"The model endpoint {what}. {remedy}")
@@ -127,13 +166,17 @@ class Transport:
             )
         return TransientError("closed the connection")
 
-    async def page(self, path: str) -> Json:
-        """The JSON object at `path`, beside the API's `/v1`. Empty if there is none."""
+    async def page(self, path: str, body: Json | None = None) -> Json:
+        """The JSON object at `path`, beside the API's `/v1`. Empty if there is none.
+
+        A `body` is posted, and the server is given as long for it as for a reply.
+        """
         url = self.address.removesuffix("/v1") + path
-        options = {"headers": self._headers}
+        send = partial(self._client.post, body=body) if body else self._client.get
         try:
-            page = await self._client.get(url, cast_to=object, options=options)
-        except (self._sdk.APIError, ValueError):
+            async with asyncio.timeout(None if body else _PAGE_TIMEOUT):
+                page = await send(url, cast_to=object, options={"headers": self._headers})
+        except Exception:  # Whatever is wrong, the request for a reply will meet and explain it.
             return {}
         return page if isinstance(page, dict) else {}
 

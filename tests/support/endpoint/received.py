@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 BYTES_PER_TOKEN = 4
 
@@ -9,12 +10,15 @@ BYTES_PER_TOKEN = 4
 @dataclass
 class Received:
     provider: str
+    """The wire format: `anthropic`, `openai` for Chat Completions, or `responses`."""
     body: dict
     headers: dict
     size: int
     at: float
     port: int
     """The client's port, which tells one connection from another."""
+    path: str
+    cloud: str | None
     extends_previous: bool = False
     """It repeats the whole of the previous request, and adds to it."""
 
@@ -25,12 +29,15 @@ class Received:
     @cached_property
     def messages(self):
         """The conversation, without the system prompt."""
+        if self.provider == "responses":
+            runs = groupby(self.body.get("input", []), _role)
+            return [{"role": role, "content": list(items)} for role, items in runs]
         return [m for m in self.body.get("messages", []) if m.get("role") != "system"]
 
     @cached_property
     def system(self):
         inline = [m for m in self.body.get("messages", []) if m.get("role") == "system"]
-        return _text([self.body.get("system"), inline])
+        return _text([self.body.get("system"), self.body.get("instructions"), inline])
 
     @cached_property
     def answered(self):
@@ -50,6 +57,11 @@ class Received:
 
 
 _NOT_TEXT = {"role", "type", "id", "tool_use_id", "tool_call_id", "signature", "cache_control"}
+_NOT_TEXT |= {"call_id", "encrypted_content", "status", "phase"}
+
+
+def _role(item):
+    return item.get("role", "tool" if item.get("type") == "function_call_output" else "assistant")
 
 
 def _text(value):

@@ -21,11 +21,13 @@ def complaints(request, previous, thoughts):
         yield "the first message must be the user's"
     if request.messages[-1].get("role") == "assistant":
         yield "the last message must not be the assistant's"
+    if request.cloud and "anthropic_version" not in request.body:
+        yield "anthropic_version is required"
     if request.provider == "anthropic":
         yield from _parameters(request.body)
         yield from _blocks(request.messages, thoughts)
         yield from _tool_uses(request.messages)
-    else:
+    elif request.provider == "openai":
         yield from _chat_messages(request.messages)
     yield from _strict_tools(request.body.get("tools", []))
     if previous:
@@ -132,13 +134,13 @@ def _chat_messages(messages):
         if not waiting and not message.get("content"):
             yield f"messages.{index} is empty"
         for call in message.get("tool_calls") or []:
-            if not _is_json(call.get("function", {}).get("arguments")):
+            if not is_json(call.get("function", {}).get("arguments")):
                 yield f"messages.{index}: a call's arguments must be a string of JSON"
     if waiting:
         yield f"tool calls {waiting} have no result"
 
 
-def _is_json(text):
+def is_json(text):
     try:
         json.loads(text)
     except (TypeError, ValueError):

@@ -6,19 +6,25 @@ import time
 from collections import deque
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
 
-from tests.support.endpoint import rules, streams
+from tests.support.endpoint import clouds, responses, rules, streams
 from tests.support.endpoint.received import Received
 from tests.support.endpoint.turns import Gate, Recording, Status, TooLong
 
 KEY = "dummy-key-for-the-fake-endpoint"
-_PROVIDERS = {"/v1/messages": "anthropic", "/v1/chat/completions": "openai"}
+_PROVIDERS = {
+    "/v1/messages": "anthropic",
+    "/v1/chat/completions": "openai",
+    "/v1/responses": "responses",
+}
 
 
 class Endpoint:
     """`key=None` asks for no key. `template_tools=False` is llama.cpp with a tool-less template.
 
-    `pages` maps any other path to the JSON that is served there.
+    `pages` maps any other path to the JSON that is served there, or to a function that gives it.
+    `responses`, as a provider, is `openai` with that API.
     """
 
     def __init__(self, *, context_limit=None, key=KEY, template_tools=True):
@@ -33,7 +39,7 @@ class Endpoint:
         self._lock = threading.Lock()
         self._gates = []
         self._previous = {}
-        self._thoughts = {}
+        self.thoughts = {}
 
     def __enter__(self):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -53,9 +59,11 @@ class Endpoint:
         self.turns.extend(turns)
 
     def base_url(self, provider="anthropic"):
-        return self.url if provider == "anthropic" else f"{self.url}/v1"
+        return self.url if provider in ("anthropic", "bedrock") else f"{self.url}/v1"
 
     def env(self, provider="anthropic"):
+        if provider == "responses":
+            return {**self.env("openai"), "ASSAY_API": provider}
         key = {f"{provider.upper()}_API_KEY": self.key} if self.key else {}
         return {
             "ASSAY_PROVIDER": provider,
@@ -70,7 +78,8 @@ class Endpoint:
                 "default_generation_settings": {"n_ctx": self.context_limit or 32768},
                 "chat_template_caps": {"supports_tools": False, "supports_tool_calls": False},
             }
-        return self.pages.get(path)
+        page = self.pages.get(path)
+        return page() if callable(page) else page
 
     def answer(self, request):
         """A `Status`, a `Recording` or a `streams.Answer`."""
@@ -91,9 +100,13 @@ class Endpoint:
 
     def _admit(self, request, previous):
         bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
-        if self.key and self.key not in (bearer, request.headers.get("x-api-key")):
+        signer = bearer.removeprefix("AWS4-HMAC-SHA256 Credential=").partition("/")[0]
+        if self.key and self.key not in (signer, request.headers.get("x-api-key")):
             return Status(401, f"Incorrect API key provided: {bearer}")
-        if complaint := next(rules.complaints(request, previous, self._thoughts), None):
+        complaints = rules.complaints(request, previous, self.thoughts)
+        if request.provider == "responses":
+            complaints = chain(complaints, responses.complaints(request.body, self.thoughts))
+        if complaint := next(complaints, None):
             return Status(400, complaint)
         if self.context_limit and request.tokens > self.context_limit:
             return self._too_long(request)
@@ -113,13 +126,15 @@ class Endpoint:
             turn = self._wait_at(turn) if isinstance(turn, Gate) else turn(request)
         if isinstance(turn, TooLong):
             return self._too_long(request)
+        if isinstance(turn, Status) and turn.code == 400:
+            self._previous[request.provider] = previous  # What it refused may be changed.
         if isinstance(turn, Status | Recording):
             return turn
-        caches = request.provider == "openai" or "cache_control" in request.body
+        caches = request.provider != "anthropic" or "cache_control" in request.body
         cached = previous.tokens if request.extends_previous and caches else 0
         answer = streams.compose(turn, request, cached, self.template_tools)
         if request.provider == "anthropic":
-            self._thoughts.update({part.id: answer.thinking for part in answer.parts if part.id})
+            self.thoughts.update({part.id: answer.thinking for part in answer.parts if part.id})
         return answer
 
     def _wait_at(self, gate):
@@ -151,13 +166,16 @@ class _Handler(BaseHTTPRequestHandler):
         data = self.rfile.read(length)
         if len(data) < length:
             raise ConnectionResetError
-        provider = _PROVIDERS.get(self.path.partition("?")[0])
+        path = self.path.partition("?")[0]
+        cloud, model = clouds.route(path)
+        provider = "anthropic" if cloud else _PROVIDERS.get(path)
         if provider is None:
             self.do_GET()
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
         port = self.client_address[1]
-        request = Received(provider, json.loads(data), headers, length, time.time(), port)
+        body = json.loads(data) | ({"model": model} if cloud else {})
+        request = Received(provider, body, headers, length, time.time(), port, self.path, cloud)
         self._send(request, self.server.endpoint.answer(request))
 
     def _send(self, request, answer):
@@ -167,6 +185,12 @@ class _Handler(BaseHTTPRequestHandler):
             self._json(answer.code, error, answer.retry_after)
         elif isinstance(answer, Recording):
             self._stream(answer.data, None)
+        elif request.cloud == "bedrock":
+            events = streams.messages_stream(answer, body["model"])
+            self._stream(clouds.aws_frames(events), answer.fault)
+        elif request.provider == "responses":
+            events = responses.stream(answer, body, self.server.endpoint.thoughts)
+            self._stream("".join(events).encode(), answer.fault)
         elif request.provider == "anthropic":
             events = streams.messages_stream(answer, body["model"])
             self._stream("".join(events).encode(), answer.fault)

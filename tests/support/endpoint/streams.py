@@ -44,6 +44,7 @@ def compose(turn, request, cached_tokens, sees_tools):
         last = parts.pop()
         parts.append(Part(last.text[: len(last.text) * 2 // 3], last.tool, last.id))
     shown = request.body.get("thinking", {}).get("display") == "summarized"
+    shown = shown or "summary" in request.body.get("reasoning", {})
     thinking = f"Thinking about message {len(request.messages)}." if shown else ""
     return Answer(parts, fault, thinking, request.tokens, cached_tokens)
 
@@ -57,23 +58,23 @@ def _part(item, request, sees_tools):
         return Part(json.dumps({"name": item.name, "arguments": item.arguments}))
     if not sees_tools:
         return Part("I have no tools.")
-    text = json.dumps(item.arguments) if item.arguments or request.provider == "openai" else ""
+    text = json.dumps(item.arguments) if item.arguments or request.provider != "anthropic" else ""
     return Part(text, item.name, f"toolu_{uuid.uuid4().hex[:20]}")
 
 
-def _fragments(text):
+def fragments(text):
     step = max(1, -(-len(text) // 3))
     return [text[start : start + step] for start in range(0, len(text), step)]
 
 
-def _event(kind, **fields):
+def event(kind, **fields):
     return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
 
 
 def _block(index, start, deltas):
-    yield _event("content_block_start", index=index, content_block=start)
+    yield event("content_block_start", index=index, content_block=start)
     for delta in deltas:
-        yield _event("content_block_delta", index=index, delta=delta)
+        yield event("content_block_delta", index=index, delta=delta)
 
 
 def messages_stream(answer, model):
@@ -84,33 +85,33 @@ def messages_stream(answer, model):
         "output_tokens": 1,
     }
     message = {"id": "msg_1", "type": "message", "role": "assistant", "model": model}
-    yield _event("message_start", message={**message, "content": [], "usage": usage})
-    yield _event("ping")
-    thought = [{"type": "thinking_delta", "thinking": text} for text in _fragments(answer.thinking)]
+    yield event("message_start", message={**message, "content": [], "usage": usage})
+    yield event("ping")
+    thought = [{"type": "thinking_delta", "thinking": text} for text in fragments(answer.thinking)]
     signature = {"type": "signature_delta", "signature": sign(answer.thinking)}
     yield from _block(
         0, {"type": "thinking", "thinking": "", "signature": ""}, [*thought, signature]
     )
     for index, part in enumerate(answer.parts, 1):
-        yield _event("content_block_stop", index=index - 1)
+        yield event("content_block_stop", index=index - 1)
         if part.tool:
             start = {"type": "tool_use", "id": part.id, "name": part.tool, "input": {}}
             kind, key = "input_json_delta", "partial_json"
         else:
             start, kind, key = {"type": "text", "text": ""}, "text_delta", "text"
-        yield from _block(index, start, [{"type": kind, key: t} for t in _fragments(part.text)])
+        yield from _block(index, start, [{"type": kind, key: t} for t in fragments(part.text)])
     if answer.fault == "overload":
-        yield _event("error", error={"type": "overloaded_error", "message": "Overloaded"})
+        yield event("error", error={"type": "overloaded_error", "message": "Overloaded"})
     if answer.fault in UNENDED:
         return
-    yield _event("content_block_stop", index=len(answer.parts))
+    yield event("content_block_stop", index=len(answer.parts))
     stop = answer.stop(
         calls="tool_use", plain="end_turn", max_tokens="max_tokens", refusal="refusal"
     )
-    yield _event(
+    yield event(
         "message_delta", delta={"stop_reason": stop}, usage={"output_tokens": answer.output_tokens}
     )
-    yield _event("message_stop")
+    yield event("message_stop")
 
 
 def _finish_reason(answer):
@@ -147,7 +148,7 @@ def chat_stream(answer, model, with_usage):
         if part.tool:
             index += 1
             yield delta(tool_calls=[{"index": index, **_chat_call(part, "")}])
-        for text in _fragments(part.text):
+        for text in fragments(part.text):
             fragment = {"index": index, "function": {"arguments": text}}
             yield delta(tool_calls=[fragment]) if part.tool else delta(content=text)
     if answer.fault == "overload":

@@ -5,7 +5,9 @@ A module imports its SDK only inside `client`, so that credentials can be checke
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
 
@@ -14,8 +16,6 @@ from assay.errors import SetupError
 
 if TYPE_CHECKING:
     from assay.models.remote import RemoteModel
-
-USE_A_LOCAL_MODEL = "use a local model: set ASSAY_PROVIDER=openai, ASSAY_BASE_URL and ASSAY_MODEL"
 
 
 def provider_for(settings: Settings) -> "Provider":
@@ -26,10 +26,14 @@ def provider_for(settings: Settings) -> "Provider":
 class Provider(ABC):
     sdk: ClassVar[str]
     """The package that `client` comes from."""
+    extra: ClassVar[str] = ""
+    """A module that it needs, and that comes with the extra of the provider's name."""
     keys: ClassVar[tuple[str, ...]] = ()
     """The variables that may hold a key, the usual one first."""
     url_variable: ClassVar[str]
     url_ends_in_v1: ClassVar[bool] = False
+    has_pages: ClassVar[bool] = True
+    """Whether the endpoint may be asked about its model."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -47,6 +51,12 @@ class Provider(ABC):
 
     def check(self) -> None:
         """Raise `SetupError` for what is plainly missing or mistyped. Nothing is sent."""
+        if self.extra and not (find_spec(self.extra.partition(".")[0]) and find_spec(self.extra)):
+            name = self.settings.provider
+            raise SetupError(
+                f"The {name} provider needs the {self.extra} package. "
+                f"Install Assay with the `{name}` extra."
+            )
         if self.url and not _is_web_address(self.url):
             raise SetupError(
                 "The model endpoint's address is not an http:// or https:// URL. "
@@ -58,7 +68,8 @@ class Provider(ABC):
             )
         if not self.key and self.needs_key():
             raise SetupError(
-                f"There is no API key. Set {self.key_variable}, or {USE_A_LOCAL_MODEL}."
+                f"There is no API key. Set {self.key_variable}, or use a local model: "
+                "set ASSAY_PROVIDER=openai, ASSAY_BASE_URL and ASSAY_MODEL."
             )
 
     def needs_key(self) -> bool:
@@ -66,6 +77,11 @@ class Provider(ABC):
 
     def headers(self) -> dict[str, Any]:
         return {}
+
+    async def events(self, stream: Any) -> AsyncIterator[Any]:
+        """The JSON of each event in the SDK's stream."""
+        async for event in stream:
+            yield event
 
     @property
     def sign_in(self) -> str:

@@ -1,10 +1,15 @@
 """OpenAI's own API, or any of the hosted and local servers that imitate it."""
 
+import json
+from collections.abc import AsyncIterator
 from typing import Any
+from urllib.parse import urlsplit
 
 from assay.models.chat_api import ChatModel
+from assay.models.chat_format import END
 from assay.models.providers import Provider
 from assay.models.remote import RemoteModel
+from assay.models.responses_api import ResponsesModel
 
 
 class OpenAI(Provider):
@@ -14,7 +19,10 @@ class OpenAI(Provider):
     url_ends_in_v1 = True
 
     def adapter(self) -> type[RemoteModel]:
-        return ChatModel
+        host = urlsplit(self.url or "https://api.openai.com").hostname
+        usual = "responses" if f".{host}".endswith(".api.openai.com") else "chat"
+        api = usual if self.settings.api == "auto" else self.settings.api
+        return ResponsesModel if api == "responses" else ChatModel
 
     def client(self, **options: Any) -> Any:
         from openai import AsyncOpenAI
@@ -28,7 +36,22 @@ class OpenAI(Provider):
     def headers(self) -> dict[str, Any]:
         from openai import omit
 
-        return {} if self.key else {"Authorization": omit}
+        if not self.key:
+            return {"Authorization": omit}
+        # Azure's dated APIs read the key from a header of their own.
+        return {"api-key": self.key} if "api-version=" in (self.url or "") else {}
+
+    async def events(self, stream: Any) -> AsyncIterator[Any]:
+        """The SDK's own reader hides whether the stream ended with `[DONE]` or just ended."""
+        from httpx2 import EventSource
+
+        stream.response.headers["content-type"] = "text/event-stream"  # Not all servers say so.
+        async for event in EventSource(stream.response, max_event_size=None):
+            if event.data.startswith("[DONE]"):
+                yield END
+                return
+            if event.data:
+                yield json.loads(event.data)
 
 
 PROVIDER = OpenAI

@@ -1,0 +1,41 @@
+"""Claude on Amazon Bedrock."""
+
+from collections.abc import AsyncIterator
+from importlib import import_module
+from typing import Any
+
+from assay.models.failures import TransientError
+from assay.models.messages_api import MessagesModel
+from assay.models.providers import Provider
+
+
+class Bedrock(Provider):
+    sdk = "anthropic"
+    extra = "boto3"
+    keys = ("AWS_BEARER_TOKEN_BEDROCK",)
+    url_variable = "ANTHROPIC_BEDROCK_BASE_URL"
+    has_pages = False
+
+    def adapter(self) -> type[MessagesModel]:
+        return MessagesModel
+
+    def client(self, **options: Any) -> Any:
+        from anthropic import AsyncAnthropicBedrock
+
+        # The SDK would import it on the event loop, to decode the first stream.
+        self._frames = import_module("botocore.eventstream")
+        return AsyncAnthropicBedrock(api_key=self.key or None, **options)
+
+    async def events(self, stream: Any) -> AsyncIterator[Any]:
+        try:
+            async for event in stream:
+                yield event
+        except self._frames.ParserError:
+            raise TransientError("sent a broken event") from None
+
+    @property
+    def sign_in(self) -> str:
+        return f"Set AWS_REGION, and either AWS credentials or a key in {self.key_variable}"
+
+
+PROVIDER = Bedrock

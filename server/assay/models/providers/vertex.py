@@ -1,0 +1,45 @@
+"""Claude on Google Cloud's Vertex AI."""
+
+import os
+from typing import Any
+
+from assay.errors import SetupError
+from assay.models.messages_api import MessagesModel
+from assay.models.providers import Provider
+
+
+class Vertex(Provider):
+    sdk = "anthropic"
+    extra = "google.auth"
+    url_variable = "ANTHROPIC_VERTEX_BASE_URL"
+    url_ends_in_v1 = True
+    has_pages = False
+
+    def adapter(self) -> type[MessagesModel]:
+        return MessagesModel
+
+    def client(self, **options: Any) -> Any:
+        from anthropic import AsyncAnthropicVertex
+
+        region = os.environ.get("CLOUD_ML_REGION") or "global"
+        return AsyncAnthropicVertex(region=region, project_id=_project(), **options)
+
+    def check(self) -> None:
+        super().check()
+        if not _project():
+            raise SetupError("Vertex needs a Google Cloud project. Set GOOGLE_CLOUD_PROJECT.")
+
+    @property
+    def sign_in(self) -> str:
+        return (
+            "Run `gcloud auth application-default login`, "
+            "or set GOOGLE_APPLICATION_CREDENTIALS to an account"
+        )
+
+
+def _project() -> str:
+    env = os.environ.get
+    return env("ANTHROPIC_VERTEX_PROJECT_ID") or env("GOOGLE_CLOUD_PROJECT") or ""
+
+
+PROVIDER = Vertex

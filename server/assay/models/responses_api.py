@@ -1,0 +1,138 @@
+"""OpenAI's Responses API. The whole history goes with each request, and nothing is stored there."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from assay.models.calls import portable_id, read_arguments
+from assay.models.conversation import (
+    Message,
+    Reply,
+    Request,
+    Stop,
+    Tool,
+    ToolCall,
+    ToolResult,
+    WordKind,
+    never_empty,
+)
+from assay.models.failures import TransientError
+from assay.models.remote import RemoteModel
+from assay.models.shapes import Json, action_format, openai_tools, openai_usage
+
+_WIRE = "responses"
+_STOPS = {
+    "completed": Stop.DONE,
+    "max_output_tokens": Stop.CUT_OFF,
+    "content_filter": Stop.REFUSED,
+}
+_WORDS: dict[str, WordKind] = {
+    "response.output_text.delta": "text",
+    "response.refusal.delta": "text",
+    "response.reasoning_summary_text.delta": "thinking",
+    "response.reasoning_text.delta": "thinking",
+}
+
+
+class ResponsesModel(RemoteModel):
+    path = "/responses"
+    optional = (
+        ("max_output_tokens", r"max_output_tokens"),
+        ("temperature", r"(?i)temperature"),
+        ("summary", r"reasoning.summar"),
+        ("effort", r"reasoning.effort"),
+        ("reasoning", r"'reasoning'"),
+        ("include", r"\binclude\b"),
+        ("text", r"text\.format|json.schema"),
+    )
+
+    def _body(self, request: Request, actions: Sequence[Tool]) -> Json:
+        settings = self._settings
+        # Left unsaid, `strict` makes every optional argument a required one.
+        lax = {"strict": False}
+        tools = [{"type": "function", **t["function"], **lax} for t in openai_tools(request.tools)]
+        shape = {"format": {"type": "json_schema", **action_format(actions), **lax}}
+        return self._wanted(
+            store=False,
+            instructions=request.system,
+            input=[item for message in request.messages for item in _items(message)],
+            tools=tools or None,
+            max_output_tokens=settings.max_reply_tokens,
+            temperature=settings.temperature,
+            reasoning=self._wanted(summary="auto", effort=settings.effort) or None,
+            include=["reasoning.encrypted_content"],
+            text=shape if actions else None,
+        )
+
+    def _words(self, event: Json) -> Iterator[tuple[WordKind, str]]:
+        if kind := _WORDS.get(event.get("type", "")):
+            yield kind, event["delta"]
+
+    def _read(self, events: Sequence[Json], request: Request) -> Reply:
+        last: Json = next((e["response"] for e in reversed(events) if "response" in e), {})
+        reason = (last.get("incomplete_details") or {}).get("reason") or last.get("status")
+        if reason not in _STOPS:
+            raise TransientError.ended(None if reason == "in_progress" else reason)
+        done = [e["item"] for e in events if e.get("type") == "response.output_item.done"]
+        items = done or last["output"]
+        uses = [item for item in items if item["type"] == "function_call"]
+        calls = tuple(filter(None, map(_call, uses)))
+        refusal = _said(items, "refusal", "refusal")
+        stop = Stop.REFUSED if refusal else _STOPS[reason]
+        if stop is Stop.DONE and len(calls) < len(uses):
+            stop = Stop.UNREADABLE
+        # A call's arguments are left out, since `Reply.calls` holds them.
+        kept = [{key: item[key] for key in item if key != "arguments"} for item in items]
+        return Reply(
+            text=_said(items, "output_text") or refusal,
+            calls=calls if stop is Stop.DONE else (),
+            stop=stop,
+            reasoning=_said(items, "summary_text") or _said(items, "reasoning_text"),
+            usage=openai_usage(last.get("usage") or {}, "input_tokens", "output_tokens"),
+            wire={_WIRE: kept} if stop is Stop.DONE and _can_go_back(items) else {},
+        )
+
+
+def _items(message: Message) -> Iterator[Json]:
+    text = never_empty(message.text)
+    if isinstance(message, ToolResult):
+        call_id = portable_id(message.call_id)
+        yield {"type": "function_call_output", "call_id": call_id, "output": text}
+    elif isinstance(message, Reply):
+        calls = {call.id: call for call in message.calls}
+        prose = [{"role": "assistant", "content": text}] if message.text or not calls else []
+        for item in message.wire.get(_WIRE, prose):
+            if item.get("type") != "function_call":
+                yield item
+            elif item["call_id"] in calls:
+                yield item | _call_item(calls.pop(item["call_id"]))
+        yield from map(_call_item, calls.values())
+    else:
+        yield {"role": "user", "content": text}
+
+
+def _call_item(call: ToolCall) -> Json:
+    return {
+        "type": "function_call",
+        "call_id": portable_id(call.id),
+        "name": call.name,
+        "arguments": json.dumps(dict(call.arguments), ensure_ascii=False),
+    }
+
+
+def _call(item: Json) -> ToolCall | None:
+    arguments = read_arguments(item.get("arguments"))
+    if arguments is None or item.get("status") == "incomplete":
+        return None
+    return ToolCall(item["call_id"], item["name"], arguments)
+
+
+def _said(items: Sequence[Json], kind: str, key: str = "text") -> str:
+    parts = (p for item in items for name in ("summary", "content") for p in item.get(name) or ())
+    return "\n".join(part[key] for part in parts if part["type"] == kind)
+
+
+def _can_go_back(items: Sequence[Json]) -> bool:
+    """The API refuses reasoning that leads to nothing, or that it would have to look up."""
+    thoughts = [item for item in items if item["type"] == "reasoning"]
+    is_whole = all(item.get("encrypted_content") or item.get("content") for item in thoughts)
+    return bool(items) and items[-1]["type"] != "reasoning" and is_whole
