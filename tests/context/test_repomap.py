@@ -6,6 +6,7 @@ import pytest
 
 from assay.context.repomap import Excerpt, RepoMap
 from assay.context.symbols import symbols_in
+from assay.draft.lines import split_lines
 from assay.folders import cache_folder, workspace_key
 from tests.support.projects import write
 
@@ -56,7 +57,7 @@ async def test_a_small_project_is_mapped_at_once_from_the_draft(root):
     files = ["a.py", "b.py", "c.rb", "link.py"]
     survey = await repomap.survey(files, {"a.py": TARGET}, "fix refund", [], 200)
     await repomap.indexed()
-    assert survey.outline == "a.py:\n  1: def refund(order)\nb.py:\n  1: def b()\nlink.py\nc.rb"
+    assert survey.outline == "a.py:\n  1: def refund(order)\nb.py:\n  1: def b()\nc.rb\nlink.py"
     assert survey.excerpts == (Excerpt("a.py", 1, TARGET, whole=True),)
     assert not cache_folder().exists()
 
@@ -67,6 +68,62 @@ async def test_a_traceback_brings_its_line(root):
     assert "def f300()" in survey.excerpts[0].text
     assert len(survey.outline) <= 800
     assert sum(len(excerpt.text) for excerpt in survey.excerpts) <= 800
+
+
+def filler(count, body="pass"):
+    return "".join(f"def other{number}():\n    {body}\n\n\n" for number in range(count))
+
+
+async def first_excerpts(root, files, query):
+    """What is sent before anything has been indexed. Each must be whole lines of its file."""
+    write(root, files)
+    repomap = RepoMap(root)
+    excerpts = (await repomap.survey(list(files), {}, query, [], 500)).excerpts
+    await repomap.close()
+    for each in excerpts:
+        lines = split_lines(files[each.path])[each.start_line - 1 :]
+        assert split_lines(each.text) == lines[: len(split_lines(each.text))]
+    assert sum(len(each.text) for each in excerpts) <= 2000
+    return excerpts
+
+
+@pytest.mark.parametrize(("path", "others"), [("a.py", 50), ("a.py", 2000), ("a.rb", 50)])
+async def test_every_definition_of_a_name_comes_before_its_tests(root, path, others):
+    definition = "def get_record():\n    pass\n"
+    files = {
+        path: filler(others).join(["", definition, definition, definition, ""]),
+        "tests/test_a.py": filler(100, "assert get_record() == get_record()"),
+    }
+    excerpts = await first_excerpts(root, files, "rename get_record")
+    assert "".join(each.text for each in excerpts).count(definition) == 3
+
+
+@pytest.mark.parametrize(
+    ("query", "sent"),
+    [
+        ("the voucher is wrong", {"a.py"}),
+        ("note the voucher in CHANGELOG.rst", {"a.py", "CHANGELOG.rst"}),
+        ("note the voucher in the CHANGELOG", {"a.py", "CHANGELOG.rst"}),
+    ],
+)
+async def test_a_changelog_is_sent_only_when_it_is_named(root, query, sent):
+    files = {"a.py": TARGET, "CHANGELOG.rst": "- The voucher was wrong.\n" * 9}
+    assert {each.path for each in await first_excerpts(root, files, query)} == sent
+
+
+async def test_a_failing_test_brings_the_whole_of_what_it_calls(root):
+    files = {f"m{number}.py": "x = 1\n" for number in range(9)}
+    files["shop.py"] = (filler(40) + TARGET).replace("\n", "\r\n")
+    files["test_all.py"] = filler(90) + "def test_money():\n    assert refund(1)\n"
+    excerpts = await first_excerpts(root, files, "test_all.py::test_money fails")
+    assert [each.path for each in excerpts] == ["test_all.py", "shop.py"]
+    assert "def test_money" in excerpts[0].text
+    assert excerpts[1].whole
+
+
+async def test_a_tiny_project_sends_its_source_whatever_the_words(root):
+    files = {"a.py": filler(70), "test_a.py": "import a\n"}
+    assert await first_excerpts(root, files, "finish it") == (Excerpt("a.py", 1, filler(70), True),)
 
 
 async def test_the_index_follows_the_files(root):

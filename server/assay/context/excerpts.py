@@ -1,23 +1,35 @@
 """The few stretches of text that a task most likely needs."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, pairwise
+from typing import NamedTuple
 
-from assay.context.paths import worth_reading
+from assay.context.paths import is_source, worth_reading
 from assay.context.ranking import Ranking, bm25
 from assay.context.sources import Sources
-from assay.context.symbols import Symbol
 from assay.draft.lines import Lines, split_lines
 
-_MAX_FILES = 5
-_MAX_EXCERPTS = 6
+_MAX_FILES = 8
+_MAX_EXCERPTS = 8
 _READ_CHARS = 400_000
 _CHUNK_LINES = 60
-_LEAST_LINES = 6
-_WORTH = 0.25
+_LEAST_LINES = 10
+_SHORT_DEFINITION_LINES = 200
+# The task's words give the best chunk 1. A chunk that holds one of these lines gets more.
+_POINTED_AT = 2.0
+_DEFINES_NAMED = 1.0
+_INSIDE_NAMED = 0.7
+_DEFINES_USED = 0.5
+_TOP_OF_NAMED_FILE = 0.3
+_DEFINITION = re.compile(
+    r"\s{0,4}(?:\w+ ){0,3}?(?:def|class|func(?: \(.*?\))?|fu?n|function|struct|interface) (\w+)"
+)
+"""For a file that has no grammar, or that there was no time to parse."""
+_WORTH = 0.2
 """Of the best excerpt's score."""
-_GOOD_SCORE = 2.0
+_GOOD_SCORE = 1.5
 """A line that a failure points at scores far more, and must not crowd out all the rest."""
 
 
@@ -31,39 +43,44 @@ class Excerpt:
     """Whether this is all of the file."""
 
 
-@dataclass(frozen=True)
-class _Chunk:
+class _Chunk(NamedTuple):
     path: str
-    start: int
-    end: int
-    text: str
+    rows: range
     bonus: float
 
 
 def excerpts(ranking: Ranking, sources: Sources, chars: int) -> tuple[Excerpt, ...]:
-    """By file, best file first. A short file is given whole."""
+    """By file, best file first. A short file comes whole, as does the best source if it fits."""
     files = dict(islice(_files(ranking, sources), _MAX_FILES))
-    chunks = [
-        chunk
-        for path, lines in files.items()
-        for chunk in _chunks(path, lines, sources.symbols(path), ranking, chars // 2)
-    ]
-    words = bm25([chunk.text.lower() for chunk in chunks], ranking.rarity)
-    top = max(words, default=0) or 1
-    scores = [
-        ranking.files[chunk.path] * (score / top + chunk.bonus)
-        for chunk, score in zip(chunks, words, strict=True)
-    ]
-    least = _WORTH * min(max(scores, default=0), _GOOD_SCORE)
-    chosen: list[_Chunk] = []
-    for score, chunk in sorted(zip(scores, chunks, strict=True), key=lambda pair: -pair[0]):
-        if score > least and len(chunk.text) <= chars and len(chosen) < _MAX_EXCERPTS:
-            chosen.append(chunk)
-            chars -= len(chunk.text)
+    main = next(filter(is_source, files), None)
+    scores = _scores(files, ranking, sources)
+    least = _WORTH * min(max(scores.values(), default=0), _GOOD_SCORE)
+    shown: dict[str, set[int]] = {path: set() for path in files}
+    left = chars
+
+    def show(path: str, rows: range, most: int) -> bool:
+        nonlocal left
+        cost = sum(len(files[path][row]) for row in rows if row not in shown[path])
+        if fits := 0 < cost <= min(most, left):
+            shown[path].update(rows)
+            left -= cost
+        return fits
+
+    for _ in range(_MAX_EXCERPTS):
+        worthy = sorted((each for each in scores if scores[each] > least), key=lambda c: -scores[c])
+        path = next((each.path for each in worthy if show(each.path, each.rows, chars)), None)
+        if path is None:
+            break
+        show(path, range(len(files[path])), chars * 2 // 3 if path == main else chars // 4)
+        # It may be the wrong file, and one of a file's tests says as much as several.
+        again = 0.7 if is_source(path) else 0.3
+        scores |= {each: scores[each] * again for each in scores if each.path == path}
+    if main:
+        show(main, range(len(files[main])), chars)
     return tuple(
         Excerpt(path, start + 1, "".join(lines[start:end]), whole=end - start == len(lines))
         for path, lines in files.items()
-        for start, end in _joined([chunk for chunk in chosen if chunk.path == path])
+        for start, end in _spans(shown[path])
     )
 
 
@@ -77,23 +94,42 @@ def _files(ranking: Ranking, sources: Sources) -> Iterator[tuple[str, Lines]]:
                 yield path, split_lines(text)
 
 
-def _chunks(
-    path: str, lines: Lines, symbols: Sequence[Symbol], ranking: Ranking, whole_chars: int
-) -> Iterator[_Chunk]:
-    pointed = [line - 1 for line in ranking.lines.get(path, ())]
-    named = [symbol.line - 1 for symbol in symbols if symbol.name in ranking.names]
-    is_short = sum(map(len, lines)) <= whole_chars
-    for start, end in pairwise([0, len(lines)] if is_short else _borders(lines, symbols)):
-        bonus = 2.0 * any(start <= row < end for row in pointed)
-        bonus += 0.5 * any(start <= row < end for row in named) + 0.4 * is_short
-        yield _Chunk(path, start, end, "".join(lines[start:end]), bonus)
+def _scores(files: Mapping[str, Lines], ranking: Ranking, sources: Sources) -> dict[_Chunk, float]:
+    chunks = [each for path in files for each in _chunks(path, files[path], ranking, sources)]
+    texts = ["".join(files[each.path][each.rows.start : each.rows.stop]) for each in chunks]
+    words, _ = bm25([text.lower() for text in texts], ranking.rarity, ranking.rarity)
+    top = max(words, default=0) or 1
+    return {
+        chunk: ranking.files[chunk.path] * (score / top + chunk.bonus)
+        for chunk, score in zip(chunks, words, strict=True)
+    }
 
 
-def _borders(lines: Lines, symbols: Sequence[Symbol]) -> list[int]:
+def _chunks(path: str, lines: Lines, ranking: Ranking, sources: Sources) -> Iterator[_Chunk]:
+    symbols = sources.symbols(path)
+    defined = {symbol.line - 1: symbol.name for symbol in symbols} or {
+        row: found[1] for row, line in enumerate(lines) if (found := _DEFINITION.match(line))
+    }
+    bonuses = {0: _TOP_OF_NAMED_FILE} if path in ranking.lines else {}
+    bonuses |= {row: _DEFINES_USED for row, name in defined.items() if name in ranking.used}
+    for symbol in symbols:
+        if (
+            symbol.name in ranking.names
+            and symbol.last_line - symbol.line < _SHORT_DEFINITION_LINES
+        ):
+            bonuses |= dict.fromkeys(range(symbol.line, symbol.last_line), _INSIDE_NAMED)
+    bonuses |= {row: _DEFINES_NAMED for row, name in defined.items() if name in ranking.names}
+    bonuses |= {line - 1: _POINTED_AT for line in ranking.lines.get(path, ())}
+    for start, end in pairwise(_borders(lines, defined)):
+        rows = range(start, end)
+        yield _Chunk(path, rows, max(bonuses.get(row, 0) for row in rows))
+
+
+def _borders(lines: Lines, definitions: Iterable[int]) -> list[int]:
     """Cut where definitions start, and cut long ones into equal parts."""
     starts = [0]
-    for symbol in symbols:
-        row = symbol.line - 1
+    for first in definitions:
+        row = first
         while 0 < row <= len(lines) and lines[row - 1].lstrip().startswith(("@", "#", "/", "*")):
             row -= 1
         if starts[-1] + _LEAST_LINES <= row < len(lines):
@@ -105,10 +141,6 @@ def _borders(lines: Lines, symbols: Sequence[Symbol]) -> list[int]:
     return [*borders, len(lines)]
 
 
-def _joined(chunks: Sequence[_Chunk]) -> list[tuple[int, int]]:
-    spans: list[tuple[int, int]] = []
-    for start, end in sorted((chunk.start, chunk.end) for chunk in chunks):
-        if spans and spans[-1][1] == start:
-            start = spans.pop()[0]
-        spans.append((start, end))
-    return spans
+def _spans(rows: set[int]) -> Iterator[tuple[int, int]]:
+    edges = sorted(rows ^ {row + 1 for row in rows})
+    return zip(edges[::2], edges[1::2], strict=True)

@@ -4,19 +4,22 @@ import math
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-
-from assay.context.languages import language_of
 
 _MAX_NAMESAKES = 5
 _MAX_SCANS = 8
 _MAX_HITS = 200
 _SCAN_CHARS = 8_000_000
-_TEST = re.compile(
-    r"(^|/)(tests?|__tests__|specs?|testdata)/|(^|/)test_|[._](test|spec)\.|Tests?\."
+_ASIDE = re.compile(
+    r"(^|/)(tests?|testing|__tests__|specs?|testdata|vendor|third_party|dist|migrations|fixtures"
+    r"|examples?|docs?|bench\w*|releases)/|(^|/)(test_|\.)|[._](test|spec)\.|Tests?\."
 )
-_ASIDE = re.compile(r"(^|/)(vendor|third_party|dist|migrations|fixtures|examples?|releases)/")
+# Code is whatever is not listed here, so that a language without a grammar is code too.
+_NO_CODE = re.compile(r"(^|/)[^./]*$|\.(mdx?|rst|txt|adoc|json|ya?ml|toml|ini|cfg|xml|mod)$")
+_RECORD = re.compile(
+    r"(?i)(^|/)(change(s|log)|history|news|authors|contributors|licen[cs]e|copying)([./]|$)"
+)
 _NO_PROSE = re.compile(
     r"(\.(min\.\w+|map|lock|sum|svg|po|mo|csv|tsv|ipynb|png|jpe?g|gif|ico|pdf|woff2?|ttf|gz|zip)"
     r"|-lock\.\w+)$"
@@ -27,10 +30,15 @@ def worth_reading(path: str) -> bool:
     return not _NO_PROSE.search(path)
 
 
+def is_source(path: str) -> bool:
+    return not (_NO_CODE.search(path) or _ASIDE.search(path))
+
+
 def prior(path: str) -> float:
     """Tests and documents repeat a task's words more than the code that has to change does."""
-    weight = 1.0 if language_of(path) else 0.5
-    return weight * (0.55 if _TEST.search(path) or _ASIDE.search(path) else 1.0)
+    if _NO_CODE.search(path):
+        return 0.0 if _RECORD.search(path) else 0.3
+    return 0.4 if _ASIDE.search(path) else 1.0
 
 
 class Paths:
@@ -58,6 +66,14 @@ class Paths:
                 found = self._holding(self._joined, f"/{place.removeprefix('./')}\0")
                 if len(namesakes := list(islice(found, _MAX_NAMESAKES + 1))) <= _MAX_NAMESAKES:
                     yield from ((path, line, 1 / len(namesakes)) for path in namesakes)
+
+    def titled(self, names: Iterable[str]) -> Iterator[tuple[str, int, float]]:
+        """The files at the root that go by a name alone, as README and Makefile do."""
+        for name in names:
+            index = bisect_left(self.sorted, name)
+            for path in self.sorted[index : index + 1]:
+                if name[0].isupper() and path.partition(".")[0] == name:
+                    yield path, 0, 1.0
 
     def scores(self, terms: Sequence[str]) -> dict[str, float]:
         """The files whose paths hold any of the rarer `terms`."""

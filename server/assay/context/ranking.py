@@ -1,13 +1,14 @@
 """Which files a task is about."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from assay.context.paths import Paths, prior, worth_reading
+from assay.context.paths import Paths, is_source, prior, worth_reading
 from assay.context.sources import Sources
-from assay.context.terms import IDENTIFIER, Query, terms_of
+from assay.context.terms import Query, read_query
+from assay.draft.lines import split_lines
 
 SMALL_PROJECT_FILES = 200
 _SCANNED_FILES = 200
@@ -16,13 +17,14 @@ _SCANNED_CHARS = 12_000_000
 _CANDIDATES = 200
 _OUTLINED = 30
 _MAX_FOCUS = 20
-_USED_NAMES = 200
+_FEW_SOURCES = 3
+_NEAR_LINES = 15
 # BM25 gives the best file 1. The others are weighed against that.
 _NAMED_FILE = 1.5
 _FOCUS = 0.9
-_DEFINES_NAMED = 0.8
-_DEFINES_USED = 0.35
-_CALLED_SO = 0.08
+_DEFINES_NAMED = 0.5
+_DEFINES_USED = 0.8
+_CALLED_SO = 0.12
 _ANY_FILE = 0.02
 
 
@@ -31,10 +33,12 @@ class Ranking:
     files: Mapping[str, float]
     """Best first. These have been looked at, and are worth a place in the outline."""
     others: Sequence[str]
-    relevant: frozenset[str]
+    relevant: Collection[str]
     """The files that have something to do with the task."""
     rarity: Mapping[str, float]
     names: frozenset[str]
+    used: frozenset[str]
+    """The names in the code that the task points at, such as what a failing test calls."""
     lines: Mapping[str, Sequence[int]]
     """The lines that the task or its failures point at."""
 
@@ -43,47 +47,47 @@ def rank(query: Query, focus: Sequence[str], paths: Paths, sources: Sources) -> 
     focus = [path for path in dict.fromkeys(focus) if path in paths][:_MAX_FOCUS]
     pointed = {path: _FOCUS / (1 + place / 4) for place, path in enumerate(focus)}
     lines: dict[str, list[int]] = defaultdict(list)
-    for path, line, certainty in paths.named(query.places):
+    for path, line, certainty in [*paths.named(query.places), *paths.titled(query.names)]:
         lines[path] += [line] if line else []
         pointed[path] = max(pointed.get(path, 0), _NAMED_FILE * certainty)
     scores, rarity = _by_words(query, list(pointed), paths, sources)
-    _add(scores, {path: _CALLED_SO * rarity.get(_title(path), 0) for path in scores})
-    if sources.index:
-        _add_definers(scores, sources.index.defining(query.names), _DEFINES_NAMED)
-        used = _scaled(_definers_of_used(list(pointed)[:3], sources))
-        _add(scores, {path: score * _DEFINES_USED for path, score in used.items()})
-    weighed = {path: score * prior(path) for path, score in scores.items() if path in paths}
-    _add(weighed, pointed)
-    relevant = frozenset(weighed)
+    _add(scores, {path: _CALLED_SO * _in_name(path, rarity) for path in scores})
+    used = frozenset(
+        name
+        for path in _best_first(pointed)[:3]
+        for name in _used(path, lines.get(path, ()), query.names, sources)
+    )
     is_small = len(paths.sorted) <= SMALL_PROJECT_FILES
+    code = list(filter(is_source, paths.sorted)) if is_small else []
+    likely = dict.fromkeys([*_best_first(_weighed(scores))[:_OUTLINED], *code])
+    _add(scores, _definers(query.names, likely, sources), _DEFINES_NAMED)
+    definers = _definers(used - query.names, likely, sources)
+    _add(scores, _scaled({p: definers[p] for p in definers if p not in pointed}), _DEFINES_USED)
+    weighed = {path: score for path, score in _weighed(scores).items() if score and path in paths}
+    _add(weighed, pointed)
+    relevant = {*weighed, *(code if len(code) <= _FEW_SOURCES else ())}
     if is_small:
-        _add(weighed, {path: _ANY_FILE * prior(path) for path in paths.sorted})
+        _add(weighed, {path: prior(path) for path in paths.sorted}, _ANY_FILE)
     order = _best_first(weighed)
-    outlined = order if is_small else order[:_OUTLINED]
-    for path in outlined:
-        defined = query.names.intersection(symbol.name for symbol in sources.symbols(path))
-        if defined and not sources.index:
-            weighed[path] += _DEFINES_NAMED * prior(path)
-    files = {path: weighed[path] for path in _best_first({p: weighed[p] for p in outlined})}
-    return Ranking(files, order[len(outlined) :], relevant, rarity, query.names, lines)
+    files = {path: weighed[path] for path in (order if is_small else order[:_OUTLINED])}
+    return Ranking(files, order[len(files) :], relevant, rarity, query.names, used, lines)
 
 
-def bm25(texts: Sequence[str], rarity: Mapping[str, float]) -> list[float]:
-    """Scores of lower-case `texts`. A term counts wherever it is part of a word."""
-    return _bm25(texts, {term: [text.count(term) for text in texts] for term in rarity}, rarity)
+def bm25(
+    texts: Sequence[str], terms: Iterable[str], known: Mapping[str, float]
+) -> tuple[list[float], dict[str, float]]:
+    """Scores of lower-case `texts`, and each term's rarity, which is theirs unless it is `known`.
 
-
-def _bm25(
-    texts: Sequence[str], counts: Mapping[str, Sequence[int]], rarity: Mapping[str, float]
-) -> list[float]:
+    A term counts wherever it is part of a word.
+    """
     mean = sum(map(len, texts)) / (len(texts) or 1) or 1
-    damping = [1.2 * (0.4 + 0.6 * len(text) / mean) for text in texts]
-    scores = [0.0] * len(texts)
-    for term, weight in rarity.items():
-        for index, count in enumerate(counts[term]):
-            if count:
-                scores[index] += weight * count / (count + damping[index])
-    return scores
+    scores, rarity = [0.0] * len(texts), dict(known)
+    for term in terms:
+        hits = {index: count for index, text in enumerate(texts) if (count := text.count(term))}
+        for index, count in hits.items():
+            weight = rarity.setdefault(term, math.log(1 + len(texts) / len(hits)))
+            scores[index] += weight * count / (count + 0.48 + 0.72 * len(texts[index]) / mean)
+    return scores, rarity
 
 
 def _by_words(
@@ -100,9 +104,8 @@ def _by_words(
         # Scores from reading can be compared with the index's only by way of its best file.
         unindexed = [*_best_first(scores)[:1], *unindexed]
     else:
-        by_path = paths.scores(query.terms)
-        unindexed += _best_first({path: score * prior(path) for path, score in by_path.items()})
-        unindexed += sorted(paths.sorted[: 5 * _SCANNED_FILES], key=prior, reverse=True)
+        others = [*_best_first(paths.scores(query.terms)), *paths.sorted[: 5 * _SCANNED_FILES]]
+        unindexed += sorted(others, key=prior, reverse=True)
     read, rarity_read = _by_reading(unindexed, query.terms, rarity, sources)
     return read | scores, rarity_read
 
@@ -118,46 +121,44 @@ def _by_reading(
             break
         texts[path] = f"{path} {path} {path} {sources.text(path)}".lower()
         allowance -= len(texts[path])
-    counts = {term: [text.count(term) for text in texts.values()] for term in terms}
-    rarity = dict(known)
-    for term, row in counts.items():
-        if term not in known and any(row):
-            rarity[term] = math.log(1 + len(row) / (len(row) - row.count(0)))
-    scores = _bm25(list(texts.values()), counts, rarity)
+    scores, rarity = bm25(list(texts.values()), terms, known)
     return _scaled(dict(zip(texts, scores, strict=True))), rarity
 
 
-def _definers_of_used(files: Sequence[str], sources: Sources) -> dict[str, float]:
-    """The files that define what `files` use."""
-    names = Counter(
-        name for path in files for name in IDENTIFIER.findall(sources.text(path)[:30_000])
-    )
-    compound = [name for name, _ in names.most_common() if "_" in name or not name.islower()]
+def _used(
+    path: str, lines: Sequence[int], names: Collection[str], sources: Sources
+) -> frozenset[str]:
+    """The names around the lines and in the definitions that are pointed at, or else in all."""
+    text = split_lines(sources.text(path))
+    spans = [(each.line, each.last_line) for each in sources.symbols(path) if each.name in names]
+    spans = spans or [(max(line - _NEAR_LINES, 0), line + 1) for line in lines] or [(0, len(text))]
+    return read_query("".join("".join(text[start:end]) for start, end in spans[:10])).names
+
+
+def _definers(names: frozenset[str], likely: Iterable[str], sources: Sources) -> dict[str, float]:
+    """Each name is worth 1, shared among the files that define it."""
+    found = defaultdict(list, sources.index.defining(names) if sources.index else {})
+    for path in likely if names and not sources.index else ():
+        for name in names.intersection(symbol.name for symbol in sources.symbols(path)):
+            found[name].append(path)
     scores: dict[str, float] = {}
-    if sources.index:
-        definers = sources.index.defining(compound[:_USED_NAMES])
-        elsewhere = {
-            name: found for name, found in definers.items() if set(found).isdisjoint(files)
-        }
-        _add_definers(scores, elsewhere, 1)
+    for files in found.values():
+        _add(scores, dict.fromkeys(files, 1 / len(files)))
     return scores
 
 
-def _add_definers(
-    scores: dict[str, float], definers: Mapping[str, Sequence[str]], weight: float
-) -> None:
-    for found in definers.values():
-        _add(scores, dict.fromkeys(found, weight / len(found)))
+def _in_name(path: str, rarity: Mapping[str, float]) -> float:
+    name = path.rpartition("/")[2].lower()
+    return sum(weight for term, weight in rarity.items() if term in name)
 
 
-def _add(scores: dict[str, float], more: Mapping[str, float]) -> None:
+def _add(scores: dict[str, float], more: Mapping[str, float], weight: float = 1) -> None:
     for path, score in more.items():
-        scores[path] = scores.get(path, 0) + score
+        scores[path] = scores.get(path, 0) + weight * score
 
 
-def _title(path: str) -> str:
-    """The term that a file is called by."""
-    return next(iter(terms_of(path.rpartition("/")[2].partition(".")[0])), "")
+def _weighed(scores: Mapping[str, float]) -> dict[str, float]:
+    return {path: score * prior(path) for path, score in scores.items()}
 
 
 def _scaled(scores: Mapping[str, float]) -> dict[str, float]:
