@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tests.support.calc import BUG, CHECK, RIGHT, edit, finish, fix, plan, read
+from tests.support.calc import BUG, CHECK, RIGHT, calc_project, edit, finish, fix, plan, read
 from tests.support.endpoint import call
 from tests.support.projects import tree, write
 
@@ -15,6 +15,7 @@ def results(endpoint, request):
 
 
 def test_no_edit_before_a_plan_or_to_a_file_not_shown(calc, endpoint, assay):
+    calc_project(calc, "map_tokens = 0\n")  # The map would show the whole file.
     rewrite = call("write_file", path="calc.py", content="")
     delete = call("delete_file", path="calc.py")
     endpoint.script([edit(), plan(), edit(), rewrite, delete], [read(), edit(), finish()])
