@@ -1,126 +1,63 @@
 """JUnit XML, from any runner."""
 
-from dataclasses import dataclass, field
-from xml.parsers import expat
+from junitparser import Attr, Error, Failure, JUnitXml, JUnitXmlError, TestCase, TestSuite
 
-from assay.runners.project_paths import Place
 from assay.runners.results import TestStatus
-from assay.runners.tally import DETAIL_CHARACTERS, Tally, headline
-from assay.runners.tracebacks import (
-    java_place,
-    javascript_place,
-    python_message,
-    python_place,
-)
-
-_FAULTS = ("failure", "error")
-_NOT_RUN = ("skipped", "notrun", "disabled")
+from assay.runners.tally import Tally, headline
+from assay.runners.tracebacks import java_place, javascript_place, python_message, python_place
 
 
-@dataclass
-class _Case:
-    attributes: dict[str, str]
-    status: TestStatus = TestStatus.PASSED
-    message: str = ""
-    text: list[str] = field(default_factory=list)
-    room: int = 8 * DETAIL_CHARACTERS
+class _Case(TestCase):
+    status, file, line = Attr(), Attr(), Attr()
+
+
+class _Suite(TestSuite):
+    file, failures, errors = Attr(), Attr(), Attr()
 
 
 def read_junit(name: str, report: bytes, tally: Tally) -> None:
     """Add the tests in `report` to `tally`. A report that cannot be read is a failure."""
-    reading = _Reading(tally)
-    parser = expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler = reading.start
-    parser.EndElementHandler = reading.end
-    parser.CharacterDataHandler = reading.text
-    parser.EntityDeclHandler = _refuse_entity
+    known = len(tally.failures)
     try:
-        parser.Parse(report.lstrip(), True)
-        if not reading.suites_seen:
-            raise ValueError("it has no testsuite element")
-    except (expat.ExpatError, ValueError, LookupError) as error:
+        counted = _read(_Suite.fromelem(JUnitXml.fromstring(report.lstrip())), tally)
+    except (JUnitXmlError, SyntaxError, ValueError, LookupError, RecursionError) as error:
         tally.unfinished = True
         remedy = "Make the check's `junit` match only the reports that its command writes."
         tally.failure(name, f"{name} cannot be read as JUnit XML: {error}. {remedy}")
+        return
+    tally.unnamed_failures("the JUnit report", counted if len(tally.failures) == known else 0)
 
 
-def _refuse_entity(*_: object) -> None:
-    # No runner declares entities, and a few nested ones can expand to gigabytes.
-    raise ValueError("it declares an entity")
-
-
-class _Reading:
-    def __init__(self, tally: Tally) -> None:
-        self._tally = tally
-        self._suites: list[dict[str, str]] = []
-        self._case: _Case | None = None
-        self._in_fault = False
-        self._own_case = False
-        self._counted = self._named = 0
-        self.suites_seen = False
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        if tag in ("testsuite", "testsuites"):
-            self.suites_seen = True
-            if not self._suites:
-                self._counted = self._named = 0
-            self._suites.append(attributes)
-            counted = sum(_number(attributes.get(key)) or 0 for key in ("failures", "errors"))
-            self._counted = max(self._counted, counted)
-        elif tag == "testcase":
-            skipped = attributes.get("status") in _NOT_RUN
-            self._case = _Case(attributes, TestStatus.SKIPPED if skipped else TestStatus.PASSED)
-        elif tag in _FAULTS:
-            # A suite that could not start holds its error itself.
-            self._own_case = self._case is None
-            self._case = self._case or _Case(self._suites[-1] if self._suites else {})
-            self._case.status, self._in_fault = TestStatus.FAILED, True
-            self._case.message = self._case.message or attributes.get("message", "")
-        elif tag == "skipped" and self._case and self._case.status is TestStatus.PASSED:
-            self._case.status = TestStatus.SKIPPED
-
-    def text(self, text: str) -> None:
-        if self._case and self._in_fault and self._case.room > 0:
-            self._case.text.append(text[: self._case.room])
-            self._case.room -= len(text)
-
-    def end(self, tag: str) -> None:
-        if tag in _FAULTS:
-            self._in_fault = False
-        if self._case and (tag == "testcase" or (tag in _FAULTS and self._own_case)):
-            self._record(self._case)
-            self._case = None
-        elif tag in ("testsuite", "testsuites"):
-            self._suites.pop()
-            if not self._suites and not self._named:
-                self._tally.unnamed_failures("the JUnit report", self._counted)
-
-    def _record(self, case: _Case) -> None:
-        owner = case.attributes.get("classname", "")
+def _read(suite: _Suite, tally: Tally) -> int:
+    """Record the tests at every depth, and give the most failures that any suite counts."""
+    for case in suite.iterchildren(_Case):
         # node's runner gives every test the same class, and nests suites instead.
-        if owner in ("", "test") and self._suites:
-            owner = self._suites[-1].get("name", "")
-        name = case.attributes.get("name", "unnamed")
-        name = self._tally.distinct(f"{owner}::{name}" if owner not in ("", name) else name)
-        if case.status is not TestStatus.FAILED:
-            self._tally.test(name, case.status)
-            return
-        self._named += 1
-        text = "".join(case.text)
-        vague = case.message in ("", "collection failure", "Failed")
-        message = (python_message(text) or headline(text)) if vague else case.message
-        self._tally.failed_test(name, message, self._place(case, text), text)
-
-    def _place(self, case: _Case, text: str) -> Place:
-        places = self._tally.places
-        for find in (javascript_place, python_place, java_place):
-            if (place := find(text, places))[0]:
-                return place
-        suite = self._suites[-1] if self._suites else {}
-        file = case.attributes.get("file") or suite.get("file", "")
-        return places.path(file), _number(case.attributes.get("line"))
+        owner = suite.name if case.classname in (None, "", "test") else case.classname
+        name = case.name or "unnamed"
+        name = tally.distinct(f"{owner}::{name}" if owner and owner != name else name)
+        faults = [each for each in case.result if isinstance(each, Failure | Error)]
+        skipped = case.is_skipped or case.status in ("skipped", "notrun", "disabled")
+        tally.test(name, TestStatus.SKIPPED if skipped else TestStatus.PASSED)
+        _fail(name, faults, case.file or suite.file, case.line, tally)
+    # A suite that could not start holds its error itself.
+    if faults := [*suite.iterchildren(Failure), *suite.iterchildren(Error)]:
+        _fail(tally.distinct(suite.name or "unnamed"), faults, suite.file, None, tally)
+    counts = [_read(inner, tally) for inner in suite.iterchildren(_Suite)]
+    return max([_number(suite.failures) + _number(suite.errors), *counts])
 
 
-def _number(text: str | None) -> int | None:
-    return int(text) or None if text and text.isdecimal() and len(text) < 10 else None
+def _fail(
+    name: str, faults: list[Failure | Error], file: str | None, line: str | None, tally: Tally
+) -> None:
+    if not faults:
+        return
+    text, message = "".join(fault.text or "" for fault in faults), faults[0].message or ""
+    if message in ("", "collection failure", "Failed"):
+        message = python_message(text) or headline(text)
+    places = (find(text, tally.places) for find in (javascript_place, python_place, java_place))
+    stated = (tally.places.path(file or ""), _number(line) or None)
+    tally.failed_test(name, message, next((place for place in places if place[0]), stated), text)
+
+
+def _number(text: str | None) -> int:
+    return int(text) if text and text.isdecimal() and len(text) < 10 else 0

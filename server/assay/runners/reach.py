@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from assay.config.settings import Check, CommandLine
+from assay.runners.manifests import MAKEFILES, make_rules
 from assay.sandbox.shell import Invocation, invocations
 
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "source", "."})
@@ -25,8 +26,6 @@ _LOADABLE = re.compile(r"(rc|\.(ini|toml|cfg|conf|json|ya?ml|[cm]?[jt]s|rb))$")
 _FOLDER_OPTIONS = frozenset({"-C", "--prefix", "--cwd", "--dir", "--directory"})
 _VALUED_OPTIONS = _LOADING_OPTIONS | _FOLDER_OPTIONS
 _VALUED_OPTIONS |= {"--with", "--extra", "--group", "--python", "--project", "-W", "-X"}
-_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-_MAKE_RULE = re.compile(r"^([^\s:=#][^:=\n]*):(?!=)(.*)\n((?:\t.*\n|\n|#.*\n)*)", re.M)
 _JUDGING_NAME = re.compile(r"test|check|verif|lint|valid|\bci\b|\.(sh|bash)$", re.I)
 
 
@@ -68,8 +67,8 @@ class Reach:
         program, arguments = call.program, call.words[1:]
         loaded = filter(_LOADABLE.search, _values(arguments, _LOADING_OPTIONS))
         self.scripts.update(map(call.path, loaded))
-        if program in _PREFIXES or (program in _LAUNCHERS and "run" in arguments):
-            self._launched(call, direct)
+        if launched := _launched(call):
+            self._visit(launched, direct)
         elif program in _PACKAGERS:
             self._packager(call, direct)
         elif program in ("make", "gmake", "$(MAKE)"):
@@ -82,15 +81,6 @@ class Reach:
         elif "/" in call.words[0] or program.endswith(".py"):
             self._script(call, call.words[0], direct)
 
-    def _launched(self, call: Invocation, direct: bool) -> None:
-        words = call.words[1:]
-        if call.program not in _PREFIXES:
-            words = words[words.index("run") + 1 :]
-        for word in _operands(words):
-            if not re.match(r"\w+=|\d", word):
-                self._visit(replace(call, words=words[words.index(word) :]), direct)
-                return
-
     def _interpreter(self, call: Invocation, direct: bool) -> None:
         arguments = call.words[1:]
         first = next(iter(_operands(arguments)), None)
@@ -101,11 +91,11 @@ class Reach:
                 self._follow(command, call.cwd, direct)
         elif first is None or runs_no_file.intersection(options):
             return
-        elif "-m" in options:
+        elif inner := _module(call):
             module = first.replace(".", "/")
             self._script(call, f"{module}.py", direct)
             self._script(call, f"{module}/__main__.py", direct)
-            self._visit(replace(call, words=arguments[arguments.index(first) :]), direct)
+            self._visit(inner, direct)
         elif "--test" in options:
             self.tests.update(map(call.path, _operands(arguments)))
         else:
@@ -135,19 +125,43 @@ class Reach:
     def _make(self, call: Invocation) -> None:
         call = _relocated(call)
         self.words.add("make")
-        files = [call.path(name) for name in _values(call.words, {"-f", "--file"}) or _MAKEFILES]
+        files = [call.path(name) for name in _values(call.words, {"-f", "--file"}) or MAKEFILES]
         self.scripts.update(files)
-        text = next(filter(None, map(self._read, files)), "").replace("\\\n", " ")
-        rules = [rule for rule in _MAKE_RULE.findall(f"{text}\n") if not rule[0].startswith(".")]
-        wanted = set(_operands(call.words[1:])) or {rule[0].split()[0] for rule in rules[:1]}
-        while reached := [rule for rule in rules if wanted.intersection(rule[0].split())]:
-            for rule in reached:
-                rules.remove(rule)
-                wanted.update(rule[1].split())
-                recipe = re.sub(r"(?m)^\t[@+-]*", "", rule[2])
-                recipe = re.sub(r"\$[({](MAKE|PYTHON|NODE)[)}]", lambda m: m[1].lower(), recipe)
-                for line in recipe.splitlines():
-                    self._follow(line, call.cwd, direct=False)
+        rules = make_rules(next(filter(None, map(self._read, files)), ""))
+        waiting = _operands(call.words[1:]) or [name for name in rules if name[0] not in ".$"][:1]
+        while waiting:
+            for line in rules.pop(waiting.pop(), ()):
+                if line.startswith("\t"):
+                    line = re.sub(r"\$[({](MAKE|PYTHON|NODE)[)}]", lambda m: m[1].lower(), line)
+                    self._follow(line.lstrip("\t@+-"), call.cwd, direct=False)
+                else:
+                    waiting += line.split()
+
+
+def sole_program(command: CommandLine) -> Invocation | None:
+    """What `command` starts, past `uv run`, `python -m` and their like, if it does nothing else."""
+    if isinstance(command, str) and re.search(r"[;&|<>`\n]|\$\(", command.strip()):
+        return None
+    call = next(invocations(command, "."), None)
+    while call and (inner := _launched(call) or _module(call)):
+        call = inner
+    return call
+
+
+def _launched(call: Invocation) -> Invocation | None:
+    words = call.words[1:]
+    if call.program in _LAUNCHERS and "run" in words:
+        words = words[words.index("run") + 1 :]
+    elif call.program not in _PREFIXES:
+        return None
+    first = next((word for word in _operands(words) if not re.match(r"\w+=|\d", word)), None)
+    return replace(call, words=words[words.index(first) :]) if first else None
+
+
+def _module(call: Invocation) -> Invocation | None:
+    first = next(iter(_operands(call.words[1:])), None)
+    at = call.words.index(first, 1) if first and _INTERPRETER.fullmatch(call.program) else 0
+    return replace(call, words=call.words[at:]) if "-m" in call.words[:at] else None
 
 
 def _values(arguments: Sequence[str], options: Iterable[str]) -> list[str]:

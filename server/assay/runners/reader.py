@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from assay.config.settings import Check, spell
+from assay.runners.adapter import Launch
+from assay.runners.adapters import RUNNERS
 from assay.runners.junit import read_junit
 from assay.runners.merging import merge
-from assay.runners.printed.output import read_output
-from assay.runners.probing import install_probes
+from assay.runners.output import read_output
 from assay.runners.project_paths import Places
+from assay.runners.reach import sole_program
 from assay.runners.reports import read_reports
 from assay.runners.results import Results
 from assay.runners.selection import SELECTION
@@ -32,7 +34,13 @@ class Reader:
         self._check = check
         self._root = root
         self._scratch = scratch
-        self._probing = install_probes(check, scratch)
+        call = sole_program(check.run)
+        alone = [each for each in RUNNERS if each.exclusive and call and each.is_started_by(call)]
+        self._runner = alone[0].name if alone else None
+        self._launch = Launch(check, scratch, check.run, bool(alone))
+        (scratch / "reports").mkdir()
+        for runner in alone or RUNNERS:
+            runner.attach(self._launch)
         self._transcript = Transcript(scratch / "transcript")
         if SELECTION in check.env:
             selection = {"tests": json.loads(check.env[SELECTION]), "cwd": check.cwd}
@@ -41,16 +49,16 @@ class Reader:
     @property
     def is_test_runner(self) -> bool:
         """Whether the command plainly is one, and nothing else."""
-        return self._probing.runner is not None
+        return self._runner is not None
 
     def command(self) -> Command:
         check = self._check
         return Command(
-            run=self._probing.run,
+            run=self._launch.run,
             timeout=check.timeout,
             cwd=check.cwd,
             env={name: value for name, value in check.env.items() if name != SELECTION},
-            env_additions=self._probing.env_additions,
+            env_additions=self._launch.env_additions,
             network=check.network,
             scratch=self._scratch,
             collect=check.junit,
@@ -59,7 +67,7 @@ class Reader:
 
     def read(self, execution: Execution) -> Results:
         tally = Tally(Places.of(self._root, execution.folder, self._check.cwd))
-        runner = self._probing.runner
+        runner = self._runner
         read_reports(self._scratch / "reports", tally)
         if runner not in tally.reported:
             self._read_printed(execution, tally)
@@ -72,7 +80,7 @@ class Reader:
         return merge(tally.results(), junit.results(), probed=bool(tally.reported))
 
     def _read_printed(self, execution: Execution, tally: Tally) -> None:
-        runner, command = self._probing.runner, spell(self._check.run)
+        runner, command = self._runner, spell(self._check.run)
         tally.verbose_go = "go test" in command and not _GO_UNLISTED.search(command)
         output: Iterable[str] = self._transcript or (
             line[:LINE_CHARACTERS] for line in execution.output.split("\n")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.runners.detect import file_text
+from assay.runners.manifests import file_text
 from assay.runners.reach import Reach
 
 SELECTION = "ASSAY_TESTS"

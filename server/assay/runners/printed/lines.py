@@ -43,6 +43,10 @@ class Account:
             self._lines.append(line)
 
     @property
+    def has_text(self) -> bool:
+        return bool(self._lines)
+
+    @property
     def text(self) -> str:
         return "\n".join(self._lines)
 

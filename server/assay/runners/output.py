@@ -3,22 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from assay.runners.printed import cargo, go, jest, node, pytest, unittest, vitest
+from assay.runners.adapters import RUNNERS
 from assay.runners.printed.findings import Findings
 from assay.runners.printed.lines import Lines, TooManyResultsError
 from assay.runners.tally import Tally
 
-_READERS = {
-    "pytest": (pytest.OPENS, pytest.read),
-    "pytest_progress": (pytest.PROGRESS, pytest.read_progress),
-    "unittest": (unittest.OPENS, unittest.read),
-    "cargo": (cargo.OPENS, cargo.read),
-    "go": (go.OPENS, go.read),
-    "tap": (node.TAP_OPENS, node.read_tap),
-    "spec": (node.SPEC_OPENS, node.read_spec),
-    "jest": (jest.OPENS, jest.read),
-    "vitest": (vitest.OPENS, vitest.read),
-}
 _COMPLAINT = re.compile(
     r"(?:error|exception)s?\b|\b(?:fail(?:s|ed|ing|ures?)?|fatal|panic(?:ked)?|invalid|mismatch"
     r"|differs?|denied|missing|not found|would reformat|style issues)\b",
@@ -34,15 +23,15 @@ def read_output(output: Iterable[str], tally: Tally, runner: str | None, failed:
     If the command is plainly one `runner`, text in another's style was printed by a test. Findings
     count only if the command `failed`.
     """
-    names = [name for name in _READERS if runner in (None, name.partition("_")[0])]
-    opens = re.compile("|".join(f"(?P<{name}>{_READERS[name][0]})" for name in names))
+    readers = [r for each in RUNNERS if runner in (None, each.name) for r in each.printed.items()]
+    opens = re.compile("|".join(f"(?P<r{n}>{first})" for n, (first, _) in enumerate(readers)))
     lines = Lines(output)
     findings = Findings(lines, tally)
     try:
         for line in lines:
             if found := opens.match(line):
                 lines.put_back(line)
-                _READERS[str(found.lastgroup)][1](lines, tally)
+                readers[int(str(found.lastgroup)[1:])][1](lines, tally)
                 lines.unclaimed.clear()
                 continue
             lines.unclaimed.append(line)

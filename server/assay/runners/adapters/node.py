@@ -1,17 +1,29 @@
-"""TAP, and the `spec` report that newer versions of node's test runner print in its place."""
+"""`node --test`, which prints TAP or, in newer versions, its `spec` report."""
 
 import re
 import textwrap
 from dataclasses import dataclass
+from pathlib import Path
 
+from assay.config.settings import Check
+from assay.runners.adapter import Runner
+from assay.runners.manifests import setting
 from assay.runners.printed.lines import Account, Lines
+from assay.runners.probing import attach_node
 from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, headline
 from assay.runners.tracebacks import javascript_place
 
-TAP_OPENS = r"TAP version 1[34]$"
-SPEC_OPENS = r" {0,80}[✔✖﹣⚠] .* \(\d{1,9}\.\d{1,9}ms\)"
+_TAP_OPENS = r"TAP version 1[34]$"
+_SPEC_OPENS = r" {0,80}[✔✖﹣⚠] .* \(\d{1,9}\.\d{1,9}ms\)"
 
+_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "pnpm-workspace.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+}
 _POINT = re.compile(r"( {0,80})(ok|not ok)(?: \d{1,9})?(?: -)?(?: (.*))?$")
 _DIRECTIVE = re.compile(r"(?:^| )# (?:(skip|todo)|time=)", re.IGNORECASE)
 _PLAN = re.compile(r"1\.\.(\d{1,9})")
@@ -39,7 +51,7 @@ def _nest(results: list[_Result], parent: _Result) -> None:
     results.append(parent)
 
 
-def read_tap(lines: Lines, tally: Tally) -> None:
+def _read_tap(lines: Lines, tally: Tally) -> None:
     next(lines)
     results: list[_Result] = []
     comments = lines.account("")
@@ -87,7 +99,7 @@ def _point(found: re.Match[str], comments: Account, lines: Lines) -> _Result:
     return _Result(len(found[1]), account)
 
 
-def read_spec(lines: Lines, tally: Tally) -> None:
+def _read_spec(lines: Lines, tally: Tally) -> None:
     results: list[_Result] = []
     failed: dict[str, Account] = {}
     before = "\n".join(lines.unclaimed)
@@ -146,3 +158,27 @@ def _message(text: str) -> str:
     if error and not (thrown and error[2] == "test failed'"):
         return textwrap.dedent(error[1]) if error[1] else error[2].rstrip("'\"`")
     return thrown[0] if thrown else headline(text.partition("\n")[2])
+
+
+def package_manager(root: Path) -> str:
+    named = str(setting(root / "package.json", "packageManager")).partition("@")[0]
+    locked = (tool for name, tool in _LOCKS.items() if (root / name).is_file())
+    return named if named in ("npm", *_LOCKS.values()) else next(locked, "npm")
+
+
+def _detect(root: Path) -> Check | None:
+    """The `test` script, whichever runner it starts."""
+    script, tool = setting(root / "package.json", "scripts", "test"), package_manager(root)
+    if not isinstance(script, str) or not script.strip() or "no test specified" in script:
+        return None
+    # `bun test` is bun's own runner, not the script.
+    return Check("node", "bun run test" if tool == "bun" else f"{tool} test")
+
+
+RUNNER = Runner(
+    "node",
+    starts=r"(?:node|tsx) (?:.* )?--test",
+    printed={_TAP_OPENS: _read_tap, _SPEC_OPENS: _read_spec},
+    detect=_detect,
+    attach=attach_node,
+)

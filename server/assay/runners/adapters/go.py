@@ -1,17 +1,23 @@
-"""The report of one package that `go test` runs."""
+"""`go test`, which prints a report for each package."""
 
+import os
 import posixpath
 import re
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
+import platformdirs
+
+from assay.config.settings import Check
+from assay.runners.adapter import Launch, Runner
+from assay.runners.manifests import file_text
 from assay.runners.printed.lines import Account, Lines
 from assay.runners.project_paths import Place, Places
 from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, headline
 
 _PACKAGE = r"(ok  |FAIL)\t(\S+)(?:\t| \[(?=\w+ failed\]))"
-OPENS = rf"=== RUN   \S|--- (?:FAIL|PASS|SKIP): \S+ \(\d|PASS$|{_PACKAGE}"
+_OPENS = rf"=== RUN   \S|--- (?:FAIL|PASS|SKIP): \S+ \(\d|PASS$|{_PACKAGE}"
 
 _CLOSES = re.compile(_PACKAGE)
 _TURN = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)$")
@@ -32,7 +38,7 @@ class _Package:
     """Whether the test binary printed its own closing PASS or FAIL."""
 
 
-def read(lines: Lines, tally: Tally) -> None:
+def _read(lines: Lines, tally: Tally) -> None:
     package = _package(lines)
     if package.verbose:
         tally.verbose_go = True
@@ -115,12 +121,33 @@ def _folder(package: str, places: Places) -> str:
     tails = ["/".join(parts[start:]) for start in range(len(parts))]
     below = (posixpath.join(places.cwd, tail) for tail in tails)
     for folder in (*map(str, (cwd, *cwd.parents)), *below):
-        try:
-            manifest = (places.root / folder / "go.mod").read_text("utf-8-sig", "replace")
-        except (OSError, ValueError):
-            continue
+        manifest = file_text(places.root / folder / "go.mod")
         module = re.search(r'^module[ \t]+"?([^\s"]+)', manifest, re.MULTILINE)
         if module and f"{package}/".startswith(f"{module[1]}/"):
             return posixpath.normpath(folder + package.removeprefix(module[1]))
     nested = (posixpath.join(places.cwd, tail) for tail in tails)
     return next(filter(places.exists, nested), places.cwd)
+
+
+def _detect(root: Path) -> Check | None:
+    if (root / "go.mod").is_file():
+        return Check("go", "go test ./...")
+    used = re.findall(r"^(?:use)?[ \t]+(\./[\w./-]+)", file_text(root / "go.work"), re.MULTILINE)
+    modules = " ".join(f"{folder.rstrip('/')}/..." for folder in used)
+    return Check("go", f"go test {modules}") if used else None
+
+
+def _attach(launch: Launch) -> None:
+    # The variable hides what `go env -w` has saved.
+    given = launch.check.env.get("GOFLAGS") or os.environ.get("GOFLAGS")
+    saved = [] if given else re.findall(r"^GOFLAGS=(.+)", file_text(_settings()), re.MULTILINE)
+    # Unlike -v, this spelling leaves `go build` and `go vet` as they were.
+    launch.env_additions["GOFLAGS"] = " ".join([*saved, "-test.v"])
+
+
+def _settings() -> Path:
+    folder = platformdirs.user_config_path(roaming=True)
+    return Path(os.environ.get("GOENV") or folder / "go" / "env")
+
+
+RUNNER = Runner("go", "go test", {_OPENS: _read}, _detect, _attach, exclusive=True)

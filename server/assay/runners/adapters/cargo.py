@@ -1,13 +1,17 @@
-"""The report of one test binary that `cargo test` runs."""
+"""`cargo test`, which prints a report for each test binary."""
 
 import re
+from pathlib import Path
 
+from assay.config.settings import Check
+from assay.runners.adapter import Launch, Runner
+from assay.runners.manifests import file_text
 from assay.runners.printed.lines import Account, Lines, count
 from assay.runners.project_paths import Place
 from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, headline
 
-OPENS = r"running \d{1,9} tests?$"
+_OPENS = r"running \d{1,9} tests?$"
 
 _BINARY = re.compile(r" +Running (?:(?:unittests )?(\S+) \()?.*[/\\]([\w-]{1,100})-[0-9a-f]{16}")
 _DOCS = re.compile(r" +Doc-tests (\S+)")
@@ -17,10 +21,11 @@ _OUTPUT = re.compile(r"---- (.+) stdout ----$")
 _DOCTEST = re.compile(r"(\S+) - .{0,300}?( ?\(line (\d{1,9})\))")
 _PANIC = re.compile(r"^thread .{0,500}? panicked at (.+)\n?(.*)", re.MULTILINE)
 _FRAME = re.compile(r"(?:\bat |', |--> )([^\s:']{1,500}\.rs):(\d{1,9}):\d")
+_QUIET = ("-q", "--quiet")
 _STATUS = {"FAILED": TestStatus.FAILED, "ignored": TestStatus.SKIPPED}
 
 
-def read(lines: Lines, tally: Tally) -> None:
+def _read(lines: Lines, tally: Tally) -> None:
     binary, source = _binary(lines)
     next(lines)
     tests: dict[str, Account] = {}
@@ -54,7 +59,7 @@ def _progress(lines: Lines, tests: dict[str, Account], announced: bool) -> str:
     waiting = None
     nested = 0
     for line in lines:
-        again = re.match(OPENS, line)
+        again = re.match(_OPENS, line)
         if _BINARY.match(line) or _DOCS.match(line) or (again and not announced):
             lines.put_back(line)
             return line
@@ -124,3 +129,30 @@ def _message(text: str) -> str:
     if panic[1].startswith("'"):
         return panic[1]
     return re.split(r"\n(?:stack backtrace:|note: |\n)", text[panic.start(2) :], maxsplit=1)[0]
+
+
+def _detect(root: Path) -> Check | None:
+    manifest = root / "Cargo.toml"
+    if not manifest.is_file():
+        return None
+    workspace = re.search(r"^\[workspace[\].]", file_text(manifest), re.MULTILINE)
+    return Check("cargo", f"cargo test{' --workspace' if workspace else ''} --no-fail-fast")
+
+
+def _attach(launch: Launch) -> None:
+    """Nothing in the environment can make `cargo test -q` name its tests."""
+    if launch.alone and isinstance(launch.run, str):
+        quoted_or_quiet = r"""('[^']*'|"[^"]*")| (?:-q|--quiet)(?= |$)"""
+        launch.run = re.sub(quoted_or_quiet, lambda found: found[1] or "", launch.run)
+    elif launch.alone:
+        launch.run = tuple(word for word in launch.run if word not in _QUIET)
+
+
+RUNNER = Runner(
+    "cargo",
+    starts=r"cargo (?:\+\S+ |-q |--quiet )*test",
+    printed={_OPENS: _read},
+    detect=_detect,
+    attach=_attach,
+    exclusive=True,
+)

@@ -1,0 +1,25 @@
+"""jest. The preload asks for its JSON, and its printed report serves where that cannot reach."""
+
+from assay.runners.adapter import Runner
+from assay.runners.javascript import JavaScriptStyle
+from assay.runners.probing import attach_node
+
+_FILE = r" ?(?:PASS|FAIL) (?:.{0,100} )?(?=\S{1,500}\.[cm]?[jt]sx?(?: \([\w., ]{1,60}\))?$)"
+_MARK = r" {2,80}(?:(?P<passed>[✓√])|(?P<failed>[✕×])|(?P<skipped>○ skipped|✎ todo))"
+_NOT_TESTS = " |Console|Cannot log after tests|Validation Warning|Deprecation Warning"
+
+
+class _Printed(JavaScriptStyle):
+    runner = "jest"
+    closes = "Tests: "
+    stopped = r"  ●  process\.exit called with "
+    opens = rf"{_FILE}|{stopped}|Tests: +\d.* total$"
+    promises = rf"  ● (?!{_NOT_TESTS})"
+    # The first ● ends a file's list, so that nothing that its tests logged is taken for it.
+    listed = (("PASS|FAIL", rf"{_MARK} (?P<name>.*?)(?: \([\d.]{{1,12}} ?m?s\))?$"),)
+    failure = ("", rf"{promises}(?P<name>.+)")
+    ends = r" ?(?P<part>PASS|FAIL|(?<= ) ●)| {0,3}\S"
+    scope = rf"(?:{_FILE}|(?P<indent> {{2,80}}))(?P<name>(?(indent)[^\s●].*|\S+))"
+
+
+RUNNER = Runner("jest", "jest", {_Printed.opens: _Printed().read}, attach=attach_node)

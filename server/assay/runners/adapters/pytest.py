@@ -1,0 +1,76 @@
+"""pytest. A plugin reports its tests, and its printed report serves where that cannot reach."""
+
+import re
+
+from assay.runners.adapter import Runner
+from assay.runners.printed.lines import Lines
+from assay.runners.printed.style import Report, Style
+from assay.runners.probing import attach_python
+from assay.runners.project_paths import Place
+from assay.runners.python_suite import suite
+from assay.runners.tally import Tally
+from assay.runners.tracebacks import python_message, python_place
+
+_COUNTS = r"\d{1,9} (?:passed|failed|skipped|xfailed|xpassed|errors?|deselected|warnings?)"
+_NONE_RUN = r"no tests ran|(?:no|[\d/]{1,20}) tests? collected"
+_STATUS = "(?:(?P<passed>PASSED|XPASS)|(?P<failed>FAILED|ERROR)|(?P<skipped>SKIPPED|XFAIL))"
+# A parameter can hold the dash that otherwise ends the id.
+_LEADING = rf"{_STATUS} (?P<name>[^\s\[][^\[]*?(?:\[.*?\])?)(?: - (?P<message>.*))?$"
+_DOTS = r"[.FEsxX]{1,2000} +\[ *(?:\d{1,3}%|\d{1,9}/\d{1,9})\]$"
+
+
+class _Printed(Style):
+    runner = "pytest"
+    closes = rf"(?:=+ )?(?:{_COUNTS}|{_NONE_RUN})[\w, /()]{{0,200}} in \d+\.\d+(?:s| seconds)"
+    opens = rf"=+ (?:test session starts|FAILURES|ERRORS|short test summary info) =+$|{closes}"
+    promises = nested = r".*= test session starts ="
+    stopped = r"!.*outcomes\.Exit"
+    listed = (
+        ("short test summary info", _LEADING),
+        ("", rf"\[gw\d+\] (?:\[ *\d+%\] )?{_LEADING}"),
+        ("test session starts", rf"(?=\S*::)(?P<name>.+?)(?: <- \S+)? {_STATUS}(?: \(| +\[|$)"),
+    )
+    failure = ("FAILURES|ERRORS", r"_+ (?!_ )(?:ERROR (?:collecting|at \w+ of) )?(?P<name>.+) _+$")
+    ends = r"=+ (?P<part>.{1,100}) =+$"
+
+    def file(self, test: str, tally: Tally) -> str | None:
+        return tally.places.path(test.partition("::")[0]) if ".py" in test else None
+
+    def heading(self, test: str) -> str:
+        return test.split("::", 1)[-1].replace("::", ".")
+
+    def explain(self, text: str, report: Report, tally: Tally) -> tuple[str, Place]:
+        text = text.partition("- Captured ")[0]
+        return python_message(text), python_place(text, tally.places)
+
+    def passes(self, report: Report, lines: Lines, tally: Tally) -> int:
+        # Dots above a header were another run's.
+        dots, tally.dotted_passes = 0 if report.promised else tally.dotted_passes, 0
+        tally.unnamed_passes -= dots
+        tally.dots_stopped &= not report.summary
+        return super().passes(report, lines, tally) if report.summary else dots
+
+
+def _read_dots(lines: Lines, tally: Tally) -> None:
+    """The rows of dots, which under -qq are all that a passing run prints."""
+    tally = tally.unless_reported("pytest")
+    tally.dotted_passes = 0
+    for line in lines:
+        if not re.match(_DOTS, line):
+            lines.put_back(line)
+            break
+        tally.dotted_passes += line.count(".") + line.count("X")
+        tally.dots_stopped = not re.search(r"\[(?:100%|(\d+)/\1)\]$", line)
+        if not tally.dots_stopped:
+            break
+    tally.unnamed_passes += tally.dotted_passes
+
+
+RUNNER = Runner(
+    "pytest",
+    starts=r"py\.?test",
+    printed={_Printed.opens: _Printed().read, _DOTS: _read_dots},
+    detect=suite,
+    attach=attach_python,
+    exclusive=True,
+)
