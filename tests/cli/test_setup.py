@@ -38,6 +38,47 @@ def test_init_writes_the_detected_checks_and_doctor_says_what_is_left(root, assa
     assert assay.json("check")["checks"][0]["summary"] == "1 failed, 1 passed"
 
 
+LINTED = {
+    "calc.py": SOURCE,
+    "test_calc.py": TESTS,
+    "pyproject.toml": "[tool.ruff]\nfix = true\nlint.select = ['F']\n",
+    "biome.json": "{}",
+}
+
+
+def test_a_script_gets_linters_only_if_it_asks(root, assay):
+    write(root, LINTED)
+    assert re.search("note +linters +ruff: ruff check", assay("doctor").stdout)
+
+    assert "biome (first run `npm install`)" in assay("init").stdout
+    text = (root / "assay.toml").read_text()
+    assert len(tomllib.loads(text)["checks"]) == 1
+    assert '# name = "ruff"' in text
+
+
+def test_a_linter_that_init_adds_catches_what_the_project_would(root, assay):
+    write(root, LINTED | {"extra.py": "import os\n"})
+
+    assay("init", "--linters")
+    assay("trust", "--yes")
+
+    assert (
+        tomllib.loads((root / "assay.toml").read_text())["checks"][1]["fix"] == "ruff check --fix"
+    )
+    _, ruff = assay.json("check")["checks"]
+    assert "F401" in ruff["failures"][0]["message"]
+    assert "ruff" not in "".join(re.findall("note.*", assay("doctor").stdout))
+
+
+def test_doctor_sends_a_request_only_when_asked(assay, endpoint):
+    assert "--request" in assay("doctor").stdout
+    assert endpoint.requests == []
+
+    endpoint.script(call("finish", summary="Here."))
+    assert re.search("ok +model", assay("doctor", "--request").stdout)
+    assert len(endpoint.requests) == 1
+
+
 def test_the_demo_says_it_is_scripted_and_leaves_nothing_behind(assay, endpoint, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
 

@@ -223,19 +223,28 @@ def commit(
 
 
 @app.command()
-def init() -> None:
+def init(
+    linters: Annotated[
+        bool | None,
+        Option(help="Add the project's linters, formatters and type checkers, without asking."),
+    ] = None,
+) -> None:
     """Write a starting assay.toml, with the checks that Assay detects."""
     from assay.cli import setup
 
-    _carry_out(setup.init)
+    _carry_out(lambda terminal: setup.init(terminal, linters))
 
 
 @app.command()
-def doctor() -> None:
+def doctor(
+    request: Annotated[
+        bool, Option("--request", help="Send one small request, to prove the key and the model.")
+    ] = False,
+) -> None:
     """Explain the set-up, and what to do about each problem."""
-    from assay.cli import setup
+    from assay.cli import doctor
 
-    _carry_out(setup.doctor)
+    _carry_out(lambda terminal: doctor.doctor(terminal, request))
 
 
 @app.command()

@@ -14,9 +14,13 @@ _INLINE = re.compile(
 )
 _ARROW = re.compile(r" {1,12}--> (.{1,500}?):(\d{1,9}):\d{1,9}$")
 _STYLISH = re.compile(r" {2,12}(\d{1,9}):\d{1,9} +(error|warning) +(.+)")
+_UNFORMATTED = re.compile(
+    rf"(?:[Ww]ould reformat:? |\[warn\] |Diff in |diff \S+\.orig ){_PATH}(?::(\d{{1,9}}):)?$"
+)
+"""As ruff, black, prettier, rustfmt and gofmt say it."""
 _SEVERITY = re.compile(r"(fatal error|error|warning|note|help|info|information|hint)\b:? ?")
 _POSITION = re.compile(r"\b(lines? )\d+|(\.\w{1,10}):\d+(?::\d+)?")
-_CONTEXT = re.compile(r"[ \t]|\d{1,9} {1,12}[|+-]|help: |note: |\.\.\.$")
+_CONTEXT = re.compile(r"[ \t]|[-+@]|\d{1,9} {1,12}[|+-]|help: |note: |\.\.\.$")
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,9 @@ class Findings:
 
     def add(self, line: str) -> bool:
         """Whether the line is part of a finding."""
+        if found := _UNFORMATTED.match(line):
+            self._start(self._tally.places.path(found[1]), found[2] or "0", "not formatted", line)
+            return True
         if ":" in line and self._finding(line):
             return True
         if self._open and _CONTEXT.match(line):

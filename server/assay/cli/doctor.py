@@ -1,0 +1,82 @@
+"""`assay doctor`."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator
+
+from assay.cli.terminal import Terminal
+from assay.config.load import Loaded, user_file
+from assay.config.settings import Settings
+from assay.engine.project import Project, describe_checks
+from assay.errors import AssayError
+from assay.models.connect import check_credentials, ping
+from assay.runners.linters import offers
+from assay.sandbox.preflight import require_programs
+from assay.store.trust import Trust
+
+
+async def doctor(terminal: Terminal, request: bool) -> int:
+    problems = 0
+    async for subject, well, finding in _examine(terminal.engine.project(terminal.root), request):
+        problems += well is False
+        mark = {True: "ok", False: "problem", None: "note"}[well]
+        terminal.screen.line(f"{mark:<8} {subject:<10} {finding}", "red" if well is False else "")
+    return 1 if problems else 0
+
+
+async def _examine(project: Project, request: bool) -> AsyncIterator[tuple[str, bool | None, str]]:
+    """Each subject, whether it is well or else only worth knowing, and what was found."""
+    yield "root", True, str(project.root)
+    try:
+        loaded = await project.settings()
+    except AssayError as error:
+        yield "settings", False, str(error)
+        return
+    settings = loaded.settings
+    yield "settings", True, f"The user's are in {user_file()}."
+    for warning in loaded.warnings:
+        yield "settings", False, warning
+    yield "model", *await _model(settings, request)
+    for line, check in zip(describe_checks(settings.checks), settings.checks, strict=True):
+        try:
+            await asyncio.to_thread(require_programs, project.root, [check])
+            yield "checks", True, line + ("" if loaded.checks_configured else " (detected)")
+        except AssayError as error:
+            yield "checks", False, str(error)
+    if not settings.checks:
+        yield "checks", False, "There are none, so nothing can pass. Run `assay init` and add one."
+    elif untrusted := Trust(project.root).untrusted(settings.checks):
+        names = ", ".join(check.name for check in untrusted)
+        yield "trust", False, f"Not trusted: {names}. Run `assay trust`."
+    else:
+        yield "trust", True, "Every check is trusted."
+    for line in await asyncio.to_thread(_unused_linters, project, loaded):
+        yield "linters", None, line
+    try:
+        isolation = project.isolation(settings)
+        yield "isolation", True, f"{await isolation.method()}: {await isolation.explain()}"
+    except AssayError as error:
+        yield "isolation", False, str(error)
+    git = shutil.which("git")
+    yield "git", bool(git), git or "git is not on PATH. Install it."
+
+
+def _unused_linters(project: Project, loaded: Loaded) -> list[str]:
+    found = [offer for offer in offers(project.root, loaded.settings.checks) if not offer.run_by]
+    lines = [
+        f"{line}. First {offer.lacks}." if offer.lacks else line
+        for offer, line in zip(found, describe_checks(offer.check for offer in found), strict=True)
+    ]
+    how = "Add them under [[checks]]" if loaded.checks_configured else "`assay init` offers them"
+    return [f"The project uses these, and no check runs them. {how}.", *lines] if lines else []
+
+
+async def _model(settings: Settings, request: bool) -> tuple[bool, str]:
+    # A URL may hold a password before its host.
+    where = (settings.base_url or "").rpartition("@")[2] or f"{settings.provider}'s own API"
+    try:
+        check_credentials(settings)
+        proof = await ping(settings) if request else "No request was sent: --request sends one."
+    except AssayError as error:
+        return False, f"{settings.model}: {error}"
+    return True, f"{settings.model} ({settings.provider}) at {where}. {proof}"
