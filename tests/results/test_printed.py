@@ -103,6 +103,20 @@ def test_quiet_cargo_names_failures_and_counts_passes(root):
     assert results.unnamed_passes == 2
 
 
+def test_nextest_names_every_test(root):
+    results = read(root, recorded("nextest"))
+    assert named(results, "passed") == {"calc::same"}
+    assert places(results) == {
+        "calc::panics": ("src/lib.rs", 21),
+        "calc::adds": ("src/lib.rs", 14),
+        "calc::outer::errs": (None, None),
+        "calc::outer::same": ("tests/outer.rs", 2),
+    }
+    assert failure(results, "calc::adds").message.endswith("right: 3")
+    assert not results.unfinished
+    assert read(root, recorded("nextest").replace("5 tests run", "5/9 tests run")).unfinished
+
+
 def test_a_doctest_keeps_its_id_when_it_moves(root):
     moved = recorded("cargo").replace("(line 1)", "(line 9)").replace("(line 4)", "(line 12)")
     assert read(root, moved).tests == read(root, recorded("cargo")).tests

@@ -11,12 +11,6 @@ PASSING = "def test_a(): pass\n"
 CASE = "import os, unittest\nclass A(unittest.TestCase):\n    def test_a(self): {}\n"
 
 
-@pytest.fixture(autouse=True)
-def quick_pytest(monkeypatch):
-    slow = ("asyncio", "hypothesispytest", "anyio", "pytest-lsp", "timeout")
-    monkeypatch.setenv("PYTEST_ADDOPTS", " ".join(f"-p no:{name}" for name in slow))
-
-
 @pytest.mark.parametrize(
     "command",
     [

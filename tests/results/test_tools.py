@@ -1,24 +1,13 @@
 """Real node, cargo, go, gcc, ruff and mypy."""
 
-import subprocess
+from dataclasses import replace
 
 import pytest
 
 from tests.results.expected import CARGO, GO, JEST, NODE, VITEST
-from tests.results.support import named, places, run, sample
+from tests.results.support import places, run, sample
 from tests.support import projects
 from tests.support.programs import need
-
-
-@pytest.fixture(scope="session")
-def go_cache():
-    """The developer's own, since compiling Go's library afresh takes most of a minute."""
-    return subprocess.check_output([need("go"), "env", "GOCACHE"], text=True).strip()
-
-
-@pytest.fixture
-def go(go_cache, monkeypatch):
-    monkeypatch.setenv("GOCACHE", str(go_cache))
 
 
 @pytest.mark.parametrize("command", ["npm test", "node --test --test-reporter=spec"])
@@ -67,12 +56,31 @@ def test_a_jest_test_that_exits_is_unfinished(root):
 def test_vitest_names_every_test_through_npm(root):
     need("vitest")
     _, results = run(sample(root, "vitest"), "npm test")
-    assert named(results, "passed") == VITEST.passed
-    assert named(results, "skipped") == VITEST.skipped
-    # Its JSON has no stack for a file that does not load.
-    assert places(results) == VITEST.failures | {
-        "test/broken.test.mjs": ("test/broken.test.mjs", None)
-    }
+    VITEST.holds_for(results)
+
+
+@pytest.mark.parametrize("command", ["npm test", "mocha --no-warnings --reporter dot"])
+def test_mocha_names_every_test(root, command):
+    need("mocha")
+    _, results = run(sample(root, "mocha"), command)
+    failures = {name: place for name, place in JEST.failures.items() if "broken" not in name}
+    replace(JEST, failures=failures).holds_for(results)
+    assert not results.unfinished
+
+
+def test_a_mocha_hook_fails_its_suite(root):
+    need("mocha")
+    source = "describe('s', () => { before(() => nope); it('a', () => {}) }); after(() => nope)"
+    _, results = run(projects.write(root, {"test/a.js": source}), "mocha")
+    assert places(results) == {"test/a.js > s": ("test/a.js", 1), ".": ("test/a.js", 1)}
+
+
+def test_a_mocha_test_that_exits_is_unfinished(root):
+    need("mocha")
+    code, results = run(
+        projects.write(root, {"test/a.js": "it('a', () => process.exit())"}), "mocha"
+    )
+    assert (code, results.unfinished) == (0, True)
 
 
 def test_quiet_cargo_names_every_test(root):
@@ -97,6 +105,13 @@ def test_go_names_every_test_and_its_other_commands_work(root, go):
     GO.holds_for(results)
 
 
+def test_gos_json_names_every_test(root, go):
+    _, results = run(sample(root, "go"), "go test -json ./...")
+    GO.holds_for(results)
+    _, results = run(root, "go test -json -run Ok . ./bare")
+    assert (len(results.tests), results.failures, results.unfinished) == (1, (), False)
+
+
 def test_flags_that_go_has_saved_still_apply(root, go, monkeypatch):
     projects.write(sample(root, "go"), {"saved": "GOFLAGS=-run=TestOk\n"})
     monkeypatch.setenv("GOENV", str(root / "saved"))
@@ -111,7 +126,7 @@ def test_flags_that_go_has_saved_still_apply(root, go, monkeypatch):
 @pytest.mark.parametrize(
     "source", ["func init() { os.Exit(0) }", "func TestMain(m *testing.M) { os.Exit(0) }"]
 )
-@pytest.mark.parametrize("command", ["go test .", "true && go test ."])
+@pytest.mark.parametrize("command", ["go test .", "true && go test .", "go test -json ."])
 def test_a_go_package_that_exits_is_unfinished(root, go, source, command):
     head = 'package calc\nimport ("os"; "testing")\nfunc TestA(t *testing.T) {}\n'
     projects.write(sample(root, "go"), {"exit_test.go": head + source})

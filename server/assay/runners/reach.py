@@ -26,6 +26,7 @@ _LOADABLE = re.compile(r"(rc|\.(ini|toml|cfg|conf|json|ya?ml|[cm]?[jt]s|rb))$")
 _FOLDER_OPTIONS = frozenset({"-C", "--prefix", "--cwd", "--dir", "--directory"})
 _VALUED_OPTIONS = _LOADING_OPTIONS | _FOLDER_OPTIONS
 _VALUED_OPTIONS |= {"--with", "--extra", "--group", "--python", "--project", "-W", "-X"}
+_VARIABLE = re.compile(r"\$[({](\w+)[)}]")
 _JUDGING_NAME = re.compile(r"test|check|verif|lint|valid|\bci\b|\.(sh|bash)$", re.I)
 
 
@@ -36,6 +37,8 @@ class Reach:
         """`read` gives a file's text without the pending hunks."""
         self.words: set[str] = set()
         """Every word of every command that was reached."""
+        self.calls: list[Invocation] = []
+        """Every program that was reached, with and without what launches it."""
         self.scripts: set[str] = set()
         """Files that run the checks, or configure them."""
         self.tests: set[str] = set()
@@ -64,6 +67,7 @@ class Reach:
         return f"{way}/{word[found.end() :]}"
 
     def _visit(self, call: Invocation, direct: bool) -> None:
+        self.calls.append(call)
         program, arguments = call.program, call.words[1:]
         loaded = filter(_LOADABLE.search, _values(arguments, _LOADING_OPTIONS))
         self.scripts.update(map(call.path, loaded))
@@ -132,10 +136,20 @@ class Reach:
         while waiting:
             for line in rules.pop(waiting.pop(), ()):
                 if line.startswith("\t"):
-                    line = re.sub(r"\$[({](MAKE|PYTHON|NODE)[)}]", lambda m: m[1].lower(), line)
-                    self._follow(line.lstrip("\t@+-"), call.cwd, direct=False)
+                    for spelling in _spellings(line.lstrip("\t@+-"), rules):
+                        self._follow(spelling, call.cwd, direct=False)
                 else:
                     waiting += line.split()
+
+
+def _spellings(recipe: str, rules: dict[str, list[str]]) -> list[str]:
+    """A line of a recipe as it stands, and with the first value of each variable that has one."""
+    usual = re.sub(r"\$[({](MAKE|PYTHON|NODE)[)}]", lambda name: name[1].lower(), recipe)
+    filled = usual
+    for _ in range(3):
+        filled = _VARIABLE.sub(lambda name: rules.get(f"${name[1]}", [name[0]])[0].strip(), filled)
+        filled = filled[:10_000]
+    return [usual, filled]
 
 
 def sole_program(command: CommandLine) -> Invocation | None:

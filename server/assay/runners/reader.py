@@ -14,7 +14,7 @@ from assay.runners.output import read_output
 from assay.runners.project_paths import Places
 from assay.runners.reach import sole_program
 from assay.runners.reports import read_reports
-from assay.runners.results import Results
+from assay.runners.results import Results, TestStatus
 from assay.runners.selection import SELECTION
 from assay.runners.tally import Tally
 from assay.runners.transcript import LINE_CHARACTERS, Transcript
@@ -37,14 +37,13 @@ class Reader:
         call = sole_program(check.run)
         alone = [each for each in RUNNERS if each.exclusive and call and each.is_started_by(call)]
         self._runner = alone[0].name if alone else None
-        self._launch = Launch(check, scratch, check.run, bool(alone))
+        selection = check.env.get(SELECTION, "{}")
+        self._launch = Launch(check, scratch, check.run, bool(alone), json.loads(selection))
+        (scratch / "selection.json").write_text(selection)
         (scratch / "reports").mkdir()
         for runner in alone or RUNNERS:
             runner.attach(self._launch)
         self._transcript = Transcript(scratch / "transcript")
-        if SELECTION in check.env:
-            selection = {"tests": json.loads(check.env[SELECTION]), "cwd": check.cwd}
-            (scratch / "selection.json").write_text(json.dumps(selection))
 
     @property
     def is_test_runner(self) -> bool:
@@ -71,6 +70,9 @@ class Reader:
         read_reports(self._scratch / "reports", tally)
         if runner not in tally.reported:
             self._read_printed(execution, tally)
+        if any(each.skips_the_rest and each.name in self._launch.selection for each in RUNNERS):
+            ran = {n: s for n, s in tally.tests.items() if s != TestStatus.SKIPPED}
+            tally.tests = dict(ran) if ran else tally.tests
         if not self._check.junit:
             return tally.results()
         junit = Tally(tally.places)

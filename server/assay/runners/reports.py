@@ -18,7 +18,10 @@ from assay.runners.tracebacks import (
 _DAMAGED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OSError)
 _STATUS = {"passed": TestStatus.PASSED, "failed": TestStatus.FAILED}
 _SUITE_FAILED = "Test suite failed to run"
-_RUNNER_FRAME = re.compile(r" {1,12}at .*(?:node_modules.(?:@?jest|@?vitest)|node:internal)")
+_PYTEST_FRAME = re.compile(
+    r'^  File ".*[/\\](?:_pytest|pluggy)[/\\].*\n(?:    .*\n)*', re.MULTILINE
+)
+_RUNNER_FRAME = re.compile(r" {1,12}at .*(?:node_modules.(?:@?jest|@?vitest|mocha)|node:internal)")
 
 
 def read_reports(folder: Path, tally: Tally) -> None:
@@ -52,7 +55,9 @@ def _python_failure(record: dict[str, Any], tally: Tally) -> None:
     place = python_place(detail, tally.places, record.get("cwd"))
     if place[0] is None:
         place = tally.places.first(record["frames"])
-    tally.failed_test(record["id"], record.get("message") or python_message(detail), place, detail)
+    message = record.get("message") or python_message(detail)
+    detail = "\n".join([_PYTEST_FRAME.sub("", detail), *record.get("captured", ())])
+    tally.failed_test(record["id"], message, place, detail)
 
 
 def _javascript(file: Path, tally: Tally) -> bool:

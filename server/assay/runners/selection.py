@@ -6,20 +6,35 @@ from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import Check
+from assay.runners.adapters import RUNNERS
 from assay.runners.manifests import file_text
-from assay.runners.reach import Reach
+from assay.runners.reach import Reach, sole_program
+from assay.runners.wanted import Wanted
+from assay.sandbox.shell import Invocation
 
 SELECTION = "ASSAY_TESTS"
-"""Carries the names in a check's `env` as far as its `Reader`, which hands them to the runner."""
+"""Carries the choice in a check's `env` as far as its `Reader`. No command sees it."""
 
 
 def narrowed(check: Check, tests: Sequence[str], root: Path) -> Check | None:
-    """A check that runs only `tests`, or None if `check` cannot be narrowed. This reads files.
+    """A check that runs only `tests`, or None if `check` cannot be narrowed to any of them.
 
-    A test is an id as Assay reports it, or a file or folder relative to `root`. The command stays
-    as it is, so the trust given to `check` covers the result. Its run is never a verdict.
+    A test is an id as Assay reports it, a part of one, or a file or folder. A runner with coarse
+    filters runs some others too. The command stays as it is, so the trust given to `check` covers
+    the result. Its run is never a verdict. This reads files.
     """
-    words = Reach(root, [check], lambda path: file_text(root / path)).words
-    if not tests or "pytest" not in words or "-I" in words:
-        return None
-    return replace(check, env={**check.env, SELECTION: json.dumps(list(tests))})
+    reach = Reach(root, [check], lambda path: file_text(root / path))
+    names = tuple(test for test in tests if test.strip() and "\0" not in test)
+    chosen: dict[str, list[str]] = {}
+    # No probe reaches an isolated Python.
+    for call in () if any(map(_is_isolated_python, reach.calls)) else reach.calls:
+        for runner in RUNNERS:
+            within_reach = runner.selects_when_wrapped or sole_program(check.run)
+            if runner.is_started_by(call) and within_reach:
+                found = runner.select(call, Wanted(root, call.cwd, names))
+                chosen |= {runner.name: found} if found else {}
+    return replace(check, env={**check.env, SELECTION: json.dumps(chosen)}) if chosen else None
+
+
+def _is_isolated_python(call: Invocation) -> bool:
+    return call.program.startswith("py") and call.words[1:2] in (("-I",), ("-E",), ("-Im",))

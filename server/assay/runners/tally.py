@@ -82,6 +82,13 @@ class Tally:
         detail = _shorten(self._clean(detail).strip("\n"), DETAIL_CHARACTERS)
         self.failures[name] = Failure(name, message, *place, detail)
 
+    def explain(self, name: str, place: Place, detail: str) -> None:
+        """Put a fuller account in the place of a failure's own."""
+        known = self.failures[name]
+        detail = _shorten(self._clean(detail).strip("\n"), DETAIL_CHARACTERS)
+        path, line = (known.path, known.line) if known.line or not place[0] else place
+        self.failures[name] = Failure(name, known.message, path, line, detail or known.detail)
+
     def unnamed_failures(self, runner: str, count: int) -> None:
         """Record failures that a summary counted and nothing named."""
         if count > 0:

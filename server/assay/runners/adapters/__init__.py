@@ -1,6 +1,6 @@
 """One module for each test runner. Checks are detected in this order."""
 
-from assay.runners.adapters import cargo, go, jest, node, pytest, unittest, vitest
+from assay.runners.adapters import cargo, go, jest, mocha, nextest, node, pytest, unittest, vitest
 
 RUNNERS = (
     pytest.RUNNER,
@@ -9,6 +9,8 @@ RUNNERS = (
     node.RUNNER,
     jest.RUNNER,
     vitest.RUNNER,
+    mocha.RUNNER,
     cargo.RUNNER,
+    nextest.RUNNER,
     go.RUNNER,
 )

@@ -1,15 +1,18 @@
 """`cargo test`, which prints a report for each test binary."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import Check
 from assay.runners.adapter import Launch, Runner
 from assay.runners.manifests import file_text
 from assay.runners.printed.lines import Account, Lines, count
-from assay.runners.project_paths import Place
+from assay.runners.project_paths import NOWHERE, Place
 from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, headline
+from assay.runners.wanted import Wanted
+from assay.sandbox.shell import Invocation
 
 _OPENS = r"running \d{1,9} tests?$"
 
@@ -21,6 +24,8 @@ _OUTPUT = re.compile(r"---- (.+) stdout ----$")
 _DOCTEST = re.compile(r"(\S+) - .{0,300}?( ?\(line (\d{1,9})\))")
 _PANIC = re.compile(r"^thread .{0,500}? panicked at (.+)\n?(.*)", re.MULTILINE)
 _FRAME = re.compile(r"(?:\bat |', |--> )([^\s:']{1,500}\.rs):(\d{1,9}):\d")
+_BINARY_ID = re.compile(r"[\w-]+ \(.*?\)::")
+_DECLARED = r"#\[(?:\w+::)*(?:rs)?test\b[^{]{0,500}?\bfn (\w+)"
 _QUIET = ("-q", "--quiet")
 _STATUS = {"FAILED": TestStatus.FAILED, "ignored": TestStatus.SKIPPED}
 
@@ -112,16 +117,18 @@ def _record(test: Account, binary: str, source: str, tally: Tally) -> None:
     if test.status is not TestStatus.FAILED:
         tally.test(name, test.status or TestStatus.FAILED)
         return
-    place: Place = (tally.places.near(file or source), line)
     # A doctest's panic counts lines in the program that rustdoc made of it.
-    for printed, number in () if file else _FRAME.findall(test.text):
-        if path := tally.places.near(printed):
-            place = (path, int(number))
-            break
-    tally.failed_test(name, _message(test.text), place, test.text)
+    place = panic_place("" if file else test.text, tally)
+    place = place if place[0] else (tally.places.near(file or source), line)
+    tally.failed_test(name, message(test.text), place, test.text)
 
 
-def _message(text: str) -> str:
+def panic_place(text: str, tally: Tally) -> Place:
+    places = ((tally.places.near(printed), int(line)) for printed, line in _FRAME.findall(text))
+    return next((place for place in places if place[0]), NOWHERE)
+
+
+def message(text: str) -> str:
     panic = _PANIC.search(text)
     if not panic:
         error = re.search(r"^(?:Error|error|note)\b.*", text, re.MULTILINE)
@@ -139,8 +146,30 @@ def _detect(root: Path) -> Check | None:
     return Check("cargo", f"cargo test{' --workspace' if workspace else ''} --no-fail-fast")
 
 
+def select(call: Invocation, wanted: Wanted) -> list[str]:
+    """Filters for the test binaries. They are only ever words, which no shell reads as syntax."""
+    ids = [_BINARY_ID.sub("", name) for name in wanted.names if _BINARY_ID.match(name)]
+    names = [re.sub(r".* - | #\d+$", "", name) for name in ids]
+    others = tuple(name for name in wanted.names if not _BINARY_ID.match(name))
+    for path, rest in replace(wanted, names=others).tests("rs"):
+        names += [rest] if rest else wanted.declared(path, "*.rs", _DECLARED)
+    names = [name for name in names if re.fullmatch(r"\w[\w:]*", name)]
+    exact = not others and not any(" - " in name for name in ids)
+    return ["--exact", *names] if names and exact else names
+
+
+def add_filters(launch: Launch, filters: list[str]) -> None:
+    words = launch.run.split() if isinstance(launch.run, str) else launch.run
+    added = [word for word in ("--", *filters) if filters and (word[0] != "-" or word not in words)]
+    if isinstance(launch.run, str):
+        launch.run = " ".join([launch.run.rstrip(), *added])
+    else:
+        launch.run = (*launch.run, *added)
+
+
 def _attach(launch: Launch) -> None:
-    """Nothing in the environment can make `cargo test -q` name its tests."""
+    add_filters(launch, launch.selection.get("cargo", []))
+    # Nothing in the environment can make `cargo test -q` name its tests.
     if launch.alone and isinstance(launch.run, str):
         quoted_or_quiet = r"""('[^']*'|"[^"]*")| (?:-q|--quiet)(?= |$)"""
         launch.run = re.sub(quoted_or_quiet, lambda found: found[1] or "", launch.run)
@@ -154,5 +183,7 @@ RUNNER = Runner(
     printed={_OPENS: _read},
     detect=_detect,
     attach=_attach,
+    select=select,
+    selects_when_wrapped=False,
     exclusive=True,
 )

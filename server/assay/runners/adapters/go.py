@@ -1,8 +1,11 @@
 """`go test`, which prints a report for each package."""
 
+import json
 import os
 import posixpath
 import re
+from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -15,10 +18,14 @@ from assay.runners.printed.lines import Account, Lines
 from assay.runners.project_paths import Place, Places
 from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, headline
+from assay.runners.wanted import Wanted
+from assay.sandbox.shell import Invocation
 
 _PACKAGE = r"(ok  |FAIL)\t(\S+)(?:\t| \[(?=\w+ failed\]))"
 _OPENS = rf"=== RUN   \S|--- (?:FAIL|PASS|SKIP): \S+ \(\d|PASS$|{_PACKAGE}"
+_EVENT = r'\{"(?:Time|Action|ImportPath)":"[^"]*","(?:Action|Package)":'
 
+_OTHER_LINES = 10_000
 _CLOSES = re.compile(_PACKAGE)
 _TURN = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)$")
 _OUTCOME = re.compile(r"--- (FAIL|PASS|SKIP): (\S{1,1000}) \(\d[\d.]{0,20}s\)$")
@@ -40,8 +47,52 @@ class _Package:
 
 def _read(lines: Lines, tally: Tally) -> None:
     package = _package(lines)
-    if package.verbose:
-        tally.verbose_go = True
+    tally.verbose_go |= package.verbose
+    _record(package, "\n".join(lines.unclaimed), tally)
+
+
+def _read_events(lines: Lines, tally: Tally) -> None:
+    """`go test -json`, in which packages take turns."""
+    packages: dict[str, _Package] = {}
+    others: deque[str] = deque(maxlen=_OTHER_LINES)
+    for line in lines:
+        if not re.match(_EVENT, line):
+            others.append(line)
+            if all("" in p.tests and p.tests[""].status for p in packages.values()):
+                break
+            continue
+        # A long line of output was cut, and is no longer JSON.
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            event = json.loads(line)
+            if name := str(event.get("Package", "")):
+                _note(event, packages.setdefault(name, _Package(name=name)), lines)
+            else:
+                others.append(event["Output"].rstrip())
+    for package in packages.values():
+        own = package.tests.pop("", lines.account(""))
+        # A benchmark that passes gets no outcome.
+        if own.status is TestStatus.PASSED:
+            package.tests = {n: t for n, t in package.tests.items() if t.status or n[:4] == "Test"}
+        tally.unfinished |= not own.status or (own.status == "passed" and not package.reported)
+        _record(package, own.text, tally)
+    # The compiler's errors are among these.
+    for line in reversed(others):
+        lines.put_back(line)
+
+
+def _note(event: dict[str, str], package: _Package, lines: Lines) -> None:
+    name, text = str(event.get("Test", "")), event.get("Output", "").rstrip()
+    test = package.tests.get(name) or package.tests.setdefault(name, lines.account(name))
+    if not name:
+        package.reported |= text in ("PASS", "FAIL")
+        package.last_line = text if re.match(r"(ok  |FAIL|\?   )\t", text) else package.last_line
+    if event["Action"].upper() in _STATUS and test.status is not TestStatus.FAILED:
+        test.status = _STATUS[event["Action"].upper()]
+    elif text and not _TURN.match(text) and not _OUTCOME.match(text.strip()):
+        test.add(text)
+
+
+def _record(package: _Package, before: str, tally: Tally) -> None:
     parents = {
         name.rpartition("/")[0]
         for name, test in package.tests.items()
@@ -57,7 +108,7 @@ def _read(lines: Lines, tally: Tally) -> None:
             failed = True
             _fail(name, test, package, tally)
     if package.last_line.startswith("FAIL") and not failed:
-        _fail_package(package, "\n".join(lines.unclaimed), tally)
+        _fail_package(package, before, tally)
     if package.tests or (tally.verbose_go and package.last_line.startswith("ok")):
         tally.unfinished |= not package.reported
 
@@ -137,12 +188,24 @@ def _detect(root: Path) -> Check | None:
     return Check("go", f"go test {modules}") if used else None
 
 
+def _select(call: Invocation, wanted: Wanted) -> list[str]:
+    """Whole top-level tests, by name: a flag cannot leave a package out."""
+    names: list[str] = []
+    for path, rest in wanted.tests("go"):
+        if path and not rest:
+            names += wanted.declared(path, "*_test.go", r"(?m)^func ((?:Test|Example|Fuzz)\w*)\(")
+        else:
+            names += re.findall(r"(?:^|::)((?:Test|Example|Fuzz)\w*)(?:/|$)", rest)[:1]
+    taken = any(re.match(r"--?(test\.)?run\b", word) for word in call.words)
+    return [f"-run=^({'|'.join(dict.fromkeys(names))})$"] if names and not taken else []
+
+
 def _attach(launch: Launch) -> None:
     # The variable hides what `go env -w` has saved.
     given = launch.check.env.get("GOFLAGS") or os.environ.get("GOFLAGS")
     saved = [] if given else re.findall(r"^GOFLAGS=(.+)", file_text(_settings()), re.MULTILINE)
     # Unlike -v, this spelling leaves `go build` and `go vet` as they were.
-    launch.env_additions["GOFLAGS"] = " ".join([*saved, "-test.v"])
+    launch.env_additions["GOFLAGS"] = " ".join([*saved, "-test.v", *launch.selection.get("go", ())])
 
 
 def _settings() -> Path:
@@ -150,4 +213,12 @@ def _settings() -> Path:
     return Path(os.environ.get("GOENV") or folder / "go" / "env")
 
 
-RUNNER = Runner("go", "go test", {_OPENS: _read}, _detect, _attach, exclusive=True)
+RUNNER = Runner(
+    "go",
+    "go test",
+    {_OPENS: _read, _EVENT: _read_events},
+    _detect,
+    _attach,
+    _select,
+    exclusive=True,
+)

@@ -1,8 +1,12 @@
 """jest. The preload asks for its JSON, and its printed report serves where that cannot reach."""
 
+import re
+
 from assay.runners.adapter import Runner
-from assay.runners.javascript import JavaScriptStyle
+from assay.runners.javascript import JavaScriptStyle, filters
 from assay.runners.probing import attach_node
+from assay.runners.wanted import Wanted
+from assay.sandbox.shell import Invocation
 
 _FILE = r" ?(?:PASS|FAIL) (?:.{0,100} )?(?=\S{1,500}\.[cm]?[jt]sx?(?: \([\w., ]{1,60}\))?$)"
 _MARK = r" {2,80}(?:(?P<passed>[✓√])|(?P<failed>[✕×])|(?P<skipped>○ skipped|✎ todo))"
@@ -18,8 +22,22 @@ class _Printed(JavaScriptStyle):
     # The first ● ends a file's list, so that nothing that its tests logged is taken for it.
     listed = (("PASS|FAIL", rf"{_MARK} (?P<name>.*?)(?: \([\d.]{{1,12}} ?m?s\))?$"),)
     failure = ("", rf"{promises}(?P<name>.+)")
+    logged = "  ● Console$"
     ends = r" ?(?P<part>PASS|FAIL|(?<= ) ●)| {0,3}\S"
     scope = rf"(?:{_FILE}|(?P<indent> {{2,80}}))(?P<name>(?(indent)[^\s●].*|\S+))"
 
 
-RUNNER = Runner("jest", "jest", {_Printed.opens: _Printed().read}, attach=attach_node)
+def _select(call: Invocation, wanted: Wanted) -> list[str]:
+    return filters(
+        wanted, call.words, lambda path: "." if path == "." else f"(^|/){re.escape(path)}"
+    )
+
+
+RUNNER = Runner(
+    "jest",
+    "jest",
+    {_Printed.opens: _Printed().read},
+    attach=attach_node,
+    select=_select,
+    skips_the_rest=True,
+)

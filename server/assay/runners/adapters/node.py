@@ -7,12 +7,15 @@ from pathlib import Path
 
 from assay.config.settings import Check
 from assay.runners.adapter import Runner
+from assay.runners.javascript import FILES
 from assay.runners.manifests import setting
 from assay.runners.printed.lines import Account, Lines
 from assay.runners.probing import attach_node
 from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, headline
 from assay.runners.tracebacks import javascript_place
+from assay.runners.wanted import Wanted
+from assay.sandbox.shell import Invocation
 
 _TAP_OPENS = r"TAP version 1[34]$"
 _SPEC_OPENS = r" {0,80}[✔✖﹣⚠] .* \(\d{1,9}\.\d{1,9}ms\)"
@@ -175,10 +178,23 @@ def _detect(root: Path) -> Check | None:
     return Check("node", "bun run test" if tool == "bun" else f"{tool} test")
 
 
+def _select(call: Invocation, wanted: Wanted) -> list[str]:
+    tests = list(wanted.tests(FILES))
+    paths, titles = [path for path, _ in tests], [title for _, title in tests]
+    # A subtest runs only if the test around it does, and an id does not say which is a suite.
+    outermost = (re.escape(re.sub(r" #\d+$", "", title.partition(" > ")[0])) for title in titles)
+    names = [f"--test-name-pattern=^{name}( #\\d+)?$" for name in outermost] if all(titles) else []
+    # Only some versions of node take a folder.
+    files = all(re.search(rf"\.{FILES}$", path) for path in paths)
+    return [*names, *(f"./{wanted.from_cwd(path)}" for path in dict.fromkeys(paths) if files)]
+
+
 RUNNER = Runner(
     "node",
     starts=r"(?:node|tsx) (?:.* )?--test",
     printed={_TAP_OPENS: _read_tap, _SPEC_OPENS: _read_spec},
     detect=_detect,
     attach=attach_node,
+    select=_select,
+    skips_the_rest=True,
 )

@@ -10,6 +10,8 @@ from assay.runners.project_paths import Place
 from assay.runners.python_suite import suite
 from assay.runners.tally import Tally
 from assay.runners.tracebacks import python_message, python_place
+from assay.runners.wanted import Wanted
+from assay.sandbox.shell import Invocation
 
 _COUNTS = r"\d{1,9} (?:passed|failed|skipped|xfailed|xpassed|errors?|deselected|warnings?)"
 _NONE_RUN = r"no tests ran|(?:no|[\d/]{1,20}) tests? collected"
@@ -66,11 +68,18 @@ def _read_dots(lines: Lines, tally: Tally) -> None:
     tally.unnamed_passes += tally.dotted_passes
 
 
+def _select(call: Invocation, wanted: Wanted) -> list[str]:
+    """The plugin looks for each in a test's id and in its file's path."""
+    tests = wanted.tests("py|rst|txt|md")
+    return ["::".join(filter(None, test)) for test in tests if " > " not in test[1]]
+
+
 RUNNER = Runner(
     "pytest",
     starts=r"py\.?test",
     printed={_Printed.opens: _Printed().read, _DOTS: _read_dots},
     detect=suite,
     attach=attach_python,
+    select=_select,
     exclusive=True,
 )

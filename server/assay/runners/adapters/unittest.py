@@ -9,6 +9,8 @@ from assay.runners.probing import attach_python
 from assay.runners.project_paths import Place
 from assay.runners.tally import Tally
 from assay.runners.tracebacks import python_message, python_place
+from assay.runners.wanted import Wanted
+from assay.sandbox.shell import Invocation
 
 _NAME = r"(?P<name>\w{1,300} \([\w.]{1,500}\))"
 _ENDED = r"(?:(?P<passed>ok$)|(?P<skipped>skipped ['\"]|expected failure$))"
@@ -43,11 +45,20 @@ class _Printed(Style):
         return int(ran[1]) - sum(map(int, skips)) - len(failed)
 
 
+def _select(call: Invocation, wanted: Wanted) -> list[str]:
+    """The hooks look for each in a test's id and in its file's path."""
+    names = (f"{path}::{rest}".strip(":") for path, rest in wanted.tests("py"))
+    return [re.sub(r"^(?:setUp|tearDown)\w+ \((.*)\)$", r"\1", name) for name in names]
+
+
 RUNNER = Runner(
     "unittest",
     starts="unittest",
     printed={_Printed.opens: _Printed().read},
     attach=attach_python,
+    select=_select,
     exclusive=True,
 )
-DJANGO = Runner("unittest", starts=r"(?:python[\d.]* )?\S*manage\.py test", printed={})
+DJANGO = Runner(
+    "unittest", starts=r"(?:python[\d.]* )?\S*manage\.py test", printed={}, select=_select
+)

@@ -1,8 +1,10 @@
 """vitest. The preload asks for its JSON, which leaves out errors that belong to no test."""
 
 from assay.runners.adapter import Runner
-from assay.runners.javascript import JavaScriptStyle
+from assay.runners.javascript import JavaScriptStyle, filters
 from assay.runners.probing import attach_node
+from assay.runners.wanted import Wanted
+from assay.sandbox.shell import Invocation
 
 _PROJECT = r"(?:\|.{1,100}?\| )?"
 _MARK = rf" (?:(?P<passed>✓)|(?P<failed>×)|(?P<skipped>[↓□])) {_PROJECT}"
@@ -16,7 +18,19 @@ class _Printed(JavaScriptStyle):
     promises = rf" FAIL  | [✓×↓□] {_PROJECT}\S+ > "
     listed = (("", rf"{_MARK}(?P<name>\S{{1,500}} > .*?)(?: \d{{1,9}}ms)?$"),)
     failure = ("", rf" FAIL  {_PROJECT}(?P<name>\S+(?= \[ )|\S+ > .*)|{_UNHANDLED}")
-    ends = "⎯| Test Files "
+    logged = r"std(?:out|err) \| (?P<name>.+)"
+    ends = rf"⎯| Test Files | [❯✓×↓□] {_PROJECT}\S+ +(?:> |\(\d+ test)"
 
 
-RUNNER = Runner("vitest", "vitest", {_Printed.opens: _Printed().read}, attach=attach_node)
+def _select(call: Invocation, wanted: Wanted) -> list[str]:
+    return filters(wanted, call.words, lambda path: f"./{wanted.from_cwd(path)}")
+
+
+RUNNER = Runner(
+    "vitest",
+    "vitest",
+    {_Printed.opens: _Printed().read},
+    attach=attach_node,
+    select=_select,
+    skips_the_rest=True,
+)

@@ -37,7 +37,8 @@ class Account:
 
     def add(self, line: str) -> None:
         if len(self._lines) == 2 * _KEPT_LINES:
-            self._budget.text += len(self._lines.pop(_KEPT_LINES)) + _LINE_BYTES
+            self._budget.text += len(self._lines.pop(_KEPT_LINES + 1)) + _LINE_BYTES
+            self._lines[_KEPT_LINES] = "[...]"
         if self._budget.text > 0:
             self._budget.text -= len(line) + _LINE_BYTES
             self._lines.append(line)

@@ -12,12 +12,15 @@ from assay.runners.tally import Tally, headline
 
 _NEVER = "(?!)"
 _TRAILING_LINES = 2000
+_LOGGED_CHARACTERS = 1500
 
 
 @dataclass
 class Report:
     tests: list[Account] = field(default_factory=list)
     failures: list[tuple[str, Account]] = field(default_factory=list)
+    logs: dict[str, Account] = field(default_factory=dict)
+    """What was logged, by test or by file."""
     scopes: dict[int, str] = field(default_factory=dict)
     """By indentation, the file and the groups that the next test is in."""
     part: str = ""
@@ -47,6 +50,10 @@ class Style:
     """The same for the heading of a failure's account. With no `name`, no test is to blame."""
     ends: str
     """The end of an account. It may give the name of the `part` that it begins."""
+    logged = _NEVER
+    """The heading of what a test logged. With no `name`, it is the whole file's."""
+    richer = False
+    """Whether a printed account says more than the one that the runner's probe gets."""
     rule = _NEVER
     """A line that is only decoration."""
     scope = _NEVER
@@ -93,9 +100,7 @@ class Style:
                 rest.append(line)
         own.unfinished |= report.promised and not report.summary
         self._record(report, self.passes(report, lines, own), own)
-        for text in (account.text for name, account in report.failures if not name):
-            name = tally.distinct(f"unhandled: {headline(text)}")
-            tally.failure(name, headline(text), self.explain(text, report, tally)[1], text)
+        self._explain_more(report, tally)
         # With no summary to end the report, what follows it may be another tool's.
         while rest and not report.summary:
             lines.put_back(rest.pop())
@@ -103,7 +108,7 @@ class Style:
     def _take(self, line: str, report: Report, lines: Lines, tally: Tally) -> bool:
         def named(printed: str, depth: int) -> str:
             scopes = [name for indent, name in report.scopes.items() if indent < depth]
-            return self.id(" > ".join([*scopes, printed]), report, tally)
+            return self.id(" > ".join(filter(None, [*scopes, printed])), report, tally)
 
         if heading := _match([self.failure], report.part, line):
             # Tests that fail alike may be listed together above one account.
@@ -113,6 +118,10 @@ class Style:
             report.failures.append((lines.account(name and named(name, 1)).name, report.open))
             return True
         if re.match(self.rule, line):
+            return True
+        if logged := re.match(self.logged, line):
+            name = named(logged.groupdict().get("name", ""), 1)
+            report.open = report.logs.setdefault(name, lines.account(name))
             return True
         if ended := re.match(self.ends, line):
             report.open, report.part = None, ended.groupdict().get("part") or report.part
@@ -131,6 +140,27 @@ class Style:
         else:
             return bool(ended)
         return True
+
+    def _explain_more(self, report: Report, tally: Tally) -> None:
+        """Add what no probe is told: errors outside any test, diffs and what tests logged."""
+        for name, account in report.failures:
+            if not name:
+                message, place = (
+                    headline(account.text),
+                    self.explain(account.text, report, tally)[1],
+                )
+                tally.failure(tally.distinct(f"unhandled: {message}"), message, place, account.text)
+        # A file's log would belong to each of its failures, and once is enough.
+        logs = dict(report.logs)
+        accounts = dict(reversed(report.failures)) if self.richer else {}
+        for name, account in reversed(accounts.items()):
+            # Namesakes' accounts cannot be told apart.
+            if name in tally.failures and f"{name} #2" not in tally.tests:
+                log = logs.pop(name, None) or logs.pop(name.partition(" > ")[0], None)
+                text = account.text + (
+                    f"\nLogged:\n{log.text[-_LOGGED_CHARACTERS:]}" if log else ""
+                )
+                tally.explain(name, self.explain(account.text, report, tally)[1], text)
 
     def _record(self, report: Report, passes: int, tally: Tally) -> None:
         accounts = {name: account.text for name, account in reversed(report.failures) if name}

@@ -6,10 +6,12 @@ from typing import Any
 
 import pytest
 
-from .report import Report, selected
+from .report import Report, Selection
 
 _NO_TESTS = ("help", "version", "markers", "showfixtures", "show_fixtures_per_test", "cacheshow")
 _NO_CALLS = ("collectonly", "setuponly", "setupplan")
+_RICH_TRACEBACKS = 10
+_CAPTURED_CHARACTERS = 1500
 
 
 class Watcher:
@@ -41,6 +43,9 @@ class Watcher:
             status=status,
             message=crash.message if crash else "",
             detail=str(report.longrepr),
+            captured=[
+                f"{title}:\n{text[-_CAPTURED_CHARACTERS:]}" for title, text in report.sections
+            ],
             frames=frames,
             cwd=self.cwd,
         )
@@ -85,7 +90,7 @@ def pytest_load_initial_conftests(early_config: Any) -> Any:
     if Report.nested():
         yield
         return
-    watcher = Watcher(early_config)
+    watcher, early_config.assay_watched = Watcher(early_config), True
     early_config.pluginmanager.register(watcher)
     early_config.add_cleanup(watcher.close)
     outcome = yield
@@ -93,8 +98,62 @@ def pytest_load_initial_conftests(early_config: Any) -> Any:
         watcher.conftest_failed(outcome.excinfo[1])
 
 
-def pytest_collection_modifyitems(items: "list[Any]") -> None:
-    tests = selected()
-    if tests is not None:
-        groups = tuple(test.rstrip("/") + end for test in tests for end in ("::", "/", "["))
-        items[:] = [i for i in items if i.nodeid in tests or i.nodeid.startswith(groups)]
+class Narrower:
+    def __init__(self, selection: Selection) -> None:
+        self.selection = selection
+        self.files = {name.split("::")[0].rpartition("/")[2] for name in selection.names}
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collect_file(self) -> Any:
+        # Importing the other files is most of the time that a few tests take.
+        outcome = yield
+        if all(name.endswith(".py") for name in self.files) and not outcome.excinfo:
+            kept = self.files | {"__init__.py"}
+            outcome.force_result([n for n in outcome.get_result() if _file(n).name in kept])
+
+    def pytest_collection_modifyitems(self, config: Any, items: "list[Any]") -> None:
+        kept, dropped = [], []  # type: list[Any], list[Any]
+        for item in items:
+            by_path = "{}::{}".format(_file(item), item.nodeid.partition("::")[2])
+            (kept if self.selection.has(item.nodeid, by_path) else dropped).append(item)
+        items[:] = kept
+        config.hook.pytest_deselected(items=dropped)
+
+
+def _file(node: Any) -> Path:
+    return Path(str(getattr(node, "path", None) or node.fspath))
+
+
+class Tracebacks:
+    """pytest parses the source of each frame that it shows, which a broad break cannot afford."""
+
+    def __init__(self) -> None:
+        self.seen = set()  # type: set[object]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
+        option, cause = item.config.option, None
+        style = getattr(option, "tbstyle", None)
+        if call.excinfo and style:
+            frame, line = list(traceback.walk_tb(call.excinfo.tb))[-1]
+            cause = (call.excinfo.type, frame.f_code.co_filename, line)
+            if cause in self.seen or len(self.seen) >= _RICH_TRACEBACKS:
+                option.tbstyle = "native"
+            elif style in ("no", "line"):
+                option.tbstyle = "short"
+        outcome = yield
+        if cause:
+            option.tbstyle = style
+            if not outcome.excinfo and outcome.get_result().failed:
+                self.seen.add(cause)
+
+
+def pytest_configure(config: Any) -> None:
+    if not hasattr(config, "workerinput") and not getattr(config, "assay_watched", False):
+        return
+    config.pluginmanager.register(Tracebacks())
+    selection = Selection("pytest")
+    if selection:
+        config.pluginmanager.register(Narrower(selection))
+        # A few tests cannot reach the coverage that is asked of all.
+        config.known_args_namespace.cov_fail_under = config.option.cov_fail_under = 0

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -9,9 +10,29 @@ FOLDER = Path(__file__).parent.parent
 _MARK = "ASSAY_WATCHED"
 
 
-def selected() -> "list[str] | None":
-    file = FOLDER.parent / "selection.json"
-    return json.loads(file.read_text())["tests"] if file.exists() else None
+class Selection:
+    """The tests that a narrowed check asks for. It is false if the check asks for all."""
+
+    def __init__(self, runner: str) -> None:
+        self.names = json.loads((FOLDER.parent / "selection.json").read_text()).get(runner, [])
+        self._parts = {_parts(name) for name in self.names}
+
+    def __bool__(self) -> bool:
+        return bool(self.names)
+
+    def has(self, *spellings: str) -> bool:
+        """Whether a name is a run of whole parts of any spelling of a test's id."""
+        return () in self._parts or any(
+            parts[start:end] in self._parts
+            for parts in map(_parts, spellings)
+            for end in range(len(parts) + 1)
+            for start in range(end)
+        )
+
+
+def _parts(name: str) -> "tuple[str, ...]":
+    name, bracket, parameters = name.partition("[")
+    return tuple(filter(None, [*re.split(r"::|[./\\]", name), bracket + parameters]))
 
 
 class Report:

@@ -4,7 +4,7 @@ import functools
 import sys
 from typing import Any
 
-from .report import Report
+from .report import Report, Selection
 
 _LISTS = {
     "failures": "failed",
@@ -19,6 +19,19 @@ def _name(test: Any) -> str:
     subtest = type(test).__name__ == "_SubTest"
     name = str((test.test_case if subtest else test).id())
     return name.replace("unittest.loader._FailedTest.", "")
+
+
+def _narrow(suite: Any, selection: Selection) -> bool:
+    """Take out of `suite` what was not asked for, and say whether anything is left."""
+    if hasattr(suite, "_tests"):
+        suite._tests = [test for test in suite._tests if _narrow(test, selection)]
+        return bool(suite._tests)
+    # A module that does not load may be the one that holds the tests.
+    if type(suite).__name__ == "_FailedTest" or not hasattr(suite, "id"):
+        return True
+    module = type(suite).__module__
+    file = getattr(sys.modules.get(module), "__file__", "")
+    return selection.has(_name(suite), f"{file}{_name(suite)[len(module) :]}")
 
 
 class Watcher:
@@ -69,6 +82,9 @@ class Hooks:
         if self.running or (self.report is None and Report.nested()):
             return original(runner, *arguments, **options)
         report = self.report or Report("unittest")
+        selection = Selection("unittest")
+        if selection and arguments:
+            _narrow(arguments[0], selection)
         make, watchers = runner._makeResult, []
 
         def make_result() -> Any:
