@@ -76,24 +76,17 @@ def copy_link(original: Path, copy: Path, relocation: Relocation) -> None:
         link(copy, relocation.place(final) or named, to_folder=final.is_dir())
 
 
-if sys.platform == "win32":
-
-    def link(path: Path, target: Path, *, to_folder: bool) -> None:
-        import _winapi
-
-        try:
-            path.symlink_to(target, to_folder)
-        except OSError:
-            # Symlinks need a privilege that junctions do not. A junction's target must exist.
-            if not to_folder:
-                raise
-            (path.parent / target).mkdir(parents=True, exist_ok=True)
-            _winapi.CreateJunction(os.path.normpath(path.parent / target), str(path))
-
-else:
-
-    def link(path: Path, target: Path, *, to_folder: bool) -> None:
+def link(path: Path, target: Path, *, to_folder: bool) -> None:
+    try:
         path.symlink_to(target, to_folder)
+    except OSError:
+        if sys.platform == "win32" and to_folder:
+            import _winapi
+
+            # Symlinks need a privilege that junctions do not. A junction's target must exist.
+            (path.parent / target).mkdir(parents=True, exist_ok=True)
+            return _winapi.CreateJunction(os.path.normpath(path.parent / target), str(path))
+        raise
 
 
 def _clone(original: Path, copy: Path) -> bool:

@@ -5,8 +5,11 @@ import shutil
 import stat
 import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 _PREFIX = "assay-draft-"
 
@@ -41,35 +44,26 @@ def is_folder(found: os.stat_result) -> bool:
     return stat.S_ISDIR(found.st_mode) and not is_link(found)
 
 
-class Temporary:
+@contextmanager
+def temporary(parent: Path) -> Iterator[Path]:
     """A private folder, locked while its maker lives, so that `sweep` can tell an orphan."""
-
-    def __init__(self, parent: Path) -> None:
-        from filelock import FileLock
-
-        self.path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    with FileLock(folder / "new", thread_local=False):
         # The lock takes its real name only when it is held.
-        self._lock = FileLock(self.path / "new", thread_local=False)
-        self._lock.acquire()
-        (self.path / "new").rename(self.path / "lock")
-
-    def discard(self) -> None:
-        with suppress(OSError):
-            remove(self.path)
-        self._lock.release()
-
-
-def _is_own(found: os.stat_result) -> bool:
-    return sys.platform == "win32" or found.st_uid == os.getuid()
+        (folder / "new").rename(folder / "lock")
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                remove(folder)
 
 
 def sweep(parent: Path) -> None:
     """Remove the temporary folders of processes that were killed."""
-    from filelock import FileLock
-
     for folder in parent.glob(f"{_PREFIX}*"):
         with suppress(OSError):
             found, lock = folder.lstat(), folder / "lock"
-            if is_folder(found) and _is_own(found) and lock.exists():
+            own = sys.platform == "win32" or found.st_uid == os.getuid()
+            if is_folder(found) and own and lock.exists():
                 with FileLock(lock, blocking=False):
                     remove(folder)

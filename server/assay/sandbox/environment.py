@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from assay.sandbox.command import Command
+from assay.vcs.git import unbound_environment
 
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 VIRTUALENV_NAMES = (".venv", "venv")
@@ -16,9 +17,6 @@ _WITHHELD = re.compile(
     | (CLAUDE|CODEX|GEMINI|OPENROUTER|MISTRAL|GROQ|DEEPSEEK|XAI|COHERE|TOGETHER|FIREWORKS|CEREBRAS
        |PERPLEXITY|MOONSHOT|DASHSCOPE|OLLAMA|LITELLM)_(.*_)?(KEY|TOKEN)
     | GOOGLE_API_KEY | AWS_BEARER_TOKEN_BEDROCK
-    # These would point git at the user's own repository.
-    | GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES
-           |NAMESPACE|PREFIX|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH|IMPLICIT_WORK_TREE|CONFIG)
     # These describe the interpreter that runs Assay, or whatever started it.
     | PYTHON(HOME|EXECUTABLE|PLATLIBDIR|INSPECT|STARTUP) | __PYVENV_LAUNCHER__
     | PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER.*|XDIST_TESTRUNUID) | NODE_TEST_CONTEXT
@@ -42,7 +40,7 @@ _UNATTENDED = {
 
 def environment(root: Path, cwd: Path, command: Command) -> dict[str, str]:
     """The user's variables, made the project's. Paths are those of the real workspace."""
-    env = {name: value for name, value in os.environ.items() if not _WITHHELD.fullmatch(name)}
+    env = {k: v for k, v in unbound_environment().items() if not _WITHHELD.fullmatch(k)}
     _drop_own_package(env, root)
     folders = list(upward(cwd, root))
     tools = [tool for folder in folders if (tool := folder / "node_modules" / ".bin").is_dir()]

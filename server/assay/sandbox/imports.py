@@ -15,7 +15,7 @@ from assay.config.settings import spell
 from assay.sandbox.disposal import remove
 from assay.sandbox.mirrored_folders import has_editable_install, words
 from assay.sandbox.process import Launch
-from assay.sandbox.written_files import read_regular
+from assay.sandbox.written_files import text_of
 
 _BYPASS = re.compile(
     r"(?i:python)[\w.)}\"']*\s+(?:-\w+\s+)*-[a-zA-Z]*[IE]\b"
@@ -59,9 +59,8 @@ def doubt(launch: Launch, original: Path) -> str | None:
 def _with_scripts(launch: Launch) -> str:
     """The command, and the scripts that it runs."""
     names = [_SCRIPTS_OF.get(word, word) for word in words(launch)]
-    scripts = (read_regular(launch.cwd / name) for name in names if not name.endswith(".py"))
-    texts = (each.decode(errors="replace") for each in scripts if each and b"\0" not in each)
-    return "\n".join([spell(launch.run), *texts])
+    scripts = (text_of(launch.cwd / name) for name in names if not name.endswith(".py"))
+    return "\n".join([spell(launch.run), *(text for text in scripts if "\0" not in text)])
 
 
 def _pythons(launch: Launch) -> list[str]:

@@ -17,7 +17,7 @@ from urllib.parse import unquote, urlsplit
 from assay.config.settings import spell
 from assay.sandbox.environment import VIRTUALENV_NAMES, site_folders, upward
 from assay.sandbox.process import Launch
-from assay.sandbox.written_files import read_regular
+from assay.sandbox.written_files import text_of
 from assay.workspace.snapshot import Content, Snapshot
 
 _INSTALLS_FIRST = re.compile(r"\b(uv run|(poetry|hatch|pdm|pipenv) run|tox|nox|pip3? install)\b")
@@ -89,7 +89,7 @@ def _is_correctable(install: _Install, root: Path) -> bool:
 
 def _packages(install: _Install) -> Iterator[tuple[Path, Path]]:
     """Each top-level package or module in the project, with its installed copy."""
-    lines = _text(install.metadata / "RECORD").splitlines()
+    lines = text_of(install.metadata / "RECORD").splitlines()
     for name in {line.partition(",")[0].partition("/")[0] for line in lines} - {"", ".."}:
         places = (install.source / folder / name for folder in ("src", "lib", "python", ""))
         if package := next(filter(Path.exists, places), None):
@@ -100,7 +100,7 @@ def _is_install_of(install: _Install, project: Path) -> bool:
     def normal(name: str) -> str:
         return re.sub(r"[-_.]+", "_", name).lower()
 
-    names = (_NAME.search(_text(project / file)) for file in _PROJECT_FILES)
+    names = (_NAME.search(text_of(project / file)) for file in _PROJECT_FILES)
     installed = normal(install.metadata.name.partition("-")[0])
     return any(name and normal(name[1]) == installed for name in names)
 
@@ -109,7 +109,7 @@ def _imports_in_place(project: Path, launch: Launch) -> bool:
     """Whether the project's own folder comes first on `sys.path`, as far as can be seen."""
     line = spell(launch.run)
     entries = filter(None, launch.env.get("PYTHONPATH", "").split(os.pathsep))
-    settings = (_text(project / name) for name in ("pyproject.toml", "pytest.ini", "tox.ini"))
+    settings = (text_of(project / name) for name in ("pyproject.toml", "pytest.ini", "tox.ini"))
     if (
         "PYTHONPATH=" in line
         or any((launch.cwd / entry).resolve().is_relative_to(project) for entry in entries)
@@ -119,7 +119,3 @@ def _imports_in_place(project: Path, launch: Launch) -> bool:
     rooted = (project / "conftest.py").exists() or (project / "tests" / "__init__.py").exists()
     from_cwd = launch.cwd == project and re.search(r"python\S* (-[mc] |[\w-]+\.py)", line)
     return not (project / "src").is_dir() and bool(rooted or from_cwd)
-
-
-def _text(file: Path) -> str:
-    return (read_regular(file) or b"").decode(errors="replace")

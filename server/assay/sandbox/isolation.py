@@ -163,10 +163,10 @@ def _outcome(
         folder=stage.folder,
         collected=stage.collected() if command.collect else {},
         changed=stage.changed() if command.capture_changes else {},
-        doubt=stage.doubt() or installs.doubt(snapshot, launch),
+        doubt=stage.doubt or installs.doubt(snapshot, launch),
     )
 
 
 async def _release(stage: Stage, preparing: asyncio.Future[Launch]) -> None:
     await asyncio.gather(preparing, return_exceptions=True)
-    await asyncio.to_thread(stage.release)
+    await asyncio.to_thread(stage.held.close)

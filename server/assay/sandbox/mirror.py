@@ -13,32 +13,29 @@ from assay.sandbox.command import Command
 from assay.sandbox.disposal import remove
 from assay.sandbox.environment import upward
 from assay.sandbox.layer import draft_layer
-from assay.sandbox.mirror_cache import Slot, mirrors_folder, prune
+from assay.sandbox.mirror_cache import free_slot, mirrors_folder, prune
 from assay.sandbox.mirrored_folders import is_too_wide, outside_folders, project_top, words
-from assay.sandbox.process import Ending, Launch
+from assay.sandbox.process import Launch
 from assay.sandbox.relocation import Relocation
 from assay.sandbox.repository import Repository, find_repository
+from assay.sandbox.stage import Stage
 from assay.sandbox.sync import Sync
-from assay.workspace.listing import list_files
+from assay.workspace.listing import list_files, walk
 from assay.workspace.snapshot import Snapshot
 
 
-class MirrorStage:
+class MirrorStage(Stage):
     method = "mirror"
 
     def __init__(self, snapshot: Snapshot, command: Command, abandoned: threading.Event) -> None:
-        self._snapshot = snapshot
-        self._command = command
+        super().__init__(snapshot, command)
         self._abandoned = abandoned
-        self._slot: Slot | None = None
         self._relocation = Relocation({})
         self._reports: Mapping[str, int] = {}
         self._files: Mapping[str, written_files.Stamp] = {}
-        self._doubt: str | None = None
-        self.folder = snapshot.root
 
     def prepare(self, launch: Launch) -> Launch:
-        root = self._snapshot.root
+        root, slot = self._snapshot.root, None
         if is_too_wide(root):
             raise SetupError(
                 f"Checks run in a copy of the workspace, and {root} is too much to copy. "
@@ -46,12 +43,12 @@ class MirrorStage:
             )
         try:
             prune()
-            self._slot = Slot(root)
-            return self._prepare(self._slot.path, launch)
+            slot = self.held.enter_context(free_slot(root))
+            return self._prepare(slot, launch)
         except OSError as error:
-            if self._slot:
+            if slot:
                 with suppress(OSError):
-                    remove(self._slot.path)
+                    remove(slot)
             raise SetupError(
                 f"The workspace could not be copied to {mirrors_folder()} ({error}). "
                 "Free some space there, or set XDG_CACHE_HOME to another folder."
@@ -60,9 +57,6 @@ class MirrorStage:
     def to_workspace(self, output: str) -> str:
         return self._relocation.to_original(output)
 
-    def interpret(self, ending: Ending) -> Ending:
-        return ending
-
     def collected(self) -> Mapping[str, bytes]:
         return written_files.collect(self.folder, self._matching_reports(), self._reports)
 
@@ -70,18 +64,8 @@ class MirrorStage:
         now = self._stamps()
         written = (path for path, stamp in now.items() if stamp != self._files.get(path))
         gone = (path for path in self._files.keys() - now if not (self.folder / path).is_file())
-        found = written_files.changes(self._snapshot, self.folder, written, gone)
-        restored = {
-            path: data and self._relocation.original_content(data) for path, data in found.items()
-        }
-        return written_files.differing(self._snapshot, restored)
-
-    def doubt(self) -> str | None:
-        return self._doubt
-
-    def release(self) -> None:
-        if self._slot:
-            self._slot.release()
+        restore = self._relocation.original_content
+        return written_files.changes(self._snapshot, self.folder, written, gone, restore)
 
     def _prepare(self, slot: Path, launch: Launch) -> Launch:
         snapshot, root = self._snapshot, self._snapshot.root
@@ -101,7 +85,7 @@ class MirrorStage:
         moved = self._move(launch, slot, top)
         if any(path.endswith(".py") for path in (*files, *snapshot.changes)):
             moved = imports.redirect(moved, slot, top, self._relocation.copies[top])
-            self._doubt = imports.doubt(moved, top) if snapshot.changes else None
+            self.doubt = imports.doubt(moved, top) if snapshot.changes else None
         return moved
 
     def _move(self, launch: Launch, slot: Path, top: Path) -> Launch:
@@ -127,7 +111,7 @@ class MirrorStage:
     def _stamps(self) -> dict[str, written_files.Stamp]:
         return {
             path: written_files.stamp(entry.stat(follow_symlinks=False))
-            for path, entry in written_files.walk(self.folder)
+            for path, entry in walk(self.folder)
             if not entry.is_dir(follow_symlinks=False)
         }
 

@@ -3,15 +3,14 @@
 import itertools
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from filelock import BaseFileLock, FileLock, Timeout
 
 from assay.folders import cache_folder, make_private, workspace_key
 from assay.sandbox.disposal import remove
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 _DAY = 24 * 60 * 60
 _KEPT_PER_WORKSPACE = 2
@@ -24,25 +23,16 @@ def mirrors_folder() -> Path:
     return (cache_folder() / "mirrors").resolve()
 
 
-class Slot:
-    """A folder for one copy, held until `release`. Taking one never waits for another run."""
-
-    def __init__(self, root: Path) -> None:
-        mirrors = make_private(mirrors_folder())
-        for number in itertools.count():
-            self.path = mirrors / f"{workspace_key(root)}-{number}"
-            if lock := _try_lock(self.path):
-                self._lock = lock
-                break
-        try:
-            make_private(self.path)
-            (self.path / "workspace").write_bytes(os.fsencode(root))
-        except OSError:
-            self.release()
-            raise
-
-    def release(self) -> None:
-        self._lock.release()
+@contextmanager
+def free_slot(root: Path) -> Iterator[Path]:
+    """A folder for one copy, held meanwhile. Taking one never waits for another run."""
+    mirrors = make_private(mirrors_folder())
+    for number in itertools.count():
+        slot = mirrors / f"{workspace_key(root)}-{number}"
+        with suppress(Timeout), _lock(slot):
+            (make_private(slot) / "workspace").write_bytes(os.fsencode(root))
+            yield slot
+            return
 
 
 def prune() -> None:
@@ -52,11 +42,9 @@ def prune() -> None:
         with suppress(OSError, ValueError):
             spare = int(slot.name.partition("-")[2]) >= _KEPT_PER_WORKSPACE or rank >= _KEPT_IN_ALL
             expired = idle > (_SPARE_LIFETIME if spare else _LIFETIME)
-            if (expired or not _workspace_exists(slot)) and (lock := _try_lock(slot)):
-                try:
+            if expired or not Path(os.fsdecode((slot / "workspace").read_bytes())).is_dir():
+                with _lock(slot):
                     remove(slot)
-                finally:
-                    lock.release()
 
 
 def _idle(slot: Path) -> float:
@@ -66,19 +54,9 @@ def _idle(slot: Path) -> float:
         return float("inf")
 
 
-def _workspace_exists(slot: Path) -> bool:
-    return Path(os.fsdecode((slot / "workspace").read_bytes())).is_dir()
-
-
-def _try_lock(slot: Path) -> "BaseFileLock | None":
-    from filelock import FileLock, Timeout
-
+def _lock(slot: Path) -> BaseFileLock:
+    """Taking it raises Timeout, an OSError, if another run has it."""
     # Lock files cannot be deleted safely, so workspaces share a bounded set of them. Sharing one
     # only sends a run to its next slot.
     key, _, number = slot.name.partition("-")
-    lock = FileLock(slot.parent / f"{key[:3]}.{number}.lock", thread_local=False)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        return None
-    return lock
+    return FileLock(slot.parent / f"{key[:3]}.{number}.lock", thread_local=False, blocking=False)

@@ -10,7 +10,7 @@ from pathlib import Path
 from assay.sandbox.environment import VIRTUALENV_NAMES, site_folders, upward
 from assay.sandbox.process import Launch
 from assay.sandbox.repository import Repository
-from assay.sandbox.written_files import read_regular
+from assay.sandbox.written_files import text_of
 from assay.workspace.listing import not_ignored
 
 _MANIFESTS = ("Cargo.toml", "go.mod", "go.work", "package.json", "pyproject.toml")
@@ -77,7 +77,7 @@ def _leads_to(virtualenv: Path, top: Path) -> bool:
 def has_editable_install(site: Path, top: Path) -> bool:
     for pattern in ("*.pth", "*.egg-link", "_*editable*.py"):
         for file in site.glob(pattern):
-            text = os.fsdecode(read_regular(file) or b"").replace("\\\\", "\\")
+            text = text_of(file).replace("\\\\", "\\")
             for path in (*text.splitlines(), *re.findall(r"""['"]((?:/|\w:)[^'"\n]+)""", text)):
                 with suppress(OSError, ValueError):
                     named = (site / path).exists() and path.strip()
@@ -90,7 +90,6 @@ def _path_dependencies(top: Path, cwd: Path) -> Iterator[Path]:
     """Projects that manifests name by a path such as `../library`."""
     for folder in upward(cwd, top):
         for name in _MANIFESTS:
-            text = (read_regular(folder / name) or b"").decode(errors="replace")
-            for path in re.findall(r"(?<![\w./])\.\./[\w./@-]+", text):
+            for path in re.findall(r"(?<![\w./])\.\./[\w./@-]+", text_of(folder / name)):
                 if any((folder / path / manifest).exists() for manifest in _MANIFESTS):
                     yield folder / path

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from assay.config.settings import spell
+from assay.config.settings import CommandLine, spell
 from assay.errors import SetupError
 from assay.sandbox.command import Command, CommandNotFoundError
 from assay.sandbox.layer import draft_layer
@@ -63,10 +63,14 @@ def require_well_formed(command: Command) -> None:
 
 def require_program(command: Command, launch: Launch, ending: Ending) -> None:
     if program := _missing_program(command, launch, ending):
-        raise CommandNotFoundError(
-            f"`{spell(command.run)}` cannot run: `{program}` was not found. Install it in the "
-            "project's environment (.venv or node_modules) or on PATH, or correct the command."
-        )
+        raise CommandNotFoundError(not_found(command.run, program))
+
+
+def not_found(run: CommandLine, program: str) -> str:
+    return (
+        f"`{spell(run)}` cannot run: `{program}` was not found. Install it in the "
+        "project's environment (.venv or node_modules) or on PATH, or correct the command."
+    )
 
 
 def _missing_program(command: Command, launch: Launch, ending: Ending) -> str | None:

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import psutil
+
 from assay.config.settings import spell
 from assay.sandbox.command import Command
 from assay.sandbox.environment import VIRTUALENV_NAMES, environment, upward
@@ -25,11 +27,7 @@ _UNLAYERED = ("fuse", "nfs", "cifs", "smb", "9p", "vfat", "exfat", "autofs", "ec
 
 def mount_table() -> dict[Path, str]:
     """Each mount point, with its file system."""
-    table = {}
-    for line in Path("/proc/self/mountinfo").read_bytes().splitlines():
-        point = re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), line.split()[4])
-        table[Path(os.fsdecode(point))] = line.partition(b" - ")[2].split()[0].decode()
-    return table
+    return {Path(each.mountpoint): each.fstype for each in psutil.disk_partitions(all=True)}
 
 
 def mounts_under(folder: Path, table: Iterable[Path]) -> list[Path]:

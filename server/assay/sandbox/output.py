@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from collections import deque
 from collections.abc import Callable
 
 from assay.limits import MAX_OUTPUT_CHARS
@@ -29,9 +28,7 @@ class Output:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._waiting = ""
         self._line = ""
-        self._head: list[str] = []
-        self._tail: deque[str] = deque()
-        self._tail_size = 0
+        self._head = self._tail = ""
         self._size = 0
 
     def feed(self, data: bytes) -> None:
@@ -44,7 +41,7 @@ class Output:
         self._add(self._waiting + self._decoder.decode(b"", final=True))
         if self._on_line and self._line:
             self._on_line(self._line)
-        head, tail = "".join(self._head), "".join(self._tail)
+        head, tail = self._head, self._tail
         if self._size <= MAX_OUTPUT_CHARS:
             return head + tail
         notice = "\n[... {:,} characters left out ...]\n"
@@ -66,15 +63,10 @@ class Output:
 
     def _keep(self, text: str) -> None:
         half = MAX_OUTPUT_CHARS // 2
-        room = max(half - self._size, 0)
+        room = half - len(self._head)
         self._size += len(text)
-        if room:
-            self._head.append(text[:room])
-        if text := text[room:]:
-            self._tail.append(text)
-            self._tail_size += len(text)
-            while self._tail_size - len(self._tail[0]) >= half:
-                self._tail_size -= len(self._tail.popleft())
+        self._head += text[:room]
+        self._tail = (self._tail + text[room:])[-half:]
 
 
 def _safe_cut(text: str) -> int:

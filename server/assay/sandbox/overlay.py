@@ -14,11 +14,13 @@ from assay.config.settings import spell
 from assay.errors import SetupError
 from assay.sandbox import written_files
 from assay.sandbox.command import Command
-from assay.sandbox.disposal import Temporary
+from assay.sandbox.disposal import temporary
 from assay.sandbox.layer import draft_layer, later_than, modified, write_file
 from assay.sandbox.mounts import surroundings
 from assay.sandbox.process import Ending, Launch
+from assay.sandbox.stage import Stage
 from assay.workspace.content import mode_of
+from assay.workspace.listing import walk
 from assay.workspace.snapshot import Snapshot
 
 
@@ -41,22 +43,19 @@ class OverlayError(SetupError):
         self.cause = cause
 
 
-class OverlayStage:
+class OverlayStage(Stage):
     method = "overlay"
 
     def __init__(self, overlay: Overlay, snapshot: Snapshot, command: Command) -> None:
+        super().__init__(snapshot, command)
         self._overlay = overlay
-        self._snapshot = snapshot
-        self._command = command
-        self._temporary: Temporary | None = None
         self._upper = Path()
-        self.folder = snapshot.root
 
     def prepare(self, launch: Launch) -> Launch:
         overlay, command, root = self._overlay, self._command, str(self.folder)
         try:
-            self._temporary = Temporary(overlay.layers)
-            draft, self._upper, work = (self._temporary.path / n for n in ("draft", "up", "work"))
+            layers = self.held.enter_context(temporary(overlay.layers))
+            draft, self._upper, work = (layers / name for name in ("draft", "up", "work"))
             for folder in (draft, self._upper, work):
                 folder.mkdir()
             self._upper.chmod(mode_of(self.folder) | stat.S_IRWXU)
@@ -80,9 +79,6 @@ class OverlayStage:
         run = ("/bin/sh", "-c", launch.run) if isinstance(launch.run, str) else launch.run
         return Launch((*words, "--chdir", str(launch.cwd), "--", *run), Path("/"), launch.env)
 
-    def to_workspace(self, output: str) -> str:
-        return output
-
     def interpret(self, ending: Ending) -> Ending:
         if ending.errno:
             raise OverlayError(f"{self._overlay.bwrap}: {os.strerror(ending.errno)}")
@@ -101,7 +97,7 @@ class OverlayStage:
         return written_files.collect(self._upper, found, stale)
 
     def changed(self) -> Mapping[str, bytes | None]:
-        entries = dict(written_files.walk(self._upper))
+        entries = dict(walk(self._upper))
         covers = tuple(f"{path}/" for path, entry in entries.items() if _hides_below(entry))
         whiteouts = {path for path, entry in entries.items() if _is_whiteout(entry)}
         deleted = (
@@ -110,15 +106,7 @@ class OverlayStage:
             if path in whiteouts
             or (entries[path].is_dir() if path in entries else path.startswith(covers))
         )
-        found = written_files.changes(self._snapshot, self._upper, entries, deleted)
-        return written_files.differing(self._snapshot, found)
-
-    def doubt(self) -> str | None:
-        return None
-
-    def release(self) -> None:
-        if self._temporary:
-            self._temporary.discard()
+        return written_files.changes(self._snapshot, self._upper, entries, deleted)
 
     def _write_draft(self, draft: Path) -> None:
         layer = draft_layer(self._snapshot)

@@ -6,10 +6,11 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from assay.config.settings import Check, spell
+from assay.config.settings import Check
 from assay.errors import SetupError
 from assay.sandbox.command import Command
 from assay.sandbox.environment import environment
+from assay.sandbox.missing import not_found
 
 _BUILT_IN = """
     . : alias builtin case cd command echo eval exec exit export false for function hash if printf
@@ -29,10 +30,7 @@ def require_programs(root: Path, checks: Iterable[Check]) -> None:
         folders = os.pathsep.join(str(cwd / entry) for entry in search.split(os.pathsep))
         name = str(cwd / program) if Path(program).name != program else program
         if not shutil.which(name, os.F_OK, folders):
-            raise SetupError(
-                f"`{spell(check.run)}` cannot run: `{program}` was not found. Install it in the "
-                "project's environment (.venv or node_modules) or on PATH, or correct the command."
-            )
+            raise SetupError(not_found(check.run, program))
 
 
 def _program(check: Check) -> str | None:

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from assay.vcs.git import repository_top
+
 
 @dataclass(frozen=True)
 class Repository:
@@ -14,8 +16,7 @@ class Repository:
 
 
 def find_repository(root: Path) -> Repository | None:
-    top = next((each for each in (root, *root.parents) if os.path.lexists(each / ".git")), None)
-    if top is None:
+    if (top := repository_top(root)) is None:
         return None
     folder = pointed_at(top / ".git") or (top / ".git").resolve()
     return Repository(top, folder, pointed_at(folder / "commondir") or folder)

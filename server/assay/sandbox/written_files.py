@@ -2,11 +2,11 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from assay.limits import MAX_FILE_BYTES
-from assay.workspace.listing import TOOL_FOLDERS, not_ignored
+from assay.workspace.listing import not_ignored
 from assay.workspace.snapshot import Snapshot
 
 Stamp = tuple[int, int, int]
@@ -25,6 +25,11 @@ def read_regular(file: Path) -> bytes | None:
     except OSError:
         pass
     return None
+
+
+def text_of(file: Path) -> str:
+    """Empty for what `read_regular` does not read."""
+    return (read_regular(file) or b"").decode(errors="surrogateescape")
 
 
 def matching(folder: Path, cwd: str, pattern: str | None) -> dict[str, int]:
@@ -49,46 +54,34 @@ def collect(folder: Path, found: Mapping[str, int], before: Mapping[str, int]) -
     return {path: data for path in fresh if (data := read_regular(folder / path)) is not None}
 
 
-def walk(folder: Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Everything under `folder` but the tools' own folders, by relative path."""
-    try:
-        entries = list(os.scandir(folder / prefix))
-    except OSError:
-        return
-    if prefix and any(entry.name in ("pyvenv.cfg", "CACHEDIR.TAG") for entry in entries):
-        return
-    for entry in entries:
-        if entry.name not in TOOL_FOLDERS:
-            yield prefix + entry.name, entry
-            if entry.is_dir(follow_symlinks=False):
-                yield from walk(folder, f"{prefix}{entry.name}/")
-
-
 def draft_files(snapshot: Snapshot) -> set[str]:
     paths = {*snapshot.files, *snapshot.changes}
     return paths - {path for path, content in snapshot.changes.items() if content is None}
 
 
 def changes(
-    snapshot: Snapshot, folder: Path, written: Iterable[str], deleted: Iterable[str]
+    snapshot: Snapshot,
+    folder: Path,
+    written: Iterable[str],
+    deleted: Iterable[str],
+    restore: Callable[[bytes], bytes] = bytes,
 ) -> dict[str, bytes | None]:
-    """What is in those `written` files under `folder` that are not ignored, and what is gone."""
+    """What is gone, and the `written` files under `folder` that are new to the draft.
+
+    Ignored files do not count. `restore` gives a file's bytes as the workspace would have them.
+    """
     known, written = draft_files(snapshot), set(written)
     paths = (written & known) | set(not_ignored(snapshot.root, written - known))
     found: dict[str, bytes | None] = dict.fromkeys(known.intersection(deleted))
     for path in sorted(paths):
-        if (data := read_regular(folder / path)) is not None:
+        data = read_regular(folder / path)
+        if data is not None and (data := restore(data)) != _in_draft(snapshot, path):
             found[path] = data
     return found
 
 
-def differing(snapshot: Snapshot, found: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
-    """Without the files that were rewritten just as the draft has them."""
-
-    def in_draft(path: str) -> bytes | None:
-        if path not in snapshot.changes:
-            return read_regular(snapshot.root / path)
-        content = snapshot.changes[path]
-        return content.data if content else None
-
-    return {path: data for path, data in found.items() if data is None or data != in_draft(path)}
+def _in_draft(snapshot: Snapshot, path: str) -> bytes | None:
+    if path not in snapshot.changes:
+        return read_regular(snapshot.root / path)
+    content = snapshot.changes[path]
+    return content.data if content else None

@@ -9,14 +9,12 @@ from pathlib import Path
 
 from assay.errors import AssayError
 
-REPOSITORY_VARIABLES = re.compile(
+_REPOSITORY_VARIABLES = re.compile(
     r"""GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES
     |NAMESPACE|PREFIX|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH|IMPLICIT_WORK_TREE|CONFIG
     |\w+_PATHSPECS)""",
     re.VERBOSE,
 )
-"""What a git hook that starts Assay hands down. They speak of the hook's own repository."""
-
 _QUIET = ("core.fsmonitor=false", "core.splitIndex=false", f"core.hooksPath={os.devnull}")
 _QUIET_VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",
@@ -43,11 +41,10 @@ def git(
     exit status 1 is an answer and no error.
     """
     settings = [] if as_user else [word for each in _QUIET for word in ("-c", each)]
-    variables = {k: v for k, v in os.environ.items() if not REPOSITORY_VARIABLES.fullmatch(k)}
     done = subprocess.run(
         [_program(), *settings, *arguments],
         cwd=folder,
-        env={**variables, **({} if as_user else _QUIET_VARIABLES), **(env or {})},
+        env={**unbound_environment(), **({} if as_user else _QUIET_VARIABLES), **(env or {})},
         input=stdin,
         capture_output=True,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
@@ -56,6 +53,11 @@ def git(
         said = (done.stderr or done.stdout).decode(errors="replace").strip()
         raise GitError(f"git {arguments[0]} failed: {said or 'a hook refused, and gave no reason'}")
     return done.stdout
+
+
+def unbound_environment() -> dict[str, str]:
+    """The user's variables, less those with which a hook would tie git to its own repository."""
+    return {k: v for k, v in os.environ.items() if not _REPOSITORY_VARIABLES.fullmatch(k)}
 
 
 def fields(output: bytes) -> list[str]:

@@ -11,13 +11,8 @@ from pathlib import Path
 from assay.errors import AssayError
 from assay.limits import MAX_FILE_BYTES
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+_UNICODE = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
+_BOMS = [("\ufeff".encode(name), name) for name in _UNICODE]
 _LEGACY = "windows-1252"
 # Python's codec leaves five bytes undefined. Reading those as Latin-1 lets any file round-trip.
 _LEGACY_CHARS = "".join(bytes([byte]).decode(_LEGACY, "ignore") or chr(byte) for byte in range(256))

@@ -1,14 +1,15 @@
 """Which files belong to a workspace. Everything here blocks, so call it off the event loop."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from assay.vcs.git import GitError, git, in_repository
+from assay.vcs.git import GitError, fields, git, in_repository
 
 TOOL_FOLDERS = frozenset(
     {".git", ".hg", ".svn", ".venv", ".tox", ".nox", "node_modules", "__pycache__"}
@@ -17,7 +18,6 @@ TOOL_FOLDERS = frozenset(
 """Left out even where no ignore file names them, unless git tracks what is in them."""
 
 _TOOL_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
-_Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 
 
 def list_files(root: Path) -> list[str]:
@@ -38,25 +38,32 @@ def each_file(root: Path) -> Iterator[str]:
                 yield first
                 yield from files
                 return
-    yield from _walk(root, "", ())
+    for path, entry in walk(root, _admitting(root)):
+        if entry.is_symlink() or entry.is_file():
+            yield path
 
 
 def not_ignored(root: Path, paths: Iterable[str]) -> list[str]:
     """Those of `paths`, which need not exist, that the workspace's `.gitignore` files let in."""
-    rules: dict[str, _Rules] = {"": _with_rules(root, "", ())}
+    return list(filter(_admitting(root), paths))
 
-    def admitted(path: str) -> bool:
-        prefix = ""
-        for name in path.split("/")[:-1]:
-            folder = f"{prefix}{name}/"
-            if name in TOOL_FOLDERS or _ignored(folder, rules[prefix]):
-                return False
-            if folder not in rules:
-                rules[folder] = _with_rules(root, folder, rules[prefix])
-            prefix = folder
-        return not _ignored(path, rules[prefix])
 
-    return [path for path in paths if admitted(path)]
+def walk(
+    root: Path, admitted: Callable[[str], bool] = bool, prefix: str = ""
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """What is under `root` and `admitted`, by relative path, but for the tools' own folders."""
+    try:
+        entries = list(os.scandir(root / prefix))
+    except OSError:
+        return
+    if prefix and any(entry.name in _TOOL_FOLDER_MARKS for entry in entries):
+        return
+    for entry in entries:
+        path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
+        if entry.name not in TOOL_FOLDERS and admitted(f"{path}/" if is_folder else path):
+            yield path, entry
+            if is_folder:
+                yield from walk(root, admitted, f"{path}/")
 
 
 def _from_git(root: Path) -> Iterator[str]:
@@ -67,13 +74,13 @@ def _from_git(root: Path) -> Iterator[str]:
         others = beside.submit(
             git, root, "ls-files", "-z", "--others", "--exclude-standard", *excludes
         )
-        for entry in _entries(git(root, "ls-files", "-z", "--stage")):
+        for entry in fields(git(root, "ls-files", "-z", "--stage")):
             path = entry.partition("\t")[2]
             if entry.startswith("160000"):
                 nested.append(path)
             else:
                 yield path
-    untracked = _entries(others.result())
+    untracked = fields(others.result())
     marked = tuple(
         f"{folder}/"
         for folder, _, name in (path.rpartition("/") for path in untracked)
@@ -89,41 +96,28 @@ def _from_git(root: Path) -> Iterator[str]:
             yield from (f"{folder}/{path}" for path in each_file(root / folder))
 
 
-def _entries(output: bytes) -> list[str]:
-    return os.fsdecode(output).split("\0")[:-1]
+def _admitting(root: Path) -> Callable[[str], bool]:
+    """A test of whether the `.gitignore` files let a path in. A folder's ends with a slash."""
+
+    @cache
+    def rules(folder: str) -> list[tuple[str, GitIgnoreSpec]]:
+        """Those that apply in `folder`, the nearest first."""
+        above = rules(_parent(folder)) if folder else []
+        with suppress(OSError, ValueError):
+            lines = (root / folder / ".gitignore").read_text("utf-8-sig", "replace").splitlines()
+            return [(folder, GitIgnoreSpec.from_lines(lines)), *above]
+        return above
+
+    @cache
+    def admitted(path: str) -> bool:
+        folder = _parent(path)
+        if folder and (folder.split("/")[-2] in TOOL_FOLDERS or not admitted(folder)):
+            return False
+        verdicts = (spec.check_file(path[len(at) :]).include for at, spec in rules(folder))
+        return not next((ignored for ignored in verdicts if ignored is not None), False)
+
+    return admitted
 
 
-def _walk(root: Path, prefix: str, rules: _Rules) -> Iterator[str]:
-    try:
-        entries = list(os.scandir(root / prefix))
-    except OSError:
-        return
-    if prefix and any(entry.name in _TOOL_FOLDER_MARKS for entry in entries):
-        return
-    if any(entry.name == ".gitignore" for entry in entries):
-        rules = _with_rules(root, prefix, rules)
-    for entry in entries:
-        path = prefix + entry.name
-        if entry.name in TOOL_FOLDERS:
-            continue
-        if entry.is_dir(follow_symlinks=False):
-            if not _ignored(f"{path}/", rules):
-                yield from _walk(root, f"{path}/", rules)
-        elif (entry.is_symlink() or entry.is_file()) and not _ignored(path, rules):
-            yield path
-
-
-def _with_rules(root: Path, prefix: str, rules: _Rules) -> _Rules:
-    try:
-        patterns = (root / prefix / ".gitignore").read_text("utf-8-sig", "replace").splitlines()
-        return (*rules, (prefix, GitIgnoreSpec.from_lines(patterns)))
-    except (OSError, ValueError):
-        return rules
-
-
-def _ignored(path: str, rules: _Rules) -> bool:
-    for prefix, spec in reversed(rules):
-        matched = spec.check_file(path[len(prefix) :]).include
-        if matched is not None:
-            return matched
-    return False
+def _parent(path: str) -> str:
+    return path[: path.rfind("/", 0, -1) + 1]
