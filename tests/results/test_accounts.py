@@ -48,10 +48,12 @@ def test_a_broad_break_is_one_cause_and_one_rich_traceback(root):
 
 def test_vitests_diff_and_log_are_whole(root):
     need("vitest")
-    test = f"it('a', () => {{ console.log('seen'); expect('{LONG}pdf').toBe('{LONG}txt') }})"
-    _, results = run(projects.write(root, {"a.test.mjs": test}), "vitest run --globals")
+    test = f"it('a ', () => {{ console.log('seen'); expect('{LONG}pdf').toBe('{LONG}txt') }})\n"
+    files = {"a.test.mjs": test + test.replace("pdf", "doc")}
+    _, results = run(projects.write(root, files), "vitest run --globals")
     text = told(results.failures)
-    assert all(part in text for part in (f"{LONG}pdf", f"{LONG}txt", "Logged:\nseen"))
+    assert all(f'"{LONG}{end}"' in text for end in ("pdf", "doc", "txt"))
+    assert "Logged:\nseen" in text
 
 
 def test_jests_diff_and_log_are_whole(root):
@@ -68,6 +70,14 @@ def test_an_error_that_a_test_only_quotes_has_the_same_cause():
     raised = Failure("b", "NameError: name 'x' is not defined", "a.py", 3, "the traceback")
     text = told([Failure("a", quoted, "test_a.py", 9, "no help"), raised])
     assert (text.count("FAILED"), "the traceback" in text, "no help" in text) == (1, True, False)
+
+
+def test_the_echoes_of_a_broad_break_are_only_counted():
+    broad = [Failure(f"a{n}", "NameError: no", "a.py", n + 1, "the traceback") for n in range(90)]
+    echoes = [Failure(f"b{n}", "assert '' == 'b'", "b.py", n + 1, "no help") for n in range(40)]
+    text = told(echoes + broad)
+    assert all(part in text for part in ("the traceback", "89 more tests", "the other 40"))
+    assert "no help" not in text
 
 
 def test_new_failures_come_first_and_everything_fits_or_is_counted():

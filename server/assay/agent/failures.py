@@ -8,6 +8,7 @@ from assay.runners.results import Failure
 from assay.verify.verdict import CheckResult
 
 _NAMED_TESTS = 4
+_FLOOD = 50
 _SMALLEST_ACCOUNT = 2000
 """A traceback that is cut to less than this no longer shows the way to the fault."""
 _RAISED = re.compile(r"\b(?!Assertion)(\w{1,80}(?:Error|Exception))(?:: |\((?=['\"]))(.{1,200})")
@@ -22,7 +23,19 @@ def account(check: CheckResult, room: int) -> str:
         # Little was read from this output, and the cause may be at either end of it.
         told = check.failures[0].message if whole else _fitted(causes, room // 2)
         return f"{told}\n\nOutput:\n{_cut(check.output, room - len(told) - 100)}".lstrip()
+    if len(causes) > _NAMED_TESTS and _is_broad(causes[0], check.failures):
+        # The others are mostly its echoes, such as an output that came back empty.
+        lines = [*map(_in_brief, causes[1 : _NAMED_TESTS + 1])]
+        rest = len(check.failures) - len(causes[0])
+        note = f"Mend that first: the other {rest:,} failures may follow from it. Among them:"
+        return _cut("\n".join([_in_full(causes[0]), "", note, *lines]), room)
     return _fitted(causes, room)
+
+
+def _is_broad(alike: list[Failure], failures: Sequence[Failure]) -> bool:
+    """Whether one error is most of a flood of failures."""
+    peers = sum(failure.preexisting == alike[0].preexisting for failure in failures)
+    return len(alike) >= max(_FLOOD, peers / 2) and bool(_RAISED.match(alike[0].message))
 
 
 def _causes(failures: Sequence[Failure]) -> list[list[Failure]]:
@@ -39,7 +52,7 @@ def _causes(failures: Sequence[Failure]) -> list[list[Failure]]:
 def _cause(failure: Failure) -> tuple[object, ...]:
     """An error is one cause wherever it is raised. An assertion is one whatever its values."""
     if raised := _RAISED.search(failure.message):
-        words = re.split(r"""['"]\)>""", _ADDRESS.sub("", raised[2]))[0]
+        words = re.split(r"""['"]\)""", _ADDRESS.sub("", raised[2]))[0]
         return raised[1], *re.findall(r"\w+", words)
     if failure.line and not failure.id.startswith(f"{failure.path}: "):
         return failure.path, failure.line
@@ -61,8 +74,7 @@ def _fitted(causes: list[list[Failure]], room: int) -> str:
     left = room - sum(len(part) + 2 for part in parts) - 100
     rest, lines = causes[len(parts) :], []
     for alike in rest:
-        more = f" (and {len(alike) - 1} like it)" if alike[1:] else ""
-        line = f"FAILED {_title(alike[0])}{more}: {_gist(alike[0])}"
+        line = _in_brief(alike)
         if (left := left - len(line) - 1) < 0:
             break
         lines.append(line)
@@ -75,20 +87,27 @@ def _in_full(alike: list[Failure]) -> str:
     first, *others = alike
     # The runner's own account usually holds the message, and a long one is not worth two copies.
     repeated = all(line.strip() in first.detail for line in first.message.splitlines())
-    lines = [f"FAILED {_title(first)}", _gist(first) if repeated else first.message, first.detail]
+    said = _gist(first) if repeated else first.message
+    opens = first.detail.lstrip().startswith(said)
+    lines = [f"FAILED {_title(first)}", "" if opens else said, first.detail]
     if others:
         lines.append(f"The same cause fails {count(len(others), 'more test')}:")
         for other in others[:: max(len(others) // _NAMED_TESTS, 1)][:_NAMED_TESTS]:
-            differs = _gist(other) != _gist(first)
+            differs = _gist(other) != _gist(first) and not _RAISED.search(other.message)
             lines.append(f"  {other.id[:200]}" + (f": {_gist(other)}" if differs else ""))
         lines.append("  …" if len(others) > _NAMED_TESTS else "")
     return "\n".join(filter(None, lines))
 
 
+def _in_brief(alike: list[Failure]) -> str:
+    more = f" (and {len(alike) - 1} like it)" if alike[1:] else ""
+    return f"FAILED {_title(alike[0])}{more}: {_gist(alike[0])}"
+
+
 def _title(failure: Failure) -> str:
     place = f" at {failure.path}:{failure.line or 1}" if failure.path else ""
     age = " (old: it failed before your change too)" if failure.preexisting else ""
-    return f"{failure.id[:300]}{place}{age}"
+    return f"{failure.id[:200]}{place}{age}"
 
 
 def _gist(failure: Failure) -> str:

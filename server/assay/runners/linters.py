@@ -59,8 +59,8 @@ _TOOLS = (
     _Tool("biome", "biome check .", "biome check --write .", _NPM, "biome.json biome.jsonc"),
     _Tool("tsc", "tsc --noEmit", None, _NPM, "tsconfig.json"),
     _Tool("go-vet", "go vet ./...", None, "install Go", "go.mod"),
-    # gofmt exits with 0 whatever it finds, and cmd.exe cannot say otherwise in one line.
-    _Tool("gofmt", "! gofmt -d . | grep .", "gofmt -w .", "put Go's bin folder on PATH",
+    # Some versions of gofmt exit with 0 whatever they find. This line needs a POSIX shell.
+    _Tool("gofmt", "! gofmt -d . 2>&1 | grep .", "gofmt -w .", "put Go's bin folder on PATH",
           "" if os.name == "nt" else "go.mod go.work", program="gofmt"),
     _Tool("cargo-fmt", "cargo fmt --all --check", "cargo fmt --all",
           "run `rustup component add rustfmt`", "Cargo.toml", program="cargo-fmt"),

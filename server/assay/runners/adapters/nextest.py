@@ -1,7 +1,6 @@
 """cargo-nextest, whose ids are those of its own JUnit report."""
 
 import re
-import textwrap
 from dataclasses import replace
 
 from assay.runners.adapter import Launch, Runner
@@ -24,13 +23,13 @@ class _Printed(Style):
     stopped = rf"{closes}.*\] \d+/\d+ tests? run"
     listed = (("", rf" {{0,12}}(?:TRY \d+ )?(?:(?P<passed>PASS|LEAK)|(?P<skipped>SKIP)){_TEST}"),)
     failure = ("", _FAILED + _TEST)
-    ends = r" {0,12}[A-Z][A-Z\d ]{3,12} \[|─{12}$"
+    ends = r" {0,12}[A-Z][A-Z\d ]{3,12} \[|─{12}$|  Cancelling "
 
     def id(self, printed: str, report: Report, tally: Tally) -> str:
         return printed.replace(" ", "::")
 
     def explain(self, text: str, report: Report, tally: Tally) -> tuple[str, Place]:
-        text = textwrap.dedent(re.sub(r"(?m)^  \w+ ───$", "", text))
+        text = re.sub(r"(?m)^(?:  \w+ ───$| {4})", "", text)
         return cargo.message(text), cargo.panic_place(text, tally)
 
     def passes(self, report: Report, lines: Lines, tally: Tally) -> int:

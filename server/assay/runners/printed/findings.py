@@ -18,6 +18,7 @@ _UNFORMATTED = re.compile(
     rf"(?:[Ww]ould reformat:? |\[warn\] |Diff in |diff \S+\.orig ){_PATH}(?::(\d{{1,9}}):)?$"
 )
 """As ruff, black, prettier, rustfmt and gofmt say it."""
+_NOT_FORMATTED = "not formatted"
 _SEVERITY = re.compile(r"(fatal error|error|warning|note|help|info|information|hint)\b:? ?")
 _POSITION = re.compile(r"\b(lines? )\d+|(\.\w{1,10}):\d+(?::\d+)?")
 _CONTEXT = re.compile(r"[ \t]|[-+@]|\d{1,9} {1,12}[|+-]|help: |note: |\.\.\.$")
@@ -45,11 +46,12 @@ class Findings:
     def add(self, line: str) -> bool:
         """Whether the line is part of a finding."""
         if found := _UNFORMATTED.match(line):
-            self._start(self._tally.places.path(found[1]), found[2] or "0", "not formatted", line)
+            self._start(self._tally.places.path(found[1]), found[2] or "0", _NOT_FORMATTED, line)
             return True
         if ":" in line and self._finding(line):
             return True
-        if self._open and _CONTEXT.match(line):
+        # A formatter's diff may hold empty lines.
+        if self._open and (_CONTEXT.match(line) if line else self._open.name == _NOT_FORMATTED):
             self._open.add(line)
         else:
             self._open = None

@@ -11,6 +11,7 @@ from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, headline
 
 _NEVER = "(?!)"
+_NUMBER = re.compile(r" #\d+$")
 _TRAILING_LINES = 2000
 _LOGGED_CHARACTERS = 1500
 
@@ -150,17 +151,17 @@ class Style:
                     self.explain(account.text, report, tally)[1],
                 )
                 tally.failure(tally.distinct(f"unhandled: {message}"), message, place, account.text)
-        # A file's log would belong to each of its failures, and once is enough.
-        logs = dict(report.logs)
-        accounts = dict(reversed(report.failures)) if self.richer else {}
-        for name, account in reversed(accounts.items()):
-            # Namesakes' accounts cannot be told apart.
-            if name in tally.failures and f"{name} #2" not in tally.tests:
-                log = logs.pop(name, None) or logs.pop(name.partition(" > ")[0], None)
-                text = account.text + (
-                    f"\nLogged:\n{log.text[-_LOGGED_CHARACTERS:]}" if log else ""
-                )
-                tally.explain(name, self.explain(account.text, report, tally)[1], text)
+        # Namesakes are printed in their order, and a line loses the spaces at its end.
+        waiting: dict[str, list[str]] = {}
+        for name in tally.failures if self.richer else ():
+            waiting.setdefault(_NUMBER.sub("", name).rstrip(" >"), []).append(name)
+        for name, account in report.failures:
+            if names := waiting.get(_NUMBER.sub("", name).rstrip(" >")):
+                # A file's log would belong to each of its failures, and once is enough.
+                log = report.logs.pop(name, None) or report.logs.pop(name.split(" > ")[0], None)
+                logged = f"\nLogged:\n{log.text[-_LOGGED_CHARACTERS:]}" if log else ""
+                place = self.explain(account.text, report, tally)[1]
+                tally.explain(names.pop(0), place, account.text + logged)
 
     def _record(self, report: Report, passes: int, tally: Tally) -> None:
         accounts = {name: account.text for name, account in reversed(report.failures) if name}

@@ -139,7 +139,8 @@ class Tracebacks:
             cause = (call.excinfo.type, frame.f_code.co_filename, line)
             if cause in self.seen or len(self.seen) >= _RICH_TRACEBACKS:
                 option.tbstyle = "native"
-            elif style in ("no", "line"):
+            elif style != "native":
+                # The long style prints whole functions, which crowd out the way to the fault.
                 option.tbstyle = "short"
         outcome = yield
         if cause:
