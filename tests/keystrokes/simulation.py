@@ -49,7 +49,7 @@ def simulate(folder, seed, tally):
 
     with (
         patch.dict("os.environ", _ENVIRONMENT | {"ASSAY_MODEL": "puppet"}),
-        patch("assay.engine.runner.connect", connect),
+        patch("assay.engine.worker.connect", connect),
         patch("assay.verify.verifier.check_job", printing_check(random)),
         patch.object(converters, "get_converter", lambda: _CONVERTER),
         asyncio.Runner(loop_factory=lambda: SimulatedLoop(random)) as runner,

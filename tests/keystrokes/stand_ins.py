@@ -6,7 +6,7 @@ from itertools import count
 
 from assay.models.conversation import Reply, ToolCall
 from assay.runners.results import Failure
-from assay.verify.runs import Job, Run
+from assay.verify.pool import Job, Run
 from assay.verify.verdict import CheckResult, CheckStatus
 from tests.keystrokes.desk import read_disk
 from tests.keystrokes.texts import with_lf

@@ -2,7 +2,7 @@
 
 import pytest
 
-from assay.engine import review
+from assay.engine import applying
 from assay.engine.engine import Engine
 from assay.engine.order import Order
 from assay.errors import AssayError
@@ -17,7 +17,7 @@ async def test_asking_twice_does_not_write_hunks_onto_a_changed_file(root):
 
     for _ in range(2):
         with pytest.raises(AssayError, match="Nothing was written"):
-            await review.apply_all(runner)
+            await applying.apply_all(runner)
     await engine.close()
 
     assert (root / "a.txt").read_text() == "mine\nold\n"

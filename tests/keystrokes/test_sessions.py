@@ -12,7 +12,7 @@ import pytest
 
 from assay.draft import rebase
 from assay.draft.draft import Draft
-from assay.lsp import accepting
+from assay.engine import delivery
 from assay.lsp.edits import Edits
 from assay.lsp.positions import Positions
 from assay.task.task import Task
@@ -63,7 +63,7 @@ def typing_leaves_hunks_pending(monkeypatch):
 
 
 def a_files_hunks_go_together(monkeypatch):
-    batch = accepting._next_batch
+    batch = delivery._next_batch
     monkeypatch.setattr(
         accepting,
         "_next_batch",

@@ -1,7 +1,7 @@
 """Writing a task's hunks to the user's files, for a script that has looked at none of them."""
 
-from assay.engine import review
-from assay.engine.watch import Watch
+from assay.engine import applying
+from assay.engine.tracker import Watch
 from assay.errors import AssayError
 from assay.task.task import Outcome, Task
 
@@ -18,7 +18,7 @@ async def apply_draft(watch: Watch, *, force: bool = False) -> None:
             await watch.recheck()
         _require_pass(task)
     if task.draft.hunks:
-        await review.apply_all(watch.runner)
+        await applying.apply_all(watch.runner)
 
 
 def _require_pass(task: Task) -> None:

@@ -13,7 +13,7 @@ from assay.api.options import Entries, ModelFunction, PathLike, Texts, settings_
 from assay.api.results import Result, result_of
 from assay.engine.engine import Engine
 from assay.engine.order import Order
-from assay.engine.ordering import order_for, root_for
+from assay.engine.request import order_for, root_for
 from assay.errors import AssayError
 from assay.task.task import Outcome
 from assay.verify.evaluator import Evaluator

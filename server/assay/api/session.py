@@ -8,7 +8,7 @@ from assay.api.events import Action, Event
 from assay.api.options import Entries, ModelFunction, PathLike, Texts, settings_for, with_functions
 from assay.api.results import Result, result_of
 from assay.api.steering import Steering
-from assay.engine.ordering import order_for, root_for
+from assay.engine.request import order_for, root_for
 from assay.verify.evaluator import Evaluator
 
 

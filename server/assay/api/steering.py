@@ -14,7 +14,7 @@ from assay.api.results import Result, result_of
 from assay.engine.engine import Engine
 from assay.engine.order import Order
 from assay.engine.questions import Question
-from assay.engine.watch import Watch
+from assay.engine.tracker import Watch
 from assay.errors import AssayError
 from assay.models.conversation import Reply
 from assay.task import events as inner

@@ -12,8 +12,8 @@ from assay.api.background import Background
 from assay.api.options import Entries, PathLike, Texts, settings_for, with_functions
 from assay.api.results import Outcome, Result, result_of
 from assay.engine.engine import Engine
-from assay.engine.harness import Harness, instructions
-from assay.engine.ordering import order_for, root_for
+from assay.engine.outside_loop import Harness, instructions
+from assay.engine.request import order_for, root_for
 from assay.models import shapes
 from assay.verify.evaluator import Evaluator
 

@@ -97,7 +97,7 @@ def run(
 ) -> None:
     """Run one task. No file changes unless you accept a hunk or pass --apply."""
     from assay.cli import running
-    from assay.engine.ordering import order_for
+    from assay.engine.request import order_for
 
     settings = _given(
         max_attempts=max_attempts,

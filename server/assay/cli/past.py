@@ -6,8 +6,8 @@ from dataclasses import asdict
 
 from assay.cli.screen import outcome_style
 from assay.cli.terminal import Terminal
-from assay.engine import review
-from assay.engine.keeping import past_tasks
+from assay.engine import applying
+from assay.engine.journaling import past_tasks
 from assay.engine.report import Section, label, report
 from assay.engine.result import task_json
 from assay.errors import AssayError
@@ -50,7 +50,7 @@ async def apply(terminal: Terminal, task_id: str) -> int:
     task = watch.runner.task
     if not task.draft.hunks:
         raise AssayError(f"Task {task.id} has no pending hunks, so there is nothing to apply.")
-    written = await review.apply_all(watch.runner)
+    written = await applying.apply_all(watch.runner)
     terminal.screen.line(f"Wrote {count(written, 'hunk')}. `assay undo {task.id}` takes them out.")
     if task.outcome is not Outcome.PASSED or label(task) != Outcome.PASSED:
         terminal.screen.note(f"Warning: this change has not passed: it is {label(task)}.", "yellow")
@@ -58,13 +58,13 @@ async def apply(terminal: Terminal, task_id: str) -> int:
 
 
 async def undo(terminal: Terminal, task_id: str) -> int:
-    paths = await review.undo_all((await terminal.engine.open(terminal.root, task_id)).runner)
+    paths = await applying.undo_all((await terminal.engine.open(terminal.root, task_id)).runner)
     terminal.screen.line(f"Undid the task's changes to {', '.join(paths)}.")
     return 0
 
 
 async def commit(terminal: Terminal, task_id: str, branch: str | None, subject: str | None) -> int:
     runner = (await terminal.engine.open(terminal.root, task_id)).runner
-    made = await review.commit_task(runner, branch, subject)
+    made = await applying.commit_task(runner, branch, subject)
     terminal.screen.line(f"Committed {made}" + (f" on the new branch {branch}." if branch else "."))
     return 0

@@ -5,9 +5,9 @@ from assay.cli import keyboard
 from assay.cli.screen import Screen, outcome_style
 from assay.draft.hunk import Hunk
 from assay.draft.patch import hunk_patch
-from assay.engine import review
+from assay.engine import applying
 from assay.engine.report import label
-from assay.engine.watch import Watch
+from assay.engine.tracker import Watch
 from assay.plain import count
 from assay.task.task import Outcome
 
@@ -40,7 +40,7 @@ async def review_hunks(screen: Screen, watch: Watch) -> bool:
             accepted.append(hunk.id)
         else:
             feedback = await keyboard.read_line(screen, "Why? ") if choice == "r" else ""
-            review.reject(watch, [hunk], feedback or "")
+            applying.reject(watch, [hunk], feedback or "")
             if feedback:
                 return True
     await watch.refresh()
@@ -52,7 +52,7 @@ async def review_hunks(screen: Screen, watch: Watch) -> bool:
                 return False
     if accepted:
         kept = task.draft.only(accepted)
-        await review.write(watch.runner, kept)
+        await applying.write(watch.runner, kept)
         screen.line(f"Wrote {count(len(kept.hunks), 'hunk')}.", "green")
     if watch.recheck_due:
         await recheck(screen, watch)

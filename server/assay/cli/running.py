@@ -11,10 +11,10 @@ from pathlib import Path
 from assay.cli.reviewing import recheck, review_hunks
 from assay.cli.terminal import REFUSED, Terminal, exit_status
 from assay.config.validate import validate_checks
-from assay.engine import review
+from assay.engine import applying
 from assay.engine.report import Section, check_lines, failure_lines, report
 from assay.engine.result import check_json, task_json
-from assay.engine.watch import Watch
+from assay.engine.tracker import Watch
 from assay.errors import AssayError, SetupError
 from assay.models.conversation import Model
 from assay.models.function import FunctionModel
@@ -45,7 +45,7 @@ async def see_through(terminal: Terminal, watch: Watch, output: Output) -> int:
     status = exit_status(task.outcome)
     if output.apply and task.outcome is Outcome.PASSED and task.draft.hunks:
         try:
-            await review.apply_all(runner)
+            await applying.apply_all(runner)
         except AssayError as error:
             task.warn(str(error))
             status = REFUSED

@@ -14,14 +14,14 @@ from assay.config.load import EditorSettings, load_settings
 from assay.draft.diff import Change
 from assay.draft.hunk import Hunk
 from assay.draft.lines import Lines
-from assay.engine.keeping import Keeper, past_tasks
+from assay.engine.journaling import Keeper, past_tasks
 from assay.engine.live_checks import LiveChecks
 from assay.engine.order import Order
 from assay.engine.project import Project
 from assay.engine.questions import Questions
-from assay.engine.records import task_from
-from assay.engine.runner import Runner
-from assay.engine.watch import Watch
+from assay.engine.journal_v1 import task_from
+from assay.engine.worker import Runner
+from assay.engine.tracker import Watch
 from assay.errors import AssayError
 from assay.folders import config_folder
 from assay.models.connect import warm

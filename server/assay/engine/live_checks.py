@@ -9,7 +9,7 @@ from assay.agent.verification import redacted
 from assay.config.settings import Check
 from assay.draft.diff import Change
 from assay.engine.project import Project
-from assay.engine.watch import PAUSE_SECONDS
+from assay.engine.tracker import PAUSE_SECONDS
 from assay.errors import AssayError
 from assay.runners.results import Failure
 from assay.store.trust import Trust

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from assay.draft.hunk import Status
-from assay.engine import review
+from assay.engine import applying
 from assay.engine.engine import Engine
-from assay.engine.keeping import past_tasks
+from assay.engine.journaling import past_tasks
 from assay.engine.order import Order
 from assay.engine.project import describe_checks
 from assay.engine.questions import Question
-from assay.engine.watch import Watch
+from assay.engine.tracker import Watch
 from assay.errors import AssayError
 from assay.lsp import arguments as args
 from assay.lsp import pages
-from assay.lsp.accepting import Accepting
+from assay.engine.delivery import Accepting
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.lsp.state import State
@@ -96,7 +96,7 @@ class Commands:
                         f"That change to {hunk.path} is being applied. Undo it instead."
                     )
         for watch, hunks in found.items():
-            review.reject(watch, hunks, (given.feedback or "").strip())
+            applying.reject(watch, hunks, (given.feedback or "").strip())
 
     async def _follow_up(self, given: args.FollowUp) -> dict[str, str]:
         watch = self._task(given)

@@ -14,10 +14,10 @@ from pygls.lsp.server import LanguageServer
 
 from assay.config.load import EditorSettings
 from assay.engine.engine import Engine
-from assay.engine.watch import Watch
+from assay.engine.tracker import Watch
 from assay.errors import AssayError
 from assay.lsp import decorations, messages
-from assay.lsp.accepting import Accepting
+from assay.engine.delivery import Accepting
 from assay.lsp.actions import code_actions
 from assay.lsp.client import Client, as_message
 from assay.lsp.commands import Commands

@@ -5,7 +5,7 @@ from itertools import count
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from assay.engine.runner import Runner
+from assay.engine.worker import Runner
 from assay.lsp.client import Client
 from assay.plain import one_line
 

@@ -11,7 +11,7 @@ from mcp.server.stdio import stdio_server
 
 from assay.agent.tools.registry import offers, only_looks
 from assay.engine.engine import Engine
-from assay.engine.harness import Called, Harness, instructions
+from assay.engine.outside_loop import Called, Harness, instructions
 from assay.engine.order import Order
 from assay.errors import AssayError
 from assay.version import __version__

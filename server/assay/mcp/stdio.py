@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from assay.agent import prompts
 from assay.engine.order import Order
-from assay.engine.ordering import order_for, root_for
+from assay.engine.request import order_for, root_for
 from assay.errors import AssayError, SetupError
 from assay.plain import printable
 

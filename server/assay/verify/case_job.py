@@ -16,7 +16,7 @@ from assay.sandbox.isolation import Isolation
 from assay.sandbox.process import to_the_end
 from assay.verify.cases import Case
 from assay.verify.jobs import concluded, scratch_folder
-from assay.verify.runs import Job, Run
+from assay.verify.pool import Job, Run
 from assay.workspace.snapshot import Snapshot
 
 NAME = "cases"

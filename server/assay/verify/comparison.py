@@ -7,7 +7,7 @@ from dataclasses import replace
 from assay.plain import count
 from assay.runners.results import Failure, TestStatus
 from assay.verify.ids import family, has_part, is_file, is_under
-from assay.verify.runs import Run
+from assay.verify.pool import Run
 from assay.verify.verdict import CheckResult
 
 

@@ -9,10 +9,10 @@ from assay.draft.hunk import Kind
 from assay.runners.results import Failure, TestStatus
 from assay.verify.comparison import did_not_load, is_blind, lost, named, new_failures
 from assay.verify.ids import has_part, is_file
-from assay.verify.runs import Job, Run
+from assay.verify.pool import Job, Run
 from assay.verify.tampering.changed_checks import Role
 from assay.verify.trial import Trial
-from assay.verify.variants import TRIPWIRE_STATUS
+from assay.verify.change import TRIPWIRE_STATUS
 from assay.verify.wording import listed
 
 _LEAVE_IT = "finish again to leave the decision to the user."

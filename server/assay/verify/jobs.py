@@ -17,7 +17,7 @@ from assay.runners.results import Failure, Results, TestStatus
 from assay.sandbox.command import CommandNotFoundError, Execution
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.process import to_the_end
-from assay.verify.runs import Job, Run
+from assay.verify.pool import Job, Run
 from assay.verify.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 

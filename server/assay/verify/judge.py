@@ -13,7 +13,7 @@ from assay.verify.comparison import (
     unread_failure,
 )
 from assay.verify.doubts import objection, paths_of
-from assay.verify.runs import Run
+from assay.verify.pool import Run
 from assay.verify.targets import shortfall
 from assay.verify.trial import Trial
 from assay.verify.verdict import CheckResult, Evidence, Verdict, VerdictStatus

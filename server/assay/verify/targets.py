@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from assay.runners.results import TestStatus
 from assay.verify.comparison import fixed
 from assay.verify.ids import has_part
-from assay.verify.runs import Run
+from assay.verify.pool import Run
 
 EVERY_FAILURE = "*"
 

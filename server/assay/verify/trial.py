@@ -7,8 +7,8 @@ from collections.abc import Callable
 from assay.draft.hunk import Kind
 from assay.runners.results import TestStatus
 from assay.verify.requirements import Standard
-from assay.verify.runs import Job, Run, Runs, end
-from assay.verify.variants import Variants
+from assay.verify.pool import Job, Run, Runs, end
+from assay.verify.change import Variants
 from assay.workspace.snapshot import Snapshot
 
 PATIENCE_SECONDS = 20.0

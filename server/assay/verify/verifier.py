@@ -16,11 +16,11 @@ from assay.verify.evaluator_job import evaluator_job
 from assay.verify.jobs import check_job
 from assay.verify.judge import at_face_value, judge
 from assay.verify.requirements import Standard
-from assay.verify.runs import Job, Runs, end
+from assay.verify.pool import Job, Runs, end
 from assay.verify.tampering.changed_checks import Guard
 from assay.verify.targets import EVERY_FAILURE, is_known
 from assay.verify.trial import Trial
-from assay.verify.variants import Variants, changed_paths
+from assay.verify.change import Variants, changed_paths
 from assay.verify.verdict import CheckResult, CheckStatus, Verdict
 from assay.verify.wording import listed
 from assay.workspace.snapshot import Snapshot

@@ -7,8 +7,8 @@ from pathlib import Path
 from assay.agent import prompts
 from assay.engine.engine import Engine
 from assay.engine.order import Order
-from assay.engine.runner import Runner
-from assay.engine.watch import Watch
+from assay.engine.worker import Runner
+from assay.engine.tracker import Watch
 from assay.models.calls import new_call_id, read_arguments
 from assay.models.conversation import ToolCall
 from assay.plain import one_line

@@ -7,7 +7,7 @@ from dataclasses import replace
 from assay.agent import prompts
 from assay.draft.hunk import Hunk
 from assay.draft.patch import hunk_patch
-from assay.engine.runner import Runner
+from assay.engine.worker import Runner
 from assay.errors import AssayError
 from assay.task.events import EventKind
 from assay.verify.verdict import Verdict

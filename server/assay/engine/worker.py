@@ -15,7 +15,7 @@ from assay.agent.tools.tool import Done
 from assay.agent.verification import verify
 from assay.agent.workbench import Workbench
 from assay.config.settings import Settings
-from assay.engine.keeping import Keeper
+from assay.engine.journaling import Keeper
 from assay.engine.order import Order
 from assay.engine.preparing import prepare
 from assay.engine.project import Project

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from assay.engine.records import encode, values_of
+from assay.engine.journal_v1 import encode, values_of
 from assay.errors import AssayError
 from assay.store.journal import Journal, task_ids
 from assay.task.task import Task

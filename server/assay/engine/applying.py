@@ -9,8 +9,8 @@ from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk, Status
 from assay.draft.patch import hunk_patch
 from assay.engine.report import commit_message
-from assay.engine.runner import Runner
-from assay.engine.watch import Watch
+from assay.engine.worker import Runner
+from assay.engine.tracker import Watch
 from assay.errors import AssayError
 from assay.task.events import EventKind
 from assay.task.task import Rejection

@@ -11,10 +11,10 @@ from pygls.exceptions import JsonRpcException
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk, Kind, Status, applied
 from assay.draft.lines import Lines, ending, unified
-from assay.engine import review
+from assay.engine import applying
 from assay.engine.report import label
-from assay.engine.runner import Runner
-from assay.engine.watch import Watch
+from assay.engine.worker import Runner
+from assay.engine.tracker import Watch
 from assay.errors import AssayError
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
@@ -43,10 +43,10 @@ class Accepting:
         await self._deliver(runner, lambda: runner.task.live.draft, ids)
 
     async def undo(self, runner: Runner) -> None:
-        undo = await review.undoable(runner)
+        undo = await applying.undoable(runner)
         await self._deliver(runner, lambda: runner.task.live.undo, [h.id for h in undo.hunks])
         if undo.stale:
-            raise AssayError(f"{review.conflicts(undo)} That part was not undone.")
+            raise AssayError(f"{applying.conflicts(undo)} That part was not undone.")
 
     async def offer(self, watch: Watch, hunk_id: str) -> None:
         """Push a new hunk to the editor's own approval dialog."""
@@ -73,7 +73,7 @@ class Accepting:
                 await asyncio.wait_for(live.decided(hunk_id), _GRACE_SECONDS)
             declined = _next_batch(live.draft, [hunk_id])
             if declined and before is not None and live.workspace.buffer(path) == before:
-                review.reject(watch, declined, "")
+                applying.reject(watch, declined, "")
 
     async def _deliver(
         self, runner: Runner, side: Callable[[], Draft], ids: Collection[str]
@@ -96,7 +96,7 @@ class Accepting:
                 if by_editor:
                     await self._through_editor(runner, side(), hunks)
                 else:
-                    await review.write(runner, side().only(batch))
+                    await applying.write(runner, side().only(batch))
                 if hunks[0].kind is Kind.MOVE:
                     await self._is_known(live, hunks[0].path)
                 left -= batch
