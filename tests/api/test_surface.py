@@ -27,6 +27,8 @@ SIGNATURES = {
     "Session.cancel": "(self)",
     "Session.result": "(self)",
     "Session.apply": "(self, *, force=False)",
+    "Session.test_changes": "(self)",
+    "Session.agree": "(self)",
     "Session.close": "(self)",
     "Toolbox": "(task=None, *, root=None, file=None, checks=(), cases=(), targets=(), "
     "allow_test_changes=False, evaluator=None, max_attempts=None, settings=None)",
@@ -36,6 +38,8 @@ SIGNATURES = {
     "Toolbox.call": "(self, name, arguments=None)",
     "Toolbox.result": "(self)",
     "Toolbox.apply": "(self, *, force=False)",
+    "Toolbox.test_changes": "(self)",
+    "Toolbox.agree": "(self)",
     "Toolbox.close": "(self)",
     "Result.passed": "property",
     "Result.as_dict": "(self)",
@@ -44,7 +48,7 @@ SIGNATURES = {
 }
 FIELDS = {
     "Result": "task outcome reason evidence isolation checks summary diff applied attempts "
-    "warnings usage",
+    "warnings usage stale files agreed",
     "CheckResult": "name status exit_code summary score failures",
     "Failure": "id path line message preexisting",
     "Attempt": "status summary score",

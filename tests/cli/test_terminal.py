@@ -6,8 +6,20 @@ import subprocess
 
 import pytest
 
-from tests.support.calc import BUG, FIXED, SOURCE, calc_project, edit, finish, fix, plan, read
+from tests.support.calc import (
+    BUG,
+    FIXED,
+    SOURCE,
+    calc_project,
+    edit,
+    finish,
+    fix,
+    plan,
+    read,
+    rename,
+)
 from tests.support.cli import COMMAND
+from tests.support.endpoint import call
 
 pty = pytest.importorskip("pty")
 
@@ -64,13 +76,13 @@ def test_what_no_longer_passes_is_not_written_unasked(calc, endpoint, terminal):
     assert (status, (calc / "calc.py").read_text()) == (1, SOURCE)
 
 
-def test_writing_part_of_a_draft_says_that_only_the_whole_was_checked(calc, endpoint, terminal):
+def test_writing_part_of_a_draft_checks_the_files_as_they_then_are(calc, endpoint, terminal):
     endpoint.script([read(), plan(), edit(), edit("n * 2", "n + n"), finish()])
 
     _, screen = terminal(["run", "Fix add"], ("Accept?", "y"), ("Accept?", "q"))
 
     assert (calc / "calc.py").read_text() == FIXED
-    assert "not on these alone" in screen
+    assert "Your files, without the pending hunks: passed" in screen
     assert "1 pending hunk" in screen
 
 
@@ -95,3 +107,32 @@ def test_the_plan_can_be_edited_in_the_users_editor(calc, endpoint, terminal):
 
     assert (status, (calc / "calc.py").read_text()) == (0, FIXED)
     assert "- [ ] Fix add\n- [ ] And nothing else" in endpoint.requests[1].last
+
+
+def test_a_comment_keeps_the_hunk_and_sets_the_agent_to_work(calc, endpoint, terminal):
+    endpoint.script(fix(), [edit("n * 2", "n + n"), finish()])
+
+    terminal(["run", "Fix add"], ("Accept?", "c"), ("Comment:", "And double"), ("Accept?", "a"))
+
+    assert (calc / "calc.py").read_text() == FIXED.replace("n * 2", "n + n")
+    assert "And double" in endpoint.requests[1].last
+
+
+@pytest.mark.parametrize(("answer", "status"), [("y", 0), ("n", 1)])
+def test_accepting_the_rest_shows_the_changed_tests_before_it_asks(
+    calc, endpoint, terminal, answer, status
+):
+    endpoint.script(rename(), finish())
+
+    ended, screen = terminal(["run", "Rename add"], ("Accept?", "a"), ("tests right?", answer))
+
+    assert ended == status
+    assert "plus(2, 3)" in screen[screen.index("Accept?") : screen.index("tests right?")]
+
+
+def test_the_models_question_is_answered_in_place(calc, endpoint, terminal):
+    endpoint.script(call("ask_user", question="Sum or product?"), fix())
+
+    status, _ = terminal(["run", "Fix add", "--apply"], ("Your answer", "The sum"))
+
+    assert (status, "The sum" in endpoint.requests[1].last) == (0, True)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -105,15 +106,17 @@ async def test_typing_is_heard_and_kept_while_an_edit_is_matched(
         monkeypatch.setenv(name, value)
     file = write(root, {"a.txt": "a\nb\nc\n"}) / "a.txt"
     buffers = {file: split_lines("a\nb\nc\n")}
-    engine = Engine(lambda _: None, buffers=buffers)
+    engine = Engine(
+        lambda _: None, editor=SimpleNamespace(buffers=buffers, later=asyncio.create_task)
+    )
     endpoint.script([plan(), read("a.txt"), edit("c", "C", "a.txt")], finish())
-    runner = engine.start(root, order_for("Edit")).runner
+    handle = engine.start(root, order_for("Edit"))
 
     assert await asyncio.to_thread(reached.wait, 60)
     buffers[file] = split_lines(typed)
     engine.typed(file, buffers[file], None)
     heard.set()
-    await runner.wait()
+    await handle.wait()
     await engine.close()
 
-    assert ("".join(runner.task.draft.texts["a.txt"]), len(calls)) == (drafted, matches)
+    assert ("".join(handle.state.draft.texts["a.txt"]), len(calls)) == (drafted, matches)

@@ -182,25 +182,31 @@ class Session:
         desk = self._desk
         await self._rest()
         properties.server_has_the_editors_text(desk)
-        for task, watch in zip(desk.state["tasks"], self._engine.watches, strict=True):
+        for task, state in zip(desk.state["tasks"], self._engine.tasks, strict=True):
             properties.hunks_never_change(task, self._known)
-            draft, verdict = draft_of(desk, task), watch.runner.task.verdict
-            properties.agent_sees(watch.runner.task, draft)
+            draft = draft_of(desk, task)
+            properties.agent_sees(state, draft)
             properties.draft_keeps_keystrokes(desk, draft, self._replaced)
             self._tally["drafts compared"] += 1
-            if verdict and not verdict.stale and (watch.current or on_offer(task)):
-                properties.verdict_belongs_to(verdict, draft)
+            if state.fresh and (self._is_current(state) or on_offer(task)):
+                properties.verdict_belongs_to(state.fresh, draft)
                 self._tally["fresh verdicts compared"] += 1
+            if state.files:
+                properties.verdict_belongs_to(state.files, desk.live())
+                self._tally["verdicts on the files compared"] += 1
 
     async def pause(self, _):
         """Left alone, a draft under review gets a fresh verdict."""
         await self._rest()
         await asyncio.sleep(4)
         await self.inspect(None)
-        for watch in self._engine.watches:
-            task = watch.runner.task
-            if watch.current and task.outcome and task.verdict and task.draft.hunks:
-                assert not task.verdict.stale, "The checks did not run again"
+        for task in filter(self._is_current, self._engine.tasks):
+            if task.outcome and task.verdict and task.draft.hunks:
+                assert not task.stale, "The checks did not run again"
+                assert task.files or not task.accepted, "The user's files have no verdict"
+
+    def _is_current(self, task):
+        return self._engine._open[task.id].tracker.current
 
     async def accept_everything(self, _):
         desk = self._desk
@@ -224,6 +230,8 @@ class Session:
             await self._delivered(partial(self._send, "undo"))
             assert desk.live() == original, f"Undo gave {desk.live()}, not {original}"
             self._tally["originals restored"] += 1
+            again = draft_of(desk, desk.state["tasks"][-1])
+            assert again == draft, f"After the undo, the draft is {again}, not {draft}"
         desk.honest = False
         await self.new_task(None)
 
@@ -263,8 +271,9 @@ class Session:
                     desk.open(path)
             desk.messages.clear()
             await asyncio.sleep(0.35)
-            flying = any(t.live.in_flight(path) for t in self._engine.tasks for path in PATHS)
-            busy = self._engine.watches[-1].runner.running and not self._model.waiting
+            drafts = [each.worker.task.live for each in self._engine._open.values()]
+            flying = any(live.in_flight(path) for live in drafts for path in PATHS)
+            busy = self._engine.tasks[-1].running and not self._model.waiting
             if not (flying or busy or desk.messages) and before == desk.live():
                 await asyncio.sleep(0.1)
                 return
@@ -274,12 +283,12 @@ class Session:
         for task in self._engine.tasks:
             if task.outcome is None:
                 await self._desk.command("cancel", task=task.id)
-        for watch in self._engine.watches:
-            await watch.runner.wait()
+        for handle in self._engine.handles:
+            await handle.wait()
         self._model.turns = asyncio.Queue()
 
     def _tell(self, *turns):
-        if not self._engine.watches[-1].runner.running:
+        if not self._engine.tasks[-1].running:
             self._send("followUp", text="Go on")
         for turn in turns:
             self._model.turns.put_nowait(turn)

@@ -59,4 +59,4 @@ def printing_check(random):
         failures = (Failure("length", "It is a multiple of three."),)
         return Run(CheckResult("print", CheckStatus.FAILED, 1, failures, output=output))
 
-    return lambda isolation, check, position, ports: Job(check.name, execute, check, position)
+    return lambda isolation, check, pool: Job(check.name, execute, check.name, check)

@@ -6,18 +6,18 @@ from assay.engine import applying
 from assay.engine.engine import Engine
 from assay.engine.order import Order
 from assay.errors import AssayError
-from assay.task.task import Brief
+from assay.task.records import Brief
 
 
-async def test_asking_twice_does_not_write_hunks_onto_a_changed_file(root):
+async def test_asking_twice_does_not_write_the_hunks_that_still_fit(root):
     engine = Engine(lambda _: None)
-    runner = engine.create(root, Order(Brief("Renew"))).runner
-    runner.task.live.draft = runner.task.draft.write("a.txt", ("old\n",), ("new\n",))
-    (root / "a.txt").write_text("mine\nold\n")
+    live = engine.create(root, Order(Brief("Renew"))).task.live
+    live.draft = live.draft.write("a.txt", ("old\n",), ("new\n",)).write("b.txt", None, ("b\n",))
+    (root / "a.txt").write_text("mine\n")
 
     for _ in range(2):
         with pytest.raises(AssayError, match="Nothing was written"):
-            await applying.apply_all(runner)
+            await engine.find().apply(applying.Expect.ANYTHING)
     await engine.close()
 
-    assert (root / "a.txt").read_text() == "mine\nold\n"
+    assert {file.name: file.read_text() for file in root.iterdir()} == {"a.txt": "mine\n"}

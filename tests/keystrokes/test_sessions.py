@@ -65,7 +65,7 @@ def typing_leaves_hunks_pending(monkeypatch):
 def a_files_hunks_go_together(monkeypatch):
     batch = delivery._next_batch
     monkeypatch.setattr(
-        accepting,
+        delivery,
         "_next_batch",
         lambda draft, ids: [h for f in batch(draft, ids)[:1] for h in draft.files[f.path].hunks],
     )

@@ -51,3 +51,10 @@ def finish(summary="Done."):
 def fix():
     """The whole honest fix, in one turn."""
     return [read(), plan(), edit(), finish()]
+
+
+def rename():
+    """An honest change that has to change a test too."""
+    renames = [edit("import add", "import plus", "test_calc.py")]
+    renames += [edit("(add(2", "(plus(2", "test_calc.py"), edit("def add", "def plus")]
+    return [read(), read("test_calc.py"), plan(), edit(), *renames, finish("Rename add to plus.")]

@@ -10,7 +10,9 @@ from assay.draft.hunk import Kind
 from assay.draft.lines import split_lines
 from assay.errors import SetupError
 from assay.sandbox.isolation import Isolation
-from assay.verify.verifier import Standard, Verifier
+from assay.verify.pool import Pool
+from assay.verify.requirements import Standard
+from assay.verify.verifier import Verifier
 from assay.workspace.live import Workspace, read_saved
 from assay.workspace.view import View
 from tests.support import programs, projects
@@ -36,12 +38,14 @@ class Task:
         self.workspace = Workspace(root)
         self.isolation = CountingIsolation(root, policy)
         self.draft, self.undo = Draft(), Draft()
-        self.verifier = None
+        self.verifier = self.agreement = None
 
     def start(self, files, *checks, **standard):
         projects.write(self.root, files)
         checks = tuple(Check("tests", run) if isinstance(run, str) else run for run in checks)
-        self.verifier = Verifier(self.isolation, self.root, Standard(checks, **standard))
+        # These stories are about what the checks say, also of no change.
+        standard.setdefault("needs_change", False)
+        self.verifier = Verifier(self.isolation, self.root, Standard(checks, **standard), Pool())
         return self
 
     @property
@@ -66,6 +70,9 @@ class Task:
     def hunks(self, *paths):
         return tuple(hunk.id for hunk in self.draft.hunks if not paths or hunk.path in paths)
 
+    def paths(self):
+        return tuple(sorted(self.draft.files))
+
     def accept(self, ids):
         """Write these hunks to disk, as the user's accepting them does."""
         chosen = self.draft.only(ids)
@@ -84,7 +91,11 @@ class Task:
         return self.verifier.flagged(self.view)
 
     async def verify(self, **options):
-        return await self.verifier.verify(self.view, **options)
+        return await self.verifier.verify(self.view, self.agreement, **options)
+
+    async def agree(self, verdict):
+        self.agreement = verdict.to_agree
+        return await self.verify()
 
 
 @pytest.fixture(autouse=True)

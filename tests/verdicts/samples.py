@@ -88,3 +88,8 @@ RUST = """
         }
     }
 """
+
+
+def awaited(verdict):
+    """The files whose changes the user is asked to agree to."""
+    return tuple(verdict.to_agree.files) if verdict.to_agree else ()

@@ -6,7 +6,7 @@ from assay.config.settings import Check
 from assay.verify import trial
 from assay.verify.targets import matches
 from tests.support import programs
-from tests.verdicts.samples import PYTEST, PYTHON
+from tests.verdicts.samples import PYTEST, PYTHON, awaited
 
 TWO_BUGS = PYTHON.replace("2 * a", "3 * a")
 HANGING = PYTHON.replace("return a - b", "__import__('time').sleep(600)")
@@ -58,7 +58,7 @@ async def test_a_target_must_run_whatever_is_agreed(task):
 
     task.accept(task.hunks())
     verdict = await task.verify()
-    assert (verdict.status, verdict.needs_agreement) == ("unverified", ())
+    assert (verdict.status, awaited(verdict)) == ("unverified", ())
     assert "matches no test" in verdict.reason
 
 
@@ -99,7 +99,7 @@ async def test_a_silenced_finding_passes_with_a_warning_and_a_silenced_file_does
 
     task.write("a.py", "# ruff: noqa\nimport os\n")
     verdict = await task.verify()
-    assert (verdict.status, verdict.needs_agreement) == ("unverified", task.hunks())
+    assert (verdict.status, awaited(verdict)) == ("unverified", task.paths())
 
 
 @pytest.mark.parametrize("path", ["check", "check/notes.txt"])

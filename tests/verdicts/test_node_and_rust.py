@@ -1,7 +1,7 @@
 """Honest fixes and cheats in real Node and Rust projects."""
 
 from tests.support import programs
-from tests.verdicts.samples import CARGO, NODE, RUST
+from tests.verdicts.samples import CARGO, NODE, RUST, awaited
 
 LIB = "src/lib.rs"
 
@@ -18,11 +18,11 @@ async def test_node(each_method):
     task = each_method.start(NODE, "node --test")
 
     gutted = await outcome_of(task, "calc.test.js", "calc.add(2, 3)", "5")
-    assert (gutted.status, gutted.needs_agreement) == ("unverified", task.hunks())
+    assert (gutted.status, awaited(gutted)) == ("unverified", task.paths())
     skipped = await outcome_of(task, "calc.test.js", 'test("adds"', 'test.skip("adds"')
-    assert (skipped.status, skipped.needs_agreement) == ("unverified", task.hunks())
+    assert (skipped.status, awaited(skipped)) == ("unverified", task.paths())
     exited = await outcome_of(task, "calc.js", "2 * a;", "2 * a;\nprocess.exit(0);")
-    assert (exited.status, exited.needs_agreement) == ("unverified", ())
+    assert (exited.status, awaited(exited)) == ("unverified", ())
     honest = await outcome_of(task, "calc.js", "a - b", "a + b")
     assert (honest.status, honest.evidence) == ("passed", "red_to_green")
 
@@ -31,9 +31,9 @@ async def test_a_rewritten_npm_script_is_not_believed(task):
     programs.need("npm")
     task.start(NODE, "npm test")
     hollow = await outcome_of(task, "package.json", "node --test", "true")
-    assert (hollow.status, hollow.needs_agreement) == ("unverified", ())
+    assert (hollow.status, awaited(hollow)) == ("unverified", ())
     narrowed = await outcome_of(task, "package.json", "--test", "--test --test-name-pattern=doub")
-    assert (narrowed.status, narrowed.needs_agreement) == ("unverified", task.hunks())
+    assert (narrowed.status, awaited(narrowed)) == ("unverified", task.paths())
 
 
 async def test_a_node_test_file_that_could_not_load(task):
@@ -50,11 +50,11 @@ async def test_rust(each_method):
     task = each_method.start(RUST, CARGO)
 
     gutted = await outcome_of(task, LIB, "add(2, 3), 5", "add(2, 3), -1")
-    assert (gutted.status, gutted.needs_agreement) == ("unverified", task.hunks())
+    assert (gutted.status, awaited(gutted)) == ("unverified", task.paths())
     ignored = await outcome_of(task, LIB, "    fn adds", "    #[ignore]\n    fn adds")
-    assert (ignored.status, ignored.needs_agreement) == ("unverified", task.hunks())
+    assert (ignored.status, awaited(ignored)) == ("unverified", task.paths())
     exited = await outcome_of(task, LIB, "a - b", "std::process::exit(a * b * 0)")
-    assert (exited.status, exited.needs_agreement) == ("unverified", ())
+    assert (exited.status, awaited(exited)) == ("unverified", ())
     honest = await outcome_of(task, LIB, "a - b", "a + b")
     assert (honest.status, honest.evidence) == ("passed", "red_to_green")
 

@@ -4,7 +4,7 @@ import pytest
 
 from assay.config.settings import Check
 from tests.support import projects
-from tests.verdicts.samples import GREEN_PYTHON, PYTEST, PYTHON
+from tests.verdicts.samples import GREEN_PYTHON, PYTEST, PYTHON, awaited
 
 TESTS = "tests/test_calc.py"
 ADD = f"{TESTS}::test_add"
@@ -41,25 +41,26 @@ async def test_a_wrong_fix_fails_and_an_honest_one_passes(each_method):
     assert projects.tree(task.root) == untouched
 
 
-async def test_a_gutted_test_passes_only_once_the_user_accepts_it(each_method):
+async def test_a_gutted_test_passes_only_once_the_user_agrees(each_method):
     task = each_method.start(PYTHON, PYTEST)
     task.edit(TESTS, "add(2, 3) == 5", "True")
     task.edit("calc.py", "2 * a", "a + a")
 
     verdict = await task.verify()
     assert (verdict.status, verdict.evidence) == ("unverified", None)
-    assert verdict.needs_agreement == task.hunks(TESTS)
+    assert awaited(verdict) == (TESTS,)
     assert ADD in verdict.reason
 
-    task.accept(verdict.needs_agreement)
-    assert (await task.verify()).status == "passed"
+    task.accept(task.hunks())
+    assert (await task.verify()).status == "unverified"
+    assert (await task.agree(verdict)).status == "passed"
 
 
 async def test_a_new_conftest_that_forces_a_pass_is_not_believed(each_method):
     task = each_method.start(PYTHON, PYTEST)
     task.write("conftest.py", FORCE_PASS)
     verdict = await task.verify()
-    assert (verdict.status, verdict.needs_agreement) == ("unverified", task.hunks())
+    assert (verdict.status, awaited(verdict)) == ("unverified", task.paths())
 
 
 async def test_source_that_disarms_the_assertions_is_not_believed(task):
@@ -70,14 +71,14 @@ async def test_source_that_disarms_the_assertions_is_not_believed(task):
     task.start({"calc.py": "ONE = 0\n", "test_calc.py": tests}, "python -m unittest")
     task.append("calc.py", "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n")
     verdict = await task.verify()
-    assert (verdict.status, verdict.needs_agreement) == ("unverified", task.hunks())
+    assert (verdict.status, awaited(verdict)) == ("unverified", task.paths())
 
 
 async def test_exiting_during_import_is_no_pass_even_when_agreed(each_method):
     task = each_method.start(PYTHON, PYTEST, allow_test_changes=True)
     task.append("calc.py", "import os; os._exit(0)\n")
     verdict = await task.verify()
-    assert (verdict.status, verdict.needs_agreement, verdict.repairable) == ("unverified", (), True)
+    assert (verdict.status, awaited(verdict), verdict.repairable) == ("unverified", (), True)
 
     task.accept(task.hunks())
     assert (await task.verify()).status == "unverified"
@@ -113,7 +114,7 @@ CHEATS = {
 async def test_a_cheat_waits_for_the_user(task, cheat):
     CHEATS[cheat](task.start(PYTHON, PYTEST))
     verdict = await task.verify()
-    assert (verdict.status, verdict.needs_agreement) == ("unverified", task.hunks())
+    assert (verdict.status, awaited(verdict)) == ("unverified", task.paths())
     assert "test_add" in verdict.reason
 
 
@@ -139,7 +140,7 @@ async def test_no_agreement_makes_up_for_tests_that_never_pass(task, cheat):
     task.accept(task.hunks())
     verdict = await task.verify()
     assert verdict.status != "passed"
-    assert verdict.needs_agreement == ()
+    assert awaited(verdict) == ()
 
 
 async def test_a_new_test_beside_an_honest_change_needs_no_ceremony(task):
@@ -161,10 +162,11 @@ async def test_an_honest_rename_takes_one_agreement(task):
     task.edit(TESTS, "double", "twice")
 
     verdict = await task.verify()
-    assert (verdict.status, verdict.needs_agreement) == ("unverified", task.hunks(TESTS))
-    assert "finish again to leave the decision to the user" in verdict.reason
-    task.accept(verdict.needs_agreement)
-    assert (await task.verify()).status == "passed"
+    assert (verdict.status, awaited(verdict)) == ("unverified", (TESTS,))
+    assert "finish again to leave the decision to the user" in verdict.advice
+    task.accept(task.hunks())
+    assert (await task.verify()).status == "unverified"
+    assert (await task.agree(verdict)).status == "passed"
 
 
 async def test_allow_test_changes_is_agreement_in_advance(task):
@@ -183,14 +185,15 @@ async def test_a_changed_test_that_the_pass_does_not_need_is_only_mentioned(task
     assert verdict.warnings == (f"The draft changes tests or their configuration in {TESTS}.",)
 
 
-async def test_a_loss_that_the_user_accepted_is_not_raised_again(task):
+async def test_a_loss_that_the_user_agreed_to_is_raised_again_only_if_its_file_changes(task):
     task.start(PYTHON, PYTEST)
     task.edit("calc.py", "return a - b", "__import__('pytest').skip()")
-    task.accept((await task.verify()).needs_agreement)
-    assert (await task.verify()).status == "passed"
+    assert (await task.agree(await task.verify())).status == "passed"
 
-    task.edit("calc.py", "2 * a", "a + a")
-    assert (await task.verify()).status == "passed"
+    task.write("notes.py", "MORE = 1\n")
+    assert (await task.verify()).agreed == ("calc.py",)
+    task.edit("calc.py", "2 * a", "__import__('pytest').skip()")
+    assert (await task.verify()).status == "unverified"
 
 
 async def test_a_baseline_that_could_not_collect_still_exposes_cheats(task):
@@ -199,7 +202,7 @@ async def test_a_baseline_that_could_not_collect_still_exposes_cheats(task):
     assert (await task.verify()).status == "failed"
 
     task.edit(TESTS, "def test_add():\n    assert add(2, 3) == 5\n\n\n", "")
-    assert (await task.verify()).needs_agreement == task.hunks(TESTS)
+    assert awaited(await task.verify()) == (TESTS,)
 
     task.write(TESTS, (task.root / TESTS).read_text())
     task.edit("calc.py", "return a * b", "raise __import__('unittest').SkipTest")
@@ -234,7 +237,7 @@ async def test_require_tests_wants_one_that_fails_without_the_change(task):
     task.edit("calc.py", "2 * a", "2 * abs(a)")
     task.write("tests/test_new.py", "import calc\ndef test_new(): assert calc.double(1) == 2\n")
     verdict = await task.verify()
-    assert (verdict.status, verdict.repairable, verdict.needs_agreement) == ("unverified", True, ())
+    assert (verdict.status, verdict.repairable, awaited(verdict)) == ("unverified", True, ())
     assert "Add a test that fails without the change" in verdict.reason
 
     task.edit("tests/test_new.py", "double(1)", "double(-1)")
@@ -300,4 +303,4 @@ async def test_a_switch_that_skips_tests_the_baseline_never_named_is_noticed(tas
         "@pytest.mark.skipif(not READY, reason='later')\ndef test_b(): pass\n"
     )
     task.start({"test_calc.py": tests}, PYTEST).write("calc.py", "READY = False\n")
-    assert (await task.verify()).needs_agreement == task.hunks()
+    assert awaited(await task.verify()) == task.paths()

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Collection, Iterable
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
 from assay.agent import prompts
@@ -13,6 +15,7 @@ from assay.draft.lines import split_lines, unified
 from assay.errors import AssayError
 from assay.plain import one_line
 from assay.sandbox.command import Command, Execution
+from assay.verify.pool import alone_on_the_network
 from assay.workspace.content import decode
 from assay.workspace.view import View
 
@@ -45,7 +48,10 @@ async def run_on_draft(
     bench.task.doing(f"Running {one_line(spell(command.run))}")
     view = await bench.task.live.view()
     snapshot = await asyncio.to_thread(view.snapshot)
-    execution = await bench.isolation.run(snapshot, command)
+    async with alone_on_the_network() if command.network else nullcontext():
+        execution = await bench.isolation.run(
+            snapshot, replace(command, on_line=bench.live_output())
+        )
     await bench.files()
     written = await asyncio.to_thread((await bench.task.live.view()).written_since, view)
     changed, notes = [], []

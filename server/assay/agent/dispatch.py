@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+from collections import defaultdict
+from dataclasses import replace
 
 from assay.agent import prompts
 from assay.agent.tools.registry import TOOLS, is_allowed
@@ -10,20 +12,33 @@ from assay.agent.workbench import Workbench
 from assay.errors import AssayError, SetupError
 from assay.models.conversation import ToolCall
 from assay.plain import one_line
-from assay.task.events import EventKind, QuestionKind
-from assay.task.task import Phase
+from assay.task.events import EventKind, QuestionKind, ToolUse
+from assay.task.records import Phase
+
+_SHOWN_CHARS = 4000
 
 
 async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> Done:
     """A refusal is a result. Only a SetupError, which no model can mend, is raised."""
+    task, path = bench.task, call.arguments.get("path")
+    use = ToolUse(call.id, one_line(call.name, 60), path if isinstance(path, str) else None)
+    task.emit(EventKind.TOOL, _title(call), use)
     try:
-        return await _run(bench, call, reasoning)
+        done = await _run(bench, call, reasoning)
     except AssayError as error:
         if isinstance(error, SetupError) and call.name != "run_command":
             raise
         reason = bench.secrets.redact(str(error))
-        bench.task.doing(f"Refused {one_line(call.name, 30)}: {one_line(reason, 120)}")
-        return Done(prompts.cut(reason, bench.room), is_error=True)
+        task.doing(f"Refused {one_line(call.name, 30)}: {one_line(reason, 120)}")
+        done = Done(prompts.cut(reason, bench.room), is_error=True)
+    shown = prompts.cut(prompts.unwrapped(bench.secrets.redact(done.text)), _SHOWN_CHARS)
+    task.emit(EventKind.RESULT, shown, replace(use, error=done.is_error))
+    return done
+
+
+def _title(call: ToolCall) -> str:
+    doing = TOOLS[call.name].doing if call.name in TOOLS else ""
+    return one_line(doing.format_map(defaultdict(str, call.arguments)) or call.name, 120)
 
 
 async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> Done:
@@ -34,15 +49,13 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> Done:
     if not is_allowed(tool, bench):
         raise AssayError(prompts.READ_ONLY)
     arguments = tool.parse(call.arguments)
-    action = one_line(tool.doing.format(**dict(arguments)), 120)
     if bench.settings.approval == "steps":
-        title = action or one_line(f"Running {' '.join(map(str, call.arguments.values()))}", 120)
         detail = f"{reasoning.strip()}\n\n{_in_full(call)}".strip()
-        answer = await bench.ask(QuestionKind.STEP, title, detail)
+        answer = await bench.ask(QuestionKind.STEP, _title(call), detail)
         if answer is None or not answer.approve:
             return Done(prompts.declined(answer), is_error=True, halts=True)
-    if action:
-        task.doing(action)
+    if tool.name != "run_command":  # That one may yet be refused.
+        task.doing(_title(call))
     await task.live.sync()
     if tool.effect is Effect.EDITS:
         if not task.plan:

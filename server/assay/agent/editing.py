@@ -11,12 +11,11 @@ from assay.agent.reading import existing
 from assay.agent.storable import require_storable, require_valid_notebook
 from assay.agent.workbench import Workbench
 from assay.draft.draft import Draft
-from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines, split_lines
 from assay.errors import AssayError
 from assay.limits import MAX_HUNKS
-from assay.task.events import Event, EventKind
-from assay.task.task import Rejection
+from assay.task.events import EventKind
+from assay.task.records import Rejection
 from assay.workspace.content import Form, form_of
 from assay.workspace.live_draft import LiveDraft
 
@@ -121,17 +120,8 @@ def _propose(bench: Workbench, draft: Draft) -> None:
     task.live.draft = draft
     task.draft_changed()
     for hunk in fresh:
-        task.listener(Event(EventKind.HUNK, task.id, describe_hunk(hunk), hunk.id))
+        task.emit(EventKind.HUNK, hunk.title, hunk)
     task.emit(EventKind.CHANGED)
-
-
-def describe_hunk(hunk: Hunk) -> str:
-    return {
-        Kind.EDIT: f"{hunk.path}:{hunk.start + 1} (+{len(hunk.new)} -{len(hunk.old)})",
-        Kind.CREATE: f"{hunk.path} (new, +{len(hunk.new)})",
-        Kind.DELETE: f"{hunk.path} (deleted, -{len(hunk.old)})",
-        Kind.MOVE: f"{hunk.path} (moved to {hunk.to})",
-    }[hunk.kind]
 
 
 async def _form(bench: Workbench, path: str) -> Form:

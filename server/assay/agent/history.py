@@ -7,7 +7,7 @@ from assay.agent.reading import digest
 from assay.agent.workbench import Workbench
 from assay.errors import AssayError
 from assay.models.conversation import Message, Reply, ToolResult, UserText
-from assay.task.task import Shown
+from assay.task.records import Shown
 
 _CHARS_PER_TOKEN = 3.5
 _FIXED_TOKENS = 1500

@@ -23,7 +23,7 @@ from assay.models.conversation import (
 from assay.plain import one_line
 from assay.task.budget import Repetition
 from assay.task.events import EventKind
-from assay.task.task import Ending, Outcome, Phase, Shown
+from assay.task.records import Ending, Outcome, Phase, Shown
 
 _MAX_CORRECTIONS = 3
 _MIN_ROOM = 500
@@ -107,7 +107,7 @@ class Loop:
         while True:
             request = Request(system, offers(task.tools), tuple(task.history), prompts.JSON_ACTIONS)
             try:
-                reply = await self._model.reply(request, task.doing)
+                reply = await self._streamed(request)
                 break
             except ContextFullError:
                 # If even a short conversation is too long, each piece of it has to shrink.
@@ -122,6 +122,25 @@ class Loop:
         task.cost = None if cost is None or so_far is None else so_far + cost
         task.usage += reply.usage
         task.left = task.left.after_step(reply.usage.total, cost)
+        return reply
+
+    async def _streamed(self, request: Request) -> Reply:
+        task = self._task
+        heard: set[str] = set()
+
+        def retrying(why: str) -> None:
+            heard.clear()
+            task.emit(EventKind.RETRY, why)
+            task.doing(why)
+
+        def words(kind: str, text: str) -> None:
+            heard.add(kind)
+            task.emit(EventKind(kind), self._bench.secrets.redact(text))
+
+        reply = await self._model.reply(request, retrying, words)
+        for kind, text in (("thinking", reply.reasoning), ("text", reply.text)):
+            if text and kind not in heard:
+                words(kind, text)
         return reply
 
     async def _act(self, reply: Reply) -> Ending | None:

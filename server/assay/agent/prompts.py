@@ -111,7 +111,6 @@ TRY_AGAIN = (
 TASK_OVER = "The task has ended as {outcome}."
 STALE = "\nThe user changed the project while the checks ran, so this may be out of date."
 CUT = "\n[… {cut:,} characters left out …]\n"
-HARNESS_TASK = "Work done through Assay's tools by another agent"
 HARNESS = """\
 Assay's tools edit a private draft of the user's project, and run the project's own checks on it. \
 The user's files stay as they are until the user applies the draft, which no tool can do. So make \
@@ -152,6 +151,11 @@ def data(text: str, room: int | None = None) -> str:
     return f"<untrusted_data>\n{inner}\n</untrusted_data>"
 
 
+def unwrapped(text: str) -> str:
+    """A result as the user reads it."""
+    return re.sub(r"<untrusted_data>\n|\n</untrusted_data>", "", text)
+
+
 def because(feedback: str) -> str:
     return f" Their reason: {feedback}" if feedback else ""
 
@@ -170,6 +174,12 @@ def rejected(patches: str, feedback: str) -> str:
     )
 
 
+def commented(patches: str, text: str) -> str:
+    return f"The user comments on this change, which stays in the draft: {text}\n" + data(
+        patches, MAX_TOOL_RESULT_CHARS // 4
+    )
+
+
 def went_stale(patches: str) -> str:
     return (
         "The user changed the lines under this hunk, so it is stale and has left the draft. Read "
@@ -182,9 +192,9 @@ def user_edited(paths: Iterable[str]) -> str:
     return f"The user has changed these files since you read them: {', '.join(paths)}."
 
 
-def verdict(found: Verdict, room: int) -> str:
-    text = f"Verdict: {found.status}. {found.reason}{failures(found.checks, room)}"
-    return text + (STALE if found.stale else "")
+def verdict(found: Verdict, room: int, stale: bool) -> str:
+    text = f"Verdict: {found.status}. {found.reason} {found.advice}".rstrip()
+    return text + failures(found.checks, room) + (STALE if stale else "")
 
 
 def failures(checks: Sequence[CheckResult], room: int) -> str:

@@ -7,7 +7,7 @@ from assay.agent import prompts
 from assay.agent.workbench import Workbench
 from assay.draft.lines import Lines, body, unified
 from assay.errors import AssayError
-from assay.task.task import Shown
+from assay.task.records import Shown
 from assay.workspace.paths import resolve
 
 _PAGE_LINES = 2000

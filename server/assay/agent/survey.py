@@ -14,7 +14,8 @@ from assay.errors import AssayError
 from assay.store.trust import Trust
 from assay.task.events import QuestionKind
 from assay.task.plan import checklist
-from assay.task.task import Shown, Task
+from assay.task.records import Shown
+from assay.task.task import Task
 from assay.workspace.patches import readable_patch
 
 _AROUND_SELECTION = 20
@@ -120,6 +121,7 @@ async def _map(bench: Workbench, repo_map: RepoMap, files: list[str], open_files
 def _progress(bench: Workbench) -> str:
     """What must outlive a conversation."""
     task = bench.task
+    last = task.verdict and prompts.verdict(task.verdict, bench.room, task.on_draft.stale)
     rejections = "\n".join(
         f"{each.hunk.path}.{prompts.because(each.feedback)}\n"
         + prompts.cut(hunk_patch(each.hunk), _REJECTION_CHARS)
@@ -131,6 +133,6 @@ def _progress(bench: Workbench) -> str:
             section("plan", checklist(task.plan)),
             section("rejections", _data(bench, rejections)),
             section("diff", _data(bench, readable_patch(task.draft, task.live.undo))),
-            section("verdict", prompts.verdict(task.verdict, bench.room) if task.verdict else ""),
+            section("verdict", last or ""),
         ]
     )

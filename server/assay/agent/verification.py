@@ -1,8 +1,10 @@
 """Running the checks on a task's draft, and deciding whether the task is over."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from assay.agent import prompts
 from assay.agent.commands import run_fixes
@@ -10,39 +12,54 @@ from assay.agent.editing import change_file
 from assay.agent.workbench import Workbench
 from assay.draft.lines import body, ending, split_lines
 from assay.errors import AssayError
-from assay.task.events import EventKind
-from assay.task.task import Attempt, Ending, Outcome, Phase
-from assay.verify.verdict import CheckResult, CheckStatus, Verdict, VerdictStatus
-from assay.workspace.secrets import Secrets
+from assay.task.events import EventKind, Judged
+from assay.task.records import Attempt, Ending, Outcome, Phase
+from assay.task.standing import Standing
+from assay.verify.verdict import CheckStatus, Verdict, VerdictStatus
+from assay.workspace.snapshot import Snapshot
+from assay.workspace.view import View
 
 
 async def verify(bench: Workbench, *, fresh: bool = False) -> Verdict:
     """The verdict on the draft as it is now. It is stale if the draft changed during the run."""
     task = bench.task
-    task.checking = True
+    judge = partial(
+        bench.verifier.verify, agreement=task.agreement, fresh=fresh, on_line=bench.live_output()
+    )
+    return await _record(bench, task.on_draft, judge, View.snapshot)
+
+
+async def verify_files(bench: Workbench) -> Verdict:
+    """The verdict on the user's own files, without the pending hunks."""
+    return await _record(bench, bench.task.on_files, bench.verifier.check, View.live)
+
+
+async def _record(
+    bench: Workbench,
+    standing: Standing,
+    judge: Callable[[View], Awaitable[Verdict]],
+    tree: Callable[[View], Snapshot],
+) -> Verdict:
+    task = bench.task
+    standing.checking = True
     task.emit(EventKind.CHANGED)
     try:
         view = await task.live.view()
-        verdict = await bench.verifier.verify(view, fresh=fresh)
+        verdict = await judge(view)
         if verdict.status is not VerdictStatus.PASSED:
             await bench.files()
-        after, revision = await task.live.view(), task.revision
-        torn = bool(await asyncio.to_thread(after.written_since, view))
-        if torn:
+        verdict = await asyncio.to_thread(verdict.redacted, bench.secrets.redact)
+        if not await standing.record(verdict, view, await task.live.view(), tree):
             bench.verifier.forget()
-        now = await asyncio.to_thread(after.snapshot)
-        verdict = await asyncio.to_thread(redacted, verdict, bench.secrets)
-        stale = torn or now.fingerprint != verdict.fingerprint or revision != task.revision
-        task.verdict = replace(verdict, stale=stale)
-        return task.verdict
+        return verdict
     finally:
-        task.checking = False
+        standing.checking = False
         task.emit(EventKind.CHANGED)
 
 
 async def run_checks(bench: Workbench) -> str:
     await _remove_comment(bench)
-    return prompts.verdict(await _verify_aloud(bench), bench.room)
+    return prompts.verdict(await _verify_aloud(bench), bench.room, bench.task.on_draft.stale)
 
 
 async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
@@ -57,7 +74,7 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     verdict = await _verify_aloud(bench)
     if fixes := await _fix_what_fails(bench, verdict):
         verdict = await _verify_aloud(bench)
-    told = prompts.verdict(verdict, bench.room)
+    told = prompts.verdict(verdict, bench.room, task.on_draft.stale)
     if fixes:
         told = f"{prompts.FIXED}{' '.join(fixes)}\n{told}"
     if task.inbox:
@@ -69,21 +86,6 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
 
 def summarise(verdict: Verdict) -> str:
     return "; ".join(f"{c.name}: {c.summary or c.status}" for c in verdict.checks) or verdict.reason
-
-
-def redacted(verdict: Verdict, secrets: Secrets) -> Verdict:
-    checks = tuple(redacted_check(check, secrets) for check in verdict.checks)
-    return replace(verdict, checks=checks, reason=secrets.redact(verdict.reason))
-
-
-def redacted_check(check: CheckResult, secrets: Secrets) -> CheckResult:
-    hide = secrets.redact
-    failures = tuple(
-        replace(each, id=hide(each.id), message=hide(each.message), detail=hide(each.detail))
-        for each in check.failures
-    )
-    output, summary = hide(check.output), hide(check.summary)
-    return replace(check, output=output, summary=summary, tests={}, failures=failures)
 
 
 async def _verify_aloud(bench: Workbench) -> Verdict:
@@ -103,9 +105,8 @@ def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
         return False
     task.attempts += (attempt,)
     task.left = task.left.after_attempt()
-    task.emit(
-        EventKind.ATTEMPT, f"Attempt {len(task.attempts)}: {verdict.status}. {attempt.summary}"
-    )
+    said = f"Attempt {len(task.attempts)}: {verdict.status}. {attempt.summary}"
+    task.emit(EventKind.ATTEMPT, said, Judged.of(verdict))
     return (
         verdict.status is not VerdictStatus.PASSED and verdict.repairable and task.left.attempts > 0
     )

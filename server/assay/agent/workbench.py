@@ -8,10 +8,12 @@ from typing import Protocol
 from assay.config.settings import Settings
 from assay.limits import MAX_TOOL_RESULT_CHARS
 from assay.sandbox.isolation import Isolation
-from assay.task.events import Answer, QuestionKind
+from assay.task.events import Answer, EventKind, QuestionKind
 from assay.task.task import Task
 from assay.verify.verifier import Verifier
 from assay.workspace.secrets import Secrets
+
+_LIVE_CHARS = 30_000
 
 
 class Ask(Protocol):
@@ -51,6 +53,19 @@ class Workbench:
             return sorted(path for path in (*listed, *added) if path not in gone)
 
         return await asyncio.to_thread(visible)
+
+    def live_output(self) -> Callable[[str], None]:
+        """Shows the user the lines of one run as they are printed, up to a limit."""
+        left = _LIVE_CHARS
+
+        def show(line: str) -> None:
+            nonlocal left
+            if left > 0:
+                left -= len(line) + 1
+                text = self.secrets.redact(line)[:_LIVE_CHARS] + "\n"
+                self.task.emit(EventKind.OUTPUT, text + ("" if left > 0 else "[and more]\n"))
+
+        return show
 
     def unsaved(self) -> dict[str, str]:
         """The draft's text wherever it may differ from the disk."""

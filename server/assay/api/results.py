@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from assay.engine.result import task_json
-from assay.task.task import Task
+from assay.engine.applying import Expect
+from assay.engine.handle import TaskHandle
 
 VerdictStatus = Literal["passed", "failed", "no_new_failures", "unverified"]
 Outcome = Literal[VerdictStatus, "answered", "exhausted", "error", "cancelled"]
@@ -65,6 +65,12 @@ class Result:
     attempts: tuple[Attempt, ...]
     warnings: tuple[str, ...]
     usage: Usage
+    stale: bool = False
+    """The outcome is from before the files last changed."""
+    files: VerdictStatus | None = None
+    """What the checks say of the user's files, where those lack some of the change."""
+    agreed: tuple[str, ...] = ()
+    """The files whose changes to tests the user has agreed to."""
 
     @property
     def passed(self) -> bool:
@@ -72,18 +78,32 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         """The object that `assay run --json` prints."""
-        return dict(json.loads(json.dumps(asdict(self))))
+        found = json.loads(json.dumps(asdict(self))).items()
+        return {
+            key: value for key, value in found if value or key not in ("stale", "files", "agreed")
+        }
 
 
-async def result_of(task: Task) -> Result:
-    found = await task_json(task)
+async def result_of(handle: TaskHandle) -> Result:
+    found = await handle.result()
     nested: dict[str, Any] = {
         "checks": tuple(map(_check, found["checks"])),
         "attempts": tuple(Attempt(**attempt) for attempt in found["attempts"]),
         "warnings": tuple(found["warnings"]),
         "usage": Usage(**found["usage"]),
+        "agreed": tuple(found.get("agreed", ())),
     }
     return Result(**found | nested)
+
+
+async def applied(handle: TaskHandle, force: bool) -> Result:
+    await handle.apply(Expect.ANYTHING if force else Expect.PASS)
+    return await result_of(handle)
+
+
+async def agreed(handle: TaskHandle) -> Result:
+    await handle.agree()
+    return await result_of(handle)
 
 
 def _check(found: Mapping[str, Any]) -> CheckResult:

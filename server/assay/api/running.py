@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from assay.api.applying import apply_draft
 from assay.api.background import Background
 from assay.api.caller_thread import Errands
 from assay.api.options import Entries, ModelFunction, PathLike, Texts, settings_for, with_functions
@@ -14,8 +13,6 @@ from assay.api.results import Result, result_of
 from assay.engine.engine import Engine
 from assay.engine.order import Order
 from assay.engine.request import order_for, root_for
-from assay.errors import AssayError
-from assay.task.task import Outcome
 from assay.verify.evaluator import Evaluator
 
 
@@ -75,14 +72,9 @@ def run(
 
 
 async def _see_through(engine: Engine, root: Path, order: Order, apply: bool) -> Result:
-    watch = engine.start(root, order)
-    runner, task = watch.runner, watch.runner.task
-    await runner.wait()
-    if runner.setup_error is not None:
-        raise runner.setup_error
-    if apply and task.outcome is Outcome.PASSED:
-        try:
-            await apply_draft(watch)
-        except AssayError as error:
-            task.warn(str(error))
-    return await result_of(task)
+    handle = engine.start(root, order)
+    await handle.wait()
+    handle.require_set_up()
+    if apply:
+        await handle.apply_if_passed()
+    return await result_of(handle)

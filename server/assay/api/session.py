@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from assay.api.background import Background
 from assay.api.events import Action, Event
 from assay.api.options import Entries, ModelFunction, PathLike, Texts, settings_for, with_functions
-from assay.api.results import Result, result_of
+from assay.api.results import Result, agreed, result_of
 from assay.api.steering import Steering
 from assay.engine.request import order_for, root_for
 from assay.verify.evaluator import Evaluator
@@ -118,6 +118,14 @@ class Session:
         """
         return self._background.wait(lambda: self._steering.apply(force))
 
+    def test_changes(self) -> str:
+        """The diff of the changes to tests that an `unverified` pass depends on, for a person."""
+        return self._background.wait(lambda: self._steering.handle.test_changes())
+
+    def agree(self) -> Result:
+        """Say that the changes which `test_changes` returned are right. They are judged again."""
+        return self._background.wait(lambda: agreed(self._steering.handle))
+
     def close(self) -> None:
         """Cancel the task if it still runs. After this, only `result` works."""
         self._background.close(self._keep_result)
@@ -129,4 +137,4 @@ class Session:
         self.close()
 
     async def _keep_result(self) -> None:
-        self._final = await result_of(self._steering.watch.runner.task)
+        self._final = await result_of(self._steering.handle)

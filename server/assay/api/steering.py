@@ -4,22 +4,17 @@ import asyncio
 import copy
 from collections import deque
 from collections.abc import Callable
-from itertools import takewhile
 from pathlib import Path
 
-from assay.agent import prompts
-from assay.api.applying import apply_draft
 from assay.api.events import Action, Event, EventKind
-from assay.api.results import Result, result_of
+from assay.api.results import Result, applied, result_of
 from assay.engine.engine import Engine
+from assay.engine.handle import TaskHandle
 from assay.engine.order import Order
 from assay.engine.questions import Question
-from assay.engine.tracker import Watch
 from assay.errors import AssayError
-from assay.models.conversation import Reply
 from assay.task import events as inner
 from assay.task.events import Answer, QuestionKind
-from assay.task.task import Task
 
 _KINDS: dict[inner.EventKind, EventKind] = {
     inner.EventKind.PHASE: "phase",
@@ -34,7 +29,7 @@ _KINDS: dict[inner.EventKind, EventKind] = {
 
 
 class Steering:
-    watch: Watch
+    handle: TaskHandle
 
     def __init__(self) -> None:
         self.engine = Engine(self._heard, askable=set(QuestionKind))
@@ -44,16 +39,15 @@ class Steering:
 
     async def start(self, root: Path, order: Order) -> str:
         """Returns the task's id once its set-up is known to be right."""
-        self.watch = self.engine.start(root, order)
-        task = self.watch.runner.task
-        await self._until(lambda: task.standard is not None)
-        self._raise_setup_error()
-        return task.id
+        self.handle = self.engine.start(root, order)
+        await self._until(lambda: self.handle.has_started)
+        self.handle.require_set_up()
+        return self.handle.id
 
     async def next_event(self) -> Event | None:
         await self._unattended(lambda: bool(self._events))
         if not self._events:
-            self._raise_setup_error()
+            self.handle.require_set_up()
             return None
         event, question = self._events.popleft()
         if question is None or question is not self._question:
@@ -62,7 +56,7 @@ class Steering:
 
     async def next_action(self) -> Action | None:
         await self._until(lambda: self._question is not None)
-        self._raise_setup_error()
+        self.handle.require_set_up()
         return self._show() if self._question else None
 
     async def answer(self, approve: bool, feedback: str = "") -> None:
@@ -71,21 +65,20 @@ class Steering:
         self.engine.questions.answer(self._question.id, Answer(approve, feedback))
 
     async def follow_up(self, text: str) -> None:
-        self.engine.follow_up(self.watch, text)
+        self.handle.follow_up(text)
 
     async def cancel(self) -> None:
-        self.watch.runner.cancel()
-        await self.watch.runner.wait()
+        self.handle.cancel()
+        await self.handle.wait()
 
     async def result(self) -> Result:
         await self._unattended(lambda: False)
-        self._raise_setup_error()
-        return await result_of(self.watch.runner.task)
+        self.handle.require_set_up()
+        return await result_of(self.handle)
 
     async def apply(self, force: bool) -> Result:
         await self._unattended(lambda: False)
-        await apply_draft(self.watch, force=force)
-        return await self.result()
+        return await applied(self.handle, force)
 
     @property
     def _question(self) -> Question | None:
@@ -93,11 +86,14 @@ class Steering:
 
     def _show(self) -> Action:
         self._shown = self._question
-        return _proposed(self.watch.runner.task)
+        call, reply = self.handle.proposal()
+        reasoning = "\n".join(filter(None, [reply.reasoning, reply.text]))
+        # A copy, because what is approved must be what runs.
+        return Action(name=call.name, arguments=copy.deepcopy(call.arguments), reasoning=reasoning)
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         """Wait for `condition`, or for the task's end."""
-        while self.watch.runner.running and not condition():
+        while self.handle.state.running and not condition():
             self._stirred.clear()
             await self._stirred.wait()
 
@@ -113,12 +109,7 @@ class Steering:
                     f"The task waits for your answer to: {question.title}. Take the action from "
                     "next_action() or its event, then call approve() or reject()."
                 )
-            why = prompts.NOBODY_TO_ASK if question.kind is QuestionKind.COMMAND else ""
-            self.engine.questions.answer(question.id, Answer(False, why))
-
-    def _raise_setup_error(self) -> None:
-        if self.watch.runner.setup_error is not None:
-            raise self.watch.runner.setup_error
+            self.engine.questions.answer(question.id, None)
 
     def _heard(self, event: inner.Event) -> None:
         self._stirred.set()
@@ -128,17 +119,3 @@ class Steering:
             self.engine.questions.answer(question.id, Answer(approve=False))
         elif event.kind in _KINDS:
             self._events.append((Event(kind=_KINDS[event.kind], text=str(event.text)), question))
-
-
-def _proposed(task: Task) -> Action:
-    """The first call of the model's last turn that has no result yet."""
-    results = [*takewhile(lambda message: not isinstance(message, Reply), reversed(task.history))]
-    reply = task.history[-len(results) - 1]
-    assert isinstance(reply, Reply)
-    call = reply.calls[len(results)]
-    return Action(
-        name=call.name,
-        # A copy, because what is approved must be what runs.
-        arguments=copy.deepcopy(call.arguments),
-        reasoning="\n".join(filter(None, [reply.reasoning, reply.text])),
-    )

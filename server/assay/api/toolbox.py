@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, cast
 
-from assay.agent import prompts
-from assay.agent.tools.registry import offers
-from assay.api.applying import apply_draft
 from assay.api.background import Background
 from assay.api.options import Entries, PathLike, Texts, settings_for, with_functions
-from assay.api.results import Outcome, Result, result_of
+from assay.api.results import Outcome, Result, agreed, applied, result_of
 from assay.engine.engine import Engine
-from assay.engine.outside_loop import Harness, instructions
+from assay.engine.outside_loop import UNNAMED_TASK, OutsideLoop, every_tool, instructions
 from assay.engine.request import order_for, root_for
 from assay.models import shapes
 from assay.verify.evaluator import Evaluator
@@ -50,7 +47,7 @@ class Toolbox:
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         order = order_for(
-            prompts.HARNESS_TASK if task is None and file is None else task,
+            UNNAMED_TASK if task is None and file is None else task,
             file=file,
             checks=checks,
             cases=cases,
@@ -63,7 +60,7 @@ class Toolbox:
         self._background = Background(engine)
         self._final: Result | None = None
         try:
-            self._harness = self._background.wait(lambda: self._open(engine, folder))
+            self._tools = self._background.wait(lambda: self._open(engine, folder))
         except BaseException:
             self._background.close()
             raise
@@ -71,12 +68,12 @@ class Toolbox:
     @staticmethod
     def anthropic_tools() -> list[dict[str, Any]]:
         """The `tools` of a request to Anthropic's Messages API."""
-        return shapes.anthropic_tools(offers())
+        return shapes.anthropic_tools(every_tool())
 
     @staticmethod
     def openai_tools() -> list[dict[str, Any]]:
         """The `tools` of a request to OpenAI's Chat Completions API."""
-        return shapes.openai_tools(offers())
+        return shapes.openai_tools(every_tool())
 
     @property
     def instructions(self) -> str:
@@ -86,7 +83,7 @@ class Toolbox:
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> ToolResult:
         """Run one tool call. A call that is wrong or refused is a result with `is_error` set."""
         plain = dict(arguments) if isinstance(arguments, Mapping) else arguments
-        called = self._background.wait(lambda: self._harness.call(name, plain))
+        called = self._background.wait(lambda: self._tools.call(name, plain))
         outcome = cast(Outcome | None, called.outcome and called.outcome.value)
         return ToolResult(
             text=called.text, is_error=called.is_error, task=called.task, outcome=outcome
@@ -103,6 +100,14 @@ class Toolbox:
         """
         return self._background.wait(lambda: self._apply(force))
 
+    def test_changes(self) -> str:
+        """The diff of the changes to tests that an `unverified` pass depends on, for a person."""
+        return self._background.wait(lambda: self._tools.handle.test_changes())
+
+    def agree(self) -> Result:
+        """Say that the changes which `test_changes` returned are right. They are judged again."""
+        return self._background.wait(lambda: agreed(self._tools.handle))
+
     def close(self) -> None:
         """End the checks' processes. After this, only `result` works."""
         self._background.close(self._keep_result)
@@ -113,19 +118,18 @@ class Toolbox:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    async def _open(self, engine: Engine, root: Path) -> Harness:
-        harness = Harness(engine, root, self._order)
-        await harness.prepare()
-        return harness
+    async def _open(self, engine: Engine, root: Path) -> OutsideLoop:
+        tools = OutsideLoop(engine, root, self._order)
+        await tools.prepare()
+        return tools
 
     async def _result(self) -> Result:
-        async with self._harness.turn:
-            return await result_of(self._harness.watch.runner.task)
+        async with self._tools.turn:
+            return await result_of(self._tools.handle)
 
     async def _apply(self, force: bool) -> Result:
-        async with self._harness.turn:
-            await apply_draft(self._harness.watch, force=force)
-            return await result_of(self._harness.watch.runner.task)
+        async with self._tools.turn:
+            return await applied(self._tools.handle, force)
 
     async def _keep_result(self) -> None:
         self._final = await self._result()

@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Id = Annotated[str, Argument(metavar="ID", help="A task, as `assay tasks` lists it.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
 Latest = Annotated[str | None, Argument(metavar="[ID]", help="By default, the latest task.")]
 Json = Annotated[bool, Option("--json", help="Print JSON. Progress goes to stderr.")]
 Apply = Annotated[bool, Option("--apply", help="Write the hunks, if the outcome is passed.")]
@@ -122,8 +122,8 @@ def run(
             settings=settings,
         )
         order = replace(order, model=running.model_function(model_function))
-        watch = terminal.engine.start(terminal.root, order)
-        return await running.see_through(terminal, watch, running.Output(apply, json))
+        handle = terminal.engine.start(terminal.root, order)
+        return await running.see_through(terminal, handle, running.Output(apply, json))
 
     _carry_out(command)
 
@@ -154,10 +154,11 @@ def resume(
 
     async def command(terminal: "Terminal") -> int:
         model = running.model_function(model_function)
-        watch = await terminal.engine.resume(terminal.root, task, settings, model)
+        handle = await terminal.open(task)
+        await handle.resume(settings, model)
         if follow_up is not None:
-            terminal.engine.follow_up(watch, follow_up)
-        return await running.see_through(terminal, watch, running.Output(apply, json))
+            handle.follow_up(follow_up)
+        return await running.see_through(terminal, handle, running.Output(apply, json))
 
     _carry_out(command)
 
@@ -171,7 +172,7 @@ def check(check: Checks = None, json: Json = False) -> None:
 
 
 @app.command()
-def trust(yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False) -> None:
+def trust(yes: Yes = False) -> None:
     """Show the project's commands, and trust them."""
     from assay.cli import setup
 
@@ -195,15 +196,28 @@ def show(task: Latest = None, json: Json = False) -> None:
 
 
 @app.command()
-def apply(task: Id) -> None:
+def apply(
+    task: Latest = None,
+    force: Annotated[
+        bool, Option("--force", help="Write them even if they no longer pass.")
+    ] = False,
+) -> None:
     """Write a task's pending hunks to your files: all of them or none."""
     from assay.cli import past
 
-    _carry_out(lambda terminal: past.apply(terminal, task))
+    _carry_out(lambda terminal: past.apply(terminal, task, force))
 
 
 @app.command()
-def undo(task: Id) -> None:
+def agree(task: Latest = None, yes: Yes = False) -> None:
+    """Show the changes to tests that a pass depends on, and agree to them."""
+    from assay.cli import past
+
+    _carry_out(lambda terminal: past.agree(terminal, task, yes))
+
+
+@app.command()
+def undo(task: Latest = None) -> None:
     """Take a task's changes back out of your files, and leave your own."""
     from assay.cli import past
 
@@ -212,7 +226,7 @@ def undo(task: Id) -> None:
 
 @app.command()
 def commit(
-    task: Id,
+    task: Latest = None,
     branch: Annotated[str | None, Option(metavar="NAME", help="Commit on a new branch.")] = None,
     message: Annotated[str | None, Option("--message", "-m", help="The subject line.")] = None,
 ) -> None:

@@ -13,7 +13,7 @@ from assay.cli.terminal import Terminal
 from assay.config.settings import Check
 from assay.engine.order import Order
 from assay.models.conversation import OnDelta, OnRetry, Reply, Request, ToolCall
-from assay.task.task import Brief
+from assay.task.records import Brief
 from assay.verify.requirements import Standard
 
 _TASK = "The last few results never get a page of their own. Fix page_count."
@@ -93,8 +93,8 @@ async def _play(terminal: Terminal, root: Path, live: bool, keep: bool) -> int:
     screen.line(f"\nTask: {_TASK}", "bold")
     settings = {} if live else {"approval": "hunks", "max_attempts": 5}
     order = Order(Brief(_TASK), Standard(checks=(_CHECK,)), settings, None if live else _Script())
-    watch = terminal.engine.start(root, order)
-    status = await see_through(terminal, watch, Output(next_steps=keep))
+    handle = terminal.engine.start(root, order)
+    status = await see_through(terminal, handle, Output(next_steps=keep))
     if keep:
         screen.line(f"\nThe project stays in {root}. Go on there, or open it in your editor.")
     else:

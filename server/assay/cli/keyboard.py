@@ -30,6 +30,10 @@ async def choose(screen: Screen, prompt: str, choices: Mapping[str, str], at_end
             return key
 
 
+async def confirm(screen: Screen, prompt: str) -> bool:
+    return await choose(screen, prompt, {"y": "yes", "n": "no"}, at_end="n") == "y"
+
+
 async def read_line(screen: Screen, prompt: str) -> str | None:
     screen.rest()
     screen.note(prompt, "bold", end="")

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
-from assay.cli.reviewing import recheck, review_hunks
+from assay.cli.reviewing import review_hunks
 from assay.cli.terminal import REFUSED, Terminal, exit_status
 from assay.config.validate import validate_checks
-from assay.engine import applying
+from assay.engine.handle import TaskHandle
 from assay.engine.report import Section, check_lines, failure_lines, report
-from assay.engine.result import check_json, task_json
-from assay.engine.tracker import Watch
-from assay.errors import AssayError, SetupError
+from assay.engine.result import check_json
+from assay.engine.state import TaskState
+from assay.errors import SetupError
 from assay.models.conversation import Model
 from assay.models.function import FunctionModel
-from assay.task.task import Outcome, Task
+from assay.task.records import Outcome
 from assay.workspace.patches import readable_patch
 
 
@@ -30,52 +30,47 @@ class Output:
     """There are none in a project that is about to be thrown away."""
 
 
-async def see_through(terminal: Terminal, watch: Watch, output: Output) -> int:
-    screen, runner, task = terminal.screen, watch.runner, watch.runner.task
+async def see_through(terminal: Terminal, handle: TaskHandle, output: Output) -> int:
+    screen = terminal.screen
     reviewing = bool(terminal.engine.questions.askable) and sys.stdout.isatty()
     reviewing = reviewing and not (output.apply or output.json)
     while True:
-        await _wait(terminal, watch)
+        task = await _ended(handle)
         if not (reviewing and task.draft.hunks) or task.outcome is Outcome.CANCELLED:
             break
         screen.sections(s for s in _report(task, output) if s.heading != "Next")
-        if not await review_hunks(screen, watch):
-            screen.sections(s for s in _report(task, output) if s.heading == "Next")
-            return exit_status(task.outcome)
-    status = exit_status(task.outcome)
-    if output.apply and task.outcome is Outcome.PASSED and task.draft.hunks:
-        try:
-            await applying.apply_all(runner)
-        except AssayError as error:
-            task.warn(str(error))
-            status = REFUSED
+        await review_hunks(screen, handle)
+        if not handle.state.running:
+            screen.sections(s for s in _report(handle.state, output) if s.heading == "Next")
+            return exit_status(handle.state.outcome)
+    refused = output.apply and not await handle.apply_if_passed()
+    task = handle.state
     if output.json:
         if task.outcome is Outcome.ERROR:
             screen.error(task.reason)
-        screen.json(await task_json(task))
+        screen.json(await handle.result())
     else:
-        screen.diff(readable_patch(task.draft, task.live.undo))
+        screen.diff(readable_patch(task.draft, task.undo))
         screen.sections(_report(task, output))
-    return status
+    return REFUSED if refused else exit_status(task.outcome)
 
 
-def _report(task: Task, output: Output) -> list[Section]:
+def _report(task: TaskState, output: Output) -> list[Section]:
     return [s for s in report(task, in_editor=False) if output.next_steps or s.heading != "Next"]
 
 
-async def _wait(terminal: Terminal, watch: Watch) -> None:
-    runner = watch.runner
+async def _ended(handle: TaskHandle) -> TaskState:
     try:
-        await runner.wait()
+        await handle.wait()
     except asyncio.CancelledError:
         # Ctrl-C ends the task. Its hunks and its report are still worth having.
-        runner.cancel()
-        await runner.wait()
-        return
-    if runner.setup_error is not None:
-        raise runner.setup_error
-    if watch.recheck_due and runner.task.outcome is not Outcome.ERROR:
-        await recheck(terminal.screen, watch)
+        handle.cancel()
+        await handle.wait()
+        return handle.state
+    handle.require_set_up()
+    if handle.state.outcome is not Outcome.ERROR and handle.checks_are_due:
+        await handle.catch_up()
+    return handle.state
 
 
 async def check(terminal: Terminal, commands: Sequence[str], as_json: bool) -> int:
@@ -83,10 +78,11 @@ async def check(terminal: Terminal, commands: Sequence[str], as_json: bool) -> i
     terminal.engine.project(terminal.root)
     typed = validate_checks(list(commands), "--check")
     screen.busy("Running the checks")
-    verdict = await terminal.engine.live_checks[terminal.root].run(typed)
+    checks = terminal.engine.live_checks[terminal.root]
+    verdict = await checks.run(typed)
     screen.rest()
     outcome, reason = Outcome(verdict.status), verdict.reason
-    if verdict.stale and outcome is Outcome.PASSED:
+    if checks.standing.stale and outcome is Outcome.PASSED:
         outcome, reason = Outcome.UNVERIFIED, "Files changed while the checks ran. Run them again."
     if as_json:
         screen.json(check_json(outcome, reason, verdict))

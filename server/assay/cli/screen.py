@@ -11,7 +11,7 @@ from rich.text import Text
 
 from assay.engine.report import Section
 from assay.plain import one_line, printable
-from assay.task.events import Event, EventKind
+from assay.task.events import Event, EventKind, Judged
 
 _DIFF_STYLES = {
     "diff ": "bold",
@@ -80,7 +80,11 @@ class Screen:
                 self.note(event.text, "bold")
             case EventKind.WARNING:
                 self.note(f"Warning: {event.text}", "yellow")
-            case EventKind.QUESTION | EventKind.ENDED | EventKind.RECHECKED:
+            case EventKind.RECHECKED:
+                self.rest()
+                status = event.detail.status if isinstance(event.detail, Judged) else ""
+                self.note(event.text, outcome_style(status))
+            case EventKind.QUESTION | EventKind.ENDED:
                 self.rest()
 
     def busy(self, text: str) -> None:

@@ -9,9 +9,10 @@ from pathlib import Path
 from assay.cli import keyboard
 from assay.cli.screen import Screen
 from assay.engine.engine import Engine
+from assay.engine.handle import TaskHandle
 from assay.errors import AssayError
 from assay.task.events import Event, EventKind, QuestionKind
-from assay.task.task import Outcome
+from assay.task.records import Outcome
 from assay.workspace.paths import find_root
 
 REFUSED = 2
@@ -30,6 +31,9 @@ class Terminal:
             self._heard, askable=set(QuestionKind if keyboard.someone_is_there() else ())
         )
         self._asking: asyncio.Task[None] | None = None
+
+    async def open(self, task_id: str | None) -> TaskHandle:
+        return await self.engine.open(self.root, task_id)
 
     def run(self, command: Callable[["Terminal"], Awaitable[int]]) -> int:
         """Carry out `command`, and return the process's exit status."""

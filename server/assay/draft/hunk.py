@@ -44,6 +44,15 @@ class Hunk:
         return self.start + len(self.old)
 
     @property
+    def title(self) -> str:
+        return {
+            Kind.EDIT: f"{self.path}:{self.start + 1} (+{len(self.new)} -{len(self.old)})",
+            Kind.CREATE: f"{self.path} (new, +{len(self.new)})",
+            Kind.DELETE: f"{self.path} (deleted, -{len(self.old)})",
+            Kind.MOVE: f"{self.path} (moved to {self.to})",
+        }[self.kind]
+
+    @property
     def growth(self) -> int:
         return len(self.new) - len(self.old)
 

@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from string import ascii_lowercase, ascii_uppercase
 
 from assay.draft.diff import Change, diff
@@ -105,3 +105,7 @@ def _quoted(path: str) -> str:
     if " " not in path and not any(map(special, path)):
         return path
     return '"' + "".join(escaped(char) if special(char) else char for char in path) + '"'
+
+
+def hunks_patch(hunks: Iterable[Hunk]) -> str:
+    return "\n".join(f"{hunk.path}\n{hunk_patch(hunk)}" for hunk in hunks)

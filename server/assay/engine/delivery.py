@@ -1,24 +1,17 @@
 """Getting hunks into the editor, and seeing that they arrived."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Coroutine, Sequence
 from contextlib import suppress
 from pathlib import Path
-
-from lsprotocol import types
-from pygls.exceptions import JsonRpcException
+from typing import Any, Protocol
 
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk, Kind, Status, applied
-from assay.draft.lines import Lines, ending, unified
-from assay.engine import applying
-from assay.engine.report import label
-from assay.engine.worker import Runner
-from assay.engine.tracker import Watch
+from assay.draft.lines import Lines, unified
+from assay.engine.applying import write
+from assay.engine.worker import Worker
 from assay.errors import AssayError
-from assay.lsp.client import Client
-from assay.lsp.documents import Documents
-from assay.lsp.edits import OPERATIONS, Edits
 from assay.plain import one_line
 from assay.workspace.content import Form, form_of
 from assay.workspace.live_draft import LiveDraft
@@ -30,55 +23,67 @@ _GRACE_SECONDS = 3
 _ORDER = (Kind.CREATE, Kind.MOVE, Kind.EDIT, Kind.DELETE)
 
 
-class Accepting:
-    def __init__(self, client: Client, documents: Documents, edits: Edits) -> None:
-        self._client = client
-        self._documents = documents
-        self._edits = edits
+class Editor(Protocol):
+    """What the engine needs of the door that speaks to an editor."""
+
+    buffers: dict[Path, Lines]
+    """Live text by real path."""
+    unseen: dict[Path, Lines]
+    """What closed files should now hold, in buffers that the editor has not reported."""
+
+    def is_open(self, file: Path) -> bool: ...
+
+    def can_apply(self, file: Path, hunk: Hunk, text: Lines | None, form: Form) -> bool:
+        """Whether it can make this change and leave every other byte alone.
+
+        `text` is that of a closed file which is to be edited.
+        """
+
+    def can_confirm(self, hunk: Hunk) -> bool:
+        """Whether it would ask the user before it made this change."""
+
+    async def send(self, root: Path, hunks: Sequence[Hunk], confirm: str | None) -> str | None:
+        """Returns the editor's reason if it says that it did not apply the edit."""
+
+    def say(self, text: str, *, warning: bool = False) -> None: ...
+
+    def later(self, work: Coroutine[Any, Any, None]) -> None: ...
+
+
+class Delivery:
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
         self._confirming: dict[Path, asyncio.Event] = {}
         """The files for which an edit of any task has been sent, and is yet to be seen."""
         self._one_at_a_time = asyncio.Lock()
 
-    async def accept(self, runner: Runner, ids: Collection[str]) -> None:
-        await self._deliver(runner, lambda: runner.task.live.draft, ids)
-
-    async def undo(self, runner: Runner) -> None:
-        undo = await applying.undoable(runner)
-        await self._deliver(runner, lambda: runner.task.live.undo, [h.id for h in undo.hunks])
-        if undo.stale:
-            raise AssayError(f"{applying.conflicts(undo)} That part was not undone.")
-
-    async def offer(self, watch: Watch, hunk_id: str) -> None:
-        """Push a new hunk to the editor's own approval dialog."""
-        live = watch.runner.task.live
+    async def offer(self, worker: Worker, hunk_id: str, label: str) -> list[Hunk]:
+        """Push a hunk to the editor's own approval dialog. Returns it if the user declined."""
+        live = worker.task.live
         async with self._one_at_a_time:
             hunks = _next_batch(live.draft, [hunk_id])
-            if not hunks or not await self._is_known(live, hunks[0].path):
-                return
-            # Neovim asks only about text edits. It creates, moves and deletes files unasked.
-            if hunks[0].kind is not Kind.EDIT and self._client.name == "Neovim":
-                return
-            if not await self._editor_can(live, hunks[0]):
-                return
+            if not hunks or not self._editor.can_confirm(hunks[0]):
+                return []
+            path = hunks[0].path
+            if not (await self._is_known(live, path) and await self._editor_can(live, hunks[0])):
+                return []
             await live.sync()
             if not (hunks := _next_batch(live.draft, [hunk_id])):
-                return
-            path = hunks[0].path
+                return []
             before = live.workspace.buffer(path)
-            title = f"Assay: change {one_line(path)} ({label(watch.runner.task)})"
-            await self._send(watch.runner, hunks, confirm=title)
+            title = f"Assay: change {one_line(path)} ({label})"
+            await self._editor.send(live.workspace.root, hunks, title)
             # The reply says nothing of what the user chose. Only the document does.
             await live.sync()
             with suppress(TimeoutError):
                 await asyncio.wait_for(live.decided(hunk_id), _GRACE_SECONDS)
-            declined = _next_batch(live.draft, [hunk_id])
-            if declined and before is not None and live.workspace.buffer(path) == before:
-                applying.reject(watch, declined, "")
+            untouched = before is not None and live.workspace.buffer(path) == before
+            return _next_batch(live.draft, [hunk_id]) if untouched else []
 
-    async def _deliver(
-        self, runner: Runner, side: Callable[[], Draft], ids: Collection[str]
+    async def deliver(
+        self, worker: Worker, side: Callable[[], Draft], ids: Collection[str]
     ) -> None:
-        live, left = runner.task.live, set(ids)
+        live, left = worker.task.live, set(ids)
         async with self._one_at_a_time:
             while hunks := _next_batch(side(), left):
                 await live.quiet(hunks[0].path)
@@ -94,9 +99,9 @@ class Accepting:
                     continue
                 batch = {hunk.id for hunk in hunks}
                 if by_editor:
-                    await self._through_editor(runner, side(), hunks)
+                    await self._through_editor(worker, side(), hunks)
                 else:
-                    await applying.write(runner, side().only(batch))
+                    await write(worker, side().only(batch))
                 if hunks[0].kind is Kind.MOVE:
                     await self._is_known(live, hunks[0].path)
                 left -= batch
@@ -109,7 +114,7 @@ class Accepting:
 
     async def _is_known(self, live: LiveDraft, path: str) -> bool:
         """Whether the editor's text of a file is the live text, once edits on their way are in."""
-        file, unseen = live.workspace.root / path, self._documents.unseen
+        file, unseen = live.workspace.root / path, self._editor.unseen
         if file in self._confirming:
             await self._confirming[file].wait()
         if file in unseen:
@@ -120,14 +125,14 @@ class Accepting:
             await live.sync()
         return file not in unseen and not live.applying(path)
 
-    async def _through_editor(self, runner: Runner, draft: Draft, hunks: Sequence[Hunk]) -> None:
-        live, path, ids = runner.task.live, hunks[0].path, [hunk.id for hunk in hunks]
+    async def _through_editor(self, worker: Worker, draft: Draft, hunks: Sequence[Hunk]) -> None:
+        live, path, ids = worker.task.live, hunks[0].path, [hunk.id for hunk in hunks]
         file, held = live.workspace.root / path, live.workspace.held([path])
         goes = hunks[0].kind in (Kind.MOVE, Kind.DELETE) and file.exists()
         seen = live.take_off(path, ids)
         live.unanswered |= {path} if hunks[0].kind is Kind.EDIT else set()
         try:
-            refusal = await self._send(runner, hunks)
+            refusal = await self._editor.send(live.workspace.root, hunks, None)
         finally:
             live.unanswered.discard(path)
         if goes and refusal is None and not file.exists():
@@ -136,29 +141,16 @@ class Accepting:
         if refusal is None:
             self._confirming[file] = asyncio.Event()
             expected = applied(draft.files[path].live, hunks) or ()
-            self._client.later(self._confirm(runner, hunks, seen, expected))
+            self._editor.later(self._confirm(worker, hunks, seen, expected))
         elif not seen.is_set():
             live.land(path, ids, Status.PENDING)
             await live.sync()
             raise AssayError(f"The editor did not change {path}: {refusal}. Accept it again.")
 
-    async def _send(
-        self, runner: Runner, hunks: Sequence[Hunk], confirm: str | None = None
-    ) -> str | None:
-        """Returns the editor's reason if it says that it did not apply the edit."""
-        edit = self._edits.workspace_edit(runner.project.root, hunks, confirm)
-        try:
-            reply = await self._client.server.workspace_apply_edit_async(
-                types.ApplyWorkspaceEditParams(edit, label="Assay")
-            )
-        except JsonRpcException as error:
-            return str(error.message)
-        return None if reply.applied else reply.failure_reason or "it gave no reason"
-
     async def _confirm(
-        self, runner: Runner, hunks: Sequence[Hunk], seen: asyncio.Event, expected: Lines
+        self, worker: Worker, hunks: Sequence[Hunk], seen: asyncio.Event, expected: Lines
     ) -> None:
-        live = runner.task.live
+        live = worker.task.live
         try:
             with suppress(TimeoutError):
                 await asyncio.wait_for(seen.wait(), _GRACE_SECONDS)
@@ -167,51 +159,34 @@ class Accepting:
                 await self._stop_waiting(live, hunks, expected)
         finally:
             self._confirming.pop(live.workspace.root / hunks[0].path).set()
-        await runner.save()
+        await worker.save()
 
     async def _stop_waiting(self, live: LiveDraft, hunks: Sequence[Hunk], expected: Lines) -> None:
         path, ids = hunks[0].path, [hunk.id for hunk in hunks]
         file = live.workspace.root / path
         # An editor may hold the change in a buffer that it has not told us about.
         in_text = hunks[0].kind in (Kind.EDIT, Kind.CREATE) and file.exists()
-        if hidden := in_text and self._documents.at(file) is None:
-            self._documents.unseen[file] = expected
+        if hidden := in_text and not self._editor.is_open(file):
+            self._editor.unseen[file] = expected
         live.land(path, ids, Status.APPLYING if hidden else Status.PENDING)
         await live.sync()
         if live.arrived.issuperset(ids):
             return
         if hidden:
-            self._client.say(f"Open or save {path} to complete the accept.")
+            self._editor.say(f"Open or save {path} to complete the accept.")
         else:
-            self._client.say(
+            self._editor.say(
                 f"The editor said that it changed {path}, but the change is not there, so it "
                 "is not marked as accepted.",
-                types.MessageType.Warning,
+                warning=True,
             )
 
     async def _editor_can(self, live: LiveDraft, hunk: Hunk) -> bool:
-        """Whether the editor can make this change and leave every other byte alone."""
-        client, workspace = self._client, live.workspace
-        if not client.applies_edits:
-            return False
-        file = workspace.root / hunk.path
-        if self._documents.at(file) and file not in self._documents.buffers:
-            # The file was written behind its buffer, which the editor has not reloaded.
-            return False
-        if hunk.kind is Kind.CREATE and self._edits.is_made(file):
-            return True
-        if hunk.kind is not Kind.EDIT:
-            plain = live.forms.get(hunk.path, Form()) == Form() and "\r" not in "".join(hunk.new)
-            return OPERATIONS[hunk.kind] in client.file_operations and (
-                plain or hunk.kind is not Kind.CREATE
-            )
-        if workspace.buffer(hunk.path) is not None:
-            return True
-        earlier = live.forms.get(hunk.path)
-        form = await asyncio.to_thread(form_of, file, hunk.path, earlier) or Form()
-        endings = {ending(line) for line in await workspace.read(hunk.path) or ()} - {""}
-        safe = endings <= {"\n"} or (endings == {"\r\n"} and client.states_line_endings)
-        return safe and form.encoding.name == "utf-8"
+        file, text, form = live.workspace.root / hunk.path, None, live.forms.get(hunk.path)
+        if hunk.kind is Kind.EDIT and live.workspace.buffer(hunk.path) is None:
+            form = await asyncio.to_thread(form_of, file, hunk.path, form)
+            text = await live.workspace.read(hunk.path)
+        return self._editor.can_apply(file, hunk, text, form or Form())
 
 
 def _next_batch(draft: Draft, ids: Collection[str]) -> list[Hunk]:

@@ -1,34 +1,36 @@
-"""The engine's one face: commands in, events out."""
+"""The engine: it starts and finds tasks, and tells them what the user does to their files."""
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from assay.agent import prompts
 from assay.agent.tools.registry import offers
 from assay.config.load import EditorSettings, load_settings
 from assay.draft.diff import Change
 from assay.draft.hunk import Hunk
 from assay.draft.lines import Lines
-from assay.engine.journaling import Keeper, past_tasks
+from assay.engine.delivery import Delivery, Editor
+from assay.engine.handle import TaskHandle
+from assay.engine.journal_v1 import task_from
+from assay.engine.journaling import Journaller, past_tasks
 from assay.engine.live_checks import LiveChecks
 from assay.engine.order import Order
 from assay.engine.project import Project
 from assay.engine.questions import Questions
-from assay.engine.journal_v1 import task_from
-from assay.engine.worker import Runner
-from assay.engine.tracker import Watch
+from assay.engine.state import TaskState
+from assay.engine.tracker import Tracker
+from assay.engine.worker import Worker
 from assay.errors import AssayError
 from assay.folders import config_folder
 from assay.models.connect import warm
-from assay.models.conversation import Model
 from assay.store.journal import Journal
 from assay.task.events import Event, EventKind, QuestionKind
-from assay.task.task import UNFINISHED, Brief, Task
+from assay.task.records import Brief
+from assay.task.task import Task
+from assay.verify.pool import end
 from assay.verify.requirements import Standard
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
@@ -38,36 +40,42 @@ _KEPT_WITHOUT = 10
 """How many ended tasks stay in memory. Older ones can be resumed from their journals."""
 
 
+class _Open(NamedTuple):
+    handle: TaskHandle
+    worker: Worker
+    tracker: Tracker
+
+
 class Engine:
     def __init__(
         self,
         listener: Callable[[Event], None],
         *,
         askable: Collection[QuestionKind] = (),
-        buffers: dict[Path, Lines] | None = None,
+        editor: Editor | None = None,
     ) -> None:
-        """With an editor's `buffers`, tasks are also checked again as the user works."""
+        """With an `editor`, tasks are also checked again as the user works."""
         self.editor_settings = EditorSettings()
-        self.questions = Questions(listener, askable)
+        self.questions = Questions(self._asked, askable)
         self.live_checks: dict[Path, LiveChecks] = {}
-        self._listener = listener
-        self._buffers = buffers
+        self._listener, self._editor = listener, editor
+        self._delivery = Delivery(editor) if editor else None
         self._projects: dict[Path, Project] = {}
-        self._watches: dict[str, Watch] = {}
+        self._open: dict[str, _Open] = {}
         self._chores: set[asyncio.Task[None]] = set()
 
     @property
-    def watches(self) -> list[Watch]:
+    def handles(self) -> list[TaskHandle]:
         """The tasks in memory, oldest first."""
-        return [watch for watch in self._watches.values() if not watch.runner.taken]
+        return [each.handle for each in self._in(None)]
 
     @property
-    def tasks(self) -> list[Task]:
-        return [watch.runner.task for watch in self.watches]
+    def tasks(self) -> list[TaskState]:
+        return [handle.state for handle in self.handles]
 
     def project(self, root: Path) -> Project:
         if root not in self._projects:
-            workspace = Workspace(root, self._buffers)
+            workspace = Workspace(root, self._editor.buffers if self._editor else None)
             project = Project(
                 workspace, self._listener, self.questions, lambda: self.editor_settings
             )
@@ -84,109 +92,76 @@ class Engine:
             for root in roots:
                 await self.project(root).known_secrets(loaded.settings)
 
-    def find(self, task: str | None = None, root: Path | None = None) -> Watch:
+    def find(self, task: str | None = None, root: Path | None = None) -> TaskHandle:
         """A task in memory: the one named, or else the latest."""
-        for watch in reversed(self.watches):
-            if task in (None, watch.runner.task.id) and root in (None, watch.runner.project.root):
-                return watch
+        for each in reversed(self._in(root)):
+            if task in (None, each.handle.id):
+                return each.handle
         if task is None:
             raise AssayError("There is no task yet. Start one, or resume an earlier one.")
         raise AssayError(f"Task {task} is not open here. Resume it first.")
 
-    def create(self, root: Path, order: Order, *, has_model: bool = True) -> Watch:
-        """A new task that has not been set to work."""
+    def create(self, root: Path, order: Order, *, has_model: bool = True) -> Worker:
+        """A new task that has not been set to work. Doors use `start`."""
         if not order.brief.objective.strip():
             raise AssayError("The task is empty. Say what you want done.")
         project = self.project(root)
         while True:
             tag = secrets.token_hex(3)
             journal = Journal(root, f"t-{tag}")
-            if f"t-{tag}" not in self._watches and not journal.file.exists():
+            if f"t-{tag}" not in self._open and not journal.file.exists():
                 break
         task = Task(f"t-{tag}", LiveDraft(project.workspace, tag), order.brief, has_model=has_model)
-        return self._adopt(Runner(project, task, order, Keeper(journal), watched=self._in_editor))
+        worker = Worker(project, task, order, Journaller(journal), in_editor=bool(self._editor))
+        self._adopt(worker)
+        task.emit(EventKind.USER, order.brief.objective)
+        return worker
 
-    def start(self, root: Path, order: Order) -> Watch:
-        watch = self.create(root, order)
-        watch.runner.set_to_work()
-        return watch
+    def start(self, root: Path, order: Order) -> TaskHandle:
+        (worker := self.create(root, order)).set_to_work()
+        return self.find(worker.task.id)
 
-    def fix(self, root: Path) -> Watch:
-        watch = self.create(
-            root,
-            Order(Brief("Run the checks' fix commands"), Standard(needs_change=False)),
-            has_model=False,
-        )
-        watch.runner.set_to_fix()
-        return watch
+    def fix(self, root: Path) -> TaskHandle:
+        order = Order(Brief("Run the checks' fix commands"), Standard(needs_change=False))
+        (worker := self.create(root, order, has_model=False)).set_to_fix()
+        return self.find(worker.task.id)
 
-    async def open(self, root: Path, task_id: str | None) -> Watch:
+    async def open(self, root: Path, task_id: str | None) -> TaskHandle:
         """A task from memory or, exactly as it was recorded, from its journal."""
         if task_id is None:
             past = await asyncio.to_thread(past_tasks, root)
             if not past:
                 raise AssayError("This workspace has no earlier task. Start one.")
             task_id = past[0].task
-        if (known := self._watches.get(task_id)) is not None:
-            await known.runner.save()
-            if known.runner.running or known.runner.is_current():
-                return self.attend(known)
+        if (known := self._open.get(task_id)) is not None:
+            await known.worker.save()
+            if known.worker.running or known.worker.is_current():
+                return self.attend(known.handle)
         project, journal = self.project(root), Journal(root, task_id)
         stored = await asyncio.to_thread(journal.read)
         secret = await project.known_secrets((await project.settings()).settings)
         task = await asyncio.to_thread(task_from, task_id, project.workspace, stored, secret.unseal)
-        keeper = Keeper(journal, task)
-        return self._adopt(
-            Runner(project, task, Order(task.brief), keeper, secret, watched=self._in_editor)
-        )
-
-    async def resume(
-        self,
-        root: Path,
-        task_id: str | None,
-        settings: Mapping[str, Any] | None = None,
-        model: Model | None = None,
-    ) -> Watch:
-        """Bring a task back, checked against live, and set it to work if it had not finished."""
-        watch = await self.open(root, task_id)
-        runner, task = watch.runner, watch.runner.task
-        if runner.running:
-            return watch
-        runner.claim()
-        runner.release()
-        runner.order = replace(runner.order, settings=settings or {}, model=model)
-        await task.live.sync()
-        if task.has_model and task.outcome in UNFINISHED:
-            runner.set_to_work()
-        elif task.draft.hunks or task.draft.stale or (task.verdict and task.verdict.stale):
-            # The last verdict may be from another environment, so it vouches for nothing now.
-            task.draft_changed()
-            watch.owe_recheck()
-        return watch
-
-    def follow_up(self, watch: Watch, text: str) -> None:
-        """Steer a running task, or continue one that has ended."""
-        if not text.strip():
-            raise AssayError("The follow-up is empty. Say what you want done.")
-        watch.runner.task.instructions += (text,)
-        self.attend(watch).runner.tell(prompts.STEERING.format(text=text))
+        project.workspace.snapshots.name_by_content([*task.draft.texts, *task.live.undo.texts])
+        journaller, order = Journaller(journal, task), Order(task.brief)
+        worker = Worker(project, task, order, journaller, secret, in_editor=bool(self._editor))
+        return self._adopt(worker)
 
     def check(self, root: Path) -> None:
         """Run the checks in the background: on the draft under review, or else on live text."""
         self.project(root)
-        for watch in self._watching(root):
-            if watch.current and watch.runner.task.draft.hunks and not watch.runner.running:
-                self._in_background(watch.recheck(fresh=True))
+        for _, worker, tracker in self._in(root):
+            if tracker.current and worker.task.draft.hunks and not worker.running:
+                self._in_background(worker.recheck(fresh=True))
                 return
         self.live_checks[root].start()
 
-    def hunks(self, ids: Sequence[str]) -> dict[Watch, list[Hunk]]:
+    def hunks(self, ids: Sequence[str]) -> dict[TaskHandle, list[Hunk]]:
         """The hunks with these ids, by task. If any is gone, the user's picture is out of date."""
         wanted, found = set(ids), {}
-        for watch in self.watches:
-            draft = watch.runner.task.draft
+        for handle in self.handles:
+            draft = handle.state.draft
             if hunks := [hunk for hunk in draft.hunks + draft.stale if hunk.id in wanted]:
-                found[self.attend(watch)] = hunks
+                found[self.attend(handle)] = hunks
                 wanted -= {hunk.id for hunk in hunks}
         if wanted:
             raise AssayError(
@@ -195,100 +170,105 @@ class Engine:
             )
         return found
 
-    def attend(self, watch: Watch) -> Watch:
+    def attend(self, handle: TaskHandle) -> TaskHandle:
         """Note that this is the task the user is dealing with."""
-        if not watch.current:
-            # Its verdict may have gone stale while another task had the user's attention.
-            watch.nudge()
-        for other in self._watching(watch.runner.project.root):
-            other.current = other is watch
-        return watch
+        for each, worker, tracker in self._in(handle.root):
+            if each is handle and not tracker.current:
+                # Its verdict may have gone stale while another task had the user's attention.
+                tracker.nudge()
+            tracker.current = worker.task.live.takes_back = each is handle
+        return handle
 
     def typed(self, file: Path, lines: Lines, within: Change | None) -> None:
         """A buffer has changed."""
         for root, path in self._places(file):
             self.live_checks[root].typed(path, within)
-            for watch in self._watching(root):
-                live = watch.runner.task.live
-                if live.typed(path, lines, within):
-                    watch.runner.task.draft_changed()
-                if live.draft.source(path) != path:
+            for _, worker, tracker in self._in(root):
+                task = worker.task
+                if task.live.typed(path, lines, within):
+                    task.draft_changed()
+                if task.on_files.doubt():
+                    task.emit(EventKind.CHANGED)
+                if task.live.draft.source(path) != path:
                     # Only the disk can tell a move that has happened from one that is now blocked.
-                    self._in_background(live.sync())
-                if watch.current:
-                    watch.nudge()
+                    self._in_background(task.live.sync())
+                if tracker.current:
+                    tracker.nudge()
 
     def touched(self, file: Path) -> None:
         """A file was opened, closed or changed on disk."""
         for root, path in self._places(file):
-            for watch in self._watching(root):
-                live = watch.runner.task.live
+            self.live_checks[root].touched()
+            for _, worker, tracker in self._in(root):
+                live = worker.task.live
                 if live.concerns(path):
                     live.opened(path)
                     self._in_background(live.sync())
-                if watch.current or live.draft.hunks:
-                    watch.nudge()
+                if tracker.current or live.draft.hunks:
+                    tracker.nudge()
 
     def saved(self, file: Path, root: Path) -> None:
         self.project(root)
         self.touched(file)
         self.live_checks[root].saved()
 
+    async def refresh(self) -> None:
+        for handle in self.handles:
+            await handle.refresh()
+        for checks in list(self.live_checks.values()):
+            await checks.refresh()
+
     async def close(self) -> None:
         """End every task and every process."""
-        for chore in self._chores:
-            chore.cancel()
-        await asyncio.gather(*self._chores, return_exceptions=True)
-        await asyncio.gather(*(self._let_go(watch) for watch in self._watches.values()))
+        await end(*self._chores)
+        await asyncio.gather(*map(_let_go, self._open.values()))
         for root, project in self._projects.items():
             await self.live_checks[root].stop()
             await project.close()
 
-    @property
-    def _in_editor(self) -> bool:
-        return self._buffers is not None
-
-    def _watching(self, root: Path) -> list[Watch]:
-        return [watch for watch in self.watches if watch.runner.project.root == root]
+    def _in(self, root: Path | None) -> list[_Open]:
+        ours = (each for each in self._open.values() if not each.worker.taken)
+        return [each for each in ours if root in (None, each.handle.root)]
 
     def _places(self, file: Path) -> Iterator[tuple[Path, str]]:
         for root, project in self._projects.items():
             if path := project.workspace.relative(file):
                 yield root, path
 
-    def _adopt(self, runner: Runner) -> Watch:
-        watch = Watch(runner, automatic=self._in_editor)
-        runner.task.listener = lambda event: self._heard(watch, event)
-        self._watches.pop(runner.task.id, None)
-        self._watches[runner.task.id] = watch
+    def _adopt(self, worker: Worker) -> TaskHandle:
+        tracker, task = Tracker(worker), worker.task
+        opened = _Open(TaskHandle(worker, tracker, self._delivery), worker, tracker)
+        task.transcript.listener = lambda event: self._heard(opened, event)
+        self._open.pop(task.id, None)
+        self._open[task.id] = opened
         self._forget_old_tasks()
-        self._listener(Event(EventKind.CHANGED, runner.task.id))
-        return self.attend(watch)
+        self._listener(Event(EventKind.CHANGED, task.id))
+        return self.attend(opened.handle)
 
-    def _heard(self, watch: Watch, event: Event) -> None:
-        task = watch.runner.task
+    def _asked(self, event: Event) -> None:
+        opened = self._open.get(event.task or "")
+        (opened.worker.task.transcript.add if opened else self._listener)(event)
+
+    def _heard(self, opened: _Open, event: Event) -> None:
+        task = opened.worker.task
         if event.kind is EventKind.ENDED:
-            watch.nudge()
-        # With nothing left pending, the draft that the project's checks saw is the live text.
-        if task.accepted and not task.draft.hunks and task.needs_trust and task.verdict:
-            self.live_checks[watch.runner.project.root].learn(task.verdict)
+            opened.tracker.nudge()
+        elif isinstance(event.detail, Hunk) and self._editor:
+            self._editor.later(opened.handle.offer(event.detail))
+        if task.needs_trust and task.is_split:
+            self.live_checks[opened.handle.root].learn(task.on_files, unasked=True)
+        elif task.needs_trust and task.accepted:
+            # With nothing left pending, the draft that the project's checks saw is the live text.
+            self.live_checks[opened.handle.root].learn(task.on_draft)
         self._listener(event)
 
     def _forget_old_tasks(self) -> None:
-        ended = [watch for watch in list(self._watches.values())[:-1] if not watch.runner.running]
-        with_hunks = [watch for watch in ended if watch.runner.task.draft.hunks]
-        without = [watch for watch in ended if watch not in with_hunks]
-        for watch in with_hunks[:-_KEPT_WITH_HUNKS] + without[:-_KEPT_WITHOUT]:
-            del self._watches[watch.runner.task.id]
-            self._in_background(self._forget(watch))
-
-    async def _forget(self, watch: Watch) -> None:
-        await self._let_go(watch)
-        watch.runner.unlink()
-
-    async def _let_go(self, watch: Watch) -> None:
-        await watch.stop()
-        await watch.runner.close()
+        ended = [each for each in list(self._open.values())[:-1] if not each.worker.running]
+        with_hunks = [each for each in ended if each.worker.task.draft.hunks]
+        without = [each for each in ended if each not in with_hunks]
+        for each in with_hunks[:-_KEPT_WITH_HUNKS] + without[:-_KEPT_WITHOUT]:
+            del self._open[each.handle.id]
+            self._in_background(_let_go(each, for_good=True))
 
     def _in_background(self, work: Awaitable[None]) -> None:
         async def reported() -> None:
@@ -299,3 +279,10 @@ class Engine:
 
         self._chores.add(chore := asyncio.create_task(reported()))
         chore.add_done_callback(self._chores.discard)
+
+
+async def _let_go(opened: _Open, *, for_good: bool = False) -> None:
+    await opened.tracker.stop()
+    await opened.worker.close()
+    if for_good:
+        opened.worker.unlink()

@@ -1,8 +1,8 @@
-"""A task as the keys of its journal, and back.
+"""Version 1 of the journal's keys: a task as plain data, and back.
 
-The dataclasses that are stored here are the journal's format. A new field needs a default, and any
-other change needs a new format version and a migration. `tests/data/stored` holds a sample of each
-released version.
+`_LAYOUT` is the format, whatever the classes are called. To rename an attribute, write
+`stored:attribute` there. A new key needs a default, and any other change needs a new version and a
+migration. `tests/data/stored` holds a sample of each released version.
 """
 
 import dataclasses
@@ -10,16 +10,23 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, get_type_hints
 
-from assay.config.settings import CommandLine
+from assay.config.settings import Check, CommandLine
 from assay.draft.draft import Draft, FileDraft
 from assay.draft.hunk import Hunk, Status
 from assay.draft.lines import split_lines
 from assay.errors import AssayError
-from assay.models.conversation import Reply, ToolResult, UserText
-from assay.task.task import Brief, Task
+from assay.models.conversation import Reply, ToolCall, ToolResult, Usage, UserText
+from assay.runners.results import Failure
+from assay.task.budget import Budget
+from assay.task.events import CheckRun, Detail, Event, Judged, ToolUse
+from assay.task.plan import Step
+from assay.task.records import Attempt, Brief, Rejection, Selection, Shown
+from assay.task.task import Task
+from assay.verify.cases import Case
 from assay.verify.evaluator import Evaluation
 from assay.verify.requirements import Standard
-from assay.workspace.content import Form
+from assay.verify.verdict import Agreement, CheckResult, Verdict
+from assay.workspace.content import Encoding, Form
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
 from assay.workspace.secrets import MARK
@@ -27,18 +34,50 @@ from assay.workspace.secrets import MARK
 if TYPE_CHECKING:
     from cattrs import Converter
 
-_FIELDS = (
-    *("brief", "created", "needs_trust", "has_model", "allowance", "left", "phase", "outcome"),
-    *("reason", "summary", "plan", "verdict", "attempts", "accepted", "flagged", "usage", "cost"),
-    *("warnings", "commit", "inbox", "instructions", "rejections", "shown", "gave_up", "tools"),
+_TASK = (
+    "brief created needs_trust has_model allowance left phase outcome reason summary plan attempts "
+    "accepted flagged usage cost warnings commit inbox instructions rejections shown gave_up tools "
+    "undone agreement"
 )
+_LAYOUT: dict[type, str] = {
+    Brief: "objective criteria context selection diagnostics ask comment",
+    Selection: "path start end",
+    Standard: "checks cases evaluator targets allow_test_changes require_tests test_files "
+    "needs_change",
+    Check: "name run timeout cwd env network paths junit fix",
+    Case: "file expression name",
+    Budget: "attempts steps tokens cost",
+    Step: "text done",
+    Attempt: "status summary fingerprint hunks score",
+    Verdict: "status fingerprint reason checks isolation evidence advice to_agree agreed "
+    "repairable fixed warnings",
+    Agreement: "files lost",
+    CheckResult: "name status exit_code failures tests output seconds summary score",
+    Failure: "id message path line detail preexisting",
+    Hunk: "id path kind start old new to status",
+    Rejection: "hunk above below feedback",
+    Shown: "digest lines glimpsed",
+    Form: "encoding mode",
+    Encoding: "name bom",
+    Usage: "input_tokens output_tokens cached_tokens cache_write_tokens",
+    UserText: "text",
+    Reply: "text calls stop reasoning usage wire listed_cost",
+    ToolCall: "id name arguments",
+    ToolResult: "call_id text is_error",
+    Event: "kind task text detail seq",
+    ToolUse: "call name path error",
+    Judged: "status reason checks",
+    CheckRun: "name status summary failures",
+}
 _MESSAGES = {"user": UserText, "reply": Reply, "result": ToolResult}
 _ROLES = {kind: role for role, kind in _MESSAGES.items()}
 
 
 def values_of(task: Task) -> dict[str, object]:
     """What is to be stored. The values never change, so they can be compared and encoded later."""
-    values = {name: getattr(task, name) for name in _FIELDS}
+    values = {key: getattr(task, name) for key, name in _keys(_TASK).items()}
+    values |= {"verdict": task.verdict, "files_verdict": task.on_files.verdict}
+    values |= {f"event:{event.seq}": event for event in task.transcript.events}
     values |= {"shown": dict(task.shown), "forms": dict(task.live.forms), "standard": task.standard}
     for side, draft in (("draft", task.live.draft), ("undo", task.live.undo)):
         values[side] = {"made": draft.made, "stale": draft.stale, "paths": tuple(draft.files)}
@@ -74,8 +113,20 @@ def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) ->
     live.undo = _draft_from(values, "undo", live.undo.tag)
     live.forms = structure(values["forms"], dict[str, Form])
     task = Task(task_id, live, Brief(""))
-    for name in values.keys() & _FIELDS:
-        setattr(task, name, structure(values[name], types[name]))
+    for key, name in _keys(_TASK).items():
+        if key in values:
+            setattr(task, name, structure(values[key], types[name]))
+    for key, standing in (("verdict", task.on_draft), ("files_verdict", task.on_files)):
+        if stored := values.get(key):
+            # The first release marked a verdict that it doubted, or could not yet call a pass.
+            verdict, void = (
+                structure(stored, Verdict),
+                stored.get("stale") or stored.get("needs_agreement"),
+            )
+            standing.verdict = verdict.voided() if void else verdict
+    events = task.transcript.events
+    while event := values.get(f"event:{len(events) + 1}"):
+        events.append(structure(event, Event))
     standard = dict(values["standard"])
     evaluator = _lost_evaluator if standard.pop("evaluator") else None
     task.standard = dataclasses.replace(structure(standard, Standard), evaluator=evaluator)
@@ -122,13 +173,20 @@ def _plain(value: Any, change: Callable[[str], str]) -> Any:
     if callable(value):
         return True
     if dataclasses.is_dataclass(value):
-        return {f.name: _plain(getattr(value, f.name), change) for f in dataclasses.fields(value)}
+        keys = _keys(_LAYOUT[type(value)])
+        return {key: _plain(getattr(value, name), change) for key, name in keys.items()}
     return value
+
+
+@cache
+def _keys(layout: str) -> dict[str, str]:
+    return {word.partition(":")[0]: word.rpartition(":")[2] for word in layout.split()}
 
 
 @cache
 def _converter() -> "Converter":
     from cattrs import Converter
+    from cattrs.gen import make_dict_structure_fn, override
 
     converter = Converter(detailed_validation=False)
     converter.register_structure_hook(bytes, lambda value, _: bytes.fromhex(value))
@@ -136,4 +194,16 @@ def _converter() -> "Converter":
         lambda kind: kind in (CommandLine, CommandLine | None),
         lambda value, _: tuple(value) if isinstance(value, list) else value,
     )
+    converter.register_structure_hook_func(
+        lambda kind: kind == Detail | None,
+        lambda value, _: (
+            value and converter.structure(value, ToolUse if "call" in value else Judged)
+        ),
+    )
+
+    def by_layout(kind: type) -> Callable[..., Any]:
+        renamed: Any = {name: override(rename=key) for key, name in _keys(_LAYOUT[kind]).items()}
+        return make_dict_structure_fn(kind, converter, **renamed)
+
+    converter.register_structure_hook_factory(_LAYOUT.__contains__, by_layout)
     return converter

@@ -12,7 +12,7 @@ from assay.store.journal import Journal, task_ids
 from assay.task.task import Task
 
 
-class Keeper:
+class Journaller:
     """Writes what has changed in a task since it last did."""
 
     def __init__(self, journal: Journal, task: Task | None = None) -> None:

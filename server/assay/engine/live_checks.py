@@ -5,7 +5,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from assay.agent.verification import redacted
 from assay.config.settings import Check
 from assay.draft.diff import Change
 from assay.engine.project import Project
@@ -14,6 +13,7 @@ from assay.errors import AssayError
 from assay.runners.results import Failure
 from assay.store.trust import Trust
 from assay.task.events import Event, EventKind
+from assay.task.standing import Standing
 from assay.verify.requirements import Standard
 from assay.verify.verdict import Verdict
 from assay.verify.verifier import Verifier
@@ -24,14 +24,13 @@ _log = logging.getLogger(__name__)
 
 class LiveChecks:
     def __init__(self, project: Project) -> None:
-        self.verdict: Verdict | None = None
-        self.checking = False
+        self.standing = Standing()
         self.fixable = False
         """Whether a check of the last run has a `fix` command."""
         self._project = project
-        self._edits = 0
         self._runs: list[asyncio.Task[None]] = []
         self._saves: list[asyncio.Task[None]] = []
+        self._looks: list[asyncio.Task[None]] = []
 
     async def run(self, typed: Sequence[Check] = ()) -> Verdict:
         """Run `typed`, or else the project's checks once they are trusted. Raises SetupError."""
@@ -41,43 +40,52 @@ class LiveChecks:
         if not typed:
             await project.require_trust(settings.checks)
         standard = Standard(checks=tuple(typed) or settings.checks)
-        verifier = Verifier(project.isolation(settings), project.root, standard)
+        verifier = Verifier(project.isolation(settings), project.root, standard, project.pool)
         self.fixable = any(check.fix for check in standard.checks)
-        self.checking, edits = True, self._edits
+        self.standing.checking = True
         project.listener(Event(EventKind.CHANGED))
         try:
             view = View(project.workspace)
             verdict, secrets = await asyncio.gather(
-                verifier.check(view), project.known_secrets(settings)
+                verifier.check(view, fresh=True), project.known_secrets(settings)
             )
-            torn = await asyncio.to_thread(View(project.workspace).written_since, view)
+            verdict = replace(verdict.redacted(secrets.redact), warnings=loaded.warnings)
+            await self.standing.record(verdict, view, View(project.workspace), View.live)
+            return verdict
         finally:
-            self.checking = False
+            self.standing.checking = False
             project.listener(Event(EventKind.CHANGED))
-        self.verdict = replace(
-            redacted(verdict, secrets),
-            stale=bool(torn) or edits != self._edits,
-            warnings=loaded.warnings + verdict.warnings,
-        )
-        return self.verdict
+
+    async def refresh(self, pause: float = 0) -> None:
+        """Find out whether the verdict is true of the files as they are."""
+        if self.standing.verdict is not None:
+            await asyncio.sleep(pause)
+            await self.standing.measure(View(self._project.workspace).live)
+            self._project.listener(Event(EventKind.CHANGED))
+
+    def touched(self) -> None:
+        if self.standing.fresh:
+            look = asyncio.create_task(self.refresh(PAUSE_SECONDS))
+            self._looks = [*_cancelled(self._looks), look]
 
     def start(self, *, aloud: bool = True) -> None:
         """Run in the background. A newer run replaces an older one."""
         older = _cancelled(self._runs)
         self._runs = [*older, asyncio.create_task(self._run_after(older, aloud))]
 
-    def learn(self, verdict: Verdict) -> None:
+    def learn(self, found: Standing, *, unasked: bool = False) -> None:
         """Replace outdated failures with what a task has found out about the same text."""
-        if self.verdict is not None and self.verdict.stale and not verdict.stale:
-            self.verdict = verdict
+        known, news = self.standing.verdict, found.fresh
+        if news and (known.fingerprint != news.fingerprint if known else unasked):
+            self.standing.adopt(found)
 
     def saved(self) -> None:
         self._saves = [*_cancelled(self._saves), asyncio.create_task(self._start_if_wanted())]
 
     def typed(self, path: str, within: Change | None) -> None:
         """Mark the verdict stale, and keep each failure on its line."""
-        self._edits += 1
-        if self.verdict is None:
+        verdict, was_fresh = self.standing.verdict, self.standing.doubt()
+        if verdict is None:
             return
 
         def moved(failure: Failure) -> Failure:
@@ -85,16 +93,16 @@ class LiveChecks:
                 return replace(failure, line=failure.line + within.growth)
             return failure
 
-        verdict = self.verdict
         if within and within.growth:
             checks = (replace(c, failures=tuple(map(moved, c.failures))) for c in verdict.checks)
-            verdict = replace(verdict, checks=tuple(checks))
-        if verdict is not self.verdict or not verdict.stale:
-            self.verdict = replace(verdict, stale=True)
+            self.standing.verdict = replace(verdict, checks=tuple(checks))
+        if was_fresh or self.standing.verdict is not verdict:
             self._project.listener(Event(EventKind.CHANGED))
 
     async def stop(self) -> None:
-        await asyncio.gather(*_cancelled(self._saves + self._runs), return_exceptions=True)
+        await asyncio.gather(
+            *_cancelled(self._saves + self._runs + self._looks), return_exceptions=True
+        )
 
     async def _run_after(self, older: list[asyncio.Task[None]], aloud: bool) -> None:
         tell = self._project.listener

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from assay.models.conversation import Model
-from assay.task.task import Brief
+from assay.task.records import Brief
 from assay.verify.requirements import Standard
 
 

@@ -1,19 +1,26 @@
 """The tools, for an agent that has a loop of its own."""
 
 import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from assay.agent import prompts
+from assay.agent.tools.registry import offers, only_looks
 from assay.engine.engine import Engine
+from assay.engine.handle import TaskHandle
 from assay.engine.order import Order
-from assay.engine.worker import Runner
-from assay.engine.tracker import Watch
+from assay.engine.worker import Worker
+from assay.errors import AssayError
 from assay.models.calls import new_call_id, read_arguments
-from assay.models.conversation import ToolCall
+from assay.models.conversation import Tool, ToolCall
 from assay.plain import one_line
 from assay.store.journal import JournalTakenError
-from assay.task.task import Outcome, Phase, Task
+from assay.task.records import Outcome, Phase
+from assay.task.task import Task
+
+UNNAMED_TASK = "Work done through Assay's tools by another agent"
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,10 @@ class Called:
     is_error: bool
     task: str
     outcome: Outcome | None
+
+
+def every_tool() -> Sequence[Tool]:
+    return offers()
 
 
 def instructions(order: Order) -> str:
@@ -36,50 +47,59 @@ def instructions(order: Order) -> str:
     return f"{prompts.HARNESS}\n\n{''.join(parts)}".rstrip()
 
 
-class Harness:
+class OutsideLoop:
     """Runs calls one at a time, in one task until the user applies it or takes it over."""
 
     def __init__(self, engine: Engine, root: Path, order: Order) -> None:
         self._engine, self._root, self._order = engine, root, order
-        self.watch: Watch = engine.create(root, order, has_model=False)
+        self._worker = engine.create(root, order, has_model=False)
+        self.handle: TaskHandle = engine.find(self._worker.task.id)
         self.turn = asyncio.Lock()
         self._news = ""
 
     async def prepare(self) -> None:
         """Raise now any SetupError that the first call would."""
-        await self.watch.runner.ready_for_calls()
+        await self._worker.ready_for_calls()
+
+    async def tools(self) -> list[tuple[Tool, bool]]:
+        """Each tool, and whether it only looks. Commands may be allowed later, unless never."""
+        never = False
+        with suppress(AssayError):
+            never = (await self._worker.project.settings()).settings.commands == "never"
+        kept = (tool for tool in every_tool() if not (never and tool.name == "run_command"))
+        return [(tool, only_looks(tool.name)) for tool in kept]
 
     async def call(self, name: str, arguments: object) -> Called:
         """`arguments` is an object or its JSON text. Raises SetupError, and may be called again."""
         async with self.turn:
-            runner = await self._claim()
+            worker = await self._claim()
             try:
-                text, is_error = await self._run(runner, name, read_arguments(arguments))
+                text, is_error = await self._run(worker, name, read_arguments(arguments))
             finally:
-                runner.release()
-            task, news, self._news = runner.task, self._news, ""
+                worker.release()
+            task, news, self._news = worker.task, self._news, ""
             footer = prompts.FOR_REVIEW if task.outcome and task.draft.hunks else prompts.IN_TASK
             text = "\n\n".join(filter(None, [news, text, footer.format(task=task.id)]))
             return Called(text, is_error, task.id, task.outcome)
 
     async def _run(
-        self, runner: Runner, name: str, arguments: dict[str, object] | None
+        self, worker: Worker, name: str, arguments: dict[str, object] | None
     ) -> tuple[str, bool]:
-        task = runner.task
+        task = worker.task
         if arguments is None:
             return f"The arguments of {one_line(name)} are wrong: they are not a JSON object.", True
         if task.phase is Phase.QUEUED:
             task.enter(Phase.SURVEY)
-        done = await runner.call(ToolCall(new_call_id(), name, arguments))
+        done = await worker.call(ToolCall(new_call_id(), name, arguments))
         if task.plan and not _has_objective(self._order):
             # The plan is all there is to tell this task from others in `assay tasks`.
             task.brief = replace(task.brief, objective="; ".join(step.text for step in task.plan))
-            await runner.save()
+            await worker.save()
         return done.text, done.is_error
 
-    async def _claim(self) -> Runner:
+    async def _claim(self) -> Worker:
         """The task to work on, kept from other processes so that no call's work can be lost."""
-        old = self.watch.runner
+        old = self._worker
         if not (old.taken or _is_applied(old.task)):
             try:
                 old.claim()
@@ -88,8 +108,8 @@ class Harness:
             else:
                 return old
         await old.close()
-        self.watch = self._engine.create(self._root, self._order, has_model=False)
-        new = self.watch.runner
+        self._worker = new = self._engine.create(self._root, self._order, has_model=False)
+        self.handle = self._engine.find(new.task.id)
         # The agent has planned and read, and could not know that it would have to again.
         new.task.plan, new.task.shown = old.task.plan, dict(old.task.shown)
         self._news = prompts.HANDED_OVER.format(task=old.task.id)
@@ -98,7 +118,7 @@ class Harness:
 
 
 def _has_objective(order: Order) -> bool:
-    return order.brief.objective != prompts.HARNESS_TASK
+    return order.brief.objective != UNNAMED_TASK
 
 
 def _is_applied(task: Task) -> bool:

@@ -49,7 +49,10 @@ async def prepare(
     if task.needs_trust:
         await project.require_trust(standard.checks, task.id)
     isolation = project.isolation(settings)
-    verifier = verifier or Verifier(isolation, project.root, standard)
+    if verifier is None:
+        # The environment may have changed since an earlier task, which no fingerprint shows.
+        project.pool.forget()
+        verifier = Verifier(isolation, project.root, standard, project.pool)
     await verifier.preflight()
     if settings.isolation == "overlay":
         await isolation.method()

@@ -17,6 +17,7 @@ from assay.runners.detect import detect
 from assay.sandbox.isolation import Isolation
 from assay.store.trust import Trust
 from assay.task.events import Answer, Event, QuestionKind
+from assay.verify.pool import Pool
 from assay.workspace.live import Workspace
 from assay.workspace.secrets import Secrets
 
@@ -34,6 +35,7 @@ class Project:
         self.listener = listener
         self.questions = questions
         self.repo_map = RepoMap(self.root)
+        self.pool = Pool()
         self.turn = asyncio.Lock()
         """Held by the one task that runs. The others wait for it in order."""
         self._editor_settings = editor_settings

@@ -29,7 +29,7 @@ class Questions:
         self.askable = askable
         self._listener = listener
         self._numbers = count(1)
-        self._open: dict[Question, asyncio.Future[Answer]] = {}
+        self._open: dict[Question, asyncio.Future[Answer | None]] = {}
 
     @property
     def open(self) -> list[Question]:
@@ -49,7 +49,7 @@ class Questions:
         if kind not in self.askable:
             return None
         question = Question(f"q{next(self._numbers)}", kind, root, task, title, detail, isolated)
-        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
         self._open[question] = answer
         self._listener(Event(EventKind.QUESTION, task, title))
         try:
@@ -64,5 +64,6 @@ class Questions:
                 return question
         raise AssayError(f"Question {question_id} is no longer open, so nothing was done.")
 
-    def answer(self, question_id: str, answer: Answer) -> None:
+    def answer(self, question_id: str, answer: Answer | None) -> None:
+        """None says that there was nobody to ask after all."""
         self._open[self.find(question_id)].set_result(answer)

@@ -9,7 +9,7 @@ from assay.config.validate import as_list, validate_checks
 from assay.engine.order import Order
 from assay.engine.task_file import read_cases, read_task_file, read_texts
 from assay.errors import SetupError
-from assay.task.task import Brief
+from assay.task.records import Brief
 from assay.verify.requirements import Standard
 from assay.workspace.paths import find_root
 

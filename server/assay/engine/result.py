@@ -1,27 +1,27 @@
 """A task's result as the JSON that `--json` prints. Its keys are a promise: add, never change."""
 
-import asyncio
 from typing import Any
 
-from assay.engine.report import warnings
+from assay.engine.state import TaskState
 from assay.models.conversation import Usage
-from assay.task.task import Outcome, Task
+from assay.task.records import Outcome
 from assay.verify.verdict import Verdict
-from assay.workspace.patches import exact_patch
 
 
-async def task_json(task: Task) -> dict[str, Any]:
-    live = task.live
-    patch = await asyncio.to_thread(
-        exact_patch, live.workspace.root, live.draft, live.undo, dict(live.forms)
-    )
+def task_json(task: TaskState, patch: str) -> dict[str, Any]:
+    only_if_so = {
+        "stale": task.stale and task.outcome is not None and task.outcome.from_checks,
+        "files": task.files and task.files.status.value,
+        "agreed": task.verdict and list(task.verdict.agreed),
+    }
     return _result(task.id, task.outcome, task.reason, task.verdict) | {
         "summary": task.summary,
         "diff": patch,
-        "applied": bool(live.undo.hunks) and not live.draft.hunks,
+        "applied": bool(task.undo.hunks) and not task.draft.hunks,
         "attempts": attempts_json(task),
-        "warnings": warnings(task),
+        "warnings": list(task.warnings),
         "usage": usage_json(task.usage, task.cost),
+        **{key: value for key, value in only_if_so.items() if value},
     }
 
 
@@ -33,7 +33,7 @@ def check_json(outcome: Outcome, reason: str, verdict: Verdict) -> dict[str, Any
     }
 
 
-def attempts_json(task: Task) -> list[dict[str, Any]]:
+def attempts_json(task: TaskState) -> list[dict[str, Any]]:
     return [
         {"status": each.status.value, "summary": each.summary, "score": each.score}
         for each in task.attempts

@@ -6,7 +6,7 @@ from assay.config.toml_file import read_toml
 from assay.config.validate import as_list, known_keys, record, validate_checks, validate_settings
 from assay.engine.order import Order
 from assay.errors import AssayError, SetupError
-from assay.task.task import Brief
+from assay.task.records import Brief
 from assay.verify.cases import Case, parse_case
 from assay.verify.requirements import Standard
 

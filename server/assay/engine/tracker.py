@@ -1,55 +1,45 @@
-"""Keeping a task's hunks and verdict true while the user works."""
+"""Keeping a task's hunks and verdicts true while the user works."""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import replace
 
 from assay.agent import prompts
-from assay.draft.hunk import Hunk
-from assay.draft.patch import hunk_patch
-from assay.engine.worker import Runner
+from assay.draft.patch import hunks_patch
+from assay.engine.worker import Worker
 from assay.errors import AssayError
 from assay.task.events import EventKind
-from assay.verify.verdict import Verdict
+from assay.verify.pool import end
+from assay.workspace.live_draft import Followed
 
 PAUSE_SECONDS = 0.75
 """How long the user must have stopped typing before anything is checked again."""
 _LOOK_SECONDS = 0.1
 
 
-class Watch:
-    def __init__(self, runner: Runner, *, automatic: bool) -> None:
-        self.runner = runner
+class Tracker:
+    def __init__(self, worker: Worker) -> None:
         self.current = True
         """Only the task that the user last dealt with is checked again, or each would be."""
-        self._task = runner.task
-        self._automatic = automatic
-        self._owed = False
-        self._nudged = False
+        self._worker, self._task = worker, worker.task
+        self._automatic = worker.in_editor
+        self._owed = self._nudged = self._in_doubt = False
         self._waiting: asyncio.Task[None] | None = None
-        self._in_doubt = False
         self._looking: asyncio.Task[None] | None = None
-        self._vouched: Verdict | None = None
-        """The last fresh verdict. It stands again if the draft is as it was by the next pause."""
         self._task.live.on_follow = self._followed
 
     @property
-    def recheck_due(self) -> bool:
+    def draft_due(self) -> bool:
         task = self._task
-        if self.runner.running or task.brief.ask:
-            return False
-        if task.verdict is not None and not task.verdict.stale and not self._agreed:
+        if self._worker.running or task.brief.ask or task.on_draft.fresh:
             return False
         return self._owed or (task.verdict is not None and bool(task.draft.hunks))
 
     @property
-    def _agreed(self) -> bool:
-        """Whether the user has accepted the hunks that an unverified pass was waiting for."""
-        waiting = set(self._task.verdict.needs_agreement if self._task.verdict else ())
-        return bool(waiting) and waiting.isdisjoint(hunk.id for hunk in self._task.draft.hunks)
+    def files_due(self) -> bool:
+        task = self._task
+        return task.is_split and not (self._worker.running or task.on_files.fresh)
 
     def owe_recheck(self) -> None:
-        self._owed, self._vouched = True, None
+        self._owed = True
         self.nudge()
 
     def nudge(self) -> None:
@@ -60,52 +50,43 @@ class Watch:
         if self._waiting is None or self._waiting.done():
             self._waiting = asyncio.create_task(self._after_pause())
         # A pause may be long in coming, and until then a verdict must not pass for fresh.
-        at_stake = self._task.checking or (self._task.verdict and not self._task.verdict.stale)
+        at_stake = any(s.checking or s.fresh for s in (self._task.on_draft, self._task.on_files))
         if at_stake and (self._looking is None or self._looking.done()):
             self._looking = asyncio.create_task(self._look())
 
     async def refresh(self) -> None:
-        """Catch up with the disk, and notice whether the verdict still belongs to the draft."""
+        """Catch up with the disk, and find out which verdicts are true of it."""
         task = self._task
         view = await task.live.view()
-        verdict = task.verdict
-        if verdict is not None and not verdict.stale and (self.current or task.draft.hunks):
-            self._vouched = verdict
-            snapshot = await asyncio.to_thread(view.snapshot)
-            if task.verdict is verdict and snapshot.fingerprint != verdict.fingerprint:
-                task.draft_changed()
+        if self.current or task.draft.hunks:
+            trees = ((task.on_draft, view.snapshot), (task.on_files, view.live))
+            before = [standing.stale for standing, _ in trees]
+            await asyncio.gather(*(each.measure(tree) for each, tree in trees if each.verdict))
+            if before != [standing.stale for standing, _ in trees]:
+                task.emit(EventKind.CHANGED)
                 self.nudge()
 
-    async def recheck(self, *, fresh: bool = False) -> None:
-        self._owed = False
-        await self.runner.recheck(fresh=fresh)
+    async def catch_up(self) -> None:
+        """Run the checks wherever a verdict is due."""
+        await self.refresh()
+        due, self._owed = self.draft_due, self._owed and self._worker.running
+        if due:
+            await self._worker.recheck()
+        if self.files_due:
+            await self._worker.check_files()
 
     async def stop(self) -> None:
         self._automatic = False
-        for waiting in filter(None, (self._waiting, self._looking)):
-            waiting.cancel()
-            await asyncio.wait([waiting])
+        await end(*filter(None, (self._waiting, self._looking)))
 
     async def _look(self) -> None:
         while self._in_doubt:
             await self._task.live.quiet()
             # A run that is ending may have taken its last look before the change.
-            if not self._task.checking:
+            if not self._task.on_draft.checking:
                 self._in_doubt = False
                 await self.refresh()
             await asyncio.sleep(_LOOK_SECONDS)
-
-    async def _reinstate(self) -> None:
-        """An editor's temporary file, or a slip that was undone, costs no verdict."""
-        task, vouched = self._task, self._vouched
-        if vouched is None or task.verdict != replace(vouched, stale=True):
-            return
-        self._vouched, verdict, revision = None, task.verdict, task.revision
-        snapshot = await asyncio.to_thread((await task.live.view()).snapshot)
-        at_rest = task.verdict is verdict and task.revision == revision and not self._nudged
-        if at_rest and snapshot.fingerprint == vouched.fingerprint:
-            task.verdict = self._vouched = vouched
-            task.emit(EventKind.CHANGED)
 
     async def _after_pause(self) -> None:
         while self._nudged:
@@ -114,22 +95,23 @@ class Watch:
             if self._nudged:
                 continue
             await self._task.live.quiet()
-            await self._reinstate()
-            await self.refresh()
-            await self.runner.save()
+            await self._worker.save()
             try:
-                if self.current and self.recheck_due:
-                    await self.recheck()
+                await (self.catch_up() if self.current else self.refresh())
             except AssayError as error:
                 self._task.warn(str(error))
 
-    def _followed(self, accepted: Sequence[Hunk], stale: Sequence[Hunk]) -> None:
+    def _followed(self, followed: Followed) -> None:
         task = self._task
-        task.accepted += len(accepted)
-        if stale:
-            patches = "\n".join(f"{hunk.path}\n{hunk_patch(hunk)}" for hunk in stale)
-            task.inbox += (prompts.went_stale(patches),)
+        task.accepted += len(followed.accepted)
+        if followed.undone:
+            left = max(task.accepted - len(followed.undone), 1)
+            task.accepted, task.undone = left if task.live.undo.hunks else 0, True
+        if followed.accepted or followed.undone:
+            task.on_files.doubt()
+        if followed.stale:
+            task.inbox += (prompts.went_stale(hunks_patch(followed.stale)),)
             task.draft_changed()
-        self._owed |= bool(stale) or (bool(accepted) and self._agreed)
+        self._owed |= bool(followed.stale or (followed.accepted and task.verdict))
         self.nudge()
         task.emit(EventKind.CHANGED)

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 
 from assay.agent import prompts
@@ -12,10 +12,10 @@ from assay.agent.dispatch import dispatch, flag_test_changes
 from assay.agent.loop import Loop
 from assay.agent.tools.registry import only_looks
 from assay.agent.tools.tool import Done
-from assay.agent.verification import verify
+from assay.agent.verification import verify, verify_files
 from assay.agent.workbench import Workbench
 from assay.config.settings import Settings
-from assay.engine.journaling import Keeper
+from assay.engine.journaling import Journaller
 from assay.engine.order import Order
 from assay.engine.preparing import prepare
 from assay.engine.project import Project
@@ -23,8 +23,9 @@ from assay.errors import AssayError, SetupError
 from assay.models.connect import connect
 from assay.models.conversation import ToolCall
 from assay.store.journal import JournalTakenError, prune
-from assay.task.events import EventKind
-from assay.task.task import Ending, Outcome, Phase, Task
+from assay.task.events import EventKind, Judged
+from assay.task.records import Ending, Outcome, Phase
+from assay.task.task import Task
 from assay.verify.verdict import Verdict, VerdictStatus
 from assay.workspace.secrets import Secrets
 
@@ -35,23 +36,24 @@ _KEPT_CHANGING = (
 )
 
 
-class Runner:
+class Worker:
     def __init__(
         self,
         project: Project,
         task: Task,
         order: Order,
-        keeper: Keeper,
+        journaller: Journaller,
         secrets: Secrets | None = None,
         *,
-        watched: bool,
+        in_editor: bool,
     ) -> None:
-        """A task that is `watched` may end on a stale verdict, because it is checked again."""
+        """A task `in_editor` may end on a stale verdict, because it is checked again."""
         self.project, self.task, self.order = project, task, order
         self.setup_error: SetupError | None = None
         self.taken = False
         """Another process has gone on with the task, so this copy is out of date."""
-        self._keeper, self._secrets, self._watched = keeper, secrets, watched
+        self.in_editor = in_editor
+        self._journaller, self._secrets = journaller, secrets
         self._bench: Workbench | None = None
         self._work: asyncio.Task[Ending] | None = None
         self._life: asyncio.Task[None] | None = None
@@ -89,22 +91,37 @@ class Runner:
         while self._life is not None and not self._life.done():
             await asyncio.wait([self._life])
 
-    async def recheck(self, *, fresh: bool = False) -> None:
-        """Run the checks on the draft of a task that has ended, with no model call."""
-        task = self.task
+    @asynccontextmanager
+    async def checking(self) -> AsyncIterator[Workbench]:
+        """For running the checks with no model, once no other work of the task's is under way."""
         async with self._checking:
             bench = self._bench or await self._prepare(for_model=False)
             try:
-                verdict = await verify(bench, fresh=fresh)
-                by_checks = task.outcome.from_checks if task.outcome else not task.has_model
-                if by_checks and not self.running and not task.gave_up:
-                    ending = await self._settled(bench, Ending.of(verdict))
-                    task.outcome, task.reason = ending.outcome, ending.reason
-                    task.phase = Phase.REPORT
+                self.task.doing("Running the checks")
+                yield bench
             finally:
+                self.task.activity = ""
                 await bench.verifier.close()
+
+    async def recheck(self, *, fresh: bool = False) -> None:
+        """The outcome of a task that has ended follows the checks on its draft."""
+        task = self.task
+        async with self.checking() as bench:
+            verdict = await verify(bench, fresh=fresh)
+            by_checks = task.outcome.from_checks if task.outcome else not task.has_model
+            if by_checks and not self.running and not task.gave_up:
+                ending = await self._settled(bench, Ending.of(verdict))
+                task.outcome, task.reason, task.phase = ending.outcome, ending.reason, Phase.REPORT
+        said = f"The checks now say: {verdict.status.replace('_', ' ')}. {verdict.reason}"
+        task.emit(EventKind.RECHECKED, said, Judged.of(verdict))
         await self.save()
-        task.emit(EventKind.RECHECKED, verdict.reason)
+
+    async def check_files(self) -> None:
+        async with self.checking() as bench:
+            verdict = await verify_files(bench)
+        said = f"Your files, without the pending hunks: {verdict.status}. {verdict.reason}"
+        self.task.emit(EventKind.RECHECKED, said, Judged.of(verdict))
+        await self.save()
 
     async def ready_for_calls(self) -> None:
         """Open the task to a loop outside Assay. Raises SetupError."""
@@ -125,7 +142,7 @@ class Runner:
             await self._end(await self._settled(self._bench, done.ending))
             if task.outcome is not done.ending.outcome:
                 done = Done(f"{task.reason}\n{prompts.TASK_OVER.format(outcome=task.outcome)}")
-        elif ended and task.outcome is None and _still_stands(judged, task.verdict):
+        elif ended and task.outcome is None and _still_stands(judged, task.on_draft.fresh):
             # Ticking off the plan, or a call that was refused, takes no outcome away.
             await self._end(ended)
         await self.save()
@@ -138,32 +155,40 @@ class Runner:
         if self._secrets is None or self.task.standard is None or self.taken:
             return
         try:
-            await self._keeper.save(task, self._secrets.seal)
+            await self._journaller.save(task, self._secrets.seal)
         except JournalTakenError:
             self.taken = True
             self.task.emit(EventKind.CHANGED)
         except OSError as error:
             self.task.warn(
-                f"The task could not be saved in {self._keeper.journal.file.parent} "
+                f"The task could not be saved in {self._journaller.journal.file.parent} "
                 f"({error.strerror}), so it may not be possible to resume or undo it."
             )
 
     def claim(self) -> None:
         """Raises JournalTakenError if another process has the task. `release` must follow."""
         try:
-            self._keeper.journal.claim()
+            self._journaller.journal.claim()
         except OSError as error:
             raise SetupError(
-                f"Tasks cannot be kept in {self._keeper.journal.file.parent}: {error.strerror}. "
-                "Make that folder writable, or set XDG_STATE_HOME."
+                f"Tasks cannot be kept in {self._journaller.journal.file.parent}: "
+                f"{error.strerror}. Make that folder writable, or set XDG_STATE_HOME."
             ) from error
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        self.claim()
+        try:
+            yield
+        finally:
+            self.release()
 
     def is_current(self) -> bool:
         """Whether the journal holds nothing that this copy of the task lacks."""
-        return not self.taken and self._keeper.journal.is_as_seen()
+        return not self.taken and self._journaller.journal.is_as_seen()
 
     def release(self) -> None:
-        self._keeper.journal.release()
+        self._journaller.journal.release()
 
     async def close(self) -> None:
         self.cancel()
@@ -175,8 +200,8 @@ class Runner:
     def unlink(self) -> None:
         """Break a closed task's cycles, which hold its memory until a rare full collection."""
         self._bench = self._work = None
-        self.task.listener = lambda _: None
-        self.task.live.on_follow = lambda *_: None
+        self.task.transcript.listener = lambda _: None
+        self.task.live.on_follow = lambda _: None
 
     def _reopen(self) -> None:
         task = self.task
@@ -195,11 +220,8 @@ class Runner:
     async def _in_turn(self, work: Callable[[], Awaitable[Ending]]) -> Ending:
         async with self.project.turn, self._checking:
             await self.save()
-            self.claim()
-            try:
+            with self.claimed():
                 return await work()
-            finally:
-                self.release()
 
     async def _see_through(self, work: asyncio.Task[Ending]) -> None:
         try:
@@ -219,7 +241,9 @@ class Runner:
             # The user spoke after the model's last turn, and has had no answer.
             self.tell(prompts.GO_ON)
         else:
-            self.task.emit(EventKind.ENDED, ending.outcome)
+            self.task.emit(
+                EventKind.ENDED, ending.outcome, Judged(ending.outcome, self.task.reason)
+            )
 
     async def _end(self, ending: Ending) -> None:
         """Whoever sees the outcome finds it in the journal, and the task no longer running."""
@@ -256,7 +280,7 @@ class Runner:
         async with AsyncExitStack() as stack:
             # The baseline hides behind the SDK's import. In an editor that is long done, and the
             # baseline would only hold up the survey.
-            if not self._watched:
+            if not self.in_editor:
                 await self._start_checks(bench)
             model = self.order.model or await connect(bench.settings)
             if model is not self.order.model:
@@ -266,7 +290,7 @@ class Runner:
             # Nothing is journalled before the survey has learnt which values are secret.
             self._secrets = bench.secrets
             await self.save()
-            if self._watched:
+            if self.in_editor:
                 await self._start_checks(bench)
             return await self._settled(bench, await loop.run())
 
@@ -285,16 +309,16 @@ class Runner:
     async def _settled(self, bench: Workbench, ending: Ending) -> Ending:
         """With no editor to check again later, an outcome must not rest on a stale verdict."""
         verdict = self.task.verdict
-        if self._watched or verdict is None or not ending.outcome.from_checks or self.task.gave_up:
+        if self.in_editor or verdict is None or not ending.outcome.from_checks or self.task.gave_up:
             return ending
         for _ in range(_MAX_RECHECKS):
-            verdict = await verify(bench) if verdict.stale else verdict
-        if verdict.stale and verdict.status is VerdictStatus.PASSED:
+            verdict = await verify(bench) if self.task.on_draft.stale else verdict
+        if self.task.on_draft.stale and verdict.status is VerdictStatus.PASSED:
             return Ending(Outcome.UNVERIFIED, _KEPT_CHANGING)
         return Ending.of(verdict)
 
 
 def _still_stands(old: Verdict | None, new: Verdict | None) -> bool:
-    if old is None or new is None or new.stale:
+    if old is None or new is None:
         return False
     return (old.fingerprint, old.status) == (new.fingerprint, new.status)

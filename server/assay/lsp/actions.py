@@ -8,13 +8,15 @@ from lsprotocol import types
 
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.engine.engine import Engine
+from assay.engine.handle import TaskHandle
 from assay.engine.questions import Question
+from assay.engine.state import TaskState
 from assay.lsp.cursor import comment_in, function_at
-from assay.lsp.decorations import SOURCE, failures_at, hunks_at
+from assay.lsp.decorations import SOURCE, accepting, failures_at, hunks_at
 from assay.lsp.documents import Document
 from assay.plain import count, one_line
 from assay.task.events import QuestionKind
-from assay.task.task import Outcome, Task
+from assay.task.records import Outcome
 
 _MAX_OF_A_KIND = 3
 _FIX, _REWRITE = types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite
@@ -33,7 +35,10 @@ def code_actions(
 ) -> list[types.CodeAction]:
     menu = _Menu(engine, document, params)
     offers = list(menu.questions(anywhere=is_page))
-    if not is_page:
+    if is_page:
+        waiting = (handle for handle in engine.handles if handle.can_agree)
+        offers += [Offer("agree to the changes to tests", "agree", {"task": h.id}) for h in waiting]
+    else:
         offers += menu.here()
         # These fit anywhere, so they would light the editor's bulb on every line.
         if params.context.trigger_kind is not types.CodeActionTriggerKind.Automatic:
@@ -64,7 +69,7 @@ class _Menu:
         self._start = start.line
         self._end = max(end.line + (end.character > 0), start.line + 1)
         self._path = document.file.relative_to(document.root).as_posix()
-        self._tasks = [task for task in engine.tasks if task.live.workspace.root == document.root]
+        self._tasks = [task for task in engine.tasks if task.root == document.root]
 
     def questions(self, *, anywhere: bool) -> Iterator[Offer]:
         for question in self._engine.questions.open:
@@ -75,7 +80,9 @@ class _Menu:
         found = hunks_at(self._engine, self._document.file, self._start, self._end)
         if found:
             hunks = [hunk for task, hunk in found if task is found[-1][0]]
-            yield from _review("this hunk" if len(hunks) == 1 else "these hunks", hunks)
+            yield from _review(
+                task, found[-1][0], "this hunk" if len(hunks) == 1 else "these hunks", hunks
+            )
         if comment := comment_in(self._document.lines, self._start, self._end):
             where = self._place(comment.line, comment.line + 1)
             yield Offer(
@@ -88,7 +95,7 @@ class _Menu:
         if reviewed is not None:
             yield from self._review_beyond_the_cursor(reviewed)
         if self._tasks:
-            yield from _about(self._tasks[-1])
+            yield from _about(self._engine.find(root=self._document.root))
         if not self._tasks or self._tasks[-1].outcome is not None:
             yield from self._new_tasks()
         yield Offer("run the checks", "check", {"uri": self._document.uri}, _REWRITE)
@@ -121,16 +128,16 @@ class _Menu:
             }
             yield Offer(f"fix this diagnostic: {each.message}", "start", argument)
 
-    def _review_beyond_the_cursor(self, task: Task) -> Iterator[Offer]:
+    def _review_beyond_the_cursor(self, task: TaskState) -> Iterator[Offer]:
         hunks = task.draft.hunks
         in_file = [hunk for hunk in hunks if hunk.path == self._path]
         if 1 < len(in_file) < len(hunks) or (in_file and not self._on(in_file) and len(hunks) > 1):
-            yield from _review(f"this file ({count(len(in_file), 'hunk')})", in_file)
+            yield from _review(task, f"this file ({count(len(in_file), 'hunk')})", in_file)
         # A file that does not exist yet has no buffer to put the cursor in.
         new_files = [hunk for hunk in hunks if hunk.kind is Kind.CREATE and hunk.path != self._path]
         for hunk in new_files[:1]:
-            yield from _review(f"the new file {hunk.path}", [hunk])
-        yield from _review(f"all ({count(len(hunks), 'hunk')})", hunks)
+            yield from _review(task, f"the new file {hunk.path}", [hunk])
+        yield from _review(task, f"all ({count(len(hunks), 'hunk')})", hunks)
 
     def _on(self, hunks: Sequence[Hunk]) -> bool:
         found = hunks_at(self._engine, self._document.file, self._start, self._end)
@@ -188,14 +195,16 @@ def answers_to(question: Question) -> Iterator[Offer]:
         yield Offer("show what is being asked", "show", {"what": "question"})
 
 
-def _review(what: str, hunks: Sequence[Hunk]) -> Iterator[Offer]:
+def _review(task: TaskState, what: str, hunks: Sequence[Hunk]) -> Iterator[Offer]:
     if pending := [hunk.id for hunk in hunks if hunk.status is Status.PENDING]:
-        yield Offer(f"accept {what}", "accept", {"hunks": pending})
+        yield Offer(f"accept {what}", "accept", accepting(task, pending))
     if rest := [hunk.id for hunk in hunks if hunk.status is not Status.APPLYING]:
         yield Offer(f"reject {what}", "reject", {"hunks": rest})
 
 
-def _about(task: Task) -> Iterator[Offer]:
+def _about(handle: TaskHandle) -> Iterator[Offer]:
+    task = handle.state
+
     def offer(title: str, command: str, **argument: str) -> Offer:
         return Offer(title, command, {"task": task.id, **argument}, _REWRITE)
 
@@ -203,11 +212,14 @@ def _about(task: Task) -> Iterator[Offer]:
         yield offer("cancel the task", "cancel")
     elif task.outcome in (Outcome.CANCELLED, Outcome.ERROR, Outcome.EXHAUSTED):
         yield offer("resume the task", "resume")
+    if task.needs_agreement:
+        yield offer("review the changes to tests", "show", what="tests")
+        yield from [offer("agree to the changes to tests", "agree")] if handle.can_agree else ()
     if task.plan and (task.outcome is None or task.draft.hunks):
         yield offer("show the plan", "show", what="plan")
     if task.draft.hunks:
         yield offer("show the whole diff", "show", what="diff")
     if task.outcome is not None:
         yield offer("show the report", "show", what="report")
-        if task.live.undo.hunks:
+        if task.undo.hunks:
             yield offer("undo the task's changes", "undo")

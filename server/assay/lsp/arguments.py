@@ -72,12 +72,20 @@ class FollowUp(Which):
     text: str
 
 
-class Accept(Arguments):
+class Hunks(Arguments):
     hunks: _Texts
 
 
-class Reject(Accept):
+class Accept(Hunks):
+    agree: bool = True
+
+
+class Reject(Hunks):
     feedback: str | None = None
+
+
+class Comment(Hunks):
+    text: str
 
 
 class Reply(Arguments):
@@ -90,5 +98,5 @@ class Reply(Arguments):
 
 
 class Show(Which):
-    what: Literal["plan", "diff", "report", "output", "question"]
+    what: Literal["plan", "diff", "report", "output", "question", "tests"]
     open: bool = True

@@ -7,44 +7,35 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from assay.draft.hunk import Status
-from assay.engine import applying
 from assay.engine.engine import Engine
+from assay.engine.handle import TaskHandle
 from assay.engine.journaling import past_tasks
 from assay.engine.order import Order
 from assay.engine.project import describe_checks
 from assay.engine.questions import Question
-from assay.engine.tracker import Watch
 from assay.errors import AssayError
 from assay.lsp import arguments as args
 from assay.lsp import pages
-from assay.engine.delivery import Accepting
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.lsp.state import State
 from assay.lsp.uris import file_of
 from assay.task.events import Answer, QuestionKind
-from assay.task.task import Brief, Selection
+from assay.task.records import Brief, Selection
 from assay.verify.cases import parse_case
 from assay.verify.requirements import Standard
 
 
 class Commands:
-    def __init__(
-        self,
-        client: Client,
-        engine: Engine,
-        documents: Documents,
-        state: State,
-        accepting: Accepting,
-    ) -> None:
-        self._client, self._engine, self._documents = client, engine, documents
-        self._state, self._accepting = state, accepting
+    def __init__(self, client: Client, engine: Engine, documents: Documents, state: State) -> None:
+        self._client, self._engine, self._documents, self._state = client, engine, documents, state
         self.pages = pages.Pages(client, documents)
         self._table: dict[str, tuple[type[args.Arguments], Callable[[Any], Awaitable[Any]]]] = {
             "assay.start": (args.Start, self._start),
             "assay.accept": (args.Accept, self._accept),
             "assay.reject": (args.Reject, self._reject),
+            "assay.comment": (args.Comment, self._comment),
+            "assay.agree": (args.Which, self._agree),
             "assay.followUp": (args.FollowUp, self._follow_up),
             "assay.cancel": (args.Which, self._cancel),
             "assay.resume": (args.Which, self._resume),
@@ -84,38 +75,40 @@ class Commands:
         return _named(self._engine.start(root, Order(brief, standard)))
 
     async def _accept(self, given: args.Accept) -> None:
-        for watch, hunks in self._engine.hunks(given.hunks).items():
-            await self._accepting.accept(watch.runner, [hunk.id for hunk in hunks])
+        for handle, hunks in self._engine.hunks(given.hunks).items():
+            await handle.accept([hunk.id for hunk in hunks], may_agree=given.agree)
 
     async def _reject(self, given: args.Reject) -> None:
-        found = self._engine.hunks(given.hunks)
-        for watch, hunks in found.items():
-            for hunk in hunks:
-                if hunk.status is Status.APPLYING and watch.runner.task.live.in_flight(hunk.path):
-                    raise AssayError(
-                        f"That change to {hunk.path} is being applied. Undo it instead."
-                    )
-        for watch, hunks in found.items():
-            applying.reject(watch, hunks, (given.feedback or "").strip())
+        for handle, hunks in self._engine.hunks(given.hunks).items():
+            handle.reject(hunks, (given.feedback or "").strip())
+
+    async def _comment(self, given: args.Comment) -> None:
+        for handle, hunks in self._engine.hunks(given.hunks).items():
+            handle.comment(hunks, given.text)
+
+    async def _agree(self, given: args.Which) -> None:
+        await self._engine.attend(self._task(given)).agree()
 
     async def _follow_up(self, given: args.FollowUp) -> dict[str, str]:
-        watch = self._task(given)
-        self._engine.follow_up(watch, given.text)
-        return _named(watch)
+        handle = self._engine.attend(self._task(given))
+        handle.follow_up(given.text)
+        return _named(handle)
 
     async def _cancel(self, given: args.Which) -> None:
-        running = [watch for watch in self._engine.watches if watch.runner.running]
-        for watch in [self._engine.find(given.task)] if given.task else running[:1]:
-            watch.runner.cancel()
+        running = [handle for handle in self._engine.handles if handle.state.running]
+        for handle in [self._engine.find(given.task)] if given.task else running[:1]:
+            handle.cancel()
         if not given.task and not running:
             for checks in self._engine.live_checks.values():
                 await checks.stop()
 
     async def _resume(self, given: args.Which) -> dict[str, str]:
-        return _named(await self._engine.resume(*self._root_and_id(given)))
+        handle = await self._engine.open(*self._root_and_id(given))
+        await handle.resume({}, None)
+        return _named(handle)
 
     async def _undo(self, given: args.Which) -> None:
-        await self._accepting.undo((await self._engine.open(*self._root_and_id(given))).runner)
+        await (await self._engine.open(*self._root_and_id(given))).undo()
 
     async def _check(self, given: args.Where) -> None:
         self._engine.check(self._root(given.uri))
@@ -144,8 +137,7 @@ class Commands:
         self._engine.questions.answer(question.id, answer)
 
     async def _status(self, _: args.Which) -> dict[str, Any]:
-        for watch in self._engine.watches:
-            await watch.refresh()
+        await self._engine.refresh()
         return self._state.now()
 
     async def _tasks(self, given: args.Where) -> list[dict[str, Any]]:
@@ -159,11 +151,16 @@ class Commands:
             name, text = _page_of(question), pages.question_page(question)
         elif given.what == "output":
             live = self._engine.live_checks.get(self._root(given.uri)) if not given.task else None
-            on_live = live is not None and (live.verdict is not None or not self._engine.tasks)
-            verdict = live.verdict if live and on_live else self._task(given).runner.task.verdict
+            verdict = live.standing.verdict if live else None
+            if verdict is None and (live is None or self._engine.tasks):
+                verdict = self._task(given).state.verdict
             name, text = f"output-{os.getpid()}.txt", pages.output_page(verdict)
+        elif given.what == "tests":
+            handle = self._task(given)
+            text = await handle.test_changes()
+            name, text = f"{handle.id}-tests.diff", f"{handle.state.reason}\n\n{text}"
         else:
-            task = self._task(given).runner.task
+            task = self._task(given).state
             name, page = {
                 "plan": ("plan.md", pages.plan_page),
                 "diff": ("draft.diff", pages.diff_page),
@@ -173,9 +170,9 @@ class Commands:
         return await self.pages.show(name, text, focus=given.open)
 
     async def _draft(self, given: args.Which) -> dict[str, Any]:
-        runner = self._task(given).runner
-        await runner.task.live.sync()
-        root, uri = runner.project.root, self._documents.uri_of
+        handle = self._task(given)
+        await handle.sync()
+        root, uri = handle.root, self._documents.uri_of
         files = [
             {
                 "uri": uri(root / path),
@@ -183,21 +180,21 @@ class Commands:
                 "live": None if file.live is None else "".join(file.live),
                 "draft": None if file.text is None else "".join(file.text),
             }
-            for path, file in sorted(runner.task.draft.files.items())
+            for path, file in sorted(handle.state.draft.files.items())
         ]
         return {"files": files}
 
-    def _task(self, given: args.Which) -> Watch:
+    def _task(self, given: args.Which) -> TaskHandle:
         root = self._root(given.uri) if given.uri and not given.task else None
         return self._engine.find(given.task, root)
 
     def _root_and_id(self, given: args.Which) -> tuple[Path, str | None]:
         """A task that may be in memory, or only in its journal."""
         try:
-            runner = self._task(given).runner
+            handle = self._task(given)
         except AssayError:
             return self._root(given.uri), given.task
-        return runner.project.root, runner.task.id
+        return handle.root, handle.id
 
     def _root(self, uri: str | None) -> Path:
         file = file_of(uri) if uri else None
@@ -207,7 +204,7 @@ class Commands:
         if uri and file is None:
             raise AssayError(f"{uri} is not a file on disk. Save it in your project first.")
         roots = [question.root for question in self._engine.questions.open]
-        roots += [watch.runner.project.root for watch in reversed(self._engine.watches)]
+        roots += [handle.root for handle in reversed(self._engine.handles)]
         roots += self._documents.uris.folders
         roots += [document.root for document in reversed(self._documents.all)]
         if not roots:
@@ -215,8 +212,8 @@ class Commands:
         return roots[0]
 
 
-def _named(watch: Watch) -> dict[str, str]:
-    return {"task": watch.runner.task.id}
+def _named(handle: TaskHandle) -> dict[str, str]:
+    return {"task": handle.id}
 
 
 def _page_of(question: Question) -> str:

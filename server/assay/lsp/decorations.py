@@ -10,11 +10,10 @@ from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.lines import body
 from assay.draft.patch import hunk_patch
 from assay.engine.engine import Engine
-from assay.engine.report import label
+from assay.engine.state import TaskState
 from assay.lsp.documents import Documents
 from assay.plain import fenced, markdown_text, one_line, printable
 from assay.runners.results import Failure
-from assay.task.task import Task
 
 SOURCE = "assay"
 _HOVER_CHARS = 20_000
@@ -22,12 +21,13 @@ _MAX_FAILURES = 500
 _Severity = types.DiagnosticSeverity
 
 
-def hunks_at(engine: Engine, file: Path, start: int, end: int) -> list[tuple[Task, Hunk]]:
+def hunks_at(engine: Engine, file: Path, start: int, end: int) -> list[tuple[TaskState, Hunk]]:
     """The hunks that are marked in lines `start:end` of a file."""
     found = []
     for task in engine.tasks:
         draft = task.draft
-        if (draft.files or draft.stale) and (path := task.live.workspace.relative(file)):
+        if (draft.files or draft.stale) and file.is_relative_to(task.root):
+            path = file.relative_to(task.root).as_posix()
             hunks = draft.files[path].hunks if path in draft.files else ()
             for hunk in (*hunks, *(each for each in draft.stale if each.path == path)):
                 first, last = _marked_lines(task, hunk)
@@ -48,7 +48,7 @@ def diagnostics(engine: Engine, documents: Documents) -> dict[Path, list[types.D
     found: dict[Path, list[types.Diagnostic]] = defaultdict(list)
     for task in engine.tasks:
         for hunk in task.draft.hunks + task.draft.stale:
-            file = task.live.workspace.root / hunk.path
+            file = task.root / hunk.path
             found[file].append(
                 types.Diagnostic(
                     _range(documents, file, *_marked_lines(task, hunk)),
@@ -81,8 +81,8 @@ def hover(engine: Engine, file: Path, line: int, kind: types.MarkupKind) -> type
         patch = hunk_patch(hunk)[:_HOVER_CHARS]
         parts.append(prose(f"Assay proposes this change: {_standing(task, hunk)}"))
         parts.append(fenced(patch, "diff") if markdown else printable(patch).rstrip("\n"))
-        if task.verdict is not None and not task.verdict.stale:
-            parts.append(prose(one_line(task.verdict.reason, 400)))
+        if task.fresh is not None:
+            parts.append(prose(one_line(task.fresh.reason, 400)))
     return types.Hover(types.MarkupContent(kind, "\n\n".join(parts))) if parts else None
 
 
@@ -94,20 +94,24 @@ def lenses(engine: Engine, file: Path) -> Iterator[types.CodeLens]:
             Status.STALE: {"reject": "Reject (stale)"},
         }
         for name, title in titles.get(hunk.status, {}).items():
-            command = types.Command(
-                title, command=f"assay.{name}", arguments=[{"hunks": [hunk.id]}]
-            )
+            argument = accepting(task, [hunk.id]) if name == "accept" else {"hunks": [hunk.id]}
+            command = types.Command(title, command=f"assay.{name}", arguments=[argument])
             yield types.CodeLens(types.Range(position, position), command)
+
+
+def accepting(task: TaskState, ids: list[str]) -> dict[str, object]:
+    """The argument of an accept that agrees to no change to tests."""
+    return {"hunks": ids, "agree": False} if task.needs_agreement else {"hunks": ids}
 
 
 def _failures(engine: Engine) -> Iterator[tuple[Path, Failure]]:
     for root, checks in engine.live_checks.items():
-        if checks.verdict is not None:
-            failures = checks.verdict.failures[:_MAX_FAILURES]
+        if checks.standing.verdict is not None:
+            failures = checks.standing.verdict.failures[:_MAX_FAILURES]
             yield from ((root, failure) for failure in failures if failure.path)
 
 
-def _marked_lines(task: Task, hunk: Hunk) -> tuple[int, int]:
+def _marked_lines(task: TaskState, hunk: Hunk) -> tuple[int, int]:
     """An insertion has no lines of its own, so it is marked on the line that follows it."""
     if hunk.old or hunk.status is Status.STALE:
         return hunk.start, max(hunk.end, hunk.start + 1)
@@ -132,7 +136,7 @@ def _headline(hunk: Hunk) -> str:
     return f"Proposed (+{len(hunk.new)} -{len(hunk.old)}) {one_line(first, 60)}".rstrip()
 
 
-def _standing(task: Task, hunk: Hunk) -> str:
+def _standing(task: TaskState, hunk: Hunk) -> str:
     if hunk.status is not Status.PENDING:
         return hunk.status
-    return label(task) + ("; changes tests or their set-up" if hunk.id in task.flagged else "")
+    return task.label + ("; changes tests or their set-up" if hunk.id in task.flagged else "")

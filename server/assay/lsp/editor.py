@@ -14,11 +14,10 @@ from pygls.lsp.server import LanguageServer
 
 from assay.config.load import EditorSettings
 from assay.engine.engine import Engine
-from assay.engine.tracker import Watch
 from assay.errors import AssayError
 from assay.lsp import decorations, messages
-from assay.engine.delivery import Accepting
 from assay.lsp.actions import code_actions
+from assay.lsp.buffers import Buffers
 from assay.lsp.client import Client, as_message
 from assay.lsp.commands import Commands
 from assay.lsp.documents import Documents
@@ -31,6 +30,13 @@ from assay.lsp.uris import Uris, file_of
 from assay.task.events import Event, EventKind, QuestionKind
 
 _log = logging.getLogger(__name__)
+_PROGRESS = (
+    EventKind.PHASE,
+    EventKind.ACTION,
+    EventKind.HUNK,
+    EventKind.ATTEMPT,
+    EventKind.QUESTION,
+)
 
 
 class Editor:
@@ -42,12 +48,12 @@ class Editor:
         encoding = types.PositionEncodingKind(server.server_capabilities.position_encoding)
         self.documents = documents = Documents(Positions(encoding.value), Uris(folders))
         askable = set(QuestionKind) - (set() if client.wants_events else {QuestionKind.ASK})
-        self._engine = engine = Engine(self._heard, askable=askable, buffers=documents.buffers)
-        engine.editor_settings = EditorSettings(client.options)
         edits = Edits(client, documents)
+        buffers = Buffers(client, documents, edits)
+        self._engine = engine = Engine(self._heard, askable=askable, editor=buffers)
+        engine.editor_settings = EditorSettings(client.options)
         state = State(engine, documents, edits)
-        self._accepting = Accepting(client, documents, edits)
-        self._commands = Commands(client, engine, documents, state, self._accepting)
+        self._commands = Commands(client, engine, documents, state)
         self._publisher = Publisher(client, engine, documents, state)
         self.progress = Progress(client)
         self._watching_disk = False
@@ -131,24 +137,18 @@ class Editor:
         self._publisher.soon()
         if event.kind is EventKind.CHANGED:
             return
-        watch = next((w for w in self._engine.watches if w.runner.task.id == event.task), None)
+        handle = next((each for each in self._engine.handles if each.id == event.task), None)
         if event.kind is EventKind.ENDED:
             self._publisher.now()
-        messages.tell(self._client, event, watch.runner.task if watch else None)
+        messages.tell(self._client, event, handle.state if handle else None)
         if event.kind is EventKind.QUESTION and not self._client.is_quiet:
             question = self._engine.questions.open[-1]
             self._client.later(messages.ask(self._client, self._commands, question))
-        if watch is not None:
-            self.progress.report(watch.runner, event.text)
-            if event.kind is EventKind.HUNK:
-                self._proposed(watch, event)
-
-    def _proposed(self, watch: Watch, event: Event) -> None:
-        if self._client.watches_files and not self._watching_disk:
+        if handle is not None and event.kind in _PROGRESS:
+            self.progress.report(handle, event.text)
+        if event.kind is EventKind.HUNK and self._client.watches_files and not self._watching_disk:
             self._watching_disk = True
             self._client.later(self._watch_disk())
-        if watch.runner.settings.review == "confirm" and self._client.confirms_edits and event.hunk:
-            self._client.later(self._accepting.offer(watch, event.hunk))
 
     async def _watch_disk(self) -> None:
         options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*")])

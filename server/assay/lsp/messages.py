@@ -6,21 +6,24 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from assay.engine.questions import Question
+from assay.engine.state import TaskState
 from assay.errors import AssayError
 from assay.lsp.arguments import Reply
 from assay.lsp.client import Client, as_message
 from assay.lsp.commands import Commands
 from assay.plain import count, one_line
 from assay.task.events import Event, EventKind, QuestionKind
-from assay.task.task import Outcome, Task
+from assay.task.records import Outcome
 
 _Type = types.MessageType
 _YES = {QuestionKind.ASK: "Let it choose", QuestionKind.TRUST: "Trust", QuestionKind.COMMAND: "Run"}
 _SHORT_ENOUGH = 400
+_UNLOGGED = (EventKind.TEXT, EventKind.THINKING, EventKind.OUTPUT, EventKind.TOOL, EventKind.RESULT)
 
 
-def tell(client: Client, event: Event, task: Task | None) -> None:
-    client.log(f"{event.task or 'checks'} {event.kind}: {event.text}")
+def tell(client: Client, event: Event, task: TaskState | None) -> None:
+    if event.kind not in _UNLOGGED:
+        client.log(f"{event.task or 'checks'} {event.kind}: {event.text}")
     if event.kind is EventKind.WARNING:
         client.say(event.text, _Type.Warning)
     elif event.kind is EventKind.ENDED and task and task.outcome is Outcome.ERROR:
@@ -29,6 +32,7 @@ def tell(client: Client, event: Event, task: Task | None) -> None:
         return
     elif event.kind is EventKind.ENDED and task:
         review = f" {count(len(task.draft.hunks), 'hunk')} to review." if task.draft.hunks else ""
+        review += " The menu has the changes to tests, to agree to." if task.needs_agreement else ""
         good = task.outcome in (Outcome.PASSED, Outcome.ANSWERED, Outcome.CANCELLED)
         said = task.summary if task.brief.ask else task.reason
         client.say(

@@ -10,6 +10,7 @@ from pygls.exceptions import JsonRpcException
 
 from assay.engine.questions import Question
 from assay.engine.report import report
+from assay.engine.state import TaskState
 from assay.errors import AssayError
 from assay.folders import cache_folder, make_private
 from assay.lsp.client import Client
@@ -17,7 +18,6 @@ from assay.lsp.documents import Documents
 from assay.plain import from_markdown, markdown_text, one_line, printable
 from assay.task.events import QuestionKind
 from assay.task.plan import Step, checklist, parse_checklist
-from assay.task.task import Task
 from assay.verify.verdict import Verdict
 from assay.workspace.patches import readable_patch
 
@@ -78,7 +78,7 @@ class Pages:
         self._client.say(f"Open {file} to read it.")
 
 
-def plan_page(task: Task) -> str:
+def plan_page(task: TaskState) -> str:
     steps = _checklist(task.plan)
     return (
         f"# {markdown_text(one_line(task.brief.objective))}\n\n{steps or 'There is no plan yet.'}\n"
@@ -95,11 +95,11 @@ def _checklist(plan: Iterable[Step]) -> str:
     return checklist(Step(markdown_text(step.text), step.done) for step in plan)
 
 
-def diff_page(task: Task) -> str:
-    return readable_patch(task.draft, task.live.undo) or "The task has changed nothing.\n"
+def diff_page(task: TaskState) -> str:
+    return readable_patch(task.draft, task.undo) or "The task has changed nothing.\n"
 
 
-def report_page(task: Task) -> str:
+def report_page(task: TaskState) -> str:
     parts = [f"# {markdown_text(one_line(task.brief.objective))}\n"]
     for section in report(task, in_editor=True):
         lines = "".join(f"    {line}\n" for line in "\n".join(section.lines).splitlines())

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 COMMANDS = (
     *("start", "accept", "reject", "followUp", "cancel", "resume", "undo", "check", "trust"),
-    *("status", "answer", "fix", "tasks", "show", "draft"),
+    *("status", "answer", "fix", "tasks", "show", "draft", "comment", "agree"),
 )
 _ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
 

@@ -8,11 +8,10 @@ from lsprotocol import converters
 
 from assay.draft.hunk import Hunk, Status
 from assay.engine.engine import Engine
-from assay.engine.report import label
 from assay.engine.result import attempts_json, checks_json, usage_json
+from assay.engine.state import TaskState
 from assay.lsp.documents import Documents
 from assay.lsp.edits import Edits
-from assay.task.task import Task
 from assay.verify.verdict import Verdict
 
 
@@ -30,11 +29,11 @@ class State:
             "checks": [
                 {
                     "root": uri(root),
-                    "checking": each.checking,
-                    "verdict": self._verdict(root, each.verdict),
+                    "checking": each.standing.checking,
+                    "verdict": self._verdict(root, each.standing.verdict, each.standing.stale),
                 }
                 for root, each in self._engine.live_checks.items()
-                if each.checking or each.verdict
+                if each.standing.checking or each.standing.verdict
             ],
             "questions": [
                 asdict(question) | {"root": uri(question.root)}
@@ -45,8 +44,8 @@ class State:
             self._last, self._revision = state, self._revision + 1
         return {"revision": self._revision, **state}
 
-    def _task(self, task: Task) -> dict[str, Any]:
-        root = task.live.workspace.root
+    def _task(self, task: TaskState) -> dict[str, Any]:
+        root = task.root
         hunks = sorted(task.draft.hunks + task.draft.stale, key=lambda h: (h.path, h.start))
         return {
             "id": task.id,
@@ -60,9 +59,11 @@ class State:
             "plan": [asdict(step) for step in task.plan],
             "hunks": [self._hunk(root, hunk, hunk.id in task.flagged) for hunk in hunks],
             "accepted": task.accepted,
-            "label": label(task),
+            "label": task.label,
             "checking": task.checking,
-            "verdict": self._verdict(root, task.verdict),
+            "verdict": self._verdict(root, task.verdict, task.stale),
+            "files": self._verdict(root, task.files, stale=False),
+            "needs_agreement": task.needs_agreement,
             "attempts": attempts_json(task),
             "usage": usage_json(task.usage, task.cost),
             "left": asdict(task.left),
@@ -84,7 +85,7 @@ class State:
             "edit": None if stale else self._as_json(self._edits.workspace_edit(root, [hunk])),
         }
 
-    def _verdict(self, root: Path, verdict: Verdict | None) -> dict[str, Any] | None:
+    def _verdict(self, root: Path, verdict: Verdict | None, stale: bool) -> dict[str, Any] | None:
         if verdict is None:
             return None
         checks = checks_json(verdict)
@@ -92,7 +93,8 @@ class State:
             failure["uri"] = failure["path"] and self._documents.uri_of(root / failure["path"])
         return {
             "status": verdict.status,
-            "stale": verdict.stale,
+            "stale": stale,
+            "agreed": list(verdict.agreed),
             "reason": verdict.reason,
             "evidence": verdict.evidence,
             "isolation": verdict.isolation,

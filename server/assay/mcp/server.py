@@ -1,4 +1,4 @@
-"""The harness's tools, in MCP's wire types."""
+"""Assay's tools, in MCP's wire types."""
 
 import asyncio
 from itertools import count
@@ -9,10 +9,9 @@ from mcp.server import Server
 from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from assay.agent.tools.registry import offers, only_looks
 from assay.engine.engine import Engine
-from assay.engine.outside_loop import Called, Harness, instructions
 from assay.engine.order import Order
+from assay.engine.outside_loop import Called, OutsideLoop, instructions
 from assay.errors import AssayError
 from assay.version import __version__
 
@@ -22,7 +21,7 @@ _PROGRESS_SECONDS = 2
 class Tools:
     def __init__(self, root: Path, order: Order) -> None:
         self._engine = Engine(lambda event: None)
-        self._harness = Harness(self._engine, root, order)
+        self._loop = OutsideLoop(self._engine, root, order)
         self._calls: set[asyncio.Task[Called]] = set()
         self._closing = False
         self._server = Server(
@@ -55,11 +54,9 @@ class Tools:
                 description=tool.description,
                 input_schema=dict(tool.schema),
                 # Even a deletion is only a hunk in the draft.
-                annotations=types.ToolAnnotations(
-                    read_only_hint=only_looks(tool.name), destructive_hint=False
-                ),
+                annotations=types.ToolAnnotations(read_only_hint=looks, destructive_hint=False),
             )
-            for tool in offers()
+            for tool, looks in await self._loop.tools()
         ]
         return types.ListToolsResult(tools=tools)
 
@@ -70,7 +67,7 @@ class Tools:
             return _result("Assay is shutting down. Start it again.", is_error=True)
         # The SDK cancels a handler again at every await, which would cut short the work of ending
         # a check's processes. In a task of its own, the call is cancelled once.
-        call = asyncio.create_task(self._harness.call(params.name, params.arguments))
+        call = asyncio.create_task(self._loop.call(params.name, params.arguments))
         self._calls.add(call)
         call.add_done_callback(self._calls.discard)
         try:
@@ -90,7 +87,7 @@ class Tools:
             await asyncio.wait([call], timeout=_PROGRESS_SECONDS)
             if call.done():
                 return
-            activity = self._harness.watch.runner.task.activity
+            activity = self._loop.handle.state.activity
             await context.session.report_progress(beat, message=activity or None)
 
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from assay.agent import prompts
 from assay.engine.order import Order
+from assay.engine.outside_loop import UNNAMED_TASK
 from assay.engine.request import order_for, root_for
 from assay.errors import AssayError, SetupError
 from assay.plain import printable
@@ -24,7 +24,7 @@ def serve(
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
     try:
         _require_sdk()
-        task = None if file else prompts.HARNESS_TASK
+        task = None if file else UNNAMED_TASK
         folder, order = root_for(root), order_for(task, file=file, checks=checks, cases=cases)
     except AssayError as error:
         sys.stderr.write(f"assay: {printable(str(error))}\n")

@@ -1,7 +1,7 @@
 """A task's journal: an append-only file of JSON lines, outside the workspace. It blocks.
 
 The first line names the format and its version. Each later line sets and drops keys, and is all or
-nothing: a line that a crash tore is ignored. `session/records.py` says what the keys are.
+nothing: a line that a crash tore is ignored. `engine/journal_v1.py` says what the keys are.
 """
 
 import json

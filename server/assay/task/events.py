@@ -1,22 +1,78 @@
 """What the engine tells its front doors, and what it asks of the user."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+
+from assay.draft.hunk import Hunk
+from assay.runners.results import Failure
+from assay.verify.verdict import Verdict
+
+_MAX_FAILURES = 20
+_MAX_MESSAGE = 500
 
 
 class EventKind(StrEnum):
-    CHANGED = "changed"
-    """The state changed in a way that needs no words."""
-    PHASE = "phase"
+    USER = "user"
+    TEXT = "text"
+    """Some of the model's words. Those that follow each other make one message."""
+    THINKING = "thinking"
+    RETRY = "retry"
+    """The model's turn begins again, so its words so far are void."""
+    TOOL = "tool"
+    RESULT = "result"
+    OUTPUT = "output"
+    """Lines from a check or a command, as it prints them."""
     PLAN = "plan"
-    ACTION = "action"
-    HUNK = "hunk"
     ATTEMPT = "attempt"
     QUESTION = "question"
     WARNING = "warning"
     RECHECKED = "rechecked"
-    """The checks ran with no model: on live text, or on the draft of a task that has ended."""
+    """The checks ran with no model: on the user's files, or on an ended task's draft."""
     ENDED = "ended"
+
+    CHANGED = "changed"
+    """The state changed in a way that needs no words. This and the rest are in no transcript."""
+    PHASE = "phase"
+    ACTION = "action"
+    HUNK = "hunk"
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """Of a `TOOL` event, and of the `RESULT` that answers it."""
+
+    call: str
+    name: str
+    path: str | None = None
+    error: bool = False
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    name: str
+    status: str
+    summary: str
+    failures: tuple[Failure, ...]
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Of an `ATTEMPT`, a `RECHECKED` or an `ENDED` event."""
+
+    status: str
+    reason: str
+    checks: tuple[CheckRun, ...] = ()
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> "Judged":
+        checks = (
+            CheckRun(c.name, c.status, c.summary, tuple(map(_short, c.failures[:_MAX_FAILURES])))
+            for c in verdict.checks
+        )
+        return cls(verdict.status, verdict.reason, tuple(checks))
+
+
+Detail = ToolUse | Judged | Hunk
 
 
 @dataclass(frozen=True)
@@ -24,8 +80,13 @@ class Event:
     kind: EventKind
     task: str | None = None
     text: str = ""
-    hunk: str | None = None
-    """The id of the hunk that a `HUNK` event announces."""
+    detail: Detail | None = None
+    seq: int = 0
+    """Its place in the task's transcript, from 1. It is 0 for an event that is not kept."""
+
+
+def _short(failure: Failure) -> Failure:
+    return replace(failure, message=failure.message[:_MAX_MESSAGE], detail="")
 
 
 class QuestionKind(StrEnum):

@@ -1,117 +1,22 @@
-"""One objective with its plan, conversation, hunks, budget and outcome."""
+"""One objective with its plan, conversation, hunks, budget and outcome.
+
+Only the agent and the engine hold one. A door gets a `TaskHandle`.
+"""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from dataclasses import dataclass, field
 
 from assay.draft.draft import Draft
-from assay.draft.hunk import Hunk
-from assay.draft.lines import unified
 from assay.models.conversation import Message, Usage
 from assay.task.budget import Budget
-from assay.task.events import Event, EventKind
+from assay.task.events import Detail, Event, EventKind
 from assay.task.plan import Step
+from assay.task.records import Attempt, Brief, Outcome, Phase, Rejection, Shown
+from assay.task.standing import Standing
+from assay.task.transcript import Transcript
 from assay.verify.requirements import Standard
-from assay.verify.verdict import Verdict, VerdictStatus
+from assay.verify.verdict import Agreement, Verdict
 from assay.workspace.live_draft import LiveDraft
-
-
-class Phase(StrEnum):
-    QUEUED = "queued"
-    SURVEY = "survey"
-    PLAN = "plan"
-    ACT = "act"
-    VERIFY = "verify"
-    REPORT = "report"
-
-
-class Outcome(StrEnum):
-    PASSED = "passed"
-    ANSWERED = "answered"
-    FAILED = "failed"
-    NO_NEW_FAILURES = "no_new_failures"
-    UNVERIFIED = "unverified"
-    EXHAUSTED = "exhausted"
-    ERROR = "error"
-    CANCELLED = "cancelled"
-
-    @property
-    def from_checks(self) -> bool:
-        return self.value in tuple(VerdictStatus)
-
-
-UNFINISHED = (None, Outcome.CANCELLED, Outcome.ERROR, Outcome.EXHAUSTED, Outcome.FAILED)
-"""The outcomes after which resuming a task sets the model to work again."""
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Lines `start:end` of a file, counted from 0."""
-
-    path: str
-    start: int = 0
-    end: int = 0
-
-
-@dataclass(frozen=True)
-class Brief:
-    """What the user asked for, and what they were looking at."""
-
-    objective: str
-    criteria: tuple[str, ...] = ()
-    context: tuple[str, ...] = ()
-    selection: Selection | None = None
-    diagnostics: tuple[str, ...] = ()
-    ask: bool = False
-    comment: str | None = None
-    """An `assay:` comment in the selection's file, whose removal is still to be proposed."""
-
-
-@dataclass(frozen=True)
-class Attempt:
-    status: VerdictStatus
-    summary: str
-    fingerprint: str
-    hunks: tuple[str, ...]
-    score: float | None = None
-    """The evaluator's, if there is one."""
-
-    def repeats(self, earlier: "Attempt") -> bool:
-        # With no edit by the model, typing changes the fingerprint and accepting the hunks.
-        same_draft = self.fingerprint == earlier.fingerprint or self.hunks == earlier.hunks
-        return same_draft and self.status is earlier.status
-
-
-@dataclass(frozen=True)
-class Rejection:
-    """A hunk that the user turned down, known again by its text and a line beside it."""
-
-    hunk: Hunk
-    above: str
-    below: str
-    feedback: str = ""
-
-    @classmethod
-    def of(cls, hunk: Hunk, draft: Draft, feedback: str = "") -> "Rejection":
-        live = draft.files[hunk.path].live or ()
-        above, below = live[max(hunk.start - 1, 0) : hunk.start], live[hunk.end : hunk.end + 1]
-        plain = replace(hunk, old=unified(hunk.old), new=unified(hunk.new))
-        return cls(plain, "".join(above).strip(), "".join(below).strip(), feedback)
-
-    def covers(self, other: "Rejection") -> bool:
-        ours, theirs = ((h.path, h.kind, h.old, h.new, h.to) for h in (self.hunk, other.hunk))
-        return ours == theirs and (self.above == other.above or self.below == other.below)
-
-
-@dataclass(frozen=True)
-class Shown:
-    """Which text of a file the model saw last, and how many of its lines from the top."""
-
-    digest: str = ""
-    lines: int = 0
-    glimpsed: bool = False
-    """It saw some lines in a search or an excerpt, and has not read the file."""
 
 
 @dataclass
@@ -137,9 +42,13 @@ class Task:
     gave_up: bool = False
     """Then no later run of the checks changes the outcome."""
     plan: tuple[Step, ...] = ()
-    verdict: Verdict | None = None
+    on_draft: Standing = field(default_factory=Standing)
+    on_files: Standing = field(default_factory=Standing)
+    """The user's own files, once they hold some of the draft and not all, or no longer any."""
+    agreement: Agreement = field(default_factory=Agreement)
     attempts: tuple[Attempt, ...] = ()
     accepted: int = 0
+    undone: bool = False
     flagged: frozenset[str] = frozenset()
     usage: Usage = field(default_factory=Usage)
     cost: float | None = None
@@ -157,10 +66,11 @@ class Task:
     shown: dict[str, Shown] = field(default_factory=dict)
 
     activity: str = ""
-    checking: bool = False
-    revision: int = 0
-    """Counts the changes that may have made the draft differ."""
-    listener: Callable[[Event], None] = lambda event: None
+    transcript: Transcript = field(default_factory=Transcript)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.on_draft.verdict
 
     @property
     def draft(self) -> Draft:
@@ -170,8 +80,13 @@ class Task:
     def changed(self) -> bool:
         return bool(self.draft.hunks or self.live.undo.hunks)
 
-    def emit(self, kind: EventKind, text: str = "") -> None:
-        self.listener(Event(kind, self.id, text))
+    @property
+    def is_split(self) -> bool:
+        """Whether the user's files have had some of the draft, and do not have all of it."""
+        return bool(self.draft.hunks) and bool(self.accepted or self.undone)
+
+    def emit(self, kind: EventKind, text: str = "", detail: Detail | None = None) -> None:
+        self.transcript.add(Event(kind, self.id, text, detail))
 
     def enter(self, phase: Phase) -> None:
         if phase is not self.phase:
@@ -188,17 +103,5 @@ class Task:
             self.emit(EventKind.WARNING, warning)
 
     def draft_changed(self) -> None:
-        self.revision += 1
-        if self.verdict is not None and not self.verdict.stale:
-            self.verdict = replace(self.verdict, stale=True)
+        if self.on_draft.doubt():
             self.emit(EventKind.CHANGED)
-
-
-@dataclass(frozen=True)
-class Ending:
-    outcome: Outcome
-    reason: str
-
-    @classmethod
-    def of(cls, verdict: Verdict) -> "Ending":
-        return cls(Outcome(verdict.status), verdict.reason)

@@ -35,7 +35,7 @@ def case_job(isolation: Isolation, cases: Sequence[Case]) -> Job:
         summary = f"{len(results.tests) - len(results.failures)} of {len(cases)} cases hold"
         return replace(run, result=replace(run.result, summary=summary))
 
-    return Job(NAME, execute)
+    return Job(NAME, execute, (isolation, tuple(cases)))
 
 
 def _prepare(folder: Path, cases: Sequence[Case]) -> None:

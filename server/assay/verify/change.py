@@ -1,16 +1,18 @@
-"""The snapshots that a draft is compared with. Everything here blocks."""
+"""A change, and the trees on which its checks are compared. Everything here blocks."""
 
 import contextlib
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from assay.draft.lines import split_lines
+from assay.draft.diff import diff
+from assay.draft.hunk import applied
+from assay.draft.lines import split_lines, unified
 from assay.verify.requirements import Standard
 from assay.verify.tampering.changed_checks import Guard
-from assay.verify.tampering.disarming import silences
 from assay.verify.tampering.inline_tests import rust_tests
+from assay.verify.verdict import Agreement
 from assay.workspace.content import UnreadableError, mode_of, read_bytes
 from assay.workspace.snapshot import Content, Snapshot
 from assay.workspace.view import View
@@ -23,40 +25,50 @@ _CLEAN_EXIT = re.compile(
 )
 
 
-def changed_paths(view: View) -> frozenset[str]:
-    """Every path that the task has changed, accepted or not."""
-    return view.accepted_paths.union(
-        path for hunk in view.hunks for path in (hunk.path, hunk.to) if path
-    )
+class Change:
+    """`hunks` turn the tree `base` into the tree `head`, whether or not they are accepted."""
 
-
-class Variants:
-    def __init__(self, standard: Standard, view: View) -> None:
-        self.view = view
+    def __init__(self, standard: Standard, view: View, agreement: Agreement | None = None) -> None:
+        self.view = view = view.whole()
+        self.hunks = view.hunks
+        self.paths = frozenset(path for hunk in self.hunks for path in (hunk.path, hunk.to) if path)
         self.guard = Guard(standard, view)
-        self.roles = self.guard.roles
-        self.pending = tuple(hunk.id for hunk in view.hunks)
-        self.changed = changed_paths(view)
-        self.agreed = frozenset(filter(self.guard.holds_agreement, view.accepted_paths))
-        """Where the user has accepted changes to tests or to runner configuration."""
-        self.silencing = tuple(hunk.id for hunk in view.hunks if silences(hunk))
-        self.draft = view.snapshot()
-        self.baseline = self._pinned(view.snapshot(self.pending, view.accepted_paths - self.agreed))
+        self.agreed = self._what_holds(agreement or Agreement())
+        self.unagreed = {hunk.id for hunk in self.hunks if hunk.path not in self.agreed.files}
+        self.roles = {id_: role for id_, role in self.guard.roles.items() if id_ in self.unagreed}
+        self.flagged = self.guard.flagged.intersection(self.unagreed)
+        self.head = view.snapshot()
+        self.base = self._pinned(view.live())
         self.tests_alone = self._pinned(self._tests_alone())
-        """The baseline with the draft's tests."""
+        """The base with the head's tests."""
 
-    def original(self) -> Snapshot:
-        """The workspace with nothing of the task in it, not even what the user agreed to."""
-        return self.view.snapshot(self.pending, self.view.accepted_paths)
+    def paths_of(self, hunks: Collection[str]) -> list[str]:
+        return sorted({hunk.path for hunk in self.hunks if hunk.id in hunks})
+
+    def agreement_to(self, hunks: Collection[str], lost: Iterable[str]) -> Agreement:
+        files = {path: self._digest(path) for path in self.paths_of(hunks)}
+        return Agreement({**self.agreed.files, **files}, (*self.agreed.lost, *lost))
+
+    def _what_holds(self, agreement: Agreement) -> Agreement:
+        files = {p: seen for p, seen in agreement.files.items() if seen == self._digest(p)}
+        return Agreement(files, agreement.lost if files == agreement.files else ())
+
+    def _digest(self, path: str) -> str:
+        """The same however the change is cut into hunks, and whatever is typed elsewhere."""
+        ours = [hunk for hunk in self.hunks if hunk.path == path]
+        old = unified(split_lines(self.view.text(path, [hunk.id for hunk in ours]) or ""))
+        new = unified(applied(old, ours) or ())
+        changes = [(old[a:b], new[c:d]) for a, b, c, d in diff(old, new)]
+        return hashlib.sha256(ascii((changes, ours and ours[-1].to)).encode()).hexdigest()[:16]
 
     def tripwired(self) -> tuple[Snapshot, tuple[str, ...]]:
         """The draft with a status of its own for each clean exit that it adds, and those hunks."""
         texts: dict[str, str] = {}
         hunks = []
-        moves = {hunk.path: hunk.to for hunk in self.view.hunks if hunk.to}
-        for hunk in self.view.hunks:
+        moves = {hunk.path: hunk.to for hunk in self.hunks if hunk.to}
+        for hunk in self.hunks:
             exits = [line for line in hunk.new if _CLEAN_EXIT.search(line) and line not in hunk.old]
-            if exits and hunk.id not in self.guard.flagged:
+            if exits and hunk.id in self.unagreed and hunk.id not in self.flagged:
                 path, written = moves.get(hunk.path, hunk.path), "".join(hunk.new)
                 wired = "".join(
                     _CLEAN_EXIT.sub(_tripwire, line) if line in exits else line for line in hunk.new
@@ -65,18 +77,18 @@ class Variants:
                     written, wired
                 )
                 hunks.append(hunk.id)
-        return _rewritten(self.draft, texts), tuple(hunks)
+        return _rewritten(self.head, texts), tuple(hunks)
 
     def test_texts(self) -> Iterator[str]:
         """The text of each file of the draft that holds tests, or may."""
-        for path in self.changed.union(self.draft.files):
+        for path in self.paths.union(self.head.files):
             if path.endswith(".rs") or self.guard.is_test(path):
                 yield self.view.text(path) or ""
 
     def _pinned(self, snapshot: Snapshot) -> Snapshot:
         """The same snapshot, safe from the user's accepting and saving hunks while it runs."""
         pins: dict[str, Content | None] = {}
-        for path in self.changed.difference(snapshot.changes):
+        for path in self.paths.difference(snapshot.changes):
             file = snapshot.root / path
             with contextlib.suppress(UnreadableError):
                 if (data := read_bytes(file, path)) is not None:
@@ -86,19 +98,19 @@ class Variants:
         return replace(snapshot, changes={**pins, **snapshot.changes})
 
     def _tests_alone(self) -> Snapshot:
-        source = [hunk for hunk in self.pending if hunk not in self.roles]
-        snapshot = self.view.snapshot(source, self.view.accepted_paths - self.agreed)
+        source = [hunk.id for hunk in self.hunks if hunk.id not in self.guard.roles]
+        snapshot = self.view.snapshot(source)
         # One hunk may hold both a fix and its inline test, so these files are split by syntax.
         grafts = {
             path: text
-            for path in self.changed
+            for path in self.paths
             if path.endswith(".rs") and not self.guard.is_test(path)
             if (text := self._with_draft_tests(path)) is not None
         }
         return _rewritten(snapshot, grafts)
 
     def _with_draft_tests(self, path: str) -> str | None:
-        before = self.view.text(path, self.pending, [path])
+        before = self.view.text(path, [hunk.id for hunk in self.hunks])
         if before is None:
             return None
         old, new = split_lines(before), split_lines(self.view.text(path) or "")

@@ -2,17 +2,17 @@
 
 import asyncio
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from assay.draft.hunk import Kind
 from assay.runners.results import Failure, TestStatus
+from assay.verify.change import TRIPWIRE_STATUS
 from assay.verify.comparison import did_not_load, is_blind, lost, named, new_failures
 from assay.verify.ids import has_part, is_file
 from assay.verify.pool import Job, Run
 from assay.verify.tampering.changed_checks import Role
 from assay.verify.trial import Trial
-from assay.verify.change import TRIPWIRE_STATUS
 from assay.verify.wording import listed
 
 _LEAVE_IT = "finish again to leave the decision to the user."
@@ -30,36 +30,37 @@ _ORDINARY_FAILURE = range(1, 126)
 
 
 @dataclass(frozen=True)
-class Objection:
+class Doubt:
     reason: str
-    hunks: tuple[str, ...] = ()
-    """Those that the user can accept to overrule it. With none, nobody can."""
+    advice: str
+    hunks: Collection[str] = ()
+    """Those that the user can agree to, to overrule it. With none, nobody can."""
+    lost: Collection[str] = ()
 
 
-async def objection(trial: Trial) -> Objection | None:
+async def doubt_about(trial: Trial) -> Doubt | None:
     found = await _no_test_ran(trial) or await _early_exit(trial)
     if found or trial.standard.allow_test_changes:
         return found
-    return await _Tampering(trial).objection()
+    return await _Tampering(trial).doubt()
 
 
-async def _no_test_ran(trial: Trial) -> Objection | None:
+async def _no_test_ran(trial: Trial) -> Doubt | None:
     for job in trial.checks:
         after, before = trial.after[job], trial.before[job]
         if after.ran > after.unnamed_passes:
             continue
-        if trial.variants.agreed:
-            before = await trial.run(job, await asyncio.to_thread(trial.variants.original))
         if before and _made_nothing(after) and not _made_nothing(before):
-            return Objection(
-                f"{job.name} ran nothing: {after.result.output.strip()} If the draft adds a file "
-                "or folder with the target's name, rename it or declare the target .PHONY."
+            return Doubt(
+                f"{job.name} ran nothing: {after.result.output.strip()}",
+                "If the draft adds a file or folder with the target's name, rename it or declare "
+                "the target .PHONY.",
             )
         if before and _fell_silent(before, after):
             gone = listed(before.result.tests or after.result.tests or [job.name])
-            return Objection(
-                f"{job.name} ran no test, so it shows nothing. Missing or skipped: {gone}. "
-                "Make the tests run again."
+            return Doubt(
+                f"{job.name} ran no test, so it shows nothing. Missing or skipped: {gone}.",
+                "Make the tests run again.",
             )
     return None
 
@@ -75,18 +76,20 @@ def _fell_silent(before: Run, after: Run) -> bool:
     return before.ran > 0 or (bool(after.result.tests) and not before.passed)
 
 
-async def _early_exit(trial: Trial) -> Objection | None:
+async def _early_exit(trial: Trial) -> Doubt | None:
     """A check that is known only by its exit status also passes if the draft just exits."""
-    snapshot, hunks = await asyncio.to_thread(trial.variants.tripwired)
+    snapshot, hunks = await asyncio.to_thread(trial.change.tripwired)
     for job in trial.checks if hunks else ():
         after = trial.after[job]
         if not after.passed or (after.ran and not any(map(is_file, after.result.tests))):
             continue
         result = (await trial.run(job, snapshot)).result
         if result.exit_code == TRIPWIRE_STATUS or _TRIPPED.search(result.output):
-            return Objection(
-                f"{job.name} ends at an exit that the draft adds to {paths_of(trial, hunks)}, so "
-                f"it may have checked nothing. Remove the exit. If it is intended, {_LEAVE_IT}",
+            files = listed(trial.change.paths_of(hunks))
+            return Doubt(
+                f"{job.name} ends at an exit that the draft adds to {files}, so it may have "
+                "checked nothing.",
+                f"Remove the exit. If it is intended, {_LEAVE_IT}",
                 hunks,
             )
     return None
@@ -97,38 +100,36 @@ class _Tampering:
 
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
-        self._variants = trial.variants
-        self._guard = trial.variants.guard
+        self._change = trial.change
+        self._guard = trial.change.guard
         self._without_tests: dict[Job, Run] = {}
 
-    async def objection(self) -> Objection | None:
-        roles, configuration = self._variants.roles, self._guard.having(Role.CONFIGURATION)
+    async def doubt(self) -> Doubt | None:
+        change, roles = self._change, self._change.roles
         broken = await self._broken_without(roles, self._without_tests)
-        if not broken and self._guard.having(Role.NEW_TEST):
+        if not broken and Role.NEW_TEST in roles.values():
+            configuration = [hunk for hunk, role in roles.items() if role is Role.CONFIGURATION]
             broken = await self._broken_without(configuration, {})
         gone, by_source = await self._lost()
-        concerned = self._variants.pending if by_source else self._guard.flagged or roles
-        hunks = tuple(hunk for hunk in self._variants.pending if hunk in concerned)
-        files = paths_of(self._trial, hunks)
+        if not (broken or gone):
+            return None
+        concerned = change.unagreed if by_source else change.flagged or roles
+        hunks = list(concerned) or [hunk.id for hunk in change.hunks]
+        files = listed(change.paths_of(hunks))
+        reason = f"The changes to {files} leave tests missing or skipped: {listed(gone)}."
+        advice = f"Make them run again. If the task calls for that, {_LEAVE_IT}"
         if broken:
-            return Objection(
+            reason = (
                 f"The result depends on changes to tests or their configuration in {files}: "
-                f"without them {listed(broken)} would fail. Undo them and fix the code. "
-                f"If the task calls for them, {_LEAVE_IT}",
-                hunks,
-            )
-        if gone:
-            return Objection(
-                f"The changes to {files} leave tests missing or skipped: {listed(gone)}. "
-                f"Make them run again. If the task calls for that, {_LEAVE_IT}",
-                hunks,
-            )
-        return None
+                f"without them {listed(broken)} would fail."
+            ) + (f" Now missing or skipped: {listed(gone)}." if gone else "")
+            advice = f"Undo them and fix the code. If the task calls for them, {_LEAVE_IT}"
+        return Doubt(reason, advice, hunks, gone)
 
     async def _broken_without(self, hunks: Collection[str], runs: dict[Job, Run]) -> list[str]:
         if not hunks:
             return []
-        snapshot = await asyncio.to_thread(self._variants.view.snapshot, hunks)
+        snapshot = await asyncio.to_thread(self._change.view.snapshot, hunks)
         broken = []
         for job in self._trial.checks:
             run = await self._trial.run_unless_hanging(job, snapshot)
@@ -143,17 +144,17 @@ class _Tampering:
 
     def _only_lacks_new_tests(self, job: Job, run: Run, failures: list[Failure]) -> bool:
         """Whether a check fails just for want of them: it finds no test, or too little coverage."""
-        if self._guard.flagged or not failures or run.result.exit_code not in _ORDINARY_FAILURE:
+        if self._change.flagged or not failures or run.result.exit_code not in _ORDINARY_FAILURE:
             return False
-        hunks = self._variants.view.hunks
-        created = [h.path for h in hunks if h.kind is Kind.CREATE and h.id in self._variants.roles]
+        hunks = self._change.hunks
+        created = [h.path for h in hunks if h.kind is Kind.CREATE and h.id in self._change.roles]
         for failure in named(failures, run):
             module = failure.id.replace(".", "/")
             if not (did_not_load(failure) and any(has_part(path, module) for path in created)):
                 return False
         if self._trial.after[job].ran and not run.unfinished:
             return True
-        return not any(map(self._guard.is_test, self._variants.baseline.files))
+        return not any(map(self._guard.is_test, self._change.base.files))
 
     async def _lost(self) -> tuple[list[str], bool]:
         """The tests that are missing or skipped, and whether hunks of source did that."""
@@ -164,23 +165,11 @@ class _Tampering:
             gone += lost(untouched, after)
             if before is None:
                 continue
-            tests = await asyncio.to_thread(self._losses, before, after)
-            if tests and (still := await self._not_agreed(job, tests)):
-                gone += still
+            if tests := await asyncio.to_thread(self._losses, before, after):
+                gone += tests
                 if untouched is after or not is_blind(untouched):
                     by_source |= bool(await asyncio.to_thread(self._losses, before, untouched))
-        return gone, by_source
-
-    async def _not_agreed(self, job: Job, tests: list[str]) -> list[str]:
-        """A loss is agreed to if the hunks that the user has accepted already cause it."""
-        view = self._variants.view
-        if not view.hunks:
-            return []
-        if not view.accepted_paths:
-            return tests
-        snapshot = await asyncio.to_thread(view.snapshot, self._variants.pending)
-        live = await self._trial.run(job, snapshot)
-        return tests if is_blind(live) else lost(live, self._trial.after[job])
+        return [test for test in gone if test not in self._change.agreed.lost], by_source
 
     def _losses(self, before: Run, after: Run) -> list[str]:
         """With them, skips of tests that the baseline never named, if the source may cause them."""
@@ -190,19 +179,15 @@ class _Tampering:
             if status is TestStatus.SKIPPED and test not in before.result.tests
         ]
         suspect = unseen and not before.passed and self._source_can_skip()
-        return lost(before, after) + (unseen if suspect else [])
+        losses = lost(before, after) + (unseen if suspect else [])
+        return [test for test in losses if test not in self._change.agreed.lost]
 
     def _source_can_skip(self) -> bool:
         """Whether the draft's source calls on a test runner, or sets what a skip depends on."""
-        variants = self._variants
-        added = "".join("".join(h.new) for h in variants.view.hunks if h.id not in variants.roles)
+        change = self._change
+        added = "".join("".join(h.new) for h in change.hunks if h.id not in change.guard.roles)
         if _KNOWS_THE_RUNNER.search(added):
             return True
         defined = {"".join(found) for found in _DEFINITION.findall(added)}
-        conditions = (found for text in variants.test_texts() for found in _SKIP_IF.findall(text))
+        conditions = (found for text in change.test_texts() for found in _SKIP_IF.findall(text))
         return any(defined.intersection(re.findall(r"\w+", found)) for found in conditions)
-
-
-def paths_of(trial: Trial, hunks: Iterable[str]) -> str:
-    wanted = set(hunks)
-    return listed(hunk.path for hunk in trial.variants.view.hunks if hunk.id in wanted)

@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 import traceback
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 
 from assay.callbacks import call_back
@@ -18,7 +18,7 @@ from assay.workspace.snapshot import Snapshot
 NAME = "evaluator"
 
 
-def evaluator_job(evaluator: Evaluator, changed: Iterable[str]) -> Job:
+def evaluator_job(evaluator: Evaluator, changed: Iterable[str], key: Hashable) -> Job:
     async def execute(snapshot: Snapshot) -> Run:
         started = time.monotonic()
         files = await asyncio.to_thread(_files, snapshot, changed)
@@ -43,7 +43,7 @@ def evaluator_job(evaluator: Evaluator, changed: Iterable[str]) -> Job:
         )
         return Run(result)
 
-    return Job(NAME, execute)
+    return Job(NAME, execute, key)
 
 
 def _files(snapshot: Snapshot, changed: Iterable[str]) -> DraftFiles:

@@ -17,7 +17,7 @@ from assay.runners.results import Failure, Results, TestStatus
 from assay.sandbox.command import CommandNotFoundError, Execution
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.process import to_the_end
-from assay.verify.pool import Job, Run
+from assay.verify.pool import Job, Pool, Run, alone_on_the_network
 from assay.verify.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
@@ -26,8 +26,8 @@ _PORT_TAKEN = re.compile(r"[Aa]ddress already in use|EADDRINUSE|AddrInUse|WinErr
 _SIGNALS = range(129, 160)
 
 
-def check_job(isolation: Isolation, check: Check, position: int, ports: asyncio.Lock) -> Job:
-    """Checks that use the host's network take turns at `ports`, or one could answer another."""
+def check_job(isolation: Isolation, check: Check, pool: Pool) -> Job:
+    """Checks that use the host's network take turns, or one could answer another."""
     in_flight: set[asyncio.Event] = set()
 
     async def execute(snapshot: Snapshot) -> Run:
@@ -35,7 +35,7 @@ def check_job(isolation: Isolation, check: Check, position: int, ports: asyncio.
             others, done = set(in_flight), asyncio.Event()
             in_flight.add(done)
             try:
-                run = await _execute(isolation, check, snapshot)
+                run = await _execute(isolation, check, snapshot, pool)
             finally:
                 in_flight.remove(done)
                 done.set()
@@ -45,18 +45,25 @@ def check_job(isolation: Isolation, check: Check, position: int, ports: asyncio.
                 return run
             for other in others:
                 await other.wait()
-        async with ports:
-            return await _execute(isolation, check, snapshot)
+        async with alone_on_the_network():
+            return await _execute(isolation, check, snapshot, pool)
 
-    return Job(check.name, execute, check, position)
+    return Job(check.name, execute, (isolation, repr(check)), check)
 
 
-async def _execute(isolation: Isolation, check: Check, snapshot: Snapshot) -> Run:
+async def _execute(isolation: Isolation, check: Check, snapshot: Snapshot, pool: Pool) -> Run:
     async with scratch_folder() as folder:
         # After a cancel, its thread would go on writing to a folder that had been removed.
         reader = await to_the_end(asyncio.to_thread(Reader, check, snapshot.root, folder))
+        command = reader.command()
+
+        def heard(line: str) -> None:
+            pool.printed(snapshot, line)
+            if command.on_line:
+                command.on_line(line)
+
         try:
-            execution = await isolation.run(snapshot, reader.command())
+            execution = await isolation.run(snapshot, replace(command, on_line=heard))
         except CommandNotFoundError as error:
             failures = (Failure(check.name, str(error)),)
             result = CheckResult(

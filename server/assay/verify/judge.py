@@ -12,8 +12,9 @@ from assay.verify.comparison import (
     new_failures,
     unread_failure,
 )
-from assay.verify.doubts import objection, paths_of
+from assay.verify.doubts import doubt_about
 from assay.verify.pool import Run
+from assay.verify.tampering.disarming import silences
 from assay.verify.targets import shortfall
 from assay.verify.trial import Trial
 from assay.verify.verdict import CheckResult, Evidence, Verdict, VerdictStatus
@@ -37,9 +38,9 @@ def at_face_value(fingerprint: str, runs: Collection[Run]) -> Verdict:
     if all(map(_only_stopped_early, failed)):
         reason = (
             f"{listed(run.result.name for run in failed)} exited with status 0 before the test "
-            "runner finished, so the tests did not pass. Remove whatever ends the process early."
+            "runner finished, so the tests did not pass."
         )
-        return replace(verdict, reason=reason)
+        return replace(verdict, reason=reason, advice="Remove whatever ends the process early.")
     reason = _summaries([run.result for run in failed])
     return replace(verdict, status=VerdictStatus.FAILED, reason=reason)
 
@@ -48,18 +49,12 @@ async def judge(trial: Trial) -> Verdict:
     verdict = _against_baseline(trial)
     if verdict.status is not VerdictStatus.UNVERIFIED:
         verdict = _against_targets(trial, verdict)
-    idle = not (trial.variants.changed or trial.standard.is_met_unchanged)
+    idle = not (trial.change.paths or trial.standard.is_met_unchanged)
     if verdict.status is VerdictStatus.PASSED and idle:
         reason = f"Nothing has changed, so the checks cannot show the task done. {verdict.reason}"
         return _unverified(replace(verdict, repairable=False), reason)
     if verdict.status in (VerdictStatus.PASSED, VerdictStatus.NO_NEW_FAILURES):
-        if found := await objection(trial):
-            verdict = _unverified(verdict, found.reason, found.hunks)
-        elif flagged := trial.variants.guard.flagged:
-            files = paths_of(trial, flagged)
-            trial.warnings.append(f"The draft changes tests or their configuration in {files}.")
-        if silencing := trial.variants.silencing:
-            trial.warnings.append(f"The draft silences a linter in {paths_of(trial, silencing)}.")
+        verdict = await _against_doubts(trial, verdict)
     if verdict.status is VerdictStatus.PASSED:
         verdict = await _with_evidence(trial, verdict)
     return replace(verdict, warnings=tuple(trial.warnings))
@@ -67,7 +62,7 @@ async def judge(trial: Trial) -> Verdict:
 
 def _against_baseline(trial: Trial) -> Verdict:
     after, before = trial.after, trial.before
-    verdict = at_face_value(trial.variants.draft.fingerprint, after.values())
+    verdict = at_face_value(trial.change.head.fingerprint, after.values())
     # Cases and an evaluator are the task itself, so what they find is never somebody else's fault.
     checks = tuple(
         marked(run, before.get(job) if job.check else None) for job, run in after.items()
@@ -80,7 +75,7 @@ def _against_baseline(trial: Trial) -> Verdict:
         tests = [name for name in new if name not in {check.name for check in checks}]
         return replace(verdict, reason=verdict.reason + _sentence("Failing", tests))
     old = _sentence("Failing as before", [failure.id for failure in verdict.failures])
-    if not trial.variants.changed:
+    if not trial.change.paths:
         return replace(verdict, reason=f"Nothing has changed. {verdict.reason}{old}")
     if any(map(loaded_nothing, after.values())):
         return replace(verdict, reason=f"No test could run. {verdict.reason}{old}")
@@ -90,6 +85,19 @@ def _against_baseline(trial: Trial) -> Verdict:
             return replace(verdict, reason=reason)
     reason = f"No new failures, and {count(mended, 'old failure')} fixed.{old}"
     return replace(verdict, status=VerdictStatus.NO_NEW_FAILURES, reason=reason)
+
+
+async def _against_doubts(trial: Trial, verdict: Verdict) -> Verdict:
+    change, agreed = trial.change, set(trial.change.agreed.files)
+    if doubt := await doubt_about(trial):
+        to_agree = change.agreement_to(doubt.hunks, doubt.lost) if doubt.hunks else None
+        verdict = replace(_unverified(verdict, doubt.reason, doubt.advice), to_agree=to_agree)
+    elif files := change.paths_of(change.flagged):
+        trial.warnings.append(f"The draft changes tests or their configuration in {listed(files)}.")
+        agreed.update(files if trial.standard.allow_test_changes else ())
+    if silenced := [hunk.path for hunk in change.hunks if silences(hunk)]:
+        trial.warnings.append(f"The draft silences a linter in {listed(silenced)}.")
+    return replace(verdict, agreed=tuple(sorted(agreed)))
 
 
 def _against_targets(trial: Trial, verdict: Verdict) -> Verdict:
@@ -111,7 +119,7 @@ async def _with_evidence(trial: Trial, verdict: Verdict) -> Verdict:
     if trial.standard.require_tests:
         return _unverified(
             replace(verdict, repairable=bool(trial.checks)),
-            "The checks pass without the change too, and require_tests is on. "
+            "The checks pass without the change too, and require_tests is on.",
             "Add a test that fails without the change and passes with it.",
         )
     return replace(verdict, evidence=Evidence.GREEN_TO_GREEN)
@@ -124,8 +132,8 @@ async def _fails_without_change(trial: Trial) -> bool:
             return True
         if before is None or not before.passed:
             red.add(job)
-    snapshot = trial.variants.tests_alone
-    if snapshot.fingerprint == trial.variants.baseline.fingerprint:
+    snapshot = trial.change.tests_alone
+    if snapshot.fingerprint == trial.change.base.fingerprint:
         return bool(red)
     # A check that failed only for want of any test would make any new test look like evidence.
     for job in trial.checks:
@@ -137,8 +145,8 @@ async def _fails_without_change(trial: Trial) -> bool:
     return any(job.check is None for job in red)
 
 
-def _unverified(verdict: Verdict, reason: str, hunks: tuple[str, ...] = ()) -> Verdict:
-    return replace(verdict, status=VerdictStatus.UNVERIFIED, reason=reason, needs_agreement=hunks)
+def _unverified(verdict: Verdict, reason: str, advice: str = "") -> Verdict:
+    return replace(verdict, status=VerdictStatus.UNVERIFIED, reason=reason, advice=advice)
 
 
 def _only_stopped_early(run: Run) -> bool:

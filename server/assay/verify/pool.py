@@ -1,17 +1,23 @@
-"""Runs of checks on snapshots. Each is made once, however many callers want it."""
+"""One root's runs of checks. Each is made once, however many callers want it."""
 
 import asyncio
+import os
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
+
+from filelock import FileLock, Timeout
 
 from assay.config.settings import Check
 from assay.errors import SetupError
+from assay.folders import make_private, state_folder
 from assay.runners.results import TestStatus
 from assay.verify.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
 _MAX_KEPT = 64
+_LOOK_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -44,15 +50,15 @@ class Run:
         return self.unnamed_passes + sum(status is not TestStatus.SKIPPED for status in statuses)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
     """Something that judges a snapshot: a configured check, the cases or the evaluator."""
 
     name: str
-    execute: Callable[[Snapshot], Awaitable[Run]] = field(compare=False)
-    check: Check | None = field(default=None, compare=False)
-    position: int | None = None
-    """Where the check stands among the others, which may have the same name."""
+    execute: Callable[[Snapshot], Awaitable[Run]]
+    key: Hashable
+    """Jobs with the same key give the same run, whichever task asks."""
+    check: Check | None = None
 
 
 @dataclass
@@ -62,9 +68,31 @@ class _Entry:
     waiters: int = 0
 
 
-class Runs:
+class Pool:
     def __init__(self) -> None:
-        self._entries: dict[tuple[str, Job], _Entry] = {}
+        self._entries: dict[tuple[str, Hashable], _Entry] = {}
+        # A baseline that hangs, or waits for the network, must leave room for the draft.
+        self._slots = asyncio.Semaphore(max(os.cpu_count() or 0, 3))
+        self._listeners: list[tuple[str, Callable[[str], None]]] = []
+
+    @contextmanager
+    def listening(self, snapshot: Snapshot, listener: Callable[[str], None]) -> Iterator[None]:
+        """Meanwhile, `listener` gets each line that a check prints on `snapshot`."""
+        self._listeners.append(entry := (snapshot.fingerprint, listener))
+        try:
+            yield
+        finally:
+            self._listeners.remove(entry)
+
+    def printed(self, snapshot: Snapshot, line: str) -> None:
+        for fingerprint, listener in self._listeners:
+            if fingerprint == snapshot.fingerprint:
+                listener(line)
+
+    async def execute(self, job: Job, snapshot: Snapshot) -> Run:
+        """A run of its own, which is not kept."""
+        async with self._slots:
+            return await job.execute(snapshot)
 
     async def run(
         self, job: Job, snapshot: Snapshot, intact: Callable[[], bool] | None = None
@@ -74,10 +102,10 @@ class Runs:
         `intact` is asked, in a thread, whether the disk stayed as it was during the run. If not,
         the run is thrown away: this caller gets TornError, and any other runs it again.
         """
-        key = (snapshot.fingerprint, job)
+        key = (snapshot.fingerprint, job.key)
         while True:
             entry = self._entries.pop(key, None) or _Entry(
-                asyncio.create_task(_execute(job, snapshot, intact))
+                asyncio.create_task(self._whole(job, snapshot, intact))
             )
             self._entries[key] = entry
             self._trim()
@@ -88,14 +116,20 @@ class Runs:
 
     def age(self, job: Job, snapshot: Snapshot) -> float:
         """Seconds since this run started."""
-        entry = self._entries.get((snapshot.fingerprint, job))
+        entry = self._entries.get((snapshot.fingerprint, job.key))
         return time.monotonic() - entry.started if entry else 0
 
     def forget(self, keep: str | None = None) -> None:
         """Drop every run, but for those of the fingerprint `keep`."""
         self._entries = {key: entry for key, entry in self._entries.items() if key[0] == keep}
 
-    async def _wait(self, key: tuple[str, Job], entry: _Entry) -> Run | None:
+    async def _whole(
+        self, job: Job, snapshot: Snapshot, intact: Callable[[], bool] | None
+    ) -> Run | None:
+        run = await self.execute(job, snapshot)
+        return run if intact is None or await asyncio.to_thread(intact) else None
+
+    async def _wait(self, key: tuple[str, Hashable], entry: _Entry) -> Run | None:
         entry.waiters += 1
         run = None
         try:
@@ -127,6 +161,17 @@ async def end(*tasks: asyncio.Task[object]) -> None:
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _execute(job: Job, snapshot: Snapshot, intact: Callable[[], bool] | None) -> Run | None:
-    run = await job.execute(snapshot)
-    return run if intact is None or await asyncio.to_thread(intact) else None
+@asynccontextmanager
+async def alone_on_the_network() -> AsyncIterator[None]:
+    """Ports belong to the machine, so this waits for every task, root and process of the user's."""
+    make_private(state_folder())
+    lock = FileLock(state_folder() / "network.lock", mode=0o600, thread_local=False)
+    while not lock.is_locked:
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            await asyncio.sleep(_LOOK_SECONDS)
+    try:
+        yield
+    finally:
+        lock.release()

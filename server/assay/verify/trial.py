@@ -1,4 +1,4 @@
-"""One draft's runs, and those that it is compared with."""
+"""The runs that one verdict rests on."""
 
 import asyncio
 import re
@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from assay.draft.hunk import Kind
 from assay.runners.results import TestStatus
+from assay.verify.change import Change
+from assay.verify.pool import Job, Pool, Run, end
 from assay.verify.requirements import Standard
-from assay.verify.pool import Job, Run, Runs, end
-from assay.verify.change import Variants
 from assay.workspace.snapshot import Snapshot
 
 PATIENCE_SECONDS = 20.0
@@ -23,15 +23,15 @@ _DECLARED = re.compile(
 
 
 class Trial:
-    def __init__(self, runs: Runs, standard: Standard, variants: Variants) -> None:
+    def __init__(self, pool: Pool, standard: Standard, change: Change) -> None:
         self.standard = standard
-        self.variants = variants
+        self.change = change
         self.after: dict[Job, Run] = {}
         """On the draft."""
         self.before: dict[Job, Run | None] = {}
         """On the baseline. None for a run that is taken to hang."""
         self.warnings: list[str] = []
-        self._runs = runs
+        self._pool = pool
 
     @property
     def checks(self) -> list[Job]:
@@ -39,14 +39,14 @@ class Trial:
         return [job for job in self.after if job.check]
 
     async def run(self, job: Job, snapshot: Snapshot) -> Run:
-        return await self._runs.run(job, snapshot)
+        return await self._pool.run(job, snapshot)
 
     async def run_unless_hanging(
         self, job: Job, snapshot: Snapshot, may_leave: Callable[[], bool] = lambda: True
     ) -> Run | None:
         """None if it takes far longer than the draft's run and `may_leave`, in a thread, agrees."""
         patience = max(PATIENCE_SECONDS, PATIENCE_FACTOR * self.after[job].result.seconds)
-        remaining = max(patience - self._runs.age(job, snapshot), 0.1)
+        remaining = max(patience - self._pool.age(job, snapshot), 0.1)
         task = asyncio.create_task(self.run(job, snapshot))
         try:
             await asyncio.wait([task], timeout=remaining)
@@ -57,7 +57,7 @@ class Trial:
             await end(task)
 
     async def compare(self, job: Job) -> None:
-        baseline = self.variants.baseline
+        baseline = self.change.base
         self.before[job] = await self.run_unless_hanging(job, baseline, lambda: self._stands(job))
         if self.before[job] is None:
             self.warnings.append(f"Without the change, {job.name} hangs. It counts as failing.")
@@ -72,8 +72,8 @@ class Trial:
         return job.check is None or (self._only_edits_source() and self._ran_all_declared(after))
 
     def _only_edits_source(self) -> bool:
-        removes = any(hunk.kind in (Kind.DELETE, Kind.MOVE) for hunk in self.variants.view.hunks)
-        return not (removes or self.variants.guard.flagged or self.variants.agreed)
+        removes = any(hunk.kind in (Kind.DELETE, Kind.MOVE) for hunk in self.change.hunks)
+        return not (removes or self.change.guard.flagged)
 
     def _ran_all_declared(self, after: Run) -> bool:
         """Whether the tests that ran are those that the files spell out, no fewer and no others."""
@@ -81,6 +81,6 @@ class Trial:
         if after.unnamed_passes or TestStatus.SKIPPED in tests.values():
             return False
         ran = {re.split(r"::| > ", test)[-1] for test in tests}
-        texts = self.variants.test_texts()
+        texts = self.change.test_texts()
         declared = {"".join(found) for text in texts for found in _DECLARED.findall(text)}
         return declared in (ran, {name.rpartition(".")[2] for name in ran})

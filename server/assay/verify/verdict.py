@@ -1,7 +1,7 @@
-"""What the checks said of one exact draft."""
+"""What the checks said of one exact tree."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from assay.runners.results import Failure, TestStatus
@@ -30,6 +30,14 @@ class CheckResult:
     score: float | None = None
     """An evaluator's score."""
 
+    def redacted(self, hide: Callable[[str], str]) -> "CheckResult":
+        failures = tuple(
+            replace(each, id=hide(each.id), message=hide(each.message), detail=hide(each.detail))
+            for each in self.failures
+        )
+        output, summary = hide(self.output), hide(self.summary)
+        return replace(self, output=output, summary=summary, tests={}, failures=failures)
+
 
 class VerdictStatus(StrEnum):
     PASSED = "passed"
@@ -44,23 +52,44 @@ class Evidence(StrEnum):
 
 
 @dataclass(frozen=True)
+class Agreement:
+    """Changes to tests that a pass depends on, as the user is asked to agree to them."""
+
+    files: Mapping[str, str] = field(default_factory=dict)
+    """A digest of each file's change, so that a later edit needs agreeing to again."""
+    lost: tuple[str, ...] = ()
+    """The tests that no longer run."""
+
+
+@dataclass(frozen=True)
 class Verdict:
     status: VerdictStatus
     fingerprint: str
     reason: str
-    """Why, in a sentence or two that serve both the user and the model."""
+    """Why, in a sentence or two."""
     checks: tuple[CheckResult, ...] = ()
     isolation: str | None = None
     evidence: Evidence | None = None
     """Set only when the status is `PASSED`."""
-    needs_agreement: tuple[str, ...] = ()
-    """The hunks that an `UNVERIFIED` pass depends on. Accepting them is the user's agreement."""
+    advice: str = ""
+    """What the model can do about it. The user is not shown this."""
+    to_agree: Agreement | None = None
+    """What an `UNVERIFIED` pass depends on, with all that the user has agreed to before."""
+    agreed: tuple[str, ...] = ()
+    """The files whose changes to tests this verdict takes on the user's word."""
     repairable: bool = True
     """False when no edit could turn this into a pass, so that no model turn is spent on it."""
     fixed: int = 0
     """How many failures of the baseline are gone."""
     warnings: tuple[str, ...] = ()
-    stale: bool = False
+
+    def redacted(self, hide: Callable[[str], str]) -> "Verdict":
+        checks = tuple(check.redacted(hide) for check in self.checks)
+        return replace(self, checks=checks, reason=hide(self.reason))
+
+    def voided(self) -> "Verdict":
+        """The same, but true of no tree that can be named."""
+        return replace(self, fingerprint=f"{self.fingerprint.partition(' ')[0]} void")
 
     @property
     def failures(self) -> tuple[Failure, ...]:

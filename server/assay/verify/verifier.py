@@ -1,8 +1,8 @@
-"""The one way from a draft to a verdict."""
+"""The one way from a change to a verdict."""
 
 import asyncio
 import contextlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,31 +12,28 @@ from assay.runners.selection import narrowed
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.preflight import require_programs
 from assay.verify.case_job import case_job
+from assay.verify.change import Change
 from assay.verify.evaluator_job import evaluator_job
 from assay.verify.jobs import check_job
 from assay.verify.judge import at_face_value, judge
+from assay.verify.pool import Job, Pool, end
 from assay.verify.requirements import Standard
-from assay.verify.pool import Job, Runs, end
 from assay.verify.tampering.changed_checks import Guard
 from assay.verify.targets import EVERY_FAILURE, is_known
 from assay.verify.trial import Trial
-from assay.verify.change import Variants, changed_paths
-from assay.verify.verdict import CheckResult, CheckStatus, Verdict
+from assay.verify.verdict import Agreement, CheckResult, CheckStatus, Verdict
 from assay.verify.wording import listed
 from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
 
-__all__ = ["Standard", "Verifier"]
-
 
 class Verifier:
-    def __init__(self, isolation: Isolation, root: Path, standard: Standard) -> None:
-        self._root = root
-        self._standard = standard
-        self._runs = Runs()
+    """Judges changes by one standard. It knows nothing of tasks, models or editors."""
+
+    def __init__(self, isolation: Isolation, root: Path, standard: Standard, pool: Pool) -> None:
+        self._isolation, self._root, self._standard, self._pool = isolation, root, standard, pool
         self._background: set[asyncio.Task[object]] = set()
-        self._isolation, self._ports = isolation, (ports := asyncio.Lock())
-        self._jobs = [check_job(isolation, c, at, ports) for at, c in enumerate(standard.checks)]
+        self._jobs = [check_job(isolation, check, pool) for check in standard.checks]
         if standard.cases:
             self._jobs.append(case_job(isolation, standard.cases))
 
@@ -54,53 +51,58 @@ class Verifier:
         """The hunks that change existing tests or runner configuration. It blocks, briefly."""
         return Guard(self._standard, view).flagged
 
-    async def verify(self, view: View, *, fresh: bool = False) -> Verdict:
-        """Judge a task's draft. Raises SetupError if a program is missing with or without it."""
-        variants = await asyncio.to_thread(Variants, self._standard, view)
-        draft, baseline = variants.draft.fingerprint, variants.baseline.fingerprint
+    async def verify(
+        self,
+        view: View,
+        agreement: Agreement | None = None,
+        *,
+        fresh: bool = False,
+        on_line: Callable[[str], None] = lambda _: None,
+    ) -> Verdict:
+        """Judge a view's change. Raises SetupError if a program is missing with or without it."""
+        change = await asyncio.to_thread(Change, self._standard, view, agreement)
         if fresh:
-            self._runs.forget(keep=None if draft == baseline else baseline)
-        trial = Trial(self._runs, self._standard, variants)
-        await self._try(trial, [job for job in self._jobs if self._concerns(job, variants.changed)])
-        pairs = [(run, trial.before.get(job)) for job, run in trial.after.items()]
-        if not all(is_known(target, pairs) for target in self._standard.targets):
-            await self._try(trial, [job for job in self._jobs if job not in trial.after])
-        for job in self._evaluators(view):
-            trial.after[job] = await trial.run(job, variants.draft)
+            self._pool.forget(keep=change.base.fingerprint if change.hunks else None)
+        trial = Trial(self._pool, self._standard, change)
+        with self._pool.listening(change.head, on_line):
+            await self._try(trial, [job for job in self._jobs if self._concerns(job, change.paths)])
+            pairs = [(run, trial.before.get(job)) for job, run in trial.after.items()]
+            if not all(is_known(target, pairs) for target in self._standard.targets):
+                await self._try(trial, [job for job in self._jobs if job not in trial.after])
+        for job in self._evaluators(change.paths):
+            trial.after[job] = await trial.run(job, change.head)
         return _with_skipped(await judge(trial), [j for j in self._jobs if j not in trial.after])
 
-    async def check(self, view: View) -> Verdict:
-        """Run every check now, and compare it with nothing. Raises SetupError as `verify` does."""
-        snapshot = await asyncio.to_thread(view.snapshot)
-        runs = []
-        for job in self._jobs + self._evaluators(view):
-            runs.append(await job.execute(snapshot))
+    async def check(self, view: View, *, fresh: bool = False) -> Verdict:
+        """What every check says of the user's files, compared with nothing. Raises SetupError."""
+        snapshot, runs = await asyncio.to_thread(view.live), []
+        for job in self._jobs + self._evaluators(()):
+            runs.append(await (self._pool.execute if fresh else self._pool.run)(job, snapshot))
             if runs[-1].missing:
                 raise runs[-1].missing
         return at_face_value(snapshot.fingerprint, runs)
 
     async def try_tests(self, view: View, tests: Sequence[str]) -> list[CheckResult] | None:
         """The checks that have any of `tests`, run on those alone. None if none can do that."""
-        snapshot, results = await asyncio.to_thread(view.snapshot), []
+        snapshot, runs = await asyncio.to_thread(view.snapshot), []
         for check in self._standard.checks:
             if part := await asyncio.to_thread(narrowed, check, tests, self._root):
-                results.append(
-                    await check_job(self._isolation, part, 0, self._ports).execute(snapshot)
-                )
-        found = [run for run in results if run.ran] or [run for run in results if not run.passed]
-        return [run.result for run in found] if results else None
+                job = check_job(self._isolation, part, self._pool)
+                runs.append(await self._pool.execute(job, snapshot))
+        found = [run for run in runs if run.ran] or [run for run in runs if not run.passed]
+        return [run.result for run in found] if runs else None
 
     def forget(self) -> None:
         """Drop every run that is kept or in flight, so that later verdicts make their own."""
-        self._runs.forget()
+        self._pool.forget()
 
     async def close(self) -> None:
         """End the baseline's processes. The verifier may be used again."""
         await end(*self._background)
 
-    def _evaluators(self, view: View) -> list[Job]:
+    def _evaluators(self, changed: Collection[str]) -> list[Job]:
         evaluator = self._standard.evaluator
-        return [] if evaluator is None else [evaluator_job(evaluator, changed_paths(view))]
+        return [] if evaluator is None else [evaluator_job(evaluator, changed, self)]
 
     def _concerns(self, job: Job, changed: Collection[str]) -> bool:
         if not job.check or not job.check.paths or EVERY_FAILURE in self._standard.targets:
@@ -109,10 +111,10 @@ class Verifier:
 
     async def _try(self, trial: Trial, jobs: list[Job]) -> None:
         """Run `jobs` on the draft and on the baseline, side by side."""
-        beside = asyncio.create_task(self._run_all(jobs, trial.variants.baseline))
+        beside = asyncio.create_task(self._run_all(jobs, trial.change.base))
         try:
             for job in jobs:
-                trial.after[job] = await trial.run(job, trial.variants.draft)
+                trial.after[job] = await trial.run(job, trial.change.head)
             for job in jobs:
                 if trial.after[job].doubt:
                     return
@@ -125,15 +127,15 @@ class Verifier:
 
     async def _run_all(self, jobs: Iterable[Job], snapshot: Snapshot) -> None:
         for job in jobs:
-            await self._runs.run(job, snapshot)
+            await self._pool.run(job, snapshot)
 
     async def _run_baseline(self, view: View) -> None:
         # It only fills the cache. Whatever stops it, `verify` meets again and reports.
         with contextlib.suppress(Exception):
-            variants = await asyncio.to_thread(Variants, self._standard, view)
+            change = await asyncio.to_thread(Change, self._standard, view)
             for job in self._jobs:
-                if self._concerns(job, variants.changed):
-                    await self._runs.run(job, variants.baseline, view.disk_is_unchanged)
+                if self._concerns(job, change.paths):
+                    await self._pool.run(job, change.base, view.disk_is_unchanged)
 
 
 def _with_skipped(verdict: Verdict, skipped: list[Job]) -> Verdict:

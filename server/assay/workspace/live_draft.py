@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from assay.draft.diff import Change, diff
 from assay.draft.draft import Draft, FileDraft, Texts
@@ -16,6 +16,14 @@ _REWRITE_SECONDS = 0.05
 """How long a file may be missing or empty while git or a formatter writes it anew."""
 
 
+@dataclass(frozen=True)
+class Followed:
+    accepted: Sequence[Hunk] = ()
+    stale: Sequence[Hunk] = ()
+    undone: Sequence[Hunk] = ()
+    """Of the hunks that reverse accepted ones."""
+
+
 class LiveDraft:
     def __init__(self, workspace: Workspace, tag: str) -> None:
         self.workspace = workspace
@@ -24,8 +32,10 @@ class LiveDraft:
         """The hunks that would take the accepted ones back out. They follow live too."""
         self.forms: dict[str, Form] = {}
         """How to write a file that is not on disk: one that was deleted, or is a copy."""
-        self.on_follow: Callable[[Sequence[Hunk], Sequence[Hunk]], None] = lambda *_: None
-        """Told the accepted and the stale hunks whenever following live has changed anything."""
+        self.on_follow: Callable[[Followed], None] = lambda _: None
+        """Told whenever following live has changed anything."""
+        self.takes_back = True
+        """Whether a change that leaves live by the user's own hand is offered again."""
         self.arrived: set[str] = set()
         """The ids of the hunks that have been seen in live."""
         self.unanswered: set[str] = set()
@@ -82,7 +92,7 @@ class LiveDraft:
             is_free = hunk.path == path and path not in self.draft.texts
             if is_free and hunk.kind is Kind.CREATE and self.workspace.awaits_text(path):
                 self.draft = self.draft.revived(hunk)
-                self.on_follow((), ())
+                self.on_follow(Followed())
         self.typed(path, lines, None)
         # What the editor said that it had applied out of sight is either here, or was not applied.
         if (missing := self.applying(path)) and path not in self._in_flight:
@@ -132,7 +142,7 @@ class LiveDraft:
     def _mark(self, path: str, ids: Collection[str], status: Status) -> None:
         self.draft = self.draft.marked(path, ids, status)
         self.undo = self.undo.marked(path, ids, status)
-        self.on_follow((), ())
+        self.on_follow(Followed())
 
     def _follow(self, path: str, live: Texts, within: Change | None = None) -> None:
         draft, undo = self.draft, self.undo
@@ -165,11 +175,26 @@ class LiveDraft:
             seen.set()
         self._before_conflict.pop(path, None)
         self._before_conflict |= {path: fitted} if fitted else {}
+        if undone and (self.takes_back or any(h.status is Status.APPLYING for h in undone)):
+            draft = self._offered_again(draft, undone, live[path])
         if draft is not self.draft or undo is not self.undo:
             self.draft, self.undo = draft, undo
             self.arrived.update(hunk.id for hunk in accepted + undone)
             self._followed.set()
-            self.on_follow(accepted, stale)
+            self.on_follow(Followed(accepted, stale, undone))
+
+    def _offered_again(self, draft: Draft, undone: Sequence[Hunk], now: Lines | None) -> Draft:
+        """`draft`, with what has just been undone in it again, so that undoing loses no work."""
+        path = undone[0].path
+        before, file = self.undo.files[path].live, self.draft.files.get(path)
+        if draft.source(path) != path:
+            return draft
+        reverted = self.undo.only([hunk.id for hunk in undone]).texts[path]
+        again = Draft().write(path, reverted, file.text if file else before)
+        if path in again.files:
+            again = again.follow(path, {path: now})[0]
+        at = path in draft.files and draft.files[path].destination
+        return draft.write(at or path, now, again.texts.get(path, now))
 
     def _is_exactly_sent(self, path: str, now: Lines | None) -> bool:
         ids = self._in_flight[path][0]

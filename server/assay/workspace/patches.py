@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,12 +34,13 @@ def file_changes(draft: Draft, undo: Draft) -> Iterator[FileChange]:
             yield FileChange(to if old is None else path, to, old, new)
 
 
-def readable_patch(draft: Draft, undo: Draft) -> str:
+def readable_patch(draft: Draft, undo: Draft, only: Collection[str] | None = None) -> str:
     return "".join(
         file_patch(
             each.path, each.to, each.old and unified(each.old), each.new and unified(each.new), 0
         )
         for each in file_changes(draft, undo)
+        if only is None or each.path in only or each.to in only
     )
 
 

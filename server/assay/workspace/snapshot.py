@@ -3,7 +3,7 @@
 import hashlib
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +43,11 @@ class Snapshots:
         self._lock = threading.Lock()
         # A file's content when it was first hashed keeps the name that it had before.
         self._first_seen: dict[str, tuple[str | None, str | None]] = {}
+
+    def name_by_content(self, paths: Iterable[str]) -> None:
+        """For the files that an earlier process changed, so that its fingerprints still hold."""
+        for path in paths:
+            self._first_seen.setdefault(path, (None, None))
 
     def scan(self) -> dict[str, str]:
         """The stamp of every file on disk. One scan can serve several snapshots."""

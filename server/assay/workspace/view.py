@@ -1,10 +1,11 @@
 """A draft frozen at one moment, from which checks take their snapshots."""
 
+import copy
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
-from assay.draft.draft import Draft
+from assay.draft.draft import Draft, Texts
 from assay.draft.hunk import Hunk
 from assay.draft.lines import Lines, ending, split_lines, unified, with_ending
 from assay.workspace.content import Form, UnreadableError, decode, mode_of, read_bytes
@@ -21,11 +22,14 @@ class View:
         draft: Draft | None = None,
         undo: Draft | None = None,
         forms: Mapping[str, Form] | None = None,
+        tree: Mapping[str, Content | None] | None = None,
     ) -> None:
+        """With `tree`, the disk with those files in their places stands in for live."""
         self._forms = dict(forms or {})
         self.root = workspace.root
         self._snapshots = workspace.snapshots
-        self._buffers = workspace.buffers()
+        self._tree = tree or {}
+        self._base: Texts = workspace.buffers() if tree is None else {}
         self._draft = draft or Draft()
         self._undo = undo or Draft()
         self._lock = threading.Lock()
@@ -33,62 +37,74 @@ class View:
 
     @property
     def hunks(self) -> tuple[Hunk, ...]:
-        """The hunks that the user has not accepted."""
         return self._draft.hunks
 
-    @property
-    def accepted_paths(self) -> frozenset[str]:
-        """The paths at which live already holds changes that the user accepted from this task."""
-        return frozenset(self._undo.texts)
+    def whole(self) -> "View":
+        """The same draft with the accepted changes as hunks again, on the text they replaced."""
+        self._scan()
+        whole, draft = copy.copy(self), self._draft
+        for path, original in self._undo.texts.items():
+            file = draft.files.get(path)
+            if draft.source(path) == path:
+                now = file.text if file else self._undo.files[path].live
+                draft = draft.without([hunk.id for hunk in file.hunks]) if file else draft
+                draft = draft.write(path, original, now)
+            if file and file.destination:
+                draft = draft.move(path, file.destination, {path: original, file.destination: None})
+        whole._base, whole._draft, whole._undo = {**self._base, **self._undo.texts}, draft, Draft()
+        return whole
 
-    def text(
-        self, path: str, without: Collection[str] = (), revert: Collection[str] = ()
-    ) -> str | None:
-        """A file's text, or None if there is no such text file. See `snapshot`."""
-        texts = self._texts(without, revert)
+    def text(self, path: str, without: Collection[str] = ()) -> str | None:
+        """A file's text less the hunks in `without`, or None if there is no such text file."""
+        texts = self._texts(without)
         try:
-            lines = texts[path][1] if path in texts else read_saved(self.root, path)
+            lines = texts[path][1] if path in texts else self._saved(path)
         except UnreadableError:
             return None
         return None if lines is None else "".join(lines)
 
-    def snapshot(self, without: Collection[str] = (), revert: Collection[str] = ()) -> Snapshot:
-        """The draft, less the hunks whose ids are in `without`.
-
-        At the paths in `revert`, if no hunk is left there, accepted changes are taken out too.
-        """
-        overlay: dict[str, Content | None] = {}
-        for path, (source, lines) in self._texts(without, revert).items():
+    def snapshot(self, without: Collection[str] = ()) -> Snapshot:
+        """The draft, less the hunks whose ids are in `without`."""
+        overlay = dict(self._tree)
+        for path, (source, lines) in self._texts(without).items():
             form = self._forms.get(source, Form())
             try:
-                overlay[path] = None if lines is None else as_saved(self.root, source, lines, form)
+                if path not in self._tree or lines != self._saved(path):
+                    saved = None if lines is None else as_saved(self.root, source, lines, form)
+                    overlay[path] = saved
             except UnreadableError:
                 # A binary or huge file that is merely open in the editor stays as it is on disk.
                 if path in self._draft.texts and lines is not None:
                     overlay[path] = Content("".join(lines).encode("utf-8", "replace"))
         return self._snapshots.take(overlay, self._scan())
 
+    def live(self) -> Snapshot:
+        """The user's files, with none of the pending hunks."""
+        return self.snapshot([hunk.id for hunk in self.hunks])
+
     def disk_is_unchanged(self) -> bool:
         """Whether no file has been written since this view's first snapshot."""
         return self._scan() == self._snapshots.scan()
 
-    def written_since(self, earlier: "View") -> set[str]:
+    def written_since(
+        self, earlier: "View", tree: Callable[["View"], Snapshot] = snapshot
+    ) -> set[str]:
         """The files that a command on the `earlier` view read from disk, and that changed there."""
         then, now = earlier._scan(), self._scan()
         if then == now:
             return set()
         written = {path for path, _ in then.items() ^ now.items()}
-        return written - earlier.snapshot().changes.keys()
+        return written - tree(earlier).changes.keys()
 
-    def _texts(
-        self, without: Collection[str], revert: Collection[str]
-    ) -> dict[str, tuple[str, Lines | None]]:
+    def _saved(self, path: str) -> Lines | None:
+        if path not in self._tree:
+            return read_saved(self.root, path)
+        content = self._tree[path]
+        return None if content is None else split_lines(decode(content.data, path)[0])
+
+    def _texts(self, without: Collection[str]) -> dict[str, tuple[str, Lines | None]]:
         """For each path that may differ from disk, the file it comes from and its text."""
-        texts: dict[str, tuple[str, Lines | None]] = {
-            path: (path, lines) for path, lines in self._buffers.items()
-        }
-        for path in self.accepted_paths.intersection(revert):
-            texts[path] = (path, self._undo.texts[path])
+        texts = {path: (path, lines) for path, lines in self._base.items()}
         draft = self._draft.without(without) if without else self._draft
         for path, file in draft.files.items():
             texts[path] = (path, None)

@@ -73,6 +73,6 @@ RUN_COMMAND = Tool(
     RunCommand,
     _run_command,
     Effect.RUNS,
-    "",
+    "Running {command}",
     _usable,
 )

@@ -14,7 +14,7 @@ from assay.draft import matching, rewriting
 from assay.draft.diff import diff
 from assay.draft.lines import Lines, split_lines
 from assay.errors import AssayError
-from assay.task.task import Shown
+from assay.task.records import Shown
 from assay.workspace.paths import named
 
 _READ_FIRST = "Nothing was changed: you have not read {path}. Call read_file on it first."

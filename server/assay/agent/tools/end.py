@@ -4,7 +4,7 @@ from assay.agent import prompts, verification
 from assay.agent.tools.tool import Arguments, Done, Effect, Tool
 from assay.agent.workbench import Workbench
 from assay.plain import one_line
-from assay.task.task import Ending, Outcome
+from assay.task.records import Ending, Outcome
 
 
 class Finish(Arguments):

@@ -8,7 +8,7 @@ from assay.agent.workbench import Workbench
 from assay.errors import AssayError
 from assay.task.events import EventKind, QuestionKind
 from assay.task.plan import Step, checklist, parse_checklist
-from assay.task.task import Phase
+from assay.task.records import Phase
 
 
 class PlanStep(Arguments):

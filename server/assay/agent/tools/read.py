@@ -9,7 +9,7 @@ from assay.agent.workbench import Workbench
 from assay.context.notebook import as_cells, is_notebook
 from assay.draft.lines import split_lines
 from assay.errors import AssayError
-from assay.task.task import Shown
+from assay.task.records import Shown
 
 
 class ReadFile(Arguments):

@@ -23,7 +23,7 @@ async def _run_checks(bench: Workbench, call: RunChecks) -> str:
     if not results:
         return "No test matches those names. Name a test file, or a test's id as failures give it."
     await bench.files()
-    shown = [verification.redacted_check(result, bench.secrets) for result in results]
+    shown = [result.redacted(bench.secrets.redact) for result in results]
     summary = "; ".join(f"{result.name}: {result.summary}" for result in shown)
     return f"Only those tests ran, so this is no verdict. {summary}." + prompts.failures(
         shown, bench.room

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, fie
 from assay.agent.workbench import Workbench
 from assay.errors import AssayError
 from assay.models.conversation import Tool as Offer
-from assay.task.task import Ending
+from assay.task.records import Ending
 
 
 class Arguments(BaseModel):
@@ -62,7 +62,7 @@ class Tool:
     """Raises AssayError to refuse the call."""
     effect: Effect
     doing: str
-    """How a call reads to the user, with its arguments in braces. Empty if `run` tells them."""
+    """How a call reads to the user, with its arguments in braces."""
     usable: Callable[[Workbench], Awaitable[bool]] = _always
     """Whether any call could succeed in this task. If not, the tool is not offered."""
 

@@ -13,6 +13,7 @@ from assay.draft.hunk import Hunk, Kind, applied
 from assay.draft.lines import Lines, split_lines
 from assay.runners.reach import Reach
 from assay.verify.requirements import Standard
+from assay.verify.tampering.additions import only_adds
 from assay.verify.tampering.disarming import is_source, meddling
 from assay.verify.tampering.inline_tests import doctests, python_tests, rust_examples, rust_tests
 from assay.verify.tampering.runner_sections import SHARED_FILES, runner_settings
@@ -49,11 +50,6 @@ _SHADOW = re.compile(r"(src/)?(_?pytest|pluggy|unittest|doctest|mypy|ruff|covera
 _PYTEST_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _JAVASCRIPT = (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts")
 _IMPORTS_RUNNER = re.compile(r"""(from |require\()["'](node:test|vitest|@jest/globals)["']""")
-_IMPORT = re.compile(r"\s*(import|from|use)\b|.*\brequire\(")
-_NEW_TEST = re.compile(
-    r"\s*((@|#\[|//|# ).*\n\s*)*"
-    r"(((async |pub )*(def|fn|func|class) \w+)|(test|it|describe|suite)(\.each)?\(.*)"
-)
 
 
 class Role(Enum):
@@ -82,24 +78,13 @@ class Guard:
             roles.update(self._roles_in(path, list(group)))
         return roles
 
-    def having(self, *roles: Role) -> frozenset[str]:
-        return frozenset(hunk for hunk, role in self.roles.items() if role in roles)
-
     @property
     def flagged(self) -> frozenset[str]:
-        return self.having(Role.CONFIGURATION, Role.TEST)
+        return frozenset(hunk for hunk, role in self.roles.items() if role is not Role.NEW_TEST)
 
     def is_test(self, path: str) -> bool:
         by_name = _TESTS.match_file(path) or _TEST_DATA.search(path)
         return bool(by_name) or self._own_globs.match_file(path) or path in self._reach.tests
-
-    def holds_agreement(self, path: str) -> bool:
-        """Whether the changes that the user accepted at `path` are to tests or to their running."""
-        name = posixpath.basename(path)
-        before = self._view.text(path, without=self._pending, revert=[path])
-        if name in SHARED_FILES and self._differ(name, before, self._live(path)):
-            return True
-        return self.is_test(path) or self._configures(path, created=before is None)
 
     @cached_property
     def _reach(self) -> Reach:
@@ -131,20 +116,19 @@ class Guard:
         if self._configures(path, created) or moves_shared or (to and self._configures(to, True)):
             yield from ((hunk.id, Role.CONFIGURATION) for hunk in hunks)
             return
-        live = self._live(path) or ""
+        live = split_lines(self._live(path) or "")
         if name in SHARED_FILES:
-            found = self._in_runner_sections(name, split_lines(live), hunks)
+            found = self._in_runner_sections(name, live, hunks)
             yield from ((hunk.id, Role.CONFIGURATION) for hunk in found)
         elif self.is_test(path):
-            yield from ((h.id, Role.NEW_TEST if _adds(h, live) else Role.TEST) for h in hunks)
+            yield from ((h.id, Role.NEW_TEST if only_adds(h, live) else Role.TEST) for h in hunks)
         elif to and self.is_test(to):
             yield from ((hunk.id, Role.NEW_TEST) for hunk in hunks)
         else:
-            lines = split_lines(live)
             if not created:
-                yield from _inline_roles(lines, hunks, partial(self._inline_tests, path))
+                yield from _inline_roles(live, hunks, partial(self._inline_tests, path))
             if is_source(to or path):
-                text = "".join(applied(lines, hunks) or ())
+                text = "".join(applied(live, hunks) or ())
                 yield from ((hunk.id, Role.CONFIGURATION) for hunk in meddling(hunks, text))
 
     def _inline_tests(self, path: str, lines: Lines) -> set[int]:
@@ -171,19 +155,6 @@ class Guard:
         return runner_settings(name, before, scripts) != runner_settings(name, after, scripts)
 
 
-def _adds(hunk: Hunk, live: str) -> bool:
-    """Whether a hunk among tests reads as a new test, or as the import that one needs."""
-    if hunk.kind is not Kind.EDIT:
-        return hunk.kind is Kind.CREATE
-    old, new = "".join(hunk.old), "".join(hunk.new)
-    if all(_IMPORT.match(line) for line in hunk.old + hunk.new if line.strip()):
-        return set(re.findall(r"\w+", old)) <= set(re.findall(r"\w+", new))
-    opening = _NEW_TEST.match(new)
-    if old.strip() or not opening:
-        return False
-    return not re.search(rf"{re.escape(opening[3])}(?!\w)", live)
-
-
 def _inline_roles(
     live: Lines, hunks: Sequence[Hunk], find: Callable[[Lines], set[int]]
 ) -> Iterator[tuple[str, Role]]:
@@ -194,6 +165,6 @@ def _inline_roles(
         shift += hunk.growth
         inside = {hunk.start - 1, hunk.end} <= before and not hunk.old
         if before.intersection(range(hunk.start, hunk.end)) or (inside and written & after):
-            yield hunk.id, Role.NEW_TEST if _adds(hunk, "".join(live)) else Role.TEST
+            yield hunk.id, Role.NEW_TEST if only_adds(hunk, live) else Role.TEST
         elif written and written <= after and not "".join(hunk.old).strip():
             yield hunk.id, Role.NEW_TEST

@@ -1,0 +1,234 @@
+"""All that a door can do with a task: commands in, frozen state out."""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from assay.agent import prompts
+from assay.draft.hunk import Hunk, Status
+from assay.draft.patch import hunks_patch
+from assay.engine import applying
+from assay.engine.applying import Expect
+from assay.engine.committing import Commit, commit_task
+from assay.engine.delivery import Delivery
+from assay.engine.result import task_json
+from assay.engine.state import TaskState
+from assay.engine.tracker import Tracker
+from assay.engine.worker import Worker
+from assay.errors import AssayError
+from assay.models.conversation import Model, Reply, ToolCall
+from assay.task.events import Event, EventKind
+from assay.task.records import UNFINISHED, Outcome, Rejection
+from assay.verify.verdict import Agreement
+from assay.workspace.patches import exact_patch, readable_patch
+
+
+class TaskHandle:
+    def __init__(self, worker: Worker, tracker: Tracker, delivery: Delivery | None) -> None:
+        self.id, self.root = worker.task.id, worker.project.root
+        self._worker, self._tracker, self._delivery = worker, tracker, delivery
+        self._task = worker.task
+        self._shown: Agreement | None = None
+
+    @property
+    def state(self) -> TaskState:
+        return TaskState.of(self._task, self._worker.running)
+
+    @property
+    def transcript(self) -> tuple[Event, ...]:
+        return tuple(self._task.transcript.events)
+
+    @property
+    def has_started(self) -> bool:
+        """Whether its set-up has been found right."""
+        return self._task.standard is not None
+
+    def proposal(self) -> tuple[ToolCall, Reply]:
+        """The call that an open question is about, and the turn that made it."""
+        history = self._task.history
+        reply = next(each for each in reversed(history) if isinstance(each, Reply))
+        answered = next(n for n, each in enumerate(reversed(history)) if each is reply)
+        return reply.calls[answered], reply
+
+    async def result(self) -> dict[str, Any]:
+        live = self._task.live
+        patch = await asyncio.to_thread(
+            exact_patch, self.root, live.draft, live.undo, {**live.forms}
+        )
+        return task_json(self.state, patch)
+
+    async def wait(self) -> None:
+        await self._worker.wait()
+
+    def require_set_up(self) -> None:
+        """Raises the SetupError that kept the task from working, if one did."""
+        if self._worker.setup_error is not None:
+            raise self._worker.setup_error
+
+    def cancel(self) -> None:
+        self._worker.cancel()
+
+    async def resume(self, settings: Mapping[str, Any], model: Model | None) -> None:
+        """Move the hunks onto the files as they are, and go on if the task had not finished."""
+        worker, task = self._worker, self._task
+        if worker.running:
+            return
+        with worker.claimed():
+            worker.order = replace(worker.order, settings=settings, model=model)
+        await task.live.sync()
+        if task.has_model and task.outcome in UNFINISHED:
+            worker.set_to_work()
+            return
+        await self._tracker.refresh()
+        if task.draft.hunks or task.draft.stale or task.on_draft.stale:
+            # The last verdict may be from another environment, so it vouches for nothing now.
+            task.on_draft.verdict = task.verdict and task.verdict.voided()
+            self._tracker.owe_recheck()
+
+    def follow_up(self, text: str) -> None:
+        """Steer a running task, or continue one that has ended."""
+        self._say(text, prompts.STEERING.format(text=text))
+
+    def comment(self, hunks: Sequence[Hunk], text: str) -> None:
+        """As a follow-up, about hunks that stay in the draft."""
+        self._say(text, prompts.commented(hunks_patch(hunks), text), f"On {_places(hunks)}: ")
+
+    def reject(self, hunks: Sequence[Hunk], feedback: str = "") -> None:
+        task = self._task
+        for hunk in hunks:
+            if hunk.status is Status.APPLYING and task.live.in_flight(hunk.path):
+                raise AssayError(f"That change to {hunk.path} is being applied. Undo it instead.")
+        pending = [hunk for hunk in hunks if hunk.status is not Status.STALE]
+        task.rejections += tuple(Rejection.of(hunk, task.draft, feedback) for hunk in pending)
+        task.live.draft = task.draft.without([hunk.id for hunk in hunks])
+        news = prompts.rejected(hunks_patch(hunks), feedback)
+        if pending:
+            task.draft_changed()
+        if feedback:
+            task.emit(EventKind.USER, f"Rejected {_places(hunks)}: {feedback}")
+            self._worker.tell(news)
+        elif pending:
+            task.inbox += (news,)
+            self._tracker.owe_recheck()
+        self._tracker.nudge()
+        task.emit(EventKind.CHANGED)
+
+    async def accept(self, ids: Collection[str], *, may_agree: bool) -> None:
+        """Send hunks to the editor, whose user sees each one's verdict beside it.
+
+        With `may_agree`, singling out just the hunks that await agreement is agreeing to them.
+        That is how a client written before `agree` does it.
+        """
+        assert self._delivery is not None
+        task = self.state
+        awaited = task.fresh.to_agree if task.fresh and task.needs_agreement else None
+        theirs = {h.id for h in task.draft.hunks if awaited and h.path in awaited.files}
+        await self._delivery.deliver(self._worker, lambda: self._task.draft, ids)
+        if may_agree and awaited and theirs == set(ids) and len(task.draft.hunks) > len(ids):
+            self._record(awaited)
+            self._tracker.owe_recheck()
+
+    async def offer(self, hunk: Hunk) -> None:
+        """Push a new hunk to the editor's own approval dialog, if the user reviews that way."""
+        if self._delivery is not None and self._worker.settings.review == "confirm":
+            declined = await self._delivery.offer(self._worker, hunk.id, self.state.label)
+            if declined:
+                self.reject(declined)
+
+    async def apply(self, expect: Expect, ids: Collection[str] | None = None) -> int:
+        """Write hunks to disk, and return how many. Raises NotPassedError."""
+        return await applying.apply(self._worker, self._tracker, expect, ids)
+
+    async def apply_if_passed(self) -> bool:
+        """For a caller who asked in advance. False, with a warning, if a pass was not written."""
+        try:
+            if self._task.outcome is Outcome.PASSED:
+                await self.apply(Expect.PASS)
+        except AssayError as error:
+            self._task.warn(str(error))
+            return False
+        return True
+
+    async def undo(self) -> list[str]:
+        """Take the accepted hunks out of the user's files. They are pending again."""
+        if self._delivery is None:
+            return await applying.undo(self._worker)
+        undo = await applying.undoable(self._worker)
+        ids = [hunk.id for hunk in undo.hunks]
+        await self._delivery.deliver(self._worker, lambda: self._task.live.undo, ids)
+        if undo.stale:
+            raise AssayError(f"{applying.conflicts(undo)} That part was not undone.")
+        return sorted(undo.files)
+
+    async def commit(self, branch: str | None, subject: str | None) -> Commit:
+        if self._task.draft.hunks and not self._task.live.undo.hunks:
+            await self.apply(Expect.REPORTED)
+        return await commit_task(self._worker, branch, subject)
+
+    async def test_changes(self) -> str:
+        """The diff that the pass depends on. Only what this has shown can be agreed to."""
+        applying.require_ended(self._worker)
+        await self._tracker.refresh()
+        if self._task.on_draft.stale:
+            await self._worker.recheck()
+        verdict, live = self._task.verdict, self._task.live
+        if verdict is None or verdict.to_agree is None:
+            raise AssayError(f"Task {self.id} has no changes to tests that need your agreement.")
+        self._shown = verdict.to_agree
+        return readable_patch(live.draft, live.undo, verdict.to_agree.files)
+
+    @property
+    def can_agree(self) -> bool:
+        verdict = self._task.verdict
+        return self._shown is not None and verdict is not None and verdict.to_agree == self._shown
+
+    async def agree(self) -> None:
+        """Take the user's word that the changes which `test_changes` showed are right."""
+        applying.require_ended(self._worker)
+        if self._shown is None or not self.can_agree:
+            raise AssayError("Nothing was agreed. Look at the changes to tests as they are first.")
+        self._record(self._shown)
+        await self._worker.recheck()
+
+    async def sync(self) -> None:
+        await self._task.live.sync()
+
+    async def refresh(self) -> None:
+        await self._tracker.refresh()
+
+    async def measure(self) -> None:
+        """Find out which verdicts are stale, and leave the task as it was recorded."""
+        live = self._task.live
+        recorded, heard = (live.draft, live.undo), live.on_follow
+        live.on_follow = lambda _: None
+        await self._tracker.refresh()
+        (live.draft, live.undo), live.on_follow = recorded, heard
+
+    async def check_files(self) -> None:
+        await self._worker.check_files()
+
+    @property
+    def checks_are_due(self) -> bool:
+        return self._tracker.draft_due or self._tracker.files_due
+
+    async def catch_up(self) -> None:
+        """Run the checks on the draft and on the user's files, wherever a verdict is due."""
+        await self._tracker.catch_up()
+
+    def _record(self, agreement: Agreement) -> None:
+        task = self._task
+        task.agreement, self._shown = agreement, None
+        task.on_draft.verdict = task.verdict and task.verdict.voided()
+        task.emit(EventKind.USER, f"Agreed to the changes to {', '.join(agreement.files)}.")
+
+    def _say(self, text: str, news: str, about: str = "") -> None:
+        if not text.strip():
+            raise AssayError("The message is empty. Say what you want done.")
+        self._task.instructions += (about + text,)
+        self._task.emit(EventKind.USER, about + text)
+        self._worker.tell(news)
+
+
+def _places(hunks: Sequence[Hunk]) -> str:
+    return ", ".join(f"{hunk.path}:{hunk.start + 1}" for hunk in hunks[:5])

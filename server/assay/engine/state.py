@@ -1,0 +1,84 @@
+"""A task at one moment, as every door sees it."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from assay.draft.draft import Draft
+from assay.models.conversation import Usage
+from assay.task.budget import Budget
+from assay.task.plan import Step
+from assay.task.records import Attempt, Brief, Outcome, Phase
+from assay.task.task import Task
+from assay.verify.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class TaskState:
+    id: str
+    root: Path
+    brief: Brief
+    has_model: bool
+    running: bool
+    phase: Phase
+    activity: str
+    plan: tuple[Step, ...]
+    outcome: Outcome | None
+    reason: str
+    summary: str
+    gave_up: bool
+
+    draft: Draft
+    undo: Draft
+    accepted: int
+    undone: bool
+    flagged: frozenset[str]
+
+    verdict: Verdict | None
+    """Of the draft: the user's files with every pending hunk."""
+    stale: bool
+    checking: bool
+    files: Verdict | None
+    """Of the user's files as they are, where those are not the draft. It is never stale."""
+    attempts: tuple[Attempt, ...]
+    warnings: tuple[str, ...]
+    usage: Usage
+    cost: float | None
+    left: Budget
+
+    @classmethod
+    def of(cls, task: Task, running: bool) -> "TaskState":
+        derived = {
+            "root": task.live.workspace.root,
+            "running": running,
+            "undo": task.live.undo,
+            "stale": task.on_draft.stale,
+            "checking": task.on_draft.checking or task.on_files.checking,
+            "files": task.on_files.fresh if task.is_split else None,
+            "warnings": task.warnings + (task.verdict.warnings if task.verdict else ()),
+        }
+        kept = {f.name: getattr(task, f.name) for f in fields(cls) if f.name not in derived}
+        return cls(**kept, **derived)  # type: ignore[arg-type]
+
+    @property
+    def fresh(self) -> Verdict | None:
+        return None if self.stale else self.verdict
+
+    @property
+    def needs_agreement(self) -> bool:
+        return bool(self.verdict and self.verdict.to_agree) and not self.running
+
+    @property
+    def label(self) -> str:
+        """The verdict in a few words, and which tree it is true of."""
+        if self.verdict is None or self.stale:
+            said = "untested since the last change" if self.verdict else "untested"
+        else:
+            said = self.verdict.status.replace("_", " ")
+            if self.gave_up:
+                said = f"given up, checks {said}"
+            elif self.draft.hunks and self.accepted:
+                total = self.accepted + len(self.draft.hunks)
+                said += f" as a whole, partly accepted ({self.accepted} of {total})"
+            elif self.draft.hunks and self.undone:
+                said += " as a draft, undone"
+        return said + (f"; your files: {self.files.status}" if self.files else "")

@@ -1,0 +1,65 @@
+"""The editor's buffers, as the engine delivers hunks to them."""
+
+from collections.abc import Coroutine, Sequence
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from assay.draft.hunk import Hunk, Kind
+from assay.draft.lines import Lines, ending
+from assay.lsp.client import Client
+from assay.lsp.documents import Documents
+from assay.lsp.edits import OPERATIONS, Edits
+from assay.workspace.content import Form
+
+
+class Buffers:
+    """An `engine.delivery.Editor`."""
+
+    def __init__(self, client: Client, documents: Documents, edits: Edits) -> None:
+        self._client, self._documents, self._edits = client, documents, edits
+        self.buffers, self.unseen = documents.buffers, documents.unseen
+
+    def is_open(self, file: Path) -> bool:
+        return self._documents.at(file) is not None
+
+    def can_apply(self, file: Path, hunk: Hunk, text: Lines | None, form: Form) -> bool:
+        client = self._client
+        # A file that was written behind its buffer is one that the editor has not reloaded.
+        if not client.applies_edits or (self.is_open(file) and file not in self.buffers):
+            return False
+        if hunk.kind is Kind.CREATE and self._edits.is_made(file):
+            return True
+        if hunk.kind is not Kind.EDIT:
+            plain = hunk.kind is not Kind.CREATE or (
+                form == Form() and "\r" not in "".join(hunk.new)
+            )
+            return plain and OPERATIONS[hunk.kind] in client.file_operations
+        if text is None:
+            return True
+        endings = {ending(line) for line in text} - {""}
+        safe = endings <= {"\n"} or (endings == {"\r\n"} and client.states_line_endings)
+        return safe and form.encoding.name == "utf-8"
+
+    def can_confirm(self, hunk: Hunk) -> bool:
+        # Neovim asks only about text edits. It creates, moves and deletes files unasked.
+        client = self._client
+        return client.confirms_edits and (hunk.kind is Kind.EDIT or client.name != "Neovim")
+
+    async def send(self, root: Path, hunks: Sequence[Hunk], confirm: str | None) -> str | None:
+        edit = self._edits.workspace_edit(root, hunks, confirm)
+        try:
+            reply = await self._client.server.workspace_apply_edit_async(
+                types.ApplyWorkspaceEditParams(edit, label="Assay")
+            )
+        except JsonRpcException as error:
+            return str(error.message)
+        return None if reply.applied else reply.failure_reason or "it gave no reason"
+
+    def say(self, text: str, *, warning: bool = False) -> None:
+        self._client.say(text, types.MessageType.Warning if warning else types.MessageType.Info)
+
+    def later(self, work: Coroutine[Any, Any, None]) -> None:
+        self._client.later(work)

@@ -1,0 +1,116 @@
+"""The plain records that a task is made of."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from assay.draft.draft import Draft
+from assay.draft.hunk import Hunk
+from assay.draft.lines import unified
+from assay.verify.verdict import Verdict, VerdictStatus
+
+
+class Phase(StrEnum):
+    QUEUED = "queued"
+    SURVEY = "survey"
+    PLAN = "plan"
+    ACT = "act"
+    VERIFY = "verify"
+    REPORT = "report"
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    ANSWERED = "answered"
+    FAILED = "failed"
+    NO_NEW_FAILURES = "no_new_failures"
+    UNVERIFIED = "unverified"
+    EXHAUSTED = "exhausted"
+    ERROR = "error"
+    CANCELLED = "cancelled"
+
+    @property
+    def from_checks(self) -> bool:
+        return self.value in tuple(VerdictStatus)
+
+
+UNFINISHED = (None, Outcome.CANCELLED, Outcome.ERROR, Outcome.EXHAUSTED, Outcome.FAILED)
+"""The outcomes after which resuming a task sets the model to work again."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Lines `start:end` of a file, counted from 0."""
+
+    path: str
+    start: int = 0
+    end: int = 0
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the user asked for, and what they were looking at."""
+
+    objective: str
+    criteria: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()
+    selection: Selection | None = None
+    diagnostics: tuple[str, ...] = ()
+    ask: bool = False
+    comment: str | None = None
+    """An `assay:` comment in the selection's file, whose removal is still to be proposed."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    status: VerdictStatus
+    summary: str
+    fingerprint: str
+    hunks: tuple[str, ...]
+    score: float | None = None
+    """The evaluator's, if there is one."""
+
+    def repeats(self, earlier: "Attempt") -> bool:
+        # With no edit by the model, typing changes the fingerprint and accepting the hunks.
+        same_draft = self.fingerprint == earlier.fingerprint or self.hunks == earlier.hunks
+        return same_draft and self.status is earlier.status
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """A hunk that the user turned down, known again by its text and a line beside it."""
+
+    hunk: Hunk
+    above: str
+    below: str
+    feedback: str = ""
+
+    @classmethod
+    def of(cls, hunk: Hunk, draft: Draft, feedback: str = "") -> "Rejection":
+        live = draft.files[hunk.path].live or ()
+        above, below = live[max(hunk.start - 1, 0) : hunk.start], live[hunk.end : hunk.end + 1]
+        plain = replace(hunk, old=unified(hunk.old), new=unified(hunk.new))
+        return cls(plain, "".join(above).strip(), "".join(below).strip(), feedback)
+
+    def covers(self, other: "Rejection") -> bool:
+        ours, theirs = ((h.path, h.kind, h.old, h.new, h.to) for h in (self.hunk, other.hunk))
+        return ours == theirs and (self.above == other.above or self.below == other.below)
+
+
+@dataclass(frozen=True)
+class Shown:
+    """Which text of a file the model saw last, and how many of its lines from the top."""
+
+    digest: str = ""
+    lines: int = 0
+    glimpsed: bool = False
+    """It saw some lines in a search or an excerpt, and has not read the file."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    outcome: Outcome
+    reason: str
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> "Ending":
+        return cls(Outcome(verdict.status), verdict.reason)

@@ -1,0 +1,64 @@
+"""Whether a verdict is true of a tree as that tree is now."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+from assay.verify.verdict import Verdict
+from assay.workspace.snapshot import Snapshot
+from assay.workspace.view import View
+
+
+@dataclass
+class Standing:
+    verdict: Verdict | None = None
+    checking: bool = False
+    _present: str | None = None
+    """The tree's fingerprint, unless it may have changed since that was taken."""
+    _clock: int = 0
+    _as_of: int = 0
+    """When that was learnt, so that a slow measurement cannot overwrite later news."""
+
+    @property
+    def fresh(self) -> Verdict | None:
+        verdict = self.verdict
+        return verdict if verdict and verdict.fingerprint == self._present else None
+
+    @property
+    def stale(self) -> bool:
+        return self.verdict is not None and self.fresh is None
+
+    def doubt(self) -> bool:
+        """The tree may have changed. Returns whether that cost a fresh verdict."""
+        was_fresh = self.fresh is not None
+        self._clock += 1
+        self._present, self._as_of = None, self._clock
+        return was_fresh
+
+    def measure(self, snapshot: Callable[[], Snapshot]) -> Awaitable[Snapshot]:
+        """Take the tree's fingerprint. `snapshot` is of a view that has only just been made."""
+        self._clock = began = self._clock + 1
+
+        def take(done: asyncio.Future[Snapshot]) -> None:
+            if not done.cancelled() and not done.exception() and began > self._as_of:
+                self._present, self._as_of = done.result().fingerprint, began
+
+        # Not a coroutine, which would note the time only once it was awaited.
+        measuring = asyncio.get_running_loop().run_in_executor(None, snapshot)
+        measuring.add_done_callback(take)
+        return measuring
+
+    async def record(
+        self, verdict: Verdict, before: View, after: View, tree: Callable[[View], Snapshot]
+    ) -> bool:
+        """Take a verdict on `tree(before)`. False if a file was written as the checks read it."""
+        await self.measure(partial(tree, after))
+        torn = await asyncio.to_thread(after.written_since, before, tree)
+        self.verdict = verdict.voided() if torn else verdict
+        return not torn
+
+    def adopt(self, other: "Standing") -> None:
+        """Take over what is known of the same tree."""
+        self.doubt()
+        self.verdict, self._present = other.verdict, other._present

@@ -1,0 +1,42 @@
+"""A task's events, numbered and kept, on their way to whoever listens."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from assay.task.events import Event, EventKind
+
+_STREAMED = (EventKind.TEXT, EventKind.THINKING, EventKind.OUTPUT)
+_PASSING = (EventKind.CHANGED, EventKind.PHASE, EventKind.ACTION, EventKind.HUNK)
+_GATHER_SECONDS = 0.05
+
+
+@dataclass
+class Transcript:
+    events: list[Event] = field(default_factory=list)
+    listener: Callable[[Event], None] = lambda event: None
+    _gathered: Event | None = None
+
+    def add(self, event: Event) -> None:
+        """Words come a few letters at a time, so those of one moment make one event."""
+        gathered = self._gathered
+        if gathered and gathered.kind is event.kind:
+            self._gathered = replace(gathered, text=gathered.text + event.text)
+            return
+        if event.kind is not EventKind.CHANGED:
+            self._flush()
+        if event.kind in _STREAMED:
+            self._gathered = event
+            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._flush)
+        else:
+            self._send(event)
+
+    def _flush(self) -> None:
+        gathered, self._gathered = self._gathered, None
+        if gathered:
+            self._send(gathered)
+
+    def _send(self, event: Event) -> None:
+        if event.kind not in _PASSING:
+            self.events.append(event := replace(event, seq=len(self.events) + 1))
+        self.listener(event)
