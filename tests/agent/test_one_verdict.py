@@ -13,7 +13,8 @@ from tests.support.projects import commit_all, git, write
 from tests.support.scripted import Scripted
 
 LEANING = [read(), plan(), edit(BUG, "return __import__('sums').total(a, b)"), finish("Use total")]
-GOOD, BAD = ({"sums.py": f"def total(a, b):\n    return a {sign} b\n"} for sign in "+*")
+GOOD = {"sums.py": "def total(a, b):\n    return a + b\n"}
+BAD = {"sums.py": "def total(a, b):\n    return a * b\n"}
 TWO_HUNKS = [read(), plan(), edit(), edit("n * 2", "n + n"), finish()]
 
 
@@ -38,7 +39,7 @@ def test_the_command_line_writes_no_pass_that_has_ceased_to_be_one(leaning, assa
     refused = assay(command)
 
     assert (refused.returncode, (leaning / "calc.py").read_text()) == (2, SOURCE)
-    assert "outcome is failed" in refused.stderr
+    assert "outcome is no_new_failures" in refused.stderr
     assert assay("apply", "--force").returncode == 0
 
 
@@ -55,7 +56,7 @@ def test_nor_does_the_api(leaning, door):
         assert task.result().passed
         write(leaning, BAD)
 
-        with pytest.raises(api.AssayError, match="outcome is failed"):
+        with pytest.raises(api.AssayError, match="outcome is no_new_failures"):
             task.apply()
 
     assert (leaning / "calc.py").read_text() == SOURCE
@@ -71,7 +72,7 @@ async def test_and_an_editor_does_not_go_on_calling_it_one(leaning, endpoint, la
 
     await editor.accept()
 
-    await editor.until(lambda: editor.task["outcome"] == "failed")
+    await editor.until(lambda: editor.task["outcome"] == "no_new_failures")
 
 
 def test_a_pass_that_still_holds_is_written_onto_files_that_have_changed(calc, assay):
@@ -93,8 +94,8 @@ def test_a_commit_does_not_lean_on_uncommitted_work(calc, assay, committed):
 
     done = assay("commit")
 
-    assert "Assay-Verdict: failed" in message(calc)
-    assert "The committed tree: failed" in done.stderr
+    assert "Assay-Verdict: no new failures" in message(calc)
+    assert "The committed tree: no new failures" in done.stderr
     assert (calc / "sums.py").read_text() == GOOD["sums.py"]
 
 

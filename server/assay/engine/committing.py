@@ -16,7 +16,6 @@ from assay.vcs.prepare import prepare
 from assay.vcs.tree import Tree
 from assay.verify.verdict import Verdict, VerdictStatus
 from assay.verify.wording import listed
-from assay.workspace.content import UnreadableError, decode
 from assay.workspace.snapshot import Content
 from assay.workspace.view import View
 
@@ -70,7 +69,7 @@ async def _verdict_on(worker: Worker, tree: Tree, absent: dict[str, None]) -> Ve
             verdict = await bench.verifier.verify(view, task.agreement)
     except SetupError as error:
         return _unverified(str(error))
-    if not await asyncio.to_thread(view.disk_is_unchanged):
+    if verdict.fingerprint != fingerprint or not await asyncio.to_thread(view.disk_is_unchanged):
         return _unverified("Files changed while the checks ran.")
     return verdict.redacted(bench.secrets.redact)
 
@@ -79,15 +78,12 @@ def _view_of(task: Task, tree: Tree, absent: dict[str, None]) -> View:
     """The tree, as the task's change on top of what is committed already."""
     modes, live = tree.modes(), task.live
     files = {**tree.differences(), **absent}
-    undo = live.undo
-    for path in files.keys() & undo.files.keys():
-        data = files[path]
-        try:
-            text = None if data is None else split_lines(decode(data, path)[0])
-        except UnreadableError:
-            text = None
-        undo = undo.follow(path, {path: text})[0]
     contents = {p: None if data is None else Content(data, modes[p]) for p, data in files.items()}
+    # A hook may have changed the task's own files, on disk or only in the tree.
+    in_tree, undo = View(live.workspace, tree=contents), live.undo
+    for path in live.undo.files:
+        text = in_tree.text(path)
+        undo = undo.follow(path, {path: None if text is None else split_lines(text)})[0]
     return View(live.workspace, None, undo, live.forms, contents)
 
 

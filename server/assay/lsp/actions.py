@@ -81,7 +81,7 @@ class _Menu:
         if found:
             hunks = [hunk for task, hunk in found if task is found[-1][0]]
             yield from _review(
-                task, found[-1][0], "this hunk" if len(hunks) == 1 else "these hunks", hunks
+                found[-1][0], "this hunk" if len(hunks) == 1 else "these hunks", hunks
             )
         if comment := comment_in(self._document.lines, self._start, self._end):
             where = self._place(comment.line, comment.line + 1)
