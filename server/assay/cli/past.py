@@ -90,5 +90,5 @@ async def commit(
     for path in made.left_out:
         screen.note(f"Left out {path}.", "yellow")
     status = made.verdict.status
-    screen.note(f"The committed tree: {status}. {made.verdict.reason}", outcome_style(status))
+    screen.note(f"The committed tree: {status.words}. {made.verdict.reason}", outcome_style(status))
     return 0

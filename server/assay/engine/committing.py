@@ -107,7 +107,7 @@ def _message(task: Task, subject: str | None) -> str:
 
 def _stamp(task: Task, verdict: Verdict) -> Trailers:
     return {
-        "Assay-Verdict": verdict.status.replace("_", " "),
+        "Assay-Verdict": verdict.status.words,
         "Assay-Evidence": [verdict.evidence] if verdict.evidence else [],
         "Assay-Check": [one_line(f"{check.name}: {check.summary}") for check in verdict.checks],
         "Assay-Agreed-Test-Changes": [one_line(path, 200) for path in verdict.agreed],

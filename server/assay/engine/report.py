@@ -98,7 +98,7 @@ def _outcome(task: TaskState) -> Iterator[str]:
     if task.stale:
         yield "The draft has changed since the checks last ran, so this verdict is stale."
     elif task.outcome is None or not task.outcome.from_checks:
-        yield f"The checks last said: {verdict.status}. {verdict.reason}"
+        yield f"The checks last said: {verdict.status.words}. {verdict.reason}"
     if verdict.evidence and task.outcome is Outcome.PASSED:
         yield f"Evidence: {_EVIDENCE[verdict.evidence]}."
     if verdict.status is VerdictStatus.NO_NEW_FAILURES:
@@ -108,7 +108,9 @@ def _outcome(task: TaskState) -> Iterator[str]:
     yield from check_lines(verdict)
     if task.draft.hunks and (task.accepted or task.undone):
         missing = count(len(task.draft.hunks), "hunk")
-        own = f"{task.files.status}. {task.files.reason}" if task.files else "not checked yet."
+        own = (
+            f"{task.files.status.words}. {task.files.reason}" if task.files else "not checked yet."
+        )
         yield f"That is of the whole draft. Your files lack {missing} of it: {own}"
 
 

@@ -73,7 +73,7 @@ class TaskState:
         if self.verdict is None or self.stale:
             said = "untested since the last change" if self.verdict else "untested"
         else:
-            said = self.verdict.status.replace("_", " ")
+            said = self.verdict.status.words
             if self.gave_up:
                 said = f"given up, checks {said}"
             elif self.draft.hunks and self.accepted:
@@ -81,4 +81,4 @@ class TaskState:
                 said += f" as a whole, partly accepted ({self.accepted} of {total})"
             elif self.draft.hunks and self.undone:
                 said += " as a draft, undone"
-        return said + (f"; your files: {self.files.status}" if self.files else "")
+        return said + (f"; your files: {self.files.status.words}" if self.files else "")

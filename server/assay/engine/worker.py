@@ -112,14 +112,14 @@ class Worker:
             if by_checks and not self.running and not task.gave_up:
                 ending = await self._settled(bench, Ending.of(verdict))
                 task.outcome, task.reason, task.phase = ending.outcome, ending.reason, Phase.REPORT
-        said = f"The checks now say: {verdict.status.replace('_', ' ')}. {verdict.reason}"
+        said = f"The checks now say: {verdict.status.words}. {verdict.reason}"
         task.emit(EventKind.RECHECKED, said, Judged.of(verdict))
         await self.save()
 
     async def check_files(self) -> None:
         async with self.checking() as bench:
             verdict = await verify_files(bench)
-        said = f"Your files, without the pending hunks: {verdict.status}. {verdict.reason}"
+        said = f"Your files, without the pending hunks: {verdict.status.words}. {verdict.reason}"
         self.task.emit(EventKind.RECHECKED, said, Judged.of(verdict))
         await self.save()
 

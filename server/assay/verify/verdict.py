@@ -45,6 +45,10 @@ class VerdictStatus(StrEnum):
     NO_NEW_FAILURES = "no_new_failures"
     UNVERIFIED = "unverified"
 
+    @property
+    def words(self) -> str:
+        return self.replace("_", " ")
+
 
 class Evidence(StrEnum):
     RED_TO_GREEN = "red_to_green"
