@@ -36,6 +36,8 @@ class Editor(LanguageClient):
         self.buffers = {}
         self.state = {"tasks": [], "checks": [], "questions": []}
         self.states = []
+        self.changes = []
+        self.events = []
         self.applied = []
         """Every workspace edit that the server sent."""
         self.asked = []
@@ -67,7 +69,7 @@ class Editor(LanguageClient):
             "processId": process_id or os.getpid(),
             "rootUri": folders[0].as_uri() if folders else None,
             "workspaceFolders": [{"uri": each.as_uri(), "name": each.name} for each in folders],
-            "initializationOptions": {"state": state, "quiet": state, **(options or {})},
+            "initializationOptions": {"state": state, "quiet": bool(state), **(options or {})},
         }
         command = command or (sys.executable, "-P", "-m", "assay", "serve")
         await self.start_io(*command, env={**os.environ, **(env or {})}, cwd=self.root)
@@ -218,7 +220,20 @@ class Editor(LanguageClient):
             self.state = params
             self.states.append(params)
 
+        def changes(params):
+            self.changes.append(params)
+            last = self.states[-1]["tasks"] if self.states else []
+            known = {each["id"]: each for task in last for each in (task, *task["hunks"])}
+            tasks = [known[task] if isinstance(task, str) else task for task in params["tasks"]]
+            tasks = [
+                task | {"hunks": [known[h] if isinstance(h, str) else h for h in task["hunks"]]}
+                for task in tasks
+            ]
+            state(params | {"tasks": tasks})
+
         on("assay/state", state)
+        on("assay/changes", changes)
+        on("assay/event", self.events.append)
         on(types.WORKSPACE_APPLY_EDIT, self._apply)
         on(types.WINDOW_SHOW_MESSAGE_REQUEST, self._ask)
         on(types.WINDOW_SHOW_MESSAGE, self.messages.append)

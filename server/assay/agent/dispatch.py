@@ -12,7 +12,7 @@ from assay.agent.workbench import Workbench
 from assay.errors import AssayError, SetupError
 from assay.models.conversation import ToolCall
 from assay.plain import one_line
-from assay.task.events import EventKind, QuestionKind, ToolUse
+from assay.task.events import Event, EventKind, QuestionKind, ToolUse
 from assay.task.records import Phase
 
 _SHOWN_CHARS = 4000
@@ -20,9 +20,8 @@ _SHOWN_CHARS = 4000
 
 async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> Done:
     """A refusal is a result. Only a SetupError, which no model can mend, is raised."""
-    task, path = bench.task, call.arguments.get("path")
-    use = ToolUse(call.id, one_line(call.name, 60), path if isinstance(path, str) else None)
-    task.emit(EventKind.TOOL, _title(call), use)
+    task = bench.task
+    task.transcript.add(use := announced(task.id, call))
     try:
         done = await _run(bench, call, reasoning)
     except AssayError as error:
@@ -31,9 +30,20 @@ async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> Don
         reason = bench.secrets.redact(str(error))
         task.doing(f"Refused {one_line(call.name, 30)}: {one_line(reason, 120)}")
         done = Done(prompts.cut(reason, bench.room), is_error=True)
-    shown = prompts.cut(prompts.unwrapped(bench.secrets.redact(done.text)), _SHOWN_CHARS)
-    task.emit(EventKind.RESULT, shown, replace(use, error=done.is_error))
+    task.transcript.add(answered(use, bench.secrets.redact(done.text), done.is_error))
     return done
+
+
+def announced(task: str, call: ToolCall) -> Event:
+    path = call.arguments.get("path")
+    use = ToolUse(call.id, one_line(call.name, 60), path if isinstance(path, str) else None)
+    return Event(EventKind.TOOL, task, _title(call), use)
+
+
+def answered(call: Event, result: str, error: bool) -> Event:
+    assert isinstance(call.detail, ToolUse)
+    shown = prompts.cut(prompts.unwrapped(result), _SHOWN_CHARS)
+    return Event(EventKind.RESULT, call.task, shown, replace(call.detail, error=error))
 
 
 def _title(call: ToolCall) -> str:

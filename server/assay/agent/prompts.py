@@ -188,6 +188,12 @@ def went_stale(patches: str) -> str:
     )
 
 
+def came_back(patches: str) -> str:
+    return "The user put those lines back, so this hunk is in the draft again.\n" + data(
+        patches, MAX_TOOL_RESULT_CHARS // 4
+    )
+
+
 def user_edited(paths: Iterable[str]) -> str:
     return f"The user has changed these files since you read them: {', '.join(paths)}."
 

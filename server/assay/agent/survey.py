@@ -1,6 +1,8 @@
 """The message that opens a conversation: the first, or a new one when the context has filled."""
 
 import posixpath
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 from assay.agent import prompts, rules
@@ -8,7 +10,7 @@ from assay.agent.prompts import data, section
 from assay.agent.reading import digest, glimpse, locate, numbered
 from assay.agent.workbench import Workbench
 from assay.context.repomap import RepoMap
-from assay.draft.lines import unified
+from assay.draft.lines import Lines, unified
 from assay.draft.patch import hunk_patch
 from assay.errors import AssayError
 from assay.store.trust import Trust
@@ -20,6 +22,7 @@ from assay.workspace.patches import readable_patch
 
 _AROUND_SELECTION = 20
 _MAX_OPEN_FILES = 30
+_MAX_MENTIONED = 10
 _REJECTION_CHARS = 600
 
 
@@ -34,6 +37,7 @@ async def opening(bench: Workbench, repo_map: RepoMap) -> str:
         section("standard", _standard(task)),
         await _rules(bench),
         await _selection(bench),
+        await _mentioned(bench, files),
         section("diagnostics", _data(bench, "\n".join(brief.diagnostics))),
         section("open", _data(bench, "\n".join(open_files[-_MAX_OPEN_FILES:]))),
         await _map(bench, repo_map, files, open_files),
@@ -84,10 +88,31 @@ async def _selection(bench: Workbench) -> str:
         return ""
     start = max(place.start - _AROUND_SELECTION, 0)
     page = numbered(bench, lines, start, place.end + _AROUND_SELECTION, bench.room)
-    whole = len(page) == len(lines) and sum(map(len, page)) >= sum(map(len, lines))
-    bench.task.shown[place.path] = Shown(digest(lines), len(lines) if whole else 0)
+    bench.task.shown[place.path] = Shown(digest(lines), _whole_lines(page, lines))
     names = {"path": place.path, "first": place.start + 1, "last": max(place.end, place.start + 1)}
     return section("selection", data("\n".join(page)), **names)
+
+
+async def _mentioned(bench: Workbench, files: list[str]) -> str:
+    """The files that the user named with `@`."""
+    task, parts = bench.task, []
+    said = " ".join([task.brief.objective, *task.instructions])
+    named = [path for path in files if f"@{path}" in said] if "@" in said else []
+    named = [path for path in named if re.search(rf"@{re.escape(path)}(?!\.?[\w/-])", said)]
+    for path in named[:_MAX_MENTIONED]:
+        with suppress(AssayError):
+            lines = await task.live.read(locate(bench, path)) or ()
+            if lines and not task.shown.get(path, Shown()).lines and not path.endswith(".ipynb"):
+                page = numbered(bench, lines, 0, len(lines), bench.room // len(named))
+                task.shown[path] = Shown(digest(lines), _whole_lines(page, lines))
+                kind = "file" if task.shown[path].lines else "excerpt"
+                parts.append(section(kind, data("\n".join(page)), path=path, line=1))
+    return "".join(parts)
+
+
+def _whole_lines(page: Sequence[str], lines: Lines) -> int:
+    whole = len(page) == len(lines) and sum(map(len, page)) >= sum(map(len, lines))
+    return len(lines) if whole else 0
 
 
 async def _map(bench: Workbench, repo_map: RepoMap, files: list[str], open_files: list[str]) -> str:

@@ -196,6 +196,14 @@ def show(task: Latest = None, json: Json = False) -> None:
 
 
 @app.command()
+def transcript(task: Latest = None) -> None:
+    """Print a task's whole conversation."""
+    from assay.cli import past
+
+    _carry_out(lambda terminal: past.transcript(terminal, task))
+
+
+@app.command()
 def apply(
     task: Latest = None,
     force: Annotated[
@@ -256,9 +264,9 @@ def doctor(
     ] = False,
 ) -> None:
     """Explain the set-up, and what to do about each problem."""
-    from assay.cli import doctor
+    from assay.cli import setup
 
-    _carry_out(lambda terminal: doctor.doctor(terminal, request))
+    _carry_out(lambda terminal: setup.doctor(terminal, request))
 
 
 @app.command()

@@ -8,6 +8,7 @@ from assay.cli.reviewing import review_tests
 from assay.cli.screen import outcome_style
 from assay.cli.terminal import Terminal, exit_status
 from assay.engine.applying import Expect
+from assay.engine.conversation import conversation
 from assay.engine.journaling import past_tasks
 from assay.engine.report import Section, report
 from assay.errors import AssayError, SetupError
@@ -44,6 +45,12 @@ async def show(terminal: Terminal, task_id: str | None, as_json: bool) -> int:
     screen.diff(readable_patch(task.draft, task.undo))
     plan = [Section("Plan", (checklist(task.plan),))] if task.plan else []
     screen.sections(plan + report(task, in_editor=False))
+    return 0
+
+
+async def transcript(terminal: Terminal, task_id: str | None) -> int:
+    _, events = await terminal.engine.transcript(terminal.root, task_id)
+    terminal.screen.line(conversation(events).rstrip())
     return 0
 
 

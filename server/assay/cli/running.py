@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
+from assay.cli import keyboard
 from assay.cli.reviewing import review_hunks
 from assay.cli.terminal import REFUSED, Terminal, exit_status
 from assay.config.validate import validate_checks
@@ -20,6 +21,8 @@ from assay.models.conversation import Model
 from assay.models.function import FunctionModel
 from assay.task.records import Outcome
 from assay.workspace.patches import readable_patch
+
+_FOLLOW_UP = "\nAnything more? (Enter ends) "
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,17 @@ async def see_through(terminal: Terminal, handle: TaskHandle, output: Output) ->
     reviewing = reviewing and not (output.apply or output.json)
     while True:
         task = await _ended(handle)
-        if not (reviewing and task.draft.hunks) or task.outcome is Outcome.CANCELLED:
+        if not reviewing or task.outcome is Outcome.CANCELLED:
             break
         screen.sections(s for s in _report(task, output) if s.heading != "Next")
-        await review_hunks(screen, handle)
+        if task.draft.hunks:
+            await review_hunks(screen, handle)
         if not handle.state.running:
             screen.sections(s for s in _report(handle.state, output) if s.heading == "Next")
-            return exit_status(handle.state.outcome)
+            more = output.next_steps and await keyboard.read_line(screen, _FOLLOW_UP)
+            if not more:
+                return exit_status(handle.state.outcome)
+            handle.follow_up(more)
     refused = output.apply and not await handle.apply_if_passed()
     task = handle.state
     if output.json:

@@ -35,11 +35,13 @@ class Screen:
     def __init__(self) -> None:
         self._out, self._err = _console(sys.stdout), _console(sys.stderr)
         self._spinner: Status | None = None
+        self._mid_line = False
 
     def line(self, text: str = "", style: str = "") -> None:
         self._out.print(Text(printable(text), style))
 
     def note(self, text: str, style: str = "", end: str = "\n") -> None:
+        self._end_words()
         self._err.print(Text(printable(text), style), end=end)
 
     def error(self, message: object) -> None:
@@ -68,6 +70,8 @@ class Screen:
 
     def event(self, event: Event) -> None:
         match event.kind:
+            case EventKind.TEXT:
+                self._words(event.text)
             case EventKind.PHASE:
                 self.busy(event.text)
             case EventKind.ACTION:
@@ -87,13 +91,28 @@ class Screen:
             case EventKind.QUESTION | EventKind.ENDED:
                 self.rest()
 
+    def _words(self, text: str) -> None:
+        """The model's words are quoted, so that they cannot pass for Assay's."""
+        if self._spinner is not None:
+            self._spinner.stop()
+        for line in printable(text).splitlines(keepends=True):
+            self._err.print(Text.assemble(("" if self._mid_line else "> ", "dim"), line), end="")
+            self._mid_line = not line.endswith("\n")
+
+    def _end_words(self) -> None:
+        if self._mid_line:
+            self._err.print()
+        self._mid_line = False
+
     def busy(self, text: str) -> None:
+        self._end_words()
         if self._err.is_terminal:
             self._spinner = self._spinner or self._err.status("")
             self._spinner.update(Text(text, "dim"))
             self._spinner.start()
 
     def rest(self) -> None:
+        self._end_words()
         if self._spinner is not None:
             self._spinner.stop()
 

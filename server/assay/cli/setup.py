@@ -1,4 +1,4 @@
-"""`assay trust` and `assay init`."""
+"""`assay trust`, `assay init` and `assay doctor`."""
 
 import asyncio
 import json
@@ -9,6 +9,7 @@ from assay.cli import keyboard
 from assay.cli.screen import Screen
 from assay.cli.terminal import REFUSED, Terminal
 from assay.config.settings import Check
+from assay.engine.examination import examine
 from assay.engine.project import describe_checks
 from assay.errors import AssayError
 from assay.runners.detect import detect
@@ -103,3 +104,12 @@ def _table(check: Check) -> str:
 def _toml(value: object) -> str:
     """A string or a list of strings, which JSON and TOML write alike."""
     return json.dumps(value, ensure_ascii=False)
+
+
+async def doctor(terminal: Terminal, request: bool) -> int:
+    problems = 0
+    async for subject, well, finding in examine(terminal.engine.project(terminal.root), request):
+        problems += well is False
+        mark = {True: "ok", False: "problem", None: "note"}[well]
+        terminal.screen.line(f"{mark:<8} {subject:<10} {finding}", "red" if well is False else "")
+    return 1 if problems else 0

@@ -105,10 +105,16 @@ class Draft:
     def only(self, ids: Collection[str]) -> "Draft":
         return self.without({hunk.id for hunk in self.hunks}.difference(ids))
 
-    def revived(self, creation: Hunk) -> "Draft":
-        """With a stale creation on offer again."""
-        pending = replace(creation, status=Status.PENDING)
-        return self.restored(creation.path, FileDraft(None, (pending,)))
+    def revived(self, hunk: Hunk, live: Lines | None) -> "Draft":
+        """With a stale hunk on offer again, unless another now stands in its way."""
+        hunk = replace(hunk, status=Status.PENDING)
+        file = self.files.get(hunk.path, FileDraft(live))
+        meets = any(each.start <= hunk.end and hunk.start <= each.end for each in file.edits)
+        alone = hunk.kind is not Kind.EDIT or len(file.edits + file.moves) < len(file.hunks)
+        if file.hunks and (alone or meets or file.live != live):
+            return self
+        hunks = sorted([*file.edits, hunk], key=lambda each: each.start)
+        return self.without([hunk.id])._with(hunk.path, FileDraft(live, (*hunks, *file.moves)))
 
     def restored(self, path: str, file: FileDraft) -> "Draft":
         """With a file's hunks as they were before any of them went stale."""

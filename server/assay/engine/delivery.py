@@ -23,6 +23,10 @@ _GRACE_SECONDS = 3
 _ORDER = (Kind.CREATE, Kind.MOVE, Kind.EDIT, Kind.DELETE)
 
 
+class CannotApplyError(Exception):
+    """The editor applies no edits at all."""
+
+
 class Editor(Protocol):
     """What the engine needs of the door that speaks to an editor."""
 
@@ -43,7 +47,10 @@ class Editor(Protocol):
         """Whether it would ask the user before it made this change."""
 
     async def send(self, root: Path, hunks: Sequence[Hunk], confirm: str | None) -> str | None:
-        """Returns the editor's reason if it says that it did not apply the edit."""
+        """Returns the editor's reason if it says that it did not apply the edit.
+
+        Raises CannotApplyError.
+        """
 
     def say(self, text: str, *, warning: bool = False) -> None: ...
 
@@ -133,6 +140,12 @@ class Delivery:
         live.unanswered |= {path} if hunks[0].kind is Kind.EDIT else set()
         try:
             refusal = await self._editor.send(live.workspace.root, hunks, None)
+        except CannotApplyError:
+            live.land(path, ids, Status.PENDING)
+            raise AssayError(
+                "This editor cannot apply edits (workspace/applyEdit). Save your files, then run "
+                f"`assay apply {worker.task.id}` in a terminal."
+            ) from None
         finally:
             live.unanswered.discard(path)
         if goes and refusal is None and not file.exists():

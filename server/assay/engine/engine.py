@@ -15,7 +15,7 @@ from assay.draft.lines import Lines
 from assay.engine.delivery import Delivery, Editor
 from assay.engine.handle import TaskHandle
 from assay.engine.journal_v1 import task_from
-from assay.engine.journaling import Journaller, past_tasks
+from assay.engine.journaling import Journaller, latest_task, past_tasks
 from assay.engine.live_checks import LiveChecks
 from assay.engine.order import Order
 from assay.engine.project import Project
@@ -28,7 +28,7 @@ from assay.folders import config_folder
 from assay.models.connect import warm
 from assay.store.journal import Journal
 from assay.task.events import Event, EventKind, QuestionKind
-from assay.task.records import Brief
+from assay.task.records import Brief, Outcome, Phase
 from assay.task.task import Task
 from assay.verify.pool import end
 from assay.verify.requirements import Standard
@@ -38,6 +38,8 @@ from assay.workspace.live_draft import LiveDraft
 _KEPT_WITH_HUNKS = 25
 _KEPT_WITHOUT = 10
 """How many ended tasks stay in memory. Older ones can be resumed from their journals."""
+_RESTORED = 10
+_CUT_OFF = "Assay was stopped before the task ended."
 
 
 class _Open(NamedTuple):
@@ -128,29 +130,42 @@ class Engine:
 
     async def open(self, root: Path, task_id: str | None) -> TaskHandle:
         """A task from memory or, exactly as it was recorded, from its journal."""
-        if task_id is None:
-            past = await asyncio.to_thread(past_tasks, root)
-            if not past:
-                raise AssayError("This workspace has no earlier task. Start one.")
-            task_id = past[0].task
+        task_id = task_id or await latest_task(root)
         if (known := self._open.get(task_id)) is not None:
             await known.worker.save()
             if known.worker.running or known.worker.is_current():
                 return self.attend(known.handle)
-        project, journal = self.project(root), Journal(root, task_id)
-        stored = await asyncio.to_thread(journal.read)
-        secret = await project.known_secrets((await project.settings()).settings)
-        task = await asyncio.to_thread(task_from, task_id, project.workspace, stored, secret.unseal)
-        project.workspace.snapshots.name_by_content([*task.draft.texts, *task.live.undo.texts])
-        journaller, order = Journaller(journal, task), Order(task.brief)
-        worker = Worker(project, task, order, journaller, secret, in_editor=bool(self._editor))
-        return self._adopt(worker)
+        return self._adopt(await self._load(root, task_id))
+
+    async def restore(self, root: Path, task_id: str | None = None) -> None:
+        """Show a task again, or the latest that have pending hunks. Their verdicts are stale."""
+        if task_id is None:
+            past = await asyncio.to_thread(past_tasks, root)
+            for each in reversed([each for each in past if each.pending][:_RESTORED]):
+                with suppress(AssayError):
+                    await self.restore(root, each.task)
+        elif not self._is_open(task_id):
+            worker = await self._load(root, task_id)
+            with worker.claimed():
+                worker.dormant, task = True, worker.task
+            if task.outcome is None:
+                task.outcome, task.reason, task.phase = Outcome.CANCELLED, _CUT_OFF, Phase.REPORT
+            if not self._is_open(task_id):
+                self._adopt(worker)
+                await task.live.sync()
+
+    async def transcript(self, root: Path, task_id: str | None) -> tuple[str, Sequence[Event]]:
+        """A task's id and events. One that is only in its journal stays there."""
+        task_id = task_id or await latest_task(root)
+        worker = self._open[task_id].worker if self._is_open(task_id) else None
+        return task_id, tuple((worker or await self._load(root, task_id)).task.transcript.events)
 
     def check(self, root: Path) -> None:
         """Run the checks in the background: on the draft under review, or else on live text."""
         self.project(root)
         for _, worker, tracker in self._in(root):
             if tracker.current and worker.task.draft.hunks and not worker.running:
+                worker.dormant = False
                 self._in_background(worker.recheck(fresh=True))
                 return
         self.live_checks[root].start()
@@ -173,7 +188,10 @@ class Engine:
     def attend(self, handle: TaskHandle) -> TaskHandle:
         """Note that this is the task the user is dealing with."""
         for each, worker, tracker in self._in(handle.root):
-            if each is handle and not tracker.current:
+            if each is handle and worker.dormant:
+                worker.dormant = False
+                tracker.start_afresh()
+            elif each is handle and not tracker.current:
                 # Its verdict may have gone stale while another task had the user's attention.
                 tracker.nudge()
             tracker.current = worker.task.live.takes_back = each is handle
@@ -230,6 +248,18 @@ class Engine:
         ours = (each for each in self._open.values() if not each.worker.taken)
         return [each for each in ours if root in (None, each.handle.root)]
 
+    def _is_open(self, task_id: str) -> bool:
+        return task_id in self._open and not self._open[task_id].worker.taken
+
+    async def _load(self, root: Path, task_id: str) -> Worker:
+        project, journal = self.project(root), Journal(root, task_id)
+        stored = await asyncio.to_thread(journal.read)
+        secret = await project.known_secrets((await project.settings()).settings)
+        task = await asyncio.to_thread(task_from, task_id, project.workspace, stored, secret.unseal)
+        project.workspace.snapshots.name_by_content([*task.draft.texts, *task.live.undo.texts])
+        journaller, order = Journaller(journal, task), Order(task.brief)
+        return Worker(project, task, order, journaller, secret, in_editor=bool(self._editor))
+
     def _places(self, file: Path) -> Iterator[tuple[Path, str]]:
         for root, project in self._projects.items():
             if path := project.workspace.relative(file):
@@ -243,7 +273,9 @@ class Engine:
         self._open[task.id] = opened
         self._forget_old_tasks()
         self._listener(Event(EventKind.CHANGED, task.id))
-        return self.attend(opened.handle)
+        for _, other, its_tracker in self._in(opened.handle.root):
+            its_tracker.current = other.task.live.takes_back = other is worker
+        return opened.handle
 
     def _asked(self, event: Event) -> None:
         opened = self._open.get(event.task or "")

@@ -18,8 +18,8 @@ from assay.engine.tracker import Tracker
 from assay.engine.worker import Worker
 from assay.errors import AssayError
 from assay.models.conversation import Model, Reply, ToolCall
-from assay.task.events import Event, EventKind
-from assay.task.records import UNFINISHED, Outcome, Rejection
+from assay.task.events import EventKind
+from assay.task.records import UNFINISHED, Outcome, Rejection, Selection
 from assay.verify.verdict import Agreement
 from assay.workspace.patches import exact_patch, readable_patch
 
@@ -34,10 +34,6 @@ class TaskHandle:
     @property
     def state(self) -> TaskState:
         return TaskState.of(self._task, self._worker.running)
-
-    @property
-    def transcript(self) -> tuple[Event, ...]:
-        return tuple(self._task.transcript.events)
 
     @property
     def has_started(self) -> bool:
@@ -81,14 +77,12 @@ class TaskHandle:
             worker.set_to_work()
             return
         await self._tracker.refresh()
-        if task.draft.hunks or task.draft.stale or task.on_draft.stale:
-            # The last verdict may be from another environment, so it vouches for nothing now.
-            task.on_draft.verdict = task.verdict and task.verdict.voided()
-            self._tracker.owe_recheck()
+        self._tracker.start_afresh()
 
-    def follow_up(self, text: str) -> None:
+    def follow_up(self, text: str, at: Selection | None = None) -> None:
         """Steer a running task, or continue one that has ended."""
-        self._say(text, prompts.STEERING.format(text=text))
+        about = f"On {at.path}:{at.start + 1}-{at.end}: " if at else ""
+        self._say(text, prompts.STEERING.format(text=about + text), about)
 
     def comment(self, hunks: Sequence[Hunk], text: str) -> None:
         """As a follow-up, about hunks that stay in the draft."""

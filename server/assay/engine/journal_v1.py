@@ -6,10 +6,11 @@ migration. `tests/data/stored` holds a sample of each released version.
 """
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, get_type_hints
 
+from assay.agent.dispatch import announced, answered
 from assay.config.settings import Check, CommandLine
 from assay.draft.draft import Draft, FileDraft
 from assay.draft.hunk import Hunk, Status
@@ -18,7 +19,7 @@ from assay.errors import AssayError
 from assay.models.conversation import Reply, ToolCall, ToolResult, Usage, UserText
 from assay.runners.results import Failure
 from assay.task.budget import Budget
-from assay.task.events import CheckRun, Detail, Event, Judged, ToolUse
+from assay.task.events import CheckRun, Detail, Event, EventKind, Judged, ToolUse
 from assay.task.plan import Step
 from assay.task.records import Attempt, Brief, Rejection, Selection, Shown
 from assay.task.task import Task
@@ -66,7 +67,7 @@ _LAYOUT: dict[type, str] = {
     ToolResult: "call_id text is_error",
     Event: "kind task text detail seq",
     ToolUse: "call name path error",
-    Judged: "status reason checks",
+    Judged: "status reason checks evidence summary",
     CheckRun: "name status summary failures",
 }
 _MESSAGES = {"user": UserText, "reply": Reply, "result": ToolResult}
@@ -133,7 +134,31 @@ def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) ->
     while message := values.get(f"message:{len(task.history)}"):
         ((role, fields),) = message.items()
         task.history.append(structure(fields, _MESSAGES[role]))
+    untold = [] if events else [*_retold(task)]
+    # An outcome is journalled before it is announced.
+    if task.outcome and not _ends(events):
+        untold.append(task.ended)
+    events += [dataclasses.replace(each, seq=n) for n, each in enumerate(untold, len(events) + 1)]
     return task
+
+
+def _retold(task: Task) -> Iterator[Event]:
+    """The first release kept no events, so they are made from what it did keep."""
+    yield Event(EventKind.USER, task.id, task.brief.objective)
+    uses = {}
+    for message in task.history:
+        if isinstance(message, Reply):
+            yield from [Event(EventKind.TEXT, task.id, message.text)] if message.text else ()
+            uses = {call.id: announced(task.id, call) for call in message.calls}
+        elif isinstance(message, ToolResult) and (use := uses.get(message.call_id)):
+            yield use
+            yield answered(use, message.text, message.is_error)
+    yield from (Event(EventKind.USER, task.id, said) for said in task.instructions)
+
+
+def _ends(events: list[Event]) -> bool:
+    of_work = (EventKind.ENDED, EventKind.TOOL, EventKind.TEXT, EventKind.ATTEMPT)
+    return [each.kind for each in events if each.kind in of_work][-1:] == [EventKind.ENDED]
 
 
 def _draft_from(values: Mapping[str, Any], side: str, tag: str) -> Draft:

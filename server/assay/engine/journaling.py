@@ -19,6 +19,8 @@ class Journaller:
         """`task` is what the journal holds already."""
         self.journal = journal
         self._saved = values_of(task) if task else {}
+        self._implied = {key for key in self._saved if key.startswith("event:")} - journal.keys
+        """Events that were worked out on loading. Later ones need them stored."""
         self._in_order = asyncio.Lock()
 
     async def save(self, task: Task, seal: Callable[[str], str]) -> None:
@@ -35,8 +37,9 @@ class Journaller:
                 self.journal.write({k: encode(k, v, seal) for k, v in changed.items()}, dropped)
 
             if changed or dropped:
+                changed |= {key: values[key] for key in self._implied}
                 await asyncio.to_thread(write)
-                self._saved = values
+                self._saved, self._implied = values, set()
 
 
 @dataclass(frozen=True)
@@ -59,3 +62,9 @@ def past_tasks(root: Path) -> list[PastTask]:
             objective = values["brief"]["objective"]
             found.append(PastTask(task, values["outcome"], objective, values["created"], pending))
     return sorted(found, key=lambda past: past.created, reverse=True)
+
+
+async def latest_task(root: Path) -> str:
+    if past := await asyncio.to_thread(past_tasks, root):
+        return past[0].task
+    raise AssayError("This workspace has no earlier task. Start one.")

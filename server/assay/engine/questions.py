@@ -51,9 +51,14 @@ class Questions:
         question = Question(f"q{next(self._numbers)}", kind, root, task, title, detail, isolated)
         answer: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
         self._open[question] = answer
-        self._listener(Event(EventKind.QUESTION, task, title))
+        self._listener(
+            Event(EventKind.QUESTION, task, detail if kind is QuestionKind.ASK else title)
+        )
         try:
-            return await answer
+            if (given := await answer) is not None:
+                said = given.feedback if kind is QuestionKind.ASK else _in_words(given)
+                self._listener(Event(EventKind.USER, task, said or "Choose for yourself."))
+            return given
         finally:
             del self._open[question]
             self._listener(Event(EventKind.CHANGED, task))
@@ -67,3 +72,7 @@ class Questions:
     def answer(self, question_id: str, answer: Answer | None) -> None:
         """None says that there was nobody to ask after all."""
         self._open[self.find(question_id)].set_result(answer)
+
+
+def _in_words(answer: Answer) -> str:
+    return f"{'Yes' if answer.approve else 'No'}. {answer.feedback}".strip()

@@ -1,6 +1,7 @@
 """A task at one moment, as every door sees it."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 
 from assay.draft.draft import Draft
@@ -67,7 +68,7 @@ class TaskState:
     def needs_agreement(self) -> bool:
         return bool(self.verdict and self.verdict.to_agree) and not self.running
 
-    @property
+    @cached_property
     def label(self) -> str:
         """The verdict in a few words, and which tree it is true of."""
         if self.verdict is None or self.stale:

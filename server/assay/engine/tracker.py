@@ -29,18 +29,29 @@ class Tracker:
     @property
     def draft_due(self) -> bool:
         task = self._task
-        if self._worker.running or task.brief.ask or task.on_draft.fresh:
+        if self._must_wait or task.brief.ask or task.on_draft.fresh:
             return False
         return self._owed or (task.verdict is not None and bool(task.draft.hunks))
 
     @property
     def files_due(self) -> bool:
         task = self._task
-        return task.is_split and not (self._worker.running or task.on_files.fresh)
+        return task.is_split and not (self._must_wait or task.on_files.fresh)
+
+    @property
+    def _must_wait(self) -> bool:
+        return self._worker.running or self._worker.dormant
 
     def owe_recheck(self) -> None:
         self._owed = True
         self.nudge()
+
+    def start_afresh(self) -> None:
+        """The last verdict may be from another environment, so it vouches for nothing now."""
+        task = self._task
+        if task.draft.hunks or task.draft.stale or task.on_draft.stale:
+            task.on_draft.verdict = task.verdict and task.verdict.voided()
+            self.owe_recheck()
 
     def nudge(self) -> None:
         """Look at the task again once the user pauses."""
@@ -58,7 +69,7 @@ class Tracker:
         """Catch up with the disk, and find out which verdicts are true of it."""
         task = self._task
         view = await task.live.view()
-        if self.current or task.draft.hunks:
+        if not self._worker.dormant and (self.current or task.draft.hunks):
             trees = ((task.on_draft, view.snapshot), (task.on_files, view.live))
             before = [standing.stale for standing, _ in trees]
             await asyncio.gather(*(each.measure(tree) for each, tree in trees if each.verdict))
@@ -111,6 +122,9 @@ class Tracker:
             task.on_files.doubt()
         if followed.stale:
             task.inbox += (prompts.went_stale(hunks_patch(followed.stale)),)
+        if followed.revived:
+            task.inbox += (prompts.came_back(hunks_patch(followed.revived)),)
+        if followed.stale or followed.revived:
             task.draft_changed()
         self._owed |= bool(followed.stale or (followed.accepted and task.verdict))
         self.nudge()

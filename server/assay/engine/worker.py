@@ -52,6 +52,8 @@ class Worker:
         self.setup_error: SetupError | None = None
         self.taken = False
         """Another process has gone on with the task, so this copy is out of date."""
+        self.dormant = False
+        """It was loaded only to be shown. Nothing runs or is saved until the user acts on it."""
         self.in_editor = in_editor
         self._journaller, self._secrets = journaller, secrets
         self._bench: Workbench | None = None
@@ -152,7 +154,7 @@ class Worker:
         await self._save(self.task)
 
     async def _save(self, task: Task) -> None:
-        if self._secrets is None or self.task.standard is None or self.taken:
+        if self._secrets is None or self.task.standard is None or self.taken or self.dormant:
             return
         try:
             await self._journaller.save(task, self._secrets.seal)
@@ -241,9 +243,7 @@ class Worker:
             # The user spoke after the model's last turn, and has had no answer.
             self.tell(prompts.GO_ON)
         else:
-            self.task.emit(
-                EventKind.ENDED, ending.outcome, Judged(ending.outcome, self.task.reason)
-            )
+            self.task.transcript.add(self.task.ended)
 
     async def _end(self, ending: Ending) -> None:
         """Whoever sees the outcome finds it in the journal, and the task no longer running."""

@@ -14,6 +14,7 @@ from assay.engine.state import TaskState
 from assay.lsp.cursor import comment_in, function_at
 from assay.lsp.decorations import SOURCE, accepting, failures_at, hunks_at
 from assay.lsp.documents import Document
+from assay.lsp.positions import span
 from assay.plain import count, one_line
 from assay.task.events import QuestionKind
 from assay.task.records import Outcome
@@ -167,8 +168,7 @@ class _Menu:
         yield Offer("make the checks pass", "start", argument, _REWRITE)
 
     def _place(self, start: int, end: int) -> dict[str, Any]:
-        place = {"start": {"line": start, "character": 0}, "end": {"line": end, "character": 0}}
-        return {"uri": self._document.uri, "range": place}
+        return {"uri": self._document.uri, "range": span(start, end)}
 
 
 def answers_to(question: Question) -> Iterator[Offer]:
@@ -219,6 +219,7 @@ def _about(handle: TaskHandle) -> Iterator[Offer]:
         yield offer("show the plan", "show", what="plan")
     if task.draft.hunks:
         yield offer("show the whole diff", "show", what="diff")
+    yield offer("show the conversation", "show", what="transcript")
     if task.outcome is not None:
         yield offer("show the report", "show", what="report")
         if task.undo.hunks:

@@ -70,6 +70,11 @@ class Start(Where):
 class FollowUp(Which):
     bare = "text"
     text: str
+    range: Range | None = None
+
+
+class Doctor(Where):
+    request: bool = False
 
 
 class Hunks(Arguments):
@@ -98,5 +103,5 @@ class Reply(Arguments):
 
 
 class Show(Which):
-    what: Literal["plan", "diff", "report", "output", "question", "tests"]
+    what: Literal["plan", "diff", "report", "output", "question", "tests", "transcript"]
     open: bool = True

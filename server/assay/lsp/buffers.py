@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
+from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 
 from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines, ending
+from assay.engine.delivery import CannotApplyError
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.lsp.edits import OPERATIONS, Edits
@@ -49,12 +50,15 @@ class Buffers:
         return client.confirms_edits and (hunk.kind is Kind.EDIT or client.name != "Neovim")
 
     async def send(self, root: Path, hunks: Sequence[Hunk], confirm: str | None) -> str | None:
-        edit = self._edits.workspace_edit(root, hunks, confirm)
+        plain = self._edits.to(root, hunks[0].path).workspace_edit(hunks, confirm)
+        edit = self._client.structure(plain, types.WorkspaceEdit)
         try:
             reply = await self._client.server.workspace_apply_edit_async(
                 types.ApplyWorkspaceEditParams(edit, label="Assay")
             )
         except JsonRpcException as error:
+            if error.code == JsonRpcMethodNotFound.CODE or not self._client.says_it_applies_edits:
+                raise CannotApplyError from error
             return str(error.message)
         return None if reply.applied else reply.failure_reason or "it gave no reason"
 

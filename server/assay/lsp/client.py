@@ -17,10 +17,13 @@ _MESSAGE_CHARS = 600
 class Client:
     def __init__(self, server: LanguageServer, start: types.InitializeParams) -> None:
         self.server = server
+        self.structure = server.protocol._converter.structure
         self.name = start.client_info.name if start.client_info else ""
         options = start.initialization_options
         self.options: dict[str, Any] = dict(options) if isinstance(options, dict) else {}
-        self.wants_state = self.options.pop("state", False) is True
+        state = self.options.pop("state", False)
+        self.wants_state, self.wants_changes = state is True, state == "changes"
+        self.wants_restore = self.options.pop("restore", False) is True
         self.wants_events = self.options.pop("events", False) is True
         self.is_quiet = self.options.pop("quiet", False) is True
         """A plugin shows questions, attempts and outcomes itself, and wants no messages."""
@@ -30,6 +33,7 @@ class Client:
         window = start.capabilities.window or types.WindowClientCapabilities()
         watching = workspace.did_change_watched_files
         self.applies_edits = workspace.apply_edit is not False
+        self.says_it_applies_edits = workspace.apply_edit is True
         # Neovim takes versioned edits without saying so.
         self.versions_edits = edits.document_changes is not False
         self.file_operations = frozenset(edits.resource_operations or ())
@@ -46,11 +50,15 @@ class Client:
     def say(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
         self.server.window_show_message(types.ShowMessageParams(kind, as_message(text)))
 
+    def notify(self, method: str, params: object) -> None:
+        """Send plain data, which pygls would insist on having as lsprotocol's classes."""
+        self.server.protocol._send_data({"jsonrpc": "2.0", "method": method, "params": params})
+
     def log(self, text: str) -> None:
         line = one_line(text, _MESSAGE_CHARS)
         self.server.window_log_message(types.LogMessageParams(types.MessageType.Log, line))
 
-    def later(self, errand: Coroutine[Any, Any, object]) -> None:
+    def later(self, errand: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
         """Do something that no request waits for. A client may refuse any optional request."""
 
         async def run() -> None:
@@ -61,6 +69,7 @@ class Client:
 
         self._errands.add(task := asyncio.create_task(run()))
         task.add_done_callback(self._errands.discard)
+        return task
 
 
 def as_message(text: str) -> str:

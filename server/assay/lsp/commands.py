@@ -7,9 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from assay.engine.conversation import conversation
 from assay.engine.engine import Engine
+from assay.engine.examination import examine
 from assay.engine.handle import TaskHandle
-from assay.engine.journaling import past_tasks
+from assay.engine.journaling import latest_task, past_tasks
 from assay.engine.order import Order
 from assay.engine.project import describe_checks
 from assay.engine.questions import Question
@@ -18,6 +20,7 @@ from assay.lsp import arguments as args
 from assay.lsp import pages
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
+from assay.lsp.events import event_json
 from assay.lsp.state import State
 from assay.lsp.uris import file_of
 from assay.task.events import Answer, QuestionKind
@@ -48,6 +51,9 @@ class Commands:
             "assay.tasks": (args.Where, self._tasks),
             "assay.show": (args.Show, self._show),
             "assay.draft": (args.Which, self._draft),
+            "assay.transcript": (args.Which, self._transcript),
+            "assay.open": (args.Which, self._open),
+            "assay.doctor": (args.Doctor, self._doctor),
         }
 
     async def execute(self, command: str, arguments: Sequence[Any]) -> Any:
@@ -57,16 +63,11 @@ class Commands:
         return await handler(kind.parse(command, arguments))
 
     async def _start(self, given: args.Start) -> dict[str, str]:
-        root, selection = self._root(given.uri), None
-        file = file_of(given.uri) if given.uri else None
-        if file is not None and given.range is not None and file.is_relative_to(root):
-            start, end = given.range.start, given.range.end
-            last = max(end.line + (end.character > 0), start.line + 1)
-            selection = Selection(file.relative_to(root).as_posix(), start.line, last)
+        root = self._root(given.uri)
         brief = Brief(
             given.task,
             given.criteria,
-            selection=selection,
+            selection=_selection(root, given.uri, given.range),
             diagnostics=given.diagnostics,
             ask=given.ask,
             comment=given.comment or None,
@@ -90,8 +91,8 @@ class Commands:
         await self._engine.attend(self._task(given)).agree()
 
     async def _follow_up(self, given: args.FollowUp) -> dict[str, str]:
-        handle = self._engine.attend(self._task(given))
-        handle.follow_up(given.text)
+        handle = await self._acted_on(given)
+        handle.follow_up(given.text, _selection(handle.root, given.uri, given.range))
         return _named(handle)
 
     async def _cancel(self, given: args.Which) -> None:
@@ -143,6 +144,20 @@ class Commands:
     async def _tasks(self, given: args.Where) -> list[dict[str, Any]]:
         return [asdict(past) for past in await asyncio.to_thread(past_tasks, self._root(given.uri))]
 
+    async def _transcript(self, given: args.Which) -> list[dict[str, Any]]:
+        root, task = self._root_and_id(given)
+        _, events = await self._engine.transcript(root, task)
+        return [event_json(event, root, self._documents) for event in events]
+
+    async def _open(self, given: args.Which) -> dict[str, str]:
+        root, task = self._root_and_id(given)
+        await self._engine.restore(root, task := task or await latest_task(root))
+        return {"task": task}
+
+    async def _doctor(self, given: args.Doctor) -> list[dict[str, Any]]:
+        findings = examine(self._engine.project(self._root(given.uri)), given.request)
+        return [{"subject": of, "ok": ok, "text": text} async for of, ok, text in findings]
+
     async def _show(self, given: args.Show) -> dict[str, str]:
         if given.what == "question":
             question = next(iter(self._engine.questions.open), None)
@@ -155,8 +170,11 @@ class Commands:
             if verdict is None and (live is None or self._engine.tasks):
                 verdict = self._task(given).state.verdict
             name, text = f"output-{os.getpid()}.txt", pages.output_page(verdict)
+        elif given.what == "transcript":
+            task_id, events = await self._engine.transcript(*self._root_and_id(given))
+            name, text = f"{task_id}-conversation.txt", conversation(events)
         elif given.what == "tests":
-            handle = self._task(given)
+            handle = self._engine.attend(self._task(given))
             text = await handle.test_changes()
             name, text = f"{handle.id}-tests.diff", f"{handle.state.reason}\n\n{text}"
         else:
@@ -184,6 +202,11 @@ class Commands:
         ]
         return {"files": files}
 
+    async def _acted_on(self, given: args.Which) -> TaskHandle:
+        if given.task:
+            return await self._engine.open(*self._root_and_id(given))
+        return self._engine.attend(self._task(given))
+
     def _task(self, given: args.Which) -> TaskHandle:
         root = self._root(given.uri) if given.uri and not given.task else None
         return self._engine.find(given.task, root)
@@ -210,6 +233,14 @@ class Commands:
         if not roots:
             raise AssayError("No folder or file is open. Open your project first.")
         return roots[0]
+
+
+def _selection(root: Path, uri: str | None, place: args.Range | None) -> Selection | None:
+    file = file_of(uri) if uri else None
+    if file is None or place is None or not file.is_relative_to(root):
+        return None
+    last = max(place.end.line + (place.end.character > 0), place.start.line + 1)
+    return Selection(file.relative_to(root).as_posix(), place.start.line, last)
 
 
 def _named(handle: TaskHandle) -> dict[str, str]:

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from lsprotocol import types
 
@@ -12,6 +14,7 @@ from assay.draft.patch import hunk_patch
 from assay.engine.engine import Engine
 from assay.engine.state import TaskState
 from assay.lsp.documents import Documents
+from assay.lsp.positions import Json, span
 from assay.plain import fenced, markdown_text, one_line, printable
 from assay.runners.results import Failure
 
@@ -44,32 +47,25 @@ def failures_at(engine: Engine, file: Path, start: int, end: int) -> list[Failur
     ]
 
 
-def diagnostics(engine: Engine, documents: Documents) -> dict[Path, list[types.Diagnostic]]:
-    found: dict[Path, list[types.Diagnostic]] = defaultdict(list)
+def diagnostics(engine: Engine, documents: Documents) -> dict[Path, list[Json]]:
+    found: dict[Path, list[Json]] = defaultdict(list)
+
+    def add(file: Path, lines: tuple[int, int], severity: int, message: str, **more: Any) -> None:
+        place = _range(documents, file, *lines)
+        found[file].append(
+            {"range": place, "message": message, "severity": severity, "source": SOURCE, **more}
+        )
+
     for task in engine.tasks:
+        at = cache(task.root.joinpath)
         for hunk in task.draft.hunks + task.draft.stale:
-            file = task.root / hunk.path
-            found[file].append(
-                types.Diagnostic(
-                    _range(documents, file, *_marked_lines(task, hunk)),
-                    f"{_headline(hunk)} [{_standing(task, hunk)}]",
-                    _Severity.Warning if hunk.status is Status.STALE else _Severity.Information,
-                    code=hunk.id,
-                    source=SOURCE,
-                    data={"hunk": hunk.id},
-                )
-            )
+            severity = _Severity.Warning if hunk.status is Status.STALE else _Severity.Information
+            said, lines = f"{_headline(hunk)} [{_standing(task, hunk)}]", _marked_lines(task, hunk)
+            add(at(hunk.path), lines, severity, said, code=hunk.id, data={"hunk": hunk.id})
     for root, failure in _failures(engine):
         file, line = root / (failure.path or ""), failure.line or 1
-        found[file].append(
-            types.Diagnostic(
-                _range(documents, file, line - 1, line),
-                printable(f"{failure.message}\n{failure.id}"[:2000]),
-                _Severity.Error,
-                source=SOURCE,
-                data={"failure": failure.id},
-            )
-        )
+        said = printable(f"{failure.message}\n{failure.id}"[:2000])
+        add(file, (line - 1, line), _Severity.Error, said, data={"failure": failure.id})
     return found
 
 
@@ -119,12 +115,11 @@ def _marked_lines(task: TaskState, hunk: Hunk) -> tuple[int, int]:
     return line, line + 1
 
 
-def _range(documents: Documents, file: Path, start: int, end: int) -> types.Range:
+def _range(documents: Documents, file: Path, start: int, end: int) -> Json:
     lines = documents.buffers.get(file, ())
     if end > len(lines):
-        return types.Range(types.Position(start, 0), types.Position(end, 0))
-    width = documents.positions.width(body(lines[end - 1]))
-    return types.Range(types.Position(start, 0), types.Position(end - 1, width))
+        return span(start, end)
+    return span(start, end - 1, documents.positions.width(body(lines[end - 1])))
 
 
 def _headline(hunk: Hunk) -> str:

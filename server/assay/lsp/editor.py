@@ -22,12 +22,13 @@ from assay.lsp.client import Client, as_message
 from assay.lsp.commands import Commands
 from assay.lsp.documents import Documents
 from assay.lsp.edits import Edits
+from assay.lsp.events import event_json
 from assay.lsp.positions import Positions
 from assay.lsp.progress import Progress
 from assay.lsp.publishing import Publisher
 from assay.lsp.state import State
 from assay.lsp.uris import Uris, file_of
-from assay.task.events import Event, EventKind, QuestionKind
+from assay.task.events import STREAMED, Event, EventKind, QuestionKind
 
 _log = logging.getLogger(__name__)
 _PROGRESS = (
@@ -52,19 +53,23 @@ class Editor:
         buffers = Buffers(client, documents, edits)
         self._engine = engine = Engine(self._heard, askable=askable, editor=buffers)
         engine.editor_settings = EditorSettings(client.options)
-        state = State(engine, documents, edits)
+        state = State(engine, documents, edits, with_edits=not client.wants_changes)
         self._commands = Commands(client, engine, documents, state)
         self._publisher = Publisher(client, engine, documents, state)
         self.progress = Progress(client)
         self._watching_disk = False
+        self._restoring: dict[Path, asyncio.Task[None]] = {}
 
     def initialized(self) -> None:
         # A thread that imports an SDK holds the interpreter for this long at a time.
         sys.setswitchinterval(0.001)
         self._client.later(self._engine.warm(self.documents.uris.folders))
+        for folder in self.documents.uris.folders:
+            self._restore(folder)
 
     def opened(self, item: types.TextDocumentItem) -> None:
         if document := self.documents.open(item):
+            self._restore(document.root)
             self._engine.touched(document.file)
             self._publisher.opened(document.uri)
 
@@ -118,6 +123,8 @@ class Editor:
         return [] if file is None else list(decorations.lenses(self._engine, file))
 
     async def execute(self, command: str, arguments: Sequence[Any]) -> Any:
+        if restoring := [each for each in self._restoring.values() if not each.done()]:
+            await asyncio.wait(restoring)
         try:
             # The editor may cancel its request, but an accept must not be left half done.
             return await asyncio.shield(self._commands.execute(command, arguments))
@@ -133,11 +140,23 @@ class Editor:
         await self._engine.close()
         self._commands.pages.close()
 
+    def _restore(self, root: Path) -> None:
+        if self._client.wants_restore and root not in self._restoring:
+            self._restoring[root] = self._client.later(self._engine.restore(root))
+
     def _heard(self, event: Event) -> None:
-        self._publisher.soon()
+        # Words come many times a second, and change nothing in the state.
+        if event.kind not in STREAMED:
+            self._publisher.soon()
+        handle = next((each for each in self._engine.handles if each.id == event.task), None)
+        unwatched = self._client.watches_files and not self._watching_disk
+        if unwatched and handle and handle.state.draft.files:
+            self._watching_disk = True
+            self._client.later(self._watch_disk())
         if event.kind is EventKind.CHANGED:
             return
-        handle = next((each for each in self._engine.handles if each.id == event.task), None)
+        if handle and event.seq and self._client.wants_events:
+            self._client.notify("assay/event", event_json(event, handle.root, self.documents))
         if event.kind is EventKind.ENDED:
             self._publisher.now()
         messages.tell(self._client, event, handle.state if handle else None)
@@ -146,9 +165,6 @@ class Editor:
             self._client.later(messages.ask(self._client, self._commands, question))
         if handle is not None and event.kind in _PROGRESS:
             self.progress.report(handle, event.text)
-        if event.kind is EventKind.HUNK and self._client.watches_files and not self._watching_disk:
-            self._watching_disk = True
-            self._client.later(self._watch_disk())
 
     async def _watch_disk(self) -> None:
         options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*")])

@@ -8,8 +8,8 @@ from lsprotocol import types
 from assay.draft.hunk import Hunk, Kind
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
+from assay.lsp.positions import Json
 
-_Change = types.TextDocumentEdit | types.CreateFile | types.RenameFile | types.DeleteFile
 _CONFIRM = "assay"
 
 OPERATIONS = {
@@ -24,66 +24,64 @@ class Edits:
         self._client = client
         self._documents = documents
 
-    def range_of(self, root: Path, hunk: Hunk) -> types.Range:
-        positions, document = self._documents.positions, self._documents.at(root / hunk.path)
-        found = positions.of_lines(hunk.start, hunk.old)
-        for position in (found.start, found.end):
-            if document is not None and document.bom and position.line == 0:
-                position.character += positions.width("\ufeff")
-        return found
-
     def is_made(self, file: Path) -> bool:
         """Whether a new file is there and open already, and lacks only its text."""
         return self._documents.at(file) is not None and file.exists()
 
-    def workspace_edit(
-        self, root: Path, hunks: Sequence[Hunk], confirm: str | None = None
-    ) -> types.WorkspaceEdit:
-        """One document's edits, or one file operation. With `confirm`, the editor asks first."""
-        first, note = hunks[0], _CONFIRM if confirm else None
-        uri = self._documents.uri_of(root / first.path)
-        changes: list[_Change] = []
-        if first.kind is Kind.DELETE:
-            changes.append(types.DeleteFile(uri=uri, annotation_id=note))
-        elif first.to is not None:
-            to = self._documents.uri_of(root / first.to)
-            changes.append(types.RenameFile(old_uri=uri, new_uri=to, annotation_id=note))
-        else:
-            edits = self._text_edits(root, hunks, note)
-            if first.kind is Kind.CREATE and not self.is_made(root / first.path):
-                changes.append(types.CreateFile(uri=uri, annotation_id=note))
-            elif not self._client.versions_edits:
-                return types.WorkspaceEdit(
-                    changes={uri: [types.TextEdit(e.range, e.new_text) for e in edits]}
-                )
-            document = self._documents.at(root / first.path)
-            version = document.version if document and not changes else None
-            identity = types.OptionalVersionedTextDocumentIdentifier(uri=uri, version=version)
-            changes.append(types.TextDocumentEdit(identity, edits))
-        notes = (
-            {_CONFIRM: types.ChangeAnnotation(confirm, needs_confirmation=True)}
-            if confirm
-            else None
-        )
-        return types.WorkspaceEdit(document_changes=changes, change_annotations=notes)
+    def to(self, root: Path, path: str) -> "FileEdits":
+        return FileEdits(self._client, self._documents, root, path, self.is_made(root / path))
 
-    def _text_edits(
-        self, root: Path, hunks: Sequence[Hunk], note: str | None
-    ) -> list[types.TextEdit | types.AnnotatedTextEdit]:
-        edits: list[types.TextEdit | types.AnnotatedTextEdit] = []
+
+class FileEdits:
+    def __init__(
+        self, client: Client, documents: Documents, root: Path, path: str, is_made: bool
+    ) -> None:
+        self._client, self._documents, self._root, self._is_made = client, documents, root, is_made
+        self._document = documents.at(root / path)
+        self.uri = documents.uri_of(root / path)
+
+    def range_of(self, hunk: Hunk) -> Json:
+        positions = self._documents.positions
+        found = positions.of_lines(hunk.start, hunk.old)
+        if self._document is not None and self._document.bom:
+            for position in found.values():
+                position["character"] += 0 if position["line"] else positions.width("\ufeff")
+        return found
+
+    def destination(self, hunk: Hunk) -> str | None:
+        return hunk.to and self._documents.uri_of(self._root / hunk.to)
+
+    def workspace_edit(self, hunks: Sequence[Hunk], confirm: str | None = None) -> Json:
+        """The file's edits, or one file operation. With `confirm`, the editor asks first."""
+        first, uri = hunks[0], self.uri
+        note = {"annotationId": _CONFIRM} if confirm else {}
+        changes: list[Json] = []
+        if first.kind is Kind.DELETE:
+            changes.append({"kind": "delete", "uri": uri, **note})
+        elif to := self.destination(first):
+            changes.append({"kind": "rename", "oldUri": uri, "newUri": to, **note})
+        else:
+            if first.kind is Kind.CREATE and not self._is_made:
+                changes.append({"kind": "create", "uri": uri, **note})
+            elif not self._client.versions_edits:
+                return {"changes": {uri: self._text_edits(hunks, {})}}
+            version = self._document.version if self._document and not changes else None
+            identity = {"uri": uri, "version": version}
+            changes.append({"textDocument": identity, "edits": self._text_edits(hunks, note)})
+        asking = {"changeAnnotations": {_CONFIRM: {"label": confirm, "needsConfirmation": True}}}
+        return {"documentChanges": changes, **(asking if confirm else {})}
+
+    def _text_edits(self, hunks: Sequence[Hunk], note: Json) -> list[Json]:
+        edits: list[Json] = []
         for hunk in hunks:
-            place, text = self.range_of(root, hunk), "".join(hunk.new)
+            place, text = self.range_of(hunk), "".join(hunk.new)
             if hunk.kind is Kind.CREATE and self._client.name == "Neovim":
                 # Its empty buffer holds one blank line, which would be left at the file's end.
-                place.end = types.Position(1, 0)
-            if edits and edits[-1].range.end == place.start:
+                place["end"] = {"line": 1, "character": 0}
+            if edits and edits[-1]["range"]["end"] == place["start"]:
                 # Editors disagree on the order of edits that meet, so those go as one.
-                edits[-1].range.end = place.end
-                edits[-1].new_text += text
-            elif note:
-                edits.append(
-                    types.AnnotatedTextEdit(annotation_id=note, range=place, new_text=text)
-                )
+                edits[-1]["range"]["end"] = place["end"]
+                edits[-1]["newText"] += text
             else:
-                edits.append(types.TextEdit(place, text))
+                edits.append({"range": place, "newText": text, **note})
         return edits

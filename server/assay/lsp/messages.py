@@ -33,6 +33,8 @@ def tell(client: Client, event: Event, task: TaskState | None) -> None:
     elif event.kind is EventKind.ENDED and task:
         review = f" {count(len(task.draft.hunks), 'hunk')} to review." if task.draft.hunks else ""
         review += " The menu has the changes to tests, to agree to." if task.needs_agreement else ""
+        if task.draft.hunks and not client.says_it_applies_edits:
+            review += f" This editor may not apply edits: `assay apply {task.id}` does."
         good = task.outcome in (Outcome.PASSED, Outcome.ANSWERED, Outcome.CANCELLED)
         said = task.summary if task.brief.ask else task.reason
         client.say(

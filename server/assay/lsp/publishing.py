@@ -8,7 +8,8 @@ from assay.engine.engine import Engine
 from assay.lsp import decorations
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
-from assay.lsp.state import State
+from assay.lsp.positions import Json
+from assay.lsp.state import State, changes
 
 _GATHER_SECONDS = 0.015
 
@@ -17,8 +18,8 @@ class Publisher:
     def __init__(self, client: Client, engine: Engine, documents: Documents, state: State) -> None:
         self._client, self._engine, self._documents, self._state = client, engine, documents, state
         self._due: asyncio.TimerHandle | None = None
-        self._revision = 0
-        self._diagnostics: dict[str, list[types.Diagnostic]] = {}
+        self._sent: Json = {}
+        self._diagnostics: dict[str, list[Json]] = {}
 
     def soon(self) -> None:
         """Changes come in bursts, and a keystroke should not pay for publishing."""
@@ -29,12 +30,14 @@ class Publisher:
         if self._due is not None:
             self._due.cancel()
             self._due = None
-        server = self._client.server
-        if self._client.wants_state:
-            state = self._state.now()
-            if state["revision"] != self._revision:
-                self._revision = state["revision"]
-                server.protocol.notify("assay/state", state)
+        client = self._client
+        if client.wants_state or client.wants_changes:
+            sent, self._sent = self._sent, self._state.now()
+            if self._sent["revision"] != sent.get("revision"):
+                if client.wants_changes:
+                    client.notify("assay/changes", changes(sent, self._sent))
+                else:
+                    client.notify("assay/state", self._sent)
         found = decorations.diagnostics(self._engine, self._documents)
         before, self._diagnostics = (
             self._diagnostics,
@@ -43,11 +46,10 @@ class Publisher:
         # Clearing comes first, since a file's old and new URI may be two spellings of one.
         for uri in [*(before.keys() - self._diagnostics.keys()), *self._diagnostics]:
             if (current := self._diagnostics.get(uri, [])) != before.get(uri):
-                server.text_document_publish_diagnostics(
-                    types.PublishDiagnosticsParams(uri, current)
-                )
-        if self._diagnostics != before and self._client.refreshes_lenses:
-            server.workspace_code_lens_refresh(None)
+                params = {"uri": uri, "diagnostics": current}
+                client.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
+        if self._diagnostics != before and client.refreshes_lenses:
+            client.server.workspace_code_lens_refresh(None)
 
     def opened(self, uri: str) -> None:
         """Some editors drop diagnostics for a file that is not open, so send them again."""

@@ -1,12 +1,21 @@
 """The messages that the server takes, each passed on to the part that deals with it."""
 
 import asyncio
+import json
+import logging
 import os
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from lsprotocol import types
+from pygls.exceptions import (
+    JsonRpcException,
+    JsonRpcInvalidParams,
+    JsonRpcInvalidRequest,
+    JsonRpcParseError,
+    JsonRpcServerNotInitialized,
+)
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
@@ -15,9 +24,11 @@ from assay.version import __version__
 if TYPE_CHECKING:
     from assay.lsp.editor import Editor
 
+_log = logging.getLogger(__name__)
 COMMANDS = (
     *("start", "accept", "reject", "followUp", "cancel", "resume", "undo", "check", "trust"),
     *("status", "answer", "fix", "tasks", "show", "draft", "comment", "agree"),
+    *("transcript", "open", "doctor"),
 )
 _ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
 
@@ -62,12 +73,52 @@ class Protocol(LanguageServerProtocol):
         self._server.over.set()
 
     def structure_message(self, data: dict[str, Any]) -> Any:
-        if data.get("method") == types.WORKSPACE_EXECUTE_COMMAND and "jsonrpc" in data:
+        """pygls calls this for every object inside a message, and answers none that it refuses."""
+        return data
+
+    def handle_message(self, message: Any) -> None:
+        data = message if isinstance(message, dict) else {"id": None, "method": None}
+        try:
+            self._require_its_time(data)
+            super().handle_message(self._parsed(data))
+        except JsonRpcException as error:
+            if "method" not in data:
+                self._handle_response(cast(str, data.get("id")), None, error.to_response_error())
+            elif "id" in data:
+                self.refuse(data["id"], error)
+            else:
+                _log.warning("Ignored %s: %s", data["method"], error.message)
+
+    def refuse(self, request: object, error: JsonRpcException) -> None:
+        problem = {"code": error.code, "message": error.message}
+        self._send_data({"jsonrpc": self.VERSION, "id": request, "error": problem})
+
+    def _require_its_time(self, data: dict[str, Any]) -> None:
+        method = data.get("method", types.EXIT)
+        if data.get("jsonrpc") != self.VERSION or not isinstance(method, str):
+            raise JsonRpcInvalidRequest("This is no JSON-RPC 2.0 message.")
+        if method == types.EXIT:
+            return
+        if self._server.was_shut_down:
+            raise JsonRpcInvalidRequest("The server has been shut down.")
+        if self._server.start is None and method != types.INITIALIZE:
+            raise JsonRpcServerNotInitialized("Send `initialize` first.")
+        if self._server.start is not None and method == types.INITIALIZE:
+            raise JsonRpcInvalidRequest("`initialize` has been sent already.")
+
+    def _parsed(self, data: dict[str, Any]) -> Any:
+        params = data.get("params")
+        if data.get("method") == types.WORKSPACE_EXECUTE_COMMAND and isinstance(params, dict):
             # Left alone, a lone object would be read as the list of its keys.
-            arguments = data["params"].get("arguments")
-            if not isinstance(arguments, list | None):
-                data["params"]["arguments"] = [arguments]
-        return super().structure_message(data)
+            arguments = params.get("arguments")
+            params["arguments"] = arguments if isinstance(arguments, list | None) else [arguments]
+        try:
+            return super().structure_message(data)
+        except JsonRpcException as error:
+            cause: BaseException | None = error.__cause__
+            while isinstance(cause, ExceptionGroup):
+                cause = cause.exceptions[0]
+            raise JsonRpcInvalidParams(f"The message cannot be read: {cause!r}") from error
 
 
 class Server(LanguageServer):
@@ -75,7 +126,7 @@ class Server(LanguageServer):
         super().__init__("assay", __version__, protocol_cls=Protocol)
         self.over = asyncio.Event()
         self.was_shut_down = False
-        self._start: types.InitializeParams | None = None
+        self.start: types.InitializeParams | None = None
         for name in COMMANDS:
             # Only advertised here: `Protocol` runs them.
             self.command(f"assay.{name}")(lambda: None)
@@ -99,15 +150,22 @@ class Server(LanguageServer):
         """Built after the reply to `initialize`, which should not wait for the engine's imports."""
         from assay.lsp.editor import Editor
 
-        assert self._start is not None, "The client sent a message before `initialize`."
-        return Editor(self, self._start)
+        assert self.start is not None, "The client sent a message before `initialize`."
+        return Editor(self, self.start)
+
+    def report_server_error(self, error: Exception, source: Any) -> None:
+        if isinstance(error, json.JSONDecodeError | UnicodeDecodeError):
+            assert isinstance(self.protocol, Protocol)
+            self.protocol.refuse(None, JsonRpcParseError(f"The message is not JSON: {error}"))
+        else:
+            super().report_server_error(error, source)
 
     async def close(self) -> None:
         if "editor" in vars(self):
             await self.editor.close()
 
     def _initialize(self, params: types.InitializeParams) -> None:
-        self._start = params
+        self.start = params
         # The streams close when the editor dies, unless another of its children has inherited them.
         if params.process_id and (watch_process := getattr(os, "pidfd_open", None)):
             with suppress(OSError):

@@ -44,6 +44,10 @@ class Journal:
         self._seen: tuple[int, int] | None = None
         self._rewrite_at = 0
 
+    @property
+    def keys(self) -> set[str]:
+        return set(self._values)
+
     def claim(self) -> None:
         """Keep other processes from the task until `release`, or until this one dies."""
         make_private(self.file.parent)

@@ -37,6 +37,9 @@ class EventKind(StrEnum):
     HUNK = "hunk"
 
 
+STREAMED = (EventKind.TEXT, EventKind.THINKING, EventKind.OUTPUT)
+
+
 @dataclass(frozen=True)
 class ToolUse:
     """Of a `TOOL` event, and of the `RESULT` that answers it."""
@@ -62,6 +65,9 @@ class Judged:
     status: str
     reason: str
     checks: tuple[CheckRun, ...] = ()
+    evidence: str | None = None
+    summary: str = ""
+    """At the end, the model's closing words or its answer."""
 
     @classmethod
     def of(cls, verdict: Verdict) -> "Judged":
@@ -69,7 +75,7 @@ class Judged:
             CheckRun(c.name, c.status, c.summary, tuple(map(_short, c.failures[:_MAX_FAILURES])))
             for c in verdict.checks
         )
-        return cls(verdict.status, verdict.reason, tuple(checks))
+        return cls(verdict.status, verdict.reason, tuple(checks), verdict.evidence)
 
 
 Detail = ToolUse | Judged | Hunk

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from assay.draft.draft import Draft
 from assay.models.conversation import Message, Usage
 from assay.task.budget import Budget
-from assay.task.events import Detail, Event, EventKind
+from assay.task.events import Detail, Event, EventKind, Judged
 from assay.task.plan import Step
 from assay.task.records import Attempt, Brief, Outcome, Phase, Rejection, Shown
 from assay.task.standing import Standing
@@ -84,6 +84,13 @@ class Task:
     def is_split(self) -> bool:
         """Whether the user's files have had some of the draft, and do not have all of it."""
         return bool(self.draft.hunks) and bool(self.accepted or self.undone)
+
+    @property
+    def ended(self) -> Event:
+        passed = self.verdict if self.outcome is Outcome.PASSED else None
+        status, evidence = self.outcome or "", passed and passed.evidence
+        judged = Judged(status, self.reason, (), evidence or None, self.summary)
+        return Event(EventKind.ENDED, self.id, status, judged)
 
     def emit(self, kind: EventKind, text: str = "", detail: Detail | None = None) -> None:
         self.transcript.add(Event(kind, self.id, text, detail))

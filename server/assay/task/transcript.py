@@ -4,9 +4,8 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from assay.task.events import Event, EventKind
+from assay.task.events import STREAMED, Event, EventKind
 
-_STREAMED = (EventKind.TEXT, EventKind.THINKING, EventKind.OUTPUT)
 _PASSING = (EventKind.CHANGED, EventKind.PHASE, EventKind.ACTION, EventKind.HUNK)
 _GATHER_SECONDS = 0.05
 
@@ -25,7 +24,7 @@ class Transcript:
             return
         if event.kind is not EventKind.CHANGED:
             self._flush()
-        if event.kind in _STREAMED:
+        if event.kind in STREAMED:
             self._gathered = event
             asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._flush)
         else:

@@ -22,6 +22,7 @@ class Followed:
     stale: Sequence[Hunk] = ()
     undone: Sequence[Hunk] = ()
     """Of the hunks that reverse accepted ones."""
+    revived: Sequence[Hunk] = ()
 
 
 class LiveDraft:
@@ -42,6 +43,8 @@ class LiveDraft:
         """The files whose accept the editor has yet to answer, and so may be half way through."""
         self._before_conflict: dict[str, FileDraft] = {}
         """A file's undo hunks as they last all fitted. They fit again if that text comes back."""
+        self._before_stale: dict[str, list[FileDraft]] = {}
+        """A file's stale hunks, each lot on the last text that it fitted."""
         self._in_flight: dict[str, tuple[frozenset[str], asyncio.Event]] = {}
         self._followed = asyncio.Event()
 
@@ -58,7 +61,8 @@ class LiveDraft:
         waited = False
         while True:
             draft, undo = self.draft, self.undo
-            live = await self.workspace.read_all(draft.texts.keys() | undo.texts.keys())
+            paths = draft.texts.keys() | undo.texts.keys() | self._before_stale.keys()
+            live = await self.workspace.read_all(paths)
             if not waited and (_has_vanished(draft, live) or _has_vanished(undo, live)):
                 waited = True
                 await asyncio.sleep(_REWRITE_SECONDS)
@@ -67,7 +71,7 @@ class LiveDraft:
                 break
         for path in draft.files:
             self._follow(path, live)
-        for path in self.undo.files.keys() & live.keys():
+        for path in (self.undo.files.keys() | self._before_stale.keys()) & live.keys():
             self._follow(path, live)
 
     def typed(self, path: str, lines: Lines, within: Change | None) -> bool:
@@ -75,7 +79,8 @@ class LiveDraft:
         if self.draft.source(path) != path:
             return self.draft.source(path) not in self._in_flight
         file, undo = self.draft.files.get(path), self.undo.files.get(path)
-        if file is None and undo is None and path not in self._before_conflict:
+        remembered = path in self._before_conflict or path in self._before_stale
+        if file is None and undo is None and not remembered:
             return True
         before = self.draft.texts.get(path)
         self._follow(path, {path: self.workspace.buffer(path)}, within)
@@ -91,7 +96,7 @@ class LiveDraft:
         for hunk in self.draft.stale:
             is_free = hunk.path == path and path not in self.draft.texts
             if is_free and hunk.kind is Kind.CREATE and self.workspace.awaits_text(path):
-                self.draft = self.draft.revived(hunk)
+                self.draft = self.draft.revived(hunk, None)
                 self.on_follow(Followed())
         self.typed(path, lines, None)
         # What the editor said that it had applied out of sight is either here, or was not applied.
@@ -177,11 +182,32 @@ class LiveDraft:
         self._before_conflict |= {path: fitted} if fitted else {}
         if undone and (self.takes_back or any(h.status is Status.APPLYING for h in undone)):
             draft = self._offered_again(draft, undone, live[path])
+        draft, revived = self._with_revived(draft, path, live[path], stale)
         if draft is not self.draft or undo is not self.undo:
             self.draft, self.undo = draft, undo
             self.arrived.update(hunk.id for hunk in accepted + undone)
             self._followed.set()
-            self.on_follow(Followed(accepted, stale, undone))
+            self.on_follow(Followed(accepted, stale, undone, revived))
+
+    def _with_revived(
+        self, draft: Draft, path: str, now: Lines | None, newly_stale: Sequence[Hunk]
+    ) -> tuple[Draft, list[Hunk]]:
+        """`draft`, with each stale hunk whose lines are back as they were."""
+        lots, revived = [], []
+        for lot in self._before_stale.pop(path, []):
+            waiting = Draft(files={path: lot}).only([hunk.id for hunk in draft.stale])
+            if not waiting.files:
+                continue
+            lots.append(waiting.files[path])
+            if draft.source(path) == path:
+                for hunk in waiting.follow(path, {path: now})[1].kept:
+                    before, draft = draft, draft.revived(hunk, now)
+                    revived += [hunk] if draft is not before else []
+        ids = [hunk.id for hunk in newly_stale if hunk.kind in (Kind.EDIT, Kind.DELETE)]
+        if ids and path in (fitted := self.draft.only(ids).marked(path, ids, Status.PENDING)).files:
+            lots.append(fitted.files[path])
+        self._before_stale |= {path: lots} if lots else {}
+        return draft, revived
 
     def _offered_again(self, draft: Draft, undone: Sequence[Hunk], now: Lines | None) -> Draft:
         """`draft`, with what has just been undone in it again, so that undoing loses no work."""

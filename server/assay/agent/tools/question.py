@@ -3,7 +3,7 @@
 from assay.agent import prompts
 from assay.agent.tools.tool import Arguments, Done, Effect, Tool
 from assay.agent.workbench import Workbench
-from assay.task.events import EventKind, QuestionKind
+from assay.task.events import QuestionKind
 
 _CHOOSE = "Choose the likeliest meaning yourself, and say in your summary what you assumed."
 
@@ -17,7 +17,6 @@ async def _ask_user(bench: Workbench, call: AskUser) -> Done:
     if answer is None or not answer.feedback.strip():
         why = "The user gave no answer." if answer else "There is nobody to ask."
         return Done(f"{why} {_CHOOSE}", halts=True)
-    bench.task.emit(EventKind.USER, answer.feedback)
     bench.task.instructions += (f"Asked: {call.question} Answered: {answer.feedback}",)
     return Done(prompts.STEERING.format(text=answer.feedback), halts=True)
 

@@ -1,10 +1,9 @@
-"""`assay doctor`."""
+"""Whether a project is ready for a task: its settings, model, checks, trust and isolation."""
 
 import asyncio
 import shutil
 from collections.abc import AsyncIterator
 
-from assay.cli.terminal import Terminal
 from assay.config.load import Loaded, user_file
 from assay.config.settings import Settings
 from assay.engine.project import Project, describe_checks
@@ -15,16 +14,7 @@ from assay.sandbox.preflight import require_programs
 from assay.store.trust import Trust
 
 
-async def doctor(terminal: Terminal, request: bool) -> int:
-    problems = 0
-    async for subject, well, finding in _examine(terminal.engine.project(terminal.root), request):
-        problems += well is False
-        mark = {True: "ok", False: "problem", None: "note"}[well]
-        terminal.screen.line(f"{mark:<8} {subject:<10} {finding}", "red" if well is False else "")
-    return 1 if problems else 0
-
-
-async def _examine(project: Project, request: bool) -> AsyncIterator[tuple[str, bool | None, str]]:
+async def examine(project: Project, request: bool) -> AsyncIterator[tuple[str, bool | None, str]]:
     """Each subject, whether it is well or else only worth knowing, and what was found."""
     yield "root", True, str(project.root)
     try:
