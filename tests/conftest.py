@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from assay.config.load import load_settings
 from assay.store.trust import Trust
-from tests.isolation.bench import Sleepers
+from tests.integration.sandbox.bench import Sleepers
 from tests.support.calc import calc_project
 from tests.support.cli import Cli
 from tests.support.editor import Editor

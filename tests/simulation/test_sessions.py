@@ -1,0 +1,115 @@
+"""Seeded sessions of typing, agent edits and accepts, over the real engine and simulated time.
+
+ASSAY_TEST_OPERATIONS sets the length, and ASSAY_TEST_SEED the first session's seed.
+"""
+
+import os
+import re
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from assay.draft import rebase
+from assay.draft.draft import Draft
+from assay.engine import delivery
+from assay.lsp.edits import Edits
+from assay.lsp.positions import Positions
+from assay.task.task import Task
+from assay.workspace import live_draft
+from tests.simulation.simulation import simulate
+
+LENGTH = int(os.environ.get("ASSAY_TEST_OPERATIONS", 12_000))
+FIRST = int(os.environ.get("ASSAY_TEST_SEED", 0))
+
+
+@pytest.mark.timeout(300 + LENGTH // 10)
+def test_nothing_is_lost_leaked_or_vouched_for_wrongly(root):
+    tally = Counter()
+
+    while tally["operations"] < LENGTH:
+        simulate(root, FIRST + tally["sessions"], tally)
+        tally["sessions"] += 1
+
+    print(dict(sorted(tally.items())))
+    if LENGTH >= 12_000:
+        assert min(tally["fresh verdicts compared"], tally["originals restored"]) > 3
+        assert min(tally[f"reply {how}"] for how in ("late", "split", "refused", "false")) > 3
+
+
+RARE = {
+    "the user begins a file just as the agent moves one there": 5100,
+    "the user types where a file is to be moved": 5249,
+    "half of an accept looks like all of it and a keystroke": 5284,
+    "the user turns back to a task whose verdict is stale": 5330,
+}
+
+
+@pytest.mark.parametrize("story", RARE)
+def test_a_rare_order_of_events(root, story):
+    tally = Counter()
+
+    simulate(root, RARE[story], tally)
+
+    assert tally["drafts compared"]
+
+
+def columns_count_characters(monkeypatch):
+    monkeypatch.setattr(Positions, "index", lambda _, line, at: min(at, len(line.rstrip("\r\n"))))
+
+
+def typing_leaves_hunks_pending(monkeypatch):
+    monkeypatch.setattr(rebase, "_new_start", lambda hunk, near, shift, *_: hunk.start + shift)
+
+
+def a_files_hunks_go_together(monkeypatch):
+    batch = delivery._next_batch
+    monkeypatch.setattr(
+        delivery,
+        "_next_batch",
+        lambda draft, ids: [h for f in batch(draft, ids)[:1] for h in draft.files[f.path].hunks],
+    )
+
+
+def edits_carry_a_blank_line(monkeypatch):
+    edit = Edits.workspace_edit
+
+    def padded(self, root, hunks, confirm=None):
+        return edit(self, root, [replace(hunk, new=("\n", *hunk.new)) for hunk in hunks], confirm)
+
+    monkeypatch.setattr(Edits, "workspace_edit", padded)
+
+
+def verdicts_never_go_stale(monkeypatch):
+    monkeypatch.setattr(Task, "draft_changed", lambda _: None)
+
+
+def undo_forgets_earlier_accepts(monkeypatch):
+    reverse = live_draft._with_reverse
+    monkeypatch.setattr(
+        live_draft, "_with_reverse", lambda undo, new: reverse(Draft(undo.tag, undo.made), new)
+    )
+
+
+@pytest.mark.parametrize(
+    ("fault", "complaint"),
+    [
+        (columns_count_characters, "not the editor's"),
+        (typing_leaves_hunks_pending, "Keystrokes were lost|lacks keystrokes|changed under its id"),
+        (a_files_hunks_go_together, "Unaccepted text"),
+        (edits_carry_a_blank_line, "is not the draft"),
+        (verdicts_never_go_stale, "A fresh verdict"),
+        (undo_forgets_earlier_accepts, "Undo gave"),
+    ],
+)
+def test_a_planted_fault_is_found(root, monkeypatch, fault, complaint):
+    fault(monkeypatch)
+
+    def failures():
+        for seed in range(40):
+            try:
+                simulate(root, seed, Counter())
+            except Exception as error:
+                yield error
+
+    assert any(re.search(complaint, str(error)) for error in failures())
