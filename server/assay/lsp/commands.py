@@ -43,7 +43,7 @@ class Commands:
             "assay.cancel": (args.Which, self._cancel),
             "assay.resume": (args.Which, self._resume),
             "assay.undo": (args.Which, self._undo),
-            "assay.check": (args.Where, self._check),
+            "assay.check": (args.Which, self._check),
             "assay.fix": (args.Where, self._fix),
             "assay.trust": (args.Where, self._trust),
             "assay.answer": (args.Reply, self._answer),
@@ -54,6 +54,7 @@ class Commands:
             "assay.transcript": (args.Which, self._transcript),
             "assay.open": (args.Which, self._open),
             "assay.doctor": (args.Doctor, self._doctor),
+            "assay.files": (args.Where, self._files),
         }
 
     async def execute(self, command: str, arguments: Sequence[Any]) -> Any:
@@ -111,8 +112,9 @@ class Commands:
     async def _undo(self, given: args.Which) -> None:
         await (await self._engine.open(*self._root_and_id(given))).undo()
 
-    async def _check(self, given: args.Where) -> None:
-        self._engine.check(self._root(given.uri))
+    async def _check(self, given: args.Which) -> None:
+        named = self._engine.attend(self._task(given)) if given.task else None
+        self._engine.check(named.root if named else self._root(given.uri))
 
     async def _fix(self, given: args.Where) -> dict[str, str]:
         return _named(self._engine.fix(self._root(given.uri)))
@@ -157,6 +159,13 @@ class Commands:
     async def _doctor(self, given: args.Doctor) -> list[dict[str, Any]]:
         findings = examine(self._engine.project(self._root(given.uri)), given.request)
         return [{"subject": of, "ok": ok, "text": text} async for of, ok, text in findings]
+
+    async def _files(self, given: args.Where) -> dict[str, Any]:
+        project = self._engine.project(self._root(given.uri))
+        secrets = project.secrets((await project.settings()).settings)
+        listed = await project.workspace.files()
+        files = await asyncio.to_thread(lambda: [f for f in listed if not secrets.hides(f)])
+        return {"root": self._documents.uri_of(project.root), "files": files}
 
     async def _show(self, given: args.Show) -> dict[str, str]:
         if given.what == "question":

@@ -201,3 +201,25 @@ async def test_doctor_says_what_a_first_task_lacks(calc, launch):
 
     assert (findings["model"]["ok"], findings["trust"]["ok"]) == (False, True)
     assert "python -m unittest" in findings["checks"]["text"]
+
+
+async def test_the_files_to_mention_leave_out_ignored_and_secret_ones(calc, launch):
+    write(calc, {".gitignore": "built\n", "built": "", ".env": "A=b\n", "docs/a b.md": ""})
+    editor = await launch()
+
+    files = set((await editor.do("files"))["files"])
+
+    assert {"calc.py", "docs/a b.md"} <= files
+    assert not {"built", ".env"} & files
+
+
+async def test_checking_a_named_task_wakes_that_one_alone(calc, endpoint, launch, assay):
+    endpoint.script(fix(), fix())
+    older = assay.json("run", "Fix add")["task"]
+    assay.json("run", "Fix add again")
+    editor = await launch(options=RESTORE)
+
+    await editor.do("check", task=older)
+
+    await editor.until(lambda: said(editor.events, "rechecked"))
+    assert [each["verdict"]["stale"] for each in (await editor.status())["tasks"]] == [False, True]
