@@ -5,8 +5,11 @@ import json
 import math
 import re
 import secrets
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from assay.models.conversation import Reply, Stop, ToolCall
 from assay.models.shapes import Json
 
 
@@ -38,6 +41,20 @@ def read_arguments(value: Any) -> Json | None:
     if isinstance(value, str):
         return read_object(value)
     return value if isinstance(value, dict) else None
+
+
+def read_call(call_id: str, name: str, arguments: Any) -> ToolCall | None:
+    read = read_arguments(arguments)
+    return ToolCall(call_id, name, read) if name and read is not None else None
+
+
+def with_calls(reply: Reply, calls: Sequence[ToolCall | None]) -> Reply:
+    """A whole reply has all of its calls, or none if one of them cannot be read."""
+    if reply.stop is not Stop.DONE:
+        return reply
+    if not all(calls):
+        return replace(reply, stop=Stop.UNREADABLE)
+    return replace(reply, calls=tuple(filter(None, calls)))
 
 
 def _finite(text: str) -> float:

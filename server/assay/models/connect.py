@@ -42,7 +42,7 @@ def _connect(settings: Settings) -> RemoteModel:
 
     provider = provider_for(settings)
     provider.check()
-    return provider.adapter()(provider, Transport(provider), listing(settings))
+    return provider.adapter(provider, Transport(provider), listing(settings))
 
 
 async def ping(settings: Settings) -> str:

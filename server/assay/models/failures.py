@@ -3,20 +3,18 @@
 import os
 import re
 import time
-from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from assay.models.conversation import ContextFullError, ModelError
 from assay.models.providers import Provider
 
-_TOO_LONG = re.compile(
-    r"prompt is too long|input is too long|maximum context length|context_length_exceeded"
+_TOO_LONG = (
+    r"(?i)prompt is too long|input is too long|maximum context length|context_length_exceeded"
     r"|exceed_context_size|exceeds? (the )?(available )?context|context size has been exceeded"
     r"|maximum model length|context length is only|exceeds the maximum number of tokens"
     r"|greater than the context length|with context length of only|reached context length"
-    r"|cannot truncate prompt",
-    re.IGNORECASE,
+    r"|cannot truncate prompt"
 )
 _NO_CREDIT = r"(?i)insufficient_quota|credit balance|billing_error|spend_limit|API usage limits"
 NEEDS_RESPONSES = r"(?i)(use|only \w+ in) /?v1/responses|use the Responses API"
@@ -49,22 +47,28 @@ class TransientError(Exception):
         return cls("ended its reply early" + (f" ({reason!s:.80})" if reason else ""))
 
 
-@dataclass(frozen=True)
-class Rejection:
-    """An error that the endpoint sent, as a response or within a stream."""
+class RejectedError(Exception):
+    """An error that the endpoint sent: as a response, or with status 200 within a stream."""
 
-    status: int
-    message: str
-    labels: str
-    """The error's type, code, parameter and details."""
-    retry_after: float | None
+    def __init__(self, status: int, body: Any, retry_after: str | None = None) -> None:
+        body = body[0] if isinstance(body, list) and body else body  # As Google sends it.
+        error = body.get("error", body) if isinstance(body, dict) else body
+        fields = error if isinstance(error, dict) else {"message": error}
+        message = fields.get("message") or fields.get("detail") or error or "no reason given"
+        if isinstance(metadata := fields.get("metadata"), dict) and metadata.get("raw"):
+            message = f"{message}: {metadata['raw']}"  # What a router heard from the host.
+        if status == 200:
+            kind, code = fields.get("type"), fields.get("code")
+            named = _STATUS_OF_TYPE.get(str(kind)) or _STATUS_OF_TYPE.get(str(code), 500)
+            status = code if isinstance(code, int) and 400 <= code < 600 else named
+        self.status, self.retry_after = status, _wait(retry_after)
+        self.message = " ".join(scrub(str(message)).split())[:500]
+        labels = (str(fields.get(key) or "") for key in ("type", "code", "param", "details"))
+        self._words = " ".join([self.message, *labels])
+        self.is_too_long = status == 413 or (status != 429 and self.mentions(_TOO_LONG))
 
-    def mentions(self, pattern: str | re.Pattern[str]) -> bool:
-        return re.search(pattern, f"{self.message} {self.labels}") is not None
-
-    @property
-    def is_too_long(self) -> bool:
-        return self.status == 413 or (self.status != 429 and self.mentions(_TOO_LONG))
+    def mentions(self, pattern: str) -> bool:
+        return re.search(pattern, self._words) is not None
 
 
 def scrub(text: str) -> str:
@@ -74,23 +78,6 @@ def scrub(text: str) -> str:
         if re.search("KEY|TOKEN|SECRET", name) and len(key := value.strip()) >= 8:
             text = text.replace(key, "[key]")
     return text
-
-
-def read_rejection(status: int, body: Any, retry_after: str | None) -> Rejection:
-    body = body[0] if isinstance(body, list) and body else body  # As Google sends it.
-    error = body.get("error", body) if isinstance(body, dict) else body
-    fields = error if isinstance(error, dict) else {"message": error}
-    message = fields.get("message") or fields.get("detail") or error or "no reason given"
-    if isinstance(metadata := fields.get("metadata"), dict) and metadata.get("raw"):
-        message = f"{message}: {metadata['raw']}"  # What a router was told by the model's host.
-    if status == 200:
-        code = fields.get("code")
-        named = _STATUS_OF_TYPE.get(str(fields.get("type"))) or _STATUS_OF_TYPE.get(str(code), 500)
-        status = code if isinstance(code, int) and 400 <= code < 600 else named
-    labels = " ".join(str(fields.get(key) or "") for key in ("type", "code", "param", "details"))
-    return Rejection(
-        status, " ".join(scrub(str(message)).split())[:500], labels, _wait(retry_after)
-    )
 
 
 def _wait(retry_after: str | None) -> float | None:
@@ -104,7 +91,7 @@ def _wait(retry_after: str | None) -> float | None:
         return None
 
 
-def explain(rejection: Rejection, provider: Provider, address: str) -> Exception:
+def explain(rejection: RejectedError, provider: Provider, address: str) -> Exception:
     status, model = rejection.status, provider.settings.model
     said = f"(HTTP {status}: {rejection.message})"
     if rejection.is_too_long:

@@ -3,16 +3,14 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from assay.callbacks import call_back
-from assay.models.calls import read_object
-from assay.models.chat_format import write_messages
+from assay.models.calls import read_object, with_calls
+from assay.models.chat_api import write_messages
 from assay.models.conversation import ModelError, OnDelta, OnRetry, Reply, Request, Stop
-from assay.models.estimate import with_usage
-from assay.models.plain import without_tools
-from assay.models.printed import as_call, with_printed_call
+from assay.models.prices import with_usage
+from assay.models.printed import as_call, with_printed_call, without_tools
 from assay.models.shapes import openai_tools
 from assay.models.think_tags import split_thinking
 
@@ -48,7 +46,13 @@ class FunctionModel:
         except Exception as error:
             raise ModelError(f"The model function raised {error!r}.") from error
         items = result if isinstance(result, list | tuple) else [result]
-        reply = _combine([_read(item, request) for item in items])
+        parts = [_read(item, request) for item in items]
+        reply = Reply(
+            text="\n".join(part.text for part in parts if part.text),
+            stop=Stop.DONE if all(part.stop is Stop.DONE for part in parts) else Stop.UNREADABLE,
+            reasoning="\n".join(part.reasoning for part in parts if part.reasoning),
+        )
+        reply = with_calls(reply, [call for part in parts for call in part.calls])
         if on_delta and reply.reasoning:
             on_delta("thinking", reply.reasoning)
         if on_delta and reply.text:
@@ -85,13 +89,3 @@ def _read(item: object, request: Request) -> Reply:
         )
     call = as_call(value)
     return Reply(calls=(call,)) if call else Reply(json.dumps(value), stop=Stop.UNREADABLE)
-
-
-def _combine(parts: list[Reply]) -> Reply:
-    reply = Reply(
-        text="\n".join(part.text for part in parts if part.text),
-        reasoning="\n".join(part.reasoning for part in parts if part.reasoning),
-    )
-    if any(part.stop is Stop.UNREADABLE for part in parts):
-        return replace(reply, stop=Stop.UNREADABLE)
-    return replace(reply, calls=tuple(call for part in parts for call in part.calls))

@@ -1,16 +1,35 @@
 """Claude, or anything else that serves Anthropic's Messages API."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
-from assay.models.conversation import Reply, Request, Tool, WordKind
-from assay.models.failures import Rejection
-from assay.models.messages_format import read_events, write_messages
-from assay.models.probe import Served, probe_claude
+from assay.models.calls import portable_id, read_call, with_calls
+from assay.models.conversation import (
+    ContextFullError,
+    Message,
+    Reply,
+    Request,
+    Stop,
+    Tool,
+    ToolCall,
+    ToolResult,
+    Usage,
+    WordKind,
+    never_empty,
+)
+from assay.models.failures import RejectedError, TransientError
 from assay.models.remote import RemoteModel
 from assay.models.shapes import Json, anthropic_tools
 
-_REPLY_LIMIT = re.compile(r"max_tokens: \d+ > (\d+)")
+_WIRE = "anthropic"
+_GROWING = ("text", "thinking", "signature", "partial_json")
+_STOPS = {
+    **dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), Stop.DONE),
+    "max_tokens": Stop.CUT_OFF,
+    "refusal": Stop.REFUSED,
+    "schema_enforcement_failed": Stop.UNREADABLE,
+}
 
 
 class MessagesModel(RemoteModel):
@@ -27,19 +46,10 @@ class MessagesModel(RemoteModel):
     )
     _reply_limit: int | None = None
 
-    async def _probe(self) -> Served:
-        if "claude" not in self._settings.model:
-            return await super()._probe()
-        return await probe_claude(self._transport, self._settings.model)
-
     def _body(self, request: Request, actions: Sequence[Tool]) -> Json:
         effort = self._settings.effort
-        messages = write_messages(request.messages)
-        cached = (
-            {"cache_control": {"type": "ephemeral"}}
-            if self._wanted(**{"cache marks": True})
-            else {}
-        )
+        messages = _turns(request.messages)
+        cached = {"cache_control": {"type": "ephemeral"}} if self._may_send("cache marks") else {}
         if "cache_control" in self._dropped:
             # An endpoint without automatic caching may still cache up to a marked block.
             messages[-1]["content"][-1] |= cached
@@ -61,11 +71,110 @@ class MessagesModel(RemoteModel):
             yield "text", event["delta"].get("text") or ""
 
     def _read(self, events: Sequence[Json], request: Request) -> Reply:
-        return read_events(events)
+        """The SDK's own accumulator is not used, because it completes a cut-off call silently."""
+        reason, usage = _ending(events)
+        if reason == "model_context_window_exceeded":
+            raise ContextFullError("The reply ran into the end of the model's context window.")
+        if reason not in _STOPS:
+            raise TransientError.ended(reason)
+        blocks = _blocks(events)
+        reply = Reply(
+            text="\n".join(block["text"] for block in blocks if block.get("text")),
+            stop=_STOPS[reason],
+            reasoning="\n".join(block["thinking"] for block in blocks if block.get("thinking")),
+            usage=usage,
+            wire={_WIRE: list(_kept(blocks))},
+        )
+        calls = [
+            read_call(use["id"], use["name"], use.get("partial_json") or use.get("input"))
+            if reason == "tool_use" and use.get("closed")
+            else None
+            for use in blocks
+            if use["type"] == "tool_use"
+        ]
+        return with_calls(reply, calls)
 
-    def _give_way(self, rejection: Rejection, request: Request) -> str | None:
-        limit = _REPLY_LIMIT.search(rejection.message)
+    def _give_way(self, rejection: RejectedError, request: Request) -> str | None:
+        limit = re.search(r"max_tokens: \d+ > (\d+)", rejection.message)
         if limit and self._reply_limit is None and int(limit[1]):
             self._reply_limit = int(limit[1])
             return f"replies of over {limit[1]} tokens"
         return super()._give_way(rejection, request)
+
+
+def _turns(messages: Sequence[Message]) -> list[Json]:
+    runs = groupby(messages, lambda message: "assistant" if isinstance(message, Reply) else "user")
+    return [{"role": role, "content": [b for m in run for b in _content(m)]} for role, run in runs]
+
+
+def _content(message: Message) -> list[Json]:
+    if isinstance(message, ToolResult):
+        result: Json = {"type": "tool_result", "tool_use_id": portable_id(message.call_id)}
+        result["content"] = never_empty(message.text)
+        return [result | {"is_error": True} if message.is_error else result]
+    if not isinstance(message, Reply):
+        return [_text_block(message.text)]
+    calls = {call.id: call for call in message.calls}
+    prose = [_text_block(message.text)] if message.text.strip() else []
+    blocks = []
+    for block in message.wire.get(_WIRE) or prose:
+        if block["type"] != "tool_use":
+            blocks.append(block)
+        elif block["id"] in calls:
+            blocks.append(_use_block(calls.pop(block["id"])))
+    blocks += map(_use_block, calls.values())
+    return blocks if blocks and not _is_signed(blocks[-1]) else [*blocks, _text_block("")]
+
+
+def _text_block(text: str) -> Json:
+    return {"type": "text", "text": never_empty(text)}
+
+
+def _use_block(call: ToolCall) -> Json:
+    use = {"type": "tool_use", "id": portable_id(call.id), "name": call.name}
+    return {**use, "input": dict(call.arguments)}
+
+
+def _is_signed(block: Json) -> bool:
+    return bool(block.get("signature") or block.get("data"))
+
+
+def _ending(events: Iterable[Json]) -> tuple[str | None, Usage]:
+    reason, counts = None, {}
+    for event in events:
+        if event["type"] == "message_delta":
+            reason = event["delta"].get("stop_reason") or reason
+        usage = event.get("message", event).get("usage") or {}
+        counts.update({key: count for key, count in usage.items() if isinstance(count, int)})
+    read = counts.get("cache_read_input_tokens", 0)
+    written = counts.get("cache_creation_input_tokens", 0)
+    total = counts.get("input_tokens", 0) + read + written
+    return reason, Usage(total, counts.get("output_tokens", 0), read, written)
+
+
+def _blocks(events: Iterable[Json]) -> list[Json]:
+    blocks: dict[int, Json] = {}
+    pieces: dict[tuple[int, str], list[str]] = {}
+    for event in events:
+        if event["type"] == "content_block_start":
+            blocks[event["index"]] = dict(event["content_block"])
+        elif event["type"] == "content_block_stop":
+            blocks[event["index"]]["closed"] = True
+        elif event["type"] == "content_block_delta":
+            for key in _GROWING:
+                if piece := event["delta"].get(key):
+                    pieces.setdefault((event["index"], key), []).append(piece)
+    for (index, key), parts in pieces.items():
+        blocks[index][key] = (blocks[index].get(key) or "") + "".join(parts)
+    return list(blocks.values())
+
+
+def _kept(blocks: Iterable[Json]) -> Iterator[Json]:
+    """What goes back in the history. A call is only marked, since `Reply.calls` holds it."""
+    for block in blocks:
+        if block["type"] == "tool_use":
+            yield {"type": "tool_use", "id": block["id"]}
+        elif block["type"] == "text" and block.get("text", "").strip():
+            yield _text_block(block["text"])
+        elif block["type"] in ("thinking", "redacted_thinking") and _is_signed(block):
+            yield {key: value for key, value in block.items() if key != "closed"}

@@ -1,13 +1,14 @@
-"""What a model's tokens cost: by the user's `prices`, or else by the table of genai-prices."""
+"""What a reply cost: in tokens, and by the user's `prices` or else the table of genai-prices."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from assay.config.settings import Settings
-from assay.models.conversation import Reply, Usage
+from assay.models.conversation import Message, Reply, Request, Usage
 from assay.models.providers import provider_for
 
+_CHARACTERS_PER_TOKEN = 4
 _SAME_PRICE = {"claude-sonnet-5-6": "claude-sonnet-5-5", "claude-opus-5-6": "claude-opus-5-5"}
 """Models that came out after the oldest table allowed. The table's own row wins once it has one."""
 
@@ -66,3 +67,19 @@ def listing(settings: Settings) -> Listing | None:
 
     # A row without prices would come to nothing, and a cost limit would never bind.
     return Listing(listed_cost, row.context_window) if listed_cost(Usage(1, 1)) else None
+
+
+def with_usage(reply: Reply, request: Request) -> Reply:
+    """With an estimate if the model reported none, so that the limits on a task still bind."""
+    if reply.usage.total:
+        return reply
+    tools = sum(len(tool.description) + len(str(tool.schema)) for tool in request.tools)
+    sent = len(request.system) + tools + sum(map(_size, request.messages))
+    received = _size(reply) + len(reply.reasoning)
+    usage = Usage(sent // _CHARACTERS_PER_TOKEN + 1, received // _CHARACTERS_PER_TOKEN + 1)
+    return replace(reply, usage=usage)
+
+
+def _size(message: Message) -> int:
+    calls = message.calls if isinstance(message, Reply) else ()
+    return len(message.text) + sum(len(call.name) + len(str(call.arguments)) for call in calls)

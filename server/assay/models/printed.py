@@ -1,13 +1,26 @@
-"""Finds the tool call that a model printed as text, in time linear in the text's length."""
+"""Calls as text, for a model that has no native tools or that prints its calls all the same."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from assay.models.calls import new_call_id, read_arguments, read_object
-from assay.models.conversation import Reply, Stop, Tool, ToolCall
-from assay.models.shapes import Json
+from assay.models.calls import new_call_id, read_call, read_object
+from assay.models.conversation import (
+    Message,
+    Reply,
+    Request,
+    Stop,
+    Tool,
+    ToolCall,
+    ToolResult,
+    UserText,
+)
+from assay.models.shapes import Json, openai_tools
+
+_compact = partial(json.dumps, ensure_ascii=False)
 
 _NAME_KEYS = ("name", "tool", "action")
 _ARGUMENT_KEYS = ("arguments", "args", "params", "parameters")
@@ -23,8 +36,34 @@ _CALL_TAGS = ("<tool_call>", "[TOOL_CALLS]")
 _WRAPPERS = (("```json", "```"), ("```", "```"), ("[", "]"), ("<tool_call>", "</tool_call>"))
 
 
+def without_tools(request: Request) -> Request:
+    """The tools move into the system prompt, and calls and results into the turns' text."""
+    if not request.tools:
+        return request
+    listing = "\n".join(_compact(tool["function"]) for tool in openai_tools(request.tools))
+    sections = (request.system, request.json_actions, f"<tools>\n{listing}\n</tools>")
+    return Request("\n\n".join(filter(None, sections)), (), tuple(_turns(request.messages)))
+
+
+def _turns(messages: Sequence[Message]) -> Iterator[Message]:
+    names: dict[str, str] = {}
+    for message in messages:
+        if isinstance(message, Reply) and message.calls:
+            names = {call.id: call.name for call in message.calls}
+            actions = [
+                _compact({"name": c.name, "arguments": {**c.arguments}}) for c in message.calls
+            ]
+            text = "\n".join([message.text, *actions]).strip()
+            yield replace(message, text=text, calls=(), wire={})
+        elif isinstance(message, ToolResult):
+            kind = "error" if message.is_error else "result"
+            yield UserText(f"[{names.get(message.call_id, 'tool')} {kind}]\n{message.text}")
+        else:
+            yield message
+
+
 def with_printed_call(reply: Reply, tools: Sequence[Tool]) -> Reply:
-    """`reply`, with the last well-formed call in its text moved into `calls`."""
+    """`reply`, with the last well-formed call in its text moved into `calls`, in linear time."""
     if reply.calls or reply.stop is not Stop.DONE or not tools:
         return reply
     known = {tool.name: tool for tool in tools}
@@ -77,8 +116,7 @@ def as_call(value: Mapping[str, Any]) -> ToolCall | None:
     key = next((key for key in _ARGUMENT_KEYS if key in value), None)
     if key is None:
         return ToolCall(new_call_id(), name, {}) if len(value) == 1 else None
-    arguments = read_arguments(value[key])
-    return None if arguments is None else ToolCall(new_call_id(), name, arguments)
+    return read_call(new_call_id(), name, value[key])
 
 
 def _unwrapped(value: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -1,12 +1,13 @@
 """What a server tells about its model. Each kind of server has a page of its own."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
-if TYPE_CHECKING:
-    from assay.models.transport import Transport
+from assay.models.providers import Provider
+from assay.models.shapes import Json
 
 _OLLAMA_SMALLEST_WINDOW = 4096
 
@@ -20,35 +21,30 @@ class Served:
     """The server may know better once it has answered a prompt."""
 
 
-async def probe_claude(transport: "Transport", model: str) -> Served:
-    page = await transport.page(f"/v1/models/{quote(model, safe='')}")
-    return Served(_count(page, "max_input_tokens"), _count(page, "max_tokens"))
-
-
-async def probe(transport: "Transport", model: str) -> Served:
+async def probe(provider: Provider, page: Callable[..., Awaitable[Json]]) -> Served:
+    model = provider.settings.model
+    if provider.has_pages and provider.sdk == "anthropic" and "claude" in model:
+        told = await page(f"/v1/models/{quote(model, safe='')}")
+        return Served(_count(told, "max_input_tokens"), _count(told, "max_tokens"))
+    if not (provider.has_pages and provider.url):
+        return Served()
     paths = ("/props", "/api/ps", "/api/v0/models", "/v1/models")
-    llama_cpp, ollama, lm_studio, models = await asyncio.gather(*map(transport.page, paths))
+    llama_cpp, ollama, lm_studio, models = await asyncio.gather(*map(page, paths))
     if "default_generation_settings" in llama_cpp:
         has_tools = _field(llama_cpp.get("chat_template_caps"), "supports_tools") is not False
         return Served(_count(llama_cpp["default_generation_settings"], "n_ctx"), None, has_tools)
     if isinstance(ollama.get("models"), list):
-        return await _probe_ollama(transport, model)
+        # It tells the window only of a loaded model, and a request with no prompt loads one. That
+        # also reloads a model that another client had loaded with a window of its own.
+        await page("/api/generate", {"model": model, "stream": False})
+        running = (await page("/api/ps")).get("models")
+        window = _count(_entry(running, "name", model, f"{model}:latest"), "context_length")
+        # Ollama cuts a long prompt silently, so a guess must be low.
+        return Served(window or _OLLAMA_SMALLEST_WINDOW, is_provisional=window is None)
     window = _count(_entry(lm_studio.get("data"), "id", model), "loaded_context_length")
     listed = _entry(models.get("data"), "id", model)
     window = window or _count(listed, "max_model_len") or _count(listed, "context_length")
     return Served(window, is_provisional=window is None)
-
-
-async def _probe_ollama(transport: "Transport", model: str) -> Served:
-    """It tells the window only of a loaded model, and a request with no prompt loads one.
-
-    That also reloads a model that another client had loaded with a window of its own.
-    """
-    await transport.page("/api/generate", {"model": model, "stream": False})
-    running = (await transport.page("/api/ps")).get("models")
-    window = _count(_entry(running, "name", model, f"{model}:latest"), "context_length")
-    # Ollama cuts a long prompt silently, so a guess must be low.
-    return Served(window or _OLLAMA_SMALLEST_WINDOW, is_provisional=window is None)
 
 
 def _field(value: Any, key: str) -> Any:

@@ -1,27 +1,38 @@
 """A model behind an HTTP API: all that the wire formats have in common."""
 
+import asyncio
 import json
+import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from assay.models.conversation import OnDelta, OnRetry, Reply, Request, Tool, WordKind
-from assay.models.estimate import with_usage
-from assay.models.failures import NEEDS_RESPONSES, Rejection, TransientError, explain
-from assay.models.plain import without_tools
-from assay.models.prices import Listing
-from assay.models.printed import with_printed_call
+from assay.models.conversation import (
+    Message,
+    ModelError,
+    OnDelta,
+    OnRetry,
+    Reply,
+    Request,
+    Tool,
+    WordKind,
+)
+from assay.models.failures import NEEDS_RESPONSES, RejectedError, TransientError, explain
+from assay.models.prices import Listing, with_usage
+from assay.models.printed import with_printed_call, without_tools
 from assay.models.probe import Served, probe
 from assay.models.providers import Provider
-from assay.models.retries import with_retries
 from assay.models.shapes import Json
 from assay.models.think_tags import ThinkTags
 
 if TYPE_CHECKING:
     from assay.models.transport import Transport
 
+WAITS: tuple[float, ...] = (0.5, 1, 2, 4, 8, 16)
+"""Seconds before each retry, unless the endpoint says how long to wait."""
+LONGEST_WAIT = 60
 _NO_TOOLS = (
     r"(?i)(not|n't) support (tool|function)|tools? (use |calling )?(is |are )?not supported"
     r"|--jinja|--enable-auto-tool-choice|--tool-call-parser|endpoints found that support tool"
@@ -59,13 +70,15 @@ class RemoteModel(ABC):
     @abstractmethod
     def _read(self, events: Sequence[Json], request: Request) -> Reply: ...
 
+    def _may_send(self, name: str) -> bool:
+        self._offered.add(name)
+        return name not in self._dropped
+
     def _wanted(self, **parameters: Any) -> Json:
         """Those that have a value, and that the endpoint has not rejected."""
-        wanted = {k: v for k, v in parameters.items() if v is not None and k not in self._dropped}
-        self._offered.update(wanted)
-        return wanted
+        return {k: v for k, v in parameters.items() if v is not None and self._may_send(k)}
 
-    def _give_way(self, rejection: Rejection, request: Request) -> str | None:
+    def _give_way(self, rejection: RejectedError, request: Request) -> str | None:
         """Stop sending what the endpoint objects to, and name it. Each thing is given up once."""
         for name, words in self.optional:
             if name in self._offered - self._dropped and rejection.mentions(words):
@@ -73,14 +86,8 @@ class RemoteModel(ABC):
                 return name
         return None
 
-    async def _probe(self) -> Served:
-        return (
-            await probe(self._transport, self._settings.model) if self._provider.url else Served()
-        )
-
     async def _ask_server(self) -> Served:
-        if self._served is None:
-            self._served = await self._probe() if self._provider.has_pages else Served()
+        self._served = self._served or await probe(self._provider, self._transport.page)
         return self._served
 
     async def context_window(self) -> int:
@@ -106,34 +113,49 @@ class RemoteModel(ABC):
     async def reply(
         self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
     ) -> Reply:
-        reply = await with_retries(lambda: self.attempt(request, on_retry, on_delta), on_retry)
-        if self._served and self._served.is_provisional and not self._has_replied:
-            self._served = None
-        self._has_replied = True
-        reply = with_usage(reply, request)
-        return replace(reply, listed_cost=self.listing.cost(reply.usage)) if self.listing else reply
+        """The SDKs' own retries are off, because the user could neither see nor cancel them."""
+        for number, usual in enumerate(WAITS, 1):
+            try:
+                return await self.attempt(request, on_retry, on_delta)
+            except TransientError as error:
+                asked, jittered = error.retry_after, usual * random.uniform(0.75, 1)
+                wait = jittered if asked is None else min(asked, LONGEST_WAIT)
+                when = f"Retry {number} of {len(WAITS)} in {wait:.1f} s."
+                on_retry(f"The model endpoint {error}. {when}")
+            await asyncio.sleep(wait)
+        try:
+            return await self.attempt(request, on_retry, on_delta)
+        except TransientError as error:
+            raise ModelError(
+                f"The model endpoint {error}, and {len(WAITS)} retries did not help. {error.remedy}"
+            ) from None
 
     async def attempt(self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None) -> Reply:
         """One try, in which parameters may be given up. Raises `TransientError`."""
         while True:
             is_native = await self._has_native_tools()
-            sent = self._without_void_wires(request if is_native else without_tools(request))
+            sent = request if is_native else without_tools(request)
+            sent = replace(sent, messages=[self._without_void_wire(m) for m in sent.messages])
             body = self._body(sent, () if is_native else request.tools)
             body |= {"model": self._settings.model, "stream": True}
-            answer = await self._transport.stream(self.path, body, self._listener(on_delta))
-            if not isinstance(answer, Rejection):
+            try:
+                events = await self._transport.stream(self.path, body, self._listener(on_delta))
                 break
-            unwanted = self._unwanted(answer, body, sent)
-            if unwanted is None:
-                if answer.status == 503:
-                    self._served = None  # llama.cpp tells nothing while it loads its model.
-                raise explain(answer, self._provider, self._transport.address)
+            except RejectedError as rejection:
+                if (unwanted := self._unwanted(rejection, sent)) is None:
+                    if rejection.status == 503:
+                        self._served = None  # llama.cpp tells nothing while it loads its model.
+                    raise explain(rejection, self._provider, self._transport.address) from None
             on_retry(f"The model endpoint does not take {unwanted}. Trying another way.")
         with _following_the_api():
-            reply = self._read(answer, request)
-        if is_native and not self.reads_printed_calls:
-            return reply
-        return with_printed_call(reply, request.tools)
+            reply = self._read(events, request)
+        if self.reads_printed_calls or not is_native:
+            reply = with_printed_call(reply, request.tools)
+        if self._served and self._served.is_provisional and not self._has_replied:
+            self._served = None
+        self._has_replied = True
+        reply = with_usage(reply, request)
+        return replace(reply, listed_cost=self.listing.cost(reply.usage)) if self.listing else reply
 
     def _listener(self, on_delta: OnDelta | None) -> Callable[[Json], None]:
         tell = ThinkTags(on_delta or (lambda *_: None))
@@ -146,14 +168,10 @@ class RemoteModel(ABC):
 
         return listen
 
-    def _unwanted(self, rejection: Rejection, body: Json, request: Request) -> str | None:
+    def _unwanted(self, rejection: RejectedError, request: Request) -> str | None:
         if rejection.is_too_long or rejection.mentions(NEEDS_RESPONSES):
             return None
-        if (
-            "tools" in body
-            and self._settings.tool_calls == "auto"
-            and rejection.mentions(_NO_TOOLS)
-        ):
+        if request.tools and self._settings.tool_calls == "auto" and rejection.mentions(_NO_TOOLS):
             self._dropped.add("tools")
             return "native tools"
         if rejection.status not in (400, 422):
@@ -167,15 +185,11 @@ class RemoteModel(ABC):
             return "the thinking of earlier turns" if wires else None
         return self._give_way(rejection, request)
 
-    def _without_void_wires(self, request: Request) -> Request:
+    def _without_void_wire(self, message: Message) -> Message:
         void = self._void_wires
-        messages = [
-            replace(m, wire={})
-            if void and isinstance(m, Reply) and json.dumps(m.wire) in void
-            else m
-            for m in request.messages
-        ]
-        return replace(request, messages=messages)
+        if void and isinstance(message, Reply) and json.dumps(message.wire) in void:
+            return replace(message, wire={})
+        return message
 
     async def close(self) -> None:
         await self._transport.close()

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from assay.models.calls import portable_id, read_arguments
+from assay.models.calls import portable_id, read_call, with_calls
 from assay.models.conversation import (
     Message,
     Reply,
@@ -74,22 +75,19 @@ class ResponsesModel(RemoteModel):
             raise TransientError.ended(None if reason == "in_progress" else reason)
         done = [e["item"] for e in events if e.get("type") == "response.output_item.done"]
         items = done or last["output"]
-        uses = [item for item in items if item["type"] == "function_call"]
-        calls = tuple(filter(None, map(_call, uses)))
         refusal = _said(items, "refusal", "refusal")
-        stop = Stop.REFUSED if refusal else _STOPS[reason]
-        if stop is Stop.DONE and len(calls) < len(uses):
-            stop = Stop.UNREADABLE
-        # A call's arguments are left out, since `Reply.calls` holds them.
-        kept = [{key: item[key] for key in item if key != "arguments"} for item in items]
-        return Reply(
+        reply = Reply(
             text=_said(items, "output_text") or refusal,
-            calls=calls if stop is Stop.DONE else (),
-            stop=stop,
+            stop=Stop.REFUSED if refusal else _STOPS[reason],
             reasoning=_said(items, "summary_text") or _said(items, "reasoning_text"),
             usage=openai_usage(last.get("usage") or {}, "input_tokens", "output_tokens"),
-            wire={_WIRE: kept} if stop is Stop.DONE and _can_go_back(items) else {},
         )
+        reply = with_calls(reply, [_call(use) for use in items if use["type"] == "function_call"])
+        if reply.stop is not Stop.DONE or not _can_go_back(items):
+            return reply
+        # A call's arguments are left out, since `Reply.calls` holds them.
+        kept = [{key: item[key] for key in item if key != "arguments"} for item in items]
+        return replace(reply, wire={_WIRE: kept})
 
 
 def _items(message: Message) -> Iterator[Json]:
@@ -120,10 +118,9 @@ def _call_item(call: ToolCall) -> Json:
 
 
 def _call(item: Json) -> ToolCall | None:
-    arguments = read_arguments(item.get("arguments"))
-    if arguments is None or item.get("status") == "incomplete":
+    if item.get("status") == "incomplete":
         return None
-    return ToolCall(item["call_id"], item["name"], arguments)
+    return read_call(item["call_id"], item["name"], item.get("arguments"))
 
 
 def _said(items: Sequence[Json], kind: str, key: str = "text") -> str:

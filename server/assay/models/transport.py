@@ -16,7 +16,7 @@ import httpx2
 
 from assay.errors import SetupError
 from assay.models.conversation import ModelError
-from assay.models.failures import Rejection, TransientError, read_rejection, scrub
+from assay.models.failures import RejectedError, TransientError, scrub
 from assay.models.providers import Provider
 from assay.models.shapes import Json
 
@@ -79,7 +79,7 @@ class Transport:
         base, _, query = (url or "").partition("?")
         try:
             self._client = client = provider.client(
-                base_url=base.rstrip("/").removesuffix(provider.adapter().path) or None,
+                base_url=base.rstrip("/").removesuffix(provider.adapter.path) or None,
                 default_query=dict(parse_qsl(query)),
                 http_client=http_client,
                 timeout=httpx2.Timeout(self._silence, connect=_CONNECT_TIMEOUT),
@@ -91,17 +91,15 @@ class Transport:
         self._was_reached = False
         self.address = str(client.base_url.copy_with(userinfo=b"", query=None)).rstrip("/")
 
-    async def stream(
-        self, path: str, body: Json, on_event: Callable[[Json], None]
-    ) -> list[Json] | Rejection:
-        """Every event of the reply, or the error that the endpoint sent in its place."""
+    async def stream(self, path: str, body: Json, on_event: Callable[[Json], None]) -> list[Json]:
+        """Every event of the reply. Raises RejectedError if the endpoint sent an error instead."""
         try:
             async with await self._open(path, body) as stream:
                 return await self._events(stream, on_event)
         except self._sdk.APIStatusError as error:
             self._was_reached = True
             retry_after = error.response.headers.get("retry-after")
-            return read_rejection(error.status_code, error.body, retry_after)
+            raise RejectedError(error.status_code, error.body, retry_after) from None
         except (self._sdk.APIConnectionError, httpx2.RequestError) as error:
             raise self._lost(error) from None
         except (json.JSONDecodeError, UnicodeDecodeError):
@@ -126,9 +124,7 @@ class Transport:
         self._was_reached = True
         return stream
 
-    async def _events(
-        self, stream: Any, on_event: Callable[[Json], None]
-    ) -> list[Json] | Rejection:
+    async def _events(self, stream: Any, on_event: Callable[[Json], None]) -> list[Json]:
         kind = stream.response.headers.get("content-type", "")
         events = []
         async for event in self._provider.events(stream):
@@ -136,7 +132,7 @@ class Transport:
                 raise TransientError("sent a broken event")
             holder = event["response"] if event.get("type") == "response.failed" else event
             if holder.get("error") or event.get("type") == "error":
-                return read_rejection(200, holder, None)
+                raise RejectedError(200, holder)
             events.append(event)
             on_event(event)
         if not events and ("html" in kind or "json" in kind):

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from assay.config.settings import Settings
-from assay.models import retries
+from assay.models import remote
 from assay.models.connect import connect
 from tests.support.endpoint import Endpoint
 
@@ -46,7 +46,7 @@ def provider(request):
 @pytest.fixture
 async def model_for(endpoint, monkeypatch):
     """Connects to the endpoint, with no waiting between retries."""
-    monkeypatch.setattr(retries, "WAITS", (0, 0))
+    monkeypatch.setattr(remote, "WAITS", (0, 0))
     models = []
 
     async def model_for(provider, **settings):

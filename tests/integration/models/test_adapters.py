@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from assay.models import retries
+from assay.models import remote
 from assay.models.conversation import ContextFullError, ModelError, Stop, ToolResult, UserText
 from tests.integration.models.talk import ask, calls
 from tests.support import endpoint as fake
@@ -67,7 +67,6 @@ async def test_a_bad_reply_has_no_calls_and_is_valid_history(
         status(529),
         status(500, retry_after="soon"),
         fake.overload(),
-        fake.stall(),
         fake.cut_connection(),
         fake.early_end(),
         fake.empty_stream(),
@@ -76,11 +75,20 @@ async def test_a_bad_reply_has_no_calls_and_is_valid_history(
     ],
 )
 async def test_a_passing_fault_is_retried_aloud(endpoint, model_for, provider, fault, monkeypatch):
-    monkeypatch.setattr(retries, "LONGEST_WAIT", 0)
+    monkeypatch.setattr(remote, "LONGEST_WAIT", 0)
     endpoint.script(fault, READ)
     told = []
-    assert calls(await ask(await model_for(provider, model_timeout=1), told=told)) == WAS_READ
+    assert calls(await ask(await model_for(provider), told=told)) == WAS_READ
     assert len(told) == 1
+
+
+async def test_a_stall_is_retried_and_names_its_setting(endpoint, model_for, provider):
+    """Every reply stalls, so that a busy machine cannot make a good one miss the short limit."""
+    endpoint.script(*[fake.stall()] * 3)
+    told = []
+    with pytest.raises(ModelError, match=r"silent for 0\.1 s.*model_timeout"):
+        await ask(await model_for(provider, model_timeout=0.1), told=told)
+    assert len(told) == 2
 
 
 async def test_retries_are_bounded(endpoint, model_for, provider):

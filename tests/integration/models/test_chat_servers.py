@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.models.chat_format import write_messages
+from assay.models.chat_api import write_messages
 from assay.models.conversation import ModelError, Reply, ToolCall, ToolResult, UserText
 from assay.models.think_tags import ThinkTags, split_thinking
 from tests.integration.models.talk import ask, calls, chat_stream, request

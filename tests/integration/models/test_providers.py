@@ -35,7 +35,7 @@ READ = call("read_file", path="a.py")
     ],
 )
 def test_the_choice_of_openais_api(url, api, path):
-    assert provider_for(Settings("openai", base_url=url, api=api)).adapter().path == path
+    assert provider_for(Settings("openai", base_url=url, api=api)).adapter.path == path
 
 
 @pytest.mark.parametrize("path", ["", "/", "/chat/completions"])

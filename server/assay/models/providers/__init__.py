@@ -42,8 +42,10 @@ class Provider(ABC):
         self.key_variable = next(filter(os.environ.get, self.keys), next(iter(self.keys), ""))
         self.key = os.environ.get(self.key_variable, "").strip()
 
+    @property
     @abstractmethod
-    def adapter(self) -> "type[RemoteModel]": ...
+    def adapter(self) -> "type[RemoteModel]":
+        """The API that it speaks."""
 
     @abstractmethod
     def client(self, **options: Any) -> Any:

@@ -10,12 +10,10 @@ from assay.models.providers import Provider
 
 
 class Anthropic(Provider):
+    adapter = MessagesModel
     sdk = "anthropic"
     keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     url_variable = "ANTHROPIC_BASE_URL"
-
-    def adapter(self) -> type[MessagesModel]:
-        return MessagesModel
 
     def client(self, **options: Any) -> Any:
         from anthropic import AsyncAnthropic, CredentialsError

@@ -10,14 +10,12 @@ from assay.models.providers import Provider
 
 
 class Bedrock(Provider):
+    adapter = MessagesModel
     sdk = "anthropic"
     extra = "boto3"
     keys = ("AWS_BEARER_TOKEN_BEDROCK",)
     url_variable = "ANTHROPIC_BEDROCK_BASE_URL"
     has_pages = False
-
-    def adapter(self) -> type[MessagesModel]:
-        return MessagesModel
 
     def client(self, **options: Any) -> Any:
         from anthropic import AsyncAnthropicBedrock

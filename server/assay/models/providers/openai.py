@@ -5,8 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import urlsplit
 
-from assay.models.chat_api import ChatModel
-from assay.models.chat_format import END
+from assay.models.chat_api import END, ChatModel
 from assay.models.providers import Provider
 from assay.models.remote import RemoteModel
 from assay.models.responses_api import ResponsesModel
@@ -18,6 +17,7 @@ class OpenAI(Provider):
     url_variable = "OPENAI_BASE_URL"
     url_ends_in_v1 = True
 
+    @property
     def adapter(self) -> type[RemoteModel]:
         host = urlsplit(self.url or "https://api.openai.com").hostname
         usual = "responses" if f".{host}".endswith(".api.openai.com") else "chat"

@@ -9,14 +9,12 @@ from assay.models.providers import Provider
 
 
 class Vertex(Provider):
+    adapter = MessagesModel
     sdk = "anthropic"
     extra = "google.auth"
     url_variable = "ANTHROPIC_VERTEX_BASE_URL"
     url_ends_in_v1 = True
     has_pages = False
-
-    def adapter(self) -> type[MessagesModel]:
-        return MessagesModel
 
     def client(self, **options: Any) -> Any:
         from anthropic import AsyncAnthropicVertex
