@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 else:
     Provider = Literal[*PROVIDERS]
 IsolationPolicy = Literal["auto", "overlay", "mirror"]
-ApprovalMode = Literal["hunks", "plan", "steps"]
-CommandPolicy = Literal["ask", "never", "isolated"]
-Effort = Literal["low", "medium", "high", "xhigh", "max"]
 
 CommandLine = str | tuple[str, ...]
 """A string for the shell, or a list of arguments that no shell sees."""
@@ -65,7 +62,7 @@ class Settings:
     """The provider's default takes the place of an empty name."""
     base_url: str | None = None
     api: Literal["auto", "chat", "responses"] = "auto"
-    effort: Effort | None = None
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     max_reply_tokens: int | None = None
     temperature: float | None = None
     context_window: int | None = None
@@ -87,8 +84,8 @@ class Settings:
     """Globs, in gitignore syntax, added to the built-in ones for tests and runner configuration."""
     check_on_save: bool = False
 
-    approval: ApprovalMode = "hunks"
-    commands: CommandPolicy = "ask"
+    approval: Literal["hunks", "plan", "steps"] = "hunks"
+    commands: Literal["ask", "never", "isolated"] = "ask"
     review: Literal["inline", "confirm"] = "inline"
     deny_commands: tuple[str, ...] = ()
     secret_files: tuple[str, ...] = ()

@@ -9,13 +9,12 @@ from assay.draft.lines import split_lines
 from assay.engine.applying import conflicts
 from assay.engine.worker import Worker
 from assay.errors import AssayError, SetupError
-from assay.plain import one_line, printable
+from assay.plain import listed, one_line, printable
 from assay.task.task import Task
 from assay.vcs.commit import Trailers, commit, restamp
 from assay.vcs.prepare import prepare
 from assay.vcs.tree import Tree
 from assay.verify.verdict import Verdict, VerdictStatus
-from assay.verify.wording import listed
 from assay.workspace.snapshot import Content
 from assay.workspace.view import View
 
@@ -56,11 +55,12 @@ async def commit_task(worker: Worker, branch: str | None, subject: str | None) -
 
 async def _verdict_on(worker: Worker, tree: Tree, absent: dict[str, None]) -> Verdict:
     task = worker.task
-    if others := await asyncio.to_thread(tree.other_differences):
+    files, others = await asyncio.to_thread(tree.differences)
+    if others:
         return _unverified(
             f"Your uncommitted changes to {listed(others)} cannot be kept from the checks."
         )
-    view = _view_of(task, tree, absent)
+    view = _view_of(task, {**files, **absent})
     fingerprint = (await asyncio.to_thread(view.snapshot)).fingerprint
     if task.verdict is not None and task.verdict.fingerprint == fingerprint:
         return task.verdict
@@ -74,11 +74,9 @@ async def _verdict_on(worker: Worker, tree: Tree, absent: dict[str, None]) -> Ve
     return verdict.redacted(bench.secrets.redact)
 
 
-def _view_of(task: Task, tree: Tree, absent: dict[str, None]) -> View:
+def _view_of(task: Task, contents: dict[str, Content | None]) -> View:
     """The tree, as the task's change on top of what is committed already."""
-    modes, live = tree.modes(), task.live
-    files = {**tree.differences(), **absent}
-    contents = {p: None if data is None else Content(data, modes[p]) for p, data in files.items()}
+    live = task.live
     # A hook may have changed the task's own files, on disk or only in the tree.
     in_tree, undo = View(live.workspace, tree=contents), live.undo
     for path in live.undo.files:

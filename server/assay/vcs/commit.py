@@ -1,8 +1,8 @@
 """Committing a prepared tree with `git commit`, so with the user's hooks and key. It blocks."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,29 +32,46 @@ def commit(prepared: Prepared, message: str, trailers: Trailers) -> Committed:
     The trailers speak of the prepared tree. If a hook changes the tree, the commit has none of
     them, and `restamp` can give it true ones.
     """
-    top = prepared.top
+    top, parent = prepared.top, prepared.parent
     require_ready(top, prepared.branch)
-    if object_id(top, "HEAD") != prepared.parent:
+    if object_id(top, "HEAD") != parent:
         raise AssayError("HEAD moved while the commit was being checked. Commit again.")
-    with _staging(prepared), _on_branch(top, prepared.branch):
+    # The user's index gets the change first, so that one that is locked stops the commit.
+    users = Index(top)
+    before = users.entries()
+    users.put(staged(top, prepared.changes))
+    undo: list[Sequence[str]] = []
+    try:
+        if prepared.branch is not None:
+            previous = git(top, "branch", "--show-current").decode().strip()
+            detach = ("update-ref", "--no-deref", "HEAD", parent or "")
+            undo += [("symbolic-ref", "HEAD", f"refs/heads/{previous}") if previous else detach]
+            undo += [("update-ref", "-d", f"refs/heads/{prepared.branch}")]
+            git(top, "checkout", "-q", "-b", prepared.branch, as_user=True)
         own_work = _unlike_disk(top, prepared.tree)
         with private_index(top, prepared.tree, like_users=True) as index:
             git(top, *_COMMIT, env=index.env, stdin=_stamped(message, trailers), as_user=True)
         # A post-commit hook may have made commits of its own on top.
-        since = f"{prepared.parent}..HEAD" if prepared.parent else "HEAD"
+        since = f"{parent}..HEAD" if parent else "HEAD"
         made = git(top, "rev-list", "--first-parent", since).decode().split()
         committed = _committed(prepared.root, made[-1] if made else "HEAD")
         if committed.tree == prepared.tree:
             return committed
         trees = prepared.tree, committed.tree
         hooked = fields(git(top, "diff-tree", "-r", "-z", "--name-only", *trees))
-        with _or_taken_back(top, prepared.parent):
-            if swept := sorted(own_work.intersection(hooked) - _unlike_disk(top, committed.tree)):
-                raise AssayError(
-                    f"A hook added your uncommitted work in {', '.join(swept)} to the commit, so "
-                    "the commit was taken back. Stash that work, or commit both together with git."
-                )
-            committed = restamp(committed, dict.fromkeys(trailers, ()))
+        back = ("HEAD", parent) if parent else ("-d", "HEAD")
+        undo.insert(0, ("update-ref", "-m", "assay: commit taken back", *back))
+        if swept := sorted(own_work.intersection(hooked) - _unlike_disk(top, committed.tree)):
+            raise AssayError(
+                f"A hook added your uncommitted work in {', '.join(swept)} to the commit, so "
+                "the commit was taken back. Stash that work, or commit both together with git."
+            )
+        committed = restamp(committed, dict.fromkeys(trailers, ()))
+    except AssayError:
+        for command in undo:
+            git(top, *command)
+        users.put({path: before.get(path) for path in prepared.changes})
+        raise
     for path in hooked:
         patch = git(top, "diff-tree", "-p", "--binary", *trees, "--", path)
         # Where the user has staged other text for the very same lines, theirs stays.
@@ -97,45 +114,3 @@ def _unlike_disk(top: Path, tree: str) -> set[str]:
     """The paths, untracked ones too, at which the user has something else than `tree`."""
     with private_index(top, tree, like_users=True) as index:
         return set(fields(index.git("ls-files", "-z", "-m", "-o", "--exclude-standard")))
-
-
-@contextmanager
-def _staging(prepared: Prepared) -> Iterator[None]:
-    """The user's index gets the change first, so that one that is locked stops the commit."""
-    index = Index(prepared.top)
-    before = index.entries()
-    index.put(staged(prepared.top, prepared.changes))
-    try:
-        yield
-    except AssayError:
-        index.put({path: before.get(path) for path in prepared.changes})
-        raise
-
-
-@contextmanager
-def _on_branch(top: Path, branch: str | None) -> Iterator[None]:
-    if branch is None:
-        yield
-        return
-    previous = git(top, "branch", "--show-current").decode().strip()
-    detached_at = object_id(top, "HEAD") or ""
-    try:
-        git(top, "checkout", "-q", "-b", branch, as_user=True)
-        yield
-    except AssayError:
-        if previous:
-            git(top, "symbolic-ref", "HEAD", f"refs/heads/{previous}")
-        else:
-            git(top, "update-ref", "--no-deref", "HEAD", detached_at)
-        git(top, "update-ref", "-d", f"refs/heads/{branch}")
-        raise
-
-
-@contextmanager
-def _or_taken_back(top: Path, parent: str | None) -> Iterator[None]:
-    try:
-        yield
-    except AssayError:
-        back = ["HEAD", parent] if parent else ["-d", "HEAD"]
-        git(top, "update-ref", "-m", "assay: commit taken back", *back)
-        raise

@@ -79,10 +79,6 @@ def repository_top(folder: Path) -> Path | None:
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 
 
-def in_repository(folder: Path) -> bool:
-    return repository_top(folder) is not None
-
-
 def repository_prefix(folder: Path) -> str:
     """What git puts before a path in `folder`: nothing at a repository's top, else `sub/`."""
     top = repository_top(folder) or folder

@@ -3,28 +3,19 @@
 import os
 import tempfile
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from assay.vcs.git import fields, git, records, repository_prefix, repository_top
 from assay.vcs.index import EXECUTABLE, FILE, SUBMODULE, Index, private_index
 from assay.workspace.listing import list_files
+from assay.workspace.snapshot import Content
 
 # A filter can keep part of a file from git, which then sees no difference. LFS keeps nothing back.
 _FILTERED = (".", ":(exclude,attr:!filter)", ":(exclude,attr:filter=lfs)")
 
 
 @dataclass(frozen=True)
-class _Comparison:
-    files: dict[str, bytes | None]
-    modes: dict[str, int]
-    others: list[str]
-
-
-@dataclass(frozen=True)
 class Tree:
-    """It is compared with the disk once, when it is first asked."""
-
     root: Path
     tree: str
 
@@ -32,24 +23,13 @@ class Tree:
     def top(self) -> Path:
         return repository_top(self.root) or self.root
 
-    def differences(self) -> dict[str, bytes | None]:
-        """The bytes that a checkout would have, for each file under the root that differs.
+    def differences(self) -> tuple[dict[str, Content | None], list[str]]:
+        """What a checkout would have for each file under the root that differs, and what else does.
 
         None stands for no file. Ignored files do not count, nor do line endings that git converts,
-        nor what a sparse checkout leaves out. A file may differ in its mode alone.
+        nor what a sparse checkout leaves out. A file may differ in its mode alone. The rest are
+        links, submodules and files outside the root, by path from the top.
         """
-        return dict(self._compared.files)
-
-    def modes(self) -> dict[str, int]:
-        """The permission bits of each file in `differences` that has bytes."""
-        return dict(self._compared.modes)
-
-    def other_differences(self) -> list[str]:
-        """The links, submodules and files outside the root that differ, by path from the top."""
-        return list(self._compared.others)
-
-    @cached_property
-    def _compared(self) -> _Comparison:
         top, prefix = self.top, repository_prefix(self.root)
         absent = _left_off_disk(top)
         with private_index(top, self.tree) as index:
@@ -65,12 +45,11 @@ class Tree:
                 for path in (changed | filtered) - absent
                 if path.startswith(prefix) and entries[path].mode in (FILE, EXECUTABLE)
             }
-            files: dict[str, bytes | None] = {
-                path: data
+            files: dict[str, Content | None] = {
+                path: Content(data, int(entries[path].mode, 8) & 0o777)
                 for path, data in _checked_out(index, wanted).items()
                 if path in changed or data != (top / path).read_bytes()
             }
-        modes = {path: int(entries[path].mode, 8) & 0o777 for path in files}
         submodules = tuple(f"{path}/" for path, each in entries.items() if each.mode == SUBMODULE)
         for path in list_files(top):
             if not (path in entries or path.startswith(submodules)) and os.path.lexists(top / path):
@@ -78,11 +57,8 @@ class Tree:
                     files[path] = None
                 else:
                     changed.add(path)
-        return _Comparison(
-            {path.removeprefix(prefix): data for path, data in files.items()},
-            {path.removeprefix(prefix): mode for path, mode in modes.items()},
-            sorted(changed - files.keys() - absent),
-        )
+        others = sorted(changed - files.keys() - absent)
+        return {path.removeprefix(prefix): content for path, content in files.items()}, others
 
 
 def _left_off_disk(top: Path) -> set[str]:

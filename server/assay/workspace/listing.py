@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from assay.vcs.git import GitError, fields, git, in_repository
+from assay.vcs.git import GitError, fields, git, repository_top
 
 TOOL_FOLDERS = frozenset(
     {".git", ".hg", ".svn", ".venv", ".tox", ".nox", "node_modules", "__pycache__"}
@@ -30,7 +30,7 @@ def list_files(root: Path) -> list[str]:
 
 def each_file(root: Path) -> Iterator[str]:
     """Those of `list_files` as they are found, in no order and perhaps more than once."""
-    if in_repository(root):
+    if repository_top(root):
         with suppress(GitError):
             files = _from_git(root)
             # A root that the repository around it ignores lists nothing, and is walked instead.

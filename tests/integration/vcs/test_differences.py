@@ -4,6 +4,7 @@ import shutil
 
 from assay.vcs.commit import commit
 from assay.vcs.prepare import prepare
+from assay.workspace.snapshot import Content
 from tests.integration.vcs.repository import FIXED, LINES, PASSED, applied, hook, prepared, status
 from tests.support.projects import commit_all, git, tree, write
 
@@ -16,7 +17,7 @@ def test_with_no_other_work_there_are_none_and_git_shows_no_change(repo):
 
     ready = prepare(repo, *change)
 
-    assert (ready.differences(), ready.other_differences()) == ({}, [])
+    assert ready.differences() == ({}, [])
     changed = {path for path, _ in tree(repo).items() ^ before.items()}
     assert changed and all(path.startswith(".git/objects/") for path in changed)
 
@@ -33,9 +34,8 @@ def test_the_users_work_is_taken_out_and_ignored_files_stay(repo):
 
     ready = prepared(repo)
 
-    tracked = {"a.txt": FIXED.encode()} | {name: text.encode() for name, text in files.items()}
-    assert ready.differences() == tracked | {"staged.txt": None, "new/untracked.txt": None}
-    assert ready.modes() == dict.fromkeys(tracked, 0o644)
+    tracked = {name: Content(text.encode()) for name, text in {"a.txt": FIXED, **files}.items()}
+    assert ready.differences() == (tracked | {"staged.txt": None, "new/untracked.txt": None}, [])
 
 
 def test_what_a_filter_keeps_from_git_is_a_difference(repo):
@@ -44,7 +44,7 @@ def test_what_a_filter_keeps_from_git_is_a_difference(repo):
 
     ready = prepared(repo, {"a.txt": f"{FIXED}private\n"})
 
-    assert ready.differences() == {"a.txt": FIXED.encode()}
+    assert ready.differences() == ({"a.txt": Content(FIXED.encode())}, [])
 
 
 def test_what_bytes_under_the_root_cannot_show_is_named(repo):
@@ -59,8 +59,9 @@ def test_what_bytes_under_the_root_cannot_show_is_named(repo):
 
     ready = prepared(root)
 
-    assert ready.differences() == {"b.txt": LINES.encode()}
-    assert ready.other_differences() == ["app/dirty", "app/link", "b.txt", "new.txt"]
+    files, others = ready.differences()
+    assert files == {"b.txt": Content(LINES.encode())}
+    assert others == ["app/dirty", "app/link", "b.txt", "new.txt"]
 
 
 def test_a_sparse_checkout_stays_sparse_and_loses_nothing(repo):
@@ -70,7 +71,7 @@ def test_a_sparse_checkout_stays_sparse_and_loses_nothing(repo):
     hook(repo, "pre-commit", "git add -u")
 
     ready = prepared(repo)
-    assert (ready.differences(), ready.other_differences()) == ({}, [])
+    assert ready.differences() == ({}, [])
 
     assert commit(ready, "Fix it", PASSED).tree == ready.tree
     assert (git(repo, "show", "HEAD:far/away.txt"), status(repo)) == ("far\n", "")

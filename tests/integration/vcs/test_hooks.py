@@ -71,7 +71,7 @@ def test_what_a_hook_reformats_is_committed_with_no_verdict_until_it_is_restampe
     assert message(repo) == "Fix it\n\nChange-Id: I1"
 
     git(write(repo, {"staged.txt": "mine\n"}), "add", "-A")
-    assert done.differences() == {"staged.txt": None}
+    assert done.differences() == ({"staged.txt": None}, [])
     again = restamp(done, {"Assay-Verdict": "failed"})
 
     assert message(repo) == "Fix it\n\nChange-Id: I1\nAssay-Verdict: failed"
