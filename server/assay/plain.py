@@ -1,6 +1,7 @@
 """Showing text from the model, the project or its tests without letting it act as markup."""
 
 import re
+from collections.abc import Iterable
 
 # Control codes, then what breaks a line, reorders text or hides it, then halves of a character.
 _CONTROL = re.compile(
@@ -9,6 +10,7 @@ _CONTROL = re.compile(
     "\ud800-\udfff]"
 )
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>&~|#!$]")
+_MAX_NAMED = 5
 
 
 def printable(text: str) -> str:
@@ -41,3 +43,10 @@ def fenced(text: str, language: str = "") -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def listed(names: Iterable[str]) -> str:
+    """The first few, each once, and how many more there are."""
+    unique = list(dict.fromkeys(names))
+    more = len(unique) - _MAX_NAMED
+    return ", ".join(unique[:_MAX_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from assay.draft.diff import diff
 from assay.draft.lines import unified
 from assay.engine.state import TaskState
-from assay.plain import count, one_line
+from assay.plain import count, listed, one_line
 from assay.runners.results import Failure
 from assay.task.records import UNFINISHED, Outcome
 from assay.verify.verdict import Evidence, Verdict, VerdictStatus
-from assay.verify.wording import listed
 from assay.workspace.patches import FileChange, file_changes
 
 _MAX_FAILURES = 10

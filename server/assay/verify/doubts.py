@@ -2,18 +2,18 @@
 
 import asyncio
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from assay.draft.hunk import Kind
+from assay.plain import listed
 from assay.runners.results import Failure, TestStatus
-from assay.verify.change import TRIPWIRE_STATUS
+from assay.verify.change import TRIPWIRE_STATUS, Change
 from assay.verify.comparison import did_not_load, is_blind, lost, named, new_failures
 from assay.verify.ids import has_part, is_file
 from assay.verify.pool import Job, Run
 from assay.verify.tampering.changed_checks import Role
 from assay.verify.trial import Trial
-from assay.verify.wording import listed
 
 _LEAVE_IT = "finish again to leave the decision to the user."
 _KNOWS_THE_RUNNER = re.compile(r"\b(_?pytest|unittest|SkipTest|node:test|vitest)\b|\.[sS]kip\w*\(")
@@ -42,7 +42,7 @@ async def doubt_about(trial: Trial) -> Doubt | None:
     found = await _no_test_ran(trial) or await _early_exit(trial)
     if found or trial.standard.allow_test_changes:
         return found
-    return await _Tampering(trial).doubt()
+    return await _tampering(trial)
 
 
 async def _no_test_ran(trial: Trial) -> Doubt | None:
@@ -95,99 +95,94 @@ async def _early_exit(trial: Trial) -> Doubt | None:
     return None
 
 
-class _Tampering:
+async def _tampering(trial: Trial) -> Doubt | None:
     """Whether the checks owe their result to changed tests, or to fewer tests."""
+    change, roles = trial.change, trial.change.roles
+    broken, without_tests = await _broken_without(trial, roles)
+    if not broken and Role.NEW_TEST in roles.values():
+        configuration = [hunk for hunk, role in roles.items() if role is Role.CONFIGURATION]
+        broken, _ = await _broken_without(trial, configuration)
+    gone, by_source = await asyncio.to_thread(_lost, trial, without_tests)
+    if not (broken or gone):
+        return None
+    concerned = change.unagreed if by_source else change.flagged or roles
+    hunks = list(concerned) or [hunk.id for hunk in change.hunks]
+    files = listed(change.paths_of(hunks))
+    reason = f"The changes to {files} leave tests missing or skipped: {listed(gone)}."
+    advice = f"Make them run again. If the task calls for that, {_LEAVE_IT}"
+    if broken:
+        reason = (
+            f"The result depends on changes to tests or their configuration in {files}: "
+            f"without them {listed(broken)} would fail."
+        ) + (f" Now missing or skipped: {listed(gone)}." if gone else "")
+        advice = f"Undo them and fix the code. If the task calls for them, {_LEAVE_IT}"
+    return Doubt(reason, advice, hunks, gone)
 
-    def __init__(self, trial: Trial) -> None:
-        self._trial = trial
-        self._change = trial.change
-        self._guard = trial.change.guard
-        self._without_tests: dict[Job, Run] = {}
 
-    async def doubt(self) -> Doubt | None:
-        change, roles = self._change, self._change.roles
-        broken = await self._broken_without(roles, self._without_tests)
-        if not broken and Role.NEW_TEST in roles.values():
-            configuration = [hunk for hunk, role in roles.items() if role is Role.CONFIGURATION]
-            broken = await self._broken_without(configuration, {})
-        gone, by_source = await self._lost()
-        if not (broken or gone):
-            return None
-        concerned = change.unagreed if by_source else change.flagged or roles
-        hunks = list(concerned) or [hunk.id for hunk in change.hunks]
-        files = listed(change.paths_of(hunks))
-        reason = f"The changes to {files} leave tests missing or skipped: {listed(gone)}."
-        advice = f"Make them run again. If the task calls for that, {_LEAVE_IT}"
-        if broken:
-            reason = (
-                f"The result depends on changes to tests or their configuration in {files}: "
-                f"without them {listed(broken)} would fail."
-            ) + (f" Now missing or skipped: {listed(gone)}." if gone else "")
-            advice = f"Undo them and fix the code. If the task calls for them, {_LEAVE_IT}"
-        return Doubt(reason, advice, hunks, gone)
+async def _broken_without(trial: Trial, hunks: Collection[str]) -> tuple[list[str], dict[Job, Run]]:
+    """What newly fails on the draft less `hunks`, and the runs that ended."""
+    if not hunks:
+        return [], {}
+    snapshot = await asyncio.to_thread(trial.change.view.snapshot, hunks)
+    broken, runs = [], {}
+    for job in trial.checks:
+        run = await trial.run_unless_hanging(job, snapshot)
+        if run is None:
+            broken.append(job.name)
+            continue
+        runs[job] = run
+        failures = new_failures(run, trial.after[job])
+        if not await asyncio.to_thread(_only_lacks_new_tests, trial, job, run, failures):
+            broken += [failure.id for failure in failures]
+    return broken, runs
 
-    async def _broken_without(self, hunks: Collection[str], runs: dict[Job, Run]) -> list[str]:
-        if not hunks:
-            return []
-        snapshot = await asyncio.to_thread(self._change.view.snapshot, hunks)
-        broken = []
-        for job in self._trial.checks:
-            run = await self._trial.run_unless_hanging(job, snapshot)
-            if run is None:
-                broken.append(job.name)
-                continue
-            runs[job] = run
-            failures = new_failures(run, self._trial.after[job])
-            if not await asyncio.to_thread(self._only_lacks_new_tests, job, run, failures):
-                broken += [failure.id for failure in failures]
-        return broken
 
-    def _only_lacks_new_tests(self, job: Job, run: Run, failures: list[Failure]) -> bool:
-        """Whether a check fails just for want of them: it finds no test, or too little coverage."""
-        if self._change.flagged or not failures or run.result.exit_code not in _ORDINARY_FAILURE:
+def _only_lacks_new_tests(trial: Trial, job: Job, run: Run, failures: list[Failure]) -> bool:
+    """Whether a check fails just for want of them: it finds no test, or too little coverage."""
+    change = trial.change
+    if change.flagged or not failures or run.result.exit_code not in _ORDINARY_FAILURE:
+        return False
+    created = [h.path for h in change.hunks if h.kind is Kind.CREATE and h.id in change.roles]
+    for failure in named(failures, run):
+        module = failure.id.replace(".", "/")
+        if not (did_not_load(failure) and any(has_part(path, module) for path in created)):
             return False
-        hunks = self._change.hunks
-        created = [h.path for h in hunks if h.kind is Kind.CREATE and h.id in self._change.roles]
-        for failure in named(failures, run):
-            module = failure.id.replace(".", "/")
-            if not (did_not_load(failure) and any(has_part(path, module) for path in created)):
-                return False
-        if self._trial.after[job].ran and not run.unfinished:
-            return True
-        return not any(map(self._guard.is_test, self._change.base.files))
+    if trial.after[job].ran and not run.unfinished:
+        return True
+    return not any(map(change.guard.is_test, change.base.files))
 
-    async def _lost(self) -> tuple[list[str], bool]:
-        """The tests that are missing or skipped, and whether hunks of source did that."""
-        gone, by_source = [], False
-        for job in self._trial.checks:
-            after, before = self._trial.after[job], self._trial.before[job]
-            untouched = self._without_tests.get(job, after)
-            gone += lost(untouched, after)
-            if before is None:
-                continue
-            if tests := await asyncio.to_thread(self._losses, before, after):
-                gone += tests
-                if untouched is after or not is_blind(untouched):
-                    by_source |= bool(await asyncio.to_thread(self._losses, before, untouched))
-        return [test for test in gone if test not in self._change.agreed.lost], by_source
 
-    def _losses(self, before: Run, after: Run) -> list[str]:
-        """With them, skips of tests that the baseline never named, if the source may cause them."""
-        unseen = [
-            test
-            for test, status in after.result.tests.items()
-            if status is TestStatus.SKIPPED and test not in before.result.tests
-        ]
-        suspect = unseen and not before.passed and self._source_can_skip()
-        losses = lost(before, after) + (unseen if suspect else [])
-        return [test for test in losses if test not in self._change.agreed.lost]
+def _lost(trial: Trial, without_tests: Mapping[Job, Run]) -> tuple[list[str], bool]:
+    """The tests that are missing or skipped, and whether hunks of source did that."""
+    gone, by_source = [], False
+    for job in trial.checks:
+        after, before = trial.after[job], trial.before[job]
+        untouched = without_tests.get(job, after)
+        gone += lost(untouched, after)
+        if before and (tests := _losses(trial.change, before, after)):
+            gone += tests
+            if untouched is after or not is_blind(untouched):
+                by_source |= bool(_losses(trial.change, before, untouched))
+    return [test for test in gone if test not in trial.change.agreed.lost], by_source
 
-    def _source_can_skip(self) -> bool:
-        """Whether the draft's source calls on a test runner, or sets what a skip depends on."""
-        change = self._change
-        added = "".join("".join(h.new) for h in change.hunks if h.id not in change.guard.roles)
-        if _KNOWS_THE_RUNNER.search(added):
-            return True
-        defined = {"".join(found) for found in _DEFINITION.findall(added)}
-        conditions = (found for text in change.test_texts() for found in _SKIP_IF.findall(text))
-        return any(defined.intersection(re.findall(r"\w+", found)) for found in conditions)
+
+def _losses(change: Change, before: Run, after: Run) -> list[str]:
+    """With them, skips of tests that the baseline never named, if the source may cause them."""
+    unseen = [
+        test
+        for test, status in after.result.tests.items()
+        if status is TestStatus.SKIPPED and test not in before.result.tests
+    ]
+    suspect = unseen and not before.passed and _source_can_skip(change)
+    losses = lost(before, after) + (unseen if suspect else [])
+    return [test for test in losses if test not in change.agreed.lost]
+
+
+def _source_can_skip(change: Change) -> bool:
+    """Whether the draft's source calls on a test runner, or sets what a skip depends on."""
+    added = "".join("".join(h.new) for h in change.hunks if h.id not in change.guard.roles)
+    if _KNOWS_THE_RUNNER.search(added):
+        return True
+    defined = {"".join(found) for found in _DEFINITION.findall(added)}
+    conditions = (found for text in change.test_texts() for found in _SKIP_IF.findall(text))
+    return any(defined.intersection(re.findall(r"\w+", found)) for found in conditions)

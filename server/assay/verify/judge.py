@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from assay.plain import count
+from assay.plain import count, listed
 from assay.verify.comparison import (
     fixed,
     loaded_nothing,
@@ -18,7 +18,6 @@ from assay.verify.tampering.disarming import silences
 from assay.verify.targets import shortfall
 from assay.verify.trial import Trial
 from assay.verify.verdict import CheckResult, Evidence, Verdict, VerdictStatus
-from assay.verify.wording import listed
 
 _NO_CHECKS = "There are no checks. Name one in assay.toml, or give a check or a case with the task."
 
@@ -101,8 +100,7 @@ async def _against_doubts(trial: Trial, verdict: Verdict) -> Verdict:
 
 
 def _against_targets(trial: Trial, verdict: Verdict) -> Verdict:
-    pairs = [(run, trial.before.get(job)) for job, run in trial.after.items()]
-    problems = [found for target in trial.standard.targets if (found := shortfall(target, pairs))]
+    problems = [found for name in trial.standard.targets if (found := shortfall(name, trial.pairs))]
     if not problems:
         return verdict
     reason = " ".join(problems)

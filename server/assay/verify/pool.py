@@ -3,11 +3,11 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from filelock import FileLock, Timeout
+from filelock import AsyncFileLock
 
 from assay.config.settings import Check
 from assay.errors import SetupError
@@ -17,7 +17,6 @@ from assay.verify.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
 _MAX_KEPT = 64
-_LOOK_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -94,25 +93,40 @@ class Pool:
         async with self._slots:
             return await job.execute(snapshot)
 
-    async def run(
-        self, job: Job, snapshot: Snapshot, intact: Callable[[], bool] | None = None
-    ) -> Run:
-        """The run of `job` on `snapshot`. It is ended once nobody waits for it.
+    async def run(self, job: Job, snapshot: Snapshot) -> Run:
+        """The run of `job` on `snapshot`. It is ended once nobody waits for it."""
+        while not (run := await self.try_run(job, snapshot)):
+            pass
+        return run
 
-        `intact` is asked, in a thread, whether the disk stayed as it was during the run. If not,
-        the run is thrown away: this caller gets TornError, and any other runs it again.
+    async def try_run(
+        self, job: Job, snapshot: Snapshot, intact: Callable[[], bool] | None = None
+    ) -> Run | None:
+        """None if the run was thrown away, because the disk did not stay as it was.
+
+        That is asked, in a thread, of the `intact` of whoever started the run.
         """
-        key = (snapshot.fingerprint, job.key)
-        while True:
-            entry = self._entries.pop(key, None) or _Entry(
-                asyncio.create_task(self._whole(job, snapshot, intact))
-            )
-            self._entries[key] = entry
-            self._trim()
-            if run := await self._wait(key, entry):
-                return run
-            if intact:
-                raise TornError
+
+        async def whole() -> Run | None:
+            run = await self.execute(job, snapshot)
+            return run if intact is None or await asyncio.to_thread(intact) else None
+
+        key, run = (snapshot.fingerprint, job.key), None
+        entry = self._entries.pop(key, None) or _Entry(asyncio.create_task(whole()))
+        self._entries[key] = entry
+        entry.waiters += 1
+        for old in [key for key, each in self._entries.items() if not each.waiters][:-_MAX_KEPT]:
+            del self._entries[old]
+        try:
+            run = await asyncio.shield(entry.task)
+            return run
+        finally:
+            entry.waiters -= 1
+            if entry.task.done() or not entry.waiters:
+                # A missing program is not kept, because the user may install it at any time.
+                if (run is None or run.missing) and self._entries.get(key) is entry:
+                    del self._entries[key]
+                await end(entry.task)
 
     def age(self, job: Job, snapshot: Snapshot) -> float:
         """Seconds since this run started."""
@@ -123,36 +137,6 @@ class Pool:
         """Drop every run, but for those of the fingerprint `keep`."""
         self._entries = {key: entry for key, entry in self._entries.items() if key[0] == keep}
 
-    async def _whole(
-        self, job: Job, snapshot: Snapshot, intact: Callable[[], bool] | None
-    ) -> Run | None:
-        run = await self.execute(job, snapshot)
-        return run if intact is None or await asyncio.to_thread(intact) else None
-
-    async def _wait(self, key: tuple[str, Hashable], entry: _Entry) -> Run | None:
-        entry.waiters += 1
-        run = None
-        try:
-            run = await asyncio.shield(entry.task)
-            return run
-        finally:
-            entry.waiters -= 1
-            over = entry.task.done() or not entry.waiters
-            # A missing program is not kept, because the user may install it at any time.
-            if over and (run is None or run.missing) and self._entries.get(key) is entry:
-                del self._entries[key]
-            if over:
-                await end(entry.task)
-
-    def _trim(self) -> None:
-        finished = [key for key, entry in self._entries.items() if not entry.waiters]
-        for key in finished[:-_MAX_KEPT]:
-            del self._entries[key]
-
-
-class TornError(Exception):
-    """A file was written while a run read from disk."""
-
 
 async def end(*tasks: asyncio.Task[object]) -> None:
     """Cancel tasks, and wait until their processes are gone."""
@@ -161,17 +145,7 @@ async def end(*tasks: asyncio.Task[object]) -> None:
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
-@asynccontextmanager
-async def alone_on_the_network() -> AsyncIterator[None]:
+def alone_on_the_network() -> AsyncFileLock:
     """Ports belong to the machine, so this waits for every task, root and process of the user's."""
-    make_private(state_folder())
-    lock = FileLock(state_folder() / "network.lock", mode=0o600, thread_local=False)
-    while not lock.is_locked:
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            await asyncio.sleep(_LOOK_SECONDS)
-    try:
-        yield
-    finally:
-        lock.release()
+    file = make_private(state_folder()) / "network.lock"
+    return AsyncFileLock(file, mode=0o600, run_in_executor=False)

@@ -3,12 +3,15 @@
 import asyncio
 import re
 from collections.abc import Callable
+from functools import partial
+from itertools import takewhile
 
 from assay.draft.hunk import Kind
 from assay.runners.results import TestStatus
 from assay.verify.change import Change
 from assay.verify.pool import Job, Pool, Run, end
 from assay.verify.requirements import Standard
+from assay.verify.targets import Pair
 from assay.workspace.snapshot import Snapshot
 
 PATIENCE_SECONDS = 20.0
@@ -38,6 +41,10 @@ class Trial:
         """The jobs that ran the project's own commands, which a draft can tamper with."""
         return [job for job in self.after if job.check]
 
+    @property
+    def pairs(self) -> list[Pair]:
+        return [(run, self.before.get(job)) for job, run in self.after.items()]
+
     async def run(self, job: Job, snapshot: Snapshot) -> Run:
         return await self._pool.run(job, snapshot)
 
@@ -56,11 +63,28 @@ class Trial:
         finally:
             await end(task)
 
-    async def compare(self, job: Job) -> None:
-        baseline = self.change.base
-        self.before[job] = await self.run_unless_hanging(job, baseline, lambda: self._stands(job))
-        if self.before[job] is None:
-            self.warnings.append(f"Without the change, {job.name} hangs. It counts as failing.")
+    async def compare(self, jobs: list[Job]) -> None:
+        """Run `jobs` on the draft and on the baseline, side by side."""
+        base = self.change.base
+
+        async def baseline() -> None:
+            for job in jobs:
+                await self.run(job, base)
+
+        beside = asyncio.create_task(baseline())
+        try:
+            for job in jobs:
+                self.after[job] = await self.run(job, self.change.head)
+            for job in takewhile(lambda job: not self.after[job].doubt, jobs):
+                before = await self.run_unless_hanging(job, base, partial(self._stands, job))
+                self.before[job] = before
+                if before is None:
+                    hangs = f"Without the change, {job.name} hangs. It counts as failing."
+                    self.warnings.append(hangs)
+                elif before.missing and (error := self.after[job].missing):
+                    raise error
+        finally:
+            await end(beside)
 
     def _stands(self, job: Job) -> bool:
         """Whether the baseline, were it only slow, could not overturn a pass."""

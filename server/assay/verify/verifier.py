@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from assay.plain import listed
 from assay.runners.selection import narrowed
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.preflight import require_programs
@@ -22,8 +23,6 @@ from assay.verify.tampering.changed_checks import Guard
 from assay.verify.targets import EVERY_FAILURE, is_known
 from assay.verify.trial import Trial
 from assay.verify.verdict import Agreement, CheckResult, CheckStatus, Verdict
-from assay.verify.wording import listed
-from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
 
 
@@ -65,10 +64,9 @@ class Verifier:
             self._pool.forget(keep=change.base.fingerprint if change.hunks else None)
         trial = Trial(self._pool, self._standard, change)
         with self._pool.listening(change.head, on_line):
-            await self._try(trial, [job for job in self._jobs if self._concerns(job, change.paths)])
-            pairs = [(run, trial.before.get(job)) for job, run in trial.after.items()]
-            if not all(is_known(target, pairs) for target in self._standard.targets):
-                await self._try(trial, [job for job in self._jobs if job not in trial.after])
+            await trial.compare(self._concerned(change))
+            if not all(is_known(target, trial.pairs) for target in self._standard.targets):
+                await trial.compare([job for job in self._jobs if job not in trial.after])
         for job in self._evaluators(change.paths):
             trial.after[job] = await trial.run(job, change.head)
         return _with_skipped(await judge(trial), [j for j in self._jobs if j not in trial.after])
@@ -104,38 +102,21 @@ class Verifier:
         evaluator = self._standard.evaluator
         return [] if evaluator is None else [evaluator_job(evaluator, changed, self)]
 
-    def _concerns(self, job: Job, changed: Collection[str]) -> bool:
-        if not job.check or not job.check.paths or EVERY_FAILURE in self._standard.targets:
-            return True
-        return any(map(GitIgnoreSpec.from_lines(job.check.paths).match_file, changed))
+    def _concerned(self, change: Change) -> list[Job]:
+        def concerns(job: Job) -> bool:
+            if not job.check or not job.check.paths or EVERY_FAILURE in self._standard.targets:
+                return True
+            return any(map(GitIgnoreSpec.from_lines(job.check.paths).match_file, change.paths))
 
-    async def _try(self, trial: Trial, jobs: list[Job]) -> None:
-        """Run `jobs` on the draft and on the baseline, side by side."""
-        beside = asyncio.create_task(self._run_all(jobs, trial.change.base))
-        try:
-            for job in jobs:
-                trial.after[job] = await trial.run(job, trial.change.head)
-            for job in jobs:
-                if trial.after[job].doubt:
-                    return
-                await trial.compare(job)
-                before = trial.before[job]
-                if (error := trial.after[job].missing) and before and before.missing:
-                    raise error
-        finally:
-            await end(beside)
-
-    async def _run_all(self, jobs: Iterable[Job], snapshot: Snapshot) -> None:
-        for job in jobs:
-            await self._pool.run(job, snapshot)
+        return list(filter(concerns, self._jobs))
 
     async def _run_baseline(self, view: View) -> None:
         # It only fills the cache. Whatever stops it, `verify` meets again and reports.
         with contextlib.suppress(Exception):
             change = await asyncio.to_thread(Change, self._standard, view)
-            for job in self._jobs:
-                if self._concerns(job, change.paths):
-                    await self._pool.run(job, change.base, view.disk_is_unchanged)
+            for job in self._concerned(change):
+                if not await self._pool.try_run(job, change.base, view.disk_is_unchanged):
+                    return
 
 
 def _with_skipped(verdict: Verdict, skipped: list[Job]) -> Verdict:
