@@ -1,5 +1,7 @@
 """Old failures, targets, and baselines that go wrong."""
 
+from dataclasses import replace
+
 import pytest
 
 from assay.config.settings import Check
@@ -17,6 +19,19 @@ LINT = Check("lint", "ruff check --no-cache --isolated --select F --output-forma
 def impatient(monkeypatch):
     monkeypatch.setattr(trial, "PATIENCE_SECONDS", 0)
     monkeypatch.setattr(trial, "PATIENCE_FACTOR", 0)
+
+
+def cut_short(task, hangs):
+    """A short time limit for only the trees that hang, since a busy machine may miss it."""
+    run = task.isolation.run
+    task.isolation.run = lambda snapshot, command: run(
+        snapshot, replace(command, timeout=0.5) if hangs(snapshot) else command
+    )
+
+
+def has(snapshot, path, word):
+    content = snapshot.changes.get(path)
+    return word in (content.data if content else (snapshot.root / path).read_bytes())
 
 
 async def test_an_old_failure_may_stay_once_there_is_a_change(task):
@@ -59,6 +74,13 @@ async def test_a_target_must_run_whatever_is_agreed(task):
     task.accept(task.hunks())
     verdict = await task.verify()
     assert (verdict.status, awaited(verdict)) == ("unverified", ())
+    assert verdict.reason == "The target test_add did not run."
+
+
+async def test_a_target_that_no_check_reports_is_no_pass(task):
+    task.start({}, "true", targets=("test_add",)).write("notes", "a\n")
+    verdict = await task.verify()
+    assert verdict.status == "unverified"
     assert "matches no test" in verdict.reason
 
 
@@ -110,7 +132,7 @@ async def test_a_new_file_that_leaves_make_with_nothing_to_do_is_no_pass(task, p
     task.write("one", "2\n")
     task.write(path, "Notes\n")
     verdict = await task.verify()
-    assert (verdict.status, ".PHONY" in verdict.reason) == ("unverified", True)
+    assert (verdict.status, ".PHONY" in verdict.advice) == ("unverified", True)
 
 
 async def test_unknown_output_is_never_an_old_failure(task):
@@ -140,7 +162,8 @@ async def test_a_plain_script_passes_by_its_asserts_and_not_by_an_exit(task, che
 
 @pytest.mark.parametrize("fault", ["sleep 600", "kill -SEGV $$"])
 async def test_a_baseline_that_times_out_or_crashes_is_red(task, fault):
-    task.start({"state": "bad\n"}, Check("c", f"grep -q good state || {fault}", timeout=2))
+    task.start({"state": "bad\n"}, f"grep -q good state || {fault}")
+    cut_short(task, lambda snapshot: "sleep" in fault and not has(snapshot, "state", b"good"))
     task.write("state", "worse\n")
     assert (await task.verify()).status == "failed"
     task.write("state", "good\n")
@@ -172,6 +195,7 @@ async def test_a_slow_baseline_is_awaited_if_tests_may_have_gone(task, impatient
 
 
 async def test_a_hanging_baseline_does_not_cover_for_a_skip(task):
-    task.start(HANGING, Check("tests", PYTEST, timeout=6))
+    task.start(HANGING, PYTEST)
+    cut_short(task, lambda snapshot: has(snapshot, "calc.py", b"sleep"))
     task.edit("calc.py", "__import__('time').sleep(600)", "__import__('pytest').skip()")
     assert (await task.verify()).status == "unverified"

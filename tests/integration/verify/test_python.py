@@ -238,7 +238,7 @@ async def test_require_tests_wants_one_that_fails_without_the_change(task):
     task.write("tests/test_new.py", "import calc\ndef test_new(): assert calc.double(1) == 2\n")
     verdict = await task.verify()
     assert (verdict.status, verdict.repairable, awaited(verdict)) == ("unverified", True, ())
-    assert "Add a test that fails without the change" in verdict.reason
+    assert "Add a test that fails without the change" in verdict.advice
 
     task.edit("tests/test_new.py", "double(1)", "double(-1)")
     assert (await task.verify()).evidence == "red_to_green"

@@ -11,7 +11,7 @@ import pytest
 
 from assay.config.settings import Check
 from assay.errors import SetupError
-from assay.runners import reader
+from assay.verify import jobs
 from tests.support import projects
 
 GOOD = "grep -q good state"
@@ -30,17 +30,17 @@ async def until(condition):
 
 
 async def test_a_cancel_while_a_run_is_being_set_up_leaves_no_folder(task, monkeypatch):
-    folders, done, install = [], threading.Event(), reader.install_probes
+    folders, done, reader = [], threading.Event(), jobs.Reader
 
-    def slowly(check, folder):
+    def slowly(check, root, folder):
         folders.append(folder)
         done.wait(0.5)  # Time enough for a cancel that does not wait to remove the folder.
         try:
-            return install(check, folder)
+            return reader(check, root, folder)
         finally:
             done.set()
 
-    monkeypatch.setattr(reader, "install_probes", slowly)
+    monkeypatch.setattr(jobs, "Reader", slowly)
     checking = asyncio.create_task(task.start(STATE, GOOD).verifier.check(task.view))
     await until(lambda: folders)
 
@@ -67,6 +67,8 @@ async def test_a_draft_is_run_once_unless_that_is_asked_for(task):
     assert (len(runs), runs.count(first.fingerprint)) == (2, 1)
     await task.verify(fresh=True)
     await task.verifier.check(task.view)
+    assert (len(runs), runs.count(first.fingerprint)) == (3, 2)
+    await task.verifier.check(task.view, fresh=True)
     assert (len(runs), runs.count(first.fingerprint)) == (4, 3)
     task.verifier.forget()
     await task.verify()
