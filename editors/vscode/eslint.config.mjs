@@ -14,6 +14,10 @@ export default [
             "Identifier[name=/^(isTrusted|supportHtml|supportThemeIcons)$/]:not(MemberExpression[object.property.name='workspace'] > *)",
           message: "Text from the model or a test is never trusted.",
         },
+        {
+          selector: ":matches(Identifier, JSXIdentifier)[name=/innerHTML|outerHTML/i]",
+          message: "Only markdown.tsx turns text into HTML.",
+        },
       ],
     },
   },

@@ -1,4 +1,7 @@
-"""The packaged extension in a real VS Code, with the real server and a scripted model."""
+"""The packaged extension in a real VS Code, with the real server and a scripted model.
+
+An editor is slow to start, so each test is a long story.
+"""
 
 import re
 import shutil
@@ -7,18 +10,30 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
+from assay.store.trust import Trust
 from tests.editors import story
 from tests.editors.story import BROKEN, FIX, FIXED, edit, finish, plan
 from tests.editors.vscode import launch
 from tests.editors.vscode.launch import until
-from tests.editors.vscode.workbench import Workbench, click
+from tests.editors.vscode.workbench import Workbench, click, follow, unfold
 from tests.support import projects
-from tests.support.endpoint import KEY, Gate, call, say
+from tests.support.endpoint import KEY, Gate, call, say, stall, status
 from tests.support.programs import need
 
 pytestmark = pytest.mark.timeout(1200)
 
 HOSTILE = "[Click](command:workbench.action.closeFolder) $(bug) <b>bold</b>"
+ANSWER = f"""It **subtracts**, at `calc.py:2`. {HOSTILE} <img src="x.png"> ![chart](x.png)
+
+```python
+def add(a, b):
+    return a + b  # <script>
+```
+"""
+BLOCKED_LOAD = """(_, address) => new Promise((resolve) => {
+    addEventListener("securitypolicyviolation", (event) => resolve(event.effectiveDirective));
+    new Image().src = address;
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -50,32 +65,184 @@ def vscode(vsix, model, root, tmp_path):
         yield open_project
 
 
-def start(code, objective):
-    code.run("Assay: New Task…")
-    code.answer("Assay: New Task", objective)
-
-
 def holds(file, text):
     until(lambda: file.exists() and file.read_text() == text, f"{file.name} to hold {text!r}")
 
 
-def test_from_the_palette_through_a_reject_with_a_reason_to_an_accept(vscode, model, root):
-    untidy = "# These spaces are the user's.  \n"
-    story.project(root, {"calc.py": BROKEN + untidy})
-    before = projects.tree(root)
-    first_try = Gate(finish(edit("a - b", f"sum([a, b])  # ``` {HOSTILE}")))
-    model.script(plan("calc.py"), first_try, finish(FIX))
-    code = vscode({"files.trimTrailingWhitespace": True})
+def hears(model, text):
+    until(lambda: model.requests and text in model.requests[-1].last, f"the model to hear {text!r}")
 
+
+def test_a_first_run_and_every_kind_of_question(vscode, model, root, tmp_path, monkeypatch):
+    # Neither the program nor the provider is the project's to choose.
+    ran = tmp_path / "ran"
+    theirs = {"assay.path": str(root / "theirs"), "assay.provider": "vertex"}
+    launch.write_settings(root / ".vscode" / "settings.json", theirs)
+    files = {"calc.py": BROKEN, "sums.py": "from calc import add\n\nassert add(2, 3) == 5\n"}
+    projects.commit_all(projects.write(root, files | {"theirs": f"#!/bin/sh\ntouch {ran}\n"}))
+    (root / "theirs").chmod(0o755)
+    for name in model.env():
+        monkeypatch.delenv(name)
+    model.pages["/v1/models"] = {"data": [{"id": "scripted"}]}
+    program = tmp_path / "assay"
+    code = vscode(machine={"assay.path": str(program), "assay.approval": "plan"}, trusted=False)
+    verdict, question = code.card("Verdict"), code.card("Question")
+
+    code.status.click()
+    click(code.conversation, "Manage Workspace Trust")
+    click(code.page.locator(".workspace-trust-editor"), "Trust")
+    expect(code.status).to_contain_text("not installed")
+    code.close_modal()
+    program.symlink_to(shutil.which("assay"))
+    expect(code.conversation).to_contain_text("uv tool install")
+    click(code.conversation, "Try Again")
+    expect(code.card("Model")).to_contain_text("There is no API key")
+    code.run("Notifications: Clear All Notifications")
+
+    # A task that is sent too soon gets the remedy, and is not lost.
+    code.say("Make add add")
+    expect(verdict).to_contain_text("There is no API key")
+    expect(verdict).not_to_contain_text(re.compile("ASSAY_|_API_KEY"))
+    expect(code.toasts).to_have_count(0)
+    model.script(say("Ready."))
+    click(verdict, "Choose a Model…")
+    code.pick("Another endpoint")
+    code.answer("address", model.base_url("openai"))
+    expect(code.quick_input.locator("input[type=password]")).to_be_visible()
+    code.answer("API key", KEY)
+    code.pick("scripted")
+    expect(code.message).to_have_value("Make add add")
+    expect(code.card("Model")).to_contain_text("scripted (openai)")
+    until(lambda: model.requests, "the key to be proved")
+    assert model.requests[0].headers["authorization"] == f"Bearer {KEY}"
+
+    click(code.card("Checks"), "Configure…")
+    code.answer("runs this project's tests", "python sums.py")
+    expect(code.card("Checks")).to_contain_text("tests: python sums.py")
+    # Only what the user has read is trusted.
+    settings = root / "assay.toml"
+    settings.write_text(settings.read_text().replace("python", "python -B"))
+    click(code.card("Trust"), "Trust")
+    expect(code.card("Checks")).to_contain_text("python -B sums.py")
+    expect(code.card("Trust")).not_to_contain_text("Every check is trusted")
+    click(code.card("Trust"), "Trust")
+    expect(code.card("Trust")).to_contain_text("Every check is trusted")
+    code.run("Notifications: Clear All Notifications")
+
+    model.script(status(404))
+    code.message.press("Enter")
+    expect(verdict).to_contain_text("Check assay.model, and assay.baseUrl")
+    click(verdict, "Open assay.model")
+    expect(code.page.locator(".settings-editor")).to_contain_text("The model's name")
+    code.close_modal()
+
+    last = Gate([call("read_file", path="calc.py"), *finish(FIX)])
+    model.script(
+        call("ask_user", question="Sum or product?"),
+        call("set_plan", steps=["Mend the sum"]),
+        call("run_command", command="echo first"),
+        call("run_command", command="echo the$((6 * 7))nd"),
+        last,
+    )
+    click(verdict, "Try Again")
+    expect(question).to_contain_text("Sum or product?")
+    question.get_by_role("textbox").fill("The sum")
+    question.get_by_role("textbox").press("Enter")
+    hears(model, "The sum")
+
+    # Out of the panel's sight a question has a toast, which goes however it is answered.
+    question.get_by_role("textbox", name="The plan").fill("- [ ] Mend the sum gently")
+    code.run("View: Toggle Primary Side Bar Visibility")
+    expect(code.toasts.filter(has_text="this plan")).to_be_visible()
+    code.run("Assay: Approve the Plan")
+    hears(model, "Mend the sum gently")
+    expect(code.toasts.filter(has_text="this plan")).to_have_count(0)
+    code.toasts.filter(has_text="this command").get_by_text("Assay needs you").click()
+    expect(question).to_be_focused()
+    expect(code.toasts).to_have_count(0)
+
+    expect(question).to_contain_text("echo first")
+    question.get_by_role("textbox").fill("Work it out")
+    question.get_by_role("textbox").press("Enter")
+    hears(model, "Work it out")
+    expect(question).to_contain_text("echo the$((6 * 7))nd")
+    # Whether a command is isolated depends on the machine.
+    isolated = "It is isolated" in question.inner_text()
+    click(question, "Allow All Isolated Commands" if isolated else "Run")
+    hears(model, "the42nd")
+    assert Trust(root).allows_isolated() == isolated
+    unfold(code.fold("echo the"))
+    expect(code.fold("echo the")).to_contain_text("the42nd")
+    last.open()
+    expect(verdict).to_contain_text("A check fails without this change")
+    expect(code.card("Plan")).to_contain_text("Mend the sum gently")
+    click(code.card("Changes"), "Accept All")
+    holds(root / "calc.py", FIXED)
+    assert not ran.exists()
+
+
+def test_a_conversation_and_its_review_outlive_a_new_key_and_a_reload(vscode, model, root):
+    untidy = "# These spaces are the user's.  \n"
+    tests = story.FILES["test_calc.py"] + "\n\ndef test_zero():\n    assert add(2, 0) == 2\n"
+    files = {"calc.py": BROKEN + untidy, "test_calc.py": tests, "docs/notes.md": "Zebras.\n"}
+    story.project(root, files, trusted=False)
+    before = projects.tree(root)
+    second_try = Gate(finish(edit("a * b", f"sum([a, b])  # ``` {HOSTILE}")))
+    model.script(
+        [say(ANSWER), *plan("calc.py")], finish(edit("a - b", "a * b")), second_try, finish()
+    )
+    code = vscode({"files.trimTrailingWhitespace": True})
+    verdict, position = code.card("Verdict"), code.page.locator(".statusbar")
+
+    # By keyboard alone, from a selection and a mention to trusting the checks.
     code.open("calc.py")
-    expect(code.line("def add")).to_be_visible()
     code.press("Shift+ArrowDown")
-    expect(code.page.locator(".statusbar")).to_contain_text("selected")
-    code.run("Assay: New Task…")
-    expect(code.quick_input).to_contain_text("calc.py, line 1")
-    code.answer("Assay: New Task", "Make add add")
-    expect(code.status).to_contain_text("Assay: act")
-    first_try.open()
+    expect(position).to_contain_text("selected")
+    code.press("Alt+a")
+    expect(code.message).to_be_focused()
+    expect(code.panel.locator(".chip")).to_have_text("calc.py:1")
+    code.page.keyboard.type("Make add add, as in @not")
+    expect(code.panel.get_by_role("option", name="notes.md")).to_be_visible()
+    code.press("Tab")
+    expect(code.message).to_have_value("Make add add, as in @docs/notes.md ")
+    code.press("Enter")
+    expect(code.card("Question")).to_contain_text("pytest -q")
+    expect(code.message).to_be_focused()
+    code.run("Assay: Answer the Question…")
+    expect(code.card("Question")).to_be_focused()
+    code.press("Tab")
+    code.press("Enter")
+
+    # The model's words are Markdown, in which nothing runs or loads.
+    words = code.panel.locator(".markdown", has_text="subtracts")
+    expect(words.locator("strong")).to_have_text("subtracts")
+    expect(words).to_contain_text('<b>bold</b> <img src="x.png">')
+    expect(words.locator("img, b, script, [href^=command]")).to_have_count(0)
+    keyword, colour = words.locator(".hljs-keyword").first, "e => getComputedStyle(e).color"
+    assert keyword.evaluate(colour) != words.locator("pre").evaluate(colour)
+    assert words.evaluate(BLOCKED_LOAD, model.url) == "img-src"
+    assert "Zebras" in model.requests[0].last
+    expect(code.fold("Thinking").first).not_to_contain_text("about message")
+    unfold(code.fold("Thinking").first)
+    expect(code.fold("Thinking").first).to_contain_text("about message")
+    unfold(code.fold("Reading calc.py"))
+    expect(code.fold("Reading calc.py")).to_contain_text("return a - b")
+
+    attempt = code.fold("Attempt 1: failed")
+    expect(attempt).to_contain_text("assert 0 == 2")
+    unfold(code.fold("Output"))
+    expect(attempt).to_contain_text("FAILED test_calc.py")
+    follow(attempt, "test_calc.py::test_zero")
+    expect(code.tab).to_contain_text("test_calc.py")
+    follow(words, "calc.py:2")
+    expect(position).to_contain_text("Ln 2,")
+
+    until(second_try.reached.is_set, "the second try")
+    code.say("Keep it short")
+    expect(code.conversation).to_contain_text("Keep it short")
+    code.line("def add").click()
+    second_try.open()
+    hears(model, "Keep it short")
 
     # The hunk shows as text, once, and takes neither the focus nor a panel.
     proposal = code.hunk("sum([a, b])")
@@ -86,46 +253,130 @@ def test_from_the_palette_through_a_reject_with_a_reason_to_an_accept(vscode, mo
     expect(code.editor.locator("[class*=squiggly]")).to_have_count(0)
     expect(code.page.locator(".part.panel")).to_be_hidden()
     expect(code.cursor).to_be_focused()
-    expect(code.line("return a - b")).to_be_visible()
-    assert projects.tree(root) == before
+    expect(verdict).to_contain_text("2 passed")
+    expect(code.panel.locator("footer")).to_contain_text("tokens in")
 
-    proposal.get_by_text("Reject, and say why…").click()
+    model.script(stall(say("Half of a sentence that never ends")))
+    proposal.get_by_text("Comment, or reject").click()
+    code.page.keyboard.type("Is that fast?")
+    proposal.get_by_text("Comment", exact=True).click()
+    expect(code.conversation).to_contain_text("Half of a sentence")
+    assert "Is that fast?" in model.requests[-1].last
+    click(code.panel, "Stop")
+    expect(verdict).to_contain_text("cancelled")
+
+    model.script(finish(FIX))
+    proposal.get_by_text("Comment, or reject").click()
     code.page.keyboard.type("Use the plus sign")
-    proposal.get_by_text("Reject with This Reason").click()
-    second_try = code.hunk("return a + b")
-    expect(second_try).to_be_visible()
+    click(proposal, "Reject with This Reason")
+    hunk = code.hunk("return a + b")
+    expect(hunk).to_contain_text("· passed")
     expect(proposal).to_have_count(0)
     assert "Use the plus sign" in model.requests[-1].last
-    expect(code.status).to_contain_text("passed · 1 to review")
-    assert projects.tree(root) == before
 
-    # It is saved, and saving tidies nothing.
-    click(second_try, "Accept")
+    code.run("Assay: Set API Key…")
+    code.pick("Anthropic")
+    code.answer("The key for Anthropic", KEY)
+    expect(hunk).to_contain_text("untested")
+    expect(verdict).to_contain_text("passed, now stale")
+    code.page.reload()
+    expect(code.conversation).to_contain_text("Use the plus sign")
+    expect(code.card("Changes")).to_contain_text("1 hunk to review")
+    click(verdict, "Check Again")
+    follow(code.card("Changes"), "calc.py")
+    expect(hunk).to_contain_text("· passed")
+    assert (projects.tree(root), len(model.requests)) == (before, 6)
+
+    expect(code.cursor).to_be_focused()
+    code.press("Space")
+    expect(hunk).to_contain_text("Stale")
+    expect(hunk.get_by_role("button", name="Accept")).to_have_count(0)
+    code.press("Backspace")
+    code.run("File: Save without Formatting")
+    expect(code.page.locator(".tab.dirty")).to_have_count(0)
+
+    # It is saved, saving tidies nothing, and Undo brings the hunk back.
+    click(hunk, "Accept")
     holds(root / "calc.py", FIXED + untidy)
     expect(code.hunk()).to_have_count(0)
-    assert story.passes_its_tests(root)
-
-    code.status.click()
-    expect(code.row("Mend the sum")).to_be_visible()
-    expect(code.row("1 accepted")).to_be_visible()
-    expect(code.row("1 passed")).to_be_visible()
-    expect(code.row("tokens in")).to_be_visible()
-
-    code.line("def add").click()
     code.press("Control+z")
     expect(code.line("return a - b")).to_be_visible()
-    code.run("File: Save without Formatting")
-    holds(root / "calc.py", BROKEN + untidy)
+    expect(hunk.get_by_role("button", name="Accept")).to_be_visible()
+    expect(code.card("Your files")).to_contain_text("1 failed")
+
+    # An answer is shown whole, and the earlier task is still there.
+    model.script(call("finish", summary="It adds. " * 200 + "That is all."))
+    code.run("Assay: Ask About the Code…")
+    expect(code.card("Earlier tasks")).to_contain_text("Make add add")
+    code.say("What does add do?")
+    expect(code.conversation).to_contain_text("It adds. That is all.")
+    expect(code.status).to_contain_text("your files: failed · 1 to review")
+    code.run("Assay: Open an Earlier Task…")
+    code.pick("Make add add, as in @docs/notes.md")
+    expect(code.conversation).to_contain_text("Use the plus sign")
+    model.script(finish(edit("a + b", "b + a")))
+    code.say("Put b first")
+    expect(code.hunk("return b + a")).to_contain_text("· passed")
+    code.run("Assay: Show Report")
+    expect(code.line("calc.py  +1 -1")).to_be_visible()
 
 
-def test_keys_unsaved_text_stale_hunks_and_code_actions(vscode, model, root):
+def test_reviewing_many_files_and_changed_tests_in_a_dark_theme(vscode, model, root):
     notes = "one\n\n\n\ntwo\n\n\n\nthree\n"
-    story.project(root, {"notes.txt": notes})
-    changes = [edit(word, word.upper(), "notes.txt") for word in ("one", "two", "three")]
-    model.script(plan("calc.py", "notes.txt"), finish(FIX, *changes))
-    code = vscode()
+    test = story.FILES["test_calc.py"]
+    files = {"gone.txt": "unwanted\n", "here.txt": "kept\n", "far.txt": "far  \nold\n"}
+    files |= {"notes.txt": notes, "test_calc.py": test.replace("== 5", "== 6")}
+    story.project(root, files)
+    changes = [
+        *(edit(word, word.upper(), "notes.txt") for word in ("one", "two", "three")),
+        call("write_file", path="docs/new.txt", content="fresh  \n"),
+        call("delete_file", path="gone.txt"),
+        call("move_file", path="here.txt", to="there.txt"),
+        edit("old", "young", "far.txt"),
+        edit("== 6", "== 5", "test_calc.py"),
+    ]
+    model.script(plan("calc.py", *files), finish(FIX, *changes), finish())
+    code = vscode({**launch.DARK, "files.trimTrailingWhitespace": True})
+    verdict, listed = code.card("Verdict"), code.card("Changes")
+    position = code.page.locator(".statusbar")
     code.run("Assay: Make the Checks Pass")
-    expect(code.status).to_contain_text("passed · 4 to review")
+    expect(code.status).to_contain_text("unverified · 9 to review")
+    code.status.click()
+    expect(code.fold("test_calc.py").last).to_contain_text("⚠ tests")
+    code.run("Notifications: Clear All Notifications")
+
+    # Neither accepting the changed test nor accepting everything is agreeing to it.
+    click(listed, "Accept All")
+    expect(code.dialog).to_contain_text("test_calc.py")
+    click(code.dialog, "Cancel")
+    click(listed, "Accept test_calc.py")
+    holds(root / "test_calc.py", test)
+    expect(code.card("Your files")).to_contain_text("1 failed")
+    expect(code.status).to_contain_text("unverified · your files: failed · 8 to review")
+    expect(verdict.get_by_role("button", name="Agree")).to_have_count(0)
+    click(verdict, "Review the Changes to Tests")
+    expect(verdict).to_contain_text("-    assert add(2, 3) == 6")
+    click(verdict, "Agree to These Changes")
+    expect(verdict).to_contain_text("You agreed to the changes to test_calc.py")
+    expect(listed).to_contain_text("passed as a whole, partly accepted (1 of 9)")
+
+    follow(listed, "docs/new.txt")
+    expect(code.line("fresh")).to_be_visible()
+    assert not (root / "docs").exists()
+    click(code.hunk("Create docs/new.txt"), "Accept")
+    holds(root / "docs" / "new.txt", "fresh  \n")
+    expect(code.page.locator(".tab").filter(has_text="new.txt")).to_have_count(1)
+
+    unfold(listed.locator("details", has_text="gone.txt"))
+    expect(listed).to_contain_text("-unwanted")
+    click(listed, "Accept")
+    until(lambda: not (root / "gone.txt").exists(), "the file to go")
+
+    follow(listed, "here.txt")
+    click(code.hunk("Move here.txt to there.txt"), "Accept")
+    holds(root / "there.txt", "kept\n")
+    assert not (root / "here.txt").exists()
+    expect(code.tab).to_contain_text("there.txt")
 
     code.press("Alt+j")
     expect(code.hunk("return a + b")).to_be_visible()
@@ -133,194 +384,33 @@ def test_keys_unsaved_text_stale_hunks_and_code_actions(vscode, model, root):
     code.press("Control+.")
     code.page.locator(".action-widget").get_by_text("Accept this hunk").click(force=True)
     holds(root / "calc.py", FIXED)
-    code.run("Assay: Undo the Task")
-    holds(root / "calc.py", BROKEN)
 
-    code.press("Alt+j")
+    follow(listed, "notes.txt")
     expect(code.hunk("ONE")).to_be_visible()
     expect(code.cursor).to_be_focused()
     code.page.keyboard.type("my ")
     expect(code.hunk("ONE")).to_contain_text("Stale")
-    expect(code.hunk("ONE").get_by_role("button", name="Accept")).to_have_count(0)
     code.press("Alt+n")
     expect(code.hunk("ONE")).to_have_count(0)
-    expect(code.page.locator(".statusbar")).to_contain_text("Ln 5,")
+    expect(position).to_contain_text("Ln 5,")
     code.press("Alt+y")
     expect(code.line("TWO")).to_be_visible()
-    expect(code.page.locator(".statusbar")).to_contain_text("Ln 9,")
+    expect(position).to_contain_text("Ln 9,")
+    model.script(finish())
     code.press("Alt+m")
-    model.script(finish(FIX))
     code.answer("Assay: Reject with a Reason", "Leave the last word")
-    until(lambda: len(model.requests) == 3, "the model to hear of it")
-    expect(code.status).to_contain_text("passed · 1 to review")
-    assert "Leave the last word" in model.requests[-1].last
-
-    # The file had unsaved text, so saving it is left to the user. One undo takes one accept back.
+    hears(model, "Leave the last word")
+    expect(code.status).to_contain_text(re.compile("Assay: passed .* 1 to review"))
+    # The file had unsaved text, so saving it is left to the user.
     assert (root / "notes.txt").read_text() == notes
-    code.press("Control+z")
-    expect(code.line("TWO")).to_have_count(0)
-    expect(code.line("my one")).to_be_visible()
 
-
-def test_new_moved_and_deleted_files_and_the_whole_draft(vscode, model, root):
-    files = {"gone.txt": "unwanted\n", "here.txt": "kept\n", "far.txt": "far  \nold\n"}
-    story.project(root, files)
-    changes = [
-        call("write_file", path="docs/new.txt", content="fresh  \n"),
-        call("delete_file", path="gone.txt"),
-        call("move_file", path="here.txt", to="there.txt"),
-        edit("old", "young", "far.txt"),
-        edit("== 5", "== 2 + 3", "test_calc.py"),
-    ]
-    model.script(plan("calc.py", "test_calc.py", *files), finish(FIX, *changes))
-    code = vscode({"files.trimTrailingWhitespace": True})
-    start(code, "Tidy up")
-    expect(code.status).to_contain_text("passed · 6 to review")
-    code.status.click()
-    expect(code.row("test_calc.py")).to_contain_text("⚠ tests")
-
-    code.row("new.txt").click()
-    expect(code.line("fresh")).to_be_visible()
-    assert not (root / "docs").exists()
-    click(code.hunk("Create docs/new.txt"), "Accept")
-    holds(root / "docs" / "new.txt", "fresh  \n")
-    expect(code.page.locator(".tab").filter(has_text="new.txt")).to_have_count(1)
-
-    code.row("gone.txt").click()
-    click(code.hunk("Delete gone.txt"), "Accept")
-    until(lambda: not (root / "gone.txt").exists(), "the file to go")
-
-    code.row("here.txt").click()
-    click(code.hunk("Move here.txt to there.txt"), "Accept")
-    holds(root / "there.txt", "kept\n")
-    assert not (root / "here.txt").exists()
-
-    code.run("Assay: Review All Changes")
-    expect(code.tab).to_contain_text("3 files")
-    expect(code.line("return a + b")).to_be_visible()
-    click(code.hunk("Assay 1 of 3"), "Accept")
-    holds(root / "calc.py", FIXED)
-    expect(code.status).to_contain_text("2 to review")
-    expect(code.tab).to_contain_text("3 files")
-
-    code.run("Assay: Accept All")
-    expect(code.dialog).to_contain_text("test_calc.py")
-    click(code.dialog, "Accept All")
+    click(listed, "Review")
+    expect(code.line("young")).to_be_visible()
+    click(code.hunk("Assay 1 of 1"), "Accept")
     holds(root / "far.txt", "far  \nyoung\n")
-    holds(root / "test_calc.py", story.FILES["test_calc.py"].replace("== 5", "== 2 + 3"))
-    expect(code.page.locator(".tab").filter(has_text="3 files")).to_have_count(0)
-    expect(code.page.locator(".tab.dirty")).to_have_count(0)
+    expect(code.page.locator(".tab").filter(has_text="Assay: t-")).to_have_count(0)
 
-
-def test_following_up_and_resuming_after_a_restart_in_a_dark_theme(vscode, model, root):
-    story.project(root)
-    model.script(plan("calc.py"), finish(FIX), finish(edit("a + b", "b + a")))
-    code = vscode({"workbench.colorTheme": "Dark Modern", "window.autoDetectColorScheme": False})
-    start(code, "Make add add")
-    expect(code.status).to_contain_text("passed · 1 to review")
-
-    code.run("Assay: Show Plan")
-    expect(code.line("Mend the sum")).to_be_visible()
-    code.run("Assay: Show Report")
-    expect(code.line("calc.py  +1 -1")).to_be_visible()
-    code.open("calc.py")
-    code.run("Assay: Follow Up…")
-    code.answer("Assay: Follow Up", "Put b first")
-    expect(code.hunk("return b + a")).to_contain_text("passed")
-    assert "Put b first" in model.requests[-1].last
-
-    code.run("Assay: Restart Server")
-    expect(code.hunk()).to_have_count(0)
-    code.run("Assay: Resume a Task…")
-    code.pick("Make add add")
-    expect(code.hunk("return b + a")).to_contain_text("passed")
-    assert (len(model.requests), (root / "calc.py").read_text()) == (3, BROKEN)
-
-
-def test_trusting_checks_editing_a_plan_and_running_a_command(vscode, model, root):
-    story.project(root, trusted=False)
-    last = Gate(finish())
-    model.script(
-        call("set_plan", steps=[{"text": "Mend the sum", "done": False}]),
-        call("run_command", command="echo the$((6 * 7))nd"),
-        last,
-    )
-    code = vscode(machine={"assay.approval": "plan"})
-    start(code, "Make add add")
-
-    click(code.notification("Review…"), "Review…")
-    expect(code.dialog).to_contain_text("pytest -q")
-    click(code.dialog, "Trust")
-
-    code.review("this plan")
-    expect(code.line("Mend the sum")).to_be_visible()
-    expect(code.cursor).to_be_focused()
-    code.press("End")
-    code.page.keyboard.type(" gently")
-    code.editor.get_by_text("Approve the plan").click()
-    expect(code.page.locator(".tab")).to_have_count(0)
-
-    code.review("this command")
-    assert "Mend the sum gently" in model.requests[-1].last
-    expect(code.dialog).to_contain_text("echo the$((6 * 7))nd")
-    click(code.dialog, "Run")
-
-    until(last.reached.is_set, "the model to get the output")
-    assert "the42nd" in model.requests[-1].last
-    code.run("Assay: Cancel the Task")
-    expect(code.status).to_contain_text("cancelled")
-
-
-def test_workspace_trust_a_missing_server_a_stored_key_and_steps(
-    vscode, model, root, tmp_path, monkeypatch
-):
-    # Neither the program nor the endpoint is the project's to choose.
-    ran = tmp_path / "ran"
-    ours = {"assay.path": str(root / "theirs"), "assay.provider": "openai"}
-    launch.write_settings(root / ".vscode" / "settings.json", ours)
-    story.project(root, {"theirs": f"#!/bin/sh\ntouch {ran}\n"})
-    (root / "theirs").chmod(0o755)
-    for name in ("ANTHROPIC_API_KEY", "ASSAY_PROVIDER", "ASSAY_MODEL"):
-        monkeypatch.delenv(name)
-    program = tmp_path / "assay"
-    code = vscode(machine={"assay.path": str(program), "assay.approval": "steps"}, trusted=False)
-
-    code.run("Assay: Run the Checks")
-    click(code.notification("needs a trusted workspace"), "Manage Workspace Trust")
-    code.page.locator(".workspace-trust-editor").get_by_role(
-        "button", name="Trust", exact=True
-    ).click()
-    expect(code.status).to_contain_text("not installed")
-    code.page.get_by_role("button", name="Close Modal Editor").click()
-    program.symlink_to(shutil.which("assay"))
-    click(code.notification("uv tool install"), "Try Again")
-    code.run("Assay: Run the Checks")
-    expect(code.status).to_contain_text("checks failed")
-
-    code.run("Assay: Set API Key…")
-    code.pick("Anthropic")
-    expect(code.quick_input.locator("input[type=password]")).to_be_visible()
-    code.answer("Assay: Set API Key", KEY)
-    expect(code.status).not_to_contain_text("checks failed")
-    musing = [say("A line of thought.\n" * 40), call("read_file", path="calc.py")]
-    model.script(musing, call("finish", summary=HOSTILE))
-    code.run("Assay: Ask About the Code…")
-    code.answer("Assay: Ask About the Code", "What does add do?")
-
-    # What is too long for a dialog opens as a document.
-    code.review("calc.py")
-    expect(code.line("A line of thought.").first).to_be_visible()
-    code.pick("Reject…")
-    code.answer("Assay: Reject", "No need to read it")
-    until(lambda: len(model.requests) == 2, "the model to hear of it")
-    assert "No need to read it" in model.requests[-1].last
-    expect(code.status).not_to_have_accessible_name(re.compile("calc.py"))
-    code.review("needs you")
-    click(code.dialog, "Approve")
-
-    answer = code.notification("answered")
-    expect(answer).to_contain_text("command:workbench.action.closeFolder")
-    expect(answer.locator(".notification-list-item-message a")).to_have_count(0)
-    assert model.requests[-1].provider == "anthropic"
-    assert any(KEY in value for value in model.requests[-1].headers.values())
-    assert not ran.exists()
+    click(verdict, "Undo")
+    holds(root / "calc.py", BROKEN)
+    holds(root / "gone.txt", "unwanted\n")
+    expect(listed).to_contain_text("7 hunks to review")

@@ -1,30 +1,32 @@
 // The extension draws the server's state and sends its commands. This file joins the two.
 
 import * as vscode from "vscode";
-import { Questions } from "./questions/questions";
+import { relay } from "./messages";
+import { Panel } from "./panel/panel";
 import { Review } from "./review/commands";
 import { Drafts } from "./review/drafts";
 import { Highlights } from "./review/highlights";
 import { DRAFT, LIVE } from "./review/places";
 import { Threads } from "./review/threads";
-import { serverCommands } from "./server/commands";
 import { Server } from "./server/server";
+import { setupCommands } from "./setup/commands";
 import { taskCommands } from "./tasks";
 import { setContexts } from "./views/contexts";
 import { Endings } from "./views/endings";
-import { SideView } from "./views/sideView";
 import { StatusBar } from "./views/statusBar";
+import { Summons } from "./views/summons";
 
 let running: Server | undefined;
 
-export function activate({ secrets, subscriptions }: vscode.ExtensionContext): void {
+export function activate(context: vscode.ExtensionContext): void {
+  const { secrets, subscriptions } = context;
   const server = (running = new Server(secrets));
   const threads = new Threads();
   const highlights = new Highlights();
   const drafts = new Drafts(server);
-  const sideView = new SideView();
+  const panel: Panel = new Panel(server, context, (command) => Object.hasOwn(commands, command));
   const statusBar = new StatusBar();
-  const questions = new Questions(server);
+  const summons = new Summons();
   const endings = new Endings();
 
   function drawEditors(): void {
@@ -33,44 +35,61 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
     setContexts(server);
   }
 
+  function drawPanel(): void {
+    panel.draw();
+    summons.draw(panel.page.visible ? undefined : server.state.questions[0]);
+  }
+
   function drawAll(): void {
     drawEditors();
+    drawPanel();
     drafts.refresh();
-    sideView.draw(server.state);
     statusBar.draw(server);
-    questions.announce();
-    endings.announce(server.state);
+    endings.announce(server.state, panel.inView?.id);
+  }
+
+  async function configure(change: vscode.ConfigurationChangeEvent): Promise<void> {
+    if (!change.affectsConfiguration("assay")) return;
+    if (change.affectsConfiguration("assay.path")) return server.restart();
+    await server.configure();
+    await panel.survey();
   }
 
   const commands = {
-    ...taskCommands(server),
+    ...taskCommands(server, panel),
     ...new Review(server, threads, drafts).commands(),
-    ...questions.commands(),
-    ...serverCommands(server, secrets),
+    ...setupCommands(server, panel, secrets),
   };
   const { window, workspace } = vscode;
   subscriptions.push(
     threads,
     highlights,
-    sideView,
     statusBar,
-    ...questions.register(),
+    panel.page.register(),
     ...Object.entries(commands).map(([id, run]) => vscode.commands.registerCommand(id, run)),
     workspace.registerTextDocumentContentProvider(DRAFT, drafts),
     workspace.registerTextDocumentContentProvider(LIVE, drafts),
     server.onDidChange(drawAll),
+    server.onEvent((event) => panel.hear(event)),
+    server.onMessage(({ level, message }) => {
+      const inPanel = level === "error" && panel.inView?.outcome === "error";
+      if (!inPanel) relay(level, message);
+    }),
+    panel.page.onDidChangeVisibility(drawPanel),
     window.onDidChangeVisibleTextEditors(drawEditors),
     window.onDidChangeActiveTextEditor(drawEditors),
+    window.onDidChangeActiveTextEditor(() => panel.drawSelection()),
+    window.onDidChangeTextEditorSelection(() => panel.drawSelection()),
     window.onDidChangeActiveColorTheme(() => threads.recolour()),
     window.tabGroups.onDidChangeTabs(() => setContexts(server)),
     workspace.onDidChangeTextDocument(({ document }) => {
       if (document.uri.scheme === DRAFT) drawEditors();
     }),
-    workspace.onDidGrantWorkspaceTrust(() => server.restart()),
-    workspace.onDidChangeConfiguration((change) => {
-      if (change.affectsConfiguration("assay.path")) void server.restart();
-      else if (change.affectsConfiguration("assay")) void server.sendSettings();
+    workspace.onDidSaveTextDocument(async ({ uri }) => {
+      if (uri.path.endsWith(".toml")) await panel.survey();
     }),
+    workspace.onDidGrantWorkspaceTrust(() => server.restart()),
+    workspace.onDidChangeConfiguration(configure),
   );
   void server.restart();
 }

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { explained } from "./setup/remedies";
 import { inert } from "./text";
 
 export type Level = "error" | "warning" | "info";
@@ -21,9 +22,13 @@ export function runs(command: string, ...args: unknown[]): () => unknown {
   return () => vscode.commands.executeCommand(command, ...args);
 }
 
-/** Buttons for a message from the server, which knows nothing of this extension's commands. */
-export function remedies(message: string): Record<string, () => unknown> {
-  return message.includes("_API_KEY") ? { "Set API Key": runs("assay.server.setKey") } : {};
+/** A message from the server, in this extension's terms and with a button for each remedy. */
+export function relay(level: Level, message: string): void {
+  const { text, remedies } = explained(message);
+  const buttons = remedies.map(
+    ({ title, command, argument }) => [title, runs(command, argument)] as const,
+  );
+  notify(level, text, Object.fromEntries(buttons));
 }
 
 export async function confirm(question: string, detail: string, action: string): Promise<boolean> {

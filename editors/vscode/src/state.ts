@@ -1,6 +1,9 @@
-// The parts of the server's state that are drawn here. docs/lsp.md is the contract.
+// The parts of the server's state and events that are drawn here. docs/lsp.md is the contract.
 
-import type { Range } from "vscode-languageclient/node";
+export interface Range {
+  start: { line: number; character: number };
+  end: { line: number; character: number };
+}
 
 export interface Hunk {
   id: string;
@@ -30,11 +33,16 @@ export interface Check {
   failures: Failure[];
 }
 
-export interface Verdict {
+export interface Judged {
   status: string;
-  stale: boolean;
   reason: string;
+  evidence: "red_to_green" | "green_to_green" | null;
   checks: Check[];
+}
+
+export interface Verdict extends Judged {
+  stale: boolean;
+  agreed: string[];
 }
 
 /** A task's draft, or a root's live text. */
@@ -47,23 +55,58 @@ export interface Checked {
 export interface Task extends Checked {
   id: string;
   objective: string;
+  ask: boolean;
   phase: string;
   outcome: string | null;
   reason: string;
   summary: string;
   activity: string;
-  plan: { text: string; done: boolean }[];
   hunks: Hunk[];
   accepted: number;
   label: string;
+  files: Verdict | null;
+  needs_agreement: boolean;
   usage: { input_tokens: number; output_tokens: number; cost: number | null };
+}
+
+export interface PastTask {
+  task: string;
+  outcome: string | null;
+  objective: string;
+  pending: number;
 }
 
 export interface Question {
   id: string;
-  kind: "trust" | "plan" | "step" | "command";
+  kind: "trust" | "plan" | "step" | "command" | "ask";
+  task: string | null;
   title: string;
   detail: string;
+  isolated: boolean;
+}
+
+export interface Answer {
+  question: string;
+  approve: boolean;
+  feedback?: string;
+  remember?: boolean;
+  isolated?: boolean;
+  plan?: string;
+}
+
+export interface Finding {
+  subject: string;
+  ok: boolean | null;
+  text: string;
+}
+
+export interface TaskEvent {
+  task: string;
+  seq: number;
+  kind: string;
+  text: string;
+  tool?: { call: string; name: string; path: string | null; uri: string | null; error: boolean };
+  verdict?: Judged & { summary: string };
 }
 
 export interface State {
@@ -73,10 +116,25 @@ export interface State {
   questions: Question[];
 }
 
-/** A question with a name for its documents. Its id would not do: each server counts from one. */
-export interface Waiting extends Question {
-  ticket: string;
+/** A state in which each task and hunk that has not changed is only its id. */
+export interface Changes extends Omit<State, "tasks"> {
+  tasks: (string | (Omit<Task, "hunks"> & { hunks: (string | Hunk)[] }))[];
 }
+
+export function withChanges(before: State, changes: Changes): State {
+  const tasks = new Map(before.tasks.map((task) => [task.id, task]));
+  const whole = changes.tasks.flatMap((task) => {
+    if (typeof task === "string") return tasks.get(task) ?? [];
+    const old = new Map(tasks.get(task.id)?.hunks.map((hunk) => [hunk.id, hunk]));
+    const hunks = task.hunks.flatMap((hunk) =>
+      typeof hunk === "string" ? (old.get(hunk) ?? []) : hunk,
+    );
+    return { ...task, hunks };
+  });
+  return { ...changes, tasks: whole };
+}
+
+export type Status = "starting" | "running" | "stopped" | "missing" | "untrusted";
 
 export const EMPTY: State = { revision: -1, tasks: [], checks: [], questions: [] };
 

@@ -1,5 +1,7 @@
 // Text from the model, the project and its tests, made inert for each place that would parse it.
 
+import type { PastTask } from "./state";
+
 const INVISIBLE_BREAK = "\u200b";
 
 /** For notifications, prompts and lists, where `[a](command:b)` is a link and `$(c)` an icon. */
@@ -32,4 +34,8 @@ export function count(number: number, noun: string): string {
 /** `no_new_failures` becomes `no new failures`. */
 export function words(name: string): string {
   return name.replaceAll("_", " ");
+}
+
+export function pastStanding({ outcome, pending }: PastTask): string {
+  return words(outcome ?? "interrupted") + (pending > 0 ? ` · ${pending} to review` : "");
 }

@@ -30,6 +30,7 @@ QUIET_SETTINGS = {
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
 }
+DARK = {"workbench.colorTheme": "Dark Modern", "window.autoDetectColorScheme": False}
 QUIET_BROWSER = [
     "--disable-background-networking",
     "--disable-component-update",

@@ -17,7 +17,10 @@ class Workbench:
         self.cursor = self.editor.get_by_role("textbox").first
         self.tab = page.locator(".editor-group-container.active .tab.active")
         self.dialog = page.locator(".monaco-dialog-box")
-        self.side_view = page.locator(".part.sidebar")
+        self.toasts = page.locator(".notification-toast")
+        self.panel = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+        self.message = self.panel.get_by_role("textbox", name="Message")
+        self.conversation = self.panel.get_by_role("main")
         self.quick_input = page.locator(".quick-input-widget")
 
     def press(self, keys):
@@ -39,29 +42,33 @@ class Workbench:
         exact = re.compile(f"^{re.escape(label)}$")
         self.quick_input.locator(".label-name").filter(has_text=exact).first.click()
 
-    def answer(self, title, text):
-        """Fill in the input box that has this title."""
-        expect(self.quick_input.locator(".quick-input-title")).to_have_text(title)
+    def answer(self, words, text):
+        """Fill in the input box that has these words in its title or its prompt."""
+        expect(self.quick_input).to_be_visible()
+        expect(self.quick_input).to_contain_text(words)
         box = self.quick_input.locator(".quick-input-box input")
         box.fill(text)
         box.press("Enter")
 
-    def review(self, title):
-        """Open the question that the status bar announces."""
-        expect(self.status).to_have_accessible_name(re.compile(f"(?=.*needs you).*{title}"))
-        self.status.click()
+    def close_modal(self):
+        self.page.get_by_role("button", name="Close Modal Editor").click()
+
+    def say(self, text):
+        self.message.fill(text)
+        self.message.press("Enter")
+
+    def card(self, name):
+        """A part of the panel, such as the verdict or a question."""
+        return self.panel.get_by_role("region", name=name, exact=True)
+
+    def fold(self, text):
+        """A line of the panel that opens."""
+        line = self.panel.locator("summary", has_text=text)
+        return line.locator("..")
 
     def hunk(self, text=""):
         """The box under a hunk."""
         return self.page.locator(".review-widget:visible").filter(has_text=text)
-
-    def notification(self, text):
-        """It is read from the list of them, since a toast may fade before a slow machine looks."""
-        self.run("Notifications: Show Notifications")
-        return self.page.locator(".notifications-center .monaco-list-row").filter(has_text=text)
-
-    def row(self, text):
-        return self.side_view.get_by_role("treeitem").filter(has_text=text)
 
     def line(self, text):
         """A line of the buffer in front. The editor draws its spaces as no-break spaces."""
@@ -71,3 +78,11 @@ class Workbench:
 
 def click(place, name):
     place.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(place, name):
+    place.get_by_role("link", name=name, exact=True).click()
+
+
+def unfold(fold):
+    fold.locator("summary").first.press("Enter")

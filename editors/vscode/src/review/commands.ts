@@ -2,10 +2,10 @@
 
 import * as vscode from "vscode";
 import { askText, confirm, notify } from "../messages";
+import type { Target } from "../panel/protocol";
 import type { Server } from "../server/server";
 import { type Hunk, type Task, taskToReview } from "../state";
-import { shownIn } from "../tabs";
-import type { Target } from "../tasks";
+import { sameUri, shownIn } from "../tabs";
 import { count } from "../text";
 import { type Drafts, taskInDiff } from "./drafts";
 import { neighbour, placeInView, reveal } from "./navigation";
@@ -26,11 +26,16 @@ export class Review {
       "assay.thread.accept": (thread: vscode.CommentThread) => this.onThread(thread, this.accept),
       "assay.thread.reject": (thread: vscode.CommentThread) => this.onThread(thread, this.reject),
       "assay.thread.askWhy": (thread: vscode.CommentThread) => this.onThread(thread, this.explain),
+      "assay.thread.askComment": (thread: vscode.CommentThread) =>
+        this.onThread(thread, this.askComment),
+      "assay.thread.comment": ({ thread, text }: vscode.CommentReply) =>
+        this.onThread(thread, (hunks) => this.comment(hunks, text.trim())),
       "assay.thread.explain": ({ thread, text }: vscode.CommentReply) =>
         this.onThread(thread, (hunks) => this.reject(hunks, text.trim())),
-      "assay.hunk.accept": () => this.atCursor(this.accept),
-      "assay.hunk.reject": () => this.atCursor(this.reject),
-      "assay.hunk.explain": () => this.atCursor(this.explain),
+      "assay.hunk.accept": (target?: Target) => this.onHunk(target, this.accept),
+      "assay.hunk.reject": (target?: Target) => this.onHunk(target, this.reject),
+      "assay.hunk.explain": (target?: Target) => this.onHunk(target, this.explain),
+      "assay.hunk.comment": (target?: Target) => this.onHunk(target, this.askComment),
       "assay.hunk.next": () => this.go(neighbour(this.server.state, 1)),
       "assay.hunk.previous": () => this.go(neighbour(this.server.state, -1)),
       "assay.file.accept": (target?: Target | vscode.Uri) => this.accept(this.inFile(target)),
@@ -45,9 +50,14 @@ export class Review {
 
   private readonly accept = async (hunks: Hunk[]) => {
     const pending = hunks.filter((hunk) => hunk.status === "pending");
-    if (pending.length > 0) return this.server.send("assay.accept", { hunks: ids(pending) });
+    // Agreeing to changed tests is an act of its own, made in the panel.
+    if (pending.length > 0)
+      return this.server.send("assay.accept", { hunks: ids(pending), agree: false });
     if (hunks.some((hunk) => hunk.status === "stale")) {
-      notify("warning", "You changed these lines after Assay did, so it can only be rejected.");
+      notify(
+        "warning",
+        "These lines have changed. Put them back to accept the hunk, or reject it.",
+      );
     }
     return undefined;
   };
@@ -63,12 +73,22 @@ export class Review {
     return feedback === undefined ? undefined : this.reject(hunks, feedback);
   };
 
-  private readonly acceptAll = async ({ hunks }: Task) => {
-    // Accepting these is the user's agreement to a pass that depends on them.
+  private readonly comment = (hunks: Hunk[], text: string) =>
+    this.server.send("assay.comment", { hunks: ids(hunks), text });
+
+  private readonly askComment = async (hunks: Hunk[]) => {
+    const placeHolder = "What else should it do? The hunk stays.";
+    const text = await askText({ title: "Assay: Comment on the Hunk", placeHolder });
+    return text ? this.comment(hunks, text) : undefined;
+  };
+
+  private readonly acceptAll = async ({ hunks, needs_agreement }: Task) => {
+    if (!needs_agreement) return this.accept(hunks);
     const flagged = hunks.filter((hunk) => hunk.flagged && hunk.status === "pending");
     const paths = [...new Set(flagged.map((hunk) => hunk.path))].join("\n");
-    const question = "Some of these hunks change existing tests or their configuration.";
-    if (!paths || (await confirm(question, paths, "Accept All"))) await this.accept(hunks);
+    const question = "The checks pass only with changes to tests that you have not agreed to.";
+    const detail = `${paths}\n\nAccepting them leaves the task unverified.`;
+    return (await confirm(question, detail, "Accept All")) ? this.accept(hunks) : undefined;
   };
 
   private readonly rejectAll = async ({ hunks }: Task) => {
@@ -82,6 +102,11 @@ export class Review {
     // The button that has the focus is about to go, and Undo should reach the file.
     await vscode.commands.executeCommand("workbench.action.focusActiveEditorGroup");
     await this.decide(place, decide);
+  }
+
+  /** The panel names a hunk, and a key or the palette means the one in view. */
+  private async onHunk(target: Target | undefined, decide: Decision): Promise<void> {
+    await (target?.hunk ? decide(this.inFile(target)) : this.atCursor(decide));
   }
 
   /** Decides the hunk in view, and goes on to the next. With none in view, it only goes there. */
@@ -109,7 +134,7 @@ export class Review {
     return taken;
   }
 
-  private async onTask(target: Target | undefined, act: (task: Task) => Promise<void>) {
+  private async onTask(target: Target | undefined, act: (task: Task) => Promise<unknown>) {
     const { state } = this.server;
     const named = target?.task ?? taskInDiff(vscode.window.tabGroups.activeTabGroup.activeTab);
     const task = state.tasks.find(({ id }) => id === named) ?? taskToReview(state);
@@ -117,12 +142,15 @@ export class Review {
     else nothingToReview();
   }
 
-  /** The hunks of a row in the side view, or the latest task's hunks in a document. */
+  /** The hunks of a row in the panel, or the latest task's hunks in a document. */
   private inFile(target?: Target | vscode.Uri): Hunk[] {
     const { state } = this.server;
-    if (target && "file" in target) {
+    if (target && !(target instanceof vscode.Uri) && target.file) {
+      const file = vscode.Uri.parse(target.file);
       const hunks = state.tasks.find(({ id }) => id === target.task)?.hunks ?? [];
-      return hunks.filter((hunk) => hunk.uri === target.file);
+      return hunks.filter(({ id, uri }) =>
+        target.hunk ? id === target.hunk : sameUri(vscode.Uri.parse(uri), file),
+      );
     }
     const uri =
       target instanceof vscode.Uri ? target : vscode.window.activeTextEditor?.document.uri;
@@ -130,9 +158,16 @@ export class Review {
     return places.filter(({ task }) => task === places.at(-1)?.task).map(({ hunk }) => hunk);
   }
 
-  private open(target: Target): Promise<void> {
+  /** Goes to the line that is named, or else to the file's first hunk, or else to the file. */
+  private async open(target: Target): Promise<void> {
     const [first] = this.inFile(target);
-    return this.go(homePlaces(this.server.state).find(({ hunk }) => hunk === first));
+    const place = homePlaces(this.server.state).find(({ hunk }) => hunk === first);
+    if (place && (!target.line || place.uri.scheme === DRAFT)) return this.go(place);
+    const file = vscode.Uri.parse(target.file ?? "", true);
+    const line = target.line ? target.line - 1 : undefined;
+    const selection = line === undefined ? undefined : new vscode.Range(line, 0, line, 0);
+    if (file.scheme === "file")
+      await vscode.commands.executeCommand("vscode.open", file, { selection });
   }
 
   private async go(place: Place | undefined): Promise<void> {

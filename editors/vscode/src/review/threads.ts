@@ -17,7 +17,7 @@ export class Threads implements vscode.Disposable {
 
   constructor() {
     this.controller.options = {
-      prompt: "Reject, and say why…",
+      prompt: "Comment, or reject and say why…",
       placeHolder: "What should be different?",
     };
   }
@@ -73,7 +73,7 @@ export class Threads implements vscode.Disposable {
   }
 }
 
-/** Text boxes would crowd the multi-file diff, so there a button asks for the reason. */
+/** Text boxes would crowd the multi-file diff, so there buttons ask for the text. */
 function hasTextBox({ uri, hunk }: Place): boolean {
   return uri.scheme !== DRAFT || hunk.kind === "create";
 }

@@ -9,7 +9,7 @@ import { DRAFT, type Place } from "./places";
 const OLD_LINES_REPEATED = 6;
 
 export function heading({ task, hunk }: Place): string {
-  if (hunk.status === "stale") return "Stale: you changed these lines, so it can only be rejected";
+  if (hunk.status === "stale") return "Stale: these lines have changed. It comes back if they do";
   if (hunk.status === "applying") return "Applying…";
   const position = `Assay ${task.hunks.indexOf(hunk) + 1} of ${task.hunks.length}`;
   return [position, task.label, ...(hunk.flagged ? ["⚠ changes existing tests"] : [])].join(" · ");
@@ -32,7 +32,7 @@ export function action({ hunk }: Place): string {
   }
 }
 
-/** The only Markdown in the extension: a code block that its text cannot close. */
+/** A code block that its text cannot close. */
 export function diff({ hunk, uri }: Place): vscode.MarkdownString | "" {
   const shownAlready = hunk.kind !== "edit" || uri.scheme === DRAFT;
   return shownAlready ? "" : new vscode.MarkdownString(fencedDiff(hunk));

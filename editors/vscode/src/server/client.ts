@@ -3,20 +3,20 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
-import { type Level, notify, remedies } from "../messages";
 import { applyAndSave } from "../review/saving";
 import { inert } from "../text";
 import { serverSettings } from "./settings";
 
+const OPTIONS = { state: "changes", events: true, restore: true, quiet: true };
 const REVIEW_COMMANDS = ["assay.accept", "assay.reject"];
 
 export function createClient(
   program: string,
-  keys: Record<string, string>,
+  environment: Record<string, string>,
   log: vscode.LogOutputChannel,
   execute: (command: string, argument: unknown) => Promise<unknown>,
 ): lsp.LanguageClient {
-  const options = { cwd: homedir(), env: { ...process.env, ...keys } };
+  const options = { cwd: homedir(), env: { ...process.env, ...environment } };
   const client = new lsp.LanguageClient(
     "assay",
     "Assay",
@@ -25,7 +25,7 @@ export function createClient(
       documentSelector: [{ scheme: "file" }],
       outputChannel: log,
       revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
-      initializationOptions: () => ({ ...serverSettings(), state: true, quiet: true }),
+      initializationOptions: () => ({ ...serverSettings(), ...OPTIONS }),
       middleware: {
         executeCommand: (command, args) => execute(command, args[0]),
         workspace: { handleApplyEdit: applyAndSave },
@@ -41,9 +41,6 @@ export function createClient(
     },
   );
   client.registerFeature(noProgress);
-  client.onNotification(lsp.ShowMessageNotification.type, ({ type, message }) =>
-    notify(level(type), message, remedies(message)),
-  );
   return client;
 }
 
@@ -56,11 +53,6 @@ function unlessReview(lens: vscode.CodeLens): vscode.CodeLens[] {
 function marksHunk(diagnostic: vscode.Diagnostic): boolean {
   const data = "data" in diagnostic ? diagnostic.data : undefined;
   return data instanceof Object && "hunk" in data;
-}
-
-function level(type: lsp.MessageType): Level {
-  if (type === lsp.MessageType.Error) return "error";
-  return type === lsp.MessageType.Warning ? "warning" : "info";
 }
 
 /** The status bar item shows the phase already. */

@@ -1,13 +1,19 @@
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
-import { notify, remedies, runs } from "../messages";
-import { EMPTY, type State } from "../state";
+import { type Level, notify, relay, runs } from "../messages";
+import {
+  type Changes,
+  EMPTY,
+  type State,
+  type Status,
+  type TaskEvent,
+  withChanges,
+} from "../state";
 import { createClient } from "./client";
 import { storedKeys } from "./keys";
 import { findProgram } from "./program";
-import { programName, serverSettings } from "./settings";
-
-export type Status = "starting" | "running" | "stopped" | "missing" | "untrusted";
+import { cloudVariables, programName, serverSettings } from "./settings";
 
 /** The server's process, its latest state, and the way to send it a command. */
 export class Server {
@@ -16,12 +22,20 @@ export class Server {
   readonly log = vscode.window.createOutputChannel("Assay", { log: true });
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
+  private readonly happened = new vscode.EventEmitter<TaskEvent>();
+  readonly onEvent = this.happened.event;
+  private readonly said = new vscode.EventEmitter<{ level: Level; message: string }>();
+  readonly onMessage = this.said.event;
+  private restartIsDue = false;
+  /** The environment that the running server was given. */
+  private given: Record<string, string> = {};
   private client: lsp.LanguageClient | undefined;
   private started = Promise.resolve();
 
   constructor(private readonly secrets: vscode.SecretStorage) {}
 
   restart(): Promise<void> {
+    this.restartIsDue = false;
     this.started = this.started
       .then(() => this.stop())
       .then(() => this.start())
@@ -31,6 +45,14 @@ export class Server {
         this.update("stopped", EMPTY);
       });
     return this.started;
+  }
+
+  /** For a new key or region. Hunks outlive a restart, but work that is under way would not. */
+  private async restartWhenIdle(): Promise<void> {
+    if (!isWorking(this.state)) return this.restart();
+    if (!this.restartIsDue)
+      notify("info", "The change takes effect once the running task has ended.");
+    this.restartIsDue = true;
   }
 
   async stop(): Promise<void> {
@@ -55,8 +77,7 @@ export class Server {
     try {
       return await this.request<Result>(command, argument);
     } catch (error) {
-      const message = error instanceof Error ? error.message : String(error);
-      notify("error", message, remedies(message));
+      relay("error", messageOf(error));
       return undefined;
     }
   }
@@ -68,9 +89,12 @@ export class Server {
     return (await this.client.sendRequest(lsp.ExecuteCommandRequest.type, params)) as Result;
   }
 
-  async sendSettings(): Promise<void> {
+  /** Brings the server up to date with the settings and the keys. */
+  async configure(): Promise<void> {
     await this.started;
     if (this.status !== "running") return;
+    // A server that still holds the old key must not learn of a new endpoint. Its successor will.
+    if (!isDeepStrictEqual(this.given, await this.environment())) return this.restartWhenIdle();
     await this.client?.sendNotification(lsp.DidChangeConfigurationNotification.type, {
       settings: { assay: serverSettings() },
     });
@@ -88,18 +112,29 @@ export class Server {
       this.explain();
       return;
     }
-    const keys = await storedKeys(this.secrets);
-    const client = createClient(program, keys, this.log, (...call) => this.send(...call));
-    client.onNotification("assay/state", (state: State) => {
-      if (state.revision >= this.state.revision) this.update(this.status, state);
+    this.given = await this.environment();
+    const client = createClient(program, this.given, this.log, (...call) => this.send(...call));
+    client.onNotification("assay/changes", (changes: Changes) => {
+      if (client !== this.client) return;
+      this.update(this.status, withChanges(this.state, changes));
+      if (this.restartIsDue && !isWorking(this.state)) void this.restart();
     });
+    client.onNotification("assay/event", (event: TaskEvent) => this.happened.fire(event));
+    client.onNotification(lsp.ShowMessageNotification.type, ({ type, message }) =>
+      this.said.fire({ level: levelOf(type), message }),
+    );
     // The client starts a crashed server again, whose revisions then begin anew.
     client.onDidChangeState(({ newState }) => {
       if (newState === lsp.State.Running) this.update("running", this.state);
+      else if (client !== this.client) this.update("starting", EMPTY);
       else this.update(newState === lsp.State.Starting ? "starting" : "stopped", EMPTY);
     });
     this.client = client;
     await client.start();
+  }
+
+  private async environment(): Promise<Record<string, string>> {
+    return { ...cloudVariables(), ...(await storedKeys(this.secrets)) };
   }
 
   private update(status: Status, state: State): void {
@@ -130,4 +165,17 @@ export class Server {
       });
     }
   }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+function isWorking(state: State): boolean {
+  return state.tasks.some((task) => task.outcome === null);
+}
+
+function levelOf(type: lsp.MessageType): Level {
+  if (type === lsp.MessageType.Error) return "error";
+  return type === lsp.MessageType.Warning ? "warning" : "info";
 }

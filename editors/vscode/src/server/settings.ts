@@ -28,3 +28,18 @@ export function serverSettings(): Record<string, unknown> {
 export function programName(): string {
   return vscode.workspace.getConfiguration("assay").get<string>("path") || "assay";
 }
+
+/** The clouds' own libraries read these from the environment, so a change needs a restart. */
+export const CLOUD_SETTINGS = {
+  AWS_REGION: "assay.awsRegion",
+  GOOGLE_CLOUD_PROJECT: "assay.googleCloudProject",
+  CLOUD_ML_REGION: "assay.googleCloudRegion",
+};
+
+export function cloudVariables(): Record<string, string> {
+  const configuration = vscode.workspace.getConfiguration();
+  const values = Object.entries(CLOUD_SETTINGS).map(
+    ([variable, name]) => [variable, configuration.get<string>(name, "")] as const,
+  );
+  return Object.fromEntries(values.filter(([, value]) => value));
+}

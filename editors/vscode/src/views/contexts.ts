@@ -13,6 +13,8 @@ export function setContexts({ status, state }: Server): void {
     hasTask: state.tasks.length > 0,
     running: state.tasks.some((task) => task.outcome === null),
     hasQuestion: state.questions.length > 0,
+    hasPlanQuestion: state.questions.some((question) => question.kind === "plan"),
+    needsAgreement: state.tasks.some((task) => task.needs_agreement),
     hasHunks: places.length > 0,
     fileHasHunks: active !== undefined && placesIn(state, active).length > 0,
     inAllChanges: taskInDiff(vscode.window.tabGroups.activeTabGroup.activeTab) !== undefined,

@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
 import type { Server } from "../server/server";
-import { currentTask, type State } from "../state";
-import { inert, oneLine } from "../text";
-import { taskStanding, verdictStanding } from "./marks";
+import { reasonOf } from "../setup/remedies";
+import { currentTask, type State, taskToReview } from "../state";
+import { inert, oneLine, words } from "../text";
+import { taskStanding, verdictStanding } from "../marks";
 
 interface Look {
   icon: string;
@@ -49,13 +50,14 @@ function lookOf(state: State): Look {
     const command = "assay.question.answer";
     return { icon: "question", text: "needs you", tooltip: question.title, command, urgent: true };
   }
-  const task = currentTask(state);
+  const latest = currentTask(state);
+  const task = latest?.outcome ? (taskToReview(state) ?? latest) : latest;
   const live = state.checks.findLast(({ checking, verdict }) => checking || verdict);
   const settled = task?.outcome && task.hunks.length === 0;
   if (live && (!task || (settled && (live.checking || live.verdict?.stale === false)))) {
     const { icon, text } = verdictStanding(live);
     return {
-      icon: icon.id,
+      icon,
       text: live.checking ? text : `checks ${text}`,
       tooltip: live.verdict?.reason ?? "",
     };
@@ -64,10 +66,11 @@ function lookOf(state: State): Look {
   const { icon, text } = taskStanding(task);
   const parts = [
     text,
-    task.outcome === null && task.verdict ? task.label : "",
+    task.outcome === null && task.verdict && !task.files ? task.label : "",
+    task.files ? `your files: ${words(task.files.status)}` : "",
     task.hunks.length > 0 ? `${task.hunks.length} to review` : "",
   ];
-  const news = task.outcome === null ? task.activity : task.reason;
+  const news = task.outcome === null ? task.activity : reasonOf(task).text;
   const tooltip = `${oneLine(task.objective)}\n${news}`.trim();
-  return { icon: icon.id, text: parts.filter(Boolean).join(" · "), tooltip };
+  return { icon, text: parts.filter(Boolean).join(" · "), tooltip };
 }

@@ -1,0 +1,102 @@
+// The hunks that wait for review, by file.
+
+import type { Hunk, Task } from "../state";
+import { count, lines, visible } from "../text";
+import { Button, Diff, FileLink, Fold } from "./controls";
+import { runs } from "./extension";
+
+const KINDS = { edit: "", create: "new", delete: "deleted", move: "moved" };
+
+export function Changes({ task }: { task: Task }) {
+  const files = new Map<string, Hunk[]>();
+  for (const hunk of task.hunks) files.set(hunk.uri, [...(files.get(hunk.uri) ?? []), hunk]);
+  const target = { task: task.id };
+  // The button stands out only when the checks vouch for what it would apply.
+  const vouched = task.outcome === "passed" && task.verdict?.stale === false;
+  return (
+    <section class="card changes" aria-label="Changes">
+      <h3>
+        {count(task.hunks.length, "hunk")} to review
+        <span class="faint">{task.label}</span>
+      </h3>
+      <div class="files">
+        {[...files].map(([file, hunks]) => (
+          <File key={file} task={task.id} file={file} hunks={hunks} />
+        ))}
+      </div>
+      <div class="buttons">
+        <Button
+          title="Accept All"
+          look={vouched ? "primary" : "secondary"}
+          onClick={runs("assay.all.accept", target)}
+        />
+        <Button title="Review" onClick={runs("assay.all.review", target)} />
+        <Button title="Reject All" onClick={runs("assay.all.reject", target)} />
+      </div>
+    </section>
+  );
+}
+
+function File({ task, file, hunks }: { task: string; file: string; hunks: Hunk[] }) {
+  const path = visible(hunks[0]?.path ?? file);
+  const notes = hunks.flatMap(({ kind, flagged, status }) => [
+    KINDS[kind],
+    flagged ? "⚠ tests" : "",
+    status === "stale" ? "stale" : "",
+  ]);
+  const size = (side: "old" | "new") => hunks.flatMap((hunk) => lines(hunk[side])).length;
+  const summary = (
+    <>
+      <span class="title" title={path}>
+        <FileLink target={{ task, file }}>{path}</FileLink>
+      </span>
+      {size("new") > 0 && <span class="plus">+{size("new")}</span>}
+      {size("old") > 0 && <span class="minus">−{size("old")}</span>}
+      <span class="notes faint">{[...new Set(notes)].filter(Boolean).join(" · ")}</span>
+      <Button
+        title={`Accept ${path}`}
+        icon="check"
+        onClick={runs("assay.file.accept", { task, file })}
+      />
+      <Button
+        title={`Reject ${path}`}
+        icon="discard"
+        onClick={runs("assay.file.reject", { task, file })}
+      />
+    </>
+  );
+  return (
+    <Fold class="changed" summary={summary}>
+      {hunks.map((hunk) => (
+        <Proposed key={hunk.id} task={task} hunk={hunk} />
+      ))}
+    </Fold>
+  );
+}
+
+function Proposed({ task, hunk }: { task: string; hunk: Hunk }) {
+  const target = { task, file: hunk.uri, hunk: hunk.id };
+  const signed = [
+    ...lines(hunk.old).map((line) => `-${line}`),
+    ...lines(hunk.new).map((line) => `+${line}`),
+  ];
+  return (
+    <div class="hunk">
+      <div class="row">
+        <FileLink target={target}>
+          {hunk.kind === "edit" ? `Line ${hunk.range.start.line + 1}` : "The whole file"}
+        </FileLink>
+        <span class="notes faint">{hunk.status === "pending" ? "" : hunk.status}</span>
+        <Button title="Comment" icon="comment" onClick={runs("assay.hunk.comment", target)} />
+        <Button
+          title="Accept"
+          icon="check"
+          disabled={hunk.status !== "pending"}
+          onClick={runs("assay.hunk.accept", target)}
+        />
+        <Button title="Reject" icon="discard" onClick={runs("assay.hunk.reject", target)} />
+      </div>
+      {signed.length > 0 && <Diff text={signed.join("\n")} />}
+    </div>
+  );
+}

@@ -1,0 +1,90 @@
+// A question, with all of what is to be approved. It never takes the focus unasked, or a keystroke
+// meant for something else could be taken as an approval.
+
+import { useRef, useState } from "preact/hooks";
+import type { Answer, Question } from "../state";
+import { lines, visible } from "../text";
+import { Button, Icon, isSend } from "./controls";
+import { request, useReveal } from "./extension";
+
+const WORDS = {
+  trust: { yes: "Trust", no: "Do Not Trust" },
+  plan: { yes: "Approve", no: "Reject" },
+  step: { yes: "Approve", no: "Reject" },
+  command: { yes: "Run", no: "Reject" },
+};
+
+export function Asked({ question }: { question: Question }) {
+  const { id, kind, title, detail } = question;
+  const card = useRef<HTMLElement>(null);
+  const [feedback, setFeedback] = useState("");
+  const [plan, setPlan] = useState(detail);
+  useReveal("question", () => card.current?.focus());
+
+  const answers = (approve: boolean, more?: Partial<Answer>) => () =>
+    request("answer", { question: id, approve, feedback: feedback.trim(), ...more });
+  function editPlan(text: string) {
+    setPlan(text);
+    void request("editPlan", { question: id, plan: text });
+  }
+  function press(event: KeyboardEvent) {
+    if (isSend(event) && feedback.trim()) void answers(kind === "ask")();
+  }
+  const hint = kind === "ask" ? "Your answer" : "Or say what to do instead";
+
+  return (
+    <section class="card question" aria-label="Question" tabIndex={-1} ref={card}>
+      <h3>
+        <Icon icon="question" />
+        {visible(title)}
+      </h3>
+      {kind === "plan" ? (
+        <textarea
+          aria-label="The plan, which you can edit"
+          value={plan}
+          onInput={(event) => editPlan(event.currentTarget.value)}
+        />
+      ) : (
+        kind !== "ask" && <pre>{visible(lines(detail).join("\n"))}</pre>
+      )}
+      {kind === "ask" && <p>{detail}</p>}
+      {kind !== "trust" && (
+        <input
+          aria-label={hint}
+          placeholder={hint}
+          value={feedback}
+          onInput={(event) => setFeedback(event.currentTarget.value)}
+          onKeyDown={press}
+        />
+      )}
+      {kind === "ask" ? (
+        <div class="buttons">
+          <Button
+            title="Answer"
+            look="primary"
+            disabled={!feedback.trim()}
+            onClick={answers(true)}
+          />
+          <Button title="Let It Choose" onClick={answers(true, { feedback: "" })} />
+        </div>
+      ) : (
+        <div class="buttons">
+          <Button title={WORDS[kind].yes} look="primary" onClick={answers(true)} />
+          <Button title={WORDS[kind].no} onClick={answers(false)} />
+          {kind === "command" && (
+            <Button title="Always Run Here" onClick={answers(true, { remember: true })} />
+          )}
+          {question.isolated && (
+            <Button
+              title="Allow All Isolated Commands"
+              onClick={answers(true, { isolated: true })}
+            />
+          )}
+        </div>
+      )}
+      {question.isolated && (
+        <p class="faint">It is isolated: it can neither reach the network nor change your files.</p>
+      )}
+    </section>
+  );
+}

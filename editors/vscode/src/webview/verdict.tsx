@@ -1,0 +1,162 @@
+// What the checks say now: of the draft, and of the user's own files.
+
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { mark, type Standing, taskStanding, verdictStanding } from "../marks";
+import type { Problem } from "../panel/protocol";
+import type { Check, Checked, Failure, Task } from "../state";
+import { count, oneLine } from "../text";
+import { Button, Diff, FileLink, Icon, Remedies } from "./controls";
+import { request, runs, useReveal } from "./extension";
+
+const FAILURES_LISTED = 10;
+const EVIDENCE = {
+  red_to_green: "A check fails without this change and passes with it.",
+  green_to_green: "The checks passed before too, so they cannot tell this change from none.",
+};
+const RESUMABLE = ["cancelled", "error", "exhausted", "failed"];
+
+export function Checks({ checks, stale }: { checks: Check[]; stale?: boolean }) {
+  return checks.map(({ name, status, summary, failures }) => (
+    <div class="check">
+      <div class="step">
+        <Icon {...mark(stale ? "stale" : status)} />
+        <span>
+          {name}: <span class="faint">{summary || status}</span>
+        </span>
+      </div>
+      {failures.slice(0, FAILURES_LISTED).map((failure) => (
+        <Failed {...failure} />
+      ))}
+      {failures.length > FAILURES_LISTED && <div class="failure faint">and more</div>}
+    </div>
+  ));
+}
+
+function Failed({ id, message, uri, line, preexisting }: Failure) {
+  return (
+    <div class="failure">
+      {uri ? <FileLink target={{ file: uri, line: line ?? 1 }}>{id}</FileLink> : id}
+      {preexisting && <span class="faint"> failed before too</span>}
+      <div class="message">{oneLine(message, 300)}</div>
+    </div>
+  );
+}
+
+function Card(props: {
+  name: string;
+  standing: Standing;
+  about?: string;
+  children: ComponentChildren;
+}) {
+  const { name, standing, about, children } = props;
+  return (
+    <section class={`card verdict ${standing.tone ?? ""}`} aria-label={name}>
+      <h3>
+        <Icon {...standing} />
+        <span class="status">{standing.text}</span>
+        <span class="faint">{about}</span>
+      </h3>
+      {children}
+    </section>
+  );
+}
+
+export function Outcome({ task, reason }: { task: Task; reason: Problem }) {
+  const { id, outcome, verdict, checking, hunks, accepted } = task;
+  if (outcome === "answered") return null;
+  const target = { task: id };
+  const stale = checking || verdict?.stale;
+  const passed = outcome === "passed";
+  const draft =
+    hunks.length > 0 &&
+    (accepted > 0
+      ? `the whole draft, ${accepted} of ${accepted + hunks.length} accepted`
+      : "the draft");
+  return (
+    <Card
+      name="Verdict"
+      standing={taskStanding(task)}
+      about={(verdict && draft) || (accepted > 0 ? `${count(accepted, "hunk")} accepted` : "")}
+    >
+      {passed ? (
+        !stale && verdict?.evidence && <p>{EVIDENCE[verdict.evidence]}</p>
+      ) : (
+        <p>{reason.text}</p>
+      )}
+      {verdict?.stale && !checking && <p>The checks have not run on the files as they are now.</p>}
+      {verdict && verdict.agreed.length > 0 && (
+        <p>You agreed to the changes to {verdict.agreed.join(", ")}.</p>
+      )}
+      {verdict && <Checks checks={verdict.checks} stale={stale} />}
+      {task.needs_agreement && <Agreement key={hunks.map((hunk) => hunk.id).join()} task={id} />}
+      <div class="buttons">
+        <Remedies remedies={reason.remedies} />
+        {RESUMABLE.includes(outcome ?? "") && (
+          <Button
+            title={outcome === "cancelled" ? "Resume" : "Try Again"}
+            onClick={runs("assay.task.resume", target)}
+          />
+        )}
+        {verdict?.stale && !checking && hunks.length > 0 && (
+          <Button title="Check Again" onClick={runs("assay.checks.run", target)} />
+        )}
+      </div>
+      <div class="buttons">
+        <Button title="Report" look="link" onClick={runs("assay.show.report", target)} />
+        {verdict && (
+          <Button title="Output" look="link" onClick={runs("assay.show.output", target)} />
+        )}
+        {accepted > 0 && (
+          <Button title="Undo" look="link" onClick={runs("assay.task.undo", target)} />
+        )}
+      </div>
+    </Card>
+  );
+}
+
+/** There is no way to agree until the changes are on screen. */
+function Agreement({ task }: { task: string }) {
+  const [changes, setChanges] = useState<string>();
+  const show = async () => setChanges(await request("testChanges", task));
+  useReveal("tests", () => void show());
+  async function agree() {
+    await request("agree", task);
+    setChanges(undefined);
+  }
+  return (
+    <>
+      {changes && <Diff text={patchIn(changes)} />}
+      <div class="buttons">
+        {changes ? (
+          <Button key="agree" title="Agree to These Changes" look="primary" onClick={agree} />
+        ) : (
+          <Button key="show" title="Review the Changes to Tests" look="primary" onClick={show} />
+        )}
+      </div>
+    </>
+  );
+}
+
+/** The page without its opening reason, which the card has given, and with one line for a path. */
+function patchIn(page: string): string {
+  const header = /(?<=^|\n)diff --git .*\n--- .*\n\+\+\+ b\/(.*)/g;
+  return page.slice(page.indexOf("\n\n") + 2).replace(header, " $1");
+}
+
+export function OwnFiles({
+  checked,
+  children,
+}: {
+  checked: Omit<Checked, "root">;
+  children?: ComponentChildren;
+}) {
+  const { verdict, checking } = checked;
+  return (
+    <Card name="Your files" standing={verdictStanding(checked)} about="your files, as they are">
+      {verdict && <Checks checks={verdict.checks} stale={checking || verdict.stale} />}
+      {verdict?.checks.length === 0 && <p>{verdict.reason}</p>}
+      {children}
+    </Card>
+  );
+}

@@ -1,0 +1,202 @@
+// What the panel shows before a task: the steps that make Assay ready, and earlier tasks.
+
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { mark } from "../marks";
+import type { View } from "../panel/protocol";
+import type { Status } from "../state";
+import { oneLine, pastStanding } from "../text";
+import { Button, Fold, Icon, Remedies } from "./controls";
+import { request, runs, useReveal } from "./extension";
+import { OwnFiles } from "./verdict";
+
+type Findings = NonNullable<View["findings"]>;
+
+export function Welcome({ view: { findings, proving, recent, live } }: { view: View }) {
+  const makePass = (
+    <Button title="Make the Checks Pass" onClick={runs("assay.task.makeChecksPass")} />
+  );
+  const ready = findings?.every(({ ok }) => ok !== false);
+  return (
+    <>
+      <header>
+        <h2>What should change?</h2>
+        <p class="faint">
+          Assay edits a private draft and runs your checks on it. Your files change only when you
+          accept.
+        </p>
+      </header>
+      {findings && <Setup findings={findings} proving={proving} />}
+      {live ? (
+        <OwnFiles checked={live}>
+          {live.verdict?.status === "failed" && <div class="buttons">{makePass}</div>}
+        </OwnFiles>
+      ) : (
+        ready && (
+          <div class="buttons">
+            {makePass}
+            <Button title="Run the Checks" onClick={runs("assay.checks.run")} />
+          </div>
+        )
+      )}
+      {recent.length > 0 && (
+        <section class="recent" aria-label="Earlier tasks">
+          <h3>Earlier tasks</h3>
+          {recent.map((past) => (
+            <button
+              key={past.task}
+              onClick={() => void runs("assay.task.open", { task: past.task })()}
+            >
+              <span class="title">{oneLine(past.objective)}</span>
+              <span class="faint">{pastStanding(past)}</span>
+            </button>
+          ))}
+        </section>
+      )}
+    </>
+  );
+}
+
+function Setup({ findings, proving }: { findings: Findings; proving: boolean }) {
+  const about = (subject: string) => findings.filter((finding) => finding.subject === subject);
+  const [model, checks, trust] = [about("model"), about("checks"), about("trust")];
+  const others = findings.filter(
+    ({ subject, ok }) => ok === false && !["model", "checks", "trust"].includes(subject),
+  );
+  const next = findings.find(({ ok }) => ok === false)?.subject;
+  const look = (subject: string) => (subject === next ? "primary" : "secondary");
+  // Once the steps have been needed they stay open, so that the last one is seen to be done.
+  const [wanted, want] = useState(false);
+  if (next && !wanted) want(true);
+  useReveal("setup", () => want(true));
+
+  const summary = (
+    <>
+      <Icon {...(next ? { icon: "gear" } : mark("passed"))} />
+      <span class="title">{next ? "Set up Assay" : "Ready"}</span>
+    </>
+  );
+  return (
+    <Fold class="card setup" summary={summary} open={wanted}>
+      {others.map((finding) => (
+        <Step name={finding.subject} findings={[finding]}>
+          {finding.subject === "root" && (
+            <Button
+              title="Open Folder"
+              look="primary"
+              onClick={runs("workbench.action.files.openFolder")}
+            />
+          )}
+          <Remedies
+            remedies={finding.remedies.filter(({ command }) => command !== "assay.setup.show")}
+          />
+        </Step>
+      ))}
+      <Step name="Model" findings={model} busy={proving}>
+        <Button title="Choose a Model…" look={look("model")} onClick={runs("assay.setup.model")} />
+        {model[0]?.remedies
+          .filter(({ command }) => !command.startsWith("assay.setup."))
+          .map(({ title, command, argument }) => (
+            <Button title={title} onClick={runs(command, argument)} />
+          ))}
+        <Button title="Test" disabled={proving} onClick={() => request("prove")} />
+      </Step>
+      <Step name="Checks" findings={checks}>
+        <Button title="Configure…" look={look("checks")} onClick={runs("assay.setup.checks")} />
+      </Step>
+      {trust[0]?.ok === false ? (
+        <Step
+          name="Trust"
+          findings={[
+            {
+              ...trust[0],
+              text: "Those commands come from the project, so they run only once you trust them.",
+            },
+          ]}
+        >
+          {/* A check that cannot run shows its error in place of its command. */}
+          <Button
+            title="Trust"
+            look={look("trust")}
+            disabled={!checks.every(({ ok }) => ok)}
+            onClick={() => request("trust")}
+          />
+        </Step>
+      ) : (
+        <Step name="Trust" findings={trust} />
+      )}
+    </Fold>
+  );
+}
+
+function Step(props: {
+  name: string;
+  findings: Findings;
+  busy?: boolean;
+  children?: ComponentChildren;
+}) {
+  const { name, findings, busy, children } = props;
+  if (findings.length === 0) return null;
+  const done = findings.every(({ ok }) => ok);
+  return (
+    <section class={`step ${done ? "done" : ""}`} aria-label={name}>
+      <Icon
+        {...(busy
+          ? mark("busy")
+          : done
+            ? { icon: "pass-filled", tone: "good" }
+            : { icon: "circle-large-outline" })}
+      />
+      <div>
+        <h4>{name}</h4>
+        {findings.map(({ text, ok, subject }) => (
+          <p class={ok && subject === "checks" ? "message" : "faint"}>{text}</p>
+        ))}
+        <div class="buttons">{children}</div>
+      </div>
+    </section>
+  );
+}
+
+export function NotRunning({ status }: { status: Exclude<Status, "running" | "starting"> }) {
+  const restart = (title: string) => (
+    <Button title={title} look="primary" onClick={runs("assay.server.restart")} />
+  );
+  switch (status) {
+    case "untrusted":
+      return (
+        <header>
+          <p>Assay runs the project's checks, so it starts only in a trusted workspace.</p>
+          <Button
+            title="Manage Workspace Trust"
+            look="primary"
+            onClick={runs("workbench.trust.manage")}
+          />
+        </header>
+      );
+    case "missing":
+      return (
+        <header>
+          <p>The assay program was not found. Install it from a clone of Assay:</p>
+          <pre>uv tool install PATH_TO_CLONE</pre>
+          <div class="buttons">
+            {restart("Try Again")}
+            <Button
+              title="Set Its Path"
+              onClick={runs("workbench.action.openSettings", "assay.path")}
+            />
+          </div>
+        </header>
+      );
+    case "stopped":
+      return (
+        <header>
+          <p>The server has stopped. The log may say why.</p>
+          <div class="buttons">
+            {restart("Restart Server")}
+            <Button title="Show Log" onClick={runs("assay.show.log")} />
+          </div>
+        </header>
+      );
+  }
+}
