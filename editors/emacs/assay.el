@@ -36,5 +36,16 @@
   (interactive "sFollow up: ")
   (assay--execute "assay.followUp" (list :text text)))
 
+(defun assay-conversation ()
+  "Show the latest task's conversation so far."
+  (interactive)
+  (let ((page (assay--execute "assay.show" '(:what "transcript" :open :json-false))))
+    (with-current-buffer (get-buffer-create "*Assay conversation*")
+      (let ((inhibit-read-only t))
+        (erase-buffer)
+        (save-excursion (insert (plist-get page :text))))
+      (special-mode)
+      (display-buffer (current-buffer)))))
+
 (provide 'assay)
 ;;; assay.el ends here

@@ -9,6 +9,7 @@ from tests.editors.terminal import PATIENCE, Terminal
 from tests.support import programs
 
 PLUGIN = Path(__file__).parents[2] / "editors" / "nvim"
+CONVERSATION = "vim.fn.bufnr('assay://conversation')"
 
 
 def with_plugin(init=""):
@@ -61,6 +62,24 @@ class Neovim(Terminal):
 
     def until_in(self, name):
         self.until(lambda: self.lua("vim.fn.expand('%:t')") == name, f"the buffer {name}")
+
+    def go_to(self, text):
+        """Put the cursor at the start of the conversation's first line that has `text`."""
+        self.until_lua("vim.fn.mode() == 'n'")
+        self.command("call win_gotoid(bufwinid('assay://conversation'))")
+        self.until_in("conversation")
+        self.command(f"call cursor({self._line_with(text)}, 1)")
+
+    def highlights_of(self, text):
+        """The groups on the conversation's first line that has `text`."""
+        row = self._line_with(text) - 1
+        span = f"{{ {row}, 0 }}, {{ {row}, -1 }}, {{ details = true }}"
+        marks = self.lua(f"vim.api.nvim_buf_get_extmarks({CONVERSATION}, -1, {span})")
+        return [details.get("hl_group") or details.get("line_hl_group") for *_, details in marks]
+
+    def _line_with(self, text):
+        lines = self.lua(f"vim.fn.getbufline({CONVERSATION}, 1, '$')")
+        return next(number for number, line in enumerate(lines, 1) if text in line)
 
     def execute(self, command, argument):
         """Send a command to the server directly."""

@@ -48,6 +48,12 @@ class Terminal:
         self.type(text)
         self.press("Enter")
 
+    def click(self, text):
+        lines = self.sees(text).splitlines()
+        row = next(number for number, line in enumerate(lines, 1) if text in line)
+        place = f"\x1b[<0;{lines[row - 1].index(text) + 1};{row}"
+        self.type(f"{place}M{place}m")
+
     def screen(self):
         return self._run("capture-pane", "-p")
 
@@ -68,6 +74,9 @@ class Terminal:
             return all(text in screen for text in texts) and screen
 
         return self.until(showing, f"{texts} to be shown")
+
+    def until_exited(self):
+        self.until(lambda: "1" in self._run("display-message", "-p", "#{pane_dead}"), "the exit")
 
     def stops_seeing(self, text):
         self.until(lambda: text not in self.screen(), f"{text!r} to go")

@@ -95,3 +95,6 @@ def test_trust_a_comment_a_reject_and_an_accept(emacs, model, root):
     emacs.enter("Look again")
     emacs.until(lambda: not model.turns)
     assert "Look again" in model.requests[-1].text
+
+    emacs.run("assay-conversation")
+    emacs.sees("*Assay conversation*", "    Look again", "> Planning")

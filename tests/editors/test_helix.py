@@ -97,3 +97,6 @@ def test_trust_a_typed_task_a_reject_and_an_accept(helix, model, root):
     helix.file_becomes(root / "calc.py", FIXED)
     helix.file_becomes(root / "new.py", "NEW = 1\n")
     assert story.passes_its_tests(root)
+
+    helix.choose("show the conversation")
+    helix.sees("Mend add", "> Reading calc.py")

@@ -23,7 +23,7 @@ def propose(neovim, model, root):
         neovim.open(root, opened, with_plugin(init))
         neovim.command("Assay start Mend add")
         task = neovim.task()
-        neovim.sees("Attempts")
+        neovim.sees("/accept-all")
         return task
 
     return run
@@ -53,6 +53,7 @@ def test_a_hunk_is_drawn_then_accepted_saved_and_undone(neovim, root, propose):
 
     neovim.command("Assay undo")
     neovim.file_becomes(root / "calc.py", BROKEN)
+    neovim.sees("return a + b", "· 1 hunk")
 
 
 def test_each_accept_is_one_undo_step(neovim, root, propose):
@@ -67,15 +68,23 @@ def test_each_accept_is_one_undo_step(neovim, root, propose):
     neovim.until(lambda: neovim.text() == LONGER.replace("ONE = 1", "ONE = 1.0"))
     neovim.type("u")
     neovim.until(lambda: neovim.text() == LONGER)
+    neovim.sees("ONE = 1.0", "return a + b", "TWO = 2.0")
+    neovim.command("Assay accept-all")
+    neovim.until(lambda: neovim.text() == f"ONE = 1.0\n\n\n{FIXED}\n\nTWO = 2.0\n")
 
 
-def test_a_range_and_plug_maps_choose_hunks(neovim, root, propose):
+def test_ranges_choose_hunks_and_the_users_files_get_their_own_verdict(neovim, root, propose):
     maps = """
     vim.keymap.set("x", "A", "<Plug>(assay-accept)")
     vim.keymap.set("n", "R", "<Plug>(assay-reject)")
     vim.keymap.set("n", "]h", "<Plug>(assay-next)")
     """
     propose(*THREE_EDITS, files={"calc.py": LONGER}, init=maps)
+
+    neovim.type("ggVA")
+    neovim.sees("✓ passed as a whole, partly accepted (1 of 3)", "2 hunks · ✗ your files: failed")
+    neovim.sees("test_calc.py:5 test_add")
+    assert neovim.highlights_of("✗ your files: failed") == ["AssayFailed"]
 
     neovim.type("ggV4jA")
     neovim.file_becomes(root / "calc.py", "ONE = 1.0\n\n\n" + FIXED + "\n\nTWO = 2\n")
@@ -123,8 +132,14 @@ def test_a_file_that_changed_on_disk_is_not_overwritten(neovim, root, propose):
     assert (root / "calc.py").read_text() == theirs
 
 
-def test_a_reject_with_a_reason_brings_a_new_hunk(neovim, model, root, propose):
+def test_a_comment_keeps_a_hunk_and_a_reject_replaces_it(neovim, model, root, propose):
     propose(FIX)
+    model.script(finish(call("write_file", path="new.py", content="NEW = 1\n")))
+
+    neovim.command("2Assay comment Keep this, and add new.py")
+
+    neovim.sees("On calc.py:2: Keep this", "new.py +1 new file", "return a + b", "passed · 2 hunks")
+    assert "Keep this, and add new.py" in model.requests[-1].last
     model.script(finish(edit("a - b", "sum((a, b))")))
 
     neovim.type("2G")
@@ -137,23 +152,37 @@ def test_a_reject_with_a_reason_brings_a_new_hunk(neovim, model, root, propose):
     assert "return a + b" not in neovim.screen()
 
 
-def test_hunks_follow_typing_and_go_stale(neovim, propose):
+def test_hunks_follow_typing_go_stale_and_come_back(neovim, propose):
     propose(FIX)
 
     neovim.type("ggO# mine\x1b")
     neovim.task(lambda task: task["hunks"][0]["range"]["start"]["line"] == 2)
     neovim.type("3GA  # also mine\x1b")
 
+    neovim.sees("stale: this text has changed", "calc.py +1 -1 ! stale")
+    neovim.type("u")
+    neovim.sees("╰─ ✓ passed")
+    neovim.press("C-r")
     neovim.sees("stale: this text has changed")
     neovim.command("Assay reject")
     neovim.stops_seeing("a + b")
 
 
-def test_a_change_to_a_test_is_flagged(neovim, propose):
+def test_changed_tests_are_agreed_to_only_once_shown(neovim, root, propose):
     loosened = edit("== 5", "== -1", path="test_calc.py")
-    propose(loosened, opened="test_calc.py", then=[finish()])
+    noted = edit("def add", "# Subtracts.\ndef add")
+    propose(loosened, noted, opened="test_calc.py", then=[finish()])
+    neovim.sees("! unverified · ! changes tests or how they run", "/agree")
 
-    neovim.sees("! unverified · ! changes tests or how they run")
+    neovim.command("Assay accept-file")
+    task = neovim.task(lambda task: task["accepted"] and task["files"] and not task["checking"])
+    assert (task["outcome"], task["needs_agreement"]) == ("unverified", True)
+
+    neovim.command("Assay agree")
+    neovim.sees("ga agree", "-    assert add(2, 3) == 5")
+    assert neovim.task()["needs_agreement"]
+    neovim.type("ga")
+    neovim.sees("Agreed to the changes to test_calc.py", "Assay ✓ passed")
 
 
 def test_new_moved_deleted_and_unopened_files_are_reviewed_in_turn(neovim, root, propose):
@@ -243,7 +272,7 @@ def test_nothing_takes_the_focus_or_a_key_while_the_user_types(neovim, model, ro
 
     neovim.type("ibefore ")
     gate.open()
-    neovim.sees("Assay: Command")
+    neovim.sees("run it once")
     neovim.type("during ")
     [question] = neovim.execute("assay.status", {})["questions"]
     neovim.execute("assay.answer", {"question": question["id"], "approve": True})

@@ -40,7 +40,7 @@ def test_completion_and_mistakes(neovim, root):
     neovim.sees("there is no option `sav`")
 
     assert neovim.lua(COMPLETE.format("1,2Assay acc")) == ["accept", "accept-all", "accept-file"]
-    assert neovim.lua(COMPLETE.format("Assay show ")) == ["diff", "output", "plan", "report"]
+    assert neovim.lua(COMPLETE.format("Assay show t")) == ["tests", "transcript"]
     assert neovim.lua(COMPLETE.format("Assay start a")) == []
     for line, reply in [
         ("acept", "no subcommand `acept`"),
@@ -68,6 +68,8 @@ def test_one_server_serves_every_file_and_project_beside_other_servers(neovim, m
     neovim.command("Assay accept-all")
 
     neovim.file_becomes(other / "calc.py", FIXED)
+    neovim.command("edit calc.py")
+    neovim.sees("What do you want done?")
     assert neovim.lua("#vim.lsp.get_clients({ name = 'assay' })") == 1
 
 
@@ -90,7 +92,7 @@ def test_a_missing_server_is_explained(neovim, root):
     neovim.sees("ERROR", "uv tool install")
 
 
-def test_a_server_that_dies_takes_its_hunks_along(neovim, model, root):
+def test_hunks_go_with_a_server_that_dies_and_return_with_the_next(neovim, model, root):
     story.project(root)
     model.script(plan("calc.py"), finish(FIX))
     # Neovim's own report of the exit is long enough to wait for Enter.
@@ -104,12 +106,15 @@ def test_a_server_that_dies_takes_its_hunks_along(neovim, model, root):
     assert "The server stopped" in neovim.lua("vim.fn.execute('messages')")
     neovim.command("Assay restart")
     neovim.until_attached()
+    neovim.sees("return a + b", "The sum is mended.")
 
 
 def test_a_missing_key_is_explained(neovim, root, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     neovim.open(story.project(root), "calc.py", with_plugin())
 
+    neovim.command("Assay")
+    neovim.sees("✗ model:", "ANTHROPIC_API_KEY")
     neovim.command("Assay pass")
 
-    neovim.sees("ANTHROPIC_API_KEY")
+    neovim.sees("Assay ✗ error", "ANTHROPIC_API_KEY")

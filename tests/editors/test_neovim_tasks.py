@@ -1,7 +1,5 @@
 """The Neovim plugin: starting tasks, following them and answering their questions."""
 
-import pytest
-
 from tests.editors import story
 from tests.editors.neovim import with_plugin
 from tests.editors.story import BROKEN, FIX, edit, finish, plan
@@ -10,13 +8,12 @@ from tests.support.endpoint import Gate, call, say
 QUICKFIX = """vim.tbl_map(function(item)
   return { vim.fn.fnamemodify(vim.fn.bufname(item.bufnr), ':t'), item.lnum, item.text }
 end, vim.fn.getqflist())"""
+SERVER = "vim.tbl_get(vim.lsp.get_clients({ name = 'assay' }), 1, 'id')"
 
 
-def start(neovim, root, settings="", trusted=True):
+def start(neovim, root, options="", trusted=True):
     story.project(root, trusted=trusted)
-    neovim.open(
-        root, "calc.py", with_plugin(f"require('assay').setup({{ settings = {{ {settings} }} }})")
-    )
+    neovim.open(root, "calc.py", with_plugin(f"require('assay').setup({{ {options} }})"))
     neovim.command("Assay pass")
 
 
@@ -27,13 +24,12 @@ def enter_question(neovim, *texts):
     neovim.sees("q later")
 
 
-def test_the_plan_window_follows_a_task(neovim, model, root):
-    ticked = call("set_plan", steps=[{"text": "Mend the sum", "done": True}])
-    repair = Gate([ticked, *finish(edit("a * b", "a + b"))])
+def test_the_quickfix_list_follows_a_task_and_its_pages_can_be_read(neovim, model, root):
+    repair = Gate(finish(edit("a * b", "a + b")))
     model.script(plan("calc.py"), finish(edit("a - b", "a * b")), repair)
     start(neovim, root)
 
-    neovim.sees("○ Mend the sum", "calc.py +1 -1", "1 ✗", "test_calc.py::test_add", "Assay ● ")
+    neovim.sees("✗ failed", "Assay ● ")
     neovim.command("Assay quickfix")
     hunk, failure = neovim.until(lambda: neovim.lua(QUICKFIX))
     assert hunk[:2] == ["calc.py", 2]
@@ -41,18 +37,11 @@ def test_the_plan_window_follows_a_task(neovim, model, root):
     assert "assert 6 == 5" in failure[2]
 
     repair.open()
-    neovim.sees("✓ Mend the sum", "2 ✓", "The sum is mended.", "tokens", "Assay ✓ passed")
+    neovim.sees("The sum is mended.", "Assay ✓ passed")
     neovim.until(lambda: len(neovim.lua(QUICKFIX)) == 1)
     assert "a + b" in neovim.lua(QUICKFIX)[0][2]
-
     neovim.command("cclose | Assay plan")
-    neovim.stops_seeing("Attempts")
-
-
-def test_the_draft_and_the_report_can_be_read(neovim, model, root):
-    model.script(plan("calc.py"), finish(FIX))
-    start(neovim, root)
-    neovim.sees("Assay ✓ passed")
+    neovim.stops_seeing("The sum is mended.")
 
     neovim.command("Assay diff")
     neovim.until_lua("vim.wo.diff")
@@ -64,6 +53,9 @@ def test_the_draft_and_the_report_can_be_read(neovim, model, root):
     neovim.choose("report")
     neovim.until_in("report")
     assert "calc.py" in neovim.text()
+    neovim.type("q")
+    neovim.choose("show the conversation")
+    neovim.sees("The sum is mended.", "Follow up")
 
 
 def test_a_question_about_a_selection_is_answered(neovim, model, root):
@@ -87,8 +79,10 @@ def test_cancel_restart_resume_and_follow_up(neovim, model, root):
     neovim.command("Assay cancel")
     neovim.sees("Assay ○ cancelled", "return a + b")
 
+    server = neovim.lua(SERVER)
     neovim.command("Assay restart")
-    neovim.stops_seeing("return a + b")
+    neovim.until_lua(f"({SERVER} or 0) > {server}")
+    neovim.sees("Assay ○ cancelled", "return a + b")
     model.script(finish())
     neovim.command("Assay resume")
     neovim.pick("Make the checks pass")
@@ -105,9 +99,9 @@ def test_the_checks_run_with_no_task(neovim, root):
 
     neovim.command("Assay check")
 
-    neovim.sees("Assay ✗ failed", "test_calc.py::test_add")
+    neovim.sees("Assay ✗ failed", "test_calc.py:5 test_add")
     neovim.until_lua("#vim.diagnostic.get(0, { lnum = 4 }) == 1")
-    neovim.command("wincmd l | call search('test_add')")
+    neovim.go_to("test_add")
     neovim.press("Enter")
     neovim.until_lua("vim.fn.expand('%') == 'test_calc.py' and vim.fn.line('.') == 5")
 
@@ -127,9 +121,11 @@ def test_the_menu_offers_to_fix_another_sources_diagnostic(neovim, model, root):
     assert "suspicious minus" in model.requests[0].last
 
 
-def test_trust_is_asked_for(neovim, model, root):
-    model.script(plan("calc.py"), finish(FIX))
-    start(neovim, root, trusted=False)
+def test_questions_float_while_the_conversation_is_closed(neovim, model, root):
+    command, other, third = (call("run_command", command=f"echo $((6 * {n}))") for n in (7, 8, 9))
+    model.script(plan("calc.py"), command, again := Gate(command), command, other, third)
+    model.script(call("ask_user", question="Sum or product?"), finish(FIX))
+    start(neovim, root, "open_plan = false", trusted=False)
 
     enter_question(neovim, "pytest -q")
     neovim.type("q")
@@ -138,26 +134,28 @@ def test_trust_is_asked_for(neovim, model, root):
     neovim.sees("<CR> trust")
     neovim.press("Enter")
 
-    neovim.sees("Assay ✓ passed")
-    neovim.until_in("calc.py")
-
-
-def test_a_plan_is_edited_before_it_is_approved(neovim, model, root):
-    model.script(plan("calc.py"), finish(FIX))
-    start(neovim, root, "approval = 'plan'")
-
-    enter_question(neovim, "- [ ] Mend the sum")
-    neovim.type("Go- [ ] Keep the name\x1b")
-    neovim.until_lua("vim.fn.mode() == 'n' and vim.fn.getline('$') == '- [ ] Keep the name'")
+    enter_question(neovim, "echo $((6 * 7))")
     neovim.press("Enter")
+    neovim.stops_seeing("q later")
+    again.open()
+    enter_question(neovim, "echo $((6 * 7))")
+    neovim.type("ga")
+    enter_question(neovim, "echo $((6 * 8))")
+    neovim.type("gi")
 
-    neovim.sees("○ Keep the name", "Assay ✓ passed")
-    assert "Keep the name" in model.requests[1].last
+    neovim.sees(":Assay answer ╯", "Sum or product?")
+    results = zip(("42", "42", "42", "48", "54"), model.requests[2:], strict=True)
+    assert all(number in request.last for number, request in results)
+    neovim.command("Assay answer")
+    neovim.sees("Type your answer")
+    neovim.stops_seeing(":Assay answer ╯")
+    neovim.enter("skip")
+    neovim.sees("Choose for yourself", "Assay ✓ passed")
 
 
 def test_a_step_is_refused_with_a_reason(neovim, model, root):
     model.script([*plan("calc.py"), edit("a - b", "a * b")], held := Gate(finish()))
-    start(neovim, root, "approval = 'steps'")
+    start(neovim, root, "open_plan = false, settings = { approval = 'steps' }")
 
     def open_question():
         return neovim.until(lambda: neovim.execute("assay.status", {})["questions"])[0]
@@ -173,19 +171,3 @@ def test_a_step_is_refused_with_a_reason(neovim, model, root):
     assert "that multiplies" in model.requests[-1].last
     assert neovim.task(bool)["hunks"] == []
     assert neovim.text() == BROKEN
-
-
-@pytest.mark.parametrize(("keys", "asked"), [("ga", 1), ("\r", 2)], ids=["always", "once"])
-def test_a_command_is_approved(neovim, model, root, keys, asked):
-    command = call("run_command", command="echo $((6 * 7))")
-    model.script([*plan("calc.py"), command], again := Gate(command), finish(FIX))
-    start(neovim, root)
-
-    for _ in range(asked):
-        enter_question(neovim, "echo $((6 * 7))")
-        neovim.type(keys)
-        neovim.stops_seeing("q later")
-        again.open()
-
-    neovim.sees("Assay ✓ passed")
-    assert "42" in model.requests[2].last

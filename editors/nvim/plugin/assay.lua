@@ -21,8 +21,8 @@ end, {
 
 for name in
   vim.gsplit(
-    "start ask pass follow check cancel undo answer next prev diff plan quickfix "
-      .. "accept accept-file accept-all reject reject-why reject-file reject-all",
+    "chat new tasks start ask pass follow check cancel undo answer next prev diff plan quickfix "
+      .. "comment agree accept accept-file accept-all reject reject-why reject-file reject-all",
     " "
   )
 do

@@ -12,6 +12,8 @@ M.HOW_TO_INSTALL = "Install it with `uv tool install .` in a clone of Assay, "
 --- Why the server is not running. It is not started again until the user asks for something.
 M.failure = nil
 
+local WANTED = { state = "changes", events = true, restore = true, quiet = true }
+
 local id
 
 function M.get()
@@ -21,12 +23,6 @@ end
 
 local function settings()
   return vim.tbl_extend("force", vim.empty_dict(), config.options.settings)
-end
-
-local function root_of(file)
-  return vim.fs.root(file, function(name)
-    return name == "assay.toml" or name == ".git"
-  end)
 end
 
 local function on_exit(code, signal, exited)
@@ -51,7 +47,7 @@ local function start(root)
     name = "assay",
     cmd = config.options.cmd,
     root_dir = root,
-    init_options = vim.tbl_extend("force", settings(), { state = true, quiet = true }),
+    init_options = vim.tbl_extend("force", settings(), WANTED),
     handlers = hooks.handlers,
     commands = hooks.commands,
     on_init = hooks.on_init,
@@ -104,7 +100,7 @@ function M.attach(buffer)
   if M.failure or not is_file(buffer) then
     return
   end
-  local root = root_of(api.nvim_buf_get_name(buffer))
+  local root = state.root_of(api.nvim_buf_get_name(buffer))
   if not M.get() then
     start(root or vim.fn.getcwd())
   end
@@ -122,7 +118,7 @@ function M.attach(buffer)
 end
 
 local function connect()
-  start(root_of(state.here() .. "/_") or vim.fn.getcwd())
+  start(state.root())
   if M.failure then
     return messages.reply(M.failure, vim.log.levels.ERROR)
   end
@@ -153,8 +149,14 @@ function M.restart()
   if client then
     client:stop()
     require("assay.display").update(nil)
+    -- Until the old server has let go of its tasks, the new one cannot restore them.
+    vim.wait(5000, function()
+      return vim.lsp.get_client_by_id(client.id) == nil
+    end)
   end
-  connect()
+  if not M.get() then
+    connect()
+  end
 end
 
 function M.is_current(client_id)

@@ -1,17 +1,34 @@
 -- `:Assay` and its completion.
 local client = require("assay.client")
+local conversation = require("assay.conversation")
 local documents = require("assay.documents")
 local messages = require("assay.messages")
-local plan_window = require("assay.plan_window")
 local questions = require("assay.questions")
 local quickfix = require("assay.quickfix")
 local review = require("assay.review")
+local state = require("assay.state")
 local tasks = require("assay.tasks")
 
 local M = {}
 
---- Each takes the words after its name, and the first and last line of a range if one was given.
+local function show(what)
+  documents.show(tasks.here(tasks.current({ what = what ~= "" and what or "report" })))
+end
+
+--- Each takes the words after its name, and a range if one was given: its first and last line,
+--- and the `uri` of its file.
 local SUBCOMMANDS = {
+  chat = function(_, lines)
+    conversation.chat(lines)
+  end,
+  new = function(words, lines)
+    if words ~= "" then
+      return tasks.start(words, lines)
+    end
+    state.choose(false)
+    conversation.chat(lines)
+  end,
+  tasks = tasks.open,
   start = function(words, lines)
     tasks.start(words, lines)
   end,
@@ -24,14 +41,13 @@ local SUBCOMMANDS = {
   follow = tasks.follow,
   resume = tasks.resume,
   check = function()
-    tasks.launch("assay.check", tasks.here())
+    local task = state.shown()
+    tasks.launch("assay.check", tasks.here({ task = task and task.id }))
   end,
   fix = function()
     tasks.launch("assay.fix", tasks.here())
   end,
-  cancel = function()
-    client.execute("assay.cancel", tasks.current())
-  end,
+  cancel = tasks.cancel,
   undo = function()
     client.execute("assay.undo", tasks.current())
   end,
@@ -67,20 +83,27 @@ local SUBCOMMANDS = {
   ["reject-all"] = function(words)
     review.reject(review.in_task(), words)
   end,
+  comment = function(words, lines)
+    review.comment(review.here(lines), words)
+  end,
+  agree = function()
+    show("tests")
+  end,
 
-  plan = plan_window.toggle,
+  plan = conversation.toggle,
   quickfix = quickfix.open,
   diff = documents.diff,
-  show = function(what)
-    documents.show(tasks.here(tasks.current({ what = what ~= "" and what or "report" })))
-  end,
+  show = show,
   log = documents.log,
   restart = client.restart,
 }
 
-local CHOICES =
-  { show = { "diff", "output", "plan", "report" }, quickfix = { "failures", "hunks" } }
-local TAKE_WORDS = { "start", "ask", "follow", "resume", "reject", "reject-file", "reject-all" }
+local CHOICES = {
+  show = { "diff", "output", "plan", "report", "tests", "transcript" },
+  quickfix = { "failures", "hunks" },
+}
+local TAKE_WORDS =
+  vim.split("new start ask follow comment resume tasks reject reject-file reject-all", " ")
 
 local function complaint(name, words)
   if not SUBCOMMANDS[name] then
@@ -94,14 +117,22 @@ local function complaint(name, words)
   end
 end
 
-function M.run(call)
-  local name, words = vim.trim(call.args):match("^(%S*)%s*(.*)$")
-  name = name ~= "" and name or "plan"
+--- Returns whether `name` is a subcommand that takes such words.
+function M.perform(name, words, lines)
   local problem = complaint(name, words)
   if problem then
-    return messages.reply(problem, vim.log.levels.WARN)
+    messages.reply(problem, vim.log.levels.WARN)
+  else
+    SUBCOMMANDS[name](words, lines)
   end
-  SUBCOMMANDS[name](words, call.range > 0 and { call.line1, call.line2 } or nil)
+  return not problem
+end
+
+function M.run(call)
+  local name, words = vim.trim(call.args):match("^(%S*)%s*(.*)$")
+  local uri = vim.bo.buftype == "" and state.file(0) and vim.uri_from_bufnr(0) or nil
+  local lines = call.range > 0 and { call.line1, call.line2, uri = uri } or nil
+  M.perform(name ~= "" and name or "plan", words, lines)
 end
 
 function M.complete(lead, line)

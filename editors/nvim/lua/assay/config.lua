@@ -5,7 +5,7 @@ local M = {}
 ---@field cmd? string[] How to start the server
 ---@field settings? table The server's settings
 ---@field save? boolean After an accept, save a file that had no unsaved changes
----@field open_plan? boolean Open the plan window when the user starts a task
+---@field open_plan? boolean Open the conversation when the user starts a task
 local defaults = { cmd = { "assay", "serve" }, settings = {}, save = true, open_plan = true }
 
 M.options = defaults

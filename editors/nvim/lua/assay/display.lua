@@ -1,13 +1,14 @@
 -- Keeps everything on screen in step with the state.
+local conversation = require("assay.conversation")
 local highlights = require("assay.highlights")
 local inline = require("assay.inline")
 local messages = require("assay.messages")
 local places = require("assay.places")
-local plan_window = require("assay.plan_window")
 local questions = require("assay.questions")
 local quickfix = require("assay.quickfix")
 local state = require("assay.state")
 local text = require("assay.text")
+local transcript = require("assay.conversation.transcript")
 local wording = require("assay.wording")
 
 local api = vim.api
@@ -18,7 +19,7 @@ local scheduled = false
 local function draw()
   scheduled = false
   inline.draw_visible()
-  plan_window.draw()
+  conversation.draw()
   -- No window can be opened or closed from the command-line window; leaving it draws again.
   if vim.fn.getcmdwintype() == "" then
     places.retire_previews()
@@ -29,7 +30,7 @@ local function draw()
 end
 
 --- A burst of states is drawn once.
-local function draw_soon()
+function M.draw_soon()
   if not scheduled then
     scheduled = true
     vim.schedule(draw)
@@ -37,24 +38,28 @@ local function draw_soon()
 end
 
 --- The server leaves it to the plugin to say that a task has ended, unless in an error.
-local function announce_endings(before)
-  for index, task in ipairs(state.current.tasks) do
-    local was = before.tasks[index]
-    if was and not was.outcome and task.outcome and task.outcome ~= "error" then
-      local review = #task.hunks > 0 and text.count(#task.hunks, "hunk") .. " to review. " or ""
-      local said = task.outcome == "answered" and task.summary or task.reason
-      messages.news(("%s. %s%s"):format(wording.toned(task.outcome)[1], review, said))
-    end
+local function announce(task, was)
+  local review = #task.hunks > 0 and text.count(#task.hunks, "hunk") .. " to review. " or ""
+  if was and not was.outcome and task.outcome and task.outcome ~= "error" then
+    local said = task.outcome == "answered" and task.summary or task.reason
+    messages.news(("%s. %s%s"):format(wording.toned(task.outcome)[1], review, said))
+  elseif not was and task.outcome and #task.hunks > 0 then
+    messages.news(("%sFrom an earlier task: %s"):format(review, task.objective))
   end
 end
 
-function M.update(new)
-  local before = state.current
-  state.set(new)
-  if not plan_window.is_open() then
-    announce_endings(before)
+function M.update(changes)
+  local before = state.by_id(state.current.tasks)
+  state.set(changes)
+  local in_sight = conversation.is_open() and state.shown()
+  for _, task in ipairs(state.current.tasks) do
+    if task ~= in_sight then
+      announce(task, before[task.id])
+    end
+    before[task.id] = nil
   end
-  draw_soon()
+  vim.iter(vim.tbl_keys(before)):each(transcript.forget)
+  M.draw_soon()
   api.nvim_exec_autocmds("User", { pattern = "AssayState", modeline = false })
 end
 
@@ -66,7 +71,7 @@ function M.watch()
     { "BufEnter", "BufWinEnter", "WinResized", "VimResized", "CmdwinLeave" },
     {
       group = group,
-      callback = draw_soon,
+      callback = M.draw_soon,
     }
   )
 end

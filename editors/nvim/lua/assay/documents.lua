@@ -1,4 +1,4 @@
--- The plan, the diff, the report and the checks' output as text, and a file beside its draft.
+-- The server's pages, such as the report and the changes to tests, and a file beside its draft.
 local client = require("assay.client")
 local messages = require("assay.messages")
 local scratch = require("assay.scratch")
@@ -7,12 +7,26 @@ local state = require("assay.state")
 local api = vim.api
 local M = {}
 
-local FILETYPES = { plan = "markdown", report = "markdown", diff = "diff" }
+local FILETYPES = { plan = "markdown", report = "markdown", diff = "diff", tests = "diff" }
+
+--- The key exists only where the changes are on show, and speaks for their task alone.
+local function offer_agreement(buffer, task)
+  vim.wo[0][0].winbar = " The checks pass only with these changes to tests.%<%="
+    .. "%{line('w$') < line('$') ? 'More below · ' : ''}ga agree · q close "
+  vim.keymap.set("n", "ga", function()
+    client.execute("assay.agree", { task = task })
+    vim.cmd.close()
+  end, { buffer = buffer, nowait = true, desc = "Assay: agree to these changes to tests" })
+end
 
 --- Takes the argument of `assay.show`. The text goes in a scratch buffer, which has no modelines.
 function M.show(argument)
   client.execute("assay.show", vim.tbl_extend("force", argument, { open = false }), function(shown)
-    scratch.open(scratch.buffer("show/" .. argument.what, shown.text, FILETYPES[argument.what]))
+    local buffer = scratch.buffer("show/" .. argument.what, shown.text, FILETYPES[argument.what])
+    scratch.open(buffer)
+    if argument.what == "tests" then
+      offer_agreement(buffer, argument.task)
+    end
   end)
 end
 

@@ -14,6 +14,10 @@ local LINKS = {
   AssayRunning = "DiagnosticInfo",
   AssayMuted = "Comment",
   AssayHeading = "Title",
+  AssayYou = "Function",
+  AssayKey = "Special",
+  AssayLink = "Underlined",
+  AssayCode = "AssayTintCode",
 }
 
 local function blend(colour, background, share)
@@ -37,6 +41,8 @@ local function define()
   tint("AssayTintAddWord", 0x30b050, 0.42, 28, 157)
   tint("AssayTintDelete", 0xf04848, 0.18, 52, 224)
   tint("AssayTintDeleteWord", 0xf04848, 0.42, 88, 217)
+  tint("AssayTintCode", 0x808890, 0.14, 235, 254)
+  vim.api.nvim_set_hl(0, "AssayPlain", {})
   for name, link in pairs(LINKS) do
     vim.api.nvim_set_hl(0, name, { link = link, default = true })
   end

@@ -1,5 +1,6 @@
 -- Where the plugin differs from what Neovim does for any language server.
 local client = require("assay.client")
+local conversation = require("assay.conversation")
 local display = require("assay.display")
 local documents = require("assay.documents")
 local edits = require("assay.edits")
@@ -7,13 +8,20 @@ local messages = require("assay.messages")
 local questions = require("assay.questions")
 local state = require("assay.state")
 local tasks = require("assay.tasks")
+local transcript = require("assay.conversation.transcript")
 
 local M = {}
 
 M.handlers = {
-  ["assay/state"] = function(_, new, context)
-    if client.is_current(context.client_id) and new.revision > state.current.revision then
-      display.update(new)
+  ["assay/changes"] = function(_, changes, context)
+    if client.is_current(context.client_id) then
+      display.update(changes)
+    end
+  end,
+  ["assay/event"] = function(_, event, context)
+    if client.is_current(context.client_id) then
+      transcript.add(state.without_nulls(event))
+      conversation.draw_soon()
     end
   end,
   ["workspace/applyEdit"] = edits.apply,
@@ -41,11 +49,15 @@ end
 M.commands = {
   ["assay.start"] = from_menu(tasks.launch),
   ["assay.check"] = from_menu(tasks.launch),
-  ["assay.accept"] = from_menu(client.execute),
+  ["assay.accept"] = from_menu(function(command, argument)
+    client.execute(command, { hunks = argument.hunks, agree = false })
+  end),
   ["assay.reject"] = from_menu(client.execute),
   ["assay.show"] = from_menu(function(_, argument)
     if argument.what == "question" then
       return questions.answer()
+    elseif argument.what == "transcript" then
+      return tasks.open(argument.task)
     end
     documents.show(argument)
   end),

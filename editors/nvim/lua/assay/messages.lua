@@ -24,14 +24,30 @@ local function notify(message, level)
   vim.notify(message, level or vim.log.levels.INFO, { title = "Assay" })
 end
 
+--- In the input line, "-- INSERT --" would wipe a message out, so the conversation shows it.
+local function remarked(message, level)
+  local typing = vim.bo.filetype == "assay-input"
+  if typing then
+    require("assay.conversation").remark(message, level)
+  end
+  return typing
+end
+
 --- The answer to something that the user has just done, in full.
 function M.reply(message, level)
-  notify("Assay: " .. text.one_line(record(message)), level)
+  message = record(message)
+  if not remarked(message, level) then
+    notify("Assay: " .. text.one_line(message), level)
+  end
 end
 
 --- News that may come while the user types. It fits one line, so it never waits for a key.
 function M.news(message, level)
-  local line, more = "Assay: " .. text.one_line(record(message)), " (:Assay log)"
+  message = record(message)
+  if remarked(message, level) then
+    return
+  end
+  local line, more = "Assay: " .. text.one_line(message), " (:Assay log)"
   if vim.api.nvim_strwidth(line) > vim.v.echospace then
     line = text.clip(line, vim.v.echospace - #more) .. more
   end

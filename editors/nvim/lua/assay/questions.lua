@@ -1,5 +1,7 @@
--- The server's questions. One floats in a corner, and takes no key until `:Assay answer` enters it.
-local client = require("assay.client")
+-- A question that the conversation does not show floats in a corner. It takes no key until
+-- `:Assay answer` enters it.
+local answers = require("assay.answers")
+local conversation = require("assay.conversation")
 local messages = require("assay.messages")
 local scratch = require("assay.scratch")
 local state = require("assay.state")
@@ -31,6 +33,10 @@ local function is_open()
   return shown and shown.window and api.nvim_win_is_valid(shown.window)
 end
 
+local function in_conversation(question)
+  return conversation.is_open() and state.question() == question
+end
+
 local function hide()
   if is_open() then
     api.nvim_win_close(shown.window, true)
@@ -59,7 +65,9 @@ local function place()
   local entered = api.nvim_get_current_win() == shown.window
   local needed = api.nvim_win_text_height(shown.window, {}).all
   config.height = math.max(math.min(needed, entered and vim.o.lines - 6 or 10), 1)
-  local footer = entered and (KEYS[question.kind] or KEYS.step) or ":Assay answer"
+  local keys = (question.isolated and "gi all isolated · " or "")
+    .. (KEYS[question.kind] or KEYS.step)
+  local footer = entered and keys or ":Assay answer"
   config.footer = (" %s%s "):format(needed > config.height and "More below · " or "", footer)
   config.footer_pos = "right"
   api.nvim_win_set_config(shown.window, config)
@@ -67,7 +75,7 @@ end
 
 local function bind(question, buffer)
   local function answer(argument)
-    client.execute("assay.answer", vim.tbl_extend("error", argument, { question = question.id }))
+    answers.send(question, argument)
   end
   local function map(keys, action)
     vim.keymap.set("n", keys, action, { buffer = buffer, nowait = true })
@@ -88,7 +96,15 @@ local function bind(question, buffer)
       end
     end)
   end)
-  map("q", hide)
+  map("q", function()
+    shown.put_away = true
+    hide()
+  end)
+  if question.isolated then
+    map("gi", function()
+      answer({ approve = true, isolated = true })
+    end)
+  end
   if question.kind == "command" then
     map("ga", function()
       answer({ approve = true, remember = true })
@@ -115,7 +131,7 @@ end
 
 --- Shows the oldest open question, and takes down one that has been answered.
 function M.draw()
-  local question = state.current.questions[1]
+  local question = conversation.is_open() and state.question() or state.current.questions[1]
   if shown and not (question and question.id == shown.question.id) then
     hide()
     if api.nvim_buf_is_valid(shown.buffer) then
@@ -123,20 +139,28 @@ function M.draw()
     end
     shown = nil
   end
-  if question and not shown then
+  if not question then
+    return
+  elseif not (shown and api.nvim_buf_is_loaded(shown.buffer)) then
     shown = load(question)
-    place()
-  elseif is_open() then
+  end
+  local entered = api.nvim_get_current_win() == shown.window
+  if in_conversation(question) and not entered then
+    hide()
+    shown.window = nil
+  elseif is_open() or not (shown.window or shown.put_away) then
     place()
   end
 end
 
 function M.answer()
+  M.draw()
   if not shown then
     return messages.reply("No question is waiting.")
   end
-  if not api.nvim_buf_is_loaded(shown.buffer) then
-    shown = load(shown.question)
+  if shown.question.kind == "ask" then
+    state.choose(shown.question.task)
+    return conversation.chat()
   end
   if is_open() and api.nvim_win_get_tabpage(shown.window) ~= api.nvim_get_current_tabpage() then
     hide()

@@ -26,20 +26,24 @@ local function hunk_item(entry)
   }
 end
 
-local function failure_items()
-  local source = state.checks_are_latest() and state.checks() or state.task()
-  local items = {}
-  for _, check in ipairs(source and source.verdict and source.verdict.checks or {}) do
+local function add_failures(items, verdict, prefix)
+  for _, check in ipairs(verdict and verdict.checks or {}) do
     for _, failure in ipairs(check.failures) do
+      local words = ("%s%s: %s: %s"):format(prefix, check.name, failure.id, failure.message)
       table.insert(items, {
         bufnr = failure.uri and vim.uri_to_bufnr(failure.uri),
         lnum = failure.line,
         type = failure.preexisting and "W" or "E",
-        text = text.one_line(("%s: %s: %s"):format(check.name, failure.id, failure.message)),
+        text = text.one_line(words),
       })
     end
   end
   return items
+end
+
+local function failure_items()
+  local source = state.checks_are_latest() and state.checks() or state.task() or {}
+  return add_failures(add_failures({}, source.verdict, ""), source.files, "your files: ")
 end
 
 local function items_for(what)

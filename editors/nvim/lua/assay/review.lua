@@ -1,9 +1,11 @@
--- Accepting, rejecting and walking through hunks.
+-- Accepting, rejecting, commenting on and walking through hunks.
 local client = require("assay.client")
+local conversation = require("assay.conversation")
 local inline = require("assay.inline")
 local messages = require("assay.messages")
 local places = require("assay.places")
 local state = require("assay.state")
+local tasks = require("assay.tasks")
 
 local api = vim.api
 local M = {}
@@ -16,6 +18,10 @@ end
 
 --- The hunks that touch a range of lines, or the one at the cursor.
 function M.here(range)
+  local listed = conversation.hunks_here()
+  if listed then
+    return listed
+  end
   local buffer, cursor = api.nvim_get_current_buf(), vim.fn.line(".")
   local from, to = unpack(range or { cursor, cursor })
   local replacements, insertions, whole = {}, {}, {}
@@ -64,7 +70,7 @@ function M.accept(hunks)
   -- With none pending, the server's refusal says why.
   local chosen = ids(#pending > 0 and pending or hunks)
   if chosen then
-    client.execute("assay.accept", { hunks = chosen })
+    client.execute("assay.accept", { hunks = chosen, agree = false })
   end
 end
 
@@ -81,6 +87,15 @@ function M.reject_and_say_why(hunks)
       if reason then
         M.reject(hunks, vim.trim(reason))
       end
+    end)
+  end
+end
+
+function M.comment(hunks, words)
+  local chosen = ids(hunks)
+  if chosen then
+    tasks.with_words(words, "Comment: ", function(typed)
+      tasks.launch("assay.comment", { hunks = chosen, text = typed })
     end)
   end
 end

@@ -11,7 +11,7 @@ function M.find(name)
   end)
 end
 
-function M.fill(buffer, lines)
+local function fill(buffer, lines)
   if not vim.deep_equal(api.nvim_buf_get_lines(buffer, 0, -1, false), lines) then
     vim.bo[buffer].modifiable = true
     api.nvim_buf_set_lines(buffer, 0, -1, false, lines)
@@ -23,24 +23,26 @@ end
 function M.buffer(name, content, filetype)
   name = "assay://" .. text.one_line(name)
   local buffer = M.find(name)
-  if buffer and not api.nvim_buf_is_loaded(buffer) then
+  -- One that a session brought back has only the name.
+  if buffer and not (api.nvim_buf_is_loaded(buffer) and vim.b[buffer].assay_scratch) then
     api.nvim_buf_delete(buffer, { force = true })
     buffer = nil
   end
   if not buffer then
     buffer = api.nvim_create_buf(false, true)
+    vim.b[buffer].assay_scratch = true
     vim.bo[buffer].modeline = false
     vim.bo[buffer].undolevels = -1
     api.nvim_buf_set_name(buffer, name)
   end
-  M.fill(buffer, text.lines(content))
+  fill(buffer, text.lines(content))
   if filetype and vim.bo[buffer].filetype ~= filetype then
     vim.bo[buffer].filetype = filetype
   end
   return buffer
 end
 
---- Shows a buffer in a split that `q` closes.
+--- Shows a buffer in a split that `q` closes, whole if two thirds of the screen can hold it.
 function M.open(buffer)
   local window = vim.fn.bufwinid(buffer)
   if window == -1 then
@@ -48,6 +50,8 @@ function M.open(buffer)
   end
   api.nvim_set_current_win(window)
   vim.wo[window][0].conceallevel = 0
+  local needed = api.nvim_win_text_height(window, {}).all + 1
+  api.nvim_win_set_height(window, math.min(needed, math.floor(vim.o.lines * 2 / 3)))
   vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = buffer, nowait = true })
 end
 

@@ -17,24 +17,74 @@ function M.without_nulls(value)
   end
 end
 
-local function real(path)
+function M.real(path)
   return vim.fs.normalize(vim.uv.fs_realpath(path) or path, { expand_env = false })
 end
 
+local real = M.real
 local live_ran_last = false
+local by_place = {}
 
---- Takes a new state, or nil once the server has gone.
-function M.set(state)
-  M.current = M.without_nulls(state) or EMPTY
-  for _, run in ipairs(M.current.checks) do
-    live_ran_last = live_ran_last or run.checking
+--- The id of the task that the user last set to work or opened. False asks for a new one.
+local chosen
+
+function M.choose(id)
+  chosen = id
+end
+
+function M.by_id(items)
+  local found = {}
+  for _, item in ipairs(items) do
+    found[item.id] = item
   end
+  return found
+end
+
+local function sort_hunks()
+  by_place = {}
   for _, task in ipairs(M.current.tasks) do
-    live_ran_last = live_ran_last and task.outcome ~= nil and not task.checking
     for _, hunk in ipairs(task.hunks) do
+      table.insert(by_place, { hunk = hunk, task = task, order = #by_place })
+    end
+  end
+  table.sort(by_place, function(a, b)
+    if a.hunk.file ~= b.hunk.file then
+      return a.hunk.file < b.hunk.file
+    end
+    local gap = a.hunk.range.start.line - b.hunk.range.start.line
+    return gap < 0 or gap == 0 and a.order < b.order
+  end)
+end
+
+--- A task as it was sent, with each hunk that is only an id taken from what it `was`.
+local function completed(task, was)
+  local known = M.by_id(was and was.hunks or {})
+  for index, hunk in ipairs(task.hunks) do
+    if type(hunk) == "string" then
+      task.hunks[index] = known[hunk]
+    else
       hunk.file = real(vim.uri_to_fname(hunk.uri))
     end
   end
+  if not task.outcome and (not was or was.outcome) then
+    chosen = task.id
+  end
+  return task
+end
+
+--- Takes the server's `assay/changes`, or nil once the server has gone.
+function M.set(changes)
+  local before = M.by_id(M.current.tasks)
+  M.current = M.without_nulls(changes) or EMPTY
+  for _, run in ipairs(M.current.checks) do
+    live_ran_last = live_ran_last or run.checking
+  end
+  for index, sent in ipairs(M.current.tasks) do
+    local task = type(sent) == "string" and before[sent] or completed(sent, before[sent.id])
+    M.current.tasks[index] = task
+    live_ran_last = live_ran_last and task.outcome ~= nil and not task.checking
+  end
+  sort_hunks()
 end
 
 --- The real path of the file that a buffer holds, or that it previews.
@@ -57,6 +107,17 @@ function M.here()
   return M.file(0) or visited or real(vim.fn.getcwd())
 end
 
+function M.root_of(file)
+  return vim.fs.root(file, function(name)
+    return name == "assay.toml" or name == ".git"
+  end)
+end
+
+--- The project that the user is working in.
+function M.root()
+  return M.root_of(M.here() .. "/_") or vim.fn.getcwd()
+end
+
 --- The last of `items` whose root holds the user's file.
 local function nearby(items)
   local here = M.here()
@@ -65,13 +126,31 @@ local function nearby(items)
   end)
 end
 
---- The task that commands mean: this project's running one, its latest, or else the latest of all.
+function M.running()
+  return nearby(vim.tbl_filter(function(task)
+    return not task.outcome and task.phase ~= "queued"
+  end, M.current.tasks))
+end
+
+--- The task that commands mean: this project's chosen, running or latest one, else any latest.
 function M.task()
   local tasks = M.current.tasks
-  local running = vim.tbl_filter(function(task)
-    return not task.outcome and task.phase ~= "queued"
-  end, tasks)
-  return nearby(running) or nearby(tasks) or tasks[#tasks]
+  local wanted = M.by_id(tasks)[chosen]
+  return nearby({ wanted }) or M.running() or nearby(tasks) or wanted or tasks[#tasks]
+end
+
+--- The task in the conversation. A message typed in one project never goes to another's.
+function M.shown()
+  local task = chosen ~= false and M.task()
+  return task and (nearby({ task }) or not M.root_of(M.here() .. "/_")) and task or nil
+end
+
+--- The open question that belongs in the conversation.
+function M.question()
+  local task = M.shown()
+  return vim.iter(M.current.questions):find(function(question)
+    return not question.task or task ~= nil and question.task == task.id
+  end)
 end
 
 --- This project's last run of the checks on live text.
@@ -87,20 +166,7 @@ end
 
 --- Each hunk to review as `{ hunk, task }`, by file and line.
 function M.hunks()
-  local found = {}
-  for _, task in ipairs(M.current.tasks) do
-    for _, hunk in ipairs(task.hunks) do
-      table.insert(found, { hunk = hunk, task = task, order = #found })
-    end
-  end
-  table.sort(found, function(a, b)
-    if a.hunk.file ~= b.hunk.file then
-      return a.hunk.file < b.hunk.file
-    end
-    local gap = a.hunk.range.start.line - b.hunk.range.start.line
-    return gap < 0 or gap == 0 and a.order < b.order
-  end)
-  return found
+  return by_place
 end
 
 --- The hunks of the file in `buffer`.

@@ -18,7 +18,9 @@ function M.text()
   if not standing then
     return ""
   end
-  return "Assay " .. standing[1] .. (hunks > 0 and " · " .. text.count(hunks, "hunk") or "")
+  local parts = { "Assay " .. standing[1], hunks > 0 and text.count(hunks, "hunk") or nil }
+  local files = task and wording.files(task)
+  return table.concat(parts, " · ") .. (files and " · " .. files[1] or "")
 end
 
 return M

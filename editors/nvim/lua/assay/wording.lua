@@ -21,9 +21,27 @@ function M.toned(status, words)
 end
 
 --- A task's label. Only a verdict on the draft as it is now gets a colour.
+--- Its words on the user's own files are left to `files`, since those may deserve another.
 function M.label(task)
   local verdict = task.verdict
-  return M.toned(verdict and not verdict.stale and verdict.status or "untested", task.label)
+  local words = task.label:gsub("; your files: .*", "")
+  return M.toned(verdict and not verdict.stale and verdict.status or "untested", words)
+end
+
+--- The verdict of the user's own files, while those hold only part of the draft.
+function M.files(task)
+  local status = task.files and task.files.status
+  return status and M.toned(status, "your files: " .. status:gsub("_", " "))
+end
+
+function M.spending(usage)
+  local tokens = usage.input_tokens + usage.output_tokens
+  if tokens == 0 then
+    return ""
+  end
+  local words = tokens < 1000 and text.count(tokens, "token")
+    or ("%.1fk tokens"):format(tokens / 1000)
+  return words .. (usage.cost and (" · $%.2f"):format(usage.cost) or "")
 end
 
 --- Where a task stands: its phase while it runs, then its outcome.
@@ -67,17 +85,18 @@ function M.notes(hunk, task)
     table.insert(notes, { operation, "AssayHeading" })
   end
   if hunk.status == "stale" then
-    table.insert(
-      notes,
-      { "! stale: this text has changed, so it can only be rejected", "AssayWarning" }
-    )
+    table.insert(notes, { "! stale: this text has changed", "AssayWarning" })
+    table.insert(notes, { "change it back, or reject the hunk", "AssayMuted" })
   elseif hunk.status == "applying" then
     table.insert(notes, { "● applying", "AssayRunning" })
   else
-    table.insert(notes, M.label(task))
+    vim.list_extend(notes, { M.label(task), M.files(task) })
   end
   if hunk.flagged then
     table.insert(notes, { "! changes tests or how they run", "AssayWarning" })
+    if task.needs_agreement then
+      table.insert(notes, { ":Assay agree", "AssayMuted" })
+    end
   end
   if hunk.kind == "edit" and hunk.old ~= "" and hunk.new ~= "" then
     local had, has = vim.endswith(hunk.old, "\n"), vim.endswith(hunk.new, "\n")

@@ -1,0 +1,202 @@
+-- How things stand now, as the blocks below the history: changes, verdicts, cost and a question.
+local answers = require("assay.answers")
+local rows = require("assay.conversation.rows")
+local state = require("assay.state")
+local text = require("assay.text")
+local wording = require("assay.wording")
+
+local M = {}
+
+local DIFF_LINES = 40
+
+--- A row that runs `:Assay NAME` on <CR>.
+local function offer(name, words)
+  return { { ("/%-12s"):format(name), "AssayKey" }, { words, "AssayMuted" }, command = name }
+end
+
+local function add_side(block, hunk, lines, sign, group)
+  for _, line in ipairs(vim.list_slice(lines, 1, DIFF_LINES)) do
+    local chunks = { { "  " .. sign, group .. "Sign" }, { text.visible(line) } }
+    table.insert(block, { chunks[1], chunks[2], hunks = { hunk }, line = group })
+  end
+  if #lines > DIFF_LINES then
+    local more = "  … " .. text.count(#lines - DIFF_LINES, "more line")
+    table.insert(block, { { more, "AssayMuted" }, hunks = { hunk } })
+  end
+end
+
+local function file_block(task, hunks)
+  local block, added, removed = { {}, fold = task.id .. hunks[1].path }, 0, 0
+  local operation, flagged, stale
+  for _, hunk in ipairs(hunks) do
+    local old, new = text.lines(hunk.old), text.lines(hunk.new)
+    added, removed = added + #new, removed + #old
+    operation = operation or wording.operation(hunk, task)
+    flagged, stale = flagged or hunk.flagged, stale or hunk.status == "stale"
+    table.insert(
+      block,
+      { { "  line " .. hunk.range.start.line + 1, "AssayMuted" }, hunks = { hunk } }
+    )
+    add_side(block, hunk, old, "- ", "AssayDelete")
+    add_side(block, hunk, new, "+ ", "AssayAdd")
+  end
+  block[1] = {
+    { "• ", "AssayMuted" },
+    { text.one_line(hunks[1].path), "AssayLink" },
+    { added > 0 and " +" .. added or "", "AssayAddSign" },
+    { removed > 0 and " -" .. removed or "", "AssayDeleteSign" },
+    { operation and " " .. operation or "", "AssayMuted" },
+    { (flagged and " ! tests" or "") .. (stale and " ! stale" or ""), "AssayWarning" },
+    hunks = hunks,
+  }
+  return block
+end
+
+--- By task. The server's state holds a new table for a task only when that has changed.
+local file_blocks = setmetatable({}, { __mode = "k" })
+
+local function files(task)
+  if not file_blocks[task] then
+    local groups = {}
+    for index, hunk in ipairs(task.hunks) do
+      if index == 1 or task.hunks[index - 1].path ~= hunk.path then
+        table.insert(groups, {})
+      end
+      table.insert(groups[#groups], hunk)
+    end
+    file_blocks[task] = vim.tbl_map(function(hunks)
+      return file_block(task, hunks)
+    end, groups)
+  end
+  return file_blocks[task]
+end
+
+local function add_changes(blocks, task, last)
+  local heading = rows.heading("Changes")
+  heading.hunks = task.hunks
+  table.insert(blocks, { {}, heading })
+  vim.list_extend(blocks, files(task))
+  local block = {}
+  if task.accepted > 0 then
+    table.insert(
+      block,
+      { { "• " .. text.count(task.accepted, "hunk") .. " accepted", "AssayMuted" } }
+    )
+  end
+  local just_said = last.kind == "ended" and last.verdict.status:gsub("_", " ") == task.label
+  if not just_said then
+    table.insert(block, { wording.label(task) })
+  end
+  local verdict = task.verdict
+  if last.kind == "rechecked" and verdict and not verdict.stale and verdict.status ~= "passed" then
+    rows.add_checks(rows.add_text(block, verdict.reason), verdict, true)
+  end
+  if task.files then
+    table.insert(block, { wording.files(task) })
+    rows.add_checks(block, task.files, true)
+  end
+  if task.outcome then
+    table.insert(block, {})
+    if task.needs_agreement then
+      table.insert(block, offer("agree", "read the changes to tests"))
+    end
+    if #task.hunks > 0 then
+      if (not verdict or verdict.stale) and not task.checking then
+        table.insert(block, offer("check", "test the draft as it is now"))
+      end
+      table.insert(block, offer("next", "review each hunk in its file"))
+      table.insert(block, offer("accept-all", "take " .. text.count(#task.hunks, "hunk")))
+    else
+      table.insert(block, offer("undo", "take the change back out"))
+    end
+  end
+  table.insert(blocks, block)
+end
+
+local function add_task(blocks, task, last, live)
+  if not task.outcome and not live then
+    local streams = last and ({ text = "Writing", thinking = "Thinking" })[last.kind]
+    local doing = streams or task.activity ~= "" and task.activity or task.phase
+    table.insert(blocks, { {}, { { "● " .. text.clip(doing, 120), "AssayRunning" } } })
+  elseif task.outcome and last and not last.verdict and last.kind ~= "output" then
+    -- The server was stopped before it could tell of the end.
+    table.insert(blocks, rows.add_text({ {}, { wording.standing(task) } }, task.reason))
+  end
+  if #task.hunks > 0 or task.accepted > 0 then
+    add_changes(blocks, task, last or {})
+  end
+end
+
+local function question_block(question)
+  local block = vim.list_extend({ {} }, rows.marked("?", question.title, "AssayWarning"))
+  table.insert(rows.add_text(block, question.detail), {})
+  for _, choice in ipairs(answers.choices(question)) do
+    local word = { ("%-10s"):format(choice.word), "AssayKey" }
+    table.insert(
+      block,
+      { word, { choice.meaning, "AssayMuted" }, question = question, choice = choice }
+    )
+  end
+  return block
+end
+
+local function other_tasks(shown)
+  local block = { {}, rows.heading("Other tasks") }
+  for _, task in ipairs(state.current.tasks) do
+    if task ~= shown and (not task.outcome or #task.hunks > 0) then
+      local title = { " " .. text.clip(task.objective, 60) }
+      table.insert(block, { wording.standing(task), title, task = task.id })
+    end
+  end
+  return block[3] and block or {}
+end
+
+function M.remark(message, level)
+  local serious = level and level >= vim.log.levels.WARN
+  local block = rows.marked(serious and "!" or "•", message, serious and "AssayWarning" or nil)
+  return vim.list_extend({ {} }, block)
+end
+
+--- `findings` are those of `assay.doctor`. Trust is left out, since a task asks for it.
+function M.welcome(findings)
+  local block = {
+    {},
+    { { "Say what you want done. Assay edits a draft and runs your checks on it." } },
+    { { "Your files change only when you accept.", "AssayMuted" } },
+    {},
+    { { ("%-13s"):format("@file"), "AssayKey" }, { "send a file along", "AssayMuted" } },
+    offer("ask", "ask, and change nothing"),
+    offer("pass", "make the checks pass"),
+    offer("tasks", "open an earlier task"),
+    {},
+  }
+  for _, finding in ipairs(findings or {}) do
+    local subject, ok = finding.subject, finding.ok
+    if subject ~= "trust" and (ok == false or subject == "model" or subject == "checks") then
+      local words = subject .. ": " .. finding.text:gsub(" No request was sent.*", "")
+      vim.list_extend(
+        block,
+        rows.marked(ok and "•" or "✗", words, ok and "AssayMuted" or "AssayFailed")
+      )
+    end
+  end
+  return block
+end
+
+--- `last` is the history's last entry, and `live` says that the history shows what is under way.
+function M.blocks(task, question, last, live)
+  local blocks, run = {}, state.checks()
+  if task then
+    add_task(blocks, task, last, live or question)
+  end
+  local standing = state.checks_are_latest() and wording.checks(run)
+  if standing then
+    local block = { {}, rows.heading("Checks on your files"), { standing } }
+    table.insert(blocks, run.verdict and rows.add_checks(block, run.verdict) or block)
+  end
+  table.insert(blocks, other_tasks(task))
+  table.insert(blocks, question and question_block(question) or {})
+  return blocks
+end
+
+return M

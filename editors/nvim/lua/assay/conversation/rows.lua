@@ -1,0 +1,70 @@
+-- Pieces that the conversation is built from. `canvas` says what rows and blocks are.
+-- Only Assay's own words and marks begin a line, so that no other text can pass for them.
+local text = require("assay.text")
+local wording = require("assay.wording")
+
+local M = {}
+
+local FAILURES_SHOWN = 5
+
+M.GAP = { {} }
+
+function M.heading(title, group)
+  return { { "## ", conceal = true }, { title, group or "AssayHeading" }, heading = true }
+end
+
+--- Adds a row for each line of `words`, behind `margin`.
+function M.add_text(block, words, group, margin)
+  for _, line in ipairs(text.lines((words:gsub("^\n+", "")))) do
+    table.insert(block, { { margin or "  ", group }, { text.visible(line), group } })
+  end
+  return block
+end
+
+--- A block of `words` with a mark before the first line.
+function M.marked(mark, words, group)
+  local block = M.add_text({}, vim.trim(words), group)
+  if block[1] then
+    block[1][1] = { mark .. " ", group }
+  end
+  return block
+end
+
+local function add_failure(block, failure)
+  local place = failure.path and ("%s:%d"):format(text.one_line(failure.path), failure.line or 1)
+  local name = text.one_line(failure.id)
+  if failure.path and vim.startswith(name, failure.path .. "::") then
+    name = name:sub(#failure.path + 3)
+  end
+  local target = failure.uri and { uri = failure.uri, line = failure.line }
+  table.insert(block, {
+    { "  " },
+    { place or "", "AssayLink" },
+    { (place and " " or "") .. name },
+    { failure.preexisting and " (failed before too)" or "", "AssayMuted" },
+    place = target,
+  })
+  local message = text.clip(failure.message, 160)
+  table.insert(block, { { "    " .. message, "AssayMuted" }, place = target })
+end
+
+--- Adds each check with its failures. With `terse`, a lone check has been named already.
+function M.add_checks(block, verdict, terse)
+  for _, check in ipairs(verdict.checks) do
+    if not (terse and #verdict.checks == 1) then
+      table.insert(block, {
+        wording.toned(verdict.stale and "stale" or check.status, check.name),
+        { " " .. text.one_line(check.summary or ""), "AssayMuted" },
+      })
+    end
+    for _, failure in ipairs(vim.list_slice(check.failures, 1, FAILURES_SHOWN)) do
+      add_failure(block, failure)
+    end
+    if #check.failures > FAILURES_SHOWN then
+      table.insert(block, { { "  More in :Assay quickfix failures", "AssayMuted" } })
+    end
+  end
+  return block
+end
+
+return M
