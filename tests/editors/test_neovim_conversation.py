@@ -207,7 +207,7 @@ def test_text_stays_text_and_outlives_the_editor(neovim, model, root):
         later.sees("Assay ✓ passed · 1 hunk")
         later.go_to("calc.py +1 -1")
         later.type("zo")
-        later.sees("+     return a + b", "ga accept")
+        later.sees("+     return a + b", "ga\N{NO-BREAK SPACE}accept")
         later.type("ga")
         later.file_becomes(root / "calc.py", FIXED)
         later.sees("Assay ✓ passed")

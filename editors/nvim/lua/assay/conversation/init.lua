@@ -41,7 +41,7 @@ local HISTORY_LOOK = vim.tbl_extend("force", LOOK, {
   foldlevel = 0,
   foldminlines = 1,
   foldtext = "",
-  statusline = "%{%v:lua.require'assay.conversation'.hint()%}%<%=",
+  statusline = "%{v:lua.require'assay.conversation'.hint()}%<%=",
   conceallevel = 2,
   concealcursor = "nc",
   breakindent = true,
@@ -85,10 +85,12 @@ end
 function M.hint()
   if api.nvim_get_current_win() ~= tonumber(vim.g.actual_curwin) then
     return ""
-  elseif canvas.row(vim.fn.line(".")).hunks then
-    return "─ <CR> go · ga accept · gr reject · gc comment "
   end
-  return "─ <CR> open · gf file · i type · q close "
+  local on_hunks = canvas.row(vim.fn.line(".")).hunks
+  local hint = on_hunks and "─ <CR> go · ga accept · gr reject · gc comment "
+    or "─ <CR> open · gf file · i type · q close "
+  -- Plain spaces would be drawn as part of the rule.
+  return (hint:gsub(" ", "\u{a0}"))
 end
 
 local function bar(chunks)
