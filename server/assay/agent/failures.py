@@ -15,13 +15,13 @@ _RAISED = re.compile(r"\b(?!Assertion)(\w{1,80}(?:Error|Exception))(?:: |\((?=['
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 
 
-def account(check: CheckResult, room: int) -> str:
+def account(check: CheckResult, room: int, *, old_in_full: bool = True) -> str:
     """What went wrong in `check`, in at most about `room` characters."""
     causes = _causes(check.failures)
     whole = [failure.id for failure in check.failures] == [check.name]
     if check.output.strip() and (whole or not any(failure.detail for failure in check.failures)):
         # Little was read from this output, and the cause may be at either end of it.
-        told = check.failures[0].message if whole else _fitted(causes, room // 2)
+        told = check.failures[0].message if whole else _fitted(causes, room // 2, old_in_full)
         return f"{told}\n\nOutput:\n{_cut(check.output, room - len(told) - 100)}".lstrip()
     if len(causes) > _NAMED_TESTS and _is_broad(causes[0], check.failures):
         # The others are mostly its echoes, such as an output that came back empty.
@@ -29,7 +29,7 @@ def account(check: CheckResult, room: int) -> str:
         rest = len(check.failures) - len(causes[0])
         note = f"Mend that first: the other {rest:,} failures may follow from it. Among them:"
         return _cut("\n".join([_in_full(causes[0]), "", note, *lines]), room)
-    return _fitted(causes, room)
+    return _fitted(causes, room, old_in_full)
 
 
 def _is_broad(alike: list[Failure], failures: Sequence[Failure]) -> bool:
@@ -50,18 +50,23 @@ def _causes(failures: Sequence[Failure]) -> list[list[Failure]]:
 
 
 def _cause(failure: Failure) -> tuple[object, ...]:
-    """An error is one cause wherever it is raised. An assertion is one whatever its values."""
+    """An error or a finding is one cause anywhere. An assertion is one whatever its values."""
+    if _is_finding(failure):
+        return (failure.message,)
     if raised := _RAISED.search(failure.message):
         words = re.split(r"""['"]\)""", _ADDRESS.sub("", raised[2]))[0]
         return raised[1], *re.findall(r"\w+", words)
-    if failure.line and not failure.id.startswith(f"{failure.path}: "):
-        return failure.path, failure.line
-    return (failure.id,)
+    return (failure.path, failure.line) if failure.line else (failure.id,)
 
 
-def _fitted(causes: list[list[Failure]], room: int) -> str:
+def _is_finding(failure: Failure) -> bool:
+    """Whether a linter or a compiler reported it, and not a test."""
+    return failure.id.startswith(f"{failure.path}: ")
+
+
+def _fitted(causes: list[list[Failure]], room: int, old_in_full: bool) -> str:
     """As many causes in full as fit, and then a line for each of the rest while those fit."""
-    texts = [_in_full(alike) for alike in causes]
+    texts = [_in_full(alike) for alike in causes if old_in_full or not alike[0].preexisting]
     left = room if sum(len(text) + 2 for text in texts) <= room else room * 3 // 4
     parts: list[str] = []
     for number, text in enumerate(texts):
@@ -88,9 +93,11 @@ def _in_full(alike: list[Failure]) -> str:
     # The runner's own account usually holds the message, and a long one is not worth two copies.
     repeated = all(line.strip() in first.detail for line in first.message.splitlines())
     said = _gist(first) if repeated else first.message
-    opens = first.detail.lstrip().startswith(said)
+    opens = said in first.detail.lstrip().partition("\n")[0]
     lines = [f"FAILED {_title(first)}", "" if opens else said, first.detail]
-    if others:
+    if others and _is_finding(first):
+        lines.append(f"The same at: {', '.join(f'{o.path}:{o.line or 1}' for o in others)}")
+    elif others:
         lines.append(f"The same cause fails {count(len(others), 'more test')}:")
         for other in others[:: max(len(others) // _NAMED_TESTS, 1)][:_NAMED_TESTS]:
             differs = _gist(other) != _gist(first) and not _RAISED.search(other.message)
@@ -107,7 +114,7 @@ def _in_brief(alike: list[Failure]) -> str:
 def _title(failure: Failure) -> str:
     place = f" at {failure.path}:{failure.line or 1}" if failure.path else ""
     age = " (old: it failed before your change too)" if failure.preexisting else ""
-    return f"{failure.id[:200]}{place}{age}"
+    return f"{'' if _is_finding(failure) else failure.id[:200]}{place}{age}".lstrip()
 
 
 def _gist(failure: Failure) -> str:

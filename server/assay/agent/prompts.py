@@ -57,7 +57,7 @@ To act, reply with one JSON object and nothing else, such as
 Its result comes back in the next message. These are the tools:"""
 
 READ_ONLY = "This task is a question, so nothing can be changed or run. Answer with finish."
-PLAN_FIRST = "Nothing was changed: call set_plan before you edit."
+PLAN_FIRST = "Nothing was changed: call set_plan before you edit, then send this again."
 NO_SUCH_FILE = "There is no file at {path}. Use list_files to find it, or write_file to create it."
 NOT_A_FOLDER = "Nothing was changed: {path} cannot be created, because of the file {other}."
 HAS_REDACTION = (
@@ -96,9 +96,11 @@ CUT_OFF = (
 UNREADABLE = "Your tool call could not be read, so it did not run. Send it again as valid JSON."
 EMPTY_REPLY = "Your reply was empty. Go on with the task by calling a tool."
 NO_CALL = (
-    "Your reply called no tool, so nothing was done. Make the change with the tools, and then call "
-    "finish. For a question, call ask_user."
+    "Your reply called no tool, so nothing was done: code in a reply changes no file. Make the "
+    "change by calling the tools, and then call finish. For a question, call ask_user."
 )
+BEGIN = "Reply with tool calls, not with an explanation. Call set_plan before any edit."
+SEE_FAILURES = " If the task is about failing tests, begin with set_plan and run_checks."
 FINISH_WAITS = "finish did not run, because {why}. Deal with that, then call finish again."
 GO_ON = "Go on with the task."
 REPEATING = "\nYou are repeating yourself. Do something different, or the task will be stopped."
@@ -206,8 +208,11 @@ def verdict(found: Verdict, room: int, stale: bool) -> str:
 def failures(checks: Sequence[CheckResult], room: int) -> str:
     failing = [c for c in checks if c.status in (CheckStatus.FAILED, CheckStatus.TIMEOUT)]
     share = room // max(len(failing), 1)
+    # What the model has just broken comes first, and old failures would bury it.
+    all_old = all(failure.preexisting for check in failing for failure in check.failures)
     return "".join(
-        f"\nThe check {check.name}: {check.summary}\n{data(account(check, share), share)}"
+        f"\nThe check {check.name}: {check.summary}\n"
+        + data(account(check, share, old_in_full=all_old), share)
         for check in failing
     )
 
@@ -230,6 +235,7 @@ HEADINGS = {
     "diff": "Your changes so far",
     "verdict": "The last run of the checks",
     "limits": "Limits",
+    "begin": "Your turn",
 }
 NO_CHECKS = "No checks are configured, so the result will be reported as unverified."
 

@@ -5,7 +5,7 @@ import pytest
 import assay
 from assay.store.trust import Trust
 from tests.support import programs
-from tests.support.calc import RIGHT, edit, finish, fix, plan, read
+from tests.support.calc import BUG, RIGHT, edit, finish, fix, plan, read
 from tests.support.endpoint import call
 from tests.support.projects import commit_all, write
 from tests.support.scripted import Scripted
@@ -186,3 +186,16 @@ async def test_one_answer_allows_every_isolated_command_in_the_project(calc, end
 
     assert (await editor.ended())["outcome"] == "passed"
     assert RIGHT in editor.hunks[0]["new"]
+
+
+def test_a_linters_findings_are_grouped_and_old_ones_do_not_bury_new_ones(calc, endpoint, assay):
+    write(calc, {"old.py": "import os\n"})
+    uses = "return (\n        plus(a, b)\n        or plus(b, a)\n        or plus(a, a)\n    )"
+    endpoint.script([read(), plan(), edit(BUG, uses), finish()], finish())
+    assay("run", "Fix add", "--check", "ruff check --no-cache --select F")
+    told = endpoint.requests[1].body["messages"][-1]["content"]
+    assert told.count("FAILED") == 2
+    assert "The same at: calc.py:4, calc.py:5" in told
+    assert "plus(a, b)" in told
+    assert "at old.py:1 (old" in told
+    assert "| import os" not in told
