@@ -4,6 +4,7 @@ import os
 import stat
 from pathlib import Path
 
+from assay.sandbox.files import is_folder
 from assay.workspace.content import UnreadableError, decode, read_bytes
 
 
@@ -42,7 +43,5 @@ class Confined:
     def _is_folder(self, path: str) -> bool:
         if path not in self._folders:
             found = self._lstat(path)
-            # A Windows junction is a folder to lstat, and leads elsewhere all the same.
-            junction = getattr(found, "st_reparse_tag", 0) == 0xA0000003
-            self._folders[path] = bool(found and stat.S_ISDIR(found.st_mode) and not junction)
+            self._folders[path] = bool(found and is_folder(found))
         return self._folders[path]

@@ -1,40 +1,19 @@
-"""The map's cache: each file's symbols and words, in SQLite. One process writes, any may read."""
+"""Reading the map's cache in SQLite: each file's symbols and words. `indexer.py` writes it."""
 
 import json
 import math
 import os
 import sqlite3
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from assay.context.symbols import Symbol
-from assay.context.terms import count_terms
 
 FILE_NAME = "index.sqlite"
 MAX_INDEXED_BYTES = 500_000
-_VERSION = 1
-_MAX_REPEATS = 12
+VERSION = 1
 _MAX_POSTINGS = 6_000
 _MAX_NAMESAKES = 12
-# `words` keeps no text, so its rows cannot be deleted. They are orphaned: ids are never reused.
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB UNIQUE, stamp TEXT);
-CREATE TABLE symbols (file INTEGER PRIMARY KEY, json TEXT);
-CREATE TABLE names (name TEXT, file INTEGER, PRIMARY KEY (name, file)) WITHOUT ROWID;
-CREATE TABLE progress (complete INTEGER);
-INSERT INTO progress VALUES (0);
-CREATE VIRTUAL TABLE words USING fts5(
-    path, names, body, content='', tokenize="ascii tokenchars '_'"
-);
-PRAGMA user_version = {_VERSION};
-COMMIT;
-"""
-
-
-class UnusableIndexError(sqlite3.DatabaseError):
-    """The index is of another version, or is worth less than a new one."""
 
 
 def stamp_of(status: os.stat_result) -> str:
@@ -59,7 +38,7 @@ class Reader:
         self._db.close()
 
     def is_usable(self) -> bool:
-        return bool(self._db.execute("PRAGMA user_version").fetchone()[0] == _VERSION)
+        return bool(self._db.execute("PRAGMA user_version").fetchone()[0] == VERSION)
 
     def is_complete(self) -> bool:
         return bool(self._db.execute("SELECT complete FROM progress").fetchone()[0])
@@ -92,7 +71,7 @@ class Reader:
 
     def defining(self, names: Collection[str]) -> dict[str, list[str]]:
         """The files that define each name. A name that many define points to none of them."""
-        found = defaultdict(list)
+        found = {}
         query = "SELECT path FROM names JOIN files ON id = file WHERE name = ? LIMIT ?"
         for name in sorted(names):
             rows = self._db.execute(query, (name, _MAX_NAMESAKES + 1)).fetchall()
@@ -113,61 +92,3 @@ class Reader:
         if term not in self._counts:
             self._counts[term] = self._db.execute(query, (f'"{term}"', _MAX_POSTINGS)).fetchone()[0]
         return self._counts[term]
-
-
-class Writer:
-    def __init__(self, folder: Path) -> None:
-        (folder / FILE_NAME).touch(mode=0o600)
-        self._db = sqlite3.connect(folder / FILE_NAME)
-
-    def close(self) -> None:
-        self._db.close()
-
-    def prepare(self) -> dict[str, str]:
-        """The stamp of every file that has been indexed."""
-        self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        version = self._db.execute("PRAGMA user_version").fetchone()[0]
-        if version == 0:
-            self._db.executescript(_SCHEMA)
-        elif version != _VERSION:
-            raise UnusableIndexError
-        rows = self._db.execute("SELECT path, stamp FROM files")
-        stamps = {os.fsdecode(path): stamp for path, stamp in rows}
-        if (self._db.execute("SELECT max(id) FROM files").fetchone()[0] or 0) > 3 * len(
-            stamps
-        ) + 500:
-            raise UnusableIndexError
-        return stamps
-
-    def add(self, path: str, stamp: str, text: str, symbols: Sequence[Symbol]) -> None:
-        self.remove(path)
-        file = self._db.execute(
-            "INSERT INTO files (path, stamp) VALUES (?, ?)", (os.fsencode(path), stamp)
-        ).lastrowid
-        names = {symbol.name for symbol in symbols}
-        self._db.execute("INSERT INTO symbols VALUES (?, ?)", (file, json.dumps(symbols)))
-        self._db.executemany("INSERT INTO names VALUES (?, ?)", ((name, file) for name in names))
-        if text:
-            columns = [_spelled(count_terms(part)) for part in (path, " ".join(names), text)]
-            self._db.execute(
-                "INSERT INTO words (rowid, path, names, body) VALUES (?, ?, ?, ?)", (file, *columns)
-            )
-
-    def remove(self, path: str) -> None:
-        query = "SELECT id, json FROM files JOIN symbols ON id = file WHERE path = ?"
-        for file, symbols in self._db.execute(query, (os.fsencode(path),)).fetchall():
-            names = ((symbol[0], file) for symbol in json.loads(symbols))
-            self._db.executemany("DELETE FROM names WHERE name = ? AND file = ?", names)
-            self._db.execute("DELETE FROM symbols WHERE file = ?", (file,))
-            self._db.execute("DELETE FROM files WHERE id = ?", (file,))
-
-    def commit(self) -> None:
-        self._db.commit()
-
-    def finish(self) -> None:
-        self._db.execute("UPDATE progress SET complete = 1 WHERE NOT complete")
-        self.commit()
-
-
-def _spelled(counts: Counter[str]) -> str:
-    return "".join(f"{term} " * min(count, _MAX_REPEATS) for term, count in counts.items())

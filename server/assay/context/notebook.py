@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from assay.draft.lines import split_lines
 from assay.draft.mismatch import MatchError
@@ -41,21 +40,17 @@ def edit_cells(text: str, change: Callable[[str], str]) -> str:
 
 def _cells(text: str) -> list[tuple[str, str]]:
     try:
+        if not isinstance(cells := json.loads(text)["cells"], list):
+            raise TypeError
         return [
             (f"# %% [cell {number}: {cell['cell_type']}]", "".join(cell["source"]))
-            for number, cell in enumerate(_cell_list(json.loads(text)), 1)
+            for number, cell in enumerate(cells, 1)
         ]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise UnreadableError(
             "This is not a Jupyter notebook in format 4: it needs valid JSON with a list of "
             "`cells`, each with a `cell_type` and a `source`."
         ) from error
-
-
-def _cell_list(notebook: Any) -> list[Any]:
-    if not isinstance(cells := notebook["cells"], list):
-        raise TypeError
-    return cells
 
 
 def _sources(view: str, cells: list[tuple[str, str]]) -> list[str]:

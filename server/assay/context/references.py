@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from assay.context.apart import apart
+from assay.context.parsing import apart
 from assay.context.symbols import Symbol, symbols_in
 
 _TIMEOUT_SECONDS = 10

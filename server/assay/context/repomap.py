@@ -5,9 +5,14 @@ afterwards in a child process, unless the project is small enough to be read on 
 """
 
 import asyncio
+import json
+import logging
+import os
 import sqlite3
+import subprocess
+import sys
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,14 +21,18 @@ from assay.context.index import Reader, is_damage
 from assay.context.outline import outline
 from assay.context.paths import Paths
 from assay.context.ranking import SMALL_PROJECT_FILES, rank
-from assay.context.refresher import Refresher
 from assay.context.sources import Parsed, Sources
 from assay.context.terms import read_query
 from assay.folders import cache_folder, workspace_key
 
-__all__ = ["Excerpt", "RepoMap", "Survey"]
-
+_log = logging.getLogger(__name__)
 _CHARS_PER_TOKEN = 4
+_HEAD_START_SECONDS = 0.2
+"""The task that asked for a refresh sends its first request meanwhile."""
+_INDEXER = (
+    "import os, sys; sys.path += sys.argv[1].split(os.pathsep);"
+    "from assay.context.indexer import main; main(*sys.argv[2:])"
+)
 
 
 @dataclass(frozen=True)
@@ -37,8 +46,10 @@ class RepoMap:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._folder = cache_folder() / workspace_key(root) / "map"
-        self._refresher = Refresher(root, self._folder)
         self._parsed: Parsed = {}
+        self._order: bytes | None = None
+        """What the next indexer is to be given."""
+        self._refreshing: asyncio.Task[None] | None = None
 
     async def survey(
         self,
@@ -49,38 +60,74 @@ class RepoMap:
         tokens: int,
     ) -> Survey:
         """The outline and the excerpts each take at most `tokens`. `focus` is best first."""
-        return await asyncio.to_thread(self._survey, files, dict(overlay), query, focus, tokens)
+        texts, chars = dict(overlay), tokens * _CHARS_PER_TOKEN
+
+        def using(index: Reader | None, damaged: bool = False) -> tuple[Survey, bytes | None]:
+            paths, sources = Paths(files), Sources(self._root, texts, index, self._parsed)
+            ranking = rank(read_query(query), focus, paths, sources)
+            outlined = outline(ranking, paths, sources, chars)
+            found = Survey(outlined, excerpts(ranking, sources, chars))
+            if index or damaged or sources.is_behind or len(files) > SMALL_PROJECT_FILES:
+                return found, json.dumps([paths.sorted, damaged]).encode()
+            return found, None
+
+        def look() -> tuple[Survey, bytes | None]:
+            try:
+                with closing(Reader(self._folder)) as index:
+                    return using(index if index.is_usable() else None)
+            except (sqlite3.Error, ValueError) as error:
+                return using(None, is_damage(error))
+
+        survey, order = await asyncio.to_thread(look)
+        self._order = order or self._order
+        if self._refreshing is None or self._refreshing.done():
+            self._refreshing = asyncio.create_task(self._refresh())
+        return survey
 
     async def indexed(self) -> None:
         """Wait until the refresh that the last survey started has ended."""
-        await asyncio.to_thread(self._refresher.wait)
+        if self._refreshing:
+            await asyncio.wait([self._refreshing])
 
     async def close(self) -> None:
-        self._refresher.stop()
+        """Whatever the indexer has committed is kept."""
+        if self._refreshing:
+            self._refreshing.cancel()
         await self.indexed()
 
-    def _survey(
-        self,
-        files: Sequence[str],
-        overlay: Mapping[str, str],
-        text: str,
-        focus: Sequence[str],
-        tokens: int,
-    ) -> Survey:
-        paths, query, chars = Paths(files), read_query(text), tokens * _CHARS_PER_TOKEN
+    async def _refresh(self) -> None:
+        while self._order:
+            await asyncio.sleep(_HEAD_START_SECONDS)
+            order, self._order = self._order, None
+            try:
+                await _run_indexer(self._root, self._folder, order)
+            except OSError as error:
+                _log.warning("The repository map cannot be cached in %s: %s", self._folder, error)
 
-        def using(index: Reader | None, rebuild: bool = False) -> Survey:
-            sources = Sources(self._root, overlay, index, self._parsed)
-            ranking = rank(query, focus, paths, sources)
-            found = Survey(
-                outline(ranking, paths, sources, chars), excerpts(ranking, sources, chars)
-            )
-            if index or rebuild or sources.is_behind or len(files) > SMALL_PROJECT_FILES:
-                self._refresher.request(paths.sorted, rebuild)
-            return found
 
-        try:
-            with closing(Reader(self._folder)) as index:
-                return using(index if index.is_usable() else None)
-        except (sqlite3.Error, ValueError) as error:
-            return using(None, rebuild=is_damage(error))
+async def _run_indexer(root: Path, folder: Path, order: bytes) -> None:
+    # -I keeps the current folder and PYTHONPATH, which may be the workspace's, off the path.
+    libraries = await asyncio.to_thread(_libraries, root)
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-I", "-c", _INDEXER, libraries, root, folder),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0)
+        | getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+    try:
+        _, said = await process.communicate(order)
+    finally:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+    if process.returncode:
+        raise OSError(said.decode(errors="replace") or f"exit status {process.returncode}")
+
+
+def _libraries(root: Path) -> str:
+    """Where Assay and its libraries are, for an installation that -I would not find."""
+    entries = (Path(entry).resolve() for entry in sys.path if Path(entry).is_absolute())
+    outside = [entry for entry in entries if not entry.is_relative_to(root.resolve())]
+    return os.pathsep.join(map(str, [*outside, Path(__file__).parents[2]]))

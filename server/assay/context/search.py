@@ -7,13 +7,13 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from assay.context.confined import Confined
-from assay.context.languages import as_source
+from assay.context.parsing import as_source
 from assay.errors import AssayError
 
 MAX_MATCH_CHARS = 300
@@ -42,46 +42,32 @@ def search(
     if not pattern or "\n" in pattern or "\0" in pattern:
         raise AssayError("The pattern must be a regular expression for text within one line.")
     paths = sorted(set(files))
-    drafts = [path for path in paths if path in overlay]
-    found = _in_drafts(drafts, overlay, pattern, limit) if drafts or not paths else []
-    on_disk: list[Match] = []
-    for batch in _batches([path for path in paths if path not in overlay], Confined(root)):
-        if len(on_disk) >= limit:
-            break
-        on_disk += _run(root, batch, pattern, limit - len(on_disk))
-    return sorted(found + on_disk)[:limit]
-
-
-def _in_drafts(
-    paths: Sequence[str], overlay: Mapping[str, str], pattern: str, limit: int
-) -> list[Match]:
-    """Drafts go through the same program as files, so that a pattern means one thing."""
-    names = {f"{number:07}": path for number, path in enumerate(paths)}
+    on_disk = _matches(root, [path for path in paths if path not in overlay], pattern, limit)
+    found = list(islice(on_disk, limit))
+    # Drafts go through the same program as files, so that a pattern means one thing.
+    drafts = {f"{number:07}": path for number, path in enumerate(paths) if path in overlay}
     with tempfile.TemporaryDirectory(prefix="assay-search-") as folder:
-        for name, path in names.items():
+        for name, path in drafts.items():
             Path(folder, name).write_bytes(as_source(overlay[path]))
-        return [
-            Match(names[match.path], match.line, match.text)
-            for batch in _batches(list(names), Confined(Path(folder)))
-            for match in _run(Path(folder), batch, pattern, limit)
-        ]
+        for match in _matches(Path(folder), drafts, pattern, limit):
+            found.append(Match(drafts[match.path], match.line, match.text))
+    return sorted(found)[:limit]
 
 
-def _batches(paths: Sequence[str], confined: Confined) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for path in paths:
-        if confined.status(path):
-            batch.append(path)
-            size += len(path) + 6
+def _matches(folder: Path, paths: Iterable[str], pattern: str, limit: int) -> Iterator[Match]:
+    """A command line holds only so many paths, and the first batches may be enough."""
+    batch, size = [], 0
+    for path in filter(Confined(folder).status, paths):
+        batch.append(path)
+        size += len(path) + 6
         if size > _BATCH_CHARS:
-            yield batch
+            yield from _run(folder, batch, pattern, limit)
             batch, size = [], 0
     if batch:
-        yield batch
+        yield from _run(folder, batch, pattern, limit)
 
 
-def _run(folder: Path, paths: Sequence[str], pattern: str, limit: int) -> list[Match]:
+def _run(folder: Path, paths: Sequence[str], pattern: str, limit: int) -> Iterator[Match]:
     """With one thread, ripgrep answers in the order of `paths`."""
     beside = os.pathsep.join([sysconfig.get_path("scripts"), str(Path(sys.executable).parent)])
     program = shutil.which("rg", path=beside) or shutil.which("rg")
@@ -100,9 +86,7 @@ def _run(folder: Path, paths: Sequence[str], pattern: str, limit: int) -> list[M
             f"The search failed: {done.stderr[:2000].decode('utf-8', 'replace').strip()}\n"
             "The pattern is a regular expression: put a backslash before a literal ( [ { or *."
         )
-    found = []
     for record in islice(_RECORD.finditer(_BINARY.sub(b"", done.stdout)), limit):
         text = record[3].decode("utf-8", "replace").rstrip("\r").removeprefix("\ufeff")
         cut = " [line cut]" if len(text) > MAX_MATCH_CHARS else ""
-        found.append(Match(os.fsdecode(record[1]), int(record[2]), text[:MAX_MATCH_CHARS] + cut))
-    return found
+        yield Match(os.fsdecode(record[1]), int(record[2]), text[:MAX_MATCH_CHARS] + cut)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from assay.context.confined import Confined
 from assay.context.index import MAX_INDEXED_BYTES, Reader, stamp_of
-from assay.context.languages import language_of
+from assay.context.parsing import language_of
 from assay.context.symbols import Symbol, symbols_in
 
 _PARSED_CHARS = 120_000

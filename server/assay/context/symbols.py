@@ -1,12 +1,11 @@
 """The definitions in a source file, with their signatures."""
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from assay.context.languages import as_source, language_of, parse
+from tree_sitter import Node
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from assay.context.parsing import as_source, language_of, parse
 
 _MAX_SIGNATURE_CHARS = 160
 _MAX_VALUE_CHARS = 80
@@ -73,7 +72,7 @@ def symbols_in(path: str, text: str) -> list[Symbol]:
     return found
 
 
-def _collect(node: "Node", source: bytes, found: list[Symbol], parent: int, depth: int) -> None:
+def _collect(node: Node, source: bytes, found: list[Symbol], parent: int, depth: int) -> None:
     for child in node.named_children if depth < _MAX_DEPTH else ():
         kind = child.type
         if kind in _WRAPPERS:
@@ -86,7 +85,7 @@ def _collect(node: "Node", source: bytes, found: list[Symbol], parent: int, dept
                 _collect(body, source, found, len(found) - 1 if symbol else parent, depth + 1)
 
 
-def _symbol(node: "Node", source: bytes, parent: int) -> Symbol | None:
+def _symbol(node: Node, source: bytes, parent: int) -> Symbol | None:
     kind = node.type
     value = _field(node, "value", "right")
     body = _field(node, "body") or (value and _field(value, "body"))
@@ -108,13 +107,13 @@ def _symbol(node: "Node", source: bytes, parent: int) -> Symbol | None:
     )
 
 
-def _header_end(body: "Node") -> int:
+def _header_end(body: Node) -> int:
     while (before := body.prev_sibling) and before.type == "comment":
         body = before
     return body.start_byte
 
 
-def _declared(node: "Node") -> tuple["Node | None", bool]:
+def _declared(node: Node) -> tuple[Node | None, bool]:
     """The node that holds the name, and whether it declares a C or C++ function."""
     if node.type == "impl_item":
         return _field(node, "type"), False
@@ -127,11 +126,8 @@ def _declared(node: "Node") -> tuple["Node | None", bool]:
     return named, is_function
 
 
-def _field(node: "Node", *names: str) -> "Node | None":
-    for name in names:
-        if child := node.child_by_field_name(name):
-            return child
-    return None
+def _field(node: Node, *names: str) -> Node | None:
+    return next(filter(None, map(node.child_by_field_name, names)), None)
 
 
 def _text(source: bytes, start: int, end: int) -> str:

@@ -3,18 +3,14 @@
 import ast
 import json
 import re
-import subprocess
-import sys
 import tomllib
 import warnings
 from collections.abc import Callable
 from functools import partial
 
-from assay.context.languages import as_source, language_of, parse
+from assay.context.parsing import apart, as_source, language_of, parse
 
 _MAX_CHARS = 2_000_000
-_IN_PROCESS_CHARS = 50_000
-"""A parser holds the interpreter, even in a thread, so a longer text goes to a child process."""
 _TIMEOUT_SECONDS = 120
 _SOURCE_NAME = "<assay-draft>"
 _JSON_WITH_COMMENTS = re.compile(
@@ -31,31 +27,14 @@ _NEWER_PYTHON = re.compile(
 
 def new_syntax_error(path: str, before: str | None, after: str) -> str | None:
     """ "line N: what", if `after` does not parse though `before` did. None is a new file."""
+    if _check_for(path) is None or len(after) > _MAX_CHARS:
+        return None
+    return apart(_new_error, path, before, after, seconds=_TIMEOUT_SECONDS)
+
+
+def _new_error(path: str, before: str | None, after: str) -> str | None:
     check = _check_for(path)
-    if check is None or len(after) > _MAX_CHARS:
-        return None
-    if max(len(after), len(before or "")) <= _IN_PROCESS_CHARS:
-        return _new_error(check, before, after)
-    try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", __name__],
-            input=json.dumps([path, before, after]).encode(),
-            capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.decode("utf-8", "replace") or None
-
-
-def _answer_the_parent() -> None:
-    path, before, after = json.load(sys.stdin.buffer)
-    if (check := _check_for(path)) and (error := _new_error(check, before, after)):
-        sys.stdout.buffer.write(error.encode("utf-8", "replace"))
-
-
-def _new_error(check: Callable[[str], str | None], before: str | None, after: str) -> str | None:
+    assert check
     try:
         error = check(as_source(after).decode())
         if error and before and before.strip() and check(as_source(before).decode()):
@@ -143,7 +122,3 @@ def _tree_sitter(language: str, text: str) -> str | None:
         return f"line {line}: missing `{node.type}`"
     near = (node.text or b"").decode("utf-8", "replace").strip().partition("\n")[0][:60]
     return f"line {line}: invalid syntax at or after `{near}`"
-
-
-if __name__ == "__main__":
-    _answer_the_parent()

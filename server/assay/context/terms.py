@@ -1,7 +1,6 @@
 """Words as the index holds them, and what a task's text asks for."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -33,14 +32,6 @@ def terms_of(identifier: str) -> tuple[str, ...]:
     parts = [part.lower() for part in _PART.findall(identifier)]
     stems = [_SUFFIX.sub("", part) for part in parts if len(part) > 2 and part not in _COMMON]
     return (identifier.lower().strip("_"), *stems) if len(parts) > 1 else tuple(stems)
-
-
-def count_terms(text: str) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for identifier, count in Counter(IDENTIFIER.findall(text)).items():
-        for term in terms_of(identifier):
-            counts[term] += count
-    return counts
 
 
 @dataclass(frozen=True)

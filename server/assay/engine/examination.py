@@ -10,7 +10,7 @@ from assay.engine.project import Project, describe_checks
 from assay.errors import AssayError
 from assay.models.connect import check_credentials, ping
 from assay.runners.linters import offers
-from assay.sandbox.preflight import require_programs
+from assay.sandbox.missing import require_programs
 from assay.store.trust import Trust
 
 

@@ -1,1 +1,1 @@
-"""Reading per-test results from what a check printed and wrote."""
+"""Finding a project's checks, and reading per-test results from what they print and write."""

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from assay.config.settings import Check
 from assay.runners.adapters import RUNNERS
-from assay.runners.manifests import MAKEFILES, file_text, make_rules
+from assay.runners.reach import MAKEFILES, Reach, make_rules
+from assay.sandbox.files import file_text
 
 _SUITES = {
     "pytest": r"\b(py\.?test|unittest|tox|nox)\b",
@@ -20,23 +21,13 @@ For any other check, that is its name."""
 
 def detect(root: Path) -> tuple[Check, ...]:
     """The checks that the files at `root` call for."""
-    found = [check for runner in RUNNERS if (check := runner.detect(root))]
-    rules = make_rules(next(filter(None, (file_text(root / name) for name in MAKEFILES)), ""))
+    found = tuple(check for runner in RUNNERS if (check := runner.detect(root)))
+    makefiles = {name: file_text(root / name) for name in MAKEFILES}
+    rules = make_rules(next(filter(None, makefiles.values()), ""))
     target = next((name for name in ("test", "tests", "check") if name in rules), None)
-    reached = _reached(rules, target or "")
+    make = Check("make", f"make {target}")
+    reached = " ".join(" ".join(call.words) for call in Reach(root, [make], makefiles.get).calls)
     suites = (_SUITES.get(check.name, rf"\b{check.name}\b") for check in found)
     if not target or any(re.search(words, reached, re.IGNORECASE) for words in suites):
-        return tuple(found)
-    return (*found, Check("make", f"make {target}"))
-
-
-def _reached(rules: dict[str, list[str]], target: str) -> str:
-    """The text of `target` and of every rule and variable that it mentions."""
-    texts: dict[str, str] = {}
-    waiting = [target]
-    while waiting:
-        name = waiting.pop()
-        if name in rules and name not in texts:
-            texts[name] = "\n".join(rules[name])
-            waiting += re.findall(r"\$?[\w./-]+", re.sub(r"\$[({]", " $", texts[name]))
-    return "\n".join(texts.values())
+        return found
+    return (*found, make)

@@ -1,49 +1,64 @@
 """What the JavaScript runners have in common."""
 
 import re
-import textwrap
 from collections.abc import Callable, Iterable
 
-from assay.runners.printed.style import Report, Style
-from assay.runners.project_paths import Place
-from assay.runners.tally import Tally
-from assay.runners.tracebacks import javascript_message, javascript_place
-from assay.runners.wanted import Wanted
+from assay.runners.adapter import Wanted
+from assay.runners.printed.style import Style
+from assay.runners.tally import Tally, headline
+from assay.runners.tracebacks import Cause, javascript_cause
 
 FILES = "[cm]?[jt]sx?"
+
+_NUMBER = re.compile(r" #\d+$")
+_LOGGED_CHARACTERS = 1500
 
 
 def title_pattern(titles: Iterable[str]) -> str:
     """Matches the full name of a test that has one of `titles`, or is in a group that has."""
-    groups = (re.sub(r" #\d+$", "", title).split(" > ") for title in titles)
+    groups = (_NUMBER.sub("", title).split(" > ") for title in titles)
     return "(^| )({})( |$)".format("|".join("( >)? ".join(map(re.escape, g)) for g in groups))
 
 
-def filters(wanted: Wanted, given: Iterable[str], spelt: Callable[[str], str]) -> list[str]:
+def filters(wanted: Wanted, spelt: Callable[[str], str]) -> list[str]:
     """The arguments for jest or vitest. `spelt` turns a path into a filter that is no option."""
     tests = list(wanted.tests(FILES))
     paths, titles = [path for path, _ in tests], [title for _, title in tests]
     arguments = [spelt(path) for path in dict.fromkeys(paths)] if all(paths) else []
-    taken = any(re.match(r"-t$|--test-?name-?pattern", word, re.IGNORECASE) for word in given)
+    taken = any(re.match(r"(?i)-t$|--test-?name-?pattern", word) for word in wanted.call.words)
     if tests and all(titles) and not taken:
         arguments.append(f"--testNamePattern={title_pattern(titles)}")
     return arguments
 
 
 class JavaScriptStyle(Style):
-    richer = True
+    namesakes = True
 
-    def id(self, printed: str, report: Report, tally: Tally) -> str:
+    def id(self, printed: str) -> str:
         file, joint, test = printed.replace(" › ", " > ").partition(" > ")
-        file = tally.places.path(file, report.base) or file
+        file = self.places.path(file, self.base) or file
         return file if test == "Test suite failed to run" else f"{file}{joint}{test}"
 
-    def unique(self, name: str, tally: Tally) -> str:
-        return tally.distinct(name)
+    def file(self, test: str) -> str | None:
+        return self.places.path(test.partition(" > ")[0], ".")
 
-    def file(self, test: str, tally: Tally) -> str | None:
-        return tally.places.path(test.partition(" > ")[0], ".")
+    def cause(self, account: str) -> Cause:
+        return javascript_cause(account, self.places, self.base)
 
-    def explain(self, text: str, report: Report, tally: Tally) -> tuple[str, Place]:
-        text = textwrap.dedent(text)
-        return javascript_message(text), javascript_place(text, tally.places, report.base)
+    def record(self, whole: Tally) -> None:
+        """Also add what no probe is told: errors outside any test, diffs and what tests logged."""
+        super().record(whole)
+        # Namesakes are printed in their order, and a line loses the spaces at its end.
+        waiting: dict[str, list[str]] = {}
+        for name in whole.failures:
+            waiting.setdefault(_NUMBER.sub("", name).rstrip(" >"), []).append(name)
+        for name, account in self.failures:
+            text, place = account.text, self.cause(account.text)[1]
+            if not name:
+                message = headline(text)
+                whole.failure(whole.distinct(f"unhandled: {message}"), message, place, text)
+            elif names := waiting.get(_NUMBER.sub("", name).rstrip(" >")):
+                # A file's log would belong to each of its failures, and once is enough.
+                log = self.logs.pop(name, None) or self.logs.pop(name.split(" > ")[0], None)
+                logged = f"\nLogged:\n{log.text[-_LOGGED_CHARACTERS:]}" if log else ""
+                whole.explain(names.pop(0), place, text + logged)

@@ -1,10 +1,15 @@
-"""JUnit XML, from any runner."""
+"""JUnit XML from any runner, joined with what the runner said under other names."""
+
+import re
+from collections.abc import Mapping
 
 from junitparser import Attr, Error, Failure, JUnitXml, JUnitXmlError, TestCase, TestSuite
 
-from assay.runners.results import TestStatus
+from assay.runners.results import Results, TestStatus
 from assay.runners.tally import Tally, headline
-from assay.runners.tracebacks import java_place, javascript_place, python_message, python_place
+from assay.runners.tracebacks import java_place, javascript_cause, python_cause
+
+_PARTS_COMPARED = 12
 
 
 class _Case(TestCase):
@@ -15,8 +20,16 @@ class _Suite(TestSuite):
     file, failures, errors = Attr(), Attr(), Attr()
 
 
-def read_junit(name: str, report: bytes, tally: Tally) -> None:
-    """Add the tests in `report` to `tally`. A report that cannot be read is a failure."""
+def with_junit(told: Tally, reports: Mapping[str, bytes]) -> Results:
+    junit = Tally(told.places)
+    junit.unfinished = not reports
+    for name, report in sorted(reports.items()):
+        _read_report(name, report, junit)
+    return _merge(told.results(), junit.results(), probed=bool(told.reported))
+
+
+def _read_report(name: str, report: bytes, tally: Tally) -> None:
+    """A report that cannot be read is a failure."""
     known = len(tally.failures)
     try:
         counted = _read(_Suite.fromelem(JUnitXml.fromstring(report.lstrip())), tally)
@@ -52,12 +65,52 @@ def _fail(
     if not faults:
         return
     text, message = "".join(fault.text or "" for fault in faults), faults[0].message or ""
+    exception, in_python = python_cause(text, tally.places)
     if message in ("", "collection failure", "Failed"):
-        message = python_message(text) or headline(text)
-    places = (find(text, tally.places) for find in (javascript_place, python_place, java_place))
+        message = exception or headline(text)
+    places = javascript_cause(text, tally.places)[1], in_python, java_place(text, tally.places)
     stated = (tally.places.path(file or ""), _number(line) or None)
     tally.failed_test(name, message, next((place for place in places if place[0]), stated), text)
 
 
 def _number(text: str | None) -> int:
     return int(text) if text and text.isdecimal() and len(text) < 10 else 0
+
+
+def _merge(told: Results, junit: Results, probed: bool) -> Results:
+    """Everything in either, once.
+
+    A probe's ids and places are better than a report's, and a report's better than printed ones.
+    """
+    names = {name: _key(name.split("::", 1)[-1], junit, name) for name in junit.tests}
+    endings = {name: _endings(name, told) for name in told.tests}
+    if probed:
+        known = set().union(*endings.values())
+        first, second = told, junit
+        repeated = {name for name, key in names.items() if key in known}
+    else:
+        known = set(names.values())
+        first, second = junit, told
+        repeated = {name for name, keys in endings.items() if keys & known}
+    tests = {name: status for name, status in second.tests.items() if name not in repeated}
+    failures = {failure.id: failure for failure in second.failures if failure.id not in repeated}
+    failures.update((failure.id, failure) for failure in first.failures)
+    tests.update(item for item in first.tests.items() if tests.get(item[0]) != TestStatus.FAILED)
+    return Results(
+        tests=tests,
+        failures=tuple(failures.values()),
+        unnamed_passes=0 if junit.tests else told.unnamed_passes,
+        unfinished=told.unfinished or junit.unfinished,
+        complaints=told.complaints,
+    )
+
+
+def _key(text: str, results: Results, name: str) -> tuple[str, bool]:
+    """A failure repeats only a failure, so that none is dropped for a namesake that passed."""
+    words = re.sub(r"\.py$| #\d+$|\W", "", text)
+    return words, results.tests[name] is TestStatus.FAILED
+
+
+def _endings(name: str, results: Results) -> set[tuple[str, bool]]:
+    starts = [0, *(found.end() for found in re.finditer(r"::| > |\.", name))]
+    return {_key(name[start:], results, name) for start in starts[:_PARTS_COMPARED]}

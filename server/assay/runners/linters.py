@@ -9,11 +9,10 @@ from pathlib import Path
 
 from assay.config.settings import Check
 from assay.runners.adapters.node import package_manager
-from assay.runners.manifests import MAKEFILES, file_text, setting
 from assay.runners.python_suite import interpreter
-from assay.runners.reach import Reach
-from assay.sandbox.command import Command
+from assay.runners.reach import MAKEFILES, Reach
 from assay.sandbox.environment import environment
+from assay.sandbox.files import file_text, setting
 
 
 @dataclass(frozen=True)
@@ -83,13 +82,13 @@ _NO_VERDICT = frozenset({"--fix", "--write", "-w", "--apply", "--watch"})
 
 def offers(root: Path, checks: Sequence[Check]) -> list[Offer]:
     """What the project at `root` is set up to use beside its tests. This runs no command."""
-    reached = {check.name: _reach(root, check) for check in checks}
+    reached = {check.name: Reach(root, [check]) for check in checks}
     found = []
     for offer in _scripts(root):
         script = str(offer.check.run).split()[-1]
         run_by = next((name for name, by in reached.items() if script in by.npm_scripts), None)
         found.append(Offer(offer.check, offer.lacks, run_by))
-    scripted = [_reach(root, offer.check) for offer in found]
+    scripted = [Reach(root, [offer.check]) for offer in found]
     shared = "\n".join(file_text(file) for glob in _SHARED for file in root.glob(glob))
     for tool in _TOOLS:
         own_file = any(any(root.glob(glob)) for glob in tool.files.split())
@@ -99,10 +98,6 @@ def offers(root: Path, checks: Sequence[Check]) -> list[Offer]:
             run_by = next((name for name, by in reached.items() if _runs(by, tool)), None)
             found.append(_offer(root, tool, run_by))
     return found
-
-
-def _reach(root: Path, check: Check) -> Reach:
-    return Reach(root, [check], lambda path: file_text(root / path))
 
 
 def _runs(reach: Reach, tool: _Tool) -> bool:
@@ -121,7 +116,7 @@ def _scripts(root: Path) -> Iterator[Offer]:
             lacks = f"install {manager}"
         elif not any((root / each).exists() for each in ("node_modules", ".pnp.cjs")):
             lacks = _NPM.format(manager=manager)
-        if _NO_VERDICT.isdisjoint(_reach(root, check).words):
+        if _NO_VERDICT.isdisjoint(Reach(root, [check]).words):
             yield Offer(check, lacks)
 
 
@@ -145,4 +140,4 @@ def _mypy_knows_its_files(root: Path) -> bool:
 
 
 def _is_installed(root: Path, program: str) -> bool:
-    return bool(shutil.which(program, path=environment(root, root, Command(program, 0))["PATH"]))
+    return bool(shutil.which(program, path=environment(root, root)["PATH"]))

@@ -1,8 +1,12 @@
-"""Handing each stretch of a check's output to the reader of the runner that printed it."""
+"""Keeping a check's output, and handing each stretch of it to its runner's reader."""
 
 import re
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
+from assay.runners.adapter import Runner
 from assay.runners.adapters import RUNNERS
 from assay.runners.printed.findings import Findings
 from assay.runners.printed.lines import Lines, TooManyResultsError
@@ -15,15 +19,51 @@ _COMPLAINT = re.compile(
 )
 _KNOWN_TOTAL = re.compile(r"Found \d+ errors?|✖ \d+ problems?|Errors +Files$|[#ℹ] fail \d+$")
 _KEPT_COMPLAINTS = 2000
+_LINE_CHARACTERS = 2000
+_BATCH_LINES = 2000
+_FILE_BYTES = 256 * 2**20
 
 
-def read_output(output: Iterable[str], tally: Tally, runner: str | None, failed: bool) -> None:
+class Transcript:
+    """All that a check printed, kept on disk so that memory stays bounded."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._written = 0
+        self._batch: deque[str] = deque(maxlen=_BATCH_LINES)
+        self.cut = False
+        """Whether lines were dropped, for the size of the output or for want of disk."""
+
+    def add(self, line: str) -> None:
+        # One write to the page cache for many lines is cheap enough for the event loop.
+        if len(self._batch) == _BATCH_LINES and not self.cut:
+            data = "\n".join([*self._batch, ""]).encode(errors="replace")
+            self.cut = True
+            with suppress(OSError):
+                if self._written + len(data) <= _FILE_BYTES:
+                    with self._file.open("ab") as file:
+                        self._written += file.write(data)
+                    self._batch.clear()
+                    self.cut = False
+        self._batch.append(line[:_LINE_CHARACTERS])
+
+    def __iter__(self) -> Iterator[str]:
+        if self._written:
+            try:
+                with self._file.open(encoding="utf-8", errors="replace", newline="\n") as file:
+                    yield from (line[:-1] for line in file)
+            except OSError:
+                self.cut = True
+        yield from self._batch
+
+
+def read_output(output: Transcript, tally: Tally, runner: Runner | None, failed: bool) -> None:
     """Add what `output` tells to `tally`.
 
     If the command is plainly one `runner`, text in another's style was printed by a test. Findings
     count only if the command `failed`.
     """
-    readers = [r for each in RUNNERS if runner in (None, each.name) for r in each.printed.items()]
+    readers = [r for each in ([runner] if runner else RUNNERS) for r in each.printed.items()]
     opens = re.compile("|".join(f"(?P<r{n}>{first})" for n, (first, _) in enumerate(readers)))
     lines = Lines(output)
     findings = Findings(lines, tally)
@@ -40,6 +80,7 @@ def read_output(output: Iterable[str], tally: Tally, runner: str | None, failed:
     except TooManyResultsError:
         tally.unfinished = True
     findings.record()
+    tally.unfinished |= output.cut and bool(tally.tests or tally.failures)
 
 
 def _note_complaint(line: str, tally: Tally) -> None:

@@ -1,9 +1,9 @@
 """Turning the paths that runners print into paths in the project."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -23,17 +23,12 @@ def _plain(path: str) -> str:
     return _DRIVE.sub(lambda drive: f"{drive[1].upper()}:/", path.replace("\\", "/"))
 
 
-@dataclass(frozen=True)
 class Places:
-    root: Path
-    folders: tuple[str, ...]
-    """Every absolute name under which the command may have seen the root."""
-    cwd: str = "."
-
-    @classmethod
-    def of(cls, root: Path, seen: Path, cwd: str) -> "Places":
+    def __init__(self, root: Path, seen: Path, cwd: str) -> None:
+        """`seen` is where the command saw the root."""
+        self.root, self.cwd = root, _plain(cwd)
         names = {_plain(str(name)) for path in (root, seen) for name in (path, path.resolve())}
-        return cls(root, tuple(sorted(names, key=len, reverse=True)), _plain(cwd))
+        self._folders = sorted(names, key=len, reverse=True)
 
     def path(self, printed: str, base: str | None = None) -> str | None:
         """`printed` relative to the root, or None if it is not the project's own.
@@ -45,7 +40,7 @@ class Places:
         path = posixpath.normpath(posixpath.join(_plain(base or self.cwd), _plain(printed)))
         if _ABSOLUTE.match(_plain(printed)):
             path = posixpath.normpath(_plain(printed))
-        for folder in self.folders:
+        for folder in self._folders:
             if f"{path}/".startswith(f"{folder}/"):
                 path = path[len(folder) + 1 :] or "."
                 break
@@ -66,10 +61,7 @@ class Places:
 
     def exists(self, path: str) -> bool:
         """Whether `path` is on disk. A file that only the draft has is not."""
-        try:
-            return (self.root / path).exists()
-        except (OSError, ValueError):
-            return False
+        return os.path.exists(self.root / path)  # noqa: PTH110 (Path's raises for a long name)
 
     def first(self, frames: Iterable[tuple[str, str | int]], base: str | None = None) -> Place:
         """The first of `frames` that lies in the project."""
@@ -80,7 +72,7 @@ class Places:
 
     def portable(self, text: str) -> str:
         """`text` without the root's absolute name, which differs from run to run."""
-        for folder in self.folders:
+        for folder in self._folders:
             for spelling in (f"{folder}/", f"{folder}/".replace("/", "\\")):
                 text = text.replace(f"file://{spelling}", "").replace(spelling, "")
         return text

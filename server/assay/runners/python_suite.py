@@ -8,7 +8,10 @@ from itertools import islice
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.runners.manifests import file_text, setting
+from assay.sandbox.files import file_text, setting
+
+SILENT = r" (?:-qq|-q -q|--co\b|--collect-?only|--version|--help|-h\b|-V\b|-p no:terminal)"
+"""The options with which pytest or unittest prints no summary."""
 
 _NOT_SOURCE = frozenset({"node_modules", "target", "vendor", "build", "dist", "venv", "env"})
 _FOLDERS_SEARCHED = 300

@@ -9,8 +9,10 @@ from itertools import pairwise
 from pathlib import Path
 
 from assay.config.settings import Check, CommandLine
-from assay.runners.manifests import MAKEFILES, make_rules
+from assay.sandbox.files import file_text
 from assay.sandbox.shell import Invocation, invocations
+
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "source", "."})
 _INTERPRETER = re.compile(
@@ -32,9 +34,9 @@ _JUDGING_NAME = re.compile(r"test|check|verif|lint|valid|\bci\b|\.(sh|bash)$", r
 
 class Reach:
     def __init__(
-        self, root: Path, checks: Iterable[Check], read: Callable[[str], str | None]
+        self, root: Path, checks: Iterable[Check], read: Callable[[str], str | None] | None = None
     ) -> None:
-        """`read` gives a file's text without the pending hunks."""
+        """`read` gives a file's text without the pending hunks. By default it is the disk's."""
         self.words: set[str] = set()
         """Every word of every command that was reached."""
         self.calls: list[Invocation] = []
@@ -44,7 +46,7 @@ class Reach:
         self.tests: set[str] = set()
         """Files that are handed to a test runner."""
         self.npm_scripts = {"pretest", "test", "posttest"}
-        self._read = read
+        self._read = read or (lambda path: file_text(root / path))
         self._root = re.compile(rf"(?:{re.escape(root.as_posix())}|\$PWD|\$\{{PWD\}})/")
         self._followed: set[tuple[CommandLine, str]] = set()
         for check in checks:
@@ -139,11 +141,33 @@ class Reach:
                     for spelling in _spellings(line.lstrip("\t@+-"), rules):
                         self._follow(spelling, call.cwd, direct=False)
                 else:
-                    waiting += line.split()
+                    waiting += " ".join(_spellings(line, rules)).split()
+
+
+def make_rules(text: str) -> dict[str, list[str]]:
+    """By target or variable: the lines that say what it needs, runs or stands for.
+
+    A variable's key begins with `$`, and a line of a recipe with a tab.
+    """
+    rules: dict[str, list[str]] = {}
+    targets: list[str] = []
+    for line in text.replace("\\\n", " ").splitlines():
+        names, colon, rest = line.partition("#")[0].partition(":")
+        if line.startswith("\t"):
+            rest = line
+        elif variable := re.match(r"(\w+) *[:?+]{0,2}=(.*)", line):
+            targets, rest = [f"${variable[1]}"], variable[2]
+        elif colon:
+            targets = names.split()
+        else:
+            continue
+        for target in targets:
+            rules.setdefault(target, []).append(rest)
+    return rules
 
 
 def _spellings(recipe: str, rules: dict[str, list[str]]) -> list[str]:
-    """A line of a recipe as it stands, and with the first value of each variable that has one."""
+    """A line of a rule as it stands, and with the first value of each variable that has one."""
     usual = re.sub(r"\$[({](MAKE|PYTHON|NODE)[)}]", lambda name: name[1].lower(), recipe)
     filled = usual
     for _ in range(3):

@@ -31,8 +31,9 @@ def headline(text: str) -> str:
 
 
 class Tally:
-    def __init__(self, places: Places) -> None:
+    def __init__(self, places: Places, command: str = "") -> None:
         self.places = places
+        self.command = command
         self.tests: dict[str, TestStatus] = {}
         self.failures: dict[str, Failure] = {}
         self.unnamed_passes = 0
@@ -42,7 +43,7 @@ class Tally:
         self.closed: set[str] = set()
         """The runners whose printed summary was seen."""
         self.verbose_go = False
-        """Whether `go test` is known to print each package's own closing line."""
+        """Whether `go test` has been seen to name each test that it starts."""
         self.dotted_passes = 0
         """Those of `unnamed_passes` that pytest showed as dots, and that its summary repeats."""
         self.dots_stopped = False

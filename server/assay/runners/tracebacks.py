@@ -1,8 +1,12 @@
-"""Finding the line that matters in a traceback."""
+"""Finding what matters in a traceback."""
 
 import re
+import textwrap
 
 from assay.runners.project_paths import NOWHERE, Place, Places
+
+Cause = tuple[str, Place]
+"""A failure's message, and its innermost frame in the project."""
 
 _PYTHON = re.compile(
     r'^(?:E)?[ |]{0,40}File "([^"\n]{1,500})", line (\d{1,9})'
@@ -18,20 +22,14 @@ _JAVA = re.compile(r"\bat (?:\S{1,100}/)?([\w.$<>]{1,300})\((\w{1,200})\.(java|k
 _SOURCE = re.compile(r"[^\s]\.\w{1,8}$")
 
 
-def python_place(text: str, places: Places, base: str | None = None) -> Place:
-    """The innermost frame in the project, in Python's own style or one of pytest's."""
+def python_cause(text: str, places: Places, base: str | None = None) -> Cause:
+    """In Python's own style or one of pytest's."""
+    text = re.split(r"(?m)^-+ Captured ", text, maxsplit=1)[0]
     frames = [(found[1] or found[3], found[2] or found[4]) for found in _PYTHON.finditer(text)]
-    return places.first((frame for frame in reversed(frames) if _SOURCE.search(frame[0])), base)
+    return _exception(text), places.first((f for f in frames[::-1] if _SOURCE.search(f[0])), base)
 
 
-def javascript_place(text: str, places: Places, base: str | None = None) -> Place:
-    """The innermost frame in the project, in V8's style or vitest's."""
-    frames = ((found[1], found[2]) for found in _JAVASCRIPT.finditer(text))
-    return places.first((frame for frame in frames if _SOURCE.search(frame[0])), base)
-
-
-def python_message(text: str) -> str:
-    """The exception that ends a traceback."""
+def _exception(text: str) -> str:
     lines = text.strip().splitlines()
     marked = [line[1:].strip() for line in lines if line.startswith("E  ")]
     if marked:
@@ -42,10 +40,12 @@ def python_message(text: str) -> str:
     return next((line for line in rest if line[:1].strip()), "")
 
 
-def javascript_message(text: str) -> str:
-    """What stands above a stack or a code frame."""
+def javascript_cause(text: str, places: Places, base: str | None = None) -> Cause:
+    """In V8's style or vitest's, where the message stands above a stack or a code frame."""
+    text = textwrap.dedent(text)
     end = re.search(r"^ {0,12}(?:at |❯ |>? {0,8}\d{1,9} ?\|)", text, re.MULTILINE)
-    return text[: end.start() if end else None].strip()
+    frames = (frame for frame in _JAVASCRIPT.findall(text) if _SOURCE.search(frame[0]))
+    return text[: end.start() if end else None].strip(), places.first(frames, base)
 
 
 def java_place(text: str, places: Places) -> Place:

@@ -48,3 +48,27 @@ class Execution:
     """By path relative to the root. None stands for a deleted file."""
     doubt: str | None = None
     """Why it is not certain that the command saw the draft, and what the user can do about it."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A command as the system gets it."""
+
+    run: CommandLine
+    cwd: Path
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The place that a method has laid out for one command on one draft."""
+
+    launch: Launch
+    folder: Path
+    """Where the command sees the root."""
+    collected: Callable[[], Mapping[str, bytes]]
+    changed: Callable[[], Mapping[str, bytes | None]]
+    """It and `collected` block, and are for when the command has ended."""
+    to_workspace: Callable[[str], str] = str
+    """Gives output with paths as they are in the user's workspace."""
+    doubt: str | None = None

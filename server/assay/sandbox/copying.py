@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from assay.limits import MAX_FILE_BYTES
-from assay.sandbox.layer import write_file
+from assay.sandbox.files import write_file
 from assay.sandbox.relocation import Relocation
 from assay.sandbox.repository import pointed_at
 from assay.workspace.snapshot import Content
@@ -52,8 +52,7 @@ def relocated(original: Path, data: bytes, relocation: Relocation) -> bytes:
 
     if original.name == ".git" and (target := pointed_at(original)):
         return b"gitdir: " + copy_of(target) + b"\n"
-    if relocation.concerns(str(original)):
-        data = relocation.content(data)
+    data = relocation.content(str(original), data)
     if original.name == "config" and original.with_name("HEAD").exists():
         # A submodule's git folder names its working tree by a relative path.
         return _WORKTREE_SETTING.sub(

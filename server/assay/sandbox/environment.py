@@ -36,9 +36,10 @@ _UNATTENDED = {
     # So that what was printed before a timeout is not lost with the process.
     "PYTHONUNBUFFERED": "1",
 }
+_BARE = Command("", 0)
 
 
-def environment(root: Path, cwd: Path, command: Command) -> dict[str, str]:
+def environment(root: Path, cwd: Path, command: Command = _BARE) -> dict[str, str]:
     """The user's variables, made the project's. Paths are those of the real workspace."""
     env = {k: v for k, v in unbound_environment().items() if not _WITHHELD.fullmatch(k)}
     _drop_own_package(env, root)

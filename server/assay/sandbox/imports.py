@@ -12,10 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import spell
-from assay.sandbox.disposal import remove
-from assay.sandbox.mirrored_folders import has_editable_install, words
-from assay.sandbox.process import Launch
-from assay.sandbox.written_files import text_of
+from assay.sandbox.command import Launch
+from assay.sandbox.files import file_text, remove
+from assay.sandbox.mirrored_folders import has_editable_install
+from assay.sandbox.shell import tokens
 
 _BYPASS = re.compile(
     r"(?i:python)[\w.)}\"']*\s+(?:-\w+\s+)*-[a-zA-Z]*[IE]\b"
@@ -23,6 +23,7 @@ _BYPASS = re.compile(
     r"|\benv\s+(?:-i|-u\s*PYTHONPATH)|\bunset\s+PYTHONPATH"
 )
 _PICKS_ENVIRONMENT = re.compile(r"\b(poetry|pipenv|hatch|conda|mamba|micromamba)\s+run\b")
+_PYTHON = re.compile(r"(^|[\\/])python[\d.]*(\.exe)?$")
 _SCRIPTS_OF = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(
     ("npm", "pnpm", "yarn"), "package.json"
 )
@@ -58,13 +59,13 @@ def doubt(launch: Launch, original: Path) -> str | None:
 
 def _with_scripts(launch: Launch) -> str:
     """The command, and the scripts that it runs."""
-    names = [_SCRIPTS_OF.get(word, word) for word in words(launch)]
-    scripts = (text_of(launch.cwd / name) for name in names if not name.endswith(".py"))
-    return "\n".join([spell(launch.run), *(text for text in scripts if "\0" not in text)])
+    names = [_SCRIPTS_OF.get(word, word) for word in tokens(launch.run)]
+    scripts = (file_text(launch.cwd / name) for name in names if not name.endswith(".py"))
+    return "\n".join([spell(launch.run), *scripts])
 
 
 def _pythons(launch: Launch) -> list[str]:
-    named = [word for word in words(launch) if re.search(r"(^|[\\/])python[\d.]*(\.exe)?$", word)]
+    named = filter(_PYTHON.search, tokens(launch.run))
     programs = (str(launch.cwd / name) if os.sep in name else name for name in named)
     path = launch.env["PATH"]
     found = [shutil.which(program, path=path) for program in programs]

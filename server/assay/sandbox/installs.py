@@ -4,7 +4,6 @@
 Neither method shows the draft through those by itself.
 """
 
-import json
 import os
 import re
 import shutil
@@ -15,9 +14,9 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from assay.config.settings import spell
+from assay.sandbox.command import Launch
 from assay.sandbox.environment import VIRTUALENV_NAMES, site_folders, upward
-from assay.sandbox.process import Launch
-from assay.sandbox.written_files import text_of
+from assay.sandbox.files import file_text, setting
 from assay.workspace.snapshot import Content, Snapshot
 
 _INSTALLS_FIRST = re.compile(r"\b(uv run|(poetry|hatch|pdm|pipenv) run|tox|nox|pip3? install)\b")
@@ -75,11 +74,10 @@ def _installs(virtualenv: Path) -> Iterator[_Install]:
     for site in site_folders(virtualenv):
         for origin in site.glob("*.dist-info/direct_url.json"):
             with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-                record = json.loads(origin.read_bytes())
+                record = setting(origin)
                 path = unquote(urlsplit(record["url"]).path)
                 source = Path(path[1:] if path[2:3] == ":" else path).resolve()
-                editable = bool(record["dir_info"].get("editable"))
-                yield _Install(origin.parent.resolve(), source, editable)
+                yield _Install(origin.parent.resolve(), source, record["dir_info"].get("editable"))
 
 
 def _is_correctable(install: _Install, root: Path) -> bool:
@@ -89,7 +87,7 @@ def _is_correctable(install: _Install, root: Path) -> bool:
 
 def _packages(install: _Install) -> Iterator[tuple[Path, Path]]:
     """Each top-level package or module in the project, with its installed copy."""
-    lines = text_of(install.metadata / "RECORD").splitlines()
+    lines = file_text(install.metadata / "RECORD").splitlines()
     for name in {line.partition(",")[0].partition("/")[0] for line in lines} - {"", ".."}:
         places = (install.source / folder / name for folder in ("src", "lib", "python", ""))
         if package := next(filter(Path.exists, places), None):
@@ -100,7 +98,7 @@ def _is_install_of(install: _Install, project: Path) -> bool:
     def normal(name: str) -> str:
         return re.sub(r"[-_.]+", "_", name).lower()
 
-    names = (_NAME.search(text_of(project / file)) for file in _PROJECT_FILES)
+    names = (_NAME.search(file_text(project / file)) for file in _PROJECT_FILES)
     installed = normal(install.metadata.name.partition("-")[0])
     return any(name and normal(name[1]) == installed for name in names)
 
@@ -109,7 +107,7 @@ def _imports_in_place(project: Path, launch: Launch) -> bool:
     """Whether the project's own folder comes first on `sys.path`, as far as can be seen."""
     line = spell(launch.run)
     entries = filter(None, launch.env.get("PYTHONPATH", "").split(os.pathsep))
-    settings = (text_of(project / name) for name in ("pyproject.toml", "pytest.ini", "tox.ini"))
+    settings = (file_text(project / name) for name in ("pyproject.toml", "pytest.ini", "tox.ini"))
     if (
         "PYTHONPATH=" in line
         or any((launch.cwd / entry).resolve().is_relative_to(project) for entry in entries)

@@ -3,22 +3,23 @@
 import asyncio
 import os
 import threading
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import IsolationPolicy, spell
 from assay.errors import SetupError
-from assay.sandbox import installs, probe
-from assay.sandbox.command import Command, Execution
+from assay.sandbox import installs, mirror, probe
+from assay.sandbox.command import Command, Execution, Launch, Stage
 from assay.sandbox.environment import environment
-from assay.sandbox.mirror import MirrorStage
-from assay.sandbox.missing import require_program, require_well_formed, working_folder
+from assay.sandbox.missing import require_found, require_well_formed, working_folder
 from assay.sandbox.mounts import reachable_sockets
 from assay.sandbox.output import Output
-from assay.sandbox.overlay import Overlay, OverlayError, OverlayStage
-from assay.sandbox.process import Ending, Launch, run_process, to_the_end
-from assay.sandbox.stage import Stage
+from assay.sandbox.overlay import Overlay, OverlayError, stage, unwrapped
+from assay.sandbox.process import Ending, run_process, to_the_end
 from assay.workspace.snapshot import Snapshot
+
+_CHOSEN = "`isolation` is set to `mirror`. Set it to `auto` to get the overlay where it works."
 
 
 class Isolation:
@@ -28,7 +29,7 @@ class Isolation:
         self._root = root
         self._policy = policy
         self._probing = asyncio.Lock()
-        self._probed: Overlay | str | None = None
+        self._probed: Overlay | str | None = _CHOSEN if policy == "mirror" else None
         self._runs: set[asyncio.Task[Execution]] = set()
 
     async def method(self) -> str:
@@ -36,11 +37,6 @@ class Isolation:
 
     async def explain(self) -> str:
         """Why this method is used, and what to do to get the overlay. It raises no SetupError."""
-        if self._policy == "mirror":
-            return (
-                "Commands run in a copy of the workspace, because `isolation` is set to `mirror`. "
-                "Set it to `auto` to get the overlay where it works."
-            )
         found = await self._probe()
         if isinstance(found, Overlay):
             return "Commands see the draft at the workspace's own path, through bubblewrap."
@@ -57,10 +53,10 @@ class Isolation:
 
         Services come and go, so ask before each command.
         """
-        found = None if self._policy == "mirror" else await self._probe()
+        found = await self._probe()
         if not isinstance(found, Overlay):
             return False
-        root, layered = self._root.resolve(), found.layered_surroundings
+        root, layered = self._root.resolve(), found.layered
         return not await asyncio.to_thread(reachable_sockets, root, layered=layered)
 
     async def run(self, snapshot: Snapshot, command: Command) -> Execution:
@@ -78,16 +74,13 @@ class Isolation:
         await to_the_end(asyncio.gather(*runs, return_exceptions=True))
 
     async def _run(self, snapshot: Snapshot, command: Command) -> Execution:
-        overlay = await self._overlay()
         try:
-            return await _execute(overlay, snapshot, command)
+            return await _execute(await self._overlay(), snapshot, command)
         except OverlayError:
             self._probed = None
             raise
 
     async def _overlay(self) -> Overlay | None:
-        if self._policy == "mirror":
-            return None
         found = await self._probe()
         if isinstance(found, Overlay):
             return found
@@ -124,23 +117,37 @@ async def _working_overlay(root: Path) -> Overlay | str:
 async def _execute(overlay: Overlay | None, snapshot: Snapshot, command: Command) -> Execution:
     require_well_formed(command)
     snapshot, command, launch = await asyncio.to_thread(_resolve, snapshot, command)
-    abandoned = threading.Event()
-    stage: Stage = (
-        OverlayStage(overlay, snapshot, command)
-        if overlay
-        else MirrorStage(snapshot, command, abandoned)
-    )
-    preparing = asyncio.get_running_loop().run_in_executor(None, stage.prepare, launch)
+    held, abandoned = ExitStack(), threading.Event()
+
+    def prepare() -> Stage:
+        if overlay:
+            return stage(overlay, snapshot, command, launch, held)
+        return mirror.stage(snapshot, command, launch, held, abandoned)
+
+    def conclude(staged: Stage, ending: Ending) -> Execution:
+        ending = unwrapped(overlay, command, ending) if overlay else ending
+        require_found(launch, ending)
+        refusal = f"{spell(command.run)}: {os.strerror(ending.errno)}\n" if ending.errno else ""
+        return Execution(
+            exit_code=ending.exit_code,
+            output=ending.output + refusal,
+            seconds=ending.seconds,
+            method="overlay" if overlay else "mirror",
+            folder=staged.folder,
+            collected=staged.collected(),
+            changed=staged.changed() if command.capture_changes else {},
+            doubt=staged.doubt or installs.doubt(snapshot, launch),
+        )
+
+    preparing = asyncio.get_running_loop().run_in_executor(None, prepare)
     try:
         staged = await asyncio.shield(preparing)
-        output = Output(command.on_line, stage.to_workspace)
-        ending = stage.interpret(await run_process(staged, command.timeout, output))
-        return await to_the_end(
-            asyncio.to_thread(_outcome, stage, snapshot, command, launch, ending)
-        )
+        output = Output(command.on_line, staged.to_workspace)
+        ending = await run_process(staged.launch, command.timeout, output)
+        return await to_the_end(asyncio.to_thread(conclude, staged, ending))
     finally:
         abandoned.set()
-        await to_the_end(_release(stage, preparing))
+        await to_the_end(_release(held, preparing))
 
 
 def _resolve(snapshot: Snapshot, command: Command) -> tuple[Snapshot, Command, Launch]:
@@ -150,23 +157,6 @@ def _resolve(snapshot: Snapshot, command: Command) -> tuple[Snapshot, Command, L
     return snapshot, command, Launch(command.run, cwd, environment(snapshot.root, cwd, command))
 
 
-def _outcome(
-    stage: Stage, snapshot: Snapshot, command: Command, launch: Launch, ending: Ending
-) -> Execution:
-    require_program(command, launch, ending)
-    refusal = f"{spell(command.run)}: {os.strerror(ending.errno)}\n" if ending.errno else ""
-    return Execution(
-        exit_code=ending.exit_code,
-        output=ending.output + refusal,
-        seconds=ending.seconds,
-        method=stage.method,
-        folder=stage.folder,
-        collected=stage.collected() if command.collect else {},
-        changed=stage.changed() if command.capture_changes else {},
-        doubt=stage.doubt or installs.doubt(snapshot, launch),
-    )
-
-
-async def _release(stage: Stage, preparing: asyncio.Future[Launch]) -> None:
+async def _release(held: ExitStack, preparing: asyncio.Future[Stage]) -> None:
     await asyncio.gather(preparing, return_exceptions=True)
-    await asyncio.to_thread(stage.held.close)
+    await asyncio.to_thread(held.close)

@@ -1,15 +1,11 @@
 """The files that turn the workspace into the draft, and the times that they must carry."""
 
-import os
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from assay.sandbox.installs import installed_changes
 from assay.workspace.snapshot import Content, Snapshot
-
-_SECOND = 10**9
 
 
 def draft_layer(snapshot: Snapshot) -> dict[str, Content | None]:
@@ -47,26 +43,3 @@ def _without_emptied_folders(
                 deleted.add(folder)
     outermost = (path for path in deleted if deleted.isdisjoint(path.parents))
     return dict.fromkeys(map(str, outermost)) | {path: new for path, new in layer.items() if new}
-
-
-def later_than(*times: int) -> int:
-    """Now, or else the first whole second after all of `times`, in nanoseconds.
-
-    Caches that go by size and whole seconds would otherwise miss a quick edit.
-    """
-    return max([time.time_ns(), *((each // _SECOND + 1) * _SECOND for each in times)])
-
-
-def modified(file: Path | str) -> int:
-    try:
-        return os.lstat(file).st_mtime_ns
-    except OSError:
-        return 0
-
-
-def write_file(file: Path, content: Content, mtime: int) -> None:
-    """Create `file`, which must not exist: writing through a link could reach the original."""
-    with file.open("xb") as stream:
-        stream.write(content.data)
-    os.utime(file, ns=(mtime, mtime))
-    file.chmod(content.mode)

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from assay.folders import cache_folder, make_private, workspace_key
-from assay.sandbox.disposal import remove
+from assay.sandbox.files import remove
 
 _DAY = 24 * 60 * 60
 _KEPT_PER_WORKSPACE = 2

@@ -2,15 +2,15 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from assay.sandbox.command import Launch
 from assay.sandbox.environment import VIRTUALENV_NAMES, site_folders, upward
-from assay.sandbox.process import Launch
+from assay.sandbox.files import file_text
 from assay.sandbox.repository import Repository
-from assay.sandbox.written_files import text_of
+from assay.sandbox.shell import tokens
 from assay.workspace.listing import not_ignored
 
 _MANIFESTS = ("Cargo.toml", "go.mod", "go.work", "package.json", "pyproject.toml")
@@ -48,22 +48,13 @@ def outside_folders(top: Path, launch: Launch, repository: Repository | None) ->
     return chosen_folders
 
 
-def words(launch: Launch) -> list[str]:
-    if not isinstance(launch.run, str):
-        return list(launch.run)
-    try:
-        return shlex.split(launch.run, posix=os.name != "nt")
-    except ValueError:
-        return launch.run.split()
-
-
 def _virtualenvs(launch: Launch) -> set[Path]:
     """Those that are active, on PATH or named by the command."""
     folders = [Path(entry).parent for entry in launch.env["PATH"].split(os.pathsep)]
     folders += [Path(launch.env.get("VIRTUAL_ENV", ""))]
-    for word in words(launch):
+    for word in tokens(launch.run):
         with suppress(RuntimeError):
-            folders.append(Path(word.strip('";')).expanduser().parent.parent)
+            folders.append(Path(word).expanduser().parent.parent)
     marks = (launch.cwd / folder / "pyvenv.cfg" for folder in set(folders))
     return {mark.parent for mark in marks if os.access(mark, os.R_OK)}
 
@@ -77,7 +68,7 @@ def _leads_to(virtualenv: Path, top: Path) -> bool:
 def has_editable_install(site: Path, top: Path) -> bool:
     for pattern in ("*.pth", "*.egg-link", "_*editable*.py"):
         for file in site.glob(pattern):
-            text = text_of(file).replace("\\\\", "\\")
+            text = file_text(file).replace("\\\\", "\\")
             for path in (*text.splitlines(), *re.findall(r"""['"]((?:/|\w:)[^'"\n]+)""", text)):
                 with suppress(OSError, ValueError):
                     named = (site / path).exists() and path.strip()
@@ -90,6 +81,6 @@ def _path_dependencies(top: Path, cwd: Path) -> Iterator[Path]:
     """Projects that manifests name by a path such as `../library`."""
     for folder in upward(cwd, top):
         for name in _MANIFESTS:
-            for path in re.findall(r"(?<![\w./])\.\./[\w./@-]+", text_of(folder / name)):
+            for path in re.findall(r"(?<![\w./])\.\./[\w./@-]+", file_text(folder / name)):
                 if any((folder / path / manifest).exists() for manifest in _MANIFESTS):
                     yield folder / path

@@ -4,15 +4,16 @@ import errno
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-from assay.config.settings import CommandLine, spell
+from assay.config.settings import Check, CommandLine, spell
 from assay.errors import SetupError
-from assay.sandbox.command import Command, CommandNotFoundError
+from assay.sandbox.command import Command, CommandNotFoundError, Launch
+from assay.sandbox.environment import environment
 from assay.sandbox.layer import draft_layer
-from assay.sandbox.process import Ending, Launch
-from assay.sandbox.shell import invocations
+from assay.sandbox.process import Ending
+from assay.sandbox.shell import invocations, tokens
 from assay.workspace.snapshot import Snapshot
 
 _SHELL_COMPLAINT = re.compile(
@@ -22,6 +23,12 @@ _SHELL_COMPLAINT = re.compile(
 )
 _PREFIXES = frozenset({"exec", "command", "time"})
 _CMD_NOT_FOUND = 9009
+_BUILT_IN = """
+    . : alias builtin case cd command echo eval exec exit export false for function hash if printf
+    pushd pwd read readonly set shopt source test time trap true type ulimit umask unset until
+    wait while
+""".split()  # noqa: SIM905
+_FIRST_WORD = re.compile(r"\s*(?:(?!PATH=)\w+=[\w./:-]*\s+)*([\w./+-]+)(?:\s+(?!\s*\()|$)")
 
 
 def working_folder(snapshot: Snapshot, command: Command) -> Path:
@@ -61,46 +68,57 @@ def require_well_formed(command: Command) -> None:
         )
 
 
-def require_program(command: Command, launch: Launch, ending: Ending) -> None:
-    if program := _missing_program(command, launch, ending):
-        raise CommandNotFoundError(not_found(command.run, program))
+def require_programs(root: Path, checks: Iterable[Check]) -> None:
+    """For before any check runs. It blocks. In any doubt it says nothing, and a run will tell."""
+    for check in checks:
+        program, cwd = _plain_program(check.run), root / check.cwd
+        if program is None or not cwd.is_dir():
+            continue
+        search = environment(root, cwd, Command(check.run, check.timeout, env=check.env))["PATH"]
+        folders = os.pathsep.join(str(cwd / entry) for entry in search.split(os.pathsep))
+        name = str(cwd / program) if Path(program).name != program else program
+        if not shutil.which(name, os.F_OK, folders):
+            raise _not_found(check.run, program)
 
 
-def not_found(run: CommandLine, program: str) -> str:
-    return (
+def _plain_program(run: CommandLine) -> str | None:
+    if not isinstance(run, str):
+        return next(iter(run), None)
+    first = _FIRST_WORD.match(run)
+    # `a || b` may well be written for machines that lack `a`. cmd.exe has built-ins of its own.
+    if first is None or first[1] in _BUILT_IN or "||" in run or os.name == "nt":
+        return None
+    return first[1]
+
+
+def require_found(launch: Launch, ending: Ending) -> None:
+    if program := _missing_program(launch, ending):
+        raise _not_found(launch.run, program)
+
+
+def _not_found(run: CommandLine, program: str) -> CommandNotFoundError:
+    return CommandNotFoundError(
         f"`{spell(run)}` cannot run: `{program}` was not found. Install it in the "
         "project's environment (.venv or node_modules) or on PATH, or correct the command."
     )
 
 
-def _missing_program(command: Command, launch: Launch, ending: Ending) -> str | None:
-    if not isinstance(command.run, str):
-        return command.run[0] if ending.errno in (errno.ENOENT, errno.ENOTDIR) else None
+def _missing_program(launch: Launch, ending: Ending) -> str | None:
+    first = next(iter(tokens(launch.run)), "")
+    if not isinstance(launch.run, str):
+        return first if ending.errno in (errno.ENOENT, errno.ENOTDIR) else None
     if os.name == "nt":
-        return _missing_for_cmd(command.run, launch, ending)
-    if ending.exit_code != 127:
-        return None
-    named = _SHELL_COMPLAINT.findall(ending.output[-10_000:])
-    own = [_expanded(word, launch) for word in _programs(command.run)]
+        # cmd.exe complains in the user's language, and `cmd /c` often turns 9009 into 1.
+        quoted = re.match(rf"""\W?["']{re.escape(first)}["']""", ending.output)
+        blamed = ending.exit_code == _CMD_NOT_FOUND or (ending.exit_code == 1 and quoted)
+        found = shutil.which(first, path=f"{launch.cwd}{os.pathsep}{launch.env['PATH']}")
+        return first if blamed and not found else None
+    named = _SHELL_COMPLAINT.findall(ending.output[-10_000:]) if ending.exit_code == 127 else []
+    own = [
+        _expanded(next((word for word in call.words if word not in _PREFIXES), ""), launch)
+        for call in invocations(launch.run, ".")
+    ]
     return next((name for name in named if name in own), None)
-
-
-def _missing_for_cmd(line: str, launch: Launch, ending: Ending) -> str | None:
-    # cmd.exe complains in the user's language, and `cmd /c` often turns 9009 into 1.
-    first = re.match(r'\s*(?:"([^"]+)"|(\S+))', line)
-    if first is None or ending.exit_code not in (1, _CMD_NOT_FOUND):
-        return None
-    program = first[1] or first[2]
-    blamed = ending.exit_code == _CMD_NOT_FOUND or re.match(
-        rf"""\W?["']{re.escape(program)}["']""", ending.output
-    )
-    found = shutil.which(program, path=f"{launch.cwd}{os.pathsep}{launch.env['PATH']}")
-    return program if blamed and not found else None
-
-
-def _programs(line: str) -> Iterator[str]:
-    for invocation in invocations(line, "."):
-        yield next((word for word in invocation.words if word not in _PREFIXES), "")
 
 
 def _expanded(word: str, launch: Launch) -> str:

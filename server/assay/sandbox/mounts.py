@@ -9,9 +9,8 @@ from pathlib import Path
 import psutil
 
 from assay.config.settings import spell
-from assay.sandbox.command import Command
+from assay.sandbox.command import Launch
 from assay.sandbox.environment import VIRTUALENV_NAMES, environment, upward
-from assay.sandbox.process import Launch
 from assay.sandbox.repository import find_repository
 
 _TMP, _RUN = Path("/tmp"), Path("/run")
@@ -72,7 +71,7 @@ def reachable_sockets(root: Path, *, layered: bool) -> list[Path]:
     A read-only mount lets a connection through, and an overlay or an emptied folder does not.
     /tmp does not count as emptied, since a command gets back whatever it names there.
     """
-    launch = Launch("", root, environment(root, root, Command("", 0)))
+    launch = Launch("", root, environment(root, root))
     hidden = [root, _RUN, Path("/dev"), *(_writable(root, launch) if layered else [])]
     restored = _still_needed(_RUN, root, launch)
     return [

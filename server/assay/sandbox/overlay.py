@@ -4,24 +4,28 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from errno import EACCES, ENOENT
 from pathlib import Path
 
+from filelock import FileLock
+
 from assay.config.settings import spell
 from assay.errors import SetupError
-from assay.sandbox import written_files
-from assay.sandbox.command import Command
-from assay.sandbox.disposal import temporary
-from assay.sandbox.layer import draft_layer, later_than, modified, write_file
+from assay.sandbox.command import Command, Launch, Stage
+from assay.sandbox.files import is_folder, later_than, modified, remove, write_file
+from assay.sandbox.layer import draft_layer
 from assay.sandbox.mounts import surroundings
-from assay.sandbox.process import Ending, Launch
-from assay.sandbox.stage import Stage
+from assay.sandbox.process import Ending
+from assay.sandbox.written_files import changes, collect
 from assay.workspace.content import mode_of
 from assay.workspace.listing import walk
 from assay.workspace.snapshot import Snapshot
+
+_PREFIX = "assay-draft-"
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,8 @@ class Overlay:
     bwrap: str
     layers: Path
     """Where the draft and the command's writes are put."""
-    layered_surroundings: bool
+    layered: bool
+    """Whether the home and temporary folders get overlays too."""
 
 
 class OverlayError(SetupError):
@@ -43,88 +48,79 @@ class OverlayError(SetupError):
         self.cause = cause
 
 
-class OverlayStage(Stage):
-    method = "overlay"
-
-    def __init__(self, overlay: Overlay, snapshot: Snapshot, command: Command) -> None:
-        super().__init__(snapshot, command)
-        self._overlay = overlay
-        self._upper = Path()
-
-    def prepare(self, launch: Launch) -> Launch:
-        overlay, command, root = self._overlay, self._command, str(self.folder)
-        try:
-            layers = self.held.enter_context(temporary(overlay.layers))
-            draft, self._upper, work = (layers / name for name in ("draft", "up", "work"))
-            for folder in (draft, self._upper, work):
-                folder.mkdir()
-            self._upper.chmod(mode_of(self.folder) | stat.S_IRWXU)
-            self._write_draft(draft)
-        except OSError as error:
-            raise OverlayError(str(error)) from error
-        words = [overlay.bwrap, "--unshare-all", "--die-with-parent", "--new-session"]
-        words += ["--cap-drop", "ALL", *(["--share-net"] if command.network else [])]
-        words += surroundings(
-            self.folder, launch, network=command.network, layered=overlay.layered_surroundings
-        )
-        words += ["--overlay-src", root, "--overlay-src", str(draft)]
-        if command.collect or command.capture_changes:
-            words += ["--overlay", str(self._upper), str(work), root]
-        else:
-            words += ["--tmp-overlay", root]
-        # The repository's top may be above this new mount, where git would stop looking.
-        words += ["--setenv", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1"]
-        if command.scratch:
-            words += ["--bind", str(command.scratch), str(command.scratch.resolve())]
-        run = ("/bin/sh", "-c", launch.run) if isinstance(launch.run, str) else launch.run
-        return Launch((*words, "--chdir", str(launch.cwd), "--", *run), Path("/"), launch.env)
-
-    def interpret(self, ending: Ending) -> Ending:
-        if ending.errno:
-            raise OverlayError(f"{self._overlay.bwrap}: {os.strerror(ending.errno)}")
-        complaint = re.fullmatch(r"bwrap: (.+)\n", ending.output) if ending.exit_code == 1 else None
-        if complaint is None or re.search(r"(^|[\s/])bwrap\s", spell(self._command.run)):
-            return ending
-        if not complaint[1].startswith("execvp "):
-            raise OverlayError(complaint[1])
-        absent = complaint[1].endswith(("No such file or directory", "Not a directory"))
-        return replace(ending, exit_code=126, output="", errno=ENOENT if absent else EACCES)
-
-    def collected(self) -> Mapping[str, bytes]:
-        found = written_files.matching(self._upper, self._command.cwd, self._command.collect)
+def stage(
+    overlay: Overlay, snapshot: Snapshot, command: Command, launch: Launch, held: ExitStack
+) -> Stage:
+    """Lay out the draft, and turn a launch in the real workspace into one in the draft."""
+    root = snapshot.root
+    try:
+        layers = held.enter_context(_temporary(overlay.layers))
+        draft, upper, work = (layers / name for name in ("draft", "up", "work"))
+        for folder in (draft, upper, work):
+            folder.mkdir()
+        upper.chmod(mode_of(root) | stat.S_IRWXU)
+        _write_draft(snapshot, draft)
+    except OSError as error:
+        raise OverlayError(str(error)) from error
+    words = [overlay.bwrap, "--unshare-all", "--die-with-parent", "--new-session"]
+    words += ["--cap-drop", "ALL", *(["--share-net"] if command.network else [])]
+    words += surroundings(root, launch, network=command.network, layered=overlay.layered)
+    words += ["--overlay-src", str(root), "--overlay-src", str(draft)]
+    if command.collect or command.capture_changes:
+        words += ["--overlay", str(upper), str(work), str(root)]
+    else:
+        words += ["--tmp-overlay", str(root)]
+    # The repository's top may be above this new mount, where git would stop looking.
+    words += ["--setenv", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1"]
+    if command.scratch:
+        words += ["--bind", str(command.scratch), str(command.scratch.resolve())]
+    run = ("/bin/sh", "-c", launch.run) if isinstance(launch.run, str) else launch.run
+    return Stage(
+        Launch((*words, "--chdir", str(launch.cwd), "--", *run), Path("/"), launch.env),
+        root,
         # A file also reaches the upper layer when only its mode or its name changes.
-        stale = {path: modified(self.folder / path) for path in found}
-        return written_files.collect(self._upper, found, stale)
+        collected=lambda: collect(upper, command, lambda path: modified(root / path)),
+        changed=lambda: _changed(snapshot, upper),
+    )
 
-    def changed(self) -> Mapping[str, bytes | None]:
-        entries = dict(walk(self._upper))
-        covers = tuple(f"{path}/" for path, entry in entries.items() if _hides_below(entry))
-        whiteouts = {path for path, entry in entries.items() if _is_whiteout(entry)}
-        deleted = (
-            path
-            for path in written_files.draft_files(self._snapshot)
-            if path in whiteouts
-            or (entries[path].is_dir() if path in entries else path.startswith(covers))
-        )
-        return written_files.changes(self._snapshot, self._upper, entries, deleted)
 
-    def _write_draft(self, draft: Path) -> None:
-        layer = draft_layer(self._snapshot)
-        for path, content in layer.items():
-            if content:
+def unwrapped(overlay: Overlay, command: Command, ending: Ending) -> Ending:
+    """The command's own ending, given bubblewrap's."""
+    if ending.errno:
+        raise OverlayError(f"{overlay.bwrap}: {os.strerror(ending.errno)}")
+    complaint = re.fullmatch(r"bwrap: (.+)\n", ending.output) if ending.exit_code == 1 else None
+    if complaint is None or re.search(r"(^|[\s/])bwrap\s", spell(command.run)):
+        return ending
+    if not complaint[1].startswith("execvp "):
+        raise OverlayError(complaint[1])
+    absent = complaint[1].endswith(("No such file or directory", "Not a directory"))
+    return replace(ending, exit_code=126, output="", errno=ENOENT if absent else EACCES)
+
+
+def _write_draft(snapshot: Snapshot, draft: Path) -> None:
+    layer = draft_layer(snapshot)
+    for path, content in sorted(layer.items(), key=lambda change: change[1] is None):
+        if content:
+            (draft / path).parent.mkdir(parents=True, exist_ok=True)
+            write_file(draft / path, content, later_than(modified(snapshot.root / path)))
+        elif sys.platform == "linux":
+            # Where the draft swaps a file and a folder, the new one already hides the old.
+            with suppress(FileExistsError, NotADirectoryError):
                 (draft / path).parent.mkdir(parents=True, exist_ok=True)
-                write_file(draft / path, content, later_than(modified(self.folder / path)))
-        for path, content in layer.items():
-            if content is None:
-                # Where the draft swaps a file and a folder, the new one already hides the old.
-                with suppress(FileExistsError, NotADirectoryError):
-                    (draft / path).parent.mkdir(parents=True, exist_ok=True)
-                    if sys.platform == "linux":
-                        os.mknod(draft / path, stat.S_IFCHR, 0)
+                os.mknod(draft / path, stat.S_IFCHR, 0)
 
 
-def _is_whiteout(entry: os.DirEntry[str]) -> bool:
-    return stat.S_ISCHR(entry.stat(follow_symlinks=False).st_mode)
+def _changed(snapshot: Snapshot, upper: Path) -> dict[str, bytes | None]:
+    entries = dict(walk(upper))
+    covers = tuple(f"{path}/" for path, entry in entries.items() if _hides_below(entry))
+
+    def is_gone(path: str) -> bool:
+        if (entry := entries.get(path)) is None:
+            return path.startswith(covers)
+        # A character device is how the upper layer marks a deletion.
+        return entry.is_dir() or stat.S_ISCHR(entry.stat(follow_symlinks=False).st_mode)
+
+    return changes(snapshot, upper, entries, is_gone)
 
 
 def _hides_below(entry: os.DirEntry[str]) -> bool:
@@ -135,3 +131,28 @@ def _hides_below(entry: os.DirEntry[str]) -> bool:
         return sys.platform == "linux" and os.getxattr(entry.path, "user.overlay.opaque") == b"y"
     except OSError:
         return False
+
+
+@contextmanager
+def _temporary(parent: Path) -> Iterator[Path]:
+    """A private folder, locked while its maker lives, so that `sweep` can tell an orphan."""
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    with FileLock(folder / "new", thread_local=False):
+        # The lock takes its real name only when it is held.
+        (folder / "new").rename(folder / "lock")
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                remove(folder)
+
+
+def sweep(parent: Path) -> None:
+    """Remove the temporary folders of processes that were killed."""
+    for folder in parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            found, lock = folder.lstat(), folder / "lock"
+            own = sys.platform == "win32" or found.st_uid == os.getuid()
+            if is_folder(found) and own and lock.exists():
+                with FileLock(lock, blocking=False):
+                    remove(folder)

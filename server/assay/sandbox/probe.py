@@ -10,9 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from assay.sandbox.command import Command
-from assay.sandbox.disposal import sweep
 from assay.sandbox.mounts import is_foreign, mount_table, mounts_under
-from assay.sandbox.overlay import Overlay
+from assay.sandbox.overlay import Overlay, sweep
 from assay.workspace.snapshot import Content, Snapshot
 
 _MEMORY = Path("/dev/shm")

@@ -6,14 +6,16 @@ import secrets
 import subprocess
 import sys
 import time
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, cast
 
-from assay.config.settings import CommandLine
+import psutil
+
 from assay.errors import AssayError
 from assay.sandbox import supervisor
+from assay.sandbox.command import Launch
 from assay.sandbox.output import Output
 
 T = TypeVar("T")
@@ -22,18 +24,6 @@ _GRACE = 10
 """Seconds that the supervisor gets to end everything."""
 _DRAIN = 2
 """Seconds to wait for the output's end, which a daemon that was handed the pipe can put off."""
-
-if sys.platform == "win32":
-    _FLAGS = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-else:
-    _FLAGS = 0
-
-
-@dataclass(frozen=True)
-class Launch:
-    run: CommandLine
-    cwd: Path
-    env: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -48,14 +38,14 @@ class Ending:
 async def run_process(launch: Launch, timeout: float, output: Output) -> Ending:
     """However this ends, every descendant has ended first."""
     mark = secrets.token_hex(8)
-    arguments = launch.run if isinstance(launch.run, str) else list(launch.run)
-    libraries = [folder for folder in sys.path if folder.endswith("-packages")]
-    order = (arguments, str(launch.cwd), {**launch.env, supervisor.MARK: mark}, libraries)
+    libraries = str(Path(psutil.__file__).parents[1])
+    order = (launch.run, str(launch.cwd), {**launch.env, supervisor.MARK: mark}, libraries)
     transport, watch = await asyncio.get_running_loop().subprocess_exec(
         lambda: _Watch(output),
         *(sys.executable, "-I", "-S", supervisor.__file__),
         start_new_session=True,
-        creationflags=_FLAGS,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0)
+        | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
     orders = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
     started = time.monotonic()

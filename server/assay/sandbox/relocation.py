@@ -37,22 +37,28 @@ class Relocation:
                 return copy / path.relative_to(original)
         return None
 
+    def __getitem__(self, path: Path) -> Path:
+        copy = self.place(path)
+        assert copy, f"{path} is in no folder that is copied"
+        return copy
+
     def concerns(self, file: str) -> bool:
         """Whether paths in this file are rewritten."""
         if self._distinctive and not _DEPENDENCIES.search(file):
             return True
         return _KNOWN_TO_HOLD_PATHS.search(file) is not None
 
-    def content(self, data: bytes) -> bytes:
-        if b"\0" in data or not any(needle in data for needle in self._needles):
-            return data
-        return _on_text(self.to_copy, data)
+    def content(self, file: str, data: bytes) -> bytes:
+        named = self.concerns(file) and any(needle in data for needle in self._needles)
+        return _on_text(self.to_copy, data) if named else data
 
     def original_content(self, data: bytes) -> bytes:
-        return data if b"\0" in data else _on_text(self.to_original, data)
+        return _on_text(self.to_original, data)
 
 
 def _on_text(change: Callable[[str], str], data: bytes) -> bytes:
+    if b"\0" in data:
+        return data
     return change(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
 
 

@@ -1,5 +1,6 @@
 """The programs that a command line starts, as far as reading it can tell."""
 
+import os
 import posixpath
 import re
 import shlex
@@ -36,7 +37,7 @@ def invocations(command: CommandLine, cwd: str) -> Iterator[Invocation]:
             yield Invocation(command, cwd)
         return
     words: list[str] = []
-    for token in [*_tokens(command), ";"]:
+    for token in [*tokens(command), ";"]:
         if not token or token.strip(_PUNCTUATION):
             if words or not (_ASSIGNMENT.match(token) or token in _KEYWORDS):
                 words.append(token)
@@ -48,10 +49,14 @@ def invocations(command: CommandLine, cwd: str) -> Iterator[Invocation]:
             words = []
 
 
-def _tokens(command: str) -> list[str]:
+def tokens(command: CommandLine) -> list[str]:
+    """Its words without their quotes, and the punctuation between them."""
+    if not isinstance(command, str):
+        return list(command)
     text = re.sub(r"(?m)(^|\s)#.*", "", command.replace("\\\n", " "))
     lexer = shlex.shlex(text, posix=True, punctuation_chars=_PUNCTUATION)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    lexer.escape = "" if os.name == "nt" else lexer.escape
     try:
         return list(lexer)
     except ValueError:

@@ -7,10 +7,13 @@ goes to stdout, and stderr gets one line: `exit CODE`, or `errno NUMBER` if it c
 Every check waits for this script to load, so it imports little, and nothing from Assay.
 """
 
+import _thread
 import marshal
 import os
+import signal
 import sys
 import time
+from collections.abc import Callable
 
 MARK = "_ISOLATED_RUN"
 """A variable that tells a run's descendants from other processes, whoever their parent is now."""
@@ -29,7 +32,8 @@ def end_marked(mark: str) -> None:
     while time.monotonic() < deadline:
         found = []
         for process in psutil.process_iter():
-            with suppress(psutil.Error, OSError):
+            # On macOS, another user's process can give a SystemError.
+            with suppress(psutil.Error, OSError, SystemError):
                 if process.environ().get(MARK) == mark:
                     found += [process, *process.children(recursive=True)]
         if not found:
@@ -40,31 +44,25 @@ def end_marked(mark: str) -> None:
         time.sleep(0.005)
 
 
+def _when_told(stop: Callable[[], None]) -> None:
+    os.read(0, 1)
+    stop()
+
+
 if sys.platform == "win32":
 
-    def _keep(arguments: list[str] | str, env: dict[str, str]) -> int:
+    def _keep(run: tuple[str, ...] | str, env: dict[str, str]) -> int:
         import shutil
         import subprocess
-        import threading
 
         _join_job()
-        if isinstance(arguments, list):
+        if not isinstance(run, str):
             # Windows would search this script's PATH, and for `.exe` files only.
-            arguments[0] = shutil.which(arguments[0], path=env.get("PATH")) or arguments[0]
+            run = (shutil.which(run[0], path=env.get("PATH")) or run[0], *run[1:])
         process = subprocess.Popen(
-            arguments,
-            shell=isinstance(arguments, str),
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=1,
-            stderr=1,
+            run, shell=isinstance(run, str), env=env, stdin=subprocess.DEVNULL, stdout=1, stderr=1
         )
-
-        def stop_when_told() -> None:
-            os.read(0, 1)
-            process.kill()
-
-        threading.Thread(target=stop_when_told, daemon=True).start()
+        _thread.start_new_thread(_when_told, (process.kill,))
         return process.wait()
 
     def _join_job() -> None:
@@ -86,17 +84,9 @@ if sys.platform == "win32":
 
 else:
 
-    def _keep(arguments: list[str] | str, env: dict[str, str]) -> int:
-        import select
-        import signal
-
+    def _keep(run: tuple[str, ...] | str, env: dict[str, str]) -> int:
         adopts = _adopt_orphans()
-        woken, wake = os.pipe()
-        os.set_blocking(wake, False)
-        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, lambda *_: None)
-        words = ["/bin/sh", "-c", arguments] if isinstance(arguments, str) else arguments
+        words = ("/bin/sh", "-c", run) if isinstance(run, str) else run
         os.environ["PATH"] = env.get("PATH", os.defpath)
         child = os.posix_spawnp(
             words[0],
@@ -110,18 +100,24 @@ else:
             setsigmask=(),
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
         )
-        codes: dict[int, int] = {}
-        while child not in codes:
-            told = 0 in select.select([0, woken], [], [])[0]
-            if told or set(os.read(woken, 4096)) != {signal.SIGCHLD}:
-                break
-            _reap(codes)
+        # The command may have left the group that it started in.
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: _kill(-child, child))
+        _thread.start_new_thread(_when_told, (lambda: _kill(-child, child),))
+        ended = status = 0
+        while ended != child:
+            ended, status = os.wait()
         _kill(-child)
-        if adopts:
-            _end_children()
-        else:
+        if not adopts:
             end_marked(env[MARK])
-        return codes.get(child, 128 + signal.SIGKILL)
+        deadline = time.monotonic() + _PATIENCE
+        while _has_children() and time.monotonic() < deadline:
+            import psutil
+
+            _kill(*(each.pid for each in psutil.Process().children()))
+            time.sleep(0.001)
+        code = os.waitstatus_to_exitcode(status)
+        return code if code >= 0 else 128 - code
 
     def _adopt_orphans() -> bool:
         """Become the parent of every descendant that loses its own. Only Linux can."""
@@ -132,53 +128,32 @@ else:
             return not ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
         return False
 
-    def _reap(codes: dict[int, int]) -> bool:
-        """Note the exit codes of ended children, as a shell gives them. Are any children left?"""
-        while True:
+    def _has_children() -> bool:
+        """Whether any are left, once those that have ended are reaped."""
+        try:
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+        except ChildProcessError:
+            return False
+        return True
+
+    def _kill(*targets: int) -> None:
+        for target in targets:
             try:
-                child, status = os.waitpid(-1, os.WNOHANG)
-            except ChildProcessError:
-                return False
-            if not child:
-                return True
-            code = os.waitstatus_to_exitcode(status)
-            codes[child] = code if code >= 0 else 128 - code
-
-    def _end_children() -> None:
-        deadline = time.monotonic() + _PATIENCE
-        while _reap({}) and time.monotonic() < deadline:
-            for child in _children():
-                _kill(child)
-            time.sleep(0.001)
-
-    def _children() -> list[int]:
-        try:
-            listing = os.open(f"/proc/self/task/{os.getpid()}/children", os.O_RDONLY)
-        except OSError:
-            import psutil
-
-            return [child.pid for child in psutil.Process().children()]
-        with os.fdopen(listing) as children:
-            return [int(child) for child in children.read().split()]
-
-    def _kill(target: int) -> None:
-        import signal
-
-        try:
-            os.kill(target, signal.SIGKILL)
-        except (ProcessLookupError, PermissionError):
-            return
+                os.kill(target, signal.SIGKILL)
+            except (ProcessLookupError, PermissionError):
+                continue
 
 
 def _main() -> None:
     try:
-        arguments, cwd, env, libraries = marshal.load(sys.stdin.buffer)
+        run, cwd, env, libraries = marshal.load(sys.stdin.buffer)
     except EOFError:
         return
-    sys.path += libraries
+    sys.path.append(libraries)
     try:
         os.chdir(cwd)
-        report = f"exit {_keep(arguments, env)}"
+        report = f"exit {_keep(run, env)}"
     except OSError as error:
         report = f"errno {error.errno}"
     os.write(2, f"\n{report}".encode())

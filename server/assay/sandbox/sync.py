@@ -13,13 +13,22 @@ import time
 from collections.abc import Collection, Mapping
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from assay.sandbox.copying import copy_file, copy_link, relocated
-from assay.sandbox.disposal import is_folder, is_link, remove
-from assay.sandbox.layer import later_than, modified, write_file
+from assay.sandbox.files import (
+    Stamp,
+    is_folder,
+    is_link,
+    later_than,
+    modified,
+    read_regular,
+    remove,
+    stamp,
+    write_file,
+)
 from assay.sandbox.relocation import Relocation
-from assay.sandbox.written_files import Stamp, read_regular, stamp
 from assay.workspace.snapshot import Content
 
 _Record = tuple[Stamp | None, Stamp]
@@ -32,80 +41,62 @@ _PYTEST_BYTECODE = re.compile(r"-pytest-[^\\/]*\.pyc$")
 """It holds the absolute path of its source, which pytest does not correct."""
 
 
+@dataclass
 class Sync:
-    def __init__(
-        self,
-        manifest: Path,
-        relocation: Relocation,
-        sources: Collection[str],
-        left_out: Collection[str],
-        abandoned: threading.Event,
-    ) -> None:
-        """`sources` are the originals that are not ignored; `left_out` are never copied."""
-        self._manifest = manifest
-        self._relocation = relocation
-        self._sources = sources
-        self._left_out = left_out
-        self._abandoned = abandoned
-        self._key = [str(path) for pair in relocation.copies.items() for path in pair]
-        self._started = time.time_ns()
-        self._old: dict[str, _Record] = {}
-        self._used_before = manifest.exists()
-        self._layer: Mapping[str, Content | None] = {}
-        self._new: dict[str, _Record] = {}
+    manifest: Path
+    relocation: Relocation
+    layer: Mapping[str, Content | None]
+    """The draft, by the paths of the originals."""
+    sources: Collection[str]
+    """The originals that are not ignored."""
+    left_out: Collection[str]
+    abandoned: threading.Event
 
-    def run(self, layer: Mapping[Path, Content | None]) -> None:
-        """`layer` is the draft, by the paths of the originals."""
+    def run(self) -> None:
+        key = [str(path) for pair in self.relocation.copies.items() for path in pair]
+        self._started, self._used_before = time.time_ns(), self.manifest.exists()
+        self._old: dict[str, _Record] = {}
+        self._new: dict[str, _Record] = {}
         with suppress(OSError, EOFError, ValueError, TypeError):
-            key, records = marshal.loads(self._manifest.read_bytes())
-            self._old = records if key == self._key else {}
-        self._layer = {str(path): content for path, content in layer.items()}
-        earlier = {path: modified(self._copy_of(path)) for path in layer}
-        for original, copy in self._relocation.copies.items():
+            old_key, records = marshal.loads(self.manifest.read_bytes())
+            self._old = records if old_key == key else {}
+        copies = {path: self.relocation[Path(path)] for path in self.layer}
+        times = {path: (modified(path), modified(copy)) for path, copy in copies.items()}
+        for original, copy in self.relocation.copies.items():
             self._make_folders(copy)
             _match_folder(str(copy), original.stat(), copy.lstat())
             self._sync_folder(str(original), str(copy))
-        for path, content in layer.items():
+        for path, content in self.layer.items():
             if content:
-                self._write_draft(path, content, earlier[path])
+                self._make_folders(copies[path].parent)
+                remove(copies[path])
+                moved = Content(self.relocation.content(path, content.data), content.mode)
+                write_file(copies[path], moved, later_than(*times[path]))
         if self._new != self._old or not self._used_before:
-            self._manifest.write_bytes(marshal.dumps((self._key, self._new)))
-
-    def _copy_of(self, original: Path) -> Path:
-        copy = self._relocation.place(original)
-        assert copy is not None
-        return copy
+            self.manifest.write_bytes(marshal.dumps((key, self._new)))
 
     def _make_folders(self, folder: Path) -> None:
         """Whatever is in the way goes, so that nothing is written through a link."""
-        if folder != self._manifest.parent:
+        if folder != self.manifest.parent:
             self._make_folders(folder.parent)
             if folder.is_symlink() or not folder.is_dir():
                 remove(folder)
                 folder.mkdir()
 
-    def _write_draft(self, original: Path, content: Content, earlier: int) -> None:
-        copy = self._copy_of(original)
-        self._make_folders(copy.parent)
-        remove(copy)
-        if self._relocation.concerns(str(original)):
-            content = Content(self._relocation.content(content.data), content.mode)
-        write_file(copy, content, later_than(modified(original), earlier))
-
     def _sync_folder(self, original: str, copy: str) -> None:
-        if self._abandoned.is_set():
-            raise CancelledError
         wanted, present = _entries(original), _entries(copy)
         if "Cargo.toml" in wanted and self._is_build_folder(f"{original}{os.sep}target"):
             # The copy keeps a build folder of its own, which cargo brings up to date.
             wanted.pop("target", None)
             if (target := present.get("target")) and target.is_dir(follow_symlinks=False):
                 del present["target"]
-        if "HEAD" in wanted and "objects" in wanted and self._is_git_folder(wanted):
+        if {"HEAD", "objects", "refs"} <= wanted.keys() and wanted["HEAD"].path not in self.sources:
             present.pop("objects", None)
             _borrow_objects(Path(wanted.pop("objects").path), Path(copy, "objects"))
         for name, entry in wanted.items():
-            if entry.path not in self._layer and entry.path not in self._left_out:
+            if self.abandoned.is_set():
+                raise CancelledError
+            if entry.path not in self.layer and entry.path not in self.left_out:
                 self._sync_entry(entry, f"{copy}{os.sep}{name}", present.pop(name, None))
         for entry in present.values():
             remove(entry.path)
@@ -113,10 +104,7 @@ class Sync:
     def _is_build_folder(self, folder: str) -> bool:
         marked = any(Path(folder, name).exists() for name in ("CACHEDIR.TAG", ".rustc_info.json"))
         prefix = folder + os.sep
-        return marked or not any(source.startswith(prefix) for source in self._sources)
-
-    def _is_git_folder(self, entries: _Entries) -> bool:
-        return "refs" in entries and entries["HEAD"].path not in self._sources
+        return marked or not any(source.startswith(prefix) for source in self.sources)
 
     def _sync_entry(self, entry: os.DirEntry[str], copy: str, old: os.DirEntry[str] | None) -> None:
         have = old.stat(follow_symlinks=False) if old else None
@@ -136,20 +124,18 @@ class Sync:
     def _sync_file(
         self, original: str, found: os.stat_result, copy: str, have: os.stat_result | None
     ) -> None:
-        if self._abandoned.is_set():
-            raise CancelledError
         if not self._still_equal(original, found, copy, have):
             if have:
                 remove(copy)
             if is_link(found):
-                copy_link(Path(original), Path(copy), self._relocation)
+                copy_link(Path(original), Path(copy), self.relocation)
             elif stat.S_ISREG(found.st_mode) and not _PYTEST_BYTECODE.search(original):
                 # A source that goes back to an older text must still look new to build tools.
                 # What they built keeps its time, or it would look newer than its sources.
-                renewed = self._used_before and original in self._sources
+                renewed = self._used_before and original in self.sources
                 earlier = have.st_mtime_ns if have else 0
                 mtime = later_than(earlier) if renewed else found.st_mtime_ns
-                copy_file(Path(original), Path(copy), found, mtime, self._relocation)
+                copy_file(Path(original), Path(copy), found, mtime, self.relocation)
         with suppress(FileNotFoundError):
             settled = max(found.st_mtime_ns, found.st_ctime_ns) < self._started - _SETTLED
             self._new[copy] = (stamp(found) if settled else None, stamp(os.lstat(copy)))
@@ -161,12 +147,12 @@ class Sync:
         record = self._old.get(copy)
         if not (have and record and record[1] == stamp(have) and found.st_mode == have.st_mode):
             return False
-        if found.st_mtime_ns != have.st_mtime_ns and original not in self._sources:
+        if found.st_mtime_ns != have.st_mtime_ns and original not in self.sources:
             return False
         data = read_regular(Path(original))
         if data is None:
             return False
-        return relocated(Path(original), data, self._relocation) == read_regular(Path(copy))
+        return relocated(Path(original), data, self.relocation) == read_regular(Path(copy))
 
 
 def _entries(folder: str) -> _Entries:

@@ -11,7 +11,7 @@ from pathspec import GitIgnoreSpec
 from assay.plain import listed
 from assay.runners.selection import narrowed
 from assay.sandbox.isolation import Isolation
-from assay.sandbox.preflight import require_programs
+from assay.sandbox.missing import require_programs
 from assay.verify.case_job import case_job
 from assay.verify.change import Change
 from assay.verify.evaluator_job import evaluator_job

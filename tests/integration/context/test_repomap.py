@@ -8,6 +8,7 @@ from assay.context.repomap import Excerpt, RepoMap
 from assay.context.symbols import symbols_in
 from assay.draft.lines import split_lines
 from assay.folders import cache_folder, workspace_key
+from tests.integration.sandbox.bench import until
 from tests.support.projects import write
 
 TARGET = "def refund(order):\n    return order.voucher\n"
@@ -159,3 +160,21 @@ async def test_the_indexer_imports_nothing_from_the_workspace_and_ends(root, mon
     before = set(psutil.Process().children())
     assert (await surveyed(root, files)).excerpts[0].path == "zoo/z.py"
     assert set(psutil.Process().children()) <= before
+
+
+async def test_a_cache_that_cannot_be_written_is_only_logged(root, monkeypatch, caplog):
+    files = large(root)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(root / files[0]))
+    assert "app/ (300 files)" in (await surveyed(root, files)).outline
+    assert "cannot be cached" in caplog.text
+
+
+async def test_closing_ends_the_indexer(root):
+    before, repomap = set(psutil.Process().children()), RepoMap(root)
+    await repomap.survey(large(root), {}, "voucher", [], 200)
+    await until(lambda: set(psutil.Process().children()) - before)
+    # Stopped, it cannot end by itself.
+    (indexer,) = set(psutil.Process().children()) - before
+    indexer.suspend()
+    await repomap.close()
+    assert not indexer.is_running()

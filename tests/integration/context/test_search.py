@@ -35,3 +35,9 @@ def test_a_bad_pattern_is_explained(root):
     write(root, {"a": "x"})
     with pytest.raises(AssayError, match="backslash"):
         search(root, ["a"], {}, "f(", 9)
+
+
+def test_more_paths_than_one_command_line_holds(root):
+    names = [f"{number:04}{'x' * 200}" for number in range(600)]
+    write(root, dict.fromkeys(names, "hit\n"))
+    assert [match.path for match in search(root, names, {}, "hit", 599)] == names[:599]

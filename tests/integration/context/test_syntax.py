@@ -33,3 +33,9 @@ def test_only_a_new_error_is_reported(path, good, bad, recwarn):
 )
 def test_newer_python_is_no_error(text):
     assert new_syntax_error("a.py", "", f"{text}\n") is None
+
+
+def test_a_long_file_gives_the_same():
+    good = "# filler\n" * 10_000
+    assert new_syntax_error("a.py", good, f"{good}é = 1\n") is None
+    assert new_syntax_error("a.py", good, f"{good}é = (\n").startswith("line 10001: ")

@@ -40,6 +40,8 @@ def commands(root, files):
         ({"Makefile": ".PHONY: test\ntest := 1\nall:\n\tcc a.c"}, []),
         ({"go.mod": "", "Makefile": "test:\n\t./smoke.sh"}, ["go test ./...", "make test"]),
         ({"go.mod": "", "Makefile": "test: unit\nunit:\n\t$(GO) test ./..."}, ["go test ./..."]),
+        ({"go.mod": "", "Makefile": "T = a\ntest: $(T)\na:\n\tgo test"}, ["go test ./..."]),
+        ({"go.mod": "", "Makefile": "test:\n\t$(MAKE) a\na:\n\tgo test"}, ["go test ./..."]),
         ({"test_a.py": TEST, "Makefile": "RUN := pytest\ntest:\n\t$(RUN) -q"}, [PYTEST]),
     ],
 )

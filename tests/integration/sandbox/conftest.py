@@ -1,6 +1,9 @@
+import subprocess
+
 import pytest
 
 from tests.integration.sandbox.bench import Bench, need_overlay
+from tests.support.programs import need
 
 
 @pytest.fixture(params=["overlay", "mirror"])
@@ -31,3 +34,14 @@ async def overlay(root):
 @pytest.fixture(autouse=True)
 def bytecode_is_written(monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
+@pytest.fixture(scope="session")
+def go_cache():
+    """The developer's own, since compiling Go's library afresh takes most of a minute."""
+    return subprocess.check_output([need("go"), "env", "GOCACHE"], text=True).strip()
+
+
+@pytest.fixture
+def go(go_cache, monkeypatch):
+    monkeypatch.setenv("GOCACHE", str(go_cache))

@@ -13,7 +13,7 @@ from assay.errors import SetupError
 from assay.sandbox import mounts, probe
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.mirror_cache import mirrors_folder
-from tests.integration.sandbox.bench import virtualenv
+from tests.integration.sandbox.bench import until, virtualenv
 from tests.support import projects
 
 
@@ -105,8 +105,11 @@ async def test_copies_of_vanished_and_long_unused_workspaces_are_pruned(mirror, 
     assert copies() == kept
 
 
-async def test_spare_copies_go_soon(mirror):
-    await asyncio.gather(*(mirror.run("sleep 60", timeout=1) for _ in range(4)))
+async def test_spare_copies_go_soon(mirror, sleepers):
+    runs = [asyncio.create_task(mirror.run(sleepers.command)) for _ in range(4)]
+    await until(lambda: len(sleepers.alive()) == 4)
+    await mirror.isolation.close()
+    await asyncio.wait(runs)
     assert len(copies()) == 4
     for slot in copies():
         os.utime(slot / "workspace", (0, time.time() - 60 * 60))

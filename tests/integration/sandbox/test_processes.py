@@ -1,6 +1,7 @@
 """No descendant outlives its command, and runs do not hold each other up."""
 
 import asyncio
+import os
 import sys
 
 import pytest
@@ -25,6 +26,11 @@ def escaping(sleepers):
     return f'{sleep} & (trap "" TERM HUP INT; {sleep}) & {sys.executable} -Sc "{daemon}";'
 
 
+def supervisor_of(sleepers):
+    parents = sleepers.alive()[0].parents()
+    return next(each for each in parents if supervisor.__file__ in each.cmdline())
+
+
 async def another_assay(bench, line, pytestconfig):
     return await asyncio.create_subprocess_exec(
         sys.executable, "-c", ASSAY, bench.root, bench.method, line, cwd=pytestconfig.rootpath
@@ -32,9 +38,14 @@ async def another_assay(bench, line, pytestconfig):
 
 
 async def test_a_timeout(bench, sleepers):
-    done = await bench.run(f"printf started; {escaping(sleepers)} wait", timeout=2)
-    assert (done.exit_code, done.output) == (None, "started")
-    assert not sleepers.alive()
+    # On a busy machine, a short limit can pass before the children have started.
+    for timeout in (0.5, 2, 8, 32):
+        done = await bench.run(f"{escaping(sleepers)} printf started; wait", timeout=timeout)
+        assert done.exit_code is None
+        assert not sleepers.alive()
+        if done.output:
+            break
+    assert done.output == "started"
 
 
 async def test_the_commands_own_exit(bench, sleepers, tmp_path):
@@ -89,15 +100,22 @@ async def test_assay_killed_outright(bench, sleepers, pytestconfig):
     await until(lambda: not sleepers.alive())
 
     await Isolation(bench.root, bench.method).method()
-    assert not [layer for layer in layers if (bench.root / layer).exists()]
+    # Any other Assay on the machine may have been first to sweep, and still be at it.
+    await until(lambda: not any(map(os.path.exists, layers)))
 
 
 async def test_the_supervisor_killed_outright(bench, sleepers):
     run = asyncio.create_task(bench.run(f"{sleepers.command} & wait"))
     await until(sleepers.alive)
-    next(
-        each for each in sleepers.alive()[0].parents() if supervisor.__file__ in each.cmdline()
-    ).kill()
+    supervisor_of(sleepers).kill()
+    assert (await run).exit_code == 137
+    assert not sleepers.alive()
+
+
+async def test_a_supervisor_that_is_asked_to_stop_ends_everything(bench, sleepers):
+    run = asyncio.create_task(bench.run(f"{escaping(sleepers)} wait"))
+    await until(lambda: len(sleepers.alive()) == 3)
+    supervisor_of(sleepers).terminate()
     assert (await run).exit_code == 137
     assert not sleepers.alive()
 

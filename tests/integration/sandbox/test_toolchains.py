@@ -63,10 +63,7 @@ async def test_cargo(bench, tmp_path, monkeypatch, shared_target):
     assert directly(bench.root, line) == "0"
 
 
-async def test_go(bench, monkeypatch, tmp_path_factory):
-    programs.need("go")
-    monkeypatch.setenv("GOCACHE", str(tmp_path_factory.getbasetemp() / "go-cache"))
-
+async def test_go(bench, go):
     def main(n):
         return {"main.go": f"package main\nfunc main() {{ println({n}) }}\n"}
 

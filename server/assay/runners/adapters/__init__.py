@@ -1,16 +1,19 @@
 """One module for each test runner. Checks are detected in this order."""
 
-from assay.runners.adapters import cargo, go, jest, mocha, nextest, node, pytest, unittest, vitest
+from importlib import import_module
 
-RUNNERS = (
-    pytest.RUNNER,
-    unittest.RUNNER,
-    unittest.DJANGO,
-    node.RUNNER,
-    jest.RUNNER,
-    vitest.RUNNER,
-    mocha.RUNNER,
-    cargo.RUNNER,
-    nextest.RUNNER,
-    go.RUNNER,
+from assay.runners.adapter import Runner
+
+_MODULES = (
+    "pytest",
+    "unittest",
+    "django",
+    "node",
+    "jest",
+    "vitest",
+    "mocha",
+    "cargo",
+    "nextest",
+    "go",
 )
+RUNNERS: list[Runner] = [import_module(f"{__name__}.{name}").RUNNER for name in _MODULES]

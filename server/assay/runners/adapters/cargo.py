@@ -5,14 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.runners.adapter import Launch, Runner
-from assay.runners.manifests import file_text
+from assay.runners.adapter import Launch, Runner, Wanted
 from assay.runners.printed.lines import Account, Lines, count
-from assay.runners.project_paths import NOWHERE, Place
+from assay.runners.project_paths import NOWHERE, Place, Places
 from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, headline
-from assay.runners.wanted import Wanted
-from assay.sandbox.shell import Invocation
+from assay.runners.tracebacks import Cause
+from assay.sandbox.files import file_text
 
 _OPENS = r"running \d{1,9} tests?$"
 
@@ -113,29 +112,22 @@ def _doctest(name: str) -> tuple[str, Place]:
 
 def _record(test: Account, binary: str, source: str, tally: Tally) -> None:
     name, (file, line) = _doctest(test.name)
-    name = tally.distinct(binary + name)
-    if test.status is not TestStatus.FAILED:
-        tally.test(name, test.status or TestStatus.FAILED)
-        return
-    # A doctest's panic counts lines in the program that rustdoc made of it.
-    place = panic_place("" if file else test.text, tally)
-    place = place if place[0] else (tally.places.near(file or source), line)
-    tally.failed_test(name, message(test.text), place, test.text)
+    tally.test(name := tally.distinct(binary + name), test.status or TestStatus.FAILED)
+    if test.status is TestStatus.FAILED:
+        message, place = cause(test.text, tally.places)
+        # A doctest's panic counts lines in the program that rustdoc made of it.
+        place = place if place[0] and not file else (tally.places.near(file or source), line)
+        tally.failure(name, message, place, test.text)
 
 
-def panic_place(text: str, tally: Tally) -> Place:
-    places = ((tally.places.near(printed), int(line)) for printed, line in _FRAME.findall(text))
-    return next((place for place in places if place[0]), NOWHERE)
-
-
-def message(text: str) -> str:
-    panic = _PANIC.search(text)
-    if not panic:
+def cause(text: str, places: Places) -> Cause:
+    frames = ((places.near(printed), int(line)) for printed, line in _FRAME.findall(text))
+    place = next((frame for frame in frames if frame[0]), NOWHERE)
+    if (panic := _PANIC.search(text)) is None:
         error = re.search(r"^(?:Error|error|note)\b.*", text, re.MULTILINE)
-        return error[0] if error else headline(text)
-    if panic[1].startswith("'"):
-        return panic[1]
-    return re.split(r"\n(?:stack backtrace:|note: |\n)", text[panic.start(2) :], maxsplit=1)[0]
+        return error[0] if error else headline(text), place
+    said = re.split(r"\n(?:stack backtrace:|note: |\n)", text[panic.start(2) :], maxsplit=1)[0]
+    return panic[1] if panic[1].startswith("'") else said, place
 
 
 def _detect(root: Path) -> Check | None:
@@ -146,7 +138,7 @@ def _detect(root: Path) -> Check | None:
     return Check("cargo", f"cargo test{' --workspace' if workspace else ''} --no-fail-fast")
 
 
-def select(call: Invocation, wanted: Wanted) -> list[str]:
+def select(wanted: Wanted) -> list[str]:
     """Filters for the test binaries. They are only ever words, which no shell reads as syntax."""
     ids = [_BINARY_ID.sub("", name) for name in wanted.names if _BINARY_ID.match(name)]
     names = [re.sub(r".* - | #\d+$", "", name) for name in ids]
@@ -158,7 +150,8 @@ def select(call: Invocation, wanted: Wanted) -> list[str]:
     return ["--exact", *names] if names and exact else names
 
 
-def add_filters(launch: Launch, filters: list[str]) -> None:
+def add_filters(runner: str, launch: Launch) -> None:
+    filters = launch.selection.get(runner, [])
     words = launch.run.split() if isinstance(launch.run, str) else launch.run
     added = [word for word in ("--", *filters) if filters and (word[0] != "-" or word not in words)]
     if isinstance(launch.run, str):
@@ -168,7 +161,7 @@ def add_filters(launch: Launch, filters: list[str]) -> None:
 
 
 def _attach(launch: Launch) -> None:
-    add_filters(launch, launch.selection.get("cargo", []))
+    add_filters("cargo", launch)
     # Nothing in the environment can make `cargo test -q` name its tests.
     if launch.alone and isinstance(launch.run, str):
         quoted_or_quiet = r"""('[^']*'|"[^"]*")| (?:-q|--quiet)(?= |$)"""

@@ -12,19 +12,19 @@ from pathlib import Path, PurePosixPath
 import platformdirs
 
 from assay.config.settings import Check
-from assay.runners.adapter import Launch, Runner
-from assay.runners.manifests import file_text
+from assay.runners.adapter import Launch, Runner, Wanted
 from assay.runners.printed.lines import Account, Lines
 from assay.runners.project_paths import Place, Places
 from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, headline
-from assay.runners.wanted import Wanted
-from assay.sandbox.shell import Invocation
+from assay.sandbox.files import file_text
 
 _PACKAGE = r"(ok  |FAIL)\t(\S+)(?:\t| \[(?=\w+ failed\]))"
 _OPENS = rf"=== RUN   \S|--- (?:FAIL|PASS|SKIP): \S+ \(\d|PASS$|{_PACKAGE}"
 _EVENT = r'\{"(?:Time|Action|ImportPath)":"[^"]*","(?:Action|Package)":'
 
+_UNLISTED = re.compile(r"GOFLAGS=|[ .-](?:v=|list\b|json\b)")
+"""In a command, what may keep a package from printing its own closing line."""
 _OTHER_LINES = 10_000
 _CLOSES = re.compile(_PACKAGE)
 _TURN = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)$")
@@ -109,7 +109,8 @@ def _record(package: _Package, before: str, tally: Tally) -> None:
             _fail(name, test, package, tally)
     if package.last_line.startswith("FAIL") and not failed:
         _fail_package(package, before, tally)
-    if package.tests or (tally.verbose_go and package.last_line.startswith("ok")):
+    made_verbose = "go test" in tally.command and not _UNLISTED.search(tally.command)
+    if package.tests or ((tally.verbose_go or made_verbose) and package.last_line.startswith("ok")):
         tally.unfinished |= not package.reported
 
 
@@ -188,7 +189,7 @@ def _detect(root: Path) -> Check | None:
     return Check("go", f"go test {modules}") if used else None
 
 
-def _select(call: Invocation, wanted: Wanted) -> list[str]:
+def _select(wanted: Wanted) -> list[str]:
     """Whole top-level tests, by name: a flag cannot leave a package out."""
     names: list[str] = []
     for path, rest in wanted.tests("go"):
@@ -196,7 +197,7 @@ def _select(call: Invocation, wanted: Wanted) -> list[str]:
             names += wanted.declared(path, "*_test.go", r"(?m)^func ((?:Test|Example|Fuzz)\w*)\(")
         else:
             names += re.findall(r"(?:^|::)((?:Test|Example|Fuzz)\w*)(?:/|$)", rest)[:1]
-    taken = any(re.match(r"--?(test\.)?run\b", word) for word in call.words)
+    taken = any(re.match(r"--?(test\.)?run\b", word) for word in wanted.call.words)
     return [f"-run=^({'|'.join(dict.fromkeys(names))})$"] if names and not taken else []
 
 

@@ -2,11 +2,9 @@
 
 import re
 
-from assay.runners.adapter import Runner
+from assay.runners.adapter import Runner, Wanted
 from assay.runners.javascript import JavaScriptStyle, filters
 from assay.runners.probing import attach_node
-from assay.runners.wanted import Wanted
-from assay.sandbox.shell import Invocation
 
 _FILE = r" ?(?:PASS|FAIL) (?:.{0,100} )?(?=\S{1,500}\.[cm]?[jt]sx?(?: \([\w., ]{1,60}\))?$)"
 _MARK = r" {2,80}(?:(?P<passed>[✓√])|(?P<failed>[✕×])|(?P<skipped>○ skipped|✎ todo))"
@@ -27,16 +25,14 @@ class _Printed(JavaScriptStyle):
     scope = rf"(?:{_FILE}|(?P<indent> {{2,80}}))(?P<name>(?(indent)[^\s●].*|\S+))"
 
 
-def _select(call: Invocation, wanted: Wanted) -> list[str]:
-    return filters(
-        wanted, call.words, lambda path: "." if path == "." else f"(^|/){re.escape(path)}"
-    )
+def _select(wanted: Wanted) -> list[str]:
+    return filters(wanted, lambda path: "." if path == "." else f"(^|/){re.escape(path)}")
 
 
 RUNNER = Runner(
     "jest",
     "jest",
-    {_Printed.opens: _Printed().read},
+    {_Printed.opens: _Printed.read},
     attach=attach_node,
     select=_select,
     skips_the_rest=True,

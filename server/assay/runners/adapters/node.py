@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.runners.adapter import Runner
+from assay.runners.adapter import Runner, Wanted
 from assay.runners.javascript import FILES
-from assay.runners.manifests import setting
 from assay.runners.printed.lines import Account, Lines
 from assay.runners.probing import attach_node
 from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, headline
-from assay.runners.tracebacks import javascript_place
-from assay.runners.wanted import Wanted
-from assay.sandbox.shell import Invocation
+from assay.runners.tracebacks import javascript_cause
+from assay.sandbox.files import setting
 
 _TAP_OPENS = r"TAP version 1[34]$"
 _SPEC_OPENS = r" {0,80}[✔✖﹣⚠] .* \(\d{1,9}\.\d{1,9}ms\)"
@@ -150,7 +148,7 @@ def _record(result: _Result, text: str, tally: Tally) -> None:
     if status is not TestStatus.FAILED:
         tally.test(name, status)
         return
-    place = javascript_place(_LOCATION.sub("", text), tally.places)
+    _, place = javascript_cause(_LOCATION.sub("", text), tally.places)
     if place[0] is None:
         place = tally.places.first(_LOCATION.findall(text))
     tally.failed_test(name, _message(text), place, text)
@@ -178,7 +176,7 @@ def _detect(root: Path) -> Check | None:
     return Check("node", "bun run test" if tool == "bun" else f"{tool} test")
 
 
-def _select(call: Invocation, wanted: Wanted) -> list[str]:
+def _select(wanted: Wanted) -> list[str]:
     tests = list(wanted.tests(FILES))
     paths, titles = [path for path, _ in tests], [title for _, title in tests]
     # A subtest runs only if the test around it does, and an id does not say which is a suite.

@@ -2,16 +2,13 @@
 
 import re
 
-from assay.runners.adapter import Runner
+from assay.runners.adapter import Runner, Wanted
 from assay.runners.printed.lines import Lines
-from assay.runners.printed.style import Report, Style
+from assay.runners.printed.style import Style
 from assay.runners.probing import attach_python
-from assay.runners.project_paths import Place
-from assay.runners.python_suite import suite
+from assay.runners.python_suite import SILENT, suite
 from assay.runners.tally import Tally
-from assay.runners.tracebacks import python_message, python_place
-from assay.runners.wanted import Wanted
-from assay.sandbox.shell import Invocation
+from assay.runners.tracebacks import Cause, python_cause
 
 _COUNTS = r"\d{1,9} (?:passed|failed|skipped|xfailed|xpassed|errors?|deselected|warnings?)"
 _NONE_RUN = r"no tests ran|(?:no|[\d/]{1,20}) tests? collected"
@@ -35,22 +32,22 @@ class _Printed(Style):
     failure = ("FAILURES|ERRORS", r"_+ (?!_ )(?:ERROR (?:collecting|at \w+ of) )?(?P<name>.+) _+$")
     ends = r"=+ (?P<part>.{1,100}) =+$"
 
-    def file(self, test: str, tally: Tally) -> str | None:
-        return tally.places.path(test.partition("::")[0]) if ".py" in test else None
+    def file(self, test: str) -> str | None:
+        return self.places.path(test.partition("::")[0]) if ".py" in test else None
 
     def heading(self, test: str) -> str:
         return test.split("::", 1)[-1].replace("::", ".")
 
-    def explain(self, text: str, report: Report, tally: Tally) -> tuple[str, Place]:
-        text = text.partition("- Captured ")[0]
-        return python_message(text), python_place(text, tally.places)
+    def cause(self, account: str) -> Cause:
+        return python_cause(account, self.places)
 
-    def passes(self, report: Report, lines: Lines, tally: Tally) -> int:
+    def passes(self) -> int:
+        tally = self.tally
         # Dots above a header were another run's.
-        dots, tally.dotted_passes = 0 if report.promised else tally.dotted_passes, 0
+        dots, tally.dotted_passes = 0 if self.promised else tally.dotted_passes, 0
         tally.unnamed_passes -= dots
-        tally.dots_stopped &= not report.summary
-        return super().passes(report, lines, tally) if report.summary else dots
+        tally.dots_stopped &= not self.summary
+        return super().passes() if self.summary else dots
 
 
 def _read_dots(lines: Lines, tally: Tally) -> None:
@@ -68,7 +65,7 @@ def _read_dots(lines: Lines, tally: Tally) -> None:
     tally.unnamed_passes += tally.dotted_passes
 
 
-def _select(call: Invocation, wanted: Wanted) -> list[str]:
+def _select(wanted: Wanted) -> list[str]:
     """The plugin looks for each in a test's id and in its file's path."""
     tests = wanted.tests("py|rst|txt|md")
     return ["::".join(filter(None, test)) for test in tests if " > " not in test[1]]
@@ -77,9 +74,10 @@ def _select(call: Invocation, wanted: Wanted) -> list[str]:
 RUNNER = Runner(
     "pytest",
     starts=r"py\.?test",
-    printed={_Printed.opens: _Printed().read, _DOTS: _read_dots},
+    printed={_Printed.opens: _Printed.read, _DOTS: _read_dots},
     detect=suite,
     attach=attach_python,
     select=_select,
     exclusive=True,
+    may_say_nothing=SILENT,
 )

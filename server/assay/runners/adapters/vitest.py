@@ -1,10 +1,8 @@
 """vitest. The preload asks for its JSON, which leaves out errors that belong to no test."""
 
-from assay.runners.adapter import Runner
+from assay.runners.adapter import Runner, Wanted
 from assay.runners.javascript import JavaScriptStyle, filters
 from assay.runners.probing import attach_node
-from assay.runners.wanted import Wanted
-from assay.sandbox.shell import Invocation
 
 _PROJECT = r"(?:\|.{1,100}?\| )?"
 _MARK = rf" (?:(?P<passed>✓)|(?P<failed>×)|(?P<skipped>[↓□])) {_PROJECT}"
@@ -22,14 +20,14 @@ class _Printed(JavaScriptStyle):
     ends = rf"⎯| Test Files | [❯✓×↓□] {_PROJECT}\S+ +(?:> |\(\d+ test)"
 
 
-def _select(call: Invocation, wanted: Wanted) -> list[str]:
-    return filters(wanted, call.words, lambda path: f"./{wanted.from_cwd(path)}")
+def _select(wanted: Wanted) -> list[str]:
+    return filters(wanted, lambda path: f"./{wanted.from_cwd(path)}")
 
 
 RUNNER = Runner(
     "vitest",
     "vitest",
-    {_Printed.opens: _Printed().read},
+    {_Printed.opens: _Printed.read},
     attach=attach_node,
     select=_select,
     skips_the_rest=True,

@@ -1,1 +1,1 @@
-"""Reading what runners print. Each module reads one runner's stretch of the output."""
+"""Reading what runners, compilers and linters print."""

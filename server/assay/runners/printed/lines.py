@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from assay.runners.results import TestStatus
 
@@ -18,38 +18,26 @@ class TooManyResultsError(Exception):
     """The output names more tests or findings than are worth holding in memory."""
 
 
-@dataclass
-class _Budget:
-    names: int = _NAME_BUDGET
-    text: int = _TEXT_BUDGET
-
-
+@dataclass(slots=True)
 class Account:
     """What has been printed about one test or finding. Keeps the head and tail of long text."""
 
-    __slots__ = ("_budget", "_lines", "name", "status")
-
-    def __init__(self, name: str, status: TestStatus | None, budget: _Budget) -> None:
-        self.name = name
-        self.status = status
-        self._budget = budget
-        self._lines: list[str] = []
+    source: "Lines"
+    name: str
+    status: TestStatus | None
+    kept: list[str] = field(default_factory=list)
 
     def add(self, line: str) -> None:
-        if len(self._lines) == 2 * _KEPT_LINES:
-            self._budget.text += len(self._lines.pop(_KEPT_LINES + 1)) + _LINE_BYTES
-            self._lines[_KEPT_LINES] = "[...]"
-        if self._budget.text > 0:
-            self._budget.text -= len(line) + _LINE_BYTES
-            self._lines.append(line)
-
-    @property
-    def has_text(self) -> bool:
-        return bool(self._lines)
+        if len(self.kept) == 2 * _KEPT_LINES:
+            self.source.room_for_text += len(self.kept.pop(_KEPT_LINES + 1)) + _LINE_BYTES
+            self.kept[_KEPT_LINES] = "[...]"
+        if self.source.room_for_text > 0:
+            self.source.room_for_text -= len(line) + _LINE_BYTES
+            self.kept.append(line)
 
     @property
     def text(self) -> str:
-        return "\n".join(self._lines)
+        return "\n".join(self.kept)
 
 
 class Lines:
@@ -58,7 +46,7 @@ class Lines:
     def __init__(self, lines: Iterable[str]) -> None:
         self._lines = iter(lines)
         self._returned: list[str] = []
-        self._budget = _Budget()
+        self._room_for_names, self.room_for_text = _NAME_BUDGET, _TEXT_BUDGET
         self.unclaimed: deque[str] = deque(maxlen=_KEPT_LINES)
         """The lines just before the present stretch that belonged to no runner."""
 
@@ -72,10 +60,10 @@ class Lines:
         self._returned.append(line)
 
     def account(self, name: str, status: TestStatus | None = None) -> Account:
-        self._budget.names -= len(name) + _ACCOUNT_BYTES
-        if self._budget.names < 0:
+        self._room_for_names -= len(name) + _ACCOUNT_BYTES
+        if self._room_for_names < 0:
             raise TooManyResultsError
-        return Account(name, status, self._budget)
+        return Account(self, name, status)
 
 
 def count(summary: str, *words: str) -> int:
