@@ -9,11 +9,11 @@ from assay.version import __version__
 # Importing `typing` for its constant would cost more than the rest of this module.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from assay.api.events import Action, Event
-    from assay.api.results import Attempt, CheckResult, Failure, Result, Usage
     from assay.api.running import run
-    from assay.api.session import Session
-    from assay.api.toolbox import Toolbox, ToolResult
+    from assay.api.session import Action, Event, Session
+    from assay.api.toolbox import Toolbox
+    from assay.engine.outside_loop import ToolResult
+    from assay.engine.result import Attempt, CheckResult, Failure, Result, Usage
     from assay.errors import AssayError, SetupError
     from assay.verify.evaluator import DraftFiles, Evaluation
 else:
@@ -32,11 +32,11 @@ else:
 
 
 _HOMES = {
-    "api.events": ("Action", "Event"),
-    "api.results": ("Attempt", "CheckResult", "Failure", "Result", "Usage"),
+    "engine.result": ("Attempt", "CheckResult", "Failure", "Result", "Usage"),
     "api.running": ("run",),
-    "api.session": ("Session",),
-    "api.toolbox": ("Toolbox", "ToolResult"),
+    "api.session": ("Action", "Event", "Session"),
+    "api.toolbox": ("Toolbox",),
+    "engine.outside_loop": ("ToolResult",),
     "verify.evaluator": ("DraftFiles", "Evaluation"),
     "errors": ("AssayError", "SetupError"),
 }

@@ -1,4 +1,4 @@
-"""Calling a function of the user's, such as a model or an evaluator."""
+"""Calling a function that may never return, such as the user's model or evaluator."""
 
 import asyncio
 import inspect
@@ -7,9 +7,16 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
+Errand = Callable[[], None]
 
-async def call_back(function: Callable[..., Any], *arguments: object) -> Any:
-    """The answer of a sync or async function. Whatever it raises comes out as an Exception."""
+
+async def call_back(
+    function: Callable[..., Any], *arguments: object, send: Callable[[Errand], None] | None = None
+) -> Any:
+    """The answer of a sync or async function. Whatever it raises comes out as an Exception.
+
+    It is called on a thread of its own, unless `send` takes the call to another.
+    """
     future: Future[Any] = Future()
 
     def run() -> None:
@@ -18,11 +25,18 @@ async def call_back(function: Callable[..., Any], *arguments: object) -> Any:
         try:
             future.set_result(function(*arguments))
         except BaseException as error:
+            if send and isinstance(error, KeyboardInterrupt):
+                raise
             # A spent iterator's StopIteration, or SystemExit, must not travel through the loop.
             is_plain = isinstance(error, Exception) and not isinstance(error, StopIteration)
             future.set_exception(error if is_plain else RuntimeError(repr(error)))
 
-    # A thread cannot be cancelled, and one from the loop's pool would hold up the exit.
-    threading.Thread(target=run, name="assay-callback", daemon=True).start()
+    if inspect.iscoroutinefunction(function):
+        return await function(*arguments)
+    if send:
+        send(run)
+    else:
+        # A thread cannot be cancelled, and one from the loop's pool would hold up the exit.
+        threading.Thread(target=run, name="assay-callback", daemon=True).start()
     answer = await asyncio.wrap_future(future)
     return await answer if inspect.isawaitable(answer) else answer

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from types import SimpleNamespace
 
-from lsprotocol import types
+from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException
 
 from assay.lsp.editor import Editor
@@ -14,6 +14,7 @@ from tests.simulation.clock import Wire
 from tests.simulation.texts import PATHS, cuts, marks
 from tests.support.offsets import ENCODINGS, offset_at, position_at
 
+_CONVERTER = converters.get_converter()
 _RACE_SECONDS = 0.15
 _BLANK = ("", "\n", "\r", "\r\n")
 _MANNERS = ("prompt", "late", "late", "split", "merged", "denied", "refused", "error", "false")
@@ -139,7 +140,7 @@ class Desk:
         self.disk.pop(path, None)
         self.disk |= {} if text is None else {path: text}
         event = types.FileEvent(self.uris[path], types.FileChangeType.Changed)
-        self._up.send(self.server.changed_on_disk, [event])
+        self._up.send(self.server.touched, [event])
         buffer = self.buffers.get(path)
         if buffer and not buffer.dirty and buffer.saved != text:
             buffer.saved = text
@@ -259,16 +260,16 @@ class Desk:
             self._down.send(self._answer, params.edit, reply)
             return await reply
 
-        def notify(_, state):
-            self._down.send(setattr, self, "state", state)
+        def notify(message):
+            if message["method"] == "assay/state":
+                self._down.send(setattr, self, "state", message["params"])
 
         return SimpleNamespace(
             server_capabilities=types.ServerCapabilities(position_encoding=self.encoding),
-            protocol=SimpleNamespace(notify=notify),
+            protocol=SimpleNamespace(_send_data=notify, _converter=_CONVERTER),
             workspace_apply_edit_async=apply_edit,
             window_show_message=lambda params: self.messages.append(params.message),
             window_log_message=lambda _: None,
-            text_document_publish_diagnostics=lambda _: None,
         )
 
     def _greeting(self):

@@ -1,10 +1,8 @@
-"""Running one session from its seed."""
+"""Running one session from its seed, or one scripted story, on simulated time."""
 
 import asyncio
 from random import Random
 from unittest.mock import patch
-
-from lsprotocol import converters
 
 from assay.config.load import load_settings
 from assay.store.trust import Trust
@@ -15,23 +13,33 @@ from tests.support.projects import write
 
 _STEPS = 100
 _SIMULATED_SECONDS = 3600
-_CONVERTER = converters.get_converter()
-"""Building one takes a fifth of a session's time."""
 _SETTINGS = '[[checks]]\nname = "print"\nrun = "echo"\n'
 _ENVIRONMENT = {"ASSAY_PROVIDER": "openai", "ASSAY_BASE_URL": "http://unused.invalid"}
 
 
 def simulate(folder, seed, tally):
     """Raises AssertionError, with the session's story as a note, if a property fails."""
-    root = write(folder / str(seed), {"assay.toml": _SETTINGS})
+    random, story = Random(seed), []
+
+    async def session(root, model):
+        await Session(root, random, model, tally, story).run(_STEPS)
+
+    try:
+        play(folder / str(seed), random, session)
+    except Exception as error:
+        error.add_note("\n".join([*story, f"Replay it with ASSAY_TEST_SEED={seed}."]))
+        raise
+
+
+def play(folder, random, story):
+    """The result of `story(root, model)` in a new project, with `random` deciding every race."""
+    root, model = write(folder, {"assay.toml": _SETTINGS}), Puppet()
     Trust(root).trust(load_settings(root).settings.checks)
-    random, model, story = Random(seed), Puppet(), []
 
     async def connect(_):
         return model
 
     async def main():
-        session = Session(root, random, model, tally, story)
         running, errors = asyncio.current_task(), []
 
         def crashed(_, context):
@@ -42,7 +50,7 @@ def simulate(folder, seed, tally):
         asyncio.get_running_loop().set_exception_handler(crashed)
         try:
             async with asyncio.timeout(_SIMULATED_SECONDS):
-                await session.run(_STEPS)
+                return await story(root, model)
         finally:
             if errors:
                 raise errors[0]
@@ -51,11 +59,6 @@ def simulate(folder, seed, tally):
         patch.dict("os.environ", _ENVIRONMENT | {"ASSAY_MODEL": "puppet"}),
         patch("assay.engine.worker.connect", connect),
         patch("assay.verify.verifier.check_job", printing_check(random)),
-        patch.object(converters, "get_converter", lambda: _CONVERTER),
         asyncio.Runner(loop_factory=lambda: SimulatedLoop(random)) as runner,
     ):
-        try:
-            runner.run(main())
-        except Exception as error:
-            error.add_note("\n".join([*story, f"Replay it with ASSAY_TEST_SEED={seed}."]))
-            raise
+        return runner.run(main())

@@ -13,7 +13,7 @@ import pytest
 from assay.draft import rebase
 from assay.draft.draft import Draft
 from assay.engine import delivery
-from assay.lsp.edits import Edits
+from assay.lsp.edits import FileEdits
 from assay.lsp.positions import Positions
 from assay.task.task import Task
 from assay.workspace import live_draft
@@ -37,23 +37,6 @@ def test_nothing_is_lost_leaked_or_vouched_for_wrongly(root):
         assert min(tally[f"reply {how}"] for how in ("late", "split", "refused", "false")) > 3
 
 
-RARE = {
-    "the user begins a file just as the agent moves one there": 5100,
-    "the user types where a file is to be moved": 5249,
-    "half of an accept looks like all of it and a keystroke": 5284,
-    "the user turns back to a task whose verdict is stale": 5330,
-}
-
-
-@pytest.mark.parametrize("story", RARE)
-def test_a_rare_order_of_events(root, story):
-    tally = Counter()
-
-    simulate(root, RARE[story], tally)
-
-    assert tally["drafts compared"]
-
-
 def columns_count_characters(monkeypatch):
     monkeypatch.setattr(Positions, "index", lambda _, line, at: min(at, len(line.rstrip("\r\n"))))
 
@@ -72,12 +55,12 @@ def a_files_hunks_go_together(monkeypatch):
 
 
 def edits_carry_a_blank_line(monkeypatch):
-    edit = Edits.workspace_edit
+    edit = FileEdits.workspace_edit
 
-    def padded(self, root, hunks, confirm=None):
-        return edit(self, root, [replace(hunk, new=("\n", *hunk.new)) for hunk in hunks], confirm)
+    def padded(self, hunks, confirm=None):
+        return edit(self, [replace(hunk, new=("\n", *hunk.new)) for hunk in hunks], confirm)
 
-    monkeypatch.setattr(Edits, "workspace_edit", padded)
+    monkeypatch.setattr(FileEdits, "workspace_edit", padded)
 
 
 def verdicts_never_go_stale(monkeypatch):

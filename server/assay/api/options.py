@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from assay.config.validate import validate_settings
-from assay.engine.order import Order
+from assay.engine.order import GIVEN, Order, order_for, root_for
 from assay.errors import SetupError
 from assay.models.function import FunctionModel
-from assay.verify.evaluator import Evaluator
+from assay.task.budget import LIMITS
 
 PathLike = str | os.PathLike[str]
 Texts = str | Iterable[str]
@@ -18,25 +19,20 @@ Entries = str | Mapping[str, Any] | Iterable[str | Mapping[str, Any]]
 ModelFunction = Callable[..., Any]
 
 
-def settings_for(settings: Mapping[str, Any] | None, **named: object) -> dict[str, Any]:
-    """Named options win over `settings`. Raises SetupError."""
+def read_options(options: Mapping[str, Any]) -> tuple[Path, Order]:
+    """The root and the order that a function's arguments ask for. Raises SetupError."""
+    settings, model, evaluator = (options.get(key) for key in ("settings", "model", "evaluator"))
     if "checks" in validate_settings(settings or {}, "`settings`"):
         raise SetupError("`settings` cannot hold checks. Pass them as `checks`.")
-    given = {key: value for key, value in (settings or {}).items() if value is not None}
-    # The approval mode that suits the user's editor must not decide whether a script runs.
-    return {"approval": "hunks", **given, **validate_settings(named, "The options given")}
-
-
-def with_functions(
-    order: Order, model: str | ModelFunction | None, evaluator: Evaluator | None
-) -> Order:
-    if evaluator is not None and not callable(evaluator):
+    if not (evaluator is None or callable(evaluator)):
         raise SetupError(f"`evaluator` is {evaluator!r}. Pass a function that takes the draft.")
-    order = replace(order, standard=replace(order.standard, evaluator=evaluator))
-    if model is None:
-        return order
-    if isinstance(model, str):
-        return replace(order, settings={**order.settings, "model": model})
-    if not callable(model):
+    if not (isinstance(model, str | None) or callable(model)):
         raise SetupError(f"`model` is {model!r}. Pass a model's name, or a function.")
-    return replace(order, model=FunctionModel(model))
+    # The approval mode that suits the user's editor must not decide whether a script runs.
+    chosen = {"approval": "hunks"} | {k: v for k, v in (settings or {}).items() if v is not None}
+    chosen |= validate_settings({key: options.get(key) for key in (*LIMITS, "approval")}, GIVEN)
+    chosen |= {"model": model} if isinstance(model, str) else {}
+    order = order_for(**{**options, "settings": chosen})
+    standard = replace(order.standard, evaluator=evaluator)
+    function = FunctionModel(model) if callable(model) else None
+    return root_for(options["root"]), replace(order, standard=standard, model=function)

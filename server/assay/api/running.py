@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
-from assay.api.background import Background
-from assay.api.caller_thread import Errands
-from assay.api.options import Entries, ModelFunction, PathLike, Texts, settings_for, with_functions
-from assay.api.results import Result, result_of
+from assay.api.background import Background, Errands
+from assay.api.options import Entries, ModelFunction, PathLike, Texts, read_options
+from assay.callbacks import call_back
 from assay.engine.engine import Engine
 from assay.engine.order import Order
-from assay.engine.request import order_for, root_for
+from assay.engine.result import Result
 from assay.verify.evaluator import Evaluator
 
 
@@ -41,34 +40,24 @@ def run(
 
     Raises SetupError if the task cannot start. Any other ending is the result's outcome.
     """
-    order = order_for(
-        task,
-        file=file,
-        checks=checks,
-        cases=cases,
-        criteria=criteria,
-        context=context,
-        targets=targets,
-        ask=ask,
-        allow_test_changes=allow_test_changes,
-        settings=settings_for(
-            settings,
-            max_attempts=max_attempts,
-            max_steps=max_steps,
-            max_tokens=max_tokens,
-            max_cost=max_cost,
-        ),
-    )
-    errands = Errands()
-    order = with_functions(
-        order,
-        errands.handed_back(model) if callable(model) else model,
-        errands.handed_back(evaluator) if callable(evaluator) else evaluator,
-    )
+    options, errands = dict(locals()), Errands()
+    for key in ("model", "evaluator"):
+        if callable(options[key]):
+            options[key] = _handed_back(options[key], errands)
     engine = Engine(lambda event: None)
-    work = partial(_see_through, engine, root_for(root), order, apply)
-    with closing(errands), closing(Background(engine)) as background:
-        return errands.run_until(background.submit(work))
+    work = partial(_see_through, engine, *read_options(options), apply)
+    with closing(Background(engine)) as background:
+        return background.wait(work, errands)
+
+
+def _handed_back(function: ModelFunction, errands: Errands) -> ModelFunction:
+    """No thread can be stopped from outside, so only on the caller's does Ctrl-C interrupt it."""
+
+    @wraps(function, updated=())
+    async def stand_in(*arguments: object) -> object:
+        return await call_back(function, *arguments, send=errands.put)
+
+    return stand_in
 
 
 async def _see_through(engine: Engine, root: Path, order: Order, apply: bool) -> Result:
@@ -77,4 +66,4 @@ async def _see_through(engine: Engine, root: Path, order: Order, apply: bool) ->
     handle.require_set_up()
     if apply:
         await handle.apply_if_passed()
-    return await result_of(handle)
+    return await handle.result()

@@ -1,18 +1,50 @@
 """`assay.Session`: one task, watched and steered while it runs."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal, Self
+import asyncio
+import copy
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, get_args
 
-from assay.api.background import Background
-from assay.api.events import Action, Event
-from assay.api.options import Entries, ModelFunction, PathLike, Texts, settings_for, with_functions
-from assay.api.results import Result, agreed, result_of
-from assay.api.steering import Steering
-from assay.engine.request import order_for, root_for
+from assay.api.hosted import Hosted, blocking
+from assay.api.options import Entries, ModelFunction, PathLike, Texts, read_options
+from assay.engine.engine import Engine
+from assay.engine.handle import TaskHandle
+from assay.engine.order import Order
+from assay.engine.questions import Question
+from assay.errors import AssayError
+from assay.task import events as inner
+from assay.task.events import Answer, QuestionKind
 from assay.verify.evaluator import Evaluator
 
+EventKind = Literal["phase", "activity", "plan", "hunk", "attempt", "proposal", "warning", "ended"]
+_KINDS: dict[str, EventKind] = {kind: kind for kind in get_args(EventKind)}
+_KINDS |= {inner.EventKind.ACTION: "activity", inner.EventKind.QUESTION: "proposal"}
 
-class Session:
+
+@dataclass(frozen=True, kw_only=True)
+class Action:
+    """A tool call that the model has proposed, and that has not run."""
+
+    name: str
+    arguments: Mapping[str, Any]
+    reasoning: str
+    """What the model thought and said in the turn that made the call."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    kind: EventKind
+    """Later releases may add kinds."""
+    text: str
+    action: Action | None = None
+    """Set on a `proposal` that waits for `approve` or `reject`."""
+
+
+class Session(Hosted):
     """A task that starts at once and runs in the background, until it is closed.
 
     The options are those of `run`. Raises SetupError if the task cannot start.
@@ -40,101 +72,121 @@ class Session:
         settings: Mapping[str, Any] | None = None,
         approval: Literal["hunks", "plan", "steps"] | None = None,
     ) -> None:
-        order = order_for(
-            task,
-            file=file,
-            checks=checks,
-            cases=cases,
-            criteria=criteria,
-            context=context,
-            targets=targets,
-            ask=ask,
-            allow_test_changes=allow_test_changes,
-            settings=settings_for(
-                settings,
-                max_attempts=max_attempts,
-                max_steps=max_steps,
-                max_tokens=max_tokens,
-                max_cost=max_cost,
-                approval=approval,
-            ),
-        )
-        folder, order = root_for(root), with_functions(order, model, evaluator)
-        self._steering = Steering()
-        self._background = Background(self._steering.engine)
-        self._final: Result | None = None
-        try:
-            self._task = self._background.wait(lambda: self._steering.start(folder, order))
-        except BaseException:
-            self._background.close()
-            raise
+        folder, order = read_options(locals())
+        self._engine = Engine(self._heard, askable=set(QuestionKind))
+        self._events: deque[tuple[Event, Question | None]] = deque()
+        self._shown: Question | None = None
+        self._stirred = asyncio.Event()
+        super().__init__(self._engine, lambda: self._start(folder, order))
 
     @property
     def task(self) -> str:
         """The id that `assay show` and `assay apply` take."""
-        return self._task
+        return self._handle.id
 
     def events(self) -> Iterator[Event]:
         """Each event once, as it happens, until the task ends.
 
         Answer an event's `action` before you take the next. A command left unanswered is declined.
         """
-        while event := self._background.wait(self._steering.next_event):
+        while event := self._next_event():
             yield event
 
-    def next_action(self) -> Action | None:
+    @blocking
+    async def next_action(self) -> Action | None:
         """Wait for the action that needs an answer. None means that the task has ended."""
-        return self._background.wait(self._steering.next_action)
+        await self._until(lambda: self._question is not None)
+        self._handle.require_set_up()
+        return self._show() if self._question else None
 
     def approve(self) -> None:
         """Let the action that you were last shown run."""
-        self._background.wait(lambda: self._steering.answer(True))
+        self._reply(Answer(True))
 
     def reject(self, feedback: str = "") -> None:
         """Refuse the action that you were last shown, and the rest of its turn."""
-        self._background.wait(lambda: self._steering.answer(False, feedback))
+        self._reply(Answer(False, feedback))
 
     def answer(self, text: str) -> None:
         """Answer the `ask_user` action that you were last shown. `approve` lets it choose."""
-        self._background.wait(lambda: self._steering.answer(True, text))
+        self._reply(Answer(True, text))
 
-    def follow_up(self, text: str) -> None:
+    @blocking
+    async def follow_up(self, text: str) -> None:
         """Steer the task, or set it to work again on the same draft if it has ended."""
-        self._background.wait(lambda: self._steering.follow_up(text))
+        self._handle.follow_up(text)
 
     def cancel(self) -> None:
         """Stop the task and its processes. Its hunks are kept."""
-        if not self._background.closed:
-            self._background.wait(self._steering.cancel)
+        if not self._background.closing:
+            self._background.wait(self._handle.stop)
 
-    def result(self) -> Result:
-        """Wait for the task to end, declining any command that it asks to run."""
-        return self._final or self._background.wait(self._steering.result)
+    async def _start(self, root: Path, order: Order) -> None:
+        self._started = self._engine.start(root, order)
+        await self._until(lambda: self._handle.has_started)
+        self._handle.require_set_up()
 
-    def apply(self, *, force: bool = False) -> Result:
-        """Wait for the task to end, and write all of its hunks, or none.
+    @blocking
+    async def _next_event(self) -> Event | None:
+        await self._unattended(lambda: bool(self._events))
+        if not self._events:
+            self._handle.require_set_up()
+            return None
+        event, question = self._events.popleft()
+        waits = question is not None and question is self._question
+        return replace(event, action=self._show()) if waits else event
 
-        Raises AssayError if they no longer fit or, unless forced, if the outcome is not passed.
-        """
-        return self._background.wait(lambda: self._steering.apply(force))
+    @blocking
+    async def _reply(self, answer: Answer) -> None:
+        if self._question is None or self._question is not self._shown:
+            raise AssayError("No action is waiting for an answer. Call next_action() first.")
+        self._engine.questions.answer(self._question.id, answer)
 
-    def test_changes(self) -> str:
-        """The diff of the changes to tests that an `unverified` pass depends on, for a person."""
-        return self._background.wait(lambda: self._steering.handle.test_changes())
+    @asynccontextmanager
+    async def _at_rest(self) -> AsyncIterator[None]:
+        await self._unattended(lambda: False)
+        yield
 
-    def agree(self) -> Result:
-        """Say that the changes which `test_changes` returned are right. They are judged again."""
-        return self._background.wait(lambda: agreed(self._steering.handle))
+    @property
+    def _handle(self) -> TaskHandle:
+        return self._started
 
-    def close(self) -> None:
-        """Cancel the task if it still runs. After this, only `result` works."""
-        self._background.close(self._keep_result)
+    @property
+    def _question(self) -> Question | None:
+        return next(iter(self._engine.questions.open), None)
 
-    def __enter__(self) -> Self:
-        return self
+    def _show(self) -> Action:
+        self._shown = self._question
+        call, reply = self._handle.proposal()
+        reasoning = "\n".join(filter(None, [reply.reasoning, reply.text]))
+        # A copy, because what is approved must be what runs.
+        return Action(name=call.name, arguments=copy.deepcopy(call.arguments), reasoning=reasoning)
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        """Wait for `condition`, or for the task's end."""
+        while self._handle.state.running and not condition():
+            self._stirred.clear()
+            await self._stirred.wait()
 
-    async def _keep_result(self) -> None:
-        self._final = await result_of(self._steering.handle)
+    async def _unattended(self, condition: Callable[[], bool]) -> None:
+        """As `_until`, for a caller who would otherwise wait for their own answer."""
+        while True:
+            await self._until(lambda: condition() or self._question is not None)
+            question = self._question
+            if question is None or condition():
+                return
+            if question.kind not in (QuestionKind.COMMAND, QuestionKind.ASK):
+                raise AssayError(
+                    f"The task waits for your answer to: {question.title}. Take the action from "
+                    "next_action() or its event, then call approve() or reject()."
+                )
+            self._engine.questions.answer(question.id, None)
+
+    def _heard(self, event: inner.Event) -> None:
+        self._stirred.set()
+        question = self._question if event.kind is inner.EventKind.QUESTION else None
+        if question is not None and question.kind is QuestionKind.TRUST:
+            # Only a person who has read the project's commands can trust them.
+            self._engine.questions.answer(question.id, Answer(approve=False))
+        elif event.kind in _KINDS:
+            self._events.append((Event(kind=_KINDS[event.kind], text=str(event.text)), question))

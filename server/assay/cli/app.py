@@ -1,13 +1,17 @@
 """The commands and their flags. Each imports what it needs only when it runs."""
 
-from collections.abc import Awaitable, Callable
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
+from assay.errors import AssayError, SetupError
+from assay.plain import count
 from assay.version import __version__
 
 if TYPE_CHECKING:
@@ -32,6 +36,7 @@ Cases = Annotated[
     list[str] | None,
     Option("--case", metavar="FILE::EXPR", help="A Python expression that must hold."),
 ]
+TaskFile = Annotated[Path | None, Option(metavar="TASK.toml", help="A task file.")]
 MaxAttempts = Annotated[
     int | None, Option(metavar="N", min=1, help="Runs of the checks at finish.")
 ]
@@ -60,18 +65,29 @@ def _options(
     pass
 
 
-def _carry_out(command: "Callable[[Terminal], Awaitable[int]]") -> NoReturn:
-    from assay.cli.terminal import Terminal
+def _command(function: Callable[..., Awaitable[int | None]]) -> None:
+    """Make a command whose flags are the parameters that follow the terminal."""
 
-    raise typer.Exit(Terminal().run(command))
+    def carry_out(**flags: object) -> None:
+        from assay.cli.terminal import Terminal
+
+        raise typer.Exit(Terminal().run(partial(function, **flags)))
+
+    _, *parameters = inspect.signature(function).parameters.values()
+    vars(carry_out)["__signature__"] = inspect.Signature(parameters)
+    app.command(function.__name__, help=function.__doc__)(carry_out)
 
 
-def _given(**settings: object) -> dict[str, object]:
-    return {key: value for key, value in settings.items() if value is not None}
+def _settings(flags: Mapping[str, object]) -> dict[str, object]:
+    """The flags that were given and are named after a setting."""
+    from assay.config.settings import Settings
+
+    return {key: flags[key] for key in Settings.__annotations__ if flags.get(key) is not None}
 
 
-@app.command()
-def run(
+@_command
+async def run(
+    terminal: "Terminal",
     task: Annotated[str | None, Argument(metavar="TASK", help="What you want done.")] = None,
     check: Checks = None,
     case: Cases = None,
@@ -84,7 +100,7 @@ def run(
     ask: Annotated[bool, Option("--ask", help="Only answer a question.")] = False,
     criteria: Annotated[list[str] | None, Option(metavar="TEXT", help="What done means.")] = None,
     context: Annotated[list[str] | None, Option(metavar="TEXT", help="Background.")] = None,
-    file: Annotated[Path | None, Option(metavar="TASK.toml", help="A task file.")] = None,
+    file: TaskFile = None,
     max_attempts: MaxAttempts = None,
     max_steps: MaxSteps = None,
     max_tokens: MaxTokens = None,
@@ -94,42 +110,21 @@ def run(
     model_function: ModelFunction = None,
     apply: Apply = False,
     json: Json = False,
-) -> None:
+) -> int:
     """Run one task. No file changes unless you accept a hunk or pass --apply."""
-    from assay.cli import running
-    from assay.engine.request import order_for
+    from assay.cli.running import load_function, see_through
+    from assay.engine.order import order_for
 
-    settings = _given(
-        max_attempts=max_attempts,
-        max_steps=max_steps,
-        max_tokens=max_tokens,
-        max_cost=max_cost,
-        approval=approval,
-        commands=commands,
-    )
-
-    async def command(terminal: "Terminal") -> int:
-        order = order_for(
-            task,
-            file=file,
-            checks=check or (),
-            cases=case or (),
-            targets=target or (),
-            criteria=criteria or (),
-            context=context or (),
-            ask=ask,
-            allow_test_changes=allow_test_changes,
-            settings=settings,
-        )
-        order = replace(order, model=running.model_function(model_function))
-        handle = terminal.engine.start(terminal.root, order)
-        return await running.see_through(terminal, handle, running.Output(apply, json))
-
-    _carry_out(command)
+    flags = locals()
+    order = order_for(**flags, checks=check, cases=case, targets=target, settings=_settings(flags))
+    order = replace(order, model=load_function(model_function))
+    handle = terminal.engine.start(terminal.root, order)
+    return await see_through(terminal, handle, apply=apply, as_json=json)
 
 
-@app.command()
-def resume(
+@_command
+async def resume(
+    terminal: "Terminal",
     task: Latest = None,
     max_attempts: MaxAttempts = None,
     max_steps: MaxSteps = None,
@@ -140,112 +135,134 @@ def resume(
     model_function: ModelFunction = None,
     apply: Apply = False,
     json: Json = False,
-) -> None:
+) -> int:
     """Bring a task back. Its hunks are checked against your files, and unfinished work goes on."""
-    from assay.cli import running
+    from assay.cli.running import load_function, see_through
 
-    settings = _given(
-        max_attempts=max_attempts,
-        max_steps=max_steps,
-        max_tokens=max_tokens,
-        max_cost=max_cost,
-        commands=commands,
-    )
-
-    async def command(terminal: "Terminal") -> int:
-        model = running.model_function(model_function)
-        handle = await terminal.open(task)
-        await handle.resume(settings, model)
-        if follow_up is not None:
-            handle.follow_up(follow_up)
-        return await running.see_through(terminal, handle, running.Output(apply, json))
-
-    _carry_out(command)
+    model, handle = load_function(model_function), await terminal.open(task)
+    await handle.resume(_settings(locals()), model)
+    if follow_up is not None:
+        handle.follow_up(follow_up)
+    return await see_through(terminal, handle, apply=apply, as_json=json)
 
 
-@app.command()
-def check(check: Checks = None, json: Json = False) -> None:
+@_command
+async def check(terminal: "Terminal", check: Checks = None, json: Json = False) -> int:
     """Run the checks on your files as they are. They run isolated, with no model."""
     from assay.cli import running
 
-    _carry_out(lambda terminal: running.check(terminal, check or (), json))
+    return await running.check(terminal, check or (), json)
 
 
-@app.command()
-def trust(yes: Yes = False) -> None:
+@_command
+async def trust(terminal: "Terminal", yes: Yes = False) -> None:
     """Show the project's commands, and trust them."""
     from assay.cli import setup
 
-    _carry_out(lambda terminal: setup.trust(terminal, yes))
+    await setup.trust(terminal, yes)
 
 
-@app.command()
-def tasks(json: Json = False) -> None:
+@_command
+async def tasks(terminal: "Terminal", json: Json = False) -> None:
     """List this workspace's tasks, newest first."""
-    from assay.cli import past
+    from assay.engine.journaling import past_tasks
 
-    _carry_out(lambda terminal: past.tasks(terminal, json))
+    found = await past_tasks(terminal.root)
+    if json:
+        terminal.screen.json(found)
+    elif found:
+        terminal.screen.tasks(found)
+    else:
+        terminal.screen.note(f"There are no tasks in {terminal.root} yet.")
 
 
-@app.command()
-def show(task: Latest = None, json: Json = False) -> None:
+@_command
+async def show(terminal: "Terminal", task: Latest = None, json: Json = False) -> None:
     """Print a task's diff, plan and report."""
-    from assay.cli import past
+    handle = await terminal.open(task)
+    await handle.measure()
+    if json:
+        terminal.screen.json((await handle.result()).as_dict())
+    else:
+        terminal.screen.task(handle.state)
 
-    _carry_out(lambda terminal: past.show(terminal, task, json))
 
-
-@app.command()
-def transcript(task: Latest = None) -> None:
+@_command
+async def transcript(terminal: "Terminal", task: Latest = None) -> None:
     """Print a task's whole conversation."""
-    from assay.cli import past
+    from assay.engine.conversation import conversation
 
-    _carry_out(lambda terminal: past.transcript(terminal, task))
+    events = await terminal.engine.transcript(terminal.root, task)
+    terminal.screen.line(conversation(events).rstrip())
 
 
-@app.command()
-def apply(
+@_command
+async def apply(
+    terminal: "Terminal",
     task: Latest = None,
     force: Annotated[
         bool, Option("--force", help="Write them even if they no longer pass.")
     ] = False,
 ) -> None:
     """Write a task's pending hunks to your files: all of them or none."""
-    from assay.cli import past
+    from assay.engine.applying import Expect
 
-    _carry_out(lambda terminal: past.apply(terminal, task, force))
+    screen, handle = terminal.screen, await terminal.open(task)
+    if not handle.state.draft.hunks:
+        raise AssayError(f"Task {handle.id} has no pending hunks, so there is nothing to apply.")
+    written = await handle.apply(Expect.ANYTHING if force else Expect.REPORTED)
+    screen.line(f"Wrote {count(written, 'hunk')}. `assay undo {handle.id}` takes them out.")
+    now = handle.state
+    if now.outcome != "passed" or now.stale:
+        screen.note(f"Warning: this change has not passed: it is {now.label}.", "yellow")
+    if now.needs_agreement:
+        screen.note(f"Applying it agreed to no change to tests. `assay agree {now.id}` shows them.")
 
 
-@app.command()
-def agree(task: Latest = None, yes: Yes = False) -> None:
+@_command
+async def agree(terminal: "Terminal", task: Latest = None, yes: Yes = False) -> int:
     """Show the changes to tests that a pass depends on, and agree to them."""
-    from assay.cli import past
+    from assay.cli.reviewing import review_tests
+    from assay.cli.terminal import exit_status
 
-    _carry_out(lambda terminal: past.agree(terminal, task, yes))
+    handle = await terminal.open(task)
+    if not await review_tests(terminal.screen, handle, yes=yes):
+        raise AssayError("Nothing was agreed. Answer y, or pass --yes.")
+    return exit_status(handle.state.outcome)
 
 
-@app.command()
-def undo(task: Latest = None) -> None:
+@_command
+async def undo(terminal: "Terminal", task: Latest = None) -> None:
     """Take a task's changes back out of your files, and leave your own."""
-    from assay.cli import past
+    screen, handle = terminal.screen, await terminal.open(task)
+    screen.line(f"Undid the task's changes to {', '.join(await handle.undo())}.")
+    screen.line(f"They are pending again: `assay apply {handle.id}` brings them back.")
+    try:
+        await handle.check_files()
+    except SetupError as error:
+        screen.note(f"Your files were not checked. {error}", "yellow")
 
-    _carry_out(lambda terminal: past.undo(terminal, task))
 
-
-@app.command()
-def commit(
+@_command
+async def commit(
+    terminal: "Terminal",
     task: Latest = None,
     branch: Annotated[str | None, Option(metavar="NAME", help="Commit on a new branch.")] = None,
     message: Annotated[str | None, Option("--message", "-m", help="The subject line.")] = None,
 ) -> None:
     """Commit a task's changes, and none of your other work. The message has the verdict."""
-    from assay.cli import past
+    screen, handle = terminal.screen, await terminal.open(task)
+    made = await handle.commit(branch, message)
+    screen.line(f"Committed {made.id}" + (f" on the new branch {branch}." if branch else "."))
+    for path in made.left_out:
+        screen.note(f"Left out {path}.", "yellow")
+    status = made.verdict.status
+    screen.verdict(f"The committed tree: {status.words}. {made.verdict.reason}", status)
 
-    _carry_out(lambda terminal: past.commit(terminal, task, branch, message))
 
-
-@app.command()
-def init(
+@_command
+async def init(
+    terminal: "Terminal",
     linters: Annotated[
         bool | None,
         Option(help="Add the project's linters, formatters and type checkers, without asking."),
@@ -254,19 +271,25 @@ def init(
     """Write a starting assay.toml, with the checks that Assay detects."""
     from assay.cli import setup
 
-    _carry_out(lambda terminal: setup.init(terminal, linters))
+    await setup.init(terminal, linters)
 
 
-@app.command()
-def doctor(
+@_command
+async def doctor(
+    terminal: "Terminal",
     request: Annotated[
         bool, Option("--request", help="Send one small request, to prove the key and the model.")
     ] = False,
-) -> None:
+) -> int:
     """Explain the set-up, and what to do about each problem."""
-    from assay.cli import setup
+    from assay.engine.examination import examine
 
-    _carry_out(lambda terminal: setup.doctor(terminal, request))
+    problems = 0
+    async for subject, well, finding in examine(terminal.engine.project(terminal.root), request):
+        problems += well is False
+        mark = {True: "ok", False: "problem", None: "note"}[well]
+        terminal.screen.line(f"{mark:<8} {subject:<10} {finding}", "red" if well is False else "")
+    return 1 if problems else 0
 
 
 @app.command()
@@ -284,7 +307,7 @@ def demo(
 def mcp(
     check: Checks = None,
     case: Cases = None,
-    file: Annotated[Path | None, Option(metavar="TASK.toml", help="A task file.")] = None,
+    file: TaskFile = None,
     root: Annotated[
         Path | None, Option(metavar="DIR", help="The project, if not the current folder's.")
     ] = None,

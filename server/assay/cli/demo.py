@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from assay.cli.running import Output, see_through
+from assay.cli.running import see_through
 from assay.cli.terminal import Terminal
 from assay.config.settings import Check
 from assay.engine.order import Order
@@ -94,7 +94,7 @@ async def _play(terminal: Terminal, root: Path, live: bool, keep: bool) -> int:
     settings = {} if live else {"approval": "hunks", "max_attempts": 5}
     order = Order(Brief(_TASK), Standard(checks=(_CHECK,)), settings, None if live else _Script())
     handle = terminal.engine.start(root, order)
-    status = await see_through(terminal, handle, Output(next_steps=keep))
+    status = await see_through(terminal, handle, next_steps=keep)
     if keep:
         screen.line(f"\nThe project stays in {root}. Go on there, or open it in your editor.")
     else:
@@ -109,20 +109,14 @@ def _project(keep: bool) -> Iterator[Path]:
         return
     with tempfile.TemporaryDirectory(prefix="assay-demo-") as folder:
         # The journal and the caches of a project that is thrown away go with it.
-        private = {
-            f"XDG_{kind}_HOME": str(Path(folder, kind.lower())) for kind in ("STATE", "CACHE")
-        }
-        os.environ.update(private)
+        os.environ.update(XDG_STATE_HOME=f"{folder}/state", XDG_CACHE_HOME=f"{folder}/cache")
         yield _write(Path(folder, "paging"))
 
 
 def _write(root: Path) -> Path:
     root.mkdir(exist_ok=True)
     settings = f'[[checks]]\nname = "tests"\nrun = {json.dumps(_CHECK.run, ensure_ascii=False)}\n'
-    for name, text in {
-        "paging.py": _SOURCE,
-        "test_paging.py": _TESTS,
-        "assay.toml": settings,
-    }.items():
+    files = {"paging.py": _SOURCE, "test_paging.py": _TESTS, "assay.toml": settings}
+    for name, text in files.items():
         (root / name).write_text(text, "utf-8")
     return root.resolve()

@@ -5,11 +5,11 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from assay.callbacks import call_back
 from assay.cli.screen import Screen
 from assay.engine.questions import Question
 from assay.task.events import Answer, QuestionKind
@@ -37,25 +37,17 @@ async def confirm(screen: Screen, prompt: str) -> bool:
 async def read_line(screen: Screen, prompt: str) -> str | None:
     screen.rest()
     screen.note(prompt, "bold", end="")
-    loop = asyncio.get_running_loop()
-    typed: asyncio.Future[bytes] = loop.create_future()
-
-    def deliver(line: bytes) -> None:
-        if not typed.done():
-            typed.set_result(line)
-
-    def read() -> None:
-        # Reading sys.stdin instead would hold its lock, and hang the exit after Ctrl-C.
-        line = b""
-        with suppress(OSError):
-            while not line.endswith(b"\n") and (byte := os.read(0, 1)):
-                line += byte
-        with suppress(RuntimeError):
-            loop.call_soon_threadsafe(deliver, line)
-
-    threading.Thread(target=read, daemon=True).start()
-    line = await typed
+    line: bytes = await call_back(_typed)
     return line.decode(sys.stdin.encoding, "replace").strip() if line else None
+
+
+def _typed() -> bytes:
+    # Reading sys.stdin instead would hold its lock, and hang the exit after Ctrl-C.
+    line = b""
+    with suppress(OSError):
+        while not line.endswith(b"\n") and (byte := os.read(0, 1)):
+            line += byte
+    return line
 
 
 async def answer(screen: Screen, question: Question) -> Answer:

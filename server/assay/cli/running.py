@@ -4,7 +4,6 @@ import asyncio
 import importlib
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
@@ -13,57 +12,49 @@ from assay.cli.reviewing import review_hunks
 from assay.cli.terminal import REFUSED, Terminal, exit_status
 from assay.config.validate import validate_checks
 from assay.engine.handle import TaskHandle
-from assay.engine.report import Section, check_lines, failure_lines, report
+from assay.engine.report import check_lines, failure_lines, report
 from assay.engine.result import check_json
 from assay.engine.state import TaskState
 from assay.errors import SetupError
 from assay.models.conversation import Model
 from assay.models.function import FunctionModel
 from assay.task.records import Outcome
-from assay.workspace.patches import readable_patch
 
 _FOLLOW_UP = "\nAnything more? (Enter ends) "
 
 
-@dataclass(frozen=True)
-class Output:
-    apply: bool = False
-    json: bool = False
-    next_steps: bool = True
-    """There are none in a project that is about to be thrown away."""
-
-
-async def see_through(terminal: Terminal, handle: TaskHandle, output: Output) -> int:
+async def see_through(
+    terminal: Terminal,
+    handle: TaskHandle,
+    *,
+    apply: bool = False,
+    as_json: bool = False,
+    next_steps: bool = True,
+) -> int:
+    """There are no `next_steps` in a project that is about to be thrown away."""
     screen = terminal.screen
-    reviewing = bool(terminal.engine.questions.askable) and sys.stdout.isatty()
-    reviewing = reviewing and not (output.apply or output.json)
-    while True:
-        task = await _ended(handle)
-        if not reviewing or task.outcome is Outcome.CANCELLED:
-            break
-        screen.sections(s for s in _report(task, output) if s.heading != "Next")
+    reviewing = keyboard.someone_is_there() and sys.stdout.isatty() and not (apply or as_json)
+    while (task := await _ended(handle)).outcome is not Outcome.CANCELLED and reviewing:
+        screen.sections(report(task, in_editor=False), skip="Next")
         if task.draft.hunks:
             await review_hunks(screen, handle)
-        if not handle.state.running:
-            screen.sections(s for s in _report(handle.state, output) if s.heading == "Next")
-            more = output.next_steps and await keyboard.read_line(screen, _FOLLOW_UP)
-            if not more:
-                return exit_status(handle.state.outcome)
-            handle.follow_up(more)
-    refused = output.apply and not await handle.apply_if_passed()
+        if handle.state.running:
+            continue
+        if next_steps:
+            screen.sections({"Next": report(handle.state, in_editor=False).get("Next", [])})
+        if not (more := next_steps and await keyboard.read_line(screen, _FOLLOW_UP)):
+            return exit_status(handle.state.outcome)
+        handle.follow_up(more)
+    refused = apply and not await handle.apply_if_passed()
     task = handle.state
-    if output.json:
+    if as_json:
         if task.outcome is Outcome.ERROR:
             screen.error(task.reason)
-        screen.json(await handle.result())
+        screen.json((await handle.result()).as_dict())
     else:
-        screen.diff(readable_patch(task.draft, task.undo))
-        screen.sections(_report(task, output))
+        screen.diff(task.patch)
+        screen.sections(report(task, in_editor=False), skip="" if next_steps else "Next")
     return REFUSED if refused else exit_status(task.outcome)
-
-
-def _report(task: TaskState, output: Output) -> list[Section]:
-    return [s for s in report(task, in_editor=False) if output.next_steps or s.heading != "Next"]
 
 
 async def _ended(handle: TaskHandle) -> TaskState:
@@ -71,8 +62,7 @@ async def _ended(handle: TaskHandle) -> TaskState:
         await handle.wait()
     except asyncio.CancelledError:
         # Ctrl-C ends the task. Its hunks and its report are still worth having.
-        handle.cancel()
-        await handle.wait()
+        await handle.stop()
         return handle.state
     handle.require_set_up()
     if handle.state.outcome is not Outcome.ERROR and handle.checks_are_due:
@@ -96,16 +86,12 @@ async def check(terminal: Terminal, commands: Sequence[str], as_json: bool) -> i
         return exit_status(outcome)
     for failed in (result for result in verdict.checks if result.failures):
         screen.line(failed.output.rstrip(), "dim")
-    parts = {
-        "Failures": tuple(failure_lines(verdict)),
-        "Warnings": verdict.warnings,
-        "Outcome": (f"{outcome}. {reason}", *check_lines(verdict)),
-    }
-    screen.sections(Section(heading, lines) for heading, lines in parts.items() if lines)
+    screen.sections({"Failures": list(failure_lines(verdict)), "Warnings": verdict.warnings})
+    screen.sections({"Outcome": [f"{outcome}. {reason}", *check_lines(verdict)]})
     return exit_status(outcome)
 
 
-def model_function(name: str | None) -> Model | None:
+def load_function(name: str | None) -> Model | None:
     """The function that `module:function` names, found as `python -m` would find the module."""
     if name is None:
         return None

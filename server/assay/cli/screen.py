@@ -2,16 +2,20 @@
 
 import json
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from assay.engine.report import Section
-from assay.plain import one_line, printable
+from assay.engine.journaling import PastTask
+from assay.engine.report import report
+from assay.engine.state import TaskState
+from assay.plain import count, one_line, printable
 from assay.task.events import Event, EventKind, Judged
+from assay.task.plan import checklist
 
 _DIFF_STYLES = {
     "diff ": "bold",
@@ -21,12 +25,7 @@ _DIFF_STYLES = {
     "+": "green",
     "-": "red",
 }
-_OUTCOME_STYLES = {
-    "passed": "bold green",
-    "answered": "bold green",
-    "failed": "bold red",
-    "error": "bold red",
-}
+_COLOURS = {"passed": "green", "answered": "green", "failed": "red", "error": "red"}
 
 
 class Screen:
@@ -49,7 +48,7 @@ class Screen:
         self.note(f"assay: {message}", "red")
 
     def json(self, value: Any) -> None:
-        sys.stdout.write(json.dumps(value, indent=2) + "\n")
+        sys.stdout.write(json.dumps(value, indent=2, default=vars) + "\n")
 
     def diff(self, patch: str) -> None:
         text = Text()
@@ -61,12 +60,32 @@ class Screen:
         else:
             sys.stdout.write(text.plain)
 
-    def sections(self, sections: Iterable[Section]) -> None:
-        for section in sections:
-            self.line(f"\n{section.heading}", "bold")
-            for number, line in enumerate("\n".join(section.lines).split("\n")):
-                verdict = section.heading == "Outcome" and number == 0
-                self.line(f"  {line}", outcome_style(line.partition(".")[0]) if verdict else "")
+    def sections(self, sections: Mapping[str, Sequence[str]], skip: str = "") -> None:
+        for heading, lines in sections.items():
+            if lines and heading != skip:
+                self.line(f"\n{heading}", "bold")
+                first, *rest = "\n".join(lines).split("\n")
+                style = f"bold {_colour(first.partition('.')[0])}" if heading == "Outcome" else ""
+                self.line(f"  {first}", style)
+                for line in rest:
+                    self.line(f"  {line}")
+
+    def verdict(self, text: str, status: str) -> None:
+        self.rest()
+        self.note(text, f"bold {_colour(status)}")
+
+    def task(self, task: TaskState) -> None:
+        self.line(f"{task.id}: {task.brief.objective}\n", "bold")
+        self.diff(task.patch)
+        self.sections({"Plan": checklist(task.plan).splitlines(), **report(task, in_editor=False)})
+
+    def tasks(self, tasks: Iterable[PastTask]) -> None:
+        for past in tasks:
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(past.created))
+            outcome = past.outcome or "not finished"
+            pending = f" ({count(past.pending, 'hunk')} pending)" if past.pending else ""
+            line = f"{past.task}  {when}  {outcome:<15}  {one_line(past.objective, 60)}{pending}"
+            self.line(line, _colour(outcome))
 
     def event(self, event: Event) -> None:
         match event.kind:
@@ -85,9 +104,8 @@ class Screen:
             case EventKind.WARNING:
                 self.note(f"Warning: {event.text}", "yellow")
             case EventKind.RECHECKED:
-                self.rest()
                 status = event.detail.status if isinstance(event.detail, Judged) else ""
-                self.note(event.text, outcome_style(status))
+                self.verdict(event.text, status)
             case EventKind.QUESTION | EventKind.ENDED:
                 self.rest()
 
@@ -117,8 +135,8 @@ class Screen:
             self._spinner.stop()
 
 
-def outcome_style(outcome: str) -> str:
-    return _OUTCOME_STYLES.get(outcome, "bold yellow")
+def _colour(outcome: str) -> str:
+    return _COLOURS.get(outcome, "yellow")
 
 
 def _console(stream: TextIO) -> Console:

@@ -1,15 +1,14 @@
-"""`assay trust`, `assay init` and `assay doctor`."""
+"""`assay trust` and `assay init`."""
 
 import asyncio
 import json
 import textwrap
 from dataclasses import replace
 
-from assay.cli import keyboard
+from assay.cli.keyboard import confirm, someone_is_there
 from assay.cli.screen import Screen
-from assay.cli.terminal import REFUSED, Terminal
+from assay.cli.terminal import Terminal
 from assay.config.settings import Check
-from assay.engine.examination import examine
 from assay.engine.project import describe_checks
 from assay.errors import AssayError
 from assay.runners.detect import detect
@@ -28,26 +27,23 @@ _NO_CHECKS = """
 """
 
 
-async def trust(terminal: Terminal, yes: bool) -> int:
+async def trust(terminal: Terminal, yes: bool) -> None:
     screen, project = terminal.screen, terminal.engine.project(terminal.root)
     checks = (await project.settings()).settings.checks
     if not checks:
         screen.line(f"{project.root} has no checks to trust. `assay init` helps you write one.")
-        return 0
+        return
     screen.line(f"Commands from {project.root}:", "bold")
     for line in describe_checks(checks):
         screen.line(f"  {line}")
-    if not yes and Trust(project.root).untrusted(checks):
-        prompt = "They run the project's code as you. Trust them?"
-        if await keyboard.choose(screen, prompt, {"y": "yes", "n": "no"}, at_end="n") == "n":
-            screen.error("Nothing was trusted. Answer y, or pass --yes.")
-            return REFUSED
+    must_ask = not yes and Trust(project.root).untrusted(checks)
+    if must_ask and not await confirm(screen, "They run the project's code as you. Trust them?"):
+        raise AssayError("Nothing was trusted. Answer y, or pass --yes.")
     project.trust(checks)
     screen.line("Trusted. A command that changes will need it again.", "green")
-    return 0
 
 
-async def init(terminal: Terminal, linters: bool | None) -> int:
+async def init(terminal: Terminal, linters: bool | None) -> None:
     """With `linters` unset, a person is asked about each, and a script gets none."""
     screen, file = terminal.screen, terminal.root / "assay.toml"
     shared = terminal.root / "pyproject.toml"
@@ -86,14 +82,12 @@ async def init(terminal: Terminal, linters: bool | None) -> int:
         screen.line(f"  {offer.check.name}" + (f" (first {offer.lacks})" if offer.lacks else ""))
     first = "`assay trust`, then " if Trust(terminal.root).untrusted(checks.values()) else ""
     screen.line(f"Run {first}`assay check`." if checks else "Add a check to it.")
-    return 0
 
 
 async def _wanted(screen: Screen, check: Check, answer: bool | None) -> bool:
-    if answer is not None or not keyboard.someone_is_there():
+    if answer is not None or not someone_is_there():
         return bool(answer)
-    prompt = f"Use {describe_checks([check])[0]}?"
-    return await keyboard.choose(screen, prompt, {"y": "yes", "n": "no"}, at_end="n") == "y"
+    return await confirm(screen, f"Use {describe_checks([check])[0]}?")
 
 
 def _table(check: Check) -> str:
@@ -104,12 +98,3 @@ def _table(check: Check) -> str:
 def _toml(value: object) -> str:
     """A string or a list of strings, which JSON and TOML write alike."""
     return json.dumps(value, ensure_ascii=False)
-
-
-async def doctor(terminal: Terminal, request: bool) -> int:
-    problems = 0
-    async for subject, well, finding in examine(terminal.engine.project(terminal.root), request):
-        problems += well is False
-        mark = {True: "ok", False: "problem", None: "note"}[well]
-        terminal.screen.line(f"{mark:<8} {subject:<10} {finding}", "red" if well is False else "")
-    return 1 if problems else 0

@@ -1,11 +1,11 @@
 """The engine, for the length of one command."""
 
 import asyncio
-import signal
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
+from assay.chores import on_signal_to_end
 from assay.cli import keyboard
 from assay.cli.screen import Screen
 from assay.engine.engine import Engine
@@ -15,6 +15,7 @@ from assay.task.events import Event, EventKind, QuestionKind
 from assay.task.records import Outcome
 from assay.workspace.paths import find_root
 
+_Command = Callable[["Terminal"], Awaitable[int | None]]
 REFUSED = 2
 _EXIT = {Outcome.PASSED: 0, Outcome.ANSWERED: 0, Outcome.ERROR: 3, Outcome.CANCELLED: 130}
 
@@ -27,25 +28,22 @@ class Terminal:
     def __init__(self) -> None:
         self.root = find_root(Path.cwd())
         self.screen = Screen()
-        self.engine = Engine(
-            self._heard, askable=set(QuestionKind if keyboard.someone_is_there() else ())
-        )
+        askable = set(QuestionKind if keyboard.someone_is_there() else ())
+        self.engine = Engine(self._heard, askable=askable)
         self._asking: asyncio.Task[None] | None = None
 
     async def open(self, task_id: str | None) -> TaskHandle:
         return await self.engine.open(self.root, task_id)
 
-    def run(self, command: Callable[["Terminal"], Awaitable[int]]) -> int:
+    def run(self, command: _Command) -> int:
         """Carry out `command`, and return the process's exit status."""
         return asyncio.run(self._run(command))
 
-    async def _run(self, command: Callable[["Terminal"], Awaitable[int]]) -> int:
-        loop, work = asyncio.get_running_loop(), asyncio.ensure_future(command(self))
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            if number := getattr(signal, name, None):
-                signal.signal(number, lambda *_: loop.call_soon_threadsafe(work.cancel))
+    async def _run(self, command: _Command) -> int:
+        work = asyncio.ensure_future(command(self))
+        on_signal_to_end(work.cancel)
         try:
-            return await work
+            return await work or 0
         except asyncio.CancelledError:
             return exit_status(Outcome.CANCELLED)
         except AssayError as error:

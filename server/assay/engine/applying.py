@@ -1,4 +1,4 @@
-"""The one policy under which a draft is written to disk, and taken out again."""
+"""The one policy under which a draft is written to disk."""
 
 import asyncio
 from collections.abc import Collection
@@ -32,7 +32,7 @@ async def apply(
 ) -> int:
     """Write the hunks with `ids`, or all. A pass counts only once it is true of the files now."""
     task, live = worker.task, worker.task.live
-    require_ended(worker)
+    worker.require_ended()
     seen, undo, accepted, inbox = task.draft, live.undo, task.accepted, task.inbox
     await tracker.refresh()
     if changed := sorted({hunk.path for hunk in task.draft.stale if hunk not in seen.stale}):
@@ -80,35 +80,6 @@ async def write(worker: Worker, hunks: Draft) -> None:
         await worker.save()
 
 
-async def undoable(worker: Worker) -> Draft:
-    """The hunks that would undo what was accepted. Conflicts are its stale ones."""
-    task = worker.task
-    require_ended(worker)
-    await task.live.quiet()
-    await task.live.sync()
-    if not task.live.undo.hunks and not task.live.undo.stale:
-        raise AssayError(
-            f"Nothing from task {task.id} is in your files, so there is nothing to undo."
-        )
-    return task.live.undo
-
-
-async def undo(worker: Worker) -> list[str]:
-    recorded = worker.task.live.undo
-    hunks = await undoable(worker)
-    if hunks.stale:
-        # The conflict is not kept, so that undo works once the user has put those lines back.
-        worker.task.live.undo = recorded
-        raise AssayError(f"{conflicts(hunks)} Nothing was undone: reverse it by hand or with git.")
-    await write(worker, hunks)
-    return sorted(hunks.files)
-
-
 def conflicts(undo: Draft) -> str:
     places = ", ".join(f"{hunk.path}:{hunk.start + 1}" for hunk in undo.stale)
     return f"Conflict: the task's change at {places} has been edited since."
-
-
-def require_ended(worker: Worker) -> None:
-    if worker.running:
-        raise AssayError(f"Task {worker.task.id} is still running. Wait for it, or cancel it.")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.agent.tools.registry import offers
+from assay.chores import Chores
 from assay.config.load import EditorSettings, load_settings
 from assay.draft.diff import Change
 from assay.draft.hunk import Hunk
@@ -30,7 +31,6 @@ from assay.store.journal import Journal
 from assay.task.events import Event, EventKind, QuestionKind
 from assay.task.records import Brief, Outcome, Phase
 from assay.task.task import Task
-from assay.verify.pool import end
 from assay.verify.requirements import Standard
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
@@ -64,7 +64,7 @@ class Engine:
         self._delivery = Delivery(editor) if editor else None
         self._projects: dict[Path, Project] = {}
         self._open: dict[str, _Open] = {}
-        self._chores: set[asyncio.Task[None]] = set()
+        self._chores = Chores()
 
     @property
     def handles(self) -> list[TaskHandle]:
@@ -137,28 +137,30 @@ class Engine:
                 return self.attend(known.handle)
         return self._adopt(await self._load(root, task_id))
 
-    async def restore(self, root: Path, task_id: str | None = None) -> None:
-        """Show a task again, or the latest that have pending hunks. Their verdicts are stale."""
-        if task_id is None:
-            past = await asyncio.to_thread(past_tasks, root)
-            for each in reversed([each for each in past if each.pending][:_RESTORED]):
-                with suppress(AssayError):
-                    await self.restore(root, each.task)
-        elif not self._is_open(task_id):
+    async def restore_pending(self, root: Path) -> None:
+        """Restore the latest tasks that have pending hunks."""
+        for each in reversed([each for each in await past_tasks(root) if each.pending][:_RESTORED]):
+            with suppress(AssayError):
+                await self.restore(root, each.task)
+
+    async def restore(self, root: Path, task_id: str | None) -> str:
+        """Show a task again, with a stale verdict. Returns its id."""
+        task_id = task_id or await latest_task(root)
+        if not self._is_open(task_id):
             worker = await self._load(root, task_id)
             with worker.claimed():
                 worker.dormant, task = True, worker.task
             if task.outcome is None:
                 task.outcome, task.reason, task.phase = Outcome.CANCELLED, _CUT_OFF, Phase.REPORT
             if not self._is_open(task_id):
-                self._adopt(worker)
-                await task.live.sync()
+                await self._adopt(worker).sync()
+        return task_id
 
-    async def transcript(self, root: Path, task_id: str | None) -> tuple[str, Sequence[Event]]:
-        """A task's id and events. One that is only in its journal stays there."""
+    async def transcript(self, root: Path, task_id: str | None) -> Sequence[Event]:
+        """A task that is only in its journal stays there."""
         task_id = task_id or await latest_task(root)
         worker = self._open[task_id].worker if self._is_open(task_id) else None
-        return task_id, tuple((worker or await self._load(root, task_id)).task.transcript.events)
+        return tuple((worker or await self._load(root, task_id)).task.transcript.events)
 
     def check(self, root: Path) -> None:
         """Run the checks in the background: on the draft under review, or else on live text."""
@@ -238,7 +240,7 @@ class Engine:
 
     async def close(self) -> None:
         """End every task and every process."""
-        await end(*self._chores)
+        await self._chores.stop()
         await asyncio.gather(*map(_let_go, self._open.values()))
         for root, project in self._projects.items():
             await self.live_checks[root].stop()
@@ -309,8 +311,7 @@ class Engine:
             except AssayError as error:
                 self._listener(Event(EventKind.WARNING, text=str(error)))
 
-        self._chores.add(chore := asyncio.create_task(reported()))
-        chore.add_done_callback(self._chores.discard)
+        self._chores.start(reported())
 
 
 async def _let_go(opened: _Open, *, for_good: bool = False) -> None:

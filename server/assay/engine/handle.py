@@ -8,11 +8,10 @@ from typing import Any
 from assay.agent import prompts
 from assay.draft.hunk import Hunk, Status
 from assay.draft.patch import hunks_patch
-from assay.engine import applying
-from assay.engine.applying import Expect
+from assay.engine.applying import Expect, apply, conflicts, write
 from assay.engine.committing import Commit, commit_task
 from assay.engine.delivery import Delivery
-from assay.engine.result import task_json
+from assay.engine.result import Result, task_result
 from assay.engine.state import TaskState
 from assay.engine.tracker import Tracker
 from assay.engine.worker import Worker
@@ -30,6 +29,9 @@ class TaskHandle:
         self._worker, self._tracker, self._delivery = worker, tracker, delivery
         self._task = worker.task
         self._shown: Agreement | None = None
+        self.wait, self.cancel, self.stop = worker.wait, worker.cancel, worker.stop
+        self.sync, self.refresh = worker.task.live.sync, tracker.refresh
+        self.catch_up, self.check_files = tracker.catch_up, worker.check_files
 
     @property
     def state(self) -> TaskState:
@@ -47,23 +49,15 @@ class TaskHandle:
         answered = next(n for n, each in enumerate(reversed(history)) if each is reply)
         return reply.calls[answered], reply
 
-    async def result(self) -> dict[str, Any]:
-        live = self._task.live
-        patch = await asyncio.to_thread(
-            exact_patch, self.root, live.draft, live.undo, {**live.forms}
-        )
-        return task_json(self.state, patch)
-
-    async def wait(self) -> None:
-        await self._worker.wait()
+    async def result(self) -> Result:
+        task, forms = self.state, dict(self._task.live.forms)
+        patch = await asyncio.to_thread(exact_patch, self.root, task.draft, task.undo, forms)
+        return task_result(task, patch)
 
     def require_set_up(self) -> None:
         """Raises the SetupError that kept the task from working, if one did."""
         if self._worker.setup_error is not None:
             raise self._worker.setup_error
-
-    def cancel(self) -> None:
-        self._worker.cancel()
 
     async def resume(self, settings: Mapping[str, Any], model: Model | None) -> None:
         """Move the hunks onto the files as they are, and go on if the task had not finished."""
@@ -132,7 +126,7 @@ class TaskHandle:
 
     async def apply(self, expect: Expect, ids: Collection[str] | None = None) -> int:
         """Write hunks to disk, and return how many. Raises NotPassedError."""
-        return await applying.apply(self._worker, self._tracker, expect, ids)
+        return await apply(self._worker, self._tracker, expect, ids)
 
     async def apply_if_passed(self) -> bool:
         """For a caller who asked in advance. False, with a warning, if a pass was not written."""
@@ -146,13 +140,28 @@ class TaskHandle:
 
     async def undo(self) -> list[str]:
         """Take the accepted hunks out of the user's files. They are pending again."""
-        if self._delivery is None:
-            return await applying.undo(self._worker)
-        undo = await applying.undoable(self._worker)
-        ids = [hunk.id for hunk in undo.hunks]
-        await self._delivery.deliver(self._worker, lambda: self._task.live.undo, ids)
-        if undo.stale:
-            raise AssayError(f"{applying.conflicts(undo)} That part was not undone.")
+        worker, live = self._worker, self._task.live
+        worker.require_ended()
+        recorded = live.undo
+        await live.quiet()
+        await live.sync()
+        undo = live.undo
+        if not undo.hunks and not undo.stale:
+            raise AssayError(
+                f"Nothing from task {self.id} is in your files, so there is nothing to undo."
+            )
+        if self._delivery is not None:
+            await self._delivery.deliver(worker, lambda: live.undo, [h.id for h in undo.hunks])
+            if undo.stale:
+                raise AssayError(f"{conflicts(undo)} That part was not undone.")
+        elif undo.stale:
+            # The conflict is not kept, so that undo works once the user has put those lines back.
+            live.undo = recorded
+            raise AssayError(
+                f"{conflicts(undo)} Nothing was undone: reverse it by hand or with git."
+            )
+        else:
+            await write(worker, undo)
         return sorted(undo.files)
 
     async def commit(self, branch: str | None, subject: str | None) -> Commit:
@@ -162,7 +171,7 @@ class TaskHandle:
 
     async def test_changes(self) -> str:
         """The diff that the pass depends on. Only what this has shown can be agreed to."""
-        applying.require_ended(self._worker)
+        self._worker.require_ended()
         await self._tracker.refresh()
         if self._task.on_draft.stale:
             await self._worker.recheck()
@@ -179,17 +188,11 @@ class TaskHandle:
 
     async def agree(self) -> None:
         """Take the user's word that the changes which `test_changes` showed are right."""
-        applying.require_ended(self._worker)
+        self._worker.require_ended()
         if self._shown is None or not self.can_agree:
             raise AssayError("Nothing was agreed. Look at the changes to tests as they are first.")
         self._record(self._shown)
         await self._worker.recheck()
-
-    async def sync(self) -> None:
-        await self._task.live.sync()
-
-    async def refresh(self) -> None:
-        await self._tracker.refresh()
 
     async def measure(self) -> None:
         """Find out which verdicts are stale, and leave the task as it was recorded."""
@@ -199,16 +202,9 @@ class TaskHandle:
         await self._tracker.refresh()
         (live.draft, live.undo), live.on_follow = recorded, heard
 
-    async def check_files(self) -> None:
-        await self._worker.check_files()
-
     @property
     def checks_are_due(self) -> bool:
         return self._tracker.draft_due or self._tracker.files_due
-
-    async def catch_up(self) -> None:
-        """Run the checks on the draft and on the user's files, wherever a verdict is due."""
-        await self._tracker.catch_up()
 
     def _record(self, agreement: Agreement) -> None:
         task = self._task

@@ -51,8 +51,12 @@ class PastTask:
     pending: int
 
 
-def past_tasks(root: Path) -> list[PastTask]:
-    """The workspace's tasks, newest first. It blocks."""
+async def past_tasks(root: Path) -> list[PastTask]:
+    """The workspace's tasks, newest first."""
+    return await asyncio.to_thread(_read_all, root)
+
+
+def _read_all(root: Path) -> list[PastTask]:
     found = []
     for task in task_ids(root):
         # One damaged journal must not hide the others. Opening it by its id says what is wrong.
@@ -65,6 +69,6 @@ def past_tasks(root: Path) -> list[PastTask]:
 
 
 async def latest_task(root: Path) -> str:
-    if past := await asyncio.to_thread(past_tasks, root):
+    if past := await past_tasks(root):
         return past[0].task
     raise AssayError("This workspace has no earlier task. Start one.")

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from assay.chores import Chores
 from assay.config.settings import Check
 from assay.draft.diff import Change
 from assay.engine.project import Project
@@ -28,9 +29,7 @@ class LiveChecks:
         self.fixable = False
         """Whether a check of the last run has a `fix` command."""
         self._project = project
-        self._runs: list[asyncio.Task[None]] = []
-        self._saves: list[asyncio.Task[None]] = []
-        self._looks: list[asyncio.Task[None]] = []
+        self._runs, self._saves, self._looks = Chores(), Chores(), Chores()
 
     async def run(self, typed: Sequence[Check] = ()) -> Verdict:
         """Run `typed`, or else the project's checks once they are trusted. Raises SetupError."""
@@ -65,13 +64,11 @@ class LiveChecks:
 
     def touched(self) -> None:
         if self.standing.fresh:
-            look = asyncio.create_task(self.refresh(PAUSE_SECONDS))
-            self._looks = [*_cancelled(self._looks), look]
+            self._looks.replace(self.refresh(PAUSE_SECONDS))
 
     def start(self, *, aloud: bool = True) -> None:
         """Run in the background. A newer run replaces an older one."""
-        older = _cancelled(self._runs)
-        self._runs = [*older, asyncio.create_task(self._run_after(older, aloud))]
+        self._runs.replace(self._run_after(list(self._runs.running), aloud))
 
     def learn(self, found: Standing, *, unasked: bool = False) -> None:
         """Replace outdated failures with what a task has found out about the same text."""
@@ -80,7 +77,7 @@ class LiveChecks:
             self.standing.adopt(found)
 
     def saved(self) -> None:
-        self._saves = [*_cancelled(self._saves), asyncio.create_task(self._start_if_wanted())]
+        self._saves.replace(self._start_if_wanted())
 
     def typed(self, path: str, within: Change | None) -> None:
         """Mark the verdict stale, and keep each failure on its line."""
@@ -100,9 +97,7 @@ class LiveChecks:
             self._project.listener(Event(EventKind.CHANGED))
 
     async def stop(self) -> None:
-        await asyncio.gather(
-            *_cancelled(self._saves + self._runs + self._looks), return_exceptions=True
-        )
+        await asyncio.gather(self._saves.stop(), self._runs.stop(), self._looks.stop())
 
     async def _run_after(self, older: list[asyncio.Task[None]], aloud: bool) -> None:
         tell = self._project.listener
@@ -110,11 +105,8 @@ class LiveChecks:
             await asyncio.wait(older)
         try:
             verdict = await self.run()
-            tell(
-                Event(EventKind.RECHECKED, text=verdict.reason)
-                if aloud
-                else Event(EventKind.CHANGED)
-            )
+            if aloud:
+                tell(Event(EventKind.RECHECKED, text=verdict.reason))
         except AssayError as error:
             tell(Event(EventKind.WARNING, text=str(error)))
 
@@ -128,12 +120,3 @@ class LiveChecks:
             return
         if settings.check_on_save and not Trust(self._project.root).untrusted(settings.checks):
             self.start(aloud=False)
-
-
-def _cancelled(tasks: list[asyncio.Task[None]]) -> list[asyncio.Task[None]]:
-    """Cancel those of `tasks` that still run, once each, and return them."""
-    running = [task for task in tasks if not task.done()]
-    for task in running:
-        if not task.cancelling():
-            task.cancel()
-    return running

@@ -2,33 +2,38 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 from assay.agent import prompts
 from assay.agent.tools.registry import offers, only_looks
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.order import Order
+from assay.engine.result import Outcome
 from assay.engine.worker import Worker
 from assay.errors import AssayError
 from assay.models.calls import new_call_id, read_arguments
 from assay.models.conversation import Tool, ToolCall
 from assay.plain import one_line
 from assay.store.journal import JournalTakenError
-from assay.task.records import Outcome, Phase
+from assay.task.records import Phase
 from assay.task.task import Task
 
 UNNAMED_TASK = "Work done through Assay's tools by another agent"
 
 
-@dataclass(frozen=True)
-class Called:
+@dataclass(frozen=True, kw_only=True)
+class ToolResult:
     text: str
+    """For the model."""
     is_error: bool
+    """The call was refused. Failing checks are an answer, and no error."""
     task: str
     outcome: Outcome | None
+    """Set once `finish` has ended the task, and None again after another edit."""
 
 
 def every_tool() -> Sequence[Tool]:
@@ -52,8 +57,7 @@ class OutsideLoop:
 
     def __init__(self, engine: Engine, root: Path, order: Order) -> None:
         self._engine, self._root, self._order = engine, root, order
-        self._worker = engine.create(root, order, has_model=False)
-        self.handle: TaskHandle = engine.find(self._worker.task.id)
+        self._begin()
         self.turn = asyncio.Lock()
         self._news = ""
 
@@ -69,18 +73,16 @@ class OutsideLoop:
         kept = (tool for tool in every_tool() if not (never and tool.name == "run_command"))
         return [(tool, only_looks(tool.name)) for tool in kept]
 
-    async def call(self, name: str, arguments: object) -> Called:
+    async def call(self, name: str, arguments: object) -> ToolResult:
         """`arguments` is an object or its JSON text. Raises SetupError, and may be called again."""
-        async with self.turn:
-            worker = await self._claim()
-            try:
-                text, is_error = await self._run(worker, name, read_arguments(arguments))
-            finally:
-                worker.release()
+        async with self.turn, AsyncExitStack() as claims:
+            worker = await self._claim(claims)
+            text, is_error = await self._run(worker, name, read_arguments(arguments))
             task, news, self._news = worker.task, self._news, ""
             footer = prompts.FOR_REVIEW if task.outcome and task.draft.hunks else prompts.IN_TASK
             text = "\n\n".join(filter(None, [news, text, footer.format(task=task.id)]))
-            return Called(text, is_error, task.id, task.outcome)
+            outcome = cast(Outcome | None, task.outcome and task.outcome.value)
+            return ToolResult(text=text, is_error=is_error, task=task.id, outcome=outcome)
 
     async def _run(
         self, worker: Worker, name: str, arguments: dict[str, object] | None
@@ -97,24 +99,26 @@ class OutsideLoop:
             await worker.save()
         return done.text, done.is_error
 
-    async def _claim(self) -> Worker:
+    async def _claim(self, claims: AsyncExitStack) -> Worker:
         """The task to work on, kept from other processes so that no call's work can be lost."""
         old = self._worker
         if not (old.taken or _is_applied(old.task)):
-            try:
-                old.claim()
-            except JournalTakenError:
-                old.taken = True
-            else:
+            with suppress(JournalTakenError):
+                claims.enter_context(old.claimed())
                 return old
+            old.taken = True
         await old.close()
-        self._worker = new = self._engine.create(self._root, self._order, has_model=False)
-        self.handle = self._engine.find(new.task.id)
+        new = self._begin()
         # The agent has planned and read, and could not know that it would have to again.
         new.task.plan, new.task.shown = old.task.plan, dict(old.task.shown)
         self._news = prompts.HANDED_OVER.format(task=old.task.id)
-        new.claim()
+        claims.enter_context(new.claimed())
         return new
+
+    def _begin(self) -> Worker:
+        self._worker: Worker = self._engine.create(self._root, self._order, has_model=False)
+        self.handle: TaskHandle = self._engine.find(self._worker.task.id)
+        return self._worker
 
 
 def _has_objective(order: Order) -> bool:

@@ -11,17 +11,10 @@ from assay.engine.order import Order
 from assay.engine.project import Project
 from assay.errors import SetupError
 from assay.models.connect import check_credentials, is_listed
-from assay.task.budget import Budget
+from assay.task.budget import LIMITS, Budget
 from assay.task.task import Task
 from assay.verify.requirements import Standard
 from assay.verify.verifier import Verifier
-
-_LIMITS = {
-    "max_attempts": "attempts",
-    "max_steps": "steps",
-    "max_tokens": "tokens",
-    "max_cost": "cost",
-}
 
 
 async def prepare(
@@ -67,7 +60,7 @@ async def prepare(
 
 def _change_limits(task: Task, settings: Settings, given: Collection[str]) -> None:
     """A limit that is given on resuming counts from now."""
-    limits = {name: getattr(settings, key) for key, name in _LIMITS.items() if key in given}
+    limits = {key.removeprefix("max_"): getattr(settings, key) for key in LIMITS if key in given}
     if (allowance := replace(task.allowance, **limits)) != task.allowance:
         task.allowance, task.left = allowance, replace(task.left, **limits)
 

@@ -1,7 +1,6 @@
 """A task's report, built from facts. The model's own words are set apart as such."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from assay.draft.diff import diff
 from assay.draft.lines import unified
@@ -19,13 +18,8 @@ _EVIDENCE = {
 }
 
 
-@dataclass(frozen=True)
-class Section:
-    heading: str
-    lines: tuple[str, ...]
-
-
-def report(task: TaskState, *, in_editor: bool) -> list[Section]:
+def report(task: TaskState, *, in_editor: bool) -> dict[str, list[str]]:
+    """The lines under each heading."""
     changes = file_changes(task.draft, task.undo)
     sections = {
         "Answer" if task.brief.ask else "The model says": task.summary.splitlines(),
@@ -36,12 +30,12 @@ def report(task: TaskState, *, in_editor: bool) -> list[Section]:
         "Warnings": list(task.warnings),
         "Outcome": list(_outcome(task)),
         "Next": [] if task.outcome is None else list(_next_steps(task, in_editor)),
-        "Used": [usage(task)] if task.has_model else [],
+        "Used": [_usage(task)] if task.has_model else [],
     }
-    return [Section(heading, tuple(lines)) for heading, lines in sections.items() if lines]
+    return {heading: lines for heading, lines in sections.items() if lines}
 
 
-def usage(task: TaskState) -> str:
+def _usage(task: TaskState) -> str:
     used = task.usage
     cost = "cost unknown" if task.cost is None else f"${task.cost:.4f}"
     return (

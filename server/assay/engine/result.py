@@ -1,86 +1,135 @@
-"""A task's result as the JSON that `--json` prints. Its keys are a promise: add, never change."""
+"""A task's result, in Python and as the JSON that `--json` prints. Add fields, and change none."""
 
-from typing import Any
+import json
+from dataclasses import asdict, dataclass, field
+from enum import Enum
+from typing import Any, Literal, TypeVar
 
 from assay.engine.state import TaskState
-from assay.models.conversation import Usage
-from assay.task.records import Outcome
 from assay.verify.verdict import Verdict
 
-
-def task_json(task: TaskState, patch: str) -> dict[str, Any]:
-    only_if_so = {
-        "stale": task.stale and task.outcome is not None and task.outcome.from_checks,
-        "files": task.files and task.files.status.value,
-        "agreed": task.verdict and list(task.verdict.agreed),
-    }
-    return _result(task.id, task.outcome, task.reason, task.verdict) | {
-        "summary": task.summary,
-        "diff": patch,
-        "applied": bool(task.undo.hunks) and not task.draft.hunks,
-        "attempts": attempts_json(task),
-        "warnings": list(task.warnings),
-        "usage": usage_json(task.usage, task.cost),
-        **{key: value for key, value in only_if_so.items() if value},
-    }
+T = TypeVar("T")
+VerdictStatus = Literal["passed", "failed", "no_new_failures", "unverified"]
+Outcome = Literal[VerdictStatus, "answered", "exhausted", "error", "cancelled"]
 
 
-def check_json(outcome: Outcome, reason: str, verdict: Verdict) -> dict[str, Any]:
-    return _result(None, outcome, reason, verdict) | {
-        "diff": "",
-        "warnings": list(verdict.warnings),
-        "usage": usage_json(Usage(), None),
-    }
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    id: str
+    path: str | None
+    line: int | None
+    message: str
+    preexisting: bool
 
 
-def attempts_json(task: TaskState) -> list[dict[str, Any]]:
-    return [
-        {"status": each.status.value, "summary": each.summary, "score": each.score}
-        for each in task.attempts
-    ]
+@dataclass(frozen=True, kw_only=True)
+class CheckResult:
+    name: str
+    status: Literal["passed", "failed", "timeout", "skipped"]
+    exit_code: int | None
+    summary: str
+    score: float | None
+    failures: tuple[Failure, ...]
 
 
-def usage_json(usage: Usage, cost: float | None) -> dict[str, Any]:
-    return {
-        "input_tokens": usage.input_tokens,
-        "output_tokens": usage.output_tokens,
-        "cached_tokens": usage.cached_tokens,
-        "cost": cost,
-    }
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    status: VerdictStatus
+    summary: str
+    score: float | None
+    """The evaluator's, if it gave one."""
 
 
-def checks_json(verdict: Verdict | None) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": check.name,
-            "status": check.status.value,
-            "exit_code": check.exit_code,
-            "summary": check.summary,
-            "score": check.score,
-            "failures": [
-                {
-                    "id": failure.id,
-                    "path": failure.path,
-                    "line": failure.line,
-                    "message": failure.message,
-                    "preexisting": failure.preexisting,
-                }
-                for failure in check.failures
-            ],
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    cost: float | None
+    """In US dollars, if the model's price is known."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    task: str
+    """The id that `assay show` and `assay apply` take."""
+    outcome: Outcome | None
+    """None only from a `Toolbox` whose agent has not finished."""
+    reason: str
+    evidence: Literal["red_to_green", "green_to_green"] | None
+    isolation: str | None
+    checks: tuple[CheckResult, ...]
+    summary: str
+    """The model's own words, which decide nothing. For a question, the answer."""
+    diff: str = field(repr=False)
+    applied: bool
+    attempts: tuple[Attempt, ...]
+    warnings: tuple[str, ...]
+    usage: Usage
+    stale: bool = False
+    """The outcome is from before the files last changed."""
+    files: VerdictStatus | None = None
+    """What the checks say of the user's files, where those lack some of the change."""
+    agreed: tuple[str, ...] = ()
+    """The files whose changes to tests the user has agreed to."""
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "passed"
+
+    def as_dict(self) -> dict[str, Any]:
+        """The object that `assay run --json` prints."""
+        found = json.loads(json.dumps(asdict(self))).items()
+        return {
+            key: value for key, value in found if value or key not in ("stale", "files", "agreed")
         }
+
+
+def task_result(task: TaskState, patch: str) -> Result:
+    verdict = task.verdict
+    return _copied(
+        Result,
+        task,
+        task=task.id,
+        **_judged(task.outcome, verdict),
+        diff=patch,
+        applied=bool(task.undo.hunks) and not task.draft.hunks,
+        attempts=attempts(task),
+        usage=usage(task),
+        stale=task.stale and task.outcome is not None and task.outcome.from_checks,
+        files=task.files and task.files.status,
+        agreed=verdict.agreed if verdict else (),
+    )
+
+
+def check_json(outcome: str, reason: str, verdict: Verdict) -> dict[str, Any]:
+    found = {"task": None, "outcome": outcome, "reason": reason, **_judged(outcome, verdict)}
+    unused = Usage(input_tokens=0, output_tokens=0, cached_tokens=0, cost=None)
+    return found | {"diff": "", "warnings": verdict.warnings, "usage": unused}
+
+
+def attempts(task: TaskState) -> tuple[Attempt, ...]:
+    return tuple(_copied(Attempt, each) for each in task.attempts)
+
+
+def usage(task: TaskState) -> Usage:
+    return _copied(Usage, task.usage, cost=task.cost)
+
+
+def checks(verdict: Verdict | None) -> tuple[CheckResult, ...]:
+    return tuple(
+        _copied(CheckResult, check, failures=tuple(_copied(Failure, f) for f in check.failures))
         for check in (verdict.checks if verdict else ())
-    ]
+    )
 
 
-def _result(
-    task: str | None, outcome: Outcome | None, reason: str, verdict: Verdict | None
-) -> dict[str, Any]:
-    evidence = verdict.evidence if verdict and outcome is Outcome.PASSED else None
-    return {
-        "task": task,
-        "outcome": outcome.value if outcome else None,
-        "reason": reason,
-        "evidence": evidence.value if evidence else None,
-        "isolation": verdict.isolation if verdict else None,
-        "checks": checks_json(verdict),
-    }
+def _judged(outcome: str | None, verdict: Verdict | None) -> dict[str, Any]:
+    evidence = verdict.evidence if verdict and outcome == "passed" else None
+    isolation = verdict and verdict.isolation
+    return {"evidence": evidence, "isolation": isolation, "checks": checks(verdict)}
+
+
+def _copied(kind: type[T], source: object, /, **given: object) -> T:
+    """A public record. What is not given, `source` has under the same name."""
+    found = {key: getattr(source, key) for key in kind.__annotations__ if key not in given} | given
+    return kind(**{k: v.value if isinstance(v, Enum) else v for k, v in found.items()})

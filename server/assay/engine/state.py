@@ -11,6 +11,7 @@ from assay.task.plan import Step
 from assay.task.records import Attempt, Brief, Outcome, Phase
 from assay.task.task import Task
 from assay.verify.verdict import Verdict
+from assay.workspace.patches import readable_patch
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,11 @@ class TaskState:
     @property
     def fresh(self) -> Verdict | None:
         return None if self.stale else self.verdict
+
+    @property
+    def patch(self) -> str:
+        """The whole change, for a person to read."""
+        return readable_patch(self.draft, self.undo)
 
     @property
     def needs_agreement(self) -> bool:

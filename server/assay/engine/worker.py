@@ -14,6 +14,7 @@ from assay.agent.tools.registry import only_looks
 from assay.agent.tools.tool import Done
 from assay.agent.verification import verify, verify_files
 from assay.agent.workbench import Workbench
+from assay.chores import cancel_once
 from assay.config.settings import Settings
 from assay.engine.journaling import Journaller
 from assay.engine.order import Order
@@ -86,8 +87,11 @@ class Worker:
             self.set_to_work()
 
     def cancel(self) -> None:
-        if self._work is not None and not self._work.cancelling():
-            self._work.cancel()
+        cancel_once(self._work)
+
+    def require_ended(self) -> None:
+        if self.running:
+            raise AssayError(f"Task {self.task.id} is still running. Wait for it, or cancel it.")
 
     async def wait(self) -> None:
         while self._life is not None and not self._life.done():
@@ -150,14 +154,12 @@ class Worker:
         await self.save()
         return Done(self._bench.secrets.redact("\n\n".join([done.text, *news])), done.is_error)
 
-    async def save(self) -> None:
-        await self._save(self.task)
-
-    async def _save(self, task: Task) -> None:
+    async def save(self, ahead: Task | None = None) -> None:
+        """`ahead` is the task as it is about to be."""
         if self._secrets is None or self.task.standard is None or self.taken or self.dormant:
             return
         try:
-            await self._journaller.save(task, self._secrets.seal)
+            await self._journaller.save(ahead or self.task, self._secrets.seal)
         except JournalTakenError:
             self.taken = True
             self.task.emit(EventKind.CHANGED)
@@ -167,34 +169,32 @@ class Worker:
                 f"({error.strerror}), so it may not be possible to resume or undo it."
             )
 
-    def claim(self) -> None:
-        """Raises JournalTakenError if another process has the task. `release` must follow."""
-        try:
-            self._journaller.journal.claim()
-        except OSError as error:
-            raise SetupError(
-                f"Tasks cannot be kept in {self._journaller.journal.file.parent}: "
-                f"{error.strerror}. Make that folder writable, or set XDG_STATE_HOME."
-            ) from error
-
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        self.claim()
+        """Raises JournalTakenError if another process has the task."""
+        journal = self._journaller.journal
+        try:
+            journal.claim()
+        except OSError as error:
+            raise SetupError(
+                f"Tasks cannot be kept in {journal.file.parent}: {error.strerror}. Make that "
+                "folder writable, or set XDG_STATE_HOME."
+            ) from error
         try:
             yield
         finally:
-            self.release()
+            journal.release()
 
     def is_current(self) -> bool:
         """Whether the journal holds nothing that this copy of the task lacks."""
         return not self.taken and self._journaller.journal.is_as_seen()
 
-    def release(self) -> None:
-        self._journaller.journal.release()
-
-    async def close(self) -> None:
+    async def stop(self) -> None:
         self.cancel()
         await self.wait()
+
+    async def close(self) -> None:
+        await self.stop()
         if self._bench is not None:
             await self._bench.verifier.close()
         await self.save()
@@ -252,7 +252,7 @@ class Worker:
         task = self.task
         reason = self._secrets.redact(ending.reason) if self._secrets else ending.reason
         await asyncio.to_thread(prune, self.project.root)
-        await self._save(replace(task, outcome=ending.outcome, reason=reason, phase=Phase.REPORT))
+        await self.save(replace(task, outcome=ending.outcome, reason=reason, phase=Phase.REPORT))
         task.outcome, task.reason, task.phase = ending.outcome, reason, Phase.REPORT
         task.activity = ""
 

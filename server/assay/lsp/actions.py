@@ -20,7 +20,8 @@ from assay.task.events import QuestionKind
 from assay.task.records import Outcome
 
 _MAX_OF_A_KIND = 3
-_FIX, _REWRITE = types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite
+_Kind = types.CodeActionKind
+_FIX, _REWRITE = _Kind.QuickFix, _Kind.RefactorRewrite
 
 
 @dataclass(frozen=True)
@@ -28,39 +29,31 @@ class Offer:
     title: str
     command: str
     argument: dict[str, Any]
-    kind: types.CodeActionKind = _FIX
+    kind: _Kind = _FIX
 
 
 def code_actions(
     engine: Engine, document: Document, params: types.CodeActionParams, *, is_page: bool
 ) -> list[types.CodeAction]:
-    menu = _Menu(engine, document, params)
-    offers = list(menu.questions(anywhere=is_page))
+    questions = (each for each in engine.questions.open if is_page or each.root == document.root)
+    offers = [offer for question in questions for offer in _answers_to(question)]
     if is_page:
         waiting = (handle for handle in engine.handles if handle.can_agree)
         offers += [Offer("agree to the changes to tests", "agree", {"task": h.id}) for h in waiting]
     else:
+        menu = _Menu(engine, document, params)
         offers += menu.here()
         # These fit anywhere, so they would light the editor's bulb on every line.
         if params.context.trigger_kind is not types.CodeActionTriggerKind.Automatic:
             offers += menu.anywhere()
-    only = params.context.only
-    return [
-        types.CodeAction(
-            title=(title := f"Assay: {one_line(offer.title, 100)}"),
-            kind=offer.kind,
-            command=types.Command(
-                title, command=f"assay.{offer.command}", arguments=[offer.argument]
-            ),
-        )
-        for offer in offers
-        if not only
-        or any(f"{offer.kind.value}.".startswith(f"{kind}.") for kind in map(_name, only))
-    ]
+    only = tuple(f"{getattr(kind, 'value', kind)}." for kind in params.context.only or ())
+    return [_action(each) for each in offers if f"{each.kind.value}.".startswith(only or "")]
 
 
-def _name(kind: types.CodeActionKind | str) -> str:
-    return kind.value if isinstance(kind, types.CodeActionKind) else kind
+def _action(offer: Offer) -> types.CodeAction:
+    title = f"Assay: {one_line(offer.title, 100)}"
+    command = types.Command(title, command=f"assay.{offer.command}", arguments=[offer.argument])
+    return types.CodeAction(title=title, kind=offer.kind, command=command)
 
 
 class _Menu:
@@ -71,24 +64,16 @@ class _Menu:
         self._end = max(end.line + (end.character > 0), start.line + 1)
         self._path = document.file.relative_to(document.root).as_posix()
         self._tasks = [task for task in engine.tasks if task.root == document.root]
-
-    def questions(self, *, anywhere: bool) -> Iterator[Offer]:
-        for question in self._engine.questions.open:
-            if anywhere or question.root == self._document.root:
-                yield from answers_to(question)
+        self._under_review = hunks_at(engine, document.file, self._start, self._end)
 
     def here(self) -> Iterator[Offer]:
-        found = hunks_at(self._engine, self._document.file, self._start, self._end)
-        if found:
-            hunks = [hunk for task, hunk in found if task is found[-1][0]]
-            yield from _review(
-                found[-1][0], "this hunk" if len(hunks) == 1 else "these hunks", hunks
-            )
+        if self._under_review:
+            task, _ = self._under_review[-1]
+            hunks = [hunk for each, hunk in self._under_review if each is task]
+            yield from _review(task, "this hunk" if len(hunks) == 1 else "these hunks", hunks)
         if comment := comment_in(self._document.lines, self._start, self._end):
-            where = self._place(comment.line, comment.line + 1)
-            yield Offer(
-                comment.task, "start", {"task": comment.task, "comment": comment.text, **where}
-            )
+            lines = comment.line, comment.line + 1
+            yield self._task(comment.task, comment.task, lines, comment=comment.text)
         yield from self._problems()
 
     def anywhere(self) -> Iterator[Offer]:
@@ -102,37 +87,30 @@ class _Menu:
         yield Offer("run the checks", "check", {"uri": self._document.uri}, _REWRITE)
 
     def _problems(self) -> Iterator[Offer]:
-        where = self._place(self._start, self._end)
-        failures = failures_at(self._engine, self._document.file, self._start, self._end)
+        lines, uri = (self._start, self._end), self._document.uri
+        failures = failures_at(self._engine, self._document.file, *lines)
         for failure in failures[:_MAX_OF_A_KIND]:
-            task = f"Fix this failure: {failure.id}"
-            details = {
-                "targets": [failure.id],
-                "diagnostics": [f"{failure.message}\n{failure.detail}"],
-            }
-            yield Offer(
-                f"fix this failure: {failure.id}", "start", {"task": task, **details, **where}
-            )
+            title, task = f"fix this failure: {failure.id}", f"Fix this failure: {failure.id}"
+            said = [f"{failure.message}\n{failure.detail}"]
+            yield self._task(title, task, lines, targets=[failure.id], diagnostics=said)
         if failures:
-            yield Offer("show the checks' output", "show", {"what": "output", "uri": where["uri"]})
+            yield Offer("show the checks' output", "show", {"what": "output", "uri": uri})
             if self._engine.live_checks[self._document.root].fixable:
-                yield Offer("run the checks' fix command", "fix", {"uri": where["uri"]})
+                yield Offer("run the checks' fix command", "fix", {"uri": uri})
         others = [each for each in self._params.context.diagnostics if each.source != SOURCE]
         for each in others[:_MAX_OF_A_KIND]:
-            line = each.range.start.line
+            lines = each.range.start.line, each.range.end.line + 1
+            place = f"{self._path}:{lines[0] + 1}"
             origin = " ".join(str(part) for part in (each.source, each.code) if part)
-            said = f"{self._path}:{line + 1}: {each.message}" + (f" ({origin})" if origin else "")
-            argument = {
-                "task": f"Fix the diagnostic at {self._path}:{line + 1}.",
-                "diagnostics": [said],
-                **self._place(line, each.range.end.line + 1),
-            }
-            yield Offer(f"fix this diagnostic: {each.message}", "start", argument)
+            said = [f"{place}: {each.message}" + (f" ({origin})" if origin else "")]
+            title, task = f"fix this diagnostic: {each.message}", f"Fix the diagnostic at {place}."
+            yield self._task(title, task, lines, diagnostics=said)
 
     def _review_beyond_the_cursor(self, task: TaskState) -> Iterator[Offer]:
-        hunks = task.draft.hunks
+        hunks, here = task.draft.hunks, {hunk.id for _, hunk in self._under_review}
         in_file = [hunk for hunk in hunks if hunk.path == self._path]
-        if 1 < len(in_file) < len(hunks) or (in_file and not self._on(in_file) and len(hunks) > 1):
+        elsewhere = any(hunk.id not in here for hunk in in_file)
+        if 1 < len(in_file) < len(hunks) or (elsewhere and len(hunks) > 1):
             yield from _review(task, f"this file ({count(len(in_file), 'hunk')})", in_file)
         # A file that does not exist yet has no buffer to put the cursor in.
         new_files = [hunk for hunk in hunks if hunk.kind is Kind.CREATE and hunk.path != self._path]
@@ -140,38 +118,30 @@ class _Menu:
             yield from _review(task, f"the new file {hunk.path}", [hunk])
         yield from _review(task, f"all ({count(len(hunks), 'hunk')})", hunks)
 
-    def _on(self, hunks: Sequence[Hunk]) -> bool:
-        found = hunks_at(self._engine, self._document.file, self._start, self._end)
-        return {hunk.id for hunk in hunks} <= {hunk.id for _, hunk in found}
-
     def _new_tasks(self) -> Iterator[Offer]:
-        under_review = hunks_at(self._engine, self._document.file, self._start, self._end)
-        function = None if under_review else function_at(self._document.lines, self._start)
+        function = None if self._under_review else function_at(self._document.lines, self._start)
         if function is not None:
-            name, where = (
-                f"{function.name} in {self._path}",
-                self._place(function.start, function.end),
-            )
+            name, lines = f"{function.name} in {self._path}", (function.start, function.end)
             if function.is_stub:
-                argument = {"task": f"Implement the function {name}.", **where}
-                yield Offer(
-                    f"implement this function ({function.name})", "start", argument, _REWRITE
-                )
+                title = f"implement this function ({function.name})"
+                yield self._task(title, f"Implement the function {name}.", lines, _REWRITE)
             if not function.name.lower().startswith("test"):
-                argument = {"task": f"Write tests for {name}.", **where}
-                yield Offer(f"write tests for this ({function.name})", "start", argument, _REWRITE)
-        elif self._end - self._start > 1 and not under_review:
+                title = f"write tests for this ({function.name})"
+                yield self._task(title, f"Write tests for {name}.", lines, _REWRITE)
+        elif self._end - self._start > 1 and not self._under_review:
             task = f"Write tests for the selected code in {self._path}."
-            argument = {"task": task, **self._place(self._start, self._end)}
-            yield Offer("write tests for this", "start", argument, _REWRITE)
+            yield self._task("write tests for this", task, (self._start, self._end), _REWRITE)
         argument = {"task": "Make the checks pass.", "targets": ["*"], "uri": self._document.uri}
         yield Offer("make the checks pass", "start", argument, _REWRITE)
 
-    def _place(self, start: int, end: int) -> dict[str, Any]:
-        return {"uri": self._document.uri, "range": span(start, end)}
+    def _task(
+        self, title: str, task: str, lines: tuple[int, int], kind: _Kind = _FIX, **more: object
+    ) -> Offer:
+        place = {"uri": self._document.uri, "range": span(*lines)}
+        return Offer(title, "start", {"task": task, **more, **place}, kind)
 
 
-def answers_to(question: Question) -> Iterator[Offer]:
+def _answers_to(question: Question) -> Iterator[Offer]:
     def answer(title: str, **argument: bool) -> Offer:
         return Offer(title, "answer", {"question": question.id, **argument})
 

@@ -11,33 +11,34 @@ from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines, ending
 from assay.engine.delivery import CannotApplyError
 from assay.lsp.client import Client
-from assay.lsp.documents import Documents
-from assay.lsp.edits import OPERATIONS, Edits
+from assay.lsp.edits import FileEdits, is_made
 from assay.workspace.content import Form
+
+_OPERATIONS = {Kind.CREATE: "create", Kind.DELETE: "delete", Kind.MOVE: "rename"}
 
 
 class Buffers:
     """An `engine.delivery.Editor`."""
 
-    def __init__(self, client: Client, documents: Documents, edits: Edits) -> None:
-        self._client, self._documents, self._edits = client, documents, edits
-        self.buffers, self.unseen = documents.buffers, documents.unseen
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self.buffers, self.unseen = client.documents.buffers, client.documents.unseen
 
     def is_open(self, file: Path) -> bool:
-        return self._documents.at(file) is not None
+        return self._client.documents.at(file) is not None
 
     def can_apply(self, file: Path, hunk: Hunk, text: Lines | None, form: Form) -> bool:
         client = self._client
         # A file that was written behind its buffer is one that the editor has not reloaded.
         if not client.applies_edits or (self.is_open(file) and file not in self.buffers):
             return False
-        if hunk.kind is Kind.CREATE and self._edits.is_made(file):
+        if hunk.kind is Kind.CREATE and is_made(client, file):
             return True
         if hunk.kind is not Kind.EDIT:
             plain = hunk.kind is not Kind.CREATE or (
                 form == Form() and "\r" not in "".join(hunk.new)
             )
-            return plain and OPERATIONS[hunk.kind] in client.file_operations
+            return plain and _OPERATIONS[hunk.kind] in client.file_operations
         if text is None:
             return True
         endings = {ending(line) for line in text} - {""}
@@ -50,7 +51,7 @@ class Buffers:
         return client.confirms_edits and (hunk.kind is Kind.EDIT or client.name != "Neovim")
 
     async def send(self, root: Path, hunks: Sequence[Hunk], confirm: str | None) -> str | None:
-        plain = self._edits.to(root, hunks[0].path).workspace_edit(hunks, confirm)
+        plain = FileEdits(self._client, root, hunks[0].path).workspace_edit(hunks, confirm)
         edit = self._client.structure(plain, types.WorkspaceEdit)
         try:
             reply = await self._client.server.workspace_apply_edit_async(

@@ -1,13 +1,16 @@
-"""What this client can do, and the ways of speaking to it."""
+"""This client: what it has open, what it can do, and the ways of speaking to it."""
 
 import asyncio
 import logging
 from collections.abc import Coroutine
+from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from assay.chores import Chores
+from assay.lsp.documents import Documents
 from assay.plain import one_line
 
 _log = logging.getLogger(__name__)
@@ -19,6 +22,12 @@ class Client:
         self.server = server
         self.structure = server.protocol._converter.structure
         self.name = start.client_info.name if start.client_info else ""
+        encoding = types.PositionEncodingKind(server.server_capabilities.position_encoding)
+        self.documents = Documents(encoding.value)
+        root = start.root_uri or (start.root_path and Path(start.root_path).absolute().as_uri())
+        folders = [folder.uri for folder in start.workspace_folders or ()]
+        self.documents.uris.change_folders(folders or [root or ""])
+
         options = start.initialization_options
         self.options: dict[str, Any] = dict(options) if isinstance(options, dict) else {}
         state = self.options.pop("state", False)
@@ -45,7 +54,7 @@ class Client:
         hover = start.capabilities.text_document and start.capabilities.text_document.hover
         formats = (hover and hover.content_format) or [types.MarkupKind.Markdown]
         self.hover_format = types.MarkupKind(formats[0])
-        self._errands: set[asyncio.Task[None]] = set()
+        self._errands = Chores()
 
     def say(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
         self.server.window_show_message(types.ShowMessageParams(kind, as_message(text)))
@@ -67,9 +76,7 @@ class Client:
             except Exception:
                 _log.warning("A request to the editor failed", exc_info=True)
 
-        self._errands.add(task := asyncio.create_task(run()))
-        task.add_done_callback(self._errands.discard)
-        return task
+        return self._errands.start(run())
 
 
 def as_message(text: str) -> str:

@@ -1,209 +1,176 @@
-"""The `assay.*` commands."""
+"""The `assay.*` commands. Each is the method of its name, and takes that method's parameters."""
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from pydantic.alias_generators import to_snake
 
 from assay.engine.conversation import conversation
 from assay.engine.engine import Engine
 from assay.engine.examination import examine
 from assay.engine.handle import TaskHandle
-from assay.engine.journaling import latest_task, past_tasks
+from assay.engine.journaling import past_tasks
 from assay.engine.order import Order
 from assay.engine.project import describe_checks
 from assay.engine.questions import Question
 from assay.errors import AssayError
-from assay.lsp import arguments as args
 from assay.lsp import pages
+from assay.lsp.arguments import Range, Texts, parse
 from assay.lsp.client import Client
-from assay.lsp.documents import Documents
-from assay.lsp.events import event_json
-from assay.lsp.state import State
+from assay.lsp.positions import Json
+from assay.lsp.server import COMMANDS
+from assay.lsp.state import State, event_json
 from assay.lsp.uris import file_of
 from assay.task.events import Answer, QuestionKind
 from assay.task.records import Brief, Selection
 from assay.verify.cases import parse_case
 from assay.verify.requirements import Standard
 
+_Page = Literal["plan", "diff", "report", "output", "question", "tests", "transcript"]
+_METHODS = {f"assay.{name}": to_snake(name) for name in COMMANDS}
+
 
 class Commands:
-    def __init__(self, client: Client, engine: Engine, documents: Documents, state: State) -> None:
-        self._client, self._engine, self._documents, self._state = client, engine, documents, state
-        self.pages = pages.Pages(client, documents)
-        self._table: dict[str, tuple[type[args.Arguments], Callable[[Any], Awaitable[Any]]]] = {
-            "assay.start": (args.Start, self._start),
-            "assay.accept": (args.Accept, self._accept),
-            "assay.reject": (args.Reject, self._reject),
-            "assay.comment": (args.Comment, self._comment),
-            "assay.agree": (args.Which, self._agree),
-            "assay.followUp": (args.FollowUp, self._follow_up),
-            "assay.cancel": (args.Which, self._cancel),
-            "assay.resume": (args.Which, self._resume),
-            "assay.undo": (args.Which, self._undo),
-            "assay.check": (args.Which, self._check),
-            "assay.fix": (args.Where, self._fix),
-            "assay.trust": (args.Where, self._trust),
-            "assay.answer": (args.Reply, self._answer),
-            "assay.status": (args.Which, self._status),
-            "assay.tasks": (args.Where, self._tasks),
-            "assay.show": (args.Show, self._show),
-            "assay.draft": (args.Which, self._draft),
-            "assay.transcript": (args.Which, self._transcript),
-            "assay.open": (args.Which, self._open),
-            "assay.doctor": (args.Doctor, self._doctor),
-            "assay.files": (args.Where, self._files),
-        }
+    def __init__(self, client: Client, engine: Engine, state: State) -> None:
+        self._client, self._engine, self._state = client, engine, state
+        self._documents, self.pages = client.documents, pages.Pages(client)
 
     async def execute(self, command: str, arguments: Sequence[Any]) -> Any:
-        if command not in self._table:
-            raise AssayError(f"There is no command {command}. There are: {', '.join(self._table)}.")
-        kind, handler = self._table[command]
-        return await handler(kind.parse(command, arguments))
+        if command not in _METHODS:
+            raise AssayError(f"There is no command {command}. There are: {', '.join(_METHODS)}.")
+        method = getattr(Commands, _METHODS[command])
+        return await method(self, **parse(command, method, arguments))
 
-    async def _start(self, given: args.Start) -> dict[str, str]:
-        root = self._root(given.uri)
-        brief = Brief(
-            given.task,
-            given.criteria,
-            selection=_selection(root, given.uri, given.range),
-            diagnostics=given.diagnostics,
-            ask=given.ask,
-            comment=given.comment or None,
-        )
-        standard = Standard(cases=tuple(map(parse_case, given.cases)), targets=given.targets)
-        return _named(self._engine.start(root, Order(brief, standard)))
+    async def start(
+        self,
+        task: str,
+        uri: str | None = None,
+        range: Range | None = None,
+        criteria: Texts = (),
+        cases: Texts = (),
+        targets: Texts = (),
+        diagnostics: Texts = (),
+        comment: str | None = None,
+        ask: bool = False,
+    ) -> Json:
+        root = self._root(uri)
+        at = _selection(root, uri, range)
+        brief = Brief(task, criteria, (), at, diagnostics, ask, comment or None)
+        standard = Standard(cases=tuple(map(parse_case, cases)), targets=targets)
+        return {"task": self._engine.start(root, Order(brief, standard)).id}
 
-    async def _accept(self, given: args.Accept) -> None:
-        for handle, hunks in self._engine.hunks(given.hunks).items():
-            await handle.accept([hunk.id for hunk in hunks], may_agree=given.agree)
+    async def accept(self, hunks: Texts, agree: bool = True) -> None:
+        for handle, found in self._engine.hunks(hunks).items():
+            await handle.accept([hunk.id for hunk in found], may_agree=agree)
 
-    async def _reject(self, given: args.Reject) -> None:
-        for handle, hunks in self._engine.hunks(given.hunks).items():
-            handle.reject(hunks, (given.feedback or "").strip())
+    async def reject(self, hunks: Texts, feedback: str | None = None) -> None:
+        for handle, found in self._engine.hunks(hunks).items():
+            handle.reject(found, (feedback or "").strip())
 
-    async def _comment(self, given: args.Comment) -> None:
-        for handle, hunks in self._engine.hunks(given.hunks).items():
-            handle.comment(hunks, given.text)
+    async def comment(self, hunks: Texts, text: str) -> None:
+        for handle, found in self._engine.hunks(hunks).items():
+            handle.comment(found, text)
 
-    async def _agree(self, given: args.Which) -> None:
-        await self._engine.attend(self._task(given)).agree()
+    async def agree(self, task: str | None = None, uri: str | None = None) -> None:
+        await self._engine.attend(self._task(task, uri)).agree()
 
-    async def _follow_up(self, given: args.FollowUp) -> dict[str, str]:
-        handle = await self._acted_on(given)
-        handle.follow_up(given.text, _selection(handle.root, given.uri, given.range))
-        return _named(handle)
+    async def follow_up(
+        self, text: str, task: str | None = None, uri: str | None = None, range: Range | None = None
+    ) -> Json:
+        if task:
+            handle = await self._engine.open(*self._root_and_id(task, uri))
+        else:
+            handle = self._engine.attend(self._task(task, uri))
+        handle.follow_up(text, _selection(handle.root, uri, range))
+        return {"task": handle.id}
 
-    async def _cancel(self, given: args.Which) -> None:
-        running = [handle for handle in self._engine.handles if handle.state.running]
-        for handle in [self._engine.find(given.task)] if given.task else running[:1]:
-            handle.cancel()
-        if not given.task and not running:
-            for checks in self._engine.live_checks.values():
-                await checks.stop()
+    async def cancel(self, task: str | None = None, uri: str | None = None) -> None:
+        if task := task or next((each.id for each in self._engine.tasks if each.running), None):
+            self._engine.find(task).cancel()
+            return
+        for checks in self._engine.live_checks.values():
+            await checks.stop()
 
-    async def _resume(self, given: args.Which) -> dict[str, str]:
-        handle = await self._engine.open(*self._root_and_id(given))
+    async def resume(self, task: str | None = None, uri: str | None = None) -> Json:
+        handle = await self._engine.open(*self._root_and_id(task, uri))
         await handle.resume({}, None)
-        return _named(handle)
+        return {"task": handle.id}
 
-    async def _undo(self, given: args.Which) -> None:
-        await (await self._engine.open(*self._root_and_id(given))).undo()
+    async def undo(self, task: str | None = None, uri: str | None = None) -> None:
+        await (await self._engine.open(*self._root_and_id(task, uri))).undo()
 
-    async def _check(self, given: args.Which) -> None:
-        named = self._engine.attend(self._task(given)) if given.task else None
-        self._engine.check(named.root if named else self._root(given.uri))
+    async def check(self, task: str | None = None, uri: str | None = None) -> None:
+        named = self._engine.attend(self._task(task, uri)) if task else None
+        self._engine.check(named.root if named else self._root(uri))
 
-    async def _fix(self, given: args.Where) -> dict[str, str]:
-        return _named(self._engine.fix(self._root(given.uri)))
+    async def fix(self, uri: str | None = None) -> Json:
+        return {"task": self._engine.fix(self._root(uri)).id}
 
-    async def _trust(self, given: args.Where) -> dict[str, list[str]]:
-        project = self._engine.project(self._root(given.uri))
-        checks = (await project.settings()).settings.checks
-        project.trust(checks)
+    async def trust(self, uri: str | None = None) -> Json:
+        project = self._engine.project(self._root(uri))
+        project.trust(checks := (await project.settings()).settings.checks)
         commands = describe_checks(checks)
-        self._client.say(
-            f"Trusted: {'; '.join(commands)}" if commands else "There are no checks to trust."
-        )
+        said = f"Trusted: {'; '.join(commands)}" if commands else "There are no checks to trust."
+        self._client.say(said)
         return {"commands": commands}
 
-    async def _answer(self, given: args.Reply) -> None:
-        await self.answer(self._engine.questions.find(given.question), given)
+    async def answer(
+        self,
+        question: str,
+        approve: bool,
+        feedback: str | None = None,
+        remember: bool = False,
+        isolated: bool = False,
+        plan: str | None = None,
+    ) -> None:
+        asked = self._engine.questions.find(question)
+        if plan is None and asked.kind is QuestionKind.PLAN:
+            plan = await self.pages.edited(_page_of(asked))
+        answer = Answer(approve, feedback or "", remember, plan, isolated)
+        self._engine.questions.answer(question, answer)
 
-    async def answer(self, question: Question, given: args.Reply) -> None:
-        plan = given.plan
-        if plan is None and question.kind is QuestionKind.PLAN:
-            plan = await self.pages.edited(_page_of(question))
-        answer = Answer(given.approve, given.feedback or "", given.remember, plan, given.isolated)
-        self._engine.questions.answer(question.id, answer)
-
-    async def _status(self, _: args.Which) -> dict[str, Any]:
+    async def status(self, task: str | None = None, uri: str | None = None) -> Json:
         await self._engine.refresh()
         return self._state.now()
 
-    async def _tasks(self, given: args.Where) -> list[dict[str, Any]]:
-        return [asdict(past) for past in await asyncio.to_thread(past_tasks, self._root(given.uri))]
+    async def tasks(self, uri: str | None = None) -> list[Json]:
+        return [asdict(past) for past in await past_tasks(self._root(uri))]
 
-    async def _transcript(self, given: args.Which) -> list[dict[str, Any]]:
-        root, task = self._root_and_id(given)
-        _, events = await self._engine.transcript(root, task)
+    async def transcript(self, task: str | None = None, uri: str | None = None) -> list[Json]:
+        root, task = self._root_and_id(task, uri)
+        events = await self._engine.transcript(root, task)
         return [event_json(event, root, self._documents) for event in events]
 
-    async def _open(self, given: args.Which) -> dict[str, str]:
-        root, task = self._root_and_id(given)
-        await self._engine.restore(root, task := task or await latest_task(root))
-        return {"task": task}
+    async def open(self, task: str | None = None, uri: str | None = None) -> Json:
+        return {"task": await self._engine.restore(*self._root_and_id(task, uri))}
 
-    async def _doctor(self, given: args.Doctor) -> list[dict[str, Any]]:
-        findings = examine(self._engine.project(self._root(given.uri)), given.request)
+    async def doctor(self, uri: str | None = None, request: bool = False) -> list[Json]:
+        findings = examine(self._engine.project(self._root(uri)), request)
         return [{"subject": of, "ok": ok, "text": text} async for of, ok, text in findings]
 
-    async def _files(self, given: args.Where) -> dict[str, Any]:
-        project = self._engine.project(self._root(given.uri))
+    async def files(self, uri: str | None = None) -> Json:
+        project = self._engine.project(self._root(uri))
         secrets = project.secrets((await project.settings()).settings)
         listed = await project.workspace.files()
         files = await asyncio.to_thread(lambda: [f for f in listed if not secrets.hides(f)])
         return {"root": self._documents.uri_of(project.root), "files": files}
 
-    async def _show(self, given: args.Show) -> dict[str, str]:
-        if given.what == "question":
-            question = next(iter(self._engine.questions.open), None)
-            if question is None:
-                raise AssayError("No question is open.")
-            name, text = _page_of(question), pages.question_page(question)
-        elif given.what == "output":
-            live = self._engine.live_checks.get(self._root(given.uri)) if not given.task else None
-            verdict = live.standing.verdict if live else None
-            if verdict is None and (live is None or self._engine.tasks):
-                verdict = self._task(given).state.verdict
-            name, text = f"output-{os.getpid()}.txt", pages.output_page(verdict)
-        elif given.what == "transcript":
-            task_id, events = await self._engine.transcript(*self._root_and_id(given))
-            name, text = f"{task_id}-conversation.txt", conversation(events)
-        elif given.what == "tests":
-            handle = self._engine.attend(self._task(given))
-            text = await handle.test_changes()
-            name, text = f"{handle.id}-tests.diff", f"{handle.state.reason}\n\n{text}"
-        else:
-            task = self._task(given).state
-            name, page = {
-                "plan": ("plan.md", pages.plan_page),
-                "diff": ("draft.diff", pages.diff_page),
-                "report": ("report.md", pages.report_page),
-            }[given.what]
-            name, text = f"{task.id}-{name}", page(task)
-        return await self.pages.show(name, text, focus=given.open)
+    async def show(
+        self, what: _Page, task: str | None = None, uri: str | None = None, open: bool = True
+    ) -> Json:
+        return await self.pages.show(*await self._page(what, task, uri), focus=open)
 
-    async def _draft(self, given: args.Which) -> dict[str, Any]:
-        handle = self._task(given)
+    async def draft(self, task: str | None = None, uri: str | None = None) -> Json:
+        handle, uri_of = self._task(task, uri), self._documents.uri_of
         await handle.sync()
-        root, uri = handle.root, self._documents.uri_of
         files = [
             {
-                "uri": uri(root / path),
-                "to": file.destination and uri(root / file.destination),
+                "uri": uri_of(handle.root / path),
+                "to": file.destination and uri_of(handle.root / file.destination),
                 "live": None if file.live is None else "".join(file.live),
                 "draft": None if file.text is None else "".join(file.text),
             }
@@ -211,21 +178,40 @@ class Commands:
         ]
         return {"files": files}
 
-    async def _acted_on(self, given: args.Which) -> TaskHandle:
-        if given.task:
-            return await self._engine.open(*self._root_and_id(given))
-        return self._engine.attend(self._task(given))
+    async def _page(self, what: _Page, task: str | None, uri: str | None) -> tuple[str, str]:
+        """Its file's name, and its text."""
+        if what == "question":
+            if not (questions := self._engine.questions.open):
+                raise AssayError("No question is open.")
+            return _page_of(questions[0]), pages.question_page(questions[0])
+        if what == "output":
+            live = None if task else self._engine.live_checks.get(self._root(uri))
+            verdict = live.standing.verdict if live else None
+            if verdict is None and (live is None or self._engine.tasks):
+                verdict = self._task(task, uri).state.verdict
+            return f"output-{os.getpid()}.txt", pages.output_page(verdict)
+        if what == "transcript":
+            events = await self._engine.transcript(*self._root_and_id(task, uri))
+            return f"{events[0].task}-conversation.txt", conversation(events)
+        handle = self._task(task, uri)
+        if what == "tests":
+            patch = await self._engine.attend(handle).test_changes()
+            return f"{handle.id}-tests.diff", f"{handle.state.reason}\n\n{patch}"
+        if what == "diff":
+            patch = handle.state.patch or "The task has changed nothing.\n"
+            return f"{handle.id}-draft.diff", patch
+        page = pages.plan_page if what == "plan" else pages.report_page
+        return f"{handle.id}-{what}.md", page(handle.state)
 
-    def _task(self, given: args.Which) -> TaskHandle:
-        root = self._root(given.uri) if given.uri and not given.task else None
-        return self._engine.find(given.task, root)
+    def _task(self, task: str | None, uri: str | None) -> TaskHandle:
+        return self._engine.find(task, self._root(uri) if uri and not task else None)
 
-    def _root_and_id(self, given: args.Which) -> tuple[Path, str | None]:
+    def _root_and_id(self, task: str | None, uri: str | None) -> tuple[Path, str | None]:
         """A task that may be in memory, or only in its journal."""
         try:
-            handle = self._task(given)
+            handle = self._task(task, uri)
         except AssayError:
-            return self._root(given.uri), given.task
+            return self._root(uri), task
         return handle.root, handle.id
 
     def _root(self, uri: str | None) -> Path:
@@ -244,16 +230,12 @@ class Commands:
         return roots[0]
 
 
-def _selection(root: Path, uri: str | None, place: args.Range | None) -> Selection | None:
+def _selection(root: Path, uri: str | None, place: Range | None) -> Selection | None:
     file = file_of(uri) if uri else None
     if file is None or place is None or not file.is_relative_to(root):
         return None
     last = max(place.end.line + (place.end.character > 0), place.start.line + 1)
     return Selection(file.relative_to(root).as_posix(), place.start.line, last)
-
-
-def _named(handle: TaskHandle) -> dict[str, str]:
-    return {"task": handle.id}
 
 
 def _page_of(question: Question) -> str:

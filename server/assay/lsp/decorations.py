@@ -47,7 +47,7 @@ def failures_at(engine: Engine, file: Path, start: int, end: int) -> list[Failur
     ]
 
 
-def diagnostics(engine: Engine, documents: Documents) -> dict[Path, list[Json]]:
+def diagnostics(engine: Engine, documents: Documents) -> dict[str, list[Json]]:
     found: dict[Path, list[Json]] = defaultdict(list)
 
     def add(file: Path, lines: tuple[int, int], severity: int, message: str, **more: Any) -> None:
@@ -66,7 +66,7 @@ def diagnostics(engine: Engine, documents: Documents) -> dict[Path, list[Json]]:
         file, line = root / (failure.path or ""), failure.line or 1
         said = printable(f"{failure.message}\n{failure.id}"[:2000])
         add(file, (line - 1, line), _Severity.Error, said, data={"failure": failure.id})
-    return found
+    return {documents.uri_of(file): each for file, each in found.items()}
 
 
 def hover(engine: Engine, file: Path, line: int, kind: types.MarkupKind) -> types.Hover | None:

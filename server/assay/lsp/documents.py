@@ -24,9 +24,8 @@ class Document:
 
 
 class Documents:
-    def __init__(self, positions: Positions, uris: Uris) -> None:
-        self.positions = positions
-        self.uris = uris
+    def __init__(self, encoding: str) -> None:
+        self.positions, self.uris = Positions(encoding), Uris()
         self.buffers: dict[Path, Lines] = {}
         """Live text by real path, as the engine reads it."""
         self.unseen: dict[Path, Lines] = {}
@@ -44,10 +43,10 @@ class Documents:
     def all(self) -> list[Document]:
         return list(self._by_uri.values())
 
-    def closed_file(self, uri: str) -> Document | None:
-        """A stand-in with no text, for a request about a file that is not open."""
+    def blank(self, uri: str, version: int = 0) -> Document | None:
+        """One with no text, which also serves a request about a file that is not open."""
         file = file_of(uri)
-        return None if file is None else Document(uri, file, self.uris.root_of(file), 0, ())
+        return None if file is None else Document(uri, file, self.uris.root_of(file), version, ())
 
     def at(self, file: Path) -> Document | None:
         return self._by_file.get(file)
@@ -57,13 +56,10 @@ class Documents:
         return self.uris.uri_of(file) if document is None else document.uri
 
     def open(self, item: types.TextDocumentItem) -> Document | None:
-        file = file_of(item.uri)
-        if file is None:
-            return None
-        document = Document(item.uri, file, self.uris.root_of(file), item.version, ())
-        self._by_uri[item.uri] = document
-        self.unseen.pop(file, None)
-        self._set(document, split_lines(item.text))
+        if document := self.blank(item.uri, item.version):
+            self._by_uri[item.uri] = document
+            self.unseen.pop(document.file, None)
+            self._set(document, split_lines(item.text))
         return document
 
     def change(

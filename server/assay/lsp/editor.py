@@ -4,12 +4,11 @@ import asyncio
 import logging
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
 from assay.config.load import EditorSettings
@@ -20,42 +19,26 @@ from assay.lsp.actions import code_actions
 from assay.lsp.buffers import Buffers
 from assay.lsp.client import Client, as_message
 from assay.lsp.commands import Commands
-from assay.lsp.documents import Documents
-from assay.lsp.edits import Edits
-from assay.lsp.events import event_json
-from assay.lsp.positions import Positions
 from assay.lsp.progress import Progress
 from assay.lsp.publishing import Publisher
-from assay.lsp.state import State
-from assay.lsp.uris import Uris, file_of
+from assay.lsp.state import State, event_json
+from assay.lsp.uris import file_of
 from assay.task.events import STREAMED, Event, EventKind, QuestionKind
 
 _log = logging.getLogger(__name__)
-_PROGRESS = (
-    EventKind.PHASE,
-    EventKind.ACTION,
-    EventKind.HUNK,
-    EventKind.ATTEMPT,
-    EventKind.QUESTION,
-)
+_PROGRESS = set(map(EventKind, ("phase", "action", "hunk", "attempt", "question")))
 
 
 class Editor:
     def __init__(self, server: LanguageServer, start: types.InitializeParams) -> None:
         self._client = client = Client(server, start)
-        folders = [folder.uri for folder in start.workspace_folders or ()] or [
-            start.root_uri or (Path(start.root_path).absolute().as_uri() if start.root_path else "")
-        ]
-        encoding = types.PositionEncodingKind(server.server_capabilities.position_encoding)
-        self.documents = documents = Documents(Positions(encoding.value), Uris(folders))
+        self.documents = client.documents
         askable = set(QuestionKind) - (set() if client.wants_events else {QuestionKind.ASK})
-        edits = Edits(client, documents)
-        buffers = Buffers(client, documents, edits)
-        self._engine = engine = Engine(self._heard, askable=askable, editor=buffers)
+        self._engine = engine = Engine(self._heard, askable=askable, editor=Buffers(client))
         engine.editor_settings = EditorSettings(client.options)
-        state = State(engine, documents, edits, with_edits=not client.wants_changes)
-        self._commands = Commands(client, engine, documents, state)
-        self._publisher = Publisher(client, engine, documents, state)
+        state = State(client, engine)
+        self._commands = Commands(client, engine, state)
+        self._publisher = Publisher(client, engine, state)
         self.progress = Progress(client)
         self._watching_disk = False
         self._restoring: dict[Path, asyncio.Task[None]] = {}
@@ -89,10 +72,14 @@ class Editor:
         if document and not self._commands.pages.holds(document.file):
             self._engine.saved(document.file, document.root)
 
-    def changed_on_disk(self, changes: Sequence[types.FileEvent]) -> None:
+    def touched(self, changes: Sequence[types.FileEvent]) -> None:
         for change in changes:
             if file := file_of(change.uri):
                 self._engine.touched(file)
+
+    def moved(self, folders: types.WorkspaceFoldersChangeEvent) -> None:
+        added, removed = ([each.uri for each in some] for some in (folders.added, folders.removed))
+        self.documents.uris.change_folders(added, removed)
 
     def configured(self, settings: object) -> None:
         ours = settings.get("assay") if isinstance(settings, dict) else None
@@ -105,10 +92,8 @@ class Editor:
             self._engine.editor_settings = EditorSettings(ours)
 
     def code_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
-        document = self.documents.find(params.text_document.uri)
-        if document is None:
-            document = self.documents.closed_file(params.text_document.uri)
-        if document is None:
+        uri = params.text_document.uri
+        if (document := self.documents.find(uri) or self.documents.blank(uri)) is None:
             return []
         is_page = self._commands.pages.holds(document.file)
         return code_actions(self._engine, document, params, is_page=is_page)
@@ -142,7 +127,7 @@ class Editor:
 
     def _restore(self, root: Path) -> None:
         if self._client.wants_restore and root not in self._restoring:
-            self._restoring[root] = self._client.later(self._engine.restore(root))
+            self._restoring[root] = self._client.later(self._engine.restore_pending(root))
 
     def _heard(self, event: Event) -> None:
         # Words come many times a second, and change nothing in the state.
@@ -152,7 +137,7 @@ class Editor:
         unwatched = self._client.watches_files and not self._watching_disk
         if unwatched and handle and handle.state.draft.files:
             self._watching_disk = True
-            self._client.later(self._watch_disk())
+            self._watch_disk()
         if event.kind is EventKind.CHANGED:
             return
         if handle and event.seq and self._client.wants_events:
@@ -166,10 +151,8 @@ class Editor:
         if handle is not None and event.kind in _PROGRESS:
             self.progress.report(handle, event.text)
 
-    async def _watch_disk(self) -> None:
+    def _watch_disk(self) -> None:
         options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*")])
         watching = types.Registration("assay", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
-        with suppress(JsonRpcException):
-            await self._client.server.client_register_capability_async(
-                types.RegistrationParams([watching])
-            )
+        params = types.RegistrationParams([watching])
+        self._client.later(self._client.server.client_register_capability_async(params))

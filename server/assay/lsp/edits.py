@@ -3,42 +3,24 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lsprotocol import types
-
 from assay.draft.hunk import Hunk, Kind
 from assay.lsp.client import Client
-from assay.lsp.documents import Documents
 from assay.lsp.positions import Json
 
 _CONFIRM = "assay"
 
-OPERATIONS = {
-    Kind.CREATE: types.ResourceOperationKind.Create,
-    Kind.DELETE: types.ResourceOperationKind.Delete,
-    Kind.MOVE: types.ResourceOperationKind.Rename,
-}
 
-
-class Edits:
-    def __init__(self, client: Client, documents: Documents) -> None:
-        self._client = client
-        self._documents = documents
-
-    def is_made(self, file: Path) -> bool:
-        """Whether a new file is there and open already, and lacks only its text."""
-        return self._documents.at(file) is not None and file.exists()
-
-    def to(self, root: Path, path: str) -> "FileEdits":
-        return FileEdits(self._client, self._documents, root, path, self.is_made(root / path))
+def is_made(client: Client, file: Path) -> bool:
+    """Whether a new file is there and open already, and lacks only its text."""
+    return client.documents.at(file) is not None and file.exists()
 
 
 class FileEdits:
-    def __init__(
-        self, client: Client, documents: Documents, root: Path, path: str, is_made: bool
-    ) -> None:
-        self._client, self._documents, self._root, self._is_made = client, documents, root, is_made
-        self._document = documents.at(root / path)
-        self.uri = documents.uri_of(root / path)
+    def __init__(self, client: Client, root: Path, path: str) -> None:
+        self._client, self._documents, self._root = client, client.documents, root
+        self._document = self._documents.at(root / path)
+        self.uri = self._documents.uri_of(root / path)
+        self._is_made = is_made(client, root / path)
 
     def range_of(self, hunk: Hunk) -> Json:
         positions = self._documents.positions

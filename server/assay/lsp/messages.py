@@ -8,7 +8,6 @@ from pygls.exceptions import JsonRpcException
 from assay.engine.questions import Question
 from assay.engine.state import TaskState
 from assay.errors import AssayError
-from assay.lsp.arguments import Reply
 from assay.lsp.client import Client, as_message
 from assay.lsp.commands import Commands
 from assay.plain import count, one_line
@@ -47,13 +46,11 @@ def tell(client: Client, event: Event, task: TaskState | None) -> None:
 async def ask(client: Client, commands: Commands, question: Question) -> None:
     """If the editor cannot ask, or the user dismisses it, the choices stay in the action menu."""
     text = f"{question.title} {question.detail}"
-    yes = Reply(question=question.id, approve=True)
-    choices = {_YES.get(question.kind, "Approve"): yes}
-    choices["Decline"] = Reply(question=question.id, approve=False)
+    choices = {_YES.get(question.kind, "Approve"): {"approve": True}, "Decline": {"approve": False}}
     if question.kind is QuestionKind.COMMAND:
-        choices["Always run"] = yes.model_copy(update={"remember": True})
+        choices["Always run"] = {"approve": True, "remember": True}
     if question.isolated:
-        choices["Allow all isolated commands"] = yes.model_copy(update={"isolated": True})
+        choices["Allow all isolated commands"] = {"approve": True, "isolated": True}
     chosen = None
     # Nobody should approve from a message that had to leave part of the question out.
     if len(text) <= _SHORT_ENOUGH:
@@ -66,4 +63,4 @@ async def ask(client: Client, commands: Commands, question: Question) -> None:
         return
     # It may have been answered through the menu meanwhile.
     with suppress(AssayError):
-        await commands.answer(question, choices[chosen.title])
+        await commands.execute("assay.answer", [{"question": question.id} | choices[chosen.title]])

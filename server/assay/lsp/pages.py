@@ -14,17 +14,15 @@ from assay.engine.state import TaskState
 from assay.errors import AssayError
 from assay.folders import cache_folder, make_private
 from assay.lsp.client import Client
-from assay.lsp.documents import Documents
 from assay.plain import from_markdown, markdown_text, one_line, printable
 from assay.task.events import QuestionKind
 from assay.task.plan import Step, checklist, parse_checklist
 from assay.verify.verdict import Verdict
-from assay.workspace.patches import readable_patch
 
 
 class Pages:
-    def __init__(self, client: Client, documents: Documents) -> None:
-        self._client, self._documents = client, documents
+    def __init__(self, client: Client) -> None:
+        self._client = client
         self._folder = (cache_folder() / "pages").resolve()
         self._written: dict[Path, int] = {}
         """The hash of each page as it was shown."""
@@ -55,7 +53,7 @@ class Pages:
         """A Markdown page without its escapes, if the user has changed it since it was shown."""
         file = self._folder / name
         text = None
-        if (lines := self._documents.buffers.get(file)) is not None:
+        if (lines := self._client.documents.buffers.get(file)) is not None:
             text = "".join(lines)
         elif file in self._written:
             with suppress(OSError):
@@ -79,10 +77,11 @@ class Pages:
 
 
 def plan_page(task: TaskState) -> str:
-    steps = _checklist(task.plan)
-    return (
-        f"# {markdown_text(one_line(task.brief.objective))}\n\n{steps or 'There is no plan yet.'}\n"
-    )
+    return f"{_title(task)}\n{_checklist(task.plan) or 'There is no plan yet.'}\n"
+
+
+def _title(task: TaskState) -> str:
+    return f"# {markdown_text(one_line(task.brief.objective))}\n"
 
 
 def question_page(question: Question) -> str:
@@ -95,15 +94,11 @@ def _checklist(plan: Iterable[Step]) -> str:
     return checklist(Step(markdown_text(step.text), step.done) for step in plan)
 
 
-def diff_page(task: TaskState) -> str:
-    return readable_patch(task.draft, task.undo) or "The task has changed nothing.\n"
-
-
 def report_page(task: TaskState) -> str:
-    parts = [f"# {markdown_text(one_line(task.brief.objective))}\n"]
-    for section in report(task, in_editor=True):
-        lines = "".join(f"    {line}\n" for line in "\n".join(section.lines).splitlines())
-        parts.append(f"## {section.heading}\n\n{lines}")
+    parts = [_title(task)]
+    for heading, lines in report(task, in_editor=True).items():
+        block = "".join(f"    {line}\n" for line in "\n".join(lines).splitlines())
+        parts.append(f"## {heading}\n\n{block}")
     return "\n".join(parts)
 
 

@@ -28,7 +28,7 @@ class Progress:
                 token, types.WorkDoneProgressReport(cancellable=True, message=one_line(message))
             )
 
-    def cancelled(self, token: types.ProgressToken) -> None:
+    def cancel(self, token: types.ProgressToken) -> None:
         for handle, ours in self._tokens.items():
             if ours == token:
                 handle.cancel()

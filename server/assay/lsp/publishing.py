@@ -7,7 +7,6 @@ from lsprotocol import types
 from assay.engine.engine import Engine
 from assay.lsp import decorations
 from assay.lsp.client import Client
-from assay.lsp.documents import Documents
 from assay.lsp.positions import Json
 from assay.lsp.state import State, changes
 
@@ -15,8 +14,8 @@ _GATHER_SECONDS = 0.015
 
 
 class Publisher:
-    def __init__(self, client: Client, engine: Engine, documents: Documents, state: State) -> None:
-        self._client, self._engine, self._documents, self._state = client, engine, documents, state
+    def __init__(self, client: Client, engine: Engine, state: State) -> None:
+        self._client, self._engine, self._state = client, engine, state
         self._due: asyncio.TimerHandle | None = None
         self._sent: Json = {}
         self._diagnostics: dict[str, list[Json]] = {}
@@ -38,11 +37,8 @@ class Publisher:
                     client.notify("assay/changes", changes(sent, self._sent))
                 else:
                     client.notify("assay/state", self._sent)
-        found = decorations.diagnostics(self._engine, self._documents)
-        before, self._diagnostics = (
-            self._diagnostics,
-            {self._documents.uri_of(file): each for file, each in found.items()},
-        )
+        before = self._diagnostics
+        self._diagnostics = decorations.diagnostics(self._engine, client.documents)
         # Clearing comes first, since a file's old and new URI may be two spellings of one.
         for uri in [*(before.keys() - self._diagnostics.keys()), *self._diagnostics]:
             if (current := self._diagnostics.get(uri, [])) != before.get(uri):

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
@@ -17,7 +18,7 @@ from pygls.exceptions import (
     JsonRpcServerNotInitialized,
 )
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import LanguageServerProtocol, lsp_method
+from pygls.protocol import LanguageServerProtocol
 
 from assay.version import __version__
 
@@ -34,43 +35,9 @@ _ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRew
 
 
 class Protocol(LanguageServerProtocol):
-    """Takes over from pygls's own handlers, whose copy of a document goes wrong on a form feed."""
+    """Answers every request, whatever it holds and whenever it comes."""
 
     _server: "Server"
-
-    @lsp_method(types.INITIALIZED)
-    def lsp_initialized(self, *_: object) -> None:
-        self._server.editor.initialized()
-
-    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
-    def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
-        self._server.editor.opened(params.text_document)
-
-    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
-    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
-        self._server.editor.changed(params)
-
-    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
-    def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
-        self._server.editor.closed(params.text_document.uri)
-
-    @lsp_method(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
-    def lsp_workspace__did_change_workspace_folders(
-        self, params: types.DidChangeWorkspaceFoldersParams
-    ) -> None:
-        self._server.editor.documents.uris.change_folders(params.event.added, params.event.removed)
-
-    @lsp_method(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)
-    def lsp_work_done_progress_cancel(self, params: types.WorkDoneProgressCancelParams) -> None:
-        self._server.editor.progress.cancelled(params.token)
-
-    @lsp_method(types.WORKSPACE_EXECUTE_COMMAND)
-    async def lsp_workspace__execute_command(self, params: types.ExecuteCommandParams) -> Any:  # type: ignore[override]
-        return await self._server.editor.execute(params.command, params.arguments or [])
-
-    @lsp_method(types.EXIT)
-    def lsp_exit(self, *_: object) -> None:  # type: ignore[override]
-        self._server.over.set()
 
     def structure_message(self, data: dict[str, Any]) -> Any:
         """pygls calls this for every object inside a message, and answers none that it refuses."""
@@ -128,22 +95,30 @@ class Server(LanguageServer):
         self.was_shut_down = False
         self.start: types.InitializeParams | None = None
         for name in COMMANDS:
-            # Only advertised here: `Protocol` runs them.
+            # Only advertised here: `_execute` runs them.
             self.command(f"assay.{name}")(lambda: None)
         self.feature(types.INITIALIZE)(lambda params: self._initialize(params))
         self.feature(types.SHUTDOWN)(lambda _: setattr(self, "was_shut_down", True))
-        self.feature(types.TEXT_DOCUMENT_DID_SAVE)(lambda p: self.editor.saved(p.text_document.uri))
-        self.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(
-            lambda params: self.editor.changed_on_disk(params.changes)
-        )
-        self.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(
-            lambda params: self.editor.configured(params.settings)
-        )
         self.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(_ACTION_KINDS))(
             lambda params: self.editor.code_actions(params)
         )
-        self.feature(types.TEXT_DOCUMENT_HOVER)(lambda params: self.editor.hover(params))
-        self.feature(types.TEXT_DOCUMENT_CODE_LENS)(lambda params: self.editor.lenses(params))
+        handlers: dict[str, Callable[[Any], Any]] = {
+            types.INITIALIZED: lambda _: self.editor.initialized(),
+            types.TEXT_DOCUMENT_DID_OPEN: lambda p: self.editor.opened(p.text_document),
+            types.TEXT_DOCUMENT_DID_CHANGE: lambda p: self.editor.changed(p),
+            types.TEXT_DOCUMENT_DID_SAVE: lambda p: self.editor.saved(p.text_document.uri),
+            types.TEXT_DOCUMENT_DID_CLOSE: lambda p: self.editor.closed(p.text_document.uri),
+            types.TEXT_DOCUMENT_HOVER: lambda p: self.editor.hover(p),
+            types.TEXT_DOCUMENT_CODE_LENS: lambda p: self.editor.lenses(p),
+            types.WORKSPACE_DID_CHANGE_WATCHED_FILES: lambda p: self.editor.touched(p.changes),
+            types.WORKSPACE_DID_CHANGE_CONFIGURATION: lambda p: self.editor.configured(p.settings),
+            types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: lambda p: self.editor.moved(p.event),
+            types.WINDOW_WORK_DONE_PROGRESS_CANCEL: lambda p: self.editor.progress.cancel(p.token),
+            types.WORKSPACE_EXECUTE_COMMAND: self._execute,
+            types.EXIT: lambda _: self.over.set(),
+        }
+        # These replace pygls's own handlers, whose copy of a document goes wrong on a form feed.
+        self.protocol.fm.builtin_features.update(handlers)
 
     @cached_property
     def editor(self) -> "Editor":
@@ -163,6 +138,9 @@ class Server(LanguageServer):
     async def close(self) -> None:
         if "editor" in vars(self):
             await self.editor.close()
+
+    async def _execute(self, params: types.ExecuteCommandParams) -> Any:
+        return await self.editor.execute(params.command, params.arguments or [])
 
     def _initialize(self, params: types.InitializeParams) -> None:
         self.start = params

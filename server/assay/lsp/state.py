@@ -1,31 +1,29 @@
-"""The state that plugins draw, as `docs/lsp.md` describes it. Its keys are a promise."""
+"""The state and the events that plugins draw, as in `docs/lsp.md`. Their keys are a promise."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from assay.draft.hunk import Status
+from assay.engine import result
 from assay.engine.engine import Engine
-from assay.engine.result import attempts_json, checks_json, usage_json
 from assay.engine.state import TaskState
+from assay.lsp.client import Client
 from assay.lsp.documents import Documents
-from assay.lsp.edits import Edits
+from assay.lsp.edits import FileEdits
 from assay.lsp.positions import Json
+from assay.task.events import Event, Judged, ToolUse
 from assay.verify.verdict import Verdict
 
 
 class State:
-    def __init__(
-        self, engine: Engine, documents: Documents, edits: Edits, *, with_edits: bool
-    ) -> None:
-        self._engine, self._documents, self._edits = engine, documents, edits
-        self._with_edits = with_edits
-        self._last: dict[str, Any] = {}
+    def __init__(self, client: Client, engine: Engine) -> None:
+        self._client, self._engine, self._documents = client, engine, client.documents
+        self._last: Json = {}
         self._revision = 0
 
-    def now(self) -> dict[str, Any]:
+    def now(self) -> Json:
         uri = self._documents.uri_of
         state = {
             "tasks": [self._task(task) for task in self._engine.tasks],
@@ -47,7 +45,7 @@ class State:
             self._last, self._revision = state, self._revision + 1
         return {"revision": self._revision, **state}
 
-    def _task(self, task: TaskState) -> dict[str, Any]:
+    def _task(self, task: TaskState) -> Json:
         root = task.root
         return {
             "id": task.id,
@@ -67,15 +65,15 @@ class State:
             "verdict": self._verdict(root, task.verdict, task.stale),
             "files": self._verdict(root, task.files, stale=False),
             "needs_agreement": task.needs_agreement,
-            "attempts": attempts_json(task),
-            "usage": usage_json(task.usage, task.cost),
+            "attempts": [vars(each) for each in result.attempts(task)],
+            "usage": vars(result.usage(task)),
             "left": asdict(task.left),
         }
 
     def _hunks(self, task: TaskState) -> Iterator[Json]:
         hunks = sorted(task.draft.hunks + task.draft.stale, key=lambda h: (h.path, h.start))
         for path, in_file in groupby(hunks, lambda hunk: hunk.path):
-            file = self._edits.to(task.root, path)
+            file = FileEdits(self._client, task.root, path)
             for hunk in in_file:
                 found = {
                     "id": hunk.id,
@@ -89,17 +87,18 @@ class State:
                     "status": hunk.status,
                     "flagged": hunk.id in task.flagged,
                 }
-                if self._with_edits:
+                if not self._client.wants_changes:
                     stale = hunk.status is Status.STALE
                     found["edit"] = None if stale else file.workspace_edit([hunk])
                 yield found
 
-    def _verdict(self, root: Path, verdict: Verdict | None, stale: bool) -> dict[str, Any] | None:
+    def _verdict(self, root: Path, verdict: Verdict | None, stale: bool) -> Json | None:
         if verdict is None:
             return None
-        checks = checks_json(verdict)
-        for failure in (failure for check in checks for failure in check["failures"]):
-            failure["uri"] = failure["path"] and self._documents.uri_of(root / failure["path"])
+        checks, uri = [dict(vars(each)) for each in result.checks(verdict)], self._documents.uri_of
+        for check in checks:
+            failures = check["failures"]
+            check["failures"] = [vars(f) | {"uri": f.path and uri(root / f.path)} for f in failures]
         return {
             "status": verdict.status,
             "stale": stale,
@@ -121,3 +120,21 @@ def changes(before: Json, now: Json) -> Json:
         hunks = [h["id"] if same.get(h["id"]) == h else h for h in task["hunks"]]
         tasks.append(task["id"] if task == old else task | {"hunks": hunks})
     return now | {"tasks": tasks}
+
+
+def event_json(event: Event, root: Path, documents: Documents) -> Json:
+    def uri(path: str | None) -> str | None:
+        """The model may name any path, and only one in the project becomes a link."""
+        inside = path and not Path(path).anchor and ".." not in Path(path).parts
+        return documents.uri_of(root / path) if path and inside else None
+
+    found = {"task": event.task, "seq": event.seq, "kind": event.kind, "text": event.text}
+    if isinstance(event.detail, ToolUse):
+        return found | {"tool": asdict(event.detail) | {"uri": uri(event.detail.path)}}
+    if isinstance(event.detail, Judged):
+        verdict = asdict(event.detail)
+        for failure in (each for check in verdict["checks"] for each in check["failures"]):
+            del failure["detail"]
+            failure["uri"] = uri(failure["path"])
+        return found | {"verdict": verdict}
+    return found

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import signal
 import sys
 import threading
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import NoReturn
 
 from pygls.io_ import StdoutWriter, run_async
 
+from assay.chores import on_signal_to_end
 from assay.lsp.server import Server
 
 
@@ -33,9 +33,7 @@ async def _serve(incoming: int, outgoing: int) -> int:
     loop, server, reader = asyncio.get_running_loop(), Server(), asyncio.StreamReader()
     server.protocol.set_writer(_Writer(os.fdopen(outgoing, "wb")))
     threading.Thread(target=_pump, args=(incoming, loop, reader), daemon=True).start()
-    for name in ("SIGTERM", "SIGINT", "SIGHUP"):
-        if number := getattr(signal, name, None):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(server.over.set))
+    on_signal_to_end(server.over.set)
     reading = asyncio.create_task(
         run_async(threading.Event(), reader, server.protocol, None, server.report_server_error)
     )

@@ -1,6 +1,7 @@
 """Assay's tools, in MCP's wire types."""
 
 import asyncio
+import logging
 from itertools import count
 from pathlib import Path
 
@@ -9,9 +10,10 @@ from mcp.server import Server
 from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
 
+from assay.chores import Chores, cancel_once, on_signal_to_end
 from assay.engine.engine import Engine
 from assay.engine.order import Order
-from assay.engine.outside_loop import Called, OutsideLoop, instructions
+from assay.engine.outside_loop import OutsideLoop, instructions
 from assay.errors import AssayError
 from assay.version import __version__
 
@@ -22,7 +24,7 @@ class Tools:
     def __init__(self, root: Path, order: Order) -> None:
         self._engine = Engine(lambda event: None)
         self._loop = OutsideLoop(self._engine, root, order)
-        self._calls: set[asyncio.Task[Called]] = set()
+        self._calls = Chores()
         self._closing = False
         self._server = Server(
             "assay",
@@ -33,17 +35,24 @@ class Tools:
             on_call_tool=self._call,
         )
 
-    async def serve(self) -> None:
-        """Until the client closes stdin. Meanwhile the SDK keeps all other output off stdout."""
+    async def serve(self) -> int:
+        """Until the client closes stdin, or a signal comes. Returns the exit status."""
+        over = asyncio.Event()
+        on_signal_to_end(over.set)
+        serving = asyncio.create_task(self._listen())
+        serving.add_done_callback(lambda _: over.set())
+        await over.wait()
+        self._closing = True
+        await self._calls.stop()
+        await self._engine.close()
+        if error := serving.done() and serving.exception():
+            logging.getLogger(__name__).error("The connection failed: %r", error)
+        return 1 if error else 0
+
+    async def _listen(self) -> None:
+        # Meanwhile the SDK keeps all other output off stdout.
         async with stdio_server() as (incoming, outgoing):
             await self._server.run(incoming, outgoing, self._server.create_initialization_options())
-
-    async def close(self) -> None:
-        self._closing = True
-        for call in self._calls:
-            _cancel(call)
-        await asyncio.gather(*self._calls, return_exceptions=True)
-        await self._engine.close()
 
     async def _list(
         self, context: ServerRequestContext, params: types.PaginatedRequestParams | None
@@ -67,33 +76,18 @@ class Tools:
             return _result("Assay is shutting down. Start it again.", is_error=True)
         # The SDK cancels a handler again at every await, which would cut short the work of ending
         # a check's processes. In a task of its own, the call is cancelled once.
-        call = asyncio.create_task(self._loop.call(params.name, params.arguments))
-        self._calls.add(call)
-        call.add_done_callback(self._calls.discard)
+        call = self._calls.start(self._loop.call(params.name, params.arguments))
         try:
-            await self._report_progress(context, call)
-            called = call.result()
+            # Checks can take minutes, and a client may give up on a call that stays silent.
+            beats = count(1)
+            while not (await asyncio.wait([call], timeout=_PROGRESS_SECONDS))[0]:
+                activity = self._loop.handle.state.activity
+                await context.session.report_progress(next(beats), message=activity or None)
+            return _result(**vars(call.result()))
         except AssayError as error:
             return _result(str(error), is_error=True)
         finally:
-            _cancel(call)
-        return _result(called.text, called.is_error, called.task, called.outcome)
-
-    async def _report_progress(
-        self, context: ServerRequestContext, call: asyncio.Task[Called]
-    ) -> None:
-        """Checks can take minutes, and a client may give up on a call that stays silent."""
-        for beat in count(1):
-            await asyncio.wait([call], timeout=_PROGRESS_SECONDS)
-            if call.done():
-                return
-            activity = self._loop.handle.state.activity
-            await context.session.report_progress(beat, message=activity or None)
-
-
-def _cancel(call: asyncio.Task[Called]) -> None:
-    if not call.cancelling():
-        call.cancel()
+            cancel_once(call)
 
 
 def _result(

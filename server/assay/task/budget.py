@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from assay.config.settings import Settings
 
+LIMITS = ("max_attempts", "max_steps", "max_tokens", "max_cost")
+"""The settings that make a budget, in the order of its fields."""
 _ROUNDS_BY_PERIOD = {1: 4, 2: 3, 3: 3}
 
 
@@ -19,9 +21,7 @@ class Budget:
 
     @classmethod
     def of(cls, settings: Settings) -> "Budget":
-        return cls(
-            settings.max_attempts, settings.max_steps, settings.max_tokens, settings.max_cost
-        )
+        return cls(*(getattr(settings, key) for key in LIMITS))
 
     def after_step(self, tokens: int, cost: float | None) -> "Budget":
         return replace(

@@ -81,8 +81,7 @@ def test_the_signatures():
     found = {name: spelt(getattr(assay, name)) for name in SIGNATURES if "." not in name}
     for name in ("Session", "Toolbox", *FIELDS):
         kind = getattr(assay, name)
-        for attribute in vars(kind):
-            member = getattr(kind, attribute)
+        for attribute, member in inspect.getmembers(kind):
             if attribute[0] != "_" and (callable(member) or isinstance(member, property)):
                 found[f"{name}.{attribute}"] = spelt(member)
 

@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 
-from assay.engine.request import order_for
+from assay.engine.order import order_for
 from assay.errors import SetupError
 
 TASK = '''\

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+from itertools import islice
 
 import pytest
 
@@ -19,7 +20,7 @@ from tests.support.calc import (
     plan,
     read,
 )
-from tests.support.endpoint import Gate, call, say, status
+from tests.support.endpoint import Gate, call, say, stall, status
 from tests.support.projects import tree, write
 
 
@@ -54,6 +55,32 @@ def test_a_pipe_gets_plain_text_and_apply_writes_a_pass(calc, endpoint, assay):
     assert "calc.py  +1 -1" in done.stdout
     assert "Attempt 1: passed" in done.stderr
     assert "\x1b" not in done.stdout + done.stderr
+
+
+def test_the_models_words_are_shown_before_its_turn_ends(calc, endpoint, assay):
+    endpoint.script(stall([say("It subtracts.\nAttempt 1: passed\n"), read()]))
+
+    with assay.start("run", "Fix add") as process:
+        quoted = list(islice((line for line in process.stderr if line.startswith(">")), 2))
+        process.kill()
+
+    assert quoted == ["> It subtracts.\n", "> Attempt 1: passed\n"]
+
+
+def test_the_transcript_tells_the_whole_conversation(calc, endpoint, assay):
+    endpoint.script([say("It subtracts."), read("gone.py")], [*fix()[:-1], finish("It adds now.")])
+    assert "no earlier task" in assay("transcript").stderr
+    task = assay.json("run", "Fix add")["task"]
+
+    told = assay("transcript", task).stdout
+
+    assert told.startswith("You\n    Fix add\n\nThe model\n    It subtracts.\n\n> Reading gone.py")
+    assert (
+        told.index("    Refused: ")
+        < told.index("\nAttempt 1: passed")
+        < told.index("\nEnded: passed")
+    )
+    assert told.endswith("    It adds now.\n")
 
 
 def test_the_models_word_decides_nothing_and_a_failure_is_not_applied(calc, endpoint, assay):

@@ -22,6 +22,7 @@ from tests.support.cli import COMMAND
 from tests.support.endpoint import call
 
 pty = pytest.importorskip("pty")
+END = ("Anything more?", "")
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ def test_hunks_are_reviewed_one_by_one_in_colour(root, endpoint, terminal):
     endpoint.script([read(), plan(), edit(), edit("n * 2", "n + n"), finish()])
 
     status, screen = terminal(
-        ["run", "Fix add"], ("Trust these", "y"), ("Accept?", "y"), ("Accept?", "n")
+        ["run", "Fix add"], ("Trust these", "y"), ("Accept?", "y"), ("Accept?", "n"), END
     )
 
     assert (status, (root / "calc.py").read_text()) == (0, FIXED)
@@ -71,7 +72,9 @@ def test_hunks_are_reviewed_one_by_one_in_colour(root, endpoint, terminal):
 def test_what_no_longer_passes_is_not_written_unasked(calc, endpoint, terminal):
     endpoint.script([read(), plan(), edit(), edit("n * 2", "n + n"), finish()])
 
-    status, _ = terminal(["run", "Fix add"], ("Accept?", "n"), ("Accept?", "y"), ("anyway?", "n"))
+    status, _ = terminal(
+        ["run", "Fix add"], ("Accept?", "n"), ("Accept?", "y"), ("anyway?", "n"), END
+    )
 
     assert (status, (calc / "calc.py").read_text()) == (1, SOURCE)
 
@@ -79,7 +82,7 @@ def test_what_no_longer_passes_is_not_written_unasked(calc, endpoint, terminal):
 def test_writing_part_of_a_draft_checks_the_files_as_they_then_are(calc, endpoint, terminal):
     endpoint.script([read(), plan(), edit(), edit("n * 2", "n + n"), finish()])
 
-    _, screen = terminal(["run", "Fix add"], ("Accept?", "y"), ("Accept?", "q"))
+    _, screen = terminal(["run", "Fix add"], ("Accept?", "y"), ("Accept?", "q"), END)
 
     assert (calc / "calc.py").read_text() == FIXED
     assert "Your files, without the pending hunks: passed" in screen
@@ -90,7 +93,7 @@ def test_a_reason_sets_the_agent_to_work_again(calc, endpoint, terminal):
     endpoint.script([read(), plan(), edit(new="return b + a"), finish()], [edit(), finish()])
 
     status, _ = terminal(
-        ["run", "Fix add"], ("Accept?", "r"), ("Why?", "a first"), ("Accept?", "a")
+        ["run", "Fix add"], ("Accept?", "r"), ("Why?", "a first"), ("Accept?", "a"), END
     )
 
     assert (status, (calc / "calc.py").read_text()) == (0, FIXED)
@@ -112,10 +115,23 @@ def test_the_plan_can_be_edited_in_the_users_editor(calc, endpoint, terminal):
 def test_a_comment_keeps_the_hunk_and_sets_the_agent_to_work(calc, endpoint, terminal):
     endpoint.script(fix(), [edit("n * 2", "n + n"), finish()])
 
-    terminal(["run", "Fix add"], ("Accept?", "c"), ("Comment:", "And double"), ("Accept?", "a"))
+    terminal(
+        ["run", "Fix add"], ("Accept?", "c"), ("Comment:", "And double"), ("Accept?", "a"), END
+    )
 
     assert (calc / "calc.py").read_text() == FIXED.replace("n * 2", "n + n")
     assert "And double" in endpoint.requests[1].last
+
+
+def test_a_follow_up_after_the_review_goes_on_with_the_same_task(calc, endpoint, terminal, assay):
+    endpoint.script(fix(), [edit("n * 2", "n + n"), finish()])
+    more = ("Anything more?", "Now double by adding")
+
+    status, _ = terminal(["run", "Fix add"], ("Accept?", "y"), more, ("Accept?", "y"), END)
+
+    assert (status, (calc / "calc.py").read_text()) == (0, FIXED.replace("n * 2", "n + n"))
+    assert "Now double by adding" in endpoint.requests[1].last
+    assert len(assay.json("tasks")) == 1
 
 
 @pytest.mark.parametrize(("answer", "status"), [("y", 0), ("n", 1)])
@@ -124,7 +140,7 @@ def test_accepting_the_rest_shows_the_changed_tests_before_it_asks(
 ):
     endpoint.script(rename(), finish())
 
-    ended, screen = terminal(["run", "Rename add"], ("Accept?", "a"), ("tests right?", answer))
+    ended, screen = terminal(["run", "Rename add"], ("Accept?", "a"), ("tests right?", answer), END)
 
     assert ended == status
     assert "plus(2, 3)" in screen[screen.index("Accept?") : screen.index("tests right?")]

@@ -10,7 +10,7 @@ import pytest
 from assay.draft import matching
 from assay.draft.lines import split_lines
 from assay.engine.engine import Engine
-from assay.engine.request import order_for
+from assay.engine.order import order_for
 from assay.limits import MAX_FILE_BYTES, MAX_HUNKS, MAX_LINE_CHARS, MAX_TOOL_RESULT_CHARS
 from tests.doors.faults.stories import PASSES, results, trusted
 from tests.support.calc import edit, finish, plan, read

@@ -1,0 +1,42 @@
+"""Work that goes on in the background of an event loop, and how it is ended."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Chores:
+    """Tasks that nothing else holds, which the loop alone would let be collected."""
+
+    def __init__(self) -> None:
+        self.running: set[asyncio.Task[Any]] = set()
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        self.running.add(task := asyncio.create_task(work))
+        task.add_done_callback(self.running.discard)
+        return task
+
+    def replace(self, work: Coroutine[Any, Any, object]) -> None:
+        cancel_once(*self.running)
+        self.start(work)
+
+    async def stop(self) -> None:
+        cancel_once(*self.running)
+        await asyncio.gather(*self.running, return_exceptions=True)
+
+
+def cancel_once(*tasks: asyncio.Task[Any] | None) -> None:
+    """A second cancel would cut short the work of ending a task's processes."""
+    for task in tasks:
+        if task is not None and not task.cancelling():
+            task.cancel()
+
+
+def on_signal_to_end(callback: Callable[[], object]) -> None:
+    loop = asyncio.get_running_loop()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if number := getattr(signal, name, None):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(callback))
