@@ -19,8 +19,7 @@ def test_a_hunk_moves_with_the_file_and_undo_leaves_the_users_lines(notes, endpo
     task = assay.json("run", "Put it right")["task"]
     notes.file.write_text(f"above\n{TEXT}below\n")
 
-    assert "Nothing was written" in assay("apply", task).stderr
-    assert assay.json("resume", task, "--apply")["outcome"] == "passed"
+    assert "The checks now say: passed" in assay("apply", task).stderr
     assert notes.file.read_text() == notes.seen[-1].replace(TEXT, BOTH) == f"above\n{BOTH}below\n"
 
     notes.file.write_text(conflicting := BOTH.replace("more", "mine"))

@@ -105,16 +105,17 @@ async def test_a_formatter_or_a_checkout_moves_the_hunks_whose_lines_survive(not
     editor.close(NAME)
     git(notes.root, "checkout", "-q", "other")
     await editor.status()
-    assert [place for place in places(editor) if place[1] == "pending"] == [(4, "pending")]
+    assert [line for line, status in places(editor) if status == "pending"] == [4, 7]
 
 
-async def test_closing_without_saving_takes_the_verdict_with_it(notes):
+async def test_closing_without_saving_offers_the_hunk_again(notes):
     editor = await notes.reviewing()
     await editor.accept()
 
     editor.close(NAME)
 
-    await editor.until(lambda: editor.task["verdict"]["stale"])
+    await editor.until(lambda: editor.task["label"].endswith("undone; your files: failed"))
+    assert places(editor) == [(2, "pending")]
     assert "nothing to undo" in await editor.refusal("undo")
     assert notes.file.read_text() == TEXT
 

@@ -75,7 +75,10 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> Done:
     done = await tool.run(bench, arguments)
     if task.draft is not draft:
         await flag_test_changes(bench)
-    return Done(done) if isinstance(done, str) else done
+    done = Done(done) if isinstance(done, str) else done
+    if unknown := one_line(", ".join(arguments.model_extra or ())):
+        return replace(done, text=done.text + prompts.IGNORED.format(names=unknown, tool=tool.name))
+    return done
 
 
 async def flag_test_changes(bench: Workbench) -> None:

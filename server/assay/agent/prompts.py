@@ -94,14 +94,20 @@ CUT_OFF = (
     "a shorter edit."
 )
 UNREADABLE = "Your tool call could not be read, so it did not run. Send it again as valid JSON."
-EMPTY_REPLY = "Your reply was empty. Go on with the task by calling a tool."
+EMPTY_REPLY = (
+    "Your reply was empty, or its tool call was not valid JSON. Go on with the task by calling a "
+    "tool."
+)
 NO_CALL = (
     "Your reply called no tool, so nothing was done: code in a reply changes no file. Make the "
     "change by calling the tools, and then call finish. For a question, call ask_user."
 )
-BEGIN = "Reply with tool calls, not with an explanation. Call set_plan before any edit."
-SEE_FAILURES = " If the task is about failing tests, begin with set_plan and run_checks."
+BEGIN = (
+    "Reply with tool calls, not with an explanation. Before any edit, call set_plan, and say in "
+    "its steps what is wrong and what you will change. Then edit, and then call finish."
+)
 FINISH_WAITS = "finish did not run, because {why}. Deal with that, then call finish again."
+IGNORED = "\n[Ignored, because {tool} takes no such argument: {names}]"
 GO_ON = "Go on with the task."
 REPEATING = "\nYou are repeating yourself. Do something different, or the task will be stopped."
 LEFT = "\n[Budget left: {budget}]"

@@ -43,7 +43,8 @@ async def opening(bench: Workbench, repo_map: RepoMap) -> str:
         await _map(bench, repo_map, files, open_files),
         _progress(bench),
         section("limits", _limits(bench)),
-        section("begin", _begin(task)),
+        # A small model answers a page of code with a page of prose, unless the page ends otherwise.
+        section("begin", "" if brief.ask else prompts.BEGIN),
     ]
     return "".join(parts).rstrip()
 
@@ -75,14 +76,6 @@ def _limits(bench: Workbench) -> list[str]:
         if bench.settings.commands != "isolated" and not trust.allows_isolated():
             limits.append(f"Only these commands may run: {'; '.join(trust.remembered())}")
     return limits
-
-
-def _begin(task: Task) -> str:
-    """A small model answers a page of code with a page of prose, unless the page ends otherwise."""
-    if task.brief.ask:
-        return ""
-    unseen = "run_checks" in task.tools and task.verdict is None
-    return prompts.BEGIN + (prompts.SEE_FAILURES if unseen else "")
 
 
 async def _selection(bench: Workbench) -> str:

@@ -199,3 +199,15 @@ def test_a_linters_findings_are_grouped_and_old_ones_do_not_bury_new_ones(calc, 
     assert "plus(a, b)" in told
     assert "at old.py:1 (old" in told
     assert "| import os" not in told
+
+
+def test_an_invented_argument_is_passed_over_unless_that_could_do_harm(calc, endpoint, assay):
+    appended = call("write_file", path="notes.txt", content="more\n", append=True)
+    checked = call("run_checks", tests=[["test_calc.py"]], offset=0)
+    endpoint.script([plan(), checked, appended], fix())
+    result = assay.json("run", "Fix add")
+    _, ran, refused = (m["content"] for m in endpoint.requests[1].body["messages"][-3:])
+    assert "1 failed" in ran
+    assert "run_checks takes no such argument: offset" in ran
+    assert "The arguments of write_file are wrong: append" in refused
+    assert "notes.txt" not in result["diff"]

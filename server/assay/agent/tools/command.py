@@ -3,7 +3,7 @@
 from assay.agent import prompts
 from assay.agent.commands import run_on_draft
 from assay.agent.denylist import denying_rule
-from assay.agent.tools.tool import Arguments, Effect, Tool
+from assay.agent.tools.tool import Effect, ExactArguments, Tool
 from assay.agent.workbench import Workbench
 from assay.config.settings import Check
 from assay.errors import AssayError
@@ -12,7 +12,7 @@ from assay.store.trust import Trust
 from assay.task.events import QuestionKind
 
 
-class RunCommand(Arguments):
+class RunCommand(ExactArguments):
     command: str
 
 

@@ -6,7 +6,7 @@ import os
 from assay.agent import prompts
 from assay.agent.editing import Rewritten, change_file, move_file
 from assay.agent.reading import digest, existing, locate
-from assay.agent.tools.tool import Arguments, Effect, Tool
+from assay.agent.tools.tool import Arguments, Effect, ExactArguments, Tool
 from assay.agent.workbench import Workbench
 from assay.context.notebook import edit_cells, is_notebook
 from assay.context.syntax import new_syntax_error
@@ -32,7 +32,7 @@ class EditFile(Arguments):
     all: bool = False
 
 
-class WriteFile(Arguments):
+class WriteFile(ExactArguments):
     path: str
     content: str
 

@@ -17,18 +17,30 @@ from assay.task.records import Ending
 
 
 class Arguments(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    """Small models invent arguments and repeat a refused call, so unknown ones are passed over."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
 
     @field_validator("*", mode="before")
     @classmethod
     def _as_list(cls, value: object, info: ValidationInfo) -> object:
-        """Models send a list as JSON text, or one item in place of a list of one."""
+        """Models send a list as JSON text or inside another, or one item for a list of one."""
         if get_origin(cls.model_fields[str(info.field_name)].annotation) is not list:
             return value
         if isinstance(value, str):
             with suppress(ValueError, RecursionError):
                 value = json.loads(value)
-        return [] if value is None else value if isinstance(value, list) else [value]
+        return [item for part in _items(value) for item in _items(part)]
+
+
+class ExactArguments(Arguments):
+    """For a call that would do harm without an argument such as `append` or `cwd`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def _items(value: object) -> list[object]:
+    return [] if value is None else value if isinstance(value, list) else [value]
 
 
 @dataclass(frozen=True)
@@ -91,11 +103,10 @@ def _plain(schema: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
         return _plain(top["$defs"][schema["$ref"].rpartition("/")[2]], top)
     if "anyOf" in schema:
         return _plain(schema["anyOf"][0], top)
-    plain = {
-        key: schema[key] for key in ("type", "required", "additionalProperties") if key in schema
-    }
+    plain = {key: schema[key] for key in ("type", "required") if key in schema}
     if "items" in schema:
         plain["items"] = _plain(schema["items"], top)
     if "properties" in schema:
+        plain["additionalProperties"] = False
         plain["properties"] = {key: _plain(each, top) for key, each in schema["properties"].items()}
     return plain
