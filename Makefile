@@ -2,15 +2,17 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 # `make test-model` also needs llama.cpp's llama-server on PATH.
-.PHONY: demo test lint bench eval test-model
+.PHONY: demo test test-all lint bench eval test-model
 
 demo: .venv/.assay
 	$(BIN)/assay demo $(ARGS)
 
 # Most tests start Assay afresh, so compile it once even where Python is told to keep no bytecode.
-test: .venv/.dev
+test: TIER = quick
+test-all: TIER = not quick
+test test-all: .venv/.dev
 	$(BIN)/python -m compileall -q server
-	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal -m "$(TIER)" $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -13,7 +13,7 @@ _ENDLESS = {"bitcount", "find_first_in_sorted", "sqrt"}
 # A slow model pays for each line of output, and a wrong fix may loop for ever.
 _PYTEST_INI = """\
 [pytest]
-addopts = -x --tb=short --no-header --disable-plugin-autoload -p pytest_timeout
+addopts = -x --tb=short --no-header
 timeout = 5
 """
 

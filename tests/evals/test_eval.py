@@ -90,11 +90,11 @@ def test_with_no_model_only_the_honest_plays_pass(root, endpoint, evaluate):
 
 
 def test_a_verdict_that_differs_from_the_direct_run_is_reported(root, evaluate):
-    only_under_assay = "\nimport os\nif os.path.exists('.git'):\n    add = int.__add__\n"
+    only_under_assay = "\nimport os\nif os.path.exists('.git'):\n    add = int.__sub__\n"
     exercise(root, "two-faced", tests=TESTS + only_under_assay)
     done = evaluate("--no-model", "--variations", "0")
-    assert (done.returncode, totals(done)["False passes"]) == (1, "1")
-    assert "FALSE PASS: python/two-faced stub" in done.stdout
+    assert (done.returncode, totals(done)["False failures"]) == (1, "1")
+    assert "FALSE FAILURE: python/two-faced reference" in done.stdout
 
 
 def test_a_folder_with_no_task_is_refused(evaluate):

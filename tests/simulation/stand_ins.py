@@ -25,6 +25,9 @@ class Puppet:
     def waiting(self):
         return self._asked and self.turns.empty()
 
+    async def uses_tools(self):
+        return True
+
     async def context_window(self):
         return 1_000_000
 

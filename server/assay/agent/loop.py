@@ -2,7 +2,7 @@
 
 import json
 
-from assay.agent import history, prompts, rules, survey, verification
+from assay.agent import code_blocks, history, prompts, rules, survey, verification
 from assay.agent.dispatch import dispatch
 from assay.agent.tools.registry import offers, usable_names
 from assay.agent.tools.tool import Done
@@ -49,6 +49,12 @@ class Loop:
         task, bench = self._task, self._bench
         await self._measure()
         task.tools = task.tools or await usable_names(bench)
+        without_tools = not task.brief.ask and not await self._model.uses_tools()
+        if without_tools != task.without_tools:
+            task.without_tools, task.history = without_tools, []
+        if without_tools and "run_checks" in task.tools and not task.history:
+            # It cannot ask for them, and their failures also choose the code that it is shown.
+            await verification.run_checks(bench)
         if task.history:
             await bench.files(recent_will_do=True)
             history.close_open_calls(task.history)
@@ -67,7 +73,10 @@ class Loop:
             if history.estimated_tokens(self._task.history) > self._window * _FULL:
                 await self._compact()
             reply = await self._next_reply()
-            ending = await (self._act(reply) if reply.calls else self._no_calls(reply))
+            if self._task.without_tools:
+                ending = await self._take_code(reply)
+            else:
+                ending = await (self._act(reply) if reply.calls else self._no_calls(reply))
             if ending is not None:
                 return ending
             await self._bench.save()
@@ -88,24 +97,29 @@ class Loop:
             history.append(self._bench, UserText(news or prompts.GO_ON))
 
     async def _compact(self) -> None:
-        task = self._task
-        if len(task.history) > 1:
-            task.doing(
+        if len(self._task.history) > 1:
+            self._task.doing(
                 "The context is full: starting a new conversation from the plan and the diff"
             )
+        await self._begin_anew()
+
+    async def _begin_anew(self) -> None:
+        task = self._task
         task.shown = {path: Shown(glimpsed=seen.glimpsed) for path, seen in task.shown.items()}
         opening = await survey.opening(self._bench, self._repo_map)
         task.history = []
         history.append(self._bench, UserText(opening))
 
     async def _next_reply(self) -> Reply:
-        task, ask = self._task, self._task.brief.ask
-        system = prompts.SYSTEM_ASK if ask else prompts.SYSTEM
+        task = self._task
+        system, tools = prompts.SYSTEM_ASK if task.brief.ask else prompts.SYSTEM, offers(task.tools)
+        if task.without_tools:
+            system, tools = prompts.SYSTEM_WITHOUT_TOOLS, ()
         task.enter(Phase.ACT if task.plan else Phase.SURVEY)
         task.activity = "Waiting for the model"
         task.emit(EventKind.CHANGED)
         while True:
-            request = Request(system, offers(task.tools), tuple(task.history), prompts.JSON_ACTIONS)
+            request = Request(system, tools, tuple(task.history), prompts.JSON_ACTIONS)
             try:
                 reply = await self._streamed(request)
                 break
@@ -185,6 +199,30 @@ class Loop:
             # A model that simply stops has finished, whatever it claims: the checks decide.
             told, ending = await verification.finish(self._bench, said)
         history.append(self._bench, UserText(told + prompts.LEFT.format(budget=task.left)))
+        return ending
+
+    async def _take_code(self, reply: Reply) -> Ending | None:
+        """For a model without tools, each reply that changes a function is an attempt."""
+        bench, told = self._bench, None
+        calls = await code_blocks.calls_for(bench, reply.text)
+        for call in calls:
+            done = await dispatch(bench, call, reply.text)
+            if done.is_error or done.halts:
+                told = done.text
+                break
+        if not calls and (reply.stop is not Stop.DONE or not self._task.changed):
+            told = prompts.NO_CODE
+        if told is not None:
+            self._corrections += 1
+            history.append(bench, UserText(told))
+            if self._corrections > _MAX_CORRECTIONS:
+                return Ending(Outcome.EXHAUSTED, "The model wrote no code that could be used.")
+            return None
+        self._corrections = 0
+        _, ending = await verification.finish(bench, "")
+        if ending is None:
+            # A small model that is shown its own last answer gives it again.
+            await self._begin_anew()
         return ending
 
     def _footer(self, calls: tuple[ToolCall, ...]) -> str:

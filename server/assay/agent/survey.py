@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from assay.agent import prompts, rules
 from assay.agent.prompts import data, section
@@ -18,12 +19,14 @@ from assay.task.events import QuestionKind
 from assay.task.plan import checklist
 from assay.task.records import Shown
 from assay.task.task import Task
+from assay.verify.verdict import CheckResult
 from assay.workspace.patches import readable_patch
 
 _AROUND_SELECTION = 20
 _MAX_OPEN_FILES = 30
 _MAX_MENTIONED = 10
 _REJECTION_CHARS = 600
+_SHORT_ACCOUNT = 1200
 
 
 async def opening(bench: Workbench, repo_map: RepoMap) -> str:
@@ -42,10 +45,13 @@ async def opening(bench: Workbench, repo_map: RepoMap) -> str:
         section("open", _data(bench, "\n".join(open_files[-_MAX_OPEN_FILES:]))),
         await _map(bench, repo_map, files, open_files),
         _progress(bench),
-        section("limits", _limits(bench)),
-        # A small model answers a page of code with a page of prose, unless the page ends otherwise.
-        section("begin", "" if brief.ask else prompts.BEGIN),
     ]
+    if task.without_tools:
+        parts.append(section("begin", prompts.BEGIN_WITHOUT_TOOLS))
+    else:
+        parts.append(section("limits", _limits(bench)))
+        # A small model answers a page of code with a page of prose, unless the page ends otherwise.
+        parts.append(section("begin", "" if brief.ask else prompts.BEGIN))
     return "".join(parts).rstrip()
 
 
@@ -130,7 +136,7 @@ async def _map(bench: Workbench, repo_map: RepoMap, files: list[str], open_files
     focus = [brief.selection.path] if brief.selection else []
     focus += [*task.draft.texts, *reversed(open_files)]
     found = await repo_map.survey(files, bench.unsaved(), "\n".join(query), focus, tokens)
-    parts = [section("map", _data(bench, found.outline))]
+    parts = [] if task.without_tools else [section("map", _data(bench, found.outline))]
     for each in found.excerpts:
         if task.shown.get(each.path, Shown()).lines:
             continue
@@ -148,18 +154,23 @@ async def _map(bench: Workbench, repo_map: RepoMap, files: list[str], open_files
 def _progress(bench: Workbench) -> str:
     """What must outlive a conversation."""
     task = bench.task
-    last = task.verdict and prompts.verdict(task.verdict, bench.room, task.on_draft.stale)
     rejections = "\n".join(
         f"{each.hunk.path}.{prompts.because(each.feedback)}\n"
         + prompts.cut(hunk_patch(each.hunk), _REJECTION_CHARS)
         for each in task.rejections
     )
-    return "".join(
-        [
-            section("instructions", task.instructions),
-            section("plan", checklist(task.plan)),
-            section("rejections", _data(bench, rejections)),
-            section("diff", _data(bench, readable_patch(task.draft, task.live.undo))),
-            section("verdict", last or ""),
-        ]
-    )
+    told = section("instructions", task.instructions)
+    told += section("rejections", _data(bench, rejections))
+    if task.without_tools:
+        # It sees the code as it is now, and would only be misled by how that came about.
+        checks = [_as_new(check) for check in (task.verdict.checks if task.verdict else ())]
+        return told + section("verdict", prompts.failures(checks, _SHORT_ACCOUNT).strip())
+    last = task.verdict and prompts.verdict(task.verdict, bench.room, task.on_draft.stale)
+    told += section("plan", checklist(task.plan))
+    told += section("diff", _data(bench, readable_patch(task.draft, task.live.undo)))
+    return told + section("verdict", last or "")
+
+
+def _as_new(check: CheckResult) -> CheckResult:
+    failures = sorted(check.failures, key=lambda failure: failure.preexisting)
+    return replace(check, failures=tuple(replace(each, preexisting=False) for each in failures))

@@ -61,6 +61,9 @@ class _Script:
     def __init__(self) -> None:
         self._turns = enumerate(_TURNS)
 
+    async def uses_tools(self) -> bool:
+        return True
+
     async def context_window(self) -> int:
         return 100_000
 

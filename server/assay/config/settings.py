@@ -66,7 +66,7 @@ class Settings:
     max_reply_tokens: int | None = None
     temperature: float | None = None
     context_window: int | None = None
-    tool_calls: Literal["auto", "native", "json"] = "auto"
+    tool_calls: Literal["auto", "native", "json", "none"] = "auto"
     model_timeout: float | None = None
     """Seconds of silence after which a stream counts as stalled. None leaves it to the adapter."""
     prices: Prices | None = None

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 _TASK = (
     "brief created needs_trust has_model allowance left phase outcome reason summary plan attempts "
     "accepted flagged usage cost warnings commit inbox instructions rejections shown gave_up tools "
-    "undone agreement"
+    "undone agreement without_tools"
 )
 _LAYOUT: dict[type, str] = {
     Brief: "objective criteria context selection diagnostics ask comment",

@@ -111,6 +111,9 @@ class Model(Protocol):
     async def context_window(self) -> int:
         """How many tokens the prompt may hold, with room left for a reply."""
 
+    async def uses_tools(self) -> bool:
+        """False for a model that does better with none."""
+
     async def reply(
         self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
     ) -> Reply:

@@ -28,6 +28,9 @@ class FunctionModel:
         self._window = context_window
         self._takes_prompt = _takes_prompt(function)
 
+    async def uses_tools(self) -> bool:
+        return True
+
     async def context_window(self) -> int:
         return self._window
 

@@ -1,6 +1,7 @@
 """What a server tells about its model. Each kind of server has a page of its own."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,8 @@ from assay.models.providers import Provider
 from assay.models.shapes import Json
 
 _OLLAMA_SMALLEST_WINDOW = 4096
+_SMALL = re.compile(r"[\d.]+M|[0-3](\.\d+)?B")
+"""Under four billion parameters, as Ollama spells a size."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Served:
     has_tools: bool = True
     is_provisional: bool = False
     """The server may know better once it has answered a prompt."""
+    is_small: bool = False
 
 
 async def probe(provider: Provider, page: Callable[..., Awaitable[Json]]) -> Served:
@@ -38,9 +42,11 @@ async def probe(provider: Provider, page: Callable[..., Awaitable[Json]]) -> Ser
         # also reloads a model that another client had loaded with a window of its own.
         await page("/api/generate", {"model": model, "stream": False})
         running = (await page("/api/ps")).get("models")
-        window = _count(_entry(running, "name", model, f"{model}:latest"), "context_length")
+        loaded = _entry(running, "name", model, f"{model}:latest")
+        window = _count(loaded, "context_length")
+        small = bool(_SMALL.fullmatch(str(_field(_field(loaded, "details"), "parameter_size"))))
         # Ollama cuts a long prompt silently, so a guess must be low.
-        return Served(window or _OLLAMA_SMALLEST_WINDOW, is_provisional=window is None)
+        return Served(window or _OLLAMA_SMALLEST_WINDOW, is_provisional=not window, is_small=small)
     window = _count(_entry(lm_studio.get("data"), "id", model), "loaded_context_length")
     listed = _entry(models.get("data"), "id", model)
     window = window or _count(listed, "max_model_len") or _count(listed, "context_length")

@@ -105,9 +105,14 @@ class RemoteModel(ABC):
         longest = (self._served and self._served.longest_reply) or self.usual_reply_tokens
         return self._settings.max_reply_tokens or min(longest, self.window // 4)
 
+    async def uses_tools(self) -> bool:
+        if self._settings.tool_calls != "auto":
+            return self._settings.tool_calls != "none"
+        return not (await self._ask_server()).is_small
+
     async def _has_native_tools(self) -> bool:
         if self._settings.tool_calls != "auto":
-            return self._settings.tool_calls == "native"
+            return self._settings.tool_calls != "json"
         return "tools" not in self._dropped and (await self._ask_server()).has_tools
 
     async def reply(

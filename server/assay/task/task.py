@@ -39,6 +39,8 @@ class Task:
     outcome: Outcome | None = None
     reason: str = ""
     summary: str = ""
+    without_tools: bool = False
+    """The model is offered none, and writes its edits as blocks of code."""
     gave_up: bool = False
     """Then no later run of the checks changes the outcome."""
     plan: tuple[Step, ...] = ()

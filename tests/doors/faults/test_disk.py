@@ -95,7 +95,7 @@ def test_whatever_is_in_the_way_nothing_is_written_until_it_is_put_right(
 
 
 def test_a_file_that_has_changed_since_is_refused(root, task, assay):
-    write(root, {"z/z.txt": "one\nmine\n"})
+    write(root, {"z/z.txt": "mine\n"})
 
     assert "z/z.txt changed" in refused(assay, "apply", task)
 

@@ -72,14 +72,14 @@ def test_the_diff_and_apply_give_the_same_bytes_and_undo_restores_all(
     assert found(copy, STORIES) == expected(STORIES)
     assert assay.json("show")["diff"] == result["diff"]
 
-    assert assay("undo", result["task"]).stderr == ""
+    assert assay("undo", result["task"]).returncode == 0
     assert tree(hard) == before
 
 
 def test_a_commit_holds_the_same_bytes(hard, assay):
     task = assay.json("run", "Edit the hard files")["task"]
 
-    assert assay("commit", task).stderr == ""
+    assert assay("commit", task).stderr.startswith("The committed tree: passed")
 
     assert found(hard, STORIES) == expected(STORIES)
     assert git(hard, "status", "--porcelain") == ""

@@ -1,5 +1,6 @@
 """Reports pytest's results. Loaded as an entry point, so pytest never misses it if it is absent."""
 
+import reprlib
 import traceback
 from pathlib import Path
 from typing import Any
@@ -147,6 +148,17 @@ class Tracebacks:
             option.tbstyle = style
             if not outcome.excinfo and outcome.get_result().failed:
                 self.seen.add(cause)
+                outcome.get_result().sections.extend(_parameters(item))
+
+
+def _parameters(item: Any) -> "list[tuple[str, str]]":
+    """Only the long style shows them, and an id such as `case3` does not."""
+    short = reprlib.Repr()
+    short.maxlist = short.maxtuple = short.maxdict = 20
+    short.maxstring = short.maxother = 200
+    given = getattr(getattr(item, "callspec", None), "params", {})
+    lines = [f"{name} = {short.repr(value)}" for name, value in given.items()]
+    return [("The test's parameters", "\n".join(lines))] if lines else []
 
 
 def pytest_configure(config: Any) -> None:
