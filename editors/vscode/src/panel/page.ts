@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { notify } from "../messages";
 import { messageOf } from "../server/server";
+import { Outbox } from "./outbox";
 import type { FromPage, Requests, ToPage } from "./protocol";
 
 export type Handlers = {
@@ -19,6 +20,7 @@ export class Page implements vscode.WebviewViewProvider {
   readonly onDidChangeVisibility = this.toggled.event;
   private view: vscode.WebviewView | undefined;
   private listening = false;
+  private readonly outbox = new Outbox((message) => this.view?.webview.postMessage(message));
   /** What the user asked for before the page had loaded. */
   private waiting: ToPage[] = [];
 
@@ -55,7 +57,7 @@ export class Page implements vscode.WebviewViewProvider {
 
   /** A page that has yet to load misses nothing, since it starts by asking for everything. */
   post(message: ToPage): void {
-    if (this.listening) void this.view?.webview.postMessage(message);
+    if (this.listening) this.outbox.post(message);
   }
 
   async focus(then?: ToPage): Promise<void> {

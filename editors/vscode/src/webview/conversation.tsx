@@ -1,4 +1,4 @@
-import { useContext } from "preact/hooks";
+import { useContext, useMemo } from "preact/hooks";
 import { mark } from "../marks";
 import { lines, words } from "../text";
 import { FileLink, Fold, Icon, Output } from "./controls";
@@ -27,7 +27,13 @@ interface Props<Kind = string> {
   live: boolean;
 }
 
-export function Said({ entry, task, live }: Props) {
+/** An entry is drawn again only when it has changed, however long the conversation. */
+export function Said(props: Props) {
+  const { entry, task, live } = props;
+  return useMemo(() => <Drawn {...props} />, [task, live, ...Object.values<unknown>(entry)]);
+}
+
+function Drawn({ entry, task, live }: Props) {
   switch (entry.kind) {
     case "user":
       return <UserText text={entry.text} />;
