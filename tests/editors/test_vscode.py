@@ -326,7 +326,7 @@ def test_reviewing_many_files_and_changed_tests_in_a_dark_theme(vscode, model, r
     test = story.FILES["test_calc.py"]
     files = {"gone.txt": "unwanted\n", "here.txt": "kept\n", "far.txt": "far  \nold\n"}
     files |= {"notes.txt": notes, "test_calc.py": test.replace("== 5", "== 6")}
-    story.project(root, files)
+    story.project(root, files | {"crowd.txt": "".join(f"old {n}\n\n\n\n" for n in range(40))})
     changes = [
         *(edit(word, word.upper(), "notes.txt") for word in ("one", "two", "three")),
         call("write_file", path="docs/new.txt", content="fresh  \n"),
@@ -413,4 +413,15 @@ def test_reviewing_many_files_and_changed_tests_in_a_dark_theme(vscode, model, r
     click(verdict, "Undo")
     holds(root / "calc.py", BROKEN)
     holds(root / "gone.txt", "unwanted\n")
-    expect(listed).to_contain_text("7 hunks to review")
+    expect(listed).to_contain_text("passed as a draft, undone")
+
+    # In a crowded file, a hunk is drawn when the user comes near it.
+    renew = call("edit_file", path="crowd.txt", old="old", new="new", all=True)
+    model.script(plan("crowd.txt"), renew, stall())
+    code.say("Renew the crowd")
+    follow(listed, "crowd.txt")
+    expect(code.hunk("Assay 1 of 40")).to_contain_text("+new 0")
+    expect(code.page.locator(".review-widget", has_text="new 39")).to_have_count(0)
+    expect(code.cursor).to_be_focused()
+    code.press("Control+End")
+    expect(code.hunk("Assay 40 of 40")).to_contain_text("+new 39")

@@ -80,6 +80,7 @@ export function activate(context: vscode.ExtensionContext): void {
     window.onDidChangeActiveTextEditor(drawEditors),
     window.onDidChangeActiveTextEditor(() => panel.drawSelection()),
     window.onDidChangeTextEditorSelection(() => panel.drawSelection()),
+    window.onDidChangeTextEditorVisibleRanges(() => threads.draw(server.state)),
     window.onDidChangeActiveColorTheme(() => threads.recolour()),
     window.tabGroups.onDidChangeTabs(() => setContexts(server)),
     workspace.onDidChangeTextDocument(({ document }) => {

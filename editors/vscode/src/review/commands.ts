@@ -172,6 +172,7 @@ export class Review {
 
   private async go(place: Place | undefined): Promise<void> {
     if (place) {
+      this.threads.draw(this.server.state, place);
       this.threads.expand(place.hunk.id);
       await reveal(place);
     } else {

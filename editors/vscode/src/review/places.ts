@@ -28,25 +28,37 @@ export function homePlaces(state: State): Place[] {
   );
 }
 
-const known = new WeakMap<State, Place[]>();
-
-export function allPlaces(state: State): Place[] {
-  const places = known.get(state) ?? [...homePlaces(state), ...draftPlaces(state)];
-  known.set(state, places);
-  return places;
-}
-
 function draftPlaces(state: State): Place[] {
-  return state.tasks.flatMap((task) =>
-    task.hunks
-      .filter((hunk) => hunk.status !== "stale" && (hunk.kind === "edit" || hunk.kind === "move"))
-      .map((hunk) => inDraft(task, hunk)),
-  );
+  return state.tasks.flatMap((task) => {
+    const hunks = task.hunks.filter((hunk) => hunk.status !== "stale");
+    const moved = new Map(hunks.flatMap(({ uri, to }) => (to ? [[uri, to] as const] : [])));
+    const growths = new Map<string, number>();
+    return hunks.flatMap((hunk) => {
+      const growth = growths.get(hunk.uri) ?? 0;
+      growths.set(hunk.uri, growth + lines(hunk.new).length - lines(hunk.old).length);
+      if (hunk.kind !== "edit" && hunk.kind !== "move") return [];
+      return inDraft(task, hunk, moved.get(hunk.uri), growth);
+    });
+  });
 }
+
+const known = new WeakMap<State, Map<string, Place[]>>();
 
 export function placesIn(state: State, document: vscode.Uri): Place[] {
-  const name = document.toString();
-  return allPlaces(state).filter((place) => place.uri.toString() === name);
+  const places = known.get(state) ?? byDocument([...homePlaces(state), ...draftPlaces(state)]);
+  known.set(state, places);
+  return places.get(document.toString()) ?? [];
+}
+
+function byDocument(places: Place[]): Map<string, Place[]> {
+  const groups = new Map<string, Place[]>();
+  for (const place of places) {
+    const name = place.uri.toString();
+    const group = groups.get(name) ?? [];
+    group.push(place);
+    groups.set(name, group);
+  }
+  return groups;
 }
 
 /** The line under which the hunk's buttons go. Undefined means above the first line. */
@@ -65,13 +77,9 @@ function inFile(task: Task, hunk: Hunk): Place {
   return { task, hunk, uri: vscode.Uri.parse(hunk.uri), start: start.line, end: after };
 }
 
-function inDraft(task: Task, hunk: Hunk): Place {
-  const siblings = task.hunks.filter((other) => other.uri === hunk.uri && other.status !== "stale");
-  const growth = siblings
-    .slice(0, siblings.indexOf(hunk))
-    .reduce((sum, other) => sum + lines(other.new).length - lines(other.old).length, 0);
+/** `growth` is how many lines the hunks above it add. */
+function inDraft(task: Task, hunk: Hunk, file = hunk.uri, growth = 0): Place {
   const start = hunk.range.start.line + growth;
-  const file = siblings.find((other) => other.kind === "move")?.to ?? hunk.uri;
   const uri = sideUri(DRAFT, task.id, file);
   return { task, hunk, uri, start, end: start + lines(hunk.new).length };
 }

@@ -3,8 +3,15 @@
 
 import * as vscode from "vscode";
 import type { State } from "../state";
-import { allPlaces, anchor, DRAFT, type Place } from "./places";
+import { sameUri } from "../tabs";
+import { anchor, DRAFT, type Place, placesIn } from "./places";
 import { action, diff, heading } from "./wording";
+
+/** A thread is slow to draw, so a file with more hunks than this gets those near the screen. */
+const CROWD = 12;
+const NEAR_LINES = 20;
+
+type Span = Pick<Place, "start" | "end">;
 
 interface Drawn {
   thread: vscode.CommentThread;
@@ -23,20 +30,22 @@ export class Threads implements vscode.Disposable {
   }
 
   /** Threads are kept from one state to the next, since one may hold a half-typed reason. */
-  draw(state: State): void {
-    const open = new Map(vscode.workspace.textDocuments.map((one) => [one.uri.toString(), one]));
+  draw(state: State, sought?: Place): void {
     const next = new Map<string, Drawn>();
-    for (const place of allPlaces(state)) {
-      const document = open.get(place.uri.toString());
-      if (!document) continue;
+    for (const document of vscode.workspace.textDocuments) {
+      const places = placesIn(state, document.uri);
+      const spans = places.length > CROWD ? spansInView(document.uri, sought) : undefined;
       // A draft's text is replaced whole, which loses the positions in it.
-      const edition = place.uri.scheme === DRAFT ? document.version : "file";
-      const key = `${place.hunk.id} ${edition} ${place.uri.toString()}`;
-      const before = this.drawn.get(key);
-      const thread = before?.thread ?? this.create(place);
-      this.drawn.delete(key);
-      update(thread, place);
-      next.set(key, { thread, place });
+      const edition = document.uri.scheme === DRAFT ? document.version : "file";
+      for (const [index, place] of places.entries()) {
+        const key = `${place.hunk.id} ${edition} ${place.uri.toString()}`;
+        const isNear = spans?.some((span) => near(place, span)) ?? true;
+        const thread = this.drawn.get(key)?.thread ?? (isNear ? this.create(place) : undefined);
+        if (!thread) continue;
+        this.drawn.delete(key);
+        if (isNear) update(thread, place, heading(place, index + 1, places.length));
+        next.set(key, { thread, place });
+      }
     }
     for (const { thread } of this.drawn.values()) thread.dispose();
     this.drawn = next;
@@ -73,13 +82,24 @@ export class Threads implements vscode.Disposable {
   }
 }
 
+function spansInView(uri: vscode.Uri, sought: Place | undefined): Span[] {
+  const spans = vscode.window.visibleTextEditors
+    .filter(({ document }) => sameUri(document.uri, uri))
+    .flatMap(({ visibleRanges }) => visibleRanges)
+    .map(({ start, end }) => ({ start: start.line, end: end.line }));
+  return sought && sameUri(sought.uri, uri) ? [...spans, sought] : spans;
+}
+
+function near(one: Span, other: Span): boolean {
+  return one.start <= other.end + NEAR_LINES && other.start <= one.end + NEAR_LINES;
+}
+
 /** Text boxes would crowd the multi-file diff, so there buttons ask for the text. */
 function hasTextBox({ uri, hunk }: Place): boolean {
   return uri.scheme !== DRAFT || hunk.kind === "create";
 }
 
-function update(thread: vscode.CommentThread, place: Place): void {
-  const label = heading(place);
+function update(thread: vscode.CommentThread, place: Place, label: string): void {
   const status = `${place.hunk.status}${hasTextBox(place) ? "" : " compact"}`;
   if (thread.range?.end.line !== anchor(place)) thread.range = range(place);
   if (thread.label !== label) thread.label = label;

@@ -8,10 +8,11 @@ import { DRAFT, type Place } from "./places";
 /** Longer runs of old lines are already red in the file, and would push the new ones from view. */
 const OLD_LINES_REPEATED = 6;
 
-export function heading({ task, hunk }: Place): string {
+/** Hunks are counted within their file, so that a change elsewhere redraws none of them. */
+export function heading({ task, hunk }: Place, number: number, total: number): string {
   if (hunk.status === "stale") return "Stale: these lines have changed. It comes back if they do";
   if (hunk.status === "applying") return "Applying…";
-  const position = `Assay ${task.hunks.indexOf(hunk) + 1} of ${task.hunks.length}`;
+  const position = `Assay ${number} of ${total}`;
   return [position, task.label, ...(hunk.flagged ? ["⚠ changes existing tests"] : [])].join(" · ");
 }
 
