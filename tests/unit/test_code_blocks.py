@@ -67,3 +67,9 @@ def test_other_languages_and_a_block_that_never_ends():
     right = files["sum.js"].replace("-", "+")
     assert after(right, files=files) == right
     assert not edits_for(f"```js\n{right}", files)
+
+
+def test_a_name_that_two_files_have_means_the_first():
+    files = dict.fromkeys(("a.py", "copy/a.py"), "def f():\n    return 1\n")
+    edits = edits_for("```\ndef f():\n    return 2\n```", files)
+    assert [edit["path"] for edit in edits] == ["a.py"]

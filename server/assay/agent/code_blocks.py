@@ -34,8 +34,9 @@ class _Function:
 
 async def calls_for(bench: Workbench, reply: str) -> list[ToolCall]:
     """The calls that put the reply's functions into the files that the model has been shown."""
-    files = {}
-    for path in bench.task.shown:
+    files, verdict = {}, bench.task.verdict
+    failing = {failure.path for failure in (verdict.failures if verdict else ())}
+    for path in sorted(bench.task.shown, key=lambda path: path not in failing):
         with suppress(AssayError):
             files[path] = "".join(unified(await bench.task.live.read(path) or ()))
     edits = await asyncio.to_thread(edits_for, reply, files)
@@ -47,7 +48,10 @@ async def calls_for(bench: Workbench, reply: str) -> list[ToolCall]:
 
 
 def edits_for(reply: str, files: Mapping[str, str]) -> list[_Edit]:
-    """A model quotes the old code and tries things out, so the last change to a function counts."""
+    """A model quotes the old code and tries things out, so the last change to a function counts.
+
+    A name that several of `files` have means the function in the first of them.
+    """
     blocks = [textwrap.dedent(match[3]) for match in _BLOCK.finditer(reply.replace("\r\n", "\n"))]
     known = [(path, each) for path, text in files.items() for each in _functions(path, text)]
     changes: dict[tuple[str, str], tuple[str, str]] = {}
@@ -57,7 +61,7 @@ def edits_for(reply: str, files: Mapping[str, str]) -> list[_Edit]:
             added = [new.text for new in written if all(new.name != old.name for _, old in known)]
             for new in written:
                 meant = [(at, old) for at, old in known if _stands_for(new, old)]
-                if len(meant) == 1 and meant[0][0] == path:
+                if [at for at, _ in meant].count(path) == 1 and meant[0][0] == path:
                     old = meant[0][1].text
                     text = "\n\n".join(_indented(each, old) for each in [new.text, *added])
                     if _shape(text) != _shape(old):

@@ -148,6 +148,9 @@ class Loop:
             task.doing(why)
 
         def words(kind: str, text: str) -> None:
+            if not heard and task.transcript.ends_with(EventKind(kind)):
+                # No call came between two replies, which would otherwise read as one.
+                text = f"\n\n{text}"
             heard.add(kind)
             task.emit(EventKind(kind), self._bench.secrets.redact(text))
 

@@ -112,7 +112,7 @@ class Model(Protocol):
         """How many tokens the prompt may hold, with room left for a reply."""
 
     async def uses_tools(self) -> bool:
-        """False for a model that does better with none."""
+        """False for a model that does better with none. Its replies are then kept short."""
 
     async def reply(
         self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 WAITS: tuple[float, ...] = (0.5, 1, 2, 4, 8, 16)
 """Seconds before each retry, unless the endpoint says how long to wait."""
 LONGEST_WAIT = 60
+_SMALL_REPLY_TOKENS = 1000
 _NO_TOOLS = (
     r"(?i)(not|n't) support (tool|function)|tools? (use |calling )?(is |are )?not supported"
     r"|--jinja|--enable-auto-tool-choice|--tool-call-parser|endpoints found that support tool"
@@ -106,9 +107,14 @@ class RemoteModel(ABC):
         return self._settings.max_reply_tokens or min(longest, self.window // 4)
 
     async def uses_tools(self) -> bool:
-        if self._settings.tool_calls != "auto":
-            return self._settings.tool_calls != "none"
-        return not (await self._ask_server()).is_small
+        settings = self._settings
+        is_small = settings.tool_calls == "auto" and (await self._ask_server()).is_small
+        if not (is_small or settings.tool_calls == "none"):
+            return True
+        # Ollama's own defaults are a temperature of 1 and no limit, and such a model then rambles.
+        longest, heat = settings.max_reply_tokens or _SMALL_REPLY_TOKENS, settings.temperature or 0
+        self._settings = replace(settings, max_reply_tokens=longest, temperature=heat)
+        return False
 
     async def _has_native_tools(self) -> bool:
         if self._settings.tool_calls != "auto":

@@ -30,6 +30,10 @@ class Transcript:
         else:
             self._send(event)
 
+    def ends_with(self, kind: EventKind) -> bool:
+        last = self._gathered or (self.events[-1] if self.events else None)
+        return last is not None and last.kind is kind
+
     def _flush(self) -> None:
         gathered, self._gathered = self._gathered, None
         if gathered:

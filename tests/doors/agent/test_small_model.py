@@ -26,9 +26,11 @@ def test_it_is_shown_the_failures_and_its_code_is_checked(calc, endpoint, assay)
     assert RIGHT in (calc / "calc.py").read_text()
     first, corrected, again = endpoint.requests
     assert not first.body.get("tools")
+    assert (first.body["temperature"], first.body["max_tokens"]) == (0, 1000)
     assert BUG in first.last
     assert "AssertionError" in first.last
     assert "Nothing was changed" in corrected.last
+    assert "All is well.\n\n    It subtracts." in assay("transcript").stdout
     assert (WRONG in again.last, len(again.body["messages"])) == (True, 2)
 
 
