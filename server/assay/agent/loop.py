@@ -112,9 +112,10 @@ class Loop:
 
     async def _next_reply(self) -> Reply:
         task = self._task
-        system, tools = prompts.SYSTEM_ASK if task.brief.ask else prompts.SYSTEM, offers(task.tools)
+        system = prompts.SYSTEM_ASK if task.brief.ask else prompts.SYSTEM
         if task.without_tools:
-            system, tools = prompts.SYSTEM_WITHOUT_TOOLS, ()
+            system = prompts.SYSTEM_WITHOUT_TOOLS
+        tools = () if task.without_tools else offers(task.tools)
         task.enter(Phase.ACT if task.plan else Phase.SURVEY)
         task.activity = "Waiting for the model"
         task.emit(EventKind.CHANGED)

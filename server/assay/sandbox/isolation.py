@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from assay.chores import Chores
 from assay.config.settings import IsolationPolicy, spell
 from assay.errors import SetupError
 from assay.sandbox import installs, mirror, probe
@@ -30,7 +31,7 @@ class Isolation:
         self._policy = policy
         self._probing = asyncio.Lock()
         self._probed: Overlay | str | None = _CHOSEN if policy == "mirror" else None
-        self._runs: set[asyncio.Task[Execution]] = set()
+        self._runs = Chores()
 
     async def method(self) -> str:
         return "overlay" if await self._overlay() else "mirror"
@@ -61,14 +62,11 @@ class Isolation:
 
     async def run(self, snapshot: Snapshot, command: Command) -> Execution:
         """Cancelling this ends every descendant of the command."""
-        task = asyncio.create_task(self._run(snapshot, command))
-        self._runs.add(task)
-        task.add_done_callback(self._runs.discard)
-        return await task
+        return await self._runs.start(self._run(snapshot, command))
 
     async def close(self) -> None:
         """Cancel the runs in flight, and wait until they have left nothing behind."""
-        runs = list(self._runs)
+        runs = list(self._runs.running)
         for task in runs:
             task.cancel()
         await to_the_end(asyncio.gather(*runs, return_exceptions=True))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from assay.chores import Chores
 from assay.plain import listed
 from assay.runners.selection import narrowed
 from assay.sandbox.isolation import Isolation
@@ -31,7 +32,7 @@ class Verifier:
 
     def __init__(self, isolation: Isolation, root: Path, standard: Standard, pool: Pool) -> None:
         self._isolation, self._root, self._standard, self._pool = isolation, root, standard, pool
-        self._background: set[asyncio.Task[object]] = set()
+        self._background = Chores()
         self._jobs = [check_job(isolation, check, pool) for check in standard.checks]
         if standard.cases:
             self._jobs.append(case_job(isolation, standard.cases))
@@ -42,9 +43,7 @@ class Verifier:
 
     def start_baseline(self, view: View) -> None:
         """Run the checks without the task's change, in the background."""
-        task = asyncio.create_task(self._run_baseline(view))
-        self._background.add(task)
-        task.add_done_callback(self._background.discard)
+        self._background.start(self._run_baseline(view))
 
     def flagged(self, view: View) -> frozenset[str]:
         """The hunks that change existing tests or runner configuration. It blocks, briefly."""
@@ -96,7 +95,7 @@ class Verifier:
 
     async def close(self) -> None:
         """End the baseline's processes. The verifier may be used again."""
-        await end(*self._background)
+        await end(*self._background.running)
 
     def _evaluators(self, changed: Collection[str]) -> list[Job]:
         evaluator = self._standard.evaluator
