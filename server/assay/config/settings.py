@@ -43,6 +43,8 @@ class Check:
     junit: str | None = None
     """A glob, relative to `cwd`, of the JUnit XML files that the command writes."""
     fix: CommandLine | None = None
+    artifacts: tuple[str, ...] = ()
+    """Globs, relative to `cwd`, of files that the command writes and the user wants kept."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _ABOVE_ZERO = frozenset(
     {"max_attempts", "max_steps", "max_tokens", "max_cost", "max_reply_tokens"}
     | {"context_window", "model_timeout", "timeout"}
 )
-_LISTS = ADDITIVE | {"paths"}
+_LISTS = ADDITIVE | {"paths", "artifacts"}
 _LARGEST = 10**12
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from assay.context.parsing import apart
 from assay.context.symbols import Symbol, symbols_in
+from assay.parsing import apart
 
 _TIMEOUT_SECONDS = 10
 # Go, C++ and JavaScript can define a method outside its type, which the signature then names.

@@ -13,8 +13,8 @@ from itertools import islice
 from pathlib import Path
 
 from assay.context.confined import Confined
-from assay.context.parsing import as_source
 from assay.errors import AssayError
+from assay.parsing import as_source
 
 MAX_MATCH_CHARS = 300
 _SECONDS = 30

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from assay.context.confined import Confined
 from assay.context.index import MAX_INDEXED_BYTES, Reader, stamp_of
-from assay.context.parsing import language_of
 from assay.context.symbols import Symbol, symbols_in
+from assay.parsing import language_of
 
 _PARSED_CHARS = 120_000
 """tree-sitter takes about 20 ms for this much."""

@@ -38,22 +38,22 @@ if TYPE_CHECKING:
 _TASK = (
     "brief created needs_trust has_model allowance left phase outcome reason summary plan attempts "
     "accepted flagged usage cost warnings commit inbox instructions rejections shown gave_up tools "
-    "undone agreement without_tools"
+    "undone agreement without_tools agent agent_session warned_of_special_cases"
 )
 _LAYOUT: dict[type, str] = {
     Brief: "objective criteria context selection diagnostics ask comment",
     Selection: "path start end",
     Standard: "checks cases evaluator targets allow_test_changes require_tests test_files "
     "needs_change",
-    Check: "name run timeout cwd env network paths junit fix",
+    Check: "name run timeout cwd env network paths junit fix artifacts",
     Case: "file expression name",
     Budget: "attempts steps tokens cost",
     Step: "text done",
     Attempt: "status summary fingerprint hunks score",
     Verdict: "status fingerprint reason checks isolation evidence advice to_agree agreed "
-    "repairable fixed warnings",
+    "repairable fixed warnings protection",
     Agreement: "files lost",
-    CheckResult: "name status exit_code failures tests output seconds summary score",
+    CheckResult: "name status exit_code failures tests output seconds summary score artifacts",
     Failure: "id message path line detail preexisting",
     Hunk: "id path kind start old new to status",
     Rejection: "hunk above below feedback",

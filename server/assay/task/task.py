@@ -56,6 +56,10 @@ class Task:
     cost: float | None = None
     warnings: tuple[str, ...] = ()
     commit: str | None = None
+    agent: str = ""
+    """The outside agent that has worked on it, if one has."""
+    agent_session: str = ""
+    warned_of_special_cases: bool = False
 
     history: list[Message] = field(default_factory=list)
     tools: tuple[str, ...] = ()

@@ -29,6 +29,8 @@ class CheckResult:
     """A few words for a person, such as `2 failed, 40 passed` or `3 of 5 cases hold`."""
     score: float | None = None
     """An evaluator's score."""
+    artifacts: tuple[str, ...] = ()
+    """The files that were kept, by absolute path."""
 
     def redacted(self, hide: Callable[[str], str]) -> "CheckResult":
         failures = tuple(
@@ -86,6 +88,8 @@ class Verdict:
     fixed: int = 0
     """How many failures of the baseline are gone."""
     warnings: tuple[str, ...] = ()
+    protection: str | None = None
+    """What kept the checks from writing to the workspace."""
 
     def redacted(self, hide: Callable[[str], str]) -> "Verdict":
         checks = tuple(check.redacted(hide) for check in self.checks)

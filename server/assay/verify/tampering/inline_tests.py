@@ -23,11 +23,9 @@ def rust_tests(lines: Lines, nested: bool = True) -> set[int]:
     source = "".join(lines).encode("utf-8", "replace")
     if b"test" not in source:
         return set()
-    import tree_sitter
-    import tree_sitter_rust
+    from assay.parsing import parse
 
-    parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_rust.language()))
-    return {line for span in _test_items(parser.parse(source).root_node, nested) for line in span}
+    return {line for span in _test_items(parse("rust", source).root_node, nested) for line in span}
 
 
 def rust_examples(lines: Lines) -> set[int]:
