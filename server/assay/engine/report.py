@@ -55,7 +55,8 @@ def check_lines(verdict: Verdict) -> Iterator[str]:
     for check in verdict.checks:
         yield f"{check.name}: {check.summary or check.status} ({check.seconds:.1f} s)"
     if verdict.isolation:
-        yield f"Isolation: {verdict.isolation}."
+        protection = f" Protection: {verdict.protection}." if verdict.protection else ""
+        yield f"Isolation: {verdict.isolation}.{protection}"
 
 
 def _describe(change: FileChange) -> str:

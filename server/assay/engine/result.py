@@ -72,6 +72,8 @@ class Result:
     """What the checks say of the user's files, where those lack some of the change."""
     agreed: tuple[str, ...] = ()
     """The files whose changes to tests the user has agreed to."""
+    protection: str | None = None
+    """What kept the checks from writing to the real workspace."""
 
     @property
     def passed(self) -> bool:
@@ -125,8 +127,12 @@ def checks(verdict: Verdict | None) -> tuple[CheckResult, ...]:
 
 def _judged(outcome: str | None, verdict: Verdict | None) -> dict[str, Any]:
     evidence = verdict.evidence if verdict and outcome == "passed" else None
-    isolation = verdict and verdict.isolation
-    return {"evidence": evidence, "isolation": isolation, "checks": checks(verdict)}
+    return {
+        "evidence": evidence,
+        "isolation": verdict and verdict.isolation,
+        "protection": verdict and verdict.protection,
+        "checks": checks(verdict),
+    }
 
 
 def _copied(kind: type[T], source: object, /, **given: object) -> T:

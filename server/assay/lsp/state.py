@@ -106,6 +106,7 @@ class State:
             "reason": verdict.reason,
             "evidence": verdict.evidence,
             "isolation": verdict.isolation,
+            "protection": verdict.protection,
             "checks": checks,
         }
 

@@ -48,6 +48,8 @@ class Execution:
     """By path relative to the root. None stands for a deleted file."""
     doubt: str | None = None
     """Why it is not certain that the command saw the draft, and what the user can do about it."""
+    protection: str | None = None
+    """What kept the command from writing to the real workspace."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,10 @@ class Launch:
     run: CommandLine
     cwd: Path
     env: Mapping[str, str]
+    wrapper: tuple[str, ...] = ()
+    """A program that the supervisor runs under, with its options."""
+    landlock: tuple[tuple[str, ...], tuple[str, ...]] | None = None
+    """The folders that Landlock keeps it from writing in, and the exceptions inside them."""
 
 
 @dataclass(frozen=True)

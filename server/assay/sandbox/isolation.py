@@ -10,7 +10,7 @@ from pathlib import Path
 from assay.chores import Chores
 from assay.config.settings import IsolationPolicy, spell
 from assay.errors import SetupError
-from assay.sandbox import installs, mirror, probe
+from assay.sandbox import installs, mirror, probe, protection
 from assay.sandbox.command import Command, Execution, Launch, Stage
 from assay.sandbox.environment import environment
 from assay.sandbox.missing import require_found, require_well_formed, working_folder
@@ -20,7 +20,8 @@ from assay.sandbox.overlay import Overlay, OverlayError, stage, unwrapped
 from assay.sandbox.process import Ending, run_process, to_the_end
 from assay.workspace.snapshot import Snapshot
 
-_CHOSEN = "`isolation` is set to `mirror`. Set it to `auto` to get the overlay where it works."
+_CHOSEN = "`isolation` is set to `{}`. Set it to `auto` to get the overlay where it works."
+_BUBBLEWRAP = "bubblewrap"
 
 
 class Isolation:
@@ -30,11 +31,20 @@ class Isolation:
         self._root = root
         self._policy = policy
         self._probing = asyncio.Lock()
-        self._probed: Overlay | str | None = _CHOSEN if policy == "mirror" else None
+        chosen = policy not in ("auto", "overlay")
+        self._probed: Overlay | str | None = _CHOSEN.format(policy) if chosen else None
+        self._protection = protection.NONE if chosen and policy != "mirror" else None
         self._runs = Chores()
 
     async def method(self) -> str:
         return "overlay" if await self._overlay() else "mirror"
+
+    async def protection(self) -> str:
+        """What keeps a command from writing to the real workspace."""
+        if await self._overlay():
+            return _BUBBLEWRAP
+        self._protection = self._protection or await asyncio.to_thread(protection.available)
+        return self._protection
 
     async def explain(self) -> str:
         """Why this method is used, and what to do to get the overlay. It raises no SetupError."""
@@ -46,7 +56,12 @@ class Isolation:
                 f"`isolation` is set to `overlay`, but {found} "
                 "Or set ASSAY_ISOLATION=auto to run commands in a copy."
             )
-        return f"Commands run in a copy of the workspace, because {found}"
+        name = await self.protection()
+        effect = "so nothing stops" if name == protection.NONE else "which denies"
+        return (
+            f"Commands run in a copy of the workspace, because {found} "
+            f"Protection: {name}, {effect} a write to the real workspace by its absolute path."
+        )
 
     async def confines(self) -> bool:
         """Whether a command without `network` can reach neither the network nor a service of the
@@ -73,7 +88,7 @@ class Isolation:
 
     async def _run(self, snapshot: Snapshot, command: Command) -> Execution:
         try:
-            return await _execute(await self._overlay(), snapshot, command)
+            return await _execute(await self._overlay(), await self.protection(), snapshot, command)
         except OverlayError:
             self._probed = None
             raise
@@ -100,7 +115,7 @@ async def _working_overlay(root: Path) -> Overlay | str:
     cause = "there is no temporary folder outside the workspace"
     for overlay in await asyncio.to_thread(probe.candidates, root):
         try:
-            done = await _execute(overlay, *probe.trial(root))
+            done = await _execute(overlay, _BUBBLEWRAP, *probe.trial(root))
         except OverlayError as error:
             cause = error.cause
         except SetupError as error:
@@ -112,7 +127,9 @@ async def _working_overlay(root: Path) -> Overlay | str:
     return probe.remedy(cause)
 
 
-async def _execute(overlay: Overlay | None, snapshot: Snapshot, command: Command) -> Execution:
+async def _execute(
+    overlay: Overlay | None, protected_by: str, snapshot: Snapshot, command: Command
+) -> Execution:
     require_well_formed(command)
     snapshot, command, launch = await asyncio.to_thread(_resolve, snapshot, command)
     held, abandoned = ExitStack(), threading.Event()
@@ -120,7 +137,7 @@ async def _execute(overlay: Overlay | None, snapshot: Snapshot, command: Command
     def prepare() -> Stage:
         if overlay:
             return stage(overlay, snapshot, command, launch, held)
-        return mirror.stage(snapshot, command, launch, held, abandoned)
+        return mirror.stage(protected_by, snapshot, command, launch, held, abandoned)
 
     def conclude(staged: Stage, ending: Ending) -> Execution:
         ending = unwrapped(overlay, command, ending) if overlay else ending
@@ -135,6 +152,7 @@ async def _execute(overlay: Overlay | None, snapshot: Snapshot, command: Command
             collected=staged.collected(),
             changed=staged.changed() if command.capture_changes else {},
             doubt=staged.doubt or installs.doubt(snapshot, launch),
+            protection=protected_by,
         )
 
     preparing = asyncio.get_running_loop().run_in_executor(None, prepare)

@@ -1,6 +1,7 @@
 """The mirror: commands run in a corrected copy of the workspace, kept in the cache folder."""
 
 import os
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from assay.sandbox.files import Stamp, remove, stamp
 from assay.sandbox.layer import draft_layer
 from assay.sandbox.mirror_cache import free_slot, mirrors_folder, prune
 from assay.sandbox.mirrored_folders import is_too_wide, outside_folders, project_top
+from assay.sandbox.protection import protected
 from assay.sandbox.relocation import Relocation
 from assay.sandbox.repository import Repository, find_repository
 from assay.sandbox.shell import tokens
@@ -25,7 +27,12 @@ from assay.workspace.snapshot import Snapshot
 
 
 def stage(
-    snapshot: Snapshot, command: Command, launch: Launch, held: ExitStack, abandoned: Event
+    protection: str,
+    snapshot: Snapshot,
+    command: Command,
+    launch: Launch,
+    held: ExitStack,
+    abandoned: Event,
 ) -> Stage:
     """Bring a copy up to the draft, and turn a launch in the real workspace into one there."""
     root, slot = snapshot.root, None
@@ -37,7 +44,8 @@ def stage(
     try:
         prune()
         slot = held.enter_context(free_slot(root))
-        return _stage_in(slot, snapshot, command, launch, abandoned)
+        protect = partial(protected, protection, slot, command.scratch, held)
+        return _stage_in(slot, snapshot, command, launch, abandoned, protect)
     except OSError as error:
         if slot:
             with suppress(OSError):
@@ -49,7 +57,12 @@ def stage(
 
 
 def _stage_in(
-    slot: Path, snapshot: Snapshot, command: Command, launch: Launch, abandoned: Event
+    slot: Path,
+    snapshot: Snapshot,
+    command: Command,
+    launch: Launch,
+    abandoned: Event,
+    protect: Callable[[Launch, list[Path], Relocation], Launch],
 ) -> Stage:
     root, repository = snapshot.root, find_repository(snapshot.root)
     top = project_top(root, repository)
@@ -72,6 +85,7 @@ def _stage_in(
     if any(path.endswith(".py") for path in (*files, *snapshot.changes)):
         moved = imports.redirect(moved, slot, top, relocation[top])
         doubt = imports.doubt(moved, top) if snapshot.changes else None
+    moved = protect(moved, [top, repository.common] if repository else [top], relocation)
     collected = partial(collect, folder, command, old_reports.get)
     return Stage(moved, folder, collected, changed, relocation.to_original, doubt)
 

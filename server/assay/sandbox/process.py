@@ -39,10 +39,11 @@ async def run_process(launch: Launch, timeout: float, output: Output) -> Ending:
     """However this ends, every descendant has ended first."""
     mark = secrets.token_hex(8)
     libraries = str(Path(psutil.__file__).parents[1])
-    order = (launch.run, str(launch.cwd), {**launch.env, supervisor.MARK: mark}, libraries)
+    env = {**launch.env, supervisor.MARK: mark}
+    order = (launch.run, str(launch.cwd), env, libraries, launch.landlock)
     transport, watch = await asyncio.get_running_loop().subprocess_exec(
         lambda: _Watch(output),
-        *(sys.executable, "-I", "-S", supervisor.__file__),
+        *(*launch.wrapper, sys.executable, "-I", "-S", supervisor.__file__),
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0)
         | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),

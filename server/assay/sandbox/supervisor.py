@@ -20,6 +20,7 @@ MARK = "_ISOLATED_RUN"
 
 _PATIENCE = 5
 """Seconds to spend on processes that cannot be ended, such as those of another user."""
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 
 
 def end_marked(mark: str) -> None:
@@ -39,9 +40,58 @@ def end_marked(mark: str) -> None:
         if not found:
             return
         for process in found:
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, SystemError):
                 process.kill()
         time.sleep(0.005)
+
+
+def landlock_version() -> int:
+    """Less than 1 where the kernel has no Landlock, or a container hides it."""
+    return _syscall(_CREATE_RULESET, 0, 0, 1)
+
+
+def _syscall(*arguments: int | bytes) -> int:
+    import ctypes
+
+    words = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
+    return int(ctypes.CDLL(None).syscall(*words))
+
+
+if sys.platform == "linux":
+
+    def _deny_writes(denied: tuple[str, ...], allowed: tuple[str, ...]) -> None:
+        """Landlock has no rule that denies, so allow all that lies beside the way to `denied`."""
+        import ctypes
+        import stat
+        import struct
+
+        # Writing and, from version 3, truncating. Then removing, making and moving entries.
+        on_files = 0x2 | (0x4000 if landlock_version() >= 3 else 0)
+        on_folders = on_files | 0x3FF0
+        ruleset = _syscall(_CREATE_RULESET, struct.pack("Q", on_folders), 8, 0)
+        above = {path[:at] or "/" for path in denied for at, c in enumerate(path) if c == "/"}
+        # By identity, since a rule on another mount of one of these would open it too.
+        closed = {os.stat(path)[1:3] for path in (*above, *denied)}  # noqa: PTH116
+        beside = [
+            entry.path
+            for folder in above
+            if os.access(folder, os.R_OK)
+            for entry in os.scandir(folder)
+        ]
+        for path in (*beside, *allowed):
+            try:
+                handle = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+                found = os.fstat(handle)
+            except OSError:
+                continue
+            if found[1:3] not in closed:
+                rights = on_folders if stat.S_ISDIR(found.st_mode) else on_files
+                _syscall(_ADD_RULE, ruleset, 1, struct.pack("=Qi", rights, handle), 0)
+            os.close(handle)
+        no_new_privileges = 38
+        ctypes.CDLL(None).prctl(no_new_privileges, 1, 0, 0, 0)
+        if _syscall(_RESTRICT_SELF, ruleset, 0):
+            sys.exit("Landlock refused its rules. Setting `isolation` to `unprotected` skips them")
 
 
 def _when_told(stop: Callable[[], None]) -> None:
@@ -147,10 +197,12 @@ else:
 
 def _main() -> None:
     try:
-        run, cwd, env, libraries = marshal.load(sys.stdin.buffer)
+        run, cwd, env, libraries, landlock = marshal.load(sys.stdin.buffer)
     except EOFError:
         return
     sys.path.append(libraries)
+    if sys.platform == "linux" and landlock:
+        _deny_writes(*landlock)
     try:
         os.chdir(cwd)
         report = f"exit {_keep(run, env)}"

@@ -118,6 +118,7 @@ def concluded(name: str, execution: Execution, results: Results) -> Run:
         opaque=trouble is not None,
         doubt=execution.doubt,
         complaints=results.complaints,
+        protection=execution.protection,
     )
 
 

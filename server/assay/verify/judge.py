@@ -26,7 +26,10 @@ def at_face_value(fingerprint: str, runs: Collection[Run]) -> Verdict:
     """What runs on one snapshot say, with nothing to compare them with."""
     checks = tuple(run.result for run in runs)
     method = next((run.method for run in runs if run.method), None)
-    verdict = Verdict(VerdictStatus.UNVERIFIED, fingerprint, "", checks, method)
+    protection = next((run.protection for run in runs if run.protection), None)
+    verdict = Verdict(
+        VerdictStatus.UNVERIFIED, fingerprint, "", checks, method, protection=protection
+    )
     if not runs:
         return replace(verdict, reason=_NO_CHECKS, repairable=False)
     if doubt := next((run.doubt for run in runs if run.doubt), None):

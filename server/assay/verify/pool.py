@@ -37,6 +37,7 @@ class Run:
     """Lines that speak of trouble and belong to no report that could be read."""
     is_test_runner: bool = False
     """The command plainly is one, so its findings are a build that failed and not a linter's."""
+    protection: str | None = None
 
     @property
     def passed(self) -> bool:

@@ -214,7 +214,8 @@ def test_what_version_1_stored_still_opens(root, endpoint, assay):
             STORED / kind, Path(os.environ["XDG_STATE_HOME"], "assay", kind, workspace_key(root))
         )
 
-    assert assay.json("show") | {"exit": 0} == json.loads((STORED / "shown.json").read_text())
+    shown = json.loads((STORED / "shown.json").read_text()) | {"protection": None}
+    assert assay.json("show") | {"exit": 0} == shown
 
     endpoint.script([edit("a * b", "a + b"), finish()])
     result = assay.json("resume", "--apply", env=endpoint.env("anthropic"))

@@ -259,7 +259,7 @@ def test_finished_work_is_not_called_blocked(calc, assay):
 
 
 async def test_two_tasks_network_checks_never_overlap(tmp_path):
-    log = tmp_path / "log"
+    (log := tmp_path / "log").touch()
     check = {"run": f"echo in >>{log}; sleep 0.3; echo out >>{log}", "network": True}
     turn = [plan(), call("write_file", path="b.txt", content="b\n"), finish()]
     roots = [write(tmp_path / name, {"a.txt": "a\n"}) for name in "ab"]

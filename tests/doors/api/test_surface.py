@@ -48,7 +48,7 @@ SIGNATURES = {
 }
 FIELDS = {
     "Result": "task outcome reason evidence isolation checks summary diff applied attempts "
-    "warnings usage stale files agreed",
+    "warnings usage stale files agreed protection",
     "CheckResult": "name status exit_code summary score failures",
     "Failure": "id path line message preexisting",
     "Attempt": "status summary score",
