@@ -20,7 +20,9 @@ def append(bench: Workbench, message: UserText | ToolResult) -> None:
     if isinstance(message, UserText):
         bench.task.history.append(UserText(text))
     else:
-        bench.task.history.append(ToolResult(message.call_id, text, message.is_error))
+        bench.task.history.append(
+            ToolResult(message.call_id, text, message.is_error, message.image)
+        )
 
 
 def close_open_calls(history: list[Message]) -> None:

@@ -181,7 +181,7 @@ class Loop:
                 text += f"\n\n{found.rstrip()}"
                 unseen = unseen or "this turn brought rules that your edits must follow"
             text += self._footer(reply.calls) if call is reply.calls[-1] else ""
-            history.append(self._bench, ToolResult(call.id, text, done.is_error))
+            history.append(self._bench, ToolResult(call.id, text, done.is_error, done.image))
         return halt.ending if halt else None
 
     async def _no_calls(self, reply: Reply) -> Ending | None:

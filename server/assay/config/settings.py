@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     Provider = str
 else:
     Provider = Literal[*PROVIDERS]
-IsolationPolicy = Literal["auto", "overlay", "mirror"]
+IsolationPolicy = Literal["auto", "overlay", "mirror", "unprotected"]
 
 CommandLine = str | tuple[str, ...]
 """A string for the shell, or a list of arguments that no shell sees."""

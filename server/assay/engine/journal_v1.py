@@ -64,7 +64,7 @@ _LAYOUT: dict[type, str] = {
     UserText: "text",
     Reply: "text calls stop reasoning usage wire listed_cost",
     ToolCall: "id name arguments",
-    ToolResult: "call_id text is_error",
+    ToolResult: "call_id text is_error image",
     Event: "kind task text detail seq",
     ToolUse: "call name path error",
     Judged: "status reason checks evidence summary",

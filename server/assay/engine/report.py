@@ -37,6 +37,8 @@ def report(task: TaskState, *, in_editor: bool) -> dict[str, list[str]]:
 
 def _usage(task: TaskState) -> str:
     used = task.usage
+    if not used.total and task.cost is None:
+        return f"No tokens were reported. Left: {task.left}."
     cost = "cost unknown" if task.cost is None else f"${task.cost:.4f}"
     return (
         f"{used.input_tokens:,} tokens in ({used.cached_tokens:,} cached), "

@@ -79,6 +79,8 @@ class ToolResult:
     call_id: str
     text: str
     is_error: bool = False
+    image: str = ""
+    """A picture that goes with the text, as a `data:` URL."""
 
 
 Message = UserText | Reply | ToolResult

@@ -50,6 +50,7 @@ class Done:
     ending: Ending | None = None
     halts: bool = False
     """The turn's other calls were made without knowing this, and must not run."""
+    image: str = ""
 
 
 class Effect(Enum):

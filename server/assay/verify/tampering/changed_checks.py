@@ -86,6 +86,11 @@ class Guard:
         by_name = _TESTS.match_file(path) or _TEST_DATA.search(path)
         return bool(by_name) or self._own_globs.match_file(path) or path in self._reach.tests
 
+    def decides(self, path: str) -> bool:
+        """Whether a change to this file could change what the checks ask for."""
+        shared = posixpath.basename(path) in SHARED_FILES
+        return shared or self.is_test(path) or self._configures(path, created=True)
+
     @cached_property
     def _reach(self) -> Reach:
         return Reach(self._view.root, self._standard.checks, self._live)
