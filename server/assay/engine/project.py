@@ -38,6 +38,8 @@ class Project:
         self.pool = Pool()
         self.turn = asyncio.Lock()
         """Held by the one task that runs. The others wait for it in order."""
+        self.saves: dict[Path, int] = {}
+        """Each file that the editor has saved, with the time that this gave it."""
         self._editor_settings = editor_settings
         self._isolations: dict[IsolationPolicy, Isolation] = {}
         self._secrets: tuple[tuple[str, ...], Secrets] | None = None
