@@ -4,19 +4,19 @@ import asyncio
 from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 
 from assay.agent import prompts
-from assay.agent.editing import change_file
+from assay.agent.editing import change_file, change_mode
 from assay.agent.reading import locate
 from assay.agent.workbench import Workbench
 from assay.config.settings import Check, spell
-from assay.draft.lines import split_lines, unified
+from assay.draft.lines import unified
 from assay.errors import AssayError
 from assay.plain import one_line
 from assay.sandbox.command import Command, Execution
 from assay.verify.pool import alone_on_the_network
-from assay.workspace.content import decode
+from assay.workspace.content import load
+from assay.workspace.snapshot import Content
 from assay.workspace.view import View
 
 _USER_CAME_FIRST = "the user changed that file while it ran."
@@ -56,13 +56,13 @@ async def run_on_draft(
     written = await asyncio.to_thread((await bench.task.live.view()).written_since, view)
     changed, notes = [], []
     # A command that was stopped may have left a file half written.
-    for path, data in sorted(execution.changed.items()) if execution.exit_code is not None else ():
+    for path in sorted(execution.changed) if execution.exit_code is not None else ():
         if only is not None and path not in only:
             continue
         try:
             if path in written or locate(bench, path) != path:
                 raise AssayError(_USER_CAME_FIRST)
-            if await _propose(bench, view, path, data):
+            if await _propose(bench, view, path, execution.changed[path]):
                 changed.append(path)
         except AssayError as error:
             notes.append(f"The command's change to {path} was dropped: {error}")
@@ -71,17 +71,19 @@ async def run_on_draft(
     return execution, [prompts.cut("\n".join(notes), bench.room // 4)] if notes else []
 
 
-async def _propose(bench: Workbench, view: View, path: str, data: bytes | None) -> bool:
-    saw = await asyncio.to_thread(view.text, path)
-    made = None if data is None else decode(data, path)[0]
-    done = await change_file(bench, path, partial(_carried_over, saw, made))
-    return done.before != done.after
+async def _propose(bench: Workbench, view: View, path: str, content: Content | None) -> bool:
+    saw = await asyncio.to_thread(view.lines, path)
+    made, encoding = await asyncio.to_thread(load, content.data) if content else (None, None)
+    is_open = bench.task.live.workspace.buffer(bench.task.draft.source(path)) is not None
 
-
-def _carried_over(saw: str | None, made: str | None, now: str | None) -> str | None:
-    if now != saw:
-        raise AssayError(_USER_CAME_FIRST)
-    if now is not None and made is not None and "\r" not in now:
+    def change(now: str | None) -> str | None:
+        if now != (None if saw is None else "".join(saw)):
+            raise AssayError(_USER_CAME_FIRST)
+        if made is None:
+            return None
         # The command saw the endings that the file has on disk, which a buffer may not show.
-        return "".join(unified(split_lines(made)))
-    return made
+        return "".join(unified(made) if is_open and "\r" not in (now or "") else made)
+
+    done = await change_file(bench, path, change, encoding=encoding)
+    chmodded = content is not None and await change_mode(bench, path, content.executable)
+    return chmodded or done.before != done.after

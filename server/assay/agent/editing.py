@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.agent import prompts
-from assay.agent.reading import existing
 from assay.agent.storable import require_storable, require_valid_notebook
 from assay.agent.workbench import Workbench
+from assay.draft.binary import is_binary
 from assay.draft.draft import Draft
 from assay.draft.lines import Lines, split_lines
 from assay.errors import AssayError
 from assay.limits import MAX_HUNKS
 from assay.task.events import EventKind
 from assay.task.records import Rejection
-from assay.workspace.content import Form, form_of
+from assay.workspace.content import Encoding, Form, form_of
+from assay.workspace.live import read_saved
 from assay.workspace.live_draft import LiveDraft
 
 
@@ -29,10 +30,10 @@ class Rewritten:
 async def move_file(bench: Workbench, path: str, to: str) -> None:
     live = bench.task.live
     await live.quiet()
-    text = "".join(await existing(bench, path))
+    text = "".join(await any_file(bench, path))
     if not path.endswith(".ipynb"):
         await asyncio.to_thread(require_valid_notebook, to, "", text)
-    form = await _form(bench, path)
+    form, replaced = await _form(bench, path), await _form(bench, to)
     texts = await live.workspace.read_all([path, to])
     # From here on nothing awaits. The user may have made or removed either file meanwhile.
     if live.draft.texts.get(to, texts[to]) is not None:
@@ -40,26 +41,52 @@ async def move_file(bench: Workbench, path: str, to: str) -> None:
     _require_room(bench, to)
     if live.draft.texts.get(path, texts[path]) is None:
         raise AssayError(prompts.NO_SUCH_FILE.format(path=path))
-    _propose(bench, live.draft.move(path, to, texts))
-    live.forms |= {path: form, to: form}
+    moved, mode = live.draft.move(path, to, texts), _in_draft(live.draft, path, form).executable
+    # In the place of a file that the draft has deleted, it is an edit of that file.
+    stays = form if moved.source(to) != to or texts[to] is None else replaced
+    _propose(bench, moved.chmod(to, texts[to], _unless_so(stays, mode)))
+    live.forms |= {path: form, to: stays}
     if path in bench.task.shown:
         bench.task.shown[to] = bench.task.shown[path]
 
 
-async def change_file(
-    bench: Workbench, path: str, change: Callable[[str | None], str | None]
-) -> Rewritten:
-    """Propose what `change` makes of a file's text in the draft. None stands for no file."""
-    live = bench.task.live
-    await live.read(path)
+async def any_file(bench: Workbench, path: str) -> Lines:
+    """A file of the draft, which may be binary."""
+    await _form(bench, path)
+    draft, saved = await _at_rest(bench.task.live, path)
+    if (lines := draft.texts.get(path, saved)) is None:
+        raise AssayError(prompts.NO_SUCH_FILE.format(path=path))
+    return lines
+
+
+async def change_mode(bench: Workbench, path: str, executable: bool) -> bool:
+    """Returns whether the file was otherwise."""
     form = await _form(bench, path)
+    draft, saved = await _at_rest(bench.task.live, path)
+    _propose(bench, changed := draft.chmod(path, saved, _unless_so(form, executable)))
+    return changed is not draft
+
+
+async def change_file(
+    bench: Workbench,
+    path: str,
+    change: Callable[[str | None], str | None],
+    *,
+    encoding: Encoding | None = None,
+) -> Rewritten:
+    """Propose what `change` makes of a file's text in the draft. None stands for no file.
+
+    Only a change that brings the `encoding` of real bytes may make a binary file.
+    """
+    live = bench.task.live
+    form = await _form(bench, path, encoding)
 
     def work_out(draft: Draft, saved: Lines | None) -> tuple[Rewritten, Draft]:
         before = draft.texts.get(path, saved)
         old = None if before is None else "".join(before)
         new = change(old)
         after = None if new is None else split_lines(new)
-        if after is not None:
+        if after is not None and not (encoding and is_binary(after)):
             require_storable(path, old or "", after, form.encoding)
         return Rewritten(before, after), draft.write(path, saved, after)
 
@@ -74,7 +101,7 @@ async def change_file(
     if done.before is None and done.after is not None:
         _require_room(bench, path)
     _propose(bench, changed)
-    if form != Form():
+    if form != Form() or path in live.forms:
         live.forms[path] = form
     return done
 
@@ -124,12 +151,26 @@ def _propose(bench: Workbench, draft: Draft) -> None:
     task.emit(EventKind.CHANGED)
 
 
-async def _form(bench: Workbench, path: str) -> Form:
-    live = bench.task.live
+async def _form(bench: Workbench, path: str, if_new: Encoding | None = None) -> Form:
+    """What the file is without its hunks. Raises UnreadableError if Assay cannot hold it."""
+    live, root = bench.task.live, bench.task.live.workspace.root
     source = live.draft.source(path)
     earlier = live.forms.get(source, Form())
-    on_disk = await asyncio.to_thread(form_of, live.workspace.root / source, source, earlier)
-    return on_disk or earlier
+    on_disk = await asyncio.to_thread(form_of, root / source, source, earlier)
+    if on_disk and live.workspace.buffer(source) is not None:
+        # What an editor shows of a binary file could not restore it.
+        await asyncio.to_thread(read_saved, root, source)
+    return on_disk or Form(if_new or earlier.encoding, earlier.mode)
+
+
+def _in_draft(draft: Draft, path: str, form: Form) -> Form:
+    file = draft.files.get(draft.source(path))
+    return form.made(file.executable if file else None)
+
+
+def _unless_so(form: Form, executable: bool) -> bool | None:
+    """On Windows a file's name says whether it runs, so no hunk does."""
+    return None if executable == form.executable or os.name == "nt" else executable
 
 
 def _require_room(bench: Workbench, path: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from assay.draft.binary import is_binary
 from assay.draft.diff import Change
 from assay.draft.hunk import Hunk, Kind, Status, applied
 from assay.draft.lines import Lines, is_blank, resplit, unified
@@ -12,17 +13,28 @@ from assay.draft.to_hunks import carve
 
 Texts = Mapping[str, Lines | None]
 """Text by path. None stands for no file."""
+Modes = Mapping[str, bool]
+"""By path, whether a file is executable."""
 
 
 @dataclass(frozen=True)
 class FileDraft:
     live: Lines | None
     hunks: tuple[Hunk, ...] = ()
-    """One creation, one deletion, or edits in order and then perhaps a move."""
+    """One creation, one deletion, or edits in order, then perhaps a mode, then perhaps a move."""
 
     @property
     def edits(self) -> tuple[Hunk, ...]:
         return tuple(hunk for hunk in self.hunks if hunk.kind is Kind.EDIT)
+
+    @property
+    def modes(self) -> tuple[Hunk, ...]:
+        return tuple(hunk for hunk in self.hunks[-2:] if hunk.kind is Kind.MODE)
+
+    @property
+    def executable(self) -> bool | None:
+        """None if the hunks leave that as it is."""
+        return next((h.executable for h in self.hunks[-2:] if h.executable is not None), None)
 
     @property
     def moves(self) -> tuple[Hunk, ...]:
@@ -70,28 +82,42 @@ class Draft:
         file = self.files.get(source, FileDraft(live))
         if source == path and file.destination:
             # The name that a move freed is taken again, so the move is really a copy.
-            copied = self.without([file.hunks[-1].id]).write(file.destination, None, file.text)
-            return copied.write(path, file.live, new)
+            copied = self.without([hunk.id for hunk in file.modes + file.moves])
+            copied = copied.write(file.destination, None, file.text)
+            return copied.chmod(file.destination, None, file.executable).write(path, file.live, new)
         hunks: Iterable[Hunk]
         if new == file.text:
             return self
         if file.live is None:
-            hunks = [] if new is None else [Hunk("", path, Kind.CREATE, new=new)]
+            created = Hunk("", path, Kind.CREATE, new=new or (), executable=file.executable)
+            hunks = [] if new is None else [created]
         elif new is None:
             hunks = [Hunk("", source, Kind.DELETE, old=file.live)]
         else:
-            hunks = [*carve(source, file.live, file.edits, new), *file.moves]
+            hunks = [*carve(source, file.live, file.edits, new), *file.modes, *file.moves]
         return self._revised(source, file.live, hunks)
+
+    def chmod(self, path: str, live: Lines | None, executable: bool | None) -> "Draft":
+        """Say what the file at `path` is to be made. None leaves it as it is without hunks."""
+        source = self.source(path)
+        file = self.files.get(source, FileDraft(live))
+        if file.text is None or executable == file.executable:
+            return self
+        if file.live is None:
+            return self._revised(path, None, [replace(file.hunks[0], id="", executable=executable)])
+        mode = [] if executable is None else [Hunk("", source, Kind.MODE, executable=executable)]
+        return self._revised(source, file.live, [*file.edits, *mode, *file.moves])
 
     def move(self, path: str, to: str, live: Texts) -> "Draft":
         """Move a file of the draft to a path that is free in it. `live` has both paths."""
         source = self.source(path)
         file = self.files.get(source, FileDraft(live[path]))
+        kept = file.edits + file.modes
         if to == source:
-            return self._revised(source, file.live, file.edits)
+            return self._revised(source, file.live, kept)
         if file.live is None or live[to] is not None:
             return self.write(path, live[path], None).write(to, live[to], file.text)
-        return self._revised(source, file.live, [*file.edits, Hunk("", source, Kind.MOVE, to=to)])
+        return self._revised(source, file.live, [*kept, Hunk("", source, Kind.MOVE, to=to)])
 
     def without(self, ids: Collection[str]) -> "Draft":
         gone = set(ids)
@@ -110,11 +136,12 @@ class Draft:
         hunk = replace(hunk, status=Status.PENDING)
         file = self.files.get(hunk.path, FileDraft(live))
         meets = any(each.start <= hunk.end and hunk.start <= each.end for each in file.edits)
-        alone = hunk.kind is not Kind.EDIT or len(file.edits + file.moves) < len(file.hunks)
+        last = file.modes + file.moves
+        alone = hunk.kind is not Kind.EDIT or len(file.edits + last) < len(file.hunks)
         if file.hunks and (alone or meets or file.live != live):
             return self
         hunks = sorted([*file.edits, hunk], key=lambda each: each.start)
-        return self.without([hunk.id])._with(hunk.path, FileDraft(live, (*hunks, *file.moves)))
+        return self.without([hunk.id])._with(hunk.path, FileDraft(live, (*hunks, *last)))
 
     def restored(self, path: str, file: FileDraft) -> "Draft":
         """With a file's hunks as they were before any of them went stale."""
@@ -125,16 +152,22 @@ class Draft:
         hunks = tuple(replace(h, status=status) if h.id in ids else h for h in file.hunks)
         return self._with(path, FileDraft(file.live, hunks))
 
-    def follow(self, path: str, live: Texts, within: Change | None = None) -> tuple["Draft", Fates]:
-        """Catch up with a file's live text. `live` has it, and any at its destination."""
+    def follow(
+        self, path: str, live: Texts, within: Change | None = None, modes: Modes | None = None
+    ) -> tuple["Draft", Fates]:
+        """Catch up with a file's live text. `live` has it, and any at its destination.
+
+        Without `modes`, no change of mode is seen to have arrived.
+        """
         file = self.files[path]
         now, to = live[path], file.destination
         arrived = None if to is None else live.get(to)
         if to is not None and now is None and arrived is not None:
-            return self._follow_move(path, to, arrived)
+            return self._follow_move(path, to, arrived, modes)
+        mode = (modes or {}).get(path)
         if file.hunks[0].kind in (Kind.CREATE, Kind.DELETE):
             fates = _whole_file_fate(file.hunks[0], now)
-        elif now is None or file.live is None:
+        elif now is None or file.live is None or _is_another_binary(file, now):
             fates = Fates(stale=file.hunks)
         else:
             fates = (
@@ -142,6 +175,10 @@ class Draft:
                 if now == file.live
                 else follow(file.live, file.edits, now, within)
             )
+            if mode == file.executable:
+                fates = replace(fates, accepted=fates.accepted + file.modes)
+            else:
+                fates = replace(fates, kept=fates.kept + file.modes)
             if arrived is not None:
                 fates = replace(fates, stale=fates.stale + file.moves)
             else:
@@ -150,13 +187,19 @@ class Draft:
         if followed == file:
             return self, fates
         stale = tuple(replace(hunk, status=Status.STALE) for hunk in fates.stale)
-        return replace(self._with(path, followed), stale=self.stale + stale), fates
+        draft = self._with(path, followed)
+        if file.live is None and fates.accepted and mode not in (None, file.executable):
+            # An editor has made the file, and editors cannot set a mode.
+            draft = draft.chmod(path, now, file.executable)
+        return replace(draft, stale=self.stale + stale), fates
 
-    def _follow_move(self, path: str, to: str, arrived: Lines) -> tuple["Draft", Fates]:
+    def _follow_move(
+        self, path: str, to: str, arrived: Lines, modes: Modes | None
+    ) -> tuple["Draft", Fates]:
         file = self.files[path]
-        edits = tuple(replace(hunk, path=to) for hunk in file.edits)
+        edits = tuple(replace(hunk, path=to) for hunk in file.edits + file.modes)
         moved = self._with(path, FileDraft(None))._with(to, FileDraft(file.live, edits))
-        moved, fates = moved.follow(to, {to: arrived}) if edits else (moved, Fates())
+        moved, fates = moved.follow(to, {to: arrived}, None, modes) if edits else (moved, Fates())
         return moved, replace(fates, accepted=fates.accepted + file.moves)
 
     def _revised(self, path: str, live: Lines | None, hunks: Iterable[Hunk]) -> "Draft":
@@ -173,6 +216,20 @@ class Draft:
         if not file.hunks:
             del files[path]
         return replace(self, files=files)
+
+
+def net_mode(file: FileDraft | None, undo: FileDraft | None) -> bool | None:
+    """What a file's pending hunks, with the accepted ones that `undo` reverses, make it."""
+    pending, original = (each.executable if each else None for each in (file, undo))
+    if original is None:
+        return pending
+    return not original if pending is None else None
+
+
+def _is_another_binary(file: FileDraft, now: Lines) -> bool:
+    """Bytes cannot be merged, and what an editor shows of them is not the file."""
+    written = (hunk.new for hunk in file.hunks[:1])
+    return is_binary(file.live, now, *written) and now not in (file.live, file.text)
 
 
 def _same_file(one: Lines, other: Lines) -> bool:

@@ -12,6 +12,7 @@ class Kind(StrEnum):
     CREATE = "create"
     DELETE = "delete"
     MOVE = "move"
+    MODE = "mode"
 
 
 class Status(StrEnum):
@@ -27,7 +28,8 @@ class Hunk:
     """`old`, which begins at line `start` (from 0) of the live file, becomes `new`.
 
     A file that is created has no `old`, one that is deleted no `new`, and one that moves `to`
-    another path has neither: edits to a moved file stay hunks of its live path.
+    another path has neither: edits to a moved file stay hunks of its live path. Nor has a
+    change of mode.
     """
 
     id: str
@@ -38,6 +40,8 @@ class Hunk:
     new: Lines = ()
     to: str | None = None
     status: Status = Status.PENDING
+    executable: bool | None = None
+    """What a change of mode or a creation makes the file, where it would be otherwise without."""
 
     @property
     def end(self) -> int:
@@ -45,11 +49,14 @@ class Hunk:
 
     @property
     def title(self) -> str:
+        mode = "executable" if self.executable else "not executable"
+        new = f"new, {mode}" if self.executable else "new"
         return {
             Kind.EDIT: f"{self.path}:{self.start + 1} (+{len(self.new)} -{len(self.old)})",
-            Kind.CREATE: f"{self.path} (new, +{len(self.new)})",
+            Kind.CREATE: f"{self.path} ({new}, +{len(self.new)})",
             Kind.DELETE: f"{self.path} (deleted, -{len(self.old)})",
             Kind.MOVE: f"{self.path} (moved to {self.to})",
+            Kind.MODE: f"{self.path} (made {mode})",
         }[self.kind]
 
     @property

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from string import ascii_lowercase, ascii_uppercase
 
+from assay.draft.binary import described
 from assay.draft.diff import Change, diff
 from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines, body
@@ -14,11 +15,19 @@ _LENGTHS = ascii_uppercase + ascii_lowercase
 """Each line of a binary patch begins with the letter that says how many bytes it holds."""
 
 
-def file_patch(path: str, to: str, old: Lines | None, new: Lines | None, mode: int) -> str:
-    """The patch for one file, which may move from `path` to `to`."""
-    if old == new and path == to:
-        return ""
-    lines = [_header(path, to, old is None, new is None, mode)]
+def header(path: str, to: str, was: bool | None, now: bool | None) -> str:
+    """For a file that may move to `to`, and `was` and is `now` executable. None is no file."""
+    text = f"diff --git {_quoted(f'a/{path}')} {_quoted(f'b/{to}')}\n"
+    old, new = ("100755" if executable else "100644" for executable in (was, now))
+    if was is None or now is None:
+        return text + (f"new file mode {new}\n" if was is None else f"deleted file mode {old}\n")
+    text += f"old mode {old}\nnew mode {new}\n" if was != now else ""
+    return text + (f"rename from {_quoted(path)}\nrename to {_quoted(to)}\n" if path != to else "")
+
+
+def text_patch(path: str, to: str, old: Lines | None, new: Lines | None) -> str:
+    """What follows a file's header."""
+    lines = []
     if (old or ()) != (new or ()):
         lines.append(f"--- {'/dev/null' if old is None else _quoted(f'a/{path}')}\n")
         lines.append(f"+++ {'/dev/null' if new is None else _quoted(f'b/{to}')}\n")
@@ -26,22 +35,9 @@ def file_patch(path: str, to: str, old: Lines | None, new: Lines | None, mode: i
     return "".join(lines)
 
 
-def binary_patch(
-    path: str, to: str, old: bytes | None, new: bytes | None, mode: int, blobs: tuple[str, str]
-) -> str:
+def binary_patch(old: bytes | None, new: bytes | None, blobs: tuple[str, str]) -> str:
     """The same in ASCII, whatever the bytes are. `blobs` are git's ids of the two sides."""
-    header = _header(path, to, old is None, new is None, mode)
-    return f"{header}index {'..'.join(blobs)}\nGIT binary patch\n{_literal(new)}{_literal(old)}"
-
-
-def _header(path: str, to: str, created: bool, deleted: bool, mode: int) -> str:
-    header = f"diff --git {_quoted(f'a/{path}')} {_quoted(f'b/{to}')}\n"
-    if created or deleted:
-        git_mode = "100755" if mode & 0o100 else "100644"
-        return f"{header}{'new' if created else 'deleted'} file mode {git_mode}\n"
-    if path != to:
-        return f"{header}rename from {_quoted(path)}\nrename to {_quoted(to)}\n"
-    return header
+    return f"index {'..'.join(blobs)}\nGIT binary patch\n{_literal(new)}{_literal(old)}"
 
 
 def _literal(data: bytes | None) -> str:
@@ -55,11 +51,13 @@ def hunk_patch(hunk: Hunk, live: Lines | None = None) -> str:
     """One hunk's lines for a person to read, amid a few lines of `live` if that is given."""
     if hunk.kind is Kind.MOVE:
         return f"-{hunk.path}\n+{hunk.to}\n"
+    if hunk.kind is Kind.MODE:
+        return "+executable\n" if hunk.executable else "-executable\n"
     around = live if live and hunk.kind is Kind.EDIT else ()
     parts = (
         (" ", around[max(hunk.start - _CONTEXT, 0) : hunk.start]),
-        ("-", hunk.old),
-        ("+", hunk.new),
+        ("-", described(hunk.old)),
+        ("+", described(hunk.new)),
         (" ", around[hunk.end : hunk.end + _CONTEXT]),
     )
     return "".join(f"{sign}{body(line)}\n" for sign, lines in parts for line in lines)

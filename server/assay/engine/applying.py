@@ -5,7 +5,7 @@ from collections.abc import Collection
 from enum import Enum, auto
 
 from assay.draft.draft import Draft
-from assay.draft.hunk import Status
+from assay.draft.hunk import Kind, Status
 from assay.engine.tracker import Tracker
 from assay.engine.worker import Worker
 from assay.errors import AssayError
@@ -63,12 +63,14 @@ async def write(worker: Worker, hunks: Draft) -> None:
     """Write some of a task's hunks, or of those that undo it, to disk: all of them or none."""
     live = worker.task.live
     ids = {path: [hunk.id for hunk in file.hunks] for path, file in hunks.files.items()}
-    held = live.workspace.held(hunks.texts)
+    # A mode is no part of a buffer, so it can change under one that has unsaved text.
+    texts = hunks.without([hunk.id for hunk in hunks.hunks if hunk.kind is Kind.MODE]).texts
+    held = live.workspace.held(texts)
     with worker.claimed():
         for path in ids:
             live.take_off(path, ids[path])
         try:
-            saved = await live.workspace.as_on_disk(hunks)
+            saved = await live.workspace.as_on_disk(hunks, texts)
             root = live.workspace.root
             found = await asyncio.to_thread(write_to_disk, root, saved, dict(live.forms))
             live.forms |= found

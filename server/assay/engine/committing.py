@@ -5,7 +5,6 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-from assay.draft.lines import split_lines
 from assay.engine.applying import conflicts
 from assay.engine.worker import Worker
 from assay.errors import AssayError, SetupError
@@ -80,8 +79,7 @@ def _view_of(task: Task, contents: dict[str, Content | None]) -> View:
     # A hook may have changed the task's own files, on disk or only in the tree.
     in_tree, undo = View(live.workspace, tree=contents), live.undo
     for path in live.undo.files:
-        text = in_tree.text(path)
-        undo = undo.follow(path, {path: None if text is None else split_lines(text)})[0]
+        undo = undo.follow(path, {path: in_tree.lines(path)})[0]
     return View(live.workspace, None, undo, live.forms, contents)
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
+from assay.draft.binary import is_binary
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk, Kind, Status, applied
 from assay.draft.lines import Lines, unified
@@ -20,7 +21,7 @@ _GRACE_SECONDS = 3
 """How long after its reply an editor may take to report an edit that it says it made."""
 
 # What restores text goes before what removes it, and a file moves before it is edited.
-_ORDER = (Kind.CREATE, Kind.MOVE, Kind.EDIT, Kind.DELETE)
+_ORDER = (Kind.CREATE, Kind.MOVE, Kind.EDIT, Kind.MODE, Kind.DELETE)
 
 
 class CannotApplyError(Exception):
@@ -195,11 +196,18 @@ class Delivery:
             )
 
     async def _editor_can(self, live: LiveDraft, hunk: Hunk) -> bool:
+        if not is_for_editors(hunk):
+            return False
         file, text, form = live.workspace.root / hunk.path, None, live.forms.get(hunk.path)
         if hunk.kind is Kind.EDIT and live.workspace.buffer(hunk.path) is None:
             form = await asyncio.to_thread(form_of, file, hunk.path, form)
             text = await live.workspace.read(hunk.path)
         return self._editor.can_apply(file, hunk, text, form or Form())
+
+
+def is_for_editors(hunk: Hunk) -> bool:
+    """No workspace edit can carry a mode, or bytes that are not text."""
+    return hunk.executable is None and not is_binary(hunk.old, hunk.new)
 
 
 def _next_batch(draft: Draft, ids: Collection[str]) -> list[Hunk]:

@@ -55,7 +55,7 @@ _LAYOUT: dict[type, str] = {
     Agreement: "files lost",
     CheckResult: "name status exit_code failures tests output seconds summary score artifacts",
     Failure: "id message path line detail preexisting",
-    Hunk: "id path kind start old new to status",
+    Hunk: "id path kind start old new to status executable",
     Rejection: "hunk above below feedback",
     Shown: "digest lines glimpsed",
     Form: "encoding mode",

@@ -8,6 +8,7 @@ from typing import Any
 
 from lsprotocol import types
 
+from assay.draft.binary import described
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.lines import body
 from assay.draft.patch import hunk_patch
@@ -125,9 +126,11 @@ def _range(documents: Documents, file: Path, start: int, end: int) -> Json:
 def _headline(hunk: Hunk) -> str:
     if hunk.kind is Kind.MOVE:
         return f"Proposed: move this file to {one_line(hunk.to or '')}"
+    if hunk.kind is Kind.MODE:
+        return f"Proposed: make this file {'' if hunk.executable else 'not '}executable"
     if hunk.kind is not Kind.EDIT:
-        return f"Proposed: {hunk.kind} this file"
-    first = next((line for line in hunk.new if line.strip()), "")
+        return f"Proposed: {hunk.kind} this {'executable ' if hunk.executable else ''}file"
+    first = next((line for line in described(hunk.new) if line.strip()), "")
     return f"Proposed (+{len(hunk.new)} -{len(hunk.old)}) {one_line(first, 60)}".rstrip()
 
 

@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from assay.draft.hunk import Hunk, Kind
+from assay.draft.binary import described, is_binary
+from assay.draft.hunk import Hunk, Kind, Status
+from assay.draft.lines import Lines
+from assay.draft.patch import hunk_patch
+from assay.engine.delivery import is_for_editors
 from assay.lsp.client import Client
 from assay.lsp.positions import Json
 
@@ -22,9 +26,30 @@ class FileEdits:
         self.uri = self._documents.uri_of(root / path)
         self._is_made = is_made(client, root / path)
 
+    def as_json(self, hunk: Hunk, live: Lines | None) -> Json:
+        """A hunk in the state, as in `docs/lsp.md`. Its keys are a promise."""
+        plain = hunk.kind is not Kind.MODE and not is_binary(hunk.old, hunk.new)
+        found = {
+            "id": hunk.id,
+            "kind": hunk.kind,
+            "uri": self.uri,
+            "path": hunk.path,
+            "to": self.destination(hunk),
+            "range": self.range_of(hunk),
+            "old": "".join(described(hunk.old)),
+            "new": "".join(described(hunk.new)),
+            "status": hunk.status,
+            "executable": hunk.executable,
+            "preview": None if plain else hunk_patch(hunk, live),
+        }
+        if not self._client.wants_changes:
+            usable = hunk.status is not Status.STALE and is_for_editors(hunk)
+            found["edit"] = self.workspace_edit([hunk]) if usable else None
+        return found
+
     def range_of(self, hunk: Hunk) -> Json:
         positions = self._documents.positions
-        found = positions.of_lines(hunk.start, hunk.old)
+        found = positions.of_lines(hunk.start, described(hunk.old))
         if self._document is not None and self._document.bom:
             for position in found.values():
                 position["character"] += 0 if position["line"] else positions.width("\ufeff")

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 
-from assay.draft.hunk import Status
 from assay.engine import result
 from assay.engine.engine import Engine
 from assay.engine.state import TaskState
@@ -74,23 +73,9 @@ class State:
         hunks = sorted(task.draft.hunks + task.draft.stale, key=lambda h: (h.path, h.start))
         for path, in_file in groupby(hunks, lambda hunk: hunk.path):
             file = FileEdits(self._client, task.root, path)
+            live = task.draft.files[path].live if path in task.draft.files else None
             for hunk in in_file:
-                found = {
-                    "id": hunk.id,
-                    "kind": hunk.kind,
-                    "uri": file.uri,
-                    "path": path,
-                    "to": file.destination(hunk),
-                    "range": file.range_of(hunk),
-                    "old": "".join(hunk.old),
-                    "new": "".join(hunk.new),
-                    "status": hunk.status,
-                    "flagged": hunk.id in task.flagged,
-                }
-                if not self._client.wants_changes:
-                    stale = hunk.status is Status.STALE
-                    found["edit"] = None if stale else file.workspace_edit([hunk])
-                yield found
+                yield file.as_json(hunk, live) | {"flagged": hunk.id in task.flagged}
 
     def _verdict(self, root: Path, verdict: Verdict | None, stale: bool) -> Json | None:
         if verdict is None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from assay.config.settings import CommandLine
 from assay.errors import SetupError
+from assay.workspace.snapshot import Content
 
 
 class CommandNotFoundError(SetupError):
@@ -44,7 +45,7 @@ class Execution:
     folder: Path
     """Where the command saw the root: what absolute paths in the files it wrote start with."""
     collected: Mapping[str, bytes] = field(default_factory=dict)
-    changed: Mapping[str, bytes | None] = field(default_factory=dict)
+    changed: Mapping[str, Content | None] = field(default_factory=dict)
     """By path relative to the root. None stands for a deleted file."""
     doubt: str | None = None
     """Why it is not certain that the command saw the draft, and what the user can do about it."""
@@ -73,7 +74,7 @@ class Stage:
     folder: Path
     """Where the command sees the root."""
     collected: Callable[[], Mapping[str, bytes]]
-    changed: Callable[[], Mapping[str, bytes | None]]
+    changed: Callable[[], Mapping[str, Content | None]]
     """It and `collected` block, and are for when the command has ended."""
     to_workspace: Callable[[str], str] = str
     """Gives output with paths as they are in the user's workspace."""

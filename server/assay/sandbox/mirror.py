@@ -23,7 +23,7 @@ from assay.sandbox.shell import tokens
 from assay.sandbox.sync import Sync
 from assay.sandbox.written_files import changes, collect, reports
 from assay.workspace.listing import list_files, walk
-from assay.workspace.snapshot import Snapshot
+from assay.workspace.snapshot import Content, Snapshot
 
 
 def stage(
@@ -75,7 +75,7 @@ def _stage_in(
     old_reports = reports(folder, command)
     before = _stamps(folder) if command.capture_changes else {}
 
-    def changed() -> dict[str, bytes | None]:
+    def changed() -> dict[str, Content | None]:
         now = _stamps(folder)
         written = (path for path in now if now[path] != before.get(path))
         gone = {path for path in before.keys() - now if not (folder / path).is_file()}

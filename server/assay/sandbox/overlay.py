@@ -23,7 +23,7 @@ from assay.sandbox.process import Ending
 from assay.sandbox.written_files import changes, collect
 from assay.workspace.content import mode_of
 from assay.workspace.listing import walk
-from assay.workspace.snapshot import Snapshot
+from assay.workspace.snapshot import Content, Snapshot
 
 _PREFIX = "assay-draft-"
 
@@ -110,7 +110,7 @@ def _write_draft(snapshot: Snapshot, draft: Path) -> None:
                 os.mknod(draft / path, stat.S_IFCHR, 0)
 
 
-def _changed(snapshot: Snapshot, upper: Path) -> dict[str, bytes | None]:
+def _changed(snapshot: Snapshot, upper: Path) -> dict[str, Content | None]:
     entries = dict(walk(upper))
     covers = tuple(f"{path}/" for path, entry in entries.items() if _hides_below(entry))
 

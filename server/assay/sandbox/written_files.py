@@ -6,8 +6,9 @@ from pathlib import Path
 
 from assay.sandbox.command import Command
 from assay.sandbox.files import modified, read_regular
+from assay.workspace.content import mode_of
 from assay.workspace.listing import not_ignored
-from assay.workspace.snapshot import Snapshot
+from assay.workspace.snapshot import Content, Snapshot
 
 
 def reports(folder: Path, command: Command) -> dict[str, int]:
@@ -37,7 +38,7 @@ def changes(
     written: Iterable[str],
     is_gone: Callable[[str], bool],
     restore: Callable[[bytes], bytes] = bytes,
-) -> dict[str, bytes | None]:
+) -> dict[str, Content | None]:
     """What is gone, and the `written` files under `folder` that are new to the draft.
 
     Ignored files do not count. `restore` gives a file's bytes as the workspace would have them.
@@ -45,16 +46,15 @@ def changes(
     deleted = {path for path, content in snapshot.changes.items() if content is None}
     known, written = {*snapshot.files, *snapshot.changes} - deleted, set(written)
     paths = (written & known) | set(not_ignored(snapshot.root, written - known))
-    found: dict[str, bytes | None] = dict.fromkeys(filter(is_gone, known))
+    found: dict[str, Content | None] = dict.fromkeys(filter(is_gone, known))
     for path in sorted(paths):
-        data = read_regular(folder / path)
-        if data is not None and (data := restore(data)) != _in_draft(snapshot, path):
-            found[path] = data
+        was = snapshot.changes[path] if path in snapshot.changes else _read(snapshot.root / path)
+        now = _read(folder / path, restore)
+        if now and not (was and (was.data, was.executable) == (now.data, now.executable)):
+            found[path] = now
     return found
 
 
-def _in_draft(snapshot: Snapshot, path: str) -> bytes | None:
-    if path not in snapshot.changes:
-        return read_regular(snapshot.root / path)
-    content = snapshot.changes[path]
-    return content.data if content else None
+def _read(file: Path, restore: Callable[[bytes], bytes] = bytes) -> Content | None:
+    data = read_regular(file)
+    return None if data is None else Content(restore(data), mode_of(file))

@@ -92,7 +92,8 @@ class Rejection:
         return cls(plain, "".join(above).strip(), "".join(below).strip(), feedback)
 
     def covers(self, other: "Rejection") -> bool:
-        ours, theirs = ((h.path, h.kind, h.old, h.new, h.to) for h in (self.hunk, other.hunk))
+        hunks = (self.hunk, other.hunk)
+        ours, theirs = ((h.path, h.kind, h.old, h.new, h.to, h.executable) for h in hunks)
         return ours == theirs and (self.above == other.above or self.below == other.below)
 
 

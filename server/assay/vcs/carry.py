@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.draft.draft import Draft, FileDraft
-from assay.draft.lines import Lines, split_lines
+from assay.draft.lines import Lines
 from assay.errors import AssayError
 from assay.vcs.git import records, repository_prefix
 from assay.vcs.index import EXECUTABLE, FILE, Entry, Index
-from assay.workspace.content import Form, UnreadableError, decode, read_bytes
+from assay.workspace.content import Form, load, read_bytes
 from assay.workspace.snapshot import Content
 from assay.workspace.view import as_saved
 
@@ -60,8 +60,9 @@ def carry(index: Index, changes: Mapping[str, FileChange]) -> dict[str, Entry | 
         if data is not None:
             entry, after = old.get(path), changes[path].after
             blob = added[path].blob if path in on_disk else _stored(index, path, data, entry)
-            mode = EXECUTABLE if after and after.mode & 0o100 else FILE
-            entries[path] = Entry(entry.mode if entry else mode, blob)
+            mode = EXECUTABLE if after and after.executable else FILE
+            kept = entry and changes[path].undo.executable is None and entry.mode
+            entries[path] = Entry(kept or mode, blob)
     index.put(entries)
     return entries
 
@@ -76,17 +77,14 @@ def _changed(index: Index, change: FileChange, entry: Entry | None) -> bytes | N
     if before is None and not data:
         return after.data if after else None
     try:
-        base, encoding = None, change.form.encoding
-        if data is not None:
-            text, encoding = decode(data, path, change.form)
-            base = split_lines(text)
+        base, encoding = (None, change.form.encoding) if data is None else load(data, change.form)
         draft = Draft().write(path, change.undo.text, change.undo.live)
-        draft = draft.follow(path, {path: base})[0]
+        draft = draft.follow(path, {path: base})[0] if draft.hunks else draft
         if draft.stale:
             raise InTheWayError(path)
         lines = draft.texts.get(path, base)
         return None if lines is None else encoding.encode("".join(lines))
-    except (UnreadableError, UnicodeEncodeError) as error:
+    except UnicodeEncodeError as error:
         raise InTheWayError(path) from error
 
 

@@ -130,8 +130,9 @@ def _tripwire(clean: re.Match[str]) -> str:
 def _rewritten(snapshot: Snapshot, texts: Mapping[str, str]) -> Snapshot:
     if not texts:
         return snapshot
+    modes = {path: content.mode for path, content in snapshot.changes.items() if content}
     changes = {
-        path: Content(text.encode("utf-8", "replace"), mode_of(snapshot.root / path))
+        path: Content(text.encode(errors="replace"), modes.get(path, mode_of(snapshot.root / path)))
         for path, text in sorted(texts.items())
     }
     fingerprint = hashlib.sha256(ascii((snapshot.fingerprint, changes)).encode()).hexdigest()

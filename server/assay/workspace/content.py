@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from assay.draft import binary
+from assay.draft.lines import Lines, split_lines
 from assay.errors import AssayError
 from assay.limits import MAX_FILE_BYTES
 
@@ -25,6 +27,7 @@ _DECLARED = re.compile(
     rb"""(?ix) (?:[^\n]{0,200}\n)? [ \t]*(?:\#|<\?xml) [^\n]{0,200}? coding[:=][ \t"']*
     (?: (?P<windows>(?:cp|windows-?)1252) | latin[-_]?1 | iso[-_]?8859[-_]1 ) \b"""
 )
+BINARY = "{name} is a binary file, so it cannot be read or edited. It can be moved or deleted."
 
 
 class UnreadableError(AssayError):
@@ -42,6 +45,8 @@ class Encoding:
 
     def encode(self, text: str) -> bytes:
         """Raises UnicodeEncodeError for a character that this encoding lacks."""
+        if binary.is_binary((text,)):
+            return binary.as_bytes(text)
         if self.name == _LEGACY:
             return self.bom + codecs.charmap_encode(text, "strict", _LEGACY_BYTES)[0]
         return self.bom + text.encode(self.name)
@@ -53,6 +58,17 @@ class Form:
 
     encoding: Encoding = Encoding()
     mode: int = 0o644
+
+    @property
+    def executable(self) -> bool:
+        return bool(self.mode & 0o100)
+
+    def made(self, executable: bool | None) -> "Form":
+        """Whoever may read an executable file may run it. None changes nothing."""
+        if executable in (None, self.executable):
+            return self
+        runs = (self.mode & 0o444) >> 2 | 0o100 if executable else 0
+        return Form(self.encoding, self.mode & ~0o111 | runs)
 
 
 def decode(data: bytes, name: str, earlier: Form | None = None) -> tuple[str, Encoding]:
@@ -73,12 +89,21 @@ def decode(data: bytes, name: str, earlier: Form | None = None) -> tuple[str, En
     if data.isascii():
         encoding = _declared(data) or encoding
     if "\0" in text:
-        raise UnreadableError(f"{name} is a binary file. Assay reads and changes only text.")
+        raise UnreadableError(BINARY.format(name=name))
     if earlier is not None and earlier.encoding.is_legacy:
         with suppress(UnicodeEncodeError):
             if earlier.encoding.encode(text) == data:
                 return text, earlier.encoding
     return text, Encoding(encoding, bom)
+
+
+def load(data: bytes, earlier: Form | None = None) -> tuple[Lines, Encoding]:
+    """As `decode`, in lines, and for a binary file too."""
+    try:
+        text, encoding = decode(data, "", earlier)
+    except UnreadableError:
+        return (binary.as_line(data),), Encoding()
+    return split_lines(text), encoding
 
 
 def _declared(data: bytes) -> str | None:
@@ -110,7 +135,7 @@ def read_bytes(file: Path, name: str) -> bytes | None:
 
 def form_of(file: Path, name: str, earlier: Form | None = None) -> Form | None:
     data = read_bytes(file, name)
-    return None if data is None else Form(decode(data, name, earlier)[1], mode_of(file))
+    return None if data is None else Form(load(data, earlier)[1], mode_of(file))
 
 
 def mode_of(file: Path) -> int:

@@ -9,9 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from assay.draft.draft import Draft, FileDraft
-from assay.draft.lines import split_lines
 from assay.errors import AssayError
-from assay.workspace.content import Form, decode, mode_of, read_bytes
+from assay.workspace.content import Form, load, mode_of, read_bytes
 
 
 def write_to_disk(root: Path, draft: Draft, forms: Mapping[str, Form]) -> dict[str, Form]:
@@ -53,10 +52,10 @@ class _Batch:
         if data is None:
             created = (form or Form()).encoding.encode("".join(draft.text or ()))
             self._note_if_empty(file.parent)
-            return lambda: self._create(file, created, form)
+            return lambda: self._create(file, created, form, draft.executable)
         if not file.stat().st_mode & 0o200 or not os.access(file, os.W_OK):
             raise AssayError(f"{path} is read-only, so no file was changed. Make it writable.")
-        encoding = decode(data, path, form)[1]
+        encoding = load(data, form)[1]
         self.found[path] = Form(encoding, mode_of(file))
         if draft.destination:
             self._note_if_empty((self._root / draft.destination).parent)
@@ -67,6 +66,8 @@ class _Batch:
             self._unchanged(path, draft)
             if replace:
                 replace()
+            if draft.executable is not None:
+                self._chmod(file, draft.executable)
             if new is None:
                 self._rename(file, self._spare(file))
             elif draft.destination:
@@ -115,7 +116,7 @@ class _Batch:
     def _unchanged(self, path: str, draft: FileDraft) -> bytes | None:
         file = self._root / path
         data = read_bytes(file, path)
-        text = None if data is None else split_lines(decode(data, path)[0])
+        text = None if data is None else load(data)[0]
         # A link that has appeared since could lead out of the workspace.
         ends = (file, self._root / (draft.destination or path))
         if text != draft.live or any(Path(os.path.realpath(end)) != end for end in ends):
@@ -148,12 +149,19 @@ class _Batch:
 
         return overwrite if in_place else swap
 
-    def _create(self, file: Path, data: bytes, form: Form | None) -> None:
+    def _create(self, file: Path, data: bytes, form: Form | None, executable: bool | None) -> None:
         self._make_folders(file.parent)
-        _write_new(file, data, 0o600 if form else 0o666)
+        _write_new(file, data, 0o600 if form else 0o777 if executable else 0o666)
         self._reversals.append(file.unlink)
         if form:
-            _set_mode(file, form)
+            _set_mode(file, form.made(executable))
+
+    def _chmod(self, file: Path, executable: bool) -> None:
+        form = Form(mode=mode_of(file))
+        file.chmod(form.made(executable).mode)
+        self._reversals.append(lambda: file.chmod(form.mode))
+        if Form(mode=mode_of(file)).executable != executable:
+            raise OSError(0, "its file system has no modes")
 
     def _rename(self, file: Path, to: Path) -> None:
         self._make_folders(to.parent)

@@ -7,7 +7,7 @@ from pathlib import Path
 from assay.draft.draft import Draft, Texts
 from assay.draft.lines import Lines, is_blank, split_lines, unified
 from assay.errors import AssayError
-from assay.workspace.content import UnreadableError, decode, read_bytes
+from assay.workspace.content import UnreadableError, decode, load, read_bytes
 from assay.workspace.listing import list_files
 from assay.workspace.snapshot import Snapshots
 
@@ -71,19 +71,23 @@ class Workspace:
         return lines
 
     async def read_all(self, paths: Collection[str]) -> Texts:
-        """The live text of files that have hunks, as it is at the moment this returns."""
+        """The live text of files that have hunks, binary too, as it is when this returns."""
         saved: dict[str, Lines | None] = {}
         while closed := [p for p in paths if p not in saved and self.buffer(p) is None]:
             saved |= await asyncio.to_thread(self._read_saved, closed)
         return {path: self._buffer_or(path, saved.get(path)) for path in paths}
 
-    async def as_on_disk(self, draft: Draft) -> Draft:
-        """`draft` with the line endings that its files have on disk. A buffer may show others."""
+    async def as_on_disk(self, draft: Draft, written: Collection[str]) -> Draft:
+        """`draft` with the line endings that its files have on disk. A buffer may show others.
+
+        The files that are to be `written` must have been saved.
+        """
         buffers = {p: lines for p in draft.texts if (lines := self.buffer(p)) is not None}
         saved = await asyncio.to_thread(self._read_saved, buffers)
         for path, lines in buffers.items():
             on_disk = saved[path] or ()
-            if unified(on_disk) != unified(lines) and not (is_blank(lines) and is_blank(on_disk)):
+            same = unified(on_disk) == unified(lines) or (is_blank(lines) and is_blank(on_disk))
+            if path in written and not same:
                 raise AssayError(f"{path} has unsaved changes. Save it, then try again.")
             if path in draft.files:
                 draft = draft.follow(path, {path: saved[path]})[0]
@@ -109,10 +113,16 @@ class Workspace:
             file = self.root / path
             try:
                 # A symlink that has since appeared in the path could lead out of the workspace.
-                texts[path] = read_saved(self.root, path) if file.resolve() == file else _NOT_TEXT
+                texts[path] = load_saved(self.root, path) if file.resolve() == file else _NOT_TEXT
             except (UnreadableError, OSError, RuntimeError):
                 texts[path] = _NOT_TEXT
         return texts
+
+
+def load_saved(root: Path, path: str) -> Lines | None:
+    """As `read_saved`, and for a binary file too."""
+    data = read_bytes(root / path, path)
+    return None if data is None else load(data)[0]
 
 
 def read_saved(root: Path, path: str) -> Lines | None:

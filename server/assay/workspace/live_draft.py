@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
+from assay.draft.binary import is_binary
 from assay.draft.diff import Change, diff
-from assay.draft.draft import Draft, FileDraft, Texts
+from assay.draft.draft import Draft, FileDraft, Modes, Texts, net_mode
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.lines import Lines, is_blank, unified
-from assay.workspace.content import Form
+from assay.workspace.content import BINARY, Form, UnreadableError, mode_of
 from assay.workspace.live import Workspace
 from assay.workspace.view import View
 
@@ -49,11 +50,13 @@ class LiveDraft:
         self._followed = asyncio.Event()
 
     async def read(self, path: str) -> Lines | None:
-        """A file's text in the draft."""
+        """A file's text in the draft. Raises UnreadableError."""
         if path not in self.draft.texts:
             live = await self.workspace.read(path)
             if path not in self.draft.texts:
                 return live
+        if is_binary(self.draft.texts[path]):
+            raise UnreadableError(BINARY.format(name=path))
         return self.draft.texts[path]
 
     async def sync(self) -> None:
@@ -156,8 +159,9 @@ class LiveDraft:
         undone: tuple[Hunk, ...] = ()
         if self._is_half_way(path, live):
             return
+        modes = self._modes(path)
         if path in draft.files:
-            draft, fates = draft.follow(path, live, within)
+            draft, fates = draft.follow(path, live, within, modes)
             accepted, stale = fates.accepted, fates.stale
         if accepted:
             undo = _with_reverse(undo, self.draft.only([hunk.id for hunk in accepted]))
@@ -165,7 +169,7 @@ class LiveDraft:
         if fitted and fitted.live == live[path]:
             undo, fitted = undo.restored(path, fitted), None
         elif file := undo.files.get(path):
-            undo, fates = undo.follow(path, live, None if accepted else within)
+            undo, fates = undo.follow(path, live, None if accepted else within, modes)
             undone = fates.accepted
             if fates.stale and not fitted and all(h.status is Status.PENDING for h in file.hunks):
                 fitted = file
@@ -186,8 +190,17 @@ class LiveDraft:
         if draft is not self.draft or undo is not self.undo:
             self.draft, self.undo = draft, undo
             self.arrived.update(hunk.id for hunk in accepted + undone)
+            made = {h.path: h.executable for h in accepted + undone if h.executable is not None}
+            self.forms |= {p: self.forms.get(p, Form()).made(made[p]) for p in made}
             self._followed.set()
             self.on_follow(Followed(accepted, stale, undone, revived))
+
+    def _modes(self, path: str) -> Modes:
+        """No buffer has a mode, so the disk is asked, for the few files whose mode is to change."""
+        files = (side.files.get(path) for side in (self.draft, self.undo))
+        changing = [file for file in files if file and file.executable is not None]
+        paths = {each for file in changing for each in (path, file.destination or path)}
+        return {each: Form(mode=mode_of(self.workspace.root / each)).executable for each in paths}
 
     def _with_revived(
         self, draft: Draft, path: str, now: Lines | None, newly_stale: Sequence[Hunk]
@@ -215,12 +228,13 @@ class LiveDraft:
         before, file = self.undo.files[path].live, self.draft.files.get(path)
         if draft.source(path) != path:
             return draft
-        reverted = self.undo.only([hunk.id for hunk in undone]).texts[path]
-        again = Draft().write(path, reverted, file.text if file else before)
+        reverted = self.undo.only([hunk.id for hunk in undone]).files[path]
+        again = Draft().write(path, reverted.text, file.text if file else before)
         if path in again.files:
             again = again.follow(path, {path: now})[0]
         at = path in draft.files and draft.files[path].destination
-        return draft.write(at or path, now, again.texts.get(path, now))
+        draft = draft.write(at or path, now, again.texts.get(path, now))
+        return draft.chmod(at or path, now, net_mode(file, reverted))
 
     def _is_exactly_sent(self, path: str, now: Lines | None) -> bool:
         ids = self._in_flight[path][0]
@@ -257,7 +271,9 @@ def _with_reverse(undo: Draft, accepted: Draft) -> Draft:
     """`undo`, extended to take `accepted` back out. A move is undone by creating and deleting."""
     conflicts = undo.stale
     for path, now in accepted.texts.items():
-        was = accepted.files[path].live if path in accepted.files else None
-        original = undo.texts.get(path, was)
-        undo = undo.without([h.id for h in undo.hunks if h.path == path]).write(path, now, original)
+        file, earlier = accepted.files.get(path), undo.files.get(path, FileDraft(None))
+        original = earlier.text if earlier.hunks else file.live if file else None
+        undo = undo.without([hunk.id for hunk in earlier.hunks]).write(path, now, original)
+        made = net_mode(file, earlier)
+        undo = undo.chmod(path, now, None if made is None else not made)
     return replace(undo, stale=conflicts)

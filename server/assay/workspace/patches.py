@@ -6,11 +6,13 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from assay.draft.draft import Draft
+from assay.draft.binary import described, is_binary
+from assay.draft.draft import Draft, net_mode
 from assay.draft.lines import Lines, unified
-from assay.draft.patch import binary_patch, file_patch
+from assay.draft.patch import binary_patch, header, text_patch
 from assay.vcs.git import git, repository_prefix
 from assay.workspace.content import Form, UnreadableError
+from assay.workspace.snapshot import Content
 from assay.workspace.view import as_saved
 
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
@@ -22,6 +24,14 @@ class FileChange:
     to: str
     old: Lines | None
     new: Lines | None
+    executable: bool | None
+    """What the change makes the file. None if it leaves that as it is."""
+
+    def header(self, prefix: str = "", otherwise: bool = False) -> str:
+        same = self.executable is None
+        was, now = (otherwise, otherwise) if same else (not self.executable, self.executable)
+        sides = (None if self.old is None else was, None if self.new is None else now)
+        return header(prefix + self.path, prefix + self.to, *sides)
 
 
 def file_changes(draft: Draft, undo: Draft) -> Iterator[FileChange]:
@@ -30,18 +40,24 @@ def file_changes(draft: Draft, undo: Draft) -> Iterator[FileChange]:
         old = undo.texts[path] if file is None or path in undo.files else file.live
         new = undo.files[path].live if file is None else file.text
         to = (file and file.destination) or path
-        if old != new or (old is not None and to != path):
-            yield FileChange(to if old is None else path, to, old, new)
+        executable = net_mode(file, undo.files.get(path))
+        if old != new or (old is not None and (to != path or executable is not None)):
+            yield FileChange(to if old is None else path, to, old, new, executable)
 
 
 def readable_patch(draft: Draft, undo: Draft, only: Collection[str] | None = None) -> str:
     return "".join(
-        file_patch(
-            each.path, each.to, each.old and unified(each.old), each.new and unified(each.new), 0
-        )
+        each.header() + text_patch(each.path, each.to, *_readable(each))
         for each in file_changes(draft, undo)
         if only is None or each.path in only or each.to in only
     )
+
+
+def _readable(change: FileChange) -> tuple[Lines | None, Lines | None]:
+    old, new = (side and unified(described(side)) for side in (change.old, change.new))
+    if old == new and change.old != change.new and is_binary(change.new):
+        return old, ("[Other bytes]\n",)
+    return old, new
 
 
 def exact_patch(root: Path, draft: Draft, undo: Draft, forms: Mapping[str, Form]) -> str:
@@ -52,23 +68,24 @@ def exact_patch(root: Path, draft: Draft, undo: Draft, forms: Mapping[str, Form]
     prefix, patches = repository_prefix(root), []
     for each in file_changes(draft, undo):
         form, names = forms.get(each.path, Form()), (prefix + each.path, prefix + each.to)
-        old, new = (_bytes(root, each.path, side, form) for side in (each.old, each.new))
-        patch = file_patch(*names, _as_git_splits(old), _as_git_splits(new), form.mode)
+        sides = [_saved(root, each.path, side, form) for side in (each.old, each.new)]
+        old, new = (side.data if side else None for side in sides)
+        patch = text_patch(*names, _as_git_splits(old), _as_git_splits(new))
         if _NOT_TEXT.search(patch):
             # git compares the old side after its filters, such as `autocrlf`, and the new as it is.
             blobs = _blob(root, old, f"--path={each.path}"), _blob(root, new, "--no-filters")
-            patch = binary_patch(*names, old, new, form.mode, blobs)
-        patches.append(patch)
+            patch = binary_patch(old, new, blobs)
+        patches += [each.header(prefix, any(side and side.executable for side in sides)), patch]
     return "".join(patches)
 
 
-def _bytes(root: Path, path: str, lines: Lines | None, form: Form) -> bytes | None:
+def _saved(root: Path, path: str, lines: Lines | None, form: Form) -> Content | None:
     if lines is None:
         return None
     try:
-        return as_saved(root, path, lines, form).data
+        return as_saved(root, path, lines, form)
     except UnreadableError:
-        return "".join(lines).encode("utf-8", "replace")
+        return Content("".join(lines).encode("utf-8", "replace"), form.mode)
 
 
 def _as_git_splits(data: bytes | None) -> Lines | None:

@@ -17,6 +17,10 @@ class Content:
     mode: int = 0o644
     """Permission bits."""
 
+    @property
+    def executable(self) -> bool:
+        return bool(self.mode & 0o100)
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -94,4 +98,4 @@ def _stamp(file: str) -> str | None:
 def _digest(content: Content | None) -> str | None:
     if content is None:
         return None
-    return hashlib.sha256(content.data).hexdigest() + ("x" if content.mode & 0o100 else "")
+    return hashlib.sha256(content.data).hexdigest() + ("x" if content.executable else "")

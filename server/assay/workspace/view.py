@@ -5,11 +5,12 @@ import threading
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
-from assay.draft.draft import Draft, Texts
+from assay.draft.binary import is_binary
+from assay.draft.draft import Draft, Modes, Texts, net_mode
 from assay.draft.hunk import Hunk
-from assay.draft.lines import Lines, ending, split_lines, unified, with_ending
-from assay.workspace.content import Form, UnreadableError, decode, mode_of, read_bytes
-from assay.workspace.live import Workspace, read_saved
+from assay.draft.lines import Lines, ending, unified, with_ending
+from assay.workspace.content import Form, UnreadableError, load, mode_of, read_bytes
+from assay.workspace.live import Workspace, load_saved
 from assay.workspace.snapshot import Content, Snapshot
 
 
@@ -29,7 +30,9 @@ class View:
         self.root = workspace.root
         self._snapshots = workspace.snapshots
         self._tree = tree or {}
-        self._base: Texts = workspace.buffers() if tree is None else {}
+        self._buffers: Texts = workspace.buffers() if tree is None else {}
+        self._base = self._buffers
+        self._base_modes: Modes = {}
         self._draft = draft or Draft()
         self._undo = undo or Draft()
         self._lock = threading.Lock()
@@ -49,31 +52,41 @@ class View:
                 now = file.text if file else self._undo.files[path].live
                 draft = draft.without([hunk.id for hunk in file.hunks]) if file else draft
                 draft = draft.write(path, original, now)
+                draft = draft.chmod(path, original, net_mode(file, self._undo.files[path]))
             if file and file.destination:
                 draft = draft.move(path, file.destination, {path: original, file.destination: None})
         whole._base, whole._draft, whole._undo = {**self._base, **self._undo.texts}, draft, Draft()
+        whole._base_modes = {**self._base_modes, **_modes(self._undo)}
         return whole
 
     def text(self, path: str, without: Collection[str] = ()) -> str | None:
         """A file's text less the hunks in `without`, or None if there is no such text file."""
+        lines = self.lines(path, without)
+        return None if lines is None or is_binary(lines) else "".join(lines)
+
+    def lines(self, path: str, without: Collection[str] = ()) -> Lines | None:
+        """As `text`, and for a binary file too."""
         texts = self._texts(without)
         try:
-            lines = texts[path][1] if path in texts else self._saved(path)
+            return texts[path][1] if path in texts else self._saved(path)
         except UnreadableError:
             return None
-        return None if lines is None else "".join(lines)
 
     def snapshot(self, without: Collection[str] = ()) -> Snapshot:
         """The draft, less the hunks whose ids are in `without`."""
         overlay = dict(self._tree)
+        modes = {**self._base_modes, **_modes(self._draft.without(without))}
         for path, (source, lines) in self._texts(without).items():
-            form = self._forms.get(source, Form())
+            form, mode = self._forms.get(source, Form()), modes.get(source)
             try:
-                if path not in self._tree or lines != self._saved(path):
-                    saved = None if lines is None else as_saved(self.root, source, lines, form)
-                    overlay[path] = saved
+                if self._is_garbled(path, lines):
+                    continue
+                if path not in self._tree or lines != self._saved(path) or mode is not None:
+                    overlay[path] = (
+                        None if lines is None else as_saved(self.root, source, lines, form, mode)
+                    )
             except UnreadableError:
-                # A binary or huge file that is merely open in the editor stays as it is on disk.
+                # A huge file that is merely open in the editor stays as it is on disk.
                 if path in self._draft.texts and lines is not None:
                     overlay[path] = Content("".join(lines).encode("utf-8", "replace"))
         return self._snapshots.take(overlay, self._scan())
@@ -96,11 +109,16 @@ class View:
         written = {path for path, _ in then.items() ^ now.items()}
         return written - tree(earlier).changes.keys()
 
+    def _is_garbled(self, path: str, lines: Lines | None) -> bool:
+        """Whether `lines` are only what an editor shows of a binary file."""
+        is_buffer = lines is not None and lines is self._buffers.get(path)
+        return is_buffer and is_binary(self._saved(path))
+
     def _saved(self, path: str) -> Lines | None:
         if path not in self._tree:
-            return read_saved(self.root, path)
+            return load_saved(self.root, path)
         content = self._tree[path]
-        return None if content is None else split_lines(decode(content.data, path)[0])
+        return None if content is None else load(content.data)[0]
 
     def _texts(self, without: Collection[str]) -> dict[str, tuple[str, Lines | None]]:
         """For each path that may differ from disk, the file it comes from and its text."""
@@ -118,20 +136,27 @@ class View:
             return self._scanned
 
 
-def as_saved(root: Path, path: str, lines: Lines, form: Form) -> Content:
+def _modes(draft: Draft) -> Modes:
+    files = draft.files.items()
+    return {path: file.executable for path, file in files if file.executable is not None}
+
+
+def as_saved(
+    root: Path, path: str, lines: Lines, form: Form, executable: bool | None = None
+) -> Content:
     """What saving `lines` at `path` would give. `form` serves if no file is there."""
     data = read_bytes(root / path, path)
     if data is not None:
-        text, encoding = decode(data, path, form)
+        saved, encoding = load(data, form)
         form = Form(encoding, mode_of(root / path))
         # Some editors send LF whatever the file has, and put its own endings back when they save.
-        if "\r" in text and lines == unified(lines):
-            saved = split_lines(text)
+        if saved != unified(saved) and lines == unified(lines):
             endings = {ending(line) for line in saved} - {""}
             if lines == unified(saved):
                 lines = saved
             elif len(endings) == 1:
                 lines = with_ending(lines, endings.pop())
+    form = form.made(executable)
     try:
         return Content(form.encoding.encode("".join(lines)), form.mode)
     except UnicodeEncodeError:

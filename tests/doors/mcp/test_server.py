@@ -33,7 +33,7 @@ from tests.support.projects import tree, write
 TOOLS = {
     *("read_file", "list_files", "search", "set_plan", "edit_file", "write_file"),
     *("delete_file", "move_file", "run_checks", "run_command", "finish"),
-    *("find_symbol", "ask_user", "give_up"),
+    *("find_symbol", "ask_user", "give_up", "set_executable"),
 }
 
 

@@ -101,7 +101,8 @@ async def test_changes_are_captured(bench):
         f"printf + >> drafted; printf + >> paths; head -c {MAX_FILE_BYTES + 1} /dev/zero > huge"
     )
     draft = {"drafted": "draft", "created": "x", "untouched": "x"}
-    assert (await bench.run(line, draft, capture_changes=True)).changed == {
+    changed = (await bench.run(line, draft, capture_changes=True)).changed
+    assert {path: content and content.data for path, content in changed.items()} == {
         **dict.fromkeys(["gone", "dir/a", "redone/b", "moved", "created"]),
         "edited": b"new",
         "empty": b"",

@@ -4,13 +4,14 @@ import asyncio
 import os
 
 from assay.agent import prompts
-from assay.agent.editing import Rewritten, change_file, move_file
+from assay.agent.editing import Rewritten, any_file, change_file, change_mode, move_file
 from assay.agent.reading import digest, existing, locate
 from assay.agent.tools.tool import Arguments, Effect, ExactArguments, Tool
 from assay.agent.workbench import Workbench
 from assay.context.notebook import edit_cells, is_notebook
 from assay.context.syntax import new_syntax_error
 from assay.draft import matching, rewriting
+from assay.draft.binary import is_binary
 from assay.draft.diff import diff
 from assay.draft.lines import Lines, split_lines
 from assay.errors import AssayError
@@ -46,6 +47,11 @@ class MoveFile(Arguments):
     to: str
 
 
+class SetExecutable(Arguments):
+    path: str
+    executable: bool = True
+
+
 async def _edit_file(bench: Workbench, call: EditFile) -> str:
     path = locate(bench, call.path)
     await existing(bench, path)
@@ -71,6 +77,7 @@ async def _edit_file(bench: Workbench, call: EditFile) -> str:
 
 async def _write_file(bench: Workbench, call: WriteFile) -> str:
     path = locate(bench, call.path)
+    await bench.task.live.read(path)
     shown = bench.task.shown.get(path)
 
     def change(text: str | None) -> str:
@@ -87,8 +94,8 @@ async def _write_file(bench: Workbench, call: WriteFile) -> str:
 
 async def _delete_file(bench: Workbench, call: DeleteFile) -> str:
     path = _no_link(bench, call.path)
-    await existing(bench, path)
-    if bench.task.shown.get(path, Shown(glimpsed=True)).glimpsed:
+    readable = not is_binary(await any_file(bench, path))
+    if readable and bench.task.shown.get(path, Shown(glimpsed=True)).glimpsed:
         raise AssayError(_READ_FIRST.format(path=path))
     await change_file(bench, path, lambda _: None)
     return f"Deleted {path} in the draft."
@@ -98,6 +105,13 @@ async def _move_file(bench: Workbench, call: MoveFile) -> str:
     path, to = _no_link(bench, call.path), locate(bench, call.to)
     await move_file(bench, path, to)
     return f"Moved {path} to {to} in the draft."
+
+
+async def _set_executable(bench: Workbench, call: SetExecutable) -> str:
+    await any_file(bench, path := locate(bench, call.path))
+    if not await change_mode(bench, path, call.executable):
+        return f"That leaves {path} as it was."
+    return f"Made {path} {'' if call.executable else 'not '}executable in the draft."
 
 
 async def _reported(bench: Workbench, path: str, done: Rewritten) -> str:
@@ -150,7 +164,7 @@ WRITE_FILE = Tool(
 )
 DELETE_FILE = Tool(
     "delete_file",
-    "Delete a file that you have read.",
+    "Delete a file that you have read, or a binary one.",
     DeleteFile,
     _delete_file,
     Effect.EDITS,
@@ -163,4 +177,12 @@ MOVE_FILE = Tool(
     _move_file,
     Effect.EDITS,
     "Moving {path} to {to}",
+)
+SET_EXECUTABLE = Tool(
+    "set_executable",
+    "Make a file executable, or with executable false no longer so.",
+    SetExecutable,
+    _set_executable,
+    Effect.EDITS,
+    "Changing the mode of {path}",
 )

@@ -19,6 +19,7 @@ TOOLS = {
         edit.WRITE_FILE,
         edit.DELETE_FILE,
         edit.MOVE_FILE,
+        edit.SET_EXECUTABLE,
         run_checks.RUN_CHECKS,
         command.RUN_COMMAND,
         question.ASK_USER,

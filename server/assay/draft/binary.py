@@ -1,0 +1,28 @@
+"""A binary file as one line, so that a draft can hold, move and restore it like any text."""
+
+import base64
+
+from assay.draft.lines import Lines
+
+_MARK = "\0binary:"
+"""No text begins so, since a NUL is what makes a file binary."""
+
+
+def as_line(data: bytes) -> str:
+    return _MARK + base64.b64encode(data).decode()
+
+
+def as_bytes(line: str) -> bytes:
+    return base64.b64decode(line.removeprefix(_MARK))
+
+
+def is_binary(*texts: Lines | None) -> bool:
+    """Whether any of them is."""
+    return any(lines and lines[0].startswith(_MARK) for lines in texts)
+
+
+def described(lines: Lines) -> Lines:
+    """Text as it is, and a binary file in words."""
+    if not is_binary(lines):
+        return lines
+    return (f"[A binary file of {len(lines[0][len(_MARK) :].rstrip('=')) * 3 // 4:,} bytes]\n",)
