@@ -15,23 +15,31 @@ from assay.errors import AssayError
 from assay.task.events import EventKind, Judged
 from assay.task.records import Attempt, Ending, Outcome, Phase
 from assay.task.standing import Standing
+from assay.verify.artifacts import Shelf, workspace_path
 from assay.verify.verdict import CheckStatus, Verdict, VerdictStatus
 from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
+
+_NAMED_ARTIFACTS = 20
 
 
 async def verify(bench: Workbench, *, fresh: bool = False) -> Verdict:
     """The verdict on the draft as it is now. It is stale if the draft changed during the run."""
     task = bench.task
     judge = partial(
-        bench.verifier.verify, agreement=task.agreement, fresh=fresh, on_line=bench.live_output()
+        bench.verifier.verify,
+        agreement=task.agreement,
+        fresh=fresh,
+        on_line=bench.live_output(),
+        shelf=Shelf(bench.secrets, task.id, "draft"),
     )
     return await _record(bench, task.on_draft, judge, View.snapshot)
 
 
 async def verify_files(bench: Workbench) -> Verdict:
     """The verdict on the user's own files, without the pending hunks."""
-    return await _record(bench, bench.task.on_files, bench.verifier.check, View.live)
+    judge = partial(bench.verifier.check, shelf=Shelf(bench.secrets, bench.task.id))
+    return await _record(bench, bench.task.on_files, judge, View.live)
 
 
 async def _record(
@@ -59,7 +67,16 @@ async def _record(
 
 async def run_checks(bench: Workbench) -> str:
     await _remove_comment(bench)
-    return prompts.verdict(await _verify_aloud(bench), bench.room, bench.task.on_draft.stale)
+    return _told(bench, await _verify_aloud(bench))
+
+
+def _told(bench: Workbench, verdict: Verdict) -> str:
+    told = prompts.verdict(verdict, bench.room, bench.task.on_draft.stale)
+    if kept := [workspace_path(file) for file in verdict.artifacts]:
+        more = [f"… and {len(kept) - _NAMED_ARTIFACTS} more."] if kept[_NAMED_ARTIFACTS:] else []
+        names = prompts.data("\n".join([*kept[:_NAMED_ARTIFACTS], *more]))
+        told += f"\nThe checks wrote these files, which read_file can show you:\n{names}"
+    return told
 
 
 async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
@@ -74,7 +91,7 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     verdict = await _verify_aloud(bench)
     if fixes := await _fix_what_fails(bench, verdict):
         verdict = await _verify_aloud(bench)
-    told = prompts.verdict(verdict, bench.room, task.on_draft.stale)
+    told = _told(bench, verdict)
     if fixes:
         told = f"{prompts.FIXED}{' '.join(fixes)}\n{told}"
     if task.inbox:

@@ -15,6 +15,7 @@ from assay.runners.results import Failure
 from assay.store.trust import Trust
 from assay.task.events import Event, EventKind
 from assay.task.standing import Standing
+from assay.verify.artifacts import Shelf
 from assay.verify.requirements import Standard
 from assay.verify.verdict import Verdict
 from assay.verify.verifier import Verifier
@@ -45,10 +46,12 @@ class LiveChecks:
         project.listener(Event(EventKind.CHANGED))
         try:
             view = View(project.workspace)
+            shelf = Shelf(project.secrets(settings), "check")
             verdict, secrets = await asyncio.gather(
-                verifier.check(view, fresh=True), project.known_secrets(settings)
+                verifier.check(view, fresh=True, shelf=shelf), project.known_secrets(settings)
             )
-            verdict = replace(verdict.redacted(secrets.redact), warnings=loaded.warnings)
+            warnings = (*loaded.warnings, *verdict.warnings)
+            verdict = replace(verdict.redacted(secrets.redact), warnings=warnings)
             await self.standing.record(verdict, view, View(project.workspace), View.live)
             return verdict
         finally:

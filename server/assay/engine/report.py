@@ -1,5 +1,6 @@
 """A task's report, built from facts. The model's own words are set apart as such."""
 
+import os
 from collections.abc import Iterator
 
 from assay.draft.diff import diff
@@ -11,7 +12,7 @@ from assay.task.records import UNFINISHED, Outcome
 from assay.verify.verdict import Evidence, Verdict, VerdictStatus
 from assay.workspace.patches import FileChange, file_changes
 
-_MAX_FAILURES = 10
+_MAX_FAILURES = _MAX_ARTIFACTS = 10
 _EVIDENCE = {
     Evidence.RED_TO_GREEN: "red to green: something fails without this change and passes with it",
     Evidence.GREEN_TO_GREEN: "green to green: the checks cannot tell this change from no change",
@@ -56,6 +57,9 @@ def failure_lines(verdict: Verdict) -> Iterator[str]:
 def check_lines(verdict: Verdict) -> Iterator[str]:
     for check in verdict.checks:
         yield f"{check.name}: {check.summary or check.status} ({check.seconds:.1f} s)"
+        yield from (f"  Artifact: {file}" for file in check.artifacts[:_MAX_ARTIFACTS])
+        if more := check.artifacts[_MAX_ARTIFACTS:]:
+            yield f"  … and {len(more)} more in {os.path.commonpath(check.artifacts)}"
     if verdict.isolation:
         protection = f" Protection: {verdict.protection}." if verdict.protection else ""
         yield f"Isolation: {verdict.isolation}.{protection}"

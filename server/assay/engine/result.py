@@ -30,6 +30,8 @@ class CheckResult:
     summary: str
     score: float | None
     failures: tuple[Failure, ...]
+    artifacts: tuple[str, ...] = ()
+    """The absolute paths of the files that were kept."""
 
 
 @dataclass(frozen=True, kw_only=True)

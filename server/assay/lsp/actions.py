@@ -18,8 +18,10 @@ from assay.lsp.positions import span
 from assay.plain import count, one_line
 from assay.task.events import QuestionKind
 from assay.task.records import Outcome
+from assay.verify.artifacts import workspace_path
 
 _MAX_OF_A_KIND = 3
+_MAX_ARTIFACTS = 5
 _Kind = types.CodeActionKind
 _FIX, _REWRITE = _Kind.QuickFix, _Kind.RefactorRewrite
 
@@ -84,7 +86,18 @@ class _Menu:
             yield from _about(self._engine.find(root=self._document.root))
         if not self._tasks or self._tasks[-1].outcome is not None:
             yield from self._new_tasks()
+        yield from self._artifacts()
         yield Offer("run the checks", "check", {"uri": self._document.uri}, _REWRITE)
+
+    def _artifacts(self) -> Iterator[Offer]:
+        """A few of each verdict's. The report has the paths of the rest."""
+        live = self._engine.live_checks.get(self._document.root)
+        verdicts = {"the": live.standing.verdict if live else None}
+        verdicts["the draft's"] = self._tasks[-1].verdict if self._tasks else None
+        for whose, verdict in verdicts.items():
+            for file in verdict.artifacts[:_MAX_ARTIFACTS] if verdict else ():
+                title = f"open {whose} artifact {workspace_path(file)}"
+                yield Offer(title, "show", {"what": "artifact", "path": file}, _REWRITE)
 
     def _problems(self) -> Iterator[Offer]:
         lines, uri = (self._start, self._end), self._document.uri

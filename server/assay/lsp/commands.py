@@ -27,10 +27,11 @@ from assay.lsp.state import State, event_json
 from assay.lsp.uris import file_of
 from assay.task.events import Answer, QuestionKind
 from assay.task.records import Brief, Selection
+from assay.verify.artifacts import workspace_path
 from assay.verify.cases import parse_case
 from assay.verify.requirements import Standard
 
-_Page = Literal["plan", "diff", "report", "output", "question", "tests", "transcript"]
+_Page = Literal["plan", "diff", "report", "output", "question", "tests", "transcript", "artifact"]
 _METHODS = {f"assay.{name}": to_snake(name) for name in COMMANDS}
 
 
@@ -160,8 +161,15 @@ class Commands:
         return {"root": self._documents.uri_of(project.root), "files": files}
 
     async def show(
-        self, what: _Page, task: str | None = None, uri: str | None = None, open: bool = True
+        self,
+        what: _Page,
+        task: str | None = None,
+        uri: str | None = None,
+        open: bool = True,
+        path: str | None = None,
     ) -> Json:
+        if what == "artifact":
+            return await self.pages.show_artifact(self._artifact(path, task, uri), focus=open)
         return await self.pages.show(*await self._page(what, task, uri), focus=open)
 
     async def draft(self, task: str | None = None, uri: str | None = None) -> Json:
@@ -202,6 +210,16 @@ class Commands:
             return f"{handle.id}-draft.diff", patch
         page = pages.plan_page if what == "plan" else pages.report_page
         return f"{handle.id}-{what}.md", page(handle.state)
+
+    def _artifact(self, path: str | None, task: str | None, uri: str | None) -> Path:
+        """Only one that a verdict in the state lists, the newest task's first."""
+        tasks = [self._task(task, uri).state] if task else reversed(self._engine.tasks)
+        verdicts = [verdict for each in tasks for verdict in (each.verdict, each.files)]
+        verdicts += [] if task else [c.standing.verdict for c in self._engine.live_checks.values()]
+        for file in (file for verdict in verdicts if verdict for file in verdict.artifacts):
+            if path in (None, file, workspace_path(file)):
+                return Path(file)
+        raise AssayError("No check has kept such a file. Name it in the check's `artifacts`.")
 
     def _task(self, task: str | None, uri: str | None) -> TaskHandle:
         return self._engine.find(task, self._root(uri) if uri and not task else None)

@@ -19,6 +19,20 @@ from assay.task.events import QuestionKind
 from assay.task.plan import Step, checklist, parse_checklist
 from assay.verify.verdict import Verdict
 
+_VIEWED_OUTSIDE = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".gif",
+    ".webp",
+    ".svg",
+    ".pdf",
+    ".html",
+    ".webm",
+    ".mp4",
+)
+"""What the system may open in a viewer. Any other kind of file it might run."""
+
 
 class Pages:
     def __init__(self, client: Client) -> None:
@@ -49,6 +63,13 @@ class Pages:
             self._client.later(self._open(file))
         return {"uri": file.as_uri(), "text": text}
 
+    async def show_artifact(self, file: Path, *, focus: bool) -> dict[str, str]:
+        if not await asyncio.to_thread(file.is_file):
+            raise AssayError(f"{file.name} is no longer kept. Run the checks again.")
+        if focus:
+            self._client.later(self._open(file, external=file.suffix.lower() in _VIEWED_OUTSIDE))
+        return {"uri": file.as_uri()}
+
     async def edited(self, name: str) -> str | None:
         """A Markdown page without its escapes, if the user has changed it since it was shown."""
         file = self._folder / name
@@ -67,10 +88,10 @@ class Pages:
             with suppress(OSError):
                 file.unlink()
 
-    async def _open(self, file: Path) -> None:
+    async def _open(self, file: Path, *, external: bool = False) -> None:
         # Helix does this without advertising it, so every client is asked.
         with suppress(JsonRpcException):
-            params = types.ShowDocumentParams(file.as_uri(), take_focus=True)
+            params = types.ShowDocumentParams(file.as_uri(), external or None, take_focus=True)
             if (await self._client.server.window_show_document_async(params)).success:
                 return
         self._client.say(f"Open {file} to read it.")

@@ -113,17 +113,29 @@ class ChatModel(RemoteModel):
 def write_messages(request: Request, refused: Container[str] = ()) -> list[Json]:
     """Of the opaque fields that came with a turn, those named in `refused` are left out."""
     turns: list[Json] = [{"role": "system", "content": request.system}]
+    images: list[Json] = []
     for message in request.messages:
         text = never_empty(message.text)
         if isinstance(message, Reply):
+            turns, images = _with_images(turns, images), []
             turns.append(_assistant(message, refused))
         elif isinstance(message, ToolResult):
             turns.append({"role": "tool", "tool_call_id": message.call_id, "content": text})
+            if message.image:
+                images.append({"type": "image_url", "image_url": {"url": message.image}})
         elif turns[-1]["role"] == "user":
             # Many chat templates insist that the user and the assistant take turns.
             turns[-1]["content"] += f"\n\n{text}"
         else:
             turns.append({"role": "user", "content": text})
+    return _with_images(turns, images)
+
+
+def _with_images(turns: list[Json], images: list[Json]) -> list[Json]:
+    """A tool's result holds only text, so its image goes in the user's turn after it."""
+    if images:
+        said = turns.pop()["content"] if turns[-1]["role"] == "user" else "From the results above:"
+        turns.append({"role": "user", "content": [{"type": "text", "text": said}, *images]})
     return turns
 
 

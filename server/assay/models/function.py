@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from assay.callbacks import call_back
@@ -10,7 +11,7 @@ from assay.models.calls import read_object, with_calls
 from assay.models.chat_api import write_messages
 from assay.models.conversation import ModelError, OnDelta, OnRetry, Reply, Request, Stop
 from assay.models.prices import with_usage
-from assay.models.printed import as_call, with_printed_call, without_tools
+from assay.models.printed import as_call, unseen, with_printed_call, without_tools
 from assay.models.shapes import openai_tools
 from assay.models.think_tags import split_thinking
 
@@ -38,6 +39,7 @@ class FunctionModel:
         self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
     ) -> Reply:
         arguments: tuple[Any, ...]
+        request = replace(request, messages=[*map(unseen, request.messages)])
         if self._takes_prompt:
             turns = write_messages(without_tools(request))
             prompt = "".join(f"## {turn['role']}\n{turn['content']}\n\n" for turn in turns)

@@ -111,6 +111,10 @@ def _content(message: Message) -> list[Json]:
     if isinstance(message, ToolResult):
         result: Json = {"type": "tool_result", "tool_use_id": portable_id(message.call_id)}
         result["content"] = never_empty(message.text)
+        if message.image:
+            kind, _, data = message.image.removeprefix("data:").partition(";base64,")
+            source = {"type": "base64", "media_type": kind, "data": data}
+            result["content"] = [_text_block(message.text), {"type": "image", "source": source}]
         return [result | {"is_error": True} if message.is_error else result]
     if not isinstance(message, Reply):
         return [_text_block(message.text)]

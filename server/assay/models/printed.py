@@ -57,9 +57,16 @@ def _turns(messages: Sequence[Message]) -> Iterator[Message]:
             yield replace(message, text=text, calls=(), wire={})
         elif isinstance(message, ToolResult):
             kind = "error" if message.is_error else "result"
-            yield UserText(f"[{names.get(message.call_id, 'tool')} {kind}]\n{message.text}")
+            yield UserText(f"[{names.get(message.call_id, 'tool')} {kind}]\n{unseen(message).text}")
         else:
             yield message
+
+
+def unseen(message: Message) -> Message:
+    """For a model that cannot be shown a result's image."""
+    if isinstance(message, ToolResult) and message.image:
+        return replace(message, text=f"{message.text}\nYou cannot be shown this image.", image="")
+    return message
 
 
 def with_printed_call(reply: Reply, tools: Sequence[Tool]) -> Reply:

@@ -17,11 +17,12 @@ from assay.models.conversation import (
     Reply,
     Request,
     Tool,
+    ToolResult,
     WordKind,
 )
 from assay.models.failures import NEEDS_RESPONSES, RejectedError, TransientError, explain
 from assay.models.prices import Listing, with_usage
-from assay.models.printed import with_printed_call, without_tools
+from assay.models.printed import unseen, with_printed_call, without_tools
 from assay.models.probe import Served, probe
 from assay.models.providers import Provider
 from assay.models.shapes import Json
@@ -34,6 +35,7 @@ WAITS: tuple[float, ...] = (0.5, 1, 2, 4, 8, 16)
 """Seconds before each retry, unless the endpoint says how long to wait."""
 LONGEST_WAIT = 60
 _SMALL_REPLY_TOKENS = 1000
+_NO_IMAGES = r"(?i)image|vision|multi-?modal|mmproj"
 _NO_TOOLS = (
     r"(?i)(not|n't) support (tool|function)|tools? (use |calling )?(is |are )?not supported"
     r"|--jinja|--enable-auto-tool-choice|--tool-call-parser|endpoints found that support tool"
@@ -59,6 +61,7 @@ class RemoteModel(ABC):
         self._offered: set[str] = set()
         self._dropped: set[str] = set()
         self._void_wires: set[str] = set()
+        self._void_images: set[str] = set()
 
     @abstractmethod
     def _body(self, request: Request, actions: Sequence[Tool]) -> Json:
@@ -146,14 +149,15 @@ class RemoteModel(ABC):
         while True:
             is_native = await self._has_native_tools()
             sent = request if is_native else without_tools(request)
-            sent = replace(sent, messages=[self._without_void_wire(m) for m in sent.messages])
+            sent = replace(sent, messages=[*map(self._without_void_parts, sent.messages)])
             body = self._body(sent, () if is_native else request.tools)
             body |= {"model": self._settings.model, "stream": True}
             try:
                 events = await self._transport.stream(self.path, body, self._listener(on_delta))
                 break
             except RejectedError as rejection:
-                if (unwanted := self._unwanted(rejection, sent)) is None:
+                unwanted = self._unwanted(rejection, sent) or self._give_up_image(rejection, sent)
+                if unwanted is None:
                     if rejection.status == 503:
                         self._served = None  # llama.cpp tells nothing while it loads its model.
                     raise explain(rejection, self._provider, self._transport.address) from None
@@ -196,7 +200,18 @@ class RemoteModel(ABC):
             return "the thinking of earlier turns" if wires else None
         return self._give_way(rejection, request)
 
-    def _without_void_wire(self, message: Message) -> Message:
+    def _give_up_image(self, rejection: RejectedError, request: Request) -> str | None:
+        """The newest, since servers refuse one in many ways: as such, or by its size or format."""
+        images = [m.image for m in request.messages if isinstance(m, ToolResult) and m.image]
+        refused = rejection.status in (400, 415, 422) and not rejection.is_too_long
+        if images and (refused or rejection.status == 413 or rejection.mentions(_NO_IMAGES)):
+            self._void_images.add(images[-1])
+            return "this image"
+        return None
+
+    def _without_void_parts(self, message: Message) -> Message:
+        if isinstance(message, ToolResult) and message.image in self._void_images:
+            return unseen(message)
         void = self._void_wires
         if void and isinstance(message, Reply) and json.dumps(message.wire) in void:
             return replace(message, wire={})

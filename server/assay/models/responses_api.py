@@ -94,7 +94,9 @@ def _items(message: Message) -> Iterator[Json]:
     text = never_empty(message.text)
     if isinstance(message, ToolResult):
         call_id = portable_id(message.call_id)
-        yield {"type": "function_call_output", "call_id": call_id, "output": text}
+        image = {"type": "input_image", "image_url": message.image, "detail": "auto"}
+        output = [{"type": "input_text", "text": text}, image] if message.image else text
+        yield {"type": "function_call_output", "call_id": call_id, "output": output}
     elif isinstance(message, Reply):
         calls = {call.id: call for call in message.calls}
         prose = [{"role": "assistant", "content": text}] if message.text or not calls else []

@@ -49,6 +49,8 @@ class Reader:
             network=check.network,
             scratch=self._scratch,
             collect=check.junit,
+            # A folder stands for all that is in it.
+            artifacts=tuple(glob + below for glob in check.artifacts for below in ("", "/**")),
             on_line=self._transcript.add,
         )
 

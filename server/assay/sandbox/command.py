@@ -1,6 +1,6 @@
 """A command to run on a draft, and what came of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,10 +28,16 @@ class Command:
     """A folder outside the workspace that the command can read and write at this same path."""
     collect: str | None = None
     """A glob, relative to `cwd`, of files to bring back if this run wrote them."""
+    artifacts: tuple[str, ...] = ()
+    """More such globs, of files that are brought back within a limit."""
     capture_changes: bool = False
     """Bring back every file that the command changes, ignored ones aside."""
     on_line: Callable[[str], None] | None = None
     """Given each line of output as it comes, without its ending or escape sequences."""
+
+    @property
+    def reports(self) -> tuple[str, ...]:
+        return (self.collect,) if self.collect else ()
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,8 @@ class Execution:
     """Why it is not certain that the command saw the draft, and what the user can do about it."""
     protection: str | None = None
     """What kept the command from writing to the real workspace."""
+    artifacts: Mapping[str, bytes | None] = field(default_factory=dict)
+    """None stands for a file that was beyond the limit."""
 
 
 @dataclass(frozen=True)
@@ -73,9 +81,10 @@ class Stage:
     launch: Launch
     folder: Path
     """Where the command sees the root."""
-    collected: Callable[[], Mapping[str, bytes]]
+    written: Callable[[Sequence[str]], Mapping[str, Path]]
+    """The files that the command wrote and some globs match, by their paths from the root."""
     changed: Callable[[], Mapping[str, Content | None]]
-    """It and `collected` block, and are for when the command has ended."""
+    """It and `written` block, and are for when the command has ended."""
     to_workspace: Callable[[str], str] = str
     """Gives output with paths as they are in the user's workspace."""
     doubt: str | None = None

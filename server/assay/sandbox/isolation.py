@@ -18,6 +18,7 @@ from assay.sandbox.mounts import reachable_sockets
 from assay.sandbox.output import Output
 from assay.sandbox.overlay import Overlay, OverlayError, stage, unwrapped
 from assay.sandbox.process import Ending, run_process, to_the_end
+from assay.sandbox.written_files import artifacts, reports
 from assay.workspace.snapshot import Snapshot
 
 _CHOSEN = "`isolation` is set to `{}`. Set it to `auto` to get the overlay where it works."
@@ -149,7 +150,8 @@ async def _execute(
             seconds=ending.seconds,
             method="overlay" if overlay else "mirror",
             folder=staged.folder,
-            collected=staged.collected(),
+            collected=reports(staged.written(command.reports)),
+            artifacts=artifacts(staged.written(command.artifacts)),
             changed=staged.changed() if command.capture_changes else {},
             doubt=staged.doubt or installs.doubt(snapshot, launch),
             protection=protected_by,

@@ -21,7 +21,7 @@ from assay.sandbox.relocation import Relocation
 from assay.sandbox.repository import Repository, find_repository
 from assay.sandbox.shell import tokens
 from assay.sandbox.sync import Sync
-from assay.sandbox.written_files import changes, collect, reports
+from assay.sandbox.written_files import changes, matches, written
 from assay.workspace.listing import list_files, walk
 from assay.workspace.snapshot import Content, Snapshot
 
@@ -72,22 +72,22 @@ def _stage_in(
     sources = {f"{top}{os.sep}{path.replace('/', os.sep)}" for path in files}
     layer = {str(root / path): content for path, content in draft_layer(snapshot).items()}
     Sync(slot / "manifest", relocation, layer, sources, _left_out(repository), abandoned).run()
-    old_reports = reports(folder, command)
+    earlier = matches(folder, command.cwd, (*command.reports, *command.artifacts))
     before = _stamps(folder) if command.capture_changes else {}
 
     def changed() -> dict[str, Content | None]:
         now = _stamps(folder)
-        written = (path for path in now if now[path] != before.get(path))
+        touched = (path for path in now if now[path] != before.get(path))
         gone = {path for path in before.keys() - now if not (folder / path).is_file()}
-        return changes(snapshot, folder, written, gone.__contains__, relocation.original_content)
+        return changes(snapshot, folder, touched, gone.__contains__, relocation.original_content)
 
     moved, doubt = _moved(launch, relocation, slot, relocation[top]), None
     if any(path.endswith(".py") for path in (*files, *snapshot.changes)):
         moved = imports.redirect(moved, slot, top, relocation[top])
         doubt = imports.doubt(moved, top) if snapshot.changes else None
     moved = protect(moved, [top, repository.common] if repository else [top], relocation)
-    collected = partial(collect, folder, command, old_reports.get)
-    return Stage(moved, folder, collected, changed, relocation.to_original, doubt)
+    fresh = partial(written, folder, command.cwd, earlier.get)
+    return Stage(moved, folder, fresh, changed, relocation.to_original, doubt)
 
 
 def _moved(launch: Launch, relocation: Relocation, slot: Path, top: Path) -> Launch:

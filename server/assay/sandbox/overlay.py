@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from errno import EACCES, ENOENT
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -20,7 +21,7 @@ from assay.sandbox.files import is_folder, later_than, modified, remove, write_f
 from assay.sandbox.layer import draft_layer
 from assay.sandbox.mounts import surroundings
 from assay.sandbox.process import Ending
-from assay.sandbox.written_files import changes, collect
+from assay.sandbox.written_files import changes, written
 from assay.workspace.content import mode_of
 from assay.workspace.listing import walk
 from assay.workspace.snapshot import Content, Snapshot
@@ -66,7 +67,7 @@ def stage(
     words += ["--cap-drop", "ALL", *(["--share-net"] if command.network else [])]
     words += surroundings(root, launch, network=command.network, layered=overlay.layered)
     words += ["--overlay-src", str(root), "--overlay-src", str(draft)]
-    if command.collect or command.capture_changes:
+    if command.collect or command.artifacts or command.capture_changes:
         words += ["--overlay", str(upper), str(work), str(root)]
     else:
         words += ["--tmp-overlay", str(root)]
@@ -79,7 +80,7 @@ def stage(
         Launch((*words, "--chdir", str(launch.cwd), "--", *run), Path("/"), launch.env),
         root,
         # A file also reaches the upper layer when only its mode or its name changes.
-        collected=lambda: collect(upper, command, lambda path: modified(root / path)),
+        written=partial(written, upper, command.cwd, lambda path: modified(root / path)),
         changed=lambda: _changed(snapshot, upper),
     )
 

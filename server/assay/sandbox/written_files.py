@@ -1,35 +1,54 @@
 """Bringing back the files that a command wrote."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from assay.sandbox.command import Command
 from assay.sandbox.files import modified, read_regular
 from assay.workspace.content import mode_of
 from assay.workspace.listing import not_ignored
 from assay.workspace.snapshot import Content, Snapshot
 
-
-def reports(folder: Path, command: Command) -> dict[str, int]:
-    """The files under `folder` that the command's `collect` matches, and when each was written."""
-    glob = Path(os.path.normpath(Path(command.cwd, command.collect or "")))
-    if not command.collect or glob.anchor or not glob.parts or glob.parts[0] == "..":
-        return {}
-    inside = folder.resolve()
-    return {
-        file.relative_to(folder).as_posix(): modified(file)
-        for file in folder.glob(str(glob / "*" if glob.name == "**" else glob))
-        if file.parent.resolve().is_relative_to(inside)
-    }
+_ARTIFACT_FILES, _ARTIFACT_MB = 500, 25
+ARTIFACT_LIMITS = f"{_ARTIFACT_FILES} files and {_ARTIFACT_MB} MB"
 
 
-def collect(
-    folder: Path, command: Command, earlier: Callable[[str], int | None]
-) -> dict[str, bytes]:
-    """The reports whose time is not the `earlier` one."""
-    fresh = sorted(path for path, at in reports(folder, command).items() if at != earlier(path))
-    return {path: data for path in fresh if (data := read_regular(folder / path)) is not None}
+def matches(folder: Path, cwd: str, globs: Iterable[str]) -> dict[str, int]:
+    """The files under `folder` that match, and when each was written."""
+    inside, found = folder.resolve(), {}
+    for glob in (Path(os.path.normpath(Path(cwd, each))) for each in globs):
+        if glob.anchor or not glob.parts or glob.parts[0] == "..":
+            continue
+        with suppress(ValueError, OSError):
+            for file in folder.glob(str(glob / "*" if glob.name == "**" else glob)):
+                if file.parent.resolve().is_relative_to(inside):
+                    found[file.relative_to(folder).as_posix()] = modified(file)
+    return found
+
+
+def written(
+    folder: Path, cwd: str, earlier: Callable[[str], int | None], globs: Iterable[str]
+) -> dict[str, Path]:
+    """The plain files that match, and whose time is not the `earlier` one."""
+    times = sorted(matches(folder, cwd, globs).items())
+    fresh = {path: folder / path for path, at in times if at != earlier(path)}
+    return {path: file for path, file in fresh.items() if file.is_file() and not file.is_symlink()}
+
+
+def reports(files: Mapping[str, Path]) -> dict[str, bytes]:
+    return {path: data for path, file in files.items() if (data := read_regular(file)) is not None}
+
+
+def artifacts(files: Mapping[str, Path]) -> dict[str, bytes | None]:
+    """As many as the limits allow, the smallest first. The others are None."""
+    found: dict[str, bytes | None] = dict.fromkeys(files)
+    room = _ARTIFACT_MB * 10**6
+    for size, path in sorted((f.lstat().st_size, p) for p, f in files.items())[:_ARTIFACT_FILES]:
+        if (room := room - size) >= 0:
+            with suppress(OSError):
+                found[path] = files[path].read_bytes()
+    return found
 
 
 def changes(

@@ -7,6 +7,7 @@ nothing: a line that a crash tore is ignored. `engine/journal_v1.py` says what t
 import json
 import os
 import re
+import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -162,9 +163,14 @@ def task_ids(root: Path) -> list[str]:
 
 def prune(root: Path) -> None:
     for task in task_ids(root)[MAX_TASKS:]:
+        shutil.rmtree(artifacts_folder(root, task), ignore_errors=True)
         for file in _folder(root).glob(f"{task}.*"):
             with suppress(OSError):
                 file.unlink()
+
+
+def artifacts_folder(root: Path, owner: str) -> Path:
+    return _folder(root) / f"{owner}.artifacts"
 
 
 def _folder(root: Path) -> Path:

@@ -17,6 +17,7 @@ from assay.runners.results import Failure, Results, TestStatus
 from assay.sandbox.command import CommandNotFoundError, Execution
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.process import to_the_end
+from assay.verify.artifacts import Spool
 from assay.verify.pool import Job, Pool, Run, alone_on_the_network
 from assay.verify.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
@@ -71,7 +72,9 @@ async def _execute(isolation: Isolation, check: Check, snapshot: Snapshot, pool:
             )
             return Run(result, opaque=True, missing=error)
         results = await asyncio.to_thread(reader.read, execution)
-    return replace(concluded(check.name, execution, results), is_test_runner=reader.is_test_runner)
+    spool = await asyncio.to_thread(Spool, execution.artifacts) if execution.artifacts else None
+    run = concluded(check.name, execution, results)
+    return replace(run, is_test_runner=reader.is_test_runner, artifacts=spool)
 
 
 @contextlib.asynccontextmanager

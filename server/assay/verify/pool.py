@@ -13,6 +13,7 @@ from assay.config.settings import Check
 from assay.errors import SetupError
 from assay.folders import make_private, state_folder
 from assay.runners.results import TestStatus
+from assay.verify.artifacts import Spool
 from assay.verify.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
@@ -38,6 +39,7 @@ class Run:
     is_test_runner: bool = False
     """The command plainly is one, so its findings are a build that failed and not a linter's."""
     protection: str | None = None
+    artifacts: Spool | None = None
 
     @property
     def passed(self) -> bool:

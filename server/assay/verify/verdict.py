@@ -100,5 +100,11 @@ class Verdict:
         return replace(self, fingerprint=f"{self.fingerprint.partition(' ')[0]} void")
 
     @property
+    def artifacts(self) -> tuple[str, ...]:
+        """Those of failing checks come first."""
+        checks = sorted(self.checks, key=lambda check: not check.failures)
+        return tuple(file for check in checks for file in check.artifacts)
+
+    @property
     def failures(self) -> tuple[Failure, ...]:
         return tuple(failure for check in self.checks for failure in check.failures)

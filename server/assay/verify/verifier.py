@@ -13,17 +13,19 @@ from assay.plain import listed
 from assay.runners.selection import narrowed
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.missing import require_programs
+from assay.verify.artifacts import Shelf
 from assay.verify.case_job import case_job
 from assay.verify.change import Change
 from assay.verify.evaluator_job import evaluator_job
 from assay.verify.jobs import check_job
 from assay.verify.judge import at_face_value, judge
-from assay.verify.pool import Job, Pool, end
+from assay.verify.pool import Job, Pool, Run, end
 from assay.verify.requirements import Standard
 from assay.verify.tampering.changed_checks import Guard
 from assay.verify.targets import EVERY_FAILURE, is_known
 from assay.verify.trial import Trial
 from assay.verify.verdict import Agreement, CheckResult, CheckStatus, Verdict
+from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
 
 
@@ -56,6 +58,7 @@ class Verifier:
         *,
         fresh: bool = False,
         on_line: Callable[[str], None] = lambda _: None,
+        shelf: Shelf | None = None,
     ) -> Verdict:
         """Judge a view's change. Raises SetupError if a program is missing with or without it."""
         change = await asyncio.to_thread(Change, self._standard, view, agreement)
@@ -68,16 +71,20 @@ class Verifier:
                 await trial.compare([job for job in self._jobs if job not in trial.after])
         for job in self._evaluators(change.paths):
             trial.after[job] = await trial.run(job, change.head)
-        return _with_skipped(await judge(trial), [j for j in self._jobs if j not in trial.after])
+        verdict = _with_skipped(await judge(trial), [j for j in self._jobs if j not in trial.after])
+        return await _with_artifacts(verdict, change.head, trial.after.values(), shelf)
 
-    async def check(self, view: View, *, fresh: bool = False) -> Verdict:
+    async def check(
+        self, view: View, *, fresh: bool = False, shelf: Shelf | None = None
+    ) -> Verdict:
         """What every check says of the user's files, compared with nothing. Raises SetupError."""
         snapshot, runs = await asyncio.to_thread(view.live), []
         for job in self._jobs + self._evaluators(()):
             runs.append(await (self._pool.execute if fresh else self._pool.run)(job, snapshot))
             if runs[-1].missing:
                 raise runs[-1].missing
-        return at_face_value(snapshot.fingerprint, runs)
+        verdict = at_face_value(snapshot.fingerprint, runs)
+        return await _with_artifacts(verdict, snapshot, runs, shelf)
 
     async def try_tests(self, view: View, tests: Sequence[str]) -> list[CheckResult] | None:
         """The checks that have any of `tests`, run on those alone. None if none can do that."""
@@ -116,6 +123,15 @@ class Verifier:
             for job in self._concerned(change):
                 if not await self._pool.try_run(job, change.base, view.disk_is_unchanged):
                     return
+
+
+async def _with_artifacts(
+    verdict: Verdict, snapshot: Snapshot, runs: Collection[Run], shelf: Shelf | None
+) -> Verdict:
+    spools = {run.result.name: run.artifacts for run in runs if run.artifacts}
+    if not (shelf and spools):
+        return verdict
+    return await asyncio.to_thread(shelf.keep, verdict, snapshot, spools)
 
 
 def _with_skipped(verdict: Verdict, skipped: list[Job]) -> Verdict:

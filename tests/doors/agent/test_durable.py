@@ -215,6 +215,7 @@ def test_what_version_1_stored_still_opens(root, endpoint, assay):
         )
 
     shown = json.loads((STORED / "shown.json").read_text()) | {"protection": None}
+    shown["checks"][0]["artifacts"] = []
     assert assay.json("show") | {"exit": 0} == shown
 
     endpoint.script([edit("a * b", "a + b"), finish()])

@@ -49,7 +49,7 @@ SIGNATURES = {
 FIELDS = {
     "Result": "task outcome reason evidence isolation checks summary diff applied attempts "
     "warnings usage stale files agreed protection",
-    "CheckResult": "name status exit_code summary score failures",
+    "CheckResult": "name status exit_code summary score failures artifacts",
     "Failure": "id path line message preexisting",
     "Attempt": "status summary score",
     "Usage": "input_tokens output_tokens cached_tokens cost",

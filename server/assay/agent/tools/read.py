@@ -3,8 +3,9 @@
 import asyncio
 
 from assay.agent import prompts
+from assay.agent.artifacts import read_artifact
 from assay.agent.reading import LINE_CHARS, digest, existing, locate, numbered
-from assay.agent.tools.tool import Arguments, Effect, Tool
+from assay.agent.tools.tool import Arguments, Done, Effect, Tool
 from assay.agent.workbench import Workbench
 from assay.context.notebook import as_cells, is_notebook
 from assay.draft.lines import split_lines
@@ -18,7 +19,9 @@ class ReadFile(Arguments):
     end_line: int | None = None
 
 
-async def _read_file(bench: Workbench, call: ReadFile) -> str:
+async def _read_file(bench: Workbench, call: ReadFile) -> Done | str:
+    if artifact := await read_artifact(bench, call.path, call.start_line):
+        return artifact
     path = locate(bench, call.path)
     text = lines = await existing(bench, path)
     if path.endswith(".ipynb") and await asyncio.to_thread(is_notebook, path, "".join(text)):
