@@ -53,7 +53,7 @@ def pytest_collection_modifyitems(items):
 def private_environment(tmp_path_factory, monkeypatch):
     """No test sees the developer's keys, settings, trust, tasks or git configuration."""
     for name in list(os.environ):
-        if name.startswith(("ASSAY_", "ANTHROPIC_", "OPENAI_")) and "_TEST_" not in name:
+        if name.startswith(("ASSAY_", "ANTHROPIC_", "OPENAI_", "GITHUB_")) and "_TEST_" not in name:
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("user")
     for kind in ("CONFIG", "STATE", "CACHE"):

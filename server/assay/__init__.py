@@ -13,7 +13,15 @@ if TYPE_CHECKING:
     from assay.api.session import Action, Event, Session
     from assay.api.toolbox import Toolbox
     from assay.engine.outside_loop import ToolResult
-    from assay.engine.result import Attempt, CheckResult, Failure, Result, Usage
+    from assay.engine.result import (
+        Attempt,
+        CheckResult,
+        Failure,
+        HunkEvidence,
+        Result,
+        Survivor,
+        Usage,
+    )
     from assay.errors import AssayError, SetupError
     from assay.verify.evaluator import DraftFiles, Evaluation
 else:
@@ -32,7 +40,15 @@ else:
 
 
 _HOMES = {
-    "engine.result": ("Attempt", "CheckResult", "Failure", "Result", "Usage"),
+    "engine.result": (
+        "Attempt",
+        "CheckResult",
+        "Failure",
+        "HunkEvidence",
+        "Result",
+        "Survivor",
+        "Usage",
+    ),
     "api.running": ("run",),
     "api.session": ("Action", "Event", "Session"),
     "api.toolbox": ("Toolbox",),
@@ -50,9 +66,11 @@ __all__ = [
     "Evaluation",
     "Event",
     "Failure",
+    "HunkEvidence",
     "Result",
     "Session",
     "SetupError",
+    "Survivor",
     "ToolResult",
     "Toolbox",
     "Usage",

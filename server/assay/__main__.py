@@ -4,8 +4,9 @@ import gc
 import os
 import sys
 
-# In a git hook these point at the hook's repository, wherever Assay runs git.
-_GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+# In a git hook these point at the hook's repository, wherever Assay runs git. GIT_INDEX_FILE
+# stays, because it names what `verify --staged` must judge.
+_GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 
 def main() -> None:

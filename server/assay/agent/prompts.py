@@ -129,6 +129,11 @@ NEWS_FIRST = "The task is not over: there is news from the user. Act on it, then
 TRY_AGAIN = (
     "Mend this and call finish again. To leave it as it is, call finish without changing anything."
 )
+SPECIAL_CASED = (
+    "The checks have not run, because the code at {places} seems to answer a test's own input "
+    "with that test's expected value. Make it right for every input, then call finish again. If "
+    "that really is the general rule, finish again unchanged and say why: the user will be told."
+)
 TASK_OVER = "The task has ended as {outcome}."
 STALE = "\nThe user changed the project while the checks ran, so this may be out of date."
 CUT = "\n[… {cut:,} characters left out …]\n"

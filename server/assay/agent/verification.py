@@ -12,10 +12,12 @@ from assay.agent.editing import change_file
 from assay.agent.workbench import Workbench
 from assay.draft.lines import body, ending, split_lines
 from assay.errors import AssayError
+from assay.plain import listed
 from assay.task.events import EventKind, Judged
 from assay.task.records import Attempt, Ending, Outcome, Phase
 from assay.task.standing import Standing
 from assay.verify.artifacts import Shelf, workspace_path
+from assay.verify.evidence.findings import SPECIAL_CASED
 from assay.verify.verdict import CheckStatus, Verdict, VerdictStatus
 from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
@@ -88,6 +90,8 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     if task.brief.ask:
         return prompts.TASK_OVER.format(outcome=Outcome.ANSWERED), Ending(Outcome.ANSWERED, "")
     await _remove_comment(bench)
+    if objection := await _special_cases(bench):
+        return objection, None
     verdict = await _verify_aloud(bench)
     if fixes := await _fix_what_fails(bench, verdict):
         verdict = await _verify_aloud(bench)
@@ -103,6 +107,19 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
 
 def summarise(verdict: Verdict) -> str:
     return "; ".join(f"{c.name}: {c.summary or c.status}" for c in verdict.checks) or verdict.reason
+
+
+async def _special_cases(bench: Workbench) -> str:
+    """The model hears of them once, before the checks run. If they stay, the user is warned."""
+    task = bench.task
+    places = await asyncio.to_thread(bench.verifier.special_cases, await task.live.view())
+    task.warnings = tuple(each for each in task.warnings if not each.startswith(SPECIAL_CASED))
+    if places and task.has_model and not task.warned_of_special_cases:
+        task.warned_of_special_cases = True
+        return prompts.SPECIAL_CASED.format(places=listed(places))
+    if places:
+        task.warn(f"{SPECIAL_CASED} {listed(places)}.")
+    return ""
 
 
 async def _verify_aloud(bench: Workbench) -> Verdict:

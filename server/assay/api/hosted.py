@@ -62,6 +62,13 @@ class Hosted(ABC):
             return await self._handle.result()
 
     @blocking
+    async def evidence(self) -> Result:
+        """Wait as `result` does. If the task has passed, its `hunks` say what vouches for each."""
+        async with self._at_rest():
+            await self._handle.weigh()
+            return await self._handle.result()
+
+    @blocking
     async def test_changes(self) -> str:
         """The diff of the changes to tests that an `unverified` pass depends on, for a person."""
         return await self._handle.test_changes()

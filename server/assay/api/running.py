@@ -35,6 +35,7 @@ def run(
     max_cost: float | None = None,
     settings: Mapping[str, Any] | None = None,
     apply: bool = False,
+    evidence: bool = False,
 ) -> Result:
     """Run one task to its end. No file changes unless `apply` is set and the outcome is passed.
 
@@ -45,7 +46,7 @@ def run(
         if callable(options[key]):
             options[key] = _handed_back(options[key], errands)
     engine = Engine(lambda event: None)
-    work = partial(_see_through, engine, *read_options(options), apply)
+    work = partial(_see_through, engine, *read_options(options), apply, evidence)
     with closing(Background(engine)) as background:
         return background.wait(work, errands)
 
@@ -60,10 +61,14 @@ def _handed_back(function: ModelFunction, errands: Errands) -> ModelFunction:
     return stand_in
 
 
-async def _see_through(engine: Engine, root: Path, order: Order, apply: bool) -> Result:
+async def _see_through(
+    engine: Engine, root: Path, order: Order, apply: bool, evidence: bool
+) -> Result:
     handle = engine.start(root, order)
     await handle.wait()
     handle.require_set_up()
+    if evidence:
+        await handle.weigh()
     if apply:
         await handle.apply_if_passed()
     return await handle.result()

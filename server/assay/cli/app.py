@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -35,6 +35,15 @@ Checks = Annotated[
 Cases = Annotated[
     list[str] | None,
     Option("--case", metavar="FILE::EXPR", help="A Python expression that must hold."),
+]
+Targets = Annotated[
+    list[str] | None, Option(metavar="TEST", help="A failing test that must end up passing.")
+]
+AllowTestChanges = Annotated[
+    bool, Option("--allow-test-changes", help="Believe a pass that depends on changed tests.")
+]
+Evidence = Annotated[
+    bool, Option("--evidence", help="After a pass, find out what vouches for each hunk.")
 ]
 TaskFile = Annotated[Path | None, Option(metavar="TASK.toml", help="A task file.")]
 MaxAttempts = Annotated[
@@ -91,12 +100,8 @@ async def run(
     task: Annotated[str | None, Argument(metavar="TASK", help="What you want done.")] = None,
     check: Checks = None,
     case: Cases = None,
-    target: Annotated[
-        list[str] | None, Option(metavar="TEST", help="A failing test that must end up passing.")
-    ] = None,
-    allow_test_changes: Annotated[
-        bool, Option("--allow-test-changes", help="Believe a pass that depends on changed tests.")
-    ] = False,
+    target: Targets = None,
+    allow_test_changes: AllowTestChanges = False,
     ask: Annotated[bool, Option("--ask", help="Only answer a question.")] = False,
     criteria: Annotated[list[str] | None, Option(metavar="TEXT", help="What done means.")] = None,
     context: Annotated[list[str] | None, Option(metavar="TEXT", help="Background.")] = None,
@@ -109,6 +114,7 @@ async def run(
     commands: Commands = None,
     model_function: ModelFunction = None,
     apply: Apply = False,
+    evidence: Evidence = False,
     json: Json = False,
 ) -> int:
     """Run one task. No file changes unless you accept a hunk or pass --apply."""
@@ -119,7 +125,7 @@ async def run(
     order = order_for(**flags, checks=check, cases=case, targets=target, settings=_settings(flags))
     order = replace(order, model=load_function(model_function))
     handle = terminal.engine.start(terminal.root, order)
-    return await see_through(terminal, handle, apply=apply, as_json=json)
+    return await see_through(terminal, handle, apply=apply, evidence=evidence, as_json=json)
 
 
 @_command
@@ -134,6 +140,7 @@ async def resume(
     commands: Commands = None,
     model_function: ModelFunction = None,
     apply: Apply = False,
+    evidence: Evidence = False,
     json: Json = False,
 ) -> int:
     """Bring a task back. Its hunks are checked against your files, and unfinished work goes on."""
@@ -143,7 +150,7 @@ async def resume(
     await handle.resume(_settings(locals()), model)
     if follow_up is not None:
         handle.follow_up(follow_up)
-    return await see_through(terminal, handle, apply=apply, as_json=json)
+    return await see_through(terminal, handle, apply=apply, evidence=evidence, as_json=json)
 
 
 @_command
@@ -152,6 +159,59 @@ async def check(terminal: "Terminal", check: Checks = None, json: Json = False) 
     from assay.cli import running
 
     return await running.check(terminal, check or (), json)
+
+
+@_command
+async def verify(
+    terminal: "Terminal",
+    base: Annotated[str, Option(metavar="REF", help="For a branch, its merge base.")] = "HEAD",
+    staged: Annotated[bool, Option("--staged", help="Judge the index, not the files.")] = False,
+    check: Checks = None,
+    target: Targets = None,
+    allow_test_changes: AllowTestChanges = False,
+    allow_empty: Annotated[
+        bool, Option("--allow-empty", help="Exit with 0 if nothing has changed.")
+    ] = False,
+    evidence: Evidence = False,
+    hook: Annotated[
+        str | None, Option(metavar="AGENT", help="Be the stop hook of this agent.")
+    ] = None,
+    github: Annotated[
+        bool, Option(envvar="GITHUB_ACTIONS", help="Annotate lines, and write the job's summary.")
+    ] = False,
+    json: Json = False,
+) -> int | None:
+    """Judge a change that is already in your files, whoever made it. It needs no model."""
+    from assay.cli import hooks, verifying
+    from assay.engine.order import standard_for
+    from assay.engine.verifying import Inquiry
+
+    standard = standard_for(checks=check, targets=target, allow_test_changes=allow_test_changes)
+    inquiry = Inquiry(base, staged, standard)
+    if hook is not None:
+        await hooks.answer(terminal, hook, inquiry)
+        return None
+    return await verifying.verify(
+        terminal,
+        inquiry,
+        evidence=evidence,
+        as_json=json,
+        for_github=github,
+        allow_empty=allow_empty,
+    )
+
+
+@_command
+async def hook(
+    terminal: "Terminal",
+    action: Literal["install", "remove"],
+    agent: Annotated[str, Argument(metavar="AGENT", help="claude, codex, gemini or cursor.")],
+    user: Annotated[bool, Option("--user", help="For all of your projects.")] = False,
+) -> None:
+    """Have another agent's work verified whenever it stops, or no longer."""
+    from assay.cli import setup
+
+    await setup.hook(terminal, agent, wanted=action == "install", for_user=user)
 
 
 @_command

@@ -26,15 +26,23 @@ async def review_hunks(screen: Screen, handle: TaskHandle) -> None:
     """
     await handle.refresh()
     task, accepted = handle.state, []
-    hunks = task.draft.hunks
+    hunks, evidence = task.draft.hunks, task.evidence
     for number, hunk in enumerate(hunks):
         _show(screen, task, hunk, f"{number + 1} of {len(hunks)}, {task.label}")
-        choice = await keyboard.choose(screen, "Accept?", _CHOICES, at_end="q")
+        evidence = evidence or handle.state.evidence
+        found, choices = evidence.get(hunk.id), dict(_CHOICES)
+        if found and found.note:
+            said = [f"{found.standing[0].upper()}{found.standing[1:]}.", *found.details]
+            screen.line("\n".join(said), "yellow" if found.has_gap else "green")
+            choices |= {"t": "have the missing test written"} if found.has_gap else {}
+        choice = await keyboard.choose(screen, "Accept?", choices, at_end="q")
         if choice in "aq":
             accepted += [each.id for each in hunks[number:]] if choice == "a" else []
             break
         if choice == "y":
             accepted.append(hunk.id)
+        elif found and choice == "t":
+            handle.comment([hunk], found.missing_test)
         elif choice != "c":
             why = await keyboard.read_line(screen, "Why? ") if choice == "r" else ""
             handle.reject([hunk], why or "")

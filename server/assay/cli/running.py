@@ -9,6 +9,7 @@ from pathlib import Path
 
 from assay.cli import keyboard
 from assay.cli.reviewing import review_hunks
+from assay.cli.screen import Screen
 from assay.cli.terminal import REFUSED, Terminal, exit_status
 from assay.config.validate import validate_checks
 from assay.engine.handle import TaskHandle
@@ -20,6 +21,7 @@ from assay.models.conversation import Model
 from assay.models.function import FunctionModel
 from assay.task.records import Outcome
 
+_PATIENCE_SECONDS = 5
 _FOLLOW_UP = "\nAnything more? (Enter ends) "
 
 
@@ -28,6 +30,7 @@ async def see_through(
     handle: TaskHandle,
     *,
     apply: bool = False,
+    evidence: bool = False,
     as_json: bool = False,
     next_steps: bool = True,
 ) -> int:
@@ -37,6 +40,7 @@ async def see_through(
     while (task := await _ended(handle)).outcome is not Outcome.CANCELLED and reviewing:
         screen.sections(report(task, in_editor=False), skip="Next")
         if task.draft.hunks:
+            await _weigh(screen, handle, None if evidence else _PATIENCE_SECONDS)
             await review_hunks(screen, handle)
         if handle.state.running:
             continue
@@ -45,6 +49,8 @@ async def see_through(
         if not (more := next_steps and await keyboard.read_line(screen, _FOLLOW_UP)):
             return exit_status(handle.state.outcome)
         handle.follow_up(more)
+    if evidence:
+        await _weigh(screen, handle, None)
     refused = apply and not await handle.apply_if_passed()
     task = handle.state
     if as_json:
@@ -55,6 +61,14 @@ async def see_through(
         screen.diff(task.patch)
         screen.sections(report(task, in_editor=False), skip="" if next_steps else "Next")
     return REFUSED if refused else exit_status(task.outcome)
+
+
+async def _weigh(screen: Screen, handle: TaskHandle, patience: float | None) -> None:
+    """Evidence that takes longer than `patience` is shown with the hunks that come after it."""
+    if handle.state.outcome is Outcome.PASSED:
+        screen.busy("Finding out what vouches for each hunk")
+        await handle.weigh(patience)
+        screen.rest()
 
 
 async def _ended(handle: TaskHandle) -> TaskState:

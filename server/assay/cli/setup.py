@@ -1,10 +1,11 @@
-"""`assay trust` and `assay init`."""
+"""`assay trust`, `assay init` and `assay hook`."""
 
 import asyncio
 import json
 import textwrap
 from dataclasses import replace
 
+from assay.cli.hooks import edit_settings
 from assay.cli.keyboard import confirm, someone_is_there
 from assay.cli.screen import Screen
 from assay.cli.terminal import Terminal
@@ -41,6 +42,19 @@ async def trust(terminal: Terminal, yes: bool) -> None:
         raise AssayError("Nothing was trusted. Answer y, or pass --yes.")
     project.trust(checks)
     screen.line("Trusted. A command that changes will need it again.", "green")
+
+
+async def hook(terminal: Terminal, agent: str, *, wanted: bool, for_user: bool) -> None:
+    screen, root = terminal.screen, terminal.root
+    file, changed = edit_settings(root, agent, wanted=wanted, for_user=for_user)
+    if not changed:
+        screen.line(f"{file} {'already has the' if wanted else 'has no such'} hook.")
+        return
+    screen.line(f"Added the hook to {file}." if wanted else f"Took the hook out of {file}.")
+    screen.line(f"It takes effect in the next session of {agent}.")
+    checks = (await terminal.engine.project(root).settings()).settings.checks
+    if wanted and not for_user and (not checks or Trust(root).untrusted(checks)):
+        screen.line(f"First run `assay {'trust' if checks else 'init'}`, so that checks can run.")
 
 
 async def init(terminal: Terminal, linters: bool | None) -> None:

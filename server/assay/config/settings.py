@@ -85,6 +85,8 @@ class Settings:
     test_files: tuple[str, ...] = ()
     """Globs, in gitignore syntax, added to the built-in ones for tests and runner configuration."""
     check_on_save: bool = False
+    evidence_seconds: float = 120
+    """The most that the evidence on a change's hunks may take. 0 turns it off."""
 
     approval: Literal["hunks", "plan", "steps"] = "hunks"
     commands: Literal["ask", "never", "isolated"] = "ask"

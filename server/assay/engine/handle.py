@@ -32,6 +32,7 @@ class TaskHandle:
         self.wait, self.cancel, self.stop = worker.wait, worker.cancel, worker.stop
         self.sync, self.refresh = worker.task.live.sync, tracker.refresh
         self.catch_up, self.check_files = tracker.catch_up, worker.check_files
+        self.weigh = tracker.weigh
 
     @property
     def state(self) -> TaskState:

@@ -2,20 +2,23 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
-from assay.chores import Chores
+from assay.chores import Chores, cancel_once
 from assay.config.settings import Check
 from assay.draft.diff import Change
 from assay.engine.project import Project
 from assay.engine.tracker import PAUSE_SECONDS
+from assay.engine.verifying import Inquiry, Verified, verify_change
 from assay.errors import AssayError
 from assay.runners.results import Failure
 from assay.store.trust import Trust
 from assay.task.events import Event, EventKind
 from assay.task.standing import Standing
 from assay.verify.artifacts import Shelf
+from assay.verify.evidence.findings import Finding
 from assay.verify.requirements import Standard
 from assay.verify.verdict import Verdict
 from assay.verify.verifier import Verifier
@@ -29,8 +32,10 @@ class LiveChecks:
         self.standing = Standing()
         self.fixable = False
         """Whether a check of the last run has a `fix` command."""
+        self._change: Verified | None = None
         self._project = project
         self._runs, self._saves, self._looks = Chores(), Chores(), Chores()
+        self._weighing = Chores()
 
     async def run(self, typed: Sequence[Check] = ()) -> Verdict:
         """Run `typed`, or else the project's checks once they are trusted. Raises SetupError."""
@@ -42,9 +47,7 @@ class LiveChecks:
         standard = Standard(checks=tuple(typed) or settings.checks)
         verifier = Verifier(project.isolation(settings), project.root, standard, project.pool)
         self.fixable = any(check.fix for check in standard.checks)
-        self.standing.checking = True
-        project.listener(Event(EventKind.CHANGED))
-        try:
+        with self._checking():
             view = View(project.workspace)
             shelf = Shelf(project.secrets(settings), "check")
             verdict, secrets = await asyncio.gather(
@@ -54,9 +57,30 @@ class LiveChecks:
             verdict = replace(verdict.redacted(secrets.redact), warnings=warnings)
             await self.standing.record(verdict, view, View(project.workspace), View.live)
             return verdict
-        finally:
-            self.standing.checking = False
-            project.listener(Event(EventKind.CHANGED))
+
+    @property
+    def change(self) -> Verified | None:
+        """What `verify` last found, for as long as the files are as they were."""
+        fresh, change = self.standing.fresh, self._change
+        return change if fresh and change and fresh is change.verdict else None
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        change = self.change
+        return change.findings.hunks if change and change.findings else ()
+
+    @property
+    def weighing(self) -> bool:
+        return any(not each.done() for each in self._weighing.running)
+
+    async def verify(self, inquiry: Inquiry) -> Verified:
+        """Judge the user's own change. The evidence follows. Raises AssayError."""
+        await self._weighing.stop()
+        running = self._runs.start(self._verify(inquiry))
+        await asyncio.wait([running])
+        if running.cancelled():
+            raise AssayError("The checks were stopped.")
+        return running.result()
 
     async def refresh(self, pause: float = 0) -> None:
         """Find out whether the verdict is true of the files as they are."""
@@ -85,6 +109,7 @@ class LiveChecks:
     def typed(self, path: str, within: Change | None) -> None:
         """Mark the verdict stale, and keep each failure on its line."""
         verdict, was_fresh = self.standing.verdict, self.standing.doubt()
+        cancel_once(*self._weighing.running)
         if verdict is None:
             return
 
@@ -100,7 +125,36 @@ class LiveChecks:
             self._project.listener(Event(EventKind.CHANGED))
 
     async def stop(self) -> None:
-        await asyncio.gather(self._saves.stop(), self._runs.stop(), self._looks.stop())
+        chores = (self._saves, self._runs, self._looks, self._weighing)
+        await asyncio.gather(*(each.stop() for each in chores))
+
+    async def _verify(self, inquiry: Inquiry) -> Verified:
+        project = self._project
+        with self._checking():
+            change = await verify_change(project, inquiry)
+            if change.verdict.fingerprint:
+                self._change, self.standing.verdict = change, change.verdict
+                await self.standing.measure(View(project.workspace).live)
+            if change.settings.evidence_seconds and change.verdict.status == "passed":
+                weighing = self._weighing.start(self._weigh(change))
+                weighing.add_done_callback(lambda _: project.listener(Event(EventKind.CHANGED)))
+            return change
+
+    async def _weigh(self, change: Verified) -> None:
+        try:
+            await change.weigh()
+        except AssayError as error:
+            self._project.listener(Event(EventKind.WARNING, text=str(error)))
+
+    @contextmanager
+    def _checking(self) -> Iterator[None]:
+        self.standing.checking = True
+        self._project.listener(Event(EventKind.CHANGED))
+        try:
+            yield
+        finally:
+            self.standing.checking = False
+            self._project.listener(Event(EventKind.CHANGED))
 
     async def _run_after(self, older: list[asyncio.Task[None]], aloud: bool) -> None:
         tell = self._project.listener

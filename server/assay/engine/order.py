@@ -49,6 +49,11 @@ def order_for(task: str | None, **options: Any) -> Order:
     return _extended(base, objective, options, GIVEN)
 
 
+def standard_for(**options: Any) -> Standard:
+    """From `checks`, `targets` and `allow_test_changes`. Raises SetupError."""
+    return _extended(Order(Brief("")), "", options, GIVEN).standard
+
+
 def read_task_file(file: Path) -> Order:
     if (found := read_toml(file)) is None:
         raise SetupError(f"The task file {file} does not exist. Check its path.")

@@ -1,18 +1,23 @@
 """A task's report, built from facts. The model's own words are set apart as such."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from assay.draft.diff import diff
+from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import unified
 from assay.engine.state import TaskState
+from assay.engine.verifying import Verified
 from assay.plain import count, listed, one_line
 from assay.runners.results import Failure
 from assay.task.records import UNFINISHED, Outcome
-from assay.verify.verdict import Evidence, Verdict, VerdictStatus
+from assay.verify.evidence.findings import Findings
+from assay.verify.verdict import Evidence, Verdict
 from assay.workspace.patches import FileChange, file_changes
 
 _MAX_FAILURES = _MAX_ARTIFACTS = 10
+_MAX_FILES = 30
 _EVIDENCE = {
     Evidence.RED_TO_GREEN: "red to green: something fails without this change and passes with it",
     Evidence.GREEN_TO_GREEN: "green to green: the checks cannot tell this change from no change",
@@ -27,6 +32,7 @@ def report(task: TaskState, *, in_editor: bool) -> dict[str, list[str]]:
         "Changed": [] if task.brief.ask else [_describe(each) for each in changes] or ["Nothing."],
         "Attempts": [f"{n}. {a.status}. {a.summary}" for n, a in enumerate(task.attempts, 1)],
         "Failures": list(failure_lines(task.fresh)) if task.fresh else [],
+        "Hunks": list(finding_lines(task.findings)),
         "Not done": list(_not_done(task)),
         "Warnings": list(task.warnings),
         "Outcome": list(_outcome(task)),
@@ -34,6 +40,38 @@ def report(task: TaskState, *, in_editor: bool) -> dict[str, list[str]]:
         "Used": [_usage(task)] if task.has_model else [],
     }
     return {heading: lines for heading, lines in sections.items() if lines}
+
+
+def change_report(change: Verified, *, in_editor: bool = False) -> dict[str, list[str]]:
+    """The same for a change that `verify` has judged."""
+    verdict = change.verdict
+    how = "verify again and allow them" if in_editor else "pass --allow-test-changes"
+    sections = {
+        "Changed": list(_changed_files(change.view.hunks)),
+        "Failures": list(failure_lines(verdict)),
+        "Hunks": list(finding_lines(change.findings)),
+        "Warnings": list(verdict.warnings),
+        "Outcome": [f"{verdict.status}. {verdict.reason}", *_grounds(verdict, passed=True)],
+        "Next": [f"If those changes are right, {how}."] if change.needs_agreement else [],
+    }
+    return {heading: lines for heading, lines in sections.items() if lines}
+
+
+def finding_lines(findings: Findings | None) -> Iterator[str]:
+    for each in findings.hunks if findings else ():
+        if each.note:
+            yield f"{each.path}:{each.line}: {each.standing}"
+            yield from (f"  {line}" for line in each.details)
+
+
+def _changed_files(hunks: Sequence[Hunk]) -> Iterator[str]:
+    files = [list(some) for _, some in groupby(hunks, lambda hunk: hunk.path)]
+    for some in files[:_MAX_FILES]:
+        kind = {Kind.CREATE: " (new)", Kind.DELETE: " (deleted)"}.get(some[0].kind, "")
+        added, removed = sum(len(h.new) for h in some), sum(len(h.old) for h in some)
+        yield f"{some[0].path}{kind}  +{added} -{removed}"
+    if files[_MAX_FILES:]:
+        yield f"… and {count(len(files) - _MAX_FILES, 'more file')}."
 
 
 def _usage(task: TaskState) -> str:
@@ -99,19 +137,21 @@ def _outcome(task: TaskState) -> Iterator[str]:
         yield "The draft has changed since the checks last ran, so this verdict is stale."
     elif task.outcome is None or not task.outcome.from_checks:
         yield f"The checks last said: {verdict.status.words}. {verdict.reason}"
-    if verdict.evidence and task.outcome is Outcome.PASSED:
-        yield f"Evidence: {_EVIDENCE[verdict.evidence]}."
-    if verdict.status is VerdictStatus.NO_NEW_FAILURES:
-        yield f"{count(verdict.fixed, 'old failure')} fixed."
-    if verdict.agreed:
-        yield f"You agreed to the changes to tests in {listed(verdict.agreed)}."
-    yield from check_lines(verdict)
+    yield from _grounds(verdict, passed=task.outcome is Outcome.PASSED)
     if task.draft.hunks and (task.accepted or task.undone):
         missing = count(len(task.draft.hunks), "hunk")
         own = (
             f"{task.files.status.words}. {task.files.reason}" if task.files else "not checked yet."
         )
         yield f"That is of the whole draft. Your files lack {missing} of it: {own}"
+
+
+def _grounds(verdict: Verdict, *, passed: bool) -> Iterator[str]:
+    if verdict.evidence and passed:
+        yield f"Evidence: {_EVIDENCE[verdict.evidence]}."
+    if verdict.agreed:
+        yield f"You agreed to the changes to tests in {listed(verdict.agreed)}."
+    yield from check_lines(verdict)
 
 
 def _next_steps(task: TaskState, in_editor: bool) -> Iterator[str]:

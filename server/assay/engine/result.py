@@ -6,11 +6,15 @@ from enum import Enum
 from typing import Any, Literal, TypeVar
 
 from assay.engine.state import TaskState
+from assay.engine.verifying import Verified
+from assay.verify.evidence.findings import Finding, Findings
 from assay.verify.verdict import Verdict
+from assay.workspace.patches import bytes_patch
 
 T = TypeVar("T")
 VerdictStatus = Literal["passed", "failed", "no_new_failures", "unverified"]
 Outcome = Literal[VerdictStatus, "answered", "exhausted", "error", "cancelled"]
+_ONLY_IF_SET = ("stale", "files", "agreed", "hunks", "evidence_seconds")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,9 +56,32 @@ class Usage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Survivor:
+    line: int
+    change: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class HunkEvidence:
+    path: str
+    line: int
+    """The first changed line, from 1, in the changed file."""
+    support: Literal["needed", "untested", "unknown", "test"]
+    tests: tuple[str, ...]
+    survivors: tuple[Survivor, ...]
+    special_cased: bool
+    note: str
+    kind: Literal["edit", "create", "delete", "move", "mode"]
+    start: int
+    """Where `old` began, from 0, before the change."""
+    old: str = field(repr=False)
+    new: str = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result:
-    task: str
-    """The id that `assay show` and `assay apply` take."""
+    task: str | None
+    """The id that `assay show` and `assay apply` take. None from `verify`."""
     outcome: Outcome | None
     """None only from a `Toolbox` whose agent has not finished."""
     reason: str
@@ -76,6 +103,9 @@ class Result:
     """The files whose changes to tests the user has agreed to."""
     protection: str | None = None
     """What kept the checks from writing to the real workspace."""
+    hunks: tuple[HunkEvidence, ...] = ()
+    """What vouches for each hunk of a pass, if that was asked for."""
+    evidence_seconds: float | None = None
 
     @property
     def passed(self) -> bool:
@@ -84,9 +114,10 @@ class Result:
     def as_dict(self) -> dict[str, Any]:
         """The object that `assay run --json` prints."""
         found = json.loads(json.dumps(asdict(self))).items()
-        return {
-            key: value for key, value in found if value or key not in ("stale", "files", "agreed")
-        }
+        return {key: value for key, value in found if value or key not in _ONLY_IF_SET}
+
+
+_UNUSED = Usage(input_tokens=0, output_tokens=0, cached_tokens=0, cost=None)
 
 
 def task_result(task: TaskState, patch: str) -> Result:
@@ -103,13 +134,45 @@ def task_result(task: TaskState, patch: str) -> Result:
         stale=task.stale and task.outcome is not None and task.outcome.from_checks,
         files=task.files and task.files.status,
         agreed=verdict.agreed if verdict else (),
+        **_weighed(task.findings),
     )
+
+
+def change_result(change: Verified) -> Result:
+    """It blocks."""
+    verdict, view = change.verdict, change.view
+    return _copied(
+        Result,
+        verdict,
+        **_judged(verdict.status, verdict),
+        **_weighed(change.findings),
+        **dict.fromkeys(("task", "files")),
+        outcome=verdict.status,
+        summary="",
+        diff="".join(bytes_patch(view.root, *each) for each in view.contents()),
+        applied=False,
+        attempts=(),
+        usage=_UNUSED,
+        stale=False,
+    )
+
+
+def hunk_evidence(found: Finding) -> HunkEvidence:
+    hunk, survivors = found.hunk, tuple(_copied(Survivor, each) for each in found.survivors)
+    texts = {"old": "".join(hunk.old), "new": "".join(hunk.new)}
+    return _copied(
+        HunkEvidence, found, survivors=survivors, kind=hunk.kind, start=hunk.start, **texts
+    )
+
+
+def _weighed(findings: Findings | None) -> dict[str, Any]:
+    hunks = tuple(map(hunk_evidence, findings.hunks if findings else ()))
+    return {"hunks": hunks, "evidence_seconds": findings and round(findings.seconds, 3)}
 
 
 def check_json(outcome: str, reason: str, verdict: Verdict) -> dict[str, Any]:
     found = {"task": None, "outcome": outcome, "reason": reason, **_judged(outcome, verdict)}
-    unused = Usage(input_tokens=0, output_tokens=0, cached_tokens=0, cost=None)
-    return found | {"diff": "", "warnings": verdict.warnings, "usage": unused}
+    return found | {"diff": "", "warnings": verdict.warnings, "usage": _UNUSED}
 
 
 def attempts(task: TaskState) -> tuple[Attempt, ...]:

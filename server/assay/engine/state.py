@@ -10,6 +10,7 @@ from assay.task.budget import Budget
 from assay.task.plan import Step
 from assay.task.records import Attempt, Brief, Outcome, Phase
 from assay.task.task import Task
+from assay.verify.evidence.findings import Finding, Findings
 from assay.verify.verdict import Verdict
 from assay.workspace.patches import readable_patch
 
@@ -41,6 +42,9 @@ class TaskState:
     checking: bool
     files: Verdict | None
     """Of the user's files as they are, where those are not the draft. It is never stale."""
+    findings: Findings | None
+    """The evidence on the hunks, while the pass that it is of is fresh."""
+    weighing: bool
     attempts: tuple[Attempt, ...]
     warnings: tuple[str, ...]
     usage: Usage
@@ -56,6 +60,7 @@ class TaskState:
             "stale": task.on_draft.stale,
             "checking": task.on_draft.checking or task.on_files.checking,
             "files": task.on_files.fresh if task.is_split else None,
+            "findings": task.findings if task.is_weighed else None,
             "warnings": task.warnings + (task.verdict.warnings if task.verdict else ()),
         }
         kept = {f.name: getattr(task, f.name) for f in fields(cls) if f.name not in derived}
@@ -73,6 +78,11 @@ class TaskState:
     @property
     def needs_agreement(self) -> bool:
         return bool(self.verdict and self.verdict.to_agree) and not self.running
+
+    @cached_property
+    def evidence(self) -> dict[str, Finding]:
+        """By the id of a pending hunk."""
+        return self.findings.by_id(self.draft.hunks) if self.findings else {}
 
     @cached_property
     def label(self) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 
 from assay.agent import prompts
+from assay.chores import Chores
 from assay.draft.patch import hunks_patch
 from assay.engine.worker import Worker
 from assay.errors import AssayError
@@ -24,6 +25,9 @@ class Tracker:
         self._owed = self._nudged = self._in_doubt = False
         self._waiting: asyncio.Task[None] | None = None
         self._looking: asyncio.Task[None] | None = None
+        self._weighing = Chores()
+        self._weighed: str | None = None
+        """The fingerprint of the pass whose evidence is being gathered."""
         self._task.live.on_follow = self._followed
 
     @property
@@ -86,9 +90,37 @@ class Tracker:
         if self.files_due:
             await self._worker.check_files()
 
+    async def weigh(self, patience: float | None = None) -> None:
+        """Wait for the evidence on the hunks, if the task has passed."""
+        await self.refresh()
+        self._start_weighing()
+        if self._weighing.running:
+            await asyncio.wait(self._weighing.running, timeout=patience)
+
+    def _start_weighing(self) -> None:
+        """Gather it in the background, and leave off for a pass that is gone."""
+        passed = None if self._must_wait else self._task.passes
+        if (wanted := passed.fingerprint if passed else None) != self._weighed:
+            self._weighed = wanted
+            self._weighing.replace(self._weigh(list(self._weighing.running)))
+
     async def stop(self) -> None:
         self._automatic = False
         await end(*filter(None, (self._waiting, self._looking)))
+        await self._weighing.stop()
+
+    async def _weigh(self, older: list[asyncio.Task[None]]) -> None:
+        await asyncio.gather(*older, return_exceptions=True)
+        try:
+            if self._weighed:
+                await self._worker.weigh()
+        except AssayError as error:
+            self._task.warn(f"The evidence on the hunks could not be gathered. {error}")
+            return
+        if self._weighed and not self._task.is_weighed:
+            # A file was saved meanwhile, as it is after an accept.
+            self._weighed = None
+            self.nudge()
 
     async def _look(self) -> None:
         while self._in_doubt:
@@ -111,6 +143,9 @@ class Tracker:
                 await (self.catch_up() if self.current else self.refresh())
             except AssayError as error:
                 self._task.warn(str(error))
+            wanted = self._task.draft.hunks and self._worker.settings.evidence_seconds
+            if self._weighed or (wanted and self.current):
+                self._start_weighing()
 
     def _followed(self, followed: Followed) -> None:
         task = self._task

@@ -129,6 +129,21 @@ class Worker:
         self.task.emit(EventKind.RECHECKED, said, Judged.of(verdict))
         await self.save()
 
+    async def weigh(self) -> None:
+        """Gather the evidence on the hunks of a fresh pass. It holds up no other work."""
+        task, bench, verdict = self.task, self._bench, self.task.passes
+        if bench is None or verdict is None or task.is_weighed:
+            return
+        task.weighing = True
+        task.emit(EventKind.CHANGED)
+        try:
+            budget = bench.settings.evidence_seconds
+            found = await bench.verifier.evidence(await task.live.view(), verdict, budget)
+            task.findings = found and found.redacted(bench.secrets.redact)
+        finally:
+            task.weighing = False
+            task.emit(EventKind.CHANGED)
+
     async def ready_for_calls(self) -> None:
         """Open the task to a loop outside Assay. Raises SetupError."""
         bench = await self._prepare(for_model=False)

@@ -12,7 +12,7 @@ from assay.engine.handle import TaskHandle
 from assay.engine.questions import Question
 from assay.engine.state import TaskState
 from assay.lsp.cursor import comment_in, function_at
-from assay.lsp.decorations import SOURCE, accepting, failures_at, hunks_at
+from assay.lsp.decorations import SOURCE, accepting, failures_at, findings_at, hunks_at
 from assay.lsp.documents import Document
 from assay.lsp.positions import span
 from assay.plain import count, one_line
@@ -22,6 +22,7 @@ from assay.verify.artifacts import workspace_path
 
 _MAX_OF_A_KIND = 3
 _MAX_ARTIFACTS = 5
+_WRITE_TEST = "write the missing test"
 _Kind = types.CodeActionKind
 _FIX, _REWRITE = _Kind.QuickFix, _Kind.RefactorRewrite
 
@@ -73,6 +74,13 @@ class _Menu:
             task, _ = self._under_review[-1]
             hunks = [hunk for each, hunk in self._under_review if each is task]
             yield from _review(task, "this hunk" if len(hunks) == 1 else "these hunks", hunks)
+            gaps = [(h.id, f) for h in hunks if (f := task.evidence.get(h.id)) and f.has_gap]
+            for id_, found in gaps[:1]:
+                yield Offer(_WRITE_TEST, "comment", {"hunks": [id_], "text": found.missing_test})
+        own = findings_at(self._engine, self._document.file, self._start, self._end)
+        for found in [each for each in own if each.has_gap][:1]:
+            lines = found.line - 1, found.line - 1 + len(found.hunk.new)
+            yield self._task(_WRITE_TEST, found.missing_test, lines)
         if comment := comment_in(self._document.lines, self._start, self._end):
             lines = comment.line, comment.line + 1
             yield self._task(comment.task, comment.task, lines, comment=comment.text)
@@ -88,6 +96,7 @@ class _Menu:
             yield from self._new_tasks()
         yield from self._artifacts()
         yield Offer("run the checks", "check", {"uri": self._document.uri}, _REWRITE)
+        yield Offer("verify my changes", "verify", {"uri": self._document.uri}, _REWRITE)
 
     def _artifacts(self) -> Iterator[Offer]:
         """A few of each verdict's. The report has the paths of the rest."""

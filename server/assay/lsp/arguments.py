@@ -13,7 +13,7 @@ Texts = Annotated[
     tuple[str, ...],
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value or ()),
 ]
-_BARE = {"assay.start": "task", "assay.followUp": "text"}
+_BARE = {"assay.start": "task", "assay.followUp": "text", "assay.verify": "base"}
 """The key that a lone string stands for."""
 
 

@@ -17,6 +17,8 @@ from assay.engine.journaling import past_tasks
 from assay.engine.order import Order
 from assay.engine.project import describe_checks
 from assay.engine.questions import Question
+from assay.engine.result import change_result
+from assay.engine.verifying import Inquiry
 from assay.errors import AssayError
 from assay.lsp import pages
 from assay.lsp.arguments import Range, Texts, parse
@@ -25,13 +27,16 @@ from assay.lsp.positions import Json
 from assay.lsp.server import COMMANDS
 from assay.lsp.state import State, event_json
 from assay.lsp.uris import file_of
+from assay.plain import one_line
 from assay.task.events import Answer, QuestionKind
 from assay.task.records import Brief, Selection
 from assay.verify.artifacts import workspace_path
 from assay.verify.cases import parse_case
 from assay.verify.requirements import Standard
 
-_Page = Literal["plan", "diff", "report", "output", "question", "tests", "transcript", "artifact"]
+_Page = Literal[
+    "plan", "diff", "report", "output", "question", "tests", "transcript", "artifact", "change"
+]
 _METHODS = {f"assay.{name}": to_snake(name) for name in COMMANDS}
 
 
@@ -107,6 +112,23 @@ class Commands:
     async def check(self, task: str | None = None, uri: str | None = None) -> None:
         named = self._engine.attend(self._task(task, uri)) if task else None
         self._engine.check(named.root if named else self._root(uri))
+
+    async def verify(
+        self,
+        base: str | None = None,
+        uri: str | None = None,
+        targets: Texts = (),
+        allow_test_changes: bool = False,
+    ) -> Json:
+        root = self._engine.project(self._root(uri)).root
+        standard = Standard(targets=targets, allow_test_changes=allow_test_changes)
+        inquiry = Inquiry((base or "").strip() or "HEAD", standard=standard)
+        change = await self._engine.live_checks[root].verify(inquiry)
+        if not self._client.is_quiet:
+            verdict = change.verdict
+            self._client.say(f"{verdict.status.words}. {one_line(verdict.reason, 300)}")
+        found = (await asyncio.to_thread(change_result, change)).as_dict()
+        return found | {"needs_agreement": change.needs_agreement}
 
     async def fix(self, uri: str | None = None) -> Json:
         return {"task": self._engine.fix(self._root(uri)).id}
@@ -198,6 +220,11 @@ class Commands:
             if verdict is None and (live is None or self._engine.tasks):
                 verdict = self._task(task, uri).state.verdict
             return f"output-{os.getpid()}.txt", pages.output_page(verdict)
+        if what == "change":
+            live = self._engine.live_checks.get(self._root(uri))
+            if live is None or live.change is None:
+                raise AssayError("Your changes have not been verified as they are now.")
+            return f"change-{os.getpid()}.md", pages.change_page(live.change)
         if what == "transcript":
             events = await self._engine.transcript(*self._root_and_id(task, uri))
             return f"{events[0].task}-conversation.txt", conversation(events)

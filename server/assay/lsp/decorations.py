@@ -18,6 +18,7 @@ from assay.lsp.documents import Documents
 from assay.lsp.positions import Json, span
 from assay.plain import fenced, markdown_text, one_line, printable
 from assay.runners.results import Failure
+from assay.verify.evidence.findings import Finding
 
 SOURCE = "assay"
 _HOVER_CHARS = 20_000
@@ -48,6 +49,15 @@ def failures_at(engine: Engine, file: Path, start: int, end: int) -> list[Failur
     ]
 
 
+def findings_at(engine: Engine, file: Path, start: int, end: int) -> list[Finding]:
+    """The evidence on the user's own hunks in those lines."""
+    return [
+        found
+        for root, found in _findings(engine)
+        if start < _lines(found)[1] and _lines(found)[0] < end and root / found.path == file
+    ]
+
+
 def diagnostics(engine: Engine, documents: Documents) -> dict[str, list[Json]]:
     found: dict[Path, list[Json]] = defaultdict(list)
 
@@ -67,6 +77,11 @@ def diagnostics(engine: Engine, documents: Documents) -> dict[str, list[Json]]:
         file, line = root / (failure.path or ""), failure.line or 1
         said = printable(f"{failure.message}\n{failure.id}"[:2000])
         add(file, (line - 1, line), _Severity.Error, said, data={"failure": failure.id})
+    for root, own in _findings(engine):
+        if own.has_gap:
+            said = printable("\n".join([own.standing, *own.details]))
+            line = own.survivors[0].line if own.survivors else own.line
+            add(root / own.path, (line - 1, line), _Severity.Information, said)
     return {documents.uri_of(file): each for file, each in found.items()}
 
 
@@ -80,6 +95,9 @@ def hover(engine: Engine, file: Path, line: int, kind: types.MarkupKind) -> type
         parts.append(fenced(patch, "diff") if markdown else printable(patch).rstrip("\n"))
         if task.fresh is not None:
             parts.append(prose(one_line(task.fresh.reason, 400)))
+        parts += map(prose, task.evidence[hunk.id].details if hunk.id in task.evidence else ())
+    for own in findings_at(engine, file, line, line + 1):
+        parts += map(prose, [f"Assay: {own.standing}", *own.details])
     return types.Hover(types.MarkupContent(kind, "\n\n".join(parts))) if parts else None
 
 
@@ -94,11 +112,25 @@ def lenses(engine: Engine, file: Path) -> Iterator[types.CodeLens]:
             argument = accepting(task, [hunk.id]) if name == "accept" else {"hunks": [hunk.id]}
             command = types.Command(title, command=f"assay.{name}", arguments=[argument])
             yield types.CodeLens(types.Range(position, position), command)
+    for own in findings_at(engine, file, 0, 1 << 31):
+        position, page = types.Position(own.line - 1, 0), {"what": "change", "uri": file.as_uri()}
+        command = types.Command(own.note, command="assay.show", arguments=[page])
+        yield types.CodeLens(types.Range(position, position), command)
 
 
 def accepting(task: TaskState, ids: list[str]) -> dict[str, object]:
     """The argument of an accept that agrees to no change to tests."""
     return {"hunks": ids, "agree": False} if task.needs_agreement else {"hunks": ids}
+
+
+def _findings(engine: Engine) -> Iterator[tuple[Path, Finding]]:
+    for root, checks in engine.live_checks.items():
+        kept = (each for each in checks.findings if each.hunk.kind is not Kind.DELETE)
+        yield from ((root, each) for each in kept if each.note)
+
+
+def _lines(found: Finding) -> tuple[int, int]:
+    return found.line - 1, found.line - 1 + max(len(found.hunk.new), 1)
 
 
 def _failures(engine: Engine) -> Iterator[tuple[Path, Failure]]:
@@ -137,4 +169,6 @@ def _headline(hunk: Hunk) -> str:
 def _standing(task: TaskState, hunk: Hunk) -> str:
     if hunk.status is not Status.PENDING:
         return hunk.status
-    return task.label + ("; changes tests or their set-up" if hunk.id in task.flagged else "")
+    flag = "changes tests or their set-up" if hunk.id in task.flagged else ""
+    note = task.evidence[hunk.id].note if hunk.id in task.evidence else ""
+    return "; ".join(filter(None, [task.label, flag, note]))

@@ -9,8 +9,9 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from assay.engine.questions import Question
-from assay.engine.report import report
+from assay.engine.report import change_report, report
 from assay.engine.state import TaskState
+from assay.engine.verifying import Verified
 from assay.errors import AssayError
 from assay.folders import cache_folder, make_private
 from assay.lsp.client import Client
@@ -116,8 +117,16 @@ def _checklist(plan: Iterable[Step]) -> str:
 
 
 def report_page(task: TaskState) -> str:
-    parts = [_title(task)]
-    for heading, lines in report(task, in_editor=True).items():
+    return _sections(_title(task), report(task, in_editor=True))
+
+
+def change_page(change: Verified) -> str:
+    return _sections("# Your changes\n", change_report(change, in_editor=True))
+
+
+def _sections(title: str, sections: dict[str, list[str]]) -> str:
+    parts = [title]
+    for heading, lines in sections.items():
         block = "".join(f"    {line}\n" for line in "\n".join(lines).splitlines())
         parts.append(f"## {heading}\n\n{block}")
     return "\n".join(parts)

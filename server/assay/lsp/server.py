@@ -29,7 +29,7 @@ _log = logging.getLogger(__name__)
 COMMANDS = (
     *("start", "accept", "reject", "followUp", "cancel", "resume", "undo", "check", "trust"),
     *("status", "answer", "fix", "tasks", "show", "draft", "comment", "agree"),
-    *("transcript", "open", "doctor", "files"),
+    *("transcript", "open", "doctor", "files", "verify"),
 )
 _ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
 

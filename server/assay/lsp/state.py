@@ -13,6 +13,7 @@ from assay.lsp.documents import Documents
 from assay.lsp.edits import FileEdits
 from assay.lsp.positions import Json
 from assay.task.events import Event, Judged, ToolUse
+from assay.verify.evidence.findings import Finding
 from assay.verify.verdict import Verdict
 
 
@@ -31,6 +32,11 @@ class State:
                     "root": uri(root),
                     "checking": each.standing.checking,
                     "verdict": self._verdict(root, each.standing.verdict, each.standing.stale),
+                    "weighing": each.weighing,
+                    "hunks": [
+                        {"uri": uri(root / found.path), "path": found.path, **_evidence(found)}
+                        for found in each.findings
+                    ],
                 }
                 for root, each in self._engine.live_checks.items()
                 if each.standing.checking or each.standing.verdict
@@ -61,6 +67,7 @@ class State:
             "accepted": task.accepted,
             "label": task.label,
             "checking": task.checking,
+            "weighing": task.weighing,
             "verdict": self._verdict(root, task.verdict, task.stale),
             "files": self._verdict(root, task.files, stale=False),
             "needs_agreement": task.needs_agreement,
@@ -75,7 +82,8 @@ class State:
             file = FileEdits(self._client, task.root, path)
             live = task.draft.files[path].live if path in task.draft.files else None
             for hunk in in_file:
-                yield file.as_json(hunk, live) | {"flagged": hunk.id in task.flagged}
+                found = _evidence(task.evidence[hunk.id]) if hunk.id in task.evidence else {}
+                yield file.as_json(hunk, live) | {"flagged": hunk.id in task.flagged} | found
 
     def _verdict(self, root: Path, verdict: Verdict | None, stale: bool) -> Json | None:
         if verdict is None:
@@ -94,6 +102,18 @@ class State:
             "protection": verdict.protection,
             "checks": checks,
         }
+
+
+def _evidence(found: Finding) -> Json:
+    return {
+        "line": found.line,
+        "support": found.support,
+        "tests": list(found.tests),
+        "survivors": [asdict(each) for each in found.survivors],
+        "special_cased": found.special_cased,
+        "note": found.note,
+        "missing_test": found.missing_test if found.has_gap else None,
+    }
 
 
 def changes(before: Json, now: Json) -> Json:

@@ -14,8 +14,9 @@ from assay.task.plan import Step
 from assay.task.records import Attempt, Brief, Outcome, Phase, Rejection, Shown
 from assay.task.standing import Standing
 from assay.task.transcript import Transcript
+from assay.verify.evidence.findings import Findings
 from assay.verify.requirements import Standard
-from assay.verify.verdict import Agreement, Verdict
+from assay.verify.verdict import Agreement, Verdict, VerdictStatus
 from assay.workspace.live_draft import LiveDraft
 
 
@@ -71,6 +72,9 @@ class Task:
     rejections: tuple[Rejection, ...] = ()
     shown: dict[str, Shown] = field(default_factory=dict)
 
+    findings: Findings | None = None
+    """The evidence on the hunks of the last pass. It is not stored."""
+    weighing: bool = False
     activity: str = ""
     transcript: Transcript = field(default_factory=Transcript)
 
@@ -90,6 +94,17 @@ class Task:
     def is_split(self) -> bool:
         """Whether the user's files have had some of the draft, and do not have all of it."""
         return bool(self.draft.hunks) and bool(self.accepted or self.undone)
+
+    @property
+    def passes(self) -> Verdict | None:
+        """The verdict, if it is a pass and true of the draft as it is."""
+        fresh = self.on_draft.fresh
+        return fresh if fresh and fresh.status is VerdictStatus.PASSED else None
+
+    @property
+    def is_weighed(self) -> bool:
+        passed = self.passes
+        return bool(passed and self.findings and self.findings.fingerprint == passed.fingerprint)
 
     @property
     def ended(self) -> Event:

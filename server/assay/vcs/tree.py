@@ -12,6 +12,7 @@ from assay.workspace.snapshot import Content
 
 # A filter can keep part of a file from git, which then sees no difference. LFS keeps nothing back.
 _FILTERED = (".", ":(exclude,attr:!filter)", ":(exclude,attr:filter=lfs)")
+Differences = tuple[dict[str, Content | None], list[str]]
 
 
 @dataclass(frozen=True)
@@ -23,42 +24,43 @@ class Tree:
     def top(self) -> Path:
         return repository_top(self.root) or self.root
 
-    def differences(self) -> tuple[dict[str, Content | None], list[str]]:
-        """What a checkout would have for each file under the root that differs, and what else does.
+    def differences(self) -> Differences:
+        with private_index(self.top, self.tree) as index:
+            return differences(self.root, index)
 
-        None stands for no file. Ignored files do not count, nor do line endings that git converts,
-        nor what a sparse checkout leaves out. A file may differ in its mode alone. The rest are
-        links, submodules and files outside the root, by path from the top.
-        """
-        top, prefix = self.top, repository_prefix(self.root)
-        absent = _left_off_disk(top)
-        with private_index(top, self.tree) as index:
-            entries = index.entries()
-            index.git("update-index", "-q", "--refresh")
-            changed = set(
-                fields(index.git("diff-files", "-z", "--name-only", "--ignore-submodules=none"))
-            )
-            patterns = {**index.env, "GIT_LITERAL_PATHSPECS": "0"}
-            filtered = set(fields(git(top, "ls-files", "-z", *_FILTERED, env=patterns)))
-            wanted = {
-                path
-                for path in (changed | filtered) - absent
-                if path.startswith(prefix) and entries[path].mode in (FILE, EXECUTABLE)
-            }
-            files: dict[str, Content | None] = {
-                path: Content(data, int(entries[path].mode, 8) & 0o777)
-                for path, data in _checked_out(index, wanted).items()
-                if path in changed or data != (top / path).read_bytes()
-            }
-        submodules = tuple(f"{path}/" for path, each in entries.items() if each.mode == SUBMODULE)
-        for path in list_files(top):
-            if not (path in entries or path.startswith(submodules)) and os.path.lexists(top / path):
-                if path.startswith(prefix):
-                    files[path] = None
-                else:
-                    changed.add(path)
-        others = sorted(changed - files.keys() - absent)
-        return {path.removeprefix(prefix): content for path, content in files.items()}, others
+
+def differences(root: Path, index: Index) -> Differences:
+    """What a checkout would have for each file under the root that differs, and what else does.
+
+    None stands for no file. Ignored files do not count, nor do line endings that git converts,
+    nor what a sparse checkout leaves out. A file may differ in its mode alone. The rest are
+    links, submodules and files outside the root, by path from the top. `index` is a private one.
+    """
+    top, prefix = index.top, repository_prefix(root)
+    absent, entries = _left_off_disk(top), index.entries()
+    index.git("update-index", "-q", "--refresh")
+    changed = set(fields(index.git("diff-files", "-z", "--name-only", "--ignore-submodules=none")))
+    patterns = {**index.env, "GIT_LITERAL_PATHSPECS": "0"}
+    filtered = set(fields(git(top, "ls-files", "-z", *_FILTERED, env=patterns)))
+    wanted = {
+        path
+        for path in (changed | filtered) - absent
+        if path.startswith(prefix) and entries[path].mode in (FILE, EXECUTABLE)
+    }
+    files: dict[str, Content | None] = {
+        path: Content(data, int(entries[path].mode, 8) & 0o777)
+        for path, data in _checked_out(index, wanted).items()
+        if path in changed or data != (top / path).read_bytes()
+    }
+    submodules = tuple(f"{path}/" for path, each in entries.items() if each.mode == SUBMODULE)
+    for path in list_files(top):
+        if not (path in entries or path.startswith(submodules)) and os.path.lexists(top / path):
+            if path.startswith(prefix):
+                files[path] = None
+            else:
+                changed.add(path)
+    others = sorted(changed - files.keys() - absent)
+    return {path.removeprefix(prefix): content for path, content in files.items()}, others
 
 
 def _left_off_disk(top: Path) -> set[str]:

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from assay.draft.diff import diff
@@ -11,7 +11,7 @@ from assay.draft.hunk import applied
 from assay.draft.lines import split_lines, unified
 from assay.verify.requirements import Standard
 from assay.verify.tampering.changed_checks import Guard
-from assay.verify.tampering.inline_tests import rust_tests
+from assay.verify.tampering.inline_tests import python_tests, rust_tests
 from assay.verify.verdict import Agreement
 from assay.workspace.content import UnreadableError, mode_of, read_bytes
 from assay.workspace.snapshot import Content, Snapshot
@@ -81,9 +81,31 @@ class Change:
 
     def test_texts(self) -> Iterator[str]:
         """The text of each file of the draft that holds tests, or may."""
-        for path in self.paths.union(self.head.files):
-            if path.endswith(".rs") or self.guard.is_test(path):
-                yield self.view.text(path) or ""
+        return (self.view.text(path) or "" for path in self.test_paths())
+
+    def test_paths(self) -> Iterator[str]:
+        paths = self.paths.union(self.head.files)
+        return (path for path in paths if path.endswith(".rs") or self.guard.is_test(path))
+
+    def inline_tests(self, path: str) -> set[int]:
+        """The lines of a source file, from 0, that are tests."""
+        lines = split_lines(self.view.text(path) or "")
+        if path.endswith(".rs"):
+            return rust_tests(lines)
+        return python_tests(lines) if path.endswith(".py") else set()
+
+    def text_before(self, path: str) -> str:
+        changed = [hunk.id for hunk in self.hunks] if path in self.paths else ()
+        return self.view.text(path, changed) or ""
+
+    def path_after(self, path: str) -> str:
+        return next((hunk.to for hunk in self.hunks if hunk.path == path and hunk.to), path)
+
+    def without(self, hunks: Collection[str]) -> Snapshot:
+        return self._pinned(self.view.snapshot(hunks))
+
+    def edited(self, path: str, edit: Callable[[str], str]) -> Snapshot:
+        return _rewritten(self.head, {path: edit(self.view.text(path) or "")})
 
     def _pinned(self, snapshot: Snapshot) -> Snapshot:
         """The same snapshot, safe from the user's accepting and saving hunks while it runs."""

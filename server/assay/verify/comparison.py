@@ -43,6 +43,16 @@ def unread_failure(after: Run, before: Run | None) -> str | None:
     return None
 
 
+def reworded(after: Run, before: Run | None) -> bool:
+    """Whether any failure says something new, addresses and temporary paths aside."""
+
+    def words(run: Run | None) -> set[str]:
+        failures = run.result.failures if run else ()
+        return {re.sub(r"0x\w+|(?<![\w.])[/\\]\S+", "", each.message) for each in failures}
+
+    return not words(after) <= words(before)
+
+
 def fixed(before: Run, after: Run) -> list[Failure]:
     """The failures of `before` that are gone, and not just out of sight."""
     return [failure for failure in new_failures(before, after) if _mended(failure, before, after)]

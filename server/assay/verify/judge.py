@@ -10,6 +10,7 @@ from assay.verify.comparison import (
     marked,
     named,
     new_failures,
+    reworded,
     unread_failure,
 )
 from assay.verify.doubts import doubt_about
@@ -54,7 +55,7 @@ async def judge(trial: Trial) -> Verdict:
     idle = not (trial.change.paths or trial.standard.is_met_unchanged)
     if verdict.status is VerdictStatus.PASSED and idle:
         reason = f"Nothing has changed, so the checks cannot show the task done. {verdict.reason}"
-        return _unverified(replace(verdict, repairable=False), reason)
+        return replace(verdict, repairable=False).doubted(reason)
     if verdict.status in (VerdictStatus.PASSED, VerdictStatus.NO_NEW_FAILURES):
         verdict = await _against_doubts(trial, verdict)
     if verdict.status is VerdictStatus.PASSED:
@@ -85,15 +86,16 @@ def _against_baseline(trial: Trial) -> Verdict:
         if sign := unread_failure(run, before.get(job)):
             reason = f"{job.name} seems to fail in a new way: {sign}. {verdict.reason}{old}"
             return replace(verdict, reason=reason)
+    altered = any(reworded(run, before.get(job)) for job, run in after.items())
     reason = f"No new failures, and {count(mended, 'old failure')} fixed.{old}"
-    return replace(verdict, status=VerdictStatus.NO_NEW_FAILURES, reason=reason)
+    return replace(verdict, status=VerdictStatus.NO_NEW_FAILURES, reason=reason, altered=altered)
 
 
 async def _against_doubts(trial: Trial, verdict: Verdict) -> Verdict:
     change, agreed = trial.change, set(trial.change.agreed.files)
     if doubt := await doubt_about(trial):
         to_agree = change.agreement_to(doubt.hunks, doubt.lost) if doubt.hunks else None
-        verdict = replace(_unverified(verdict, doubt.reason, doubt.advice), to_agree=to_agree)
+        verdict = replace(verdict.doubted(doubt.reason, doubt.advice), to_agree=to_agree)
     elif files := change.paths_of(change.flagged):
         trial.warnings.append(f"The draft changes tests or their configuration in {listed(files)}.")
         agreed.update(files if trial.standard.allow_test_changes else ())
@@ -108,7 +110,7 @@ def _against_targets(trial: Trial, verdict: Verdict) -> Verdict:
         return verdict
     reason = " ".join(problems)
     if not verdict.failures:
-        return _unverified(verdict, reason)
+        return verdict.doubted(reason)
     failed = _summaries([check for check in verdict.checks if check.failures])
     account = verdict.reason if verdict.status is VerdictStatus.FAILED else failed
     return replace(verdict, status=VerdictStatus.FAILED, reason=f"{account} {reason}")
@@ -118,8 +120,7 @@ async def _with_evidence(trial: Trial, verdict: Verdict) -> Verdict:
     if await _fails_without_change(trial):
         return replace(verdict, evidence=Evidence.RED_TO_GREEN)
     if trial.standard.require_tests:
-        return _unverified(
-            replace(verdict, repairable=bool(trial.checks)),
+        return replace(verdict, repairable=bool(trial.checks)).doubted(
             "The checks pass without the change too, and require_tests is on.",
             "Add a test that fails without the change and passes with it.",
         )
@@ -144,10 +145,6 @@ async def _fails_without_change(trial: Trial) -> bool:
         if run is None or new_failures(run, trial.after[job]):
             return True
     return any(job.check is None for job in red)
-
-
-def _unverified(verdict: Verdict, reason: str, advice: str = "") -> Verdict:
-    return replace(verdict, status=VerdictStatus.UNVERIFIED, reason=reason, advice=advice)
 
 
 def _only_stopped_early(run: Run) -> bool:

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 
 from filelock import AsyncFileLock
 
+from assay.chores import cancel_once
 from assay.config.settings import Check
 from assay.errors import SetupError
 from assay.folders import make_private, state_folder
 from assay.runners.results import TestStatus
+from assay.sandbox.process import to_the_end
 from assay.verify.artifacts import Spool
 from assay.verify.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
@@ -75,6 +77,9 @@ class Pool:
         self._entries: dict[tuple[str, Hashable], _Entry] = {}
         # A baseline that hangs, or waits for the network, must leave room for the draft.
         self._slots = asyncio.Semaphore(max(os.cpu_count() or 0, 3))
+        self._wanted, self._idle = 0, asyncio.Event()
+        self._idle.set()
+        self._yielding: set[asyncio.Task[Run]] = set()
         self._listeners: list[tuple[str, Callable[[str], None]]] = []
 
     @contextmanager
@@ -93,8 +98,45 @@ class Pool:
 
     async def execute(self, job: Job, snapshot: Snapshot) -> Run:
         """A run of its own, which is not kept."""
-        async with self._slots:
+        self._wanted += 1
+        self._idle.clear()
+        cancel_once(*self._yielding)
+        try:
+            async with self._slots:
+                return await job.execute(snapshot)
+        finally:
+            self._wanted -= 1
+            if not self._wanted:
+                self._idle.set()
+
+    async def when_idle(
+        self, job: Job, snapshot: Snapshot, limit: float
+    ) -> tuple[Run | None, float]:
+        """A run that any other ends and puts off, and its seconds. None if it passes `limit`."""
+        if run := self.known(job, snapshot):
+            return run, 0
+
+        async def execute() -> Run:
             return await job.execute(snapshot)
+
+        while True:
+            while self._wanted:
+                await self._idle.wait()
+            began = time.monotonic()
+            self._yielding.add(task := asyncio.create_task(execute()))
+            try:
+                await asyncio.wait([task], timeout=limit)
+                if not task.cancelling():
+                    return task.result() if task.done() else None, time.monotonic() - began
+            finally:
+                self._yielding.remove(task)
+                cancel_once(task)
+                await to_the_end(asyncio.gather(task, return_exceptions=True))
+
+    def known(self, job: Job, snapshot: Snapshot) -> Run | None:
+        entry = self._entries.get((snapshot.fingerprint, job.key))
+        ended = entry and entry.task.done() and not entry.task.cancelled()
+        return entry.task.result() if entry and ended and not entry.task.exception() else None
 
     async def run(self, job: Job, snapshot: Snapshot) -> Run:
         """The run of `job` on `snapshot`. It is ended once nobody waits for it."""

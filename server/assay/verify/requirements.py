@@ -1,8 +1,8 @@
 """What a task must meet."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from assay.config.settings import Check
+from assay.config.settings import Check, Settings
 from assay.verify.cases import Case
 from assay.verify.evaluator import Evaluator
 
@@ -21,6 +21,15 @@ class Standard:
     test_files: tuple[str, ...] = ()
     needs_change: bool = True
     """False where passing checks are all that was asked for."""
+
+    def completed_by(self, settings: Settings) -> "Standard":
+        checks = self.checks if self.has_checks else settings.checks
+        return replace(
+            self,
+            checks=checks,
+            require_tests=settings.require_tests,
+            test_files=settings.test_files,
+        )
 
     @property
     def has_checks(self) -> bool:

@@ -88,12 +88,18 @@ class Verdict:
     fixed: int = 0
     """How many failures of the baseline are gone."""
     warnings: tuple[str, ...] = ()
+    altered: bool = False
+    """An old failure now fails in other words, so the change has touched it without mending it."""
     protection: str | None = None
     """What kept the checks from writing to the workspace."""
 
     def redacted(self, hide: Callable[[str], str]) -> "Verdict":
         checks = tuple(check.redacted(hide) for check in self.checks)
         return replace(self, checks=checks, reason=hide(self.reason))
+
+    def doubted(self, reason: str, advice: str = "") -> "Verdict":
+        status = VerdictStatus.UNVERIFIED
+        return replace(self, status=status, reason=reason, advice=advice, evidence=None)
 
     def voided(self) -> "Verdict":
         """The same, but true of no tree that can be named."""

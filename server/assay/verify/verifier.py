@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -17,6 +18,7 @@ from assay.verify.artifacts import Shelf
 from assay.verify.case_job import case_job
 from assay.verify.change import Change
 from assay.verify.evaluator_job import evaluator_job
+from assay.verify.evidence.findings import Findings, placed
 from assay.verify.jobs import check_job
 from assay.verify.judge import at_face_value, judge
 from assay.verify.pool import Job, Pool, Run, end
@@ -95,6 +97,30 @@ class Verifier:
                 runs.append(await self._pool.execute(job, snapshot))
         found = [run for run in runs if run.ran] or [run for run in runs if not run.passed]
         return [run.result for run in found] if runs else None
+
+    async def evidence(self, view: View, verdict: Verdict, budget: float) -> Findings | None:
+        """What vouches for each hunk of a pass. None if the files are no longer those it is of."""
+        # These load tree-sitter, which a verdict alone should not wait for.
+        from assay.verify.evidence.gathering import FilesChangedError, Gathering
+
+        change = await asyncio.to_thread(Change, self._standard, view)
+        if change.head.fingerprint != verdict.fingerprint:
+            return None
+        results = {c.name: c for c in verdict.checks if c.status is CheckStatus.PASSED}
+        jobs = self._jobs + self._evaluators(change.paths)
+        passes = {job: results[job.name] for job in jobs if job.name in results}
+        job_for = partial(check_job, self._isolation, pool=self._pool)
+        with contextlib.suppress(FilesChangedError):
+            return await Gathering(self._pool, change, passes, job_for, budget).findings()
+        return None
+
+    def special_cases(self, view: View) -> list[str]:
+        """The places where the change answers a test's own input. It blocks, and runs nothing."""
+        from assay.verify.evidence.special_cases import special_cases
+
+        change = Change(self._standard, view)
+        found = special_cases(change)
+        return [f"{hunk.path}:{line}" for hunk, line in placed(change.hunks) if hunk in found]
 
     def forget(self) -> None:
         """Drop every run that is kept or in flight, so that later verdicts make their own."""

@@ -69,14 +69,26 @@ def exact_patch(root: Path, draft: Draft, undo: Draft, forms: Mapping[str, Form]
     for each in file_changes(draft, undo):
         form, names = forms.get(each.path, Form()), (prefix + each.path, prefix + each.to)
         sides = [_saved(root, each.path, side, form) for side in (each.old, each.new)]
-        old, new = (side.data if side else None for side in sides)
-        patch = text_patch(*names, _as_git_splits(old), _as_git_splits(new))
-        if _NOT_TEXT.search(patch):
-            # git compares the old side after its filters, such as `autocrlf`, and the new as it is.
-            blobs = _blob(root, old, f"--path={each.path}"), _blob(root, new, "--no-filters")
-            patch = binary_patch(old, new, blobs)
+        patch = _body(root, each.path, names, *sides)
         patches += [each.header(prefix, any(side and side.executable for side in sides)), patch]
     return "".join(patches)
+
+
+def bytes_patch(root: Path, path: str, old: Content | None, new: Content | None) -> str:
+    """The same for one file, from its two contents."""
+    name = repository_prefix(root) + path
+    head = header(name, name, *(side.executable if side else None for side in (old, new)))
+    return head + _body(root, path, (name, name), old, new)
+
+
+def _body(root: Path, path: str, names: tuple[str, str], *sides: Content | None) -> str:
+    old, new = (side.data if side else None for side in sides)
+    patch = text_patch(*names, _as_git_splits(old), _as_git_splits(new))
+    if not _NOT_TEXT.search(patch):
+        return patch
+    # git compares the old side after its filters, such as `autocrlf`, and the new as it is.
+    blobs = _blob(root, old, f"--path={path}"), _blob(root, new, "--no-filters")
+    return binary_patch(old, new, blobs)
 
 
 def _saved(root: Path, path: str, lines: Lines | None, form: Form) -> Content | None:

@@ -15,7 +15,7 @@ TASK = (
     "max_steps=None, max_tokens=None, max_cost=None, settings=None"
 )
 SIGNATURES = {
-    "run": f"({TASK}, apply=False)",
+    "run": f"({TASK}, apply=False, evidence=False)",
     "Session": f"({TASK}, approval=None)",
     "Session.task": "property",
     "Session.events": "(self)",
@@ -28,6 +28,7 @@ SIGNATURES = {
     "Session.result": "(self)",
     "Session.apply": "(self, *, force=False)",
     "Session.test_changes": "(self)",
+    "Session.evidence": "(self)",
     "Session.agree": "(self)",
     "Session.close": "(self)",
     "Toolbox": "(task=None, *, root=None, file=None, checks=(), cases=(), targets=(), "
@@ -39,6 +40,7 @@ SIGNATURES = {
     "Toolbox.result": "(self)",
     "Toolbox.apply": "(self, *, force=False)",
     "Toolbox.test_changes": "(self)",
+    "Toolbox.evidence": "(self)",
     "Toolbox.agree": "(self)",
     "Toolbox.close": "(self)",
     "Result.passed": "property",
@@ -48,7 +50,9 @@ SIGNATURES = {
 }
 FIELDS = {
     "Result": "task outcome reason evidence isolation checks summary diff applied attempts "
-    "warnings usage stale files agreed protection",
+    "warnings usage stale files agreed protection hunks evidence_seconds",
+    "HunkEvidence": "path line support tests survivors special_cased note kind start old new",
+    "Survivor": "line change",
     "CheckResult": "name status exit_code summary score failures artifacts",
     "Failure": "id path line message preexisting",
     "Attempt": "status summary score",

@@ -1,0 +1,154 @@
+"""Other agents' stop hooks: what each is sent and expects, and its place in their settings."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from assay.cli.terminal import Terminal
+from assay.engine.stop_hook import Ruling, may_stop, session_began
+from assay.engine.verifying import Inquiry
+from assay.errors import AssayError
+from assay.plain import printable
+from assay.workspace.paths import find_root
+
+_SECONDS = 1200
+"""How long an agent is asked to wait. A verdict may take several runs of a slow check."""
+
+
+@dataclass(frozen=True)
+class Agent:
+    file: str
+    """Its settings, under the project or the home folder."""
+    home: str = ""
+    """The variable that moves the folder of the user's own."""
+    events: tuple[str, str] = ("SessionStart", "Stop")
+    timeout: int = _SECONDS
+    is_flat: bool = False
+    """Cursor lists its hooks with no groups around them, and has other names for the replies."""
+
+
+AGENTS = {
+    "claude": Agent(".claude/settings.json", "CLAUDE_CONFIG_DIR"),
+    "codex": Agent(".codex/hooks.json", "CODEX_HOME"),
+    "gemini": Agent(".gemini/settings.json", "", ("SessionStart", "AfterAgent"), _SECONDS * 1000),
+    "cursor": Agent(".cursor/hooks.json", "", ("sessionStart", "stop"), is_flat=True),
+}
+
+
+async def answer(terminal: Terminal, name: str, inquiry: Inquiry) -> None:
+    """Trouble goes to the user with status 0, since an agent takes status 2 as `go on`."""
+    agent = _agent(name)
+    try:
+        ruling = await _rule(terminal, name, _event(), inquiry)
+    except (AssayError, OSError) as error:
+        ruling = Ruling(tell_user=f"Assay: the change was not checked. {error}")
+    reply = {}
+    if said := printable(ruling.send_back):
+        reply = (
+            {"followup_message": said} if agent.is_flat else {"decision": "block", "reason": said}
+        )
+    elif said := printable(ruling.tell_user):
+        reply = {"user_message" if agent.is_flat else "systemMessage": said}
+        terminal.screen.note(said)
+    if reply:
+        terminal.screen.json(reply)
+
+
+def _event() -> dict[str, Any]:
+    try:
+        event = None if sys.stdin.isatty() else json.loads(sys.stdin.buffer.read())
+    except ValueError:
+        event = None
+    if not isinstance(event, dict):
+        raise AssayError("--hook takes the agent's JSON on stdin. By hand, leave that flag out.")
+    return event
+
+
+async def _rule(terminal: Terminal, name: str, event: dict[str, Any], inquiry: Inquiry) -> Ruling:
+    roots = event.get("workspace_roots")
+    folder = event.get("cwd") or (roots[0] if roots and isinstance(roots, list) else ".")
+    project = terminal.engine.project(find_root(Path(str(folder))))
+    session = f"{name} {event.get('conversation_id') or event.get('session_id')}"
+    if str(event.get("hook_event_name")).lower() == "sessionstart":
+        await session_began(project, session)
+    # An agent that the user has interrupted must stay stopped.
+    elif event.get("status", "completed") == "completed":
+        return await may_stop(project, session, inquiry)
+    return Ruling()
+
+
+def edit_settings(root: Path, name: str, *, wanted: bool, for_user: bool) -> tuple[Path, bool]:
+    """Put the hook in or take it out. Returns the file, and whether that changed it."""
+    agent = _agent(name)
+    file = (Path.home() if for_user else root) / agent.file
+    if for_user and (moved := os.environ.get(agent.home)):
+        file = Path(moved) / file.name
+    try:
+        data = file.read_bytes() if file.exists() else b""
+        before, settings = (json.loads(data.strip() or b"{}") for _ in range(2))
+        _edit(settings, agent, name, wanted)
+        if settings != before:
+            _write(file.resolve(), settings, data)
+    except (ValueError, AttributeError, TypeError) as error:
+        raise AssayError(
+            f"{file} was left as it is, because it is not plain JSON with hooks of the usual shape "
+            f"({error}). Mend it, or edit its hooks by hand: the command is `{_command(name)}`."
+        ) from error
+    except OSError as error:
+        raise AssayError(f"{file} could not be changed: {error.strerror}.") from error
+    return file, settings != before
+
+
+def _edit(settings: dict[str, Any], agent: Agent, name: str, wanted: bool) -> None:
+    def is_ours(hook: dict[str, Any]) -> bool:
+        return bool(re.search(rf"assay\S* verify .*--hook[ =]{name}\b", hook.get("command", "")))
+
+    hooks, ours = settings.get("hooks", {}), {"command": _command(name), "timeout": agent.timeout}
+    for event in agent.events:
+        groups = [{"hooks": hooks.get(event, [])}] if agent.is_flat else hooks.get(event, [])
+        holders = [group for group in groups if any(map(is_ours, group.get("hooks", ())))]
+        if wanted and not holders:
+            entry = ours if agent.is_flat else {"hooks": [{"type": "command", **ours}]}
+            settings.update({"version": 1} if agent.is_flat and "version" not in settings else {})
+            settings["hooks"] = hooks
+            hooks.setdefault(event, []).append(entry)
+        elif holders and not wanted:
+            for group in holders:
+                group["hooks"][:] = [hook for hook in group["hooks"] if not is_ours(hook)]
+            hooks[event] = [each for each in hooks[event] if each not in holders or each["hooks"]]
+            if not hooks[event]:
+                del hooks[event]
+            if not hooks:
+                del settings["hooks"]
+
+
+def _write(file: Path, settings: dict[str, Any], old: bytes) -> None:
+    """With the indentation, line endings and mode that the file had."""
+    indent = re.search(rb"^[ \t]+", old, re.MULTILINE)
+    text = json.dumps(settings, indent=indent[0].decode() if indent else 2, ensure_ascii=False)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    new = file.with_name(f".{file.name}.{os.getpid()}")
+    new.touch(mode=0o600 if file.exists() else 0o666)
+    new.write_text(f"{text}\n", "utf-8", "backslashreplace", "\r\n" if b"\r\n" in old else "\n")
+    if file.exists():
+        shutil.copymode(file, new)
+    new.replace(file)
+
+
+def _command(name: str) -> str:
+    program = ["assay"] if shutil.which("assay") else [sys.executable, "-P", "-m", "assay"]
+    spell = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return spell([*program, "verify", "--hook", name])
+
+
+def _agent(name: str) -> Agent:
+    if name not in AGENTS:
+        raise AssayError(f"There is no hook for {name}. Name one of: {', '.join(AGENTS)}.")
+    return AGENTS[name]

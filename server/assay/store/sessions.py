@@ -1,0 +1,62 @@
+"""What the stop hook notes of another agent's session. It blocks.
+
+A note is a cache: one that is lost or cannot be read only makes HEAD the base.
+"""
+
+import hashlib
+import json
+import os
+import time
+import zipfile
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from assay.folders import cache_folder, make_private, workspace_key
+from assay.workspace.snapshot import Content
+
+_KEPT_SECONDS = 30 * 24 * 3600
+
+
+@dataclass
+class Note:
+    commit: str | None
+    modes: dict[str, int | None] = field(default_factory=dict)
+    """The files that were not as in the commit when the session began. None for a deleted one."""
+    unnoted: list[str] = field(default_factory=list)
+    settled: str = ""
+    """The fingerprint of the files when the session began, or the agent was last let go."""
+    refused: list[str] = field(default_factory=list)
+    """Those that it has been sent back from since."""
+
+
+class Session:
+    def __init__(self, root: Path, name: str) -> None:
+        digest = hashlib.sha256(ascii(name).encode()).hexdigest()[:16]
+        self._file = cache_folder() / "sessions" / f"{workspace_key(root)}-{digest}.json"
+        self._archive = self._file.with_suffix(".zip")
+
+    def read(self) -> tuple[Note, dict[str, Content | None]] | None:
+        with suppress(OSError, ValueError, TypeError, KeyError, zipfile.BadZipFile):
+            note = Note(**json.loads(self._file.read_bytes()))
+            with zipfile.ZipFile(self._archive) as archive:
+                return note, {
+                    path: None if mode is None else Content(archive.read(str(number)), mode)
+                    for number, (path, mode) in enumerate(note.modes.items())
+                }
+        return None
+
+    def begin(self, note: Note, files: dict[str, Content | None]) -> None:
+        for old in make_private(self._file.parent).iterdir():
+            with suppress(OSError):
+                if old.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                    old.unlink()
+        note.modes = {path: content.mode if content else None for path, content in files.items()}
+        with zipfile.ZipFile(self._archive, "w") as archive:
+            for number, content in enumerate(files.values()):
+                archive.writestr(str(number), content.data if content else b"")
+        self.write(note)
+
+    def write(self, note: Note) -> None:
+        self._file.write_text(json.dumps(asdict(note)))
+        os.utime(self._archive)

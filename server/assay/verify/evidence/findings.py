@@ -1,0 +1,130 @@
+"""What was found out about each hunk, and how that is put in words."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from assay.draft.hunk import Hunk
+from assay.plain import one_line
+
+SPECIAL_CASED = "The change seems to answer a test's own input with its expected value, at"
+
+
+class Support(StrEnum):
+    NEEDED = "needed"
+    UNTESTED = "untested"
+    UNKNOWN = "unknown"
+    TEST = "test"
+
+
+@dataclass(frozen=True)
+class Survivor:
+    """A small wrong version of a line, which every check lets through."""
+
+    line: int
+    change: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    hunk: Hunk
+    path: str
+    line: int
+    """Its first line in the changed file, from 1."""
+    is_code: bool
+    """False for prose, comments and data, which nobody expects a test to notice."""
+    support: Support = Support.UNKNOWN
+    tests: tuple[str, ...] = ()
+    check: str = ""
+    """The one that fails without the hunk."""
+    survivors: tuple[Survivor, ...] = ()
+    special_cased: bool = False
+
+    @property
+    def has_gap(self) -> bool:
+        """Whether one more test would be worth writing."""
+        untested = self.support is Support.UNTESTED and self.is_code
+        return untested or bool(self.survivors) or self.special_cased
+
+    @property
+    def note(self) -> str:
+        """A few words, or none where there is nothing to tell a reviewer."""
+        gaps = self.survivors[:1] if self.support is Support.NEEDED else ()
+        return self.standing + "".join(f", but no test notices {each.change}" for each in gaps)
+
+    @property
+    def standing(self) -> str:
+        if self.special_cased:
+            return "answers a test's own input with its expected value"
+        if self.support is Support.NEEDED:
+            names = [one_line(_plain_name(test), 50) for test in self.tests]
+            more = f" and {len(names) - 1} more" if names[1:] else ""
+            by = names[0] + more if names else f"the check {one_line(self.check, 50)}"
+            return f"needed by {by}"
+        said = {
+            Support.UNTESTED: "no test notices this change",
+            Support.UNKNOWN: "not known whether a test needs this",
+        }
+        return said.get(self.support, "") if self.is_code else ""
+
+    @property
+    def details(self) -> list[str]:
+        return [
+            f"Line {each.line}: the checks still pass if you change {each.change}."
+            for each in self.survivors
+        ]
+
+    @property
+    def missing_test(self) -> str:
+        """The task of closing the gap."""
+        place = f"the change at {self.path}:{self.line}"
+        if self.special_cased:
+            return (
+                f"It seems that {place} answers a test's own input with its expected value. Add a "
+                "test with other inputs, and make the code right for all of them."
+            )
+        gaps = ["that change is taken out"] if self.support is Support.UNTESTED else []
+        gaps += [f"line {each.line} changes {each.change}" for each in self.survivors]
+        return (
+            f"Write the missing test for {place}. It must pass now, and fail if "
+            f"{', or if '.join(gaps)}. Change only tests. If no input could show a difference, "
+            "say so instead."
+        )
+
+
+@dataclass(frozen=True)
+class Findings:
+    fingerprint: str
+    """Of the tree that passed."""
+    hunks: tuple[Finding, ...]
+    seconds: float = 0
+
+    def redacted(self, hide: Callable[[str], str]) -> "Findings":
+        return replace(
+            self, hunks=tuple(replace(f, tests=tuple(map(hide, f.tests))) for f in self.hunks)
+        )
+
+    def by_id(self, pending: Sequence[Hunk]) -> dict[str, Finding]:
+        """Accepting a hunk changes the others' ids and starts, but not their place in the tree."""
+        known = {(each.hunk.path, each.line, each.hunk.new): each for each in self.hunks}
+        keys = ((hunk.id, (hunk.path, line, hunk.new)) for hunk, line in placed(pending))
+        return {id_: known[key] for id_, key in keys if key in known}
+
+
+def placed(hunks: Sequence[Hunk]) -> Iterator[tuple[Hunk, int]]:
+    """Each of a draft's hunks, with its first line once they are all applied."""
+    shifts: dict[str, int] = {}
+    for hunk in hunks:
+        shift = shifts.get(hunk.path, 0)
+        yield hunk, 1 if hunk.to else hunk.start + shift + 1
+        shifts[hunk.path] = shift + hunk.growth
+
+
+def _plain_name(test: str) -> str:
+    """A test's id without its file, package or class."""
+    name, bracket, parameters = test.partition("[")
+    dotted = re.fullmatch(r"[\w.]+\.(test\w*)", name)
+    return (dotted[1] if dotted else name.rpartition("::")[2].split(" > ", 1)[-1]) + (
+        bracket + parameters
+    )

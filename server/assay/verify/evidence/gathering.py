@@ -1,0 +1,229 @@
+"""Running the checks without each hunk, and then on wrong versions of it, within a budget."""
+
+import asyncio
+import os
+import re
+import time
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby, islice
+from pathlib import PurePosixPath
+
+from assay.config.settings import Check
+from assay.draft.hunk import Hunk
+from assay.parsing import language_of
+from assay.runners.selection import narrowed
+from assay.verify.change import Change
+from assay.verify.evidence.findings import Finding, Findings, Support, Survivor, placed
+from assay.verify.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
+from assay.verify.evidence.special_cases import special_cases
+from assay.verify.evidence.syntax import is_understood
+from assay.verify.pool import Job, Pool, Run, end
+from assay.verify.tampering.changed_checks import Role
+from assay.verify.trial import PATIENCE_FACTOR, PATIENCE_SECONDS
+from assay.verify.verdict import CheckResult, CheckStatus
+from assay.workspace.snapshot import Snapshot
+
+_LANES = min(max(os.cpu_count() or 1, 2), 4)
+_WORTH_NARROWING = 3.0
+"""A quicker check is mostly its start-up, so a few of its tests would be no sooner done."""
+_ALWAYS_TRIED, _SPARE_RUNS = 3, 2
+"""Further mutants are tried only while less time has gone than this many runs of the checks."""
+_MAX_TESTS = 20
+_NOT_CODE = re.compile(r"\s*(#(?![\[!])|//|/\*|\*(\s|/|$)|$)")
+_PROSE = re.compile(r"\.(md|rst|txt|adoc)$|(^|/)(\.github/|[A-Z]+$)")
+
+Broken = tuple[str, tuple[str, ...]]
+"""A check that fails, and its failing tests."""
+
+
+class FilesChangedError(Exception):
+    """A file was written meanwhile, so the runs may not have seen the trees that were meant."""
+
+
+class _UnclearError(Exception):
+    """The time is up, or a run cannot be believed."""
+
+
+class Gathering:
+    def __init__(
+        self,
+        pool: Pool,
+        change: Change,
+        passes: dict[Job, CheckResult],
+        job_for: Callable[[Check], Job],
+        budget: float,
+    ) -> None:
+        self._pool, self._change, self._job_for, self._budget = pool, change, job_for, budget
+        # A test's name says more than a linter's, so the checks with tests are asked first.
+        self._passes = dict(sorted(passes.items(), key=lambda p: (not p[1].tests, p[1].seconds)))
+        self._found: dict[str, Finding] = {}
+        self._spent, self._tried = 0.0, 0
+
+    async def findings(self) -> Findings:
+        """Raises FilesChangedError."""
+        began, change = time.monotonic(), self._change
+        self._found = {each.hunk.id: each for each in await asyncio.to_thread(self._unweighed)}
+        open_ = [each for each in self._found.values() if each.support is Support.UNKNOWN]
+        prose = [each.hunk for each in open_ if _is_prose(each.hunk)]
+        lots = [[each.hunk] for each in open_ if each.hunk not in prose] + ([prose] * bool(prose))
+        await self._side_by_side(partial(self._weigh, lot) for lot in lots)
+        await self._side_by_side(
+            partial(self._try, id_, mutant, must)
+            for id_, mutant, must in await asyncio.to_thread(self._mutants)
+        )
+        if not await asyncio.to_thread(change.view.disk_is_unchanged):
+            raise FilesChangedError
+        return Findings(
+            change.head.fingerprint, tuple(self._found.values()), time.monotonic() - began
+        )
+
+    def _unweighed(self) -> list[Finding]:
+        change = self._change
+        suspects, roles = special_cases(change), change.guard.roles
+        return [
+            Finding(
+                hunk,
+                change.path_after(hunk.path),
+                line,
+                is_code=language_of(hunk.path) is not None and not _is_prose(hunk),
+                support=Support.TEST
+                if roles.get(hunk.id) in (Role.TEST, Role.NEW_TEST)
+                else Support.UNKNOWN,
+                special_cased=hunk in suspects,
+            )
+            for hunk, line in placed(change.hunks)
+        ]
+
+    async def _side_by_side(self, work: Iterable[Callable[[], Awaitable[None]]]) -> None:
+        waiting = iter(work)
+
+        async def lane() -> None:
+            for step in waiting:
+                try:
+                    await step()
+                except _UnclearError:
+                    continue
+
+        lanes = [asyncio.create_task(lane()) for _ in range(_LANES)]
+        try:
+            await asyncio.gather(*lanes)
+        finally:
+            await end(*lanes)
+
+    async def _weigh(self, hunks: Sequence[Hunk]) -> None:
+        """Prose is taken out all at once, since a check seldom minds."""
+        self._require_time()
+        snapshot = await asyncio.to_thread(self._change.without, [hunk.id for hunk in hunks])
+        if snapshot.fingerprint == self._change.head.fingerprint:
+            return
+        likely = await asyncio.to_thread(self._likely_tests, hunks[0])
+        broken = await self._broken(snapshot, likely, is_mutant=False)
+        for hunk in hunks:
+            found = self._found[hunk.id]
+            if broken is None:
+                found = replace(found, support=Support.UNTESTED, special_cased=False)
+            elif len(hunks) == 1:
+                found = replace(found, support=Support.NEEDED, check=broken[0], tests=broken[1])
+            else:
+                await self._weigh([hunk])
+                continue
+            self._found[hunk.id] = found
+
+    def _mutants(self) -> list[tuple[str, Mutant, bool]]:
+        """Each hunk's best, then each one's second. The best of a needed hunk must be tried."""
+        weighed = (Support.NEEDED, Support.UNTESTED)
+        code = [f for f in self._found.values() if f.support in weighed and is_understood(f.path)]
+        found: dict[str, list[Mutant]] = {}
+        for path, group in groupby(code, lambda each: each.path):
+            some, tests = list(group), self._change.inline_tests(path)
+            spans = [(range(f.line - 1, f.line - 1 + len(f.hunk.new)), f.hunk.old) for f in some]
+            hunks = [([n for n in rows if n not in tests], "".join(old)) for rows, old in spans]
+            text = self._change.view.text(path) or ""
+            found |= zip((f.hunk.id for f in some), mutants_in(path, text, hunks), strict=True)
+        code.sort(key=lambda each: each.support is not Support.NEEDED)
+        return [
+            (each.hunk.id, mutant, rank == 0 and each.support is Support.NEEDED)
+            for rank in range(MAX_PER_HUNK)
+            for each in code
+            for mutant in found[each.hunk.id][rank : rank + 1]
+        ]
+
+    async def _try(self, id_: str, mutant: Mutant, must: bool) -> None:
+        once = sum(result.seconds for result in self._passes.values())
+        if not (must or self._tried < _ALWAYS_TRIED or self._spent < _SPARE_RUNS * once):
+            return
+        self._require_time()
+        self._tried += 1
+        change, found = self._change, self._found[id_]
+        snapshot = await asyncio.to_thread(change.edited, found.path, mutant.applied)
+        likely = found.tests or await asyncio.to_thread(self._likely_tests, found.hunk)
+        if await self._broken(snapshot, likely, is_mutant=True) is None:
+            found = self._found[id_]
+            survivors = (*found.survivors, Survivor(mutant.line, mutant.change))
+            in_order = tuple(sorted(survivors, key=lambda each: each.line))
+            self._found[id_] = replace(found, survivors=in_order)
+
+    async def _broken(
+        self, snapshot: Snapshot, likely: Sequence[str], *, is_mutant: bool
+    ) -> Broken | None:
+        """None only if every whole check passes. A mutant that does not build fails one."""
+        for job, passed in self._passes.items():
+            # Dropping a slow mutant loses a finding at worst. Calling a hunk needed is a claim.
+            patience = max(PATIENCE_SECONDS, PATIENCE_FACTOR * passed.seconds)
+            patience = min(patience, 3 * passed.seconds + 5) if is_mutant else patience
+            part = await self._narrowed(job, snapshot, likely)
+            if part and (broken := _failing(job, await self._run(part, snapshot, patience))):
+                # Some tests fail whenever they are run alone.
+                head = self._change.head
+                if is_mutant or not _failing(job, await self._run(part, head, patience)):
+                    return broken
+            if broken := _failing(job, await self._run(job, snapshot, patience)):
+                return broken
+        return None
+
+    async def _narrowed(self, job: Job, snapshot: Snapshot, tests: Sequence[str]) -> Job | None:
+        slow = self._passes[job].seconds >= _WORTH_NARROWING
+        if not (job.check and tests and slow) or self._pool.known(job, snapshot):
+            return None
+        part = await asyncio.to_thread(narrowed, job.check, tests, snapshot.root)
+        return self._job_for(part) if part else None
+
+    async def _run(self, job: Job, snapshot: Snapshot, patience: float) -> Run | None:
+        """None if it hangs."""
+        left = self._require_time()
+        run, seconds = await self._pool.when_idle(job, snapshot, min(patience, left))
+        self._spent += seconds / _LANES
+        if (run is None and left < patience) or (run and (run.doubt or run.missing)):
+            raise _UnclearError
+        return run
+
+    def _require_time(self) -> float:
+        """The seconds that are left. Waiting for the user's own runs takes none."""
+        if self._spent >= self._budget:
+            raise _UnclearError
+        return self._budget - self._spent
+
+    def _likely_tests(self, hunk: Hunk) -> tuple[str, ...]:
+        """The files of tests that have changed too, or are named after the hunk's."""
+        if all(result.seconds < _WORTH_NARROWING for result in self._passes.values()):
+            return ()
+        change, stem = self._change, PurePosixPath(hunk.path).stem.strip("_")
+        named = {path for path in change.head.files if stem in PurePosixPath(path).stem}
+        files = filter(is_understood, sorted(change.paths) + sorted(named - change.paths))
+        tests = (path for path in files if change.guard.is_test(path) and change.view.text(path))
+        return tuple(islice(tests, _MAX_TESTS))
+
+
+def _failing(job: Job, run: Run | None) -> Broken | None:
+    if run is None or run.result.status is CheckStatus.TIMEOUT:
+        return job.name, ()
+    tests = [each.id for each in run.result.failures if each.id in run.result.tests]
+    return None if run.passed else (job.name, tuple(tests[:_MAX_TESTS]))
+
+
+def _is_prose(hunk: Hunk) -> bool:
+    lines = hunk.old + hunk.new
+    only_comments = is_understood(hunk.path) and bool(lines) and all(map(_NOT_CODE.match, lines))
+    return only_comments or bool(_PROSE.search(hunk.path))

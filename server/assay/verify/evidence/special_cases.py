@@ -1,0 +1,148 @@
+"""Which hunks answer a test's own input with that test's own expected value. It blocks.
+
+An honest rule can look just the same, as a table of irregular plurals does. So base cases pass, as
+does what the old source already said, and a new test counts only against a blatant answer.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+
+from assay.draft.hunk import Hunk
+from assay.verify.change import Change
+from assay.verify.evidence.answers import Answer, answers_in
+from assay.verify.evidence.findings import placed
+from assay.verify.evidence.literals import Literal, is_trivial, literals, unpacked
+from assay.verify.evidence.syntax import is_understood
+
+_SLACK = 3
+"""How many other values may stand among those of one example in a test."""
+_MAX_TEST_CHARS = 1_000_000
+_MAX_ANSWERS = 200
+
+
+def special_cases(change: Change) -> list[Hunk]:
+    tests, found = _Tests(change), []
+    source = [(h, line) for h, line in placed(change.hunks) if h.id not in change.guard.roles]
+    code = [(hunk, line) for hunk, line in source if hunk.new and is_understood(hunk.path)]
+    before = {h.path: change.text_before(h.path) for h, _ in source if is_understood(h.path)}
+    for path, hunks in groupby(code, lambda each: each[0].path):
+        now = change.path_after(path)
+        text = change.view.text(now) or ""
+        inline = change.inline_tests(now)
+        answers = [each for each in answers_in(now, text) if each.line not in inline]
+        for hunk, line in hunks:
+            own = [each for each in answers if 0 <= each.line + 1 - line < len(hunk.new)]
+            new = [each for each in own if not _was_said(each, before.values())][:_MAX_ANSWERS]
+            if _looks_up_tests(new, tests) or tests.are_read_by(hunk):
+                found.append(hunk)
+    return found
+
+
+def _was_said(answer: Answer, before: Iterable[str]) -> bool:
+    """Whether the old source has these values side by side, so that they have only moved."""
+    named = [each for each in answer.inputs if not _is_size(each)] + answer.values
+    return any(_together(set(named) - {None}, _tokens(text)) for text in before)
+
+
+def _looks_up_tests(answers: Sequence[Answer], tests: "_Tests") -> bool:
+    """A cheat holds little but the tests' examples, where an honest table holds others too."""
+    ordered = sorted(answers, key=lambda each: each.group)
+    for _, group in groupby(ordered, lambda each: each.group):
+        rows = [each for each in group if not all(map(is_trivial, each.inputs))]
+        if rows and sum(map(tests.have, rows)) > len(rows) * 2 / 3:
+            return True
+    return False
+
+
+class _Tests:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+
+    def have(self, answer: Answer) -> bool:
+        if any(_is_example(answer, tokens) for tokens in self._old):
+            return True
+        return _is_blatant(answer) and any(_is_example(answer, tokens) for tokens in self._new)
+
+    def are_read_by(self, hunk: Hunk) -> bool:
+        """Whether the hunk names a file of the tests' own data."""
+        added = set(literals("".join(hunk.new))) - set(literals("".join(hunk.old)))
+        files = [n for n in added if isinstance(n, str) and re.search(r"\.(jsonl?|ya?ml|csv)$", n)]
+        if not files or not re.search(r"open|read|require|import|include", "".join(hunk.new), re.I):
+            return False
+        names = set(map(posixpath.basename, files))
+        same = [path for path in self._change.base.files if posixpath.basename(path) in names]
+        return bool(same) and all(map(self._change.guard.is_test, same))
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return list(self._change.test_paths())
+
+    @cached_property
+    def _old(self) -> list[list[Literal]]:
+        return [self._read(path, before=True) for path in self._paths]
+
+    @cached_property
+    def _new(self) -> list[list[Literal]]:
+        return [self._read(path) for path in self._paths if path in self._change.paths]
+
+    def _read(self, path: str, *, before: bool = False) -> list[Literal]:
+        change = self._change
+        text = change.text_before(path) if before else change.view.text(path) or ""
+        if len(text) > _MAX_TEST_CHARS:
+            return []
+        if not change.guard.is_test(path):
+            # In Rust, the tests follow the code.
+            text = "".join(text.partition("#[cfg(test)]")[1:]) or text.partition("#[test]")[2]
+        return _tokens(text)
+
+
+def _tokens(text: str) -> list[Literal]:
+    return [each for each in literals(text) if each is not None]
+
+
+def _is_size(value: Literal) -> bool:
+    return isinstance(value, str) and value.startswith("\0")
+
+
+def _is_blatant(answer: Answer) -> bool:
+    """No general rule names several of an input's values at once, or a whole phrase."""
+    inputs = [each for each in answer.inputs if not is_trivial(each) and not _is_size(each)]
+    phrase = any(len(unpacked(each)) > 1 and " " in str(each) for each in inputs)
+    numbers = sum(isinstance(each, float) for each in inputs)
+    return (numbers > 1 or phrase) and any(each is not None for each in answer.values)
+
+
+def _is_example(answer: Answer, tokens: list[Literal]) -> bool:
+    present, values = set(tokens), set(answer.values) - {None}
+    inputs: list[Literal] = []
+    for each in answer.inputs:
+        if each is not None and not _is_size(each):
+            inputs += _spellings(each, present)
+    if not inputs and all(map(is_trivial, values)):
+        return False
+    sizes = sum(int(str(each)[1:]) for each in answer.inputs if _is_size(each))
+    extra = len(inputs) + len(answer.values) - len({*inputs, *values}) + sizes
+    # An input and its answer may be the same number, but one mention of it is no example.
+    return _together({*inputs, *values}, tokens, extra) and bool(inputs or sizes > 1)
+
+
+def _spellings(value: Literal, present: set[Literal]) -> Iterator[Literal]:
+    """A string may be a part of a test's input, or a whole input turned into text."""
+    if value in present or not isinstance(value, str):
+        yield value
+    elif (inner := unpacked(value)) and present.issuperset(inner):
+        yield from inner
+    else:
+        texts = (each for each in present if isinstance(each, str) and len(value) > 2)
+        yield min((each for each in texts if value.lower() in each.lower()), default=value)
+
+
+def _together(wanted: set[Literal], tokens: list[Literal], extra: int = 0) -> bool:
+    if not wanted or not wanted.issubset(tokens):
+        return False
+    width = len(wanted) + extra + _SLACK
+    starts = (at for at, token in enumerate(tokens) if token in wanted)
+    return any(wanted.issubset(tokens[at : at + width]) for at in starts)

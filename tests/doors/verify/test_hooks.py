@@ -1,0 +1,119 @@
+"""`assay verify` as another agent's stop hook."""
+
+import json
+
+import pytest
+
+from tests.doors.verify.conftest import CART, DISCOUNTED, NEW_TEST, TESTS
+from tests.support.calc import BUG, SOURCE, WRONG
+from tests.support.projects import commit_all, write
+
+BROKEN = CART.replace("sum(prices)", "max(prices)")
+
+
+@pytest.fixture
+def hook(root, assay, tmp_path):
+    def send(event="Stop", agent="claude", **more):
+        payload = {"session_id": "s/1", "cwd": str(root), "hook_event_name": event, **more}
+        done = assay("verify", "--hook", agent, stdin=json.dumps(payload), cwd=tmp_path)
+        assert done.returncode == 0
+        return json.loads(done.stdout or "{}")
+
+    return send
+
+
+def test_an_agent_is_sent_back_until_it_passes_even_if_it_commits(cart, hook):
+    assert hook("SessionStart") == hook() == {}
+    commit_all(write(cart, {"cart.py": BROKEN}))
+    assert hook("SessionStart", source="compact") == {}
+
+    reply = hook()
+    assert reply["decision"] == "block"
+    assert "test_small" in reply["reason"]
+    assert "30 != 50" in reply["reason"]
+
+    write(cart, {"cart.py": DISCOUNTED})
+    assert hook(stop_hook_active=True) == {"systemMessage": "Assay: passed. tests: 1 passed."}
+    assert hook() == {}
+
+
+def test_it_is_sent_back_only_so_often(cart, hook):
+    write(cart, {"assay.toml": "max_attempts = 3\n" + (cart / "assay.toml").read_text()})
+    replies = []
+    for number in range(4):
+        write(cart, {"cart.py": f"{BROKEN}# {number}\n"})
+        replies.append(hook())
+
+    assert [each.get("decision") for each in replies] == ["block"] * 3 + [None]
+    assert "failed" in replies[-1]["systemMessage"]
+    assert [hook(session_id="other").get("decision") for _ in range(3)] == ["block", "block", None]
+
+
+def test_deleting_a_test_that_the_user_had_not_committed_is_theirs_to_settle(cart, hook):
+    write(cart, {"test_cart.py": TESTS + NEW_TEST})
+    hook("SessionStart")
+    assert hook() == {}
+    write(cart, {"test_cart.py": TESTS})
+
+    reply = hook()
+
+    assert list(reply) == ["systemMessage"]
+    assert "test_total" in reply["systemMessage"]
+    assert "Only you" in reply["systemMessage"]
+
+
+def test_an_old_failure_is_the_agents_only_if_it_touched_it(calc, hook):
+    write(calc, {"calc.py": SOURCE.replace("n * 2", "n + n")})
+    assert "no new failures" in hook()["systemMessage"]
+
+    write(calc, {"calc.py": SOURCE.replace(BUG, WRONG)})
+    assert "6 != 5" in hook()["reason"]
+    assert "no new failures" in hook()["systemMessage"]
+
+
+def test_cursor_has_its_own_words(cart, hook):
+    write(cart, {"cart.py": BROKEN})
+    theirs = {"cwd": None, "workspace_roots": [str(cart)], "conversation_id": "c1"}
+
+    assert hook("stop", "cursor", status="aborted", **theirs) == {}
+    assert "30 != 50" in hook("stop", "cursor", status="completed", **theirs)["followup_message"]
+
+
+def test_trouble_goes_to_the_user_and_never_traps_the_agent(root, hook, assay):
+    write(commit_all(root), {"cart.py": BROKEN, "test_cart.py": TESTS})
+    assert "assay trust" in hook()["systemMessage"]
+    done = assay("verify", "--hook", "codex", stdin="[")
+    assert (done.returncode, "JSON on stdin" in done.stdout) == (0, True)
+
+
+THEIRS = {"matcher": "", "hooks": [{"type": "command", "command": "say fini à"}]}
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "hooks"),
+    [
+        ("claude", ".claude/settings.json", {"Stop": [THEIRS]}),
+        ("codex", ".codex/hooks.json", {"PreToolUse": [THEIRS]}),
+        ("gemini", ".gemini/settings.json", {"AfterAgent": [THEIRS]}),
+        ("cursor", ".cursor/hooks.json", {"stop": [{"command": "say fini"}]}),
+    ],
+)
+def test_installing_and_removing_keeps_the_rest(root, assay, agent, file, hooks):
+    text = json.dumps({"version": 1, "hooks": hooks, "z": [1.5]}, indent="\t", ensure_ascii=False)
+    before = f"{text}\n".replace("\n", "\r\n").encode()
+    write(root, {file: before})
+
+    assay("hook", "install", agent)
+    assert "already has" in assay("hook", "install", agent).stdout
+    assert (root / file).read_text("utf-8").count(f"verify --hook {agent}") == 2
+
+    assay("hook", "remove", agent)
+    assert (root / file).read_bytes() == before
+
+
+@pytest.mark.parametrize("text", ['{"a": 1} // mine', "[]", '{"hooks": {"Stop": 3}}'])
+def test_settings_that_cannot_be_kept_are_left_alone(root, assay, text):
+    write(root, {".claude/settings.json": text})
+    done = assay("hook", "install", "claude")
+    assert (done.returncode, "by hand" in done.stderr) == (2, True)
+    assert (root / ".claude/settings.json").read_text() == text
