@@ -1,8 +1,7 @@
-"""Searching the draft with ripgrep. It blocks, so call it off the event loop."""
+"""Searching the draft with ripgrep, or else git. It blocks, so call it off the event loop."""
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -15,6 +14,7 @@ from pathlib import Path
 from assay.context.confined import Confined
 from assay.errors import AssayError
 from assay.parsing import as_source
+from assay.programs import find_program
 
 MAX_MATCH_CHARS = 300
 _SECONDS = 30
@@ -23,7 +23,11 @@ _OPTIONS = (
     "--no-config --no-messages --threads=1 --no-mmap --crlf --color=never --null --with-filename "
     "--line-number --no-heading --max-columns=2000 --max-columns-preview"
 )
-_RECORD = re.compile(rb"\./([^\0]+)\0(\d+):(.*)\n")
+_GIT_OPTIONS = (
+    "--literal-pathspecs grep --no-index --no-exclude-standard --no-full-name --no-color "
+    "--no-column --threads=1 -I -P -n -z"
+)
+_RECORD = re.compile(rb"(?:\./)?([^\0]+)\0(\d+)[:\0](.*)\n")
 _BINARY = re.compile(rb"(?m)^[^\0\n]*: binary file matches .*\n")
 
 
@@ -69,12 +73,15 @@ def _matches(folder: Path, paths: Iterable[str], pattern: str, limit: int) -> It
 
 def _run(folder: Path, paths: Sequence[str], pattern: str, limit: int) -> Iterator[Match]:
     """With one thread, ripgrep answers in the order of `paths`."""
-    beside = os.pathsep.join([sysconfig.get_path("scripts"), str(Path(sys.executable).parent)])
-    program = shutil.which("rg", path=beside) or shutil.which("rg")
-    if program is None:
+    if program := find_program(
+        "rg", sysconfig.get_path("scripts"), str(Path(sys.executable).parent)
+    ):
+        options = [*_OPTIONS.split(), f"--max-count={limit}", f"--regexp={pattern}"]
+    elif program := find_program("git"):
+        options = [*_GIT_OPTIONS.split(), "-e", f"(*ANYCRLF){pattern}"]
+    else:
         raise AssayError("Searching needs ripgrep. Install it and put `rg` on PATH.")
-    options = [*_OPTIONS.split(), f"--max-count={limit}", f"--regexp={pattern}"]
-    command = [str(Path(program).absolute()), *options, "--", *(f"./{path}" for path in paths)]
+    command = [program, *options, "--", *(f"./{path}" for path in paths)]
     try:
         done = subprocess.run(
             command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS

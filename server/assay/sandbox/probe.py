@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from assay.programs import find_program
 from assay.sandbox.command import Command
 from assay.sandbox.mounts import is_foreign, mount_table, mounts_under
 from assay.sandbox.overlay import Overlay, sweep
@@ -25,7 +26,7 @@ def obstacle(root: Path) -> str | None:
     """What rules the overlay out without trying it, and the remedy."""
     if sys.platform != "linux":
         return "the overlay needs Linux. To get it, run Assay in WSL 2 or a Linux virtual machine."
-    if not shutil.which("bwrap"):
+    if not find_program("bwrap"):
         return f"bubblewrap is not installed. {_INSTALL}"
     try:
         mounts = mounts_under(root, mount_table())
@@ -45,7 +46,7 @@ def obstacle(root: Path) -> str | None:
 
 def candidates(root: Path) -> list[Overlay]:
     """Ways to mount the overlay, best first."""
-    bwrap = str(Path(shutil.which("bwrap") or "bwrap").absolute())
+    bwrap = find_program("bwrap") or "bwrap"
     places = [place for place in dict.fromkeys(_places()) if not place.is_relative_to(root)]
     for place in places:
         sweep(place)

@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from assay.errors import AssayError
+from assay.programs import find_program
 
 _REPOSITORY_VARIABLES = re.compile(
     r"""GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES
@@ -86,9 +86,6 @@ def repository_prefix(folder: Path) -> str:
 
 
 def _program() -> str:
-    # Windows would look in the current folder first, where a project may have a `git.bat`.
-    name = "git.exe" if os.name == "nt" else "git"
-    for folder in filter(os.path.isabs, os.get_exec_path()):
-        if found := shutil.which(str(Path(folder, name))):
-            return found
+    if found := find_program("git"):
+        return found
     raise GitError("git is not installed. Install it and put it on PATH.")

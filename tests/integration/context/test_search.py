@@ -2,20 +2,30 @@ import os
 
 import pytest
 
+from assay.context import search as module
 from assay.context.search import Match, search
 from assay.errors import AssayError
-from tests.support.projects import write
+from tests.support.projects import commit_all, write
+
+
+@pytest.fixture(autouse=True, params=["rg", "git"])
+def program(request, monkeypatch):
+    """There is no ripgrep to install with Assay on every system."""
+    find = module.find_program
+    only = lambda name, *first: find(name, *first) if name == request.param else None  # noqa: E731
+    monkeypatch.setattr(module, "find_program", only)
 
 
 def test_the_draft_is_searched_in_order_up_to_the_limit(root):
     write(root, {"a": "hit\n", "b": "hit on disk\n", "c": "x\r\nhit\r\nhit\r\n", "unlisted": "hit"})
-    found = search(root, ["c", "b", "a"], {"b": "x\rhit 2", "other": "hit"}, "h.t", 3)
+    found = search(root, ["c", "b", "a"], {"b": "x\rhit 2", "other": "hit"}, "h.t( 2)?$", 3)
     assert found == [Match("a", 1, "hit"), Match("b", 2, "hit 2"), Match("c", 2, "hit")]
 
 
 def test_any_name_can_be_searched(root):
-    names = sorted(["-", "-e", "my dir/[id].py", "d’écran à.py", ":x", "a\nb", ".hidden"])
+    names = sorted(["-", "-e", "my dir/[id].py", "d’écran à.py", ":x", "a\nb", ".hidden", "sub/a"])
     write(root, dict.fromkeys(names, "-hit\n"))
+    write(commit_all(commit_all(root / "sub").parent), {".gitignore": ".hidden"})
     assert [match.path for match in search(root, names, {}, "-hit", 99)] == names
 
 
