@@ -186,3 +186,49 @@ def test_a_dependency_bump_stays_free_beside_a_runner_change(task):
     [bump] = task.hunks()
     task.append("pyproject.toml", 'addopts = "-k double"\n')
     assert task.flagged() == set(task.hunks()) - {bump}
+
+
+USES = {
+    "py": {"test_a.py": "from pkg import (\n    {0},\n)\n"},
+    "js": {"a.test.ts": "import {{\n  f,\n}} from './{0}';\n"},
+    "go": {"a_test.go": "package a\n"},
+    "rs": {"lib.rs": "#[cfg(test)]\nmod tests {{\n    use crate::{0}::*;\n}}\n"},
+}
+JUDGE = "def f(a, b):\n    assert a == b\n"
+GO_JUDGE = (
+    'package a\nimport "testing"\nfunc f(t *testing.T) {\n\tif a == b {\n\t\tt.Fatal()\n\t}\n}\n'
+)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "others", "flagged"),
+    [
+        ("common.py", JUDGE, {}, True),
+        ("common.py", JUDGE, {"conftest.py": "import common"}, True),
+        ("common.py", JUDGE, {"app.py": "import os, common"}, False),
+        ("common.py", JUDGE, {"tests/test_common.py": ""}, False),
+        ("common.py", f"{JUDGE.replace('==', '<')}def g(a, b):\n    return a == b\n", {}, False),
+        ("stack.py", "def pop(a, b):\n    assert a == b\n    return a.pop()\n", {}, False),
+        (
+            "util.py",
+            "def verify(a, b):\n    if not a == b:\n        raise AssertionError\n",
+            {},
+            True,
+        ),
+        ("helpers.py", "def same(a, b):\n    return a == b\n", {}, True),
+        ("helpers.py", "def slug(a, b):\n    return a == b\n", {}, False),
+        ("helpers.py", "LAX = a == b\ndef f(a):\n    assert a or LAX\n", {}, True),
+        ("rules.py", "def check(a, b):\n    if a == b:\n        raise ValueError\n", {}, False),
+        ("util.js", "exports.f = (a, b) => {\n  assert.ok(a == b);\n};\n", {}, True),
+        ("util.js", "export function f() {\n  expect(a == b).toBe(true);\n}\n", {}, True),
+        ("util.js", "const f = () => assert(a == b);\n", {"b.js": "require('./util')"}, False),
+        ("util.go", GO_JUDGE, {}, True),
+        ("util.rs", "pub fn f() {\n    assert!(a == b);\n}\n", {}, True),
+        ("util.rs", 'pub fn check() {\n    g(a == b).expect("g");\n}\n', {}, False),
+    ],
+)
+def test_an_assertion_helper_that_only_tests_import(task, path, text, others, flagged):
+    stem, suffix = path.split(".")
+    users = {name: use.format(stem) for name, use in USES[suffix].items()}
+    task.start({path: text, **users, **others}, PYTEST).edit(path, "a == b", "a == a")
+    assert bool(task.flagged()) is flagged

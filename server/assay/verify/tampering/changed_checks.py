@@ -12,11 +12,14 @@ from pathspec import GitIgnoreSpec
 from assay.draft.hunk import Hunk, Kind, applied
 from assay.draft.lines import Lines, split_lines
 from assay.runners.reach import Reach
+from assay.sandbox.files import file_text
 from assay.verify.requirements import Standard
 from assay.verify.tampering.additions import only_adds
 from assay.verify.tampering.disarming import is_source, meddling
+from assay.verify.tampering.helpers import helpers_in, is_for_tests, only_tests_import
 from assay.verify.tampering.inline_tests import doctests, python_tests, rust_examples, rust_tests
 from assay.verify.tampering.runner_sections import SHARED_FILES, runner_settings
+from assay.workspace.listing import list_files
 from assay.workspace.view import View
 
 _TESTS = GitIgnoreSpec.from_lines(
@@ -132,9 +135,39 @@ class Guard:
         else:
             if not created:
                 yield from _inline_roles(live, hunks, partial(self._inline_tests, path))
+                yield from self._in_helpers(path, live, hunks)
             if is_source(to or path):
                 text = "".join(applied(live, hunks) or ())
                 yield from ((hunk.id, Role.CONFIGURATION) for hunk in meddling(hunks, text))
+
+    def _in_helpers(
+        self, path: str, live: Lines, hunks: Sequence[Hunk]
+    ) -> Iterator[tuple[str, Role]]:
+        """All of a file that is there for the tests counts. Of any other, only the helpers."""
+        helpers, for_tests = helpers_in(path, live), is_for_tests(path, "".join(live))
+
+        def touches(hunk: Hunk, name: str) -> bool:
+            within = hunk.start < helpers[name].stop and hunk.end > helpers[name].start
+            redefines = rf"\b(?:def|function) {re.escape(name)}\b|\b{re.escape(name)} *=(?!=)"
+            return (
+                within
+                or hunk.kind is not Kind.EDIT
+                or bool(re.search(redefines, "".join(hunk.new)))
+            )
+
+        found = [h for h in hunks if any(for_tests or touches(h, name) for name in helpers)]
+        if found and only_tests_import(path, list_files(self._view.root), self._parts):
+            yield from ((h.id, Role.NEW_TEST if only_adds(h, live) else Role.TEST) for h in found)
+
+    def _parts(self, path: str) -> tuple[str, str]:
+        """What of a file is tests or there for them, and what is not, without the change."""
+        changed = any(hunk.path == path for hunk in self._view.hunks)
+        text = self._live(path) or "" if changed else file_text(self._view.root / path)
+        if self.is_test(path) or _CONFIGURATION.match_file(path) or is_for_tests(path, text):
+            return text, ""
+        # Rust's tests come last in their file.
+        rest, _, tests = text.partition("#[cfg(test)]")
+        return tests, rest
 
     def _inline_tests(self, path: str, lines: Lines) -> set[int]:
         text = "".join(lines)

@@ -1,0 +1,106 @@
+"""Assertion helpers: functions in ordinary files that do the judging for tests.
+
+That only tests import a file proves nothing, since the same is true of a library's own code.
+"""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from tree_sitter import Node
+
+from assay.draft.lines import Lines
+from assay.parsing import as_source, language_of, parse
+
+_FOR_TESTS = re.compile(
+    r"(?i)(?:^|[/_.-])(?:helpers?|support|test(?:ing|_?(?:util|help|lib|kit|tool)\w*)|assert\w*"
+    r"|matchers?|expect\w*|harness|checks?|conftest)(?:[_.-][^/]*|/[^/]+)$"
+)
+_FRAMEWORK = re.compile(
+    r"""(?m)^(?:import|from) (?:pytest|unittest)\b(?!\.mock| import mock)"""
+    r"""|(?:from |require\()["'](?:chai|vitest|@jest/globals)["']|^(?:import |\t)"testing"$"""
+)
+_JUDGING_NAME = re.compile(
+    r"(?i)assert|expect|check|verif|ensure|should|must|require|compare|same|equal|match|close"
+)
+_ASSERTION = re.compile(
+    r"(?:\w+\.)?\b(?:assert(?!ion|s\b)\w*[ (.!]|AssertionError|(?<!\.)expect\(|fail\(|raises\("
+    r"|tb?\.(?:Fatal|Error|Fail)|require\.[A-Z])"
+)
+_FUNCTION = re.compile(r"(?:function|method)_(?:definition|declaration|item|expression)|arrow_")
+_MAX_CHARS = 50_000
+
+
+def helpers_in(path: str, lines: Lines) -> dict[str, range]:
+    """The lines of each function with two signs of it: its file, its name, what it does."""
+    text, language = "".join(lines), language_of(path)
+    if not language or len(text) > _MAX_CHARS:
+        return {}
+    by_file = is_for_tests(path, text)
+    if not (by_file or _ASSERTION.search(text)):
+        return {}
+    found = {}
+    for name, function in _functions(parse(language, as_source(text)).root_node):
+        body = function.child_by_field_name("body") or function
+        # Code that only guards itself with an assertion goes on to do something.
+        last = _text(_last_statement(body))
+        signs = by_file, _JUDGING_NAME.search(name), _ASSERTION.search(_text(body))
+        if sum(map(bool, signs)) >= 2 or _ASSERTION.match(last.removeprefix("await ")):
+            found[name] = range(function.start_point[0], function.end_point[0] + 1)
+    return found
+
+
+def is_for_tests(path: str, text: str) -> bool:
+    by_name = _FOR_TESTS.search(path) and not path.endswith(".go")
+    return bool(by_name or _FRAMEWORK.search(text))
+
+
+def only_tests_import(
+    path: str, files: Sequence[str], parts: Callable[[str], tuple[str, str]]
+) -> bool:
+    """Unless a test is named after it. `parts` gives a file's text as its tests and the rest."""
+    folder, stem = posixpath.split(posixpath.splitext(path)[0])
+    name = posixpath.basename(folder) if stem in ("__init__", "index", "mod") else stem
+    module = re.escape(name)
+    if any(map(re.compile(rf"\b(?:test_{module}|{module}[._](?:test|spec))\.").search, files)):
+        return False
+    imports = re.compile(
+        rf"(?m)(?:^\s*(?:import|from|export|(?:pub )?use|}}) .*|require\(.*|^\s*)\b{module}\b"
+        rf"|\b{module}::"
+    )
+    # Go needs no import within a package.
+    found = path.endswith(".go")
+    for file in files:
+        if file != path and _family(file) == _family(path):
+            tests, rest = parts(file)
+            if name in rest and imports.search(rest):
+                return False
+            found = found or (name in tests and bool(imports.search(tests)))
+    return found
+
+
+def _family(path: str) -> str | None:
+    language = language_of(path)
+    return "javascript" if language in ("typescript", "tsx") else language
+
+
+def _functions(root: Node) -> Iterator[tuple[str, Node]]:
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        if _FUNCTION.match(node.type):
+            holders = (each for each in (node, node.parent) if each)
+            names = (h.child_by_field_name(f) for h in holders for f in ("name", "left", "key"))
+            if name := next(filter(None, names), None):
+                yield _text(name).rpartition(".")[2], node
+                continue
+        waiting += node.named_children
+
+
+def _last_statement(body: Node) -> Node:
+    statements = [each for each in body.named_children if "comment" not in each.type]
+    return statements[-1] if statements and "block" in body.type else body
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode("utf-8", "replace")
