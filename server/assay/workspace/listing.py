@@ -48,6 +48,16 @@ def not_ignored(root: Path, paths: Iterable[str]) -> list[str]:
     return list(filter(_admitting(root), paths))
 
 
+def is_ignored(root: Path, path: str) -> bool:
+    """Of one file that exists, by every rule that git knows."""
+    with suppress(GitError):
+        if repository_top(root):
+            return bool(
+                git(root, "ls-files", "--others", "--ignored", "--exclude-standard", "--", path)
+            )
+    return not not_ignored(root, [path])
+
+
 def walk(
     root: Path, admitted: Callable[[str], bool] = bool, prefix: str = ""
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import stat
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +12,13 @@ from typing import NamedTuple
 from pathspec import GitIgnoreSpec
 
 from assay.workspace.content import UnreadableError, decode, read_bytes
+from assay.workspace.listing import TOOL_FOLDERS, is_ignored
 
 MARK = "[redacted by Assay]"
 
 _SECRET_FILE = re.compile(
-    r"""(?ix) (?: \.env (?: \.(?!(?:.*\.)?(?:example|sample|template|dist)$) .+ )? | \.envrc
+    r"""(?ix) (?: \.env (?: [._-](?!(?:.*[._-])?(?:example|sample|template|dist)$) .+ )?
+    | \.envrc | \.dev\.vars (?: \.(?!example$|sample$) .+ )?
     | .+\.env | .+\.(?:pem|key|p12|pfx|jks|keystore|tfvars|tfstate) | id_(?:rsa|dsa|ecdsa|ed25519)
     | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.git-credentials
     | credentials(?:\.json)? | \.?secrets\.(?:json|ya?ml|toml) ) $"""
@@ -32,12 +35,22 @@ _TELLING_CHARS = 16
 """Less of a secret than this may be no more than the prefix that all keys of its kind have."""
 _CUT = re.compile(rf"(?<!\S)(\S{{{_TELLING_CHARS},2000}}?)(?=\.\.\.|…| \[line cut)")
 _SEARCH_DEPTH = 3
+_MAX_SNIFFED_BYTES = 64_000
+_SETTING = re.compile(
+    r"""([\w.-]{1,100})(?:["']?\]?[ \t]{0,9}(?:=>?|:)[ \t]{0,9}|>|["'], ?(?=["']))"""
+    r"""(?:"([^"\s]{6,})"|'([^'\s]{6,})'|([^\s"'<>(){}\[\],;]{6,})(?=[ \t]*(?:$|#|</)))""",
+    re.MULTILINE,
+)
+_PASSWORD_NAME = re.compile(r"(?i)(?:secret(?:_?key)?|passw(?:or)?d|passphrase|(?<![a-z])pass)$")
+_KEY_NAME = re.compile(r"(?i)(?:key|token|credentials?|auth|salt|dsn)$")
+_SOURCE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|php|java|kt|swift|cs|c|h|cpp)$")
 
 
 class _Listing(NamedTuple):
     """What follows from a list of files alone, kept because a large one is slow to go through."""
 
     files: Sequence[str] | None
+    listed: frozenset[str]
     hidden: set[str]
     folders: set[str]
 
@@ -49,9 +62,31 @@ class Secrets:
         self._spec = GitIgnoreSpec.from_lines(patterns) if patterns else None
         self._values: dict[str, str] = {}
         self._finder: re.Pattern[str] | None = None
-        self._listing = _Listing(None, set(), set())
+        self._listing = _Listing(None, frozenset(), set(), set())
+        self._sniffed: dict[str, tuple[tuple[int, int], set[str]]] = {}
+        """The credentials in each file that is not listed, as of its size and time."""
 
     def hides(self, path: str) -> bool:
+        return self._hides_by_name(path) or bool(self._credentials(path))
+
+    def _credentials(self, path: str) -> set[str]:
+        """Those in a small file that git ignores, which is where projects keep them by any name."""
+        if path in self._listing.listed or not TOOL_FOLDERS.isdisjoint(path.split("/")):
+            return set()
+        with suppress(OSError, ValueError, UnreadableError):
+            found = (self._root / path).lstat()
+            stamp = found.st_size, found.st_ctime_ns
+            if not stat.S_ISREG(found.st_mode) or found.st_size > _MAX_SNIFFED_BYTES:
+                return set()
+            if (known := self._sniffed.get(path)) is None or known[0] != stamp:
+                data = (read_bytes(self._root / path, path) or b"").replace(b"\r", b"")
+                values = set(_credentials_in(path, "" if b"\0" in data else decode(data, path)[0]))
+                known = stamp, values if values and is_ignored(self._root, path) else set()
+                self._sniffed[path] = known
+            return known[1]
+        return set()
+
+    def _hides_by_name(self, path: str) -> bool:
         if _SECRET_FILE.match(path.rpartition("/")[2]):
             return True
         return self._spec is not None and self._spec.match_file(path)
@@ -60,7 +95,8 @@ class Secrets:
         """Note the secrets in the environment and in secret files, and return those files."""
         hidden = self._secret_files(files) | set(filter(self.hides, unsaved))
         found = {value for name, value in os.environ.items() if _named_secret(name, value)}
-        for path in hidden:
+        found.update(value for _, values in list(self._sniffed.values()) for value in values)
+        for path in filter(self._hides_by_name, hidden):
             found.update(_values_in(unsaved.get(path, "")))
             with suppress(UnreadableError):
                 found.update(
@@ -100,7 +136,8 @@ class Secrets:
         if listing.files is not files:
             shallow = (path for path in files if path.count("/") < _SEARCH_DEPTH)
             folders = {"", *(path[: path.rfind("/") + 1] for path in shallow)}
-            listing = self._listing = _Listing(files, set(filter(self.hides, files)), folders)
+            named = set(filter(self._hides_by_name, files))
+            listing = self._listing = _Listing(files, frozenset(files), named, folders)
         found = set(listing.hidden)
         # Secret files are usually ignored, and so not listed: look beside the files that are.
         for folder in listing.folders:
@@ -126,6 +163,19 @@ def _values_in(text: str) -> Iterator[str]:
     for word in text.replace("\\n", " ").split():
         if _looks_random(word) and "=" not in word.rstrip("="):
             yield word
+
+
+def _credentials_in(path: str, text: str) -> Iterator[str]:
+    """Stricter than `_values_in`, since the file may be a log or generated code."""
+    for name, double, single, bare in _SETTING.findall(text):
+        value = double or single or ("" if _SOURCE.search(path) else bare)
+        is_mixed = re.search(r"\d", value) and re.search(r"[A-Za-z]", value)
+        named = _PASSWORD_NAME.search(name) or (is_mixed and _KEY_NAME.search(name))
+        if (named and _is_distinctive(value)) or (name.isupper() and _looks_random(value)):
+            yield value
+    yield from filter(_is_distinctive, _URL_PASSWORD.findall(text))
+    if "PRIVATE KEY-----" in text or _TOKEN.fullmatch(text.strip()):
+        yield from _values_in(text)
 
 
 def _named_secret(name: str, value: str) -> bool:
