@@ -50,7 +50,8 @@ def _installed(scratch: Path) -> Path:
             (package / source.name).write_bytes(source.read_bytes())
     (package / "startup.py").rename(folder / "sitecustomize.py")
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: assay-probes\nVersion: 1\n")
-    entry = f"{_PACKAGE} = {_PACKAGE}.pytest_plugin"
+    # Under the name that `startup.py` gives it, or pytest would register it twice.
+    entry = f"{_PACKAGE}.pytest_plugin = {_PACKAGE}.pytest_plugin"
     (metadata / "entry_points.txt").write_text(f"[pytest11]\n{entry}\n")
     return folder
 

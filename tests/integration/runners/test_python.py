@@ -16,6 +16,8 @@ CASE = "import os, unittest\nclass A(unittest.TestCase):\n    def test_a(self): 
     [
         ("python", "-m", "pytest", "-qq", "--tb=native", GO_ON),
         "pytest -q -n 2",
+        f"pytest -qq --disable-plugin-autoload {GO_ON}",
+        f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -qq {GO_ON}",
         f"PYTHONPATH=. pytest -q {GO_ON}",
         f"sh -c 'pytest -q {GO_ON}' || true",
     ],

@@ -1,4 +1,4 @@
-"""Reports pytest's results. Loaded as an entry point, so pytest never misses it if it is absent."""
+"""Reports pytest's results. It is never named in an option, so pytest cannot miss it if absent."""
 
 import reprlib
 import traceback
