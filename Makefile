@@ -1,4 +1,8 @@
-PYTHON ?= python3
+# The first that is new enough: macOS comes with a python3 that is not.
+NEW_ENOUGH = $(shell $(1) -c "import sys; sys.version_info >= (3, 11) and print('$(1)')" 2>/dev/null)
+PYTHONS := python3 python3.15 python3.14 python3.13 python3.12 python3.11 python
+PYTHON ?= $(or $(firstword $(foreach name,$(PYTHONS),$(call NEW_ENOUGH,$(name)))),\
+	$(error Assay needs Python 3.11 or later. Install one, or name it: make PYTHON=path/to/python))
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 # `make test-model` also needs llama.cpp's llama-server on PATH.

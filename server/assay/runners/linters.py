@@ -11,7 +11,7 @@ from assay.config.settings import Check
 from assay.runners.adapters.node import package_manager
 from assay.runners.python_suite import interpreter
 from assay.runners.reach import MAKEFILES, Reach
-from assay.sandbox.environment import environment
+from assay.sandbox.environment import environment, project_folders
 from assay.sandbox.files import file_text, setting
 
 
@@ -114,7 +114,11 @@ def _scripts(root: Path) -> Iterator[Offer]:
         lacks = None
         if not _is_installed(root, manager):
             lacks = f"install {manager}"
-        elif not any((root / each).exists() for each in ("node_modules", ".pnp.cjs")):
+        elif not any(
+            (folder / each).exists()
+            for folder in project_folders(root, root)
+            for each in ("node_modules", ".pnp.cjs")
+        ):
             lacks = _NPM.format(manager=manager)
         if _NO_VERDICT.isdisjoint(Reach(root, [check]).words):
             yield Offer(check, lacks)

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from assay.config.settings import Check
+from assay.sandbox.environment import VIRTUALENV_NAMES, find_virtualenv, project_folders
 from assay.sandbox.files import file_text, setting
 
 SILENT = r" (?:-qq|-q -q|--co\b|--collect-?only|--version|--help|-h\b|-V\b|-p no:terminal)"
@@ -80,10 +81,17 @@ def _discovery(root: Path, tests: list[Path]) -> str | None:
 
 def interpreter(root: Path) -> str:
     # Checks run with the project's virtualenv first on PATH, and with no network to sync one.
-    if any((root / name / "pyvenv.cfg").is_file() for name in (".venv", "venv")):
-        return "uv run --no-sync python" if _uses(root, "uv") else "python"
-    for tool in ("uv", "poetry"):
-        if _uses(root, tool):
+    workspaces = (
+        folder
+        for folder in project_folders(root, root)
+        if setting(folder / "pyproject.toml", "tool", "uv", "workspace")
+    )
+    uv = _uses(root, "uv") or _uses(next(workspaces, root), "uv")
+    own = any((root / name / "pyvenv.cfg").is_file() for name in VIRTUALENV_NAMES)
+    if own or find_virtualenv(root, root):
+        return "uv run --no-sync python" if uv else "python"
+    for tool, used in (("uv", uv), ("poetry", _uses(root, "poetry"))):
+        if used:
             return f"{tool} run python"
     return "python3" if shutil.which("python3") and not shutil.which("python") else "python"
 

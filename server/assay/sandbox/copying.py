@@ -63,7 +63,8 @@ def relocated(original: Path, data: bytes, relocation: Relocation) -> bytes:
 
 def copy_link(original: Path, copy: Path, relocation: Relocation) -> None:
     try:
-        written = original.readlink()
+        # Windows gives a junction's target with this prefix.
+        written = Path(str(original.readlink()).removeprefix("\\\\?\\"))
     except OSError:
         return
     named = Path(os.path.normpath(original.parent / written))

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from assay.sandbox.command import Command
+from assay.sandbox.repository import find_repository, project_top
 from assay.vcs.git import unbound_environment
 
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 VIRTUALENV_NAMES = (".venv", "venv")
 
+_PYTHON_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock")
 _WITHHELD = re.compile(
     r"""
     (ASSAY|ANTHROPIC|OPENAI|AZURE_OPENAI)_.*
@@ -43,9 +45,9 @@ def environment(root: Path, cwd: Path, command: Command = _BARE) -> dict[str, st
     """The user's variables, made the project's. Paths are those of the real workspace."""
     env = {k: v for k, v in unbound_environment().items() if not _WITHHELD.fullmatch(k)}
     _drop_own_package(env, root)
-    folders = list(upward(cwd, root))
+    folders = project_folders(root, cwd)
     tools = [tool for folder in folders if (tool := folder / "node_modules" / ".bin").is_dir()]
-    if virtualenv := _virtualenv(folders):
+    if virtualenv := find_virtualenv(root, cwd):
         tools.insert(0, virtualenv / SCRIPTS)
         env["VIRTUAL_ENV"] = str(virtualenv)
     env["PATH"] = os.pathsep.join([*map(str, tools), env.get("PATH", os.defpath)])
@@ -66,9 +68,20 @@ def site_folders(virtualenv: Path) -> list[Path]:
     return [folder for folder in folders if folder.is_dir()]
 
 
-def _virtualenv(folders: list[Path]) -> Path | None:
-    candidates = (folder / name for folder in folders for name in VIRTUALENV_NAMES)
-    return next((each for each in candidates if (each / SCRIPTS).is_dir()), None)
+def project_folders(root: Path, cwd: Path) -> list[Path]:
+    """Where a project's tools look for its environment: from `cwd` up to the repository's top."""
+    return list(upward(cwd, project_top(root, find_repository(root))))
+
+
+def find_virtualenv(root: Path, cwd: Path) -> Path | None:
+    for folder in project_folders(root, cwd):
+        for name in VIRTUALENV_NAMES:
+            if (folder / name / SCRIPTS).is_dir():
+                return folder / name
+        # A package that locks its own dependencies does not share the monorepo's.
+        if root.is_relative_to(folder) and any((folder / name).exists() for name in _PYTHON_LOCKS):
+            break
+    return None
 
 
 def _drop_own_package(env: dict[str, str], root: Path) -> None:

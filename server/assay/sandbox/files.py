@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import stat
+import sys
 import time
 import tomllib
 from contextlib import suppress
@@ -50,9 +51,17 @@ def setting(file: Path, *keys: str) -> Any:
     return value
 
 
+def extended(path: Path | str) -> str:
+    """An absolute path in the form that Windows takes even beyond 260 characters."""
+    text = str(path)
+    if sys.platform != "win32" or text.startswith("\\\\?\\"):
+        return text
+    return f"\\\\?\\UNC{text[1:]}" if text.startswith("\\\\") else f"\\\\?\\{text}"
+
+
 def remove(path: Path | str) -> None:
     """Remove a file or a tree, whatever permissions a command left in it. Links aren't followed."""
-    path = Path(path)
+    path = Path(extended(path))
     try:
         found = path.lstat()
     except (FileNotFoundError, NotADirectoryError):

@@ -15,10 +15,10 @@ from assay.sandbox.environment import upward
 from assay.sandbox.files import Stamp, remove, stamp
 from assay.sandbox.layer import draft_layer
 from assay.sandbox.mirror_cache import free_slot, mirrors_folder, prune
-from assay.sandbox.mirrored_folders import is_too_wide, outside_folders, project_top
+from assay.sandbox.mirrored_folders import outside_folders
 from assay.sandbox.protection import protected
 from assay.sandbox.relocation import Relocation
-from assay.sandbox.repository import Repository, find_repository
+from assay.sandbox.repository import Repository, find_repository, is_too_wide, project_top
 from assay.sandbox.shell import tokens
 from assay.sandbox.sync import Sync
 from assay.sandbox.written_files import changes, matches, written

@@ -9,26 +9,10 @@ from pathlib import Path
 from assay.sandbox.command import Launch
 from assay.sandbox.environment import VIRTUALENV_NAMES, site_folders, upward
 from assay.sandbox.files import file_text
-from assay.sandbox.repository import Repository
+from assay.sandbox.repository import Repository, is_too_wide
 from assay.sandbox.shell import tokens
-from assay.workspace.listing import not_ignored
 
 _MANIFESTS = ("Cargo.toml", "go.mod", "go.work", "package.json", "pyproject.toml")
-
-
-def project_top(root: Path, repository: Repository | None) -> Path:
-    """The repository's top, since a project in it may use its other parts. Else the root.
-
-    A repository that ignores the root, or that holds a whole home folder, is not the project's.
-    """
-    if repository is None or repository.top == root or is_too_wide(repository.top):
-        return root
-    inside = (root / "file").relative_to(repository.top).as_posix()
-    return repository.top if not_ignored(repository.top, [inside]) else root
-
-
-def is_too_wide(folder: Path) -> bool:
-    return Path.home().resolve().is_relative_to(folder) or folder == folder.parent
 
 
 def outside_folders(top: Path, launch: Launch, repository: Repository | None) -> list[Path]:

@@ -135,6 +135,7 @@ def _still_needed(emptied: Path, root: Path, launch: Launch) -> list[str]:
 def _mentioned(root: Path, launch: Launch) -> Iterator[Path]:
     yield from (root, _RUN / "current-system", _RUN / "opengl-driver")
     yield from (root / name / "bin" / "python" for name in VIRTUALENV_NAMES)
+    yield Path(launch.env.get("VIRTUAL_ENV", root), "bin", "python")
     yield from map(Path, launch.env["PATH"].split(":"))
     if repository := find_repository(root):
         yield repository.common

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.vcs.git import repository_top
+from assay.workspace.listing import not_ignored
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,21 @@ def find_repository(root: Path) -> Repository | None:
         return None
     folder = pointed_at(top / ".git") or (top / ".git").resolve()
     return Repository(top, folder, pointed_at(folder / "commondir") or folder)
+
+
+def project_top(root: Path, repository: Repository | None) -> Path:
+    """The repository's top, since a project in it may use its other parts. Else the root.
+
+    A repository that ignores the root, or that holds a whole home folder, is not the project's.
+    """
+    if repository is None or repository.top == root or is_too_wide(repository.top):
+        return root
+    inside = (root / "file").relative_to(repository.top).as_posix()
+    return repository.top if not_ignored(repository.top, [inside]) else root
+
+
+def is_too_wide(folder: Path) -> bool:
+    return Path.home().resolve().is_relative_to(folder) or folder == folder.parent
 
 
 def pointed_at(pointer: Path) -> Path | None:

@@ -19,6 +19,7 @@ from pathlib import Path
 from assay.sandbox.copying import copy_file, copy_link, relocated
 from assay.sandbox.files import (
     Stamp,
+    extended,
     is_folder,
     is_link,
     later_than,
@@ -60,12 +61,12 @@ class Sync:
         with suppress(OSError, EOFError, ValueError, TypeError):
             old_key, records = marshal.loads(self.manifest.read_bytes())
             self._old = records if old_key == key else {}
-        copies = {path: self.relocation[Path(path)] for path in self.layer}
+        copies = {path: Path(extended(self.relocation[Path(path)])) for path in self.layer}
         times = {path: (modified(path), modified(copy)) for path, copy in copies.items()}
         for original, copy in self.relocation.copies.items():
             self._make_folders(copy)
             _match_folder(str(copy), original.stat(), copy.lstat())
-            self._sync_folder(str(original), str(copy))
+            self._sync_folder(str(original), extended(copy))
         for path, content in self.layer.items():
             if content:
                 self._make_folders(copies[path].parent)
@@ -77,9 +78,9 @@ class Sync:
 
     def _make_folders(self, folder: Path) -> None:
         """Whatever is in the way goes, so that nothing is written through a link."""
-        if folder != self.manifest.parent:
+        if extended(folder) != extended(self.manifest.parent):
             self._make_folders(folder.parent)
-            if folder.is_symlink() or not folder.is_dir():
+            if not (folder.is_dir() and is_folder(folder.lstat())):
                 remove(folder)
                 folder.mkdir()
 
@@ -168,7 +169,8 @@ def _match_folder(copy: str, found: os.stat_result, have: os.stat_result | None)
     if have is None or not is_folder(have):
         if have:
             remove(copy)
-        Path(copy).mkdir()
+        # A junction may have had to make its target already.
+        Path(copy).mkdir(exist_ok=True)
     elif have.st_mode == mode:
         return
     Path(copy).chmod(stat.S_IMODE(mode))

@@ -1,5 +1,7 @@
 """Running the model's own shell command, where the user allows it."""
 
+import os
+
 from assay.agent import prompts
 from assay.agent.commands import run_on_draft
 from assay.agent.denylist import denying_rule
@@ -68,8 +70,9 @@ async def _usable(bench: Workbench) -> bool:
 
 RUN_COMMAND = Tool(
     "run_command",
-    "Run a shell command on the draft, in isolation. It may need the user's approval. Files that "
-    "it changes become hunks. Use the other tools where they will do.",
+    f"Run a {'cmd.exe' if os.name == 'nt' else 'POSIX sh'} command on the draft, in isolation. "
+    "It may need the user's approval. Files that it changes become hunks. Use the other tools "
+    "where they will do.",
     RunCommand,
     _run_command,
     Effect.RUNS,

@@ -13,6 +13,7 @@ from assay.runners.probing import attach_node
 from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, headline
 from assay.runners.tracebacks import javascript_cause
+from assay.sandbox.environment import project_folders
 from assay.sandbox.files import setting
 
 _TAP_OPENS = r"TAP version 1[34]$"
@@ -24,6 +25,7 @@ _LOCKS = {
     "yarn.lock": "yarn",
     "bun.lock": "bun",
     "bun.lockb": "bun",
+    "package-lock.json": "npm",
 }
 _POINT = re.compile(r"( {0,80})(ok|not ok)(?: \d{1,9})?(?: -)?(?: (.*))?$")
 _DIRECTIVE = re.compile(r"(?:^| )# (?:(skip|todo)|time=)", re.IGNORECASE)
@@ -162,9 +164,12 @@ def _message(text: str) -> str:
 
 
 def package_manager(root: Path) -> str:
-    named = str(setting(root / "package.json", "packageManager")).partition("@")[0]
-    locked = (tool for name, tool in _LOCKS.items() if (root / name).is_file())
-    return named if named in ("npm", *_LOCKS.values()) else next(locked, "npm")
+    for folder in project_folders(root, root):
+        named = str(setting(folder / "package.json", "packageManager")).partition("@")[0]
+        locked = (tool for name, tool in _LOCKS.items() if (folder / name).is_file())
+        if found := named if named in _LOCKS.values() else next(locked, None):
+            return found
+    return "npm"
 
 
 def _detect(root: Path) -> Check | None:
