@@ -6,14 +6,17 @@ from collections import defaultdict
 from dataclasses import replace
 
 from assay.agent import prompts
+from assay.agent.reading import catch_up
 from assay.agent.tools.registry import TOOLS, is_allowed
 from assay.agent.tools.tool import Done, Effect
 from assay.agent.workbench import Workbench
+from assay.draft.draft import Draft
 from assay.errors import AssayError, SetupError
 from assay.models.conversation import ToolCall
 from assay.plain import one_line
 from assay.task.events import Event, EventKind, QuestionKind, ToolUse
 from assay.task.records import Phase
+from assay.workspace.view import View
 
 _SHOWN_CHARS = 4000
 
@@ -66,7 +69,7 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> Done:
             return Done(prompts.declined(answer), is_error=True, halts=True)
     if tool.name != "run_command":  # That one may yet be refused.
         task.doing(_title(call))
-    await task.live.sync()
+    await catch_up(bench, vars(arguments).get("path"))
     if tool.effect is Effect.EDITS:
         if not task.plan:
             raise AssayError(prompts.PLAN_FIRST)
@@ -74,16 +77,18 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> Done:
     draft = task.draft
     done = await tool.run(bench, arguments)
     if task.draft is not draft:
-        await flag_test_changes(bench)
+        await flag_test_changes(bench, draft)
     done = Done(done) if isinstance(done, str) else done
     if unknown := one_line(", ".join(arguments.model_extra or ())):
         return replace(done, text=done.text + prompts.IGNORED.format(names=unknown, tool=tool.name))
     return done
 
 
-async def flag_test_changes(bench: Workbench) -> None:
-    view = await bench.task.live.view()
-    bench.task.flagged = await asyncio.to_thread(bench.verifier.flagged, view)
+async def flag_test_changes(bench: Workbench, before: Draft | None = None) -> None:
+    """Only the files that have changed since the draft `before` are looked at again."""
+    task, changed = bench.task, bench.task.draft.since(before or Draft())
+    found = await asyncio.to_thread(bench.verifier.flagged, View(task.live.workspace, changed))
+    task.flagged = task.flagged.difference(hunk.id for hunk in changed.hunks) | found
     bench.task.emit(EventKind.CHANGED)
 
 

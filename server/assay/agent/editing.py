@@ -134,9 +134,10 @@ def _propose(bench: Workbench, draft: Draft) -> None:
     task = bench.task
     if draft is task.draft:
         return
-    earlier = {hunk.id for hunk in task.draft.hunks}
-    fresh = [hunk for hunk in draft.hunks if hunk.id not in earlier]
-    if len(draft.hunks) > MAX_HUNKS:
+    changed = draft.since(task.draft)
+    earlier = {hunk.id for hunk in task.draft.of(changed.files).hunks}
+    fresh = [hunk for hunk in changed.hunks if hunk.id not in earlier]
+    if sum(len(file.hunks) for file in draft.files.values()) > MAX_HUNKS:
         raise AssayError(prompts.TOO_LARGE.format(path="The draft", limit=f"{MAX_HUNKS:,} hunks"))
     for hunk in fresh if task.rejections else ():
         proposal = Rejection.of(hunk, draft)

@@ -27,6 +27,7 @@ from assay.task.records import Ending, Outcome, Phase, Shown
 
 _MAX_CORRECTIONS = 3
 _MIN_ROOM = 500
+_SAVES_IN_A_TURN = 20
 _FULL = 0.9
 _CORRECTIONS = {
     Stop.DONE: prompts.EMPTY_REPLY,
@@ -166,8 +167,10 @@ class Loop:
         halt: Done | None = None
         unseen = ""
         reasoning = "\n".join(filter(None, [reply.reasoning, reply.text]))
-        for call in reply.calls:
-            await self._bench.save()
+        for left, call in enumerate(reply.calls, 1 - len(reply.calls)):
+            # A save costs as much as the task is large, so a long turn has only so many.
+            if left % (1 + len(reply.calls) // _SAVES_IN_A_TURN) == 0 or call is reply.calls[0]:
+                await self._bench.save()
             if halt is not None:
                 done = Done(prompts.SKIPPED_CALL, is_error=True)
             elif unseen and call.name == "finish":
@@ -231,6 +234,6 @@ class Loop:
 
     def _footer(self, calls: tuple[ToolCall, ...]) -> str:
         asked = json.dumps([(call.name, call.arguments) for call in calls], sort_keys=True)
-        self._repetition.note((asked, frozenset(self._task.draft.texts.items())))
+        self._repetition.note(asked)
         warning = prompts.REPEATING if self._repetition.looming else ""
         return warning + prompts.LEFT.format(budget=self._task.left)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from contextlib import suppress
 
 from assay.agent import prompts
 from assay.agent.workbench import Workbench
@@ -20,6 +21,14 @@ def locate(bench: Workbench, name: str) -> str:
     if bench.secrets.hides(path) or bench.secrets.hides(name):
         raise AssayError(f"{name} is a secret file. It is hidden from you and cannot be changed.")
     return path
+
+
+async def catch_up(bench: Workbench, name: object) -> None:
+    """Follow the user's changes to the file that a call names, or to all if it names none."""
+    path = None
+    with suppress(AssayError):
+        path = locate(bench, name) if isinstance(name, str) else None
+    await bench.task.live.sync(path)
 
 
 async def existing(bench: Workbench, path: str) -> Lines:

@@ -67,14 +67,25 @@ class Draft:
     @cached_property
     def texts(self) -> Texts:
         """Every path at which the draft differs from live."""
-        texts: dict[str, Lines | None] = dict.fromkeys(self.files)
-        for path, file in self.files.items():
-            texts[file.destination or path] = file.text
-        return texts
+        texts = {path: file.text for path, file in self.files.items()}
+        moved = {to: texts[path] for to, path in self._sources.items()}
+        return texts | dict.fromkeys(self._sources.values()) | moved
+
+    @cached_property
+    def _sources(self) -> Mapping[str, str]:
+        return {to: path for path, file in self.files.items() if (to := file.hunks[-1].to)}
 
     def source(self, path: str) -> str:
         """The live path of the file that the draft has at `path`."""
-        return next((name for name, file in self.files.items() if file.destination == path), path)
+        return self._sources.get(path, path)
+
+    def of(self, paths: Iterable[str]) -> "Draft":
+        """Only the hunks of the files with these live paths."""
+        return Draft(files={path: self.files[path] for path in paths if path in self.files})
+
+    def since(self, earlier: "Draft") -> "Draft":
+        """Only the files whose hunks are not as in an `earlier` draft."""
+        return self.of(p for p, file in self.files.items() if earlier.files.get(p) is not file)
 
     def write(self, path: str, live: Lines | None, new: Lines | None) -> "Draft":
         """Give the file at `path` new text, or delete it. `live` is what the user has there."""
@@ -122,7 +133,7 @@ class Draft:
     def without(self, ids: Collection[str]) -> "Draft":
         gone = set(ids)
         files = {
-            path: FileDraft(file.live, kept)
+            path: file if len(kept) == len(file.hunks) else FileDraft(file.live, kept)
             for path, file in self.files.items()
             if (kept := tuple(hunk for hunk in file.hunks if hunk.id not in gone))
         }
@@ -143,12 +154,16 @@ class Draft:
         hunks = sorted([*file.edits, hunk], key=lambda each: each.start)
         return self.without([hunk.id])._with(hunk.path, FileDraft(live, (*hunks, *last)))
 
+    def cleared(self, path: str) -> "Draft":
+        return self._with(path, FileDraft(None))
+
     def restored(self, path: str, file: FileDraft) -> "Draft":
         """With a file's hunks as they were before any of them went stale."""
         return self.without([hunk.id for hunk in file.hunks])._with(path, file)
 
     def marked(self, path: str, ids: Collection[str], status: Status) -> "Draft":
-        file = self.files.get(path, FileDraft(None))
+        if (file := self.files.get(path)) is None:
+            return self
         hunks = tuple(replace(h, status=status) if h.id in ids else h for h in file.hunks)
         return self._with(path, FileDraft(file.live, hunks))
 
@@ -198,7 +213,7 @@ class Draft:
     ) -> tuple["Draft", Fates]:
         file = self.files[path]
         edits = tuple(replace(hunk, path=to) for hunk in file.edits + file.modes)
-        moved = self._with(path, FileDraft(None))._with(to, FileDraft(file.live, edits))
+        moved = self.cleared(path)._with(to, FileDraft(file.live, edits))
         moved, fates = moved.follow(to, {to: arrived}, None, modes) if edits else (moved, Fates())
         return moved, replace(fates, accepted=fates.accepted + file.moves)
 

@@ -59,18 +59,21 @@ class LiveDraft:
             raise UnreadableError(BINARY.format(name=path))
         return self.draft.texts[path]
 
-    async def sync(self) -> None:
-        """Catch up with the disk, and with buffers that were opened or closed."""
+    async def sync(self, only: str | None = None) -> None:
+        """Catch up with the disk, and with buffers opened or closed, for all files or `only` one."""
         waited = False
         while True:
             draft, undo = self.draft, self.undo
+            whole = draft, undo
+            if only is not None:
+                draft, undo = draft.of([draft.source(only)]), undo.of([only])
             paths = draft.texts.keys() | undo.texts.keys() | self._before_stale.keys()
             live = await self.workspace.read_all(paths)
             if not waited and (_has_vanished(draft, live) or _has_vanished(undo, live)):
                 waited = True
                 await asyncio.sleep(_REWRITE_SECONDS)
             # If another sync got in first, what this one read from disk may be older.
-            elif draft is self.draft and undo is self.undo:
+            elif whole[0] is self.draft and whole[1] is self.undo:
                 break
         for path in draft.files:
             self._follow(path, live)
@@ -108,8 +111,8 @@ class LiveDraft:
 
     def applying(self, path: str) -> list[str]:
         """The ids of a file's hunks that have been sent to the editor, and not seen."""
-        hunks = self.draft.hunks + self.undo.hunks
-        return [hunk.id for hunk in hunks if hunk.path == path and hunk.status is Status.APPLYING]
+        hunks = self.draft.of([path]).hunks + self.undo.of([path]).hunks
+        return [hunk.id for hunk in hunks if hunk.status is Status.APPLYING]
 
     async def view(self) -> View:
         await self.sync()
@@ -164,7 +167,7 @@ class LiveDraft:
             draft, fates = draft.follow(path, live, within, modes)
             accepted, stale = fates.accepted, fates.stale
         if accepted:
-            undo = _with_reverse(undo, self.draft.only([hunk.id for hunk in accepted]))
+            undo = _with_reverse(undo, self.draft.of([path]).only([hunk.id for hunk in accepted]))
         fitted = None if accepted else self._before_conflict.get(path)
         if fitted and fitted.live == live[path]:
             undo, fitted = undo.restored(path, fitted), None
@@ -228,7 +231,7 @@ class LiveDraft:
         before, file = self.undo.files[path].live, self.draft.files.get(path)
         if draft.source(path) != path:
             return draft
-        reverted = self.undo.only([hunk.id for hunk in undone]).files[path]
+        reverted = self.undo.of([path]).only([hunk.id for hunk in undone]).files[path]
         again = Draft().write(path, reverted.text, file.text if file else before)
         if path in again.files:
             again = again.follow(path, {path: now})[0]
@@ -273,7 +276,7 @@ def _with_reverse(undo: Draft, accepted: Draft) -> Draft:
     for path, now in accepted.texts.items():
         file, earlier = accepted.files.get(path), undo.files.get(path, FileDraft(None))
         original = earlier.text if earlier.hunks else file.live if file else None
-        undo = undo.without([hunk.id for hunk in earlier.hunks]).write(path, now, original)
+        undo = undo.cleared(path).write(path, now, original)
         made = net_mode(file, earlier)
         undo = undo.chmod(path, now, None if made is None else not made)
     return replace(undo, stale=conflicts)

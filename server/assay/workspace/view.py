@@ -50,8 +50,7 @@ class View:
             file = draft.files.get(path)
             if draft.source(path) == path:
                 now = file.text if file else self._undo.files[path].live
-                draft = draft.without([hunk.id for hunk in file.hunks]) if file else draft
-                draft = draft.write(path, original, now)
+                draft = draft.cleared(path).write(path, original, now)
                 draft = draft.chmod(path, original, net_mode(file, self._undo.files[path]))
             if file and file.destination:
                 draft = draft.move(path, file.destination, {path: original, file.destination: None})
@@ -66,17 +65,21 @@ class View:
 
     def lines(self, path: str, without: Collection[str] = ()) -> Lines | None:
         """As `text`, and for a binary file too."""
-        texts = self._texts(without)
+        texts = self._draft.of([path, self._draft.source(path)]).without(without).texts
         try:
-            return texts[path][1] if path in texts else self._saved(path)
+            if path in texts:
+                return texts[path]
+            return self._base[path] if path in self._base else self._saved(path)
         except UnreadableError:
             return None
 
     def snapshot(self, without: Collection[str] = ()) -> Snapshot:
         """The draft, less the hunks whose ids are in `without`."""
         overlay = dict(self._tree)
-        modes = {**self._base_modes, **_modes(self._draft.without(without))}
-        for path, (source, lines) in self._texts(without).items():
+        draft = self._draft.without(without)
+        modes = {**self._base_modes, **_modes(draft)}
+        for path, lines in {**self._base, **draft.texts}.items():
+            source = draft.source(path)
             form, mode = self._forms.get(source, Form()), modes.get(source)
             try:
                 if self._is_garbled(path, lines):
@@ -119,15 +122,6 @@ class View:
             return load_saved(self.root, path)
         content = self._tree[path]
         return None if content is None else load(content.data)[0]
-
-    def _texts(self, without: Collection[str]) -> dict[str, tuple[str, Lines | None]]:
-        """For each path that may differ from disk, the file it comes from and its text."""
-        texts = {path: (path, lines) for path, lines in self._base.items()}
-        draft = self._draft.without(without) if without else self._draft
-        for path, file in draft.files.items():
-            texts[path] = (path, None)
-            texts[file.destination or path] = (path, file.text)
-        return texts
 
     def _scan(self) -> Mapping[str, str]:
         with self._lock:
