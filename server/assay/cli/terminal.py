@@ -31,6 +31,8 @@ class Terminal:
         askable = set(QuestionKind if keyboard.someone_is_there() else ())
         self.engine = Engine(self._heard, askable=askable)
         self._asking: asyncio.Task[None] | None = None
+        # Opening the project takes back a write that was cut short.
+        self.engine.project(self.root)
 
     async def open(self, task_id: str | None) -> TaskHandle:
         return await self.engine.open(self.root, task_id)

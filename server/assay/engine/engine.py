@@ -114,6 +114,7 @@ class Engine:
             if f"t-{tag}" not in self._open and not journal.file.exists():
                 break
         task = Task(f"t-{tag}", LiveDraft(project.workspace, tag), order.brief, has_model=has_model)
+        task.warnings, project.warnings = project.warnings, ()
         worker = Worker(project, task, order, Journaller(journal), in_editor=bool(self._editor))
         self._adopt(worker)
         task.emit(EventKind.USER, order.brief.objective)

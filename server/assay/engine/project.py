@@ -16,9 +16,10 @@ from assay.plain import printable
 from assay.runners.detect import detect
 from assay.sandbox.isolation import Isolation
 from assay.store.trust import Trust
-from assay.task.events import Answer, Event, QuestionKind
+from assay.task.events import Answer, Event, EventKind, QuestionKind
 from assay.verify.pool import Pool
 from assay.workspace.live import Workspace
+from assay.workspace.reversals import recover
 from assay.workspace.secrets import Secrets
 
 
@@ -43,6 +44,10 @@ class Project:
         self._editor_settings = editor_settings
         self._isolations: dict[IsolationPolicy, Isolation] = {}
         self._secrets: tuple[tuple[str, ...], Secrets] | None = None
+        self.warnings = tuple(filter(None, [recover(self.root)]))
+        """For the next new task to repeat, since not every door listens."""
+        for warning in self.warnings:
+            listener(Event(EventKind.WARNING, text=warning))
 
     async def settings(self, overrides: Mapping[str, Any] | None = None) -> Loaded:
         """The settings as they are now, with detected checks if none are configured."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from assay.draft.draft import Draft, FileDraft
 from assay.errors import AssayError
 from assay.workspace.content import Form, load, mode_of, read_bytes
+from assay.workspace.reversals import Record, overwrite, recording
 
 
 def write_to_disk(root: Path, draft: Draft, forms: Mapping[str, Form]) -> dict[str, Form]:
@@ -18,31 +19,34 @@ def write_to_disk(root: Path, draft: Draft, forms: Mapping[str, Form]) -> dict[s
 
     Returns what an undo needs added to `forms`. A folder's path there ends with a slash.
     """
-    batch = _Batch(root, forms)
-    path = ""
+    path, left = "The record of the change", ""
     try:
-        # Files are checked and their new bytes written aside first, while none has changed.
-        steps = []
-        for path, file in draft.files.items():
-            steps.append((path, batch.stage(path, file)))
-        for path, step in steps:  # noqa: B007 (the error names the path)
-            step()
+        with recording(root) as record:
+            batch = _Batch(root, forms, record)
+            try:
+                # Files are checked and their new bytes written aside first, while none has changed.
+                steps = []
+                for path, file in draft.files.items():
+                    steps.append((path, batch.stage(path, file)))
+                for path, step in steps:  # noqa: B007 (the error names the path)
+                    step()
+                record.note("done", root)
+            except BaseException:
+                left = record.take_back()
+                raise
+            record.remove_spares()
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise AssayError(f"{path} could not be written: {cause}. {batch.roll_back()}") from error
-    except BaseException:
-        batch.roll_back()
-        raise
-    batch.clean_up()
+        advice = left or "No file was changed. Put that right and try again."
+        raise AssayError(f"{path} could not be written: {cause}. {advice}") from error
+    batch.remove_emptied_folders()
     return batch.found
 
 
 class _Batch:
-    def __init__(self, root: Path, forms: Mapping[str, Form]) -> None:
-        self._root, self._forms = root, forms
+    def __init__(self, root: Path, forms: Mapping[str, Form], record: Record) -> None:
+        self._root, self._forms, self._record = root, forms, record
         self.found: dict[str, Form] = {}
-        self._reversals: list[Callable[[], object]] = []
-        self._spares: list[Path] = []
         self._vacated: list[Path] = []
 
     def stage(self, path: str, draft: FileDraft) -> Callable[[], None]:
@@ -75,24 +79,7 @@ class _Batch:
 
         return step
 
-    def roll_back(self) -> str:
-        intact = True
-        for reverse in reversed(self._reversals):
-            try:
-                reverse()
-            except OSError:
-                intact = False
-        if not intact:
-            kept = ", ".join(str(spare) for spare in self._spares if spare.exists())
-            return f"Not every file could be put back. The originals are among: {kept}"
-        self._vacated.clear()
-        self.clean_up()
-        return "No file was changed. Put that right and try again."
-
-    def clean_up(self) -> None:
-        for spare in self._spares:
-            with suppress(OSError):
-                spare.unlink()
+    def remove_emptied_folders(self) -> None:
         for folder in self._vacated:
             with suppress(OSError):
                 while folder not in (self._root, Path.cwd()) and not self._was_there(folder):
@@ -124,8 +111,8 @@ class _Batch:
         return data
 
     def _spare(self, beside: Path) -> Path:
-        self._spares.append(beside.with_name(f".assay-{secrets.token_hex(6)}.tmp"))
-        return self._spares[-1]
+        self._record.note("spare", spare := beside.with_name(f".assay-{secrets.token_hex(6)}.tmp"))
+        return spare
 
     def _replacement(self, file: Path, data: bytes) -> Callable[[], None]:
         """Put `data` and the original beside `file`, and return the step that swaps them."""
@@ -139,27 +126,27 @@ class _Batch:
         if in_place or not _link(file, backup):
             shutil.copy2(file, backup)
 
-        def overwrite() -> None:
-            self._reversals.append(lambda: _overwrite(file, backup))
-            _overwrite(file, staged)
+        def step() -> None:
+            self._record.note("overwrite" if in_place else "swap", file, backup, data)
+            overwrite(file, staged) if in_place else staged.replace(file)
 
-        def swap() -> None:
-            staged.replace(file)
-            self._reversals.append(lambda: backup.replace(file))
-
-        return overwrite if in_place else swap
+        return step
 
     def _create(self, file: Path, data: bytes, form: Form | None, executable: bool | None) -> None:
         self._make_folders(file.parent)
-        _write_new(file, data, 0o600 if form else 0o777 if executable else 0o666)
-        self._reversals.append(file.unlink)
+        self._record.note("create", file, data=data)
+        try:
+            _write_new(file, data, 0o600 if form else 0o777 if executable else 0o666)
+        except FileExistsError:
+            self._record.forget_last()
+            raise
         if form:
             _set_mode(file, form.made(executable))
 
     def _chmod(self, file: Path, executable: bool) -> None:
         form = Form(mode=mode_of(file))
+        self._record.note("chmod", file, form.mode)
         file.chmod(form.made(executable).mode)
-        self._reversals.append(lambda: file.chmod(form.mode))
         if Form(mode=mode_of(file)).executable != executable:
             raise OSError(0, "its file system has no modes")
 
@@ -167,15 +154,15 @@ class _Batch:
         self._make_folders(to.parent)
         if os.path.lexists(to):
             raise FileExistsError(0, f"{to.name} already exists")
+        self._record.note("rename", file, to)
         file.rename(to)
-        self._reversals.append(lambda: to.rename(file))
         self._vacated.append(file.parent)
 
     def _make_folders(self, folder: Path) -> None:
         if not folder.is_dir():
             self._make_folders(folder.parent)
+            self._record.note("mkdir", folder)
             folder.mkdir()
-            self._reversals.append(folder.rmdir)
             if self._was_there(folder):
                 _set_mode(folder, self._forms[self._name(folder)])
 
@@ -204,22 +191,7 @@ def _link(file: Path, second_name: Path) -> bool:
 
 
 def _write_new(file: Path, data: bytes, mode: int) -> None:
-    stream = open(file, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
-    try:
-        with stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-    except OSError:
-        file.unlink()
-        raise
-
-
-def _overwrite(file: Path, source: Path) -> None:
-    with file.open("r+b") as stream:
-        stream.write(source.read_bytes())
-        stream.truncate()
+    with open(file, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+        stream.write(data)
+        stream.flush()
         os.fsync(stream.fileno())
-    # Only its owner may set a file's times.
-    with suppress(PermissionError):
-        shutil.copystat(source, file)

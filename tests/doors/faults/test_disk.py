@@ -5,7 +5,9 @@ import itertools
 import os
 import shlex
 import shutil
+import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -13,6 +15,7 @@ from assay.draft.draft import Draft
 from assay.errors import AssayError
 from assay.workspace.disk import write_to_disk
 from assay.workspace.live import read_saved
+from assay.workspace.reversals import Record, recover
 from tests.doors.faults.stories import PASSES
 from tests.support import cli
 from tests.support.calc import edit, finish, plan, read
@@ -22,6 +25,12 @@ from tests.support.projects import tree, write
 
 FILES = dict.fromkeys(("a.txt", "linked.txt", "old/gone.txt", "old/moved.txt", "z/z.txt"), "one\n")
 EDITED = ("a.txt", "linked.txt", "z/z.txt")
+KILLED_AT_A_RENAME = """\
+import os, signal
+from assay.__main__ import main
+os.rename = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+main()
+"""
 
 
 @pytest.fixture
@@ -120,6 +129,7 @@ def every_kind(root):
     for name in EDITED:
         draft = draft.write(name, read_saved(root, name), ("1\n",))
     draft = draft.write("old/gone.txt", ("one\n",), None).write("new/deep/x", None, ("x\n",))
+    draft = draft.chmod("a.txt", ("one\n",), True)
     return draft.move("old/moved.txt", "new/m", {"old/moved.txt": ("one\n",), "new/m": None})
 
 
@@ -129,7 +139,7 @@ def test_a_failure_at_any_step_leaves_the_very_same_files(files, monkeypatch):
 
     def failing(real):
         def maybe(*arguments, **options):
-            if next(steps) == 0:
+            if os.environ["XDG_STATE_HOME"] not in str(arguments[0]) and next(steps) == 0:
                 raise OSError(errno.EIO, "Input/output error")
             return real(*arguments, **options)
 
@@ -150,6 +160,51 @@ def test_a_failure_at_any_step_leaves_the_very_same_files(files, monkeypatch):
 
     assert failures > 20
     assert (files / "a.txt").read_text() == "1\n"
+
+
+def test_a_write_that_dies_at_any_step_is_taken_back(files):
+    draft, before, note = every_kind(files), tree(files), Record.note
+
+    def dying(*arguments, **options):
+        # Once before the step is recorded, and once between the record and the step.
+        for act in (lambda: note(*arguments, **options), lambda: None):
+            if next(steps) == 0:
+                os._exit(1)
+            act()
+
+    for deaths in itertools.count(1):
+        steps = itertools.count(deaths, -1)
+        if not (child := os.fork()):
+            Record.note = dying
+            try:
+                write_to_disk(files, draft, {})
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+        if recover(files) is None:
+            break
+        assert tree(files) == before
+
+    assert deaths > 30
+    assert ((files / "a.txt").read_text(), list(files.rglob(".assay-*"))) == ("1\n", [])
+
+
+def test_the_start_after_a_kill_says_so_and_spares_later_work(root, task, assay, monkeypatch):
+    before = tree(root)
+    with monkeypatch.context() as patch:
+        patch.setattr(cli, "COMMAND", (sys.executable, "-c", KILLED_AT_A_RENAME))
+        assert assay("apply", task).returncode == -signal.SIGKILL
+    assert [(root / name).read_text() for name in EDITED] == ["1\n"] * 3
+    write(root, {"a.txt": "mine\n"})
+
+    said = " ".join(assay("tasks").stderr.split())
+
+    [original] = root.rglob(".assay-*")
+    assert "taken that write back" in said and original.name in said
+    assert (root / "a.txt").read_text() == "mine\n"
+    original.replace(root / "a.txt")
+    assert tree(root) == before
+    assert assay("apply", task).returncode == 0
 
 
 def test_a_link_that_has_appeared_since_leads_nothing_out_of_the_root(files, tmp_path):
