@@ -9,15 +9,18 @@ from assay.agent.workbench import Workbench
 from assay.draft.lines import Lines, body, unified
 from assay.errors import AssayError
 from assay.task.records import Shown
-from assay.workspace.paths import resolve
+from assay.workspace import paths
 
 _PAGE_LINES = 2000
 LINE_CHARS = 2000
+_CUT = " [{count:,} more characters in this line: read line {line} alone with column={column}] "
 
 
 def locate(bench: Workbench, name: str) -> str:
     """The path that the model means by `name`, if it may use it."""
-    path = resolve(bench.task.live.workspace.root, name)
+    path = paths.resolve(root := bench.task.live.workspace.root, name)
+    if paths.ignores_case(root):
+        path = paths.as_among(path, bench.task.draft.texts)
     if bench.secrets.hides(path) or bench.secrets.hides(name):
         raise AssayError(f"{name} is a secret file. It is hidden from you and cannot be changed.")
     return path
@@ -43,13 +46,19 @@ def digest(lines: Lines) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:16]
 
 
-def numbered(bench: Workbench, lines: Lines, start: int, end: int, room: int) -> list[str]:
-    """Lines `start:end` as the model sees them, or as many as fit."""
+def numbered(
+    bench: Workbench, lines: Lines, start: int, end: int, room: int, column: int = 0
+) -> list[str]:
+    """Lines `start:end`, each from `column`, as the model sees them, or as many as fit."""
     page: list[str] = []
+    # A line that is asked for alone gets all the room.
+    fits = max(room - 200, LINE_CHARS) if end == start + 1 else LINE_CHARS
     for index in range(start, min(end, len(lines), start + _PAGE_LINES)):
-        line = bench.secrets.redact(body(lines[index]))
-        if len(line) > LINE_CHARS:
-            line = line[:LINE_CHARS] + f" [{len(line) - LINE_CHARS:,} more characters in this line]"
+        line = bench.secrets.redact(body(lines[index]))[column:]
+        if len(line) > fits:
+            head = fits * 3 // 4
+            cut = _CUT.format(count=len(line) - fits, line=index + 1, column=column + head + 1)
+            line = line[:head] + cut + line[head - fits :]
         room -= len(line) + 8
         if room < 0 and page:
             break
@@ -57,7 +66,7 @@ def numbered(bench: Workbench, lines: Lines, start: int, end: int, room: int) ->
     return page
 
 
-def glimpse(bench: Workbench, paths: Iterable[str]) -> None:
+def glimpse(bench: Workbench, seen: Iterable[str]) -> None:
     """Note that the model has seen lines of these files, which is enough to edit them."""
-    for path in paths:
+    for path in seen:
         bench.task.shown.setdefault(path, Shown(glimpsed=True))

@@ -1,13 +1,19 @@
 """Turning the indentation that a model wrote into the indentation that the file has."""
 
+import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
+from assay.draft.mismatch import MatchError
+
 _TAB = 4
 _OPENERS = (":", "{", "(", "[", "=>", " do", " then")
 _CLOSERS = ("}", ")", "]", "</", "else", "elif ", "except", "finally")
+_DEFINITION = re.compile(r"(async )?def |class |@|if __name__")
+_INSIDE_A_FUNCTION = re.compile(r"(return|yield|raise|break|continue|await|self)\b")
+_LONG_QUOTE = re.compile("`|\"\"\"|'''")
 
 
 def indent(line: str) -> str:
@@ -26,7 +32,7 @@ class Indentation:
     ) -> None:
         self._real = real
         rows = [row for row, line in enumerate(old) if line.strip()]
-        self._faithful = all(indent(real[row]) == indent(old[row]) for row in rows)
+        self.faithful = all(indent(real[row]) == indent(old[row]) for row in rows)
         self._rows: dict[int, list[int]] = defaultdict(list)
         for row in rows:
             self._rows[width(old[row])].append(row)
@@ -43,7 +49,7 @@ class Indentation:
 
     def of(self, line: str, near: int) -> str:
         """The indentation for a `line` of `new` that goes at row `near` of `old`."""
-        if self._faithful or not line.strip():
+        if self.faithful or not line.strip():
             return indent(line)
         known = self._widths[max(bisect_right(self._widths, width(line)) - 1, 0)]
         rows = self._rows[known]
@@ -60,7 +66,7 @@ def is_relative(old: str, new: Sequence[str], line: str, following: str) -> bool
     """Whether the later lines of `new` are indented from its first line, not from the margin.
 
     `old` is `line` with no indentation, so it does not tell. `following` is the next line of
-    the file that is not blank.
+    the file that is not blank. Raises MatchError if nothing tells.
     """
     later = next((text for text in new[1:] if text.strip()), None)
     if later is None:
@@ -69,8 +75,39 @@ def is_relative(old: str, new: Sequence[str], line: str, following: str) -> bool
         return width(later) <= width(line)
     if indent(later) or later.startswith(_CLOSERS):
         return False
+    goes_on = width(following) >= width(line) or following.lstrip().startswith(_CLOSERS)
+    if new[1].strip() or old in new[1:] or any(map(_INSIDE_A_FUNCTION.match, new[1:])) or goes_on:
+        return True
     # After a blank line at the end of a block, the margin is where a new definition belongs.
-    return bool(new[1].strip()) or old in new[1:] or width(following) >= width(line)
+    if _DEFINITION.match(later) or (not new[2].strip() and later.endswith(_OPENERS)):
+        return False
+    raise MatchError(
+        f"It is not clear how far `{later[:80]}` is to be indented. Nothing was changed. Send the "
+        "edit again with the indentation of every line, the first too, in both `old` and `new`."
+    )
+
+
+def in_style(new: Sequence[str], old: Sequence[str], around: Sequence[str]) -> list[str]:
+    """`new`, with tabs where it adds spaces among lines indented with tabs, and the reverse."""
+    known, starts = set(old), {line[0] for line in around if _is_indented(line)}
+    added = {row for row, line in enumerate(new) if line not in known and _is_indented(line)}
+    unit = 2 if any(width(new[row]) % _TAB for row in added) else _TAB
+    result, above, quoted = list(new), "", False
+    for row, line in enumerate(new):
+        # Inside a string, or under a line that goes on, white space is not indentation.
+        if row in added and not quoted and not above.endswith("\\"):
+            usual = above[0] if _is_indented(above) else "\t" if starts == {"\t"} else None
+            if usual == "\t" != line[0] and usual in starts:
+                result[row] = "\t" * max(width(line) // unit, 1) + line.lstrip(" \t")
+            elif usual == " " != line[0] and starts == {" "}:
+                result[row] = indent(line).expandtabs(_step(around)) + line.lstrip(" \t")
+        quoted ^= len(_LONG_QUOTE.findall(line)) % 2 == 1
+        above = result[row] if line.strip() else above
+    return result
+
+
+def _is_indented(line: str) -> bool:
+    return bool(indent(line) and line.strip()) and not line.startswith(" *")
 
 
 def _uses_tabs(lines: Sequence[str]) -> bool:

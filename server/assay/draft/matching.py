@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from assay.draft.diff import diff
-from assay.draft.indentation import Indentation, indent, is_relative, width
+from assay.draft.indentation import Indentation, in_style, indent, is_relative, width
 from assay.draft.lines import body, ending, ending_near, split_lines
 from assay.draft.lookalikes import MARKS, folded, restored, unfolded_column
 from assay.draft.mismatch import MAX_PLACES, MatchError, absent, ambiguous
@@ -51,6 +51,7 @@ def replace(text: str, old: str, new: str) -> str:
     if place is None:
         raise absent(flat, old, new)
     refuse_placeholders(old_rows, new_rows)
+    _refuse_second_copy(flat, old, new)
     end = place.row + len(old_rows)
     edited = _edited(rows, place, old_rows, new_rows)
     if end == len(rows) and not edited[-1]:
@@ -67,9 +68,31 @@ def replace_all(text: str, old: str, new: str) -> str:
     sought = r"(?:\r\n|\r|\n)".join(map(re.escape, _with_lf(old).split("\n")))
     if not old.strip() or not re.search(sought, text):
         return replace(text, old, new)
-    refuse_placeholders(_with_lf(old).split("\n"), _with_lf(new).split("\n"))
-    written = _with_lf(new).replace("\n", ending_near(split_lines(text), 0))
-    return re.sub(sought, lambda _: written, text)
+    lines = split_lines(text)
+    old_rows, new_rows = _with_lf(old).split("\n"), _with_lf(new).split("\n")
+    refuse_placeholders(old_rows, new_rows)
+    new_rows = in_style(new_rows, old_rows, lines)
+
+    def written(found: re.Match[str]) -> str:
+        head = found["head"] or ""
+        shifts = head and len(old_rows) == 1 and is_relative(old, new_rows, head + old, head + old)
+        rows = [new_rows[0], *(row and (head if shifts else "") + row for row in new_rows[1:])]
+        return head + ending_near(lines, 0).join(rows)
+
+    return re.sub(rf"(?P<head>(?<![^\r\n])[ \t]+(?=\S))?{sought}", written, text)
+
+
+def _refuse_second_copy(text: str, old: str, new: str) -> None:
+    """An insertion fits again however often it has been made, and models repeat themselves."""
+    was, now = " ".join(old.split()), " ".join(new.split())
+    if was in now and any(map(str.isalnum, now.replace(was, "", 1))):
+        words = " ".join(text.split())
+        at = words.find(now)
+        if at >= 0 and not any(_INSIDE_WORD.match(words, end) for end in (at, at + len(now))):
+            raise MatchError(
+                "The file already has `new` there. Nothing was changed. If you do want a second "
+                "copy, put the first one in `old` too."
+            )
 
 
 def _with_lf(text: str) -> str:
@@ -174,6 +197,8 @@ def _edited(rows: Sequence[str], place: _Place, old: list[str], new: list[str]) 
     # Text from the file, before or after the match, is already indented as it should be.
     taught = ["", *old[1:]] if head and len(old) > 1 else old
     indentation = Indentation(real, taught, new, around)
+    if indentation.faithful:
+        new = in_style(new, old, around)
     result: list[str] = []
     at = 0
     for start, stop, new_start, new_stop in diff(old, new):

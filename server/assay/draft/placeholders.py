@@ -1,71 +1,78 @@
-"""Catching an edit that drops real lines and leaves "the rest is unchanged" in their place."""
+"""Catching an edit that drops real lines and leaves a remark about them in their place.
+
+A remark can be worded in any way, so a large loss is judged by its shape. Only a small one, which
+an honest edit may also have, depends on what the remark says.
+"""
 
 import re
 from collections.abc import Sequence
 
 from assay.draft.diff import diff
+from assay.draft.indentation import width
 from assay.draft.lookalikes import folded
 from assay.draft.mismatch import MatchError
 
-_MAX_CHARS = 160
-_MAX_WORDS = 12
-_STUB_COMMENT = re.compile(r"(?:[{:]|\.\.\.|\bpass)\s*(?:#|//|/\*)(.*)")
-_CODE = re.compile(r"""[="`]|\w\(|(?<!\w)'""")
-_BESIDE_ELLIPSIS = re.compile(
-    r"\b(existing|rest|remain\w*|unchanged|same|previous|original|others?|omitted|more|snip)\b"
+_LARGE_LOSS = 10
+_MAX_CHARS = 300
+_COMMENT = re.compile(r"(#(?![#!\[a-z])|\{?/[/*]|<!--|(--|;+|%+|\*) |\*/$)")
+_ASIDE = re.compile(
+    r"""(?x) (\"{3}|'{3}).+(\"{3}|'{3})$ | [(\[<][\w.]+\ \w+\ [\w\ .]+[)\]>]$ | \.\.\.(?!\w+\W*$)"""
 )
-_THING = r"(code|file|content|implementation|function|method|class|module|logic|test|import|line)"
-_PHRASE = re.compile(
-    rf"\b(rest|remainder) of (the |this |your )?(\w+ )?{_THING}(e?s)?( (goes )?here)?$"
-    rf"|^(keep |your |the )*(existing|remaining|previous|original) {_THING}(e?s)?( (goes )?here)?$"
-    r"|\b(unchanged|unmodified|as before|(remains?|stays?) the same|for brevity)"
-    r"( here| below| above)?$"
-    rf"|\b{_THING}(e?s)? omitted$|^no changes (here|below|above)$"
+_STUB = re.compile(r"(?:(?:^|[{:]\s*)(?:\.\.\.|pass)|[{])\s*((?:#|//|/\*).*)")
+_ELISION = re.compile(
+    r"(?i)^\W*(\.\.\.|(unchanged|unmodified|(same )?as before|no changes)( here)?\W*$)"
+    r"|\b(rest|remainder) (of|is|unchanged)\b|\bfor brevity"
+    r"|\b(existing|remaining|previous|original) (code|implementation|logic|lines)\b"
 )
 
 
 def refuse_placeholders(old: Sequence[str], new: Sequence[str]) -> None:
-    """Raise MatchError if a placeholder that is new in `new` stands for lines of `old`."""
-    before, after = _filled(old), _filled(new)
-    known = set(before)
-    marks = {row for row, line in enumerate(after) if line not in known and _is_placeholder(line)}
-    if not marks:
+    """Raise MatchError if a remark that is new in `new` stands for lines of `old`."""
+    known = {line.strip() for line in old}
+    if not any(_remark(line) for line in new if line.strip() not in known):
         return
-    for start, end, new_start, new_end in diff(before, after):
-        if inside := marks.intersection(range(new_start, new_end)):
-            lost = (end - start) - (new_end - new_start - len(inside))
-            if lost >= max(2, (end - start) / 4):
-                raise _lazy(after[min(inside)], lost)
-    if (lost := len(before) - len(after)) >= max(2, len(before) / 2):
-        raise _lazy(after[min(marks)], lost)
+    before = [line for line in old if line.strip() and not _COMMENT.match(line.strip())]
+    rows = [row for row, line in enumerate(new) if line.strip()]
+    blocks = diff([line.strip() for line in before], [new[row].strip() for row in rows])
+    # The remark may stand elsewhere than the loss, so the whole text is judged too.
+    for start, end, new_start, new_end in [*blocks, (0, len(before), 0, len(rows))]:
+        gone, came = before[start:end], rows[new_start:new_end]
+        code = [new[row] for row in came if not _remark(new[row])]
+        lost = len(gone) - len(code)
+        if lost < max(2, len(gone) / 4):
+            continue
+        large = lost >= max(_LARGE_LOSS, len(gone) * 0.75) and not _is_docstring(gone[0], new, came)
+        for row in (row for row in came if new[row].strip() not in known):
+            if (remark := _remark(new[row])) and (
+                _ELISION.search(remark) or (large and _stands_in(new, row, gone, code))
+            ):
+                raise MatchError(
+                    f"`{new[row].strip()}` looks like a placeholder, and about {lost} real lines "
+                    "would be lost: text is written exactly as you give it. Nothing was changed. "
+                    "Write those lines out in full, or use edit_file on only the lines that "
+                    "change. If you do mean to delete them, leave that line out, and add it with "
+                    "another edit if it belongs there."
+                )
 
 
-def _filled(lines: Sequence[str]) -> list[str]:
-    return [content for line in lines if (content := line.strip())]
+def _remark(line: str) -> str | None:
+    """What a line says, if it does nothing."""
+    text = folded(line.strip()) if len(line) <= _MAX_CHARS else ""
+    if stub := _STUB.search(text):
+        return stub[1]
+    is_prose = _ELISION.search(text) and not re.search(r"""[="'`(,]""", text)
+    return text if is_prose or _COMMENT.match(text) or _ASIDE.match(text) else None
 
 
-def _is_placeholder(line: str) -> bool:
-    if len(line) > _MAX_CHARS:
-        return False
-    remark = folded(line).lower()
-    if comment := _STUB_COMMENT.search(remark):
-        remark = "..." * ("..." in remark) + comment[1]
-    elif _CODE.search(remark) and not remark.startswith(("#", "//", "/*", "<!--")):
-        return False
-    words = re.findall(r"\w+", remark)
-    if not words:
-        return "..." in remark and remark.startswith(("#", "//", "/*", "<!--"))
-    if len(words) > _MAX_WORDS:
-        return False
-    # An ellipsis that touches a name is a spread, as in `...rest`.
-    elided = re.search(r"\.\.\.(?!\w+\W*$)", remark) and _BESIDE_ELLIPSIS.search(remark)
-    return bool(elided or _PHRASE.search(" ".join(words)))
+def _is_docstring(first_gone: str, new: Sequence[str], came: Sequence[int]) -> bool:
+    """Whether a long docstring has only become a short one."""
+    return len(came) == 1 and first_gone.strip()[:3] == new[came[0]].strip()[:3] in ('"""', "'''")
 
 
-def _lazy(placeholder: str, lost: int) -> MatchError:
-    return MatchError(
-        f"`{placeholder}` looks like a placeholder, and about {lost} real lines would be lost: "
-        "text is written exactly as you give it. Nothing was changed. Write those lines out in "
-        "full, or use edit_file on only the lines that change. If you do mean to delete them, "
-        "leave the placeholder out."
-    )
+def _stands_in(new: Sequence[str], row: int, gone: Sequence[str], code: Sequence[str]) -> bool:
+    """An honest comment speaks of the code right under it, and of no definitions that have gone."""
+    under = next((line for line in new[row + 1 :] if not _remark(line)), "")
+    if not code or not under.strip() or width(under) < width(new[row]):
+        return True
+    outermost_lost = sum(not width(line) for line in gone) - sum(not width(line) for line in code)
+    return not width(new[row]) and outermost_lost > 3

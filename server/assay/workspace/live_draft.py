@@ -60,7 +60,7 @@ class LiveDraft:
         return self.draft.texts[path]
 
     async def sync(self, only: str | None = None) -> None:
-        """Catch up with the disk, and with buffers opened or closed, for all files or `only` one."""
+        """Catch up with the disk, and with buffers opened or closed: `only` for one file."""
         waited = False
         while True:
             draft, undo = self.draft, self.undo

@@ -2,8 +2,11 @@
 
 import os
 import re
+import sys
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from assay.errors import AssayError
@@ -49,7 +52,7 @@ def named(root: Path, name: str) -> Path:
         raise AssayError(f"{name!r} is no usable path: {error}") from error
     file = root
     for part in Path(name).parts:
-        file /= _as_on_disk(file, part)
+        file /= _as_on_disk(file, part, ignores_case(root))
     # Where `C:` and a backslash mean nothing, a file may really have such a name.
     on_windows = name.startswith("\\") or PureWindowsPath(name).is_absolute()
     if Path(name).anchor or (on_windows and not os.path.lexists(file)):
@@ -62,13 +65,38 @@ def listed(path: str) -> str:
     return _UNWRITABLE.sub(lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", path)
 
 
-def _as_on_disk(folder: Path, name: str) -> str:
-    """Accented letters have two spellings that look alike, and `listed` escapes some bytes."""
-    if (name.isascii() and "\\x" not in name) or os.path.lexists(folder / name):
-        return name
-    wanted = unicodedata.normalize("NFC", name)
+@cache
+def ignores_case(root: Path) -> bool:
+    """Whether two names that differ only in case are one file here."""
     with suppress(OSError):
-        for entry in folder.iterdir():
-            if unicodedata.normalize("NFC", listed(entry.name)) == wanted:
-                return entry.name
+        names = {entry.name for entry in root.iterdir()}
+        for name in names:
+            if name.isascii() and name.swapcase() != name:
+                return name.swapcase() not in names and os.path.lexists(root / name.swapcase())
+    return sys.platform in ("win32", "darwin")
+
+
+def as_among(path: str, others: Iterable[str]) -> str:
+    """`path`, with the case that `others` give to it or to the folders that it is in."""
+    parts = path.split("/")
+    for other in others:
+        for depth, (ours, theirs) in enumerate(zip(parts, other.split("/"), strict=False)):
+            if _key(ours, caseless=True) != _key(theirs, caseless=True):
+                break
+            parts[depth] = theirs
+    return "/".join(parts)
+
+
+def _as_on_disk(folder: Path, name: str, caseless: bool) -> str:
+    """Accented letters have two spellings that look alike, and `listed` escapes some bytes."""
+    if not caseless and ((name.isascii() and "\\x" not in name) or os.path.lexists(folder / name)):
+        return name
+    with suppress(OSError):
+        wanted = _key(name, caseless)
+        alike = [each.name for each in folder.iterdir() if _key(each.name, caseless) == wanted]
+        return alike[0] if alike and name not in alike else name
     return name
+
+
+def _key(name: str, caseless: bool) -> str:
+    return unicodedata.normalize("NFC", listed(name.lower() if caseless else name))

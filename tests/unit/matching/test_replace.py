@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.draft.lines import split_lines
-from assay.draft.matching import MatchError, replace
+from assay.draft.matching import MatchError, replace, replace_all
 
 EDITS = {
     "tabs": (
@@ -32,6 +32,20 @@ EDITS = {
         "    c\n    d\n    b\n",
     ),
     "a new definition": ("f:\n    a\n", "a", "a\n\n\ng:\n    b", "f:\n    a\n\n\ng:\n    b\n"),
+    "after a blank line": (
+        "def f():\n    return 0\n",
+        "return 0",
+        "x = 1\n\nreturn x",
+        "def f():\n    x = 1\n\n    return x\n",
+    ),
+    "before a closing brace": ("{\n  a\n}\n", "a", "b\n\nc", "{\n  b\n\n  c\n}\n"),
+    "a recipe": ("t:\n\ta\n", "\ta", "\ta\n  b", "t:\n\ta\n\tb\n"),
+    "a recipe, from its target": ("t:\n\ta\n", "t:", "t:\n    b", "t:\n\tb\n\ta\n"),
+    "a recipe, from its first word": ("t:\n\ta\n", "a", "a\n    b", "t:\n\ta\n\tb\n"),
+    "a new target": ("t:\n\ta\n", "\ta\n", "\ta\n\nu:\n    b\n", "t:\n\ta\n\nu:\n\tb\n"),
+    "a first recipe": ("A = \\\n  b\n", "  b\n", "  b\nt:\n\tc\n", "A = \\\n  b\nt:\n\tc\n"),
+    "a tab among spaces": ("f:\n    a\n", "    a", "    a\n\tb", "f:\n    a\n    b\n"),
+    "spaces in a string": ("f:\n\ta\n", "\ta", "\tb(`\n  c`)", "f:\n\tb(`\n  c`)\n"),
     "a closing brace": ("{\n  a\n}\n", "a", "a\n}\n{\n  b", "{\n  a\n}\n{\n  b\n}\n"),
     "a deleted line": ("    a\n    b\n", "a\n", "", "    b\n"),
     "a deleted word": ("    a b\n", "a ", "", "    b\n"),
@@ -83,6 +97,25 @@ def test_a_refusal_says_where_to_look(text, old, told):
     assert told in str(refusal.value)
 
 
+def test_replacing_everywhere_keeps_each_places_indentation():
+    assert replace_all("\ta\r\n\t\ta\r\nx a\r\n", "a", "b\n\nc") == (
+        "\tb\r\n\r\n\tc\r\n\t\tb\r\n\r\n\t\tc\r\nx b\r\n\r\nc\r\n"
+    )
+
+
+def test_indentation_that_nothing_shows_is_asked_for():
+    with pytest.raises(MatchError, match="how far `b = 2`"):
+        replace("def f():\n    a\n", "a", "a = 1\n\nb = 2")
+
+
+@pytest.mark.parametrize("new", ["a\nb", "b\na", "b(a)"])
+def test_an_insertion_is_made_once_unless_a_second_copy_is_plainly_meant(new):
+    once = replace("if c:\n    a\n", "a", new)
+    with pytest.raises(MatchError, match="already has"):
+        replace(once, "a", new)
+    assert replace("a\nb\n", "a\nb", "a\nb\nb") == "a\nb\nb\n"
+
+
 def test_a_huge_repetitive_file_is_answered():
     text = "\tx = 1\n" * 100_000 + "\tend\n"
     assert replace(text, "  x = 1\n" * 500 + "  end", "  done").endswith("\tx = 1\n\tdone\n")
@@ -90,8 +123,9 @@ def test_a_huge_repetitive_file_is_answered():
         replace(text, "x = 1\n" * 500 + "other", "")
 
 
-@given(*[st.text("ab \t\n", max_size=8)] * 4)
-def test_an_exact_match_inside_a_line_is_a_plain_replacement(before, old, new, after):
+@given(st.one_of(st.tuples(*[st.text(f"ab{blank}\n", max_size=8)] * 4) for blank in " \t"))
+def test_an_exact_match_inside_a_line_is_a_plain_replacement(parts):
+    before, old, new, after = parts
     text = f"{before}x<{old}>{after}\n"
     assert replace(text, f"<{old}>", new) == f"{before}x{new}{after}\n"
 

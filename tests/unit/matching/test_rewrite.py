@@ -16,6 +16,12 @@ PLACEHOLDERS = [
     "<!-- … other sections … -->",
     "def f(): ...  # unchanged",
     "# ...",
+    "# Keep all the other functions as they are",
+    "# Die übrigen Funktionen bleiben, wie sie sind",
+    "-- everything below is the same",
+    '"""See the earlier version."""',
+    "[other values go here]",
+    "pass  # as in the old file",
 ]
 
 
@@ -35,6 +41,29 @@ def test_a_placeholder_is_refused_only_where_lines_are_lost(line):
 @pytest.mark.parametrize("line", ['print("rest unchanged")', "  ...rest,", "def f(): ..."])
 def test_a_file_may_shrink_to_real_code(line):
     assert rewrite(LONG, f"{line}\n") == f"{line}\n"
+
+
+@pytest.mark.parametrize(
+    "content", ["# Keep these\nlast = 1\n", "value0 = 0\n# Same\n\nlast = 1\n"]
+)
+def test_a_remark_need_not_come_last(content):
+    with pytest.raises(MatchError, match="placeholder"):
+        rewrite(LONG, content)
+
+
+@pytest.mark.parametrize(
+    "honest",
+    [
+        "def f(s):\n    # Digits are left unchanged\n    return s.upper()\n",
+        "# Digits are left unchanged\ndef f(s):\n    return s.upper()\n",
+        "def f(s):\n    s = s.upper()\n    # Digits are left unchanged\n    return s\n",
+        'def f(s):\n    """Digits stay the same."""\n    return s.upper()  # The rest is too\n',
+    ],
+)
+@pytest.mark.parametrize("size", [6, 200])
+def test_a_shorter_function_may_say_what_it_leaves_alone(honest, size):
+    steps = "".join(f"    s = step{number}(s)\n" for number in range(size))
+    assert rewrite(f"def f(s):\n{steps}    return s\n", honest) == honest
 
 
 @given(TEXTS, TEXTS)

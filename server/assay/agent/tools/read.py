@@ -17,6 +17,7 @@ class ReadFile(Arguments):
     path: str
     start_line: int | None = None
     end_line: int | None = None
+    column: int | None = None
 
 
 async def _read_file(bench: Workbench, call: ReadFile) -> Done | str:
@@ -28,7 +29,8 @@ async def _read_file(bench: Workbench, call: ReadFile) -> Done | str:
         lines = split_lines(await asyncio.to_thread(as_cells, "".join(text)))
     start = max(call.start_line or 1, 1) - 1
     end = len(lines) if call.end_line is None or call.end_line < 0 else call.end_line
-    page = numbered(bench, lines, start, end, bench.room)
+    column = max(call.column or 1, 1) - 1
+    page = numbered(bench, lines, start, min(end, len(lines)), bench.room, column)
     if lines and not page:
         raise AssayError(f"{path} has {len(lines)} lines, so there is nothing in that range.")
     last = start + len(page)
@@ -37,7 +39,7 @@ async def _read_file(bench: Workbench, call: ReadFile) -> Done | str:
     before = bench.task.shown.get(path, Shown())
     from_top = before.lines if before.digest == now else 0
     uncut = max(map(len, lines[start:last]), default=0) <= LINE_CHARS
-    if start <= from_top and lines is text and uncut:
+    if start <= from_top and lines is text and uncut and not column:
         from_top = max(from_top, last)
     bench.task.shown[path] = Shown(now, from_top)
 
@@ -51,7 +53,7 @@ async def _read_file(bench: Workbench, call: ReadFile) -> Done | str:
 READ_FILE = Tool(
     "read_file",
     "Read a file of the draft, with line numbers. start_line and end_line, counted from 1, choose "
-    "a part. Paths are relative to the root.",
+    "a part, and column a part of a very long line. Paths are relative to the root.",
     ReadFile,
     _read_file,
     Effect.LOOKS,
