@@ -1,6 +1,7 @@
-"""Run the tasks in a checkout of Aider-AI/polyglot-benchmark or of jkoppel/QuixBugs.
+"""Run the tasks in a checkout of Aider-AI/polyglot-benchmark or of jkoppel/QuixBugs,
+the fixes in evals/lookups.toml, or with --history the latest commits of git clones.
 
-The exit status is 1 after a false pass, a false failure or a broken run, and 2 if nothing can run.
+The exit status is 1 after a disagreement or a broken run, and 2 if nothing can run.
 """
 
 import argparse
@@ -13,9 +14,12 @@ from urllib.parse import urlsplit
 from platformdirs import user_cache_path
 
 from assay.errors import AssayError
+from evals import lookups
 from evals.agents import AGENTS
 from evals.comparing import Comparing, Terms
 from evals.exercises import find_exercises
+from evals.history.evidence import MAX_REVERTS
+from evals.history.walk import COMMITS, MEASURES, walk
 from evals.languages import LANGUAGES
 from evals.ledger import Ledger
 from evals.quixbugs import find_bugs
@@ -30,7 +34,7 @@ _TERMS = ("max_steps", "max_reply_tokens", "max_seconds")
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m evals", description=__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="the checkout")
+    add("folder", type=Path, help="the checkout, a folder of clones, or the file of fixes")
     add("--no-model", action="store_true", help="measure the verdict, with scripted changes")
     add("--language", action="append", choices=LANGUAGES, default=[], help="repeatable")
     add("--name", action="append", metavar="GLOB", default=[], help="repeatable")
@@ -46,7 +50,19 @@ def parse_arguments():
     add("--agent", action="append", choices=AGENTS, help="repeatable (all)")
     add("--max-reply-tokens", type=int, metavar="N", help=f"({Terms.max_reply_tokens})")
     add("--max-seconds", type=int, metavar="N", help=f"for each task ({Terms.max_seconds})")
+    add = parser.add_argument_group("on real commits, and on fixes that cheat").add_argument
+    add("--history", choices=MEASURES, help="what to measure on each commit")
+    add("--commits", type=int, metavar="N", help=f"of each repository ({COMMITS})")
+    add("--isolation", choices=("overlay", "mirror"), help="by default, Assay chooses")
+    add("--max-reverts", type=int, metavar="N", help=f"hunks of a commit ({MAX_REVERTS})")
+    add("--half", choices=("tune", "held"), help="of the fixes (both)")
+    add("--again-faults", action="store_true", help="repeat the runs that found a fault")
     options = parser.parse_args()
+    numbers = given(options, ("commits", "max_reverts"))
+    if not options.history and (numbers or options.isolation):
+        parser.error("--commits, --isolation and --max-reverts need --history")
+    if min(numbers.values(), default=1) < 1:
+        parser.error("--commits and --max-reverts must be at least 1")
     if not options.model:
         if given(options, ("base_url", "agent", "max_reply_tokens", "max_seconds")):
             parser.error("to compare agents, name their model with --model")
@@ -73,14 +89,25 @@ def mode_for(options, scratch, kept):
 
 
 def evaluate(options, scratch):
+    prepare_environment(scratch)
+    kept = options.results or user_cache_path("assay-eval") / options.folder.resolve().name
+    if options.history:
+        rows, notes, wrong, file = walk(options, kept.resolve())
+    elif options.folder.is_file():
+        rows, notes, wrong, file = lookups.measure(options, scratch, kept.resolve())
+    else:
+        return run_exercises(options, scratch, kept)
+    print(*markdown(rows), "", *notes, f"Every result is in {file}", sep="\n")
+    return int(wrong)
+
+
+def run_exercises(options, scratch, kept):
     exercises = find_exercises(options.folder.resolve(), options.language, options.name)
     if not exercises:
         raise StopError(
             f"No task in {options.folder} matches. "
             "Each needs LANGUAGE/exercises/practice/NAME/.meta/config.json, or QuixBugs' layout."
         )
-    prepare_environment(scratch)
-    kept = options.results or user_cache_path("assay-eval") / options.folder.resolve().name
     mode = mode_for(options, scratch, kept.resolve())
     ledger = Ledger(kept / f"{mode.name}.jsonl")
     records, left_out = [], {}

@@ -44,6 +44,10 @@ class Score(NamedTuple):
     tokens: int
 
 
+def is_source(path):
+    return bool(_SOURCE.search(path) and not _NOT_SOURCE.search(path))
+
+
 def git(folder, *arguments):
     command = ["git", "-C", folder, *arguments]
     return subprocess.check_output(command).decode("utf-8", "replace")
@@ -53,7 +57,7 @@ def commits(repository):
     for id in git(repository, "rev-list", "--min-parents=1", "--max-parents=1", "HEAD").split():
         diff = ["diff-tree", "-r", "--diff-filter=M", f"{id}^", id]
         names = git(repository, *diff, "--name-only", "-z").split("\0")
-        paths = [name for name in names if _SOURCE.search(name) and not _NOT_SOURCE.search(name)]
+        paths = [name for name in names if is_source(name)]
         if 0 < len(paths) <= _MAX_FILES:
             rows = {path: _rows(git(repository, *diff, "-U0", "--", path)) for path in paths}
             yield Commit(id, git(repository, "log", "-1", "--format=%B", id).strip(), rows)

@@ -17,6 +17,9 @@ class Ledger:
     def get(self, task, name):
         return self._records.get((task, name))
 
+    def of(self, task):
+        return [record for record in self._records.values() if record["task"] == task]
+
     def add(self, task, name, **facts):
         record = self._records[task, name] = {"task": task, "name": name, **facts}
         with self.file.open("a", encoding="utf-8") as lines:

@@ -94,7 +94,7 @@ class Workshop:
             return known
         self._lay_out()
         write(self._root, {path: text or "" for path, text in source.items()})
-        status, output = _run(self.exercise.language.command, self._root)
+        status, output = run_directly(self.exercise.language.command, self._root)
         lines = output.strip().splitlines() or [""]
         complaint = next((line for line in lines if "error" in line.lower()), lines[-1])
         passes = self.exercise.language.passes(output)
@@ -105,26 +105,28 @@ class Workshop:
     def _lay_out(self):
         self.exercise.lay_out(self._root)
         if (self._root / "package.json").exists():
-            (self._root / "node_modules").symlink_to(self._node_modules())
-
-    def _node_modules(self):
-        """The one installation that all exercises share, as in the benchmark."""
-        if not (self._packages / "package-lock.json").exists():
-            write(self._packages, {"package.json": self.exercise.read("package.json")})
-            status, output = _run("npm install --no-audit --no-fund", self._packages)
-            if status != 0:
-                raise StopError(f"npm install failed in {self._packages}:\n{output}")
-        return self._packages / "node_modules"
+            installed = node_modules(self._packages, self.exercise.read("package.json"))
+            (self._root / "node_modules").symlink_to(installed)
 
 
-def _run(command, folder):
+def node_modules(folder, manifest):
+    """The one installation that all exercises share, as in the benchmark."""
+    if not (folder / "package-lock.json").exists():
+        write(folder, {"package.json": manifest})
+        status, output = run_directly("npm install --no-audit --no-fund", folder)
+        if status != 0:
+            raise StopError(f"npm install failed in {folder}:\n{output}")
+    return folder / "node_modules"
+
+
+def run_directly(command, folder, env=None, timeout=TIMEOUT):
     """The exit status, which is None after a timeout, and the output."""
     keyless = {k: v for k, v in os.environ.items() if not k.startswith(("ANTHROPIC_", "OPENAI_"))}
     with subprocess.Popen(
         command,
         shell=True,
         cwd=folder,
-        env=keyless | {"NO_COLOR": "1"},
+        env=keyless | {"NO_COLOR": "1"} | (env or {}),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -132,10 +134,10 @@ def _run(command, folder):
         errors="replace",
     ) as process:
         try:
-            output = process.communicate(timeout=TIMEOUT)[0]
+            output = process.communicate(timeout=timeout)[0]
         except subprocess.TimeoutExpired:
             end_process(process)
-            return None, f"no end after {TIMEOUT} seconds"
+            return None, f"no end after {timeout:.0f} seconds"
     return process.returncode, output
 
 

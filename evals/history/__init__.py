@@ -1,0 +1,1 @@
+"""Measures of Assay on the real commits of other projects."""

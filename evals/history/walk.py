@@ -1,0 +1,82 @@
+"""Taking one measure through the latest commits of some repositories."""
+
+import os
+import sys
+import time
+from fnmatch import fnmatchcase
+from itertools import islice
+
+from assay.errors import AssayError
+from evals.history.by_hand import ByHand
+from evals.history.checkout import Checkout
+from evals.history.evidence import Evidence
+from evals.history.replay import Replay
+from evals.ledger import Ledger
+from evals.workshop import StopError
+
+MEASURES = (Replay.name, Evidence.name)
+COMMITS = 20
+
+
+def walk(options, kept):
+    """A table's rows, the notes below it, whether anything is wrong, and the file of results."""
+    measure = Replay() if options.history == Replay.name else Evidence(options.max_reverts)
+    os.environ["ASSAY_ISOLATION"] = isolation = options.isolation or "auto"
+    title = f"{measure.name}-{isolation}"
+    ledger, runs = Ledger(kept / f"{title}.jsonl"), Ledger(kept / "by-hand.jsonl")
+    projects, notes = {}, []
+    for repository in _repositories(options.folder, options.name):
+        name = repository.name
+        if options.table:
+            projects[name] = ledger.of(name)[: options.commits]
+            continue
+        checkout = Checkout(repository, kept / title / name)
+        print(f"{name}: its checks are {checkout.checks}", file=sys.stderr)
+        if checkout.checks:
+            projects[name] = [*_records(measure, checkout, ByHand(checkout, runs), ledger, options)]
+        else:
+            notes.append(f"Left out: {name}, because assay init finds no check.")
+    records = [record for group in projects.values() for record in group]
+    if not records:
+        raise StopError("\n".join([*notes, f"{ledger.file} has no result for these repositories."]))
+    rows = [
+        {"Project": name} | measure.columns(group)
+        for name, group in (projects | {"all": records}).items()
+    ]
+    for record in records:
+        doubt = record.get("outcome") == "unverified" and not record["leaves_tests_alone"]
+        said = [*record["faults"], *[f"Doubted. {record.get('reason')}"] * doubt]
+        notes += [f"{record['task']} {record['name'][:8]}: {' '.join(s.split())}" for s in said]
+    return rows, notes, any(record["faults"] for record in records), ledger.file
+
+
+def _repositories(folder, globs):
+    candidates = [folder] if (folder / ".git").exists() else sorted(folder.glob("*"))
+    found = [
+        each.resolve()
+        for each in candidates
+        if (each / ".git").exists() and any(fnmatchcase(each.name, g) for g in globs or ["*"])
+    ]
+    if not found:
+        raise StopError(f"{folder} is no git clone, and holds none that matches.")
+    return found
+
+
+def _records(measure, checkout, by_hand, ledger, options):
+    project = checkout.root.name
+    for commit in islice(checkout.commits(), options.commits or COMMITS):
+        record = ledger.get(project, commit.id)
+        again = options.again or (options.again_faults and record and record["faults"])
+        if again or not record or "broken" in record:
+            started = time.monotonic()
+            try:
+                facts = measure.run(checkout, by_hand, commit)
+            except AssayError as error:
+                facts = {"broken": True, "faults": [f"BROKEN: {error}"]}
+            seconds = round(time.monotonic() - started, 1)
+            record = ledger.add(
+                project, commit.id, subject=commit.subject, seconds=seconds, **facts
+            )
+            said = f"{record.get('outcome', 'no outcome')}, faults: {len(record['faults'])}"
+            print(f"{project} {commit.id[:8]}: {said} ({seconds:.0f} s)", file=sys.stderr)
+        yield record
