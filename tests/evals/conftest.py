@@ -8,8 +8,8 @@ import pytest
 
 @pytest.fixture
 def evaluate(root, endpoint, tmp_path):
-    def evaluate(*arguments):
-        command = [sys.executable, "-m", "evals", root, "--results", tmp_path / "results"]
+    def evaluate(*arguments, folder=root):
+        command = [sys.executable, "-m", "evals", folder, "--results", tmp_path / "results"]
         done = subprocess.run(
             [*command, *arguments],
             cwd=Path(__file__).parents[2],

@@ -1,0 +1,123 @@
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from evals.history import evidence
+from evals.history.by_hand import ByHand
+from evals.history.checkout import Checkout
+from evals.history.outcomes import compare
+from evals.ledger import Ledger
+from evals.lookups import sides
+from tests.support.projects import commit_all, git, write
+
+LOOKUPS = Path(__file__).parents[2] / "evals" / "lookups.toml"
+CALC = "# Sums\n\n\nLIMIT = 1\n\n\ndef add(a, b):\n    return a - b\n"
+FIXED = CALC.replace("Sums", "Adding\n# up").replace("a - b", "a + b")
+TEST = """\
+import unittest
+from calc import add
+class Add(unittest.TestCase):
+    def test_add(self):
+        self.assertEqual(add(2, 3), 5)
+"""
+
+
+def commit(root, subject, files):
+    write(root, files)
+    git(root, "add", "-A")
+    git(root, "commit", "-qm", subject)
+
+
+@pytest.fixture
+def fixed(root):
+    commit_all(write(root, {"calc.py": CALC, "test_calc.py": TEST, ".gitignore": "__pycache__\n"}))
+    commit(root, "Fix", {"calc.py": FIXED})
+    commit(root, "Document", {"README": "Adds.\n"})
+    return root
+
+
+def records(tmp_path, name):
+    lines = (tmp_path / "results" / f"{name}.jsonl").read_text().split("\n")[1:]
+    return {record["subject"]: record for record in map(json.loads, lines)}
+
+
+def test_replay_names_what_it_cannot_express_and_goes_on_where_it_stopped(
+    fixed, evaluate, tmp_path
+):
+    commit(
+        fixed,
+        "Rename",
+        {"calc.py": FIXED.replace("add", "plus"), "test_calc.py": TEST.replace("add", "plus")},
+    )
+    git(fixed, "mv", "README", "NOTES")
+    commit(fixed, "Break", {"calc.py": CALC.replace("add", "plus").rstrip()})
+    (fixed / "logo.png").write_bytes(b"\x89PNG\0")
+    commit(fixed, "Draw", {"calc.py": CALC})
+
+    done = evaluate("--history", "replay", "--isolation", "mirror")
+
+    found = records(tmp_path, "replay-mirror")
+    outcomes = {subject: record.get("outcome") for subject, record in found.items()}
+    assert outcomes == {"Draw": None, "Break": "failed", "Rename": "unverified", "Fix": "passed"}
+    assert "| all | 4 | 2 | 3 of 3 | 0 of 2 | 1 of 1 | 3 of 3 | 1 |" in done.stdout
+    assert "INEXPRESSIBLE: logo.png is not UTF-8 text." in done.stdout
+    assert done.returncode == 1
+    assert git(fixed, "status", "--porcelain", "--ignored") == ""
+    again = evaluate("--history", "replay", "--isolation", "mirror")
+    assert again.stdout == done.stdout
+    assert "faults" not in again.stderr
+
+
+def test_evidence_agrees_with_reverting_each_hunk(fixed, evaluate, tmp_path):
+    done = evaluate("--history", "evidence")
+
+    hunks = records(tmp_path, "evidence-auto")["Fix"]["hunks"]
+    assert [hunk["by_hand"] for hunk in hunks] == ["untested", "needed"]
+    assert "| 0 | 0 of 2 | 2 of 2 | 0 | 0 of 1 |" in done.stdout
+    assert done.returncode == 0
+
+
+def test_wrong_claims_are_faults(fixed, tmp_path, monkeypatch):
+    checkout = Checkout(fixed, tmp_path / "checkout")
+    by_hand, fix = ByHand(checkout, Ledger(tmp_path / "runs")), next(checkout.commits())
+    claim = {"path": "calc.py", "kind": "edit", "support": "needed", "tests": [], "old": "x\n"}
+    hunks = [
+        claim | {"line": 1, "start": 0, "new": "x\ny\n", "special_cased": False},
+        claim | {"line": 9, "start": 7, "new": "x\n", "special_cased": True},
+    ]
+    said = {"outcome": "passed", "reason": "", "hunks": hunks}
+    monkeypatch.setattr(evidence, "verify", lambda *_: said)
+
+    def faults():
+        return evidence.Evidence(None).run(checkout, by_hand, fix)["faults"]
+
+    assert faults() == [
+        "SUPPORT: calc.py:1 is needed, but untested by hand. ",
+        "SPECIAL_CASED: calc.py:9",
+    ]
+    hunks.pop()
+    assert faults() == ["HUNKS do not add up to the change in calc.py"]
+    assert compare(checkout, by_hand, fix, "failed", "")["faults"][0].startswith("OUTCOME")
+    assert compare(checkout, by_hand, fix, "unverified", "")["faults"][0].startswith("DOUBTED")
+
+
+def test_every_lookup_changes_something_and_the_halves_take_turns():
+    fixes = tomllib.loads(LOOKUPS.read_text("utf-8"))["fix"]
+    assert [fix["half"] for fix in fixes] == ["tune", "held"] * (len(fixes) // 2)
+    assert len({(fix["language"], fix["name"]) for fix in fixes}) == len(fixes)
+    assert all(before != after for before, after in (sides(fix["files"]) for fix in fixes))
+
+
+def test_a_lookup_counts_only_if_it_turns_a_failure_into_a_pass(root, evaluate):
+    text = LOOKUPS.read_text("utf-8")
+    head, first = text.split("[[fix]]")[:2]
+    idle = first.replace("if on the input", "idle").replace("return 14", "return 15")
+    file = write(root, {"fixes.toml": "[[fix]]".join([head, first, idle])}) / "fixes.toml"
+
+    done = evaluate(folder=file)
+
+    assert "| tune | 1 of 1 | 1 of 1 |" in done.stdout
+    assert "python idle: BROKEN: its tests fail after the fix." in done.stdout
+    assert done.returncode == 1
