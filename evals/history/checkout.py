@@ -13,7 +13,12 @@ from evals.workshop import StopError
 
 _AS_STORED = "* -text -filter -ident -working-tree-encoding\n"
 _REBUILT = {"__pycache__", "target"}
-_NAME_THE_PROJECT = ("bin/*", "lib/*/site-packages/*.pth", "lib/*/site-packages/__editable__*.py")
+_NAME_THE_PROJECT = (
+    "bin/*",
+    "lib/*/site-packages/*.pth",
+    "lib/*/site-packages/__editable__*.py",
+    "lib/*/site-packages/*.dist-info/direct_url.json",
+)
 
 
 class FileChange(NamedTuple):
