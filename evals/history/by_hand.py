@@ -13,6 +13,7 @@ _FAILING = re.compile(
     r"|(?:FAIL|ERROR): (\w+ \(.*)"  # unittest
     r"| *--- FAIL: (\S+).*|FAIL\t(\S+) \[\w+ failed\]"  # go
     r"|test (.*?)(?: \(line \d+\))? \.\.\. FAILED"  # cargo
+    r"| FAIL  (.*)"  # vitest
     r"| *not ok \d+ (.*)| +\d+\) (.*))$",  # TAP, mocha
     re.MULTILINE,
 )
