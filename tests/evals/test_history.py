@@ -52,6 +52,7 @@ def test_replay_names_what_it_cannot_express_and_goes_on_where_it_stopped(
         {"calc.py": FIXED.replace("add", "plus"), "test_calc.py": TEST.replace("add", "plus")},
     )
     git(fixed, "mv", "README", "NOTES")
+    (fixed / "calc.py").chmod(0o755)
     commit(fixed, "Break", {"calc.py": CALC.replace("add", "plus").rstrip()})
     (fixed / "logo.png").write_bytes(b"\x89PNG\0")
     commit(fixed, "Draw", {"calc.py": CALC})
