@@ -100,7 +100,8 @@ def _unaccounted(checkout, commit, hunks):
 def _revert(checkout, commit, hunks, chosen):
     """Assay says only where a hunk is. The bytes that are put back come from git."""
     root = checkout.root
-    moves = {hunk["path"]: hunk["to"] for hunk in hunks if hunk["kind"] == "move"}
+    moved = {hunk["path"] for hunk in hunks if hunk["kind"] == "move"}
+    moves = {file.path: file.to for file in commit.files if file.path in moved and file.to}
     old_modes = {file.path: file.old_mode for file in commit.files}
     for hunk in sorted(chosen, key=lambda hunk: (hunk["kind"] == "move", -hunk["start"])):
         path, start = hunk["path"], hunk["start"]
