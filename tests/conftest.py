@@ -38,6 +38,7 @@ QUICK = (
     "doors/api/",
     "doors/cli/test_run",
     "doors/lsp/",
+    "doors/outside/test_main_job",
     "doors/test_docs",
 )
 

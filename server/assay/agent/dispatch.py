@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from assay.agent import prompts
 from assay.agent.reading import catch_up
-from assay.agent.tools.registry import TOOLS, is_allowed
+from assay.agent.tools.registry import TOOLS, is_allowed, tools_of
 from assay.agent.tools.tool import Done, Effect
 from assay.agent.workbench import Workbench
 from assay.draft.draft import Draft
@@ -55,7 +55,7 @@ def _title(call: ToolCall) -> str:
 
 
 async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> Done:
-    task, tool = bench.task, TOOLS.get(call.name)
+    task, tool = bench.task, tools_of(bench).get(call.name)
     if tool is None:
         names = ", ".join(task.tools or TOOLS)
         raise AssayError(f"There is no tool called {one_line(call.name)}. The tools are: {names}.")

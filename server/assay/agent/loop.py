@@ -4,7 +4,7 @@ import json
 
 from assay.agent import code_blocks, history, prompts, rules, survey, verification
 from assay.agent.dispatch import dispatch
-from assay.agent.tools.registry import offers, usable_names
+from assay.agent.tools.registry import TOOLS, offers, usable_names
 from assay.agent.tools.tool import Done
 from assay.agent.workbench import Workbench
 from assay.context.repomap import RepoMap
@@ -23,7 +23,7 @@ from assay.models.conversation import (
 from assay.plain import one_line
 from assay.task.budget import Repetition
 from assay.task.events import EventKind
-from assay.task.records import Ending, Outcome, Phase, Shown
+from assay.task.records import Ending, Outcome, Phase
 
 _MAX_CORRECTIONS = 3
 _MIN_ROOM = 500
@@ -49,7 +49,11 @@ class Loop:
         """Open the conversation, or take up one that was interrupted."""
         task, bench = self._task, self._bench
         await self._measure()
-        task.tools = task.tools or await usable_names(bench)
+        usable = await usable_names(bench)
+        if task.agent or set(task.tools) - TOOLS.keys() != set(usable) - TOOLS.keys():
+            # A conversation cannot come from another agent, or gain or lose an MCP server's tools.
+            task.agent, task.tools, task.history = "", (), []
+        task.tools = task.tools or usable
         without_tools = not task.brief.ask and not await self._model.uses_tools()
         if without_tools != task.without_tools:
             task.without_tools, task.history = without_tools, []
@@ -106,7 +110,6 @@ class Loop:
 
     async def _begin_anew(self) -> None:
         task = self._task
-        task.shown = {path: Shown(glimpsed=seen.glimpsed) for path, seen in task.shown.items()}
         opening = await survey.opening(self._bench, self._repo_map)
         task.history = []
         history.append(self._bench, UserText(opening))
@@ -116,7 +119,7 @@ class Loop:
         system = prompts.SYSTEM_ASK if task.brief.ask else prompts.SYSTEM
         if task.without_tools:
             system = prompts.SYSTEM_WITHOUT_TOOLS
-        tools = () if task.without_tools else offers(task.tools)
+        tools = () if task.without_tools else offers(task.tools, self._bench)
         task.enter(Phase.ACT if task.plan else Phase.SURVEY)
         task.activity = "Waiting for the model"
         task.emit(EventKind.CHANGED)

@@ -31,6 +31,7 @@ _SHORT_ACCOUNT = 1200
 
 async def opening(bench: Workbench, repo_map: RepoMap) -> str:
     task, brief = bench.task, bench.task.brief
+    task.shown = {path: Shown(glimpsed=seen.glimpsed) for path, seen in task.shown.items()}
     files = await bench.files(recent_will_do=True)
     open_files = [p for p in task.live.workspace.buffers() if not bench.secrets.hides(p)]
     parts = [

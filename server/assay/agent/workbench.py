@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
 
 from assay.config.settings import Settings
 from assay.limits import MAX_TOOL_RESULT_CHARS
@@ -12,6 +12,9 @@ from assay.task.events import Answer, EventKind, QuestionKind
 from assay.task.task import Task
 from assay.verify.verifier import Verifier
 from assay.workspace.secrets import Secrets
+
+if TYPE_CHECKING:
+    from assay.agent.tools.tool import Tool
 
 _LIVE_CHARS = 30_000
 
@@ -37,6 +40,8 @@ class Workbench:
     """Writes the task to its journal."""
     room: int = MAX_TOOL_RESULT_CHARS
     """How many characters one tool result may take."""
+    borrowed: "dict[str, Tool]" = field(default_factory=dict)
+    """The tools of the user's MCP servers."""
 
     async def files(self, *, recent_will_do: bool = False) -> list[str]:
         """The draft's files that the model may see."""

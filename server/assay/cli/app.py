@@ -54,6 +54,9 @@ MaxTokens = Annotated[int | None, Option(metavar="N", min=1, help="Input and out
 MaxCost = Annotated[float | None, Option(metavar="USD", help="By the model's listed prices.")]
 Approval = Annotated[str | None, Option(metavar="MODE", help="hunks, plan or steps.")]
 Commands = Annotated[str | None, Option(metavar="MODE", help="ask, never or isolated.")]
+Agent = Annotated[
+    str | None, Option(metavar="NAME", help="claude, codex, opencode or an ACP agent's command.")
+]
 ModelFunction = Annotated[
     str | None, Option(metavar="MODULE:FUNCTION", help="Use a Python function as the model.")
 ]
@@ -112,6 +115,7 @@ async def run(
     max_cost: MaxCost = None,
     approval: Approval = None,
     commands: Commands = None,
+    agent: Agent = None,
     model_function: ModelFunction = None,
     apply: Apply = False,
     evidence: Evidence = False,
@@ -138,6 +142,7 @@ async def resume(
     max_cost: MaxCost = None,
     follow_up: Annotated[str | None, Option(metavar="TEXT", help="Tell it what next.")] = None,
     commands: Commands = None,
+    agent: Agent = None,
     model_function: ModelFunction = None,
     apply: Apply = False,
     evidence: Evidence = False,

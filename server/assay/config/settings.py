@@ -58,6 +58,19 @@ class Prices:
 
 
 @dataclass(frozen=True)
+class McpServer:
+    """It has either a `command` or a `url`."""
+
+    command: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    url: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    allow: tuple[str, ...] = ()
+    """The tools that are called without asking."""
+    timeout: float = 300
+
+
+@dataclass(frozen=True)
 class Settings:
     provider: Provider = "anthropic"
     model: str = ""
@@ -72,6 +85,9 @@ class Settings:
     model_timeout: float | None = None
     """Seconds of silence after which a stream counts as stalled. None leaves it to the adapter."""
     prices: Prices | None = None
+    agent: CommandLine | None = None
+    """It takes the model's place. An empty one also ends a resumed task's use of its agent."""
+    mcp_servers: Mapping[str, McpServer] = field(default_factory=dict)
 
     max_attempts: int = 5
     max_steps: int = 250
@@ -100,7 +116,7 @@ class Settings:
 
 USER_ONLY = frozenset(
     {"provider", "base_url", "prices", "approval", "review", "isolation", "check_on_save"}
-    | {"api", "commands"}
+    | {"api", "commands", "agent", "mcp_servers"}
 )
 """Settings that a project's files may never choose."""
 

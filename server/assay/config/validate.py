@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pathspec import GitIgnoreSpec
 from pydantic import TypeAdapter, ValidationError
 
-from assay.config.settings import ADDITIVE, Check, Prices, Settings, spell
+from assay.config.settings import ADDITIVE, Check, McpServer, Prices, Settings, spell
 from assay.errors import SetupError
 
 T = TypeVar("T")
@@ -31,6 +31,8 @@ def validate_settings(table: object, where: object) -> dict[str, Any]:
         values["checks"] = validate_checks(values["checks"], where)
     if "prices" in values:
         values["prices"] = record(Prices, values["prices"], f"{where}, in `prices`")
+    if "mcp_servers" in values:
+        values["mcp_servers"] = _servers(values["mcp_servers"], where)
     settings = record(Settings, values, where)
     return {key: getattr(settings, key) for key in values}
 
@@ -59,8 +61,10 @@ def record(kind: type[T], table: object, where: object) -> T:
         first = error.errors()[0]
         words = "is missing. Add it" if first["type"] == "missing" else first["msg"]
         key = str(first["loc"][0])
-        if key in ("run", "fix") and key in values:
+        if key in ("run", "fix", "agent") and key in values:
             words = "should be a command, or a list of its arguments in quotes"
+        elif key == "command":
+            words = "should be a list: the program and its arguments, each in quotes"
         raise SetupError(f"{where}: `{key}` {words.removeprefix('Input ')}.") from None
     for key, written in values.items():
         if wanted := _wanted(key, written, getattr(made, key)):
@@ -115,7 +119,7 @@ def _wanted(key: str, written: Any, value: Any) -> str | None:
         return f"a number from 0 to {_LARGEST:,}"
     if key in ("run", "fix", "model") and not "".join(map(str, as_list(written))).strip():
         return "more than an empty text"
-    if key == "base_url" and not value.startswith(("http://", "https://")):
+    if key in ("base_url", "url") and not value.startswith(("http://", "https://")):
         return "an address that begins with http:// or https://"
     if key == "cwd" and (PureWindowsPath(value).anchor or ".." in PureWindowsPath(value).parts):
         return "a folder inside the root, relative to it"
@@ -130,10 +134,29 @@ def _wanted(key: str, written: Any, value: Any) -> str | None:
 
 def _check(entry: object, where: str) -> Check:
     table = {"name": "", **(entry if isinstance(entry, Mapping) else {"run": entry})}
-    if isinstance(env := table.get("env"), Mapping):
-        table["env"] = {name: _as_text(value) for name, value in env.items()}
-    check = record(Check, table, where)
+    check = record(Check, _with_text_env(table), where)
     return dataclasses.replace(check, cwd=PureWindowsPath(check.cwd).as_posix())
+
+
+def _servers(tables: object, where: object) -> dict[str, McpServer]:
+    # Lua has one empty table, which an editor sends as a list.
+    if not isinstance(tables := tables or {}, Mapping):
+        raise SetupError(f"{where}: give each MCP server a table, headed [mcp_servers.NAME].")
+    servers = {}
+    for name, entry in tables.items():
+        at = f"{where}, in `mcp_servers.{name}`"
+        table = known_keys(entry, McpServer.__annotations__, at)
+        table["allow"] = as_list(table.get("allow"))
+        servers[name] = server = record(McpServer, _with_text_env(table), at)
+        if bool(server.command) == bool(server.url):
+            raise SetupError(f"{at}: give either `command` or `url`.")
+    return servers
+
+
+def _with_text_env(table: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(env := table.get("env"), Mapping):
+        return table | {"env": {name: _as_text(value) for name, value in env.items()}}
+    return table
 
 
 def _as_text(value: object) -> object:

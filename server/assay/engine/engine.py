@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from assay.draft.diff import Change
 from assay.draft.hunk import Hunk
 from assay.draft.lines import Lines
 from assay.engine.delivery import Delivery, Editor
+from assay.engine.driving import warm_agent
 from assay.engine.handle import TaskHandle
 from assay.engine.journal_v1 import task_from
 from assay.engine.journaling import Journaller, latest_task, past_tasks
@@ -89,10 +91,11 @@ class Engine:
         with suppress(AssayError):
             root = roots[0] if roots else config_folder()
             loaded = await asyncio.to_thread(load_settings, root, self.editor_settings)
-            await asyncio.to_thread(warm, loaded.settings)
+            settings = loaded.settings
+            await asyncio.to_thread(warm_agent if settings.agent else partial(warm, settings))
             await asyncio.to_thread(offers)
             for root in roots:
-                await self.project(root).known_secrets(loaded.settings)
+                await self.project(root).known_secrets(settings)
 
     def find(self, task: str | None = None, root: Path | None = None) -> TaskHandle:
         """A task in memory: the one named, or else the latest."""
@@ -230,6 +233,9 @@ class Engine:
 
     def saved(self, file: Path, root: Path) -> None:
         self.project(root)
+        for each in self._in(root):
+            with suppress(OSError):
+                each.worker.saves[file] = file.stat().st_mtime_ns
         self.touched(file)
         self.live_checks[root].saved()
 

@@ -4,6 +4,7 @@ import asyncio
 import shutil
 from collections.abc import AsyncIterator
 
+from assay.agent.outside import known
 from assay.config.load import Loaded, user_file
 from assay.config.settings import Settings
 from assay.engine.project import Project, describe_checks
@@ -26,7 +27,8 @@ async def examine(project: Project, request: bool) -> AsyncIterator[tuple[str, b
     yield "settings", True, f"The user's are in {user_file()}."
     for warning in loaded.warnings:
         yield "settings", False, warning
-    yield "model", *await _model(settings, request)
+    async for finding in _driver(settings, request):
+        yield finding
     for line, check in zip(describe_checks(settings.checks), settings.checks, strict=True):
         try:
             await asyncio.to_thread(require_programs, project.root, [check])
@@ -59,6 +61,32 @@ def _unused_linters(project: Project, loaded: Loaded) -> list[str]:
     ]
     how = "Add them under [[checks]]" if loaded.checks_configured else "`assay init` offers them"
     return [f"The project uses these, and no check runs them. {how}.", *lines] if lines else []
+
+
+def agents() -> list[dict[str, object]]:
+    """The agents that `agent` can name, for an editor to offer. It blocks."""
+    return [
+        {"name": name, "title": each.title, "installed": each.is_installed, "install": each.install}
+        for name, each in known.KNOWN.items()
+    ]
+
+
+async def _driver(settings: Settings, request: bool) -> AsyncIterator[tuple[str, bool | None, str]]:
+    if settings.agent:
+        try:
+            agent = await asyncio.to_thread(known.find, settings.agent)
+            yield "agent", True, f"{agent.title}, at {agent.command[0]}. It signs in by itself."
+        except AssayError as error:
+            yield "agent", False, str(error)
+    else:
+        yield "model", *await _model(settings, request)
+        for offer in await asyncio.to_thread(known.offers):
+            yield "agent", None, offer
+    for name, server in settings.mcp_servers.items():
+        if server.command and not shutil.which(server.command[0], path=server.env.get("PATH")):
+            yield "mcp", False, f"{name}: {server.command[0]} was not found. Install it."
+        else:
+            yield "mcp", None, f"{name} is connected when a task starts."
 
 
 async def _model(settings: Settings, request: bool) -> tuple[bool, str]:

@@ -1,9 +1,11 @@
 """Everything that must be right before a task may work: settings, a key, trust and programs."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
 from functools import partial
 
+from assay.agent.outside import known
 from assay.agent.workbench import Workbench
 from assay.config.load import user_file
 from assay.config.settings import Settings
@@ -28,7 +30,9 @@ async def prepare(
 ) -> Workbench:
     """Raises SetupError. A task's checks are fixed the first time, and kept ever after."""
     loaded = await project.settings(order.settings)
-    settings = loaded.settings
+    # A task keeps its agent unless the settings name another, or none.
+    agent = task.agent if loaded.settings.agent is None else loaded.settings.agent
+    settings = replace(loaded.settings, agent=None if order.model else agent)
     for warning in loaded.warnings:
         task.warn(warning)
     standard = task.standard or _standard(order, settings)
@@ -77,9 +81,14 @@ def _standard(order: Order, settings: Settings) -> Standard:
 
 
 async def _require_model(project: Project, task: Task, order: Order, settings: Settings) -> None:
-    if order.model is None:
-        check_credentials(settings)
-    needs_table = task.left.cost is not None and settings.prices is None
+    if settings.agent:
+        await asyncio.to_thread(known.find, settings.agent)
+    elif order.model is None:
+        try:
+            check_credentials(settings)
+        except SetupError as error:
+            raise SetupError(" ".join([str(error), *known.offers()])) from error
+    needs_table = task.left.cost is not None and settings.prices is None and not settings.agent
     if needs_table and (order.model or not await is_listed(settings)):
         raise SetupError(
             f"A cost limit needs the price of {settings.model}, which Assay does not know. "

@@ -5,23 +5,23 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from assay.agent import prompts
 from assay.agent.commands import run_fixes
 from assay.agent.dispatch import dispatch, flag_test_changes
-from assay.agent.loop import Loop
 from assay.agent.tools.registry import only_looks
 from assay.agent.tools.tool import Done
 from assay.agent.verification import verify, verify_files
 from assay.agent.workbench import Workbench
 from assay.chores import cancel_once
 from assay.config.settings import Settings
+from assay.engine.driving import driver
 from assay.engine.journaling import Journaller
 from assay.engine.order import Order
 from assay.engine.preparing import prepare
 from assay.engine.project import Project
 from assay.errors import AssayError, SetupError
-from assay.models.connect import connect
 from assay.models.conversation import ToolCall
 from assay.store.journal import JournalTakenError, prune
 from assay.task.events import EventKind, Judged
@@ -56,6 +56,8 @@ class Worker:
         self.dormant = False
         """It was loaded only to be shown. Nothing runs or is saved until the user acts on it."""
         self.in_editor = in_editor
+        self.saves: dict[Path, int] = {}
+        """Each file that the user has saved in the editor, with the time that this gave it."""
         self._journaller, self._secrets = journaller, secrets
         self._bench: Workbench | None = None
         self._work: asyncio.Task[Ending] | None = None
@@ -297,10 +299,7 @@ class Worker:
             # baseline would only hold up the survey.
             if not self.in_editor:
                 await self._start_checks(bench)
-            model = self.order.model or await connect(bench.settings)
-            if model is not self.order.model:
-                stack.push_async_callback(model.close)
-            loop = Loop(bench, model, self.project.repo_map)
+            loop = await driver(bench, self.order.model, self.project.repo_map, self.saves, stack)
             await loop.survey()
             # Nothing is journalled before the survey has learnt which values are secret.
             self._secrets = bench.secrets

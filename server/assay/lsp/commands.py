@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_snake
 
 from assay.engine.conversation import conversation
 from assay.engine.engine import Engine
-from assay.engine.examination import examine
+from assay.engine.examination import agents, examine
 from assay.engine.handle import TaskHandle
 from assay.engine.journaling import past_tasks
 from assay.engine.order import Order
@@ -174,6 +174,9 @@ class Commands:
     async def doctor(self, uri: str | None = None, request: bool = False) -> list[Json]:
         findings = examine(self._engine.project(self._root(uri)), request)
         return [{"subject": of, "ok": ok, "text": text} async for of, ok, text in findings]
+
+    async def agents(self) -> list[Json]:
+        return await asyncio.to_thread(agents)
 
     async def files(self, uri: str | None = None) -> Json:
         project = self._engine.project(self._root(uri))

@@ -79,6 +79,7 @@ def stream(answer, body, thoughts):
         calls=None, plain=None, max_tokens="max_output_tokens", refusal="content_filter"
     )
     response = {
+        "id": f"resp_{uuid.uuid4().hex}",
         "status": "incomplete" if reason else "completed",
         "incomplete_details": reason and {"reason": reason},
         "error": None,
@@ -87,6 +88,7 @@ def stream(answer, body, thoughts):
             "input_tokens": answer.input_tokens,
             "input_tokens_details": {"cached_tokens": answer.cached_tokens},
             "output_tokens": answer.output_tokens,
+            "total_tokens": answer.input_tokens + answer.output_tokens,
         },
     }
     yield event(f"response.{response['status']}", response=response)

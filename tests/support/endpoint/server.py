@@ -6,7 +6,6 @@ import time
 from collections import deque
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import chain
 
 from tests.support.endpoint import clouds, responses, rules, streams
 from tests.support.endpoint.received import Received
@@ -24,10 +23,11 @@ class Endpoint:
     """`key=None` asks for no key. `template_tools=False` is llama.cpp with a tool-less template.
 
     `pages` maps any other path to the JSON that is served there, or to a function that gives it.
-    `responses`, as a provider, is `openai` with that API.
+    `responses`, as a provider, is `openai` with that API. `listener` is a socket to serve on.
     """
 
-    def __init__(self, *, context_limit=None, key=KEY, template_tools=True):
+    def __init__(self, *, context_limit=None, key=KEY, template_tools=True, listener=None):
+        self._listener = listener
         self.context_limit = context_limit
         self.key = key
         self.template_tools = template_tools
@@ -43,8 +43,11 @@ class Endpoint:
 
     def __enter__(self):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        if self._listener:
+            self._server.socket.close()
+            self._server.socket = self._listener
         self._server.endpoint = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = f"http://127.0.0.1:{self._server.socket.getsockname()[1]}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 
@@ -103,10 +106,7 @@ class Endpoint:
         signer = bearer.removeprefix("AWS4-HMAC-SHA256 Credential=").partition("/")[0]
         if self.key and self.key not in (signer, request.headers.get("x-api-key")):
             return Status(401, f"Incorrect API key provided: {bearer}")
-        complaints = rules.complaints(request, previous, self.thoughts)
-        if request.provider == "responses":
-            complaints = chain(complaints, responses.complaints(request.body, self.thoughts))
-        if complaint := next(complaints, None):
+        if complaint := next(self._complaints(request, previous), None):
             return Status(400, complaint)
         if self.context_limit and request.tokens > self.context_limit:
             return self._too_long(request)
@@ -116,6 +116,11 @@ class Endpoint:
             )
         self._previous[request.provider] = request
         return None
+
+    def _complaints(self, request, previous):
+        yield from rules.complaints(request, previous, self.thoughts)
+        if request.provider == "responses":
+            yield from responses.complaints(request.body, self.thoughts)
 
     def _too_long(self, request):
         limit = self.context_limit or request.tokens - 1

@@ -29,8 +29,13 @@ TOOLS = {
 }
 
 
-def offers(names: Iterable[str] = TOOLS) -> tuple[Offer, ...]:
-    return tuple(TOOLS[name].offer for name in names if name in TOOLS)
+def tools_of(bench: Workbench | None) -> dict[str, Tool]:
+    return TOOLS | bench.borrowed if bench else TOOLS
+
+
+def offers(names: Iterable[str] = TOOLS, bench: Workbench | None = None) -> tuple[Offer, ...]:
+    tools = tools_of(bench)
+    return tuple(tools[name].offer for name in names if name in tools)
 
 
 def only_looks(name: str) -> bool:
@@ -42,5 +47,5 @@ def is_allowed(tool: Tool, bench: Workbench) -> bool:
 
 
 async def usable_names(bench: Workbench) -> tuple[str, ...]:
-    allowed = (tool for tool in TOOLS.values() if is_allowed(tool, bench))
+    allowed = (tool for tool in tools_of(bench).values() if is_allowed(tool, bench))
     return tuple([tool.name for tool in allowed if await tool.usable(bench)])
