@@ -100,7 +100,7 @@ def test_the_json_example_has_the_real_keys(calc, endpoint, assay):
 
 async def test_the_state_example_has_the_real_keys(calc, endpoint, launch):
     endpoint.script(fix())
-    editor = await launch()
+    editor = await launch(options={"evidence_seconds": 0})
     await editor.do("check")
     await editor.do("start", "Fix add")
     await editor.ended()

@@ -1,4 +1,4 @@
-"""One seeded session: a user, an editor and an agent, all at work on the same few files."""
+"""One seeded session: a user, an editor and two agents, all at work on the same few files."""
 
 import asyncio
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 from tests.simulation import properties
 from tests.simulation.desk import Desk
 from tests.simulation.properties import draft_of, on_offer
+from tests.simulation.stand_ins import Puppet
 from tests.simulation.texts import PATHS, Writer, cuts, lines_of, marks, with_lf
 
 _WEIGHTS = {
@@ -26,6 +27,7 @@ _WEIGHTS = {
     "reject": 3,
     "undo": 1,
     "new_task": 0.5,
+    "other_task": 8,
     "inspect": 3,
     "pause": 2,
     "accept_everything": 3,
@@ -36,15 +38,29 @@ _PAUSES = (0, 0, 0.001, 0.004, 0.015, 0.05, 0.2, 0.2, 1)
 class Session:
     def __init__(self, root, random, model, tally, log):
         self.log = log
-        self._random, self._model, self._tally = random, model, tally
+        self._random, self._models, self._tally = random, model.others, tally
+        self._at_work = []
+        """The ids of two tasks. The user is dealing with the last."""
         self._writer = Writer(random)
         self._desk = Desk(root, random, tally)
         self._engine = self._desk.server._engine
         self._commands = []
         self._accepted, self._replaced, self._known = set(), set(), {}
-        self._removing = set()
-        """Files that the agent is deleting or moving, whatever they hold by then."""
-        model.on_request = self._removing.clear
+        self._removals = {}
+        """By task, the files that it is deleting or moving, whatever they hold by then."""
+
+    @property
+    def _removing(self):
+        return set().union(*self._removals.values())
+
+    def _task(self, task=None):
+        return self._engine.find(task or self._at_work[-1]).state
+
+    def _shown(self):
+        return next(each for each in self._desk.state["tasks"] if each["id"] == self._at_work[-1])
+
+    def _model(self, task):
+        return self._models[self._task(task).brief.objective]
 
     async def run(self, steps):
         random, desk = self._random, self._desk
@@ -53,6 +69,7 @@ class Session:
         self.log.append(f"{desk.encoding}, plain={desk.plain}, {desk.disk}")
         weights = [weight * random.choice((0.3, 1, 1, 2)) for weight in _WEIGHTS.values()]
         try:
+            await self.new_task(None)
             await self.new_task(None)
             for _ in range(steps):
                 name, path = self._next(weights)
@@ -122,8 +139,8 @@ class Session:
         self._note(path)
 
     def agent_edit(self, path):
-        def turn():
-            lines = lines_of(self._draft().get(path) or "")
+        def turn(task):
+            lines = lines_of(self._draft(task).get(path) or "")
             at = self._random.randint(0, max(len(lines) - 1, 0))
             old = with_lf("".join(lines[at : at + self._random.randint(1, 5)]))
             self._replaced |= marks("u", old)
@@ -133,13 +150,13 @@ class Session:
         self._tell(turn)
 
     def agent_write(self, path):
-        def write():
-            text = self._draft().get(path)
+        def write(task):
+            text = self._draft(task).get(path)
             content = self._writer.revised("a", text) if text else self._writer.file("a")
             self._replaced |= marks("u", text)
             return [("write_file", {"path": path, "content": content})]
 
-        self._tell(lambda: [("read_file", {"path": path})], write)
+        self._tell(lambda _: [("read_file", {"path": path})], write)
 
     def agent_delete(self, path):
         self._tell(partial(self._removal, "delete_file", path=path))
@@ -148,7 +165,7 @@ class Session:
         self._tell(partial(self._removal, "move_file", path=path, to=self._random.choice(PATHS)))
 
     def agent_finish(self, _):
-        self._tell(*[lambda: [("finish", {"summary": "Done."})]] * 2)
+        self._tell(*[lambda _: [("finish", {"summary": "Done."})]] * 2)
 
     def accept(self, _):
         self._accept(self._some_hunks())
@@ -169,19 +186,28 @@ class Session:
         self._send("reject", hunks=[hunk["id"] for hunk in self._some_hunks()])
 
     def undo(self, _):
-        self._send("undo")
+        self._send("undo", task=self._at_work[-1])
+
+    def other_task(self, _):
+        self._at_work.reverse()
 
     async def new_task(self, _):
-        await self._stop_agent()
-        await self._desk.command("start", task="Revise")
+        if self._at_work[1:]:
+            await self._stop_agents([self._at_work.pop()])
+        model = self._models[objective := f"Revise, take {len(self._models)}."] = Puppet()
+        await self._desk.command("start", task=objective)
+        self._at_work.append(task := self._engine.tasks[-1].id)
+        model.on_request = self._removals.setdefault(task, set()).clear
         steps = [{"text": "Revise", "done": False}]
-        self._model.turns.put_nowait(lambda: [("set_plan", {"steps": steps})])
+        model.turns.put_nowait(lambda: [("set_plan", {"steps": steps})])
 
     async def inspect(self, _):
         """Hold every property, sooner after the last operation than any recheck could mend it."""
         desk = self._desk
         await self._rest()
         properties.server_has_the_editors_text(desk)
+        files = [{hunk.path for hunk in self._task(each).draft.hunks} for each in self._at_work]
+        self._tally["two drafts of one file"] += bool(set.intersection(*files))
         for task, state in zip(desk.state["tasks"], self._engine.tasks, strict=True):
             properties.hunks_never_change(task, self._known)
             draft = draft_of(desk, task)
@@ -211,9 +237,9 @@ class Session:
     async def accept_everything(self, _):
         desk = self._desk
         await self._rest()
-        await self._stop_agent()
+        await self._stop_agents(self._at_work)
         await self.inspect(None)
-        task = desk.state["tasks"][-1]
+        task = self._shown()
         original, draft, hunks = desk.live(), draft_of(desk, task), on_offer(task)
         paths = {hunk["path"] for hunk in hunks}
         if not hunks or paths & (original.keys() - desk.disk.keys()):
@@ -223,14 +249,14 @@ class Session:
         half = self._random.randint(0, len(hunks))
         for part in filter(None, (hunks[:half], hunks[half:])):
             await self._delivered(partial(self._accept, part))
-        left = on_offer(desk.state["tasks"][-1])
+        left = on_offer(self._shown())
         assert (desk.live(), left) == (draft, []), f"{desk.live()}, {left} is not the draft {draft}"
         self._tally["whole drafts accepted"] += 1
         if not task["accepted"] and self._random.random() < 0.7:
-            await self._delivered(partial(self._send, "undo"))
+            await self._delivered(partial(self._send, "undo", task=task["id"]))
             assert desk.live() == original, f"Undo gave {desk.live()}, not {original}"
             self._tally["originals restored"] += 1
-            again = draft_of(desk, desk.state["tasks"][-1])
+            again = draft_of(desk, self._shown())
             assert again == draft, f"After the undo, the draft is {again}, not {draft}"
         desk.honest = False
         await self.new_task(None)
@@ -244,7 +270,10 @@ class Session:
             buffer, tasks = desk.buffers.get(path), desk.state["tasks"]
             needs = dict.fromkeys(("accept", "apply_itself", "reject"), any(map(on_offer, tasks)))
             needs |= {"save": buffer, "close": buffer, "editor_undo": buffer and buffer.history}
-            needs |= {"accept_everything": tasks and on_offer(tasks[-1])}
+            needs |= {
+                "accept_everything": self._at_work[-1]
+                in [each["id"] for each in tasks if on_offer(each)]
+            }
             if needs.get(name, True):
                 return name, path
 
@@ -273,36 +302,35 @@ class Session:
             await asyncio.sleep(0.35)
             drafts = [each.worker.task.live for each in self._engine._open.values()]
             flying = any(live.in_flight(path) for live in drafts for path in PATHS)
-            busy = self._engine.tasks[-1].running and not self._model.waiting
+            busy = any(self._task(t).running and not self._model(t).waiting for t in self._at_work)
             if not (flying or busy or desk.messages) and before == desk.live():
                 await asyncio.sleep(0.1)
                 return
 
-    async def _stop_agent(self):
+    async def _stop_agents(self, tasks):
         await asyncio.gather(*self._commands)
-        for task in self._engine.tasks:
-            if task.outcome is None:
-                await self._desk.command("cancel", task=task.id)
-        for handle in self._engine.handles:
-            await handle.wait()
-        self._model.turns = asyncio.Queue()
+        for task in tasks:
+            await self._desk.command("cancel", task=task)
+            await self._engine.find(task).wait()
+            self._model(task).turns = asyncio.Queue()
 
     def _tell(self, *turns):
-        if not self._engine.tasks[-1].running:
-            self._send("followUp", text="Go on")
+        task = self._at_work[-1]
+        if not self._task().running:
+            self._send("followUp", text="Go on", task=task)
         for turn in turns:
-            self._model.turns.put_nowait(turn)
+            self._model(task).turns.put_nowait(partial(turn, task))
 
-    def _removal(self, tool, **arguments):
+    def _removal(self, tool, task, **arguments):
         path = arguments["path"]
-        self._removing |= {path, self._engine.tasks[-1].draft.source(path)}
-        self._replaced |= marks("u", self._draft().get(path))
+        self._removals[task] |= {path, self._task(task).draft.source(path)}
+        self._replaced |= marks("u", self._draft(task).get(path))
         for each in self._removing:
             self._note(each)
         return [("read_file", {"path": path}), (tool, arguments)]
 
-    def _draft(self):
-        texts = self._engine.tasks[-1].draft.texts
+    def _draft(self, task):
+        texts = self._task(task).draft.texts
         return self._desk.live() | {path: "".join(lines or ()) for path, lines in texts.items()}
 
     def _mark(self, path):
@@ -320,7 +348,7 @@ class Session:
 
     def _some_hunks(self):
         tasks = [task for task in self._desk.state["tasks"] if task["hunks"]]
-        hunks = self._random.choice(tasks + tasks[-1:] * 3)["hunks"]
+        hunks = self._random.choice(tasks + tasks[-2:] * 3)["hunks"]
         return self._random.sample(hunks, min(len(hunks), self._random.choice((1, 1, 2, 9))))
 
     def _agree_to(self, hunks):

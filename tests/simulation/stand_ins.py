@@ -20,6 +20,8 @@ class Puppet:
         self.on_request = lambda: None
         self._numbers = count()
         self._asked = False
+        self.others = {}
+        """Further models, each by the objective of the task that it serves."""
 
     @property
     def waiting(self):
@@ -32,6 +34,9 @@ class Puppet:
         return 1_000_000
 
     async def reply(self, request, on_retry, on_delta=None):
+        for objective, other in self.others.items():
+            if objective in request.messages[0].text:
+                return await other.reply(request, on_retry)
         self.on_request()
         self._asked = True
         try:

@@ -73,6 +73,7 @@ class Loop:
                 return Ending(Outcome.EXHAUSTED, f"The limit on {limit} was reached.")
             if self._repetition.stuck:
                 return Ending(Outcome.EXHAUSTED, "The model kept repeating itself.")
+            self._task.left = self._task.left.after_step()
             await self._deliver_news()
             await self._measure()
             if history.estimated_tokens(self._task.history) > self._window * _FULL:
@@ -140,7 +141,7 @@ class Loop:
         so_far = task.cost if task.usage.total else 0
         task.cost = None if cost is None or so_far is None else so_far + cost
         task.usage += reply.usage
-        task.left = task.left.after_step(reply.usage.total, cost)
+        task.left = task.left.after_reply(reply.usage.total, cost)
         return reply
 
     async def _streamed(self, request: Request) -> Reply:

@@ -135,7 +135,8 @@ def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
     hunks = tuple(hunk.id for hunk in task.draft.hunks)
     score = next((check.score for check in verdict.checks if check.score is not None), None)
     attempt = Attempt(verdict.status, summarise(verdict), verdict.fingerprint, hunks, score)
-    if task.left.attempts < task.allowance.attempts and attempt.repeats(task.attempts[-1]):
+    has_tried = task.attempts and task.left.attempts < task.allowance.attempts
+    if has_tried and attempt.repeats(task.attempts[-1]):
         return False
     task.attempts += (attempt,)
     task.left = task.left.after_attempt()

@@ -30,7 +30,9 @@ def read_options(options: Mapping[str, Any]) -> tuple[Path, Order]:
         raise SetupError(f"`model` is {model!r}. Pass a model's name, or a function.")
     # The approval mode that suits the user's editor must not decide whether a script runs.
     chosen = {"approval": "hunks"} | {k: v for k, v in (settings or {}).items() if v is not None}
-    chosen |= validate_settings({key: options.get(key) for key in (*LIMITS, "approval")}, GIVEN)
+    chosen |= validate_settings(
+        {key: options.get(key) for key in (*LIMITS, "approval", "race")}, GIVEN
+    )
     chosen |= {"model": model} if isinstance(model, str) else {}
     order = order_for(**{**options, "settings": chosen})
     standard = replace(order.standard, evaluator=evaluator)

@@ -36,6 +36,7 @@ def run(
     settings: Mapping[str, Any] | None = None,
     apply: bool = False,
     evidence: bool = False,
+    race: int | None = None,
 ) -> Result:
     """Run one task to its end. No file changes unless `apply` is set and the outcome is passed.
 

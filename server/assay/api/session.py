@@ -71,6 +71,7 @@ class Session(Hosted):
         max_cost: float | None = None,
         settings: Mapping[str, Any] | None = None,
         approval: Literal["hunks", "plan", "steps"] | None = None,
+        race: int | None = None,
     ) -> None:
         folder, order = read_options(locals())
         self._engine = Engine(self._heard, askable=set(QuestionKind))

@@ -109,6 +109,9 @@ async def run(
     criteria: Annotated[list[str] | None, Option(metavar="TEXT", help="What done means.")] = None,
     context: Annotated[list[str] | None, Option(metavar="TEXT", help="Background.")] = None,
     file: TaskFile = None,
+    race: Annotated[
+        int | None, Option(metavar="N", help="Write N drafts at once. The first to pass wins.")
+    ] = None,
     max_attempts: MaxAttempts = None,
     max_steps: MaxSteps = None,
     max_tokens: MaxTokens = None,

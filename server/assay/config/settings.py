@@ -93,6 +93,8 @@ class Settings:
     max_steps: int = 250
     max_tokens: int | None = None
     max_cost: float | None = None
+    race: int = 1
+    """How many drafts of a task are written at once."""
     map_tokens: int = 2000
 
     checks: tuple[Check, ...] = ()
@@ -116,7 +118,7 @@ class Settings:
 
 USER_ONLY = frozenset(
     {"provider", "base_url", "prices", "approval", "review", "isolation", "check_on_save"}
-    | {"api", "commands", "agent", "mcp_servers"}
+    | {"api", "commands", "race", "agent", "mcp_servers"}
 )
 """Settings that a project's files may never choose."""
 

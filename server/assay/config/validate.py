@@ -21,6 +21,7 @@ _ABOVE_ZERO = frozenset(
 )
 _LISTS = ADDITIVE | {"paths", "artifacts"}
 _LARGEST = 10**12
+_MAX_RACE = 10
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
@@ -115,6 +116,8 @@ def _wanted(key: str, written: Any, value: Any) -> str | None:
         return "text with no NUL in it"
     if key in _ABOVE_ZERO and not value > 0:
         return "a number above zero"
+    if key == "race" and not 1 <= value <= _MAX_RACE:
+        return f"a number from 1 to {_MAX_RACE}"
     if type(value) in (int, float) and (type(written) is bool or not 0 <= value <= _LARGEST):
         return f"a number from 0 to {_LARGEST:,}"
     if key in ("run", "fix", "model") and not "".join(map(str, as_list(written))).strip():

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,6 +42,8 @@ _KEPT_WITH_HUNKS = 25
 _KEPT_WITHOUT = 10
 """How many ended tasks stay in memory. Older ones can be resumed from their journals."""
 _RESTORED = 10
+_WATCHED = 4
+"""How many tasks of one root are checked again when the files change."""
 _CUT_OFF = "Assay was stopped before the task ended."
 
 
@@ -66,6 +69,9 @@ class Engine:
         self._delivery = Delivery(editor) if editor else None
         self._projects: dict[Path, Project] = {}
         self._open: dict[str, _Open] = {}
+        self._attention: dict[str, int] = {}
+        self._clock = count()
+        self._delivered: dict[str, tuple[int, bool]] = {}
         self._chores = Chores()
 
     @property
@@ -143,7 +149,10 @@ class Engine:
 
     async def restore_pending(self, root: Path) -> None:
         """Restore the latest tasks that have pending hunks."""
-        for each in reversed([each for each in await past_tasks(root) if each.pending][:_RESTORED]):
+        past = await past_tasks(root)
+        for each in reversed(
+            [each for each in past if each.pending and not each.draft_of][:_RESTORED]
+        ):
             with suppress(AssayError):
                 await self.restore(root, each.task)
 
@@ -169,8 +178,8 @@ class Engine:
     def check(self, root: Path) -> None:
         """Run the checks in the background: on the draft under review, or else on live text."""
         self.project(root)
-        for _, worker, tracker in self._in(root):
-            if tracker.current and worker.task.draft.hunks and not worker.running:
+        for _, worker, _ in self._by_attention(root)[:1]:
+            if worker.task.draft.hunks and not worker.running:
                 worker.dormant = False
                 self._in_background(worker.recheck(fresh=True))
                 return
@@ -193,14 +202,11 @@ class Engine:
 
     def attend(self, handle: TaskHandle) -> TaskHandle:
         """Note that this is the task the user is dealing with."""
-        for each, worker, tracker in self._in(handle.root):
-            if each is handle and worker.dormant:
-                worker.dormant = False
-                tracker.start_afresh()
-            elif each is handle and not tracker.current:
-                # Its verdict may have gone stale while another task had the user's attention.
-                tracker.nudge()
-            tracker.current = worker.task.live.takes_back = each is handle
+        _, worker, tracker = self._open[handle.id]
+        if worker.dormant:
+            worker.dormant = False
+            tracker.start_afresh()
+        self._put_first(handle)
         return handle
 
     def typed(self, file: Path, lines: Lines, within: Change | None) -> None:
@@ -279,12 +285,25 @@ class Engine:
         opened = _Open(TaskHandle(worker, tracker, self._delivery), worker, tracker)
         task.transcript.listener = lambda event: self._heard(opened, event)
         self._open.pop(task.id, None)
-        self._open[task.id] = opened
+        self._open[task.id], self._attention[task.id] = opened, next(self._clock)
         self._forget_old_tasks()
         self._listener(Event(EventKind.CHANGED, task.id))
-        for _, other, its_tracker in self._in(opened.handle.root):
-            its_tracker.current = other.task.live.takes_back = other is worker
+        self._put_first(opened.handle)
         return opened.handle
+
+    def _put_first(self, handle: TaskHandle) -> None:
+        self._attention[handle.id] = next(self._clock)
+        first, *others = self._by_attention(handle.root)
+        busy = [each for each in others if each.worker.running or each.worker.task.draft.hunks]
+        watched = [first, *busy[: _WATCHED - 1]]
+        for each in (first, *others):
+            if each in watched and not each.tracker.current:
+                # Its verdict may have gone stale while other tasks had the user's attention.
+                each.tracker.nudge()
+            each.tracker.current, each.worker.task.live.takes_back = each in watched, each is first
+
+    def _by_attention(self, root: Path) -> list[_Open]:
+        return sorted(self._in(root), key=lambda each: -self._attention[each.handle.id])
 
     def _asked(self, event: Event) -> None:
         opened = self._open.get(event.task or "")
@@ -296,6 +315,13 @@ class Engine:
             opened.tracker.nudge()
         elif isinstance(event.detail, Hunk) and self._editor:
             self._editor.later(opened.handle.offer(event.detail))
+        if self._delivered.get(task.id, (0, False)) != (now := (task.accepted, task.undone)):
+            # Not every editor reports a change to a file that it does not have open.
+            self._delivered[task.id] = now
+            for other in self._in(opened.handle.root):
+                if other is not opened and other.worker.task.draft.hunks and self._editor:
+                    self._in_background(other.tracker.refresh())
+                    other.tracker.nudge()
         if task.needs_trust and task.is_split:
             self.live_checks[opened.handle.root].learn(task.on_files, unasked=True)
         elif task.needs_trust and task.accepted:
@@ -308,7 +334,8 @@ class Engine:
         with_hunks = [each for each in ended if each.worker.task.draft.hunks]
         without = [each for each in ended if each not in with_hunks]
         for each in with_hunks[:-_KEPT_WITH_HUNKS] + without[:-_KEPT_WITHOUT]:
-            del self._open[each.handle.id]
+            del self._open[each.handle.id], self._attention[each.handle.id]
+            self._delivered.pop(each.handle.id, None)
             self._in_background(_let_go(each, for_good=True))
 
     def _in_background(self, work: Awaitable[None]) -> None:

@@ -45,7 +45,7 @@ class TaskHandle:
 
     def proposal(self) -> tuple[ToolCall, Reply]:
         """The call that an open question is about, and the turn that made it."""
-        history = self._task.history
+        history = (self._task.proposer or self._task).history
         reply = next(each for each in reversed(history) if isinstance(each, Reply))
         answered = next(n for n, each in enumerate(reversed(history)) if each is reply)
         return reply.calls[answered], reply

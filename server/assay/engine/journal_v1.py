@@ -38,7 +38,8 @@ if TYPE_CHECKING:
 _TASK = (
     "brief created needs_trust has_model allowance left phase outcome reason summary plan attempts "
     "accepted flagged usage cost warnings commit inbox instructions rejections shown gave_up tools "
-    "undone agreement without_tools agent agent_session warned_of_special_cases"
+    "undone agreement without_tools agent agent_session "
+    "warned_of_special_cases other_drafts draft_of"
 )
 _LAYOUT: dict[type, str] = {
     Brief: "objective criteria context selection diagnostics ask comment",

@@ -49,6 +49,8 @@ class PastTask:
     objective: str
     created: float
     pending: int
+    draft_of: str | None
+    """For a draft that was kept from a race, the task that it raced for."""
 
 
 async def past_tasks(root: Path) -> list[PastTask]:
@@ -64,7 +66,8 @@ def _read_all(root: Path) -> list[PastTask]:
             values = Journal(root, task).read()
             pending = sum(len(v) for key, v in values.items() if key.startswith("draft.hunks:"))
             objective = values["brief"]["objective"]
-            found.append(PastTask(task, values["outcome"], objective, values["created"], pending))
+            facts = values["outcome"], objective, values["created"], pending, values.get("draft_of")
+            found.append(PastTask(task, *facts))
     return sorted(found, key=lambda past: past.created, reverse=True)
 
 

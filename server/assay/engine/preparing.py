@@ -13,6 +13,7 @@ from assay.engine.order import Order
 from assay.engine.project import Project
 from assay.errors import SetupError
 from assay.models.connect import check_credentials, is_listed
+from assay.sandbox.environment import installed
 from assay.task.budget import LIMITS, Budget
 from assay.task.task import Task
 from assay.verify.requirements import Standard
@@ -47,8 +48,7 @@ async def prepare(
         await project.require_trust(standard.checks, task.id)
     isolation = project.isolation(settings)
     if verifier is None:
-        # The environment may have changed since an earlier task, which no fingerprint shows.
-        project.pool.forget()
+        project.pool.renew(await asyncio.to_thread(installed, project.root, standard.checks))
         verifier = Verifier(isolation, project.root, standard, project.pool)
     await verifier.preflight()
     if settings.isolation == "overlay":
@@ -72,12 +72,7 @@ def _change_limits(task: Task, settings: Settings, given: Collection[str]) -> No
 def _standard(order: Order, settings: Settings) -> Standard:
     if order.brief.ask:
         return Standard()
-    return replace(
-        order.standard,
-        checks=order.standard.checks if order.standard.has_checks else settings.checks,
-        require_tests=settings.require_tests,
-        test_files=settings.test_files,
-    )
+    return order.standard.completed_by(settings)
 
 
 async def _require_model(project: Project, task: Task, order: Order, settings: Settings) -> None:

@@ -37,8 +37,6 @@ class Project:
         self.questions = questions
         self.repo_map = RepoMap(self.root)
         self.pool = Pool()
-        self.turn = asyncio.Lock()
-        """Held by the one task that runs. The others wait for it in order."""
         self.saves: dict[Path, int] = {}
         """Each file that the editor has saved, with the time that this gave it."""
         self._editor_settings = editor_settings
@@ -89,7 +87,7 @@ class Project:
                 f"These commands come from the project and are not trusted, so nothing ran:\n"
                 f"{commands}\nRun `assay trust` in {self.root} to allow them."
             )
-        Trust(self.root).trust(untrusted)
+        self.trust(untrusted)
 
     def trust(self, checks: Sequence[Check]) -> None:
         """Trust `checks`, which also answers any question that asks about no others."""

@@ -14,7 +14,7 @@ from assay.workspace.patches import bytes_patch
 T = TypeVar("T")
 VerdictStatus = Literal["passed", "failed", "no_new_failures", "unverified"]
 Outcome = Literal[VerdictStatus, "answered", "exhausted", "error", "cancelled"]
-_ONLY_IF_SET = ("stale", "files", "agreed", "hunks", "evidence_seconds")
+_ONLY_IF_SET = ("stale", "files", "agreed", "hunks", "evidence_seconds", "other_drafts")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +106,8 @@ class Result:
     hunks: tuple[HunkEvidence, ...] = ()
     """What vouches for each hunk of a pass, if that was asked for."""
     evidence_seconds: float | None = None
+    other_drafts: tuple[str, ...] = ()
+    """After a race that no draft won, the ids of the tasks that hold the others."""
 
     @property
     def passed(self) -> bool:
@@ -152,6 +154,7 @@ def change_result(change: Verified) -> Result:
         diff="".join(bytes_patch(view.root, *each) for each in view.contents()),
         applied=False,
         attempts=(),
+        other_drafts=(),
         usage=_UNUSED,
         stale=False,
     )

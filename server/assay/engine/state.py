@@ -29,6 +29,7 @@ class TaskState:
     reason: str
     summary: str
     gave_up: bool
+    other_drafts: tuple[str, ...]
 
     draft: Draft
     undo: Draft

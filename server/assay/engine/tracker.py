@@ -19,7 +19,7 @@ _LOOK_SECONDS = 0.1
 class Tracker:
     def __init__(self, worker: Worker) -> None:
         self.current = True
-        """Only the task that the user last dealt with is checked again, or each would be."""
+        """Only the few tasks that the user last dealt with are checked again, or each would be."""
         self._worker, self._task = worker, worker.task
         self._automatic = worker.in_editor
         self._owed = self._nudged = self._in_doubt = False

@@ -10,6 +10,7 @@ from assay.draft.lines import Lines
 from assay.engine.lowered_checks import lowered
 from assay.engine.project import Project
 from assay.plain import listed
+from assay.sandbox.environment import installed
 from assay.vcs import bases
 from assay.vcs.git import repository_prefix
 from assay.verify.artifacts import Shelf
@@ -81,7 +82,7 @@ async def verify_change(project: Project, inquiry: Inquiry) -> Verified:
     if not asked.has_checks:
         await project.require_trust(settings.checks)
     standard = asked.completed_by(settings)
-    project.pool.forget()
+    project.pool.renew(await asyncio.to_thread(installed, project.root, standard.checks))
     verifier = Verifier(project.isolation(settings), project.root, standard, project.pool)
     await verifier.preflight()
     shelf = Shelf(project.secrets(settings), "verify")

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +21,7 @@ from assay.engine.journaling import Journaller
 from assay.engine.order import Order
 from assay.engine.preparing import prepare
 from assay.engine.project import Project
+from assay.engine.race import Race
 from assay.errors import AssayError, SetupError
 from assay.models.conversation import ToolCall
 from assay.store.journal import JournalTakenError, prune
@@ -62,6 +63,8 @@ class Worker:
         self._bench: Workbench | None = None
         self._work: asyncio.Task[Ending] | None = None
         self._life: asyncio.Task[None] | None = None
+        self._lanes: Sequence[Task] = ()
+        """The drafts of a race, while it lasts."""
         self._called_back = False
         self._checking = asyncio.Lock()
 
@@ -82,7 +85,8 @@ class Worker:
 
     def tell(self, news: str) -> None:
         """Give the model the user's words, and set it to work if it has stopped."""
-        self.task.inbox += (news,)
+        for each in (self.task, *self._lanes):
+            each.inbox, each.instructions = (*each.inbox, news), self.task.instructions
         self._called_back = True
         if not self.running:
             self.task.has_model = True
@@ -237,7 +241,7 @@ class Worker:
         self.task.emit(EventKind.CHANGED)
 
     async def _in_turn(self, work: Callable[[], Awaitable[Ending]]) -> Ending:
-        async with self.project.turn, self._checking:
+        async with self._checking:
             await self.save()
             with self.claimed():
                 return await work()
@@ -294,11 +298,24 @@ class Worker:
         if self.task.verdict is not None and self.task.verdict.status is not VerdictStatus.PASSED:
             # The user may have mended the environment since, which no fingerprint shows.
             bench.verifier.forget()
+        # The baseline hides behind the SDK's import. In an editor that is long done, and the
+        # baseline would only hold up the survey.
+        if not self.in_editor:
+            await self._start_checks(bench)
+        task = self.task
+        is_new = not (task.history or task.agent_session or task.changed or task.brief.ask)
+        if not (is_new and bench.settings.race > 1):
+            return await self._settled(bench, await self._drive(bench))
+        race = Race(bench, self._drive)
+        self._lanes = race.lanes
+        try:
+            ending = await race.run()
+        finally:
+            self._lanes = ()
+        return await self._settled(bench, ending)
+
+    async def _drive(self, bench: Workbench) -> Ending:
         async with AsyncExitStack() as stack:
-            # The baseline hides behind the SDK's import. In an editor that is long done, and the
-            # baseline would only hold up the survey.
-            if not self.in_editor:
-                await self._start_checks(bench)
             loop = await driver(bench, self.order.model, self.project.repo_map, self.saves, stack)
             await loop.survey()
             # Nothing is journalled before the survey has learnt which values are secret.
@@ -306,7 +323,7 @@ class Worker:
             await self.save()
             if self.in_editor:
                 await self._start_checks(bench)
-            return await self._settled(bench, await loop.run())
+            return await loop.run()
 
     async def _fix(self) -> Ending:
         bench = await self._prepare(for_model=False)

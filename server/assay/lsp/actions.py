@@ -12,7 +12,15 @@ from assay.engine.handle import TaskHandle
 from assay.engine.questions import Question
 from assay.engine.state import TaskState
 from assay.lsp.cursor import comment_in, function_at
-from assay.lsp.decorations import SOURCE, accepting, failures_at, findings_at, hunks_at
+from assay.lsp.decorations import (
+    SOURCE,
+    accepting,
+    are_several,
+    failures_at,
+    findings_at,
+    hunks_at,
+    whose,
+)
 from assay.lsp.documents import Document
 from assay.lsp.positions import span
 from assay.plain import count, one_line
@@ -70,10 +78,10 @@ class _Menu:
         self._under_review = hunks_at(engine, document.file, self._start, self._end)
 
     def here(self) -> Iterator[Offer]:
-        if self._under_review:
-            task, _ = self._under_review[-1]
-            hunks = [hunk for each, hunk in self._under_review if each is task]
-            yield from _review(task, "this hunk" if len(hunks) == 1 else "these hunks", hunks)
+        for task in reversed({task.id: task for task, _ in self._under_review}.values()):
+            hunks = [hunk for each, hunk in self._under_review if each.id == task.id]
+            what = "this hunk" if len(hunks) == 1 else "these hunks"
+            yield from self._review(task, what, hunks)
             gaps = [(h.id, f) for h in hunks if (f := task.evidence.get(h.id)) and f.has_gap]
             for id_, found in gaps[:1]:
                 yield Offer(_WRITE_TEST, "comment", {"hunks": [id_], "text": found.missing_test})
@@ -87,13 +95,15 @@ class _Menu:
         yield from self._problems()
 
     def anywhere(self) -> Iterator[Offer]:
-        reviewed = next((task for task in reversed(self._tasks) if task.draft.hunks), None)
-        if reviewed is not None:
+        latest = self._tasks[::-1]
+        here = [task for task, _ in reversed(self._under_review)]
+        for reviewed in [task for task in here + latest if task.draft.hunks][:1]:
             yield from self._review_beyond_the_cursor(reviewed)
-        if self._tasks:
-            yield from _about(self._engine.find(root=self._document.root))
-        if not self._tasks or self._tasks[-1].outcome is not None:
-            yield from self._new_tasks()
+        for task in (here + latest)[:1]:
+            yield from _about(self._engine.find(task.id))
+            for other in (each for each in latest if each.running and each.id != task.id):
+                yield Offer(f"cancel {whose(other)}", "cancel", {"task": other.id}, _REWRITE)
+        yield from self._new_tasks()
         yield from self._artifacts()
         yield Offer("run the checks", "check", {"uri": self._document.uri}, _REWRITE)
         yield Offer("verify my changes", "verify", {"uri": self._document.uri}, _REWRITE)
@@ -103,9 +113,9 @@ class _Menu:
         live = self._engine.live_checks.get(self._document.root)
         verdicts = {"the": live.standing.verdict if live else None}
         verdicts["the draft's"] = self._tasks[-1].verdict if self._tasks else None
-        for whose, verdict in verdicts.items():
+        for owner, verdict in verdicts.items():
             for file in verdict.artifacts[:_MAX_ARTIFACTS] if verdict else ():
-                title = f"open {whose} artifact {workspace_path(file)}"
+                title = f"open {owner} artifact {workspace_path(file)}"
                 yield Offer(title, "show", {"what": "artifact", "path": file}, _REWRITE)
 
     def _problems(self) -> Iterator[Offer]:
@@ -133,12 +143,19 @@ class _Menu:
         in_file = [hunk for hunk in hunks if hunk.path == self._path]
         elsewhere = any(hunk.id not in here for hunk in in_file)
         if 1 < len(in_file) < len(hunks) or (elsewhere and len(hunks) > 1):
-            yield from _review(task, f"this file ({count(len(in_file), 'hunk')})", in_file)
+            yield from self._review(task, f"this file ({count(len(in_file), 'hunk')})", in_file)
         # A file that does not exist yet has no buffer to put the cursor in.
         new_files = [hunk for hunk in hunks if hunk.kind is Kind.CREATE and hunk.path != self._path]
         for hunk in new_files[:1]:
-            yield from _review(task, f"the new file {hunk.path}", [hunk])
-        yield from _review(task, f"all ({count(len(hunks), 'hunk')})", hunks)
+            yield from self._review(task, f"the new file {hunk.path}", [hunk])
+        yield from self._review(task, f"all ({count(len(hunks), 'hunk')})", hunks)
+
+    def _review(self, task: TaskState, what: str, hunks: Sequence[Hunk]) -> Iterator[Offer]:
+        what += f" of {whose(task)}" if are_several(self._tasks, task) else ""
+        if pending := [hunk.id for hunk in hunks if hunk.status is Status.PENDING]:
+            yield Offer(f"accept {what}", "accept", accepting(task, pending))
+        if rest := [hunk.id for hunk in hunks if hunk.status is not Status.APPLYING]:
+            yield Offer(f"reject {what}", "reject", {"hunks": rest})
 
     def _new_tasks(self) -> Iterator[Offer]:
         function = None if self._under_review else function_at(self._document.lines, self._start)
@@ -187,13 +204,6 @@ def _answers_to(question: Question) -> Iterator[Offer]:
         yield Offer("show what is being asked", "show", {"what": "question"})
 
 
-def _review(task: TaskState, what: str, hunks: Sequence[Hunk]) -> Iterator[Offer]:
-    if pending := [hunk.id for hunk in hunks if hunk.status is Status.PENDING]:
-        yield Offer(f"accept {what}", "accept", accepting(task, pending))
-    if rest := [hunk.id for hunk in hunks if hunk.status is not Status.APPLYING]:
-        yield Offer(f"reject {what}", "reject", {"hunks": rest})
-
-
 def _about(handle: TaskHandle) -> Iterator[Offer]:
     task = handle.state
 
@@ -212,6 +222,8 @@ def _about(handle: TaskHandle) -> Iterator[Offer]:
     if task.draft.hunks:
         yield offer("show the whole diff", "show", what="diff")
     yield offer("show the conversation", "show", what="transcript")
+    for other in task.other_drafts[:_MAX_OF_A_KIND]:
+        yield Offer(f"open another draft of the race ({other})", "open", {"task": other}, _REWRITE)
     if task.outcome is not None:
         yield offer("show the report", "show", what="report")
         if task.undo.hunks:

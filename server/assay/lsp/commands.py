@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from pydantic.alias_generators import to_snake
 
+from assay.config.validate import validate_settings
 from assay.engine.conversation import conversation
 from assay.engine.engine import Engine
 from assay.engine.examination import agents, examine
@@ -62,12 +63,14 @@ class Commands:
         diagnostics: Texts = (),
         comment: str | None = None,
         ask: bool = False,
+        race: int | None = None,
     ) -> Json:
         root = self._root(uri)
         at = _selection(root, uri, range)
         brief = Brief(task, criteria, (), at, diagnostics, ask, comment or None)
         standard = Standard(cases=tuple(map(parse_case, cases)), targets=targets)
-        return {"task": self._engine.start(root, Order(brief, standard)).id}
+        order = Order(brief, standard, validate_settings({"race": race}, "assay.start"))
+        return {"task": self._engine.start(root, order).id}
 
     async def accept(self, hunks: Texts, agree: bool = True) -> None:
         for handle, found in self._engine.hunks(hunks).items():
@@ -95,7 +98,8 @@ class Commands:
         return {"task": handle.id}
 
     async def cancel(self, task: str | None = None, uri: str | None = None) -> None:
-        if task := task or next((each.id for each in self._engine.tasks if each.running), None):
+        running = [each.id for each in self._engine.tasks if each.running]
+        if task := task or (running[-1] if running else None):
             self._engine.find(task).cancel()
             return
         for checks in self._engine.live_checks.values():

@@ -1,7 +1,7 @@
 """What any editor shows of hunks and failures: diagnostics, hovers and code lenses."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -67,11 +67,14 @@ def diagnostics(engine: Engine, documents: Documents) -> dict[str, list[Json]]:
             {"range": place, "message": message, "severity": severity, "source": SOURCE, **more}
         )
 
-    for task in engine.tasks:
+    for task in (tasks := engine.tasks):
         at = cache(task.root.joinpath)
         for hunk in task.draft.hunks + task.draft.stale:
             severity = _Severity.Warning if hunk.status is Status.STALE else _Severity.Information
-            said, lines = f"{_headline(hunk)} [{_standing(task, hunk)}]", _marked_lines(task, hunk)
+            said, lines = (
+                f"{_headline(hunk)} [{_standing(tasks, task, hunk)}]",
+                _marked_lines(task, hunk),
+            )
             add(at(hunk.path), lines, severity, said, code=hunk.id, data={"hunk": hunk.id})
     for root, failure in _failures(engine):
         file, line = root / (failure.path or ""), failure.line or 1
@@ -88,10 +91,10 @@ def diagnostics(engine: Engine, documents: Documents) -> dict[str, list[Json]]:
 def hover(engine: Engine, file: Path, line: int, kind: types.MarkupKind) -> types.Hover | None:
     markdown = kind is types.MarkupKind.Markdown
     prose = markdown_text if markdown else printable
-    parts = []
+    parts, tasks = [], engine.tasks
     for task, hunk in hunks_at(engine, file, line, line + 1):
         patch = hunk_patch(hunk)[:_HOVER_CHARS]
-        parts.append(prose(f"Assay proposes this change: {_standing(task, hunk)}"))
+        parts.append(prose(f"Assay proposes this change: {_standing(tasks, task, hunk)}"))
         parts.append(fenced(patch, "diff") if markdown else printable(patch).rstrip("\n"))
         if task.fresh is not None:
             parts.append(prose(one_line(task.fresh.reason, 400)))
@@ -102,10 +105,14 @@ def hover(engine: Engine, file: Path, line: int, kind: types.MarkupKind) -> type
 
 
 def lenses(engine: Engine, file: Path) -> Iterator[types.CodeLens]:
+    tasks = engine.tasks
     for task, hunk in hunks_at(engine, file, 0, 1 << 31):
         position = types.Position(_marked_lines(task, hunk)[0], 0)
         titles = {
-            Status.PENDING: {"accept": f"Accept ({_standing(task, hunk)})", "reject": "Reject"},
+            Status.PENDING: {
+                "accept": f"Accept ({_standing(tasks, task, hunk)})",
+                "reject": "Reject",
+            },
             Status.STALE: {"reject": "Reject (stale)"},
         }
         for name, title in titles.get(hunk.status, {}).items():
@@ -116,6 +123,16 @@ def lenses(engine: Engine, file: Path) -> Iterator[types.CodeLens]:
         position, page = types.Position(own.line - 1, 0), {"what": "change", "uri": file.as_uri()}
         command = types.Command(own.note, command="assay.show", arguments=[page])
         yield types.CodeLens(types.Range(position, position), command)
+
+
+def are_several(tasks: Sequence[TaskState], task: TaskState) -> bool:
+    """Whether another task of its root has hunks too, so that they must be told apart."""
+    others = (each for each in tasks if each.root == task.root and each.id != task.id)
+    return any(each.draft.hunks or each.draft.stale for each in others)
+
+
+def whose(task: TaskState) -> str:
+    return f"“{one_line(task.brief.objective, 30)}” ({task.id})"
 
 
 def accepting(task: TaskState, ids: list[str]) -> dict[str, object]:
@@ -166,9 +183,10 @@ def _headline(hunk: Hunk) -> str:
     return f"Proposed (+{len(hunk.new)} -{len(hunk.old)}) {one_line(first, 60)}".rstrip()
 
 
-def _standing(task: TaskState, hunk: Hunk) -> str:
+def _standing(tasks: Sequence[TaskState], task: TaskState, hunk: Hunk) -> str:
+    owner = f"{whose(task)}: " if are_several(tasks, task) else ""
     if hunk.status is not Status.PENDING:
-        return hunk.status
+        return owner + hunk.status
     flag = "changes tests or their set-up" if hunk.id in task.flagged else ""
     note = task.evidence[hunk.id].note if hunk.id in task.evidence else ""
-    return "; ".join(filter(None, [task.label, flag, note]))
+    return owner + "; ".join(filter(None, [task.label, flag, note]))

@@ -65,6 +65,7 @@ class State:
             "plan": [asdict(step) for step in task.plan],
             "hunks": list(self._hunks(task)),
             "accepted": task.accepted,
+            "other_drafts": list(task.other_drafts),
             "label": task.label,
             "checking": task.checking,
             "weighing": task.weighing,

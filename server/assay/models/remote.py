@@ -35,6 +35,8 @@ WAITS: tuple[float, ...] = (0.5, 1, 2, 4, 8, 16)
 """Seconds before each retry, unless the endpoint says how long to wait."""
 LONGEST_WAIT = 60
 _SMALL_REPLY_TOKENS = 1000
+_RACING_TEMPERATURE = 0.7
+"""At 0, the drafts of a race would all be the same."""
 _NO_IMAGES = r"(?i)image|vision|multi-?modal|mmproj"
 _NO_TOOLS = (
     r"(?i)(not|n't) support (tool|function)|tools? (use |calling )?(is |are )?not supported"
@@ -115,7 +117,9 @@ class RemoteModel(ABC):
         if not (is_small or settings.tool_calls == "none"):
             return True
         # Ollama's own defaults are a temperature of 1 and no limit, and such a model then rambles.
-        longest, heat = settings.max_reply_tokens or _SMALL_REPLY_TOKENS, settings.temperature or 0
+        longest, heat = settings.max_reply_tokens or _SMALL_REPLY_TOKENS, settings.temperature
+        if heat is None:
+            heat = _RACING_TEMPERATURE if settings.race > 1 else 0
         self._settings = replace(settings, max_reply_tokens=longest, temperature=heat)
         return False
 

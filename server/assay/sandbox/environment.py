@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
+from assay.config.settings import Check
 from assay.sandbox.command import Command
 from assay.sandbox.repository import find_repository, project_top
 from assay.vcs.git import unbound_environment
@@ -56,6 +57,16 @@ def environment(root: Path, cwd: Path, command: Command = _BARE) -> dict[str, st
         separator = os.pathsep if name.endswith("PATH") else " "
         env[name] = f"{env[name]}{separator}{addition}" if env.get(name) else addition
     return env
+
+
+def installed(root: Path, checks: Iterable[Check]) -> Hashable:
+    """A value that changes when a program or a package is installed for these checks. It blocks."""
+    folders = set()
+    for cwd in {root / check.cwd for check in checks}:
+        for tools in map(Path, environment(root, cwd)["PATH"].split(os.pathsep)):
+            folders.update([tools, *site_folders(tools.parent)])
+            folders.update([tools.parent] if tools.name == ".bin" else [])
+    return frozenset((each, each.stat().st_mtime_ns) for each in folders if os.path.isdir(each))  # noqa: PTH112
 
 
 def upward(folder: Path, top: Path) -> Iterator[Path]:

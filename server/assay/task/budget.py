@@ -23,10 +23,13 @@ class Budget:
     def of(cls, settings: Settings) -> "Budget":
         return cls(*(getattr(settings, key) for key in LIMITS))
 
-    def after_step(self, tokens: int, cost: float | None) -> "Budget":
+    def after_step(self) -> "Budget":
+        """Taken before the call, so that the drafts of a race cannot all spend the last one."""
+        return replace(self, steps=self.steps - 1)
+
+    def after_reply(self, tokens: int, cost: float | None) -> "Budget":
         return replace(
             self,
-            steps=self.steps - 1,
             tokens=None if self.tokens is None else max(self.tokens - tokens, 0),
             cost=None if self.cost is None else max(self.cost - (cost or 0), 0),
         )

@@ -61,6 +61,10 @@ class Task:
     """The outside agent that has worked on it, if one has."""
     agent_session: str = ""
     warned_of_special_cases: bool = False
+    other_drafts: tuple[str, ...] = ()
+    """After a race that no draft won, the tasks in which the others are kept."""
+    draft_of: str | None = None
+    """For one of those, the task that it raced for."""
 
     history: list[Message] = field(default_factory=list)
     tools: tuple[str, ...] = ()
@@ -75,6 +79,8 @@ class Task:
     findings: Findings | None = None
     """The evidence on the hunks of the last pass. It is not stored."""
     weighing: bool = False
+    proposer: "Task | None" = None
+    """In a race, the draft whose question is open."""
     activity: str = ""
     transcript: Transcript = field(default_factory=Transcript)
 

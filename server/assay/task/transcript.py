@@ -23,10 +23,10 @@ class Transcript:
             self._gathered = replace(gathered, text=gathered.text + event.text)
             return
         if event.kind is not EventKind.CHANGED:
-            self._flush()
+            self.flush()
         if event.kind in STREAMED:
             self._gathered = event
-            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._flush)
+            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
         else:
             self._send(event)
 
@@ -34,7 +34,7 @@ class Transcript:
         last = self._gathered or (self.events[-1] if self.events else None)
         return last is not None and last.kind is kind
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         gathered, self._gathered = self._gathered, None
         if gathered:
             self._send(gathered)

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from filelock import AsyncFileLock
 
@@ -20,6 +20,7 @@ from assay.verify.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
 _MAX_KEPT = 64
+_INHERITED_SECONDS = 1800
 
 
 @dataclass(frozen=True)
@@ -68,15 +69,21 @@ class Job:
 @dataclass
 class _Entry:
     task: asyncio.Task[Run | None]
-    started: float = field(default_factory=time.monotonic)
+    started: float | None = None
     waiters: int = 0
+    inherited: bool = False
+    """It ended before the latest task began, and may serve as a baseline but never as a verdict."""
+
+
+_Key = tuple[str, Hashable]
 
 
 class Pool:
     def __init__(self) -> None:
-        self._entries: dict[tuple[str, Hashable], _Entry] = {}
+        self._entries: dict[_Key, _Entry] = {}
         # A baseline that hangs, or waits for the network, must leave room for the draft.
         self._slots = asyncio.Semaphore(max(os.cpu_count() or 0, 3))
+        self._environment: Hashable = None
         self._wanted, self._idle = 0, asyncio.Event()
         self._idle.set()
         self._yielding: set[asyncio.Task[Run]] = set()
@@ -96,13 +103,16 @@ class Pool:
             if fingerprint == snapshot.fingerprint:
                 listener(line)
 
-    async def execute(self, job: Job, snapshot: Snapshot) -> Run:
+    async def execute(
+        self, job: Job, snapshot: Snapshot, on_start: Callable[[], None] = lambda: None
+    ) -> Run:
         """A run of its own, which is not kept."""
         self._wanted += 1
         self._idle.clear()
         cancel_once(*self._yielding)
         try:
             async with self._slots:
+                on_start()
                 return await job.execute(snapshot)
         finally:
             self._wanted -= 1
@@ -135,17 +145,22 @@ class Pool:
 
     def known(self, job: Job, snapshot: Snapshot) -> Run | None:
         entry = self._entries.get((snapshot.fingerprint, job.key))
-        ended = entry and entry.task.done() and not entry.task.cancelled()
+        ended = entry and entry.task.done() and not (entry.inherited or entry.task.cancelled())
         return entry.task.result() if entry and ended and not entry.task.exception() else None
 
-    async def run(self, job: Job, snapshot: Snapshot) -> Run:
+    async def run(self, job: Job, snapshot: Snapshot, *, is_baseline: bool = False) -> Run:
         """The run of `job` on `snapshot`. It is ended once nobody waits for it."""
-        while not (run := await self.try_run(job, snapshot)):
+        while not (run := await self.try_run(job, snapshot, is_baseline=is_baseline)):
             pass
         return run
 
     async def try_run(
-        self, job: Job, snapshot: Snapshot, intact: Callable[[], bool] | None = None
+        self,
+        job: Job,
+        snapshot: Snapshot,
+        intact: Callable[[], bool] | None = None,
+        *,
+        is_baseline: bool,
     ) -> Run | None:
         """None if the run was thrown away, because the disk did not stay as it was.
 
@@ -153,11 +168,15 @@ class Pool:
         """
 
         async def whole() -> Run | None:
-            run = await self.execute(job, snapshot)
+            run = await self.execute(
+                job, snapshot, lambda: setattr(entry, "started", time.monotonic())
+            )
             return run if intact is None or await asyncio.to_thread(intact) else None
 
         key, run = (snapshot.fingerprint, job.key), None
-        entry = self._entries.pop(key, None) or _Entry(asyncio.create_task(whole()))
+        kept = self._entries.pop(key, None)
+        usable = kept if kept and (is_baseline or not kept.inherited) else None
+        entry = usable or _Entry(asyncio.create_task(whole()))
         self._entries[key] = entry
         entry.waiters += 1
         for old in [key for key, each in self._entries.items() if not each.waiters][:-_MAX_KEPT]:
@@ -174,9 +193,18 @@ class Pool:
                 await end(entry.task)
 
     def age(self, job: Job, snapshot: Snapshot) -> float:
-        """Seconds since this run started."""
+        """Seconds since this run started. Waiting for its turn does not count."""
         entry = self._entries.get((snapshot.fingerprint, job.key))
-        return time.monotonic() - entry.started if entry else 0
+        return time.monotonic() - entry.started if entry and entry.started else 0
+
+    def renew(self, environment: Hashable) -> None:
+        """For a new task. No fingerprint shows a change in what is installed, or in a service."""
+        same, self._environment = environment == self._environment, environment
+        for key, entry in list(self._entries.items()):
+            entry.inherited = entry.task.done()
+            old = time.monotonic() - (entry.started or 0) > _INHERITED_SECONDS
+            if not same or (entry.inherited and old):
+                del self._entries[key]
 
     def forget(self, keep: str | None = None) -> None:
         """Drop every run, but for those of the fingerprint `keep`."""

@@ -46,17 +46,18 @@ class Trial:
         return [(run, self.before.get(job)) for job, run in self.after.items()]
 
     async def run(self, job: Job, snapshot: Snapshot) -> Run:
-        return await self._pool.run(job, snapshot)
+        return await self._pool.run(job, snapshot, is_baseline=snapshot is self.change.base)
 
     async def run_unless_hanging(
         self, job: Job, snapshot: Snapshot, may_leave: Callable[[], bool] = lambda: True
     ) -> Run | None:
         """None if it takes far longer than the draft's run and `may_leave`, in a thread, agrees."""
         patience = max(PATIENCE_SECONDS, PATIENCE_FACTOR * self.after[job].result.seconds)
-        remaining = max(patience - self._pool.age(job, snapshot), 0.1)
         task = asyncio.create_task(self.run(job, snapshot))
         try:
-            await asyncio.wait([task], timeout=remaining)
+            await asyncio.wait([task], timeout=0.1)
+            while not task.done() and (remaining := patience - self._pool.age(job, snapshot)) > 0:
+                await asyncio.wait([task], timeout=max(remaining, 0.1))
             if not task.done() and await asyncio.to_thread(may_leave):
                 return None
             return await task

@@ -147,7 +147,9 @@ class Verifier:
         with contextlib.suppress(Exception):
             change = await asyncio.to_thread(Change, self._standard, view)
             for job in self._concerned(change):
-                if not await self._pool.try_run(job, change.base, view.disk_is_unchanged):
+                if not await self._pool.try_run(
+                    job, change.base, view.disk_is_unchanged, is_baseline=True
+                ):
                     return
 
 

@@ -15,8 +15,8 @@ TASK = (
     "max_steps=None, max_tokens=None, max_cost=None, settings=None"
 )
 SIGNATURES = {
-    "run": f"({TASK}, apply=False, evidence=False)",
-    "Session": f"({TASK}, approval=None)",
+    "run": f"({TASK}, apply=False, evidence=False, race=None)",
+    "Session": f"({TASK}, approval=None, race=None)",
     "Session.task": "property",
     "Session.events": "(self)",
     "Session.next_action": "(self)",
@@ -50,7 +50,7 @@ SIGNATURES = {
 }
 FIELDS = {
     "Result": "task outcome reason evidence isolation checks summary diff applied attempts "
-    "warnings usage stale files agreed protection hunks evidence_seconds",
+    "warnings usage stale files agreed protection hunks evidence_seconds other_drafts",
     "HunkEvidence": "path line support tests survivors special_cased note kind start old new",
     "Survivor": "line change",
     "CheckResult": "name status exit_code summary score failures artifacts",

@@ -13,7 +13,7 @@ async def test_the_menu_is_short_and_fits_the_place(calc, endpoint, launch):
     write(calc, {"todo.py": "def later(n):\n    raise NotImplementedError\n\n\nX = 1\n"})
     editor = await launch()
     editor.open("todo.py")
-    anywhere = ["Assay: make the checks pass", "Assay: run the checks"]
+    anywhere = ["Assay: make the checks pass", "Assay: run the checks", "Assay: verify my changes"]
 
     assert list(await editor.actions("todo.py", 4)) == anywhere
     assert list(await editor.actions("todo.py", 1)) == [

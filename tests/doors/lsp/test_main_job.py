@@ -15,7 +15,6 @@ from tests.support.calc import (
     WRONG,
     edit,
     finish,
-    fix,
     plan,
     read,
 )
@@ -169,25 +168,6 @@ async def test_progress_is_reported_and_cancels_the_task(calc, endpoint, launch)
 
     assert (task["outcome"], len(task["hunks"]), task["label"]) == ("cancelled", 1, "untested")
     await editor.until(lambda: editor.progress_values[-1].value["kind"] == "end")
-
-
-async def test_later_tasks_queue_and_do_not_build_on_pending_hunks(calc, endpoint, launch):
-    endpoint.script(gate := Gate(fix()), read(), finish(), finish())
-    editor = await launch()
-    await editor.do("start", "Fix add")
-    await editor.do("start", "Look again")
-    await asyncio.to_thread(gate.reached.wait)
-    assert (await editor.status())["tasks"][1]["phase"] == "queued"
-
-    gate.open()
-    await editor.ended()
-
-    first, second = editor.state["tasks"]
-    assert (first["outcome"], second["outcome"]) == ("passed", "failed")
-    assert BUG in endpoint.requests[2].last
-    editor.open("calc.py")
-    await editor.do("accept", hunks=[first["hunks"][0]["id"]])
-    assert editor.text("calc.py") == FIXED
 
 
 async def test_with_no_plugin_the_attempts_the_outcome_and_the_pages_are_shown(

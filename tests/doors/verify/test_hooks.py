@@ -5,7 +5,10 @@ import json
 import pytest
 
 from tests.doors.verify.conftest import CART, DISCOUNTED, NEW_TEST, TESTS
+from tests.support.agents import Offline
 from tests.support.calc import BUG, SOURCE, WRONG
+from tests.support.cli import COMMAND
+from tests.support.endpoint import call, say
 from tests.support.projects import commit_all, write
 
 BROKEN = CART.replace("sum(prices)", "max(prices)")
@@ -84,6 +87,28 @@ def test_trouble_goes_to_the_user_and_never_traps_the_agent(root, hook, assay):
     assert "assay trust" in hook()["systemMessage"]
     done = assay("verify", "--hook", "codex", stdin="[")
     assert (done.returncode, "JSON on stdin" in done.stdout) == (0, True)
+
+
+def test_claude_code_itself_is_sent_back(cart, tmp_path):
+    def rewrite(text):
+        return call("Write", file_path=str(cart / "cart.py"), content=text)
+
+    with Offline(tmp_path) as offline:
+        look = call("Read", file_path=str(cart / "cart.py"))
+        offline.endpoint.script(
+            look, rewrite(BROKEN), say("Done."), rewrite(DISCOUNTED), say("Done.")
+        )
+        offline.run(*COMMAND, "hook", "install", "claude", cwd=cart)
+        done = offline.run(
+            *("claude", "--print", "Add a discount", "--permission-mode", "acceptEdits"),
+            *("--output-format", "stream-json", "--verbose"),
+            cwd=cart,
+        )
+
+    assert (done.returncode, len(offline.endpoint.requests)) == (0, 5), done.stderr
+    assert "30 != 50" in offline.endpoint.requests[3].last
+    assert (cart / "cart.py").read_text() == DISCOUNTED
+    assert "Assay: passed" in done.stdout
 
 
 THEIRS = {"matcher": "", "hooks": [{"type": "command", "command": "say fini à"}]}

@@ -162,7 +162,7 @@ class OutsideAgent:
     async def _dispatch(self, call: ToolCall) -> Done:
         bench, task = self._bench, self._task
         said, self._updates.said, self._updates.has_begun = self._updates.said, "", True
-        task.left = task.left.after_step(0, None)
+        task.left = task.left.after_step()
         # The agent keeps the conversation. This is for a door that shows what awaits approval.
         task.history = [Reply(said, (call,))]
         done = await dispatch(bench, call, said)

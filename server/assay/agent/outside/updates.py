@@ -51,7 +51,7 @@ class Updates:
                 task, paid, self.paid = self._task, self.paid or 0, total
                 cost = total - paid if total >= paid else total
                 task.cost = (task.cost or 0) + cost
-                task.left = replace(task.left.after_step(0, cost), steps=task.left.steps)
+                task.left = task.left.after_reply(0, cost)
 
     def permits(self, call: Json) -> bool:
         if not (permitted := self._is_assays(call)):
@@ -66,7 +66,7 @@ class Updates:
         new, out, read, written = (n if isinstance(n := told.get(k), int) else 0 for k in keys)
         usage = Usage(new + read + written, out, read, written)
         task.usage += usage
-        task.left = task.left.after_step(usage.total, None)
+        task.left = task.left.after_step().after_reply(usage.total, None)
         if task.left.tokens is not None and not usage.total:
             task.warn("The agent reports no tokens, so `max_tokens` does not limit it.")
         if task.left.cost is not None and self.paid is None:
@@ -87,5 +87,5 @@ class Updates:
             task.emit(EventKind.TOOL, f"The agent's own tool: {title}", use)
             task.emit(EventKind.RESULT, error, replace(use, error=bool(error)))
             task.doing(f"{'Refused' if error else 'Ran'} the agent's own tool: {title}")
-            task.left = task.left.after_step(0, None)
+            task.left = task.left.after_step()
             self._mind_limits()
