@@ -43,6 +43,12 @@ def each_file(root: Path) -> Iterator[str]:
             yield path
 
 
+def each_folder(root: Path) -> Iterator[str]:
+    """Those in which a new file would be listed, each given before it is read."""
+    admitted = _admitting(root)
+    return (path for path, _ in walk(root, lambda path: path.endswith("/") and admitted(path)))
+
+
 def not_ignored(root: Path, paths: Iterable[str]) -> list[str]:
     """Those of `paths`, which need not exist, that the workspace's `.gitignore` files let in."""
     return list(filter(_admitting(root), paths))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.workspace.content import UnreadableError, mode_of, read_bytes
-from assay.workspace.listing import each_file
+from assay.workspace.scanner import Scanner, stamp_of
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,9 @@ class Snapshots:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._lock = threading.Lock()
+        self._scanner = Scanner(root)
+        self._hashed: tuple[Mapping[str, str], dict[object, str]] = ({}, {})
+        """The last scan, and its fingerprints by the names that differ from it."""
         # A file's content when it was first hashed keeps the name that it had before.
         self._first_seen: dict[str, tuple[str | None, str | None]] = {}
 
@@ -55,12 +58,10 @@ class Snapshots:
 
     def scan(self) -> dict[str, str]:
         """The stamp of every file on disk. One scan can serve several snapshots."""
-        prefix = f"{self._root}{os.sep}"
-        stamps = ((path, _stamp(prefix + path)) for path in each_file(self._root))
-        return {path: stamp for path, stamp in stamps if stamp is not None}
+        return self._scanner.scan()
 
     def take(self, overlay: Mapping[str, Content | None], scan: Mapping[str, str]) -> Snapshot:
-        names = dict(scan)
+        names: dict[str, str | None] = {}
         changes = {}
         with self._lock:
             for path in sorted(overlay.keys() | self._first_seen.keys()):
@@ -71,12 +72,17 @@ class Snapshots:
                 if digest != on_disk:
                     changes[path] = overlay[path]
                 if digest is None or (digest == first and path not in scan and path not in changes):
-                    names.pop(path, None)
+                    names[path] = None
                 else:
                     names[path] = first_stamp if first_stamp and digest == first else digest
-        listing = "\0".join(f"{path}\0{name}" for path, name in sorted(names.items()))
-        fingerprint = hashlib.sha256(listing.encode("utf-8", "surrogatepass")).hexdigest()[:24]
-        return Snapshot(self._root, fingerprint, changes, tuple(scan))
+            if self._hashed[0] is not scan or len(self._hashed[1]) > 100:
+                self._hashed = scan, {}
+            known = self._hashed[1]
+        if (key := tuple(names.items())) not in known:
+            pairs = sorted({**scan, **names}.items())
+            listing = "\0".join(f"{path}\0{name}" for path, name in pairs if name)
+            known[key] = hashlib.sha256(listing.encode("utf-8", "surrogatepass")).hexdigest()[:24]
+        return Snapshot(self._root, known[key], changes, tuple(scan))
 
     def _digest_on_disk(self, path: str, stamp: str | None) -> str | None:
         file = self._root / path
@@ -89,10 +95,9 @@ class Snapshots:
 
 def _stamp(file: str) -> str | None:
     try:
-        found = os.lstat(file)
+        return stamp_of(os.lstat(file))
     except OSError:
         return None
-    return f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
 
 
 def _digest(content: Content | None) -> str | None:

@@ -1,0 +1,111 @@
+"""The size and times of every file in a workspace. It blocks, so call it off the event loop."""
+
+import os
+import posixpath
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Iterable
+from pathlib import Path
+
+from assay.workspace.listing import each_file, each_folder
+
+_LARGE = 10_000
+_TRUSTED_SECONDS = 60
+"""A watch misses writes to mapped memory, and changes to what git ignores from outside the root."""
+_LOCAL = frozenset({"ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay"})
+"""File systems that nothing changes behind the kernel's back."""
+
+
+def stamp_of(found: os.stat_result) -> str:
+    return f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
+
+
+class Scanner:
+    """On Linux, a large workspace's last scan stands while the kernel reports no change at all."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._lock = threading.Lock()
+        self._size = 0
+        self._last: dict[str, str] = {}
+        self._watch: _Watch | None = None
+
+    def scan(self) -> dict[str, str]:
+        if sys.platform != "linux" or self._size < _LARGE:
+            found = self._stamps(each_file(self._root), None)
+            self._size = len(found)
+            return found
+        with self._lock:
+            if not (self._watch and self._watch.is_quiet()):
+                # Each folder is watched before it is read, so no change can fall in between.
+                self._watch, watch = None, _Watch(self._root)
+                watch.add(each_folder(self._root))
+                files = list(each_file(self._root))
+                watch.add({path.rpartition("/")[0] for path in files})
+                self._last = self._stamps(files, watch)
+                # One that is not whole gives its watches back, since the user has only so many.
+                self._watch = watch if watch.is_whole else None
+            return self._last
+
+    def _stamps(self, files: Iterable[str], watch: "_Watch | None") -> dict[str, str]:
+        prefix, stamps = f"{self._root}{os.sep}", {}
+        for path in files:
+            try:
+                found = os.lstat(prefix + path)
+            except OSError:
+                continue
+            stamps[path] = stamp_of(found)
+            # A write through another hard link is not reported to this one's folder.
+            if watch and found.st_nlink > 1:
+                watch.is_whole = False
+        return stamps
+
+
+class _Watch:
+    """inotify, which queues a change before the call that made it returns."""
+
+    _NOT_BLOCKING_NOR_INHERITED = 0x80800
+    _CHANGES = 0xFCE
+    """Every event but opening and reading."""
+
+    def __init__(self, root: Path) -> None:
+        import ctypes
+
+        import psutil
+
+        self._root, self._libc, self._folders = root, ctypes.CDLL(None), set[str]()
+        self._began, self._identity = time.monotonic(), self._root_now()
+        systems = {Path(m.mountpoint): m.fstype for m in psutil.disk_partitions(all=True)}
+        own = next((systems[each] for each in (root, *root.parents) if each in systems), "")
+        inside = {system for point, system in systems.items() if root in point.parents}
+        self._queue = self._libc.inotify_init1(self._NOT_BLOCKING_NOR_INHERITED)
+        self.is_whole = self._queue >= 0 and {own, *inside} <= _LOCAL
+        if self._queue >= 0:
+            weakref.finalize(self, os.close, self._queue)
+        self.add([""])
+
+    def add(self, folders: Iterable[str]) -> None:
+        for folder in folders if self.is_whole else ():
+            while folder not in self._folders:
+                self._folders.add(folder)
+                path = os.fsencode(self._root / folder)
+                if self._libc.inotify_add_watch(self._queue, path, self._CHANGES) < 0:
+                    self.is_whole = False
+                    return
+                folder = posixpath.dirname(folder)
+
+    def is_quiet(self) -> bool:
+        recent = time.monotonic() - self._began < _TRUSTED_SECONDS
+        if not (self.is_whole and recent and self._identity == self._root_now()):
+            return False
+        try:
+            os.read(self._queue, 4096)
+        except BlockingIOError:
+            return True
+        return False
+
+    def _root_now(self) -> tuple[int, ...]:
+        """A folder above the root may be swapped for another."""
+        return self._root.stat()[1:3] if self._root.exists() else ()
