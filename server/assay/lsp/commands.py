@@ -184,7 +184,7 @@ class Commands:
 
     async def files(self, uri: str | None = None) -> Json:
         project = self._engine.project(self._root(uri))
-        secrets = project.secrets((await project.settings()).settings)
+        secrets = await project.known_secrets((await project.settings()).settings)
         listed = await project.workspace.files()
         files = await asyncio.to_thread(lambda: [f for f in listed if not secrets.hides(f)])
         return {"root": self._documents.uri_of(project.root), "files": files}

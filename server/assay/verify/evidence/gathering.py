@@ -32,7 +32,9 @@ _ALWAYS_TRIED, _SPARE_RUNS = 3, 2
 """Further mutants are tried only while less time has gone than this many runs of the checks."""
 _MAX_TESTS = 20
 _NOT_CODE = re.compile(r"\s*(#(?![\[!])|//|/\*|\*(\s|/|$)|$)")
-_PROSE = re.compile(r"\.(md|rst|txt|adoc)$|(^|/)(\.github/|[A-Z]+$)")
+_PROSE = re.compile(
+    r"\.(md|rst|txt|adoc)$|(^|/)(\.github/|([A-Z]+|(package|pnpm)-lock\.\w+|yarn\.lock)$)"
+)
 
 Broken = tuple[str, tuple[str, ...]]
 """A check that fails, and its failing tests."""
@@ -113,7 +115,7 @@ class Gathering:
             await end(*lanes)
 
     async def _weigh(self, hunks: Sequence[Hunk]) -> None:
-        """Prose is taken out all at once, since a check seldom minds."""
+        """Prose and lock files are taken out all at once, since a check seldom minds."""
         self._require_time()
         snapshot = await asyncio.to_thread(self._change.without, [hunk.id for hunk in hunks])
         if snapshot.fingerprint == self._change.head.fingerprint:
