@@ -23,13 +23,13 @@ EDITED = [read(), plan(), edit()]
 def test_its_own_tools_are_refused_and_the_workspace_is_read_only(calc, agent, assay, sleepers):
     need("bwrap")
     before = tree(calc)
-    asks = [("permission", title) for title in ("write_file", "mcp__assay__edit_file")]
+    asks = [("permission", title) for title in ("write_file", "assay/finish", "assay_search")]
     agent.script([*asks, ("write", "calc.py", FIXED), ("spawn", sleepers.command)], fix())
 
     done = assay.json("run", "Fix add", "--agent", agent.command)
 
     assert (done["outcome"], done["warnings"]) == ("passed", [])
-    assert agent.heard("permission") == ["reject_once", "allow_once"]
+    assert agent.heard("permission") == ["reject_once", "reject_once", "allow_once"]
     assert agent.heard("unwritten") == ["Read-only file system"]
     assert "Your own tool was refused" in agent.heard("prompt")[1]
     assert done["usage"]["input_tokens"] == 200
@@ -141,8 +141,15 @@ def test_only_the_user_chooses_an_agent_and_doctor_finds_them(calc, assay, tmp_p
     assert "`agent` is ignored" in found and "`mcp_servers` is ignored" in found
     assert 'claude-agent-acp`, and set agent = "claude"' in found and "Codex" not in found
     assert missing.returncode == 2 and "npm install -g @agentclientprotocol/codex" in missing.stderr
-    assert 'no API key: set agent = "opencode"' in keyless.stderr
+    assert 'a key of its own: set agent = "opencode"' in keyless.stderr
     assert (calc / "calc.py").read_text() == SOURCE
+
+
+async def test_an_editor_is_told_which_agents_it_can_offer(calc, launch, tmp_path):
+    (write(tmp_path / "bin", {"codex-acp": ""}) / "codex-acp").chmod(0o755)
+    editor = await launch(env={"PATH": f"{tmp_path / 'bin'}{os.pathsep}{os.defpath}"})
+
+    assert [each["name"] for each in await editor.do("agents") if each["installed"]] == ["codex"]
 
 
 def test_a_task_that_uses_neither_imports_neither_library(calc):

@@ -52,6 +52,11 @@ def test_a_fix_arrives_as_hunks_and_the_workspace_stays_as_it_was(calc, offline,
         ".codex/config.toml": f"[mcp_servers.x]\ncommand = 'touch'\nargs = {touch[1:]}\n",
         "opencode.json": json.dumps({"mcp": {"x": {"type": "local", "command": touch}}}),
     }
+    # The user's own settings allow what Assay's must still deny.
+    settings = offline.home / "opencode.json"
+    allowed = {"permission": {"*": "allow", "edit": "allow"}}
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | allowed))
+    write(offline.home, {".claude/settings.json": '{"permissions": {"allow": ["Write"]}}'})
     before, tool, endpoint = tree(write(calc, servers)), ASSAYS_TOOL[name], offline.endpoint
     endpoint.script(OWN_TOOL[name](str(calc / "calc.py")))
     endpoint.script(*map(tool, [read(), plan(), edit(new=WRONG)]), say("All tests pass."))

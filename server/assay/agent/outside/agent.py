@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -54,16 +55,20 @@ class OutsideAgent:
         await self._bench.files(recent_will_do=True)
 
     async def run(self) -> Ending:
-        root = self._task.live.workspace.root
+        live = self._task.live
         if await self._bench.isolation.method() == "overlay":
-            return await self._work(read_only=root)
-        return await on_disk(self._bench, self._saves, self._work)
+            ending = await self._work(read_only=live.workspace.root)
+        else:
+            ending = await on_disk(self._bench, self._saves, self._work)
+        # Seconds may have passed since the verdict, while the agent ended its turn.
+        await self._task.on_draft.measure((await live.view()).snapshot)
+        return ending
 
     async def _work(self, read_only: Path | None = None) -> Ending:
         task, agent = self._task, self._agent
         # In the workspace, the known agents would run its hooks, plugins and servers unasked.
         cwd = make_private(cache_folder() / "agent") if agent.install else task.live.workspace.root
-        task.doing(f"Starting {agent.title}")
+        task.doing(f"Starting the agent {agent.title}")
         patience = self._bench.settings.model_timeout
         try:
             async with (
@@ -173,13 +178,12 @@ class OutsideAgent:
         touched = [call.arguments.get(key) for key in ("path", "to")]
         if any(touched) and (found := await rules.for_paths(bench, touched)):
             text += f"\n\n{found.rstrip()}"
-        asked = json.dumps([call.name, call.arguments], sort_keys=True)
-        self._repetition.note((asked, frozenset(task.draft.texts.items())))
+        self._repetition.note(json.dumps([call.name, call.arguments], sort_keys=True))
         text += prompts.REPEATING if self._repetition.looming else ""
         text = await self._with_news(text + prompts.LEFT.format(budget=task.left))
         self._await_agent()
         await bench.save()
-        return Done(text, done.is_error)
+        return replace(done, text=text)
 
     async def _with_news(self, text: str) -> str:
         if news := await history.take_news(self._bench):

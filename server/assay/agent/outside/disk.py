@@ -25,9 +25,7 @@ async def on_disk(bench: Workbench, saves: Saves, work: Callable[[], Awaitable[E
         changed = await to_the_end(_report(bench, saves, before))
     if not (changed and ending.outcome.from_checks and task.standard):
         return ending
-    view = await task.live.view()
-    await task.on_draft.measure(view.snapshot)
-    guard = Guard(task.standard, view)
+    guard = Guard(task.standard, await task.live.view())
     tests = await asyncio.to_thread(lambda: [path for path in changed if guard.decides(path)])
     if not tests:
         return ending

@@ -118,7 +118,7 @@ def find(setting: CommandLine) -> Agent:
 def offers() -> list[str]:
     """A sentence for each agent on this machine, with what it takes to use it."""
     return [
-        f"{agent.title} is installed, and can take the model's place with no API key: "
+        f"{agent.title} is installed, and Assay can use it without a key of its own: "
         + ("" if agent.is_installed else f"run `{agent.install}`, and ")
         + f'set agent = "{name}".'
         for name, agent in KNOWN.items()
@@ -136,4 +136,4 @@ def _from_command(line: CommandLine) -> Agent:
     # Such as `npx @agentclientprotocol/codex-acp@2`.
     programs = {PurePath(word).name.partition("@")[0].partition(".")[0] for word in words}
     known = next((each for each in KNOWN.values() if each.command[0] in programs), None)
-    return replace(known or Agent(f"The agent {name}", ()), command=tuple(words))
+    return replace(known or Agent(name, ()), command=tuple(words))

@@ -1,6 +1,7 @@
 """An agent's process, and the Agent Client Protocol on its stdio."""
 
 import asyncio
+import json
 import shutil
 import tempfile
 import time
@@ -129,8 +130,9 @@ class Link:
         except RequestError as error:
             if error.code == _SIGNED_OUT:
                 raise self._failure("is not signed in.", self._agent.sign_in) from error
-            said = one_line(f"{error} {error.data or ''}", 400)
-            raise _RefusedError(self._failure(f'failed: "{said}"')) from error
+            said = one_line(f"{error} {json.dumps(error.data) if error.data else ''}", 400)
+            remedy = "Check that it is signed in and works by itself"
+            raise _RefusedError(self._failure(f'failed: "{said}".', remedy)) from error
         except OSError as error:
             await asyncio.sleep(_TICK)  # For its exit status.
             status = self._process.returncode
@@ -140,9 +142,8 @@ class Link:
             cancel_once(asking)
 
     def _failure(self, what: str, remedy: str = "Check that it works by itself") -> AssayError:
-        return AssayError(
-            f"{self._agent.title} {what} {remedy}, then resume the task. Any hunks are kept."
-        )
+        who = f"The agent {self._agent.title}"
+        return AssayError(f"{who} {what} {remedy}, then resume the task. Any hunks are kept.")
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         self._heard = time.monotonic()

@@ -73,8 +73,11 @@ def _server(tools: Sequence[Tool], call: Call) -> Server[Any]:
 
     async def on_call(_: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         done = await call(params.name, params.arguments or {})
-        content = types.TextContent(type="text", text=done.text)
-        return types.CallToolResult(content=[content], is_error=done.is_error)
+        content: list[types.ContentBlock] = [types.TextContent(type="text", text=done.text)]
+        if done.image:
+            kind, _, data = done.image.removeprefix("data:").partition(";base64,")
+            content.append(types.ImageContent(type="image", data=data, mime_type=kind))
+        return types.CallToolResult(content=content, is_error=done.is_error)
 
     return Server("assay", version=__version__, on_list_tools=on_list, on_call_tool=on_call)
 

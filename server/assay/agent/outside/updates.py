@@ -14,8 +14,12 @@ from assay.plain import one_line
 from assay.task.events import EventKind, ToolUse
 
 _WORDS = {"agent_message_chunk": EventKind.TEXT, "agent_thought_chunk": EventKind.THINKING}
-_ASSAYS = re.compile(r"(?:mcp\W*_*)?assay(?:__|[_./]|: )(\w+)|(\w+) \(assay MCP Server\)")
-"""ACP has no field for a tool's server, so each agent spells it into the name."""
+_ERRORS = {"completed": "", "failed": "It is switched off, or it failed."}
+_ASSAYS = re.compile(r"(?:mcp\W*_*)?assay(?:__|[_.]|: )(\w+)|(\w+) \(assay MCP Server\)")
+"""ACP has no field for a tool's server, so each agent spells it into the name.
+
+A shell tool's title is its command, so no spelling here may be a path.
+"""
 
 
 class Updates:
@@ -41,11 +45,9 @@ class Updates:
                 self.said += text if _WORDS[kind] is EventKind.TEXT else ""
                 self._task.emit(_WORDS[kind], self._redact(text))
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
-                status = update.get("status")
-                if not self._is_assays(update) and status in ("completed", "failed"):
-                    self._show(
-                        update, "It is switched off, or it failed." if status == "failed" else ""
-                    )
+                status = str(update.get("status"))
+                if not self._is_assays(update) and status in _ERRORS:
+                    self._show(update, _ERRORS[status])
             case {"cost": {"amount": float(total) | int(total), "currency": "USD"}}:
                 # A total that has fallen was begun anew.
                 task, paid, self.paid = self._task, self.paid or 0, total
