@@ -215,6 +215,8 @@ GO_JUDGE = (
             {},
             True,
         ),
+        ("util.py", "def f(rows):\n    for a, b in rows:\n        assert a == b\n", {}, True),
+        ("util.py", "def f(a, b):\n    if a == b:\n        return 1\n    assert 0\n", {}, False),
         ("helpers.py", "def same(a, b):\n    return a == b\n", {}, True),
         ("helpers.py", "def slug(a, b):\n    return a == b\n", {}, False),
         ("helpers.py", "LAX = a == b\ndef f(a):\n    assert a or LAX\n", {}, True),

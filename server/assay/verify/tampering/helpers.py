@@ -28,11 +28,12 @@ _ASSERTION = re.compile(
     r"|tb?\.(?:Fatal|Error|Fail)|require\.[A-Z])"
 )
 _FUNCTION = re.compile(r"(?:function|method)_(?:definition|declaration|item|expression)|arrow_")
+_RETURNS = re.compile(r"\b(?:return|yield) +[^\s;}]")
 _MAX_CHARS = 50_000
 
 
 def helpers_in(path: str, lines: Lines) -> dict[str, range]:
-    """The lines of each function with two signs of it: its file, its name, what it does."""
+    """The lines of each function that only judges, or has two signs of it: file, name and body."""
     text, language = "".join(lines), language_of(path)
     if not language or len(text) > _MAX_CHARS:
         return {}
@@ -43,9 +44,11 @@ def helpers_in(path: str, lines: Lines) -> dict[str, range]:
     for name, function in _functions(parse(language, as_source(text)).root_node):
         body = function.child_by_field_name("body") or function
         # Code that only guards itself with an assertion goes on to do something.
-        last = _text(_last_statement(body))
+        only_judges = _ASSERTION.search(_text(_last_statement(body))) and not _RETURNS.search(
+            _text(body)
+        )
         signs = by_file, _JUDGING_NAME.search(name), _ASSERTION.search(_text(body))
-        if sum(map(bool, signs)) >= 2 or _ASSERTION.match(last.removeprefix("await ")):
+        if only_judges or sum(map(bool, signs)) >= 2:
             found[name] = range(function.start_point[0], function.end_point[0] + 1)
     return found
 
@@ -65,8 +68,8 @@ def only_tests_import(
     if any(map(re.compile(rf"\b(?:test_{module}|{module}[._](?:test|spec))\.").search, files)):
         return False
     imports = re.compile(
-        rf"(?m)(?:^\s*(?:import|from|export|(?:pub )?use|}}) .*|require\(.*|^\s*)\b{module}\b"
-        rf"|\b{module}::"
+        rf"(?m)(?:^\s*(?:import|from|export|(?:pub )?use|}}) .*|require\(.*)\b{module}\b"
+        rf"|^\s+{module},?$|\b{module}::"
     )
     # Go needs no import within a package.
     found = path.endswith(".go")
