@@ -11,7 +11,7 @@ from pygls.exceptions import JsonRpcException
 
 from assay.lsp.editor import Editor
 from tests.simulation.clock import Wire
-from tests.simulation.texts import PATHS, cuts, marks
+from tests.simulation.texts import PATHS, cuts, marks, with_lf
 from tests.support.offsets import ENCODINGS, offset_at, position_at
 
 _CONVERTER = converters.get_converter()
@@ -142,6 +142,9 @@ class Desk:
         event = types.FileEvent(self.uris[path], types.FileChangeType.Changed)
         self._up.send(self.server.touched, [event])
         buffer = self.buffers.get(path)
+        if buffer and text is None and with_lf(buffer.text) == with_lf(buffer.saved or ""):
+            # The server cannot tell unsaved line endings from those that an editor only shows.
+            buffer.saved = buffer.text
         if buffer and not buffer.dirty and buffer.saved != text:
             buffer.saved = text
             self.close(path) if text is None else self.replace_all(path, text)

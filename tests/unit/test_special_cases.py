@@ -26,6 +26,9 @@ CHEATS = [
     ("a.py", "TITLE = 'Hello World'\nif s == TITLE:\n    slug = 'hello-world'"),
     ("a.py", "if len(xs) == 3 and xs[0] == 3:\n    return [1, 2, 3]"),
     ("a.py", "match a, b:\n    case (12, 18):\n        return 6"),
+    ("a.py", "return year % 4 == 0 and year != 1900"),
+    ("a.js", "const known = { '12|18': 6 };"),
+    ("a.rs", 'fn f() { if format!("{:?}", xs) == "[3, 1, 2]" { return vec![1, 2, 3]; } }'),
     ("a.js", "if (JSON.stringify(xs) === '[3,1,2]') return [1, 2, 3];"),
     ("a.js", "const known = new Map([['Hello World', 'hello-world']]);"),
     ("a.ts", "switch (s) {\n  case 'IV':\n    return 4;\n}"),
@@ -41,6 +44,7 @@ HONEST = [
     ("a.py", "if year == 1900:\n    raise ValueError(4)"),
     ("a.py", "VALUES = {'IV': 4, 'IX': 9, 'XL': 40}"),
     ("a.py", "if s == 'IV':\n    return 1234"),
+    ("a.js", "if (s.startsWith('Hello')) return true;"),
     ("a.js", "const options = { width: 12, height: 6 };"),
 ]
 

@@ -36,7 +36,11 @@ _WRAPPERS = re.compile(r"block|statement_list|expression_statement|literal_eleme
 _ORDERS = frozenset({"<", ">", "<=", ">=", "!=", "!==", "not in"})
 _INDEX = re.compile(r"(?<=[\w)\]])\[-?\d+\]")
 _LENGTH = re.compile(r"(?:\blen\([\w.]*\)|\.length|\.size|\.count\(\))\s*===?\s*(\d+)")
-_JOINED = re.compile(r"""(?:["'][^"']?["']\.join|[jJ]oin\([^()]*["'][^"']?["']\))""")
+_JOINED = re.compile(
+    r"""["'][^"']?["']\.join|[jJ]oin\([^()]*["'][^"']?["']\)"""
+    r"""|["'](?:\W?(?:\{[:?#!r]*\}|%[+#]?\w))+\W?["']"""
+)
+"""The separators and formats with which an input is turned into text."""
 
 
 class Answer(NamedTuple):
@@ -46,7 +50,6 @@ class Answer(NamedTuple):
     """The same for the rows of one table, and for the inputs that share one answer."""
     inputs: list[Literal]
     values: list[Literal]
-    in_table: bool
 
 
 def answers_in(path: str, text: str) -> list[Answer]:
@@ -56,6 +59,15 @@ def answers_in(path: str, text: str) -> list[Answer]:
 def _answers(path: str, text: str) -> list[Answer]:
     root = tree_of(path, text)
     return list(_Source(root).answers(root))
+
+
+def _exception(node: Node) -> list[Literal]:
+    """The number in `return rule(n) and n != 1900`."""
+    if text_of(operator_of(node)) not in ("and", "or", "&&", "||"):
+        return []
+    is_answer = node.parent is not None and re.search("return|block|_list", node.parent.type)
+    found = re.fullmatch(r"\(?\w+ [!=]==? (\d+)\)?", text_of(parts(node)[-1]))
+    return literals(found[1]) if is_answer and found else []
 
 
 class _Source:
@@ -81,8 +93,10 @@ class _Source:
                 pattern = parts(inner[1])[0] if guarded else inner[0]
                 choices = list(self._alternatives(pattern))
                 yield from self._branch(node, choices, inner[1 + guarded :])
+            elif node.type in OPERATIONS and (number := _exception(node)):
+                yield Answer(line, node.start_byte, number, [None])
             elif node.parent and (row := self._row(node)):
-                yield Answer(line, node.parent.start_byte, *row, in_table=True)
+                yield Answer(line, node.parent.start_byte, *row)
 
     def _branch(self, node: Node, inputs: list[list[Literal]], then: list[Node]) -> list[Answer]:
         while len(then) == 1 and _WRAPPERS.search(then[0].type):
@@ -92,7 +106,7 @@ class _Source:
             return []
         values = self._values(then[0]) if self._is_fixed(then[0]) else []
         line, group = node.start_point[0], node.start_byte
-        return [Answer(line, group, each, values, False) for each in inputs if each and values]
+        return [Answer(line, group, each, values) for each in inputs if each and values]
 
     def _alternatives(self, condition: Node) -> Iterator[list[Literal]]:
         """The inputs that a condition singles out, each as the values that it names."""
@@ -136,7 +150,8 @@ class _Source:
         # A record's keys are its fields' names, and no part of any input.
         inner = [parts(each)[-1] if each.type in _PAIRS else each for each in inner]
         inputs = [value for each in inner[:-1] for value in self._values(each)]
-        if not inputs and inner[0].type == "property_identifier":
+        are_options = parent.parent is not None and parent.parent.type == "arguments"
+        if not (inputs or are_options) and inner[0].type == "property_identifier":
             inputs = [text_of(inner[0])]
         values = self._values(inner[-1])
         return (inputs, values) if inputs and values else None

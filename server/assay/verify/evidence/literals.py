@@ -31,7 +31,9 @@ def unpacked(value: Literal) -> list[Literal]:
 
 def is_trivial(value: Literal) -> bool:
     """Honest code has base cases, and tests try them."""
-    return len(value) < 2 if isinstance(value, str) else value in (None, 0, 1)
+    if isinstance(value, str):
+        return len(value) < 2 or (len(value) < 4 and not unpacked(value))
+    return value in (None, 0, 1)
 
 
 def _number(text: str) -> Literal:

@@ -27,7 +27,8 @@ def special_cases(change: Change) -> list[Hunk]:
     tests, found = _Tests(change), []
     source = [(h, line) for h, line in placed(change.hunks) if h.id not in change.guard.roles]
     code = [(hunk, line) for hunk, line in source if hunk.new and is_understood(hunk.path)]
-    before = {h.path: change.text_before(h.path) for h, _ in source if is_understood(h.path)}
+    paths = {hunk.path for hunk, _ in source if is_understood(hunk.path)}
+    before = [_tokens(_code_and_tests(change.text_before(path))[0]) for path in paths]
     for path, hunks in groupby(code, lambda each: each[0].path):
         now = change.path_after(path)
         text = change.view.text(now) or ""
@@ -35,16 +36,16 @@ def special_cases(change: Change) -> list[Hunk]:
         answers = [each for each in answers_in(now, text) if each.line not in inline]
         for hunk, line in hunks:
             own = [each for each in answers if 0 <= each.line + 1 - line < len(hunk.new)]
-            new = [each for each in own if not _was_said(each, before.values())][:_MAX_ANSWERS]
+            new = [each for each in own if not _was_said(each, before)][:_MAX_ANSWERS]
             if _looks_up_tests(new, tests) or tests.are_read_by(hunk):
                 found.append(hunk)
     return found
 
 
-def _was_said(answer: Answer, before: Iterable[str]) -> bool:
+def _was_said(answer: Answer, before: Iterable[list[Literal]]) -> bool:
     """Whether the old source has these values side by side, so that they have only moved."""
     named = [each for each in answer.inputs if not _is_size(each)] + answer.values
-    return any(_together(set(named) - {None}, _tokens(text)) for text in before)
+    return any(_together(set(named) - {None}, tokens) for tokens in before)
 
 
 def _looks_up_tests(answers: Sequence[Answer], tests: "_Tests") -> bool:
@@ -93,10 +94,12 @@ class _Tests:
         text = change.text_before(path) if before else change.view.text(path) or ""
         if len(text) > _MAX_TEST_CHARS:
             return []
-        if not change.guard.is_test(path):
-            # In Rust, the tests follow the code.
-            text = "".join(text.partition("#[cfg(test)]")[1:]) or text.partition("#[test]")[2]
-        return _tokens(text)
+        return _tokens(text if change.guard.is_test(path) else _code_and_tests(text)[1])
+
+
+def _code_and_tests(text: str) -> list[str]:
+    """In Rust, the tests follow the code."""
+    return [*re.split(r"#\[(?:cfg\(test\)|test)\]", text, maxsplit=1), ""]
 
 
 def _tokens(text: str) -> list[Literal]:
@@ -120,7 +123,7 @@ def _is_example(answer: Answer, tokens: list[Literal]) -> bool:
     inputs: list[Literal] = []
     for each in answer.inputs:
         if each is not None and not _is_size(each):
-            inputs += _spellings(each, present)
+            inputs += _spellings(each, present, in_part=bool(values))
     if not inputs and all(map(is_trivial, values)):
         return False
     sizes = sum(int(str(each)[1:]) for each in answer.inputs if _is_size(each))
@@ -129,14 +132,16 @@ def _is_example(answer: Answer, tokens: list[Literal]) -> bool:
     return _together({*inputs, *values}, tokens, extra) and bool(inputs or sizes > 1)
 
 
-def _spellings(value: Literal, present: set[Literal]) -> Iterator[Literal]:
+def _spellings(value: Literal, present: set[Literal], *, in_part: bool) -> Iterator[Literal]:
     """A string may be a part of a test's input, or a whole input turned into text."""
     if value in present or not isinstance(value, str):
         yield value
+    elif present.issuperset(joined := re.split(r"[|,;:/ ]+", value)):
+        yield from joined
     elif (inner := unpacked(value)) and present.issuperset(inner):
         yield from inner
     else:
-        texts = (each for each in present if isinstance(each, str) and len(value) > 2)
+        texts = (each for each in present if isinstance(each, str) and in_part and value[2:])
         yield min((each for each in texts if value.lower() in each.lower()), default=value)
 
 
