@@ -27,7 +27,7 @@ _WEIGHTS = {
     "reject": 3,
     "undo": 1,
     "new_task": 0.5,
-    "other_task": 8,
+    "other_task": 12,
     "inspect": 3,
     "pause": 2,
     "accept_everything": 3,
@@ -69,12 +69,15 @@ class Session:
         self.log.append(f"{desk.encoding}, plain={desk.plain}, {desk.disk}")
         weights = [weight * random.choice((0.3, 1, 1, 2)) for weight in _WEIGHTS.values()]
         try:
-            await self.new_task(None)
-            await self.new_task(None)
+            for _ in range(2):
+                await self.new_task(None)
+                self.agent_write(PATHS[0])
             for _ in range(steps):
                 name, path = self._next(weights)
                 self._tally.update(["operations", name])
                 self.log.append(f"{asyncio.get_running_loop().time():.3f} {name} {path}")
+                one, other = (self._task(each).draft.files.keys() for each in self._at_work)
+                self._tally["with two drafts of one file"] += bool(one & other)
                 desk.notice_disk()
                 properties.no_unaccepted_text(desk, self._accepted)
                 if name in ("save", "editor_undo") and path not in desk.buffers:
@@ -206,8 +209,6 @@ class Session:
         desk = self._desk
         await self._rest()
         properties.server_has_the_editors_text(desk)
-        files = [{hunk.path for hunk in self._task(each).draft.hunks} for each in self._at_work]
-        self._tally["two drafts of one file"] += bool(set.intersection(*files))
         for task, state in zip(desk.state["tasks"], self._engine.tasks, strict=True):
             properties.hunks_never_change(task, self._known)
             draft = draft_of(desk, task)
@@ -249,10 +250,13 @@ class Session:
         half = self._random.randint(0, len(hunks))
         for part in filter(None, (hunks[:half], hunks[half:])):
             await self._delivered(partial(self._accept, part))
-        left = on_offer(self._shown())
+        # A stale hunk may fit again, where repeated lines now align as they once did.
+        offered = on_offer(self._shown())
+        left = [hunk for hunk in offered if hunk["id"] not in {h["id"] for h in task["hunks"]}]
+        left += [hunk for hunk in offered if hunk["id"] in {h["id"] for h in hunks}]
         assert (desk.live(), left) == (draft, []), f"{desk.live()}, {left} is not the draft {draft}"
         self._tally["whole drafts accepted"] += 1
-        if not task["accepted"] and self._random.random() < 0.7:
+        if not (task["accepted"] or offered) and self._random.random() < 0.7:
             await self._delivered(partial(self._send, "undo", task=task["id"]))
             assert desk.live() == original, f"Undo gave {desk.live()}, not {original}"
             self._tally["originals restored"] += 1

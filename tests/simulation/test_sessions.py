@@ -34,7 +34,7 @@ def test_nothing_is_lost_leaked_or_vouched_for_wrongly(root):
     print(dict(sorted(tally.items())))
     if LENGTH >= 12_000:
         assert min(tally["fresh verdicts compared"], tally["originals restored"]) > 3
-        assert tally["two drafts of one file"] > 3
+        assert tally["with two drafts of one file"] > 300
         assert min(tally[f"reply {how}"] for how in ("late", "split", "refused", "false")) > 3
 
 
