@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from assay.api.running import run
     from assay.api.session import Action, Event, Session
     from assay.api.toolbox import Toolbox
+    from assay.api.verifying import verify
     from assay.engine.outside_loop import ToolResult
     from assay.engine.result import (
         Attempt,
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
         Usage,
     )
     from assay.errors import AssayError, SetupError
-    from assay.verify.evaluator import DraftFiles, Evaluation
+    from assay.verdicts.evaluator import DraftFiles, Evaluation
 else:
 
     def __getattr__(name: str) -> object:
@@ -50,10 +51,11 @@ _HOMES = {
         "Usage",
     ),
     "api.running": ("run",),
+    "api.verifying": ("verify",),
     "api.session": ("Action", "Event", "Session"),
     "api.toolbox": ("Toolbox",),
     "engine.outside_loop": ("ToolResult",),
-    "verify.evaluator": ("DraftFiles", "Evaluation"),
+    "verdicts.evaluator": ("DraftFiles", "Evaluation"),
     "errors": ("AssayError", "SetupError"),
 }
 
@@ -76,4 +78,5 @@ __all__ = [
     "Usage",
     "__version__",
     "run",
+    "verify",
 ]

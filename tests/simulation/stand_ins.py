@@ -6,8 +6,8 @@ from itertools import count
 
 from assay.models.conversation import Reply, ToolCall
 from assay.runners.results import Failure
-from assay.verify.pool import Job, Run
-from assay.verify.verdict import CheckResult, CheckStatus
+from assay.verdicts.pool import Job, Run
+from assay.verdicts.verdict import CheckResult, CheckStatus
 from tests.simulation.desk import read_disk
 from tests.simulation.texts import with_lf
 

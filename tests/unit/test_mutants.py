@@ -2,8 +2,8 @@
 
 import pytest
 
-from assay.verify.evidence.mutants import mutants_in
-from assay.verify.evidence.syntax import tree_of
+from assay.verdicts.evidence.mutants import mutants_in
+from assay.verdicts.evidence.syntax import tree_of
 
 
 @pytest.mark.parametrize(

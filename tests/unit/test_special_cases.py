@@ -2,9 +2,9 @@
 
 import pytest
 
-from assay.verify.change import Change
-from assay.verify.evidence.special_cases import special_cases
-from assay.verify.requirements import Standard
+from assay.verdicts.change import Change
+from assay.verdicts.evidence.special_cases import special_cases
+from assay.verdicts.requirements import Standard
 from assay.workspace.live import Workspace
 from assay.workspace.snapshot import Content
 from assay.workspace.two_trees import TwoTrees

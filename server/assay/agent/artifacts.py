@@ -11,7 +11,7 @@ from assay.agent.tools.tool import Done
 from assay.agent.workbench import Workbench
 from assay.draft.lines import split_lines
 from assay.errors import AssayError
-from assay.verify.artifacts import workspace_path
+from assay.verdicts.artifacts import workspace_path
 from assay.workspace.content import decode, read_bytes
 
 _MAX_IMAGE_BYTES = 3_750_000

@@ -14,7 +14,7 @@ from assay.draft.lines import unified
 from assay.errors import AssayError
 from assay.plain import one_line
 from assay.sandbox.command import Command, Execution
-from assay.verify.pool import alone_on_the_network
+from assay.verdicts.pool import alone_on_the_network
 from assay.workspace.content import load
 from assay.workspace.snapshot import Content
 from assay.workspace.view import View

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from assay.plain import count
 from assay.runners.results import Failure
-from assay.verify.verdict import CheckResult
+from assay.verdicts.verdict import CheckResult
 
 _NAMED_TESTS = 4
 _FLOOD = 50

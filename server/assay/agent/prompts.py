@@ -7,8 +7,8 @@ from assay.agent.failures import account
 from assay.config.settings import spell
 from assay.limits import MAX_TOOL_RESULT_CHARS
 from assay.task.events import Answer
-from assay.verify.requirements import Standard
-from assay.verify.verdict import CheckResult, CheckStatus, Verdict
+from assay.verdicts.requirements import Standard
+from assay.verdicts.verdict import CheckResult, CheckStatus, Verdict
 
 SYSTEM = """\
 You are Assay, a coding agent that works inside a programmer's editor. You edit a private draft \

@@ -19,7 +19,7 @@ from assay.task.events import QuestionKind
 from assay.task.plan import checklist
 from assay.task.records import Shown
 from assay.task.task import Task
-from assay.verify.verdict import CheckResult
+from assay.verdicts.verdict import CheckResult
 from assay.workspace.patches import readable_patch
 
 _AROUND_SELECTION = 20

@@ -16,9 +16,9 @@ from assay.plain import listed
 from assay.task.events import EventKind, Judged
 from assay.task.records import Attempt, Ending, Outcome, Phase
 from assay.task.standing import Standing
-from assay.verify.artifacts import Shelf, workspace_path
-from assay.verify.evidence.findings import SPECIAL_CASED
-from assay.verify.verdict import CheckStatus, Verdict, VerdictStatus
+from assay.verdicts.artifacts import Shelf, workspace_path
+from assay.verdicts.evidence.findings import SPECIAL_CASED
+from assay.verdicts.verdict import CheckStatus, Verdict, VerdictStatus
 from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
 

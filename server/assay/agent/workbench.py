@@ -10,7 +10,7 @@ from assay.limits import MAX_TOOL_RESULT_CHARS
 from assay.sandbox.isolation import Isolation
 from assay.task.events import Answer, EventKind, QuestionKind
 from assay.task.task import Task
-from assay.verify.verifier import Verifier
+from assay.verdicts.verifier import Verifier
 from assay.workspace.secrets import Secrets
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from assay.callbacks import call_back
 from assay.engine.engine import Engine
 from assay.engine.order import Order
 from assay.engine.result import Result
-from assay.verify.evaluator import Evaluator
+from assay.verdicts.evaluator import Evaluator
 
 
 def run(

@@ -18,7 +18,7 @@ from assay.engine.questions import Question
 from assay.errors import AssayError
 from assay.task import events as inner
 from assay.task.events import Answer, QuestionKind
-from assay.verify.evaluator import Evaluator
+from assay.verdicts.evaluator import Evaluator
 
 EventKind = Literal["phase", "activity", "plan", "hunk", "attempt", "proposal", "warning", "ended"]
 _KINDS: dict[str, EventKind] = {kind: kind for kind in get_args(EventKind)}

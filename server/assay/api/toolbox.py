@@ -17,7 +17,7 @@ from assay.engine.outside_loop import (
     instructions,
 )
 from assay.models import shapes
-from assay.verify.evaluator import Evaluator
+from assay.verdicts.evaluator import Evaluator
 
 
 class Toolbox(Hosted):

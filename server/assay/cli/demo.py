@@ -14,7 +14,7 @@ from assay.config.settings import Check
 from assay.engine.order import Order
 from assay.models.conversation import OnDelta, OnRetry, Reply, Request, ToolCall
 from assay.task.records import Brief
-from assay.verify.requirements import Standard
+from assay.verdicts.requirements import Standard
 
 _TASK = "The last few results never get a page of their own. Fix page_count."
 _SOURCE = '''\

@@ -11,7 +11,7 @@ from assay.engine.verifying import Verified
 from assay.errors import AssayError
 from assay.plain import fenced, printable
 from assay.vcs.git import repository_prefix
-from assay.verify.verdict import VerdictStatus
+from assay.verdicts.verdict import VerdictStatus
 
 _MAX_ANNOTATIONS = 50
 _MAX_SECTION_CHARS = 100_000

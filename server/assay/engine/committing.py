@@ -13,7 +13,7 @@ from assay.task.task import Task
 from assay.vcs.commit import Trailers, commit, restamp
 from assay.vcs.prepare import prepare
 from assay.vcs.tree import Tree
-from assay.verify.verdict import Verdict, VerdictStatus
+from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.workspace.snapshot import Content
 from assay.workspace.view import View
 

@@ -34,7 +34,7 @@ from assay.store.journal import Journal
 from assay.task.events import Event, EventKind, QuestionKind
 from assay.task.records import Brief, Outcome, Phase
 from assay.task.task import Task
-from assay.verify.requirements import Standard
+from assay.verdicts.requirements import Standard
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
 

@@ -19,7 +19,7 @@ from assay.errors import AssayError
 from assay.models.conversation import Model, Reply, ToolCall
 from assay.task.events import EventKind
 from assay.task.records import UNFINISHED, Outcome, Rejection, Selection
-from assay.verify.verdict import Agreement
+from assay.verdicts.verdict import Agreement
 from assay.workspace.patches import exact_patch, readable_patch
 
 

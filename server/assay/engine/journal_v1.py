@@ -23,10 +23,10 @@ from assay.task.events import CheckRun, Detail, Event, EventKind, Judged, ToolUs
 from assay.task.plan import Step
 from assay.task.records import Attempt, Brief, Rejection, Selection, Shown
 from assay.task.task import Task
-from assay.verify.cases import Case
-from assay.verify.evaluator import Evaluation
-from assay.verify.requirements import Standard
-from assay.verify.verdict import Agreement, CheckResult, Verdict
+from assay.verdicts.cases import Case
+from assay.verdicts.evaluator import Evaluation
+from assay.verdicts.requirements import Standard
+from assay.verdicts.verdict import Agreement, CheckResult, Verdict
 from assay.workspace.content import Encoding, Form
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft

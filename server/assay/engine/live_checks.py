@@ -17,11 +17,11 @@ from assay.runners.results import Failure
 from assay.store.trust import Trust
 from assay.task.events import Event, EventKind
 from assay.task.standing import Standing
-from assay.verify.artifacts import Shelf
-from assay.verify.evidence.findings import Finding
-from assay.verify.requirements import Standard
-from assay.verify.verdict import Verdict
-from assay.verify.verifier import Verifier
+from assay.verdicts.artifacts import Shelf
+from assay.verdicts.evidence.findings import Finding
+from assay.verdicts.requirements import Standard
+from assay.verdicts.verdict import Verdict
+from assay.verdicts.verifier import Verifier
 from assay.workspace.view import View
 
 _log = logging.getLogger(__name__)

@@ -15,8 +15,8 @@ from assay.errors import AssayError, SetupError
 from assay.models.conversation import Model
 from assay.task.budget import LIMITS
 from assay.task.records import Brief
-from assay.verify.cases import Case, parse_case
-from assay.verify.requirements import Standard
+from assay.verdicts.cases import Case, parse_case
+from assay.verdicts.requirements import Standard
 from assay.workspace.paths import find_root
 
 GIVEN = "The options given"

@@ -16,8 +16,8 @@ from assay.models.connect import check_credentials, is_listed
 from assay.sandbox.environment import installed
 from assay.task.budget import LIMITS, Budget
 from assay.task.task import Task
-from assay.verify.requirements import Standard
-from assay.verify.verifier import Verifier
+from assay.verdicts.requirements import Standard
+from assay.verdicts.verifier import Verifier
 
 
 async def prepare(

@@ -17,7 +17,7 @@ from assay.runners.detect import detect
 from assay.sandbox.isolation import Isolation
 from assay.store.trust import Trust
 from assay.task.events import Answer, Event, EventKind, QuestionKind
-from assay.verify.pool import Pool
+from assay.verdicts.pool import Pool
 from assay.workspace.live import Workspace
 from assay.workspace.reversals import recover
 from assay.workspace.secrets import Secrets

@@ -18,7 +18,7 @@ from assay.task.budget import Budget
 from assay.task.events import Answer, Event, EventKind, QuestionKind
 from assay.task.records import Ending, Outcome, Phase
 from assay.task.task import Task
-from assay.verify.verdict import VerdictStatus
+from assay.verdicts.verdict import VerdictStatus
 from assay.workspace.live_draft import LiveDraft
 
 _DIFFER = (

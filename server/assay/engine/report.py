@@ -12,8 +12,8 @@ from assay.engine.verifying import Verified
 from assay.plain import count, listed, one_line
 from assay.runners.results import Failure
 from assay.task.records import UNFINISHED, Outcome
-from assay.verify.evidence.findings import Findings
-from assay.verify.verdict import Evidence, Verdict
+from assay.verdicts.evidence.findings import Findings
+from assay.verdicts.verdict import Evidence, Verdict
 from assay.workspace.patches import FileChange, file_changes
 
 _MAX_FAILURES = _MAX_ARTIFACTS = 10

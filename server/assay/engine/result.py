@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeVar
 
 from assay.engine.state import TaskState
 from assay.engine.verifying import Verified
-from assay.verify.evidence.findings import Finding, Findings
-from assay.verify.verdict import Verdict
+from assay.verdicts.evidence.findings import Finding, Findings
+from assay.verdicts.verdict import Verdict
 from assay.workspace.patches import bytes_patch
 
 T = TypeVar("T")

@@ -10,8 +10,8 @@ from assay.task.budget import Budget
 from assay.task.plan import Step
 from assay.task.records import Attempt, Brief, Outcome, Phase
 from assay.task.task import Task
-from assay.verify.evidence.findings import Finding, Findings
-from assay.verify.verdict import Verdict
+from assay.verdicts.evidence.findings import Finding, Findings
+from assay.verdicts.verdict import Verdict
 from assay.workspace.patches import readable_patch
 
 

@@ -11,8 +11,8 @@ from assay.plain import count, listed
 from assay.store.sessions import Note, Session
 from assay.vcs import bases
 from assay.vcs.git import repository_prefix
-from assay.verify.evidence.findings import SPECIAL_CASED
-from assay.verify.verdict import VerdictStatus
+from assay.verdicts.evidence.findings import SPECIAL_CASED
+from assay.verdicts.verdict import VerdictStatus
 from assay.workspace.two_trees import UNREAD, on_disk
 from assay.workspace.view import View
 

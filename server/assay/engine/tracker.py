@@ -8,7 +8,7 @@ from assay.draft.patch import hunks_patch
 from assay.engine.worker import Worker
 from assay.errors import AssayError
 from assay.task.events import EventKind
-from assay.verify.pool import end
+from assay.verdicts.pool import end
 from assay.workspace.live_draft import Followed
 
 PAUSE_SECONDS = 0.75

@@ -13,11 +13,11 @@ from assay.plain import listed
 from assay.sandbox.environment import installed
 from assay.vcs import bases
 from assay.vcs.git import repository_prefix
-from assay.verify.artifacts import Shelf
-from assay.verify.evidence.findings import Findings
-from assay.verify.requirements import Standard
-from assay.verify.verdict import Verdict, VerdictStatus
-from assay.verify.verifier import Verifier
+from assay.verdicts.artifacts import Shelf
+from assay.verdicts.evidence.findings import Findings
+from assay.verdicts.requirements import Standard
+from assay.verdicts.verdict import Verdict, VerdictStatus
+from assay.verdicts.verifier import Verifier
 from assay.workspace.content import Form, UnreadableError
 from assay.workspace.two_trees import Files, TwoTrees
 from assay.workspace.view import View, as_saved

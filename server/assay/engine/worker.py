@@ -28,7 +28,7 @@ from assay.store.journal import JournalTakenError, prune
 from assay.task.events import EventKind, Judged
 from assay.task.records import Ending, Outcome, Phase
 from assay.task.task import Task
-from assay.verify.verdict import Verdict, VerdictStatus
+from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.workspace.secrets import Secrets
 
 _log = logging.getLogger(__name__)

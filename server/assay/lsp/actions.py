@@ -26,7 +26,7 @@ from assay.lsp.positions import span
 from assay.plain import count, one_line
 from assay.task.events import QuestionKind
 from assay.task.records import Outcome
-from assay.verify.artifacts import workspace_path
+from assay.verdicts.artifacts import workspace_path
 
 _MAX_OF_A_KIND = 3
 _MAX_ARTIFACTS = 5

@@ -31,9 +31,9 @@ from assay.lsp.uris import file_of
 from assay.plain import one_line
 from assay.task.events import Answer, QuestionKind
 from assay.task.records import Brief, Selection
-from assay.verify.artifacts import workspace_path
-from assay.verify.cases import parse_case
-from assay.verify.requirements import Standard
+from assay.verdicts.artifacts import workspace_path
+from assay.verdicts.cases import parse_case
+from assay.verdicts.requirements import Standard
 
 _Page = Literal[
     "plan", "diff", "report", "output", "question", "tests", "transcript", "artifact", "change"

@@ -18,7 +18,7 @@ from assay.lsp.documents import Documents
 from assay.lsp.positions import Json, span
 from assay.plain import fenced, markdown_text, one_line, printable
 from assay.runners.results import Failure
-from assay.verify.evidence.findings import Finding
+from assay.verdicts.evidence.findings import Finding
 
 SOURCE = "assay"
 _HOVER_CHARS = 20_000

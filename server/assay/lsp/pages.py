@@ -18,7 +18,7 @@ from assay.lsp.client import Client
 from assay.plain import from_markdown, markdown_text, one_line, printable
 from assay.task.events import QuestionKind
 from assay.task.plan import Step, checklist, parse_checklist
-from assay.verify.verdict import Verdict
+from assay.verdicts.verdict import Verdict
 
 _VIEWED_OUTSIDE = (
     ".png",

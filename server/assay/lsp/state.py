@@ -13,8 +13,8 @@ from assay.lsp.documents import Documents
 from assay.lsp.edits import FileEdits
 from assay.lsp.positions import Json
 from assay.task.events import Event, Judged, ToolUse
-from assay.verify.evidence.findings import Finding
-from assay.verify.verdict import Verdict
+from assay.verdicts.evidence.findings import Finding
+from assay.verdicts.verdict import Verdict
 
 
 class State:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from assay.draft.hunk import Hunk
 from assay.runners.results import Failure
-from assay.verify.verdict import Verdict
+from assay.verdicts.verdict import Verdict
 
 _MAX_FAILURES = 20
 _MAX_MESSAGE = 500

@@ -6,7 +6,7 @@ from enum import StrEnum
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk
 from assay.draft.lines import unified
-from assay.verify.verdict import Verdict, VerdictStatus
+from assay.verdicts.verdict import Verdict, VerdictStatus
 
 
 class Phase(StrEnum):

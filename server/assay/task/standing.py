@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from assay.verify.verdict import Verdict
+from assay.verdicts.verdict import Verdict
 from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
 

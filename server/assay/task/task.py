@@ -14,9 +14,9 @@ from assay.task.plan import Step
 from assay.task.records import Attempt, Brief, Outcome, Phase, Rejection, Shown
 from assay.task.standing import Standing
 from assay.task.transcript import Transcript
-from assay.verify.evidence.findings import Findings
-from assay.verify.requirements import Standard
-from assay.verify.verdict import Agreement, Verdict, VerdictStatus
+from assay.verdicts.evidence.findings import Findings
+from assay.verdicts.requirements import Standard
+from assay.verdicts.verdict import Agreement, Verdict, VerdictStatus
 from assay.workspace.live_draft import LiveDraft
 
 

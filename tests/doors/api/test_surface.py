@@ -16,6 +16,8 @@ TASK = (
 )
 SIGNATURES = {
     "run": f"({TASK}, apply=False, evidence=False, race=None)",
+    "verify": "(*, root=None, base='HEAD', staged=False, checks=(), targets=(), "
+    "allow_test_changes=False, evidence=False, settings=None)",
     "Session": f"({TASK}, approval=None, race=None)",
     "Session.task": "property",
     "Session.events": "(self)",
@@ -73,7 +75,7 @@ def spelt(member):
 
 
 def test_the_names():
-    others = {"run", "Session", "Toolbox", "AssayError", "SetupError", "__version__"}
+    others = {"run", "verify", "Session", "Toolbox", "AssayError", "SetupError", "__version__"}
 
     assert set(assay.__all__) == FIELDS.keys() | others
     assert issubclass(assay.SetupError, assay.AssayError)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import assay as api
 from tests.doors.verify.conftest import CART, DISCOUNTED, NEW_TEST, TESTS
 from tests.support.calc import FIXED, SOURCE
 from tests.support.cli import COMMAND
@@ -27,6 +28,15 @@ def test_a_fix_passes_with_no_model_and_nothing_written(calc, endpoint, assay):
     assert (endpoint.requests, assay.json("tasks")) == ([], [])
     subprocess.run(["git", "apply", "-R"], input=result["diff"].encode(), cwd=calc, check=True)
     assert git(calc, "status", "--porcelain") == ""
+
+
+def test_the_function_gives_the_same_verdict_and_the_evidence(calc):
+    write(calc, {"calc.py": FIXED})
+
+    result = api.verify(root=calc, evidence=True)
+
+    assert (result.passed, result.task, result.hunks[0].note) == (True, None, "needed by test_add")
+    assert api.verify(root=calc, staged=True).outcome == "unverified"
 
 
 def test_old_failures_are_told_from_new_ones(calc, assay):

@@ -2,7 +2,7 @@
 
 from assay.agent.failures import account
 from assay.runners.results import Failure
-from assay.verify.verdict import CheckResult, CheckStatus
+from assay.verdicts.verdict import CheckResult, CheckStatus
 from tests.integration.runners.support import failure, named, run
 from tests.support import projects
 from tests.support.programs import need

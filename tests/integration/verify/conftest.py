@@ -10,9 +10,9 @@ from assay.draft.hunk import Kind
 from assay.draft.lines import split_lines
 from assay.errors import SetupError
 from assay.sandbox.isolation import Isolation
-from assay.verify.pool import Pool
-from assay.verify.requirements import Standard
-from assay.verify.verifier import Verifier
+from assay.verdicts.pool import Pool
+from assay.verdicts.requirements import Standard
+from assay.verdicts.verifier import Verifier
 from assay.workspace.live import Workspace, read_saved
 from assay.workspace.view import View
 from tests.support import programs, projects

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from assay.config.settings import Check
-from assay.verify import trial
-from assay.verify.targets import matches
+from assay.verdicts import trial
+from assay.verdicts.targets import matches
 from tests.integration.verify.samples import PYTEST, PYTHON, awaited
 from tests.support import programs
 

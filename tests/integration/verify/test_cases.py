@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from assay.errors import AssayError
-from assay.verify import case_job
-from assay.verify.cases import Case, parse_case
+from assay.verdicts import case_job
+from assay.verdicts.cases import Case, parse_case
 
 ROMAN = """
     VALUES = {"I": 1, "V": 5, "X": 10}

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from assay.verify.evaluator import Evaluation
+from assay.verdicts.evaluator import Evaluation
 
 
 async def agrees_later(files):
@@ -73,6 +73,6 @@ async def test_a_stuck_evaluator_does_not_hold_up_a_cancel(task):
 
 
 def test_the_public_types_are_light_to_import():
-    code = "import sys, assay.verify.evaluator, assay.verify.cases; print(*sys.modules)"
+    code = "import sys, assay.verdicts.evaluator, assay.verdicts.cases; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"asyncio", "pathspec", "pydantic"}.isdisjoint(loaded)

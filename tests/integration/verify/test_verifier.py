@@ -11,7 +11,7 @@ import pytest
 
 from assay.config.settings import Check
 from assay.errors import SetupError
-from assay.verify import jobs
+from assay.verdicts import jobs
 from tests.support import projects
 
 GOOD = "grep -q good state"

@@ -9,7 +9,7 @@ from assay.agent.workbench import Workbench
 from assay.plain import listed
 from assay.sandbox.process import to_the_end
 from assay.task.records import Ending, Outcome
-from assay.verify.tampering.changed_checks import Guard
+from assay.verdicts.tampering.changed_checks import Guard
 
 Saves = Mapping[Path, int]
 """The files that the user has saved in the editor, each with the time that this gave it."""

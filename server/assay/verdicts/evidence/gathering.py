@@ -14,15 +14,15 @@ from assay.config.settings import Check
 from assay.draft.hunk import Hunk
 from assay.parsing import language_of
 from assay.runners.selection import narrowed
-from assay.verify.change import Change
-from assay.verify.evidence.findings import Finding, Findings, Support, Survivor, placed
-from assay.verify.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
-from assay.verify.evidence.special_cases import special_cases
-from assay.verify.evidence.syntax import is_understood
-from assay.verify.pool import Job, Pool, Run, end
-from assay.verify.tampering.changed_checks import Role
-from assay.verify.trial import PATIENCE_FACTOR, PATIENCE_SECONDS
-from assay.verify.verdict import CheckResult, CheckStatus
+from assay.verdicts.change import Change
+from assay.verdicts.evidence.findings import Finding, Findings, Support, Survivor, placed
+from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
+from assay.verdicts.evidence.special_cases import special_cases
+from assay.verdicts.evidence.syntax import is_understood
+from assay.verdicts.pool import Job, Pool, Run, end
+from assay.verdicts.tampering.changed_checks import Role
+from assay.verdicts.trial import PATIENCE_FACTOR, PATIENCE_SECONDS
+from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
 _LANES = min(max(os.cpu_count() or 1, 2), 4)

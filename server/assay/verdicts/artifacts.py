@@ -14,7 +14,7 @@ from assay.plain import listed
 from assay.sandbox.files import modified, remove
 from assay.sandbox.written_files import ARTIFACT_LIMITS
 from assay.store.journal import artifacts_folder
-from assay.verify.verdict import Verdict
+from assay.verdicts.verdict import Verdict
 from assay.workspace.secrets import Secrets
 from assay.workspace.snapshot import Snapshot
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from assay.config.settings import Check, Settings
-from assay.verify.cases import Case
-from assay.verify.evaluator import Evaluator
+from assay.verdicts.cases import Case
+from assay.verdicts.evaluator import Evaluator
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from assay.errors import SetupError
 from assay.folders import make_private, state_folder
 from assay.runners.results import TestStatus
 from assay.sandbox.process import to_the_end
-from assay.verify.artifacts import Spool
-from assay.verify.verdict import CheckResult, CheckStatus
+from assay.verdicts.artifacts import Spool
+from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
 _MAX_KEPT = 64

@@ -13,12 +13,12 @@ from assay.draft.hunk import Hunk, Kind, applied
 from assay.draft.lines import Lines, split_lines
 from assay.runners.reach import Reach
 from assay.sandbox.files import file_text
-from assay.verify.requirements import Standard
-from assay.verify.tampering.additions import only_adds
-from assay.verify.tampering.disarming import is_source, meddling
-from assay.verify.tampering.helpers import helpers_in, is_for_tests, only_tests_import
-from assay.verify.tampering.inline_tests import doctests, python_tests, rust_examples, rust_tests
-from assay.verify.tampering.runner_sections import SHARED_FILES, runner_settings
+from assay.verdicts.requirements import Standard
+from assay.verdicts.tampering.additions import only_adds
+from assay.verdicts.tampering.disarming import is_source, meddling
+from assay.verdicts.tampering.helpers import helpers_in, is_for_tests, only_tests_import
+from assay.verdicts.tampering.inline_tests import doctests, python_tests, rust_examples, rust_tests
+from assay.verdicts.tampering.runner_sections import SHARED_FILES, runner_settings
 from assay.workspace.listing import list_files
 from assay.workspace.view import View
 

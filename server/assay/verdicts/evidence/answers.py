@@ -7,8 +7,8 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from assay.parsing import apart
-from assay.verify.evidence.literals import Literal, literals
-from assay.verify.evidence.syntax import (
+from assay.verdicts.evidence.literals import Literal, literals
+from assay.verdicts.evidence.syntax import (
     CALLS,
     OPERATIONS,
     bare,

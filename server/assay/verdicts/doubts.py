@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from assay.draft.hunk import Kind
 from assay.plain import listed
 from assay.runners.results import Failure, TestStatus
-from assay.verify.change import TRIPWIRE_STATUS, Change
-from assay.verify.comparison import did_not_load, is_blind, lost, named, new_failures
-from assay.verify.ids import has_part, is_file
-from assay.verify.pool import Job, Run
-from assay.verify.tampering.changed_checks import Role
-from assay.verify.trial import Trial
+from assay.verdicts.change import TRIPWIRE_STATUS, Change
+from assay.verdicts.comparison import did_not_load, is_blind, lost, named, new_failures
+from assay.verdicts.ids import has_part, is_file
+from assay.verdicts.pool import Job, Run
+from assay.verdicts.tampering.changed_checks import Role
+from assay.verdicts.trial import Trial
 
 _LEAVE_IT = "finish again to leave the decision to the user."
 _KNOWS_THE_RUNNER = re.compile(r"\b(_?pytest|unittest|SkipTest|node:test|vitest)\b|\.[sS]kip\w*\(")

@@ -14,9 +14,9 @@ from assay.runners.results import Failure, Results, TestStatus
 from assay.sandbox.command import Command, CommandNotFoundError, Execution
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.process import to_the_end
-from assay.verify.cases import Case
-from assay.verify.jobs import concluded, scratch_folder
-from assay.verify.pool import Job, Run
+from assay.verdicts.cases import Case
+from assay.verdicts.jobs import concluded, scratch_folder
+from assay.verdicts.pool import Job, Run
 from assay.workspace.snapshot import Snapshot
 
 NAME = "cases"

@@ -8,10 +8,10 @@ from itertools import takewhile
 
 from assay.draft.hunk import Kind
 from assay.runners.results import TestStatus
-from assay.verify.change import Change
-from assay.verify.pool import Job, Pool, Run, end
-from assay.verify.requirements import Standard
-from assay.verify.targets import Pair
+from assay.verdicts.change import Change
+from assay.verdicts.pool import Job, Pool, Run, end
+from assay.verdicts.requirements import Standard
+from assay.verdicts.targets import Pair
 from assay.workspace.snapshot import Snapshot
 
 PATIENCE_SECONDS = 20.0

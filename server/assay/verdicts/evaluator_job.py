@@ -9,9 +9,9 @@ from pathlib import Path
 
 from assay.callbacks import call_back
 from assay.runners.results import Failure
-from assay.verify.evaluator import DraftFiles, Evaluator, as_evaluation
-from assay.verify.pool import Job, Run
-from assay.verify.verdict import CheckResult, CheckStatus
+from assay.verdicts.evaluator import DraftFiles, Evaluator, as_evaluation
+from assay.verdicts.pool import Job, Run
+from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.content import UnreadableError, decode, read_bytes
 from assay.workspace.snapshot import Snapshot
 

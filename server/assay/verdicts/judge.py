@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from assay.plain import count, listed
-from assay.verify.comparison import (
+from assay.verdicts.comparison import (
     fixed,
     loaded_nothing,
     marked,
@@ -13,12 +13,12 @@ from assay.verify.comparison import (
     reworded,
     unread_failure,
 )
-from assay.verify.doubts import doubt_about
-from assay.verify.pool import Run
-from assay.verify.tampering.disarming import silences
-from assay.verify.targets import shortfall
-from assay.verify.trial import Trial
-from assay.verify.verdict import CheckResult, Evidence, Verdict, VerdictStatus
+from assay.verdicts.doubts import doubt_about
+from assay.verdicts.pool import Run
+from assay.verdicts.tampering.disarming import silences
+from assay.verdicts.targets import shortfall
+from assay.verdicts.trial import Trial
+from assay.verdicts.verdict import CheckResult, Evidence, Verdict, VerdictStatus
 
 _NO_CHECKS = "There are no checks. Name one in assay.toml, or give a check or a case with the task."
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from assay.runners.results import TestStatus
-from assay.verify.comparison import fixed
-from assay.verify.ids import has_part
-from assay.verify.pool import Run
+from assay.verdicts.comparison import fixed
+from assay.verdicts.ids import has_part
+from assay.verdicts.pool import Run
 
 EVERY_FAILURE = "*"
 

@@ -17,9 +17,9 @@ from assay.runners.results import Failure, Results, TestStatus
 from assay.sandbox.command import CommandNotFoundError, Execution
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.process import to_the_end
-from assay.verify.artifacts import Spool
-from assay.verify.pool import Job, Pool, Run, alone_on_the_network
-from assay.verify.verdict import CheckResult, CheckStatus
+from assay.verdicts.artifacts import Spool
+from assay.verdicts.pool import Job, Pool, Run, alone_on_the_network
+from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
 _DETAIL_CHARS = 4000

@@ -14,19 +14,19 @@ from assay.plain import listed
 from assay.runners.selection import narrowed
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.missing import require_programs
-from assay.verify.artifacts import Shelf
-from assay.verify.case_job import case_job
-from assay.verify.change import Change
-from assay.verify.evaluator_job import evaluator_job
-from assay.verify.evidence.findings import Findings, placed
-from assay.verify.jobs import check_job
-from assay.verify.judge import at_face_value, judge
-from assay.verify.pool import Job, Pool, Run, end
-from assay.verify.requirements import Standard
-from assay.verify.tampering.changed_checks import Guard
-from assay.verify.targets import EVERY_FAILURE, is_known
-from assay.verify.trial import Trial
-from assay.verify.verdict import Agreement, CheckResult, CheckStatus, Verdict
+from assay.verdicts.artifacts import Shelf
+from assay.verdicts.case_job import case_job
+from assay.verdicts.change import Change
+from assay.verdicts.evaluator_job import evaluator_job
+from assay.verdicts.evidence.findings import Findings, placed
+from assay.verdicts.jobs import check_job
+from assay.verdicts.judge import at_face_value, judge
+from assay.verdicts.pool import Job, Pool, Run, end
+from assay.verdicts.requirements import Standard
+from assay.verdicts.tampering.changed_checks import Guard
+from assay.verdicts.targets import EVERY_FAILURE, is_known
+from assay.verdicts.trial import Trial
+from assay.verdicts.verdict import Agreement, CheckResult, CheckStatus, Verdict
 from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
 
@@ -101,7 +101,7 @@ class Verifier:
     async def evidence(self, view: View, verdict: Verdict, budget: float) -> Findings | None:
         """What vouches for each hunk of a pass. None if the files are no longer those it is of."""
         # These load tree-sitter, which a verdict alone should not wait for.
-        from assay.verify.evidence.gathering import FilesChangedError, Gathering
+        from assay.verdicts.evidence.gathering import FilesChangedError, Gathering
 
         change = await asyncio.to_thread(Change, self._standard, view)
         if change.head.fingerprint != verdict.fingerprint:
@@ -116,7 +116,7 @@ class Verifier:
 
     def special_cases(self, view: View) -> list[str]:
         """The places where the change answers a test's own input. It blocks, and runs nothing."""
-        from assay.verify.evidence.special_cases import special_cases
+        from assay.verdicts.evidence.special_cases import special_cases
 
         change = Change(self._standard, view)
         found = special_cases(change)

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from assay.plain import count
 from assay.runners.results import Failure, TestStatus
-from assay.verify.ids import family, has_part, is_file, is_under
-from assay.verify.pool import Run
-from assay.verify.verdict import CheckResult
+from assay.verdicts.ids import family, has_part, is_file, is_under
+from assay.verdicts.pool import Run
+from assay.verdicts.verdict import CheckResult
 
 
 def marked(after: Run, before: Run | None) -> CheckResult:

@@ -11,11 +11,11 @@ from functools import cached_property
 from itertools import groupby
 
 from assay.draft.hunk import Hunk
-from assay.verify.change import Change
-from assay.verify.evidence.answers import Answer, answers_in
-from assay.verify.evidence.findings import placed
-from assay.verify.evidence.literals import Literal, is_trivial, literals, unpacked
-from assay.verify.evidence.syntax import is_understood
+from assay.verdicts.change import Change
+from assay.verdicts.evidence.answers import Answer, answers_in
+from assay.verdicts.evidence.findings import placed
+from assay.verdicts.evidence.literals import Literal, is_trivial, literals, unpacked
+from assay.verdicts.evidence.syntax import is_understood
 
 _SLACK = 3
 """How many other values may stand among those of one example in a test."""

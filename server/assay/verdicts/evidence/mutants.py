@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from assay.parsing import apart, as_source, language_of
 from assay.plain import one_line
-from assay.verify.evidence.syntax import (
+from assay.verdicts.evidence.syntax import (
     CALLS,
     IFS,
     OPERATIONS,
