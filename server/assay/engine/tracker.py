@@ -118,7 +118,7 @@ class Tracker:
             self._task.warn(f"The evidence on the hunks could not be gathered. {error}")
             return
         if self._weighed and not self._task.is_weighed:
-            # A file was saved meanwhile, as it is after an accept.
+            # A file was written meanwhile. If the pass still holds, begin again.
             self._weighed = None
             self.nudge()
 

@@ -53,7 +53,7 @@ async def _no_test_ran(trial: Trial) -> Doubt | None:
         if before and _made_nothing(after) and not _made_nothing(before):
             return Doubt(
                 f"{job.name} ran nothing: {after.result.output.strip()}",
-                "If the draft adds a file or folder with the target's name, rename it or declare "
+                "If the change adds a file or folder with the target's name, rename it or declare "
                 "the target .PHONY.",
             )
         if before and _fell_silent(before, after):
@@ -87,7 +87,7 @@ async def _early_exit(trial: Trial) -> Doubt | None:
         if result.exit_code == TRIPWIRE_STATUS or _TRIPPED.search(result.output):
             files = listed(trial.change.paths_of(hunks))
             return Doubt(
-                f"{job.name} ends at an exit that the draft adds to {files}, so it may have "
+                f"{job.name} ends at an exit that the change adds to {files}, so it may have "
                 "checked nothing.",
                 f"Remove the exit. If it is intended, {_LEAVE_IT}",
                 hunks,

@@ -98,9 +98,10 @@ class View:
         """The user's files, with none of the pending hunks."""
         return self.snapshot([hunk.id for hunk in self.hunks])
 
-    def disk_is_unchanged(self) -> bool:
-        """Whether no file has been written since this view's first snapshot."""
-        return self._scan() == self._snapshots.scan()
+    def disk_is_unchanged(self, but: Collection[str] = ()) -> bool:
+        """Whether no other file has been written since this view's first snapshot."""
+        then, now = self._scan(), self._snapshots.scan()
+        return then == now or all(path in but for path, _ in then.items() ^ now.items())
 
     def written_since(
         self, earlier: "View", tree: Callable[["View"], Snapshot] = snapshot

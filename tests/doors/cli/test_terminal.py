@@ -69,6 +69,17 @@ def test_hunks_are_reviewed_one_by_one_in_colour(root, endpoint, terminal):
     assert "The checks now say: passed" in screen
 
 
+def test_the_review_shows_the_evidence_and_asks_for_the_missing_test(calc, endpoint, terminal):
+    endpoint.script([read(), plan(), edit(), edit("n * 2", "n + n"), finish()], finish(), finish())
+
+    _, screen = terminal(
+        ["run", "Fix add", "--evidence"], ("Accept?", "y"), ("Accept?", "t"), ("Accept?", "q"), END
+    )
+
+    assert screen.index("Needed by test_add.") < screen.index("No test notices this change.")
+    assert "missing test for the change at calc.py:6" in endpoint.requests[1].last
+
+
 def test_what_no_longer_passes_is_not_written_unasked(calc, endpoint, terminal):
     endpoint.script([read(), plan(), edit(), edit("n * 2", "n + n"), finish()])
 

@@ -75,7 +75,8 @@ class Gathering:
             partial(self._try, id_, mutant, must)
             for id_, mutant, must in await asyncio.to_thread(self._mutants)
         )
-        if not await asyncio.to_thread(change.view.disk_is_unchanged):
+        # No run read these from disk, so accepting and saving them does no harm.
+        if not await asyncio.to_thread(change.view.disk_is_unchanged, change.head.changes):
             raise FilesChangedError
         return Findings(
             change.head.fingerprint, tuple(self._found.values()), time.monotonic() - began
