@@ -256,7 +256,10 @@ class Session:
         left += [hunk for hunk in offered if hunk["id"] in {h["id"] for h in hunks}]
         assert (desk.live(), left) == (draft, []), f"{desk.live()}, {left} is not the draft {draft}"
         self._tally["whole drafts accepted"] += 1
-        if not (task["accepted"] or offered) and self._random.random() < 0.7:
+        if (
+            not (task["accepted"] or offered or self._task().undo.stale)
+            and self._random.random() < 0.7
+        ):
             await self._delivered(partial(self._send, "undo", task=task["id"]))
             assert desk.live() == original, f"Undo gave {desk.live()}, not {original}"
             self._tally["originals restored"] += 1

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic.alias_generators import to_snake
 
 from assay.config.validate import validate_settings
+from assay.draft.binary import described
 from assay.engine.conversation import conversation
 from assay.engine.engine import Engine
 from assay.engine.examination import agents, examine
@@ -208,8 +209,8 @@ class Commands:
             {
                 "uri": uri_of(handle.root / path),
                 "to": file.destination and uri_of(handle.root / file.destination),
-                "live": None if file.live is None else "".join(file.live),
-                "draft": None if file.text is None else "".join(file.text),
+                "live": None if file.live is None else "".join(described(file.live)),
+                "draft": None if file.text is None else "".join(described(file.text)),
             }
             for path, file in sorted(handle.state.draft.files.items())
         ]
