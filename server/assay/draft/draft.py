@@ -8,6 +8,7 @@ from assay.draft.binary import is_binary
 from assay.draft.diff import Change
 from assay.draft.hunk import Hunk, Kind, Status, applied
 from assay.draft.lines import Lines, is_blank, resplit, unified
+from assay.draft.notebook import whole_cells
 from assay.draft.rebase import Fates, follow
 from assay.draft.to_hunks import carve
 
@@ -105,7 +106,8 @@ class Draft:
         elif new is None:
             hunks = [Hunk("", source, Kind.DELETE, old=file.live)]
         else:
-            hunks = [*carve(source, file.live, file.edits, new), *file.modes, *file.moves]
+            edits = whole_cells(source, file.live, [*carve(source, file.live, file.edits, new)])
+            hunks = [*edits, *file.modes, *file.moves]
         return self._revised(source, file.live, hunks)
 
     def chmod(self, path: str, live: Lines | None, executable: bool | None) -> "Draft":

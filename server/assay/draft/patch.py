@@ -5,10 +5,11 @@ import zlib
 from collections.abc import Iterable, Iterator
 from string import ascii_lowercase, ascii_uppercase
 
-from assay.draft.binary import described
+from assay.draft.binary import described, is_binary
 from assay.draft.diff import Change, diff
-from assay.draft.hunk import Hunk, Kind
-from assay.draft.lines import Lines, body
+from assay.draft.hunk import Hunk, Kind, Status, applied
+from assay.draft.lines import Lines, body, split_lines
+from assay.draft.notebook import notebook_in
 
 _CONTEXT = 3
 _LENGTHS = ascii_uppercase + ascii_lowercase
@@ -47,17 +48,49 @@ def _literal(data: bytes | None) -> str:
     return "\n".join([f"literal {len(data or b'')}", *lines, "\n"])
 
 
+def readable(path: str, old: Lines | None, new: Lines | None) -> tuple[Lines | None, Lines | None]:
+    """Two sides of a file for a person to compare: a notebook's cells, and no binary bytes."""
+    if is_binary(old, new):
+        was, now = old and described(old), new and described(new)
+        return was, ("[Other bytes]\n",) if was == now and old != new else now
+    before, after = notebook_in(path, old), notebook_in(path, new)
+    was, now = (
+        split_lines(side.view(numbered=False)) if side else None for side in (before, after)
+    )
+    # What is broken, or differs only in its outputs or metadata, can only be shown as it is.
+    if (old and not before) or (new and not after) or (was == now and old != new):
+        return old, new
+    if before and after and now and after.hides_a_change_from(before):
+        now += ("[Outputs or metadata change too]\n",)
+    return was or old, now or new
+
+
+def preview(hunk: Hunk, live: Lines | None) -> str | None:
+    """A diff for a person to read, where the hunk's own lines would not do."""
+    if hunk.kind is Kind.MODE:
+        return "+executable\n" if hunk.executable else "-executable\n"
+    if hunk.kind is Kind.MOVE:
+        return hunk_patch(hunk) if is_binary(live) else None
+    if is_binary(hunk.old, hunk.new):
+        return "".join(_sections(*(side or () for side in readable("", hunk.old, hunk.new))))
+    placed = hunk.kind is Kind.CREATE or (live and hunk.status is not Status.STALE)
+    if not placed or not hunk.path.endswith(".ipynb"):
+        return None
+    was, now = readable(hunk.path, live, new := applied(live, [hunk]))
+    return None if (was, now) == (live, new) else "".join(_sections(was or (), now or ()))
+
+
 def hunk_patch(hunk: Hunk, live: Lines | None = None) -> str:
     """One hunk's lines for a person to read, amid a few lines of `live` if that is given."""
     if hunk.kind is Kind.MOVE:
         return f"-{hunk.path}\n+{hunk.to}\n"
-    if hunk.kind is Kind.MODE:
-        return "+executable\n" if hunk.executable else "-executable\n"
+    if shown := preview(hunk, live):
+        return shown
     around = live if live and hunk.kind is Kind.EDIT else ()
     parts = (
         (" ", around[max(hunk.start - _CONTEXT, 0) : hunk.start]),
-        ("-", described(hunk.old)),
-        ("+", described(hunk.new)),
+        ("-", hunk.old),
+        ("+", hunk.new),
         (" ", around[hunk.end : hunk.end + _CONTEXT]),
     )
     return "".join(f"{sign}{body(line)}\n" for sign, lines in parts for line in lines)

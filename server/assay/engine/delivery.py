@@ -38,7 +38,7 @@ class Editor(Protocol):
 
     def is_open(self, file: Path) -> bool: ...
 
-    def can_apply(self, file: Path, hunk: Hunk, text: Lines | None, form: Form) -> bool:
+    def can_apply(self, file: Path, hunks: Sequence[Hunk], text: Lines | None, form: Form) -> bool:
         """Whether it can make this change and leave every other byte alone.
 
         `text` is that of a closed file which is to be edited.
@@ -73,7 +73,7 @@ class Delivery:
             if not hunks or not self._editor.can_confirm(hunks[0]):
                 return []
             path = hunks[0].path
-            if not (await self._is_known(live, path) and await self._editor_can(live, hunks[0])):
+            if not (await self._is_known(live, path) and await self._editor_can(live, hunks)):
                 return []
             await live.sync()
             if not (hunks := _next_batch(live.draft, [hunk_id])):
@@ -100,7 +100,7 @@ class Delivery:
                         f"The editor has not shown Assay its last change to {hunks[0].path}. Open "
                         "or save that file, then accept again."
                     )
-                by_editor = await self._editor_can(live, hunks[0])
+                by_editor = await self._editor_can(live, hunks)
                 await live.sync()
                 _refuse_stale(side(), left)
                 if hunks != _next_batch(side(), left):
@@ -195,14 +195,14 @@ class Delivery:
                 warning=True,
             )
 
-    async def _editor_can(self, live: LiveDraft, hunk: Hunk) -> bool:
-        if not is_for_editors(hunk):
+    async def _editor_can(self, live: LiveDraft, hunks: Sequence[Hunk]) -> bool:
+        if not is_for_editors(hunk := hunks[0]):
             return False
         file, text, form = live.workspace.root / hunk.path, None, live.forms.get(hunk.path)
         if hunk.kind is Kind.EDIT and live.workspace.buffer(hunk.path) is None:
             form = await asyncio.to_thread(form_of, file, hunk.path, form)
             text = await live.workspace.read(hunk.path)
-        return self._editor.can_apply(file, hunk, text, form or Form())
+        return self._editor.can_apply(file, hunks, text, form or Form())
 
 
 def is_for_editors(hunk: Hunk) -> bool:

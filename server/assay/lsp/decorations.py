@@ -8,10 +8,9 @@ from typing import Any
 
 from lsprotocol import types
 
-from assay.draft.binary import described
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.lines import body
-from assay.draft.patch import hunk_patch
+from assay.draft.patch import hunk_patch, preview
 from assay.engine.engine import Engine
 from assay.engine.state import TaskState
 from assay.lsp.documents import Documents
@@ -71,10 +70,8 @@ def diagnostics(engine: Engine, documents: Documents) -> dict[str, list[Json]]:
         at = cache(task.root.joinpath)
         for hunk in task.draft.hunks + task.draft.stale:
             severity = _Severity.Warning if hunk.status is Status.STALE else _Severity.Information
-            said, lines = (
-                f"{_headline(hunk)} [{_standing(tasks, task, hunk)}]",
-                _marked_lines(task, hunk),
-            )
+            said = f"{_headline(task, hunk)} [{_standing(tasks, task, hunk)}]"
+            lines = _marked_lines(task, hunk)
             add(at(hunk.path), lines, severity, said, code=hunk.id, data={"hunk": hunk.id})
     for root, failure in _failures(engine):
         file, line = root / (failure.path or ""), failure.line or 1
@@ -93,7 +90,7 @@ def hover(engine: Engine, file: Path, line: int, kind: types.MarkupKind) -> type
     prose = markdown_text if markdown else printable
     parts, tasks = [], engine.tasks
     for task, hunk in hunks_at(engine, file, line, line + 1):
-        patch = hunk_patch(hunk)[:_HOVER_CHARS]
+        patch = (_preview(task, hunk) or hunk_patch(hunk))[:_HOVER_CHARS]
         parts.append(prose(f"Assay proposes this change: {_standing(tasks, task, hunk)}"))
         parts.append(fenced(patch, "diff") if markdown else printable(patch).rstrip("\n"))
         if task.fresh is not None:
@@ -172,15 +169,23 @@ def _range(documents: Documents, file: Path, start: int, end: int) -> Json:
     return span(start, end - 1, documents.positions.width(body(lines[end - 1])))
 
 
-def _headline(hunk: Hunk) -> str:
+def _preview(task: TaskState, hunk: Hunk) -> str | None:
+    file = task.draft.files.get(hunk.path)
+    return preview(hunk, file.live if file else None)
+
+
+def _headline(task: TaskState, hunk: Hunk) -> str:
     if hunk.kind is Kind.MOVE:
         return f"Proposed: move this file to {one_line(hunk.to or '')}"
     if hunk.kind is Kind.MODE:
         return f"Proposed: make this file {'' if hunk.executable else 'not '}executable"
     if hunk.kind is not Kind.EDIT:
         return f"Proposed: {hunk.kind} this {'executable ' if hunk.executable else ''}file"
-    first = next((line for line in described(hunk.new) if line.strip()), "")
-    return f"Proposed (+{len(hunk.new)} -{len(hunk.old)}) {one_line(first, 60)}".rstrip()
+    old, new = hunk.old, hunk.new
+    if shown := _preview(task, hunk):
+        old, new = (tuple(x[1:] for x in shown.split("\n") if x[:1] == sign) for sign in "-+")
+    first = next((line for line in new if line.strip()), "")
+    return f"Proposed (+{len(new)} -{len(old)}) {one_line(first, 60)}".rstrip()
 
 
 def _standing(tasks: Sequence[TaskState], task: TaskState, hunk: Hunk) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lsprotocol import types
 
@@ -10,6 +11,9 @@ from assay.draft.diff import Change
 from assay.draft.lines import Lines, ending, split_lines
 from assay.lsp.positions import Positions
 from assay.lsp.uris import Uris, file_of
+
+if TYPE_CHECKING:
+    from assay.lsp.notebooks import OpenNotebook
 
 
 @dataclass
@@ -25,11 +29,13 @@ class Document:
 
 class Documents:
     def __init__(self, encoding: str) -> None:
-        self.positions, self.uris = Positions(encoding), Uris()
+        self.encoding, self.positions, self.uris = encoding, Positions(encoding), Uris()
         self.buffers: dict[Path, Lines] = {}
         """Live text by real path, as the engine reads it."""
         self.unseen: dict[Path, Lines] = {}
         """What closed files should now hold, in buffers that the editor has not reported."""
+        self.notebooks: dict[Path, OpenNotebook] = {}
+        """A notebook's cells are its live text, even if its JSON is open too."""
         self._by_uri: dict[str, Document] = {}
         self._by_file: dict[Path, Document] = {}
 
@@ -57,10 +63,13 @@ class Documents:
 
     def open(self, item: types.TextDocumentItem) -> Document | None:
         if document := self.blank(item.uri, item.version):
-            self._by_uri[item.uri] = document
-            self.unseen.pop(document.file, None)
-            self._set(document, split_lines(item.text))
+            self.add(document, item.text)
         return document
+
+    def add(self, document: Document, text: str) -> None:
+        self._by_uri[document.uri] = document
+        self.unseen.pop(document.file, None)
+        self._set(document, split_lines(text))
 
     def change(
         self,
@@ -90,17 +99,24 @@ class Documents:
         if document is not None:
             self._by_uri.pop(document.uri, None)
             self._by_file.pop(document.file, None)
-            self.buffers.pop(document.file, None)
-            for twin in self._by_uri.values():
-                if twin.file == document.file:
-                    self._set(twin, _with_bom(twin))
+            self.release(document.file)
         return document
+
+    def release(self, file: Path) -> None:
+        """A view of the file has been closed, so its live text is that of any other."""
+        if file not in self.notebooks:
+            self.buffers.pop(file, None)
+        for twin in self._by_uri.values():
+            if twin.file == file:
+                self._set(twin, _with_bom(twin))
 
     def _set(self, document: Document, lines: Lines) -> None:
         document.bom = bool(lines) and lines[0].startswith("\ufeff")
         if document.bom:
             lines = split_lines(lines[0][1:]) + lines[1:]
-        document.lines = self.buffers[document.file] = lines
+        document.lines = lines
+        if document.file not in self.notebooks:
+            self.buffers[document.file] = lines
         self._by_file[document.file] = document
 
     def _splice(

@@ -19,6 +19,7 @@ from assay.lsp.actions import code_actions
 from assay.lsp.buffers import Buffers
 from assay.lsp.client import Client, as_message
 from assay.lsp.commands import Commands
+from assay.lsp.notebooks import OpenNotebook
 from assay.lsp.progress import Progress
 from assay.lsp.publishing import Publisher
 from assay.lsp.state import State, event_json
@@ -60,7 +61,34 @@ class Editor:
         if document := self.documents.find(params.text_document.uri):
             version = params.text_document.version
             within = self.documents.change(document, version, params.content_changes)
-            self._engine.typed(document.file, document.lines, within)
+            if document.file not in self.documents.notebooks:
+                self._engine.typed(document.file, document.lines, within)
+
+    def notebook_opened(self, params: types.DidOpenNotebookDocumentParams) -> None:
+        document = self.documents.blank(params.notebook_document.uri)
+        if document and document.file.suffix == ".ipynb":
+            file, encoding = document.file, self.documents.encoding
+            self.documents.notebooks[file] = OpenNotebook(file, encoding, params)
+            self.documents.buffers[file] = self.documents.notebooks[file].lines()
+            self._restore(document.root)
+            self._engine.touched(file)
+
+    def notebook_changed(self, uri: str, cells: types.NotebookDocumentCellChanges | None) -> None:
+        if (file := file_of(uri)) and (notebook := self.documents.notebooks.get(file)):
+            notebook.change(cells or types.NotebookDocumentCellChanges())
+            if (lines := notebook.lines()) != self.documents.buffers.get(file):
+                self.documents.buffers[file] = lines
+                self._engine.typed(file, lines, None)
+
+    def notebook_saved(self, uri: str) -> None:
+        self.notebook_changed(uri, None)
+        if document := self.documents.blank(uri):
+            self._engine.saved(document.file, document.root)
+
+    def notebook_closed(self, uri: str) -> None:
+        if (file := file_of(uri)) and self.documents.notebooks.pop(file, None):
+            self.documents.release(file)
+            self._engine.touched(file)
 
     def closed(self, uri: str) -> None:
         if document := self.documents.close(uri):
@@ -75,6 +103,9 @@ class Editor:
     def touched(self, changes: Sequence[types.FileEvent]) -> None:
         for change in changes:
             if file := file_of(change.uri):
+                # One that was written behind its cells is as on disk until they are loaded anew.
+                if file in self.documents.buffers:
+                    self.notebook_changed(change.uri, None)
                 self._engine.touched(file)
 
     def moved(self, folders: types.WorkspaceFoldersChangeEvent) -> None:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from assay.draft.binary import described, is_binary
+from assay.draft.binary import described
+from assay.draft.draft import FileDraft
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.lines import Lines
-from assay.draft.patch import hunk_patch
+from assay.draft.patch import preview, readable
 from assay.engine.delivery import is_for_editors
 from assay.lsp.client import Client
 from assay.lsp.positions import Json
@@ -19,16 +20,28 @@ def is_made(client: Client, file: Path) -> bool:
     return client.documents.at(file) is not None and file.exists()
 
 
+def sides(path: str, file: FileDraft) -> Json:
+    """A file's two texts in `assay.draft`."""
+
+    def as_json(*texts: Lines | None) -> Json:
+        live, draft = (None if lines is None else "".join(described(lines)) for lines in texts)
+        return {"live": live, "draft": draft}
+
+    shown = readable(path, file.live, file.text)
+    other = None if shown == (file.live, file.text) else as_json(*shown)
+    return as_json(file.live, file.text) | {"preview": other}
+
+
 class FileEdits:
     def __init__(self, client: Client, root: Path, path: str) -> None:
         self._client, self._documents, self._root = client, client.documents, root
         self._document = self._documents.at(root / path)
         self.uri = self._documents.uri_of(root / path)
+        self._notebook = self._documents.notebooks.get(root / path)
         self._is_made = is_made(client, root / path)
 
     def as_json(self, hunk: Hunk, live: Lines | None) -> Json:
         """A hunk in the state, as in `docs/lsp.md`. Its keys are a promise."""
-        plain = hunk.kind is not Kind.MODE and not is_binary(hunk.old, hunk.new)
         found = {
             "id": hunk.id,
             "kind": hunk.kind,
@@ -40,7 +53,7 @@ class FileEdits:
             "new": "".join(described(hunk.new)),
             "status": hunk.status,
             "executable": hunk.executable,
-            "preview": None if plain else hunk_patch(hunk, live),
+            "preview": preview(hunk, live),
         }
         if not self._client.wants_changes:
             usable = hunk.status is not Status.STALE and is_for_editors(hunk)
@@ -58,9 +71,11 @@ class FileEdits:
     def destination(self, hunk: Hunk) -> str | None:
         return hunk.to and self._documents.uri_of(self._root / hunk.to)
 
-    def workspace_edit(self, hunks: Sequence[Hunk], confirm: str | None = None) -> Json:
+    def workspace_edit(self, hunks: Sequence[Hunk], confirm: str | None = None) -> Json | None:
         """The file's edits, or one file operation. With `confirm`, the editor asks first."""
         first, uri = hunks[0], self.uri
+        if self._notebook:
+            return self._notebook.edit(hunks) if first.kind is Kind.EDIT else None
         note = {"annotationId": _CONFIRM} if confirm else {}
         changes: list[Json] = []
         if first.kind is Kind.DELETE:

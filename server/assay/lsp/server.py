@@ -32,6 +32,10 @@ COMMANDS = (
     *("transcript", "open", "doctor", "files", "verify", "agents"),
 )
 _ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
+_JUPYTER = types.NotebookDocumentFilterNotebookType("jupyter-notebook", scheme="file")
+_NOTEBOOKS = types.NotebookDocumentSyncOptions(
+    [types.NotebookDocumentFilterWithNotebook(_JUPYTER)], save=True
+)
 
 
 class Protocol(LanguageServerProtocol):
@@ -90,7 +94,9 @@ class Protocol(LanguageServerProtocol):
 
 class Server(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("assay", __version__, protocol_cls=Protocol)
+        super().__init__(
+            "assay", __version__, protocol_cls=Protocol, notebook_document_sync=_NOTEBOOKS
+        )
         self.over = asyncio.Event()
         self.was_shut_down = False
         self.start: types.InitializeParams | None = None
@@ -108,6 +114,16 @@ class Server(LanguageServer):
             types.TEXT_DOCUMENT_DID_CHANGE: lambda p: self.editor.changed(p),
             types.TEXT_DOCUMENT_DID_SAVE: lambda p: self.editor.saved(p.text_document.uri),
             types.TEXT_DOCUMENT_DID_CLOSE: lambda p: self.editor.closed(p.text_document.uri),
+            types.NOTEBOOK_DOCUMENT_DID_OPEN: lambda p: self.editor.notebook_opened(p),
+            types.NOTEBOOK_DOCUMENT_DID_CHANGE: lambda p: self.editor.notebook_changed(
+                p.notebook_document.uri, p.change.cells
+            ),
+            types.NOTEBOOK_DOCUMENT_DID_SAVE: lambda p: self.editor.notebook_saved(
+                p.notebook_document.uri
+            ),
+            types.NOTEBOOK_DOCUMENT_DID_CLOSE: lambda p: self.editor.notebook_closed(
+                p.notebook_document.uri
+            ),
             types.TEXT_DOCUMENT_HOVER: lambda p: self.editor.hover(p),
             types.TEXT_DOCUMENT_CODE_LENS: lambda p: self.editor.lenses(p),
             types.WORKSPACE_DID_CHANGE_WATCHED_FILES: lambda p: self.editor.touched(p.changes),

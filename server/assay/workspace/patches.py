@@ -6,10 +6,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from assay.draft.binary import described, is_binary
 from assay.draft.draft import Draft, net_mode
 from assay.draft.lines import Lines, unified
-from assay.draft.patch import binary_patch, header, text_patch
+from assay.draft.patch import binary_patch, header, readable, text_patch
 from assay.vcs.git import git, repository_prefix
 from assay.workspace.content import Form, UnreadableError
 from assay.workspace.snapshot import Content
@@ -54,10 +53,8 @@ def readable_patch(draft: Draft, undo: Draft, only: Collection[str] | None = Non
 
 
 def _readable(change: FileChange) -> tuple[Lines | None, Lines | None]:
-    old, new = (side and unified(described(side)) for side in (change.old, change.new))
-    if old == new and change.old != change.new and is_binary(change.new):
-        return old, ("[Other bytes]\n",)
-    return old, new
+    old, new = readable(change.to, change.old, change.new)
+    return old and unified(old), new and unified(new)
 
 
 def exact_patch(root: Path, draft: Draft, undo: Draft, forms: Mapping[str, Form]) -> str:

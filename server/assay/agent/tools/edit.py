@@ -8,12 +8,12 @@ from assay.agent.editing import Rewritten, any_file, change_file, change_mode, m
 from assay.agent.reading import digest, existing, locate
 from assay.agent.tools.tool import Arguments, Effect, ExactArguments, Tool
 from assay.agent.workbench import Workbench
-from assay.context.notebook import edit_cells, is_notebook
 from assay.context.syntax import new_syntax_error
 from assay.draft import matching, rewriting
 from assay.draft.binary import is_binary
 from assay.draft.diff import diff
 from assay.draft.lines import Lines, split_lines
+from assay.draft.notebook import notebook_in
 from assay.errors import AssayError
 from assay.task.records import Shown
 from assay.workspace.paths import named
@@ -64,7 +64,8 @@ async def _edit_file(bench: Workbench, call: EditFile) -> str:
     def change(text: str | None) -> str:
         if text is None:
             raise AssayError(prompts.NO_SUCH_FILE.format(path=path))
-        return edit_cells(text, replace) if is_notebook(path, text) else replace(text)
+        notebook = notebook_in(path, [text])
+        return notebook.edited(replace(notebook.view())) if notebook else replace(text)
 
     done = await change_file(bench, path, change)
     told = await _reported(bench, path, done)

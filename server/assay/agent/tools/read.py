@@ -7,10 +7,16 @@ from assay.agent.artifacts import read_artifact
 from assay.agent.reading import LINE_CHARS, digest, existing, locate, numbered
 from assay.agent.tools.tool import Arguments, Done, Effect, Tool
 from assay.agent.workbench import Workbench
-from assay.context.notebook import as_cells, is_notebook
 from assay.draft.lines import split_lines
+from assay.draft.notebook import notebook_in
 from assay.errors import AssayError
 from assay.task.records import Shown
+
+_CELLS = (
+    "\nEdit this view of the notebook with edit_file. A line `# %% [new: code]` or `# %% [new: "
+    "markdown]` begins a new cell. To delete or move a cell, delete or move its `# %%` line with "
+    "its text. Only a cell that is moved within one edit keeps its outputs."
+)
 
 
 class ReadFile(Arguments):
@@ -25,8 +31,8 @@ async def _read_file(bench: Workbench, call: ReadFile) -> Done | str:
         return artifact
     path = locate(bench, call.path)
     text = lines = await existing(bench, path)
-    if path.endswith(".ipynb") and await asyncio.to_thread(is_notebook, path, "".join(text)):
-        lines = split_lines(await asyncio.to_thread(as_cells, "".join(text)))
+    if notebook := await asyncio.to_thread(notebook_in, path, text):
+        lines = split_lines(notebook.view())
     start = max(call.start_line or 1, 1) - 1
     end = len(lines) if call.end_line is None or call.end_line < 0 else call.end_line
     column = max(call.column or 1, 1) - 1
@@ -47,7 +53,8 @@ async def _read_file(bench: Workbench, call: ReadFile) -> Done | str:
         return f"{path} is empty."
     more = f"\nShown: lines {start + 1} to {last} of {len(lines)}."
     more += f" Pass start_line={last + 1} to read on." if last < end else ""
-    return prompts.data("\n".join(page)) + (more if last < len(lines) else "")
+    more = (more if last < len(lines) else "") + (_CELLS if notebook else "")
+    return prompts.data("\n".join(page)) + more
 
 
 READ_FILE = Tool(
