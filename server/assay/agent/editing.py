@@ -17,7 +17,7 @@ from assay.limits import MAX_HUNKS
 from assay.task.events import EventKind
 from assay.task.records import Rejection
 from assay.workspace.content import Encoding, Form, form_of
-from assay.workspace.live import read_saved
+from assay.workspace.live import load_saved
 from assay.workspace.live_draft import LiveDraft
 
 
@@ -158,9 +158,10 @@ async def _form(bench: Workbench, path: str, if_new: Encoding | None = None) -> 
     source = live.draft.source(path)
     earlier = live.forms.get(source, Form())
     on_disk = await asyncio.to_thread(form_of, root / source, source, earlier)
-    if on_disk and live.workspace.buffer(source) is not None:
-        # What an editor shows of a binary file could not restore it.
-        await asyncio.to_thread(read_saved, root, source)
+    is_open = on_disk and live.workspace.buffer(source) is not None
+    # What an editor shows of a binary file could not restore it.
+    if is_open and is_binary(await asyncio.to_thread(load_saved, root, source)):
+        raise AssayError(prompts.OPEN_BINARY.format(path=source))
     return on_disk or Form(if_new or earlier.encoding, earlier.mode)
 
 

@@ -81,6 +81,7 @@ WOULD_BE_RECODED = (
     "Nothing was changed: {path} mixes UTF-8 with {encoding}, and after this edit its other "
     "characters would be read differently. Ask the user to convert the file to one encoding."
 )
+OPEN_BINARY = "Nothing was changed: {path} is a binary file. Ask the user to close it first."
 NOT_JSON = "Nothing was changed: {path} would not be valid JSON. Use edit_file on its cells."
 TOO_LARGE = "Nothing was changed: {path} would pass the limit of {limit}. Make a smaller change."
 ALREADY_REJECTED = (

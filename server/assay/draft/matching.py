@@ -51,8 +51,8 @@ def replace(text: str, old: str, new: str) -> str:
     if place is None:
         raise absent(flat, old, new)
     refuse_placeholders(old_rows, new_rows)
-    _refuse_second_copy(flat, old, new)
     end = place.row + len(old_rows)
+    _refuse_second_copy(rows[max(end - len(new_rows), 0) : place.row + len(new_rows)], old, new)
     edited = _edited(rows, place, old_rows, new_rows)
     if end == len(rows) and not edited[-1]:
         edited.pop()
@@ -82,11 +82,11 @@ def replace_all(text: str, old: str, new: str) -> str:
     return re.sub(rf"(?P<head>(?<![^\r\n])[ \t]+(?=\S))?{sought}", written, text)
 
 
-def _refuse_second_copy(text: str, old: str, new: str) -> None:
+def _refuse_second_copy(around: Sequence[str], old: str, new: str) -> None:
     """An insertion fits again however often it has been made, and models repeat themselves."""
     was, now = " ".join(old.split()), " ".join(new.split())
     if was in now and any(map(str.isalnum, now.replace(was, "", 1))):
-        words = " ".join(text.split())
+        words = " ".join(" ".join(around).split())
         at = words.find(now)
         if at >= 0 and not any(_INSIDE_WORD.match(words, end) for end in (at, at + len(now))):
             raise MatchError(

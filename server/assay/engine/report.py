@@ -6,7 +6,6 @@ from itertools import groupby
 
 from assay.draft.diff import diff
 from assay.draft.hunk import Hunk, Kind
-from assay.draft.lines import unified
 from assay.engine.state import TaskState
 from assay.engine.verifying import Verified
 from assay.plain import count, listed, one_line
@@ -104,12 +103,13 @@ def check_lines(verdict: Verdict) -> Iterator[str]:
 
 
 def _describe(change: FileChange) -> str:
-    found = diff(unified(change.old or ()), unified(change.new or ()))
+    found = diff(*(side or () for side in change.readable))
     added = sum(each.new_end - each.new_start for each in found)
     removed = sum(each.end - each.start for each in found)
     name = change.path if change.to == change.path else f"{change.path} → {change.to}"
     kind = " (new)" if change.old is None else " (deleted)" if change.new is None else ""
-    return f"{name}{kind}  +{added} -{removed}"
+    mode = {True: " (executable)", False: " (not executable)", None: ""}[change.executable]
+    return f"{name}{kind}{mode if change.new is not None else ''}  +{added} -{removed}"
 
 
 def _failure(failure: Failure) -> str:

@@ -10,7 +10,6 @@ from typing import Any, Literal
 from pydantic.alias_generators import to_snake
 
 from assay.config.validate import validate_settings
-from assay.draft.binary import described
 from assay.engine.conversation import conversation
 from assay.engine.engine import Engine
 from assay.engine.examination import agents, examine
@@ -25,6 +24,7 @@ from assay.errors import AssayError
 from assay.lsp import pages
 from assay.lsp.arguments import Range, Texts, parse
 from assay.lsp.client import Client
+from assay.lsp.edits import sides
 from assay.lsp.positions import Json
 from assay.lsp.server import COMMANDS
 from assay.lsp.state import State, event_json
@@ -209,8 +209,7 @@ class Commands:
             {
                 "uri": uri_of(handle.root / path),
                 "to": file.destination and uri_of(handle.root / file.destination),
-                "live": None if file.live is None else "".join(described(file.live)),
-                "draft": None if file.text is None else "".join(described(file.text)),
+                **sides(path, file),
             }
             for path, file in sorted(handle.state.draft.files.items())
         ]

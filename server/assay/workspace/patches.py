@@ -26,7 +26,13 @@ class FileChange:
     executable: bool | None
     """What the change makes the file. None if it leaves that as it is."""
 
+    @property
+    def readable(self) -> tuple[Lines | None, Lines | None]:
+        old, new = readable(self.to, self.old, self.new)
+        return old and unified(old), new and unified(new)
+
     def header(self, prefix: str = "", otherwise: bool = False) -> str:
+        """`otherwise` is whether the file is executable, if the change leaves that as it is."""
         same = self.executable is None
         was, now = (otherwise, otherwise) if same else (not self.executable, self.executable)
         sides = (None if self.old is None else was, None if self.new is None else now)
@@ -46,15 +52,10 @@ def file_changes(draft: Draft, undo: Draft) -> Iterator[FileChange]:
 
 def readable_patch(draft: Draft, undo: Draft, only: Collection[str] | None = None) -> str:
     return "".join(
-        each.header() + text_patch(each.path, each.to, *_readable(each))
+        each.header() + text_patch(each.path, each.to, *each.readable)
         for each in file_changes(draft, undo)
         if only is None or each.path in only or each.to in only
     )
-
-
-def _readable(change: FileChange) -> tuple[Lines | None, Lines | None]:
-    old, new = readable(change.to, change.old, change.new)
-    return old and unified(old), new and unified(new)
 
 
 def exact_patch(root: Path, draft: Draft, undo: Draft, forms: Mapping[str, Form]) -> str:
