@@ -41,7 +41,7 @@ def refuse_placeholders(old: Sequence[str], new: Sequence[str]) -> None:
         lost = len(gone) - len(code)
         if lost < max(2, len(gone) / 4):
             continue
-        large = lost >= max(_LARGE_LOSS, len(gone) * 0.75) and not _is_docstring(gone[0], new, came)
+        large = lost >= max(_LARGE_LOSS, len(gone) * 2 / 3)
         for row in (row for row in came if new[row].strip() not in known):
             if (remark := _remark(new[row])) and (
                 _ELISION.search(remark) or (large and _stands_in(new, row, gone, code))
@@ -64,13 +64,11 @@ def _remark(line: str) -> str | None:
     return text if is_prose or _COMMENT.match(text) or _ASIDE.match(text) else None
 
 
-def _is_docstring(first_gone: str, new: Sequence[str], came: Sequence[int]) -> bool:
-    """Whether a long docstring has only become a short one."""
-    return len(came) == 1 and first_gone.strip()[:3] == new[came[0]].strip()[:3] in ('"""', "'''")
-
-
 def _stands_in(new: Sequence[str], row: int, gone: Sequence[str], code: Sequence[str]) -> bool:
     """An honest comment speaks of the code right under it, and of no definitions that have gone."""
+    quotes = new[row].strip()[:3]
+    if quotes in ('"""', "'''") and (not row or gone[0].strip().startswith(quotes)):
+        return False  # It is a docstring where one belongs.
     under = next((line for line in new[row + 1 :] if not _remark(line)), "")
     if not code or not under.strip() or width(under) < width(new[row]):
         return True

@@ -103,7 +103,8 @@ def check_lines(verdict: Verdict) -> Iterator[str]:
 
 
 def _describe(change: FileChange) -> str:
-    found = diff(*(side or () for side in change.readable))
+    old, new = change.readable
+    found = diff(old or (), new or ())
     added = sum(each.new_end - each.new_start for each in found)
     removed = sum(each.end - each.start for each in found)
     name = change.path if change.to == change.path else f"{change.path} → {change.to}"

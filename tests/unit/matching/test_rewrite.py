@@ -55,6 +55,7 @@ def test_a_remark_need_not_come_last(content):
     "honest",
     [
         "def f(s):\n    # Digits are left unchanged\n    return s.upper()\n",
+        '"""Capitals."""\n\ndef f(s):\n    return s.upper()\n',
         "# Digits are left unchanged\ndef f(s):\n    return s.upper()\n",
         "def f(s):\n    s = s.upper()\n    # Digits are left unchanged\n    return s\n",
         'def f(s):\n    """Digits stay the same."""\n    return s.upper()  # The rest is too\n',
