@@ -13,7 +13,7 @@ from assay.draft.notebook import Cell, Notebook, notebook_in
 from assay.errors import AssayError
 from assay.lsp.documents import Document, Documents
 from assay.lsp.positions import Json
-from assay.workspace.live import read_saved
+from assay.workspace.content import load, read_bytes
 
 _EMPTY = '{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbformat_minor": 5\n}\n'
 
@@ -87,6 +87,7 @@ class OpenNotebook:
         with suppress(OSError, AssayError):
             status = self.file.stat()
             if (stamp := (status.st_mtime_ns, status.st_size)) != self._stamp:
-                saved = notebook_in(self.file.name, read_saved(self.file.parent, self.file.name))
+                name = self.file.name
+                saved = notebook_in(name, load(read_bytes(self.file, name) or b"")[0])
                 self._saved, self._stamp = saved or self._saved, stamp
                 self._origins = {cell.document: index for index, cell in enumerate(self._cells)}
