@@ -1,6 +1,7 @@
 """`assay verify --evidence` on each commit, against reverting each hunk and running the suite."""
 
 import json
+import re
 from statistics import median
 
 from assay.errors import AssayError
@@ -8,6 +9,8 @@ from evals.history import outcomes
 from evals.history.checkout import run_assay
 
 MAX_REVERTS = 12
+_WHOLE_FILE = re.compile(r"<[\d,]+ bytes, mode \d+, \w+>\n")
+"""How a hunk shows a file that is binary, or has changed only in its mode or line endings."""
 _HANG_FACTOR, _HANG_SECONDS = 10, 20
 
 
@@ -116,6 +119,8 @@ def _revert(checkout, commit, hunks, chosen):
                 file.rename(root / path)
             case "mode":
                 file.chmod(int(old_modes[path], 8) & 0o777)
+            case _ if _WHOLE_FILE.fullmatch(hunk["old"]):
+                checkout.git("checkout", commit.parent, "--", path)
             case _:
                 edits = (h for h in hunks if (h["path"], h["kind"]) == (path, "edit"))
                 above = (h for h in edits if h["start"] < start)

@@ -57,11 +57,12 @@ def share(answers):
 
 
 def _alters_tests(checkout, commit, file):
-    """Whether it moves a test file, or removes or rewrites a line of a test. Adding is neither."""
+    """Whether it moves a test file, or removes or rewrites a line of a test. Adding is neither,
+    unless to a file of expected data, where one more line can change an old expectation."""
     if file.path is None:
         return False
     is_test = _TEST_FILE.search(file.path)
-    if is_test and file.to != file.path:
+    if is_test and (file.to != file.path or file.path.endswith(".json")):
         return True
     if not (is_test or file.path.endswith(".rs")):
         return False
