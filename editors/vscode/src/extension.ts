@@ -11,6 +11,7 @@ import { Threads } from "./review/threads";
 import { Server } from "./server/server";
 import { setupCommands } from "./setup/commands";
 import { taskCommands } from "./tasks";
+import { verifyCommands } from "./verify";
 import { setContexts } from "./views/contexts";
 import { Endings } from "./views/endings";
 import { StatusBar } from "./views/statusBar";
@@ -37,14 +38,15 @@ export function activate(context: vscode.ExtensionContext): void {
 
   function drawPanel(): void {
     panel.draw();
-    summons.draw(panel.page.visible ? undefined : server.state.questions[0]);
+    const inSight = panel.page.visible ? panel.questions : [];
+    summons.draw(server.state.questions.find((question) => !inSight.includes(question)));
+    statusBar.draw(server, panel.task);
   }
 
   function drawAll(): void {
     drawEditors();
     drawPanel();
     drafts.refresh();
-    statusBar.draw(server);
     endings.announce(server.state, panel.inView?.id);
   }
 
@@ -57,7 +59,8 @@ export function activate(context: vscode.ExtensionContext): void {
 
   const commands = {
     ...taskCommands(server, panel),
-    ...new Review(server, threads, drafts).commands(),
+    ...new Review(server, panel, threads, drafts).commands(),
+    ...verifyCommands(server, panel),
     ...setupCommands(server, panel, secrets),
   };
   const { window, workspace } = vscode;
@@ -71,10 +74,12 @@ export function activate(context: vscode.ExtensionContext): void {
     workspace.registerTextDocumentContentProvider(LIVE, drafts),
     server.onDidChange(drawAll),
     server.onEvent((event) => panel.hear(event)),
+    server.onAddress((task) => panel.turnTo(task)),
     server.onMessage(({ level, message }) => {
       const inPanel = level === "error" && panel.inView?.outcome === "error";
       if (!inPanel) relay(level, message);
     }),
+    panel.onDidTurn(drawPanel),
     panel.page.onDidChangeVisibility(drawPanel),
     window.onDidChangeVisibleTextEditors(drawEditors),
     window.onDidChangeActiveTextEditor(drawEditors),

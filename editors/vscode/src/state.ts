@@ -5,9 +5,18 @@ export interface Range {
   end: { line: number; character: number };
 }
 
-export interface Hunk {
+/** What the tests say of one hunk. It comes some time after a pass. */
+export interface Evidence {
+  line: number;
+  support: string;
+  note: string;
+  survivors: { line: number; change: string }[];
+  missing_test: string | null;
+}
+
+export interface Hunk extends Partial<Evidence> {
   id: string;
-  kind: "edit" | "create" | "delete" | "move";
+  kind: "edit" | "create" | "delete" | "move" | "mode";
   uri: string;
   path: string;
   to: string | null;
@@ -16,6 +25,8 @@ export interface Hunk {
   new: string;
   status: "pending" | "applying" | "stale";
   flagged: boolean;
+  executable: boolean | null;
+  preview: string | null;
 }
 
 export interface Failure {
@@ -31,6 +42,7 @@ export interface Check {
   status: string;
   summary: string;
   failures: Failure[];
+  artifacts?: string[];
 }
 
 export interface Judged {
@@ -49,6 +61,7 @@ export interface Verdict extends Judged {
 export interface Checked {
   root: string;
   checking: boolean;
+  weighing?: boolean;
   verdict: Verdict | null;
 }
 
@@ -66,6 +79,7 @@ export interface Task extends Checked {
   label: string;
   files: Verdict | null;
   needs_agreement: boolean;
+  other_drafts?: string[];
   usage: { input_tokens: number; output_tokens: number; cost: number | null };
 }
 
@@ -78,7 +92,7 @@ export interface PastTask {
 
 export interface Question {
   id: string;
-  kind: "trust" | "plan" | "step" | "command" | "ask";
+  kind: string;
   task: string | null;
   title: string;
   detail: string;
@@ -138,11 +152,12 @@ export type Status = "starting" | "running" | "stopped" | "missing" | "untrusted
 
 export const EMPTY: State = { revision: -1, tasks: [], checks: [], questions: [] };
 
-/** The task at work, which later ones queue behind; else the latest. */
-export function currentTask(state: State): Task | undefined {
-  return state.tasks.find((task) => task.outcome === null) ?? state.tasks.at(-1);
+/** The tasks that are at work, or have hunks to review. */
+export function openTasks(state: State): Task[] {
+  return state.tasks.filter((task) => task.outcome === null || task.hunks.length > 0);
 }
 
-export function taskToReview(state: State): Task | undefined {
-  return state.tasks.findLast((task) => task.hunks.length > 0);
+/** Its `old` and `new` then describe the bytes in words. */
+export function isBinary(hunk: Hunk): boolean {
+  return hunk.kind !== "mode" && Boolean(hunk.preview);
 }

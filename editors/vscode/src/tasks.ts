@@ -1,27 +1,29 @@
 // Commands that start, steer and inspect tasks.
 
 import * as vscode from "vscode";
+import { listedStanding } from "./marks";
 import { askText, notify } from "./messages";
 import type { Panel } from "./panel/panel";
 import type { Target } from "./panel/protocol";
 import { here } from "./panel/selection";
 import type { Server } from "./server/server";
-import { currentTask, type PastTask } from "./state";
+import { openTasks, type PastTask } from "./state";
 import { inert, oneLine, pastStanding } from "./text";
 
 export function taskCommands(server: Server, panel: Panel) {
   /** The task that is named, or else the one in the panel. Without either, the server chooses. */
-  const meant = (target?: Target) => target?.task ?? panel.inView?.id;
+  const meant = (target?: Target) => target?.task ?? panel.task?.id;
 
   async function pick(title: string): Promise<string | undefined> {
     const past = await server.send<PastTask[]>("assay.tasks", { uri: panel.place() });
     if (past?.length === 0) notify("info", "This project has no past tasks.");
     if (!past?.length) return undefined;
-    const items = past.map((each) => ({
-      task: each.task,
-      label: inert(oneLine(each.objective)),
-      description: pastStanding(each),
-    }));
+    const { state } = server;
+    const items = past.map((each) => {
+      const open = openTasks(state).find(({ id }) => id === each.task);
+      const description = open ? listedStanding(state, open).text : pastStanding(each);
+      return { task: each.task, label: inert(oneLine(each.objective)), description };
+    });
     return (await vscode.window.showQuickPick(items, { title }))?.task;
   }
 
@@ -37,13 +39,36 @@ export function taskCommands(server: Server, panel: Panel) {
   }
 
   async function followUp(): Promise<void> {
-    const task = panel.task ?? currentTask(server.state);
+    const { tasks } = server.state;
+    const task = panel.task ?? (await panel.meant(tasks.toReversed(), "Follow Up"));
     if (task) await panel.open(task.id);
-    await panel.compose("followUp");
+    if (task || tasks.length === 0) await panel.compose("followUp");
+  }
+
+  async function switchTask(): Promise<void> {
+    const task = await panel.pick(server.state.tasks.toReversed(), "Switch Task");
+    if (task) await panel.open(task.id);
+  }
+
+  async function cancel(target?: Target): Promise<void> {
+    const running = server.state.tasks.filter(({ outcome }) => outcome === null);
+    const task = target?.task ?? (await panel.meant(running, "Cancel the Task"))?.id;
+    // With no task named, the server stops a run of the checks.
+    if (task || running.length === 0) await server.send("assay.cancel", { task });
+  }
+
+  async function openArtifact({ artifact: path = "" }: Target): Promise<void> {
+    // VS Code shows images itself, but has no viewer for these.
+    const open = /\.(html|pdf)$/i.test(path) && !vscode.env.remoteName;
+    const file = await server.send<{ uri: string }>("assay.show", { what: "artifact", path, open });
+    if (file && !open)
+      await vscode.commands.executeCommand("vscode.open", vscode.Uri.parse(file.uri));
   }
 
   async function answerPlan(approve: boolean): Promise<void> {
-    const plan = server.state.questions.find(({ kind }) => kind === "plan");
+    const plan = panel.questions.find(({ kind }) => kind === "plan");
+    const elsewhere = server.state.questions.find(({ kind }) => kind === "plan")?.task;
+    if (!plan && elsewhere) return panel.open(elsewhere);
     if (!plan) {
       notify("info", "No plan is waiting for your approval.");
       return;
@@ -54,19 +79,17 @@ export function taskCommands(server: Server, panel: Panel) {
   }
 
   const show = (what: string) => (target?: Target) =>
-    server.send(
-      "assay.show",
-      target?.root ? { what, uri: target.root } : { what, task: meant(target) },
-    );
+    server.send("assay.show", { what, task: meant(target) });
 
   return {
     "assay.task.new": () => panel.compose("task"),
     "assay.task.ask": () => panel.compose("ask"),
+    "assay.task.race": () => panel.compose("race"),
+    "assay.task.switch": switchTask,
     "assay.task.makeChecksPass": () =>
       server.send("assay.start", { task: "Make the checks pass", targets: ["*"], ...here() }),
     "assay.task.followUp": followUp,
-    "assay.task.cancel": (target?: Target) =>
-      server.send("assay.cancel", { task: target?.task ?? currentTask(server.state)?.id }),
+    "assay.task.cancel": cancel,
     "assay.task.undo": (target?: Target) => server.send("assay.undo", { task: meant(target) }),
     "assay.task.open": open,
     "assay.task.resume": resume,
@@ -75,10 +98,12 @@ export function taskCommands(server: Server, panel: Panel) {
     "assay.plan.approve": () => answerPlan(true),
     "assay.plan.reject": () => answerPlan(false),
     "assay.checks.run": (target?: Target) =>
-      server.send("assay.check", { task: meant(target), ...here() }),
+      server.send("assay.check", { task: target?.task ?? panel.inView?.id, ...here() }),
     "assay.checks.fix": () => server.send("assay.fix", here()),
+    "assay.show.artifact": openArtifact,
     "assay.show.plan": show("plan"),
     "assay.show.report": show("report"),
-    "assay.show.output": show("output"),
+    "assay.show.output": (target?: Target) =>
+      server.send("assay.show", { what: "output", task: target?.task ?? panel.inView?.id }),
   };
 }

@@ -1,6 +1,6 @@
 // Text from the model, the project and its tests, made inert for each place that would parse it.
 
-import type { PastTask } from "./state";
+import type { Evidence, PastTask, State, Task } from "./state";
 
 const INVISIBLE_BREAK = "\u200b";
 
@@ -34,6 +34,27 @@ export function count(number: number, noun: string): string {
 /** `no_new_failures` becomes `no new failures`. */
 export function words(name: string): string {
   return name.replaceAll("_", " ");
+}
+
+/** Enough to tell a task from the others. */
+export function taskName({ tasks }: State, task: Task, limit = 32): string {
+  const name = (each: Task) => oneLine(each.objective, limit);
+  const isShared = tasks.some((each) => each !== task && name(each) === name(task));
+  return visible(isShared ? `${name(task)} (${task.id})` : name(task));
+}
+
+/** The note, then each wrong version that the checks let through. Backticks enclose code. */
+export function evidenceLines({ note, support, survivors = [], missing_test }: Partial<Evidence>) {
+  // The note ends with the first of those, which gets a line of its own here.
+  const [standing = ""] = (note ?? "").split(", but no test notices ");
+  const status = standing !== note || !missing_test ? support : "warning";
+  return [
+    ...(standing ? [{ status: status ?? "", text: standing }] : []),
+    ...survivors.map(({ line, change }) => ({
+      status: "warning",
+      text: `line ${line}: no test notices ${change}`,
+    })),
+  ];
 }
 
 export function pastStanding({ outcome, pending }: PastTask): string {

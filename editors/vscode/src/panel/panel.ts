@@ -1,10 +1,13 @@
 // The side panel: which conversation it shows, what its page is told, and what that may ask for.
 
 import * as vscode from "vscode";
+import { listedStanding } from "../marks";
 import { notify } from "../messages";
 import { messageOf, type Server } from "../server/server";
 import { explained, reasonOf } from "../setup/remedies";
-import type { Answer, Finding, PastTask, Status, Task, TaskEvent } from "../state";
+import type { Answer, Finding, PastTask, Question, Status, Task, TaskEvent } from "../state";
+import { openTasks } from "../state";
+import { inert, taskName } from "../text";
 import { type Handlers, Page } from "./page";
 import type { Mode, Project, Requests, View } from "./protocol";
 import { here, selection } from "./selection";
@@ -25,6 +28,8 @@ const WORKBENCH_COMMANDS = [
 
 export class Panel {
   readonly page: Page;
+  private readonly turned = new vscode.EventEmitter<void>();
+  readonly onDidTurn = this.turned.event;
   /** Plans that wait for approval, as the user has edited them. */
   private readonly plans = new Map<string, string>();
   private shown: Shown | undefined;
@@ -53,6 +58,31 @@ export class Panel {
     return this.page.visible ? this.task : undefined;
   }
 
+  /** Another task's question would seem to be this one's, so it waits in its own conversation. */
+  get questions(): Question[] {
+    const { questions, tasks } = this.server.state;
+    const others = tasks.filter((task) => task !== this.task).map(({ id }) => id);
+    return questions.filter(({ kind, task }) => kind === "trust" || !others.includes(task ?? ""));
+  }
+
+  /** Which of `tasks` a command means. Unless that is plain from the screen, the user is asked. */
+  async meant(tasks: Task[], title: string): Promise<Task | undefined> {
+    const [only] = tasks.length === 1 ? tasks : [];
+    if (only && only === (this.task ?? only)) return only;
+    return tasks.find((task) => task === this.inView) ?? this.pick(tasks, title);
+  }
+
+  async pick(tasks: Task[], title: string): Promise<Task | undefined> {
+    const { state } = this.server;
+    const items = tasks.map((task) => ({
+      task,
+      label: inert(taskName(state, task, 80)),
+      description: listedStanding(state, task).text,
+    }));
+    const options = { title: `Assay: ${title}`, placeHolder: "Which task?" };
+    return items.length > 0 ? (await vscode.window.showQuickPick(items, options))?.task : undefined;
+  }
+
   /** A file in the root that the panel is about. */
   place(): string | undefined {
     return this.task?.root ?? here().uri;
@@ -68,13 +98,20 @@ export class Panel {
     this.objective = task?.objective ?? this.objective;
     if (state.questions.length === 0) this.plans.clear();
     this.page.setBadge(state.questions.length + state.tasks.flatMap(({ hunks }) => hunks).length);
+    const others = openTasks(state).filter((each) => each !== task);
+    const open = state.tasks.filter((each) => others.includes(each) || each === task);
     const view: View = {
       status,
       shown: this.shown?.task,
       task,
       reason: task && reasonOf(task),
+      open: (others.length > 0 ? open : []).map((each) => ({
+        task: each.id,
+        name: taskName(state, each, 200),
+        standing: listedStanding(state, each),
+      })),
       live: state.checks.at(-1),
-      questions: state.questions,
+      questions: this.questions,
       findings: this.findings?.map((finding) => ({ ...finding, ...explained(finding.text) })),
       proving: this.proving,
       recent: this.recent,
@@ -87,16 +124,17 @@ export class Panel {
     this.page.post({ type: "selection", selection: selection() });
   }
 
-  /** The panel follows the user: it turns to the task that they last spoke to. */
   hear(event: TaskEvent): void {
     if (event.task === this.shown?.task)
       this.page.post({ type: "events", events: [worded(event)] });
-    else if (event.kind === "user")
-      void this.show({ task: event.task, uri: this.rootOf(event.task) });
+  }
+
+  turnTo(task: string): Promise<void> {
+    return this.show({ task, uri: this.rootOf(task) });
   }
 
   async open(task: string): Promise<void> {
-    await this.show({ task, uri: this.rootOf(task) });
+    await this.turnTo(task);
     await this.page.focus();
   }
 
@@ -121,7 +159,7 @@ export class Panel {
   }
 
   async showQuestion(): Promise<void> {
-    const task = this.server.state.questions[0]?.task;
+    const task = this.questions.length === 0 && this.server.state.questions[0]?.task;
     if (task) await this.open(task);
     await this.page.focus({ type: "reveal", what: "question" });
   }
@@ -156,6 +194,7 @@ export class Panel {
     if (shown && shown.task === this.shown?.task) return;
     [this.shown, this.objective] = [shown, undefined];
     void this.context.workspaceState.update(REMEMBERED, shown);
+    this.turned.fire();
     await this.load();
   }
 
@@ -170,7 +209,7 @@ export class Panel {
       await server.request("assay.open", shown);
       const events = await server.request<TaskEvent[]>("assay.transcript", shown);
       if (shown !== this.shown) return;
-      // The first event of a new task can come before the state that tells its root.
+      // A new task's id can come before the state that tells its root.
       void this.context.workspaceState.update(
         REMEMBERED,
         Object.assign(shown, { uri: this.place() }),
@@ -186,7 +225,12 @@ export class Panel {
     }
   }
 
-  private async say({ text, mode, selection }: Parameters<Requests["say"]>[0]): Promise<boolean> {
+  private async say({
+    text,
+    mode,
+    race,
+    selection,
+  }: Parameters<Requests["say"]>[0]): Promise<boolean> {
     const { server, shown } = this;
     const about = selection ? { uri: selection.uri, range: selection.range } : here();
     const asked = server.state.questions.find(
@@ -194,7 +238,7 @@ export class Panel {
     );
     const [command, argument] =
       mode !== "followUp" || !shown
-        ? ["assay.start", { task: text, ask: mode === "ask", ...about }]
+        ? ["assay.start", { task: text, ask: mode === "ask", race, ...about }]
         : asked
           ? ["assay.answer", { question: asked.id, approve: true, feedback: text }]
           : ["assay.followUp", { text, task: shown.task, ...about }];

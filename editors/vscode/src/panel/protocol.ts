@@ -1,5 +1,6 @@
 // What the extension and the panel's page say to each other.
 
+import type { Standing } from "../marks";
 import type {
   Answer,
   Checked,
@@ -15,10 +16,10 @@ import type {
 /** What the panel passes to the extension's commands. The palette passes nothing. */
 export interface Target {
   task?: string;
-  root?: string;
   file?: string;
   hunk?: string;
   line?: number;
+  artifact?: string;
 }
 
 export interface Remedy {
@@ -45,6 +46,8 @@ export interface View {
   task?: Task;
   /** The task's reason, in this extension's terms. */
   reason?: Problem;
+  /** The tasks to switch between, if there is any but the one on show. */
+  open: { task: string; name: string; standing: Standing }[];
   /** The last run of the checks on the user's own files. */
   live?: Checked;
   questions: Question[];
@@ -59,7 +62,7 @@ export interface Project {
   files: string[];
 }
 
-export type Mode = "followUp" | "task" | "ask";
+export type Mode = "followUp" | "task" | "ask" | "race";
 
 export type ToPage =
   | { type: "view"; view: View }
@@ -74,7 +77,7 @@ export type ToPage =
 export interface Requests {
   ready(): void;
   /** Whether the server took it. */
-  say(message: { text: string; mode: Mode; selection?: Selection }): boolean;
+  say(message: { text: string; mode: Mode; race?: number; selection?: Selection }): boolean;
   answer(answer: Answer): void;
   editPlan(edit: { question: string; plan: string }): void;
   run(call: { command: string; argument?: Target | string }): void;

@@ -2,13 +2,14 @@
 
 import * as vscode from "vscode";
 import { askText, confirm, notify } from "../messages";
+import type { Panel } from "../panel/panel";
 import type { Target } from "../panel/protocol";
 import type { Server } from "../server/server";
-import { type Hunk, type Task, taskToReview } from "../state";
+import type { Hunk, Task } from "../state";
 import { sameUri, shownIn } from "../tabs";
 import { count } from "../text";
 import { type Drafts, taskInDiff } from "./drafts";
-import { neighbour, placeInView, reveal } from "./navigation";
+import { neighbour, placesInView, reveal } from "./navigation";
 import { DRAFT, homePlaces, type Place, placesIn } from "./places";
 import type { Threads } from "./threads";
 
@@ -17,6 +18,7 @@ type Decision = (hunks: Hunk[]) => Promise<unknown>;
 export class Review {
   constructor(
     private readonly server: Server,
+    private readonly panel: Panel,
     private readonly threads: Threads,
     private readonly drafts: Drafts,
   ) {}
@@ -25,6 +27,7 @@ export class Review {
     return {
       "assay.thread.accept": (thread: vscode.CommentThread) => this.onThread(thread, this.accept),
       "assay.thread.reject": (thread: vscode.CommentThread) => this.onThread(thread, this.reject),
+      "assay.thread.test": (thread: vscode.CommentThread) => this.onThread(thread, this.writeTest),
       "assay.thread.askWhy": (thread: vscode.CommentThread) => this.onThread(thread, this.explain),
       "assay.thread.askComment": (thread: vscode.CommentThread) =>
         this.onThread(thread, this.askComment),
@@ -36,15 +39,16 @@ export class Review {
       "assay.hunk.reject": (target?: Target) => this.onHunk(target, this.reject),
       "assay.hunk.explain": (target?: Target) => this.onHunk(target, this.explain),
       "assay.hunk.comment": (target?: Target) => this.onHunk(target, this.askComment),
+      "assay.hunk.test": (target?: Target) => this.onHunk(target, this.writeTest),
       "assay.hunk.next": () => this.go(neighbour(this.server.state, 1)),
       "assay.hunk.previous": () => this.go(neighbour(this.server.state, -1)),
-      "assay.file.accept": (target?: Target | vscode.Uri) => this.accept(this.inFile(target)),
-      "assay.file.reject": (target?: Target | vscode.Uri) => this.reject(this.inFile(target)),
+      "assay.file.accept": (target?: Target | vscode.Uri) => this.onFile(target, this.accept),
+      "assay.file.reject": (target?: Target | vscode.Uri) => this.onFile(target, this.reject),
       "assay.file.open": (target: Target) => this.open(target),
-      "assay.all.accept": (target?: Target) => this.onTask(target, this.acceptAll),
-      "assay.all.reject": (target?: Target) => this.onTask(target, this.rejectAll),
+      "assay.all.accept": (target?: Target) => this.onTask(target, "Accept All", this.acceptAll),
+      "assay.all.reject": (target?: Target) => this.onTask(target, "Reject All", this.rejectAll),
       "assay.all.review": (target?: Target) =>
-        this.onTask(target, (task) => this.drafts.showAll(task)),
+        this.onTask(target, "Review All Changes", (task) => this.drafts.showAll(task)),
     };
   }
 
@@ -82,6 +86,12 @@ export class Review {
     return text ? this.comment(hunks, text) : undefined;
   };
 
+  private readonly writeTest = async (hunks: Hunk[]) => {
+    if (hunks[0]?.missing_test) return this.comment(hunks, hunks[0].missing_test);
+    notify("info", "Assay has found no missing test for this hunk.");
+    return undefined;
+  };
+
   private readonly acceptAll = async ({ hunks, needs_agreement }: Task) => {
     if (!needs_agreement) return this.accept(hunks);
     const flagged = hunks.filter((hunk) => hunk.flagged && hunk.status === "pending");
@@ -106,18 +116,19 @@ export class Review {
 
   /** The panel names a hunk, and a key or the palette means the one in view. */
   private async onHunk(target: Target | undefined, decide: Decision): Promise<void> {
-    await (target?.hunk ? decide(this.inFile(target)) : this.atCursor(decide));
+    await (target?.hunk ? decide(this.inRow(target)) : this.atCursor(decide));
   }
 
   /** Decides the hunk in view, and goes on to the next. With none in view, it only goes there. */
   private async atCursor(decide: Decision): Promise<void> {
     const editor = vscode.window.activeTextEditor;
-    const place = editor && placeInView(this.server.state, editor);
-    if (!place) return this.go(neighbour(this.server.state, 1));
-    if (!(await this.decide(place, decide)) || place.uri.scheme === DRAFT) return;
+    const places = editor ? placesInView(this.server.state, editor) : [];
+    if (places.length === 0) return this.go(neighbour(this.server.state, 1));
+    const place = (await this.ofOneTask(places)).at(-1);
+    if (!place || !(await this.decide(place, decide)) || place.uri.scheme === DRAFT) return;
     // Staying in the file leaves its Undo at hand.
     const rest = placesIn(this.server.state, place.uri).filter(
-      ({ hunk }) => hunk.id !== place.hunk.id,
+      ({ task, hunk }) => task.id === place.task.id && hunk.id !== place.hunk.id,
     );
     const next = rest.find(({ start }) => start >= place.start) ?? rest[0];
     if (next) await this.go(next);
@@ -128,39 +139,54 @@ export class Review {
     const previewed = shownIn(vscode.window.tabGroups.activeTabGroup.activeTab)?.scheme === DRAFT;
     const taken = (await decide([hunk])) !== undefined;
     // The real file takes the place of its preview.
-    if (taken && previewed && decide === this.accept) {
-      await vscode.window.showTextDocument(vscode.Uri.parse(hunk.to ?? hunk.uri));
+    if (taken && previewed && decide === this.accept && hunk.kind !== "delete") {
+      await vscode.commands.executeCommand("vscode.open", vscode.Uri.parse(hunk.to ?? hunk.uri));
     }
     return taken;
   }
 
-  private async onTask(target: Target | undefined, act: (task: Task) => Promise<unknown>) {
-    const { state } = this.server;
+  private async onTask(
+    target: Target | undefined,
+    title: string,
+    act: (task: Task) => Promise<unknown>,
+  ): Promise<void> {
     const named = target?.task ?? taskInDiff(vscode.window.tabGroups.activeTabGroup.activeTab);
-    const task = state.tasks.find(({ id }) => id === named) ?? taskToReview(state);
-    if (task?.hunks.length) await act(task);
-    else nothingToReview();
+    const tasks = this.server.state.tasks.filter(
+      ({ id, hunks }) => hunks.length > 0 && id === (named ?? id),
+    );
+    if (tasks.length === 0) nothingToReview();
+    const task = named ? tasks[0] : await this.panel.meant(tasks, title);
+    if (task) await act(task);
   }
 
-  /** The hunks of a row in the panel, or the latest task's hunks in a document. */
-  private inFile(target?: Target | vscode.Uri): Hunk[] {
-    const { state } = this.server;
-    if (target && !(target instanceof vscode.Uri) && target.file) {
-      const file = vscode.Uri.parse(target.file);
-      const hunks = state.tasks.find(({ id }) => id === target.task)?.hunks ?? [];
-      return hunks.filter(({ id, uri }) =>
-        target.hunk ? id === target.hunk : sameUri(vscode.Uri.parse(uri), file),
-      );
-    }
+  /** The panel names a task's file, and anything else means one task's hunks in a document. */
+  private async onFile(target: Target | vscode.Uri | undefined, decide: Decision) {
+    if (target && !(target instanceof vscode.Uri) && target.file) return decide(this.inRow(target));
     const uri =
       target instanceof vscode.Uri ? target : vscode.window.activeTextEditor?.document.uri;
-    const places = uri ? placesIn(state, uri) : [];
-    return places.filter(({ task }) => task === places.at(-1)?.task).map(({ hunk }) => hunk);
+    const places = await this.ofOneTask(uri ? placesIn(this.server.state, uri) : []);
+    return decide(places.map(({ hunk }) => hunk));
+  }
+
+  private async ofOneTask(places: Place[]): Promise<Place[]> {
+    const tasks = [...new Set(places.map(({ task }) => task))];
+    const meant = tasks[1]
+      ? await this.panel.meant(tasks, "Several Tasks Have Hunks Here")
+      : tasks[0];
+    return places.filter(({ task }) => task === meant);
+  }
+
+  /** The hunks of a row in the panel. */
+  private inRow({ task, file = "", hunk }: Target): Hunk[] {
+    const hunks = this.server.state.tasks.find(({ id }) => id === task)?.hunks ?? [];
+    return hunks.filter(({ id, uri }) =>
+      hunk ? id === hunk : sameUri(vscode.Uri.parse(uri), vscode.Uri.parse(file)),
+    );
   }
 
   /** Goes to the line that is named, or else to the file's first hunk, or else to the file. */
   private async open(target: Target): Promise<void> {
-    const [first] = this.inFile(target);
+    const [first] = this.inRow(target);
     const place = homePlaces(this.server.state).find(({ hunk }) => hunk === first);
     if (place && (!target.line || place.uri.scheme === DRAFT)) return this.go(place);
     const file = vscode.Uri.parse(target.file ?? "", true);

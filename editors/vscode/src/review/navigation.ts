@@ -12,16 +12,16 @@ function lastLine(place: Place): number {
   return Math.max(place.end - 1, firstLine(place));
 }
 
-/** The hunk at the cursor, or else the only one on screen. The user must have seen it. */
-export function placeInView(state: State, editor: vscode.TextEditor): Place | undefined {
+/** The hunks at the cursor, or else the only one on screen. The user must have seen them. */
+export function placesInView(state: State, editor: vscode.TextEditor): Place[] {
   const shown = placesIn(state, editor.document.uri).filter((place) =>
     editor.visibleRanges.some(
       ({ start, end }) => firstLine(place) <= end.line && lastLine(place) >= start.line,
     ),
   );
   const line = editor.selection.active.line;
-  const atCursor = shown.findLast((place) => firstLine(place) <= line && line <= lastLine(place));
-  return atCursor ?? (shown.length === 1 ? shown[0] : undefined);
+  const atCursor = shown.filter((place) => firstLine(place) <= line && line <= lastLine(place));
+  return shown.length === 1 ? shown : atCursor;
 }
 
 /** The hunk after or before the cursor, going on through the other files and round again. */
@@ -41,6 +41,11 @@ export function neighbour(state: State, step: 1 | -1): Place | undefined {
 
 export async function reveal(place: Place): Promise<void> {
   const cursor = new vscode.Range(firstLine(place), 0, firstLine(place), 0);
-  const editor = await vscode.window.showTextDocument(place.uri, { selection: cursor });
-  editor.revealRange(cursor, vscode.TextEditorRevealType.InCenter);
+  try {
+    const editor = await vscode.window.showTextDocument(place.uri, { selection: cursor });
+    editor.revealRange(cursor, vscode.TextEditorRevealType.InCenter);
+  } catch {
+    // A file that moves, or changes its mode, may not be text.
+    await vscode.commands.executeCommand("vscode.open", place.uri);
+  }
 }

@@ -1,7 +1,7 @@
 // Where each hunk is drawn: on its old lines in the file, and on its new lines in the draft.
 
 import * as vscode from "vscode";
-import type { Hunk, State, Task } from "../state";
+import { type Hunk, isBinary, type State, type Task } from "../state";
 import { lines } from "../text";
 
 export const DRAFT = "assay-draft";
@@ -21,10 +21,10 @@ export function sideUri(side: typeof DRAFT | typeof LIVE, task: string, file: st
   return vscode.Uri.parse(file).with({ scheme: side, query: task });
 }
 
-/** One place for each hunk: in its file, or in the draft for a file that does not exist yet. */
+/** One place for each hunk: in its file, or in the draft if there is no text file for it. */
 export function homePlaces(state: State): Place[] {
   return state.tasks.flatMap((task) =>
-    task.hunks.map((hunk) => (isNewFile(hunk) ? inDraft(task, hunk) : inFile(task, hunk))),
+    task.hunks.map((hunk) => (hasNoText(hunk) ? inDraft(task, hunk) : inFile(task, hunk))),
   );
 }
 
@@ -36,7 +36,7 @@ function draftPlaces(state: State): Place[] {
     return hunks.flatMap((hunk) => {
       const growth = growths.get(hunk.uri) ?? 0;
       growths.set(hunk.uri, growth + lines(hunk.new).length - lines(hunk.old).length);
-      if (hunk.kind !== "edit" && hunk.kind !== "move") return [];
+      if (hunk.kind === "create" || hunk.kind === "delete" || isBinary(hunk)) return [];
       return inDraft(task, hunk, moved.get(hunk.uri), growth);
     });
   });
@@ -66,8 +66,8 @@ export function anchor({ hunk, end }: Place): number | undefined {
   return hunk.kind === "edit" && end > 0 ? end - 1 : undefined;
 }
 
-function isNewFile(hunk: Hunk): boolean {
-  return hunk.kind === "create" && hunk.status !== "stale";
+export function hasNoText(hunk: Hunk): boolean {
+  return isBinary(hunk) || (hunk.kind === "create" && hunk.status !== "stale");
 }
 
 function inFile(task: Task, hunk: Hunk): Place {

@@ -4,8 +4,8 @@
 import * as vscode from "vscode";
 import type { State } from "../state";
 import { sameUri } from "../tabs";
-import { anchor, DRAFT, type Place, placesIn } from "./places";
-import { action, diff, heading } from "./wording";
+import { anchor, DRAFT, hasNoText, type Place, placesIn } from "./places";
+import { action, body, heading } from "./wording";
 
 /** A thread is slow to draw, so a file with more hunks than this gets those near the screen. */
 const CROWD = 12;
@@ -37,13 +37,13 @@ export class Threads implements vscode.Disposable {
       const spans = places.length > CROWD ? spansInView(document.uri, sought) : undefined;
       // A draft's text is replaced whole, which loses the positions in it.
       const edition = document.uri.scheme === DRAFT ? document.version : "file";
-      for (const [index, place] of places.entries()) {
+      for (const place of places) {
         const key = `${place.hunk.id} ${edition} ${place.uri.toString()}`;
         const isNear = spans?.some((span) => near(place, span)) ?? true;
         const thread = this.drawn.get(key)?.thread ?? (isNear ? this.create(place) : undefined);
         if (!thread) continue;
         this.drawn.delete(key);
-        if (isNear) update(thread, place, heading(place, index + 1, places.length));
+        if (isNear) update(thread, place, heading(state, place, places));
         next.set(key, { thread, place });
       }
     }
@@ -96,17 +96,17 @@ function near(one: Span, other: Span): boolean {
 
 /** Text boxes would crowd the multi-file diff, so there buttons ask for the text. */
 function hasTextBox({ uri, hunk }: Place): boolean {
-  return uri.scheme !== DRAFT || hunk.kind === "create";
+  return uri.scheme !== DRAFT || hasNoText(hunk);
 }
 
 function update(thread: vscode.CommentThread, place: Place, label: string): void {
-  const status = `${place.hunk.status}${hasTextBox(place) ? "" : " compact"}`;
+  const { status, missing_test } = place.hunk;
+  const context = `${status}${hasTextBox(place) ? "" : " compact"}${missing_test ? " gap" : ""}`;
+  const drawn = thread.comments[0]?.body as vscode.MarkdownString | undefined;
   if (thread.range?.end.line !== anchor(place)) thread.range = range(place);
   if (thread.label !== label) thread.label = label;
-  if (thread.contextValue !== status) {
-    thread.contextValue = status;
-    thread.comments = [comment(place)];
-  }
+  if (thread.contextValue !== context) thread.contextValue = context;
+  if (drawn?.value !== body(place).value) thread.comments = [comment(place)];
 }
 
 function range(place: Place): vscode.Range | undefined {
@@ -115,5 +115,5 @@ function range(place: Place): vscode.Range | undefined {
 }
 
 function comment(place: Place): vscode.Comment {
-  return { author: { name: action(place) }, mode: vscode.CommentMode.Preview, body: diff(place) };
+  return { author: { name: action(place) }, mode: vscode.CommentMode.Preview, body: body(place) };
 }

@@ -26,6 +26,9 @@ export class Server {
   readonly onEvent = this.happened.event;
   private readonly said = new vscode.EventEmitter<{ level: Level; message: string }>();
   readonly onMessage = this.said.event;
+  private readonly addressed = new vscode.EventEmitter<string>();
+  /** The user has started this task, or has said something to it. */
+  readonly onAddress = this.addressed.event;
   private restartIsDue = false;
   /** The environment that the running server was given. */
   private given: Record<string, string> = {};
@@ -50,8 +53,7 @@ export class Server {
   /** For a new key or region. Hunks outlive a restart, but work that is under way would not. */
   private async restartWhenIdle(): Promise<void> {
     if (!isWorking(this.state)) return this.restart();
-    if (!this.restartIsDue)
-      notify("info", "The change takes effect once the running task has ended.");
+    if (!this.restartIsDue) notify("info", "The change takes effect once no task is running.");
     this.restartIsDue = true;
   }
 
@@ -75,7 +77,11 @@ export class Server {
   async send<Result = null>(command: string, argument: unknown = {}): Promise<Result | undefined> {
     if (!(await this.ready())) return undefined;
     try {
-      return await this.request<Result>(command, argument);
+      const commented = commentedOn(this.state, argument);
+      const result = await this.request<Result>(command, argument);
+      const task = (result as { task?: string } | null)?.task ?? commented;
+      if (task) this.addressed.fire(task);
+      return result;
     } catch (error) {
       relay("error", messageOf(error));
       return undefined;
@@ -169,6 +175,13 @@ export class Server {
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+/** The task of the hunks that a command says something about. */
+function commentedOn({ tasks }: State, argument: unknown): string | undefined {
+  const { hunks, text, feedback } = argument as Partial<Record<string, string | string[]>>;
+  if (!text && !feedback) return undefined;
+  return tasks.find((task) => task.hunks.some(({ id }) => id === hunks?.[0]))?.id;
 }
 
 function isWorking(state: State): boolean {

@@ -5,7 +5,7 @@ import type { Panel } from "../panel/panel";
 import { askForKey } from "../server/keys";
 import type { Server } from "../server/server";
 import { configureChecks } from "./checks";
-import { chooseModel } from "./model";
+import { type Agent, chooseModel } from "./model";
 
 export function setupCommands(server: Server, panel: Panel, secrets: vscode.SecretStorage) {
   async function setKey(variable?: string): Promise<void> {
@@ -13,7 +13,8 @@ export function setupCommands(server: Server, panel: Panel, secrets: vscode.Secr
   }
 
   async function setModel(): Promise<void> {
-    if (!(await chooseModel(secrets))) return;
+    const agents = await server.request<Agent[]>("assay.agents", {}).catch(() => []);
+    if (!(await chooseModel(secrets, agents))) return;
     await server.configure();
     if (panel.task) return;
     await panel.page.focus({ type: "reveal", what: "setup" });

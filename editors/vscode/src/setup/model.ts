@@ -1,4 +1,4 @@
-// From a choice of provider to the settings and the key that it needs.
+// From a choice of provider, or of another agent, to the settings and the key that it needs.
 
 import * as vscode from "vscode";
 import { askText } from "../messages";
@@ -13,6 +13,12 @@ interface Source extends vscode.QuickPickItem {
   /** What to do without a key, where that is possible. */
   keyless?: string;
   needs?: { setting: string; prompt: string };
+}
+
+export interface Agent {
+  name: string;
+  title: string;
+  installed: boolean;
 }
 
 const TITLE = "Assay: Choose a Model";
@@ -60,15 +66,26 @@ const SOURCES: Source[] = [
 ];
 
 /** Returns whether the user went through with it. Until then, nothing is changed. */
-export async function chooseModel(secrets: vscode.SecretStorage): Promise<boolean> {
+export async function chooseModel(
+  secrets: vscode.SecretStorage,
+  agents: Agent[],
+): Promise<boolean> {
   const settings = vscode.workspace.getConfiguration("assay");
   const placeHolder = "Where does the model run?";
-  const source = await vscode.window.showQuickPick(SOURCES, {
+  const description = "the agent on this machine, with no API key";
+  const found = agents
+    .filter(({ installed }) => installed)
+    .map(({ name, title }) => ({ label: title, description, agent: name }));
+  const source = await vscode.window.showQuickPick([...found, ...SOURCES], {
     title: TITLE,
     placeHolder,
     ignoreFocusOut: true,
   });
   if (!source) return false;
+  if ("agent" in source) {
+    await settings.update("agent", source.agent, vscode.ConfigurationTarget.Global);
+    return true;
+  }
 
   const baseUrl =
     source.baseUrl === null ? await askAddress(settings.get("baseUrl")) : (source.baseUrl ?? "");
@@ -89,6 +106,7 @@ export async function chooseModel(secrets: vscode.SecretStorage): Promise<boolea
   if (model === undefined) return false;
 
   const chosen = {
+    agent: "",
     provider: source.provider,
     baseUrl,
     model,

@@ -35,6 +35,8 @@ const PHRASES: [pattern: RegExp, replacement: string, remedy?: Remedy][] = [
   [/the model_timeout setting/, "assay.modelTimeout", opens("assay.modelTimeout")],
   [/the `prices` setting/, "assay.prices"],
   [/Set `prices` in .*config\.toml/, "Set assay.prices", opens("assay.prices")],
+  [/set agent = "\w+"/, "choose it", MODEL],
+  [/set `agent`/, "set assay.agent", MODEL],
   [/require_tests is on/, "assay.requireTests is on", opens("assay.requireTests")],
 ];
 

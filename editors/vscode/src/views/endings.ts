@@ -5,7 +5,7 @@ import { notify, runs } from "../messages";
 import { placesIn } from "../review/places";
 import { reasonOf } from "../setup/remedies";
 import type { State, Task } from "../state";
-import { oneLine, words } from "../text";
+import { oneLine, taskName, words } from "../text";
 
 export class Endings {
   private running = new Set<string>();
@@ -27,7 +27,8 @@ function announce(state: State, task: Task, outcome: string): void {
   if (outcome === "error" || outcome === "cancelled" || (outcome === "passed" && onScreen)) return;
   const good = outcome === "passed" || outcome === "answered";
   const news = good ? task.summary : reasonOf(task).text;
-  notify(good ? "info" : "warning", oneLine(`Assay: ${words(outcome)}. ${news}`, 400), {
+  const name = state.tasks.length > 1 ? `“${taskName(state, task)}”` : "Assay";
+  notify(good ? "info" : "warning", oneLine(`${name}: ${words(outcome)}. ${news}`, 400), {
     ...(task.hunks.length > 0 && { Review: runs("assay.all.review", { task: task.id }) }),
     "Show Conversation": runs("assay.task.open", { task: task.id }),
   });

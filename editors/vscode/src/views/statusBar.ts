@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import type { Server } from "../server/server";
 import { reasonOf } from "../setup/remedies";
-import { currentTask, type State, taskToReview } from "../state";
-import { inert, oneLine, words } from "../text";
+import { openTasks, type State, type Task } from "../state";
+import { count, inert, oneLine, taskName, words } from "../text";
 import { taskStanding, verdictStanding } from "../marks";
 
 interface Look {
@@ -26,8 +26,9 @@ export class StatusBar implements vscode.Disposable {
     vscode.StatusBarAlignment.Left,
   );
 
-  draw({ status, state }: Server): void {
-    const look: Look = status === "running" ? lookOf(state) : NOT_RUNNING[status];
+  /** `shown` is the task in the panel. */
+  draw({ status, state }: Server, shown: Task | undefined): void {
+    const look: Look = status === "running" ? lookOf(state, shown) : NOT_RUNNING[status];
     const { item } = this;
     item.name = "Assay";
     item.text = `$(${look.icon}) Assay${look.text ? `: ${inert(look.text)}` : ""}`;
@@ -44,16 +45,16 @@ export class StatusBar implements vscode.Disposable {
   }
 }
 
-function lookOf(state: State): Look {
+function lookOf(state: State, shown: Task | undefined): Look {
   const [question] = state.questions;
   if (question) {
     const command = "assay.question.answer";
     return { icon: "question", text: "needs you", tooltip: question.title, command, urgent: true };
   }
-  const latest = currentTask(state);
-  const task = latest?.outcome ? (taskToReview(state) ?? latest) : latest;
+  const task = shown ?? openTasks(state).at(-1) ?? state.tasks.at(-1);
+  const others = openTasks(state).filter((each) => each !== task).length;
   const live = state.checks.findLast(({ checking, verdict }) => checking || verdict);
-  const settled = task?.outcome && task.hunks.length === 0;
+  const settled = task?.outcome && task.hunks.length === 0 && others === 0;
   if (live && (!task || (settled && (live.checking || live.verdict?.stale === false)))) {
     const { icon, text } = verdictStanding(live);
     return {
@@ -65,10 +66,11 @@ function lookOf(state: State): Look {
   if (!task) return { icon: "beaker", tooltip: "Start a task", command: "assay.task.new" };
   const { icon, text } = taskStanding(task);
   const parts = [
-    text,
+    others > 0 ? `“${taskName(state, task, 24)}” ${text}` : text,
     task.outcome === null && task.verdict && !task.files ? task.label : "",
     task.files ? `your files: ${words(task.files.status)}` : "",
     task.hunks.length > 0 ? `${task.hunks.length} to review` : "",
+    others > 0 ? count(others, "other task") : "",
   ];
   const news = task.outcome === null ? task.activity : reasonOf(task).text;
   const tooltip = `${oneLine(task.objective)}\n${news}`.trim();

@@ -1,11 +1,13 @@
 // The hunks that wait for review, by file.
 
-import type { Hunk, Task } from "../state";
-import { count, lines, visible } from "../text";
-import { Button, Diff, FileLink, Fold } from "./controls";
+import { mark } from "../marks";
+import { type Hunk, isBinary, type Task } from "../state";
+import { count, evidenceLines, lines, visible } from "../text";
+import { Button, Diff, FileLink, Fold, Icon } from "./controls";
 import { runs } from "./extension";
 
-const KINDS = { edit: "", create: "new", delete: "deleted", move: "moved" };
+const KINDS = { edit: "", create: "new", delete: "deleted", move: "moved", mode: "" };
+const EVIDENCE_LISTED = 3;
 
 export function Changes({ task }: { task: Task }) {
   const files = new Map<string, Hunk[]>();
@@ -24,6 +26,7 @@ export function Changes({ task }: { task: Task }) {
           <File key={file} task={task.id} file={file} hunks={hunks} />
         ))}
       </div>
+      {task.weighing && <p class="notes faint">Finding which tests need each hunk…</p>}
       <div class="buttons">
         <Button
           title="Accept All"
@@ -39,12 +42,19 @@ export function Changes({ task }: { task: Task }) {
 
 function File({ task, file, hunks }: { task: string; file: string; hunks: Hunk[] }) {
   const path = visible(hunks[0]?.path ?? file);
-  const notes = hunks.flatMap(({ kind, flagged, status }) => [
-    KINDS[kind],
-    flagged ? "⚠ tests" : "",
-    status === "stale" ? "stale" : "",
+  const notes = hunks.flatMap((hunk) => [
+    KINDS[hunk.kind],
+    isBinary(hunk) ? "binary" : "",
+    hunk.executable === null ? "" : hunk.executable ? "executable" : "not executable",
+    hunk.flagged ? "⚠ tests" : "",
+    hunk.status === "stale" ? "stale" : "",
   ]);
-  const size = (side: "old" | "new") => hunks.flatMap((hunk) => lines(hunk[side])).length;
+  const size = (side: "old" | "new") =>
+    hunks.flatMap((hunk) => (isBinary(hunk) ? [] : lines(hunk[side]))).length;
+  // While the file is folded, its gaps come first.
+  const weighed = hunks
+    .filter(({ note }) => note)
+    .sort((one, other) => Number(!one.missing_test) - Number(!other.missing_test));
   const summary = (
     <>
       <span class="title" title={path}>
@@ -66,12 +76,42 @@ function File({ task, file, hunks }: { task: string; file: string; hunks: Hunk[]
     </>
   );
   return (
-    <Fold class="changed" summary={summary}>
-      {hunks.map((hunk) => (
-        <Proposed key={hunk.id} task={task} hunk={hunk} />
-      ))}
-    </Fold>
+    <>
+      <Fold class="changed" summary={summary}>
+        {hunks.map((hunk) => (
+          <Proposed key={hunk.id} task={task} hunk={hunk} />
+        ))}
+      </Fold>
+      <div class="gist">
+        {weighed.slice(0, EVIDENCE_LISTED).map((hunk) => (
+          <Evidence key={hunk.id} task={task} hunk={hunk} numbered={hunks.length > 1} />
+        ))}
+        {weighed.length > EVIDENCE_LISTED && <p class="notes faint">and more</p>}
+      </div>
+    </>
   );
+}
+
+function Evidence({ task, hunk, numbered }: { task: string; hunk: Hunk; numbered?: boolean }) {
+  const target = { task, file: hunk.uri, hunk: hunk.id };
+  return evidenceLines(hunk).map(({ status, text }, index, { length }) => (
+    <div class="note evidence">
+      <Icon {...mark(status)} />
+      <span>
+        {numbered && index === 0 && `line ${hunk.line}: `}
+        {visible(text)
+          .split("`")
+          .map((part, at) => (at % 2 ? <code>{part}</code> : part))}{" "}
+        {hunk.missing_test && index === length - 1 && (
+          <Button
+            title="Write the Missing Test"
+            look="link"
+            onClick={runs("assay.hunk.test", target)}
+          />
+        )}
+      </span>
+    </div>
+  ));
 }
 
 function Proposed({ task, hunk }: { task: string; hunk: Hunk }) {
@@ -84,7 +124,9 @@ function Proposed({ task, hunk }: { task: string; hunk: Hunk }) {
     <div class="hunk">
       <div class="row">
         <FileLink target={target}>
-          {hunk.kind === "edit" ? `Line ${hunk.range.start.line + 1}` : "The whole file"}
+          {hunk.kind === "edit" && !isBinary(hunk)
+            ? `Line ${hunk.range.start.line + 1}`
+            : "The whole file"}
         </FileLink>
         <span class="notes faint">{hunk.status === "pending" ? "" : hunk.status}</span>
         <Button title="Comment" icon="comment" onClick={runs("assay.hunk.comment", target)} />
@@ -97,6 +139,7 @@ function Proposed({ task, hunk }: { task: string; hunk: Hunk }) {
         <Button title="Reject" icon="discard" onClick={runs("assay.hunk.reject", target)} />
       </div>
       {signed.length > 0 && <Diff text={signed.join("\n")} />}
+      <Evidence task={task} hunk={hunk} />
     </div>
   );
 }

@@ -19,6 +19,7 @@ export function Composer({ shown, task, onMention, onSend }: Props) {
   const box = useRef<HTMLTextAreaElement>(null);
   const [text, setText] = useState(editor.getState()?.draft ?? "");
   const [chosen, choose] = useState<Mode>("task");
+  const [drafts, setDrafts] = useState(3);
   const [selection, setSelection] = useState<Selection>();
   const mentions = useMentions(box, text, setText, onMention);
   const mode = chosen === "followUp" && !shown ? "task" : chosen;
@@ -49,7 +50,8 @@ export function Composer({ shown, task, onMention, onSend }: Props) {
     setText("");
     onSend();
     box.current?.focus();
-    if (await request("say", { text: said.trim(), mode, selection })) setSelection(undefined);
+    const race = mode === "race" ? drafts : undefined;
+    if (await request("say", { text: said.trim(), mode, race, selection })) setSelection(undefined);
     else setText((typed) => typed || said);
   }
 
@@ -65,6 +67,7 @@ export function Composer({ shown, task, onMention, onSend }: Props) {
   const hints = {
     task: "Say what to change. @ names a file",
     ask: "Ask about the code. Nothing is changed",
+    race: "Say what to change. The first draft that passes wins",
     followUp: running ? "Steer it while it works" : "Follow up. @ names a file",
   };
   return (
@@ -99,7 +102,19 @@ export function Composer({ shown, task, onMention, onSend }: Props) {
           {shown && <option value="followUp">{running ? "Steer" : "Follow up"}</option>}
           <option value="task">New task</option>
           <option value="ask">Ask</option>
+          <option value="race">Race</option>
         </select>
+        {mode === "race" && (
+          <select
+            aria-label="Drafts"
+            value={drafts}
+            onChange={(event) => setDrafts(Number(event.currentTarget.value))}
+          >
+            {[2, 3, 4, 5].map((number) => (
+              <option value={number}>{number} drafts</option>
+            ))}
+          </select>
+        )}
         <span class="notes faint">{task && spent(task.usage)}</span>
         {running && (
           <Button

@@ -12,7 +12,7 @@ import { Composer } from "./composer";
 import { Icon } from "./controls";
 import { Said } from "./conversation";
 import { type Entry, entriesOf } from "./entries";
-import { request, useMessages } from "./extension";
+import { request, runs, useMessages } from "./extension";
 import { Files, FilesContext } from "./project";
 import { Asked } from "./question";
 import { Outcome, OwnFiles } from "./verdict";
@@ -21,6 +21,7 @@ import { NotRunning, Welcome } from "./welcome";
 function App() {
   const [view, setView] = useState<View>({
     status: "starting",
+    open: [],
     questions: [],
     proving: false,
     recent: [],
@@ -44,6 +45,7 @@ function App() {
 
   return (
     <FilesContext.Provider value={files}>
+      {view.open.length > 0 && <Tasks view={view} />}
       <main ref={scroller} tabIndex={0} aria-label="Conversation">
         <div class="flow">
           {status === "starting" ? (
@@ -65,6 +67,25 @@ function App() {
         <Composer shown={shown} task={task} onMention={listFiles} onSend={follow} />
       </footer>
     </FilesContext.Provider>
+  );
+}
+
+function Tasks({ view: { open, shown } }: { view: View }) {
+  return (
+    <nav aria-label="Tasks">
+      {open.map(({ task, name, standing }) => (
+        <button
+          key={task}
+          title={name}
+          aria-current={task === shown}
+          onClick={() => void runs("assay.task.open", { task })()}
+        >
+          <Icon {...standing} />
+          <span class="title">{name}</span>
+          <span class="faint">{standing.text}</span>
+        </button>
+      ))}
+    </nav>
   );
 }
 
@@ -107,13 +128,7 @@ function Conversation({
       <div class="flow" role="status">
         {!task && <Activity text="Opening the conversation" />}
         {running && !asking && !spinning && (
-          <Activity
-            text={
-              task.phase === "queued"
-                ? "Waiting for its turn"
-                : task.activity || "Looking at the project"
-            }
-          />
+          <Activity text={task.activity || "Looking at the project"} />
         )}
         {task?.outcome && reason && <Outcome task={task} reason={reason} />}
         {task?.files && <OwnFiles checked={{ verdict: task.files, checking: false }} />}

@@ -7,12 +7,7 @@ import { lines, visible } from "../text";
 import { Button, Icon, isSend } from "./controls";
 import { request, useReveal } from "./extension";
 
-const WORDS = {
-  trust: { yes: "Trust", no: "Do Not Trust" },
-  plan: { yes: "Approve", no: "Reject" },
-  step: { yes: "Approve", no: "Reject" },
-  command: { yes: "Run", no: "Reject" },
-};
+const YES: Record<string, string> = { trust: "Trust", command: "Run" };
 
 export function Asked({ question }: { question: Question }) {
   const { id, kind, title, detail } = question;
@@ -69,8 +64,8 @@ export function Asked({ question }: { question: Question }) {
         </div>
       ) : (
         <div class="buttons">
-          <Button title={WORDS[kind].yes} look="primary" onClick={answers(true)} />
-          <Button title={WORDS[kind].no} onClick={answers(false)} />
+          <Button title={YES[kind] ?? "Approve"} look="primary" onClick={answers(true)} />
+          <Button title={kind === "trust" ? "Do Not Trust" : "Reject"} onClick={answers(false)} />
           {kind === "command" && (
             <Button title="Always Run Here" onClick={answers(true, { remember: true })} />
           )}

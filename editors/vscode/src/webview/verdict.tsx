@@ -5,8 +5,8 @@ import { useState } from "preact/hooks";
 import { mark, type Standing, taskStanding, verdictStanding } from "../marks";
 import type { Problem } from "../panel/protocol";
 import type { Check, Checked, Failure, Task } from "../state";
-import { count, oneLine } from "../text";
-import { Button, Diff, FileLink, Icon, Remedies } from "./controls";
+import { count, oneLine, visible } from "../text";
+import { Button, Diff, FileLink, Fold, Icon, Remedies } from "./controls";
 import { request, runs, useReveal } from "./extension";
 
 const FAILURES_LISTED = 10;
@@ -17,7 +17,7 @@ const EVIDENCE = {
 const RESUMABLE = ["cancelled", "error", "exhausted", "failed"];
 
 export function Checks({ checks, stale }: { checks: Check[]; stale?: boolean }) {
-  return checks.map(({ name, status, summary, failures }) => (
+  return checks.map(({ name, status, summary, failures, artifacts }) => (
     <div class="check">
       <div class="step">
         <Icon {...mark(stale ? "stale" : status)} />
@@ -29,8 +29,24 @@ export function Checks({ checks, stale }: { checks: Check[]; stale?: boolean }) 
         <Failed {...failure} />
       ))}
       {failures.length > FAILURES_LISTED && <div class="failure faint">and more</div>}
+      {artifacts && artifacts.length > 0 && <Artifacts files={artifacts} />}
     </div>
   ));
+}
+
+function Artifacts({ files }: { files: string[] }) {
+  const summary = <span class="faint">{count(files.length, "artifact")}</span>;
+  return (
+    <Fold class="artifacts" summary={summary} open={files.length <= FAILURES_LISTED}>
+      {files.map((artifact) => (
+        <Button
+          title={visible(artifact.replace(/^.*?\.artifacts([\\/][^\\/]+){2}[\\/]/, ""))}
+          look="link"
+          onClick={runs("assay.show.artifact", { artifact })}
+        />
+      ))}
+    </Fold>
+  );
 }
 
 function Failed({ id, message, uri, line, preexisting }: Failure) {
@@ -103,6 +119,14 @@ export function Outcome({ task, reason }: { task: Task; reason: Problem }) {
         )}
       </div>
       <div class="buttons">
+        {task.other_drafts?.map((other, index) => (
+          <Button
+            title={`Other Draft ${index + 1}`}
+            onClick={runs("assay.task.open", { task: other })}
+          />
+        ))}
+      </div>
+      <div class="buttons">
         <Button title="Report" look="link" onClick={runs("assay.show.report", target)} />
         {verdict && (
           <Button title="Output" look="link" onClick={runs("assay.show.output", target)} />
@@ -155,7 +179,9 @@ export function OwnFiles({
   return (
     <Card name="Your files" standing={verdictStanding(checked)} about="your files, as they are">
       {verdict && <Checks checks={verdict.checks} stale={checking || verdict.stale} />}
-      {verdict?.checks.length === 0 && <p>{verdict.reason}</p>}
+      {verdict && (verdict.checks.length === 0 || verdict.status === "unverified") && (
+        <p>{verdict.reason}</p>
+      )}
       {children}
     </Card>
   );

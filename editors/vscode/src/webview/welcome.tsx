@@ -12,7 +12,8 @@ import { OwnFiles } from "./verdict";
 
 type Findings = NonNullable<View["findings"]>;
 
-export function Welcome({ view: { findings, proving, recent, live } }: { view: View }) {
+export function Welcome({ view: { findings, proving, recent, live, open } }: { view: View }) {
+  const earlier = recent.filter((past) => !open.some(({ task }) => task === past.task));
   const makePass = (
     <Button title="Make the Checks Pass" onClick={runs("assay.task.makeChecksPass")} />
   );
@@ -36,13 +37,14 @@ export function Welcome({ view: { findings, proving, recent, live } }: { view: V
           <div class="buttons">
             {makePass}
             <Button title="Run the Checks" onClick={runs("assay.checks.run")} />
+            <Button title="Verify My Changes" onClick={runs("assay.changes.verify")} />
           </div>
         )
       )}
-      {recent.length > 0 && (
+      {earlier.length > 0 && (
         <section class="recent" aria-label="Earlier tasks">
           <h3>Earlier tasks</h3>
-          {recent.map((past) => (
+          {earlier.map((past) => (
             <button
               key={past.task}
               onClick={() => void runs("assay.task.open", { task: past.task })()}
@@ -59,12 +61,15 @@ export function Welcome({ view: { findings, proving, recent, live } }: { view: V
 
 function Setup({ findings, proving }: { findings: Findings; proving: boolean }) {
   const about = (subject: string) => findings.filter((finding) => finding.subject === subject);
-  const [model, checks, trust] = [about("model"), about("checks"), about("trust")];
+  const [checks, trust] = [about("checks"), about("trust")];
+  // A mere note on an agent is an offer of it, for someone who has no model that works.
+  const hasModel = about("model").some(({ ok }) => ok);
+  const model = [...about("model"), ...about("agent").filter(({ ok }) => ok !== null || !hasModel)];
   const others = findings.filter(
-    ({ subject, ok }) => ok === false && !["model", "checks", "trust"].includes(subject),
+    ({ subject, ok }) => ok === false && !["model", "agent", "checks", "trust"].includes(subject),
   );
   const next = findings.find(({ ok }) => ok === false)?.subject;
-  const look = (subject: string) => (subject === next ? "primary" : "secondary");
+  const look = (...subjects: string[]) => (subjects.includes(next ?? "") ? "primary" : "secondary");
   // Once the steps have been needed they stay open, so that the last one is seen to be done.
   const [wanted, want] = useState(false);
   if (next && !wanted) want(true);
@@ -93,13 +98,19 @@ function Setup({ findings, proving }: { findings: Findings; proving: boolean }) 
         </Step>
       ))}
       <Step name="Model" findings={model} busy={proving}>
-        <Button title="Choose a Model…" look={look("model")} onClick={runs("assay.setup.model")} />
+        <Button
+          title="Choose a Model…"
+          look={look("model", "agent")}
+          onClick={runs("assay.setup.model")}
+        />
         {model[0]?.remedies
           .filter(({ command }) => !command.startsWith("assay.setup."))
           .map(({ title, command, argument }) => (
             <Button title={title} onClick={runs(command, argument)} />
           ))}
-        <Button title="Test" disabled={proving} onClick={() => request("prove")} />
+        {about("model").length > 0 && (
+          <Button title="Test" disabled={proving} onClick={() => request("prove")} />
+        )}
       </Step>
       <Step name="Checks" findings={checks}>
         <Button title="Configure…" look={look("checks")} onClick={runs("assay.setup.checks")} />
