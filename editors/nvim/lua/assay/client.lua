@@ -126,7 +126,7 @@ local function connect()
 end
 
 --- Runs one of the server's commands, and shows its refusal or passes its result on.
-function M.execute(command, argument, on_result)
+function M.execute(command, argument, on_result, on_refusal)
   if not M.get() then
     connect()
   end
@@ -134,7 +134,9 @@ function M.execute(command, argument, on_result)
     { command = command, arguments = { next(argument) and argument or vim.empty_dict() } }
   when_ready(function(client)
     client:request("workspace/executeCommand", params, function(refusal, result)
-      if refusal then
+      if refusal and on_refusal then
+        on_refusal()
+      elseif refusal then
         messages.reply(refusal.message, vim.log.levels.WARN)
       elseif on_result then
         on_result(state.without_nulls(result))

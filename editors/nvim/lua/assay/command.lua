@@ -1,4 +1,5 @@
 -- `:Assay` and its completion.
+local agents = require("assay.agents")
 local client = require("assay.client")
 local conversation = require("assay.conversation")
 local documents = require("assay.documents")
@@ -8,6 +9,7 @@ local quickfix = require("assay.quickfix")
 local review = require("assay.review")
 local state = require("assay.state")
 local tasks = require("assay.tasks")
+local verify = require("assay.verify")
 
 local M = {}
 
@@ -29,11 +31,14 @@ local SUBCOMMANDS = {
     conversation.chat(lines)
   end,
   tasks = tasks.open,
+  switch = tasks.switch,
+  race = tasks.race,
+  agent = agents.choose,
   start = function(words, lines)
     tasks.start(words, lines)
   end,
   ask = function(words, lines)
-    tasks.start(words, lines, true)
+    tasks.start(words, lines, { ask = true })
   end,
   pass = function()
     tasks.launch("assay.start", tasks.here({ task = "Make the checks pass.", targets = { "*" } }))
@@ -43,6 +48,9 @@ local SUBCOMMANDS = {
   check = function()
     local task = state.shown()
     tasks.launch("assay.check", tasks.here({ task = task and task.id }))
+  end,
+  verify = function(base)
+    verify.run(tasks.here({ base = base ~= "" and base or nil }))
   end,
   fix = function()
     tasks.launch("assay.fix", tasks.here())
@@ -63,28 +71,31 @@ local SUBCOMMANDS = {
     review.jump(-1)
   end,
   accept = function(_, lines)
-    review.accept(review.here(lines))
+    review.here(lines, review.accept)
   end,
   ["accept-file"] = function()
-    review.accept(review.in_file())
+    review.in_file(review.accept)
   end,
   ["accept-all"] = function()
-    review.accept(review.in_task())
+    review.in_task(review.accept)
   end,
   reject = function(words, lines)
-    review.reject(review.here(lines), words)
+    review.here(lines, review.reject, words)
   end,
   ["reject-why"] = function(_, lines)
-    review.reject_and_say_why(review.here(lines))
+    review.here(lines, review.reject_and_say_why)
   end,
   ["reject-file"] = function(words)
-    review.reject(review.in_file(), words)
+    review.in_file(review.reject, words)
   end,
   ["reject-all"] = function(words)
-    review.reject(review.in_task(), words)
+    review.in_task(review.reject, words)
   end,
   comment = function(words, lines)
-    review.comment(review.here(lines), words)
+    review.here(lines, review.comment, words)
+  end,
+  ["write-test"] = function(_, lines)
+    review.here(lines, review.write_test)
   end,
   agree = function()
     show("tests")
@@ -92,18 +103,22 @@ local SUBCOMMANDS = {
 
   plan = conversation.toggle,
   quickfix = quickfix.open,
-  diff = documents.diff,
+  diff = function()
+    tasks.with_hunks(state.hunks_in(0), documents.diff)
+  end,
   show = show,
   log = documents.log,
   restart = client.restart,
 }
 
 local CHOICES = {
-  show = { "diff", "output", "plan", "report", "tests", "transcript" },
+  show = { "change", "diff", "output", "plan", "report", "tests", "transcript" },
   quickfix = { "failures", "hunks" },
 }
-local TAKE_WORDS =
-  vim.split("new start ask follow comment resume tasks reject reject-file reject-all", " ")
+local TAKE_WORDS = vim.split(
+  "new start ask race follow comment resume tasks verify agent reject reject-file reject-all",
+  " "
+)
 
 local function complaint(name, words)
   if not SUBCOMMANDS[name] then

@@ -42,7 +42,9 @@ local function announce(task, was)
   local review = #task.hunks > 0 and text.count(#task.hunks, "hunk") .. " to review. " or ""
   if was and not was.outcome and task.outcome and task.outcome ~= "error" then
     local said = task.outcome == "answered" and task.summary or task.reason
-    messages.news(("%s. %s%s"):format(wording.toned(task.outcome)[1], review, said))
+    local name = state.has_rival(task, state.is_open) and "“" .. wording.name(task) .. "” "
+      or ""
+    messages.news(("%s%s. %s%s"):format(name, wording.toned(task.outcome)[1], review, said))
   elseif not was and task.outcome and #task.hunks > 0 then
     messages.news(("%sFrom an earlier task: %s"):format(review, task.objective))
   end

@@ -2,12 +2,12 @@
 local client = require("assay.client")
 local messages = require("assay.messages")
 local scratch = require("assay.scratch")
-local state = require("assay.state")
 
 local api = vim.api
 local M = {}
 
-local FILETYPES = { plan = "markdown", report = "markdown", diff = "diff", tests = "diff" }
+local FILETYPES =
+  { change = "markdown", plan = "markdown", report = "markdown", diff = "diff", tests = "diff" }
 
 --- The key exists only where the changes are on show, and speaks for their task alone.
 local function offer_agreement(buffer, task)
@@ -21,6 +21,10 @@ end
 
 --- Takes the argument of `assay.show`. The text goes in a scratch buffer, which has no modelines.
 function M.show(argument)
+  if argument.what == "artifact" then
+    -- The server knows which kinds are safe to hand to the system's viewer.
+    return client.execute("assay.show", argument)
+  end
   client.execute("assay.show", vim.tbl_extend("force", argument, { open = false }), function(shown)
     local buffer = scratch.buffer("show/" .. argument.what, shown.text, FILETYPES[argument.what])
     scratch.open(buffer)
@@ -28,6 +32,22 @@ function M.show(argument)
       offer_agreement(buffer, argument.task)
     end
   end)
+end
+
+--- The handler of `window/showDocument`, by which an artifact comes.
+function M.show_file(failure, params, context)
+  if params.external then
+    return vim.lsp.handlers["window/showDocument"](failure, params, context)
+  end
+  local path = vim.uri_to_fname(params.uri)
+  local file = io.open(path, "rb")
+  if file then
+    local name, filetype =
+      "artifact/" .. vim.fs.basename(path), vim.filetype.match({ filename = path })
+    scratch.open(scratch.buffer(name, file:read("*a"), filetype))
+    file:close()
+  end
+  return { success = file ~= nil }
 end
 
 function M.log()
@@ -50,16 +70,14 @@ local function side_by_side(file)
   end
 end
 
---- Opens the current file and its draft in diff mode, in a new tab.
-function M.diff()
-  local entries = state.hunks_in(0)
-  local entry = entries[#entries]
-  if not entry then
+--- Opens the file of a task's `hunks` and its draft in diff mode, in a new tab.
+function M.diff(hunks, task)
+  if not task then
     return messages.reply("This file has no hunks. :Assay show diff shows the whole draft.")
   end
-  client.execute("assay.draft", { task = entry.task.id }, function(draft)
+  client.execute("assay.draft", { task = task.id }, function(draft)
     for _, file in ipairs(draft.files) do
-      if file.uri == entry.hunk.uri then
+      if file.uri == hunks[1].uri then
         side_by_side(file)
       end
     end

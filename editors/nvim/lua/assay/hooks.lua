@@ -9,6 +9,7 @@ local questions = require("assay.questions")
 local state = require("assay.state")
 local tasks = require("assay.tasks")
 local transcript = require("assay.conversation.transcript")
+local verify = require("assay.verify")
 
 local M = {}
 
@@ -25,15 +26,17 @@ M.handlers = {
     end
   end,
   ["workspace/applyEdit"] = edits.apply,
+  ["window/showDocument"] = documents.show_file,
   ["window/showMessage"] = function(_, shown)
     -- Never ERROR: Neovim would throw away the keys that the user has typed ahead.
     local serious = shown.type <= vim.lsp.protocol.MessageType.Warning
     messages.news(shown.message, serious and vim.log.levels.WARN or nil)
   end,
-  -- A hunk is drawn in full, so the diagnostic that marks it in other editors would be clutter.
+  -- Hunks and evidence are drawn in full, so the diagnostics that mark them would be clutter.
   ["textDocument/publishDiagnostics"] = function(failure, published, context)
     published.diagnostics = vim.tbl_filter(function(diagnostic)
       return not (type(diagnostic.data) == "table" and diagnostic.data.hunk)
+        and diagnostic.severity ~= vim.lsp.protocol.DiagnosticSeverity.Information
     end, published.diagnostics)
     vim.lsp.handlers["textDocument/publishDiagnostics"](failure, published, context)
   end,
@@ -49,6 +52,10 @@ end
 M.commands = {
   ["assay.start"] = from_menu(tasks.launch),
   ["assay.check"] = from_menu(tasks.launch),
+  ["assay.verify"] = from_menu(function(_, argument)
+    verify.run(argument)
+  end),
+  ["assay.comment"] = from_menu(tasks.launch),
   ["assay.accept"] = from_menu(function(command, argument)
     client.execute(command, { hunks = argument.hunks, agree = false })
   end),
@@ -70,16 +77,29 @@ local function diagnostics_in(params)
   end, vim.diagnostic.get(vim.uri_to_bufnr(params.textDocument.uri))))
 end
 
+--- A lens that opens the report repeats evidence which is drawn already.
+local function without_evidence(handler)
+  return function(failure, lenses, ...)
+    local kept = lenses
+      and vim.tbl_filter(function(lens)
+        return lens.command.command ~= "assay.show"
+      end, lenses)
+    return handler(failure, kept, ...)
+  end
+end
+
 --- Neovim tells a server only of its own diagnostics, but Assay offers to fix anyone's.
 function M.on_init(connection)
   local request = connection.request
-  function connection.request(self, method, params, ...)
+  function connection.request(self, method, params, handler, ...)
     if method == "textDocument/codeAction" then
       local context =
         vim.tbl_extend("force", params.context, { diagnostics = diagnostics_in(params) })
       params = vim.tbl_extend("force", params, { context = context })
+    elseif method == "textDocument/codeLens" and handler then
+      handler = without_evidence(handler)
     end
-    return request(self, method, params, ...)
+    return request(self, method, params, handler, ...)
   end
 end
 

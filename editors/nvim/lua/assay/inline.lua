@@ -37,7 +37,7 @@ end
 function M.lines(buffer, hunk)
   local row, last = M.row(buffer, hunk), api.nvim_buf_line_count(buffer)
   if hunk.kind ~= "edit" then
-    return 1, hunk.kind == "move" and 1 or last
+    return 1, (hunk.kind == "move" or hunk.kind == "mode") and 1 or last
   elseif height(hunk) == 0 then
     return math.min(math.max(row, 1), last), math.min(row + 1, last)
   end
@@ -114,10 +114,22 @@ local function draw_hunk(buffer, entry, row, layout, width)
   return after == 0
 end
 
+--- The evidence on the user's own changes goes beside their lines, so that it moves none.
+local function draw_findings(buffer, findings)
+  for _, found in ipairs(findings) do
+    for index, chunk in ipairs(wording.evidence(found)) do
+      local line = (found.survivors[index - 1] or found).line
+      mark(buffer, line - 1, 0, { virt_text = { { " " }, chunk } })
+    end
+  end
+end
+
 function M.draw(buffer)
+  local findings = state.findings_in(buffer)
   local entries, before = state.hunks_in(buffer), drawn[buffer] or {}
   api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
-  drawn[buffer] = #entries > 0 and {} or nil
+  drawn[buffer] = #entries + #findings > 0 and {} or nil
+  draw_findings(buffer, findings)
   local width, at_top = text_width(buffer), false
   for _, entry in ipairs(entries) do
     local hunk, row = entry.hunk, entry.hunk.range.start.line

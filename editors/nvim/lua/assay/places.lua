@@ -6,20 +6,22 @@ local state = require("assay.state")
 local api = vim.api
 local M = {}
 
---- The buffer of each new file that has been looked at, by hunk id.
+--- The buffer of each new or binary file that has been looked at, by hunk id.
 local previews = {}
 
 local function preview(hunk)
   -- An empty buffer under the real name would tell the server that the file exists.
   local filetype = vim.filetype.match({ filename = hunk.file })
-  local buffer = scratch.buffer(hunk.id .. "/" .. hunk.path, hunk.new, filetype)
-  vim.b[buffer].assay_file = hunk.file
+  local content = hunk.binary and hunk.kind ~= "create" and hunk.old or hunk.new
+  local buffer = scratch.buffer(hunk.id .. "/" .. hunk.path, content, filetype)
+  vim.b[buffer].assay_file, vim.b[buffer].assay_binary = hunk.file, hunk.binary
   previews[hunk.id] = buffer
   return buffer
 end
 
 function M.buffer(hunk)
-  if hunk.kind == "create" or not vim.uv.fs_stat(hunk.file) and not scratch.find(hunk.file) then
+  local missing = not vim.uv.fs_stat(hunk.file) and not scratch.find(hunk.file)
+  if hunk.kind == "create" or hunk.binary or missing then
     return preview(hunk)
   end
   return vim.fn.bufadd(hunk.file)
@@ -88,7 +90,9 @@ function M.retire_previews()
       if api.nvim_buf_is_loaded(buffer) then
         local file = vim.b[buffer].assay_file
         if vim.fn.win_findbuf(buffer)[1] then
-          local real = vim.uv.fs_stat(file) and vim.fn.bufadd(file)
+          local real = not vim.b[buffer].assay_binary
+            and vim.uv.fs_stat(file)
+            and vim.fn.bufadd(file)
           M.vacate(buffer, proposed[file] and M.buffer(proposed[file]) or real)
         end
         api.nvim_buf_delete(buffer, { force = true })

@@ -6,6 +6,7 @@ local messages = require("assay.messages")
 local scratch = require("assay.scratch")
 local state = require("assay.state")
 local text = require("assay.text")
+local wording = require("assay.wording")
 
 local api = vim.api
 local M = {}
@@ -45,6 +46,10 @@ end
 
 local function place()
   local question, width = shown.question, math.max(math.min(72, vim.o.columns - 4), 1)
+  local task = state.by_id(state.current.tasks)[question.task]
+  local whose = task
+    and state.has_rival(task, state.is_open)
+    and "“" .. wording.name(task) .. "” "
   local config = {
     relative = "editor",
     anchor = "SE",
@@ -53,7 +58,7 @@ local function place()
     width = width,
     height = 1,
     border = "rounded",
-    title = (" Assay: %s "):format(TITLES[question.kind] or "Question"),
+    title = (" Assay: %s %s"):format(TITLES[question.kind] or "Question", whose or ""),
   }
   if not is_open() then
     shown.window =

@@ -46,8 +46,18 @@ local function failure_items()
   return add_failures(add_failures({}, source.verdict, ""), source.files, "your files: ")
 end
 
+local function add_gaps(items)
+  for _, found in ipairs((state.checks() or { hunks = {} }).hunks) do
+    if found.missing_test and vim.uv.fs_stat(found.file) then
+      local buffer = vim.fn.bufadd(found.file)
+      table.insert(items, { bufnr = buffer, lnum = found.line, text = text.one_line(found.note) })
+    end
+  end
+  return items
+end
+
 local function items_for(what)
-  local items = what ~= "failures" and vim.tbl_map(hunk_item, state.hunks()) or {}
+  local items = what ~= "failures" and add_gaps(vim.tbl_map(hunk_item, state.hunks())) or {}
   return vim.list_extend(items, what ~= "hunks" and failure_items() or {})
 end
 

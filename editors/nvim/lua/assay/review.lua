@@ -16,16 +16,12 @@ local function hunks_of(entries)
   end, entries)
 end
 
---- The hunks that touch a range of lines, or the one at the cursor.
-function M.here(range)
-  local listed = conversation.hunks_here()
-  if listed then
-    return listed
-  end
+--- Of `hunks` in this buffer, those that touch a range of lines, or the one at the cursor.
+local function touched(hunks, range)
   local buffer, cursor = api.nvim_get_current_buf(), vim.fn.line(".")
   local from, to = unpack(range or { cursor, cursor })
   local replacements, insertions, whole = {}, {}, {}
-  for _, hunk in ipairs(M.in_file()) do
+  for _, hunk in ipairs(hunks) do
     local first, last = inline.lines(buffer, hunk)
     if first <= to and from <= last then
       local kind = hunk.kind ~= "edit" and whole or hunk.old == "" and insertions or replacements
@@ -39,17 +35,34 @@ function M.here(range)
   return #edits > 0 and edits or whole
 end
 
-function M.in_file()
-  return hunks_of(state.hunks_in(0))
+--- These three call `action` with hunks of one task, and with `words`.
+function M.here(range, action, words)
+  local listed = conversation.hunks_here()
+  if listed then
+    return action(listed, words)
+  end
+  local entries = vim.tbl_filter(function(entry)
+    return touched({ entry.hunk }, range)[1]
+  end, state.hunks_in(0))
+  tasks.with_hunks(entries, function(hunks)
+    action(touched(hunks, range), words)
+  end)
 end
 
---- Every hunk of one task: the one that is shown at the cursor or in this file, else the latest.
-function M.in_task()
-  local shown = M.here()[1] or M.in_file()[#M.in_file()]
-  local task = vim.iter(state.current.tasks):rfind(function(each)
-    return vim.list_contains(each.hunks, shown)
-  end) or state.task()
-  return task and task.hunks or {}
+function M.in_file(action, words)
+  tasks.with_hunks(state.hunks_in(0), function(hunks)
+    action(hunks, words)
+  end)
+end
+
+function M.in_task(action, words)
+  local candidates = state.tasks(state.has_hunks)
+  if #candidates == 0 then
+    return action({}, words)
+  end
+  tasks.with_one(candidates, "Which task's hunks?", function(task)
+    action(task.hunks, words)
+  end)
 end
 
 local function ids(hunks)
@@ -97,6 +110,24 @@ function M.comment(hunks, words)
     tasks.with_words(words, "Comment: ", function(typed)
       tasks.launch("assay.comment", { hunks = chosen, text = typed })
     end)
+  end
+end
+
+--- Asks for the test that one of these hunks lacks, or else the user's own change at the cursor.
+function M.write_test(hunks)
+  local function lacks_test(each)
+    return each.missing_test
+  end
+  local hunk, cursor = vim.iter(hunks):find(lacks_test), vim.fn.line(".")
+  local own = vim.iter(state.findings_in(0)):rfind(function(found)
+    return found.line <= cursor
+  end)
+  if hunk then
+    M.comment({ hunk }, hunk.missing_test)
+  elseif own and lacks_test(own) and #hunks == 0 then
+    tasks.start(own.missing_test)
+  else
+    messages.reply("Assay has found no missing test here.")
   end
 end
 

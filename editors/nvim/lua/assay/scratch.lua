@@ -43,16 +43,20 @@ function M.buffer(name, content, filetype)
 end
 
 --- Shows a buffer in a split that `q` closes, whole if two thirds of the screen can hold it.
-function M.open(buffer)
+--- Returns the window, which is entered unless the cursor is to `stay`.
+function M.open(buffer, stay)
   local window = vim.fn.bufwinid(buffer)
   if window == -1 then
     window = api.nvim_open_win(buffer, false, { split = "below", win = -1 })
   end
-  api.nvim_set_current_win(window)
+  if not stay then
+    api.nvim_set_current_win(window)
+  end
   vim.wo[window][0].conceallevel = 0
   local needed = api.nvim_win_text_height(window, {}).all + 1
   api.nvim_win_set_height(window, math.min(needed, math.floor(vim.o.lines * 2 / 3)))
   vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = buffer, nowait = true })
+  return window
 end
 
 return M

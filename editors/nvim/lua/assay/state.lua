@@ -64,6 +64,7 @@ local function completed(task, was)
       task.hunks[index] = known[hunk]
     else
       hunk.file = real(vim.uri_to_fname(hunk.uri))
+      hunk.binary = hunk.preview ~= nil and hunk.kind ~= "mode"
     end
   end
   if not task.outcome and (not was or was.outcome) then
@@ -78,6 +79,9 @@ function M.set(changes)
   M.current = M.without_nulls(changes) or EMPTY
   for _, run in ipairs(M.current.checks) do
     live_ran_last = live_ran_last or run.checking
+    for _, found in ipairs(run.hunks) do
+      found.file = real(vim.uri_to_fname(found.uri))
+    end
   end
   for index, sent in ipairs(M.current.tasks) do
     local task = type(sent) == "string" and before[sent] or completed(sent, before[sent.id])
@@ -126,17 +130,39 @@ local function nearby(items)
   end)
 end
 
-function M.running()
-  return nearby(vim.tbl_filter(function(task)
-    return not task.outcome and task.phase ~= "queued"
-  end, M.current.tasks))
+function M.is_running(task)
+  return not task.outcome
+end
+
+function M.has_hunks(task)
+  return #task.hunks > 0
+end
+
+function M.is_open(task)
+  return M.is_running(task) or M.has_hunks(task)
 end
 
 --- The task that commands mean: this project's chosen, running or latest one, else any latest.
 function M.task()
   local tasks = M.current.tasks
   local wanted = M.by_id(tasks)[chosen]
-  return nearby({ wanted }) or M.running() or nearby(tasks) or wanted or tasks[#tasks]
+  local running = vim.tbl_filter(M.is_running, tasks)
+  return nearby({ wanted }) or nearby(running) or nearby(tasks) or wanted or tasks[#tasks]
+end
+
+--- The tasks of that task's project which are `wanted`.
+function M.tasks(wanted)
+  local current = M.task()
+  return vim.tbl_filter(function(task)
+    return task.root == current.root and wanted(task)
+  end, M.current.tasks)
+end
+
+--- Whether another task of the same project is `wanted`.
+function M.has_rival(task, wanted)
+  return vim.iter(M.current.tasks):any(function(each)
+    return each ~= task and each.root == task.root and wanted(each)
+  end)
 end
 
 --- The task in the conversation. A message typed in one project never goes to another's.
@@ -167,6 +193,17 @@ end
 --- Each hunk to review as `{ hunk, task }`, by file and line.
 function M.hunks()
   return by_place
+end
+
+--- The evidence on the user's own changes to the file in `buffer`.
+function M.findings_in(buffer)
+  local file, findings = M.file(buffer), {}
+  for _, run in ipairs(M.current.checks) do
+    for _, found in ipairs(run.hunks) do
+      findings[#findings + 1] = found.file == file and found or nil
+    end
+  end
+  return findings
 end
 
 --- The hunks of the file in `buffer`.

@@ -9,10 +9,11 @@ function M.text()
   if #state.current.questions > 0 then
     return "Assay ? waiting for :Assay answer"
   end
-  local task, hunks = state.task(), 0
-  for _, each in ipairs(state.current.tasks) do
-    hunks = hunks + #each.hunks
-  end
+  local task = state.task()
+  local hunks = task and #task.hunks or 0
+  local others = vim.tbl_filter(function(each)
+    return each ~= task and state.is_open(each)
+  end, state.current.tasks)
   local standing = state.checks_are_latest() and wording.checks(state.checks())
     or task and wording.standing(task)
   if not standing then
@@ -20,7 +21,9 @@ function M.text()
   end
   local parts = { "Assay " .. standing[1], hunks > 0 and text.count(hunks, "hunk") or nil }
   local files = task and wording.files(task)
-  return table.concat(parts, " · ") .. (files and " · " .. files[1] or "")
+  parts[#parts + 1] = files and files[1]
+  parts[#parts + 1] = #others > 0 and text.count(#others, "other task") or nil
+  return table.concat(parts, " · ")
 end
 
 return M

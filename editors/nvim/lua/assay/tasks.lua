@@ -51,12 +51,19 @@ local function about(selection, argument)
   return argument
 end
 
-function M.start(words, selection, ask)
-  local argument = about(selection, M.here({ ask = ask }))
-  M.with_words(words, ask and "Ask Assay: " or "Task for Assay: ", function(task)
+--- `how` may have `ask` or `race`.
+function M.start(words, selection, how)
+  local argument = about(selection, M.here(how))
+  M.with_words(words, argument.ask and "Ask Assay: " or "Task for Assay: ", function(task)
     argument.task = task
     M.launch("assay.start", argument)
   end)
+end
+
+--- The words may begin with the number of drafts.
+function M.race(words, selection)
+  local drafts, rest = words:match("^(%d+)%f[%s%z]%s*(.*)$")
+  M.start(rest or words, selection, { race = tonumber(drafts) or 3 })
 end
 
 function M.follow(words, selection)
@@ -67,18 +74,76 @@ function M.follow(words, selection)
   end)
 end
 
+--- Calls `action` with one of `candidates`. Unless the screen makes plain which, the user is asked.
+function M.with_one(candidates, prompt, action)
+  local shown, in_sight = state.shown(), conversation.is_open()
+  if #candidates == 1 and candidates[1] == (shown or candidates[1]) then
+    return action(candidates[1])
+  elseif in_sight and vim.list_contains(candidates, shown) then
+    return action(shown)
+  end
+  local function format_item(task)
+    return wording.name(task, 60) .. "  " .. wording.standing(task)[1]
+  end
+  vim.ui.select(candidates, { prompt = prompt, format_item = format_item }, function(task)
+    if task then
+      action(task)
+    end
+  end)
+end
+
+--- Calls `action` with the hunks of one task, among those of `entries`.
+function M.with_hunks(entries, action)
+  local by_task, candidates = {}, {}
+  for _, entry in ipairs(entries) do
+    if not by_task[entry.task] then
+      by_task[entry.task] = {}
+      table.insert(candidates, entry.task)
+    end
+    table.insert(by_task[entry.task], entry.hunk)
+  end
+  if #candidates < 2 then
+    return action(by_task[candidates[1]] or {}, candidates[1])
+  end
+  M.with_one(candidates, "Which task's hunks?", function(task)
+    action(by_task[task], task)
+  end)
+end
+
 function M.cancel()
-  local task = state.task()
-  task = task and not task.outcome and task or state.running()
-  -- With no task named, the server stops a run of the checks.
-  client.execute("assay.cancel", { task = task and task.id })
+  local running = state.tasks(state.is_running)
+  if #running == 0 then
+    -- With no task named, the server stops a run of the checks.
+    return client.execute("assay.cancel", M.here())
+  end
+  M.with_one(running, "Cancel which task?", function(task)
+    client.execute("assay.cancel", { task = task.id })
+  end)
+end
+
+--- Turns to the next task that is running or has hunks.
+function M.switch()
+  local shown = state.shown()
+  local ring = state.tasks(function(task)
+    return task == shown or state.is_open(task)
+  end)
+  local at = vim.iter(ipairs(ring)):find(function(_, task)
+    return task == shown
+  end)
+  local following = ring[(at or 0) + 1] or ring[1]
+  if following == shown then
+    return messages.reply("No other task is running or has hunks. :Assay tasks lists them all.")
+  end
+  state.choose(following.id)
+  conversation.open()
 end
 
 local function describe(task)
+  local live = not task.outcome and state.by_id(state.current.tasks)[task.task]
   return ("%s  %s  %s%s"):format(
     os.date("%b %d %H:%M", math.floor(task.created)),
     text.clip(task.objective, 60),
-    wording.toned(task.outcome or "unfinished")[1],
+    (live and wording.standing(live) or wording.toned(task.outcome or "unfinished"))[1],
     task.pending > 0 and " · " .. text.count(task.pending, "hunk") or ""
   )
 end

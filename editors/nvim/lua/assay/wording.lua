@@ -1,4 +1,5 @@
 -- The words, marks and colours for parts of the state, shared by every display.
+local state = require("assay.state")
 local text = require("assay.text")
 
 local M = {}
@@ -18,6 +19,15 @@ local TONES = {
 function M.toned(status, words)
   local tone = TONES[status] or { "○", "AssayMuted" }
   return { tone[1] .. " " .. text.one_line(words or status:gsub("_", " ")), tone[2] }
+end
+
+--- Enough to tell a task from the others.
+function M.name(task, width)
+  local name = text.clip(task.objective, width or 32)
+  local shared = state.has_rival(task, function(each)
+    return text.clip(each.objective, width or 32) == name
+  end)
+  return shared and ("%s (%s)"):format(name, task.id) or name
 end
 
 --- A task's label. Only a verdict on the draft as it is now gets a colour.
@@ -74,12 +84,36 @@ function M.operation(hunk, task)
     return "move to "
       .. text.one_line(vim.fs.relpath(vim.uri_to_fname(task.root), target) or target)
   end
-  return ({ create = "new file", delete = "delete file" })[hunk.kind]
+  local new = hunk.executable and "new executable file" or "new file"
+  local mode = hunk.executable and "make executable" or "make not executable"
+  local edit = hunk.binary and "replace file" or nil
+  return ({ create = new, delete = "delete file", mode = mode, edit = edit })[hunk.kind]
+end
+
+--- Chunks for a hunk's note, and then for each wrong version that the checks let through.
+function M.evidence(hunk)
+  if (hunk.note or "") == "" then
+    return {}
+  end
+  -- The note ends with the first of those versions.
+  local standing = hunk.note:gsub(", but no test notices .*", "")
+  local gap = hunk.missing_test and standing == hunk.note
+  local tone = gap and "unverified" or hunk.support == "needed" and "passed" or "unknown"
+  local chunks = { M.toned(tone, standing) }
+  for _, each in ipairs(hunk.survivors) do
+    local words = ("line %d: no test notices %s"):format(each.line, each.change)
+    table.insert(chunks, M.toned("unverified", words))
+  end
+  return chunks
 end
 
 --- Chunks for all that the user should know before accepting a hunk.
 function M.notes(hunk, task)
   local notes = {}
+  if state.has_rival(task, state.has_hunks) then
+    local group = task == state.task() and "AssayYou" or "AssayMuted"
+    table.insert(notes, { "“" .. M.name(task) .. "”", group })
+  end
   local operation = M.operation(hunk, task)
   if operation then
     table.insert(notes, { operation, "AssayHeading" })
@@ -91,6 +125,12 @@ function M.notes(hunk, task)
     table.insert(notes, { "● applying", "AssayRunning" })
   else
     vim.list_extend(notes, { M.label(task), M.files(task) })
+    vim.list_extend(notes, M.evidence(hunk))
+    if hunk.missing_test then
+      table.insert(notes, { ":Assay write-test", "AssayMuted" })
+    elseif task.weighing and not hunk.support then
+      table.insert(notes, { "finding which tests need this…", "AssayMuted" })
+    end
   end
   if hunk.flagged then
     table.insert(notes, { "! changes tests or how they run", "AssayWarning" })

@@ -117,7 +117,7 @@ local function title_bar(task)
   local standing = state.question() and { "? waiting", "AssayWarning" } or wording.standing(task)
   local room = api.nvim_win_get_width(window()) - api.nvim_strwidth(standing[1]) - 17
   local title = { "  " .. text.clip(task.objective, math.max(room, 1)), "AssayHeading" }
-  local buttons = task.outcome and button(2) .. button(3) or button(1)
+  local buttons = task.outcome and button(2) .. button(3) or button(1) .. button(2)
   return ("  %s%%<%%=%s "):format(bar({ standing, title }), buttons)
 end
 
@@ -265,7 +265,7 @@ function M.open()
 end
 
 --- With no task to show, it says what a first one lacks.
-local function greet()
+function M.greet()
   M.open()
   if not state.shown() then
     client.execute("assay.doctor", { uri = vim.uri_from_fname(state.here()) }, function(found)
@@ -279,14 +279,14 @@ function M.toggle()
   if window() then
     close()
   else
-    greet()
+    M.greet()
   end
 end
 
 --- Puts the cursor in the input line. A `selection` goes with the next message.
 function M.chat(selection)
   input.attach(selection)
-  greet()
+  M.greet()
   api.nvim_set_current_win(vim.fn.bufwinid(input.buffer()))
   vim.cmd("startinsert!")
 end

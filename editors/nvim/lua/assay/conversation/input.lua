@@ -35,7 +35,7 @@ local function purpose()
   elseif not task then
     return "New task", "What do you want done?"
   elseif not task.outcome then
-    return "Steer", "Tell it more, or /cancel"
+    return "Steer", "Tell it more, /cancel, or /new for another"
   elseif task.ask then
     return "Ask more", "Another question, or /new for a task"
   end

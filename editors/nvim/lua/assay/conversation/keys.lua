@@ -60,6 +60,8 @@ local function activate()
     answers.give(row.question, row.choice)
   elseif row.command then
     perform(row.command)
+  elseif row.artifact then
+    require("assay.documents").show({ what = "artifact", path = row.artifact })
   elseif row.task then
     require("assay.tasks").open(row.task)
   elseif vim.fn.foldlevel(".") > 0 and not row.hunks then
@@ -93,6 +95,7 @@ function M.bind(buffer)
   map("ga", "accept these hunks", perform, "accept")
   map("gr", "reject these hunks", perform, "reject-why")
   map("gc", "comment on these hunks", perform, "comment")
+  map("gs", "switch to the next task", perform, "switch")
   map("<C-c>", "stop the task", perform, "cancel")
   map("q", "close the conversation", perform, "plan")
 end

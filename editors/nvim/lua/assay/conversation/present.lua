@@ -8,6 +8,7 @@ local wording = require("assay.wording")
 local M = {}
 
 local DIFF_LINES = 40
+local ALWAYS_TOLD = { model = true, agent = true, checks = true }
 
 --- A row that runs `:Assay NAME` on <CR>.
 local function offer(name, words)
@@ -30,7 +31,9 @@ local function file_block(task, hunks)
   local operation, flagged, stale
   for _, hunk in ipairs(hunks) do
     local old, new = text.lines(hunk.old), text.lines(hunk.new)
-    added, removed = added + #new, removed + #old
+    if not hunk.binary then
+      added, removed = added + #new, removed + #old
+    end
     operation = operation or wording.operation(hunk, task)
     flagged, stale = flagged or hunk.flagged, stale or hunk.status == "stale"
     table.insert(
@@ -52,6 +55,23 @@ local function file_block(task, hunks)
   return block
 end
 
+--- It stays in sight while the file's hunks are folded.
+local function evidence_block(hunks)
+  local block = {}
+  for _, hunk in ipairs(hunks) do
+    for index, chunk in ipairs(wording.evidence(hunk)) do
+      local place = index == 1 and #hunks > 1 and " (line " .. hunk.line .. ")" or ""
+      table.insert(block, { { "  " }, chunk, { place, "AssayMuted" }, hunks = { hunk } })
+    end
+    if hunk.missing_test then
+      local row = offer("write-test", "write the missing test")
+      table.insert(row, 1, { "  " })
+      row.hunks, block[#block + 1] = { hunk }, row
+    end
+  end
+  return block
+end
+
 --- By task. The server's state holds a new table for a task only when that has changed.
 local file_blocks = setmetatable({}, { __mode = "k" })
 
@@ -64,9 +84,10 @@ local function files(task)
       end
       table.insert(groups[#groups], hunk)
     end
-    file_blocks[task] = vim.tbl_map(function(hunks)
-      return file_block(task, hunks)
-    end, groups)
+    file_blocks[task] = {}
+    for _, hunks in ipairs(groups) do
+      vim.list_extend(file_blocks[task], { file_block(task, hunks), evidence_block(hunks) })
+    end
   end
   return file_blocks[task]
 end
@@ -77,6 +98,9 @@ local function add_changes(blocks, task, last)
   table.insert(blocks, { {}, heading })
   vim.list_extend(blocks, files(task))
   local block = {}
+  if task.weighing then
+    table.insert(block, { { "• Finding which tests need each hunk…", "AssayMuted" } })
+  end
   if task.accepted > 0 then
     table.insert(
       block,
@@ -122,6 +146,13 @@ local function add_task(blocks, task, last, live)
     -- The server was stopped before it could tell of the end.
     table.insert(blocks, rows.add_text({ {}, { wording.standing(task) } }, task.reason))
   end
+  table.insert(blocks, rows.artifacts(task.verdict, task.id))
+  for number, other in ipairs(task.other_drafts or {}) do
+    table.insert(
+      blocks,
+      { { { "• " }, { "Other draft " .. number, "AssayLink" }, task = other } }
+    )
+  end
   if #task.hunks > 0 or task.accepted > 0 then
     add_changes(blocks, task, last or {})
   end
@@ -143,12 +174,13 @@ end
 local function other_tasks(shown)
   local block = { {}, rows.heading("Other tasks") }
   for _, task in ipairs(state.current.tasks) do
-    if task ~= shown and (not task.outcome or #task.hunks > 0) then
-      local title = { " " .. text.clip(task.objective, 60) }
+    if task ~= shown and state.is_open(task) then
+      local title = { " " .. wording.name(task, 60) }
       table.insert(block, { wording.standing(task), title, task = task.id })
     end
   end
-  return block[3] and block or {}
+  table.insert(block, offer("switch", "turn to the next one"))
+  return block[4] and block or {}
 end
 
 function M.remark(message, level)
@@ -167,12 +199,16 @@ function M.welcome(findings)
     { { ("%-13s"):format("@file"), "AssayKey" }, { "send a file along", "AssayMuted" } },
     offer("ask", "ask, and change nothing"),
     offer("pass", "make the checks pass"),
+    offer("verify", "judge your own changes"),
     offer("tasks", "open an earlier task"),
     {},
   }
   for _, finding in ipairs(findings or {}) do
     local subject, ok = finding.subject, finding.ok
-    if subject ~= "trust" and (ok == false or subject == "model" or subject == "checks") then
+    if subject == "agent" and ok == nil then
+      local words = finding.text:gsub('set agent = "(%w+)"', "type /agent %1")
+      vim.list_extend(block, rows.marked("•", words, "AssayMuted"))
+    elseif subject ~= "trust" and (ok == false or ALWAYS_TOLD[subject]) then
       local words = subject .. ": " .. finding.text:gsub(" No request was sent.*", "")
       vim.list_extend(
         block,
@@ -192,7 +228,11 @@ function M.blocks(task, question, last, live)
   local standing = state.checks_are_latest() and wording.checks(run)
   if standing then
     local block = { {}, rows.heading("Checks on your files"), { standing } }
-    table.insert(blocks, run.verdict and rows.add_checks(block, run.verdict) or block)
+    if run.verdict then
+      rows.add_text(block, run.verdict.status == "unverified" and run.verdict.reason or "")
+      rows.add_checks(block, run.verdict)
+    end
+    vim.list_extend(blocks, { block, rows.artifacts(run.verdict, run.root) })
   end
   table.insert(blocks, other_tasks(task))
   table.insert(blocks, question and question_block(question) or {})

@@ -67,4 +67,18 @@ function M.add_checks(block, verdict, terse)
   return block
 end
 
+--- The files that the checks kept, in a fold that is open if they are few.
+function M.artifacts(verdict, name)
+  local block = { {}, fold = "artifacts " .. name }
+  for _, check in ipairs(verdict and verdict.checks or {}) do
+    for _, file in ipairs(check.artifacts) do
+      local path = text.one_line((file:gsub("^.-%.artifacts[/\\][^/\\]+[/\\][^/\\]+[/\\]", "")))
+      table.insert(block, { { "  " }, { path, "AssayLink" }, artifact = file })
+    end
+  end
+  block[1] = { { "• " .. text.count(#block - 1, "artifact"), "AssayMuted" } }
+  block.open = #block - 1 <= FAILURES_SHOWN
+  return block[2] and block or {}
+end
+
 return M

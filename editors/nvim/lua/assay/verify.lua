@@ -1,0 +1,43 @@
+-- Judging the user's own changes.
+local client = require("assay.client")
+local messages = require("assay.messages")
+local scratch = require("assay.scratch")
+local wording = require("assay.wording")
+
+local M = {}
+
+--- The report takes no focus, since the user may have gone on typing.
+local function show_report(page, argument, needs_agreement)
+  local buffer = scratch.buffer("show/change", page.text, "markdown")
+  local window = scratch.open(buffer, true)
+  vim.wo[window][0].winbar = needs_agreement and "%=ga allow the changes to tests · q close " or ""
+  vim.keymap.set(
+    "n",
+    "ga",
+    function()
+      if needs_agreement then
+        vim.cmd.close()
+        M.run(vim.tbl_extend("force", argument, { allow_test_changes = true }))
+      end
+    end,
+    { buffer = buffer, nowait = true, desc = "Assay: verify again, and allow the changed tests" }
+  )
+end
+
+--- Takes the argument of `assay.verify`.
+function M.run(argument)
+  client.execute("assay.verify", argument, function(result)
+    messages.news(("Your changes: %s. %s"):format(wording.toned(result.outcome)[1], result.reason))
+    -- There is no report once the text has changed again.
+    client.execute(
+      "assay.show",
+      { what = "change", uri = argument.uri, open = false },
+      function(page)
+        show_report(page, argument, result.needs_agreement)
+      end,
+      function() end
+    )
+  end)
+end
+
+return M
