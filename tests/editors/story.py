@@ -1,5 +1,6 @@
 """The small project that every editor works on, and the model's scripted turns for it."""
 
+import os
 import subprocess
 import sys
 
@@ -45,3 +46,37 @@ def finish(*changes):
 
 
 FIX = edit("a - b", "a + b")
+
+NOTHING = "def nothing():\n    return 0\n"
+PICTURE = bytes.fromhex(
+    "89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c4890000000d49444154789c63f8cfc0"
+    "f01f00050001ff89993d1d0000000049454e44ae426082"
+)
+KEEPING = {
+    "zero.py": NOTHING,
+    "run.sh": "echo hello\n",
+    "dot.png": PICTURE,
+    "conftest.py": (
+        "import pathlib, shutil\n"
+        "pathlib.Path('out').mkdir(exist_ok=True)\n"
+        "pathlib.Path('out/log.txt').write_text('Kept for the user.')\n"
+        "shutil.copy('dot.png', 'out/plot.png')\n"
+    ),
+    ".gitignore": "out/\n",
+    "assay.toml": FILES["assay.toml"] + 'artifacts = ["out/*"]\n',
+}
+"""A project whose check keeps artifacts, with a script and a picture."""
+UNNOTICED = edit("return 0", "return 1", "zero.py")
+NOT_TEXT = call("run_command", command="chmod +x run.sh && printf '\\0\\1\\2' > blob.bin")
+ZERO_TEST = call(
+    "write_file",
+    path="test_zero.py",
+    content="from zero import nothing\n\n\ndef test_nothing():\n    assert nothing() == 1\n",
+)
+
+
+def install_agent(folder, monkeypatch):
+    """A program by the name of opencode's, to be found and never run."""
+    projects.write(folder, {"opencode": "#!/bin/sh\nexit 1\n"})
+    (folder / "opencode").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)

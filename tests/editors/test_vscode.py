@@ -3,6 +3,7 @@
 An editor is slow to start, so each test is a long story.
 """
 
+import os
 import re
 import shutil
 from contextlib import ExitStack
@@ -307,13 +308,14 @@ def test_a_conversation_and_its_review_outlive_a_new_key_and_a_reload(vscode, mo
     # An answer is shown whole, and the earlier task is still there.
     model.script(call("finish", summary="It adds. " * 200 + "That is all."))
     code.run("Assay: Ask About the Code…")
-    expect(code.card("Earlier tasks")).to_contain_text("Make add add")
+    expect(code.tasks).to_contain_text("Make add add")
     code.say("What does add do?")
     expect(code.conversation).to_contain_text("It adds. That is all.")
-    expect(code.status).to_contain_text("your files: failed · 1 to review")
+    expect(code.status).to_contain_text("“What does add do?” answered · 1 other task")
     code.run("Assay: Open an Earlier Task…")
     code.pick("Make add add, as in @docs/notes.md")
     expect(code.conversation).to_contain_text("Use the plus sign")
+    expect(code.status).to_contain_text("your files: failed · 1 to review")
     model.script(finish(edit("a + b", "b + a")))
     code.say("Put b first")
     expect(code.hunk("return b + a")).to_contain_text("· passed")
@@ -425,3 +427,100 @@ def test_reviewing_many_files_and_changed_tests_in_a_dark_theme(vscode, model, r
     expect(code.cursor).to_be_focused()
     code.press("Control+End")
     expect(code.hunk("Assay 40 of 40")).to_contain_text("+new 39")
+
+
+def test_evidence_on_a_draft_and_on_the_users_own_changes(vscode, model, root):
+    story.project(root, story.KEEPING)
+    model.script(plan("calc.py", "zero.py"), story.NOT_TEXT, finish(FIX, story.UNNOTICED))
+    code = vscode({"git.enabled": True})
+    verdict, listed = code.card("Verdict"), code.card("Changes")
+    code.status.click()
+    code.say("Make add add")
+    click(code.card("Question"), "Run")
+
+    expect(listed).to_contain_text("needed by test_add")
+    click(verdict, "out/plot.png")
+    expect(code.tab).to_contain_text("plot.png")
+    code.run("View: Close All Editors")
+    follow(listed, "zero.py")
+    expect(code.hunk("return 1")).to_contain_text("no test notices this change")
+    model.script(finish(story.ZERO_TEST))
+    click(code.hunk("return 1"), "Write the Missing Test")
+    hears(model, "Write the missing test for the change at zero.py:2")
+    expect(code.hunk("return 1")).to_contain_text("needed by test_nothing")
+
+    follow(listed, "blob.bin")
+    expect(code.line("A binary file of 3 bytes")).to_be_visible()
+    click(code.hunk("Create blob.bin"), "Accept")
+    holds(root / "blob.bin", "\0\1\2")
+    follow(listed, "run.sh")
+    click(code.hunk("Make run.sh executable"), "Accept")
+    until(lambda: os.access(root / "run.sh", os.X_OK), "the mode to change")
+    click(listed, "Accept calc.py")
+    holds(root / "calc.py", FIXED)
+    click(listed, "Reject All")
+    click(code.dialog, "Reject All")
+
+    # The test that the user changes now would fail as it was.
+    projects.commit_all(root)
+    test = story.FILES["test_calc.py"].replace("5", "6")
+    projects.write(root, {"calc.py": FIXED.replace("+", "*"), "test_calc.py": test})
+    code.run("View: Close All Editors")
+    code.open("calc.py")
+    expect(code.line("return a * b")).to_be_visible()
+    code.run("View: Show Source Control")
+    code.page.locator(".pane", has=code.page.locator(".scm-view")).first.hover()
+    click(code.page, "Verify My Changes")
+    expect(code.toasts.filter(has_text="Your changes: unverified")).to_contain_text("test_calc.py")
+    expect(code.page.locator(".tab", has_text="change-")).to_be_visible()
+    click(code.toasts, "Allow the Changes to Tests")
+    expect(code.toasts.filter(has_text="Your changes: passed")).to_be_visible()
+    expect(code.page.locator(".codelens-decoration a")).to_contain_text(["needed by test_add"])
+    code.run("Assay: Verify My Changes Against…")
+    code.answer("A branch", "nowhere")
+    expect(code.toasts.filter(has_text="nowhere")).to_be_visible()
+
+
+def test_tasks_side_by_side_a_race_and_another_agent(vscode, model, root, tmp_path, monkeypatch):
+    story.install_agent(tmp_path / "bin", monkeypatch)
+    story.project(root)
+    ask = call("ask_user", question="Is that all?")
+    model.script([*plan("calc.py"), FIX], held := Gate(ask))
+    code = vscode(launch.DARK)
+    code.open("calc.py")
+    code.status.click()
+    code.say("Mend it")
+    until(held.reached.is_set, "the first task")
+
+    turns = [Gate(finish(*plan("calc.py"), edit("a - b", "b + a"))), Gate(stall())]
+    model.script(*turns)
+    code.panel.get_by_label("Send as").select_option("Race")
+    code.panel.get_by_label("Drafts").select_option("2 drafts")
+    code.say("Swap them")
+    until(lambda: all(turn.reached.is_set() for turn in turns), "both drafts")
+    expect(code.status).to_contain_text("“Swap them”")
+    for turn in turns:
+        turn.open()
+    expect(code.conversation).to_contain_text("The sum is mended.")
+    expect(code.hunk("b + a")).to_contain_text("“Swap them” 1 of 1 · passed")
+    expect(code.hunk("a + b")).to_contain_text("“Mend it” 1 of 1")
+
+    # Neither the other task's question nor its Stop passes for this one's.
+    held.open()
+    expect(code.tasks).to_contain_text("needs you")
+    expect(code.card("Question")).to_have_count(0)
+    code.run("Assay: Cancel the Task")
+    expect(code.quick_input).to_contain_text("Mend it")
+    code.press("Escape")
+    code.tasks.get_by_text("Mend it").click()
+    expect(code.card("Question")).to_contain_text("Is that all?")
+    click(code.panel, "Stop")
+    expect(code.status).to_contain_text("“Mend it” cancelled · 1 to review · 1 other task")
+    code.run("Assay: Accept All")
+    holds(root / "calc.py", FIXED)
+    expect(code.hunk("b + a")).to_contain_text("Stale")
+
+    code.run("Assay: Set Up")
+    click(code.card("Model"), "Choose a Model…")
+    code.pick("opencode")
+    expect(code.card("Model")).to_contain_text("It signs in by itself")

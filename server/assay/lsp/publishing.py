@@ -9,6 +9,7 @@ from assay.lsp import decorations
 from assay.lsp.client import Client
 from assay.lsp.positions import Json
 from assay.lsp.state import State, changes
+from assay.verdicts.evidence.findings import Finding
 
 _GATHER_SECONDS = 0.015
 
@@ -19,6 +20,7 @@ class Publisher:
         self._due: asyncio.TimerHandle | None = None
         self._sent: Json = {}
         self._diagnostics: dict[str, list[Json]] = {}
+        self._findings: list[Finding] = []
 
     def soon(self) -> None:
         """Changes come in bursts, and a keystroke should not pay for publishing."""
@@ -44,7 +46,10 @@ class Publisher:
             if (current := self._diagnostics.get(uri, [])) != before.get(uri):
                 params = {"uri": uri, "diagnostics": current}
                 client.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
-        if self._diagnostics != before and client.refreshes_lenses:
+        # A hunk that a test needs has a lens and no diagnostic.
+        known, roots = self._findings, self._engine.live_checks.values()
+        self._findings = [found for checks in roots for found in checks.findings]
+        if (self._diagnostics, self._findings) != (before, known) and client.refreshes_lenses:
             client.server.workspace_code_lens_refresh(None)
 
     def opened(self, uri: str) -> None:

@@ -21,6 +21,7 @@ class Workbench:
         self.panel = page.frame_locator("iframe.webview").frame_locator("#active-frame")
         self.message = self.panel.get_by_role("textbox", name="Message")
         self.conversation = self.panel.get_by_role("main")
+        self.tasks = self.panel.get_by_role("navigation", name="Tasks")
         self.quick_input = page.locator(".quick-input-widget")
 
     def press(self, keys):
