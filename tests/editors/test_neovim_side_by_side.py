@@ -19,7 +19,8 @@ def test_commands_mean_the_task_on_show_or_ask_which(neovim, model, root):
 
     neovim.command("Assay cancel")
     neovim.sees("Cancel which task?")
-    neovim.press("Escape")
+    neovim.press("Enter")
+    neovim.stops_seeing("Cancel which task?")
     neovim.command("Assay switch")
     neovim.sees("Steer", "Assay ● ")
     neovim.command("Assay cancel")

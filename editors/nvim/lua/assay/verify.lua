@@ -11,6 +11,8 @@ local function show_report(page, argument, needs_agreement)
   local buffer = scratch.buffer("show/change", page.text, "markdown")
   local window = scratch.open(buffer, true)
   vim.wo[window][0].winbar = needs_agreement and "%=ga allow the changes to tests · q close " or ""
+  -- The outcome and its reason come last.
+  vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), 0 })
   vim.keymap.set(
     "n",
     "ga",
