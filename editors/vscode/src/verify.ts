@@ -41,7 +41,7 @@ export function verifyCommands(server: Server, panel: Panel) {
     );
   }
 
-  /** It takes no focus, since the user may have gone on typing. Then there is no report. */
+  /** It takes no focus. There is no report once the text has changed again. */
   async function showReport(uri: string | undefined): Promise<void> {
     const page = await server
       .request<{ uri: string }>("assay.show", { what: "change", uri, open: false })

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { type Hunk, isBinary, type State } from "../state";
-import { count, evidenceLines, lines, taskName, visible } from "../text";
+import { count, evidenceLines, lines, oneLine, taskName, visible } from "../text";
 import { DRAFT, type Place } from "./places";
 
 /** Longer runs of old lines are already red in the file, and would push the new ones from view. */
@@ -53,11 +53,9 @@ export function body({ task, hunk, uri }: Place): vscode.MarkdownString {
   return new vscode.MarkdownString(`${shownAlready ? "" : fencedDiff(hunk)}\n\n${notes}`.trim());
 }
 
-/** Markdown in which only code between backticks has any effect. */
+/** `appendText` would also keep the line from wrapping. */
 function escaped(text: string): string {
-  return visible(text)
-    .replace(/\s+/g, " ")
-    .replace(/(`[^`]+`)(?!`)|[!-/:-@[-`{-~]/g, (mark, code?: string) => code ?? `\\${mark}`);
+  return visible(oneLine(text, 400)).replace(/[!-/:-@[-`{-~]/g, "\\$&");
 }
 
 /** Every line starts with a sign, so none can be a fence. */
