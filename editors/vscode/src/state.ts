@@ -26,6 +26,7 @@ export interface Hunk extends Partial<Evidence> {
   status: "pending" | "applying" | "stale";
   flagged: boolean;
   executable: boolean | null;
+  /** A diff to show in the place of `old` and `new`, as of a notebook's cells. */
   preview: string | null;
 }
 
@@ -55,6 +56,7 @@ export interface Judged {
 export interface Verdict extends Judged {
   stale: boolean;
   agreed: string[];
+  protection: string | null;
 }
 
 /** A task's draft, or a root's live text. */
@@ -157,7 +159,6 @@ export function openTasks(state: State): Task[] {
   return state.tasks.filter((task) => task.outcome === null || task.hunks.length > 0);
 }
 
-/** Its `old` and `new` then describe the bytes in words. */
 export function isBinary(hunk: Hunk): boolean {
-  return hunk.kind !== "mode" && Boolean(hunk.preview);
+  return hunk.preview !== null && (hunk.new || hunk.old).startsWith("[A binary file");
 }

@@ -1,6 +1,6 @@
 // Text from the model, the project and its tests, made inert for each place that would parse it.
 
-import type { Evidence, PastTask, State, Task } from "./state";
+import type { Evidence, Hunk, PastTask, State, Task } from "./state";
 
 const INVISIBLE_BREAK = "\u200b";
 
@@ -34,6 +34,12 @@ export function count(number: number, noun: string): string {
 /** `no_new_failures` becomes `no new failures`. */
 export function words(name: string): string {
   return name.replaceAll("_", " ");
+}
+
+/** The lines that a hunk removes or adds, as the reviewer sees them. */
+export function changed(hunk: Hunk, side: "old" | "new"): string[] {
+  if (hunk.preview === null) return lines(hunk[side]);
+  return lines(hunk.preview).filter((line) => line.startsWith(side === "old" ? "-" : "+"));
 }
 
 /** Enough to tell a task from the others. */

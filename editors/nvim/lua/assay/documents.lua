@@ -42,8 +42,8 @@ function M.show_file(failure, params, context)
   local path = vim.uri_to_fname(params.uri)
   local file = io.open(path, "rb")
   if file then
-    local name, filetype =
-      "artifact/" .. vim.fs.basename(path), vim.filetype.match({ filename = path })
+    local name = "artifact/" .. vim.fs.basename(path)
+    local filetype = vim.filetype.match({ filename = path })
     scratch.open(scratch.buffer(name, file:read("*a"), filetype))
     file:close()
   end
@@ -58,8 +58,8 @@ end
 local function side_by_side(file)
   local path = vim.uri_to_fname(file.uri)
   local name, filetype = vim.fn.fnamemodify(path, ":."), vim.filetype.match({ filename = path })
-  local live = scratch.buffer("live/" .. name, file.live or "", filetype)
-  local draft = scratch.buffer("draft/" .. name, file.draft or "", filetype)
+  local live = scratch.buffer("live/" .. name, (file.preview or file).live or "", filetype)
+  local draft = scratch.buffer("draft/" .. name, (file.preview or file).draft or "", filetype)
   vim.cmd("tab sbuffer " .. live)
   vim.cmd.diffthis()
   api.nvim_open_win(draft, true, { split = "right" })

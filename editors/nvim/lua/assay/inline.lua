@@ -36,7 +36,7 @@ end
 --- The first and last lines, from 1, that stand for a hunk. An insertion has both its neighbours.
 function M.lines(buffer, hunk)
   local row, last = M.row(buffer, hunk), api.nvim_buf_line_count(buffer)
-  if hunk.kind ~= "edit" then
+  if hunk.kind ~= "edit" or vim.b[buffer].assay_hunk then
     return 1, (hunk.kind == "move" or hunk.kind == "mode") and 1 or last
   elseif height(hunk) == 0 then
     return math.min(math.max(row, 1), last), math.min(row + 1, last)
@@ -92,6 +92,15 @@ end
 local function draw_hunk(buffer, entry, row, layout, width)
   local hunk = entry.hunk
   local notes = wording.notes(hunk, entry.task)
+  if vim.b[buffer].assay_hunk then
+    mark(
+      buffer,
+      api.nvim_buf_line_count(buffer) - 1,
+      0,
+      { virt_lines = virtual_lines.flow(notes, width) }
+    )
+    return false
+  end
   local rows = vim.list_extend(vim.list_slice(layout.added), virtual_lines.flow(notes, width))
   if hunk.kind == "create" then
     local count = vim.b[buffer].assay_file and api.nvim_buf_line_count(buffer) or 0

@@ -6,22 +6,22 @@ local state = require("assay.state")
 local api = vim.api
 local M = {}
 
---- The buffer of each new or binary file that has been looked at, by hunk id.
+--- The buffer of each new file, or hunk that is shown apart, that has been looked at, by hunk id.
 local previews = {}
 
 local function preview(hunk)
   -- An empty buffer under the real name would tell the server that the file exists.
-  local filetype = vim.filetype.match({ filename = hunk.file })
-  local content = hunk.binary and hunk.kind ~= "create" and hunk.old or hunk.new
+  local filetype = hunk.apart and "diff" or vim.filetype.match({ filename = hunk.file })
+  local content = hunk.apart and hunk.preview or hunk.new
   local buffer = scratch.buffer(hunk.id .. "/" .. hunk.path, content, filetype)
-  vim.b[buffer].assay_file, vim.b[buffer].assay_binary = hunk.file, hunk.binary
+  vim.b[buffer].assay_file, vim.b[buffer].assay_hunk = hunk.file, hunk.apart and hunk.id or nil
   previews[hunk.id] = buffer
   return buffer
 end
 
 function M.buffer(hunk)
   local missing = not vim.uv.fs_stat(hunk.file) and not scratch.find(hunk.file)
-  if hunk.kind == "create" or hunk.binary or missing then
+  if hunk.kind == "create" or hunk.apart or missing then
     return preview(hunk)
   end
   return vim.fn.bufadd(hunk.file)
@@ -90,9 +90,7 @@ function M.retire_previews()
       if api.nvim_buf_is_loaded(buffer) then
         local file = vim.b[buffer].assay_file
         if vim.fn.win_findbuf(buffer)[1] then
-          local real = not vim.b[buffer].assay_binary
-            and vim.uv.fs_stat(file)
-            and vim.fn.bufadd(file)
+          local real = not vim.b[buffer].assay_hunk and vim.uv.fs_stat(file) and vim.fn.bufadd(file)
           M.vacate(buffer, proposed[file] and M.buffer(proposed[file]) or real)
         end
         api.nvim_buf_delete(buffer, { force = true })

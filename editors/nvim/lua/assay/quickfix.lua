@@ -13,7 +13,7 @@ local function hunk_item(entry)
     return chunk[1]
   end, wording.notes(hunk, entry.task))
   if hunk.kind == "edit" then
-    local old, new = text.lines(hunk.old), text.lines(hunk.new)
+    local old, new = wording.sides(hunk)
     table.insert(notes, 1, ("+%d -%d"):format(#new, #old))
     table.insert(notes, text.clip(new[1] or old[1] or "", 80))
   end

@@ -139,7 +139,12 @@ function M.jump(step)
   end
   local buffer, file, cursor = api.nvim_get_current_buf(), state.file(0) or "", vim.fn.line(".")
   local order = step > 0 and hunks or vim.iter(hunks):rev():totable()
+  local apart, passed = vim.b.assay_hunk, false
   places.go_to_hunk(vim.iter(order):find(function(hunk)
+    if apart then
+      passed = passed or hunk.id == apart
+      return passed and hunk.id ~= apart
+    end
     if hunk.file ~= file then
       return (hunk.file > file) == (step > 0)
     end

@@ -64,7 +64,8 @@ local function completed(task, was)
       task.hunks[index] = known[hunk]
     else
       hunk.file = real(vim.uri_to_fname(hunk.uri))
-      hunk.binary = hunk.preview ~= nil and hunk.kind ~= "mode"
+      -- A notebook or a binary file is reviewed by its `preview`, in a buffer of its own.
+      hunk.apart = hunk.preview ~= nil and hunk.kind ~= "mode"
     end
   end
   if not task.outcome and (not was or was.outcome) then
@@ -208,9 +209,9 @@ end
 
 --- The hunks of the file in `buffer`.
 function M.hunks_in(buffer)
-  local file = M.file(buffer)
+  local file, only = M.file(buffer), vim.b[buffer].assay_hunk
   return vim.tbl_filter(function(entry)
-    return entry.hunk.file == file
+    return entry.hunk.file == file and entry.hunk.id == (only or entry.hunk.id)
   end, M.hunks())
 end
 

@@ -13,32 +13,24 @@ local function show_report(page, argument, needs_agreement)
   vim.wo[window][0].winbar = needs_agreement and "%=ga allow the changes to tests · q close " or ""
   -- The outcome and its reason come last.
   vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), 0 })
-  vim.keymap.set(
-    "n",
-    "ga",
-    function()
-      if needs_agreement then
-        vim.cmd.close()
-        M.run(vim.tbl_extend("force", argument, { allow_test_changes = true }))
-      end
-    end,
-    { buffer = buffer, nowait = true, desc = "Assay: verify again, and allow the changed tests" }
-  )
+  local function allow()
+    if needs_agreement then
+      vim.cmd.close()
+      M.run(vim.tbl_extend("force", argument, { allow_test_changes = true }))
+    end
+  end
+  local description = "Assay: verify again, and allow the changes to tests"
+  vim.keymap.set("n", "ga", allow, { buffer = buffer, nowait = true, desc = description })
 end
 
 --- Takes the argument of `assay.verify`.
 function M.run(argument)
   client.execute("assay.verify", argument, function(result)
     messages.news(("Your changes: %s. %s"):format(wording.toned(result.outcome)[1], result.reason))
-    -- There is no report once the text has changed again.
-    client.execute(
-      "assay.show",
-      { what = "change", uri = argument.uri, open = false },
-      function(page)
-        show_report(page, argument, result.needs_agreement)
-      end,
-      function() end
-    )
+    local report = { what = "change", uri = argument.uri, open = false }
+    client.execute("assay.show", report, function(page)
+      show_report(page, argument, result.needs_agreement)
+    end, function() end) -- There is no report once the text has changed again.
   end)
 end
 

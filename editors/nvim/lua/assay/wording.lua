@@ -77,6 +77,18 @@ function M.checks(run)
   end
 end
 
+--- The lines that a hunk removes and those that it adds, as the reviewer sees them.
+function M.sides(hunk)
+  if not hunk.apart then
+    return text.lines(hunk.old), text.lines(hunk.new)
+  end
+  local sides = { ["-"] = {}, ["+"] = {} }
+  for _, line in ipairs(text.lines(hunk.preview)) do
+    table.insert(sides[line:sub(1, 1)] or {}, line:sub(2))
+  end
+  return sides["-"], sides["+"]
+end
+
 --- What a hunk does to its file as a whole, if anything.
 function M.operation(hunk, task)
   if hunk.kind == "move" then
@@ -86,8 +98,7 @@ function M.operation(hunk, task)
   end
   local new = hunk.executable and "new executable file" or "new file"
   local mode = hunk.executable and "make executable" or "make not executable"
-  local edit = hunk.binary and "replace file" or nil
-  return ({ create = new, delete = "delete file", mode = mode, edit = edit })[hunk.kind]
+  return ({ create = new, delete = "delete file", mode = mode })[hunk.kind]
 end
 
 --- Chunks for a hunk's note, and then for each wrong version that the checks let through.

@@ -139,8 +139,8 @@ export class Review {
     const previewed = shownIn(vscode.window.tabGroups.activeTabGroup.activeTab)?.scheme === DRAFT;
     const taken = (await decide([hunk])) !== undefined;
     // The real file takes the place of its preview.
-    if (taken && previewed && decide === this.accept && hunk.kind !== "delete") {
-      await vscode.commands.executeCommand("vscode.open", vscode.Uri.parse(hunk.to ?? hunk.uri));
+    if (taken && previewed && decide === this.accept && hunk.preview === null) {
+      await vscode.window.showTextDocument(vscode.Uri.parse(hunk.to ?? hunk.uri));
     }
     return taken;
   }

@@ -6,8 +6,13 @@ import type { Task } from "../state";
 import { allTabs, shownIn } from "../tabs";
 import { DRAFT, LIVE, placesIn, sideUri } from "./places";
 
+interface Sides {
+  live: string | null;
+  draft: string | null;
+}
+
 interface Draft {
-  files: { uri: string; to: string | null; live: string | null; draft: string | null }[];
+  files: (Sides & { uri: string; to: string | null; preview: Sides | null })[];
 }
 
 /** The task whose multi-file diff is in `tab`. The stable API has no type for such a tab. */
@@ -28,8 +33,8 @@ export class Drafts implements vscode.TextDocumentContentProvider {
     const names = (side: typeof DRAFT | typeof LIVE, file: string) =>
       sideUri(side, task, file).toString() === uri.toString();
     for (const file of (await this.draft(task)).files) {
-      if (names(LIVE, file.uri)) return file.live ?? "";
-      if (names(DRAFT, file.to ?? file.uri)) return file.draft ?? "";
+      if (names(LIVE, file.uri)) return (file.preview ?? file).live ?? "";
+      if (names(DRAFT, file.to ?? file.uri)) return (file.preview ?? file).draft ?? "";
     }
     return "";
   }

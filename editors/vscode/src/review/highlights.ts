@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import type { State } from "../state";
-import { hasNoText, homePlaces, type Place } from "./places";
+import { homePlaces, type Place } from "./places";
 
 function tint(background: string, ruler: string): vscode.TextEditorDecorationType {
   return vscode.window.createTextEditorDecorationType({
@@ -25,8 +25,8 @@ export class Highlights implements vscode.Disposable {
     for (const editor of vscode.window.visibleTextEditors) {
       const name = editor.document.uri.toString();
       const here = places.filter((place) => place.uri.toString() === name);
-      editor.setDecorations(this.old, here.filter(({ hunk }) => !hasNoText(hunk)).map(range));
-      editor.setDecorations(this.new, here.filter(({ hunk }) => hasNoText(hunk)).map(range));
+      editor.setDecorations(this.old, here.filter(({ hunk }) => hunk.kind !== "create").map(range));
+      editor.setDecorations(this.new, here.filter(({ hunk }) => hunk.kind === "create").map(range));
     }
   }
 

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { State } from "../state";
 import { sameUri } from "../tabs";
-import { homePlaces, type Place, placesIn } from "./places";
+import { DRAFT, homePlaces, type Place, placesIn } from "./places";
 
 /** Where the cursor goes for a hunk: its first line, or the line above an insertion. */
 function firstLine({ start, end }: Place): number {
@@ -44,6 +44,10 @@ export async function reveal(place: Place): Promise<void> {
   try {
     const editor = await vscode.window.showTextDocument(place.uri, { selection: cursor });
     editor.revealRange(cursor, vscode.TextEditorRevealType.InCenter);
+    // A notebook's cells are shown under its own name, and are no JSON.
+    if (place.uri.scheme === DRAFT && place.hunk.preview !== null) {
+      await vscode.languages.setTextDocumentLanguage(editor.document, "plaintext");
+    }
   } catch {
     // A file that moves, or changes its mode, may not be text.
     await vscode.commands.executeCommand("vscode.open", place.uri);

@@ -1,7 +1,7 @@
 // Where each hunk is drawn: on its old lines in the file, and on its new lines in the draft.
 
 import * as vscode from "vscode";
-import { type Hunk, isBinary, type State, type Task } from "../state";
+import type { Hunk, State, Task } from "../state";
 import { lines } from "../text";
 
 export const DRAFT = "assay-draft";
@@ -36,7 +36,7 @@ function draftPlaces(state: State): Place[] {
     return hunks.flatMap((hunk) => {
       const growth = growths.get(hunk.uri) ?? 0;
       growths.set(hunk.uri, growth + lines(hunk.new).length - lines(hunk.old).length);
-      if (hunk.kind === "create" || hunk.kind === "delete" || isBinary(hunk)) return [];
+      if (hunk.kind === "delete" || hasNoText(hunk)) return [];
       return inDraft(task, hunk, moved.get(hunk.uri), growth);
     });
   });
@@ -66,8 +66,9 @@ export function anchor({ hunk, end }: Place): number | undefined {
   return hunk.kind === "edit" && end > 0 ? end - 1 : undefined;
 }
 
-export function hasNoText(hunk: Hunk): boolean {
-  return isBinary(hunk) || (hunk.kind === "create" && hunk.status !== "stale");
+/** A new file, a notebook or a binary file. */
+export function hasNoText({ kind, status, preview }: Hunk): boolean {
+  return status !== "stale" && (kind === "create" || (kind !== "mode" && preview !== null));
 }
 
 function inFile(task: Task, hunk: Hunk): Place {
@@ -81,5 +82,6 @@ function inFile(task: Task, hunk: Hunk): Place {
 function inDraft(task: Task, hunk: Hunk, file = hunk.uri, growth = 0): Place {
   const start = hunk.range.start.line + growth;
   const uri = sideUri(DRAFT, task.id, file);
+  if (hunk.preview !== null) return { task, hunk, uri, start: 0, end: 0 };
   return { task, hunk, uri, start, end: start + lines(hunk.new).length };
 }

@@ -41,6 +41,8 @@ function cleanFiles(edit: lsp.WorkspaceEdit): vscode.Uri[] {
 }
 
 function opened(uri: vscode.Uri): vscode.TextDocument | undefined {
+  // A cell is never saved: that would save its whole notebook, and its formatter would run.
+  if (uri.scheme !== "file") return undefined;
   return vscode.workspace.textDocuments.find((document) => sameUri(document.uri, uri));
 }
 

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { type Hunk, isBinary, type State } from "../state";
-import { count, evidenceLines, lines, oneLine, taskName, visible } from "../text";
+import { changed, count, evidenceLines, lines, oneLine, taskName, visible } from "../text";
 import { DRAFT, type Place } from "./places";
 
 /** Longer runs of old lines are already red in the file, and would push the new ones from view. */
@@ -24,7 +24,7 @@ export function heading(state: State, place: Place, inFile: Place[]): string {
 
 export function action({ hunk }: Place): string {
   const path = (file: string) => visible(vscode.workspace.asRelativePath(vscode.Uri.parse(file)));
-  const [before, after] = [lines(hunk.old).length, lines(hunk.new).length];
+  const [before, after] = [changed(hunk, "old").length, changed(hunk, "new").length];
   switch (hunk.kind) {
     case "create":
       return `Create ${path(hunk.uri)}${hunk.executable ? ", executable" : ""}`;
@@ -44,7 +44,7 @@ export function action({ hunk }: Place): string {
 
 /** The change, and what the tests say of it. */
 export function body({ task, hunk, uri }: Place): vscode.MarkdownString {
-  const shownAlready = hunk.kind !== "edit" || uri.scheme === DRAFT;
+  const shownAlready = hunk.kind !== "edit" || (uri.scheme === DRAFT && hunk.preview === null);
   const evidence = evidenceLines(hunk).map(
     ({ status, text }) => `${SIGNS[status] ?? ""} ${escaped(text)}`,
   );
@@ -60,6 +60,10 @@ function escaped(text: string): string {
 
 /** Every line starts with a sign, so none can be a fence. */
 function fencedDiff(hunk: Hunk): string {
+  if (hunk.preview !== null) {
+    const shown = lines(hunk.preview).map((line) => (line.startsWith("@@") ? "@@" : visible(line)));
+    return ["```diff", ...shown.map((line) => line.replace(/^ /, "\u00a0")), "```"].join("\n");
+  }
   const old = signed("-", hunk.old);
   const repeated = old.length <= OLD_LINES_REPEATED || hunk.status === "stale";
   const removed = repeated ? old : [`- (the ${count(lines(hunk.old).length, "line")} above)`];

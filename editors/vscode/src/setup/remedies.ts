@@ -36,7 +36,8 @@ const PHRASES: [pattern: RegExp, replacement: string, remedy?: Remedy][] = [
   [/the `prices` setting/, "assay.prices"],
   [/Set `prices` in .*config\.toml/, "Set assay.prices", opens("assay.prices")],
   [/set agent = "\w+"/, "choose it", MODEL],
-  [/set `agent`/, "set assay.agent", MODEL],
+  [/(set|Check) `agent`/, "$1 assay.agent", MODEL],
+  [/`assay check`/, "Run the Checks", { title: "Run the Checks", command: "assay.checks.run" }],
   [/require_tests is on/, "assay.requireTests is on", opens("assay.requireTests")],
 ];
 

@@ -2,7 +2,7 @@
 
 import { mark } from "../marks";
 import { type Hunk, isBinary, type Task } from "../state";
-import { count, evidenceLines, lines, visible } from "../text";
+import { changed, count, evidenceLines, lines, visible } from "../text";
 import { Button, Diff, FileLink, Fold, Icon } from "./controls";
 import { runs } from "./extension";
 
@@ -50,7 +50,7 @@ function File({ task, file, hunks }: { task: string; file: string; hunks: Hunk[]
     hunk.status === "stale" ? "stale" : "",
   ]);
   const size = (side: "old" | "new") =>
-    hunks.flatMap((hunk) => (isBinary(hunk) ? [] : lines(hunk[side]))).length;
+    hunks.flatMap((hunk) => (isBinary(hunk) || hunk.kind === "mode" ? [] : changed(hunk, side))).length;
   // While the file is folded, its gaps come first.
   const weighed = hunks
     .filter(({ note }) => note)
@@ -116,18 +116,18 @@ function Evidence({ task, hunk, numbered }: { task: string; hunk: Hunk; numbered
 
 function Proposed({ task, hunk }: { task: string; hunk: Hunk }) {
   const target = { task, file: hunk.uri, hunk: hunk.id };
-  const signed = [
+  const own = [
     ...lines(hunk.old).map((line) => `-${line}`),
     ...lines(hunk.new).map((line) => `+${line}`),
   ];
+  const signed = hunk.preview === null ? own : lines(hunk.preview);
+  const line = hunk.preview === null ? `Line ${hunk.range.start.line + 1}` : "In the draft";
   return (
     <div class="hunk">
       <div class="row">
         <FileLink target={target}>
-          {hunk.kind === "edit" && !isBinary(hunk)
-            ? `Line ${hunk.range.start.line + 1}`
-            : "The whole file"}
-        </FileLink>
+          {hunk.kind === "edit" ? line : "The whole file"}
+</FileLink>
         <span class="notes faint">{hunk.status === "pending" ? "" : hunk.status}</span>
         <Button title="Comment" icon="comment" onClick={runs("assay.hunk.comment", target)} />
         <Button

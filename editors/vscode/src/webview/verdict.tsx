@@ -14,6 +14,7 @@ const EVIDENCE = {
   red_to_green: "A check fails without this change and passes with it.",
   green_to_green: "The checks passed before too, so they cannot tell this change from none.",
 };
+const UNPROTECTED = "The checks ran in a copy, but nothing kept them from writing to your files.";
 const RESUMABLE = ["cancelled", "error", "exhausted", "failed"];
 
 export function Checks({ checks, stale }: { checks: Check[]; stale?: boolean }) {
@@ -105,6 +106,7 @@ export function Outcome({ task, reason }: { task: Task; reason: Problem }) {
         <p>You agreed to the changes to {verdict.agreed.join(", ")}.</p>
       )}
       {verdict && <Checks checks={verdict.checks} stale={stale} />}
+      {verdict?.protection === "none" && <p class="faint">{UNPROTECTED}</p>}
       {task.needs_agreement && <Agreement key={hunks.map((hunk) => hunk.id).join()} task={id} />}
       <div class="buttons">
         <Remedies remedies={reason.remedies} />

@@ -30,10 +30,8 @@ local function file_block(task, hunks)
   local block, added, removed = { {}, fold = task.id .. hunks[1].path }, 0, 0
   local operation, flagged, stale
   for _, hunk in ipairs(hunks) do
-    local old, new = text.lines(hunk.old), text.lines(hunk.new)
-    if not hunk.binary then
-      added, removed = added + #new, removed + #old
-    end
+    local old, new = wording.sides(hunk)
+    added, removed = added + #new, removed + #old
     operation = operation or wording.operation(hunk, task)
     flagged, stale = flagged or hunk.flagged, stale or hunk.status == "stale"
     table.insert(
@@ -112,6 +110,12 @@ local function add_changes(blocks, task, last)
     table.insert(block, { wording.label(task) })
   end
   local verdict = task.verdict
+  if verdict and verdict.protection == "none" then
+    table.insert(
+      block,
+      { { "• Nothing kept the checks from writing to your files", "AssayMuted" } }
+    )
+  end
   if last.kind == "rechecked" and verdict and not verdict.stale and verdict.status ~= "passed" then
     rows.add_checks(rows.add_text(block, verdict.reason), verdict, true)
   end
