@@ -50,7 +50,8 @@ function File({ task, file, hunks }: { task: string; file: string; hunks: Hunk[]
     hunk.status === "stale" ? "stale" : "",
   ]);
   const size = (side: "old" | "new") =>
-    hunks.flatMap((hunk) => (isBinary(hunk) || hunk.kind === "mode" ? [] : changed(hunk, side))).length;
+    hunks.flatMap((hunk) => (isBinary(hunk) || hunk.kind === "mode" ? [] : changed(hunk, side)))
+      .length;
   // While the file is folded, its gaps come first.
   const weighed = hunks
     .filter(({ note }) => note)
@@ -125,9 +126,7 @@ function Proposed({ task, hunk }: { task: string; hunk: Hunk }) {
   return (
     <div class="hunk">
       <div class="row">
-        <FileLink target={target}>
-          {hunk.kind === "edit" ? line : "The whole file"}
-</FileLink>
+        <FileLink target={target}>{hunk.kind === "edit" ? line : "The whole file"}</FileLink>
         <span class="notes faint">{hunk.status === "pending" ? "" : hunk.status}</span>
         <Button title="Comment" icon="comment" onClick={runs("assay.hunk.comment", target)} />
         <Button
