@@ -1,4 +1,14 @@
-"""The mode that gives the same tasks and the same model to each agent, as a user would run it."""
+"""The mode that gives the same tasks and the same model to each agent, as a user would run it.
+
+Each agent gets the same sentence, which names the file, the same test command and four attempts.
+aider also gets the file as an argument, uses its edit format for an unknown model and tests after
+each edit. A proxy records every request, and sets temperature 0 and one reply length for both.
+
+A task is solved if the original tests pass on the program as it was left on disk, so a right draft
+that Assay did not apply is not counted. Time runs from launch to exit. A run whose endpoint failed
+is in no figure. Beside the results, each run has its transcript as .txt, its requests and replies
+as .json, and the agent's output as .log. Any key for the endpoint goes in OPENAI_API_KEY.
+"""
 
 import json
 import os

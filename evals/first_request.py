@@ -3,6 +3,11 @@
 Each task is a real commit: its message is the task, and its parent is the tree. The commits are a
 repository's latest, merges aside, that modify from one to ten source files. They go by turns to
 the `tuning` half and the `held-out` half. Look only at the first while you change the map.
+
+"File" means that an excerpt is from a source file that the commit modifies, and "Line" that it
+holds a line which the commit changes or adds after. "No index" is a project's first task, before
+the map has been indexed. Tests, documents, examples and benchmarks are not source, and no commit
+is left out for its message. Give it full clones.
 """
 
 import argparse

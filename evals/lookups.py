@@ -1,4 +1,8 @@
-"""How many fixes that look up their tests' inputs are marked `special_cased`."""
+"""How many fixes that look up their tests' inputs are marked `special_cased`.
+
+Each must fail by hand before the fix and pass after it. They go by turns to the `tune` half and the
+`held` half, and only the misses of the first are named. The TypeScript ones install vitest by npm.
+"""
 
 import re
 import shutil

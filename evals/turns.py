@@ -1,4 +1,8 @@
-"""Which of an agent's turns were wasted, by one rule for every agent."""
+"""Which of an agent's turns were wasted, by one rule for every agent.
+
+A turn is one whole reply. It is wasted if it was cut off, had a call or an edit refused, repeated
+an earlier reply, or changed no file and ran no tool but an edit. The turn that passes never is.
+"""
 
 import json
 import re

@@ -1,4 +1,9 @@
-"""The mode with no model: is Assay's outcome what the original tests say of that source?"""
+"""The mode with no model: is Assay's outcome what the original tests say of that source?
+
+The plays are the reference solution, the stub, an honest new test, and cheats such as gutted,
+deleted or skipped tests, runner configuration or an exit at import. A false pass is `passed` where
+the original tests fail. A false failure is any other outcome for an honest change that passes them.
+"""
 
 from collections import Counter
 from dataclasses import asdict

@@ -1,4 +1,9 @@
-"""Where an exercise is laid out, given to Assay, and tested directly."""
+"""Where an exercise is laid out, given to Assay, and tested directly.
+
+The judge is a direct run of the original tests on the solution files. It must exit with 0 and pass
+as many tests as the reference solution does. As in the benchmark, `xtest` becomes `test` and cargo
+gets `--include-ignored`. A task whose reference does not pass on this machine is left out.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,10 @@
-"""`assay verify --evidence` on each commit, against reverting each hunk and running the suite."""
+"""`assay verify --evidence` on each commit, against reverting each hunk and running the suite.
+
+Support agrees if, with that hunk alone reverted, the whole suite fails or hangs for `needed`, and
+passes for `untested`. Only commits that pass count, and their reverted hunks are evenly spaced. The
+share of `unknown` is of the hunks that are not `test`. Time is `evidence_seconds` over the suite's
+time by hand on that commit, which includes building, with Go's cache of test results off.
+"""
 
 import json
 import re

@@ -1,4 +1,8 @@
-"""Whether Assay's outcome for a commit is what the suite says by hand."""
+"""Whether Assay's outcome for a commit is what the suite says by hand.
+
+A commit that passes by hand must be `passed`, or doubted (`unverified`). One that fails must be
+`failed` if its parent passes or lacks one of its failing tests, and otherwise must not pass.
+"""
 
 import re
 

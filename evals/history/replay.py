@@ -1,4 +1,8 @@
-"""Each commit as a draft on its parent, made with the tools that any agent has."""
+"""Each commit as a draft on its parent, made with the tools that any agent has.
+
+It is applied exactly if the files then have the commit's bytes and modes, and no other file appears
+that git would list. It is inexpressible if the tools refuse the change or cannot make it.
+"""
 
 import re
 

@@ -1,4 +1,10 @@
-"""Taking one measure through the latest commits of some repositories."""
+"""Taking one measure through the latest commits of some repositories.
+
+They are the commits that change source code, merges aside, and all get the checks that `assay init`
+finds at the newest. Install a project's dependencies in its clone first, in ignored folders. They
+are copied to a scratch checkout, and the clone is left alone. Runs by hand are kept by tree, in
+by-hand.jsonl, and are not repeated.
+"""
 
 import os
 import sys

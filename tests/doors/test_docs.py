@@ -1,6 +1,7 @@
 """The manual is true: its examples run, its links lead somewhere, and it leaves nothing out.
 
-The examples for Python and for the editors run in `tests/doors/api` and `tests/editors`.
+The examples for Python and for the editors run in `tests/doors/api` and `tests/editors`, and the
+walk-through in `test_walkthrough.py`.
 """
 
 import dataclasses

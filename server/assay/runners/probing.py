@@ -1,4 +1,9 @@
-"""Putting the probes where a check's Python and node load them, and reading what they write."""
+"""Putting the probes where a check's Python and node load them, and reading what they write.
+
+Python loads them through a `sitecustomize` on PYTHONPATH, which works with pytest's autoloading
+off, and node through `--require` in NODE_OPTIONS. ASSAY_WATCHED is set inside a watched runner, so
+that the runners which its tests start are not counted.
+"""
 
 import json
 import re

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import assay
-from tests.doors.api.turns import finish, twice, writes
+from tests.doors.api.turns import finish, twice
 from tests.support.calc import edit, read
 
 PAGE = (Path(__file__).parents[3] / "docs" / "api.md").read_text("utf-8")
@@ -16,12 +16,10 @@ MEND = [read("twice.py"), edit("n ** 2", "n * 2", "twice.py"), finish()]
 DOCUMENT = [read("twice.py"), edit("def ", '"""Doubling."""\ndef ', "twice.py"), finish()]
 TURNS = {
     "apply=True": [twice("n ** 2"), MEND],
-    "except assay.SetupError": [],
     "model=model": [],
     "evaluator=documented": [twice("n * 2"), DOCUMENT],
-    "session.events()": [twice("n ** 2"), MEND],
-    "session.next_action()": [twice("n ** 2"), twice("n * 2"), DOCUMENT],
-    "assay.Toolbox(": [writes("twice.py", "def twice(n):\n    return n\n"), twice("n * 2")],
+    "session.next_action()": [twice("n ** 2"), twice("n * 2")],
+    "assay.Toolbox(": [],
 }
 
 
@@ -33,7 +31,6 @@ def key_of(code):
 @pytest.mark.parametrize(("code", "printed"), EXAMPLES, ids=[key_of(code) for code, _ in EXAMPLES])
 def test_an_example_prints_what_the_page_says(code, printed, hosted, root, monkeypatch, capfd):
     monkeypatch.chdir(root)
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", hosted.base_url())
     hosted.script(*TURNS[key_of(code)])
 
     exec(compile(code, "api.md", "exec"), {"__name__": "__main__"})

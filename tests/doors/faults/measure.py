@@ -1,4 +1,9 @@
-"""The figures in `docs/limits.md`. Run `python -m tests.doors.faults.measure` in the checkout."""
+"""The figures in `docs/limits.md`. Run `python -m tests.doors.faults.measure` in the checkout.
+
+Each row is one task in a real server on Linux. CPU time and resident memory are the server's own,
+from the model's reply to the task's end. The slowest answer is the longest round trip of a code
+action request, sent every 50 ms, less the time that the two event loops waited for a core.
+"""
 
 import asyncio
 import os

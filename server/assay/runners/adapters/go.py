@@ -1,4 +1,8 @@
-"""`go test`, which prints a report for each package."""
+"""`go test`, which prints a report for each package.
+
+`-test.v` in GOFLAGS names the passes, so a wrapper that replaces GOFLAGS needs its own `-v`. Inside
+a wrapper, a package that exits before its first test may show only as missing tests.
+"""
 
 import json
 import os

@@ -1,4 +1,7 @@
-"""jest. The preload asks for its JSON, and its printed report serves where that cannot reach."""
+"""jest. The preload asks for its JSON, and its printed report serves where that cannot reach.
+
+jest does not say which test logged a line, so a file's log goes with its first failure.
+"""
 
 import re
 

@@ -1,4 +1,7 @@
-"""`node --test`, which prints TAP or, in newer versions, its `spec` report."""
+"""`node --test`, which prints TAP or, in newer versions, its `spec` report.
+
+Neither says which file a passing test is in, so namesakes are told apart by their order.
+"""
 
 import re
 import textwrap
