@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tarfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -18,7 +19,7 @@ CHECKOUT = Path(__file__).parents[1]
 PACKAGES = {
     "aider": ["aider-chat==0.86.2"],
     "mini": ["mini-swe-agent==2.4.6"],
-    "projects": ["pytest", "asgiref", "sqlparse"],
+    "projects": ["pytest", "asgiref", "sqlparse", "wcag-contrast-ratio"],
 }
 LARGE_FILES = 70_000
 
@@ -44,6 +45,14 @@ DJANGO = Project(
     '    if s in {"", "."}:',
     '    if s in {"", ".", ".."}:',
     "PYTHONPATH=. python tests/runtests.py --parallel 1 utils_tests.test_text",
+)
+# Its whole suite is slow. A wrong fix and a new test are in `bench/slow_suite.py`.
+PYGMENTS = Project(
+    "pygments",
+    "pygments/util.py",
+    "    elif string.lower() in ('1', 'yes', 'true'):",
+    "    elif string.lower() in ('1', 'yes', 'true', 'on'):",
+    "python -m pytest -q",
 )
 
 
@@ -72,7 +81,8 @@ def prepare():
         install(tool)
     _install(HOME / "envs" / "assay", ["--reinstall-package", "assay-lsp", str(CHECKOUT)])
     _once(TINY.root, lambda root: commit_all(write(root, _calc_files())))
-    _once(DJANGO.root, _django)
+    _once(DJANGO.root, partial(_released, DJANGO, "5.2"))
+    _once(PYGMENTS.root, partial(_released, PYGMENTS, "2.19.2"))
     _once(LARGE.root, _large)
 
 
@@ -100,15 +110,17 @@ def _calc_files():
     }
 
 
-def _django(root):
-    download = ["download", "--quiet", "--no-deps", "--no-binary", "django", "django==5.2"]
+def _released(project, version, root):
+    """A release's source, with one line broken."""
+    name = project.name
+    download = ["download", "--quiet", "--no-deps", "--no-binary", name, f"{name}=={version}"]
     subprocess.run([sys.executable, "-m", "pip", *download, "--dest", HOME], check=True)
-    with tarfile.open(next(HOME.glob("[dD]jango-5.2.tar.gz"))) as archive:
+    with tarfile.open(next(HOME.glob(f"?{name[1:]}-{version}.tar.gz"))) as archive:
         archive.extractall(HOME / "unpacked", filter="data")
     next((HOME / "unpacked").iterdir()).rename(root)
-    source = root / DJANGO.file
-    source.write_text(source.read_text().replace(DJANGO.fix, DJANGO.bug))
-    commit_all(write(root, {".gitignore": "__pycache__/\n.aider*\n"}))
+    source = root / project.file
+    source.write_text(source.read_text().replace(project.fix, project.bug))
+    commit_all(write(root, {".gitignore": "__pycache__/\n.pytest_cache/\n.aider*\n"}))
 
 
 def _large(root):

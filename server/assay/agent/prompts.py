@@ -130,6 +130,7 @@ NEWS_FIRST = "The task is not over: there is news from the user. Act on it, then
 TRY_AGAIN = (
     "Mend this and call finish again. To leave it as it is, call finish without changing anything."
 )
+PARTIAL = "\nTo run every test, call run_checks before you change anything."
 SPECIAL_CASED = (
     "The checks have not run, because the code at {places} seems to answer a test's own input "
     "with that test's expected value. Make it right for every input, then call finish again. If "

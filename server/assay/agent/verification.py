@@ -25,13 +25,14 @@ from assay.workspace.view import View
 _NAMED_ARTIFACTS = 20
 
 
-async def verify(bench: Workbench, *, fresh: bool = False) -> Verdict:
+async def verify(bench: Workbench, *, fresh: bool = False, hasty: bool = False) -> Verdict:
     """The verdict on the draft as it is now. It is stale if the draft changed during the run."""
     task = bench.task
     judge = partial(
         bench.verifier.verify,
         agreement=task.agreement,
         fresh=fresh,
+        hasty=hasty,
         on_line=bench.live_output(),
         shelf=Shelf(bench.secrets, task.id, "draft"),
     )
@@ -59,6 +60,8 @@ async def _record(
         if verdict.status is not VerdictStatus.PASSED:
             await bench.files()
         verdict = await asyncio.to_thread(verdict.redacted, bench.secrets.redact)
+        if verdict.partial:
+            return verdict
         if not await standing.record(verdict, view, await task.live.view(), tree):
             bench.verifier.forget()
         return verdict
@@ -73,6 +76,8 @@ async def run_checks(bench: Workbench) -> str:
 
 
 def _told(bench: Workbench, verdict: Verdict) -> str:
+    if verdict.partial:
+        return prompts.verdict(verdict, bench.room, stale=False) + prompts.PARTIAL
     told = prompts.verdict(verdict, bench.room, bench.task.on_draft.stale)
     if kept := [workspace_path(file) for file in verdict.artifacts]:
         more = [f"… and {len(kept) - _NAMED_ARTIFACTS} more."] if kept[_NAMED_ARTIFACTS:] else []
@@ -106,7 +111,8 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
 
 
 def summarise(verdict: Verdict) -> str:
-    return "; ".join(f"{c.name}: {c.summary or c.status}" for c in verdict.checks) or verdict.reason
+    said = "; ".join(f"{c.name}: {c.summary or c.status}" for c in verdict.checks) or verdict.reason
+    return f"{said}, of the likeliest tests" if verdict.partial else said
 
 
 async def _special_cases(bench: Workbench) -> str:
@@ -126,7 +132,12 @@ async def _verify_aloud(bench: Workbench) -> Verdict:
     task = bench.task
     task.enter(Phase.VERIFY)
     task.doing("Running the checks")
-    return await verify(bench)
+    hunks = tuple(hunk.id for hunk in task.draft.hunks)
+    # Whoever asks again about the same draft wants all of it run, and a task never ends on a part.
+    is_new = hunks != bench.last_checked and all(hunks != each.hunks for each in task.attempts)
+    bench.last_checked = hunks
+    can_go_on = task.has_model and not task.without_tools and task.left.attempts > 1
+    return await verify(bench, hasty=is_new and can_go_on)
 
 
 def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
@@ -136,7 +147,7 @@ def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
     score = next((check.score for check in verdict.checks if check.score is not None), None)
     attempt = Attempt(verdict.status, summarise(verdict), verdict.fingerprint, hunks, score)
     has_tried = task.attempts and task.left.attempts < task.allowance.attempts
-    if has_tried and attempt.repeats(task.attempts[-1]):
+    if has_tried and attempt.repeats(task.attempts[-1]) and not verdict.partial:
         return False
     task.attempts += (attempt,)
     task.left = task.left.after_attempt()

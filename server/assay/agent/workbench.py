@@ -42,6 +42,8 @@ class Workbench:
     """How many characters one tool result may take."""
     borrowed: "dict[str, Tool]" = field(default_factory=dict)
     """The tools of the user's MCP servers."""
+    last_checked: tuple[str, ...] = ()
+    """The hunks that the draft had when the model last had it checked."""
 
     async def files(self, *, recent_will_do: bool = False) -> list[str]:
         """The draft's files that the model may see."""

@@ -42,6 +42,10 @@ class Change:
         self.tests_alone = self._pinned(self._tests_alone())
         """The base with the head's tests."""
 
+    @property
+    def changes_tests(self) -> bool:
+        return self.tests_alone.fingerprint != self.base.fingerprint
+
     def paths_of(self, hunks: Collection[str]) -> list[str]:
         return sorted({hunk.path for hunk in self.hunks if hunk.id in hunks})
 

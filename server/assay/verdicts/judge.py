@@ -14,7 +14,7 @@ from assay.verdicts.comparison import (
     unread_failure,
 )
 from assay.verdicts.doubts import doubt_about
-from assay.verdicts.pool import Run
+from assay.verdicts.pool import Job, Run
 from assay.verdicts.tampering.disarming import silences
 from assay.verdicts.targets import shortfall
 from assay.verdicts.trial import Trial
@@ -134,17 +134,30 @@ async def _fails_without_change(trial: Trial) -> bool:
             return True
         if before is None or not before.passed:
             red.add(job)
-    snapshot = trial.change.tests_alone
-    if snapshot.fingerprint == trial.change.base.fingerprint:
+    if not trial.change.changes_tests:
         return bool(red)
     # A check that failed only for want of any test would make any new test look like evidence.
     for job in trial.checks:
-        run = await trial.run_unless_hanging(
-            job, snapshot, lambda: not trial.standard.require_tests
-        )
-        if run is None or new_failures(run, trial.after[job]):
+        if await _new_tests_fail(trial, job):
             return True
     return any(job.check is None for job in red)
+
+
+async def _new_tests_fail(trial: Trial, job: Job) -> bool:
+    """On the base. The likeliest tests settle it if they fail, or hold all that is new."""
+    change, after, before = trial.change, trial.after[job], trial.before[job]
+    few = await trial.likeliest.run(job, change.tests_alone)
+    if few and (with_change := await trial.likeliest.run(job, change.head)):
+        if named(new_failures(few, with_change), few):
+            return True
+        added = after.result.tests.keys() - (before.result.tests if before else ())
+        covered = added and added <= few.result.tests.keys() and not change.guard.flagged
+        if few.passed and covered and not trial.standard.require_tests:
+            return False
+    run = await trial.run_unless_hanging(
+        job, change.tests_alone, lambda: not trial.standard.require_tests
+    )
+    return run is None or bool(new_failures(run, after))
 
 
 def _only_stopped_early(run: Run) -> bool:

@@ -144,8 +144,13 @@ class Pool:
                 await to_the_end(asyncio.gather(task, return_exceptions=True))
 
     def known(self, job: Job, snapshot: Snapshot) -> Run | None:
+        """The run, if it has ended and may serve as a verdict."""
         entry = self._entries.get((snapshot.fingerprint, job.key))
-        ended = entry and entry.task.done() and not (entry.inherited or entry.task.cancelled())
+        return None if entry and entry.inherited else self.kept(job, snapshot)
+
+    def kept(self, job: Job, snapshot: Snapshot) -> Run | None:
+        entry = self._entries.get((snapshot.fingerprint, job.key))
+        ended = entry and entry.task.done() and not entry.task.cancelled()
         return entry.task.result() if entry and ended and not entry.task.exception() else None
 
     async def run(self, job: Job, snapshot: Snapshot, *, is_baseline: bool = False) -> Run:
@@ -192,8 +197,10 @@ class Pool:
                     del self._entries[key]
                 await end(entry.task)
 
-    def age(self, job: Job, snapshot: Snapshot) -> float:
-        """Seconds since this run started. Waiting for its turn does not count."""
+    def took(self, job: Job, snapshot: Snapshot) -> float:
+        """The seconds that this run took, or has taken so far. Waiting its turn does not count."""
+        if run := self.kept(job, snapshot):
+            return run.result.seconds
         entry = self._entries.get((snapshot.fingerprint, job.key))
         return time.monotonic() - entry.started if entry and entry.started else 0
 

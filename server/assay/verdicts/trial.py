@@ -2,16 +2,18 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from itertools import takewhile
 
 from assay.draft.hunk import Kind
 from assay.runners.results import TestStatus
 from assay.verdicts.change import Change
+from assay.verdicts.likeliest import Likeliest
 from assay.verdicts.pool import Job, Pool, Run, end
 from assay.verdicts.requirements import Standard
 from assay.verdicts.targets import Pair
+from assay.verdicts.verdict import Verdict
 from assay.workspace.snapshot import Snapshot
 
 PATIENCE_SECONDS = 20.0
@@ -26,7 +28,9 @@ _DECLARED = re.compile(
 
 
 class Trial:
-    def __init__(self, pool: Pool, standard: Standard, change: Change) -> None:
+    def __init__(
+        self, pool: Pool, standard: Standard, change: Change, likeliest: Likeliest
+    ) -> None:
         self.standard = standard
         self.change = change
         self.after: dict[Job, Run] = {}
@@ -34,6 +38,7 @@ class Trial:
         self.before: dict[Job, Run | None] = {}
         """On the baseline. None for a run that is taken to hang."""
         self.warnings: list[str] = []
+        self.likeliest = likeliest
         self._pool = pool
 
     @property
@@ -56,7 +61,7 @@ class Trial:
         task = asyncio.create_task(self.run(job, snapshot))
         try:
             await asyncio.wait([task], timeout=0.1)
-            while not task.done() and (remaining := patience - self._pool.age(job, snapshot)) > 0:
+            while not task.done() and (remaining := patience - self._pool.took(job, snapshot)) > 0:
                 await asyncio.wait([task], timeout=max(remaining, 0.1))
             if not task.done() and await asyncio.to_thread(may_leave):
                 return None
@@ -86,6 +91,21 @@ class Trial:
                     raise error
         finally:
             await end(beside)
+
+    async def scout(self, job: Job, *, hasty: bool) -> Verdict | None:
+        """Beside a slow check: an early failure if `hasty`, or else the runs that a pass needs."""
+        change = self.change
+        await self.likeliest.until_slow(job)
+        if hasty and (failure := await self.likeliest.failure(job, self.standard.targets)):
+            return failure
+        runs: list[Awaitable[object]] = []
+        if change.roles and not self.standard.allow_test_changes:
+            runs.append(self.run(job, await asyncio.to_thread(change.view.snapshot, change.roles)))
+        if change.changes_tests:
+            runs += [self.likeliest.run(job, tree) for tree in (change.head, change.tests_alone)]
+        # This only fills the pool. Whatever stops a run, the judge meets again and reports.
+        await asyncio.gather(*runs, return_exceptions=True)
+        return None
 
     def _stands(self, job: Job) -> bool:
         """Whether the baseline, were it only slow, could not overturn a pass."""

@@ -92,6 +92,8 @@ class Verdict:
     """An old failure now fails in other words, so the change has touched it without mending it."""
     protection: str | None = None
     """What kept the checks from writing to the workspace."""
+    partial: bool = False
+    """Only the likeliest tests ran, and failed. It is news for the model, and no task keeps it."""
 
     def redacted(self, hide: Callable[[str], str]) -> "Verdict":
         checks = tuple(check.redacted(hide) for check in self.checks)

@@ -21,6 +21,7 @@ from assay.verdicts.evaluator_job import evaluator_job
 from assay.verdicts.evidence.findings import Findings, placed
 from assay.verdicts.jobs import check_job
 from assay.verdicts.judge import at_face_value, judge
+from assay.verdicts.likeliest import Likeliest, failing_tests
 from assay.verdicts.pool import Job, Pool, Run, end
 from assay.verdicts.requirements import Standard
 from assay.verdicts.tampering.changed_checks import Guard
@@ -35,9 +36,11 @@ class Verifier:
     """Judges changes by one standard. It knows nothing of tasks, models or editors."""
 
     def __init__(self, isolation: Isolation, root: Path, standard: Standard, pool: Pool) -> None:
-        self._isolation, self._root, self._standard, self._pool = isolation, root, standard, pool
+        self._root, self._standard, self._pool = root, standard, pool
         self._background = Chores()
-        self._jobs = [check_job(isolation, check, pool) for check in standard.checks]
+        self._failed: list[str] = []
+        self._job_for = partial(check_job, isolation, pool=pool)
+        self._jobs = list(map(self._job_for, standard.checks))
         if standard.cases:
             self._jobs.append(case_job(isolation, standard.cases))
 
@@ -59,18 +62,40 @@ class Verifier:
         agreement: Agreement | None = None,
         *,
         fresh: bool = False,
+        hasty: bool = False,
         on_line: Callable[[str], None] = lambda _: None,
         shelf: Shelf | None = None,
     ) -> Verdict:
-        """Judge a view's change. Raises SetupError if a program is missing with or without it."""
+        """Judge a view's change. Raises SetupError if a program is missing with or without it.
+
+        If `hasty`, the failure of a slow check's likeliest tests gives a partial verdict at once.
+        """
         change = await asyncio.to_thread(Change, self._standard, view, agreement)
         if fresh:
             self._pool.forget(keep=change.base.fingerprint if change.hunks else None)
-        trial = Trial(self._pool, self._standard, change)
+        wholes = {EVERY_FAILURE, *(job.name for job in self._jobs)}
+        targets = [target for target in self._standard.targets if target not in wholes]
+        likeliest = Likeliest(self._pool, change, self._job_for, [*targets, *self._failed])
+        trial, jobs = Trial(self._pool, self._standard, change, likeliest), self._concerned(change)
+        whole = asyncio.create_task(self._judge(trial, jobs, on_line, shelf))
+        scouts = [asyncio.create_task(trial.scout(job, hasty=hasty)) for job in jobs if job.check]
+        try:
+            for ended in asyncio.as_completed([whole, *scouts]):
+                if verdict := await ended:
+                    return verdict
+            return whole.result()
+        finally:
+            await end(whole, *scouts)
+
+    async def _judge(
+        self, trial: Trial, jobs: list[Job], on_line: Callable[[str], None], shelf: Shelf | None
+    ) -> Verdict:
+        change = trial.change
         with self._pool.listening(change.head, on_line):
-            await trial.compare(self._concerned(change))
+            await trial.compare(jobs)
             if not all(is_known(target, trial.pairs) for target in self._standard.targets):
                 await trial.compare([job for job in self._jobs if job not in trial.after])
+        self._failed = [test for run in trial.after.values() for test in failing_tests(run)]
         for job in self._evaluators(change.paths):
             trial.after[job] = await trial.run(job, change.head)
         verdict = _with_skipped(await judge(trial), [j for j in self._jobs if j not in trial.after])
@@ -93,8 +118,7 @@ class Verifier:
         snapshot, runs = await asyncio.to_thread(view.snapshot), []
         for check in self._standard.checks:
             if part := await asyncio.to_thread(narrowed, check, tests, self._root):
-                job = check_job(self._isolation, part, self._pool)
-                runs.append(await self._pool.execute(job, snapshot))
+                runs.append(await self._pool.execute(self._job_for(part), snapshot))
         found = [run for run in runs if run.ran] or [run for run in runs if not run.passed]
         return [run.result for run in found] if runs else None
 
@@ -109,9 +133,8 @@ class Verifier:
         results = {c.name: c for c in verdict.checks if c.status is CheckStatus.PASSED}
         jobs = self._jobs + self._evaluators(change.paths)
         passes = {job: results[job.name] for job in jobs if job.name in results}
-        job_for = partial(check_job, self._isolation, pool=self._pool)
         with contextlib.suppress(FilesChangedError):
-            return await Gathering(self._pool, change, passes, job_for, budget).findings()
+            return await Gathering(self._pool, change, passes, self._job_for, budget).findings()
         return None
 
     def special_cases(self, view: View) -> list[str]:

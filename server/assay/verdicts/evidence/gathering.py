@@ -7,8 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby, islice
-from pathlib import PurePosixPath
+from itertools import groupby
 
 from assay.config.settings import Check
 from assay.draft.hunk import Hunk
@@ -19,6 +18,7 @@ from assay.verdicts.evidence.findings import Finding, Findings, Support, Survivo
 from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
 from assay.verdicts.evidence.special_cases import special_cases
 from assay.verdicts.evidence.syntax import is_understood
+from assay.verdicts.likeliest import SLOW_SECONDS, failing_tests, likely_files
 from assay.verdicts.pool import Job, Pool, Run, end
 from assay.verdicts.tampering.changed_checks import Role
 from assay.verdicts.trial import PATIENCE_FACTOR, PATIENCE_SECONDS
@@ -26,8 +26,6 @@ from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
 _LANES = min(max(os.cpu_count() or 1, 2), 4)
-_WORTH_NARROWING = 3.0
-"""A quicker check is mostly its start-up, so a few of its tests would be no sooner done."""
 _ALWAYS_TRIED, _SPARE_RUNS = 3, 2
 """Further mutants are tried only while less time has gone than this many runs of the checks."""
 _MAX_TESTS = 20
@@ -187,7 +185,7 @@ class Gathering:
         return None
 
     async def _narrowed(self, job: Job, snapshot: Snapshot, tests: Sequence[str]) -> Job | None:
-        slow = self._passes[job].seconds >= _WORTH_NARROWING
+        slow = self._passes[job].seconds >= SLOW_SECONDS
         if not (job.check and tests and slow) or self._pool.known(job, snapshot):
             return None
         part = await asyncio.to_thread(narrowed, job.check, tests, snapshot.root)
@@ -209,21 +207,14 @@ class Gathering:
         return self._budget - self._spent
 
     def _likely_tests(self, hunk: Hunk) -> tuple[str, ...]:
-        """The files of tests that have changed too, or are named after the hunk's."""
-        if all(result.seconds < _WORTH_NARROWING for result in self._passes.values()):
-            return ()
-        change, stem = self._change, PurePosixPath(hunk.path).stem.strip("_")
-        named = {path for path in change.head.files if stem in PurePosixPath(path).stem}
-        files = filter(is_understood, sorted(change.paths) + sorted(named - change.paths))
-        tests = (path for path in files if change.guard.is_test(path) and change.view.text(path))
-        return tuple(islice(tests, _MAX_TESTS))
+        slow = any(result.seconds >= SLOW_SECONDS for result in self._passes.values())
+        return likely_files(self._change, [hunk.path]) if slow else ()
 
 
 def _failing(job: Job, run: Run | None) -> Broken | None:
     if run is None or run.result.status is CheckStatus.TIMEOUT:
         return job.name, ()
-    tests = [each.id for each in run.result.failures if each.id in run.result.tests]
-    return None if run.passed else (job.name, tuple(tests[:_MAX_TESTS]))
+    return None if run.passed else (job.name, tuple(failing_tests(run)[:_MAX_TESTS]))
 
 
 def _is_prose(hunk: Hunk) -> bool:

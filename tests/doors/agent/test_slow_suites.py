@@ -1,0 +1,103 @@
+"""A suite that takes long: its likeliest tests answer first, and never stand in for the whole."""
+
+import json
+
+import pytest
+
+import assay
+from tests.support.calc import (
+    BUG,
+    CHECK,
+    RIGHT,
+    TESTS,
+    WRONG,
+    calc_project,
+    edit,
+    finish,
+    plan,
+    read,
+)
+from tests.support.endpoint import call
+from tests.support.projects import commit_all, write
+from tests.support.scripted import Scripted
+
+# It lasts until the story opens the gate, and says on which tree it began.
+ELSEWHERE = """\
+import json, os, time, unittest
+
+import calc
+
+
+class Slow(unittest.TestCase):
+    def test_slow(self):
+        with open(os.path.join(FOLDER, "runs"), "a") as runs:
+            tree = [calc.add(2, 3), "test_zero" in open("test_calc.py").read()]
+            print(json.dumps(tree), file=runs)
+        while not GATE:
+            time.sleep(0.05)
+        self.assertEqual(calc.double(5), 10)
+"""
+OPENED = 'os.path.exists(os.path.join(FOLDER, "open"))'
+NEW_TEST = "    def test_zero(self):\n        self.assertEqual(add(0, 1), 1)\n\n    def test_double"
+
+
+class Suite:
+    def __init__(self, root, folder, gate=OPENED, **files):
+        self.root, self.folder = root, folder
+        slow = f"FOLDER = {str(folder)!r}\n{ELSEWHERE.replace('GATE', gate)}"
+        commit_all(write(calc_project(root), {"test_whole.py": slow, **files}))
+
+    def run(self, *turns, opens_at=None):
+        model = Scripted(*turns)
+
+        def answer(messages, tools):
+            if len(model.requests) == opens_at:
+                (self.folder / "open").touch()
+            return model(messages, tools)
+
+        return assay.run("Fix add", root=self.root, model=answer, checks=[CHECK]), model
+
+    @property
+    def runs(self):
+        return [json.loads(line) for line in (self.folder / "runs").read_text().splitlines()]
+
+
+@pytest.fixture
+def suite(root, tmp_path_factory, monkeypatch):
+    # An overlay would hide the gate from the checks.
+    monkeypatch.setenv("ASSAY_ISOLATION", "mirror")
+    return lambda *gate, **files: Suite(root, tmp_path_factory.mktemp("gate"), *gate, **files)
+
+
+@pytest.mark.parametrize("asks", [finish(), call("run_checks")], ids=["finish", "run_checks"])
+def test_the_model_hears_of_a_failure_while_the_suite_still_runs(suite, asks):
+    result, model = suite().run(
+        [read(), plan(), edit(BUG, WRONG), asks], [edit(WRONG, RIGHT), finish()], opens_at=1
+    )
+
+    assert "Only the likeliest tests ran" in model.last(1)
+    assert "6 != 5" in model.last(1)
+    assert (result.outcome, result.reason) == ("passed", "unittest: 3 passed.")
+
+
+def test_the_likeliest_tests_pass_nothing_and_end_nothing(suite):
+    breaks = edit("n * 2", "n + 4")
+    result, model = suite().run(
+        [read(), plan(), edit(BUG, WRONG), breaks, finish()], [finish()], opens_at=1
+    )
+
+    assert "test_slow" not in model.last(1)
+    assert result.outcome == "failed"
+    assert "test_slow" in result.reason
+
+
+def test_the_runs_that_a_new_test_needs_go_side_by_side(suite):
+    # No run ends until three have begun: the base, the draft, and the draft less its new test.
+    three = 'len(open(os.path.join(FOLDER, "runs")).readlines()) >= 3'
+    slow = suite(three, **{"test_calc.py": TESTS.replace("add(2, 3), 5", "add(2, 0), 2")})
+    adds = edit("    def test_double", NEW_TEST, "test_calc.py")
+
+    result, _ = slow.run([read(), read("test_calc.py"), plan(), edit(), adds, finish()])
+
+    assert (result.outcome, result.evidence) == ("passed", "red_to_green")
+    assert sorted(slow.runs) == [[-1, False], [5, False], [5, True]]
