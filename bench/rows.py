@@ -4,7 +4,7 @@ import statistics
 from dataclasses import dataclass
 from functools import cache, partial
 
-from bench import agents, server
+from bench import agents, server, slow_suite
 from bench.stage import DJANGO, LARGE, TINY, installed_bytes
 
 PEERS = {"aider": agents.aider, "mini-swe-agent": agents.mini}
@@ -61,10 +61,10 @@ def _medians(project, runs, names, measure):
 
 
 def task(runs):
-    for project, target in ((TINY, 0.4), (DJANGO, 0.6)):
+    for project, targets in ((TINY, (0.2, 0.35, None)), (DJANGO, (0.3, 0.45, None))):
         peers = _medians(project, runs, PEERS, "seconds")
         ours = _medians(project, runs, _WAYS, "seconds")
-        for way, wanted in zip(_WAYS, (target, 1, None), strict=True):
+        for way, wanted in zip(_WAYS, targets, strict=True):
             yield _ratio(f"`assay run`, {project.name}{way}", ours[way], peers, wanted, _seconds)
 
 
@@ -89,6 +89,23 @@ def check(runs):
         ours, bare = server.check_on_draft(DJANGO, _TWO_SECOND_CHECK, isolation, 3 * runs)
         measure = f"A check on the draft, django, {isolation}"
         yield _ratio(measure, ours, {"bare command": bare}, target, _seconds)
+    ours, bare = server.check_on_draft(LARGE, LARGE.check, "overlay", 3 * runs)
+    added, measure = ours - bare, "Added to a check on the draft, large"
+    yield Row(measure, _seconds(added), target="0.2 s or less", met=added <= 0.2)
+
+
+def slow(runs):
+    rounds = [slow_suite.waits() for _ in range(runs)]
+    for name, measure, target in (
+        ("first_failure", "`finish` to a first failure", 0.2),
+        ("verdict", "`finish` to the verdict", 1.1),
+        ("verdict_with_new_test", "`finish` to the verdict, with a new test", 1.1),
+    ):
+        ours, suite = (statistics.median(getattr(r, n) for r in rounds) for n in (name, "suite"))
+        yield _ratio(f"{measure}, pygments", ours, {"the suite": suite}, target, _seconds)
+    first, second = map(max, zip(*(each.baselines for each in rounds), strict=True))
+    against = f"a first task {first}"
+    yield Row("Baselines in a second task", str(second), against, "", "0", first > second == 0)
 
 
 def size(_):
@@ -96,7 +113,7 @@ def size(_):
         return agents.run(agent, DJANGO, watch_memory=True).peak_bytes
 
     peers = {name: peak(peer) for name, peer in PEERS.items()}
-    yield _ratio("Peak memory, django", peak(agents.assay), peers, 0.6, _megabytes)
+    yield _ratio("Peak memory, django", peak(agents.assay), peers, 0.4, _megabytes)
     peers = {"aider": installed_bytes("aider"), "mini-swe-agent": installed_bytes("mini")}
     yield _ratio("Installed size", installed_bytes("assay"), peers, 0.3, _megabytes)
 
@@ -111,4 +128,6 @@ def thrift(_):
     yield Row("CPU of an idle server, over 10 s", f"{used:.2f} s", target="none", met=used == 0)
 
 
-GROUPS = {group.__name__: group for group in (task, first_request, latency, check, size, thrift)}
+GROUPS = {
+    group.__name__: group for group in (task, first_request, latency, check, slow, size, thrift)
+}

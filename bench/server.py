@@ -1,5 +1,6 @@
 """What a running language server makes its user wait for."""
 
+import re
 import statistics
 import subprocess
 import time
@@ -18,24 +19,24 @@ _LONG_FILE = "".join(f"def step{n}(x):\n    y = x + {n}\n    return y\n\n" for n
 
 
 @contextmanager
-def _serving(project, check=None, isolation="auto"):
+def serving(project, check=None, isolation="auto"):
     """A server that has finished warming up, as it has by the time a person acts."""
     with Endpoint() as endpoint:
         options = {"checks": [check or project.check], "isolation": isolation, "max_steps": 9999}
         with Client(ASSAY, project.root, endpoint.env("openai"), **options) as client:
             client.do("assay.trust")
-            _settle(client)
+            settle(client)
             yield client, endpoint
 
 
-def _settle(client):
+def settle(client):
     """Wait until the server and its children have stopped working."""
     server = psutil.Process(client.process.pid)
     while server.cpu_percent(0.3) > 0 or server.children():
         pass
 
 
-def _ended(client, started):
+def ended(client, started):
     task = client.until(lambda task: task["id"] == started["task"] and task["outcome"])
     if task["outcome"] != "passed" or task["verdict"]["evidence"] != "red_to_green":
         raise RuntimeError(f"The task ended as {task['outcome']}: {task['reason']}")
@@ -56,18 +57,18 @@ def to_first_request(project, runs):
     """Seconds from the menu to the model's first request: in a first task, and in the next."""
     times = [], []
     for _ in range(runs):
-        with _serving(project) as (client, endpoint):
+        with serving(project) as (client, endpoint):
             document = client.open(project.file)
             for seconds in times:
                 endpoint.script(*assay_turns(project))
                 sent, started = len(endpoint.requests), time.time()
                 menu = client.actions(document, 0)
                 chosen = next(each["command"] for each in menu if "checks pass" in each["title"])
-                task = _ended(client, client.do(chosen["command"], *chosen["arguments"]))
+                task = ended(client, client.do(chosen["command"], *chosen["arguments"]))
                 seconds.append(endpoint.requests[sent].at - started)
                 client.do("assay.reject", {"hunks": [hunk["id"] for hunk in task["hunks"]]})
                 client.until(lambda task: task["outcome"] != "passed")
-                _settle(client)
+                settle(client)
     return [statistics.median(seconds) for seconds in times]
 
 
@@ -75,7 +76,7 @@ def latencies():
     """The 95th percentiles of a code action and of a keystroke, for Assay and the empty server."""
     with Client(EMPTY, TINY.root) as client:
         empty = _type(client, client.open("long.py", _LONG_FILE))
-    with _serving(TINY) as (client, endpoint):
+    with serving(TINY) as (client, endpoint):
         document = client.open("long.py", _LONG_FILE)
         edits = [calc.edit(f"x + {n}\n", f"x - {n}\n", "long.py") for n in range(100, 2500, 240)]
 
@@ -118,18 +119,18 @@ def _type(client, document):
 def check_on_draft(project, check, isolation, runs):
     """Seconds from asking for a check of the draft to its verdict, and for the bare command."""
     ours, bare = [], []
-    with _serving(project, check, isolation) as (client, endpoint):
+    with serving(project, check, isolation) as (client, endpoint):
         endpoint.script(*assay_turns(project))
-        _ended(client, client.do("assay.start", "Fix it"))
+        ended(client, client.do("assay.start", "Fix it"))
         for _ in range(runs + 1):
-            _settle(client)
+            settle(client)
             started = time.perf_counter()
             done = subprocess.run(
                 check, shell=True, cwd=project.root, env=environment(), capture_output=True
             )
             bare.append(time.perf_counter() - started)
             # The tree still has the bug, so the same tests run and one of them fails.
-            if b"FAILED (failures=1" not in done.stderr:
+            if not re.search(rb"FAILED \(failures=1|\b1 failed", done.stderr + done.stdout):
                 raise RuntimeError(done.stderr.decode()[-2000:])
             started = time.perf_counter()
             client.do("assay.check")
@@ -143,28 +144,28 @@ def runs_of_one_draft():
     """How often a draft is run when the model checks it twice and then finishes."""
     (log := HOME / "runs.log").write_text("")
     check = f"grep -c 'a + b' calc.py >> {log} && {TINY.check}"
-    with _serving(TINY, check, "mirror") as (client, endpoint):
+    with serving(TINY, check, "mirror") as (client, endpoint):
         *change, finish = assay_turns(TINY)
         endpoint.script(*change, call("run_checks"), call("run_checks"), finish)
-        _ended(client, client.do("assay.start", "Fix it"))
+        ended(client, client.do("assay.start", "Fix it"))
     return log.read_text().split().count("1")
 
 
 def cache_misses():
     """Of a task with one compaction: its requests, and how many do not extend the previous one."""
-    with _serving(TINY) as (client, endpoint):
+    with serving(TINY) as (client, endpoint):
         reads = [calc.read(end_line=number) for number in range(1, 16)]
         endpoint.script(*reads, too_long(), *reads, *assay_turns(TINY))
-        _ended(client, client.do("assay.start", "Fix it"))
+        ended(client, client.do("assay.start", "Fix it"))
     return len(endpoint.requests), sum(not each.extends_previous for each in endpoint.requests)
 
 
 def idle_cpu(project, seconds):
-    with _serving(project) as (client, endpoint):
+    with serving(project) as (client, endpoint):
         endpoint.script(*assay_turns(project))
-        _ended(client, client.do("assay.start", "Fix it"))
+        ended(client, client.do("assay.start", "Fix it"))
         time.sleep(2)
-        _settle(client)
+        settle(client)
         server = psutil.Process(client.process.pid)
         before = sum(server.cpu_times()[:2])
         time.sleep(seconds)

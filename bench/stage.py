@@ -46,11 +46,10 @@ DJANGO = Project(
     '    if s in {"", ".", ".."}:',
     "PYTHONPATH=. python tests/runtests.py --parallel 1 utils_tests.test_text",
 )
-# Its whole suite is slow. A wrong fix and a new test are in `bench/slow_suite.py`.
 PYGMENTS = Project(
     "pygments",
     "pygments/util.py",
-    "    elif string.lower() in ('1', 'yes', 'true'):",
+    "    elif string.lower() in ('1', 'yes', 'on'):",
     "    elif string.lower() in ('1', 'yes', 'true', 'on'):",
     "python -m pytest -q",
 )

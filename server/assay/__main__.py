@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+from assay.lazy_sdks import LazySdks
+
 # In a git hook these point at the hook's repository, wherever Assay runs git. GIT_INDEX_FILE
 # stays, because it names what `verify --staged` must judge.
 _GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -12,6 +14,9 @@ _GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX")
 def main() -> None:
     # Importing an SDK makes a great many lasting objects, which the collector would keep scanning.
     gc.set_threshold(100_000)
+    # An SDK sets up its own logging only when it is imported whole.
+    sdks = [sdk for sdk in ("anthropic", "openai") if f"{sdk.upper()}_LOG" not in os.environ]
+    sys.meta_path.insert(0, LazySdks(*sdks))
     for name in _GIT_REDIRECTS:
         os.environ.pop(name, None)
     if sys.argv[1:] in (["serve"], ["serve", "--stdio"]):

@@ -141,18 +141,26 @@ async def _verify_aloud(bench: Workbench) -> Verdict:
 
 
 def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
-    """Returns whether another attempt is due."""
+    """Returns whether another attempt is due. A whole verdict completes a partial one's attempt."""
     task = bench.task
     hunks = tuple(hunk.id for hunk in task.draft.hunks)
     score = next((check.score for check in verdict.checks if check.score is not None), None)
     attempt = Attempt(verdict.status, summarise(verdict), verdict.fingerprint, hunks, score)
     has_tried = task.attempts and task.left.attempts < task.allowance.attempts
-    if has_tried and attempt.repeats(task.attempts[-1]) and not verdict.partial:
+    failing = {failure.id for failure in verdict.failures}
+    heard, bench.heard_early = bench.heard_early, failing if verdict.partial else set()
+    completes = has_tried and heard and hunks == task.attempts[-1].hunks
+    if completes:
+        task.attempts = task.attempts[:-1]
+    elif has_tried and attempt.repeats(task.attempts[-1]) and not verdict.partial:
         return False
+    else:
+        task.left = task.left.after_attempt()
     task.attempts += (attempt,)
-    task.left = task.left.after_attempt()
     said = f"Attempt {len(task.attempts)}: {verdict.status}. {attempt.summary}"
     task.emit(EventKind.ATTEMPT, said, Judged.of(verdict))
+    if completes and failing and failing <= heard:
+        return False
     return (
         verdict.status is not VerdictStatus.PASSED and verdict.repairable and task.left.attempts > 0
     )

@@ -8,9 +8,8 @@ from pathlib import PurePosixPath
 from assay.config.settings import Check
 from assay.runners.selection import narrowed
 from assay.verdicts.change import Change
-from assay.verdicts.comparison import marked, named, new_failures, reworded
+from assay.verdicts.comparison import marked, named, new_failures
 from assay.verdicts.pool import Job, Pool, Run, end
-from assay.verdicts.targets import matches
 from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.workspace.snapshot import Snapshot
 
@@ -71,18 +70,19 @@ class Likeliest:
         finally:
             await end(running)
 
-    async def failure(self, job: Job, targets: Collection[str]) -> Verdict | None:
-        """A partial verdict, if they fail in a way that the change has to answer for."""
-        change = self._change
-        after = None if self._pool.known(job, change.head) else await self.run(job, change.head)
+    async def failure(self, job: Job) -> Verdict | None:
+        """A partial verdict, if they fail and the whole check probably would."""
+        pool, change = self._pool, self._change
+        after = None if pool.known(job, change.head) else await self.run(job, change.head)
         if not (after and (failures := named(list(after.result.failures), after))):
             return None
-        # The same tests, since some fail whenever they are run without the others.
         if not (before := await self.run(job, change.base)):
             return None
-        wanted = any(matches(target, each.id) for target in targets for each in failures)
-        if not (wanted or named(new_failures(after, before), after) or reworded(after, before)):
-            return None
+        if whole := pool.kept(job, change.base):
+            # Some tests fail whenever they are run without the others.
+            loners = {each.id for each in new_failures(before, whole)}
+            if all(each.id in loners for each in failures):
+                return None
         await self.until_slow(job, _HEAD_START * after.result.seconds)
         result = marked(after, before)
         reason = f"Only the likeliest tests ran, and some fail. {job.name}: {result.summary}."

@@ -96,7 +96,7 @@ class Trial:
         """Beside a slow check: an early failure if `hasty`, or else the runs that a pass needs."""
         change = self.change
         await self.likeliest.until_slow(job)
-        if hasty and (failure := await self.likeliest.failure(job, self.standard.targets)):
+        if hasty and (failure := await self.likeliest.failure(job)):
             return failure
         runs: list[Awaitable[object]] = []
         if change.roles and not self.standard.allow_test_changes:

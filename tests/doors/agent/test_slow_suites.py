@@ -80,15 +80,26 @@ def test_the_model_hears_of_a_failure_while_the_suite_still_runs(suite, asks):
     assert (result.outcome, result.reason) == ("passed", "unittest: 3 passed.")
 
 
-def test_the_likeliest_tests_pass_nothing_and_end_nothing(suite):
+def test_a_failure_that_they_missed_still_reaches_the_model_in_the_same_attempt(suite):
     breaks = edit("n * 2", "n + 4")
     result, model = suite().run(
-        [read(), plan(), edit(BUG, WRONG), breaks, finish()], [finish()], opens_at=1
+        [read(), plan(), edit(BUG, WRONG), breaks, finish()], [finish()], [finish()], opens_at=1
     )
 
     assert "test_slow" not in model.last(1)
+    assert "test_slow" in model.last(2)
     assert result.outcome == "failed"
-    assert "test_slow" in result.reason
+    assert [each.summary for each in result.attempts] == ["unittest: 2 failed, 1 passed"]
+
+
+def test_an_old_failure_among_them_costs_no_extra_turn_and_decides_nothing(suite):
+    result, model = suite().run(
+        [read(), plan(), edit("n * 2", "n + n"), finish()], [finish()], opens_at=1
+    )
+
+    assert "Only the likeliest tests ran" in model.last(1)
+    assert "old: it failed before your change too" in model.last(1)
+    assert (result.outcome, len(result.attempts)) == ("no_new_failures", 1)
 
 
 def test_the_runs_that_a_new_test_needs_go_side_by_side(suite):
