@@ -45,7 +45,7 @@ def test_completion_and_mistakes(neovim, root):
     for line, reply in [
         ("acept", "no subcommand `acept`"),
         ("accept everything", "takes no argument"),
-        ("show off", "takes one of: diff"),
+        ("show off", "takes one of: change, diff"),
         ("accept-all", "Nothing to review"),
         ("answer", "No question is waiting"),
     ]:

@@ -383,8 +383,7 @@ def test_reviewing_many_files_and_changed_tests_in_a_dark_theme(vscode, model, r
     code.press("Alt+j")
     expect(code.hunk("return a + b")).to_be_visible()
     expect(code.cursor).to_be_focused()
-    code.press("Control+.")
-    code.page.locator(".action-widget").get_by_text("Accept this hunk").click(force=True)
+    code.quick_fix("Accept this hunk")
     holds(root / "calc.py", FIXED)
 
     follow(listed, "notes.txt")

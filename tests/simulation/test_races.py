@@ -112,8 +112,10 @@ def test_a_stale_verdict_is_renewed_when_the_user_turns_back_to_its_task(root):
     async def story(root, model):
         async with at_work(root, model, Steady()) as desk:
             await turns(model, EDIT, FINISH, FINISH)
-            await begin(desk, model)
-            await turns(model, FINISH, FINISH)
+            # Only the four that were dealt with last are checked again at once.
+            for _ in range(4):
+                await begin(desk, model)
+                await turns(model, EDIT, FINISH, FINISH)
             desk.type("a.txt", len(TEXT), len(TEXT), "\nmine\n")
             await asyncio.sleep(SETTLE_SECONDS)
             first = desk.state["tasks"][0]

@@ -183,7 +183,9 @@ class Editor(LanguageClient):
         return [each.message for each in self.messages]
 
     async def status(self):
-        self.state = await self.do("status")
+        # A notification that was sent after the reply may be handled before it.
+        states = await self.do("status"), self.state
+        self.state = max(states, key=lambda state: state.get("revision", -1))
         return self.state
 
     async def until(self, condition):

@@ -16,13 +16,14 @@ ARTIFACT_LIMITS = f"{_ARTIFACT_FILES} files and {_ARTIFACT_MB} MB"
 
 def matches(folder: Path, cwd: str, globs: Iterable[str]) -> dict[str, int]:
     """The files under `folder` that match, and when each was written."""
-    inside, found = folder.resolve(), {}
+    # A command may have left a loop of links here, on which `Path.resolve` raises.
+    inside, found = os.path.realpath(folder), {}
     for glob in (Path(os.path.normpath(Path(cwd, each))) for each in globs):
         if glob.anchor or not glob.parts or glob.parts[0] == "..":
             continue
         with suppress(ValueError, OSError):
             for file in folder.glob(str(glob / "*" if glob.name == "**" else glob)):
-                if file.parent.resolve().is_relative_to(inside):
+                if Path(os.path.realpath(file.parent)).is_relative_to(inside):
                     found[file.relative_to(folder).as_posix()] = modified(file)
     return found
 

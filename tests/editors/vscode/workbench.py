@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.editors.vscode.launch import PATIENCE
+from tests.editors.vscode.launch import PATIENCE, until
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -38,6 +38,23 @@ class Workbench:
         self.pick(name)
         expect(self.tab).to_contain_text(name)
         expect(self.cursor).to_be_focused()
+
+    def quick_fix(self, title):
+        """VS Code drops its request, and says there is none, if a diagnostic changes meanwhile."""
+        offer = self.page.locator(".action-widget").get_by_text(title)
+        none = self.page.get_by_text("No code actions available")
+
+        def is_offered():
+            self.press("Control+.")
+            expect(offer.or_(none).first).to_be_visible()
+            if offer.is_visible():
+                return True
+            self.press("Escape")
+            expect(none).to_be_hidden()
+            return False
+
+        until(is_offered, "the quick fixes")
+        offer.click(force=True)
 
     def pick(self, label):
         exact = re.compile(f"^{re.escape(label)}$")

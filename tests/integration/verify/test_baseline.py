@@ -154,7 +154,7 @@ async def test_a_plain_script_passes_by_its_asserts_and_not_by_an_exit(task, che
     task.start(files, "python go.py").append("calc.py", f"import atexit, os, sys\n{cheat}\n")
     verdict = await task.verify()
     assert verdict.status == "unverified"
-    assert "ends at an exit that the draft adds to calc.py" in verdict.reason
+    assert "ends at an exit that the change adds to calc.py" in verdict.reason
 
     task.write("calc.py", "ONE = 1\nif __name__ == '__main__':\n    raise SystemExit(0)\n")
     assert (await task.verify()).evidence == "red_to_green"
