@@ -4,9 +4,12 @@ It is applied exactly if the files then have the commit's bytes and modes, and n
 that git would list. It is inexpressible if the tools refuse the change or cannot make it.
 """
 
+import posixpath
 import re
+from shlex import quote
 
 import assay
+from assay.store.trust import Trust
 from evals.history import outcomes
 
 _FILE, _EXECUTABLE, _ABSENT = "100644", "100755", "000000"
@@ -73,8 +76,10 @@ class _Drafter:
         if file.path and file.path != file.to:
             self._call("move_file", path=file.path, to=file.to)
         new = self._checkout.blob(self._commit.id, file.to)
-        if new != old:
-            self._write(file.to, old and _text(file.path, old), _text(file.to, new))
+        if new != old and _is_text(new) and _is_text(old or b""):
+            self._write(file.to, old and old.decode(), new.decode())
+        elif new != old:
+            self._generate(file.to)
         if (file.old_mode == _EXECUTABLE) != (file.new_mode == _EXECUTABLE):
             self._call("set_executable", path=file.to, executable=file.new_mode == _EXECUTABLE)
 
@@ -88,6 +93,13 @@ class _Drafter:
             return
         self._call("write_file", path=path, content=new)
 
+    def _generate(self, path):
+        """No tool writes bytes, so a command does, as it would an image or a binary lock file."""
+        blob, folder = f"{self._commit.id}:{path}", posixpath.dirname(path) or "."
+        command = f"mkdir -p {quote(folder)} && git cat-file blob {quote(blob)} > {quote(path)}"
+        Trust(self._checkout.root).remember(command)
+        self._call("run_command", command=command)
+
     def _read(self, path):
         """To its end, if it can be read. A binary file cannot, yet may be moved or deleted."""
         page = self._toolbox.call("read_file", {"path": path})
@@ -99,13 +111,8 @@ class _Drafter:
             raise InexpressibleError(f"{name} {arguments.get('path', '')}: {done.text[:300]}")
 
 
-def _text(path, data):
-    try:
-        if b"\0" not in data:
-            return data.decode()
-    except UnicodeDecodeError:
-        pass
-    raise InexpressibleError(f"{path} is not UTF-8 text.")
+def _is_text(data):
+    return b"\0" not in data and data.decode(errors="replace").encode() == data
 
 
 def _endings(text):

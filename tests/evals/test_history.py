@@ -56,14 +56,22 @@ def test_replay_names_what_it_cannot_express_and_goes_on_where_it_stopped(
     commit(fixed, "Break", {"calc.py": CALC.replace("add", "plus").rstrip()})
     (fixed / "logo.png").write_bytes(b"\x89PNG\0")
     commit(fixed, "Draw", {"calc.py": CALC})
+    (fixed / "link.py").symlink_to("calc.py")
+    commit(fixed, "Link", {})
 
     done = evaluate("--history", "replay", "--isolation", "mirror")
 
     found = records(tmp_path, "replay-mirror")
     outcomes = {subject: record.get("outcome") for subject, record in found.items()}
-    assert outcomes == {"Draw": None, "Break": "failed", "Rename": "unverified", "Fix": "passed"}
-    assert "| all | 4 | 2 | 3 of 3 | 0 of 2 | 1 of 1 | 3 of 3 | 1 |" in done.stdout
-    assert "INEXPRESSIBLE: logo.png is not UTF-8 text." in done.stdout
+    assert outcomes.pop("Link") is None
+    assert outcomes == {
+        "Draw": "failed",
+        "Break": "failed",
+        "Rename": "unverified",
+        "Fix": "passed",
+    }
+    assert "| all | 5 | 2 | 4 of 4 | 0 of 3 | 1 of 1 | 4 of 4 | 1 |" in done.stdout
+    assert "INEXPRESSIBLE: link.py is a link or a submodule." in done.stdout
     assert done.returncode == 1
     assert git(fixed, "status", "--porcelain", "--ignored") == ""
     again = evaluate("--history", "replay", "--isolation", "mirror")

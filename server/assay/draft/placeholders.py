@@ -6,6 +6,7 @@ an honest edit may also have, depends on what the remark says.
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from assay.draft.diff import diff
 from assay.draft.indentation import width
@@ -13,7 +14,8 @@ from assay.draft.lookalikes import folded
 from assay.draft.mismatch import MatchError
 
 _LARGE_LOSS = 10
-_MAX_CHARS = 300
+_MAX_CHARS, _MAX_LINES = 300, 3
+_WORD = re.compile(r"\w+")
 _COMMENT = re.compile(r"(#(?![#!\[a-z])|\{?/[/*]|<!--|(--|;+|%+|\*) |\*/$)")
 _ASIDE = re.compile(
     r"""(?x) (\"{3}|'{3}).+(\"{3}|'{3})$ | [(\[<][\w.]+\ \w+\ [\w\ .]+[)\]>]$ | \.\.\.(?!\w+\W*$)"""
@@ -44,7 +46,8 @@ def refuse_placeholders(old: Sequence[str], new: Sequence[str]) -> None:
         large = lost >= max(_LARGE_LOSS, len(gone) * 2 / 3)
         for row in (row for row in came if new[row].strip() not in known):
             if (remark := _remark(new[row])) and (
-                _ELISION.search(remark) or (large and _stands_in(new, row, gone, code))
+                _ELISION.search(remark)
+                or (large and _stands_in(new, row, gone, code) and not _documents(old, new, row))
             ):
                 raise MatchError(
                     f"`{new[row].strip()}` looks like a placeholder, and about {lost} real lines "
@@ -74,3 +77,14 @@ def _stands_in(new: Sequence[str], row: int, gone: Sequence[str], code: Sequence
         return True
     outermost_lost = sum(not width(line) for line in gone) - sum(not width(line) for line in code)
     return not width(new[row]) and outermost_lost > 3
+
+
+def _documents(old: Sequence[str], new: Sequence[str], row: int) -> bool:
+    """Whether the comment around `row` is long, or says again most of one that it replaces."""
+    around = [*takewhile(_remark, new[row::-1]), *takewhile(_remark, new[row + 1 :])]
+    if len(around) > _MAX_LINES:
+        return True
+    said, kept = set(_WORD.findall(" ".join(around))), {line.strip() for line in new}
+    replaced = (line for line in map(str.strip, old) if _COMMENT.match(line) and line not in kept)
+    olds = (set(_WORD.findall(line)) for line in replaced)
+    return any(len(words & said) >= max(4, len(words) * 2 / 3) for words in olds)

@@ -53,6 +53,9 @@ class Trial:
     async def run(self, job: Job, snapshot: Snapshot) -> Run:
         return await self._pool.run(job, snapshot, is_baseline=snapshot is self.change.base)
 
+    async def run_again(self, job: Job, snapshot: Snapshot) -> Run:
+        return await self._pool.execute(job, snapshot)
+
     async def run_unless_hanging(
         self, job: Job, snapshot: Snapshot, may_leave: Callable[[], bool] = lambda: True
     ) -> Run | None:

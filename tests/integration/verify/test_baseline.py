@@ -199,3 +199,21 @@ async def test_a_hanging_baseline_does_not_cover_for_a_skip(task):
     cut_short(task, lambda snapshot: has(snapshot, "calc.py", b"sleep"))
     task.edit("calc.py", "__import__('time').sleep(600)", "__import__('pytest').skip()")
     assert (await task.verify()).status == "unverified"
+
+
+async def test_a_test_that_fails_once_without_the_new_tests_raises_no_doubt(task):
+    tests = "tests/test_calc.py"
+    task.start(PYTHON, PYTEST)
+    task.edit("calc.py", "a - b", "a + b")
+    task.append(tests, "\n\ndef test_zero():\n    assert add(0, 1) == 1\n")
+    run, flakes = task.isolation.run, ["; exit 1"]
+
+    def flaky(snapshot, command):
+        less_tests = has(snapshot, "calc.py", b"+") and not has(snapshot, tests, b"zero")
+        more = flakes.pop() if less_tests and flakes else ""
+        return run(snapshot, replace(command, run=command.run + more))
+
+    task.isolation.run = flaky
+
+    assert (await task.verify()).status == "passed"
+    assert not flakes

@@ -55,6 +55,7 @@ def test_a_remark_need_not_come_last(content):
     "honest",
     [
         "def f(s):\n    # Digits are left unchanged\n    return s.upper()\n",
+        "# Capitals.\n#\n# Any text will do.\n# It is not changed.\n\ndef f(s):\n    return s.upper()\n",
         '"""Capitals."""\n\ndef f(s):\n    return s.upper()\n',
         "# Digits are left unchanged\ndef f(s):\n    return s.upper()\n",
         "def f(s):\n    s = s.upper()\n    # Digits are left unchanged\n    return s\n",
@@ -65,6 +66,15 @@ def test_a_remark_need_not_come_last(content):
 def test_a_shorter_function_may_say_what_it_leaves_alone(honest, size):
     steps = "".join(f"    s = step{number}(s)\n" for number in range(size))
     assert rewrite(f"def f(s):\n{steps}    return s\n", honest) == honest
+
+
+def test_a_function_may_go_while_the_next_ones_comment_is_reworded():
+    last = "// Get returns the {} of the flag with that name\nfunc Get() {{}}\n"
+    new = last.format("shared value").replace("name\n", "name.\n// It is never nil.\n")
+
+    assert rewrite(LONG + last.format("value"), new) == new
+    with pytest.raises(MatchError, match="placeholder"):
+        rewrite(LONG + last.format("value"), "// Keep the values above\nfunc Get() {}\n")
 
 
 @given(TEXTS, TEXTS)
