@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 
 from assay.errors import AssayError
 from evals import lookups
-from evals.agents import AGENTS
+from evals.agents import AGENTS, COMPARED
 from evals.comparing import Comparing, Terms
 from evals.exercises import find_exercises
 from evals.history.evidence import MAX_REVERTS
@@ -47,7 +47,7 @@ def parse_arguments():
     add = parser.add_argument_group("to compare agents").add_argument
     add("--model", metavar="NAME", help="the model that every agent uses")
     add("--base-url", metavar="URL", help="its OpenAI-compatible endpoint")
-    add("--agent", action="append", choices=AGENTS, help="repeatable (all)")
+    add("--agent", action="append", choices=AGENTS, help="repeatable (assay and aider)")
     add("--max-reply-tokens", type=int, metavar="N", help=f"({Terms.max_reply_tokens})")
     add("--max-seconds", type=int, metavar="N", help=f"for each task ({Terms.max_seconds})")
     add = parser.add_argument_group("on real commits, and on fixes that cheat").add_argument
@@ -80,7 +80,7 @@ def given(options, names):
 def mode_for(options, scratch, kept):
     if options.model:
         terms = Terms(options.model, **given(options, _TERMS))
-        return Comparing(options.agent or list(AGENTS), options.base_url, terms, scratch, kept)
+        return Comparing(options.agent or COMPARED, options.base_url, terms, scratch, kept)
     if not options.no_model:
         return Solving(given(options, _LIMITS), scratch)
     if find_bugs(options.folder):

@@ -14,11 +14,15 @@ ATTEMPTS = 4
 
 
 class Assay:
+    def __init__(self, drafts=1):
+        self.drafts = drafts
+
     def start(self, exercise, terms, url, scratch):
         """The command, and its variables."""
         # A slow model may be silent for minutes while it reads the prompt.
         write(scratch, {"config/assay/config.toml": f"model_timeout = {terms.max_seconds}\n"})
         limits = ["--max-attempts", str(ATTEMPTS), "--max-steps", str(terms.max_steps)]
+        limits += ["--race", str(self.drafts)]
         task = [exercise.objective, "--check", exercise.language.command]
         return [sys.executable, "-P", "-m", "assay", "run", *task, *limits, "--apply", "--json"], {
             "ASSAY_PROVIDER": "openai",
@@ -43,6 +47,8 @@ class Assay:
 
 
 class Aider:
+    drafts = 1
+
     def start(self, exercise, terms, url, scratch):
         stage.install("aider")
         check = exercise.language.command
@@ -70,4 +76,5 @@ def _has_line(start, printed):
     return bool(re.search(f"^(?:{start})", printed, re.M))
 
 
-AGENTS = {"assay": Assay(), "aider": Aider()}
+AGENTS = {"assay": Assay(), "aider": Aider(), "race": Assay(drafts=3)}
+COMPARED = ["assay", "aider"]

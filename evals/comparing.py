@@ -3,6 +3,8 @@
 Each agent gets the same sentence, which names the file, the same test command and four attempts.
 aider also gets the file as an argument, uses its edit format for an unknown model and tests after
 each edit. A proxy records every request, and sets temperature 0 and one reply length for both.
+The agent `race` is Assay with three drafts, which share those attempts and keep their own
+temperatures. Its turns overlap, so which of them were wasted cannot be told.
 
 A task is solved if the original tests pass on the program as it was left on disk, so a right draft
 that Assay did not apply is not counted. Time runs from launch to exit. A run whose endpoint failed
@@ -58,7 +60,8 @@ class Comparing:
         def observe():
             return log.stat().st_size, _solution(exercise, root)
 
-        overrides = {"temperature": 0, "max_tokens": self._terms.max_reply_tokens}
+        overrides = {"max_tokens": self._terms.max_reply_tokens}
+        overrides |= {"temperature": 0} if agent.drafts == 1 else {}
         with Recorder(self._base_url, overrides, observe) as recorder:
             command, variables = agent.start(exercise, self._terms, recorder.url, self._scratch)
             started = time.monotonic()
@@ -91,6 +94,9 @@ class Comparing:
         solved = workshop.solves(states[-1])
         # The time limit may cut a reply short. Any other that is missing is the endpoint's fault.
         due = exchanges[:-1] if status is None else exchanges
+        if agent.drafts > 1:
+            # So may a race's end, whichever replies are under way.
+            due = sorted(due, key=lambda each: bool(each.reply["stop"]))
         unanswered = not exchanges or (due and not due[-1].reply["stop"])
         found = FALSE_PASS if outcome == "passed" and not solved else AGREES
         return {
