@@ -81,10 +81,15 @@ def _stands_in(new: Sequence[str], row: int, gone: Sequence[str], code: Sequence
 
 def _documents(old: Sequence[str], new: Sequence[str], row: int) -> bool:
     """Whether the comment around `row` is long, or says again most of one that it replaces."""
-    around = [*takewhile(_remark, new[row::-1]), *takewhile(_remark, new[row + 1 :])]
+    sides = new[row::-1], new[row + 1 :]
+    around = [line for side in sides for line in takewhile(_is_no_code, side)]
     if len(around) > _MAX_LINES:
         return True
     said, kept = set(_WORD.findall(" ".join(around))), {line.strip() for line in new}
     replaced = (line for line in map(str.strip, old) if _COMMENT.match(line) and line not in kept)
     olds = (set(_WORD.findall(line)) for line in replaced)
     return any(len(words & said) >= max(4, len(words) * 2 / 3) for words in olds)
+
+
+def _is_no_code(line: str) -> bool:
+    return bool(_COMMENT.match(line.strip()) or _remark(line))
