@@ -12,14 +12,15 @@ _GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 
 def main() -> None:
-    # Importing an SDK makes a great many lasting objects, which the collector would keep scanning.
-    gc.set_threshold(100_000)
+    is_server = sys.argv[1:] in (["serve"], ["serve", "--stdio"])
+    # Imports make a great many lasting objects, which the collector would keep scanning.
+    gc.set_threshold(100_000 if is_server else 500_000)
     # An SDK sets up its own logging only when it is imported whole.
     sdks = [sdk for sdk in ("anthropic", "openai") if f"{sdk.upper()}_LOG" not in os.environ]
     sys.meta_path.insert(0, LazySdks(*sdks))
     for name in _GIT_REDIRECTS:
         os.environ.pop(name, None)
-    if sys.argv[1:] in (["serve"], ["serve", "--stdio"]):
+    if is_server:
         # An editor is waiting, and has no use for the command line's imports.
         from assay.lsp.stdio import serve
 

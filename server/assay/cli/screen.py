@@ -4,12 +4,9 @@ import json
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TextIO
+from typing import Any
 
-from rich.console import Console
-from rich.status import Status
-from rich.text import Text
-
+from assay.cli.outlet import Outlet
 from assay.engine.journaling import PastTask
 from assay.engine.report import report
 from assay.engine.state import TaskState
@@ -32,16 +29,15 @@ class Screen:
     """Results go to stdout and progress to stderr. All text is shown literally."""
 
     def __init__(self) -> None:
-        self._out, self._err = _console(sys.stdout), _console(sys.stderr)
-        self._spinner: Status | None = None
+        self._out, self._err = Outlet(sys.stdout), Outlet(sys.stderr)
         self._mid_line = False
 
     def line(self, text: str = "", style: str = "") -> None:
-        self._out.print(Text(printable(text), style))
+        self._out.write((printable(text), style), ("\n", ""))
 
     def note(self, text: str, style: str = "", end: str = "\n") -> None:
         self._end_words()
-        self._err.print(Text(printable(text), style), end=end)
+        self._err.write((printable(text), style), (end, ""))
 
     def error(self, message: object) -> None:
         self.rest()
@@ -51,14 +47,8 @@ class Screen:
         sys.stdout.write(json.dumps(value, indent=2, default=vars) + "\n")
 
     def diff(self, patch: str) -> None:
-        text = Text()
-        for line in printable(patch).removesuffix("\n").split("\n") if patch else ():
-            style = next((s for start, s in _DIFF_STYLES.items() if line.startswith(start)), "")
-            text.append(f"{line}\n", style)
-        if self._out.is_terminal:
-            self._out.print(text, end="")
-        else:
-            sys.stdout.write(text.plain)
+        lines = printable(patch).removesuffix("\n").split("\n") if patch else ()
+        self._out.write(*((f"{line}\n", _diff_style(line)) for line in lines))
 
     def sections(self, sections: Mapping[str, Sequence[str]], skip: str = "") -> None:
         for heading, lines in sections.items():
@@ -111,36 +101,28 @@ class Screen:
 
     def _words(self, text: str) -> None:
         """The model's words are quoted, so that they cannot pass for Assay's."""
-        if self._spinner is not None:
-            self._spinner.stop()
+        self._err.stop_spinning()
         for line in printable(text).splitlines(keepends=True):
-            self._err.print(Text.assemble(("" if self._mid_line else "> ", "dim"), line), end="")
+            self._err.write(("" if self._mid_line else "> ", "dim"), (line, ""))
             self._mid_line = not line.endswith("\n")
 
     def _end_words(self) -> None:
         if self._mid_line:
-            self._err.print()
+            self._err.write(("\n", ""))
         self._mid_line = False
 
     def busy(self, text: str) -> None:
         self._end_words()
-        if self._err.is_terminal:
-            self._spinner = self._spinner or self._err.status("")
-            self._spinner.update(Text(text, "dim"))
-            self._spinner.start()
+        self._err.spin(text)
 
     def rest(self) -> None:
         self._end_words()
-        if self._spinner is not None:
-            self._spinner.stop()
+        self._err.stop_spinning()
+
+
+def _diff_style(line: str) -> str:
+    return next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
 
 
 def _colour(outcome: str) -> str:
     return _COLOURS.get(outcome, "yellow")
-
-
-def _console(stream: TextIO) -> Console:
-    # A terminal's encoding may lack a character of a file name, which is no reason to crash.
-    if reconfigure := getattr(stream, "reconfigure", None):
-        reconfigure(errors="backslashreplace")
-    return Console(file=stream, soft_wrap=True, highlight=False, markup=False, emoji=False)

@@ -76,7 +76,11 @@ def _stands_in(new: Sequence[str], row: int, gone: Sequence[str], code: Sequence
     if not code or not under.strip() or width(under) < width(new[row]):
         return True
     outermost_lost = sum(not width(line) for line in gone) - sum(not width(line) for line in code)
-    return not width(new[row]) and outermost_lost > 3
+    passage = " ".join(takewhile(str.strip, new[new.index(under, row) :]))
+    is_about_it = under in code and any(
+        len(word) > 4 for word in set(_WORD.findall(new[row])).intersection(_WORD.findall(passage))
+    )
+    return not width(new[row]) and outermost_lost > 3 and not is_about_it
 
 
 def _documents(old: Sequence[str], new: Sequence[str], row: int) -> bool:

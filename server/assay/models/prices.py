@@ -41,9 +41,12 @@ def listing(settings: Settings) -> Listing | None:
     A chosen endpoint is looked up by its address, so that a local server is not taken for the
     hosted one whose model it runs.
     """
+    provider = provider_for(settings)
+    if provider.is_local:
+        return None
     import genai_prices
 
-    url = provider_for(settings).url
+    url = provider.url
     newer = next((name for name in _SAME_PRICE if name in settings.model), "")
     for name in (settings.model, settings.model.replace(newer, _SAME_PRICE.get(newer, ""))):
         with suppress(LookupError):

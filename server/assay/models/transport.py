@@ -1,7 +1,6 @@
 """HTTP through either SDK: one streamed request, and its failures in our own terms."""
 
 import asyncio
-import ipaddress
 import json
 import os
 import ssl
@@ -10,7 +9,7 @@ from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 import httpx2
 
@@ -40,14 +39,6 @@ def load_sdk(name: str) -> ModuleType:
     return sdk
 
 
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def _proxies() -> str:
     names = ("all_proxy", "https_proxy", "http_proxy")
     return " and ".join(name for name, url in os.environ.items() if url and name.lower() in names)
@@ -58,7 +49,7 @@ class Transport:
 
     def __init__(self, provider: Provider) -> None:
         self._provider, self._sdk, url = provider, load_sdk(provider.sdk), provider.url
-        is_local = _is_loopback(url or "")
+        is_local = provider.is_local
         # A model on this machine's CPU can read a prompt for many minutes before its first word.
         self._silence = provider.settings.model_timeout or (3600 if is_local else 120)
         try:

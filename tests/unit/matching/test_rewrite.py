@@ -55,7 +55,7 @@ def test_a_remark_need_not_come_last(content):
     "honest",
     [
         "def f(s):\n    # Digits are left unchanged\n    return s.upper()\n",
-        "# Capitals.\n#\n# Any text will do.\n# It is not changed.\n\ndef f(s):\n    return s.upper()\n",
+        "# Capitals.\n#\n# Any text\n# will do.\n\ndef f(s):\n    return s.upper()\n",
         '"""Capitals."""\n\ndef f(s):\n    return s.upper()\n',
         "# Digits are left unchanged\ndef f(s):\n    return s.upper()\n",
         "def f(s):\n    s = s.upper()\n    # Digits are left unchanged\n    return s\n",
@@ -75,6 +75,12 @@ def test_a_function_may_go_while_the_next_ones_comment_is_reworded():
     assert rewrite(LONG + last.format("value"), new) == new
     with pytest.raises(MatchError, match="placeholder"):
         rewrite(LONG + last.format("value"), "// Keep the values above\nfunc Get() {}\n")
+
+
+def test_a_comment_may_name_the_code_that_takes_the_place_of_many_lines():
+    new = "# All the values in one table\nvalues = list(range(200))\n"
+
+    assert rewrite(LONG, new) == new
 
 
 @given(TEXTS, TEXTS)

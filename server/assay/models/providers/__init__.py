@@ -3,6 +3,7 @@
 A module imports its SDK only inside `client`, so that credentials can be checked at once.
 """
 
+import ipaddress
 import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
@@ -41,6 +42,14 @@ class Provider(ABC):
         """The endpoint that the user chose, or None for the provider's own."""
         self.key_variable = next(filter(os.environ.get, self.keys), next(iter(self.keys), ""))
         self.key = os.environ.get(self.key_variable, "").strip()
+
+    @property
+    def is_local(self) -> bool:
+        host = urlsplit(self.url or "").hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
 
     @property
     @abstractmethod
