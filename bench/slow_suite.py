@@ -12,9 +12,9 @@ from bench.stage import PYGMENTS, environment
 from tests.support import calc
 
 _TURN_SECONDS = 3
-_WRONG = PYGMENTS.fix.replace("'true'", "'True'")
+_WRONG = PYGMENTS.fix.replace("'no'", "'No'")
 _TESTS, _OLD_TEST = "tests/test_util.py", "def test_docstring_headline():"
-_NEW_TEST = "def test_upper_case():\n    assert util.get_bool_opt({}, 'a', 'TRUE')\n\n\n"
+_NEW_TEST = "def test_upper_case():\n    assert not util.get_bool_opt({}, 'a', 'NO')\n\n\n"
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class _Task:
         self._server = psutil.Process(client.process.pid)
         self.asked, self.answered, self.suites = [], [], []
         endpoint.script(*map(self._slowly, turns))
-        task = ended(client, client.do("assay.start", "get_bool_opt refuses 'true'"))
+        task = ended(client, client.do("assay.start", "get_bool_opt refuses 'no'"))
         self.end = time.monotonic()
         client.do("assay.reject", {"hunks": [hunk["id"] for hunk in task["hunks"]]})
         client.until(lambda task: task["outcome"] != "passed")
@@ -85,6 +85,6 @@ def _suite():
     done = subprocess.run(
         PYGMENTS.check, shell=True, cwd=PYGMENTS.root, env=environment(), capture_output=True
     )
-    if b"1 failed" not in done.stdout:
+    if b"\n1 failed" not in done.stdout:
         raise RuntimeError(done.stdout.decode()[-2000:])
     return _suite() if is_cold else time.monotonic() - started

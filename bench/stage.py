@@ -49,8 +49,8 @@ DJANGO = Project(
 PYGMENTS = Project(
     "pygments",
     "pygments/util.py",
-    "    elif string.lower() in ('1', 'yes', 'on'):",
-    "    elif string.lower() in ('1', 'yes', 'true', 'on'):",
+    "    elif string.lower() in ('0', 'false', 'off'):",
+    "    elif string.lower() in ('0', 'no', 'false', 'off'):",
     "python -m pytest -q",
 )
 

@@ -26,7 +26,11 @@ def follow(old: Lines, hunks: Sequence[Hunk], new: Lines, within: Change | None 
     """`within` bounds the difference, when the editor has said where it is."""
     before, after = unified(old), unified(new)
     changes = diff(before, after, within if within and _bounds(within, old, new) else None)
-    accepted = _arrived(before, hunks, after, changes) if changes else []
+    if changes:
+        accepted = _arrived(before, hunks, after, changes)
+    else:
+        # A hunk may change nothing but line endings.
+        accepted = [hunk for hunk in hunks if hunk.old != hunk.new == new[hunk.start : hunk.end]]
     if accepted:
         hunks = _shifted_past(hunks, accepted)
         old = applied(old, accepted) or ()

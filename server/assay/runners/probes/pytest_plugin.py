@@ -1,5 +1,6 @@
 """Reports pytest's results. It is never named in an option, so pytest cannot miss it if absent."""
 
+import os
 import reprlib
 import traceback
 from pathlib import Path
@@ -121,6 +122,29 @@ class Narrower:
         config.hook.pytest_deselected(items=dropped)
 
 
+class Shortcut:
+    """Leads pytest straight to the files that are wanted, past folders of thousands of others."""
+
+    def __init__(self, files: "list[Path]") -> None:
+        self.way = {step for file in files for step in (file, *file.parents)}
+
+    def pytest_ignore_collect(self, collection_path: Path) -> "bool | None":
+        is_needed = collection_path.name == "__init__.py" or collection_path.resolve() in self.way
+        return None if is_needed else True
+
+
+def _shortcut(selection: Selection) -> "Shortcut | None":
+    """Only if each name begins with the path of a file, and pytest is new enough for that hook."""
+    here, files = Path.cwd(), []
+    for name in selection.names:
+        places = (folder / name.split("::")[0] for folder in (here, *here.parents))
+        found = [place.resolve() for place in places if os.path.isfile(place)]  # noqa: PTH113
+        if not found:
+            return None
+        files += found
+    return Shortcut(files) if hasattr(pytest, "version_tuple") else None
+
+
 def _file(node: Any) -> Path:
     return Path(str(getattr(node, "path", None) or node.fspath))
 
@@ -168,5 +192,8 @@ def pytest_configure(config: Any) -> None:
     selection = Selection("pytest")
     if selection:
         config.pluginmanager.register(Narrower(selection))
+        shortcut = _shortcut(selection)
+        if shortcut:
+            config.pluginmanager.register(shortcut)
         # A few tests cannot reach the coverage that is asked of all.
         config.known_args_namespace.cov_fail_under = config.option.cov_fail_under = 0
