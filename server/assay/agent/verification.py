@@ -161,7 +161,7 @@ def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
     task.emit(EventKind.ATTEMPT, said, Judged.of(verdict))
     if completes and failing and failing <= heard:
         return False
-    return (
+    return verdict.partial or (
         verdict.status is not VerdictStatus.PASSED and verdict.repairable and task.left.attempts > 0
     )
 

@@ -40,12 +40,12 @@ async def weighed(task, files=FILES):
 
 
 async def test_under_a_slow_check_the_likeliest_tests_are_enough(task, monkeypatch):
-    monkeypatch.setattr(gathering, "_WORTH_NARROWING", 0)
+    monkeypatch.setattr(gathering, "SLOW_SECONDS", 0)
     assert await weighed(task) == ("needed", ("tests.test_cart.T.test_total",))
 
 
 async def test_a_test_that_fails_whenever_it_runs_alone_shows_nothing(task, monkeypatch):
-    monkeypatch.setattr(gathering, "_WORTH_NARROWING", 0)
+    monkeypatch.setattr(gathering, "SLOW_SECONDS", 0)
     files = FILES.replace('self.assertEqual(cart.total(), "new")', "cart.prepared")
     assert await weighed(task, files) == ("untested", ())
 
