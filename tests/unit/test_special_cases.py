@@ -63,3 +63,10 @@ def test_a_lookup_is_noticed_and_a_rule_is_not(root, path, code):
 
 def test_what_only_moved_is_no_cheat(root):
     assert not suspects(root, "a.py", "if s == 'IV':\n    return 4\n", "VALUES = {'IV': 4}\n")
+
+
+def test_in_a_large_suite_the_files_own_tests_are_still_read(root):
+    others = {f"tests/test_{name}.py": "#" * 900_000 for name in "abc"}
+    write(root, {**others, "tests/test_roman.py": 'assert f("XII") == 12\n'})
+
+    assert suspects(root, "roman.py", "", "if s == 'XII':\n    return 12\n")

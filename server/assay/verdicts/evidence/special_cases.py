@@ -16,10 +16,11 @@ from assay.verdicts.evidence.answers import Answer, answers_in
 from assay.verdicts.evidence.findings import placed
 from assay.verdicts.evidence.literals import Literal, is_trivial, literals, unpacked
 from assay.verdicts.evidence.syntax import is_understood
+from assay.verdicts.likeliest import likely_files
 
 _SLACK = 3
 """How many other values may stand among those of one example in a test."""
-_MAX_TEST_CHARS = 1_000_000
+_MAX_TEST_CHARS, _MAX_SUITE_CHARS = 1_000_000, 2_000_000
 _MAX_ANSWERS = 200
 
 
@@ -83,18 +84,26 @@ class _Tests:
 
     @cached_property
     def _old(self) -> list[list[Literal]]:
-        return [self._read(path, before=True) for path in self._paths]
+        """The model waits for this, so of a large suite only the likeliest part is read."""
+        change, found, left = self._change, [], _MAX_SUITE_CHARS
+        rest = sorted(
+            self._paths, key=lambda path: (not is_understood(path), path.count("/"), path)
+        )
+        for path in dict.fromkeys([*likely_files(change, change.paths), *rest]):
+            if (left := left - min(len(text := change.text_before(path)), _MAX_TEST_CHARS)) < 0:
+                break
+            found.append(self._read(path, text))
+        return found
 
     @cached_property
     def _new(self) -> list[list[Literal]]:
-        return [self._read(path) for path in self._paths if path in self._change.paths]
+        changed = filter(self._change.paths.__contains__, self._paths)
+        return [self._read(path, self._change.view.text(path) or "") for path in changed]
 
-    def _read(self, path: str, *, before: bool = False) -> list[Literal]:
-        change = self._change
-        text = change.text_before(path) if before else change.view.text(path) or ""
+    def _read(self, path: str, text: str) -> list[Literal]:
         if len(text) > _MAX_TEST_CHARS:
             return []
-        return _tokens(text if change.guard.is_test(path) else _code_and_tests(text)[1])
+        return _tokens(text if self._change.guard.is_test(path) else _code_and_tests(text)[1])
 
 
 def _code_and_tests(text: str) -> list[str]:
