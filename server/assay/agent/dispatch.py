@@ -69,17 +69,17 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> Done:
             return Done(prompts.declined(answer), is_error=True, halts=True)
     if tool.name != "run_command":  # That one may yet be refused.
         task.doing(_title(call))
-    await catch_up(bench, vars(arguments).get("path"))
+    await catch_up(bench, arguments.get("path"))
     if tool.effect is Effect.EDITS:
         if not task.plan:
             raise AssayError(prompts.PLAN_FIRST)
         task.enter(Phase.ACT)
     draft = task.draft
-    done = await tool.run(bench, arguments)
+    done = await tool.run(bench, **arguments)
     if task.draft is not draft:
         await flag_test_changes(bench, draft)
     done = Done(done) if isinstance(done, str) else done
-    if unknown := one_line(", ".join(arguments.model_extra or ())):
+    if unknown := one_line(", ".join(name for name in call.arguments if name not in arguments)):
         return replace(done, text=done.text + prompts.IGNORED.format(names=unknown, tool=tool.name))
     return done
 

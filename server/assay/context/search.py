@@ -39,7 +39,7 @@ class Match:
     text: str
 
 
-def search(
+def matches_in(
     root: Path, files: Sequence[str], overlay: Mapping[str, str], pattern: str, limit: int
 ) -> list[Match]:
     """The first `limit` lines of `files` that match, by path and line. Symlinks are left out."""

@@ -1,13 +1,12 @@
 """The one object that a command takes. Its keys are the parameters of the command's function."""
 
-import inspect
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, NonNegativeInt, ValidationError, create_model
+from pydantic import BaseModel, BeforeValidator, NonNegativeInt, ValidationError
 
 from assay.errors import AssayError
+from assay.signatures import arguments_of
 
 Texts = Annotated[
     tuple[str, ...],
@@ -17,16 +16,12 @@ _BARE = {"assay.start": "task", "assay.followUp": "text", "assay.verify": "base"
 """The key that a lone string stands for."""
 
 
-class _Strict(BaseModel, extra="forbid", defer_build=True):
-    pass
-
-
-class Position(_Strict):
+class Position(BaseModel, extra="forbid", defer_build=True):
     line: NonNegativeInt
     character: NonNegativeInt
 
 
-class Range(_Strict):
+class Range(BaseModel, extra="forbid", defer_build=True):
     start: Position
     end: Position
 
@@ -37,7 +32,7 @@ def parse(command: str, function: Callable[..., Any], arguments: Sequence[Any]) 
         arguments = [{_BARE[command]: " ".join(arguments)}]
     # Lua has one empty table for both an object and a list.
     given = arguments[0] if arguments and arguments[0] not in (None, []) else {}
-    model = _model(function)
+    model = arguments_of(function)
     takes = f"It takes one object with: {', '.join(model.model_fields)}."
     if len(arguments) > 1 or not isinstance(given, dict):
         raise AssayError(f"{command} got the wrong arguments. {takes}")
@@ -47,12 +42,3 @@ def parse(command: str, function: Callable[..., Any], arguments: Sequence[Any]) 
         problem = error.errors()[0]
         name = ".".join(map(str, problem["loc"]))
         raise AssayError(f"{command}: `{name}`: {problem['msg']}. {takes}") from error
-
-
-@cache
-def _model(function: Callable[..., Any]) -> type[BaseModel]:
-    _, *parameters = inspect.signature(function).parameters.values()
-    fields: dict[str, Any] = {
-        p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
-    }
-    return create_model(function.__name__, __base__=_Strict, **fields)

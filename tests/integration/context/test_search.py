@@ -3,7 +3,7 @@ import os
 import pytest
 
 from assay.context import search as module
-from assay.context.search import Match, search
+from assay.context.search import Match, matches_in
 from assay.errors import AssayError
 from tests.support.projects import commit_all, write
 
@@ -18,7 +18,7 @@ def program(request, monkeypatch):
 
 def test_the_draft_is_searched_in_order_up_to_the_limit(root):
     write(root, {"a": "hit\n", "b": "hit on disk\n", "c": "x\r\nhit\r\nhit\r\n", "unlisted": "hit"})
-    found = search(root, ["c", "b", "a"], {"b": "x\rhit 2", "other": "hit"}, "h.t( 2)?$", 3)
+    found = matches_in(root, ["c", "b", "a"], {"b": "x\rhit 2", "other": "hit"}, "h.t( 2)?$", 3)
     assert found == [Match("a", 1, "hit"), Match("b", 2, "hit 2"), Match("c", 2, "hit")]
 
 
@@ -26,7 +26,7 @@ def test_any_name_can_be_searched(root):
     names = sorted(["-", "-e", "my dir/[id].py", "d’écran à.py", ":x", "a\nb", ".hidden", "sub/a"])
     write(root, dict.fromkeys(names, "-hit\n"))
     write(commit_all(commit_all(root / "sub").parent), {".gitignore": ".hidden"})
-    assert [match.path for match in search(root, names, {}, "-hit", 99)] == names
+    assert [match.path for match in matches_in(root, names, {}, "-hit", 99)] == names
 
 
 def test_links_pipes_and_binaries_are_passed_over(root):
@@ -36,7 +36,7 @@ def test_links_pipes_and_binaries_are_passed_over(root):
     (root / "folder").symlink_to(root.parent / "outside")
     os.mkfifo(root / "pipe")
     files = ["binary", "link", "folder/a", "../outside/a", "pipe", "gone", "long"]
-    (match,) = search(root, files, {}, "hit", 9)
+    (match,) = matches_in(root, files, {}, "hit", 9)
     assert match.path == "long"
     assert len(match.text) < 400
 
@@ -44,10 +44,10 @@ def test_links_pipes_and_binaries_are_passed_over(root):
 def test_a_bad_pattern_is_explained(root):
     write(root, {"a": "x"})
     with pytest.raises(AssayError, match="backslash"):
-        search(root, ["a"], {}, "f(", 9)
+        matches_in(root, ["a"], {}, "f(", 9)
 
 
 def test_more_paths_than_one_command_line_holds(root):
     names = [f"{number:04}{'x' * 200}" for number in range(600)]
     write(root, dict.fromkeys(names, "hit\n"))
-    assert [match.path for match in search(root, names, {}, "hit", 599)] == names[:599]
+    assert [match.path for match in matches_in(root, names, {}, "hit", 599)] == names[:599]

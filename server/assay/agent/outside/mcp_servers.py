@@ -17,7 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from assay.agent import prompts
 from assay.agent.outside.processes import last_words, marked
-from assay.agent.tools.tool import Arguments, Done, Effect, Tool
+from assay.agent.tools.tool import Done, Effect, Tool
 from assay.agent.workbench import Workbench
 from assay.chores import Chores
 from assay.config.settings import McpServer
@@ -36,12 +36,6 @@ _MAX_DESCRIPTION = 2000
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 
-class _Unchecked(Arguments):
-    """The server checks them."""
-
-    given: dict[str, Any]
-
-
 @dataclass(frozen=True)
 class _Borrowed(Tool):
     schema: Mapping[str, Any] = field(default_factory=dict)
@@ -50,8 +44,9 @@ class _Borrowed(Tool):
     def offer(self) -> Offer:
         return Offer(self.name, self.description, self.schema)
 
-    def parse(self, arguments: Mapping[str, Any]) -> Arguments:
-        return _Unchecked(given=dict(arguments))
+    def parse(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The server checks them."""
+        return dict(arguments)
 
 
 @asynccontextmanager
@@ -121,12 +116,12 @@ async def _listed(client: Client) -> AsyncIterator[types.Tool]:
 def _tool(server_name: str, server: McpServer, client: Client, tool: types.Tool) -> Tool:
     name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server_name}__{tool.name}")[:_MAX_NAME]
 
-    async def run(bench: Workbench, call: _Unchecked) -> Done:
+    async def run(bench: Workbench, /, **given: object) -> Done:
         if not {tool.name, name}.intersection(server.allow):
-            await _approve(bench, name, call.given, f"mcp_servers.{server_name}")
+            await _approve(bench, name, given, f"mcp_servers.{server_name}")
         try:
             async with asyncio.timeout(server.timeout):
-                result = await client.call_tool(tool.name, call.given)
+                result = await client.call_tool(tool.name, given)
         except Exception as error:
             _warn(bench, server_name, f"{_cause(error)}, in a call of {one_line(tool.name)}.")
             return Done(f"The call failed.\n{_data(bench, _cause(error))}", is_error=True)
@@ -134,15 +129,10 @@ def _tool(server_name: str, server: McpServer, client: Client, tool: types.Tool)
         return Done(_data(bench, text), result.is_error)
 
     looks = tool.annotations is not None and tool.annotations.read_only_hint
-    return _Borrowed(
-        name,
-        (tool.description or tool.name)[:_MAX_DESCRIPTION],
-        _Unchecked,
-        run,
-        Effect.LOOKS if looks else Effect.RUNS,
-        name,
-        schema={"properties": {}, **tool.input_schema},
-    )
+    effect = Effect.LOOKS if looks else Effect.RUNS
+    description = (tool.description or tool.name)[:_MAX_DESCRIPTION]
+    schema = {"properties": {}, **tool.input_schema}
+    return _Borrowed(name, run, effect, name, description, schema=schema)
 
 
 async def _approve(bench: Workbench, name: str, arguments: Mapping[str, Any], table: str) -> None:

@@ -5,31 +5,13 @@ import os
 from assay.agent import prompts
 from assay.agent.commands import run_on_draft
 from assay.agent.denylist import denying_rule
-from assay.agent.tools.tool import Effect, ExactArguments, Tool
+from assay.agent.tools.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.config.settings import Check
 from assay.errors import AssayError
 from assay.sandbox.command import Command
 from assay.store.trust import Trust
 from assay.task.events import QuestionKind
-
-
-class RunCommand(ExactArguments):
-    command: str
-
-
-async def _run_command(bench: Workbench, call: RunCommand) -> str:
-    await _approve(bench, call.command)
-    command = Command(call.command, Check.timeout, capture_changes=True)
-    # A command may help the survey, but it is no way to edit before planning.
-    execution, notes = await run_on_draft(bench, command, only=None if bench.task.plan else ())
-    if execution.changed and not bench.task.plan:
-        notes.append(prompts.PLAN_FIRST)
-    status = f"The command exited with status {execution.exit_code}."
-    if execution.exit_code is None:
-        status = "The command was stopped at its time limit."
-    output = prompts.data(bench.secrets.redact(execution.output), bench.room)
-    return "\n".join([status, output, *notes, *filter(None, [execution.doubt])])
 
 
 async def _approve(bench: Workbench, command: str) -> None:
@@ -68,14 +50,24 @@ async def _usable(bench: Workbench) -> bool:
     return QuestionKind.COMMAND in bench.askable or bool(remembered()) or await _is_free(bench)
 
 
-RUN_COMMAND = Tool(
-    "run_command",
+@tool(
+    Effect.RUNS,
+    "Running {command}",
     f"Run a {'cmd.exe' if os.name == 'nt' else 'POSIX sh'} command on the draft, in isolation. "
     "It may need the user's approval. Files that it changes become hunks. Use the other tools "
     "where they will do.",
-    RunCommand,
-    _run_command,
-    Effect.RUNS,
-    "Running {command}",
-    _usable,
+    usable=_usable,
+    exact=True,
 )
+async def run_command(bench: Workbench, command: str) -> str:
+    await _approve(bench, command)
+    order = Command(command, Check.timeout, capture_changes=True)
+    # A command may help the survey, but it is no way to edit before planning.
+    execution, notes = await run_on_draft(bench, order, only=None if bench.task.plan else ())
+    if execution.changed and not bench.task.plan:
+        notes.append(prompts.PLAN_FIRST)
+    status = f"The command exited with status {execution.exit_code}."
+    if execution.exit_code is None:
+        status = "The command was stopped at its time limit."
+    output = prompts.data(bench.secrets.redact(execution.output), bench.room)
+    return "\n".join([status, output, *notes, *filter(None, [execution.doubt])])

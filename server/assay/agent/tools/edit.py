@@ -3,10 +3,10 @@
 import asyncio
 import os
 
-from assay.agent import prompts
-from assay.agent.editing import Rewritten, any_file, change_file, change_mode, move_file
+from assay.agent import editing, prompts
+from assay.agent.editing import Rewritten, any_file, change_file, change_mode
 from assay.agent.reading import digest, existing, locate
-from assay.agent.tools.tool import Arguments, Effect, ExactArguments, Tool
+from assay.agent.tools.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.context.syntax import new_syntax_error
 from assay.draft import matching, rewriting
@@ -26,40 +26,21 @@ _READ_AGAIN = (
 _MAX_LINES_NAMED = 30
 
 
-class EditFile(Arguments):
-    path: str
-    old: str
-    new: str
-    all: bool = False
-
-
-class WriteFile(ExactArguments):
-    path: str
-    content: str
-
-
-class DeleteFile(Arguments):
-    path: str
-
-
-class MoveFile(Arguments):
-    path: str
-    to: str
-
-
-class SetExecutable(Arguments):
-    path: str
-    executable: bool = True
-
-
-async def _edit_file(bench: Workbench, call: EditFile) -> str:
-    path = locate(bench, call.path)
+@tool(
+    Effect.EDITS,
+    "Editing {path}",
+    "Replace old with new in a file that you have seen, in an excerpt, a search or a read. Copy "
+    "old from the file, without line numbers. It must occur exactly once, unless all is true, "
+    "which replaces every occurrence.",
+)
+async def edit_file(bench: Workbench, path: str, old: str, new: str, all: bool = False) -> str:
+    path = locate(bench, path)
     await existing(bench, path)
     if path not in bench.task.shown:
         raise AssayError(_READ_FIRST.format(path=path))
 
     def replace(text: str) -> str:
-        return (matching.replace_all if call.all else matching.replace)(text, call.old, call.new)
+        return (matching.replace_all if all else matching.replace)(text, old, new)
 
     def change(text: str | None) -> str:
         if text is None:
@@ -69,32 +50,40 @@ async def _edit_file(bench: Workbench, call: EditFile) -> str:
 
     done = await change_file(bench, path, change)
     told = await _reported(bench, path, done)
-    changes = await asyncio.to_thread(diff, done.before or (), done.after or ()) if call.all else []
+    changes = await asyncio.to_thread(diff, done.before or (), done.after or ()) if all else []
     if rows := [str(row + 1) for c in changes for row in range(c.new_start, c.new_end)]:
         more = " and more" if len(rows) > _MAX_LINES_NAMED else ""
         told += f"\nChanged lines: {', '.join(rows[:_MAX_LINES_NAMED])}{more}."
     return told
 
 
-async def _write_file(bench: Workbench, call: WriteFile) -> str:
-    path = locate(bench, call.path)
+@tool(
+    Effect.EDITS,
+    "Writing {path}",
+    "Create a file, or replace all of one that you have read to its end. content is the complete "
+    "text.",
+    exact=True,
+)
+async def write_file(bench: Workbench, path: str, content: str) -> str:
+    path = locate(bench, path)
     await bench.task.live.read(path)
     shown = bench.task.shown.get(path)
 
     def change(text: str | None) -> str:
         if text is None:
-            return call.content.removeprefix("\ufeff")
+            return content.removeprefix("\ufeff")
         if shown is None:
             raise AssayError(_READ_FIRST.format(path=path))
         if not _knows_all(shown, split_lines(text)):
             raise AssayError(_READ_AGAIN.format(path=path))
-        return rewriting.rewrite(text, call.content)
+        return rewriting.rewrite(text, content)
 
     return await _reported(bench, path, await change_file(bench, path, change))
 
 
-async def _delete_file(bench: Workbench, call: DeleteFile) -> str:
-    path = _no_link(bench, call.path)
+@tool(Effect.EDITS, "Deleting {path}", "Delete a file that you have read, or a binary one.")
+async def delete_file(bench: Workbench, path: str) -> str:
+    path = _no_link(bench, path)
     readable = not is_binary(await any_file(bench, path))
     if readable and bench.task.shown.get(path, Shown(glimpsed=True)).glimpsed:
         raise AssayError(_READ_FIRST.format(path=path))
@@ -102,17 +91,23 @@ async def _delete_file(bench: Workbench, call: DeleteFile) -> str:
     return f"Deleted {path} in the draft."
 
 
-async def _move_file(bench: Workbench, call: MoveFile) -> str:
-    path, to = _no_link(bench, call.path), locate(bench, call.to)
-    await move_file(bench, path, to)
+@tool(Effect.EDITS, "Moving {path} to {to}", "Move or rename a file to a path that is free.")
+async def move_file(bench: Workbench, path: str, to: str) -> str:
+    path, to = _no_link(bench, path), locate(bench, to)
+    await editing.move_file(bench, path, to)
     return f"Moved {path} to {to} in the draft."
 
 
-async def _set_executable(bench: Workbench, call: SetExecutable) -> str:
-    await any_file(bench, path := locate(bench, call.path))
-    if not await change_mode(bench, path, call.executable):
+@tool(
+    Effect.EDITS,
+    "Changing the mode of {path}",
+    "Make a file executable, or with executable false no longer so.",
+)
+async def set_executable(bench: Workbench, path: str, executable: bool = True) -> str:
+    await any_file(bench, path := locate(bench, path))
+    if not await change_mode(bench, path, executable):
         return f"That leaves {path} as it was."
-    return f"Made {path} {'' if call.executable else 'not '}executable in the draft."
+    return f"Made {path} {'' if executable else 'not '}executable in the draft."
 
 
 async def _reported(bench: Workbench, path: str, done: Rewritten) -> str:
@@ -142,48 +137,3 @@ def _no_link(bench: Workbench, name: str) -> str:
     if os.path.lexists(link) and link.is_symlink():
         raise AssayError(f"{name} is a symbolic link, so edit, move or delete its target instead.")
     return path
-
-
-EDIT_FILE = Tool(
-    "edit_file",
-    "Replace old with new in a file that you have seen, in an excerpt, a search or a read. Copy "
-    "old from the file, without line numbers. It must occur exactly once, unless all is true, "
-    "which replaces every occurrence.",
-    EditFile,
-    _edit_file,
-    Effect.EDITS,
-    "Editing {path}",
-)
-WRITE_FILE = Tool(
-    "write_file",
-    "Create a file, or replace all of one that you have read to its end. content is the complete "
-    "text.",
-    WriteFile,
-    _write_file,
-    Effect.EDITS,
-    "Writing {path}",
-)
-DELETE_FILE = Tool(
-    "delete_file",
-    "Delete a file that you have read, or a binary one.",
-    DeleteFile,
-    _delete_file,
-    Effect.EDITS,
-    "Deleting {path}",
-)
-MOVE_FILE = Tool(
-    "move_file",
-    "Move or rename a file to a path that is free.",
-    MoveFile,
-    _move_file,
-    Effect.EDITS,
-    "Moving {path} to {to}",
-)
-SET_EXECUTABLE = Tool(
-    "set_executable",
-    "Make a file executable, or with executable false no longer so.",
-    SetExecutable,
-    _set_executable,
-    Effect.EDITS,
-    "Changing the mode of {path}",
-)

@@ -1,33 +1,28 @@
 """Setting the plan, which the user may have to approve."""
 
-from pydantic import model_validator
+from typing import Annotated
+
+from pydantic import BeforeValidator
 
 from assay.agent import prompts
-from assay.agent.tools.tool import Arguments, Done, Effect, Tool
+from assay.agent.tools.tool import Done, Effect, Many, tool
 from assay.agent.workbench import Workbench
 from assay.errors import AssayError
 from assay.task.events import EventKind, QuestionKind
 from assay.task.plan import Step, checklist, parse_checklist
 from assay.task.records import Phase
 
-
-class PlanStep(Arguments):
-    text: str
-    done: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, step: object) -> object:
-        return {"text": step} if isinstance(step, str) else step
+_Step = Annotated[Step, BeforeValidator(lambda s: {"text": s} if isinstance(s, str) else s)]
 
 
-class SetPlan(Arguments):
-    steps: list[PlanStep]
-
-
-async def _set_plan(bench: Workbench, call: SetPlan) -> Done:
+@tool(
+    Effect.TALKS,
+    "Planning",
+    "Set the whole plan, as short steps that the user can follow. Required before any edit.",
+)
+async def set_plan(bench: Workbench, steps: Many[_Step]) -> Done:
     task = bench.task
-    plan = tuple(Step(" ".join(s.text.split()), s.done) for s in call.steps if s.text.strip())
+    plan = tuple(Step(" ".join(s.text.split()), s.done) for s in steps if s.text.strip())
     if not plan:
         raise AssayError("A plan needs at least one step with text.")
     told, edited = "The plan is set.", False
@@ -48,13 +43,3 @@ async def _set_plan(bench: Workbench, call: SetPlan) -> Done:
     task.emit(EventKind.PLAN, checklist(plan))
     await bench.save()
     return Done(told, halts=edited)
-
-
-SET_PLAN = Tool(
-    "set_plan",
-    "Set the whole plan, as short steps that the user can follow. Required before any edit.",
-    SetPlan,
-    _set_plan,
-    Effect.TALKS,
-    "Planning",
-)

@@ -5,7 +5,7 @@ import asyncio
 from assay.agent import prompts
 from assay.agent.artifacts import read_artifact
 from assay.agent.reading import LINE_CHARS, digest, existing, locate, numbered
-from assay.agent.tools.tool import Arguments, Done, Effect, Tool
+from assay.agent.tools.tool import Done, Effect, tool
 from assay.agent.workbench import Workbench
 from assay.draft.lines import split_lines
 from assay.draft.notebook import notebook_in
@@ -19,23 +19,28 @@ _CELLS = (
 )
 
 
-class ReadFile(Arguments):
-    path: str
-    start_line: int | None = None
-    end_line: int | None = None
-    column: int | None = None
-
-
-async def _read_file(bench: Workbench, call: ReadFile) -> Done | str:
-    if artifact := await read_artifact(bench, call.path, call.start_line):
+@tool(
+    Effect.LOOKS,
+    "Reading {path}",
+    "Read a file of the draft, with line numbers. start_line and end_line, counted from 1, choose "
+    "a part, and column a part of a very long line. Paths are relative to the root.",
+)
+async def read_file(
+    bench: Workbench,
+    path: str,
+    start_line: int | None = None,
+    end_line: int | None = None,
+    column: int | None = None,
+) -> Done | str:
+    if artifact := await read_artifact(bench, path, start_line):
         return artifact
-    path = locate(bench, call.path)
+    path = locate(bench, path)
     text = lines = await existing(bench, path)
     if notebook := await asyncio.to_thread(notebook_in, path, text):
         lines = split_lines(notebook.view())
-    start = max(call.start_line or 1, 1) - 1
-    end = len(lines) if call.end_line is None or call.end_line < 0 else call.end_line
-    column = max(call.column or 1, 1) - 1
+    start = max(start_line or 1, 1) - 1
+    end = len(lines) if end_line is None or end_line < 0 else end_line
+    column = max(column or 1, 1) - 1
     page = numbered(bench, lines, start, min(end, len(lines)), bench.room, column)
     if lines and not page:
         raise AssayError(f"{path} has {len(lines)} lines, so there is nothing in that range.")
@@ -55,14 +60,3 @@ async def _read_file(bench: Workbench, call: ReadFile) -> Done | str:
     more += f" Pass start_line={last + 1} to read on." if last < end else ""
     more = (more if last < len(lines) else "") + (_CELLS if notebook else "")
     return prompts.data("\n".join(page)) + more
-
-
-READ_FILE = Tool(
-    "read_file",
-    "Read a file of the draft, with line numbers. start_line and end_line, counted from 1, choose "
-    "a part, and column a part of a very long line. Paths are relative to the root.",
-    ReadFile,
-    _read_file,
-    Effect.LOOKS,
-    "Reading {path}",
-)

@@ -10,21 +10,21 @@ from assay.models.conversation import Tool as Offer
 TOOLS = {
     tool.name: tool
     for tool in (
-        read.READ_FILE,
-        search.LIST_FILES,
-        search.SEARCH,
-        symbol.FIND_SYMBOL,
-        plan.SET_PLAN,
-        edit.EDIT_FILE,
-        edit.WRITE_FILE,
-        edit.DELETE_FILE,
-        edit.MOVE_FILE,
-        edit.SET_EXECUTABLE,
-        run_checks.RUN_CHECKS,
-        command.RUN_COMMAND,
-        question.ASK_USER,
-        end.FINISH,
-        end.GIVE_UP,
+        read.read_file,
+        search.list_files,
+        search.search,
+        symbol.find_symbol,
+        plan.set_plan,
+        edit.edit_file,
+        edit.write_file,
+        edit.delete_file,
+        edit.move_file,
+        edit.set_executable,
+        run_checks.run_checks,
+        command.run_command,
+        question.ask_user,
+        end.finish,
+        end.give_up,
     )
 }
 

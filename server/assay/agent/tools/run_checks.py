@@ -1,22 +1,27 @@
 """Running the checks, or some of their tests, to inform the model."""
 
-from pydantic import Field
-
 from assay.agent import prompts, verification
-from assay.agent.tools.tool import Arguments, Effect, Tool
+from assay.agent.tools.tool import Effect, Many, tool
 from assay.agent.workbench import Workbench
 from assay.plain import one_line
 
 
-class RunChecks(Arguments):
-    tests: list[str] = Field(default_factory=list)
+async def _has_checks(bench: Workbench) -> bool:
+    return bool(bench.task.standard and bench.task.standard.has_checks)
 
 
-async def _run_checks(bench: Workbench, call: RunChecks) -> str:
-    if not call.tests:
+@tool(
+    Effect.RUNS,
+    "Asking for the checks",
+    "Run the project's checks on the draft and report their failures. tests, a list of test files "
+    "or ids, runs only those, which is quicker.",
+    usable=_has_checks,
+)
+async def run_checks(bench: Workbench, tests: Many[str] = ()) -> str:
+    if not tests:
         return await verification.run_checks(bench)
-    bench.task.doing(f"Running {one_line(', '.join(call.tests))}")
-    results = await bench.verifier.try_tests(await bench.task.live.view(), call.tests)
+    bench.task.doing(f"Running {one_line(', '.join(tests))}")
+    results = await bench.verifier.try_tests(await bench.task.live.view(), tests)
     if results is None:
         whole = await verification.run_checks(bench)
         return f"These checks cannot run single tests, so all of them ran.\n{whole}"
@@ -28,19 +33,3 @@ async def _run_checks(bench: Workbench, call: RunChecks) -> str:
     return f"Only those tests ran, so this is no verdict. {summary}." + prompts.failures(
         shown, bench.room
     )
-
-
-async def _has_checks(bench: Workbench) -> bool:
-    return bool(bench.task.standard and bench.task.standard.has_checks)
-
-
-RUN_CHECKS = Tool(
-    "run_checks",
-    "Run the project's checks on the draft and report their failures. tests, a list of test files "
-    "or ids, runs only those, which is quicker.",
-    RunChecks,
-    _run_checks,
-    Effect.RUNS,
-    "Asking for the checks",
-    _has_checks,
-)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from assay.agent import prompts
 from assay.agent.reading import glimpse, numbered
-from assay.agent.tools.tool import Arguments, Effect, Tool
+from assay.agent.tools.tool import Effect, tool
 from assay.agent.workbench import Workbench
-from assay.context.search import Match, search
+from assay.context.search import Match, matches_in
 from assay.errors import AssayError
 from assay.workspace.globs import matching
 from assay.workspace.paths import listed, resolve
@@ -19,25 +19,19 @@ _PAGE_MATCHES = 100
 _MAX_CONTEXT = 50
 
 
-class ListFiles(Arguments):
-    glob: str | None = None
-    offset: int | None = None
-
-
-class Search(Arguments):
-    pattern: str
-    glob: str | None = None
-    context: int | None = None
-    offset: int | None = None
-
-
-async def _list_files(bench: Workbench, call: ListFiles) -> str:
+@tool(
+    Effect.LOOKS,
+    "Listing files",
+    "List the draft's files. glob uses gitignore syntax, such as *.py or src/**. Ignored folders "
+    "are left out unless the glob names them.",
+)
+async def list_files(bench: Workbench, glob: str | None = None, offset: int | None = None) -> str:
     root, changed = bench.task.live.workspace.root, bench.unsaved()
-    files = await _files(bench, call.glob)
+    files = await _files(bench, glob)
     present = await asyncio.to_thread(
         lambda: [listed(path) for path in files if path in changed or _is_there(root, path)]
     )
-    offset = max(call.offset or 0, 0)
+    offset = max(offset or 0, 0)
     return _page(bench, present[offset:], offset, _PAGE_FILES)[0]
 
 
@@ -49,16 +43,28 @@ def _is_there(root: Path, path: str) -> bool:
     return False
 
 
-async def _search(bench: Workbench, call: Search) -> str:
-    root, offset = bench.task.live.workspace.root, max(call.offset or 0, 0)
-    files = await _files(bench, call.glob)
+@tool(
+    Effect.LOOKS,
+    "Searching for {pattern}",
+    "Search the draft's files for a regular expression, line by line. glob narrows the files, as "
+    "in list_files. context is how many lines to show around each match.",
+)
+async def search(
+    bench: Workbench,
+    pattern: str,
+    glob: str | None = None,
+    context: int | None = None,
+    offset: int | None = None,
+) -> str:
+    root, offset = bench.task.live.workspace.root, max(offset or 0, 0)
+    files = await _files(bench, glob)
     if not files:
-        return f"No file matches the glob {call.glob}, so nothing was searched."
+        return f"No file matches the glob {glob}, so nothing was searched."
     limit = offset + _PAGE_MATCHES + 1
-    found = await asyncio.to_thread(search, root, files, bench.unsaved(), call.pattern, limit)
+    found = await asyncio.to_thread(matches_in, root, files, bench.unsaved(), pattern, limit)
     found = found[offset:]
-    if call.context and call.context > 0:
-        entries = await _with_context(bench, found, min(call.context, _MAX_CONTEXT))
+    if context and context > 0:
+        entries = await _with_context(bench, found, min(context, _MAX_CONTEXT))
     else:
         entries = [f"{listed(match.path)}:{match.line}:{match.text}" for match in found]
     text, shown = _page(bench, entries, offset, _PAGE_MATCHES)
@@ -106,23 +112,3 @@ def _page(bench: Workbench, entries: Sequence[str], offset: int, size: int) -> t
     more = f"\nThere are more. Narrow the call, or pass offset={offset + len(page)}."
     text = prompts.data("\n".join(filter(None, page)))
     return text + (more if len(page) < len(entries) else ""), len(page)
-
-
-LIST_FILES = Tool(
-    "list_files",
-    "List the draft's files. glob uses gitignore syntax, such as *.py or src/**. Ignored folders "
-    "are left out unless the glob names them.",
-    ListFiles,
-    _list_files,
-    Effect.LOOKS,
-    "Listing files",
-)
-SEARCH = Tool(
-    "search",
-    "Search the draft's files for a regular expression, line by line. glob narrows the files, as "
-    "in list_files. context is how many lines to show around each match.",
-    Search,
-    _search,
-    Effect.LOOKS,
-    "Searching for {pattern}",
-)

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from assay.agent import prompts
 from assay.agent.reading import glimpse, numbered
-from assay.agent.tools.tool import Arguments, Effect, Tool
+from assay.agent.tools.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.context.references import definitions
-from assay.context.search import search
+from assay.context.search import matches_in
 from assay.errors import AssayError
 from assay.workspace.paths import listed
 
@@ -19,17 +19,21 @@ _DEFINITION_LINES = 60
 _MAX_USES = 100
 
 
-class FindSymbol(Arguments):
-    name: str
-
-
-async def _find_symbol(bench: Workbench, call: FindSymbol) -> str:
-    words = re.findall(r"[\w$]+", call.name)
+@tool(
+    Effect.LOOKS,
+    "Looking up {name}",
+    "Show the definitions of a function, class or method, such as parse or Parser.parse, and every "
+    "line that uses its name.",
+)
+async def find_symbol(bench: Workbench, name: str) -> str:
+    words = re.findall(r"[\w$]+", name)
     if not words:
         raise AssayError("`name` is a name in the code, such as parse or Parser.parse.")
     root, files = bench.task.live.workspace.root, await bench.files()
     pattern = rf"(^|[^\w$]){re.escape(words[-1])}($|[^\w$])"
-    matches = await asyncio.to_thread(search, root, files, bench.unsaved(), pattern, _MAX_MATCHES)
+    matches = await asyncio.to_thread(
+        matches_in, root, files, bench.unsaved(), pattern, _MAX_MATCHES
+    )
     if not matches:
         return f"No file has the name {words[-1]}."
     # A definition has a word before the name and none that calls it, so such files go first.
@@ -39,7 +43,7 @@ async def _find_symbol(bench: Workbench, call: FindSymbol) -> str:
     for path in list(dict.fromkeys(match.path for match in likely))[:_MAX_PARSED]:
         with suppress(AssayError):
             lines = await bench.task.live.read(path) or ()
-            for each in await asyncio.to_thread(definitions, path, "".join(lines), call.name):
+            for each in await asyncio.to_thread(definitions, path, "".join(lines), name):
                 end = min(each.last_line, each.first_line - 1 + _DEFINITION_LINES)
                 page = numbered(bench, lines, each.first_line - 1, end, room)
                 scope = f", in {each.scope}" if each.scope else ""
@@ -58,14 +62,3 @@ async def _find_symbol(bench: Workbench, call: FindSymbol) -> str:
         "There are more. Use search with a glob to see them." if len(uses) > _MAX_USES else "",
     ]
     return "\n".join(filter(None, parts))
-
-
-FIND_SYMBOL = Tool(
-    "find_symbol",
-    "Show the definitions of a function, class or method, such as parse or Parser.parse, and every "
-    "line that uses its name.",
-    FindSymbol,
-    _find_symbol,
-    Effect.LOOKS,
-    "Looking up {name}",
-)

@@ -1,46 +1,43 @@
 """What a tool is."""
 
+import inspect
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BeforeValidator,
+    ValidationError,
+)
 
 from assay.agent.workbench import Workbench
 from assay.errors import AssayError
 from assay.models.conversation import Tool as Offer
+from assay.signatures import arguments_of
 from assay.task.records import Ending
 
-
-class Arguments(BaseModel):
-    """Small models invent arguments and repeat a refused call, so unknown ones are passed over."""
-
-    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _as_list(cls, value: object, info: ValidationInfo) -> object:
-        """Models send a list as JSON text or inside another, or one item for a list of one."""
-        if get_origin(cls.model_fields[str(info.field_name)].annotation) is not list:
-            return value
-        if isinstance(value, str):
-            with suppress(ValueError, RecursionError):
-                value = json.loads(value)
-        return [item for part in _items(value) for item in _items(part)]
+T = TypeVar("T")
+_Run = Callable[..., Awaitable["Done | str"]]
+_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
-class ExactArguments(Arguments):
-    """For a call that would do harm without an argument such as `append` or `cwd`."""
-
-    model_config = ConfigDict(extra="forbid")
+def _as_list(value: object) -> list[object]:
+    """Models send a list as JSON text or inside another, or one item for a list of one."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    return [item for part in _items(value) for item in _items(part)]
 
 
 def _items(value: object) -> list[object]:
     return [] if value is None else value if isinstance(value, list) else [value]
+
+
+Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 
 
 @dataclass(frozen=True)
@@ -69,45 +66,59 @@ async def _always(_: Workbench) -> bool:
 @dataclass(frozen=True)
 class Tool:
     name: str
-    description: str
-    arguments: type[Arguments]
-    run: Callable[[Workbench, Any], Awaitable[Done | str]]
-    """Raises AssayError to refuse the call."""
+    run: _Run
+    """Takes the workbench and then the call's arguments. Raises AssayError to refuse the call."""
     effect: Effect
     doing: str
     """How a call reads to the user, with its arguments in braces."""
+    description: str
     usable: Callable[[Workbench], Awaitable[bool]] = _always
     """Whether any call could succeed in this task. If not, the tool is not offered."""
+    exact: bool = False
+    """Small models invent arguments and repeat a refused call, so unknown ones are passed over,
+    unless the call would do harm without one such as `append` or `cwd`."""
 
     @cached_property
     def offer(self) -> Offer:
-        schema = self.arguments.model_json_schema()
-        return Offer(self.name, self.description, _plain(schema, schema))
+        _, *parameters = inspect.signature(self.run).parameters.values()
+        return Offer(self.name, self.description, _object_of(parameters))
 
-    def parse(self, arguments: Mapping[str, Any]) -> Arguments:
+    def parse(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments that it takes, checked."""
+        model = arguments_of(self.run, "forbid" if self.exact else "allow")
         try:
-            return self.arguments.model_validate(arguments)
+            return vars(model.model_validate(arguments))
         except ValidationError as error:
             problems = "; ".join(
                 f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
                 for problem in error.errors()[:5]
             )
-            takes = ", ".join(self.arguments.model_fields)
+            takes = ", ".join(model.model_fields)
             raise AssayError(
                 f"The arguments of {self.name} are wrong: {problems}. It takes: {takes}."
             ) from error
 
 
-def _plain(schema: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+def tool(effect: Effect, doing: str, description: str, **more: Any) -> Callable[[_Run], Tool]:
+    """Makes a function into the tool of its name."""
+    return lambda run: Tool(run.__name__, run, effect, doing, description, **more)
+
+
+def _object_of(parameters: Collection[inspect.Parameter]) -> dict[str, Any]:
     """A schema with no references, titles or null types, which small models and servers misread."""
-    if "$ref" in schema:
-        return _plain(top["$defs"][schema["$ref"].rpartition("/")[2]], top)
-    if "anyOf" in schema:
-        return _plain(schema["anyOf"][0], top)
-    plain = {key: schema[key] for key in ("type", "required") if key in schema}
-    if "items" in schema:
-        plain["items"] = _plain(schema["items"], top)
-    if "properties" in schema:
-        plain["additionalProperties"] = False
-        plain["properties"] = {key: _plain(each, top) for key, each in schema["properties"].items()}
-    return plain
+    required = [each.name for each in parameters if each.default is each.empty]
+    return {
+        "type": "object",
+        **({"required": required} if required else {}),
+        "additionalProperties": False,
+        "properties": {each.name: _schema(each.annotation) for each in parameters},
+    }
+
+
+def _schema(kind: Any) -> dict[str, Any]:
+    if inner := get_args(kind):
+        first = _schema(inner[0])
+        return {"type": "array", "items": first} if get_origin(kind) is tuple else first
+    if kind in _TYPES:
+        return {"type": _TYPES[kind]}
+    return _object_of(inspect.signature(kind).parameters.values())
