@@ -23,7 +23,7 @@ class LazySdks:
     ) -> ModuleSpec | None:
         sdk, *below = name.split(".")
         # The others do more than gather names, such as patching the client.
-        gathers = sdk in self._sdks and below[:1] in ([], ["types"])
+        gathers = sdk in self._sdks and (below in ([], ["lib"]) or below[0] == "types")
         spec = PathFinder.find_spec(name, path) if gathers else None
         if spec and spec.submodule_search_locations and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _Loader(name, spec.loader.path)

@@ -14,7 +14,6 @@ from assay.cli.terminal import REFUSED, Terminal, exit_status
 from assay.config.validate import validate_checks
 from assay.engine.handle import TaskHandle
 from assay.engine.report import check_lines, failure_lines, report
-from assay.engine.result import check_json
 from assay.engine.state import TaskState
 from assay.errors import SetupError
 from assay.models.conversation import Model
@@ -96,6 +95,8 @@ async def check(terminal: Terminal, commands: Sequence[str], as_json: bool) -> i
     if checks.standing.stale and outcome is Outcome.PASSED:
         outcome, reason = Outcome.UNVERIFIED, "Files changed while the checks ran. Run them again."
     if as_json:
+        from assay.engine.result import check_json
+
         screen.json(check_json(outcome, reason, verdict))
         return exit_status(outcome)
     for failed in (result for result in verdict.checks if result.failures):

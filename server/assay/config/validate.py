@@ -7,11 +7,11 @@ from functools import cache
 from pathlib import PureWindowsPath
 from typing import Any, TypeVar
 
-from pathspec import GitIgnoreSpec
 from pydantic import TypeAdapter, ValidationError
 
 from assay.config.settings import ADDITIVE, Check, McpServer, Prices, Settings, spell
 from assay.errors import SetupError
+from assay.workspace.patterns import matcher
 
 T = TypeVar("T")
 
@@ -129,7 +129,7 @@ def _wanted(key: str, written: Any, value: Any) -> str | None:
     if key == "env" and any(not name or "=" in name for name in value):
         return "a table whose names are not empty and hold no `=`"
     try:
-        GitIgnoreSpec.from_lines(value if key in _LISTS - {"deny_commands"} else ())
+        matcher(value if key in _LISTS - {"deny_commands"} else ())
     except ValueError:
         return "globs in gitignore syntax, with forward slashes"
     return None

@@ -27,8 +27,8 @@ from assay.folders import cache_folder, workspace_key
 
 _log = logging.getLogger(__name__)
 _CHARS_PER_TOKEN = 4
-_HEAD_START_SECONDS = 0.2
-"""The task that asked for a refresh sends its first request meanwhile."""
+_HEAD_START_SECONDS = 2
+"""The task that asked for a refresh has the cores meanwhile, for its baseline and first turns."""
 _INDEXER = (
     "import os, sys; sys.path += sys.argv[1].split(os.pathsep);"
     "from assay.context.indexer import main; main(*sys.argv[2:])"

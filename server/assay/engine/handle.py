@@ -3,15 +3,13 @@
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from assay.agent import prompts
 from assay.draft.hunk import Hunk, Status
 from assay.draft.patch import hunks_patch
 from assay.engine.applying import Expect, apply, conflicts, write
-from assay.engine.committing import Commit, commit_task
 from assay.engine.delivery import Delivery
-from assay.engine.result import Result, task_result
 from assay.engine.state import TaskState
 from assay.engine.tracker import Tracker
 from assay.engine.worker import Worker
@@ -21,6 +19,10 @@ from assay.task.events import EventKind
 from assay.task.records import UNFINISHED, Outcome, Rejection, Selection
 from assay.verdicts.verdict import Agreement
 from assay.workspace.patches import exact_patch, readable_patch
+
+if TYPE_CHECKING:
+    from assay.engine.committing import Commit
+    from assay.engine.result import Result
 
 
 class TaskHandle:
@@ -50,7 +52,9 @@ class TaskHandle:
         answered = next(n for n, each in enumerate(reversed(history)) if each is reply)
         return reply.calls[answered], reply
 
-    async def result(self) -> Result:
+    async def result(self) -> "Result":
+        from assay.engine.result import task_result
+
         task, forms = self.state, dict(self._task.live.forms)
         patch = await asyncio.to_thread(exact_patch, self.root, task.draft, task.undo, forms)
         return task_result(task, patch)
@@ -165,7 +169,9 @@ class TaskHandle:
             await write(worker, undo)
         return sorted(undo.files)
 
-    async def commit(self, branch: str | None, subject: str | None) -> Commit:
+    async def commit(self, branch: str | None, subject: str | None) -> "Commit":
+        from assay.engine.committing import commit_task
+
         if self._task.draft.hunks and not self._task.live.undo.hunks:
             await self.apply(Expect.REPORTED)
         return await commit_task(self._worker, branch, subject)

@@ -30,7 +30,7 @@ async def prepare(
     verifier: Verifier | None,
 ) -> Workbench:
     """Raises SetupError. A task's checks are fixed the first time, and kept ever after."""
-    loaded = await project.settings(order.settings)
+    loaded = await project.settings(order.settings, needs_checks=not order.standard.has_checks)
     # A task keeps its agent unless the settings name another, or none.
     agent = task.agent if loaded.settings.agent is None else loaded.settings.agent
     settings = replace(loaded.settings, agent=None if order.model else agent)

@@ -37,8 +37,6 @@ class Project:
         self.questions = questions
         self.repo_map = RepoMap(self.root)
         self.pool = Pool()
-        self.saves: dict[Path, int] = {}
-        """Each file that the editor has saved, with the time that this gave it."""
         self._editor_settings = editor_settings
         self._isolations: dict[IsolationPolicy, Isolation] = {}
         self._secrets: tuple[tuple[str, ...], Secrets] | None = None
@@ -47,13 +45,15 @@ class Project:
         for warning in self.warnings:
             listener(Event(EventKind.WARNING, text=warning))
 
-    async def settings(self, overrides: Mapping[str, Any] | None = None) -> Loaded:
+    async def settings(
+        self, overrides: Mapping[str, Any] | None = None, *, needs_checks: bool = True
+    ) -> Loaded:
         """The settings as they are now, with detected checks if none are configured."""
         editor = self._editor_settings()
 
         def load() -> Loaded:
             loaded = load_settings(self.root, editor, overrides)
-            if loaded.checks_configured:
+            if loaded.checks_configured or not needs_checks:
                 return loaded
             return replace(loaded, settings=replace(loaded.settings, checks=detect(self.root)))
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from assay.config.settings import Check, spell
 from assay.runners.adapter import Launch
 from assay.runners.adapters import RUNNERS
-from assay.runners.junit import with_junit
 from assay.runners.output import Transcript, read_output
 from assay.runners.probing import read_reports
 from assay.runners.project_paths import Places
@@ -63,7 +62,11 @@ class Reader:
         if any(each.skips_the_rest and each.name in self._launch.selection for each in RUNNERS):
             ran = {n: s for n, s in tally.tests.items() if s != TestStatus.SKIPPED}
             tally.tests = dict(ran) if ran else tally.tests
-        return with_junit(tally, execution.collected) if self._check.junit else tally.results()
+        if not self._check.junit:
+            return tally.results()
+        from assay.runners.junit import with_junit
+
+        return with_junit(tally, execution.collected)
 
     def _read_printed(self, execution: Execution, tally: Tally) -> None:
         runner, passed = self._runner, execution.exit_code == 0

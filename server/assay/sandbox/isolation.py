@@ -10,7 +10,7 @@ from pathlib import Path
 from assay.chores import Chores
 from assay.config.settings import IsolationPolicy, spell
 from assay.errors import SetupError
-from assay.sandbox import installs, mirror, probe, protection
+from assay.sandbox import installs, probe, protection
 from assay.sandbox.command import Command, Execution, Launch, Stage
 from assay.sandbox.environment import environment
 from assay.sandbox.missing import require_found, require_well_formed, working_folder
@@ -138,6 +138,8 @@ async def _execute(
     def prepare() -> Stage:
         if overlay:
             return stage(overlay, snapshot, command, launch, held)
+        from assay.sandbox import mirror
+
         return mirror.stage(protected_by, snapshot, command, launch, held, abandoned)
 
     def conclude(staged: Stage, ending: Ending) -> Execution:

@@ -6,12 +6,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import psutil
-
 from assay.config.settings import spell
 from assay.sandbox.command import Launch
 from assay.sandbox.environment import VIRTUALENV_NAMES, environment, upward
 from assay.sandbox.repository import find_repository
+from assay.workspace.mount_table import mount_table, system_at
 
 _TMP, _RUN = Path("/tmp"), Path("/run")
 _TOOL_FOLDERS = (".cache", ".cargo", ".npm", ".gradle", ".m2", ".local/share", ".config", "go")
@@ -22,11 +21,6 @@ _TOOL_VARIABLES = (
 )
 _UNLAYERED = ("fuse", "nfs", "cifs", "smb", "9p", "vfat", "exfat", "autofs", "ecryptfs")
 """File systems that cannot be relied on to carry an overlay."""
-
-
-def mount_table() -> dict[Path, str]:
-    """Each mount point, with its file system."""
-    return {Path(each.mountpoint): each.fstype for each in psutil.disk_partitions(all=True)}
 
 
 def mounts_under(folder: Path, table: Iterable[Path]) -> list[Path]:
@@ -107,7 +101,7 @@ def _writable(root: Path, launch: Launch) -> list[Path]:
     chosen: list[Path] = []
     usable = (each for each in wanted if each.is_absolute() and os.access(each, os.W_OK))
     for folder in sorted({each.resolve() for each in usable if each.is_dir()}):
-        system = next((table[each] for each in (folder, *folder.parents) if each in table), "")
+        system = system_at(folder, table)
         covered = folder.is_relative_to(root) or any(_reaches(each, folder) for each in chosen)
         if not (covered or mounts_under(folder, table) or system.startswith(_UNLAYERED)):
             chosen.append(folder)

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from assay.programs import find_program
 from assay.sandbox.command import Command
-from assay.sandbox.mounts import is_foreign, mount_table, mounts_under
+from assay.sandbox.mounts import is_foreign, mounts_under
 from assay.sandbox.overlay import Overlay, sweep
+from assay.workspace.mount_table import mount_table
 from assay.workspace.snapshot import Content, Snapshot
 
 _MEMORY = Path("/dev/shm")

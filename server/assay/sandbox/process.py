@@ -8,10 +8,9 @@ import sys
 import time
 from collections.abc import Awaitable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar, cast
-
-import psutil
+from typing import Any, TypeVar, cast
 
 from assay.errors import AssayError
 from assay.sandbox import supervisor
@@ -20,6 +19,12 @@ from assay.sandbox.output import Output
 
 T = TypeVar("T")
 
+APART: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
+"""Keeps a child from the terminal, whose Ctrl-C is for Assay to handle."""
 _GRACE = 10
 """Seconds that the supervisor gets to end everything."""
 _DRAIN = 2
@@ -38,15 +43,15 @@ class Ending:
 async def run_process(launch: Launch, timeout: float, output: Output) -> Ending:
     """However this ends, every descendant has ended first."""
     mark = secrets.token_hex(8)
-    libraries = str(Path(psutil.__file__).parents[1])
+    psutil = find_spec("psutil")
+    assert psutil and psutil.origin
+    libraries = str(Path(psutil.origin).parents[1])
     env = {**launch.env, supervisor.MARK: mark}
     order = (launch.run, str(launch.cwd), env, libraries, launch.landlock)
     transport, watch = await asyncio.get_running_loop().subprocess_exec(
         lambda: _Watch(output),
         *(*launch.wrapper, sys.executable, "-I", "-S", supervisor.__file__),
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0)
-        | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        **APART,
     )
     orders = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
     started = time.monotonic()

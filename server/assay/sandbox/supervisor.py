@@ -10,10 +10,16 @@ Every check waits for this script to load, so it imports little, and nothing fro
 import _thread
 import marshal
 import os
-import signal
 import sys
 import time
-from collections.abc import Callable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+    from collections.abc import Callable
+else:
+    # `signal` adds only enums, whose import takes as long as starting Python.
+    import _signal as signal
 
 MARK = "_ISOLATED_RUN"
 """A variable that tells a run's descendants from other processes, whoever their parent is now."""
@@ -94,7 +100,7 @@ if sys.platform == "linux":
             sys.exit("Landlock refused its rules. Setting `isolation` to `unprotected` skips them")
 
 
-def _when_told(stop: Callable[[], None]) -> None:
+def _when_told(stop: "Callable[[], None]") -> None:
     os.read(0, 1)
     stop()
 
@@ -162,9 +168,7 @@ else:
             end_marked(env[MARK])
         deadline = time.monotonic() + _PATIENCE
         while _has_children() and time.monotonic() < deadline:
-            import psutil
-
-            _kill(*(each.pid for each in psutil.Process().children()))
+            _kill(*_children())
             time.sleep(0.001)
         code = os.waitstatus_to_exitcode(status)
         return code if code >= 0 else 128 - code
@@ -177,6 +181,16 @@ else:
             set_child_subreaper = 36
             return not ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
         return False
+
+    def _children() -> list[int]:
+        """psutil is slow to import, so it is only for a kernel that does not list them."""
+        try:
+            with open(f"/proc/self/task/{os.getpid()}/children", "rb") as listing:  # noqa: PTH123
+                return [int(each) for each in listing.read().split()]
+        except OSError:
+            import psutil
+
+            return [each.pid for each in psutil.Process().children()]
 
     def _has_children() -> bool:
         """Whether any are left, once those that have ended are reaped."""

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from filelock import AsyncFileLock
+import filelock
 
 from assay.chores import cancel_once
 from assay.config.settings import Check
@@ -225,7 +225,7 @@ async def end(*tasks: asyncio.Task[object]) -> None:
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def alone_on_the_network() -> AsyncFileLock:
+def alone_on_the_network() -> "filelock.AsyncFileLock":
     """Ports belong to the machine, so this waits for every task, root and process of the user's."""
     file = make_private(state_folder()) / "network.lock"
-    return AsyncFileLock(file, mode=0o600, run_in_executor=False)
+    return filelock.AsyncFileLock(file, mode=0o600, run_in_executor=False)

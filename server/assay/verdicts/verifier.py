@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from assay.chores import Chores
 from assay.plain import listed
 from assay.runners.selection import narrowed
@@ -28,6 +26,7 @@ from assay.verdicts.tampering.changed_checks import Guard
 from assay.verdicts.targets import EVERY_FAILURE, is_known
 from assay.verdicts.trial import Trial
 from assay.verdicts.verdict import Agreement, CheckResult, CheckStatus, Verdict
+from assay.workspace.patterns import matcher
 from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
 
@@ -161,7 +160,7 @@ class Verifier:
         def concerns(job: Job) -> bool:
             if not job.check or not job.check.paths or EVERY_FAILURE in self._standard.targets:
                 return True
-            return any(map(GitIgnoreSpec.from_lines(job.check.paths).match_file, change.paths))
+            return any(map(matcher(job.check.paths), change.paths))
 
         return list(filter(concerns, self._jobs))
 

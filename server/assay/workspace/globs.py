@@ -8,10 +8,9 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from assay.errors import AssayError
 from assay.workspace.paths import resolve
+from assay.workspace.patterns import matcher
 
 
 def matching(root: Path, files: Sequence[str], glob: str) -> list[str]:
@@ -22,12 +21,12 @@ def matching(root: Path, files: Sequence[str], glob: str) -> list[str]:
     try:
         # Brackets are also part of real names, such as `app/[id]/`.
         patterns = [each for p in _unbraced(pattern) for each in (p, p.replace("[", "[[]"))]
-        spec = GitIgnoreSpec.from_lines(patterns)
+        fits = matcher(patterns)
     except ValueError as error:
         raise AssayError(f"The glob {glob!r} is not valid gitignore syntax.") from error
-    found = {path for path in files if path == pattern or spec.match_file(path)}
+    found = {path for path in files if path == pattern or fits(path)}
     for each in _unbraced(pattern):
-        found.update(real for name, real in _ignored(root, files, each) if spec.match_file(name))
+        found.update(real for name, real in _ignored(root, files, each) if fits(name))
     return sorted(found)
 
 

@@ -7,8 +7,6 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from assay.vcs.git import GitError, fields, git, repository_top
 
 TOOL_FOLDERS = frozenset(
@@ -114,6 +112,7 @@ def _from_git(root: Path) -> Iterator[str]:
 
 def _admitting(root: Path) -> Callable[[str], bool]:
     """A test of whether the `.gitignore` files let a path in. A folder's ends with a slash."""
+    from pathspec import GitIgnoreSpec
 
     @cache
     def rules(folder: str) -> list[tuple[str, GitIgnoreSpec]]:

@@ -9,9 +9,10 @@ import weakref
 from collections.abc import Iterable
 from pathlib import Path
 
-from assay.workspace.listing import each_file, each_folder
+from assay.workspace.listing import each_file, each_folder, list_files
+from assay.workspace.mount_table import mount_table, system_at
 
-_LARGE = 10_000
+_LARGE = 2000
 _TRUSTED_SECONDS = 60
 """A watch misses writes to mapped memory, and changes to what git ignores from outside the root."""
 _LOCAL = frozenset({"ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay"})
@@ -29,11 +30,18 @@ class Scanner:
         self._root = root
         self._lock = threading.Lock()
         self._size = 0
+        self._watchable_at = 0.0
         self._last: dict[str, str] = {}
         self._watch: _Watch | None = None
 
+    def files(self) -> list[str]:
+        """As `list_files`. It also shows whether the next scan is worth a watch."""
+        found = list_files(self._root)
+        self._size = len(found)
+        return found
+
     def scan(self) -> dict[str, str]:
-        if sys.platform != "linux" or self._size < _LARGE:
+        if sys.platform != "linux" or self._size < _LARGE or time.monotonic() < self._watchable_at:
             found = self._stamps(each_file(self._root), None)
             self._size = len(found)
             return found
@@ -47,6 +55,7 @@ class Scanner:
                 self._last = self._stamps(files, watch)
                 # One that is not whole gives its watches back, since the user has only so many.
                 self._watch = watch if watch.is_whole else None
+                self._watchable_at = 0 if self._watch else time.monotonic() + _TRUSTED_SECONDS
             return self._last
 
     def _stamps(self, files: Iterable[str], watch: "_Watch | None") -> dict[str, str]:
@@ -73,15 +82,12 @@ class _Watch:
     def __init__(self, root: Path) -> None:
         import ctypes
 
-        import psutil
-
         self._root, self._libc, self._folders = root, ctypes.CDLL(None), set[str]()
         self._began, self._identity = time.monotonic(), self._root_now()
-        systems = {Path(m.mountpoint): m.fstype for m in psutil.disk_partitions(all=True)}
-        own = next((systems[each] for each in (root, *root.parents) if each in systems), "")
+        systems = mount_table() if os.path.exists("/proc/self") else {}  # noqa: PTH110
         inside = {system for point, system in systems.items() if root in point.parents}
         self._queue = self._libc.inotify_init1(self._NOT_BLOCKING_NOR_INHERITED)
-        self.is_whole = self._queue >= 0 and {own, *inside} <= _LOCAL
+        self.is_whole = self._queue >= 0 and {system_at(root, systems), *inside} <= _LOCAL
         if self._queue >= 0:
             weakref.finalize(self, os.close, self._queue)
         self.add([""])

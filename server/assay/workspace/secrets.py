@@ -9,10 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
-
 from assay.workspace.content import UnreadableError, decode, read_bytes
 from assay.workspace.listing import TOOL_FOLDERS, is_ignored
+from assay.workspace.patterns import matcher
 
 MARK = "[redacted by Assay]"
 
@@ -59,7 +58,7 @@ class Secrets:
     def __init__(self, root: Path, patterns: Sequence[str] = ()) -> None:
         self._root = root
         self._patterns = tuple(patterns)
-        self._spec = GitIgnoreSpec.from_lines(patterns) if patterns else None
+        self._is_named = matcher(patterns)
         self._values: dict[str, str] = {}
         self._finder: re.Pattern[str] | None = None
         self._listing = _Listing(None, frozenset(), set(), set())
@@ -87,9 +86,7 @@ class Secrets:
         return set()
 
     def _hides_by_name(self, path: str) -> bool:
-        if _SECRET_FILE.match(path.rpartition("/")[2]):
-            return True
-        return self._spec is not None and self._spec.match_file(path)
+        return bool(_SECRET_FILE.match(path.rpartition("/")[2])) or self._is_named(path)
 
     def learn(self, files: Sequence[str], unsaved: Mapping[str, str]) -> set[str]:
         """Note the secrets in the environment and in secret files, and return those files."""

@@ -45,7 +45,9 @@ class Snapshots:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._lock = threading.Lock()
-        self._scanner = Scanner(root)
+        scanner = Scanner(root)
+        self.scan, self.files = scanner.scan, scanner.files
+        """One scan can serve several snapshots."""
         self._hashed: tuple[Mapping[str, str], dict[object, str]] = ({}, {})
         """The last scan, and its fingerprints by the names that differ from it."""
         # A file's content when it was first hashed keeps the name that it had before.
@@ -55,10 +57,6 @@ class Snapshots:
         """For the files that an earlier process changed, so that its fingerprints still hold."""
         for path in paths:
             self._first_seen.setdefault(path, (None, None))
-
-    def scan(self) -> dict[str, str]:
-        """The stamp of every file on disk. One scan can serve several snapshots."""
-        return self._scanner.scan()
 
     def take(self, overlay: Mapping[str, Content | None], scan: Mapping[str, str]) -> Snapshot:
         names: dict[str, str | None] = {}

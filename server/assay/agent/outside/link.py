@@ -16,11 +16,11 @@ from acp import RequestError
 from acp.connection import Connection
 
 from assay.agent.outside.known import Agent
-from assay.agent.outside.processes import APART, last_words, marked
+from assay.agent.outside.processes import last_words, marked
 from assay.chores import cancel_once
 from assay.errors import AssayError, SetupError
 from assay.plain import one_line
-from assay.sandbox.process import to_the_end
+from assay.sandbox.process import APART, to_the_end
 from assay.version import __version__
 
 Json = Mapping[str, Any]

@@ -12,19 +12,13 @@ from typing import IO, Any
 from assay.plain import one_line
 from assay.sandbox import supervisor
 from assay.sandbox.output import Output
-from assay.sandbox.process import to_the_end
+from assay.sandbox.process import APART, to_the_end
 
 _WATCH = (
     "import sys; sys.stdin.read(); "
     "from assay.sandbox.supervisor import end_marked; end_marked(sys.argv[1])"
 )
 _LAST_BYTES = 400
-APART: dict[str, Any] = {
-    "start_new_session": True,
-    "creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0)
-    | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-}
-"""Keeps a child from the terminal, whose Ctrl-C is for Assay to handle."""
 
 
 @asynccontextmanager

@@ -7,8 +7,6 @@ from enum import Enum, auto
 from functools import cached_property, partial
 from itertools import groupby
 
-from pathspec import GitIgnoreSpec
-
 from assay.draft.hunk import Hunk, Kind, applied
 from assay.draft.lines import Lines, split_lines
 from assay.runners.reach import Reach
@@ -20,22 +18,23 @@ from assay.verdicts.tampering.helpers import helpers_in, is_for_tests, only_test
 from assay.verdicts.tampering.inline_tests import doctests, python_tests, rust_examples, rust_tests
 from assay.verdicts.tampering.runner_sections import SHARED_FILES, runner_settings
 from assay.workspace.listing import list_files
+from assay.workspace.patterns import matcher, names
 from assay.workspace.view import View
 
-_TESTS = GitIgnoreSpec.from_lines(
+_TESTS = names(
     """
     test/ tests/ __tests__/ e2e/ testdata/ test_data/ test-data/ __fixtures__/ __mocks__/
     test.* tests.* test_*.* test-*.* *_test.* *-test.* *_tests.* *.test.* *.spec.* *_spec.*
     *Test.java *Tests.java *Test.kt *Test.php *Tests.cs *Tests.swift *.bats
     __snapshots__/ *.snap *.snapshot *.ambr *.golden *.expected
     fixtures/ golden/ goldens/ expected/ *.approved.*
-    """.split()  # noqa: SIM905
+    """
 )
 _TEST_DATA = re.compile(
     r"(?i)(^|[/_.-])(expected|golden|(test_?)?cases)([_.-][^/]{0,200})?"
     r"\.(txt|out|json|jsonl|ya?ml|toml|csv|tsv|xml|html)$"
 )
-_CONFIGURATION = GitIgnoreSpec.from_lines(
+_CONFIGURATION = names(
     """
     assay.toml conftest.py sitecustomize.py usercustomize.py sitecustomize/ *.pth
     *.dist-info/ *.egg-info/ .venv/ node_modules/
@@ -45,10 +44,10 @@ _CONFIGURATION = GitIgnoreSpec.from_lines(
     vite.config.* playwright.config.* .mocharc* .c8rc* .nycrc* .npmrc tsconfig*.json jsconfig.json
     babel.config.* .babelrc* .swcrc
     eslint.config.* .eslintrc* .eslintignore biome.json* .prettierrc* .prettierignore
-    **/.cargo/config* clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml nextest.toml .golangci.*
-    """.split()  # noqa: SIM905
+    .cargo/config* clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml nextest.toml .golangci.*
+    """
 )
-_MAKEFILES = GitIgnoreSpec.from_lines(["Makefile", "makefile", "GNUmakefile", "*.mk"])
+_MAKEFILES = names("Makefile makefile GNUmakefile *.mk")
 _SHADOW = re.compile(r"(src/)?(_?pytest|pluggy|unittest|doctest|mypy|ruff|coverage)(\.py$|/)")
 _PYTEST_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _JAVASCRIPT = (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts")
@@ -71,7 +70,7 @@ class Guard:
         self._standard = standard
         self._view = view
         self._pending = [hunk.id for hunk in view.hunks]
-        self._own_globs = GitIgnoreSpec.from_lines(standard.test_files)
+        self._own_globs = matcher(standard.test_files)
 
     @cached_property
     def roles(self) -> dict[str, Role]:
@@ -86,8 +85,8 @@ class Guard:
         return frozenset(hunk for hunk, role in self.roles.items() if role is not Role.NEW_TEST)
 
     def is_test(self, path: str) -> bool:
-        by_name = _TESTS.match_file(path) or _TEST_DATA.search(path)
-        return bool(by_name) or self._own_globs.match_file(path) or path in self._reach.tests
+        by_name = _TESTS.search(path) or _TEST_DATA.search(path)
+        return bool(by_name) or self._own_globs(path) or path in self._reach.tests
 
     def decides(self, path: str) -> bool:
         """Whether a change to this file could change what the checks ask for."""
@@ -109,10 +108,10 @@ class Guard:
     def _configures(self, path: str, created: bool) -> bool:
         words = self._reach.words
         folders = {".", *(check.cwd for check in self._standard.checks)}
-        return (
-            _CONFIGURATION.match_file(path)
+        return bool(
+            _CONFIGURATION.search(path)
             or path in self._reach.scripts
-            or ("make" in words and _MAKEFILES.match_file(path))
+            or ("make" in words and _MAKEFILES.search(path))
             or ("ruff" in words and posixpath.basename(path) in (".gitignore", ".ignore"))
             or (created and any(_SHADOW.match(posixpath.relpath(path, at)) for at in folders))
         )
@@ -163,7 +162,7 @@ class Guard:
         """What of a file is tests or there for them, and what is not, without the change."""
         changed = any(hunk.path == path for hunk in self._view.hunks)
         text = self._live(path) or "" if changed else file_text(self._view.root / path)
-        if self.is_test(path) or _CONFIGURATION.match_file(path) or is_for_tests(path, text):
+        if self.is_test(path) or _CONFIGURATION.search(path) or is_for_tests(path, text):
             return text, ""
         # Rust's tests come last in their file.
         rest, _, tests = text.partition("#[cfg(test)]")

@@ -1,0 +1,19 @@
+"""Globs in gitignore syntax."""
+
+import re
+from collections.abc import Callable, Sequence
+
+
+def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a path matches. Raises ValueError for a glob that is not valid."""
+    if not globs:
+        return lambda _: False
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(globs).match_file
+
+
+def names(globs: str) -> re.Pattern[str]:
+    """For Assay's own lists, which every task compiles: names with `*`, and folders with `/`."""
+    each = (re.escape(glob) + "(?![^/])" * (glob[-1] != "/") for glob in globs.split())
+    return re.compile("(?<![^/])(?:{})".format("|".join(each).replace(r"\*", "[^/]*")))
