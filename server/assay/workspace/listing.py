@@ -67,7 +67,7 @@ def walk(
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """What is under `root` and `admitted`, by relative path, but for the tools' own folders."""
     try:
-        entries = list(os.scandir(root / prefix))
+        entries = list(os.scandir(f"{root}/{prefix}"))
     except OSError:
         return
     if prefix and any(entry.name in _TOOL_FOLDER_MARKS for entry in entries):
@@ -119,7 +119,9 @@ def _admitting(root: Path) -> Callable[[str], bool]:
         """Those that apply in `folder`, the nearest first."""
         above = rules(_parent(folder)) if folder else []
         with suppress(OSError, ValueError):
-            lines = (root / folder / ".gitignore").read_text("utf-8-sig", "replace").splitlines()
+            lines = (
+                Path(f"{root}/{folder}.gitignore").read_text("utf-8-sig", "replace").splitlines()
+            )
             return [(folder, GitIgnoreSpec.from_lines(lines)), *above]
         return above
 

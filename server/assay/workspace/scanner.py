@@ -96,7 +96,7 @@ class _Watch:
         for folder in folders if self.is_whole else ():
             while folder not in self._folders:
                 self._folders.add(folder)
-                path = os.fsencode(self._root / folder)
+                path = os.fsencode(f"{self._root}/{folder}")
                 if self._libc.inotify_add_watch(self._queue, path, self._CHANGES) < 0:
                     self.is_whole = False
                     return
