@@ -25,8 +25,10 @@ from assay.workspace.view import View
 _NAMED_ARTIFACTS = 20
 
 
-async def verify(bench: Workbench, *, fresh: bool = False, hasty: bool = False) -> Verdict:
-    """The verdict on the draft as it is now. It is stale if the draft changed during the run."""
+async def verify(
+    bench: Workbench, view: View | None = None, *, fresh: bool = False, hasty: bool = False
+) -> Verdict:
+    """The verdict on the draft as it is now, or in `view`. It is stale if that changes."""
     task = bench.task
     judge = partial(
         bench.verifier.verify,
@@ -36,7 +38,7 @@ async def verify(bench: Workbench, *, fresh: bool = False, hasty: bool = False) 
         on_line=bench.live_output(),
         shelf=Shelf(bench.secrets, task.id, "draft"),
     )
-    return await _record(bench, task.on_draft, judge, View.snapshot)
+    return await _record(bench, task.on_draft, judge, View.snapshot, view)
 
 
 async def verify_files(bench: Workbench) -> Verdict:
@@ -50,12 +52,13 @@ async def _record(
     standing: Standing,
     judge: Callable[[View], Awaitable[Verdict]],
     tree: Callable[[View], Snapshot],
+    view: View | None = None,
 ) -> Verdict:
     task = bench.task
     standing.checking = True
     task.emit(EventKind.CHANGED)
     try:
-        view = await task.live.view()
+        view = view or await task.live.view()
         verdict = await judge(view)
         if verdict.status is not VerdictStatus.PASSED:
             await bench.files()
@@ -95,9 +98,10 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     if task.brief.ask:
         return prompts.TASK_OVER.format(outcome=Outcome.ANSWERED), Ending(Outcome.ANSWERED, "")
     await _remove_comment(bench)
-    if objection := await _special_cases(bench):
+    view = await task.live.view()
+    if objection := await _special_cases(bench, view):
         return objection, None
-    verdict = await _verify_aloud(bench)
+    verdict = await _verify_aloud(bench, view)
     if fixes := await _fix_what_fails(bench, verdict):
         verdict = await _verify_aloud(bench)
     told = _told(bench, verdict)
@@ -115,10 +119,10 @@ def summarise(verdict: Verdict) -> str:
     return f"{said}, of the likeliest tests" if verdict.partial else said
 
 
-async def _special_cases(bench: Workbench) -> str:
+async def _special_cases(bench: Workbench, view: View) -> str:
     """The model hears of them once, before the checks run. If they stay, the user is warned."""
     task = bench.task
-    places = await asyncio.to_thread(bench.verifier.special_cases, await task.live.view())
+    places = await asyncio.to_thread(bench.verifier.special_cases, view)
     task.warnings = tuple(each for each in task.warnings if not each.startswith(SPECIAL_CASED))
     if places and task.has_model and not task.warned_of_special_cases:
         task.warned_of_special_cases = True
@@ -128,7 +132,7 @@ async def _special_cases(bench: Workbench) -> str:
     return ""
 
 
-async def _verify_aloud(bench: Workbench) -> Verdict:
+async def _verify_aloud(bench: Workbench, view: View | None = None) -> Verdict:
     task = bench.task
     task.enter(Phase.VERIFY)
     task.doing("Running the checks")
@@ -137,7 +141,7 @@ async def _verify_aloud(bench: Workbench) -> Verdict:
     is_new = hunks != bench.last_checked and all(hunks != each.hunks for each in task.attempts)
     bench.last_checked = hunks
     can_go_on = task.has_model and not task.without_tools and task.left.attempts > 1
-    return await verify(bench, hasty=is_new and can_go_on)
+    return await verify(bench, view, hasty=is_new and can_go_on)
 
 
 def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:

@@ -27,9 +27,9 @@ async def is_listed(settings: Settings) -> bool:
 
 def warm(settings: Settings) -> None:
     """Do the slow part of `connect` ahead of need. It blocks, needs no key and sends nothing."""
-    from assay.models.transport import load_sdk
+    from assay.models.transport import load_errors, load_sdk
 
-    load_sdk(provider_for(settings).sdk)
+    load_errors(load_sdk(provider_for(settings).sdk))
     listing(settings)
 
 

@@ -30,13 +30,17 @@ def _ssl_context() -> ssl.SSLContext:
 
 @cache
 def load_sdk(name: str) -> ModuleType:
-    """The package, and all that its first request or error would load on the event loop."""
+    """The package, and all that its first request would load on the event loop."""
     sdk = import_module(name)
     import_module("anyio._backends._asyncio")
     _ssl_context()
+    return sdk
+
+
+def load_errors(sdk: ModuleType) -> None:
+    """What its first error would load there, which an editor should not be kept waiting for."""
     response = httpx2.Response(404, request=httpx2.Request("GET", "http://unused.invalid"))
     sdk.NotFoundError("", response=response, body={"error": {"message": ""}})
-    return sdk
 
 
 def _proxies() -> str:

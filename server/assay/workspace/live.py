@@ -8,6 +8,7 @@ from assay.draft.draft import Draft, Texts
 from assay.draft.lines import Lines, is_blank, split_lines, unified
 from assay.errors import AssayError
 from assay.workspace.content import UnreadableError, decode, load, read_bytes
+from assay.workspace.listing import list_files
 from assay.workspace.snapshot import Snapshots
 
 _LARGE = 2000
@@ -31,7 +32,7 @@ class Workspace:
         """
         if recent_will_do and len(self._listed) > _LARGE:
             return self._listed
-        self._listed = await asyncio.to_thread(self.snapshots.files)
+        self._listed = await asyncio.to_thread(list_files, self.root)
         return self._listed
 
     def relative(self, file: Path) -> str | None:

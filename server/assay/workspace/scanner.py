@@ -9,10 +9,12 @@ import weakref
 from collections.abc import Iterable
 from pathlib import Path
 
-from assay.workspace.listing import each_file, each_folder, list_files
+from assay.workspace.listing import each_file, each_folder
 from assay.workspace.mount_table import mount_table, system_at
 
 _LARGE = 2000
+_PLAIN_SCANS = 2
+"""A watch costs more than that many scans, and a task needs them before its checks can start."""
 _TRUSTED_SECONDS = 60
 """A watch misses writes to mapped memory, and changes to what git ignores from outside the root."""
 _LOCAL = frozenset({"ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay"})
@@ -29,21 +31,16 @@ class Scanner:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._lock = threading.Lock()
-        self._size = 0
+        self._large_scans = 0
         self._watchable_at = 0.0
         self._last: dict[str, str] = {}
         self._watch: _Watch | None = None
 
-    def files(self) -> list[str]:
-        """As `list_files`. It also shows whether the next scan is worth a watch."""
-        found = list_files(self._root)
-        self._size = len(found)
-        return found
-
     def scan(self) -> dict[str, str]:
-        if sys.platform != "linux" or self._size < _LARGE or time.monotonic() < self._watchable_at:
+        pays = self._large_scans >= _PLAIN_SCANS and time.monotonic() >= self._watchable_at
+        if sys.platform != "linux" or not pays:
             found = self._stamps(each_file(self._root), None)
-            self._size = len(found)
+            self._large_scans += len(found) >= _LARGE
             return found
         with self._lock:
             if not (self._watch and self._watch.is_quiet()):

@@ -45,9 +45,8 @@ class Snapshots:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._lock = threading.Lock()
-        scanner = Scanner(root)
-        self.scan, self.files = scanner.scan, scanner.files
-        """One scan can serve several snapshots."""
+        self.scan = Scanner(root).scan
+        """The stamp of every file on disk. One scan can serve several snapshots."""
         self._hashed: tuple[Mapping[str, str], dict[object, str]] = ({}, {})
         """The last scan, and its fingerprints by the names that differ from it."""
         # A file's content when it was first hashed keeps the name that it had before.

@@ -19,7 +19,8 @@ def watched(root, monkeypatch):
     projects.commit_all(projects.write(root, files))
     directly(root, "git add -f built && mkdir -p empty/too")
     watched = Scanner(root)
-    watched.scan()
+    for _ in range(scanner._PLAIN_SCANS):
+        watched.scan()
     return watched
 
 
