@@ -82,11 +82,19 @@ def peer_variables(base_url):
     return {**_OFFLINE, "OPENAI_API_KEY": KEY, "OPENAI_API_BASE": base_url}
 
 
+class _SlowEndpoint(Endpoint):
+    """As slow as a model, so that what an agent does while it waits is counted too."""
+
+    def answer(self, request):
+        time.sleep(3)
+        return super().answer(request)
+
+
 def run(agent, project, *, watch_memory=False):
     """One run from the broken state. A run that did not make the fix is an error, not a figure."""
     git(project.root, "checkout", "-q", "--", project.file)
     log = HOME / "last-run.log"
-    with Endpoint() as endpoint, log.open("w") as output:
+    with (_SlowEndpoint if watch_memory else Endpoint)() as endpoint, log.open("w") as output:
         command, variables = agent(project, endpoint)
         started = time.time()
         process = psutil.Popen(
