@@ -5,13 +5,13 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from assay.chores import Chores, cancel_once
 from assay.config.settings import Check
 from assay.draft.diff import Change
 from assay.engine.project import Project
 from assay.engine.tracker import PAUSE_SECONDS
-from assay.engine.verifying import Inquiry, Verified, verify_change
 from assay.errors import AssayError
 from assay.runners.results import Failure
 from assay.store.trust import Trust
@@ -23,6 +23,9 @@ from assay.verdicts.requirements import Standard
 from assay.verdicts.verdict import Verdict
 from assay.verdicts.verifier import Verifier
 from assay.workspace.view import View
+
+if TYPE_CHECKING:
+    from assay.engine.verifying import Inquiry, Verified
 
 _log = logging.getLogger(__name__)
 
@@ -59,7 +62,7 @@ class LiveChecks:
             return verdict
 
     @property
-    def change(self) -> Verified | None:
+    def change(self) -> "Verified | None":
         """What `verify` last found, for as long as the files are as they were."""
         fresh, change = self.standing.fresh, self._change
         return change if fresh and change and fresh is change.verdict else None
@@ -73,7 +76,7 @@ class LiveChecks:
     def weighing(self) -> bool:
         return any(not each.done() for each in self._weighing.running)
 
-    async def verify(self, inquiry: Inquiry) -> Verified:
+    async def verify(self, inquiry: "Inquiry") -> "Verified":
         """Judge the user's own change. The evidence follows. Raises AssayError."""
         await self._weighing.stop()
         running = self._runs.start(self._verify(inquiry))
@@ -128,7 +131,9 @@ class LiveChecks:
         chores = (self._saves, self._runs, self._looks, self._weighing)
         await asyncio.gather(*(each.stop() for each in chores))
 
-    async def _verify(self, inquiry: Inquiry) -> Verified:
+    async def _verify(self, inquiry: "Inquiry") -> "Verified":
+        from assay.engine.verifying import verify_change
+
         project = self._project
         with self._checking():
             change = await verify_change(project, inquiry)
@@ -140,7 +145,7 @@ class LiveChecks:
                 weighing.add_done_callback(lambda _: project.listener(Event(EventKind.CHANGED)))
             return change
 
-    async def _weigh(self, change: Verified) -> None:
+    async def _weigh(self, change: "Verified") -> None:
         try:
             await change.weigh()
         except AssayError as error:

@@ -51,8 +51,8 @@ async def prepare(
         project.pool.renew(await asyncio.to_thread(installed, project.root, standard.checks))
         verifier = Verifier(isolation, project.root, standard, project.pool)
     await verifier.preflight()
-    if settings.isolation == "overlay":
-        await isolation.method()
+    if not for_model:
+        await isolation.require()
     task.standard = standard
     ask = partial(project.questions.ask, project.root, task.id)
     if not task.has_model:

@@ -3,17 +3,20 @@
 import os
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from assay.draft.diff import diff
 from assay.draft.hunk import Hunk, Kind
 from assay.engine.state import TaskState
-from assay.engine.verifying import Verified
 from assay.plain import count, listed, one_line
 from assay.runners.results import Failure
 from assay.task.records import UNFINISHED, Outcome
 from assay.verdicts.evidence.findings import Findings
 from assay.verdicts.verdict import Evidence, Verdict
 from assay.workspace.patches import FileChange, file_changes
+
+if TYPE_CHECKING:
+    from assay.engine.verifying import Verified
 
 _MAX_FAILURES = _MAX_ARTIFACTS = 10
 _MAX_FILES = 30
@@ -41,7 +44,7 @@ def report(task: TaskState, *, in_editor: bool) -> dict[str, list[str]]:
     return {heading: lines for heading, lines in sections.items() if lines}
 
 
-def change_report(change: Verified, *, in_editor: bool = False) -> dict[str, list[str]]:
+def change_report(change: "Verified", *, in_editor: bool = False) -> dict[str, list[str]]:
     """The same for a change that `verify` has judged."""
     verdict = change.verdict
     how = "verify again and allow them" if in_editor else "pass --allow-test-changes"

@@ -317,6 +317,8 @@ class Worker:
     async def _drive(self, bench: Workbench) -> Ending:
         async with AsyncExitStack() as stack:
             loop = await driver(bench, self.order.model, self.project.repo_map, self.saves, stack)
+            # Not in `prepare`, so that the overlay is tried while the SDK loads.
+            await bench.isolation.require()
             await loop.survey()
             # Nothing is journalled before the survey has learnt which values are secret.
             self._secrets = bench.secrets

@@ -5,6 +5,7 @@ import json
 import os
 import ssl
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
@@ -31,9 +32,12 @@ def _ssl_context() -> ssl.SSLContext:
 @cache
 def load_sdk(name: str) -> ModuleType:
     """The package, and all that its first request would load on the event loop."""
-    sdk = import_module(name)
-    import_module("anyio._backends._asyncio")
-    _ssl_context()
+    import_module("httpcore2")
+    with ThreadPoolExecutor(1) as beside:
+        # OpenSSL reads its certificates without holding the interpreter.
+        beside.submit(_ssl_context)
+        sdk = import_module(name)
+        import_module("anyio._backends._asyncio")
     return sdk
 
 

@@ -40,6 +40,11 @@ class Isolation:
     async def method(self) -> str:
         return "overlay" if await self._overlay() else "mirror"
 
+    async def require(self) -> None:
+        """Raises SetupError if the settings insist on an overlay that does not work."""
+        if self._policy == "overlay":
+            await self._overlay()
+
     async def protection(self) -> str:
         """What keeps a command from writing to the real workspace."""
         if await self._overlay():

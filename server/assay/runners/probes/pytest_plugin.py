@@ -1,4 +1,7 @@
-"""Reports pytest's results. It is never named in an option, so pytest cannot miss it if absent."""
+"""Reports pytest's results. It is never named in an option, so pytest cannot miss it if absent.
+
+It has no assertion for pytest to spend time on: PYTEST_DONT_REWRITE
+"""
 
 import os
 import reprlib
