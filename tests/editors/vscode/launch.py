@@ -27,6 +27,8 @@ QUIET_SETTINGS = {
     "json.schemaDownload.enable": False,
     "security.workspace.trust.startupPrompt": "never",
     "telemetry.telemetryLevel": "off",
+    # A webview takes the focus when it has loaded, which would close the palette.
+    "workbench.quickOpen.closeOnFocusLost": False,
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
 }

@@ -1,7 +1,9 @@
 """What a user does and sees in the workbench."""
 
 import re
+from contextlib import suppress
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.editors.vscode.launch import PATIENCE, until
@@ -28,16 +30,26 @@ class Workbench:
         self.page.keyboard.press(keys)
 
     def run(self, title):
-        self.press("F1")
-        self.quick_input.locator("input").fill(f">{title}")
+        self._search("F1", f">{title}")
         self.pick(title)
 
     def open(self, name):
-        self.press("Control+p")
-        self.quick_input.locator("input").fill(name)
+        self._search("Control+p", name)
         self.pick(name)
         expect(self.tab).to_contain_text(name)
         expect(self.cursor).to_be_focused()
+
+    def _search(self, keys, text):
+        """A webview that has the focus drops keys until it has loaded, so press again."""
+
+        def is_typed():
+            self.press(keys)
+            with suppress(PlaywrightTimeout):
+                self.quick_input.locator("input").fill(text, timeout=10_000)
+                return True
+            return False
+
+        until(is_typed, f"the box that {keys} opens")
 
     def quick_fix(self, title):
         """VS Code drops its request, and says there is none, if a diagnostic changes meanwhile."""
