@@ -54,7 +54,7 @@ class Workbench:
     def quick_fix(self, title):
         """VS Code drops its request, and says there is none, if a diagnostic changes meanwhile."""
         offer = self.page.locator(".action-widget").get_by_text(title)
-        none = self.page.get_by_text("No code actions available")
+        none = self.editor.get_by_text("No code actions available")
 
         def is_offered():
             self.press("Control+.")
