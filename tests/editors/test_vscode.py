@@ -368,6 +368,7 @@ def test_reviewing_many_files_and_changed_tests_in_a_dark_theme(vscode, model, r
     click(code.hunk("Create docs/new.txt"), "Accept")
     holds(root / "docs" / "new.txt", "fresh  \n")
     expect(code.page.locator(".tab").filter(has_text="new.txt")).to_have_count(1)
+    expect(code.cursor).to_be_focused()
 
     unfold(listed.locator("details", has_text="gone.txt"))
     expect(listed).to_contain_text("-unwanted")

@@ -136,11 +136,15 @@ export class Review {
 
   /** Returns whether the server took the decision. */
   private async decide({ hunk }: Place, decide: Decision): Promise<boolean> {
-    const previewed = shownIn(vscode.window.tabGroups.activeTabGroup.activeTab)?.scheme === DRAFT;
+    const { activeTab, tabs } = vscode.window.tabGroups.activeTabGroup;
+    const previewed = shownIn(activeTab)?.scheme === DRAFT;
+    // The user may move on meanwhile, so take the focus only if it goes with a group's last tab.
+    const preserveFocus = tabs.length > 1;
     const taken = (await decide([hunk])) !== undefined;
     // The real file takes the place of its preview.
     if (taken && previewed && decide === this.accept && hunk.preview === null) {
-      await vscode.window.showTextDocument(vscode.Uri.parse(hunk.to ?? hunk.uri));
+      const file = vscode.Uri.parse(hunk.to ?? hunk.uri);
+      await vscode.window.showTextDocument(file, { preserveFocus });
     }
     return taken;
   }
