@@ -172,6 +172,8 @@ def test_a_first_run_and_every_kind_of_question(vscode, model, root, tmp_path, m
     click(question, "Allow All Isolated Commands" if isolated else "Run")
     hears(model, "the42nd")
     assert Trust(root).allows_isolated() == isolated
+    # A command's line is open for as long as the panel shows it running.
+    expect(code.conversation).to_contain_text("Waiting for the model")
     unfold(code.fold("echo the"))
     expect(code.fold("echo the")).to_contain_text("the42nd")
     last.open()
