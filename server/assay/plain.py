@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable
 
+from assay.lazy_regex import regex
+
 # Control codes, then what breaks a line, reorders text or hides it, then halves of a character.
-_CONTROL = re.compile(
+_CONTROL = regex(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f"
     "\u2028-\u202e\u2066-\u2069\u200e\u200f\u061c\U000e0000-\U000e007f"
     "\ud800-\udfff]"
 )
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>&~|#!$]")
+_MARKDOWN = regex(r"[\\`*_\[\]<>&~|#!$]")
 _MAX_NAMED = 5
 
 

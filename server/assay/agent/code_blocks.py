@@ -9,24 +9,24 @@ import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from assay.agent.workbench import Workbench
 from assay.context.symbols import symbols_in
 from assay.draft.indentation import indent
 from assay.draft.lines import split_lines, unified
 from assay.errors import AssayError
+from assay.lazy_regex import regex
 from assay.models.calls import new_call_id
 from assay.models.conversation import ToolCall
 
-_BLOCK = re.compile(r"^( *)(`{3,})[^`\n]*\n(.*?)^ *\2", re.MULTILINE | re.DOTALL)
-_IMPORT = re.compile(r"^(?:import|from|use|#include) .*[^({,\s]$", re.MULTILINE)
+_BLOCK = regex(r"^( *)(`{3,})[^`\n]*\n(.*?)^ *\2", re.MULTILINE | re.DOTALL)
+_IMPORT = regex(r"^(?:import|from|use|#include) .*[^({,\s]$", re.MULTILINE)
 _Edit = dict[str, str]
 """The arguments of `edit_file`."""
 
 
-@dataclass(frozen=True)
-class _Function:
+class _Function(NamedTuple):
     name: str
     scope: str
     text: str

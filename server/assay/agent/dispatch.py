@@ -80,7 +80,7 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> Done:
         await flag_test_changes(bench, draft)
     done = Done(done) if isinstance(done, str) else done
     if unknown := one_line(", ".join(name for name in call.arguments if name not in arguments)):
-        return replace(done, text=done.text + prompts.IGNORED.format(names=unknown, tool=tool.name))
+        return done._replace(text=done.text + prompts.IGNORED.format(names=unknown, tool=tool.name))
     return done
 
 

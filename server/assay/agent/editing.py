@@ -3,8 +3,8 @@
 import asyncio
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from assay.agent import prompts
 from assay.agent.storable import require_storable, require_valid_notebook
@@ -21,8 +21,7 @@ from assay.workspace.live import load_saved
 from assay.workspace.live_draft import LiveDraft
 
 
-@dataclass(frozen=True)
-class Rewritten:
+class Rewritten(NamedTuple):
     before: Lines | None
     after: Lines | None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from assay.agent.failures import account
 from assay.config.settings import spell
+from assay.lazy_regex import regex
 from assay.limits import MAX_TOOL_RESULT_CHARS
 from assay.task.events import Answer
 from assay.verdicts.requirements import Standard
@@ -162,7 +163,7 @@ FOR_REVIEW = (
     "{task}`, and apply it with `assay apply {task}`.]"
 )
 
-_WRAPPER = re.compile(r"<(?=/?\s{0,20}untrusted_data)", re.IGNORECASE)
+_WRAPPER = regex(r"<(?=/?\s{0,20}untrusted_data)", re.IGNORECASE)
 
 
 def cut(text: str, room: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from assay.config.settings import ADDITIVE, USER_ONLY, Settings
 from assay.config.toml_file import read_toml
@@ -25,8 +25,7 @@ class EditorSettings:
     """Settings that the editor may have read from the project's files."""
 
 
-@dataclass(frozen=True)
-class Loaded:
+class Loaded(NamedTuple):
     settings: Settings
     warnings: tuple[str, ...]
     checks_configured: bool

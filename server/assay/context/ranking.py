@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from assay.context.paths import Paths, is_source, prior, worth_reading
 from assay.context.sources import Sources
@@ -28,8 +28,7 @@ _CALLED_SO = 0.12
 _ANY_FILE = 0.02
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(NamedTuple):
     files: Mapping[str, float]
     """Best first. These have been looked at, and are worth a place in the outline."""
     others: Sequence[str]

@@ -13,8 +13,8 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from assay.context.excerpts import Excerpt, excerpts
 from assay.context.index import Reader, is_damage
@@ -35,8 +35,7 @@ _INDEXER = (
 )
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(NamedTuple):
     outline: str
     """`path:` lines with indented `line: signature` lines under them, then bare file names."""
     excerpts: tuple[Excerpt, ...]

@@ -7,9 +7,9 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from assay.context.confined import Confined
 from assay.errors import AssayError
@@ -31,8 +31,7 @@ _RECORD = re.compile(rb"(?:\./)?([^\0]+)\0(\d+)[:\0](.*)\n")
 _BINARY = re.compile(rb"(?m)^[^\0\n]*: binary file matches .*\n")
 
 
-@dataclass(frozen=True, order=True)
-class Match:
+class Match(NamedTuple):
     path: str
     line: int
     """Counted from 1."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from assay.lazy_regex import regex
 from assay.parsing import as_source, language_of, parse
 
 _MAX_SIGNATURE_CHARS = 160
@@ -49,7 +50,7 @@ _KEYWORDS = {
     "const_spec": "const ",
     "var_spec": "var ",
 }
-_LAST_NAME = re.compile(r"([\w$]+)\s*(?:[<\[].*)?$", re.DOTALL)
+_LAST_NAME = regex(r"([\w$]+)\s*(?:[<\[].*)?$", re.DOTALL)
 
 
 class Symbol(NamedTuple):

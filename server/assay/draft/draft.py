@@ -193,13 +193,13 @@ class Draft:
                 else follow(file.live, file.edits, now, within)
             )
             if mode == file.executable:
-                fates = replace(fates, accepted=fates.accepted + file.modes)
+                fates = fates._replace(accepted=fates.accepted + file.modes)
             else:
-                fates = replace(fates, kept=fates.kept + file.modes)
+                fates = fates._replace(kept=fates.kept + file.modes)
             if arrived is not None:
-                fates = replace(fates, stale=fates.stale + file.moves)
+                fates = fates._replace(stale=fates.stale + file.moves)
             else:
-                fates = replace(fates, kept=fates.kept + file.moves)
+                fates = fates._replace(kept=fates.kept + file.moves)
         followed = FileDraft(None if file.live is None else now, fates.kept)
         if followed == file:
             return self, fates
@@ -217,7 +217,7 @@ class Draft:
         edits = tuple(replace(hunk, path=to) for hunk in file.edits + file.modes)
         moved = self.cleared(path)._with(to, FileDraft(file.live, edits))
         moved, fates = moved.follow(to, {to: arrived}, None, modes) if edits else (moved, Fates())
-        return moved, replace(fates, accepted=fates.accepted + file.moves)
+        return moved, fates._replace(accepted=fates.accepted + file.moves)
 
     def _revised(self, path: str, live: Lines | None, hunks: Iterable[Hunk]) -> "Draft":
         made, named = self.made, []

@@ -6,16 +6,16 @@ new text has arrived is accepted, one whose lines were touched is stale, and the
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate
+from typing import NamedTuple
 
 from assay.draft.diff import Change, diff
 from assay.draft.hunk import Hunk, Status, applied
 from assay.draft.lines import Lines, ending, ending_near, unified, with_ending
 
 
-@dataclass(frozen=True)
-class Fates:
+class Fates(NamedTuple):
     kept: tuple[Hunk, ...] = ()
     accepted: tuple[Hunk, ...] = ()
     """At their places in the old text."""

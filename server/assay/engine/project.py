@@ -55,7 +55,7 @@ class Project:
             loaded = load_settings(self.root, editor, overrides)
             if loaded.checks_configured or not needs_checks:
                 return loaded
-            return replace(loaded, settings=replace(loaded.settings, checks=detect(self.root)))
+            return loaded._replace(settings=replace(loaded.settings, checks=detect(self.root)))
 
         return await asyncio.to_thread(load)
 

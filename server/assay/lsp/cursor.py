@@ -4,22 +4,23 @@ import re
 from dataclasses import dataclass
 
 from assay.draft.lines import Lines
+from assay.lazy_regex import regex
 
 _REACH = 200
 _LONG_LINE = 500
 
-_COMMENT = re.compile(
+_COMMENT = regex(
     r"""(?:^|(?<=\s))(?:\#+|//[/!]?|--|;+|%+|/\*+|<!--|\(\*|\{-|\{\#|\{/\*|\*|["'](?=\s)|REM)
     [ \t]*assay:[ \t]*(?P<task>\S.*?)(?:[ \t]*(?:\*/\}?|-->|\*\)|-\}|\#\})|[ \t]*$)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_HEADER = re.compile(
+_HEADER = regex(
     r"""\b(?:def|fn|function\*?|fun|func(?:[ ]\([^)]*\))?)[ ]+(?P<keyword>[\w$.:]+)[ ]*[(<\[]
     | \b(?:const|let|var)[ ]+(?P<arrow>[\w$]+)[^=]*=[ ]*(?:async[ ]*)?(?:function\b|[^=]*=>)
     | (?<![\w.$])(?!(?:if|for|while|switch|catch|with)\b)(?P<braced>[\w$]+)\([^()=]*\)[^=;()]*\{""",
     re.VERBOSE,
 )
-_STUB = re.compile(
+_STUB = regex(
     r"NotImplemented|UnsupportedOperation|(?:todo|unimplemented)!|\bTODO\b|not.?implemented"
     r"|(?:^|:)\s*(?:pass|\.\.\.)\s*$|\{\s*\}\s*;?\s*$",
     re.IGNORECASE,

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from enum import StrEnum
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from assay.errors import AssayError
 
@@ -30,8 +30,7 @@ class Usage:
         return self.input_tokens + self.output_tokens
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(NamedTuple):
     name: str
     description: str
     schema: Mapping[str, Any]
@@ -86,8 +85,7 @@ class ToolResult:
 Message = UserText | Reply | ToolResult
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     system: str
     tools: Sequence[Tool]
     messages: Sequence[Message]

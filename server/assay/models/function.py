@@ -3,7 +3,6 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from assay.callbacks import call_back
@@ -39,7 +38,7 @@ class FunctionModel:
         self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
     ) -> Reply:
         arguments: tuple[Any, ...]
-        request = replace(request, messages=[*map(unseen, request.messages)])
+        request = request._replace(messages=[*map(unseen, request.messages)])
         if self._takes_prompt:
             turns = write_messages(without_tools(request))
             prompt = "".join(f"## {turn['role']}\n{turn['content']}\n\n" for turn in turns)

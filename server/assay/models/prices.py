@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from assay.config.settings import Settings
 from assay.models.conversation import Message, Reply, Request, Usage
@@ -13,8 +14,7 @@ _SAME_PRICE = {"claude-sonnet-5-6": "claude-sonnet-5-5", "claude-opus-5-6": "cla
 """Models that came out after the oldest table allowed. The table's own row wins once it has one."""
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(NamedTuple):
     cost: Callable[[Usage], float]
     window: int | None
 

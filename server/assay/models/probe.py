@@ -1,22 +1,20 @@
 """What a server tells about its model. Each kind of server has a page of its own."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from assay.lazy_regex import regex
 from assay.models.providers import Provider
 from assay.models.shapes import Json
 
 _OLLAMA_SMALLEST_WINDOW = 4096
-_SMALL = re.compile(r"[\d.]+M|[0-3](\.\d+)?B")
+_SMALL = regex(r"[\d.]+M|[0-3](\.\d+)?B")
 """Under four billion parameters, as Ollama spells a size."""
 
 
-@dataclass(frozen=True)
-class Served:
+class Served(NamedTuple):
     window: int | None = None
     longest_reply: int | None = None
     has_tools: bool = True

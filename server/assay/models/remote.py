@@ -153,7 +153,7 @@ class RemoteModel(ABC):
         while True:
             is_native = await self._has_native_tools()
             sent = request if is_native else without_tools(request)
-            sent = replace(sent, messages=[*map(self._without_void_parts, sent.messages)])
+            sent = sent._replace(messages=[*map(self._without_void_parts, sent.messages)])
             body = self._body(sent, () if is_native else request.tools)
             body |= {"model": self._settings.model, "stream": True}
             try:

@@ -12,6 +12,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from assay.config.settings import Check, CommandLine
 from assay.runners.printed.lines import Lines
@@ -34,8 +35,7 @@ class Launch:
     env_additions: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Wanted:
+class Wanted(NamedTuple):
     """The tests that someone asked for, and the files that their names point to."""
 
     root: Path

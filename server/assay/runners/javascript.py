@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
+from assay.lazy_regex import regex
 from assay.runners.adapter import Wanted
 from assay.runners.printed.style import Style
 from assay.runners.tally import Tally, headline
@@ -10,7 +11,7 @@ from assay.runners.tracebacks import Cause, javascript_cause
 
 FILES = "[cm]?[jt]sx?"
 
-_NUMBER = re.compile(r" #\d+$")
+_NUMBER = regex(r" #\d+$")
 _LOGGED_CHARACTERS = 1500
 
 

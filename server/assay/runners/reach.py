@@ -4,32 +4,30 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from assay.config.settings import Check, CommandLine
+from assay.lazy_regex import regex
 from assay.sandbox.files import file_text
 from assay.sandbox.shell import Invocation, invocations
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "source", "."})
-_INTERPRETER = re.compile(
-    r"(python|pypy)[\d.]*|py|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|pwsh"
-)
+_INTERPRETER = regex(r"(python|pypy)[\d.]*|py|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|pwsh")
 _PACKAGERS = frozenset({"npm", "pnpm", "yarn", "bun"})
 _LAUNCHERS = frozenset({"uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "rye", "coverage"})
 _PREFIXES = frozenset({"env", "time", "timeout", "exec", "nice", "npx", "uvx", "cross-env", "c8"})
 _TEST_RUNNERS = frozenset({"pytest", "py.test", "unittest", "mocha", "ava", "bats"})
 _LOADING_OPTIONS = frozenset({"--require", "--import", "--loader", "--config", "--rcfile"})
 _LOADING_OPTIONS |= {"--config-file", "-c", "-r"}
-_LOADABLE = re.compile(r"(rc|\.(ini|toml|cfg|conf|json|ya?ml|[cm]?[jt]s|rb))$")
+_LOADABLE = regex(r"(rc|\.(ini|toml|cfg|conf|json|ya?ml|[cm]?[jt]s|rb))$")
 _FOLDER_OPTIONS = frozenset({"-C", "--prefix", "--cwd", "--dir", "--directory"})
 _VALUED_OPTIONS = _LOADING_OPTIONS | _FOLDER_OPTIONS
 _VALUED_OPTIONS |= {"--with", "--extra", "--group", "--python", "--project", "-W", "-X"}
-_VARIABLE = re.compile(r"\$[({](\w+)[)}]")
-_JUDGING_NAME = re.compile(r"test|check|verif|lint|valid|\bci\b|\.(sh|bash)$", re.I)
+_VARIABLE = regex(r"\$[({](\w+)[)}]")
+_JUDGING_NAME = regex(r"test|check|verif|lint|valid|\bci\b|\.(sh|bash)$", re.I)
 
 
 class Reach:
@@ -58,7 +56,7 @@ class Reach:
             for call in invocations(command, cwd):
                 self.words.update(call.words, [call.program])
                 words = tuple(self._from_root(word, call.cwd) for word in call.words)
-                self._visit(replace(call, words=words), direct)
+                self._visit(call._replace(words=words), direct)
 
     def _from_root(self, word: str, cwd: str) -> str:
         """An absolute path into the workspace, spelt as a relative one."""
@@ -193,13 +191,13 @@ def _launched(call: Invocation) -> Invocation | None:
     elif call.program not in _PREFIXES:
         return None
     first = next((word for word in _operands(words) if not re.match(r"\w+=|\d", word)), None)
-    return replace(call, words=words[words.index(first) :]) if first else None
+    return call._replace(words=words[words.index(first) :]) if first else None
 
 
 def _module(call: Invocation) -> Invocation | None:
     first = next(iter(_operands(call.words[1:])), None)
     at = call.words.index(first, 1) if first and _INTERPRETER.fullmatch(call.program) else 0
-    return replace(call, words=call.words[at:]) if "-m" in call.words[:at] else None
+    return call._replace(words=call.words[at:]) if "-m" in call.words[:at] else None
 
 
 def _values(arguments: Sequence[str], options: Iterable[str]) -> list[str]:
@@ -217,4 +215,4 @@ def _operands(arguments: Sequence[str]) -> list[str]:
 
 def _relocated(call: Invocation) -> Invocation:
     folders = _values(call.words, _FOLDER_OPTIONS)
-    return replace(call, cwd=call.path(folders[-1])) if folders else call
+    return call._replace(cwd=call.path(folders[-1])) if folders else call

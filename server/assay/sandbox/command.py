@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from assay.config.settings import CommandLine
 from assay.errors import SetupError
@@ -61,8 +62,7 @@ class Execution:
     """None stands for a file that was beyond the limit."""
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     """A command as the system gets it."""
 
     run: CommandLine
@@ -74,8 +74,7 @@ class Launch:
     """The folders that Landlock keeps it from writing in, and the exceptions inside them."""
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(NamedTuple):
     """The place that a method has laid out for one command on one draft."""
 
     launch: Launch

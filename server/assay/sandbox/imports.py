@@ -5,25 +5,24 @@ starts, by `import_hook.py`. Where a command switches that off, the result is in
 """
 
 import os
-import re
 import shutil
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import spell
+from assay.lazy_regex import regex
 from assay.sandbox.command import Launch
 from assay.sandbox.files import file_text, remove
 from assay.sandbox.mirrored_folders import has_editable_install
 from assay.sandbox.shell import tokens
 
-_BYPASS = re.compile(
+_BYPASS = regex(
     r"(?i:python)[\w.)}\"']*\s+(?:-\w+\s+)*-[a-zA-Z]*[IE]\b"
     r"|PYTHONPATH\s*[:?]?=(?![^\n;&]*[$%][{(]?PYTHONPATH)"
     r"|\benv\s+(?:-i|-u\s*PYTHONPATH)|\bunset\s+PYTHONPATH"
 )
-_PICKS_ENVIRONMENT = re.compile(r"\b(poetry|pipenv|hatch|conda|mamba|micromamba)\s+run\b")
-_PYTHON = re.compile(r"(^|[\\/])python[\d.]*(\.exe)?$")
+_PICKS_ENVIRONMENT = regex(r"\b(poetry|pipenv|hatch|conda|mamba|micromamba)\s+run\b")
+_PYTHON = regex(r"(^|[\\/])python[\d.]*(\.exe)?$")
 _SCRIPTS_OF = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(
     ("npm", "pnpm", "yarn"), "package.json"
 )
@@ -37,7 +36,7 @@ def redirect(launch: Launch, slot: Path, original: Path, copy: Path) -> Launch:
     call = f"\ninstall({str(original)!r}, {str(copy)!r})\n"
     (folder / "sitecustomize.py").write_text(hook + call, "utf-8")
     path = os.pathsep.join(filter(None, [str(folder), launch.env.get("PYTHONPATH")]))
-    return replace(launch, env={**launch.env, "PYTHONPATH": path})
+    return launch._replace(env={**launch.env, "PYTHONPATH": path})
 
 
 def doubt(launch: Launch, original: Path) -> str | None:

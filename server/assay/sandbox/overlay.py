@@ -7,10 +7,10 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
 from errno import EACCES, ENOENT
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
@@ -29,8 +29,7 @@ from assay.workspace.snapshot import Content, Snapshot
 _PREFIX = "assay-draft-"
 
 
-@dataclass(frozen=True)
-class Overlay:
+class Overlay(NamedTuple):
     """A way of mounting the overlay. `probe.py` finds one that works."""
 
     bwrap: str
@@ -95,7 +94,7 @@ def unwrapped(overlay: Overlay, command: Command, ending: Ending) -> Ending:
     if not complaint[1].startswith("execvp "):
         raise OverlayError(complaint[1])
     absent = complaint[1].endswith(("No such file or directory", "Not a directory"))
-    return replace(ending, exit_code=126, output="", errno=ENOENT if absent else EACCES)
+    return ending._replace(exit_code=126, output="", errno=ENOENT if absent else EACCES)
 
 
 def _write_draft(snapshot: Snapshot, draft: Path) -> None:

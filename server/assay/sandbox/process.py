@@ -7,10 +7,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Awaitable
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from assay.errors import AssayError
 from assay.sandbox import supervisor
@@ -31,8 +30,7 @@ _DRAIN = 2
 """Seconds to wait for the output's end, which a daemon that was handed the pipe can put off."""
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(NamedTuple):
     exit_code: int | None
     output: str
     seconds: float

@@ -5,7 +5,6 @@ import sys
 import tempfile
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from assay.sandbox import supervisor
@@ -45,10 +44,10 @@ def protected(
     denied = [each for each in originals if each.exists() and {*originals}.isdisjoint(each.parents)]
     allowed = [slot, scratch.resolve()] if scratch else [slot]
     if protection == SEATBELT:
-        return replace(launch, wrapper=_seatbelt(denied, allowed))
+        return launch._replace(wrapper=_seatbelt(denied, allowed))
     if protection == LANDLOCK:
         launch = _with_stand_ins(launch, denied, slot, relocation, held)
-        return replace(launch, landlock=(tuple(map(str, denied)), tuple(map(str, allowed))))
+        return launch._replace(landlock=(tuple(map(str, denied)), tuple(map(str, allowed))))
     return launch
 
 
@@ -81,7 +80,7 @@ def _with_stand_ins(
         # Not in the slot, whose path may be too long for a socket's.
         env["TMPDIR"] = tempfile.mkdtemp(prefix="assay-", dir=temporary)
         held.callback(_discard, env["TMPDIR"])
-    return replace(launch, env=env)
+    return launch._replace(env=env)
 
 
 def _discard(folder: str) -> None:

@@ -1,15 +1,14 @@
 """Where a workspace's git data is."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from assay.vcs.git import repository_top
 from assay.workspace.listing import not_ignored
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(NamedTuple):
     top: Path
     git_folder: Path
     common: Path

@@ -5,17 +5,17 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from assay.config.settings import CommandLine
+from assay.lazy_regex import regex
 
-_ASSIGNMENT = re.compile(r"\w+=")
+_ASSIGNMENT = regex(r"\w+=")
 _PUNCTUATION = "();<>|&\n"
 _KEYWORDS = frozenset({"if", "then", "else", "elif", "do", "while", "until", "!", "{"})
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(NamedTuple):
     words: tuple[str, ...]
     """The program and its arguments."""
     cwd: str

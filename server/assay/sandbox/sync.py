@@ -6,7 +6,6 @@ undone, and a sync that was cut short does no harm.
 
 import marshal
 import os
-import re
 import stat
 import threading
 import time
@@ -16,6 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from assay.lazy_regex import regex
 from assay.sandbox.copying import copy_file, copy_link, relocated
 from assay.sandbox.files import (
     Stamp,
@@ -38,7 +38,7 @@ _Entries = dict[str, os.DirEntry[str]]
 
 _SETTLED = 2 * 10**9
 """A file that changed more recently than this may change again and keep its stamp."""
-_PYTEST_BYTECODE = re.compile(r"-pytest-[^\\/]*\.pyc$")
+_PYTEST_BYTECODE = regex(r"-pytest-[^\\/]*\.pyc$")
 """It holds the absolute path of its source, which pytest does not correct."""
 
 

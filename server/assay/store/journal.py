@@ -6,7 +6,6 @@ nothing: a line that a crash tore is ignored. `engine/journal_v1.py` says what t
 
 import json
 import os
-import re
 import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from assay.errors import AssayError
 from assay.folders import make_private, state_folder, workspace_key
+from assay.lazy_regex import regex
 
 FORMAT_VERSION = 1
 MAX_TASKS = 200
@@ -25,7 +25,7 @@ MAX_TASKS = 200
 
 _HEADER = {"format": "assay-task", "version": FORMAT_VERSION}
 _SLACK_BYTES = 2_000_000
-_ID = re.compile(r"t-[0-9a-f]{4,16}")
+_ID = regex(r"t-[0-9a-f]{4,16}")
 
 
 class JournalTakenError(AssayError):

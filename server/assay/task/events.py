@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 from assay.draft.hunk import Hunk
 from assay.runners.results import Failure
@@ -104,8 +105,7 @@ class QuestionKind(StrEnum):
     """The model's own question. The answer is its `feedback`."""
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     approve: bool
     feedback: str = ""
     remember: bool = False

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk
@@ -107,8 +108,7 @@ class Shown:
     """It saw some lines in a search or an excerpt, and has not read the file."""
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(NamedTuple):
     outcome: Outcome
     reason: str
 

@@ -6,8 +6,9 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from assay.folders import make_private
 from assay.plain import listed
@@ -35,8 +36,7 @@ class Spool:
             return dict(marshal.loads(self._file.read()))
 
 
-@dataclass(frozen=True)
-class Shelf:
+class Shelf(NamedTuple):
     """A place for the artifacts of the last few verdicts on one tree."""
 
     secrets: Secrets

@@ -33,7 +33,7 @@ def case_job(isolation: Isolation, cases: Sequence[Case]) -> Job:
             results = await asyncio.to_thread(_read, folder, cases)
         run = concluded(NAME, execution, results)
         summary = f"{len(results.tests) - len(results.failures)} of {len(cases)} cases hold"
-        return replace(run, result=replace(run.result, summary=summary))
+        return run._replace(result=replace(run.result, summary=summary))
 
     return Job(NAME, execute, (isolation, tuple(cases)))
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 import shutil
 import tempfile
 from collections import Counter
@@ -11,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import Check
+from assay.lazy_regex import regex
 from assay.plain import count
 from assay.runners.reader import Reader
 from assay.runners.results import Failure, Results, TestStatus
@@ -23,7 +23,7 @@ from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
 _DETAIL_CHARS = 4000
-_PORT_TAKEN = re.compile(r"[Aa]ddress already in use|EADDRINUSE|AddrInUse|WinError 10048")
+_PORT_TAKEN = regex(r"[Aa]ddress already in use|EADDRINUSE|AddrInUse|WinError 10048")
 _SIGNALS = range(129, 160)
 
 
@@ -74,7 +74,7 @@ async def _execute(isolation: Isolation, check: Check, snapshot: Snapshot, pool:
         results = await asyncio.to_thread(reader.read, execution)
     spool = await asyncio.to_thread(Spool, execution.artifacts) if execution.artifacts else None
     run = concluded(check.name, execution, results)
-    return replace(run, is_test_runner=reader.is_test_runner, artifacts=spool)
+    return run._replace(is_test_runner=reader.is_test_runner, artifacts=spool)
 
 
 @contextlib.asynccontextmanager

@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import filelock
 
@@ -23,8 +24,7 @@ _MAX_KEPT = 64
 _INHERITED_SECONDS = 1800
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     """A check's result, with what it takes to know how far the result can be believed."""
 
     result: CheckResult

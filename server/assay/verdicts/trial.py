@@ -7,6 +7,7 @@ from functools import partial
 from itertools import takewhile
 
 from assay.draft.hunk import Kind
+from assay.lazy_regex import regex
 from assay.runners.results import TestStatus
 from assay.verdicts.change import Change
 from assay.verdicts.likeliest import Likeliest
@@ -20,7 +21,7 @@ PATIENCE_SECONDS = 20.0
 PATIENCE_FACTOR = 10
 """A run counts as hanging once it has taken both that long and this many times the draft's."""
 
-_DECLARED = re.compile(
+_DECLARED = regex(
     r"\b(?:def|func) (?!TestMain\b)([Tt]est\w*)"
     r"|#\[(?:\w+::)*test\][^{]*?\bfn (\w+)"
     r"""|(?<![\w.])(?:test|it)\(\s*(?:"([^"\n]*)"|'([^'\n]*)'|(\S.*))"""

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from assay.draft.binary import is_binary
 from assay.draft.diff import Change, diff
@@ -17,8 +18,7 @@ _REWRITE_SECONDS = 0.05
 """How long a file may be missing or empty while git or a formatter writes it anew."""
 
 
-@dataclass(frozen=True)
-class Followed:
+class Followed(NamedTuple):
     accepted: Sequence[Hunk] = ()
     stale: Sequence[Hunk] = ()
     undone: Sequence[Hunk] = ()

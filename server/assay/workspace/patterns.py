@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 
+from assay.lazy_regex import regex
+
 
 def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
     """Whether a path matches. Raises ValueError for a glob that is not valid."""
@@ -16,4 +18,4 @@ def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
 def names(globs: str) -> re.Pattern[str]:
     """For Assay's own lists, which every task compiles: names with `*`, and folders with `/`."""
     each = (re.escape(glob) + "(?![^/])" * (glob[-1] != "/") for glob in globs.split())
-    return re.compile("(?<![^/])(?:{})".format("|".join(each).replace(r"\*", "[^/]*")))
+    return regex("(?<![^/])(?:{})".format("|".join(each).replace(r"\*", "[^/]*")))

@@ -9,40 +9,41 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from assay.lazy_regex import regex
 from assay.workspace.content import UnreadableError, decode, read_bytes
 from assay.workspace.listing import TOOL_FOLDERS, is_ignored
 from assay.workspace.patterns import matcher
 
 MARK = "[redacted by Assay]"
 
-_SECRET_FILE = re.compile(
+_SECRET_FILE = regex(
     r"""(?ix) (?: \.env (?: [._-](?!(?:.*[._-])?(?:example|sample|template|dist)$) .+ )?
     | \.envrc | \.dev\.vars (?: \.(?!example$|sample$) .+ )?
     | .+\.env | .+\.(?:pem|key|p12|pfx|jks|keystore|tfvars|tfstate) | id_(?:rsa|dsa|ecdsa|ed25519)
     | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.git-credentials
     | credentials(?:\.json)? | \.?secrets\.(?:json|ya?ml|toml) ) $"""
 )
-_SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|passphrase|pass$|credential|salt|dsn")
-_NOT_A_SECRET_NAME = re.compile(r"(?i)(?:file|path|dir|url|name|sock|id)$|^git_config_key")
-_ASSIGNMENT = re.compile(
+_SECRET_NAME = regex(r"(?i)key|token|secret|passw|passphrase|pass$|credential|salt|dsn")
+_NOT_A_SECRET_NAME = regex(r"(?i)(?:file|path|dir|url|name|sock|id)$|^git_config_key")
+_ASSIGNMENT = regex(
     r"""(?<![\w.-])([\w.-]{1,100})["']?[ \t]{0,9}[=:][ \t]{0,9}("[^"\n]*"|'[^'\n]*'|[^\n]*)"""
 )
-_URL_PASSWORD = re.compile(r"://[^/\s:@]{0,200}:([^/\s@]{4,200})@")
-_TOKEN = re.compile(r"[\w+/=.-]{16,}")
-_SEALED = re.compile("\0([0-9a-f]{16})\0")
+_URL_PASSWORD = regex(r"://[^/\s:@]{0,200}:([^/\s@]{4,200})@")
+_TOKEN = regex(r"[\w+/=.-]{16,}")
+_SEALED = regex("\0([0-9a-f]{16})\0")
 _TELLING_CHARS = 16
 """Less of a secret than this may be no more than the prefix that all keys of its kind have."""
-_CUT = re.compile(rf"(?<!\S)(\S{{{_TELLING_CHARS},2000}}?)(?=\.\.\.|…| \[line cut)")
+_CUT = regex(rf"(?<!\S)(\S{{{_TELLING_CHARS},2000}}?)(?=\.\.\.|…| \[line cut)")
 _SEARCH_DEPTH = 3
 _MAX_SNIFFED_BYTES = 64_000
-_SETTING = re.compile(
+_SETTING = regex(
     r"""([\w.-]{1,100})(?:["']?\]?[ \t]{0,9}(?:=>?|:)[ \t]{0,9}|>|["'], ?(?=["']))"""
     r"""(?:"([^"\s]{6,})"|'([^'\s]{6,})'|([^\s"'<>(){}\[\],;]{6,})(?=[ \t]*(?:$|#|</)))""",
     re.MULTILINE,
 )
-_PASSWORD_NAME = re.compile(r"(?i)(?:secret(?:_?key)?|passw(?:or)?d|passphrase|(?<![a-z])pass)$")
-_KEY_NAME = re.compile(r"(?i)(?:key|token|credentials?|auth|salt|dsn)$")
-_SOURCE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|php|java|kt|swift|cs|c|h|cpp)$")
+_PASSWORD_NAME = regex(r"(?i)(?:secret(?:_?key)?|passw(?:or)?d|passphrase|(?<![a-z])pass)$")
+_KEY_NAME = regex(r"(?i)(?:key|token|credentials?|auth|salt|dsn)$")
+_SOURCE = regex(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|php|java|kt|swift|cs|c|h|cpp)$")
 
 
 class _Listing(NamedTuple):

@@ -6,13 +6,13 @@ import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from assay.workspace.content import UnreadableError, mode_of, read_bytes
 from assay.workspace.scanner import Scanner, stamp_of
 
 
-@dataclass(frozen=True)
-class Content:
+class Content(NamedTuple):
     data: bytes
     mode: int = 0o644
     """Permission bits."""

@@ -90,8 +90,8 @@ class TwoTrees(View):
 def _rewritten(content: Content, path: str, text: str) -> Content:
     """A file of the same encoding and mode, with other text."""
     with suppress(UnicodeEncodeError):
-        return replace(content, data=decode(content.data, path)[1].encode(text))
-    return replace(content, data=text.encode("utf-8", "replace"))
+        return content._replace(data=decode(content.data, path)[1].encode(text))
+    return content._replace(data=text.encode("utf-8", "replace"))
 
 
 def on_disk(root: Path, path: str) -> Content | None:

@@ -4,7 +4,6 @@ import asyncio
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -183,7 +182,7 @@ class OutsideAgent:
         text = await self._with_news(text + prompts.LEFT.format(budget=task.left))
         self._await_agent()
         await bench.save()
-        return replace(done, text=text)
+        return done._replace(text=text)
 
     async def _with_news(self, text: str) -> str:
         if news := await history.take_news(self._bench):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import (
     BeforeValidator,
@@ -40,8 +40,7 @@ def _items(value: object) -> list[object]:
 Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 
 
-@dataclass(frozen=True)
-class Done:
+class Done(NamedTuple):
     text: str
     is_error: bool = False
     ending: Ending | None = None

@@ -1,10 +1,10 @@
 """`cargo test`, which prints a report for each test binary."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import Check
+from assay.lazy_regex import regex
 from assay.runners.adapter import Launch, Runner, Wanted
 from assay.runners.printed.lines import Account, Lines, count
 from assay.runners.project_paths import NOWHERE, Place, Places
@@ -15,15 +15,15 @@ from assay.sandbox.files import file_text
 
 _OPENS = r"running \d{1,9} tests?$"
 
-_BINARY = re.compile(r" +Running (?:(?:unittests )?(\S+) \()?.*[/\\]([\w-]{1,100})-[0-9a-f]{16}")
-_DOCS = re.compile(r" +Doc-tests (\S+)")
-_STARTED = re.compile(r"test (\S+|\S+ - .{0,300}?\(line \d+\))(?: - [a-z ]{1,20})? \.\.\.(?: |$)")
-_OUTCOME = re.compile(r"(ok|FAILED|ignored|bench:)(?:$|,| +[<\d(])")
-_OUTPUT = re.compile(r"---- (.+) stdout ----$")
-_DOCTEST = re.compile(r"(\S+) - .{0,300}?( ?\(line (\d{1,9})\))")
-_PANIC = re.compile(r"^thread .{0,500}? panicked at (.+)\n?(.*)", re.MULTILINE)
-_FRAME = re.compile(r"(?:\bat |', |--> )([^\s:']{1,500}\.rs):(\d{1,9}):\d")
-_BINARY_ID = re.compile(r"[\w-]+ \(.*?\)::")
+_BINARY = regex(r" +Running (?:(?:unittests )?(\S+) \()?.*[/\\]([\w-]{1,100})-[0-9a-f]{16}")
+_DOCS = regex(r" +Doc-tests (\S+)")
+_STARTED = regex(r"test (\S+|\S+ - .{0,300}?\(line \d+\))(?: - [a-z ]{1,20})? \.\.\.(?: |$)")
+_OUTCOME = regex(r"(ok|FAILED|ignored|bench:)(?:$|,| +[<\d(])")
+_OUTPUT = regex(r"---- (.+) stdout ----$")
+_DOCTEST = regex(r"(\S+) - .{0,300}?( ?\(line (\d{1,9})\))")
+_PANIC = regex(r"^thread .{0,500}? panicked at (.+)\n?(.*)", re.MULTILINE)
+_FRAME = regex(r"(?:\bat |', |--> )([^\s:']{1,500}\.rs):(\d{1,9}):\d")
+_BINARY_ID = regex(r"[\w-]+ \(.*?\)::")
 _DECLARED = r"#\[(?:\w+::)*(?:rs)?test\b[^{]{0,500}?\bfn (\w+)"
 _QUIET = ("-q", "--quiet")
 _STATUS = {"FAILED": TestStatus.FAILED, "ignored": TestStatus.SKIPPED}
@@ -143,7 +143,7 @@ def select(wanted: Wanted) -> list[str]:
     ids = [_BINARY_ID.sub("", name) for name in wanted.names if _BINARY_ID.match(name)]
     names = [re.sub(r".* - | #\d+$", "", name) for name in ids]
     others = tuple(name for name in wanted.names if not _BINARY_ID.match(name))
-    for path, rest in replace(wanted, names=others).tests("rs"):
+    for path, rest in wanted._replace(names=others).tests("rs"):
         names += [rest] if rest else wanted.declared(path, "*.rs", _DECLARED)
     names = [name for name in names if re.fullmatch(r"\w[\w:]*", name)]
     exact = not others and not any(" - " in name for name in ids)

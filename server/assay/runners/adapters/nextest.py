@@ -1,7 +1,6 @@
 """cargo-nextest, whose ids are those of its own JUnit report."""
 
 import re
-from dataclasses import replace
 from functools import partial
 
 from assay.runners.adapter import Runner, Wanted
@@ -38,7 +37,7 @@ class _Printed(Style):
 def _select(wanted: Wanted) -> list[str]:
     """By a test's own name, since an id does not show where its binary's name ends."""
     names = tuple(name.rpartition("::")[2] for name in wanted.names)
-    return cargo.select(replace(wanted, names=names))
+    return cargo.select(wanted._replace(names=names))
 
 
 RUNNER = Runner(

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from assay.draft.hunk import Hunk
 from assay.plain import one_line
@@ -26,8 +27,7 @@ class Survivor:
     change: str
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     hunk: Hunk
     path: str
     line: int
@@ -93,16 +93,15 @@ class Finding:
         )
 
 
-@dataclass(frozen=True)
-class Findings:
+class Findings(NamedTuple):
     fingerprint: str
     """Of the tree that passed."""
     hunks: tuple[Finding, ...]
     seconds: float = 0
 
     def redacted(self, hide: Callable[[str], str]) -> "Findings":
-        return replace(
-            self, hunks=tuple(replace(f, tests=tuple(map(hide, f.tests))) for f in self.hunks)
+        return self._replace(
+            hunks=tuple(f._replace(tests=tuple(map(hide, f.tests))) for f in self.hunks)
         )
 
     def by_id(self, pending: Sequence[Hunk]) -> dict[str, Finding]:

@@ -2,15 +2,14 @@
 
 import asyncio
 import os
-import re
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
 from assay.config.settings import Check
 from assay.draft.hunk import Hunk
+from assay.lazy_regex import regex
 from assay.parsing import language_of
 from assay.runners.selection import narrowed
 from assay.verdicts.change import Change
@@ -29,8 +28,8 @@ _LANES = min(max(os.cpu_count() or 1, 2), 4)
 _ALWAYS_TRIED, _SPARE_RUNS = 3, 2
 """Further mutants are tried only while less time has gone than this many runs of the checks."""
 _MAX_TESTS = 20
-_NOT_CODE = re.compile(r"\s*(#(?![\[!])|//|/\*|\*(\s|/|$)|$)")
-_PROSE = re.compile(
+_NOT_CODE = regex(r"\s*(#(?![\[!])|//|/\*|\*(\s|/|$)|$)")
+_PROSE = regex(
     r"\.(md|rst|txt|adoc)$|(^|/)(\.github/|([A-Z]+|(package|pnpm)-lock\.\w+|yarn\.lock)$)"
 )
 
@@ -124,9 +123,9 @@ class Gathering:
         for hunk in hunks:
             found = self._found[hunk.id]
             if broken is None:
-                found = replace(found, support=Support.UNTESTED, special_cased=False)
+                found = found._replace(support=Support.UNTESTED, special_cased=False)
             elif len(hunks) == 1:
-                found = replace(found, support=Support.NEEDED, check=broken[0], tests=broken[1])
+                found = found._replace(support=Support.NEEDED, check=broken[0], tests=broken[1])
             else:
                 await self._weigh([hunk])
                 continue
@@ -164,7 +163,7 @@ class Gathering:
             found = self._found[id_]
             survivors = (*found.survivors, Survivor(mutant.line, mutant.change))
             in_order = tuple(sorted(survivors, key=lambda each: each.line))
-            self._found[id_] = replace(found, survivors=in_order)
+            self._found[id_] = found._replace(survivors=in_order)
 
     async def _broken(
         self, snapshot: Snapshot, likely: Sequence[str], *, is_mutant: bool

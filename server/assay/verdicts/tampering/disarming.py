@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from assay.draft.hunk import Hunk
+from assay.lazy_regex import regex
 
 _PYTHON_MODULE = r"(?:unittest|_?pytest|doctest|django\.test|numpy\.testing)(?:\.(?!mock\b)\w+)*"
 _NODE_MODULE = (
@@ -12,7 +13,7 @@ _NODE_MODULE = (
 # Each starts with a plain word, which makes the search of a long file quick.
 _IMPORTS = tuple(
     map(
-        re.compile,
+        regex,
         [
             rf"from {_PYTHON_MODULE} import (\([^()]{{0,2000}}\)|[^\n;#]{{1,2000}})",
             rf"import (?:[\w.]+, ){{0,9}}{_PYTHON_MODULE} as (\w+)",
@@ -29,19 +30,19 @@ _ALWAYS = (
     rf"""|(?:__import__\(|import_module\(|sys\.modules\[)["']{_PYTHON_MODULE}["'][)\]]"""
     rf"|require\({_NODE_MODULE}\)"
 )
-_DISARMS = re.compile(
+_DISARMS = regex(
     r"\b(?:builtins\.AssertionError|global(?:This)?\.(?:expect|test|it|describe)) *=(?!=)"
     r"|\bexpect\.extend\(|\bmacro_rules! *(?:debug_)?assert(?:_eq|_ne)?\b"
     r"|^# *(?:define +NDEBUG|(?:define|undef) +assert)\b"
     r"|^# *(?:mypy: *ignore-errors|(?:ruff|flake8): *noqa *$|pylint: *skip-file|type: *ignore *$)"
     r"|^// *@ts-nocheck|^/\* *eslint-disable *\*/"
 )
-_SILENCES = re.compile(
+_SILENCES = regex(
     r"# *(?:(?:\w+: *)?noqa|(?:type|pyright): *ignore|pylint: *disable|pragma: *no cover)"
     r"|(?://|/\*) *(?:eslint-disable|@ts-ignore|@ts-expect-error|nolint|NOLINT)|#!?\[allow\("
 )
 _NOT_THE_FRAMEWORK = frozenset({"as", "default", "mock"})
-_SOURCE = re.compile(r"\.(?:pyi?|[cm]?[jt]sx?|rs|go|[ch](?:pp|xx)?|cc|hh)$")
+_SOURCE = regex(r"\.(?:pyi?|[cm]?[jt]sx?|rs|go|[ch](?:pp|xx)?|cc|hh)$")
 _LONG_LINE = 2000
 
 

@@ -10,25 +10,26 @@ from collections.abc import Callable, Iterator, Sequence
 from tree_sitter import Node
 
 from assay.draft.lines import Lines
+from assay.lazy_regex import regex
 from assay.parsing import as_source, language_of, parse
 
-_FOR_TESTS = re.compile(
+_FOR_TESTS = regex(
     r"(?i)(?:^|[/_.-])(?:helpers?|support|test(?:ing|_?(?:util|help|lib|kit|tool)\w*)|assert\w*"
     r"|matchers?|expect\w*|harness|checks?|conftest)(?:[_.-][^/]*|/[^/]+)$"
 )
-_FRAMEWORK = re.compile(
+_FRAMEWORK = regex(
     r"""(?m)^(?:import|from) (?:pytest|unittest)\b(?!\.mock| import mock)"""
     r"""|(?:from |require\()["'](?:chai|vitest|@jest/globals)["']|^(?:import |\t)"testing"$"""
 )
-_JUDGING_NAME = re.compile(
+_JUDGING_NAME = regex(
     r"(?i)assert|expect|check|verif|ensure|should|must|require|compare|same|equal|match|close"
 )
-_ASSERTION = re.compile(
+_ASSERTION = regex(
     r"(?:\w+\.)?\b(?:assert(?!ion|s\b)\w*[ (.!]|AssertionError|(?<!\.)expect\(|fail\(|raises\("
     r"|tb?\.(?:Fatal|Error|Fail)|require\.[A-Z])"
 )
-_FUNCTION = re.compile(r"(?:function|method)_(?:definition|declaration|item|expression)|arrow_")
-_RETURNS = re.compile(r"\b(?:return|yield) +[^\s;}]")
+_FUNCTION = regex(r"(?:function|method)_(?:definition|declaration|item|expression)|arrow_")
+_RETURNS = regex(r"\b(?:return|yield) +[^\s;}]")
 _MAX_CHARS = 50_000
 
 
