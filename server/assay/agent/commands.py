@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 
-from assay.agent import prompts
 from assay.agent.editing import change_file, change_mode
+from assay.agent.failures import cut
 from assay.agent.reading import locate
 from assay.agent.workbench import Workbench
 from assay.config.settings import Check, spell
@@ -68,7 +68,7 @@ async def run_on_draft(
             notes.append(f"The command's change to {path} was dropped: {error}")
     if changed:
         notes.append(f"It changed these files, so read them before you edit: {', '.join(changed)}.")
-    return execution, [prompts.cut("\n".join(notes), bench.room // 4)] if notes else []
+    return execution, [cut("\n".join(notes), bench.room // 4)] if notes else []
 
 
 async def _propose(bench: Workbench, view: View, path: str, content: Content | None) -> bool:

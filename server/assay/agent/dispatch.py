@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from assay.agent import prompts
+from assay.agent.failures import cut
 from assay.agent.reading import catch_up
 from assay.agent.tools.registry import TOOLS, is_allowed, tools_of
 from assay.agent.tools.tool import Done, Effect
@@ -32,7 +33,7 @@ async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> Don
             raise
         reason = bench.secrets.redact(str(error))
         task.doing(f"Refused {one_line(call.name, 30)}: {one_line(reason, 120)}")
-        done = Done(prompts.cut(reason, bench.room), is_error=True)
+        done = Done(cut(reason, bench.room), is_error=True)
     task.transcript.add(answered(use, bench.secrets.redact(done.text), done.is_error))
     return done
 
@@ -45,7 +46,7 @@ def announced(task: str, call: ToolCall) -> Event:
 
 def answered(call: Event, result: str, error: bool) -> Event:
     assert isinstance(call.detail, ToolUse)
-    shown = prompts.cut(prompts.unwrapped(result), _SHOWN_CHARS)
+    shown = cut(prompts.unwrapped(result), _SHOWN_CHARS)
     return Event(EventKind.RESULT, call.task, shown, replace(call.detail, error=error))
 
 

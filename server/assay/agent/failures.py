@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from assay.lazy_regex import regex
 from assay.plain import count
@@ -122,8 +123,12 @@ def _gist(failure: Failure) -> str:
     return failure.message.partition("\n")[0][:200]
 
 
-def _cut(text: str, room: int) -> str:
+def cut(text: str, room: int, spare: int = 0) -> str:
+    """At most about `room` characters: the head and the tail, less `spare` for the mark between."""
     if len(text) <= room:
         return text
-    half = max(room // 2 - 20, 1)
+    half = max((room - spare) // 2, 1)
     return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+
+
+_cut = partial(cut, spare=40)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from assay.agent.failures import account
+from assay.agent.failures import account, cut
 from assay.config.settings import spell
 from assay.lazy_regex import regex
 from assay.limits import MAX_TOOL_RESULT_CHARS
@@ -139,7 +139,6 @@ SPECIAL_CASED = (
 )
 TASK_OVER = "The task has ended as {outcome}."
 STALE = "\nThe user changed the project while the checks ran, so this may be out of date."
-CUT = "\n[… {cut:,} characters left out …]\n"
 HARNESS = f"""\
 Assay's tools edit a private draft of the user's project, and run the project's own checks on it. \
 The user's files stay as they are until the user applies the draft, which no tool can do. So make \
@@ -163,14 +162,6 @@ FOR_REVIEW = (
 )
 
 _WRAPPER = regex(r"<(?=/?\s{0,20}untrusted_data)", re.IGNORECASE)
-
-
-def cut(text: str, room: int) -> str:
-    """At most about `room` characters: the head and the tail."""
-    if len(text) <= room:
-        return text
-    half = max(room // 2, 1)
-    return text[:half] + CUT.format(cut=len(text) - 2 * half) + text[-half:]
 
 
 def data(text: str, room: int | None = None) -> str:

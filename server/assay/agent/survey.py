@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from assay.agent import prompts, rules
+from assay.agent.failures import cut
 from assay.agent.prompts import data, section
 from assay.agent.reading import digest, glimpse, locate, numbered
 from assay.agent.workbench import Workbench
@@ -157,7 +158,7 @@ def _progress(bench: Workbench) -> str:
     task = bench.task
     rejections = "\n".join(
         f"{each.hunk.path}.{prompts.because(each.feedback)}\n"
-        + prompts.cut(hunk_patch(each.hunk), _REJECTION_CHARS)
+        + cut(hunk_patch(each.hunk), _REJECTION_CHARS)
         for each in task.rejections
     )
     told = section("instructions", task.instructions)
