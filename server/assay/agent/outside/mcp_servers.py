@@ -17,20 +17,19 @@ from mcp.client.streamable_http import streamable_http_client
 
 from assay.agent import prompts
 from assay.agent.outside.processes import last_words, marked
+from assay.agent.tools.command import require_approval
 from assay.agent.tools.tool import Done, Effect, Tool
 from assay.agent.workbench import Workbench
 from assay.chores import Chores
 from assay.config.settings import McpServer
-from assay.errors import AssayError
 from assay.models.conversation import Tool as Offer
 from assay.plain import one_line
 from assay.sandbox.process import to_the_end
-from assay.store.trust import Trust
-from assay.task.events import QuestionKind
 
 _TO_START = 30
 _MAX_NAME = 64
 _MAX_DESCRIPTION = 2000
+_MAY_CALL = "Call this MCP tool? It runs outside the isolation."
 
 # The SDK logs a traceback for what is reported here in one line.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
@@ -115,10 +114,13 @@ async def _listed(client: Client) -> AsyncIterator[types.Tool]:
 
 def _tool(server_name: str, server: McpServer, client: Client, tool: types.Tool) -> Tool:
     name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server_name}__{tool.name}")[:_MAX_NAME]
+    allow = f"mcp_servers.{server_name}.allow"
+    unasked = f"{name} was not called, with nobody to ask. Add it to `{allow}`."
 
     async def run(bench: Workbench, /, **given: object) -> Done:
         if not {tool.name, name}.intersection(server.allow):
-            await _approve(bench, name, given, f"mcp_servers.{server_name}")
+            call = f"{name} {json.dumps(given, ensure_ascii=False)}"
+            await require_approval(bench, _MAY_CALL, call, on_draft=False, if_nobody=unasked)
         try:
             async with asyncio.timeout(server.timeout):
                 result = await client.call_tool(tool.name, given)
@@ -133,22 +135,6 @@ def _tool(server_name: str, server: McpServer, client: Client, tool: types.Tool)
     description = (tool.description or tool.name)[:_MAX_DESCRIPTION]
     schema = {"properties": {}, **tool.input_schema}
     return _Borrowed(name, run, effect, name, description, schema=schema)
-
-
-async def _approve(bench: Workbench, name: str, arguments: Mapping[str, Any], table: str) -> None:
-    trust, call = Trust(bench.task.live.workspace.root), json.dumps(arguments, ensure_ascii=False)
-    # With step approval, the user has just been shown this very call.
-    if bench.settings.approval == "steps" or trust.remembers(f"{name} {call}"):
-        return
-    title = "Call this MCP tool? It runs outside the isolation."
-    answer = await bench.ask(QuestionKind.COMMAND, title, f"{name} {call}")
-    if answer is None:
-        bench.task.warn(f"{name} was not called, with nobody to ask. Add it to `{table}.allow`.")
-        raise AssayError(prompts.NOBODY_TO_ASK)
-    if not answer.approve:
-        raise AssayError(prompts.declined(answer))
-    if answer.remember:
-        trust.remember(f"{name} {call}")
 
 
 def _text(block: types.ContentBlock) -> str:

@@ -14,19 +14,20 @@ from assay.store.trust import Trust
 from assay.task.events import QuestionKind
 
 
-async def _approve(bench: Workbench, command: str) -> None:
-    if bench.settings.commands == "never":
-        raise AssayError("It was not run: the user allows no commands. Use the other tools.")
-    if rule := denying_rule(command, bench.settings.deny_commands):
-        raise AssayError(f"It was not run: `{rule}` is on the denylist, whoever approves.")
+async def require_approval(
+    bench: Workbench, title: str, command: str, *, on_draft: bool, if_nobody: str = ""
+) -> None:
+    """Only what runs `on_draft` can be isolated. `if_nobody` is a warning for the user."""
     trust = Trust(bench.task.live.workspace.root)
     # With step approval, the user has just been shown this very command.
-    if bench.settings.approval == "steps" or trust.remembers(command) or await _is_free(bench):
+    approved = bench.settings.approval == "steps" or trust.remembers(command)
+    if approved or (on_draft and await _is_free(bench)):
         return
-    confined = await bench.isolation.confines()
-    title = "Run this command on the draft?"
+    confined = on_draft and await bench.isolation.confines()
     answer = await bench.ask(QuestionKind.COMMAND, title, command, isolated=confined)
     if answer is None:
+        if if_nobody:
+            bench.task.warn(if_nobody)
         raise AssayError(prompts.NOBODY_TO_ASK)
     if not answer.approve:
         raise AssayError(prompts.declined(answer))
@@ -60,7 +61,11 @@ async def _usable(bench: Workbench) -> bool:
     exact=True,
 )
 async def run_command(bench: Workbench, command: str) -> str:
-    await _approve(bench, command)
+    if bench.settings.commands == "never":
+        raise AssayError("It was not run: the user allows no commands. Use the other tools.")
+    if rule := denying_rule(command, bench.settings.deny_commands):
+        raise AssayError(f"It was not run: `{rule}` is on the denylist, whoever approves.")
+    await require_approval(bench, "Run this command on the draft?", command, on_draft=True)
     order = Command(command, Check.timeout, capture_changes=True)
     # A command may help the survey, but it is no way to edit before planning.
     execution, notes = await run_on_draft(bench, order, only=None if bench.task.plan else ())
