@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE
-from typing import IO, Any, Protocol, cast
+from typing import IO, Any, cast
 
 import psutil
 from acp import RequestError
@@ -17,13 +17,12 @@ from acp.connection import Connection
 
 from assay.agent.outside.known import Agent
 from assay.agent.outside.processes import last_words, marked
+from assay.agent.outside.updates import Json, Updates
 from assay.chores import cancel_once
 from assay.errors import AssayError, SetupError
 from assay.plain import one_line
 from assay.sandbox.process import APART, to_the_end
 from assay.version import __version__
-
-Json = Mapping[str, Any]
 
 _VERSION = 1
 _TO_START, _TO_THINK = 60, 300
@@ -31,16 +30,6 @@ _TO_START, _TO_THINK = 60, 300
 _TO_LEAVE = 2
 _TICK = 0.2
 _SIGNED_OUT = RequestError.auth_required().code
-
-
-class Listener(Protocol):
-    @property
-    def busy(self) -> bool:
-        """Whether the agent waits for Assay, and so has a reason to be silent."""
-
-    def hear(self, update: Json) -> None: ...
-
-    def permits(self, call: Json) -> bool: ...
 
 
 class Link:
@@ -51,13 +40,13 @@ class Link:
         agent: Agent,
         process: asyncio.subprocess.Process,
         stderr: IO[bytes],
-        listener: Listener,
+        updates: Updates,
         patience: float | None,
     ) -> None:
         assert process.stdin and process.stdout
         self.session = ""
         self._agent, self._process, self._stderr = agent, process, stderr
-        self._listener, self._patience = listener, patience
+        self._updates, self._patience = updates, patience
         self._connection = Connection(self._handle, process.stdin, process.stdout)
         self._heard = time.monotonic()
         self._in_turn = False
@@ -121,7 +110,7 @@ class Link:
             while not (await asyncio.wait([asking], timeout=_TICK))[0]:
                 if self._process.returncode is not None:
                     raise ConnectionError
-                if self._listener.busy:
+                if self._updates.busy:
                     self._heard = time.monotonic()
                 elif time.monotonic() - self._heard > patience:
                     remedy = "Check that it works by itself, or raise `model_timeout`"
@@ -150,10 +139,10 @@ class Link:
         match method, params:
             # Outside a turn, an update replays a session that is being loaded.
             case "session/update", {"update": {**update}} if self._in_turn:
-                self._listener.hear(cast(Json, update))
+                self._updates.hear(cast(Json, update))
             case "session/request_permission", {"toolCall": {**call}, "options": [*options]}:
                 # Never "always", which the agent would write into its own settings.
-                kind = "allow_once" if self._listener.permits(cast(Json, call)) else "reject_once"
+                kind = "allow_once" if self._updates.permits(cast(Json, call)) else "reject_once"
                 for option in options:
                     if option["kind"] == kind:
                         return {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}
@@ -169,7 +158,7 @@ class _RefusedError(AssayError):
 
 @asynccontextmanager
 async def started(
-    agent: Agent, cwd: Path, read_only: Path | None, listener: Listener, patience: float | None
+    agent: Agent, cwd: Path, read_only: Path | None, updates: Updates, patience: float | None
 ) -> AsyncIterator[Link]:
     """The agent keeps the network and its home folder, where it signs in by itself."""
     command = agent.command
@@ -188,7 +177,7 @@ async def started(
             raise SetupError(
                 f"{command[0]} could not be started: {error.strerror}. Check `agent`."
             ) from error
-        link = Link(agent, process, stderr, listener, patience)
+        link = Link(agent, process, stderr, updates, patience)
         try:
             yield link
         finally:

@@ -1,17 +1,18 @@
 """What an outside agent reports and asks for, as a task's events and usage."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from assay.agent.outside.link import Json
 from assay.agent.workbench import Workbench
 from assay.chores import Chores
 from assay.lazy_regex import regex
 from assay.models.conversation import Usage
 from assay.plain import one_line
 from assay.task.events import EventKind, ToolUse
+
+Json = Mapping[str, Any]
 
 _WORDS = {"agent_message_chunk": EventKind.TEXT, "agent_thought_chunk": EventKind.THINKING}
 _ERRORS = {"completed": "", "failed": "It is switched off, or it failed."}
@@ -36,6 +37,7 @@ class Updates:
 
     @property
     def busy(self) -> bool:
+        """Whether the agent waits for Assay, and so has a reason to be silent."""
         return bool(self._calls.running)
 
     def hear(self, update: Json) -> None:
