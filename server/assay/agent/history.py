@@ -1,6 +1,7 @@
 """A task's conversation: append-only, and begun anew when the context fills."""
 
 import json
+from dataclasses import replace
 
 from assay.agent import prompts
 from assay.agent.reading import digest
@@ -16,13 +17,11 @@ _FIXED_TOKENS = 1500
 
 def append(bench: Workbench, message: UserText | ToolResult) -> None:
     """Sent history can never be changed, so this is the last moment to redact."""
-    text = bench.secrets.redact(message.text).encode("utf-8", "replace").decode()
-    if isinstance(message, UserText):
-        bench.task.history.append(UserText(text))
-    else:
-        bench.task.history.append(
-            ToolResult(message.call_id, text, message.is_error, message.image)
-        )
+    bench.task.history.append(replace(message, text=sendable(bench, message.text)))
+
+
+def sendable(bench: Workbench, text: str) -> str:
+    return bench.secrets.redact(text).encode("utf-8", "replace").decode()
 
 
 def close_open_calls(history: list[Message]) -> None:

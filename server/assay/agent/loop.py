@@ -23,7 +23,7 @@ from assay.models.conversation import (
 from assay.plain import one_line
 from assay.task.budget import Repetition
 from assay.task.events import EventKind
-from assay.task.records import Ending, Outcome, Phase
+from assay.task.records import Ending, Outcome
 
 _MAX_CORRECTIONS = 3
 _MIN_ROOM = 500
@@ -64,7 +64,7 @@ class Loop:
             await bench.files(recent_will_do=True)
             history.close_open_calls(task.history)
         else:
-            history.append(bench, UserText(await survey.opening(bench, self._repo_map)))
+            await self._begin_anew()
 
     async def run(self) -> Ending:
         """Each turn the model plans, acts or finishes. Only `verification` can end in a pass."""
@@ -110,9 +110,8 @@ class Loop:
         await self._begin_anew()
 
     async def _begin_anew(self) -> None:
-        task = self._task
         opening = await survey.opening(self._bench, self._repo_map)
-        task.history = []
+        self._task.history = []
         history.append(self._bench, UserText(opening))
 
     async def _next_reply(self) -> Reply:
@@ -121,9 +120,7 @@ class Loop:
         if task.without_tools:
             system = prompts.SYSTEM_WITHOUT_TOOLS
         tools = () if task.without_tools else offers(task.tools, self._bench)
-        task.enter(Phase.ACT if task.plan else Phase.SURVEY)
-        task.activity = "Waiting for the model"
-        task.emit(EventKind.CHANGED)
+        task.wait_for("the model")
         while True:
             request = Request(system, tools, tuple(task.history), prompts.JSON_ACTIONS)
             try:
@@ -183,10 +180,9 @@ class Loop:
                 done = await dispatch(self._bench, call, reasoning)
                 halt = done if done.halts else None
                 unseen = f"{one_line(call.name)} failed before it" if done.is_error else unseen
-            text, touched = done.text, [call.arguments.get(key) for key in ("path", "to")]
-            if any(touched) and (found := await rules.for_paths(self._bench, touched)):
-                text += f"\n\n{found.rstrip()}"
+            if found := await rules.for_call(self._bench, call):
                 unseen = unseen or "this turn brought rules that your edits must follow"
+            text = done.text + found
             text += self._footer(reply.calls) if call is reply.calls[-1] else ""
             history.append(self._bench, ToolResult(call.id, text, done.is_error, done.image))
         return halt.ending if halt else None

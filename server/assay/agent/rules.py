@@ -9,6 +9,7 @@ from assay.agent import prompts
 from assay.agent.reading import glimpse, locate
 from assay.agent.workbench import Workbench
 from assay.errors import AssayError
+from assay.models.conversation import ToolCall
 from assay.vcs.git import repository_prefix
 from assay.workspace.live import read_saved
 from assay.workspace.paths import resolve
@@ -32,6 +33,12 @@ async def from_above(bench: Workbench) -> str:
                         break
 
     return await asyncio.to_thread("".join, read())
+
+
+async def for_call(bench: Workbench, call: ToolCall) -> str:
+    """The new rules for the files that `call` names, to follow its result."""
+    touched = [call.arguments.get(key) for key in ("path", "to")]
+    return f"\n\n{await for_paths(bench, touched)}".rstrip() if any(touched) else ""
 
 
 async def for_paths(bench: Workbench, paths: Iterable[object], *, again: bool = False) -> str:

@@ -131,6 +131,11 @@ class Task:
         self.activity = activity
         self.emit(EventKind.ACTION, activity)
 
+    def wait_for(self, whom: str) -> None:
+        self.enter(Phase.ACT if self.plan else Phase.SURVEY)
+        self.activity = f"Waiting for {whom}"
+        self.emit(EventKind.CHANGED)
+
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings += (warning,)

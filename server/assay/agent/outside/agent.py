@@ -26,8 +26,7 @@ from assay.folders import cache_folder, make_private
 from assay.models.calls import new_call_id
 from assay.models.conversation import Reply, ToolCall
 from assay.task.budget import Repetition
-from assay.task.events import EventKind
-from assay.task.records import Ending, Outcome, Phase
+from assay.task.records import Ending, Outcome
 
 _CALL_SECONDS = 45
 """Agents give up on a tool call after a minute or so."""
@@ -119,7 +118,7 @@ class OutsideAgent:
 
     async def _turn(self, link: Link, text: str) -> None:
         self._updates.said = ""
-        self._await_agent()
+        self._task.wait_for("the agent")
         turn = asyncio.create_task(link.prompt(text))
         try:
             either: list[asyncio.Future[Any]] = [turn, self._ending]
@@ -173,29 +172,19 @@ class OutsideAgent:
         task.history, text = [], done.text
         if done.ending is not None:
             self._end(done.ending)
-            return Done(self._fit(f"{text}\n{words.OVER}"))
-        touched = [call.arguments.get(key) for key in ("path", "to")]
-        if any(touched) and (found := await rules.for_paths(bench, touched)):
-            text += f"\n\n{found.rstrip()}"
+            return Done(history.sendable(bench, f"{text}\n{words.OVER}"))
+        text += await rules.for_call(bench, call)
         self._repetition.note(json.dumps([call.name, call.arguments], sort_keys=True))
         text += prompts.REPEATING if self._repetition.looming else ""
         text = await self._with_news(text + prompts.LEFT.format(budget=task.left))
-        self._await_agent()
+        task.wait_for("the agent")
         await bench.save()
         return done._replace(text=text)
 
     async def _with_news(self, text: str) -> str:
         if news := await history.take_news(self._bench):
             self._repetition.reset()
-        return self._fit(f"{text}\n\n{news}".rstrip())
-
-    def _fit(self, text: str) -> str:
-        return self._bench.secrets.redact(text).encode("utf-8", "replace").decode()
-
-    def _await_agent(self) -> None:
-        self._task.enter(Phase.ACT if self._task.plan else Phase.SURVEY)
-        self._task.activity = "Waiting for the agent"
-        self._task.emit(EventKind.CHANGED)
+        return history.sendable(self._bench, f"{text}\n\n{news}".rstrip())
 
     def _is_over(self) -> bool:
         if limit := self._task.left.spent:
