@@ -1,17 +1,27 @@
-"""Reading a file of the draft."""
+"""Reading a file of the draft, or one that the checks wrote."""
 
 import asyncio
+import base64
+import re
+from pathlib import Path
 
 from assay.agent import prompts
-from assay.agent.artifacts import read_artifact
 from assay.agent.reading import LINE_CHARS, digest, existing, locate, numbered
 from assay.agent.tools.tool import Done, Effect, tool
 from assay.agent.workbench import Workbench
 from assay.draft.lines import split_lines
 from assay.draft.notebook import notebook_in
 from assay.errors import AssayError
+from assay.lazy_regex import regex
 from assay.task.records import Shown
+from assay.verdicts.artifacts import workspace_path
+from assay.workspace.content import decode, read_bytes
 
+_MAX_IMAGE_BYTES = 3_750_000
+"""In base64, the 5 MB that every provider takes."""
+_IMAGE = regex(
+    rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)", re.S
+)
 _CELLS = (
     "\nEdit this view of the notebook with edit_file. A line `# %% [new: code]` or `# %% [new: "
     "markdown]` begins a new cell. To delete or move a cell, delete or move its `# %%` line with "
@@ -32,7 +42,7 @@ async def read_file(
     end_line: int | None = None,
     column: int | None = None,
 ) -> Done | str:
-    if artifact := await read_artifact(bench, path, start_line):
+    if artifact := await _artifact(bench, path, start_line):
         return artifact
     path = locate(bench, path)
     text = lines = await existing(bench, path)
@@ -60,3 +70,28 @@ async def read_file(
     more += f" Pass start_line={last + 1} to read on." if last < end else ""
     more = (more if last < len(lines) else "") + (_CELLS if notebook else "")
     return prompts.data("\n".join(page)) + more
+
+
+async def _artifact(bench: Workbench, name: str, start_line: int | None) -> Done | None:
+    """What the last checks kept under that name. None if nothing, or if the draft has the file."""
+    verdict = bench.task.verdict
+    files = reversed(verdict.artifacts if verdict else ())
+    kept = {spelling: file for file in files for spelling in (file, workspace_path(file))}
+    if (file := kept.get(name.removeprefix("./"))) is None:
+        return None
+    path = workspace_path(file)
+    data = await asyncio.to_thread(read_bytes, Path(file), path)
+    if data is None:
+        raise AssayError(f"{path} is no longer kept. Run the checks again.")
+    if kind := _IMAGE.match(data):
+        if len(data) > _MAX_IMAGE_BYTES:
+            raise AssayError(f"{path} is too large an image to show you.")
+        url = f"data:image/{kind.lastgroup};base64,{base64.b64encode(data).decode()}"
+        return Done(f"{path} is an image that the checks wrote. It is kept at {file}", image=url)
+    if name != file and path in await bench.files(recent_will_do=True):
+        return None
+    lines, start = split_lines(decode(data, path)[0]), max(start_line or 1, 1) - 1
+    page = numbered(bench, lines, start, len(lines), bench.room)
+    return Done(
+        f"The checks wrote {path}, of {len(lines)} lines.\n" + prompts.data("\n".join(page))
+    )

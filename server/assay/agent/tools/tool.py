@@ -9,10 +9,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 
-from pydantic import (
-    BeforeValidator,
-    ValidationError,
-)
+from pydantic import BeforeValidator, ValidationError
 
 from assay.agent.workbench import Workbench
 from assay.errors import AssayError
