@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -90,17 +89,15 @@ async def _selection(bench: Workbench) -> str:
     place = bench.task.brief.selection
     if place is None or place.path.endswith(".ipynb"):
         return ""
-    try:
+    lines = None
+    with suppress(AssayError):
         lines = await bench.task.live.read(locate(bench, place.path))
-    except AssayError:
-        return ""
     if lines is None:
         return ""
     start = max(place.start - _AROUND_SELECTION, 0)
-    page = numbered(bench, lines, start, place.end + _AROUND_SELECTION, bench.room)
-    bench.task.shown[place.path] = Shown(digest(lines), _whole_lines(page, lines))
+    page = _show(bench, place.path, lines, start, place.end + _AROUND_SELECTION, bench.room)
     names = {"path": place.path, "first": place.start + 1, "last": max(place.end, place.start + 1)}
-    return section("selection", data("\n".join(page)), **names)
+    return section("selection", page, **names)
 
 
 async def _mentioned(bench: Workbench, files: list[str]) -> str:
@@ -113,16 +110,17 @@ async def _mentioned(bench: Workbench, files: list[str]) -> str:
         with suppress(AssayError):
             lines = await task.live.read(locate(bench, path)) or ()
             if lines and not task.shown.get(path, Shown()).lines and not path.endswith(".ipynb"):
-                page = numbered(bench, lines, 0, len(lines), bench.room // len(named))
-                task.shown[path] = Shown(digest(lines), _whole_lines(page, lines))
+                page = _show(bench, path, lines, 0, len(lines), bench.room // len(named))
                 kind = "file" if task.shown[path].lines else "excerpt"
-                parts.append(section(kind, data("\n".join(page)), path=path, line=1))
+                parts.append(section(kind, page, path=path, line=1))
     return "".join(parts)
 
 
-def _whole_lines(page: Sequence[str], lines: Lines) -> int:
+def _show(bench: Workbench, path: str, lines: Lines, start: int, end: int, room: int) -> str:
+    page = numbered(bench, lines, start, end, room)
     whole = len(page) == len(lines) and sum(map(len, page)) >= sum(map(len, lines))
-    return len(lines) if whole else 0
+    bench.task.shown[path] = Shown(digest(lines), len(lines) if whole else 0)
+    return data("\n".join(page))
 
 
 async def _map(bench: Workbench, repo_map: RepoMap, files: list[str], open_files: list[str]) -> str:
