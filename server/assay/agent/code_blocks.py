@@ -19,6 +19,7 @@ from assay.errors import AssayError
 from assay.lazy_regex import regex
 from assay.models.calls import new_call_id
 from assay.models.conversation import ToolCall
+from assay.parsing import language_of
 
 _BLOCK = regex(r"^( *)(`{3,})[^`\n]*\n(.*?)^ *\2", re.MULTILINE | re.DOTALL)
 _IMPORT = regex(r"^(?:import|from|use|#include) .*[^({,\s]$", re.MULTILINE)
@@ -55,9 +56,11 @@ def edits_for(reply: str, files: Mapping[str, str]) -> list[_Edit]:
     blocks = [textwrap.dedent(match[3]) for match in _BLOCK.finditer(reply.replace("\r\n", "\n"))]
     known = [(path, each) for path, text in files.items() for each in _functions(path, text)]
     changes: dict[tuple[str, str], tuple[str, str]] = {}
+    languages = {language_of(path): path for path in files}
     for block in blocks:
+        parsed = {each: list(_functions(path, block)) for each, path in languages.items()}
         for path in files:
-            written = list(_functions(path, block))
+            written = parsed[language_of(path)]
             added = [new.text for new in written if all(new.name != old.name for _, old in known)]
             for new in written:
                 meant = [(at, old) for at, old in known if _stands_for(new, old)]
