@@ -4,8 +4,7 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 from assay.cli.running import see_through
@@ -81,7 +80,14 @@ class _Script:
 
 
 def demo(*, live: bool, keep: bool) -> int:
-    with _project(keep) as root:
+    with ExitStack() as stack:
+        if keep:
+            root = _write(Path(tempfile.mkdtemp(prefix="assay-demo-")))
+        else:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="assay-demo-"))
+            # The journal and the caches of a project that is thrown away go with it.
+            os.environ.update(XDG_STATE_HOME=f"{folder}/state", XDG_CACHE_HOME=f"{folder}/cache")
+            root = _write(Path(folder, "paging"))
         return Terminal().run(lambda terminal: _play(terminal, root, live, keep))
 
 
@@ -103,17 +109,6 @@ async def _play(terminal: Terminal, root: Path, live: bool, keep: bool) -> int:
     else:
         screen.line("\nThe project is now removed. `assay demo --keep` leaves it for your editor.")
     return status
-
-
-@contextmanager
-def _project(keep: bool) -> Iterator[Path]:
-    if keep:
-        yield _write(Path(tempfile.mkdtemp(prefix="assay-demo-")))
-        return
-    with tempfile.TemporaryDirectory(prefix="assay-demo-") as folder:
-        # The journal and the caches of a project that is thrown away go with it.
-        os.environ.update(XDG_STATE_HOME=f"{folder}/state", XDG_CACHE_HOME=f"{folder}/cache")
-        yield _write(Path(folder, "paging"))
 
 
 def _write(root: Path) -> Path:
