@@ -40,7 +40,8 @@ async def move_file(bench: Workbench, path: str, to: str) -> None:
     _require_room(bench, to)
     if live.draft.texts.get(path, texts[path]) is None:
         raise AssayError(prompts.NO_SUCH_FILE.format(path=path))
-    moved, mode = live.draft.move(path, to, texts), _in_draft(live.draft, path, form).executable
+    moved, file = live.draft.move(path, to, texts), live.draft.files.get(live.draft.source(path))
+    mode = form.made(file.executable if file else None).executable
     # In the place of a file that the draft has deleted, it is an edit of that file.
     stays = form if moved.source(to) != to or texts[to] is None else replaced
     _propose(bench, moved.chmod(to, texts[to], _unless_so(stays, mode)))
@@ -162,11 +163,6 @@ async def _form(bench: Workbench, path: str, if_new: Encoding | None = None) -> 
     if is_open and is_binary(await asyncio.to_thread(load_saved, root, source)):
         raise AssayError(prompts.OPEN_BINARY.format(path=source))
     return on_disk or Form(if_new or earlier.encoding, earlier.mode)
-
-
-def _in_draft(draft: Draft, path: str, form: Form) -> Form:
-    file = draft.files.get(draft.source(path))
-    return form.made(file.executable if file else None)
 
 
 def _unless_so(form: Form, executable: bool) -> bool | None:

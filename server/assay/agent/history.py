@@ -56,7 +56,7 @@ async def take_news(bench: Workbench) -> str:
     task = bench.task
     await task.live.sync()
     edited = []
-    for path in task.live.workspace.buffers().keys() & task.shown.keys():
+    for path in sorted(task.live.workspace.buffers().keys() & task.shown.keys()):
         try:
             lines = await task.live.read(path)
         except AssayError:
@@ -66,5 +66,5 @@ async def take_news(bench: Workbench) -> str:
             edited.append(path)
     news, task.inbox = [*task.inbox], ()
     if edited and not news:
-        news.append(prompts.user_edited(sorted(edited)))
+        news.append(f"The user has changed these files since you read them: {', '.join(edited)}.")
     return "\n\n".join(news)

@@ -1,7 +1,7 @@
 """The system prompts, and the words for the model that belong to no one tool."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from assay.agent.failures import account, cut
 from assay.config.settings import spell
@@ -207,10 +207,6 @@ def came_back(patches: str) -> str:
 
 def _about(patches: str, said: str) -> str:
     return f"{said}\n{data(patches, MAX_TOOL_RESULT_CHARS // 4)}"
-
-
-def user_edited(paths: Iterable[str]) -> str:
-    return f"The user has changed these files since you read them: {', '.join(paths)}."
 
 
 def verdict(found: Verdict, room: int, stale: bool) -> str:
