@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -190,21 +190,17 @@ class Worker:
                 f"({error.strerror}), so it may not be possible to resume or undo it."
             )
 
-    @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Raises JournalTakenError if another process has the task."""
-        journal = self._journaller.journal
+    def claimed(self) -> AbstractContextManager[object]:
+        """For a `with`. Raises JournalTakenError if another process has the task."""
+        journal, claim = self._journaller.journal, ExitStack()
         try:
-            journal.claim()
+            claim.enter_context(journal.claimed())
         except OSError as error:
             raise SetupError(
                 f"Tasks cannot be kept in {journal.file.parent}: {error.strerror}. Make that "
                 "folder writable, or set XDG_STATE_HOME."
             ) from error
-        try:
-            yield
-        finally:
-            journal.release()
+        return claim
 
     def is_current(self) -> bool:
         """Whether the journal holds nothing that this copy of the task lacks."""

@@ -49,8 +49,9 @@ class Journal:
     def keys(self) -> set[str]:
         return set(self._values)
 
-    def claim(self) -> None:
-        """Keep other processes from the task until `release`, or until this one dies."""
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other processes from the task meanwhile, or until this one dies."""
         make_private(self.file.parent)
         try:
             with self._writing:
@@ -65,14 +66,15 @@ class Journal:
             raise JournalTakenError(
                 f"Another Assay process has changed task {self._task}. Resume it to load it again."
             )
-
-    def release(self) -> None:
-        with self._writing:
-            self._owner.release()
-        if self._seen is None and not self._owner.is_locked:
-            # A task that never began leaves nothing behind.
-            with suppress(OSError):
-                Path(self._owner.lock_file).unlink()
+        try:
+            yield
+        finally:
+            with self._writing:
+                self._owner.release()
+            if self._seen is None and not self._owner.is_locked:
+                # A task that never began leaves nothing behind.
+                with suppress(OSError):
+                    Path(self._owner.lock_file).unlink()
 
     def is_as_seen(self) -> bool:
         with self._writing:
@@ -93,10 +95,9 @@ class Journal:
 
     def write(self, values: Mapping[str, Any], dropped: Sequence[str]) -> None:
         """Record one step. Once mostly outdated lines have piled up, start the file afresh."""
-        with self._writing, self._claimed():
-            self._values = {k: v for k, v in self._values.items() if k not in dropped} | dict(
-                values
-            )
+        with self._writing, self.claimed():
+            self._values = {k: v for k, v in self._values.items() if k not in dropped}
+            self._values.update(values)
             appendable = self._seen is not None and self._seen[1] < self._rewrite_at
             limit, self._rewrite_at = self._rewrite_at, 0
             try:
@@ -116,14 +117,6 @@ class Journal:
         fresh.write_bytes(data)
         fresh.replace(self.file)
         self._rewrite_at = 2 * len(data) + _SLACK_BYTES
-
-    @contextmanager
-    def _claimed(self) -> Iterator[None]:
-        self.claim()
-        try:
-            yield
-        finally:
-            self.release()
 
     def _identity(self) -> tuple[int, int] | None:
         try:
