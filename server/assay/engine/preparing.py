@@ -36,8 +36,8 @@ async def prepare(
     settings = replace(loaded.settings, agent=None if order.model else agent)
     for warning in loaded.warnings:
         task.warn(warning)
-    standard = task.standard or _standard(order, settings)
-    if task.standard is None:
+    if (standard := task.standard) is None:
+        standard = Standard() if order.brief.ask else order.standard.completed_by(settings)
         task.needs_trust = not order.standard.has_checks
         task.allowance = task.left = Budget.of(settings)
     else:
@@ -67,12 +67,6 @@ def _change_limits(task: Task, settings: Settings, given: Collection[str]) -> No
     limits = {key.removeprefix("max_"): getattr(settings, key) for key in LIMITS if key in given}
     if (allowance := replace(task.allowance, **limits)) != task.allowance:
         task.allowance, task.left = allowance, replace(task.left, **limits)
-
-
-def _standard(order: Order, settings: Settings) -> Standard:
-    if order.brief.ask:
-        return Standard()
-    return order.standard.completed_by(settings)
 
 
 async def _require_model(project: Project, task: Task, order: Order, settings: Settings) -> None:

@@ -56,7 +56,9 @@ class Questions:
         )
         try:
             if (given := await answer) is not None:
-                said = given.feedback if kind is QuestionKind.ASK else _in_words(given)
+                said = given.feedback
+                if kind is not QuestionKind.ASK:
+                    said = f"{'Yes' if given.approve else 'No'}. {said}".strip()
                 self._listener(Event(EventKind.USER, task, said or "Choose for yourself."))
             return given
         finally:
@@ -72,7 +74,3 @@ class Questions:
     def answer(self, question_id: str, answer: Answer | None) -> None:
         """None says that there was nobody to ask after all."""
         self._open[self.find(question_id)].set_result(answer)
-
-
-def _in_words(answer: Answer) -> str:
-    return f"{'Yes' if answer.approve else 'No'}. {answer.feedback}".strip()

@@ -84,18 +84,25 @@ class Race:
             brief = replace(brief, context=(*brief.context, _DIFFER.format(number=number)))
         lane = _Lane(task.id, LiveDraft(task.live.workspace, secrets.token_hex(3)), brief)
         lane.whole, lane.standard, lane.allowance = task, task.standard, task.allowance
-        lane.needs_trust, lane.inbox, lane.instructions = (
-            task.needs_trust,
-            task.inbox,
-            task.instructions,
-        )
+        lane.needs_trust = task.needs_trust
+        lane.inbox, lane.instructions = task.inbox, task.instructions
         lane.transcript.listener = partial(self._heard, number)
         return lane
 
     async def _work(self, number: int, lane: _Lane) -> None:
+        async def ask(
+            kind: QuestionKind, title: str, detail: str, *, isolated: bool = False
+        ) -> Answer | None:
+            async with self._one_question:
+                self._task.proposer = lane
+                try:
+                    title = f"Draft {number}: {title}"
+                    return await self._bench.ask(kind, title, detail, isolated=isolated)
+                finally:
+                    self._task.proposer = None
+
         # The first is the draft that there would have been without a race.
         settings = replace(self._bench.settings, race=number)
-        ask = partial(self._ask, number, lane)
         bench = replace(self._bench, task=lane, settings=settings, ask=ask)
         try:
             lane.ending = await self._drive(bench)
@@ -107,24 +114,6 @@ class Race:
             if not await asyncio.to_thread(bench.verifier.special_cases, view):
                 self._winner = self._winner or lane
         self._task.doing(f"Draft {number} has ended: {lane.ending.outcome}")
-
-    async def _ask(
-        self,
-        number: int,
-        lane: _Lane,
-        kind: QuestionKind,
-        title: str,
-        detail: str,
-        *,
-        isolated: bool = False,
-    ) -> Answer | None:
-        async with self._one_question:
-            self._task.proposer = lane
-            try:
-                title = f"Draft {number}: {title}"
-                return await self._bench.ask(kind, title, detail, isolated=isolated)
-            finally:
-                self._task.proposer = None
 
     def _heard(self, number: int, event: Event) -> None:
         self._add_up()

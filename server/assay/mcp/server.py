@@ -54,9 +54,7 @@ class Tools:
         async with stdio_server() as (incoming, outgoing):
             await self._server.run(incoming, outgoing, self._server.create_initialization_options())
 
-    async def _list(
-        self, context: ServerRequestContext, params: types.PaginatedRequestParams | None
-    ) -> types.ListToolsResult:
+    async def _list(self, *_: object) -> types.ListToolsResult:
         tools = [
             types.Tool(
                 name=tool.name,

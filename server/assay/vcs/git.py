@@ -41,9 +41,11 @@ def git(
     With `as_user` it runs as if the user had typed it instead, hooks and all. With `may_say_no`,
     exit status 1 is an answer and no error.
     """
+    if not (program := find_program("git")):
+        raise GitError("git is not installed. Install it and put it on PATH.")
     settings = [] if as_user else [word for each in _QUIET for word in ("-c", each)]
     done = subprocess.run(
-        [_program(), *settings, *arguments],
+        [program, *settings, *arguments],
         cwd=folder,
         env={**unbound_environment(), **({} if as_user else _QUIET_VARIABLES), **(env or {})},
         input=stdin,
@@ -84,9 +86,3 @@ def repository_prefix(folder: Path) -> str:
     """What git puts before a path in `folder`: nothing at a repository's top, else `sub/`."""
     top = repository_top(folder) or folder
     return "".join(f"{part}/" for part in folder.relative_to(top).parts)
-
-
-def _program() -> str:
-    if found := find_program("git"):
-        return found
-    raise GitError("git is not installed. Install it and put it on PATH.")
