@@ -9,10 +9,9 @@ from assay.version import __version__
 # Importing `typing` for its constant would cost more than the rest of this module.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from assay.api.running import run
+    from assay.api.running import run, verify
     from assay.api.session import Action, Event, Session
     from assay.api.toolbox import Toolbox
-    from assay.api.verifying import verify
     from assay.engine.outside_loop import ToolResult
     from assay.engine.result import (
         Attempt,
@@ -50,8 +49,7 @@ _HOMES = {
         "Survivor",
         "Usage",
     ),
-    "api.running": ("run",),
-    "api.verifying": ("verify",),
+    "api.running": ("run", "verify"),
     "api.session": ("Action", "Event", "Session"),
     "api.toolbox": ("Toolbox",),
     "engine.outside_loop": ("ToolResult",),

@@ -1,17 +1,17 @@
-"""`assay.run`: one task, from start to result."""
+"""`assay.run` and `assay.verify`, which each have an engine for the length of one call."""
 
+import asyncio
 from collections.abc import Mapping
 from contextlib import closing
-from functools import partial, wraps
-from pathlib import Path
+from functools import wraps
 from typing import Any
 
 from assay.api.background import Background, Errands
 from assay.api.options import Entries, ModelFunction, PathLike, Texts, read_options
 from assay.callbacks import call_back
 from assay.engine.engine import Engine
-from assay.engine.order import Order
-from assay.engine.result import Result
+from assay.engine.result import Result, change_result
+from assay.engine.verifying import Inquiry, verify_change
 from assay.verdicts.evaluator import Evaluator
 
 
@@ -46,10 +46,50 @@ def run(
     for key in ("model", "evaluator"):
         if callable(options[key]):
             options[key] = _handed_back(options[key], errands)
+    folder, order = read_options(options)
     engine = Engine(lambda event: None)
-    work = partial(_see_through, engine, *read_options(options), apply, evidence)
+
+    async def see_through() -> Result:
+        handle = engine.start(folder, order)
+        await handle.wait()
+        handle.require_set_up()
+        if evidence:
+            await handle.weigh()
+        if apply:
+            await handle.apply_if_passed()
+        return await handle.result()
+
     with closing(Background(engine)) as background:
-        return background.wait(work, errands)
+        return background.wait(see_through, errands)
+
+
+def verify(
+    *,
+    root: PathLike | None = None,
+    base: str = "HEAD",
+    staged: bool = False,
+    checks: Entries = (),
+    targets: Texts = (),
+    allow_test_changes: bool = False,
+    evidence: bool = False,
+    settings: Mapping[str, Any] | None = None,
+) -> Result:
+    """Judge the files, or the index, against `base`. It needs no model and writes nothing.
+
+    Raises SetupError if the checks cannot be run.
+    """
+    folder, order = read_options({**locals(), "task": "Verify the change"})
+    engine = Engine(lambda event: None)
+
+    async def judged() -> Result:
+        inquiry = Inquiry(str(base), staged, order.standard, order.settings)
+        change = await verify_change(engine.project(folder), inquiry)
+        if evidence:
+            await change.weigh()
+        return await asyncio.to_thread(change_result, change)
+
+    with closing(Background(engine)) as background:
+        return background.wait(judged)
 
 
 def _handed_back(function: ModelFunction, errands: Errands) -> ModelFunction:
@@ -60,16 +100,3 @@ def _handed_back(function: ModelFunction, errands: Errands) -> ModelFunction:
         return await call_back(function, *arguments, send=errands.put)
 
     return stand_in
-
-
-async def _see_through(
-    engine: Engine, root: Path, order: Order, apply: bool, evidence: bool
-) -> Result:
-    handle = engine.start(root, order)
-    await handle.wait()
-    handle.require_set_up()
-    if evidence:
-        await handle.weigh()
-    if apply:
-        await handle.apply_if_passed()
-    return await handle.result()
