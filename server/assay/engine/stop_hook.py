@@ -9,7 +9,7 @@ from assay.engine.verifying import Inquiry, Origin, Verified, verify_change
 from assay.limits import MAX_TOOL_RESULT_CHARS
 from assay.plain import count, listed
 from assay.store.sessions import Note, Session
-from assay.vcs import bases
+from assay.vcs import tree
 from assay.vcs.git import repository_prefix
 from assay.verdicts.evidence.findings import SPECIAL_CASED
 from assay.verdicts.verdict import VerdictStatus
@@ -45,8 +45,8 @@ async def session_began(project: Project, name: str) -> None:
     secrets, view = project.secrets((await project.settings()).settings), View(project.workspace)
 
     def note() -> None:
-        commit, settled = bases.base_commit(root), view.live().fingerprint
-        differing, others = bases.committed(root, commit)
+        commit, settled = tree.base_commit(root), view.live().fingerprint
+        differing, others = tree.committed(root, commit)
         unnoted = [path.removeprefix(repository_prefix(root)) for path in others]
         files, room = {}, _MAX_NOTED_BYTES
         for path in differing:
@@ -67,7 +67,7 @@ async def may_stop(project: Project, name: str, inquiry: Inquiry) -> Ruling:
     now = (await asyncio.to_thread(View(project.workspace).live)).fingerprint
     if (noted := await asyncio.to_thread(session.read)) is None:
         base = inquiry.base if isinstance(inquiry.base, str) else "HEAD"
-        noted = Note(await asyncio.to_thread(bases.base_commit, project.root, base)), {}
+        noted = Note(await asyncio.to_thread(tree.base_commit, project.root, base)), {}
         await asyncio.to_thread(session.begin, *noted)
     note, files = noted
     if now == note.settled:

@@ -11,7 +11,7 @@ from assay.engine.lowered_checks import lowered
 from assay.engine.project import Project
 from assay.plain import listed
 from assay.sandbox.environment import installed
-from assay.vcs import bases
+from assay.vcs import tree
 from assay.vcs.git import repository_prefix
 from assay.verdicts.artifacts import Shelf
 from assay.verdicts.evidence.findings import Findings
@@ -110,10 +110,10 @@ def _trees(
     """The change, and what on disk is not as it should be in the changed tree."""
     root, origin = project.root, inquiry.base
     if isinstance(origin, str):
-        origin = Origin(bases.base_commit(root, origin))
-    base, others = bases.committed(root, origin.commit)
+        origin = Origin(tree.base_commit(root, origin))
+    base, others = tree.committed(root, origin.commit)
     base = {p: c for p, c in {**base, **origin.uncommitted}.items() if p not in origin.unnoted}
-    head, unkept = bases.staged(root) if inquiry.staged else ({}, [])
+    head, unkept = tree.staged(root) if inquiry.staged else ({}, [])
     for path, lines in () if inquiry.staged else buffers.items():
         try:
             head[path] = as_saved(root, path, lines, Form())
