@@ -2,7 +2,7 @@
 
 Beyond naming the tests, all is optional. For a failure's message and line, give the `Style` its
 `failure`, `ends` and `cause`, as nextest.py does. cargo.py reads a report that no `Style` fits,
-go.py has `detect` and `attach`, and vitest.py has `select`. Code that runs inside the runner goes
+go.py has `detect` and `attach`, and mocha.py has `select`. Code that runs inside the runner goes
 in probes/. An id holds no line number, and an expected failure or a todo counts as skipped.
 """
 

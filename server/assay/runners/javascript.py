@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 
 from assay.lazy_regex import regex
-from assay.runners.adapter import Wanted
+from assay.runners.adapter import Runner, Wanted
 from assay.runners.printed.style import Style
+from assay.runners.probing import attach_node
 from assay.runners.tally import Tally, headline
 from assay.runners.tracebacks import Cause, javascript_cause
 
@@ -21,15 +22,20 @@ def title_pattern(titles: Iterable[str]) -> str:
     return "(^| )({})( |$)".format("|".join("( >)? ".join(map(re.escape, g)) for g in groups))
 
 
-def filters(wanted: Wanted, spelt: Callable[[str], str]) -> list[str]:
-    """The arguments for jest or vitest. `spelt` turns a path into a filter that is no option."""
-    tests = list(wanted.tests(FILES))
-    paths, titles = [path for path, _ in tests], [title for _, title in tests]
-    arguments = [spelt(path) for path in dict.fromkeys(paths)] if all(paths) else []
-    taken = any(re.match(r"(?i)-t$|--test-?name-?pattern", word) for word in wanted.call.words)
-    if tests and all(titles) and not taken:
-        arguments.append(f"--testNamePattern={title_pattern(titles)}")
-    return arguments
+def jest_like(style: type[Style], spelt: Callable[[Wanted, str], str]) -> Runner:
+    """jest or vitest. `spelt` turns a path into a filter that is no option."""
+
+    def select(wanted: Wanted) -> list[str]:
+        tests = list(wanted.tests(FILES))
+        paths, titles = [path for path, _ in tests], [title for _, title in tests]
+        arguments = [spelt(wanted, path) for path in dict.fromkeys(paths)] if all(paths) else []
+        taken = any(re.match(r"(?i)-t$|--test-?name-?pattern", word) for word in wanted.call.words)
+        if tests and all(titles) and not taken:
+            arguments.append(f"--testNamePattern={title_pattern(titles)}")
+        return arguments
+
+    name, printed = style.runner, {style.opens: style.read}
+    return Runner(name, name, printed, attach=attach_node, select=select, skips_the_rest=True)
 
 
 class JavaScriptStyle(Style):

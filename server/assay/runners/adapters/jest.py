@@ -5,9 +5,7 @@ jest does not say which test logged a line, so a file's log goes with its first 
 
 import re
 
-from assay.runners.adapter import Runner, Wanted
-from assay.runners.javascript import JavaScriptStyle, filters
-from assay.runners.probing import attach_node
+from assay.runners.javascript import JavaScriptStyle, jest_like
 
 _FILE = r" ?(?:PASS|FAIL) (?:.{0,100} )?(?=\S{1,500}\.[cm]?[jt]sx?(?: \([\w., ]{1,60}\))?$)"
 _MARK = r" {2,80}(?:(?P<passed>[✓√])|(?P<failed>[✕×])|(?P<skipped>○ skipped|✎ todo))"
@@ -28,15 +26,4 @@ class _Printed(JavaScriptStyle):
     scope = rf"(?:{_FILE}|(?P<indent> {{2,80}}))(?P<name>(?(indent)[^\s●].*|\S+))"
 
 
-def _select(wanted: Wanted) -> list[str]:
-    return filters(wanted, lambda path: "." if path == "." else f"(^|/){re.escape(path)}")
-
-
-RUNNER = Runner(
-    "jest",
-    "jest",
-    {_Printed.opens: _Printed.read},
-    attach=attach_node,
-    select=_select,
-    skips_the_rest=True,
-)
+RUNNER = jest_like(_Printed, lambda _, path: "." if path == "." else f"(^|/){re.escape(path)}")

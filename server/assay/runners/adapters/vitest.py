@@ -1,8 +1,6 @@
 """vitest. The preload asks for its JSON, which leaves out errors that belong to no test."""
 
-from assay.runners.adapter import Runner, Wanted
-from assay.runners.javascript import JavaScriptStyle, filters
-from assay.runners.probing import attach_node
+from assay.runners.javascript import JavaScriptStyle, jest_like
 
 _PROJECT = r"(?:\|.{1,100}?\| )?"
 _MARK = rf" (?:(?P<passed>✓)|(?P<failed>×)|(?P<skipped>[↓□])) {_PROJECT}"
@@ -20,15 +18,4 @@ class _Printed(JavaScriptStyle):
     ends = rf"⎯| Test Files | [❯✓×↓□] {_PROJECT}\S+ +(?:> |\(\d+ test)"
 
 
-def _select(wanted: Wanted) -> list[str]:
-    return filters(wanted, lambda path: f"./{wanted.from_cwd(path)}")
-
-
-RUNNER = Runner(
-    "vitest",
-    "vitest",
-    {_Printed.opens: _Printed.read},
-    attach=attach_node,
-    select=_select,
-    skips_the_rest=True,
-)
+RUNNER = jest_like(_Printed, lambda wanted, path: f"./{wanted.from_cwd(path)}")
