@@ -48,10 +48,10 @@ def _read(suite: _Suite, tally: Tally) -> int:
         owner = suite.name if case.classname in (None, "", "test") else case.classname
         name = case.name or "unnamed"
         name = tally.distinct(f"{owner}::{name}" if owner and owner != name else name)
-        faults = [each for each in case.result if isinstance(each, Failure | Error)]
         skipped = case.is_skipped or case.status in ("skipped", "notrun", "disabled")
         tally.test(name, TestStatus.SKIPPED if skipped else TestStatus.PASSED)
-        _fail(name, faults, case.file or suite.file, case.line, tally)
+        if faults := [each for each in case.result if isinstance(each, Failure | Error)]:
+            _fail(name, faults, case.file or suite.file, case.line, tally)
     # A suite that could not start holds its error itself.
     if faults := [*suite.iterchildren(Failure), *suite.iterchildren(Error)]:
         _fail(tally.distinct(suite.name or "unnamed"), faults, suite.file, None, tally)
@@ -62,8 +62,6 @@ def _read(suite: _Suite, tally: Tally) -> int:
 def _fail(
     name: str, faults: list[Failure | Error], file: str | None, line: str | None, tally: Tally
 ) -> None:
-    if not faults:
-        return
     text, message = "".join(fault.text or "" for fault in faults), faults[0].message or ""
     exception, in_python = python_cause(text, tally.places)
     if message in ("", "collection failure", "Failed"):

@@ -66,9 +66,7 @@ class Tally:
         name = self._clean(name)
         self.tests[name] = max(status, self.tests.get(name, status), key=_WEIGHT.__getitem__)
 
-    def failed_test(
-        self, name: str, message: str, place: Place = NOWHERE, detail: str = ""
-    ) -> None:
+    def failed_test(self, name: str, message: str, place: Place, detail: str) -> None:
         self.test(name, TestStatus.FAILED)
         self.failure(name, message, place, detail)
 

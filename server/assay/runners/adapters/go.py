@@ -175,15 +175,13 @@ def _folder(package: str, places: Places) -> str:
     """Where `package` is: the log names its files without their folder."""
     cwd = PurePosixPath(places.cwd)
     parts = package.split("/")[-50:]
-    tails = ["/".join(parts[start:]) for start in range(len(parts))]
-    below = (posixpath.join(places.cwd, tail) for tail in tails)
+    below = [posixpath.join(places.cwd, "/".join(parts[start:])) for start in range(len(parts))]
     for folder in (*map(str, (cwd, *cwd.parents)), *below):
         manifest = file_text(places.root / folder / "go.mod")
         module = re.search(r'^module[ \t]+"?([^\s"]+)', manifest, re.MULTILINE)
         if module and f"{package}/".startswith(f"{module[1]}/"):
             return posixpath.normpath(folder + package.removeprefix(module[1]))
-    nested = (posixpath.join(places.cwd, tail) for tail in tails)
-    return next(filter(places.exists, nested), places.cwd)
+    return next(filter(places.exists, below), places.cwd)
 
 
 def _detect(root: Path) -> Check | None:
