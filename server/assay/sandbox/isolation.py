@@ -87,10 +87,7 @@ class Isolation:
 
     async def close(self) -> None:
         """Cancel the runs in flight, and wait until they have left nothing behind."""
-        runs = list(self._runs.running)
-        for task in runs:
-            task.cancel()
-        await to_the_end(asyncio.gather(*runs, return_exceptions=True))
+        await to_the_end(self._runs.stop())
 
     async def _run(self, snapshot: Snapshot, command: Command) -> Execution:
         try:
