@@ -79,6 +79,12 @@ def remove(path: Path | str) -> None:
     path.unlink(missing_ok=True)
 
 
+def discard(path: Path | str) -> None:
+    """As `remove`, for what does no harm if it stays."""
+    with suppress(OSError):
+        remove(path)
+
+
 def is_link(found: os.stat_result) -> bool:
     """A symlink, or a Windows junction, which is how npm links workspaces there."""
     junction = 0xA0000003

@@ -12,7 +12,7 @@ from assay.folders import state_folder
 from assay.sandbox import imports
 from assay.sandbox.command import Command, Launch, Stage
 from assay.sandbox.environment import upward
-from assay.sandbox.files import Stamp, remove, stamp
+from assay.sandbox.files import Stamp, discard, remove, stamp
 from assay.sandbox.layer import draft_layer
 from assay.sandbox.mirror_cache import free_slot, mirrors_folder, prune
 from assay.sandbox.mirrored_folders import outside_folders
@@ -48,8 +48,7 @@ def stage(
         return _stage_in(slot, snapshot, command, launch, abandoned, protect)
     except OSError as error:
         if slot:
-            with suppress(OSError):
-                remove(slot)
+            discard(slot)
         raise SetupError(
             f"The workspace could not be copied to {mirrors_folder()} ({error}). "
             "Free some space there, or set XDG_CACHE_HOME to another folder."

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from assay.folders import cache_folder, make_private, workspace_key
-from assay.sandbox.files import remove
+from assay.sandbox.files import modified, remove
 
 _DAY = 24 * 60 * 60
 _KEPT_PER_WORKSPACE = 2
@@ -37,21 +37,15 @@ def free_slot(root: Path) -> Iterator[Path]:
 
 def prune() -> None:
     """Remove idle copies that are old, surplus, or of a workspace that is gone."""
-    slots = [(_idle(slot), slot) for slot in mirrors_folder().glob("*-*") if slot.is_dir()]
-    for rank, (idle, slot) in enumerate(sorted(slots)):
+    now, slots = time.time(), filter(Path.is_dir, mirrors_folder().glob("*-*"))
+    idle_times = [(now - modified(slot / "workspace") / 10**9, slot) for slot in slots]
+    for rank, (idle, slot) in enumerate(sorted(idle_times)):
         with suppress(OSError, ValueError):
             spare = int(slot.name.partition("-")[2]) >= _KEPT_PER_WORKSPACE or rank >= _KEPT_IN_ALL
             expired = idle > (_SPARE_LIFETIME if spare else _LIFETIME)
             if expired or not Path(os.fsdecode((slot / "workspace").read_bytes())).is_dir():
                 with _lock(slot):
                     remove(slot)
-
-
-def _idle(slot: Path) -> float:
-    try:
-        return time.time() - (slot / "workspace").stat().st_mtime
-    except OSError:
-        return float("inf")
 
 
 def _lock(slot: Path) -> BaseFileLock:

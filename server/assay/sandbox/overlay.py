@@ -5,8 +5,7 @@ import re
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from errno import EACCES, ENOENT
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ from filelock import FileLock
 from assay.config.settings import spell
 from assay.errors import SetupError
 from assay.sandbox.command import Command, Launch, Stage
-from assay.sandbox.files import is_folder, later_than, modified, remove, write_file
+from assay.sandbox.files import discard, is_folder, later_than, modified, remove, write_file
 from assay.sandbox.layer import draft_layer
 from assay.sandbox.mounts import surroundings
 from assay.sandbox.process import Ending
@@ -54,7 +53,7 @@ def stage(
     """Lay out the draft, and turn a launch in the real workspace into one in the draft."""
     root = snapshot.root
     try:
-        layers = held.enter_context(_temporary(overlay.layers))
+        layers = _temporary(overlay.layers, held)
         draft, upper, work = (layers / name for name in ("draft", "up", "work"))
         for folder in (draft, upper, work):
             folder.mkdir()
@@ -133,18 +132,14 @@ def _hides_below(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-@contextmanager
-def _temporary(parent: Path) -> Iterator[Path]:
+def _temporary(parent: Path, held: ExitStack) -> Path:
     """A private folder, locked while its maker lives, so that `sweep` can tell an orphan."""
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
-    with FileLock(folder / "new", thread_local=False):
-        # The lock takes its real name only when it is held.
-        (folder / "new").rename(folder / "lock")
-        try:
-            yield folder
-        finally:
-            with suppress(OSError):
-                remove(folder)
+    held.enter_context(FileLock(folder / "new", thread_local=False))
+    # The lock takes its real name only when it is held.
+    (folder / "new").rename(folder / "lock")
+    held.callback(discard, folder)
+    return folder
 
 
 def sweep(parent: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from assay.sandbox import supervisor
 from assay.sandbox.command import Launch
-from assay.sandbox.files import remove
+from assay.sandbox.files import discard, remove
 from assay.sandbox.relocation import Relocation
 
 NONE, LANDLOCK, SEATBELT = "none", "landlock", "sandbox-exec"
@@ -79,13 +79,8 @@ def _with_stand_ins(
     if (temporary := Path(env.get("TMPDIR") or "/tmp").resolve()) in above:
         # Not in the slot, whose path may be too long for a socket's.
         env["TMPDIR"] = tempfile.mkdtemp(prefix="assay-", dir=temporary)
-        held.callback(_discard, env["TMPDIR"])
+        held.callback(discard, env["TMPDIR"])
     return launch._replace(env=env)
-
-
-def _discard(folder: str) -> None:
-    with suppress(OSError):
-        remove(folder)
 
 
 def _seatbelt(denied: Collection[Path], allowed: Collection[Path]) -> tuple[str, ...]:

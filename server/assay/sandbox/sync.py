@@ -34,7 +34,6 @@ from assay.workspace.snapshot import Content
 
 _Record = tuple[Stamp | None, Stamp]
 """The stamps of an original and its copy. None where the original's cannot be relied on."""
-_Entries = dict[str, os.DirEntry[str]]
 
 _SETTLED = 2 * 10**9
 """A file that changed more recently than this may change again and keep its stamp."""
@@ -156,7 +155,7 @@ class Sync:
         return relocated(Path(original), data, self.relocation) == read_regular(Path(copy))
 
 
-def _entries(folder: str) -> _Entries:
+def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
             return {entry.name: entry for entry in entries}
