@@ -1,10 +1,9 @@
 """The code action menu: what fits this place, and no more."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
 
 from lsprotocol import types
+from lsprotocol.types import CodeAction
 
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.engine.engine import Engine
@@ -22,7 +21,7 @@ from assay.lsp.decorations import (
     whose,
 )
 from assay.lsp.documents import Document
-from assay.lsp.positions import span
+from assay.lsp.positions import Json, span
 from assay.plain import count, one_line
 from assay.task.events import QuestionKind
 from assay.task.records import Outcome
@@ -31,40 +30,33 @@ from assay.verdicts.artifacts import workspace_path
 _MAX_OF_A_KIND = 3
 _MAX_ARTIFACTS = 5
 _WRITE_TEST = "write the missing test"
+_AGREE = "agree to the changes to tests"
 _Kind = types.CodeActionKind
 _FIX, _REWRITE = _Kind.QuickFix, _Kind.RefactorRewrite
 
 
-@dataclass(frozen=True)
-class Offer:
-    title: str
-    command: str
-    argument: dict[str, Any]
-    kind: _Kind = _FIX
-
-
 def code_actions(
     engine: Engine, document: Document, params: types.CodeActionParams, *, is_page: bool
-) -> list[types.CodeAction]:
+) -> list[CodeAction]:
     questions = (each for each in engine.questions.open if is_page or each.root == document.root)
     offers = [offer for question in questions for offer in _answers_to(question)]
     if is_page:
-        waiting = (handle for handle in engine.handles if handle.can_agree)
-        offers += [Offer("agree to the changes to tests", "agree", {"task": h.id}) for h in waiting]
+        waiting = (handle.id for handle in engine.handles if handle.can_agree)
+        offers += [_offer(_AGREE, "agree", {"task": task}) for task in waiting]
     else:
         menu = _Menu(engine, document, params)
         offers += menu.here()
         # These fit anywhere, so they would light the editor's bulb on every line.
         if params.context.trigger_kind is not types.CodeActionTriggerKind.Automatic:
             offers += menu.anywhere()
-    only = tuple(f"{getattr(kind, 'value', kind)}." for kind in params.context.only or ())
-    return [_action(each) for each in offers if f"{each.kind.value}.".startswith(only or "")]
+    only = tuple(kind + "." for kind in params.context.only or ())
+    return [each for each in offers if each.kind and (each.kind + ".").startswith(only or "")]
 
 
-def _action(offer: Offer) -> types.CodeAction:
-    title = f"Assay: {one_line(offer.title, 100)}"
-    command = types.Command(title, command=f"assay.{offer.command}", arguments=[offer.argument])
-    return types.CodeAction(title=title, kind=offer.kind, command=command)
+def _offer(title: str, name: str, argument: Json, kind: _Kind = _FIX) -> CodeAction:
+    title = f"Assay: {one_line(title, 100)}"
+    command = types.Command(title, command=f"assay.{name}", arguments=[argument])
+    return CodeAction(title=title, kind=kind, command=command)
 
 
 class _Menu:
@@ -77,14 +69,14 @@ class _Menu:
         self._tasks = [task for task in engine.tasks if task.root == document.root]
         self._under_review = hunks_at(engine, document.file, self._start, self._end)
 
-    def here(self) -> Iterator[Offer]:
+    def here(self) -> Iterator[CodeAction]:
         for task in reversed({task.id: task for task, _ in self._under_review}.values()):
             hunks = [hunk for each, hunk in self._under_review if each.id == task.id]
             what = "this hunk" if len(hunks) == 1 else "these hunks"
             yield from self._review(task, what, hunks)
             gaps = [(h.id, f) for h in hunks if (f := task.evidence.get(h.id)) and f.has_gap]
             for id_, found in gaps[:1]:
-                yield Offer(_WRITE_TEST, "comment", {"hunks": [id_], "text": found.missing_test})
+                yield _offer(_WRITE_TEST, "comment", {"hunks": [id_], "text": found.missing_test})
         own = findings_at(self._engine, self._document.file, self._start, self._end)
         for found in [each for each in own if each.has_gap][:1]:
             lines = found.line - 1, found.line - 1 + len(found.hunk.new)
@@ -94,7 +86,7 @@ class _Menu:
             yield self._task(comment.task, comment.task, lines, comment=comment.text)
         yield from self._problems()
 
-    def anywhere(self) -> Iterator[Offer]:
+    def anywhere(self) -> Iterator[CodeAction]:
         latest = self._tasks[::-1]
         here = [task for task, _ in reversed(self._under_review)]
         for reviewed in [task for task in here + latest if task.draft.hunks][:1]:
@@ -102,13 +94,13 @@ class _Menu:
         for task in (here + latest)[:1]:
             yield from _about(self._engine.find(task.id))
             for other in (each for each in latest if each.running and each.id != task.id):
-                yield Offer(f"cancel {whose(other)}", "cancel", {"task": other.id}, _REWRITE)
+                yield _offer(f"cancel {whose(other)}", "cancel", {"task": other.id}, _REWRITE)
         yield from self._new_tasks()
         yield from self._artifacts()
-        yield Offer("run the checks", "check", {"uri": self._document.uri}, _REWRITE)
-        yield Offer("verify my changes", "verify", {"uri": self._document.uri}, _REWRITE)
+        yield _offer("run the checks", "check", {"uri": self._document.uri}, _REWRITE)
+        yield _offer("verify my changes", "verify", {"uri": self._document.uri}, _REWRITE)
 
-    def _artifacts(self) -> Iterator[Offer]:
+    def _artifacts(self) -> Iterator[CodeAction]:
         """A few of each verdict's. The report has the paths of the rest."""
         live = self._engine.live_checks.get(self._document.root)
         verdicts = {"the": live.standing.verdict if live else None}
@@ -116,9 +108,9 @@ class _Menu:
         for owner, verdict in verdicts.items():
             for file in verdict.artifacts[:_MAX_ARTIFACTS] if verdict else ():
                 title = f"open {owner} artifact {workspace_path(file)}"
-                yield Offer(title, "show", {"what": "artifact", "path": file}, _REWRITE)
+                yield _offer(title, "show", {"what": "artifact", "path": file}, _REWRITE)
 
-    def _problems(self) -> Iterator[Offer]:
+    def _problems(self) -> Iterator[CodeAction]:
         lines, uri = (self._start, self._end), self._document.uri
         failures = failures_at(self._engine, self._document.file, *lines)
         for failure in failures[:_MAX_OF_A_KIND]:
@@ -126,9 +118,9 @@ class _Menu:
             said = [f"{failure.message}\n{failure.detail}"]
             yield self._task(title, task, lines, targets=[failure.id], diagnostics=said)
         if failures:
-            yield Offer("show the checks' output", "show", {"what": "output", "uri": uri})
+            yield _offer("show the checks' output", "show", {"what": "output", "uri": uri})
             if self._engine.live_checks[self._document.root].fixable:
-                yield Offer("run the checks' fix command", "fix", {"uri": uri})
+                yield _offer("run the checks' fix command", "fix", {"uri": uri})
         others = [each for each in self._params.context.diagnostics if each.source != SOURCE]
         for each in others[:_MAX_OF_A_KIND]:
             lines = each.range.start.line, each.range.end.line + 1
@@ -138,7 +130,7 @@ class _Menu:
             title, task = f"fix this diagnostic: {each.message}", f"Fix the diagnostic at {place}."
             yield self._task(title, task, lines, diagnostics=said)
 
-    def _review_beyond_the_cursor(self, task: TaskState) -> Iterator[Offer]:
+    def _review_beyond_the_cursor(self, task: TaskState) -> Iterator[CodeAction]:
         hunks, here = task.draft.hunks, {hunk.id for _, hunk in self._under_review}
         in_file = [hunk for hunk in hunks if hunk.path == self._path]
         elsewhere = any(hunk.id not in here for hunk in in_file)
@@ -150,14 +142,14 @@ class _Menu:
             yield from self._review(task, f"the new file {hunk.path}", [hunk])
         yield from self._review(task, f"all ({count(len(hunks), 'hunk')})", hunks)
 
-    def _review(self, task: TaskState, what: str, hunks: Sequence[Hunk]) -> Iterator[Offer]:
+    def _review(self, task: TaskState, what: str, hunks: Sequence[Hunk]) -> Iterator[CodeAction]:
         what += f" of {whose(task)}" if are_several(self._tasks, task) else ""
         if pending := [hunk.id for hunk in hunks if hunk.status is Status.PENDING]:
-            yield Offer(f"accept {what}", "accept", accepting(task, pending))
+            yield _offer(f"accept {what}", "accept", accepting(task, pending))
         if rest := [hunk.id for hunk in hunks if hunk.status is not Status.APPLYING]:
-            yield Offer(f"reject {what}", "reject", {"hunks": rest})
+            yield _offer(f"reject {what}", "reject", {"hunks": rest})
 
-    def _new_tasks(self) -> Iterator[Offer]:
+    def _new_tasks(self) -> Iterator[CodeAction]:
         function = None if self._under_review else function_at(self._document.lines, self._start)
         if function is not None:
             name, lines = f"{function.name} in {self._path}", (function.start, function.end)
@@ -171,18 +163,18 @@ class _Menu:
             task = f"Write tests for the selected code in {self._path}."
             yield self._task("write tests for this", task, (self._start, self._end), _REWRITE)
         argument = {"task": "Make the checks pass.", "targets": ["*"], "uri": self._document.uri}
-        yield Offer("make the checks pass", "start", argument, _REWRITE)
+        yield _offer("make the checks pass", "start", argument, _REWRITE)
 
     def _task(
         self, title: str, task: str, lines: tuple[int, int], kind: _Kind = _FIX, **more: object
-    ) -> Offer:
+    ) -> CodeAction:
         place = {"uri": self._document.uri, "range": span(*lines)}
-        return Offer(title, "start", {"task": task, **more, **place}, kind)
+        return _offer(title, "start", {"task": task, **more, **place}, kind)
 
 
-def _answers_to(question: Question) -> Iterator[Offer]:
-    def answer(title: str, **argument: bool) -> Offer:
-        return Offer(title, "answer", {"question": question.id, **argument})
+def _answers_to(question: Question) -> Iterator[CodeAction]:
+    def answer(title: str, **argument: bool) -> CodeAction:
+        return _offer(title, "answer", {"question": question.id, **argument})
 
     subject = one_line(question.detail, 70)
     match question.kind:
@@ -201,14 +193,14 @@ def _answers_to(question: Question) -> Iterator[Offer]:
             yield answer("let the agent choose", approve=True)
     yield answer("decline", approve=False)
     if question.kind is not QuestionKind.TRUST or subject != question.detail:
-        yield Offer("show what is being asked", "show", {"what": "question"})
+        yield _offer("show what is being asked", "show", {"what": "question"})
 
 
-def _about(handle: TaskHandle) -> Iterator[Offer]:
+def _about(handle: TaskHandle) -> Iterator[CodeAction]:
     task = handle.state
 
-    def offer(title: str, command: str, **argument: str) -> Offer:
-        return Offer(title, command, {"task": task.id, **argument}, _REWRITE)
+    def offer(title: str, command: str, **argument: str) -> CodeAction:
+        return _offer(title, command, {"task": task.id, **argument}, _REWRITE)
 
     if task.outcome is None:
         yield offer("cancel the task", "cancel")
@@ -216,14 +208,14 @@ def _about(handle: TaskHandle) -> Iterator[Offer]:
         yield offer("resume the task", "resume")
     if task.needs_agreement:
         yield offer("review the changes to tests", "show", what="tests")
-        yield from [offer("agree to the changes to tests", "agree")] if handle.can_agree else ()
+        yield from [offer(_AGREE, "agree")] if handle.can_agree else ()
     if task.plan and (task.outcome is None or task.draft.hunks):
         yield offer("show the plan", "show", what="plan")
     if task.draft.hunks:
         yield offer("show the whole diff", "show", what="diff")
     yield offer("show the conversation", "show", what="transcript")
     for other in task.other_drafts[:_MAX_OF_A_KIND]:
-        yield Offer(f"open another draft of the race ({other})", "open", {"task": other}, _REWRITE)
+        yield _offer(f"open another draft of the race ({other})", "open", {"task": other}, _REWRITE)
     if task.outcome is not None:
         yield offer("show the report", "show", what="report")
         if task.undo.hunks:

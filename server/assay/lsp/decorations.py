@@ -41,20 +41,18 @@ def hunks_at(engine: Engine, file: Path, start: int, end: int) -> list[tuple[Tas
 
 
 def failures_at(engine: Engine, file: Path, start: int, end: int) -> list[Failure]:
-    return [
-        failure
-        for root, failure in _failures(engine)
-        if start < (failure.line or 1) <= end and root / (failure.path or "") == file
-    ]
+    near = ((root, each) for root, each in _failures(engine) if start < (each.line or 1) <= end)
+    return [failure for root, failure in near if root / (failure.path or "") == file]
 
 
 def findings_at(engine: Engine, file: Path, start: int, end: int) -> list[Finding]:
     """The evidence on the user's own hunks in those lines."""
-    return [
-        found
-        for root, found in _findings(engine)
-        if start < _lines(found)[1] and _lines(found)[0] < end and root / found.path == file
-    ]
+    found = []
+    for root, own in _findings(engine):
+        first, last = own.line - 1, own.line - 1 + max(len(own.hunk.new), 1)
+        if first < end and start < last and root / own.path == file:
+            found.append(own)
+    return found
 
 
 def diagnostics(engine: Engine, documents: Documents) -> dict[str, list[Json]]:
@@ -104,22 +102,21 @@ def hover(engine: Engine, file: Path, line: int, kind: types.MarkupKind) -> type
 def lenses(engine: Engine, file: Path) -> Iterator[types.CodeLens]:
     tasks = engine.tasks
     for task, hunk in hunks_at(engine, file, 0, 1 << 31):
-        position = types.Position(_marked_lines(task, hunk)[0], 0)
-        titles = {
-            Status.PENDING: {
-                "accept": f"Accept ({_standing(tasks, task, hunk)})",
-                "reject": "Reject",
-            },
-            Status.STALE: {"reject": "Reject (stale)"},
-        }
-        for name, title in titles.get(hunk.status, {}).items():
-            argument = accepting(task, [hunk.id]) if name == "accept" else {"hunks": [hunk.id]}
-            command = types.Command(title, command=f"assay.{name}", arguments=[argument])
-            yield types.CodeLens(types.Range(position, position), command)
+        line = _marked_lines(task, hunk)[0]
+        if hunk.status is Status.PENDING:
+            title = f"Accept ({_standing(tasks, task, hunk)})"
+            yield _lens(line, title, "accept", accepting(task, [hunk.id]))
+            yield _lens(line, "Reject", "reject", {"hunks": [hunk.id]})
+        elif hunk.status is Status.STALE:
+            yield _lens(line, "Reject (stale)", "reject", {"hunks": [hunk.id]})
     for own in findings_at(engine, file, 0, 1 << 31):
-        position, page = types.Position(own.line - 1, 0), {"what": "change", "uri": file.as_uri()}
-        command = types.Command(own.note, command="assay.show", arguments=[page])
-        yield types.CodeLens(types.Range(position, position), command)
+        yield _lens(own.line - 1, own.note, "show", {"what": "change", "uri": file.as_uri()})
+
+
+def _lens(line: int, title: str, name: str, argument: Json) -> types.CodeLens:
+    position = types.Position(line, 0)
+    command = types.Command(title, command=f"assay.{name}", arguments=[argument])
+    return types.CodeLens(types.Range(position, position), command)
 
 
 def are_several(tasks: Sequence[TaskState], task: TaskState) -> bool:
@@ -141,10 +138,6 @@ def _findings(engine: Engine) -> Iterator[tuple[Path, Finding]]:
     for root, checks in engine.live_checks.items():
         kept = (each for each in checks.findings if each.hunk.kind is not Kind.DELETE)
         yield from ((root, each) for each in kept if each.note)
-
-
-def _lines(found: Finding) -> tuple[int, int]:
-    return found.line - 1, found.line - 1 + max(len(found.hunk.new), 1)
 
 
 def _failures(engine: Engine) -> Iterator[tuple[Path, Failure]]:
