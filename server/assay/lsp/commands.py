@@ -276,7 +276,7 @@ class Commands:
         roots = [question.root for question in self._engine.questions.open]
         roots += [handle.root for handle in reversed(self._engine.handles)]
         roots += self._documents.uris.folders
-        roots += [document.root for document in reversed(self._documents.all)]
+        roots += [document.root for document in reversed(self._documents.by_uri.values())]
         if not roots:
             raise AssayError("No folder or file is open. Open your project first.")
         return roots[0]

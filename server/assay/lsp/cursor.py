@@ -1,7 +1,7 @@
 """What is under the cursor. This runs for every code action request, so it parses nothing."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from assay.draft.lines import Lines
 from assay.lazy_regex import regex
@@ -27,16 +27,14 @@ _STUB = regex(
 )
 
 
-@dataclass(frozen=True)
-class Comment:
+class Comment(NamedTuple):
     line: int
     text: str
     """All of it, with its delimiters."""
     task: str
 
 
-@dataclass(frozen=True)
-class Function:
+class Function(NamedTuple):
     name: str
     start: int
     end: int
@@ -63,9 +61,8 @@ def function_at(lines: Lines, cursor: int) -> Function | None:
         if not line.strip() or _indent(line) >= depth or line.lstrip()[0] in "{})":
             continue
         if len(line) < _LONG_LINE and "(" in line and (header := _HEADER.search(line)):
-            return _function(
-                lines, number, header["keyword"] or header["arrow"] or header["braced"]
-            )
+            name = header["keyword"] or header["arrow"] or header["braced"]
+            return _function(lines, number, name)
         depth = _indent(line)
         if depth == 0:
             break

@@ -36,18 +36,14 @@ class Documents:
         """What closed files should now hold, in buffers that the editor has not reported."""
         self.notebooks: dict[Path, OpenNotebook] = {}
         """A notebook's cells are its live text, even if its JSON is open too."""
-        self._by_uri: dict[str, Document] = {}
+        self.by_uri: dict[str, Document] = {}
         self._by_file: dict[Path, Document] = {}
 
     def find(self, uri: str) -> Document | None:
-        if (document := self._by_uri.get(uri)) is not None:
+        if (document := self.by_uri.get(uri)) is not None:
             return document
         file = file_of(uri)
         return None if file is None else self.at(file)
-
-    @property
-    def all(self) -> list[Document]:
-        return list(self._by_uri.values())
 
     def blank(self, uri: str, version: int = 0) -> Document | None:
         """One with no text, which also serves a request about a file that is not open."""
@@ -61,13 +57,8 @@ class Documents:
         document = self.at(file)
         return self.uris.uri_of(file) if document is None else document.uri
 
-    def open(self, item: types.TextDocumentItem) -> Document | None:
-        if document := self.blank(item.uri, item.version):
-            self.add(document, item.text)
-        return document
-
     def add(self, document: Document, text: str) -> None:
-        self._by_uri[document.uri] = document
+        self.by_uri[document.uri] = document
         self.unseen.pop(document.file, None)
         self._set(document, split_lines(text))
 
@@ -95,9 +86,8 @@ class Documents:
         return Change(above, len(before) - below, above, len(lines) - below) if known else None
 
     def close(self, uri: str) -> Document | None:
-        document = self.find(uri)
-        if document is not None:
-            self._by_uri.pop(document.uri, None)
+        if document := self.find(uri):
+            self.by_uri.pop(document.uri, None)
             self._by_file.pop(document.file, None)
             self.release(document.file)
         return document
@@ -106,7 +96,7 @@ class Documents:
         """A view of the file has been closed, so its live text is that of any other."""
         if file not in self.notebooks:
             self.buffers.pop(file, None)
-        for twin in self._by_uri.values():
+        for twin in self.by_uri.values():
             if twin.file == file:
                 self._set(twin, _with_bom(twin))
 

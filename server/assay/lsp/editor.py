@@ -52,7 +52,8 @@ class Editor:
             self._restore(folder)
 
     def opened(self, item: types.TextDocumentItem) -> None:
-        if document := self.documents.open(item):
+        if document := self.documents.blank(item.uri, item.version):
+            self.documents.add(document, item.text)
             self._restore(document.root)
             self._engine.touched(document.file)
             self._publisher.opened(document.uri)

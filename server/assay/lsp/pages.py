@@ -20,18 +20,7 @@ from assay.task.events import QuestionKind
 from assay.task.plan import Step, checklist, parse_checklist
 from assay.verdicts.verdict import Verdict
 
-_VIEWED_OUTSIDE = (
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".gif",
-    ".webp",
-    ".svg",
-    ".pdf",
-    ".html",
-    ".webm",
-    ".mp4",
-)
+_VIEWABLE = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".pdf", ".html", ".webm", ".mp4")
 """What the system may open in a viewer. Any other kind of file it might run."""
 
 
@@ -68,7 +57,7 @@ class Pages:
         if not await asyncio.to_thread(file.is_file):
             raise AssayError(f"{file.name} is no longer kept. Run the checks again.")
         if focus:
-            self._client.later(self._open(file, external=file.suffix.lower() in _VIEWED_OUTSIDE))
+            self._client.later(self._open(file, external=file.suffix.lower() in _VIEWABLE))
         return {"uri": file.as_uri()}
 
     async def edited(self, name: str) -> str | None:
