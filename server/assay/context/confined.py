@@ -7,6 +7,8 @@ from pathlib import Path
 from assay.sandbox.files import is_folder
 from assay.workspace.content import UnreadableError, decode, read_bytes
 
+MAX_TEXT_BYTES = 500_000
+
 
 class Confined:
     """Remembers which folders are real, so make a new one for each piece of work."""
@@ -21,9 +23,9 @@ class Confined:
         found = self._lstat(path)
         return found if found and stat.S_ISREG(found.st_mode) else None
 
-    def text(self, path: str, max_bytes: int) -> str | None:
+    def text(self, path: str) -> str | None:
         found = self.status(path)
-        if found is None or found.st_size > max_bytes:
+        if found is None or found.st_size > MAX_TEXT_BYTES:
             return None
         try:
             data = read_bytes(self._root / path, path)

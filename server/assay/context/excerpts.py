@@ -111,11 +111,9 @@ def _chunks(path: str, lines: Lines, ranking: Ranking, sources: Sources) -> Iter
     bonuses = {0: _TOP_OF_NAMED_FILE} if path in ranking.lines else {}
     bonuses |= {row: _DEFINES_USED for row, name in defined.items() if name in ranking.used}
     for symbol in symbols:
-        if (
-            symbol.name in ranking.names
-            and symbol.last_line - symbol.line < _SHORT_DEFINITION_LINES
-        ):
-            bonuses |= dict.fromkeys(range(symbol.line, symbol.last_line), _INSIDE_NAMED)
+        rows = range(symbol.line, symbol.last_line)
+        if symbol.name in ranking.names and len(rows) < _SHORT_DEFINITION_LINES:
+            bonuses |= dict.fromkeys(rows, _INSIDE_NAMED)
     bonuses |= {row: _DEFINES_NAMED for row, name in defined.items() if name in ranking.names}
     bonuses |= {line - 1: _POINTED_AT for line in ranking.lines.get(path, ())}
     for start, end in pairwise(_borders(lines, defined)):

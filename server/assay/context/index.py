@@ -10,7 +10,6 @@ from pathlib import Path
 from assay.context.symbols import Symbol
 
 FILE_NAME = "index.sqlite"
-MAX_INDEXED_BYTES = 500_000
 VERSION = 1
 _MAX_POSTINGS = 6_000
 _MAX_NAMESAKES = 12

@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from assay.context.confined import Confined
-from assay.context.index import FILE_NAME, MAX_INDEXED_BYTES, VERSION, is_damage, stamp_of
+from assay.context.index import FILE_NAME, VERSION, is_damage, stamp_of
 from assay.context.paths import prior, worth_reading
 from assay.context.symbols import symbols_in
 from assay.context.terms import IDENTIFIER, terms_of
@@ -66,7 +66,7 @@ def _refresh(confined: Confined, folder: Path, files: Sequence[str], anew: bool)
             status = confined.status(path)
             if status and stamps.pop(path, None) != stamp_of(status):
                 _remove(db, path)
-                _add(db, path, stamp_of(status), confined.text(path, MAX_INDEXED_BYTES) or "")
+                _add(db, path, stamp_of(status), confined.text(path) or "")
             if time.monotonic() > due:
                 db.commit()
                 # Once Assay is gone the pipe is broken, and this ends the process.

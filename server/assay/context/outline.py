@@ -1,13 +1,14 @@
 """The ranked files as signatures and names, within a number of characters."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from assay.context.paths import Paths
 from assay.context.ranking import SMALL_PROJECT_FILES, Ranking
 from assay.context.sources import Sources
 from assay.context.symbols import Symbol
+from assay.plain import count
 
 _SIGNATURE_SHARE = 0.8
 _MAX_OTHERS = 20
@@ -21,7 +22,12 @@ def outline(ranking: Ranking, paths: Paths, sources: Sources, chars: int) -> str
         symbols = sources.symbols(path)
         lines += [f"{path}:", *(_line(symbols, index) for index in sorted(chosen[path]))]
     names = (name for name in _names(ranking, paths) if name not in chosen)
-    lines += _fitting(dict.fromkeys(names), chars - sum(len(line) + 1 for line in lines))
+    chars -= sum(len(line) + 1 for line in lines)
+    for name in dict.fromkeys(names):
+        chars -= len(name) + 1
+        if chars < 0:
+            break
+        lines.append(name)
     return "\n".join(lines)
 
 
@@ -70,14 +76,6 @@ def _names(ranking: Ranking, paths: Paths) -> Iterator[str]:
     if len(paths.sorted) <= SMALL_PROJECT_FILES:
         return iter(ranking.files)
     top = list(islice(paths.top_level(), _MAX_TOP_LEVEL))
-    folders = [f"{name} ({count:,} file{'s' * (count > 1)})" for name, count in top if count]
-    files = [name for name, count in top if not count]
+    folders = [f"{name} ({count(size, 'file')})" for name, size in top if size]
+    files = [name for name, size in top if not size]
     return chain(folders[:10], ranking.files, folders, files, ranking.others[:_MAX_OTHERS])
-
-
-def _fitting(lines: Iterable[str], chars: int) -> Iterator[str]:
-    for line in lines:
-        chars -= len(line) + 1
-        if chars < 0:
-            return
-        yield line

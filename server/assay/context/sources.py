@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from assay.context.confined import Confined
-from assay.context.index import MAX_INDEXED_BYTES, Reader, stamp_of
+from assay.context.confined import MAX_TEXT_BYTES, Confined
+from assay.context.index import Reader, stamp_of
 from assay.context.symbols import Symbol, symbols_in
 from assay.parsing import language_of
 
@@ -33,10 +33,8 @@ class Sources:
     def text(self, path: str) -> str:
         """Empty for what is missing, binary, huge or behind a symlink."""
         if path not in self._texts:
-            text = self.overlay.get(path)
-            if text is None:
-                text = self._confined.text(path, MAX_INDEXED_BYTES) or ""
-            self._texts[path] = text if len(text) <= MAX_INDEXED_BYTES else ""
+            text = self.overlay[path] if path in self.overlay else self._confined.text(path) or ""
+            self._texts[path] = text if len(text) <= MAX_TEXT_BYTES else ""
         return self._texts[path]
 
     def symbols(self, path: str) -> list[Symbol]:
@@ -49,9 +47,7 @@ class Sources:
     def _indexed(self, path: str) -> list[Symbol] | None:
         if self.index is None or (status := self._confined.status(path)) is None:
             return None
-        if path in self.overlay and self.overlay[path] != self._confined.text(
-            path, MAX_INDEXED_BYTES
-        ):
+        if path in self.overlay and self.overlay[path] != self._confined.text(path):
             return None
         return self.index.symbols(path, stamp_of(status))
 

@@ -44,12 +44,8 @@ _WRAPPERS = _kinds(
     preproc_else preproc_elif ERROR"""
 )
 _DEFINITIONS = _SCOPES | _VALUES | _FUNCTIONS_ONLY | _LEAVES
-_KEYWORDS = {
-    "type_spec": "type ",
-    "type_alias": "type ",
-    "const_spec": "const ",
-    "var_spec": "var ",
-}
+_AFTER_KEYWORD = _kinds("type_spec type_alias const_spec var_spec")
+"""Go's nodes that leave out their keyword, which is the first word of their kind."""
 _LAST_NAME = regex(r"([\w$]+)\s*(?:[<\[].*)?$", re.DOTALL)
 
 
@@ -99,7 +95,8 @@ def _symbol(node: Node, source: bytes, parent: int) -> Symbol | None:
     signature = _text(source, node.start_byte, _header_end(body) if body else node.end_byte)
     if name is None or (is_value and (parent >= 0 or "require(" in signature)):
         return None
-    signature = _KEYWORDS.get(kind, "") + signature.rstrip(":;{ ")
+    keyword = f"{kind.partition('_')[0]} " if kind in _AFTER_KEYWORD else ""
+    signature = keyword + signature.rstrip(":;{ ")
     limit = _MAX_VALUE_CHARS if is_value else _MAX_SIGNATURE_CHARS
     if len(signature) > limit:
         signature = f"{signature[:limit]}..."
