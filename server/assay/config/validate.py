@@ -157,13 +157,10 @@ def _servers(tables: object, where: object) -> dict[str, McpServer]:
 
 
 def _with_text_env(table: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(env := table.get("env"), Mapping):
-        return table | {"env": {name: _as_text(value) for name, value in env.items()}}
-    return table
-
-
-def _as_text(value: object) -> object:
-    return str(value).lower() if isinstance(value, int | float) else value
+    if not isinstance(env := table.get("env"), Mapping):
+        return table
+    spelt = {name: str(env[name]).lower() for name in env if isinstance(env[name], int | float)}
+    return table | {"env": {**env, **spelt}}
 
 
 def _default_name(check: Check, number: int, taken: set[str]) -> str:

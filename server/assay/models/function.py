@@ -23,16 +23,15 @@ class FunctionModel:
     (prose, or a call printed as text), a `{"name": ..., "arguments": ...}` dict, or a list of them.
     """
 
-    def __init__(self, function: Callable[..., Any], context_window: int = 100_000) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._window = context_window
         self._takes_prompt = _takes_prompt(function)
 
     async def uses_tools(self) -> bool:
         return True
 
     async def context_window(self) -> int:
-        return self._window
+        return 100_000
 
     async def reply(
         self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None

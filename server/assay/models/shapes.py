@@ -19,11 +19,8 @@ def openai_tools(tools: Sequence[Tool]) -> list[Json]:
 def openai_usage(usage: Json, sent: str, received: str) -> Usage:
     """OpenAI's two APIs differ only in what they call the tokens `sent` and `received`."""
     cache = usage.get(f"{sent}_details") or {}
-    counts = (
-        usage.get(sent),
-        usage.get(received),
-        *map(cache.get, ("cached_tokens", "cache_write_tokens")),
-    )
+    cached, written = cache.get("cached_tokens"), cache.get("cache_write_tokens")
+    counts = usage.get(sent), usage.get(received), cached, written
     return Usage(*(int(count or 0) for count in counts))
 
 

@@ -16,6 +16,7 @@ class Bedrock(Provider):
     keys = ("AWS_BEARER_TOKEN_BEDROCK",)
     url_variable = "ANTHROPIC_BEDROCK_BASE_URL"
     has_pages = False
+    sign_in = f"Set AWS_REGION, and either AWS credentials or a key in {keys[0]}"
 
     def client(self, **options: Any) -> Any:
         from anthropic import AsyncAnthropicBedrock
@@ -30,10 +31,6 @@ class Bedrock(Provider):
                 yield event
         except self._frames.ParserError:
             raise TransientError("sent a broken event") from None
-
-    @property
-    def sign_in(self) -> str:
-        return f"Set AWS_REGION, and either AWS credentials or a key in {self.key_variable}"
 
 
 PROVIDER = Bedrock

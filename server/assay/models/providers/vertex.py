@@ -15,6 +15,10 @@ class Vertex(Provider):
     url_variable = "ANTHROPIC_VERTEX_BASE_URL"
     url_ends_in_v1 = True
     has_pages = False
+    sign_in = (
+        "Run `gcloud auth application-default login`, "
+        "or set GOOGLE_APPLICATION_CREDENTIALS to an account"
+    )
 
     def client(self, **options: Any) -> Any:
         from anthropic import AsyncAnthropicVertex
@@ -26,13 +30,6 @@ class Vertex(Provider):
         super().check()
         if not _project():
             raise SetupError("Vertex needs a Google Cloud project. Set GOOGLE_CLOUD_PROJECT.")
-
-    @property
-    def sign_in(self) -> str:
-        return (
-            "Run `gcloud auth application-default login`, "
-            "or set GOOGLE_APPLICATION_CREDENTIALS to an account"
-        )
 
 
 def _project() -> str:
