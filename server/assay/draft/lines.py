@@ -38,12 +38,14 @@ def with_ending(lines: Lines, wanted: str) -> Lines:
     return tuple(body(line) + wanted if line.endswith(("\n", "\r")) else line for line in lines)
 
 
+def with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def unified(lines: Lines) -> Lines:
     """The lines with LF endings, for comparing texts whose endings an editor may have changed."""
     text = "".join(lines)
-    if "\r" not in text:
-        return lines
-    return split_lines(text.replace("\r\n", "\n").replace("\r", "\n"))
+    return split_lines(with_lf(text)) if "\r" in text else lines
 
 
 def is_blank(lines: Lines) -> bool:

@@ -11,14 +11,12 @@ from typing import NamedTuple
 
 from assay.draft.diff import diff
 from assay.draft.indentation import Indentation, in_style, indent, is_relative, width
-from assay.draft.lines import body, ending, ending_near, split_lines
+from assay.draft.lines import body, ending, ending_near, split_lines, with_lf
 from assay.draft.lookalikes import MARKS, folded, restored, unfolded_column
 from assay.draft.mismatch import MAX_PLACES, MatchError, absent, ambiguous
 from assay.draft.placeholders import refuse_placeholders
 from assay.draft.rewriting import BOM, spliced
 from assay.lazy_regex import regex
-
-__all__ = ["MatchError", "replace", "replace_all"]
 
 _AROUND = 50
 _MAX_CANDIDATES = 1_000
@@ -43,7 +41,7 @@ def replace(text: str, old: str, new: str) -> str:
             "`old` is empty. Nothing was changed. To insert text, put a neighbouring line in both "
             "`old` and `new`. To fill an empty file, use write_file."
         )
-    flat, old, new = _with_lf(text), _with_lf(old), _with_lf(new)
+    flat, old, new = with_lf(text), with_lf(old), with_lf(new)
     lines = split_lines(text)
     # Every line is followed by a line break here, so the last row is always an empty one.
     rows = [*(body(line) for line in lines), ""]
@@ -66,11 +64,11 @@ def replace(text: str, old: str, new: str) -> str:
 
 def replace_all(text: str, old: str, new: str) -> str:
     """With `new` in place of every exact `old`. If there is none, as `replace`."""
-    sought = r"(?:\r\n|\r|\n)".join(map(re.escape, _with_lf(old).split("\n")))
+    sought = r"(?:\r\n|\r|\n)".join(map(re.escape, with_lf(old).split("\n")))
     if not old.strip() or not re.search(sought, text):
         return replace(text, old, new)
     lines = split_lines(text)
-    old_rows, new_rows = _with_lf(old).split("\n"), _with_lf(new).split("\n")
+    old_rows, new_rows = with_lf(old).split("\n"), with_lf(new).split("\n")
     refuse_placeholders(old_rows, new_rows)
     new_rows = in_style(new_rows, old_rows, lines)
 
@@ -96,27 +94,19 @@ def _refuse_second_copy(around: Sequence[str], old: str, new: str) -> None:
             )
 
 
-def _with_lf(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def _find(flat: str, rows: Sequence[str], old: str) -> _Place | None:
     """The strictest way of matching that finds anything decides."""
-    for places in _attempts(flat, rows, old):
+    attempts = [_exact(flat, rows, old)]
+    if old.strip():
+        attempts.append(_alike(rows, folded(old)))
+        attempts += (_trimmed(rows, old.split("\n"), trim) for trim in (str.rstrip, str.strip))
+    for places in attempts:
         found = list(islice(places, MAX_PLACES + 1))
         if len(found) > 1:
             raise ambiguous([place.row for place in found])
         if found:
             return found[0]
     return None
-
-
-def _attempts(flat: str, rows: Sequence[str], old: str) -> Iterator[Iterator[_Place]]:
-    yield _exact(flat, rows, old)
-    if old.strip():
-        yield _alike(rows, folded(old))
-        yield _trimmed(rows, old.split("\n"), str.rstrip)
-        yield _trimmed(rows, old.split("\n"), str.strip)
 
 
 def _occurrences(text: str, sought: str) -> Iterator[tuple[int, int, int]]:

@@ -28,12 +28,11 @@ def header(path: str, to: str, was: bool | None, now: bool | None) -> str:
 
 def text_patch(path: str, to: str, old: Lines | None, new: Lines | None) -> str:
     """What follows a file's header."""
-    lines = []
-    if (old or ()) != (new or ()):
-        lines.append(f"--- {'/dev/null' if old is None else _quoted(f'a/{path}')}\n")
-        lines.append(f"+++ {'/dev/null' if new is None else _quoted(f'b/{to}')}\n")
-        lines += _sections(old or (), new or ())
-    return "".join(lines)
+    if (old or ()) == (new or ()):
+        return ""
+    was = "/dev/null" if old is None else _quoted(f"a/{path}")
+    now = "/dev/null" if new is None else _quoted(f"b/{to}")
+    return f"--- {was}\n+++ {now}\n" + "".join(_sections(old or (), new or ()))
 
 
 def binary_patch(old: bytes | None, new: bytes | None, blobs: tuple[str, str]) -> str:
@@ -127,15 +126,13 @@ def _signed(sign: str, lines: Lines) -> Iterator[str]:
 
 
 def _quoted(path: str) -> str:
-    def special(char: str) -> bool:
-        return char in '"\\' or not char.isprintable()
-
     def escaped(char: str) -> str:
+        if char.isprintable() and char not in '"\\':
+            return char
         return "".join(f"\\{byte:03o}" for byte in char.encode("utf-8", "surrogateescape"))
 
-    if " " not in path and not any(map(special, path)):
-        return path
-    return '"' + "".join(escaped(char) if special(char) else char for char in path) + '"'
+    name = "".join(map(escaped, path))
+    return path if name == path and " " not in path else f'"{name}"'
 
 
 def hunks_patch(hunks: Iterable[Hunk]) -> str:

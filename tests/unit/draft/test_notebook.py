@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from assay.draft.draft import Draft
 from assay.draft.lines import split_lines
-from assay.draft.matching import MatchError, replace
+from assay.draft.matching import replace
+from assay.draft.mismatch import MatchError
 from assay.draft.notebook import Cell, Notebook, notebook_in
 from assay.draft.patch import hunk_patch
 

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.draft.lines import split_lines
-from assay.draft.matching import MatchError, replace, replace_all
+from assay.draft.matching import replace, replace_all
+from assay.draft.mismatch import MatchError
 
 EDITS = {
     "tabs": (

@@ -3,7 +3,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from assay.draft.lines import body, ending, split_lines
-from assay.draft.matching import MatchError
+from assay.draft.mismatch import MatchError
 from assay.draft.rewriting import rewrite
 
 LONG = "".join(f"value{number} = {number}\n" for number in range(200))
