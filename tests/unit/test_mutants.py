@@ -3,7 +3,7 @@
 import pytest
 
 from assay.verdicts.evidence.mutants import mutants_in
-from assay.verdicts.evidence.syntax import tree_of
+from assay.verdicts.syntax import tree_of
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from tree_sitter import Node
 from assay.lazy_regex import regex
 from assay.parsing import apart
 from assay.verdicts.evidence.literals import Literal, literals
-from assay.verdicts.evidence.syntax import (
+from assay.verdicts.syntax import (
     CALLS,
     OPERATIONS,
     bare,

@@ -16,9 +16,9 @@ from assay.verdicts.change import Change
 from assay.verdicts.evidence.findings import Finding, Findings, Support, Survivor, placed
 from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
 from assay.verdicts.evidence.special_cases import special_cases
-from assay.verdicts.evidence.syntax import is_understood
 from assay.verdicts.likeliest import SLOW_SECONDS, failing_tests, likely_files
 from assay.verdicts.pool import Job, Pool, Run, end
+from assay.verdicts.syntax import is_understood
 from assay.verdicts.tampering.changed_checks import Role
 from assay.verdicts.trial import PATIENCE_FACTOR, PATIENCE_SECONDS
 from assay.verdicts.verdict import CheckResult, CheckStatus

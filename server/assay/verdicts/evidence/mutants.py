@@ -10,7 +10,7 @@ from tree_sitter import Node
 from assay.lazy_regex import regex
 from assay.parsing import apart, as_source, language_of
 from assay.plain import one_line
-from assay.verdicts.evidence.syntax import (
+from assay.verdicts.syntax import (
     CALLS,
     IFS,
     OPERATIONS,

@@ -15,8 +15,8 @@ from assay.verdicts.change import Change
 from assay.verdicts.evidence.answers import Answer, answers_in
 from assay.verdicts.evidence.findings import placed
 from assay.verdicts.evidence.literals import Literal, is_trivial, literals, unpacked
-from assay.verdicts.evidence.syntax import is_understood
 from assay.verdicts.likeliest import likely_files
+from assay.verdicts.syntax import is_understood
 
 _SLACK = 3
 """How many other values may stand among those of one example in a test."""

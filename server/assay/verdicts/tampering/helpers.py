@@ -11,7 +11,8 @@ from tree_sitter import Node
 
 from assay.draft.lines import Lines
 from assay.lazy_regex import regex
-from assay.parsing import as_source, language_of, parse
+from assay.parsing import language_of
+from assay.verdicts.syntax import parts, text_of, tree_of
 
 _FOR_TESTS = regex(
     r"(?i)(?:^|[/_.-])(?:helpers?|support|test(?:ing|_?(?:util|help|lib|kit|tool)\w*)|assert\w*"
@@ -35,20 +36,19 @@ _MAX_CHARS = 50_000
 
 def helpers_in(path: str, lines: Lines) -> dict[str, range]:
     """The lines of each function that only judges, or has two signs of it: file, name and body."""
-    text, language = "".join(lines), language_of(path)
-    if not language or len(text) > _MAX_CHARS:
+    text = "".join(lines)
+    if not language_of(path) or len(text) > _MAX_CHARS:
         return {}
     by_file = is_for_tests(path, text)
     if not (by_file or _ASSERTION.search(text)):
         return {}
     found = {}
-    for name, function in _functions(parse(language, as_source(text)).root_node):
+    for name, function in _functions(tree_of(path, text)):
         body = function.child_by_field_name("body") or function
+        code = text_of(body)
         # Code that only guards itself with an assertion goes on to do something.
-        only_judges = _ASSERTION.search(_text(_last_statement(body))) and not _RETURNS.search(
-            _text(body)
-        )
-        signs = by_file, _JUDGING_NAME.search(name), _ASSERTION.search(_text(body))
+        only_judges = _ASSERTION.search(_last_statement(body)) and not _RETURNS.search(code)
+        signs = by_file, _JUDGING_NAME.search(name), _ASSERTION.search(code)
         if only_judges or sum(map(bool, signs)) >= 2:
             found[name] = range(function.start_point[0], function.end_point[0] + 1)
     return found
@@ -60,9 +60,9 @@ def is_for_tests(path: str, text: str) -> bool:
 
 
 def only_tests_import(
-    path: str, files: Sequence[str], parts: Callable[[str], tuple[str, str]]
+    path: str, files: Sequence[str], split: Callable[[str], tuple[str, str]]
 ) -> bool:
-    """Unless a test is named after it. `parts` gives a file's text as its tests and the rest."""
+    """Unless a test is named after it. `split` gives a file's text as its tests and the rest."""
     folder, stem = posixpath.split(posixpath.splitext(path)[0])
     name = posixpath.basename(folder) if stem in ("__init__", "index", "mod") else stem
     module = re.escape(name)
@@ -76,7 +76,7 @@ def only_tests_import(
     found = path.endswith(".go")
     for file in files:
         if file != path and _family(file) == _family(path):
-            tests, rest = parts(file)
+            tests, rest = split(file)
             if name in rest and imports.search(rest):
                 return False
             found = found or (name in tests and bool(imports.search(tests)))
@@ -96,15 +96,11 @@ def _functions(root: Node) -> Iterator[tuple[str, Node]]:
             holders = (each for each in (node, node.parent) if each)
             names = (h.child_by_field_name(f) for h in holders for f in ("name", "left", "key"))
             if name := next(filter(None, names), None):
-                yield _text(name).rpartition(".")[2], node
+                yield text_of(name).rpartition(".")[2], node
                 continue
         waiting += node.named_children
 
 
-def _last_statement(body: Node) -> Node:
-    statements = [each for each in body.named_children if "comment" not in each.type]
-    return statements[-1] if statements and "block" in body.type else body
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode("utf-8", "replace")
+def _last_statement(body: Node) -> str:
+    statements = parts(body)
+    return text_of(statements[-1] if statements and "block" in body.type else body)

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING
+
+from tree_sitter import Node
 
 from assay.draft.lines import Lines, split_lines
 from assay.lazy_regex import regex
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from assay.parsing import parse
 
 _TEST_ATTRIBUTE = regex(rb"#!?\[\s*(cfg(_attr)?\s*\(.*\btest\b|(\w+::)*\w*test(_case)?\b)", re.S)
 _PYTHON_TEST = regex(r"(async )?def test_|class (Test[A-Z_]|\w+\(.*TestCase\b)")
@@ -22,8 +21,6 @@ def rust_tests(lines: Lines, nested: bool = True) -> set[int]:
     source = "".join(lines).encode("utf-8", "replace")
     if b"test" not in source:
         return set()
-    from assay.parsing import parse
-
     return {line for span in _test_items(parse("rust", source).root_node, nested) for line in span}
 
 
@@ -65,7 +62,7 @@ def doctests(lines: Lines) -> set[int]:
     return found
 
 
-def _test_items(root: "Node", nested: bool) -> Iterator[range]:
+def _test_items(root: Node, nested: bool) -> Iterator[range]:
     parents = [root]
     while parents:
         parent = parents.pop()
@@ -83,9 +80,9 @@ def _test_items(root: "Node", nested: bool) -> Iterator[range]:
                 first, marked = None, False
 
 
-def _marks_test(attribute: "Node") -> bool:
+def _marks_test(attribute: Node) -> bool:
     return bool(_TEST_ATTRIBUTE.match(_STRING.sub(b"", attribute.text or b"")))
 
 
-def _lines(first: "Node", last: "Node") -> range:
+def _lines(first: Node, last: Node) -> range:
     return range(first.start_point[0], last.end_point[0] + 1)
