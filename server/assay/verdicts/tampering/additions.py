@@ -37,9 +37,10 @@ def only_adds(hunk: Hunk, live: Lines) -> bool:
     above = re.sub(r"(?m)\s(#|//) .*$", "", above).rstrip()
     if not written or _DISARMS.search(new):
         return False
-    if above.endswith((",", "[", "(", "{", "|", "}")) and _is_data(written):
-        return True
-    return all(_ASSERTION.match(line) for line in _outermost(written))
+    outermost = _outermost(written)
+    is_data = all(map(_ROW.match, outermost)) and ";" not in written[-1][-3:]
+    in_a_table = above.endswith((",", "[", "(", "{", "|", "}"))
+    return (in_a_table and is_data) or all(map(_ASSERTION.match, outermost))
 
 
 def _slid(hunk: Hunk, live: Lines) -> list[str]:
@@ -60,10 +61,6 @@ def _outermost(lines: list[str]) -> list[str]:
     """Those that begin a statement or a row."""
     depth = min(len(line) - len(line.lstrip()) for line in lines)
     return [line for line in lines if not line[depth].isspace() and line[depth] not in ")]}"]
-
-
-def _is_data(lines: list[str]) -> bool:
-    return all(map(_ROW.match, _outermost(lines))) and ";" not in lines[-1][-3:]
 
 
 def _extends_a_list(old: str, new: str) -> bool:

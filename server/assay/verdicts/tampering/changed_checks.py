@@ -179,18 +179,18 @@ class Guard:
         return examples | python_tests(lines) if path.endswith(".py") else examples
 
     def _in_runner_sections(self, name: str, live: Lines, hunks: Sequence[Hunk]) -> Sequence[Hunk]:
+        def settings(some: Sequence[Hunk]) -> object:
+            text = "".join(applied(live, some) or ())
+            return runner_settings(name, text, self._reach.npm_scripts)
+
         def matter(some: Sequence[Hunk]) -> bool:
-            return self._differ(name, "".join(live), "".join(applied(live, some) or ()))
+            return settings(some) != settings(())
 
         if not matter(hunks):
             return ()
         found = [hunk for hunk in hunks if matter([hunk])]
         # Hunks that are harmless one by one may not be so together.
         return hunks if matter([hunk for hunk in hunks if hunk not in found]) else found
-
-    def _differ(self, name: str, before: str | None, after: str | None) -> bool:
-        scripts = self._reach.npm_scripts
-        return runner_settings(name, before, scripts) != runner_settings(name, after, scripts)
 
 
 def _inline_roles(

@@ -11,19 +11,14 @@ _NODE_MODULE = (
     r"""["'](?:(?:node:)?assert(?:/strict)?|node:test|chai|expect|vitest|@jest/\w+)["']"""
 )
 # Each starts with a plain word, which makes the search of a long file quick.
-_IMPORTS = tuple(
-    map(
-        regex,
-        [
-            rf"from {_PYTHON_MODULE} import (\([^()]{{0,2000}}\)|[^\n;#]{{1,2000}})",
-            rf"import (?:[\w.]+, ){{0,9}}{_PYTHON_MODULE} as (\w+)",
-            rf"import ([^;\"']{{1,500}}?) from {_NODE_MODULE}",
-            *(
-                rf"{keyword} ([^;=]{{1,500}})= *require\({_NODE_MODULE}\)"
-                for keyword in ("const", "let", "var")
-            ),
-        ],
-    )
+_IMPORTS = (
+    regex(rf"from {_PYTHON_MODULE} import (\([^()]{{0,2000}}\)|[^\n;#]{{1,2000}})"),
+    regex(rf"import (?:[\w.]+, ){{0,9}}{_PYTHON_MODULE} as (\w+)"),
+    regex(rf"import ([^;\"']{{1,500}}?) from {_NODE_MODULE}"),
+    *(
+        regex(rf"{keyword} ([^;=]{{1,500}})= *require\({_NODE_MODULE}\)")
+        for keyword in ("const", "let", "var")
+    ),
 )
 _ALWAYS = (
     r"unittest(?!\.mock)|_?pytest|doctest"

@@ -23,16 +23,16 @@ _CARGO = (
 )
 
 
-def runner_settings(name: str, text: str | None, npm_scripts: Collection[str]) -> object:
+def runner_settings(name: str, text: str, npm_scripts: Collection[str]) -> object:
     """A value that differs between two texts of a shared file if they set a runner differently."""
     try:
         if name == "setup.cfg":
-            return _ini_sections(text or "")
+            return _ini_sections(text)
         if name == "package.json":
             package = json.loads(text or "{}")
             scripts = _picked(package, ["scripts"]).get("scripts", {})
             return _picked(package, _PACKAGE), {key: scripts.get(key) for key in npm_scripts}
-        table = tomllib.loads(text or "")
+        table = tomllib.loads(text)
         if name == "pyproject.toml":
             return _picked(table, _PYPROJECT)
         programs = [_picked(program, ["test", "harness"]) for program in table.get("bin", [])]
