@@ -83,17 +83,13 @@ def did_not_load(failure: Failure) -> bool:
 def lost(before: Run, after: Run) -> list[str]:
     """The tests that ran in `before`, and are missing or skipped in `after`."""
     then, now = before.result.tests, after.result.tests
-    gone = [
-        test
-        for test, status in then.items()
-        if status is not TestStatus.SKIPPED and now.get(test) in (None, TestStatus.SKIPPED)
-    ]
+    gone = [test for test in _ran(before) if now.get(test) in (None, TestStatus.SKIPPED)]
     if before.unnamed_passes or after.unnamed_passes:
         fewer = before.ran - after.ran
         skipped = [test for test in gone if test in now]
         return skipped or ([count(fewer, "unnamed test")] if fewer > 0 else [])
-    spare = _families(after)
-    spare.subtract(_families(before))
+    spare = Counter(map(family, _ran(after)))
+    spare.subtract(map(family, _ran(before)))
     return [
         test
         for test in gone
@@ -126,7 +122,7 @@ def _mended(failure: Failure, before: Run, after: Run) -> bool:
 
 def _opened(group: str, before: Run, after: Run) -> bool:
     """Whether a failure stood for a file, a class or a suite, whose tests now run."""
-    ran = [test for test, status in after.result.tests.items() if status is not TestStatus.SKIPPED]
+    ran = _ran(after)
     if any(is_under(test, group) for test in ran):
         return True
     new = [test for test in ran if test not in before.result.tests]
@@ -142,6 +138,5 @@ def _is_whole(failure: Failure, run: Run) -> bool:
     return run.opaque and failure.id == run.result.name
 
 
-def _families(run: Run) -> Counter[str]:
-    tests = run.result.tests.items()
-    return Counter(family(test) for test, status in tests if status is not TestStatus.SKIPPED)
+def _ran(run: Run) -> list[str]:
+    return [test for test, status in run.result.tests.items() if status is not TestStatus.SKIPPED]
