@@ -96,7 +96,7 @@ class _Source:
                 yield from self._branch(node, choices, inner[1 + guarded :])
             elif node.type in OPERATIONS and (number := _exception(node)):
                 yield Answer(line, node.start_byte, number, [None])
-            elif node.parent and (row := self._row(node)):
+            elif node.parent and (row := self._row(node, node.parent)):
                 yield Answer(line, node.parent.start_byte, *row)
 
     def _branch(self, node: Node, inputs: list[list[Literal]], then: list[Node]) -> list[Answer]:
@@ -137,10 +137,9 @@ class _Source:
         found = next((n for n in nodes_in(holder) if n.type in _LISTS), None) if holder else None
         return parts(found) if found else []
 
-    def _row(self, node: Node) -> tuple[list[Literal], list[Literal]] | None:
+    def _row(self, node: Node, parent: Node) -> tuple[list[Literal], list[Literal]] | None:
         """A key with its value, a row that ends in its answer, or `table.insert(key, value)`."""
-        inner, parent = parts(node), node.parent
-        assert parent is not None
+        inner = parts(node)
         outer = parent.parent if parent.type == "literal_element" else parent
         is_row = node.type in _LISTS and outer is not None and outer.type in _LISTS
         inserts = node.type == "arguments" and re.search(r"\.(insert|set)\(", text_of(parent)[:80])

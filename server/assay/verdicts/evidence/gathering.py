@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import groupby
 
@@ -80,31 +81,23 @@ class Gathering:
         )
 
     def _unweighed(self) -> list[Finding]:
-        change = self._change
+        change, found = self._change, []
         suspects, roles = special_cases(change), change.guard.roles
-        return [
-            Finding(
-                hunk,
-                change.path_after(hunk.path),
-                line,
-                is_code=language_of(hunk.path) is not None and not _is_prose(hunk),
-                support=Support.TEST
-                if roles.get(hunk.id) in (Role.TEST, Role.NEW_TEST)
-                else Support.UNKNOWN,
-                special_cased=hunk in suspects,
-            )
-            for hunk, line in placed(change.hunks)
-        ]
+        for hunk, line in placed(change.hunks):
+            is_code = language_of(hunk.path) is not None and not _is_prose(hunk)
+            is_test = roles.get(hunk.id) in (Role.TEST, Role.NEW_TEST)
+            support = Support.TEST if is_test else Support.UNKNOWN
+            path, suspect = change.path_after(hunk.path), hunk in suspects
+            found.append(Finding(hunk, path, line, is_code, support, special_cased=suspect))
+        return found
 
     async def _side_by_side(self, work: Iterable[Callable[[], Awaitable[None]]]) -> None:
         waiting = iter(work)
 
         async def lane() -> None:
             for step in waiting:
-                try:
+                with suppress(_UnclearError):
                     await step()
-                except _UnclearError:
-                    continue
 
         lanes = [asyncio.create_task(lane()) for _ in range(_LANES)]
         try:
