@@ -52,6 +52,13 @@ class Encoding:
             return self.bom + codecs.charmap_encode(text, "strict", _LEGACY_BYTES)[0]
         return self.bom + text.encode(self.name)
 
+    def encode_anyhow(self, text: str) -> bytes:
+        """As `encode`, but in UTF-8 if this encoding lacks a character."""
+        try:
+            return self.encode(text)
+        except UnicodeEncodeError:
+            return text.encode("utf-8", "replace")
+
 
 @dataclass(frozen=True)
 class Form:

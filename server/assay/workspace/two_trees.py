@@ -84,14 +84,7 @@ class TwoTrees(View):
             return each.new if kept else each.old
         assert each.new is not None
         text = "".join(applied(_lines(path, each.old), kept) or ())
-        return _rewritten(each.new, path, text)
-
-
-def _rewritten(content: Content, path: str, text: str) -> Content:
-    """A file of the same encoding and mode, with other text."""
-    with suppress(UnicodeEncodeError):
-        return content._replace(data=decode(content.data, path)[1].encode(text))
-    return content._replace(data=text.encode("utf-8", "replace"))
+        return each.new._replace(data=decode(each.new.data, path)[1].encode_anyhow(text))
 
 
 def on_disk(root: Path, path: str) -> Content | None:

@@ -151,8 +151,4 @@ def as_saved(
                 lines = saved
             elif len(endings) == 1:
                 lines = with_ending(lines, endings.pop())
-    form = form.made(executable)
-    try:
-        return Content(form.encoding.encode("".join(lines)), form.mode)
-    except UnicodeEncodeError:
-        return Content("".join(lines).encode("utf-8", "replace"), form.mode)
+    return Content(form.encoding.encode_anyhow("".join(lines)), form.made(executable).mode)
