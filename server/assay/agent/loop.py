@@ -78,13 +78,15 @@ class Loop:
             await self._measure()
             if history.estimated_tokens(self._task.history) > self._window * _FULL:
                 await self._compact()
-            reply = await self._next_reply()
+            reply, hunks = await self._next_reply(), self._task.draft.hunks
             if self._task.without_tools:
                 ending = await self._take_code(reply)
             else:
                 ending = await (self._act(reply) if reply.calls else self._no_calls(reply))
             if ending is not None:
                 return ending
+            if self._task.draft.hunks != hunks:
+                await verification.start_early(self._bench)
             await self._bench.save()
 
     async def _measure(self) -> None:

@@ -73,6 +73,13 @@ async def _record(
         task.emit(EventKind.CHANGED)
 
 
+async def start_early(bench: Workbench) -> None:
+    """After a turn that edited, since the next one may finish."""
+    task = bench.task
+    if tuple(hunk.id for hunk in task.draft.hunks) != bench.last_checked:
+        bench.verifier.start_early(await task.live.view(), task.agreement)
+
+
 async def run_checks(bench: Workbench) -> str:
     await _remove_comment(bench)
     return _told(bench, await _verify_aloud(bench))

@@ -37,6 +37,7 @@ def load_sdk(name: str) -> ModuleType:
         # OpenSSL reads its certificates without holding the interpreter.
         beside.submit(_ssl_context)
         sdk = import_module(name)
+        import_module(f"{name}._base_client")
         import_module("anyio._backends._asyncio")
     return sdk
 

@@ -30,6 +30,7 @@ class Change:
     """`hunks` turn the tree `base` into the tree `head`, whether or not they are accepted."""
 
     def __init__(self, standard: Standard, view: View, agreement: Agreement | None = None) -> None:
+        self._standard = standard
         self.view = view = view.whole()
         self.hunks = view.hunks
         self.paths = frozenset(path for hunk in self.hunks for path in (hunk.path, hunk.to) if path)
@@ -70,11 +71,10 @@ class Change:
         """The draft with a status of its own for each clean exit that it adds, and those hunks."""
         texts: dict[str, str] = {}
         hunks = []
-        moves = {hunk.path: hunk.to for hunk in self.hunks if hunk.to}
         for hunk in self.hunks:
             exits = [line for line in hunk.new if _CLEAN_EXIT.search(line) and line not in hunk.old]
             if exits and hunk.id in self.unagreed and hunk.id not in self.flagged:
-                path, written = moves.get(hunk.path, hunk.path), "".join(hunk.new)
+                path, written = self.path_after(hunk.path), "".join(hunk.new)
                 wired = "".join(
                     _CLEAN_EXIT.sub(_tripwire, line) if line in exits else line for line in hunk.new
                 )
@@ -105,6 +105,11 @@ class Change:
 
     def path_after(self, path: str) -> str:
         return next((hunk.to for hunk in self.hunks if hunk.path == path and hunk.to), path)
+
+    def less_its_tests(self) -> list[Snapshot]:
+        """The tree on which a pass must hold too, if there are changes to tests to be doubted."""
+        doubted = self.roles and not self._standard.allow_test_changes
+        return [self.view.snapshot(self.roles)] if doubted else []
 
     def without(self, hunks: Collection[str]) -> Snapshot:
         return self._pinned(self.view.snapshot(hunks))

@@ -102,9 +102,8 @@ class Trial:
         await self.likeliest.until_slow(job)
         if hasty and (failure := await self.likeliest.failure(job)):
             return failure
-        runs: list[Awaitable[object]] = []
-        if change.roles and not self.standard.allow_test_changes:
-            runs.append(self.run(job, await asyncio.to_thread(change.view.snapshot, change.roles)))
+        trees = await asyncio.to_thread(change.less_its_tests)
+        runs: list[Awaitable[object]] = [self.run(job, tree) for tree in trees]
         if change.changes_tests:
             runs += [self.likeliest.run(job, tree) for tree in (change.head, change.tests_alone)]
         # This only fills the pool. Whatever stops a run, the judge meets again and reports.

@@ -17,6 +17,7 @@ from assay.verdicts.case_job import case_job
 from assay.verdicts.change import Change
 from assay.verdicts.evaluator_job import evaluator_job
 from assay.verdicts.evidence.findings import Findings, placed
+from assay.verdicts.head_start import HeadStart
 from assay.verdicts.jobs import check_job
 from assay.verdicts.judge import at_face_value, judge
 from assay.verdicts.likeliest import Likeliest, failing_tests
@@ -36,7 +37,7 @@ class Verifier:
 
     def __init__(self, isolation: Isolation, root: Path, standard: Standard, pool: Pool) -> None:
         self._root, self._standard, self._pool = root, standard, pool
-        self._background = Chores()
+        self._background, self._head_start = Chores(), HeadStart(isolation, pool)
         self._failed: list[str] = []
         self._job_for = partial(check_job, isolation, pool=pool)
         self._jobs = list(map(self._job_for, standard.checks))
@@ -50,6 +51,10 @@ class Verifier:
     def start_baseline(self, view: View) -> None:
         """Run the checks without the task's change, in the background."""
         self._background.start(self._run_baseline(view))
+
+    def start_early(self, view: View, agreement: Agreement | None = None) -> None:
+        """Begin the slow checks of a draft whose verdict may be asked for next."""
+        self._head_start.begin(partial(Change, self._standard, view, agreement), self._concerned)
 
     def flagged(self, view: View) -> frozenset[str]:
         """The hunks that change existing tests or runner configuration. It blocks, briefly."""
@@ -70,6 +75,7 @@ class Verifier:
         If `hasty`, the failure of a slow check's likeliest tests gives a partial verdict at once.
         """
         change = await asyncio.to_thread(Change, self._standard, view, agreement)
+        self._head_start.end_unless_of(change)
         if fresh:
             self._pool.forget(keep=change.base.fingerprint if change.hunks else None)
         wholes = {EVERY_FAILURE, *(job.name for job in self._jobs)}
@@ -149,7 +155,8 @@ class Verifier:
         self._pool.forget()
 
     async def close(self) -> None:
-        """End the baseline's processes. The verifier may be used again."""
+        """End the runs in the background. The verifier may be used again."""
+        await self._head_start.close()
         await end(*self._background.running)
 
     def _evaluators(self, changed: Collection[str]) -> list[Job]:

@@ -1,10 +1,14 @@
 """A suite that takes long: its likeliest tests answer first, and never stand in for the whole."""
 
 import json
+import queue
 
 import pytest
 
 import assay
+from assay.verdicts import head_start, likeliest
+from assay.verdicts.pool import Pool
+from tests.support import programs
 from tests.support.calc import (
     BUG,
     CHECK,
@@ -112,3 +116,28 @@ def test_the_runs_that_a_new_test_needs_go_side_by_side(suite):
 
     assert (result.outcome, result.evidence) == ("passed", "red_to_green")
     assert sorted(slow.runs) == [[-1, False], [5, False], [5, True]]
+
+
+def test_the_suite_starts_on_an_edit_while_the_model_takes_its_next_turn(root, monkeypatch):
+    programs.need("bwrap")
+    monkeypatch.setattr(head_start, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(likeliest, "narrowed", lambda *_: None)
+    ended, execute = queue.Queue(), Pool.try_run
+
+    async def watched(pool, job, snapshot, *rest, **options):
+        run = await execute(pool, job, snapshot, *rest, **options)
+        ended.put(run)
+        return run
+
+    monkeypatch.setattr(Pool, "try_run", watched)
+    turns, waited_for = Scripted([read(), plan(), edit()], [finish()]), []
+
+    def model(messages, tools):
+        # Each turn lasts as long as a run: first the baseline's, then the draft's.
+        waited_for.append(ended.get(timeout=120).result.summary)
+        return turns(messages, tools)
+
+    result = assay.run("Fix add", root=calc_project(root), model=model, checks=[CHECK])
+
+    assert waited_for == ["1 failed, 1 passed", "2 passed"]
+    assert result.outcome == "passed"
