@@ -50,14 +50,14 @@ def as_source(text: str) -> bytes:
     return text.replace("\r\n", "\n").replace("\r", "\n").encode("utf-8", "replace")
 
 
-def apart(function: Callable[..., T], *texts: str | None, seconds: float) -> T | None:
+def apart(function: Callable[..., T], *arguments: str | int | None, seconds: float) -> T | None:
     """What a module's `function` returns, which JSON must hold. None if it died or timed out."""
-    if all(len(text or "") <= _IN_PROCESS_CHARS for text in texts):
-        return function(*texts)
+    if all(len(str(each)) <= _IN_PROCESS_CHARS for each in arguments):
+        return function(*arguments)
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-m", __name__, function.__module__, function.__name__],
-            input=json.dumps(texts).encode(),
+            input=json.dumps(arguments).encode(),
             capture_output=True,
             timeout=seconds,
             check=True,

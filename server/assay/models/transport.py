@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import platform
 import ssl
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +37,7 @@ def load_sdk(name: str) -> ModuleType:
     with ThreadPoolExecutor(1) as beside:
         # OpenSSL reads its certificates without holding the interpreter.
         beside.submit(_ssl_context)
+        beside.submit(platform.platform)  # For the SDK's headers. It runs a program.
         sdk = import_module(name)
         import_module(f"{name}._base_client")
         import_module("anyio._backends._asyncio")

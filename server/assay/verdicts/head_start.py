@@ -8,7 +8,7 @@ from assay.chores import Chores, cancel_once
 from assay.sandbox.isolation import Isolation
 from assay.verdicts.change import Change
 from assay.verdicts.likeliest import SLOW_SECONDS
-from assay.verdicts.pool import Job, Pool
+from assay.verdicts.pool import Job, Pool, Run
 
 
 class HeadStart:
@@ -18,11 +18,18 @@ class HeadStart:
         self._isolation, self._pool = isolation, pool
         self._runs = Chores()
         self._fingerprint: str | None = None
+        self._slow: set[Job] = set()
+
+    def learn(self, job: Job, run: Run) -> None:
+        """Only a run that has ended counts, since a baseline has more need of the cores."""
+        if job.check and not job.check.network and run.result.seconds >= SLOW_SECONDS:
+            self._slow.add(job)
 
     def begin(self, change: Callable[[], Change], jobs: Callable[[Change], list[Job]]) -> None:
         """The runs of an earlier draft end. `change` may block."""
-        self._fingerprint = None
-        self._runs.replace(self._run(change, jobs))
+        if self._slow:
+            self._fingerprint = None
+            self._runs.replace(self._run(change, jobs))
 
     def end_unless_of(self, change: Change) -> None:
         if change.head.fingerprint != self._fingerprint:
@@ -33,22 +40,15 @@ class HeadStart:
 
     async def _run(self, made: Callable[[], Change], jobs: Callable[[Change], list[Job]]) -> None:
         with contextlib.suppress(Exception):
+            # A run that is cut short must leave nothing behind, in a database or anywhere else.
+            if await self._isolation.method() != "overlay":
+                return
             change = await asyncio.to_thread(made)
             self._fingerprint, view = change.head.fingerprint, change.view
-            slow = [job for job in jobs(change) if self._gains(job, change)]
-            # A run that is cut short must leave nothing behind, in a database or anywhere else.
-            if not slow or await self._isolation.method() != "overlay":
-                return
             trees = [change.head, *await asyncio.to_thread(change.less_its_tests)]
-            for job in slow:
+            for job in filter(self._slow.__contains__, jobs(change)):
                 runs = (
                     self._pool.try_run(job, tree, view.disk_is_unchanged, is_baseline=False)
                     for tree in trees
                 )
                 await asyncio.gather(*runs, return_exceptions=True)
-
-    def _gains(self, job: Job, change: Change) -> bool:
-        """A baseline that is still running has more need of the cores."""
-        before = self._pool.kept(job, change.base)
-        is_slow = before is not None and before.result.seconds >= SLOW_SECONDS
-        return is_slow and job.check is not None and not job.check.network

@@ -101,6 +101,8 @@ class Verifier:
             if not all(is_known(target, trial.pairs) for target in self._standard.targets):
                 await trial.compare([job for job in self._jobs if job not in trial.after])
         self._failed = [test for run in trial.after.values() for test in failing_tests(run)]
+        for job, run in trial.after.items():
+            self._head_start.learn(job, run)
         for job in self._evaluators(change.paths):
             trial.after[job] = await trial.run(job, change.head)
         verdict = _with_skipped(await judge(trial), [j for j in self._jobs if j not in trial.after])
@@ -176,10 +178,12 @@ class Verifier:
         with contextlib.suppress(Exception):
             change = await asyncio.to_thread(Change, self._standard, view)
             for job in self._concerned(change):
-                if not await self._pool.try_run(
+                run = await self._pool.try_run(
                     job, change.base, view.disk_is_unchanged, is_baseline=True
-                ):
+                )
+                if run is None:
                     return
+                self._head_start.learn(job, run)
 
 
 async def _with_artifacts(

@@ -53,13 +53,15 @@ class Answer(NamedTuple):
     values: list[Literal]
 
 
-def answers_in(path: str, text: str) -> list[Answer]:
-    return [Answer(*each) for each in apart(_answers, path, text, seconds=_SECONDS) or ()]
+def answers_in(path: str, text: str, start: int, end: int) -> list[Answer]:
+    """All of those in the lines from `start` to `end`, and some around them."""
+    found = apart(_answers, path, text, start, end, seconds=_SECONDS)
+    return [Answer(*each) for each in found or ()]
 
 
-def _answers(path: str, text: str) -> list[Answer]:
+def _answers(path: str, text: str, start: int, end: int) -> list[Answer]:
     root = tree_of(path, text)
-    return list(_Source(root).answers(root))
+    return list(_Source(root).answers(nodes_in(root, range(start, end))))
 
 
 def _exception(node: Node) -> list[Literal]:
@@ -74,17 +76,17 @@ def _exception(node: Node) -> list[Literal]:
 class _Source:
     def __init__(self, root: Node) -> None:
         self._constants: dict[str, Node | None] = {}
-        for node in nodes_in(root):
+        for node in (each for each in nodes_in(root) if each.type in _DEFINITIONS):
             names = [each for each in parts(node) if each.type != "mutable_specifier"]
-            if node.type in _DEFINITIONS and len(names) > 1:
+            if len(names) > 1:
                 name, is_fixed = text_of(names[0]), self._is_fixed(names[-1])
                 # A name that is set twice is a variable.
                 self._constants[name] = (
                     names[-1] if is_fixed and name not in self._constants else None
                 )
 
-    def answers(self, root: Node) -> Iterator[Answer]:
-        for node in nodes_in(root):
+    def answers(self, nodes: Iterator[Node]) -> Iterator[Answer]:
+        for node in nodes:
             inner, line = parts(node), node.start_point[0]
             if condition := condition_of(node):
                 then = node.child_by_field_name("consequence") or inner[0]

@@ -30,11 +30,12 @@ def special_cases(change: Change) -> list[Hunk]:
     code = [(hunk, line) for hunk, line in source if hunk.new and is_understood(hunk.path)]
     paths = {hunk.path for hunk, _ in source if is_understood(hunk.path)}
     before = [_tokens(_code_and_tests(change.text_before(path))[0]) for path in paths]
-    for path, hunks in groupby(code, lambda each: each[0].path):
-        now = change.path_after(path)
-        text = change.view.text(now) or ""
-        inline = change.inline_tests(now)
-        answers = [each for each in answers_in(now, text) if each.line not in inline]
+    for path, group in groupby(code, lambda each: each[0].path):
+        now, hunks = change.path_after(path), list(group)
+        text, inline = change.view.text(now) or "", change.inline_tests(now)
+        start = min(line for _, line in hunks) - 1
+        end = max(line + len(hunk.new) for hunk, line in hunks)
+        answers = [each for each in answers_in(now, text, start, end) if each.line not in inline]
         for hunk, line in hunks:
             own = [each for each in answers if 0 <= each.line + 1 - line < len(hunk.new)]
             new = [each for each in own if not _was_said(each, before)][:_MAX_ANSWERS]

@@ -5,7 +5,8 @@ That only tests import a file proves nothing, since the same is true of a librar
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -34,7 +35,8 @@ _RETURNS = regex(r"\b(?:return|yield) +[^\s;}]")
 _MAX_CHARS = 50_000
 
 
-def helpers_in(path: str, lines: Lines) -> dict[str, range]:
+@lru_cache(maxsize=32)
+def helpers_in(path: str, lines: Lines) -> Mapping[str, range]:
     """The lines of each function that only judges, or has two signs of it: file, name and body."""
     text = "".join(lines)
     if not language_of(path) or len(text) > _MAX_CHARS:
