@@ -24,7 +24,7 @@ class Waits:
     verdict: float
     verdict_with_new_test: float
     baselines: tuple[int, int]
-    """The suites that ran while the model worked, in a first task and in a second."""
+    """The suites that ran unasked, up to a first task's `finish` and a second task's edit."""
 
 
 def waits():
@@ -42,7 +42,7 @@ def waits():
         first.asked[3] - first.answered[2],
         first.end - first.answered[-1],
         second.end - second.answered[-1],
-        (first.suites[2], max(second.suites)),
+        (first.suites[2], max(second.suites[:3])),
     )
 
 
