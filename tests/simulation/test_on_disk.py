@@ -30,6 +30,25 @@ def test_a_hunk_moves_with_the_file_and_undo_leaves_the_users_lines(notes, endpo
     assert (notes.file.read_text(), len(endpoint.requests)) == (TEXT.replace("top", "mine"), 1)
 
 
+def test_an_undone_move_is_a_move_again_so_taking_its_place_deletes_nothing(notes, endpoint, assay):
+    commit_all(write(notes.root, {"a.txt": "one\ntwo\n"}))
+    move = [read("a.txt"), edit("two", "2", "a.txt"), call("move_file", path="a.txt", to="b.txt")]
+    endpoint.script([*begin(), *move, finish()])
+    task = assay.json("run", "Put it right", "--apply")["task"]
+
+    assert assay("undo", task).returncode == 0
+    diff = assay.json("show", task)["diff"]
+    assert "rename from a.txt\nrename to b.txt" in diff
+    assert "-two\n+2\n" in diff
+
+    write(notes.root, {"b.txt": "mine\n"})
+    assert assay("resume", task, "--apply").returncode == 0
+    assert [(notes.root / name).read_text() for name in ("a.txt", "b.txt")] == [
+        "one\n2\n",
+        "mine\n",
+    ]
+
+
 def test_files_that_the_user_writes_during_a_run_are_not_overwritten(notes, endpoint, assay):
     mine = {"notes.txt": TEXT.replace("wrong", "mine"), "new.txt": "mine\n"}
 

@@ -81,6 +81,7 @@ def values_of(task: Task) -> dict[str, object]:
     values |= {"verdict": task.verdict, "files_verdict": task.on_files.verdict}
     values |= {f"event:{event.seq}": event for event in task.transcript.events}
     values |= {"shown": dict(task.shown), "forms": dict(task.live.forms), "standard": task.standard}
+    values |= {"moves": dict(task.live.moves)} if task.live.moves else {}
     for side, draft in (("draft", task.live.draft), ("undo", task.live.undo)):
         values[side] = {"made": draft.made, "stale": draft.stale, "paths": tuple(draft.files)}
         for path, file in draft.files.items():
@@ -114,6 +115,7 @@ def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) ->
     live.draft = _draft_from(values, "draft", live.draft.tag)
     live.undo = _draft_from(values, "undo", live.undo.tag)
     live.forms = structure(values["forms"], dict[str, Form])
+    live.moves = structure(values.get("moves", {}), dict[str, str])
     task = Task(task_id, live, Brief(""))
     for key, name in _keys(_TASK).items():
         if key in values:

@@ -34,6 +34,8 @@ class LiveDraft:
         """The hunks that would take the accepted ones back out. They follow live too."""
         self.forms: dict[str, Form] = {}
         """How to write a file that is not on disk: one that was deleted, or is a copy."""
+        self.moves: dict[str, str] = {}
+        """Where each file whose move was accepted is now, by the path that it first had."""
         self.on_follow: Callable[[Followed], None] = lambda _: None
         """Told whenever following live has changed anything."""
         self.takes_back = True
@@ -188,13 +190,14 @@ class LiveDraft:
         self._before_conflict.pop(path, None)
         self._before_conflict |= {path: fitted} if fitted else {}
         if undone and (self.takes_back or any(h.status is Status.APPLYING for h in undone)):
-            draft = self._offered_again(draft, undone, live[path])
+            draft = self._with_moves(self._offered_again(draft, undone, live[path]), path)
         draft, revived = self._with_revived(draft, path, live[path], stale)
         if draft is not self.draft or undo is not self.undo:
             self.draft, self.undo = draft, undo
             self.arrived.update(hunk.id for hunk in accepted + undone)
             made = {h.path: h.executable for h in accepted + undone if h.executable is not None}
             self.forms |= {p: self.forms.get(p, Form()).made(made[p]) for p in made}
+            self._note_moves(accepted)
             self._followed.set()
             self.on_follow(Followed(accepted, stale, undone, revived))
 
@@ -238,6 +241,25 @@ class LiveDraft:
         at = path in draft.files and draft.files[path].destination
         draft = draft.write(at or path, now, again.texts.get(path, now))
         return draft.chmod(at or path, now, net_mode(file, reverted))
+
+    def _note_moves(self, accepted: Sequence[Hunk]) -> None:
+        for hunk in accepted:
+            if hunk.to:
+                first = next((at for at, to in self.moves.items() if to == hunk.path), hunk.path)
+                self.moves[first] = hunk.to
+
+    def _with_moves(self, draft: Draft, undone: str) -> Draft:
+        """Join the halves of an undone move, lest the deletion stay if the creation goes stale."""
+        for path, to in self.moves.items():
+            old, new = draft.files.get(path), draft.files.get(to)
+            if undone not in (path, to) or not (old and new):
+                continue
+            halves = [(hunk.kind, hunk.status) for hunk in old.hunks + new.hunks]
+            alike = self.forms.get(to, Form()).made(new.executable) == self.forms.get(path, Form())
+            if alike and halves == [(Kind.DELETE, Status.PENDING), (Kind.CREATE, Status.PENDING)]:
+                moved = draft.cleared(path).cleared(to).move(path, to, {path: old.live, to: None})
+                draft = moved.write(to, None, new.text)
+        return draft
 
     def _is_exactly_sent(self, path: str, now: Lines | None) -> bool:
         ids = self._in_flight[path][0]
