@@ -26,7 +26,11 @@ def follow(old: Lines, hunks: Sequence[Hunk], new: Lines, within: Change | None 
     """`within` bounds the difference, when the editor has said where it is."""
     before, after = unified(old), unified(new)
     changes = diff(before, after, within if within and _bounds(within, old, new) else None)
-    if changes:
+    sent = [hunk for hunk in hunks if hunk.status is Status.APPLYING]
+    if sent and "".join(applied(old, sent) or ()) == "".join(new):
+        # As text, since a hunk's first LF may have joined the CR above it into one line ending.
+        accepted = sent
+    elif changes:
         accepted = _arrived(before, hunks, after, changes)
     else:
         # A hunk may change nothing but line endings.
