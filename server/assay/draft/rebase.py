@@ -31,7 +31,7 @@ def follow(old: Lines, hunks: Sequence[Hunk], new: Lines, within: Change | None 
         # As text, since a hunk's first LF may have joined the CR above it into one line ending.
         accepted = sent
     elif changes:
-        accepted = _arrived(before, hunks, after, changes)
+        accepted = _arrived(before, hunks, sent, after, changes)
     else:
         # A hunk may change nothing but line endings.
         accepted = [hunk for hunk in hunks if hunk.old != hunk.new == new[hunk.start : hunk.end]]
@@ -60,8 +60,9 @@ def _bounds(within: Change, old: Lines, new: Lines) -> bool:
     return inside and old[:start] == new[:new_start] and old[end:] == new[new_end:]
 
 
-def _arrived(old: Lines, hunks: Sequence[Hunk], new: Lines, changes: list[Change]) -> list[Hunk]:
-    sent = [hunk for hunk in hunks if hunk.status is Status.APPLYING]
+def _arrived(
+    old: Lines, hunks: Sequence[Hunk], sent: list[Hunk], new: Lines, changes: list[Change]
+) -> list[Hunk]:
     # An exact explanation comes first: among repeated lines, a diff may align them otherwise.
     if sent and unified(applied(old, sent) or ()) == new:
         return sent

@@ -39,7 +39,7 @@ def load_sdk(name: str) -> ModuleType:
         beside.submit(_ssl_context)
         beside.submit(platform.platform)  # For the SDK's headers. It runs a program.
         sdk = import_module(name)
-        import_module(f"{name}._base_client")
+        _ = sdk.DefaultAsyncHttpxClient  # Under `LazySdks`, asking for it imports it.
         import_module("anyio._backends._asyncio")
     return sdk
 
