@@ -5,11 +5,19 @@ than all the rest of a small task. Assay needs the client and its errors.
 """
 
 import ast
+import threading
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
+from typing import Any
+
+_PUT_OFF = {
+    "anthropic._error_classes": "make_status_error",
+    "anthropic.lib._tracing": "finish_api_call_span",
+}
+"""Functions that a client imports at once and seldom calls. They bring a thousand modules."""
 
 
 class LazySdks:
@@ -23,9 +31,11 @@ class LazySdks:
     ) -> ModuleSpec | None:
         sdk, *below = name.split(".")
         # The others do more than gather names, such as patching the client.
-        gathers = sdk in self._sdks and (below in ([], ["lib"]) or below[0] == "types")
-        spec = PathFinder.find_spec(name, path) if gathers else None
-        if spec and spec.submodule_search_locations and isinstance(spec.loader, SourceFileLoader):
+        gathers = below in ([], ["lib"]) or below[0] == "types"
+        is_ours = sdk in self._sdks and (gathers or name in _PUT_OFF)
+        spec = PathFinder.find_spec(name, path) if is_ours else None
+        is_lazy = spec and (spec.submodule_search_locations or name in _PUT_OFF)
+        if spec and is_lazy and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _Loader(name, spec.loader.path)
         return spec
 
@@ -43,11 +53,11 @@ class _Loader(SourceFileLoader):
                 for alias in node.names
             }
 
-        def attribute(name: str) -> object:
-            if name in origins():
+        def attribute(name: str) -> Any:
+            if folders and name in origins():
                 submodule, original = origins()[name]
                 return getattr(import_module(f"{self.name}.{submodule}"), original)
-            if PathFinder.find_spec(name, module.__path__):
+            if PathFinder.find_spec(name, folders):
                 return import_module(f"{self.name}.{name}")
             if name.startswith("__") and name != "__all__":
                 # Libraries ask every loaded module for such names.
@@ -56,4 +66,12 @@ class _Loader(SourceFileLoader):
                 SourceFileLoader.exec_module(self, module)
             return getattr(module, name)
 
+        def put_off(*arguments: object, **named: object) -> object:
+            with loading:
+                function = attribute(_PUT_OFF[self.name])
+            return function(*arguments, **named)
+
+        folders, loading = vars(module).get("__path__", []), threading.Lock()
         vars(module)["__getattr__"] = attribute
+        if self.name in _PUT_OFF:
+            vars(module)[_PUT_OFF[self.name]] = put_off

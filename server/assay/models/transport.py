@@ -7,6 +7,7 @@ import platform
 import ssl
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
@@ -34,7 +35,7 @@ def _ssl_context() -> ssl.SSLContext:
 def load_sdk(name: str) -> ModuleType:
     """The package, and all that its first request would load on the event loop."""
     import_module("httpcore2")
-    with ThreadPoolExecutor(1) as beside:
+    with ThreadPoolExecutor(2) as beside:
         # OpenSSL reads its certificates without holding the interpreter.
         beside.submit(_ssl_context)
         beside.submit(platform.platform)  # For the SDK's headers. It runs a program.
@@ -46,8 +47,10 @@ def load_sdk(name: str) -> ModuleType:
 
 def load_errors(sdk: ModuleType) -> None:
     """What its first error would load there, which an editor should not be kept waiting for."""
-    response = httpx2.Response(404, request=httpx2.Request("GET", "http://unused.invalid"))
-    sdk.NotFoundError("", response=response, body={"error": {"message": ""}})
+    refusing = httpx2.MockTransport(lambda _: httpx2.Response(404, json={"error": {"message": ""}}))
+    with httpx2.Client(transport=refusing) as nowhere, suppress(sdk.NotFoundError):
+        client = sdk.Client(api_key="unused", base_url="http://unused.invalid", http_client=nowhere)
+        client.get("/", cast_to=object)
 
 
 def _proxies() -> str:
@@ -61,6 +64,7 @@ class Transport:
     def __init__(self, provider: Provider) -> None:
         self._provider, self._sdk, url = provider, load_sdk(provider.sdk), provider.url
         is_local = provider.is_local
+        self._pages: set[str] = set()
         # A model on this machine's CPU can read a prompt for many minutes before its first word.
         self._silence = provider.settings.model_timeout or (3600 if is_local else 120)
         try:
@@ -68,6 +72,7 @@ class Transport:
                 verify=_ssl_context(),
                 # llama.cpp now and then drops a connection that is used again after a stream.
                 limits=httpx2.Limits(max_keepalive_connections=0 if url else 2),
+                event_hooks={"response": [self._refuse_missing_page]},
                 trust_env=not is_local,  # A proxy cannot reach this machine's ports.
             )
         except (ValueError, httpx2.InvalidURL):
@@ -170,6 +175,7 @@ class Transport:
         A `body` is posted, and the server is given as long for it as for a reply.
         """
         url = self.address.removesuffix("/v1") + path
+        self._pages.add(url)
         send = partial(self._client.post, body=body) if body else self._client.get
         try:
             async with asyncio.timeout(None if body else _PAGE_TIMEOUT):
@@ -177,6 +183,12 @@ class Transport:
         except Exception:  # Whatever is wrong, the request for a reply will meet and explain it.
             return {}
         return page if isinstance(page, dict) else {}
+
+    async def _refuse_missing_page(self, response: httpx2.Response) -> None:
+        """Most servers lack most pages, and an SDK would load its hundreds of errors to say so."""
+        if response.status_code == 404 and str(response.url).partition("?")[0] in self._pages:
+            await response.aread()
+            raise LookupError
 
     async def close(self) -> None:
         await self._client.close()

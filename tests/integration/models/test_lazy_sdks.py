@@ -1,7 +1,10 @@
+import os
 import subprocess
 import sys
 
 import pytest
+
+from tests.support.endpoint import Endpoint, say, status
 
 PROGRAM = """
 import sys
@@ -22,3 +25,53 @@ def test_an_sdk_loads_in_part_and_still_has_every_name(names):
     done = subprocess.run([sys.executable, "-c", PROGRAM, *names], capture_output=True, text=True)
 
     assert (done.returncode, done.stderr) == (0, "")
+
+
+CONVERSATION = """
+import asyncio, sys
+from assay.lazy_sdks import LazySdks
+from assay.config.settings import Settings
+from assay.models.connect import ping, warm
+from assay.models.conversation import ModelError
+
+name, url, is_warm = sys.argv[1:]
+sys.meta_path.insert(0, LazySdks(name))
+settings = Settings(provider=name, base_url=url, model="scripted")
+if is_warm:
+    warm(settings)
+for _ in range(2):
+    try:
+        print(asyncio.run(ping(settings)))
+    except ModelError as error:
+        print(error)
+    print(sum(module.startswith(f"{name}.") for module in sys.modules))
+"""
+
+
+def a_reply_and_a_refusal(name, *, is_warm):
+    with Endpoint() as endpoint:
+        endpoint.script(say("OK"), status(400, message="Not today"))
+        arguments = (name, endpoint.base_url(name), "yes" * is_warm)
+        done = subprocess.run(
+            [sys.executable, "-c", CONVERSATION, *arguments],
+            env=os.environ | endpoint.env(name),
+            capture_output=True,
+            text=True,
+        )
+    assert done.stderr == ""
+    reply, at_first, refusal, at_last = done.stdout.splitlines()
+    assert reply.startswith("scripted answered.")
+    assert "Not today" in refusal
+    return int(at_first), int(at_last)
+
+
+@pytest.mark.parametrize("name", ["anthropic", "openai"])
+def test_a_reply_needs_few_of_an_sdks_modules_and_a_refusal_still_gets_its_own(name):
+    at_first, _ = a_reply_and_a_refusal(name, is_warm=False)
+    assert at_first < 100
+
+
+@pytest.mark.parametrize("name", ["anthropic", "openai"])
+def test_after_warming_a_refusal_loads_nothing_on_the_event_loop(name):
+    at_first, at_last = a_reply_and_a_refusal(name, is_warm=True)
+    assert at_first == at_last
