@@ -37,6 +37,7 @@ class Verifier:
 
     def __init__(self, isolation: Isolation, root: Path, standard: Standard, pool: Pool) -> None:
         self._root, self._standard, self._pool = root, standard, pool
+        self._isolation = isolation
         self._background, self._head_start = Chores(), HeadStart(isolation, pool)
         self._failed: list[str] = []
         self._job_for = partial(check_job, isolation, pool=pool)
@@ -50,6 +51,8 @@ class Verifier:
 
     def start_baseline(self, view: View) -> None:
         """Run the checks without the task's change, in the background."""
+        # The overlay is tried while the files are scanned.
+        self._background.start(self._isolation.explain())
         self._background.start(self._run_baseline(view))
 
     def start_early(self, view: View, agreement: Agreement | None = None) -> None:

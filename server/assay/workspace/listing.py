@@ -1,10 +1,10 @@
 """Which files belong to a workspace. Everything here blocks, so call it off the event loop."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from assay.vcs.git import GitError, fields, git, repository_top
@@ -41,10 +41,20 @@ def each_file(root: Path) -> Iterator[str]:
             yield path
 
 
-def each_folder(root: Path) -> Iterator[str]:
-    """Those in which a new file would be listed, each given before it is read."""
-    admitted = _admitting(root)
-    return (path for path, _ in walk(root, lambda path: path.endswith("/") and admitted(path)))
+def each_folder(root: Path, known: Container[str]) -> Iterator[str]:
+    """Those in which a new file would be listed, each given before it is read.
+
+    The `known` ones are given whatever the `.gitignore` files say, which are slow to ask.
+    """
+    admitting, unread = cache(partial(_admitting, root)), [""]
+    while unread:
+        yield (folder := unread.pop())
+        prefix = f"{folder}/" if folder else ""
+        for entry in _entries(root, prefix):
+            if entry.is_dir(follow_symlinks=False):
+                path = prefix + entry.name
+                if path in known or admitting()(f"{path}/"):
+                    unread.append(path)
 
 
 def not_ignored(root: Path, paths: Iterable[str]) -> list[str]:
@@ -66,18 +76,22 @@ def walk(
     root: Path, admitted: Callable[[str], bool] = bool, prefix: str = ""
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """What is under `root` and `admitted`, by relative path, but for the tools' own folders."""
-    try:
-        entries = list(os.scandir(f"{root}/{prefix}"))
-    except OSError:
-        return
-    if prefix and any(entry.name in _TOOL_FOLDER_MARKS for entry in entries):
-        return
-    for entry in entries:
+    for entry in _entries(root, prefix):
         path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
-        if entry.name not in TOOL_FOLDERS and admitted(f"{path}/" if is_folder else path):
+        if admitted(f"{path}/" if is_folder else path):
             yield path, entry
             if is_folder:
                 yield from walk(root, admitted, f"{path}/")
+
+
+def _entries(root: Path, prefix: str) -> list[os.DirEntry[str]]:
+    try:
+        entries = {entry.name: entry for entry in os.scandir(f"{root}/{prefix}")}
+    except OSError:
+        return []
+    if prefix and not entries.keys().isdisjoint(_TOOL_FOLDER_MARKS):
+        return []
+    return [entry for name, entry in entries.items() if name not in TOOL_FOLDERS]
 
 
 def _from_git(root: Path) -> Iterator[str]:

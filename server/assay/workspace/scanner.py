@@ -1,12 +1,11 @@
 """The size and times of every file in a workspace. It blocks, so call it off the event loop."""
 
 import os
-import posixpath
 import sys
 import threading
 import time
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from assay.workspace.listing import each_file, each_folder
@@ -33,7 +32,9 @@ class Scanner:
         self._lock = threading.Lock()
         self._large_scans = 0
         self._watchable_at = 0.0
-        self._last: dict[str, str] = {}
+        self._latest: dict[str, str] = {}
+        self._watched: dict[str, str] = {}
+        """The scan that `_watch` vouches for."""
         self._watch: _Watch | None = None
 
     def scan(self) -> dict[str, str]:
@@ -46,14 +47,12 @@ class Scanner:
             if not (self._watch and self._watch.is_quiet()):
                 # Each folder is watched before it is read, so no change can fall in between.
                 self._watch, watch = None, _Watch(self._root)
-                watch.add(each_folder(self._root))
-                files = list(each_file(self._root))
-                watch.add({path.rpartition("/")[0] for path in files})
-                self._last = self._stamps(files, watch)
+                watch.add(each_folder(self._root, _folders_of(self._latest)))
+                self._watched = self._stamps(watch.passing(each_file(self._root)), watch)
                 # One that is not whole gives its watches back, since the user has only so many.
                 self._watch = watch if watch.is_whole else None
                 self._watchable_at = 0 if self._watch else time.monotonic() + _TRUSTED_SECONDS
-            return self._last
+            return self._watched
 
     def _stamps(self, files: Iterable[str], watch: "_Watch | None") -> dict[str, str]:
         prefix, stamps = f"{self._root}{os.sep}", {}
@@ -66,7 +65,17 @@ class Scanner:
             # A write through another hard link is not reported to this one's folder.
             if watch and found.st_nlink > 1:
                 watch.is_whole = False
+        # What was worked out from an equal scan is kept by that scan's identity.
+        latest = self._latest
+        self._latest = stamps = latest if stamps == latest else stamps
         return stamps
+
+
+def _folders_of(files: Iterable[str]) -> set[str]:
+    folders = nearest = {path.rpartition("/")[0] for path in files}
+    while nearest := {folder.rpartition("/")[0] for folder in nearest} - folders:
+        folders = folders | nearest
+    return folders
 
 
 class _Watch:
@@ -87,7 +96,6 @@ class _Watch:
         self.is_whole = self._queue >= 0 and {system_at(root, systems), *inside} <= _LOCAL
         if self._queue >= 0:
             weakref.finalize(self, os.close, self._queue)
-        self.add([""])
 
     def add(self, folders: Iterable[str]) -> None:
         for folder in folders if self.is_whole else ():
@@ -97,7 +105,14 @@ class _Watch:
                 if self._libc.inotify_add_watch(self._queue, path, self._CHANGES) < 0:
                     self.is_whole = False
                     return
-                folder = posixpath.dirname(folder)
+                folder = folder.rpartition("/")[0]
+
+    def passing(self, files: Iterable[str]) -> Iterator[str]:
+        """Each of `files`, once its folder is watched. git may track one in an ignored folder."""
+        for path in files:
+            if (folder := path.rpartition("/")[0]) not in self._folders:
+                self.add([folder])
+            yield path
 
     def is_quiet(self) -> bool:
         recent = time.monotonic() - self._began < _TRUSTED_SECONDS

@@ -140,8 +140,11 @@ class Secrets:
         # Secret files are usually ignored, and so not listed: look beside the files that are.
         for folder in listing.folders:
             with suppress(OSError):
-                names = os.listdir(self._root / folder)  # noqa: PTH208 (names alone are quicker)
-                found.update(path for name in names if self.hides(path := folder + name))
+                for entry in os.scandir(f"{self._root}/{folder}"):
+                    path = folder + entry.name
+                    hides = self.hides if entry.is_file() else self._hides_by_name
+                    if path not in listing.listed and hides(path):
+                        found.add(path)
         for pattern in self._patterns:
             with suppress(OSError, ValueError, NotImplementedError):
                 for match in self._root.glob(pattern.strip("/")):

@@ -15,13 +15,21 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has 
 @pytest.fixture
 def watched(root, monkeypatch):
     monkeypatch.setattr(scanner, "_LARGE", 1)
-    files = {"a/b/c": "c", "built/deep/kept": "", ".gitignore": "built/"}
+    files = {"a/b/c": "c", "built/deep/kept": "", ".gitignore": "built/\n*.log"}
+    files["a/only_ignored/old.log"] = ""
     projects.commit_all(projects.write(root, files))
     directly(root, "git add -f built && mkdir -p empty/too")
     watched = Scanner(root)
     for _ in range(scanner._PLAIN_SCANS):
         watched.scan()
     return watched
+
+
+@pytest.fixture
+def listings(watched, monkeypatch):
+    made, each_file = [], scanner.each_file
+    monkeypatch.setattr(scanner, "each_file", lambda root: made.append(root) or each_file(root))
+    return made
 
 
 @pytest.mark.parametrize(
@@ -33,15 +41,16 @@ def watched(root, monkeypatch):
         "mv a/b ../b",
         "touch empty/too/new",
         "mkdir -p new/er && touch new/er/file",
+        "touch a/only_ignored/new",
         "echo x > built/deep/kept",
         "mv built/deep built/other",
         "cd .. && mv project old && cp -r old project",
     ],
 )
-def test_every_change_is_seen_at_once(root, watched, change):
+def test_every_change_is_seen_at_once(root, watched, listings, change):
     before = watched.scan()
     directly(root, "cat a/b/c && git status")
-    assert watched.scan() is before
+    assert (watched.scan(), len(listings)) == (before, 1)
 
     directly(root, change)
 
@@ -49,11 +58,21 @@ def test_every_change_is_seen_at_once(root, watched, change):
 
 
 @pytest.mark.parametrize("why", ["hard link", "network file system", "time"])
-def test_a_watch_that_could_miss_a_change_is_not_trusted(root, watched, monkeypatch, why):
+def test_a_watch_that_could_miss_a_change_is_not_trusted(root, watched, listings, monkeypatch, why):
     if why == "hard link":
         directly(root, "ln a/b/c ../elsewhere")
     elif why == "time":
         monkeypatch.setattr(scanner, "_TRUSTED_SECONDS", 0)
     else:
         monkeypatch.setattr(scanner, "_LOCAL", frozenset())
-    assert watched.scan() is not watched.scan()
+    assert watched.scan() == watched.scan()
+    assert len(listings) == 2
+
+
+def test_a_file_that_was_forced_into_git_since_the_last_scan_is_watched(root, watched):
+    directly(root, "mkdir built/late && touch built/late/file && git add -f built/late")
+    before = watched.scan()
+
+    directly(root, "echo x > built/late/file")
+
+    assert watched.scan()["built/late/file"] != before["built/late/file"]
