@@ -29,7 +29,7 @@ def warm(settings: Settings) -> None:
     """Do the slow part of `connect` ahead of need. It blocks, needs no key and sends nothing."""
     from assay.models.transport import load_errors, load_sdk
 
-    load_errors(load_sdk(provider_for(settings).sdk))
+    load_errors(load_sdk(provider_for(settings)))
     listing(settings)
 
 

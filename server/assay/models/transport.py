@@ -12,7 +12,7 @@ from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 
@@ -31,15 +31,19 @@ def _ssl_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-@cache
-def load_sdk(name: str) -> ModuleType:
+def _needs_certificates(provider: Provider) -> bool:
+    return not (provider.is_local and urlsplit(provider.url or "").scheme == "http")
+
+
+def load_sdk(provider: Provider) -> ModuleType:
     """The package, and all that its first request would load on the event loop."""
     import_module("httpcore2")
     with ThreadPoolExecutor(2) as beside:
-        # OpenSSL reads its certificates without holding the interpreter.
-        beside.submit(_ssl_context)
+        if _needs_certificates(provider):
+            # OpenSSL reads them without holding the interpreter.
+            beside.submit(_ssl_context)
         beside.submit(platform.platform)  # For the SDK's headers. It runs a program.
-        sdk = import_module(name)
+        sdk = import_module(provider.sdk)
         _ = sdk.DefaultAsyncHttpxClient  # Under `LazySdks`, asking for it imports it.
         import_module("anyio._backends._asyncio")
     return sdk
@@ -62,17 +66,21 @@ class Transport:
     """Uses the SDKs' generic `post`: their typed methods walk the whole history on each request."""
 
     def __init__(self, provider: Provider) -> None:
-        self._provider, self._sdk, url = provider, load_sdk(provider.sdk), provider.url
+        self._provider, self._sdk, url = provider, load_sdk(provider), provider.url
         is_local = provider.is_local
         self._pages: set[str] = set()
+        self._trusts_nobody = not _needs_certificates(provider)
+        self._tls = (
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if self._trusts_nobody else _ssl_context()
+        )
         # A model on this machine's CPU can read a prompt for many minutes before its first word.
         self._silence = provider.settings.model_timeout or (3600 if is_local else 120)
         try:
             http_client = self._sdk.DefaultAsyncHttpxClient(
-                verify=_ssl_context(),
+                verify=self._tls,
                 # llama.cpp now and then drops a connection that is used again after a stream.
                 limits=httpx2.Limits(max_keepalive_connections=0 if url else 2),
-                event_hooks={"response": [self._refuse_missing_page]},
+                event_hooks={"request": [self._secure], "response": [self._refuse_missing_page]},
                 trust_env=not is_local,  # A proxy cannot reach this machine's ports.
             )
         except (ValueError, httpx2.InvalidURL):
@@ -183,6 +191,12 @@ class Transport:
         except Exception:  # Whatever is wrong, the request for a reply will meet and explain it.
             return {}
         return page if isinstance(page, dict) else {}
+
+    async def _secure(self, request: httpx2.Request) -> None:
+        """A plain local server needs no certificates, unless it redirects."""
+        if self._trusts_nobody and request.url.scheme == "https":
+            await asyncio.to_thread(self._tls.load_default_certs)
+            self._trusts_nobody = False
 
     async def _refuse_missing_page(self, response: httpx2.Response) -> None:
         """Most servers lack most pages, and an SDK would load its hundreds of errors to say so."""

@@ -17,5 +17,5 @@ def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
 
 def names(globs: str) -> re.Pattern[str]:
     """For Assay's own lists, which every task compiles: names with `*`, and folders with `/`."""
-    each = (re.escape(glob) + "(?![^/])" * (glob[-1] != "/") for glob in globs.split())
-    return regex("(?<![^/])(?:{})".format("|".join(each).replace(r"\*", "[^/]*")))
+    each = "|".join(map(re.escape, globs.split())).replace(r"\*", "[^/]*")
+    return regex(f"(?<![^/])(?:{each})(?:(?<=/)|(?![^/]))")
