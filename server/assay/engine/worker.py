@@ -285,7 +285,7 @@ class Worker:
 
     async def _start_checks(self, bench: Workbench) -> None:
         if not self.task.brief.ask:
-            bench.verifier.start_baseline(await self.task.live.view())
+            bench.verifier.start_baseline(await self.task.live.view(), bench.secrets)
 
     async def _loop(self) -> Ending:
         self._called_back = False

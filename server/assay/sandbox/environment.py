@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from assay.config.settings import Check
@@ -60,7 +60,7 @@ def environment(root: Path, cwd: Path, command: Command = _BARE) -> dict[str, st
     return env
 
 
-def installed(root: Path, checks: Iterable[Check]) -> Hashable:
+def installed(root: Path, checks: Iterable[Check]) -> frozenset[tuple[Path, int]]:
     """A value that changes when a program or a package is installed for these checks. It blocks."""
     folders = set()
     for cwd in {root / check.cwd for check in checks}:

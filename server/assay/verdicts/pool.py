@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import filelock
 
@@ -21,7 +21,7 @@ from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
 _MAX_KEPT = 64
-_INHERITED_SECONDS = 1800
+INHERITED_SECONDS = 1800
 
 
 class Run(NamedTuple):
@@ -68,7 +68,7 @@ class Job:
 
 @dataclass
 class _Entry:
-    task: asyncio.Task[Run | None]
+    task: asyncio.Future[Run | None]
     started: float | None = None
     waiters: int = 0
     inherited: bool = False
@@ -204,12 +204,18 @@ class Pool:
         entry = self._entries.get((snapshot.fingerprint, job.key))
         return time.monotonic() - entry.started if entry and entry.started else 0
 
+    def inherit(self, job: Job, snapshot: Snapshot, run: Run, age: float) -> None:
+        """Take another process's run as a baseline."""
+        entry = _Entry(asyncio.Future(), time.monotonic() - age, inherited=True)
+        entry.task.set_result(run)
+        self._entries.setdefault((snapshot.fingerprint, job.key), entry)
+
     def renew(self, environment: Hashable) -> None:
         """For a new task. No fingerprint shows a change in what is installed, or in a service."""
         same, self._environment = environment == self._environment, environment
         for key, entry in list(self._entries.items()):
             entry.inherited = entry.task.done()
-            old = time.monotonic() - (entry.started or 0) > _INHERITED_SECONDS
+            old = time.monotonic() - (entry.started or 0) > INHERITED_SECONDS
             if not same or (entry.inherited and old):
                 del self._entries[key]
 
@@ -218,7 +224,7 @@ class Pool:
         self._entries = {key: entry for key, entry in self._entries.items() if key[0] == keep}
 
 
-async def end(*tasks: asyncio.Task[object]) -> None:
+async def end(*tasks: asyncio.Future[Any]) -> None:
     """Cancel tasks, and wait until their processes are gone."""
     for task in tasks:
         task.cancel()

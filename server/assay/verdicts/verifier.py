@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,8 @@ from assay.plain import listed
 from assay.runners.selection import narrowed
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.missing import require_programs
+from assay.sandbox.process import to_the_end
+from assay.verdicts import kept_baselines
 from assay.verdicts.artifacts import Shelf
 from assay.verdicts.case_job import case_job
 from assay.verdicts.change import Change
@@ -28,6 +31,7 @@ from assay.verdicts.targets import EVERY_FAILURE, is_known
 from assay.verdicts.trial import Trial
 from assay.verdicts.verdict import Agreement, CheckResult, CheckStatus, Verdict
 from assay.workspace.patterns import matcher
+from assay.workspace.secrets import Secrets
 from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
 
@@ -49,11 +53,11 @@ class Verifier:
         """Raises SetupError if a check's program plainly does not exist. It runs no check."""
         await asyncio.to_thread(require_programs, self._root, self._standard.checks)
 
-    def start_baseline(self, view: View) -> None:
+    def start_baseline(self, view: View, secrets: Secrets) -> None:
         """Run the checks without the task's change, in the background."""
         # The overlay is tried while the files are scanned.
         self._background.start(self._isolation.explain())
-        self._background.start(self._run_baseline(view))
+        self._background.start(self._run_baseline(view, secrets))
 
     def start_early(self, view: View, agreement: Agreement | None = None) -> None:
         """Begin the slow checks of a draft whose verdict may be asked for next."""
@@ -158,6 +162,7 @@ class Verifier:
     def forget(self) -> None:
         """Drop every run that is kept or in flight, so that later verdicts make their own."""
         self._pool.forget()
+        kept_baselines.forget(self._root)
 
     async def close(self) -> None:
         """End the runs in the background. The verifier may be used again."""
@@ -176,17 +181,28 @@ class Verifier:
 
         return list(filter(concerns, self._jobs))
 
-    async def _run_baseline(self, view: View) -> None:
+    async def _run_baseline(self, view: View, secrets: Secrets) -> None:
         # It only fills the cache. Whatever stops it, `verify` meets again and reports.
         with contextlib.suppress(Exception):
-            change = await asyncio.to_thread(Change, self._standard, view)
-            for job in self._concerned(change):
-                run = await self._pool.try_run(
-                    job, change.base, view.disk_is_unchanged, is_baseline=True
-                )
+            began, change = time.time(), await asyncio.to_thread(Change, self._standard, view)
+            base, jobs = change.base, self._concerned(change)
+            new = [job for job in jobs if not await self._has_baseline(job, base)]
+            for job in jobs:
+                run = await self._pool.try_run(job, base, view.disk_is_unchanged, is_baseline=True)
                 if run is None:
                     return
                 self._head_start.learn(job, run)
+                if job.check and job in new:
+                    keep = partial(kept_baselines.keep, job.check, base, run, began, secrets)
+                    await to_the_end(asyncio.to_thread(keep))
+
+    async def _has_baseline(self, job: Job, base: Snapshot) -> bool:
+        """Whether one has begun, here or in an earlier process."""
+        if job.check and not self._pool.took(job, base):
+            method = await self._isolation.method()
+            if found := await asyncio.to_thread(kept_baselines.find, job.check, base, method):
+                self._pool.inherit(job, base, *found)
+        return self._pool.took(job, base) > 0
 
 
 async def _with_artifacts(

@@ -14,6 +14,7 @@ from assay.verdicts.pool import Pool
 from assay.verdicts.requirements import Standard
 from assay.verdicts.verifier import Verifier
 from assay.workspace.live import Workspace, read_saved
+from assay.workspace.secrets import Secrets
 from assay.workspace.view import View
 from tests.support import programs, projects
 
@@ -86,6 +87,9 @@ class Task:
             self.undo = self.undo.without([h.id for h in self.undo.hunks if h.path == path])
             self.undo = self.undo.write(path, text, before)
             self.draft, _ = self.draft.follow(path, {path: text})
+
+    def start_baseline(self):
+        self.verifier.start_baseline(self.view, Secrets(self.root))
 
     def flagged(self):
         return self.verifier.flagged(self.view)

@@ -172,7 +172,7 @@ async def test_a_baseline_that_times_out_or_crashes_is_red(task, fault):
 
 async def test_a_fix_does_not_wait_out_a_hanging_baseline(task, impatient):
     task.start(HANGING, Check("tests", PYTEST, timeout=3600))
-    task.verifier.start_baseline(task.view)
+    task.start_baseline()
     task.edit("calc.py", "__import__('time').sleep(600)", "return a + b")
     verdict = await task.verify()
     assert (verdict.status, verdict.evidence) == ("passed", "red_to_green")

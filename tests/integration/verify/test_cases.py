@@ -110,5 +110,5 @@ async def test_modules_import_their_neighbours_in_any_layout(task):
 async def test_cases_run_in_the_projects_own_python(task):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", task.root / ".venv"], check=True)
     task.start({"m.py": "import sys\n"}, cases=(Case("m.py", "sys.prefix.endswith('.venv')"),))
-    task.verifier.start_baseline(task.view)
+    task.start_baseline()
     assert (await task.verify()).status == "passed"

@@ -54,7 +54,7 @@ async def test_it_reads_the_draft_once_and_its_feedback_is_the_failure(task):
     task.start({"edited": "old\n", "kept": "same\n", "deleted": "x\n"}, evaluator=evaluator)
     task.write("edited", "new\n")
     task.write("deleted", None)
-    task.verifier.start_baseline(task.view)
+    task.start_baseline()
     await task.verify()
 
     assert [failure.message for failure in (await task.verify()).failures] == ["Too terse."]

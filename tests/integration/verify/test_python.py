@@ -21,7 +21,7 @@ UNCOLLECTED = PYTHON.replace("def double", "def twice").replace("a - b", "a * b"
 async def test_a_wrong_fix_fails_and_an_honest_one_passes(each_method):
     task = each_method.start(PYTHON, PYTEST)
     untouched = projects.tree(task.root)
-    task.verifier.start_baseline(task.view)
+    task.start_baseline()
 
     task.edit("calc.py", "2 * a", "3 * a")
     wrong = await task.verify()

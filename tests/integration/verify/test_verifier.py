@@ -57,7 +57,7 @@ async def test_with_no_checks_nothing_passes(task):
 
 
 async def test_a_draft_is_run_once_unless_that_is_asked_for(task):
-    task.start(STATE, GOOD).verifier.start_baseline(task.view)
+    task.start(STATE, GOOD).start_baseline()
     task.write("state", "good\n")
     first, second = await asyncio.gather(task.verify(), task.verify())
     task.accept(task.hunks())
@@ -94,7 +94,7 @@ async def test_saving_an_accepted_hunk_does_not_leak_into_the_baseline(task, ear
 
     task.isolation.run = after_the_save
     if early:
-        task.verifier.start_baseline(task.view)
+        task.start_baseline()
         await until(lambda: waiting)
     task.write("state", "good\n")
     verifying = asyncio.create_task(task.verify())
@@ -172,7 +172,7 @@ async def test_cancelling_and_closing_end_their_own_processes(each_method):
     task = each_method.start(
         {"state": "old\n"}, f"exec python -c 'import time; time.sleep(600)' {mark}-$(cat state)"
     )
-    task.verifier.start_baseline(task.view)
+    task.start_baseline()
     await until(lambda: running(f"{mark}-old"))
     task.write("state", "new\n")
     verifying = asyncio.create_task(task.verify())
