@@ -1,5 +1,6 @@
 """What a user waits for where the suite is slow, and the model takes three seconds a turn."""
 
+import shutil
 import subprocess
 import time
 from contextlib import suppress
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 import psutil
 
 from bench.server import ended, serving, settle
-from bench.stage import PYGMENTS, environment
+from bench.stage import HOME, PYGMENTS, environment
 from tests.support import calc
 
 _TURN_SECONDS = 3
@@ -34,6 +35,8 @@ def waits():
     fix = _edit(PYGMENTS.bug, PYGMENTS.fix)
     add = calc.edit(_OLD_TEST, _NEW_TEST + _OLD_TEST, _TESTS)
     before = _suite()
+    # The first task must not find the baseline of an earlier round.
+    shutil.rmtree(HOME / "user/.cache/assay/baselines", ignore_errors=True)
     with serving(PYGMENTS) as (client, endpoint):
         first = _Task(client, endpoint, read, [plan, wrong], calc.finish(), mend, calc.finish())
         second = _Task(client, endpoint, read, calc.read(_TESTS), [plan, fix, add], calc.finish())
