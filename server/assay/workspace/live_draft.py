@@ -255,10 +255,12 @@ class LiveDraft:
             if undone not in (path, to) or not (old and new):
                 continue
             halves = [(hunk.kind, hunk.status) for hunk in old.hunks + new.hunks]
-            alike = self.forms.get(to, Form()).made(new.executable) == self.forms.get(path, Form())
+            was, now = self.forms.get(path, Form()), self.forms.get(to, Form()).made(new.executable)
+            alike = was.made(now.executable) == now
             if alike and halves == [(Kind.DELETE, Status.PENDING), (Kind.CREATE, Status.PENDING)]:
                 moved = draft.cleared(path).cleared(to).move(path, to, {path: old.live, to: None})
-                draft = moved.write(to, None, new.text)
+                mode = None if was == now else now.executable
+                draft = moved.write(to, None, new.text).chmod(to, None, mode)
         return draft
 
     def _is_exactly_sent(self, path: str, now: Lines | None) -> bool:
