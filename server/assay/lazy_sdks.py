@@ -1,7 +1,8 @@
 """Importing only as much of a package as is used.
 
 An SDK's `__init__` imports a class for every request and reply of its whole API, which takes longer
-than all the rest of a small task. Assay needs the client and its errors.
+than all the rest of a small task. Assay needs the client and its errors. Likewise the HTTP library
+under the SDKs imports every kind of connection, and a task needs one.
 """
 
 import ast
@@ -24,14 +25,14 @@ class LazySdks:
     """For `sys.meta_path`. It changes imports for the whole process, so the API does not use it."""
 
     def __init__(self, *sdks: str) -> None:
-        self._sdks = sdks
+        self._sdks = (*sdks, "httpcore2")
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         sdk, *below = name.split(".")
         # The others do more than gather names, such as patching the client.
-        gathers = below in ([], ["lib"]) or below[0] == "types"
+        gathers = below in ([], ["lib"], ["_async"]) or below[0] == "types"
         is_ours = sdk in self._sdks and (gathers or name in _PUT_OFF)
         spec = PathFinder.find_spec(name, path) if is_ours else None
         is_lazy = spec and (spec.submodule_search_locations or name in _PUT_OFF)
@@ -59,19 +60,27 @@ class _Loader(SourceFileLoader):
                 return getattr(import_module(f"{self.name}.{submodule}"), original)
             if PathFinder.find_spec(name, folders):
                 return import_module(f"{self.name}.{name}")
-            if name.startswith("__") and name != "__all__":
+            if name.startswith("__") and name not in ("__all__", "__version__"):
                 # Libraries ask every loaded module for such names.
                 raise AttributeError(name)
-            if vars(module).pop("__getattr__", None):
-                SourceFileLoader.exec_module(self, module)
+            run_once()
+            if vars(module).get("__getattr__") is attribute and name not in vars(module):
+                raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
             return getattr(module, name)
 
-        def put_off(*arguments: object, **named: object) -> object:
+        def run_once() -> None:
+            """The drafts of a race ask at once, and none may get a module that has half run."""
             with loading:
-                function = attribute(_PUT_OFF[self.name])
-            return function(*arguments, **named)
+                if not begun.is_set():
+                    begun.set()
+                    SourceFileLoader.exec_module(self, module)
 
-        folders, loading = vars(module).get("__path__", []), threading.Lock()
+        def put_off(*arguments: object, **named: object) -> object:
+            run_once()
+            return vars(module)[_PUT_OFF[self.name]](*arguments, **named)
+
+        folders = vars(module).get("__path__", [])
+        loading, begun = threading.RLock(), threading.Event()
         vars(module)["__getattr__"] = attribute
         if self.name in _PUT_OFF:
             vars(module)[_PUT_OFF[self.name]] = put_off

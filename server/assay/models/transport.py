@@ -37,15 +37,16 @@ def _needs_certificates(provider: Provider) -> bool:
 
 def load_sdk(provider: Provider) -> ModuleType:
     """The package, and all that its first request would load on the event loop."""
-    import_module("httpcore2")
+    _ = import_module("httpcore2").AsyncConnectionPool  # Under `LazySdks`, asking imports it.
     with ThreadPoolExecutor(2) as beside:
         if _needs_certificates(provider):
             # OpenSSL reads them without holding the interpreter.
             beside.submit(_ssl_context)
         beside.submit(platform.platform)  # For the SDK's headers. It runs a program.
         sdk = import_module(provider.sdk)
-        _ = sdk.DefaultAsyncHttpxClient  # Under `LazySdks`, asking for it imports it.
+        _ = sdk.DefaultAsyncHttpxClient
         import_module("anyio._backends._asyncio")
+        import_module("httpcore2._backends.anyio")
     return sdk
 
 

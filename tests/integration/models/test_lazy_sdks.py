@@ -44,7 +44,7 @@ for _ in range(2):
         print(asyncio.run(ping(settings)))
     except ModelError as error:
         print(error)
-    print(sum(module.startswith(f"{name}.") for module in sys.modules))
+    print(sum(module.startswith((f"{name}.", "httpcore2.")) for module in sys.modules))
 """
 
 
@@ -75,3 +75,43 @@ def test_a_reply_needs_few_of_an_sdks_modules_and_a_refusal_still_gets_its_own(n
 def test_after_warming_a_refusal_loads_nothing_on_the_event_loop(name):
     at_first, at_last = a_reply_and_a_refusal(name, is_warm=True)
     assert at_first == at_last
+
+
+CONNECTIONS = """
+import sys
+from assay.lazy_sdks import LazySdks
+
+sys.meta_path.insert(0, LazySdks())
+import httpcore2, httpx2
+
+httpx2.AsyncClient(trust_env=False)
+assert "socksio" not in sys.modules
+pool = httpx2.AsyncHTTPTransport(proxy="socks5://127.0.0.1:1")._pool
+assert type(pool).__name__ == "AsyncSOCKSProxy" and isinstance(pool, httpcore2.AsyncConnectionPool)
+assert httpcore2.__version__ and all(hasattr(httpcore2, each) for each in httpcore2.__all__)
+"""
+
+
+def test_a_kind_of_connection_loads_when_it_is_asked_for():
+    done = subprocess.run([sys.executable, "-c", CONNECTIONS], capture_output=True, text=True)
+
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+AT_ONCE = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from assay.lazy_sdks import LazySdks
+
+sys.meta_path.insert(0, LazySdks())
+import httpcore2
+
+with ThreadPoolExecutor(8) as threads:
+    assert len(set(threads.map(lambda _: httpcore2.AsyncSOCKSProxy, range(8)))) == 1
+"""
+
+
+def test_threads_that_ask_at_once_each_get_the_name():
+    done = subprocess.run([sys.executable, "-c", AT_ONCE], capture_output=True, text=True)
+
+    assert (done.returncode, done.stderr) == (0, "")
