@@ -26,13 +26,12 @@ def main() -> None:
 
         serve()
     else:
-        from assay.cli.app import app
+        from assay.cli import leaving
 
-        try:
+        with leaving.promptly():
+            from assay.cli.app import app
+
             app(prog_name="assay")
-        finally:
-            # Everything is closed and saved. Collecting an SDK's objects would take half a second.
-            gc.freeze()
 
 
 if __name__ == "__main__":

@@ -61,6 +61,18 @@ def test_a_model_function_needs_no_key(assay, root):
     assert (missing.returncode, "could not be loaded" in missing.stderr) == (2, True)
 
 
+def test_a_file_that_a_model_function_leaves_open_is_written(assay, root, tmp_path):
+    log = tmp_path / "asked.log"
+    module = (
+        f"LOG = open({str(log)!r}, 'w')\n\ndef reply(_):\n    LOG.write('asked')\n    return '4'\n"
+    )
+    write(root, {"mine.py": module})
+
+    result = assay.json("run", "--ask", "What is 2 + 2?", "--model-function", "mine:reply")
+
+    assert (result["outcome"], log.read_text()) == ("answered", "asked")
+
+
 def test_the_model_cannot_change_the_cases_of_a_task_file(assay, endpoint, root):
     write(root, {"task.toml": f'objective = "Write twice"\ncases = ["{DOUBLE}"]\n'})
     lowered = [*twice("n")[:-1], read("task.toml"), edit("== 6", "== 3", "task.toml"), finish()]
