@@ -9,7 +9,6 @@ import json
 import re
 import shlex
 import textwrap
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +48,7 @@ def _installed(scratch: Path) -> Path:
     package, metadata = folder / _PACKAGE, folder / "assay_probes-1.dist-info"
     package.mkdir(parents=True)
     metadata.mkdir()
-    for source in resources.files("assay.runners.probes").iterdir():
+    for source in Path(__file__).with_name("probes").iterdir():
         if source.is_file():
             (package / source.name).write_bytes(source.read_bytes())
     (package / "startup.py").rename(folder / "sitecustomize.py")
