@@ -44,6 +44,7 @@ class Verifier:
         self._isolation = isolation
         self._background, self._head_start = Chores(), HeadStart(isolation, pool)
         self._failed: list[str] = []
+        self._recalling = asyncio.Lock()
         self._job_for = partial(check_job, isolation, pool=pool)
         self._jobs = list(map(self._job_for, standard.checks))
         if standard.cases:
@@ -82,7 +83,9 @@ class Verifier:
         If `hasty`, the failure of a slow check's likeliest tests gives a partial verdict at once.
         """
         change = await asyncio.to_thread(Change, self._standard, view, agreement)
-        self._head_start.end_unless_of(change)
+        # A verdict that overtook the look in the cache would start a baseline of its own.
+        async with self._recalling:
+            self._head_start.end_unless_of(change)
         if fresh:
             self._pool.forget(keep=change.base.fingerprint if change.hunks else None)
         wholes = {EVERY_FAILURE, *(job.name for job in self._jobs)}
@@ -184,9 +187,10 @@ class Verifier:
     async def _run_baseline(self, view: View, secrets: Secrets) -> None:
         # It only fills the cache. Whatever stops it, `verify` meets again and reports.
         with contextlib.suppress(Exception):
-            began, change = time.time(), await asyncio.to_thread(Change, self._standard, view)
-            base, jobs = change.base, self._concerned(change)
-            new = [job for job in jobs if not await self._has_baseline(job, base)]
+            async with self._recalling:
+                began, change = time.time(), await asyncio.to_thread(Change, self._standard, view)
+                base, jobs = change.base, self._concerned(change)
+                new = [job for job in jobs if not await self._has_baseline(job, base)]
             for job in jobs:
                 run = await self._pool.try_run(job, base, view.disk_is_unchanged, is_baseline=True)
                 if run is None:

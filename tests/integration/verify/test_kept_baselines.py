@@ -26,12 +26,13 @@ def every_check_is_slow(monkeypatch, tmp_path, root):
     write(write(root, PYTHON), IGNORED)
 
 
-async def anew(root, *checks, then=None):
+async def anew(root, *checks, then=None, at_once=False):
     """A task that shares no memory with any other: its verdict, and how many baselines it ran."""
     task = Task(root, "auto").start({}, *(checks or [CHECK]))
     base = task.view.snapshot().fingerprint
     task.start_baseline()
-    await asyncio.gather(*task.verifier._background.running)
+    if not at_once:
+        await asyncio.gather(*task.verifier._background.running)
     (then or fix)(task)
     verdict = await task.verify()
     await task.verifier.close()
@@ -71,6 +72,12 @@ async def test_it_gives_the_verdict_that_a_new_run_gives(root, then, status):
 async def test_each_of_several_checks_is_kept(root):
     checks = CHECK, Check("again", f"{PYTEST} -x")
     assert [(await anew(root, *checks))[1] for _ in range(2)] == [2, 0]
+
+
+async def test_it_is_kept_and_found_when_the_model_finishes_at_once(root):
+    # These make the look in the cache take longer than the start of a verdict.
+    write(root, {f"local/{number}": "" for number in range(3000)})
+    assert [(await anew(root, at_once=True))[1] for _ in range(2)] == [1, 0]
 
 
 async def test_it_is_never_a_verdict(root):
