@@ -57,7 +57,7 @@ class Verifier:
     def start_baseline(self, view: View, secrets: Secrets) -> None:
         """Run the checks without the task's change, in the background."""
         # The overlay is tried while the files are scanned.
-        self._background.start(self._isolation.explain())
+        self._background.start(self._try_overlay())
         self._background.start(self._run_baseline(view, secrets))
 
     def start_early(self, view: View, agreement: Agreement | None = None) -> None:
@@ -183,6 +183,11 @@ class Verifier:
             return any(map(matcher(job.check.paths), change.paths))
 
         return list(filter(concerns, self._jobs))
+
+    async def _try_overlay(self) -> None:
+        # Whatever stops it, the first run meets again and reports.
+        with contextlib.suppress(Exception):
+            await self._isolation.method()
 
     async def _run_baseline(self, view: View, secrets: Secrets) -> None:
         # It only fills the cache. Whatever stops it, `verify` meets again and reports.

@@ -1,10 +1,12 @@
 """Old failures, targets, and baselines that go wrong."""
 
+import asyncio
 from dataclasses import replace
 
 import pytest
 
 from assay.config.settings import Check
+from assay.sandbox import isolation
 from assay.verdicts import trial
 from assay.verdicts.targets import matches
 from tests.integration.verify.samples import PYTEST, PYTHON, awaited
@@ -217,3 +219,18 @@ async def test_a_test_that_fails_once_without_the_new_tests_raises_no_doubt(task
 
     assert (await task.verify()).status == "passed"
     assert not flakes
+
+
+async def test_a_fault_in_the_background_is_left_for_the_verdict_to_report(task, monkeypatch):
+    async def broken(_):
+        raise RuntimeError("cannot schedule new futures after shutdown")
+
+    monkeypatch.setattr(isolation, "_working_overlay", broken)
+    task.isolation._probed = None
+    task.start(PYTHON, PYTEST).start_baseline()
+
+    ended = await asyncio.gather(*task.verifier._background.running, return_exceptions=True)
+
+    assert not any(ended)
+    with pytest.raises(RuntimeError, match="cannot schedule"):
+        await task.verify()
