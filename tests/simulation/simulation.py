@@ -14,7 +14,12 @@ from tests.support.projects import write
 _STEPS = 100
 _SIMULATED_SECONDS = 3600
 _SETTINGS = '[[checks]]\nname = "print"\nrun = "echo"\n'
-_ENVIRONMENT = {"ASSAY_PROVIDER": "openai", "ASSAY_BASE_URL": "http://unused.invalid"}
+_ENVIRONMENT = {
+    "ASSAY_PROVIDER": "openai",
+    "ASSAY_BASE_URL": "http://unused.invalid",
+    # Trying the overlay takes a real process, whose end is never heard on simulated time.
+    "ASSAY_ISOLATION": "mirror",
+}
 
 
 def simulate(folder, seed, tally):
