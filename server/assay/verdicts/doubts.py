@@ -125,7 +125,7 @@ async def _broken_without(trial: Trial, hunks: Collection[str]) -> tuple[list[st
     broken, runs = [], {}
     for job in trial.checks:
         run = await trial.run_unless_hanging(job, snapshot)
-        if run and not trial.change.flagged and new_failures(run, trial.after[job]):
+        if not trial.change.flagged and (run is None or new_failures(run, trial.after[job])):
             # Tests that were only added seldom mend another, so a flaky one is the likelier cause.
             run = await trial.run_again(job, snapshot)
         if run is None:

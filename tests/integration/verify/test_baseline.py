@@ -8,6 +8,7 @@ import pytest
 from assay.config.settings import Check
 from assay.sandbox import isolation
 from assay.verdicts import trial
+from assay.verdicts.pool import Pool
 from assay.verdicts.targets import matches
 from tests.integration.verify.samples import PYTEST, PYTHON, awaited
 from tests.support import programs
@@ -203,21 +204,44 @@ async def test_a_hanging_baseline_does_not_cover_for_a_skip(task):
     assert (await task.verify()).status == "unverified"
 
 
-async def test_a_test_that_fails_once_without_the_new_tests_raises_no_doubt(task):
+@pytest.mark.parametrize(
+    ("faults", "status"),
+    [
+        (["fails"], "passed"),
+        (["hangs"], "passed"),
+        (["fails", "fails"], "unverified"),
+        (["hangs", "fails"], "unverified"),
+        (["hangs", "times out"], "unverified"),
+    ],
+)
+async def test_a_suite_must_go_wrong_twice_without_the_new_tests_to_raise_a_doubt(
+    task, faults, status, monkeypatch
+):
     tests = "tests/test_calc.py"
     task.start(PYTHON, PYTEST)
     task.edit("calc.py", "a - b", "a + b")
     task.append(tests, "\n\ndef test_zero():\n    assert add(0, 1) == 1\n")
-    run, flakes = task.isolation.run, ["; exit 1"]
+    run, flakes, hung = task.isolation.run, faults[::-1], set()
+    # Patience ends when a run is made to hang, and never because the machine is busy.
+    monkeypatch.setattr(trial, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(trial, "PATIENCE_FACTOR", 0)
+    monkeypatch.setattr(Pool, "took", lambda _, job, tree: float(tree.fingerprint in hung))
 
     def flaky(snapshot, command):
         less_tests = has(snapshot, "calc.py", b"+") and not has(snapshot, tests, b"zero")
-        more = flakes.pop() if less_tests and flakes else ""
-        return run(snapshot, replace(command, run=command.run + more))
+        match flakes.pop() if less_tests and flakes else None:
+            case "fails":
+                snapshot = replace(snapshot, changes={})
+            case "hangs":
+                hung.add(snapshot.fingerprint)
+                command = replace(command, run="sleep 600")
+            case "times out":
+                command = replace(command, run="sleep 600", timeout=0.1)
+        return run(snapshot, command)
 
     task.isolation.run = flaky
 
-    assert (await task.verify()).status == "passed"
+    assert (await task.verify()).status == status
     assert not flakes
 
 
