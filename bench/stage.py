@@ -119,6 +119,10 @@ def _released(project, version, root):
     next((HOME / "unpacked").iterdir()).rename(root)
     source = root / project.file
     source.write_text(source.read_text().replace(project.fix, project.bug))
+    if project is PYGMENTS:
+        # About one shuffle in 70 sends a lexer into backtracking, which can take minutes.
+        tests = root / "tests/test_basic_api.py"
+        tests.write_text(tests.read_text().replace("random.shuffle(", "random.Random(0).shuffle("))
     commit_all(write(root, {".gitignore": "__pycache__/\n.pytest_cache/\n.aider*\n"}))
 
 
