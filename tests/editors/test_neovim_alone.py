@@ -91,6 +91,33 @@ def test_line_endings_survive(neovim, model, root, opened):
     neovim.file_becomes(root / "unended.py", "A = 1\nB = 2\nC = 3")
 
 
+@pytest.mark.parametrize("opened", [True, False], ids=["open", "unopened"])
+def test_added_lines_bring_no_blank_one_with_them(neovim, model, root, opened):
+    files = {
+        "end.py": ("A = 'é'\n", "A = 'é'\nB = 1\n"),
+        "blank_end.py": ("A = 1\n\n", "A = 1\n\nB = 1\n\n"),
+        "crlf.py": ("A = 1\r\n", "A = 1\r\nB = 1\r\n"),
+        "middle.py": ("A = 1\nC = 1\n", "A = 1\nB = 1\nC = 1\n"),
+        "both.py": ("A = 1\nB = 1\nC = 1\n", "A = 2\nB = 1\nC = 1\nD = 1\n"),
+        "empty.py": ("", "B = 1\n"),
+    }
+    story.project(root, {name: before for name, (before, _) in files.items()})
+    writes = [call("write_file", path=name, content=after) for name, (_, after) in files.items()]
+    model.script(plan("calc.py", *files), finish(FIX, *writes))
+    neovim.open(root, "calc.py", SETTINGS)
+    for name in files if opened else ():
+        neovim.command(f"edit {name}")
+        neovim.until_in(name)
+        neovim.until_attached()
+    neovim.choose("make the checks pass")
+    assert neovim.task()["outcome"] == "passed"
+
+    accept_everything(neovim)
+
+    for name, (_, after) in files.items():
+        neovim.file_becomes(root / name, after)
+
+
 def test_trust_is_asked_before_any_check_runs(neovim, model, root):
     story.project(root, trusted=False)
     model.script(plan("calc.py"), finish(FIX))
@@ -118,6 +145,30 @@ def test_confirm_review_uses_neovims_own_dialog(neovim, model, root, key, text, 
     task = neovim.task(lambda task: task["outcome"] and not task["hunks"])
     assert task["accepted"] == accepted
     assert neovim.text() == text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("B = 2\n", "B = 3\n"), ("B = 2\n", "B = 2\nC = 3\n"), ("B = 2\n", "")],
+    ids=["changed", "added", "removed"],
+)
+def test_a_last_line_and_its_undo_are_seen_when_reported_in_steps(neovim, model, root, old, new):
+    """Neovim sends the first of its two steps at once if the user has paused."""
+    story.project(root, {"calc.py": FIXED, "end.py": f"A = 1\n{old}"})
+    model.script(plan("end.py"), finish(story.edit(old, new, "end.py")), finish(), finish())
+    at_once = '\nvim.lsp.config("assay", { flags = { debounce_text_changes = 0 } })'
+    neovim.open(root, "end.py", CONFIRM + at_once)
+    neovim.choose("make the checks pass")
+    neovim.sees("Apply all changes?")
+
+    neovim.type("y")
+    task = neovim.task(lambda task: task["outcome"] and not task["hunks"])
+    assert (task["accepted"], neovim.text()) == (1, f"A = 1\n{new}")
+
+    neovim.type("u")
+    task = neovim.task(lambda task: task["hunks"])
+    assert [hunk["status"] for hunk in task["hunks"]] == ["pending"]
+    assert (task["accepted"], neovim.text()) == (0, f"A = 1\n{old}")
 
 
 def test_confirm_review_leaves_file_operations_to_the_menu(neovim, model, root):

@@ -68,6 +68,8 @@ def _arrived(
         return sent
     if exact := _explaining(old, hunks, new, 0):
         return exact
+    if exact := _explaining_but_for_a_blank_end(old, hunks, new):
+        return exact
     if sent and _holds(unified(applied(old, sent) or ()), old, new, changes):
         return sent
     arrived = []
@@ -106,6 +108,13 @@ def _explaining(old: Lines, hunks: Sequence[Hunk], new: Lines, offset: int) -> l
         reached, done = following, end
     rest = len(new) - (len(old) - done)
     return reached[rest] if rest in reached and new[rest:] == old[done:] else []
+
+
+def _explaining_but_for_a_blank_end(old: Lines, hunks: Sequence[Hunk], new: Lines) -> list[Hunk]:
+    """Neovim edits a file's end, and undoes that, in two steps with a blank last line between."""
+    gained = new[-1:] == ("\n",) and _explaining(old, hunks, new[:-1], 0)
+    had_one = old[-1:] == ("\n",) and all(hunk.end < len(old) for hunk in hunks)
+    return gained or (_explaining(old[:-1], hunks, new, 0) if had_one else [])
 
 
 def _regions(hunks: Sequence[Hunk], changes: list[Change]) -> Iterator[tuple[Change, list[Hunk]]]:

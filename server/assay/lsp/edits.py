@@ -13,6 +13,8 @@ from assay.lsp.client import Client
 from assay.lsp.positions import Json
 
 _CONFIRM = "assay"
+_END_OF_LINE = 2**31 - 1
+"""In LSP, a column beyond a line's end stands for that end."""
 
 
 def is_made(client: Client, file: Path) -> bool:
@@ -35,7 +37,7 @@ def sides(path: str, file: FileDraft) -> Json:
 class FileEdits:
     def __init__(self, client: Client, root: Path, path: str) -> None:
         self._client, self._documents, self._root = client, client.documents, root
-        self._document = self._documents.at(root / path)
+        self._file, self._document = root / path, self._documents.at(root / path)
         self.uri = self._documents.uri_of(root / path)
         self._notebook = self._documents.notebooks.get(root / path)
         self._is_made = is_made(client, root / path)
@@ -97,13 +99,27 @@ class FileEdits:
         edits: list[Json] = []
         for hunk in hunks:
             place, text = self.range_of(hunk), "".join(hunk.new)
-            if hunk.kind is Kind.CREATE and self._client.name == "Neovim":
-                # Its empty buffer holds one blank line, which would be left at the file's end.
-                place["end"] = {"line": 1, "character": 0}
             if edits and edits[-1]["range"]["end"] == place["start"]:
                 # Editors disagree on the order of edits that meet, so those go as one.
                 edits[-1]["range"]["end"] = place["end"]
                 edits[-1]["newText"] += text
             else:
                 edits.append({"range": place, "newText": text, **note})
+        if edits and self._client.name == "Neovim":
+            self._leave_no_blank_line(edits[-1], is_new=hunks[0].kind is Kind.CREATE)
         return edits
+
+    def _leave_no_blank_line(self, last: Json, *, is_new: bool) -> None:
+        """Neovim adds one after text that it appends, unless the edit takes in a line's ending."""
+        place, document = last["range"], self._document
+        line = place["start"]["line"]
+        if is_new or (document is None and _is_empty(self._file)):
+            # Its empty buffer holds one line.
+            place["end"] = {"line": 1, "character": 0}
+        elif line and place["start"] == place["end"] and not (document and document.lines[line:]):
+            place["start"] = {"line": line - 1, "character": _END_OF_LINE}
+            last["newText"] = "\n" + last["newText"]
+
+
+def _is_empty(file: Path) -> bool:
+    return file.is_file() and not file.stat().st_size

@@ -1,3 +1,5 @@
+import pytest
+
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.rebase import follow
 
@@ -19,3 +21,21 @@ def test_an_accept_is_seen_where_its_first_lf_joins_the_cr_above_it():
     fates = follow(old, sent, ("a\r\n", "x\n", "d\n"))
 
     assert (fates.accepted, fates.stale) == (sent, ())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "arrives"),
+    [
+        ("a\nb\n", "a\nB\n\n", True),
+        ("a\nb\n\n", "a\nB\n", True),
+        ("a\nb\n", "a\nc\n\n", False),
+        ("a\nb\n", "a\nb\n\n", False),
+        ("a\nb\n\n", "a\nb\n", False),
+    ],
+)
+def test_a_blank_last_line_that_comes_or_goes_hides_no_arrival(old, new, arrives):
+    hunk = Hunk("h1", "f", Kind.EDIT, start=1, old=("b\n",), new=("B\n",))
+
+    fates = follow(tuple(old.splitlines(True)), [hunk], tuple(new.splitlines(True)))
+
+    assert fates.accepted == ((hunk,) if arrives else ())
