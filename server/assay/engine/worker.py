@@ -312,11 +312,7 @@ class Worker:
 
     async def _drive(self, bench: Workbench) -> Ending:
         async with AsyncExitStack() as stack:
-            # git lists a large project for the survey while the SDK loads.
-            listing = asyncio.create_task(self.project.workspace.files(recent_will_do=True))
-            stack.callback(listing.cancel)
             loop = await driver(bench, self.order.model, self.project.repo_map, self.saves, stack)
-            await listing
             # Not in `prepare`, so that the overlay is tried while the SDK loads.
             await bench.isolation.require()
             await loop.survey()

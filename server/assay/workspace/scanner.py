@@ -32,7 +32,7 @@ class Scanner:
         self._lock = threading.Lock()
         self._large_scans = 0
         self._watchable_at = 0.0
-        self._latest: dict[str, str] = {}
+        self.latest: dict[str, str] = {}
         self._watched: dict[str, str] = {}
         """The scan that `_watch` vouches for."""
         self._watch: _Watch | None = None
@@ -47,7 +47,7 @@ class Scanner:
             if not (self._watch and self._watch.is_quiet()):
                 # Each folder is watched before it is read, so no change can fall in between.
                 self._watch, watch = None, _Watch(self._root)
-                watch.add(each_folder(self._root, _folders_of(self._latest)))
+                watch.add(each_folder(self._root, _folders_of(self.latest)))
                 self._watched = self._stamps(watch.passing(each_file(self._root)), watch)
                 # One that is not whole gives its watches back, since the user has only so many.
                 self._watch = watch if watch.is_whole else None
@@ -66,8 +66,8 @@ class Scanner:
             if watch and found.st_nlink > 1:
                 watch.is_whole = False
         # What was worked out from an equal scan is kept by that scan's identity.
-        latest = self._latest
-        self._latest = stamps = latest if stamps == latest else stamps
+        latest = self.latest
+        self.latest = stamps = latest if stamps == latest else stamps
         return stamps
 
 

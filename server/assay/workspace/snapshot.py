@@ -45,7 +45,8 @@ class Snapshots:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._lock = threading.Lock()
-        self.scan = Scanner(root).scan
+        self.scanner = Scanner(root)
+        self.scan = self.scanner.scan
         """The stamp of every file on disk. One scan can serve several snapshots."""
         self._hashed: tuple[Mapping[str, str], dict[object, str]] = ({}, {})
         """The last scan, and its fingerprints by the names that differ from it."""

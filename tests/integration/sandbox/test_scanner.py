@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from assay.workspace import scanner
+from assay.workspace import live, scanner
 from assay.workspace.scanner import Scanner
 from tests.integration.sandbox.bench import directly
 from tests.support import projects
@@ -76,3 +76,14 @@ def test_a_file_that_was_forced_into_git_since_the_last_scan_is_watched(root, wa
     directly(root, "echo x > built/late/file")
 
     assert watched.scan()["built/late/file"] != before["built/late/file"]
+
+
+@pytest.mark.parametrize(("large", "recent"), [(1, ["a", "b"]), (2, ["a", "b", "new"])])
+async def test_a_scan_serves_as_a_recent_listing_only_if_large(root, monkeypatch, large, recent):
+    monkeypatch.setattr(live, "_LARGE", large)
+    workspace = live.Workspace(projects.write(root, {"b": "", "a": ""}))
+    workspace.snapshots.scan()
+    projects.write(root, {"new": ""})
+
+    assert await workspace.files(recent_will_do=True) == recent
+    assert await workspace.files() == ["a", "b", "new"]
