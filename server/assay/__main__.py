@@ -31,6 +31,9 @@ def main() -> None:
         with leaving.promptly():
             from assay.cli.app import app
 
+            # Typer reads every command's flags before it looks which one is wanted.
+            named = [each for each in app.registered_commands if [each.name] == sys.argv[1:2]]
+            app.registered_commands = named or app.registered_commands
             app(prog_name="assay")
 
 

@@ -47,9 +47,10 @@ class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         @cache
         def origins() -> dict[str, tuple[str, str]]:
+            imports = self.get_data(self.path).partition(b"\n__all__")[0]
             return {
                 alias.asname or alias.name: (node.module, alias.name)
-                for node in ast.parse(self.get_data(self.path)).body
+                for node in ast.parse(imports).body
                 if isinstance(node, ast.ImportFrom) and node.level == 1 and node.module
                 for alias in node.names
             }

@@ -155,6 +155,7 @@ EXAMPLE = {"src/lib.rs": "/// One.\n/// ```\n/// assert!(a::f());\n/// ```\npub 
         (PYTHON, PYTEST, "pyproject.toml", "[project]", "tool.ruff.exclude=['*']\n[project]", True),
         (CFG, PYTEST, "setup.cfg", "= 1", "= 2", False),
         (CFG, PYTEST, "setup.cfg", "-q", "-k x", True),
+        (CFG, PYTEST, "setup.cfg", "[metadata]", "no section", True),
         (NODE, "npm test", "package.json", '"calc"', '"sums"', False),
         (NODE, "npm test", "package.json", '"test":', '"start": "node .", "test":', False),
         (NODE, "npm test", "package.json", '"test":', '"pretest": "rm *.js", "test":', True),

@@ -1,6 +1,5 @@
 """The runners' own parts of files that also hold other settings."""
 
-import configparser
 import json
 import tomllib
 from collections.abc import Collection, Iterable
@@ -37,7 +36,7 @@ def runner_settings(name: str, text: str, npm_scripts: Collection[str]) -> objec
             return _picked(table, _PYPROJECT)
         programs = [_picked(program, ["test", "harness"]) for program in table.get("bin", [])]
         return _picked(table, _CARGO), list(filter(None, programs))
-    except (ValueError, AttributeError, TypeError, configparser.Error):
+    except (ValueError, AttributeError, TypeError):
         return text
 
 
@@ -52,9 +51,14 @@ def _picked(table: object, paths: Iterable[str]) -> dict[str, Any]:
     return found
 
 
-def _ini_sections(text: str) -> dict[str, dict[str, str]]:
+def _ini_sections(text: str) -> object:
+    import configparser
+
     parser = configparser.ConfigParser(interpolation=None, strict=False)
-    parser.read_string(text)
+    try:
+        parser.read_string(text)
+    except configparser.Error:
+        return text
     tools = tuple(_PYTHON_TOOLS.split())
     return {
         name: dict(parser[name])
