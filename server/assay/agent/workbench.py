@@ -28,6 +28,8 @@ class Ask(Protocol):
 
 @dataclass
 class Workbench:
+    """One task, with the settings and services that it runs under."""
+
     task: Task
     settings: Settings
     secrets: Secrets

@@ -20,6 +20,8 @@ _VARIABLES = ("provider", "model", "base_url", "api", "isolation")
 
 @dataclass(frozen=True)
 class EditorSettings:
+    """What the editor gives for the settings, before it is validated."""
+
     values: Mapping[str, Any] = field(default_factory=dict)
     from_project: Mapping[str, Any] = field(default_factory=dict)
     """Settings that the editor may have read from the project's files."""

@@ -72,6 +72,8 @@ class McpServer:
 
 @dataclass(frozen=True)
 class Settings:
+    """Every setting, with its default."""
+
     provider: Provider = "anthropic"
     model: str = ""
     """The provider's default takes the place of an empty name."""

@@ -20,6 +20,8 @@ Modes = Mapping[str, bool]
 
 @dataclass(frozen=True)
 class FileDraft:
+    """One file's live text, or None if there is no such file, and its pending hunks."""
+
     live: Lines | None
     hunks: tuple[Hunk, ...] = ()
     """One creation, one deletion, or edits in order, then perhaps a mode, then perhaps a move."""
@@ -53,6 +55,8 @@ class FileDraft:
 
 @dataclass(frozen=True)
 class Draft:
+    """The pending hunks of one task. A change to it makes a new draft."""
+
     tag: str = ""
     """Ends every hunk id, so that ids differ between tasks."""
     made: int = 0

@@ -44,6 +44,8 @@ class Journaller:
 
 @dataclass(frozen=True)
 class PastTask:
+    """As much of a journal as a list of tasks shows."""
+
     task: str
     outcome: str | None
     objective: str

@@ -25,6 +25,8 @@ _KEYS = ("objective", "criteria", "context", "cases", "checks", "targets", "limi
 
 @dataclass(frozen=True)
 class Order:
+    """What a front door asks the engine to start."""
+
     brief: Brief
     standard: Standard = field(default_factory=Standard)
     """Checks, cases or an evaluator given here replace the configured checks, and need no trust."""

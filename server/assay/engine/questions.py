@@ -12,6 +12,8 @@ from assay.task.events import Answer, Event, EventKind, QuestionKind
 
 @dataclass(frozen=True)
 class Question:
+    """Something that waits for the user's answer."""
+
     id: str
     kind: QuestionKind
     root: Path

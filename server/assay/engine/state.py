@@ -17,6 +17,8 @@ from assay.workspace.patches import readable_patch
 
 @dataclass(frozen=True)
 class TaskState:
+    """A task at one moment, as the front doors see it."""
+
     id: str
     root: Path
     brief: Brief

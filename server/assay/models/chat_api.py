@@ -180,6 +180,8 @@ def _last(parts: Sequence[Json], key: str) -> Any:
 
 @dataclass
 class _GrowingCall:
+    """A tool call whose pieces are still arriving."""
+
     id: str
     index: int | None
     name: str = ""

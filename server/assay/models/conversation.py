@@ -16,6 +16,8 @@ def never_empty(text: str) -> str:
 
 @dataclass(frozen=True)
 class Usage:
+    """The tokens of one reply, or of several."""
+
     input_tokens: int = 0
     """All input, whether read from the cache, written to it or neither."""
     output_tokens: int = 0
@@ -38,6 +40,8 @@ class Tool(NamedTuple):
 
 @dataclass(frozen=True)
 class ToolCall:
+    """The model's request to run a tool."""
+
     id: str
     name: str
     arguments: Mapping[str, Any]
@@ -55,6 +59,8 @@ class Stop(StrEnum):
 
 @dataclass(frozen=True)
 class UserText:
+    """Words to the model, from the user or from Assay."""
+
     text: str
 
 
@@ -75,6 +81,8 @@ class Reply:
 
 @dataclass(frozen=True)
 class ToolResult:
+    """The answer to one `ToolCall`."""
+
     call_id: str
     text: str
     is_error: bool = False

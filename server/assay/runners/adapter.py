@@ -75,6 +75,8 @@ class Wanted(NamedTuple):
 
 @dataclass(frozen=True)
 class Runner:
+    """All that Assay knows of one test runner."""
+
     name: str
     starts: str
     """Matches a command that starts it, once `uv run`, `python -m` and their like are taken off."""

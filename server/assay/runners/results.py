@@ -31,6 +31,8 @@ class Failure:
 
 @dataclass(frozen=True)
 class Results:
+    """What a check's output and reports say, whatever its exit status."""
+
     tests: Mapping[str, TestStatus] = field(default_factory=dict)
     failures: tuple[Failure, ...] = ()
     """A failing test has the same id here as in `tests`."""

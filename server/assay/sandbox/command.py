@@ -16,6 +16,8 @@ class CommandNotFoundError(SetupError):
 
 @dataclass(frozen=True)
 class Command:
+    """What to run on a draft, and what to bring back from the run."""
+
     run: CommandLine
     timeout: float
     cwd: str = "."
@@ -43,6 +45,8 @@ class Command:
 
 @dataclass(frozen=True)
 class Execution:
+    """How a command ended, and what it left."""
+
     exit_code: int | None
     """None after a timeout."""
     output: str

@@ -53,6 +53,8 @@ class ToolUse:
 
 @dataclass(frozen=True)
 class CheckRun:
+    """As much of a check's result as a transcript keeps."""
+
     name: str
     status: str
     summary: str
@@ -84,6 +86,8 @@ Detail = ToolUse | Judged | Hunk
 
 @dataclass(frozen=True)
 class Event:
+    """Something that happened, for the front doors to show."""
+
     kind: EventKind
     task: str | None = None
     text: str = ""

@@ -10,6 +10,8 @@ _ITEM = regex(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[([ xX])\]\s*)?(\S.*)")
 
 @dataclass(frozen=True)
 class Step:
+    """One line of the plan."""
+
     text: str
     done: bool = False
 

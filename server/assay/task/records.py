@@ -63,6 +63,8 @@ class Brief:
 
 @dataclass(frozen=True)
 class Attempt:
+    """The verdict that one `finish` got, and the draft that it was of."""
+
     status: VerdictStatus
     summary: str
     fingerprint: str

@@ -12,6 +12,8 @@ from assay.workspace.view import View
 
 @dataclass
 class Standing:
+    """A tree's last verdict, and whether the tree has changed since."""
+
     verdict: Verdict | None = None
     checking: bool = False
     _present: str | None = None

@@ -22,6 +22,8 @@ from assay.workspace.live_draft import LiveDraft
 
 @dataclass
 class Task:
+    """A piece of work from its start to its report. The journal stores it."""
+
     id: str
     live: LiveDraft
     brief: Brief

@@ -12,6 +12,8 @@ _GATHER_SECONDS = 0.05
 
 @dataclass
 class Transcript:
+    """A task's events, in order."""
+
     events: list[Event] = field(default_factory=list)
     listener: Callable[[Event], None] = lambda event: None
     _gathered: Event | None = None

@@ -68,6 +68,8 @@ class Job:
 
 @dataclass
 class _Entry:
+    """One run, ended or in flight."""
+
     task: asyncio.Future[Run | None]
     started: float | None = None
     waiters: int = 0

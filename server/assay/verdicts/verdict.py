@@ -17,6 +17,8 @@ class CheckStatus(StrEnum):
 
 @dataclass(frozen=True)
 class CheckResult:
+    """What one check said of one tree."""
+
     name: str
     status: CheckStatus
     exit_code: int | None = None
@@ -69,6 +71,8 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Verdict:
+    """What the checks together say of the tree that has this fingerprint."""
+
     status: VerdictStatus
     fingerprint: str
     reason: str

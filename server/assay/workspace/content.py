@@ -37,6 +37,8 @@ class UnreadableError(AssayError):
 
 @dataclass(frozen=True)
 class Encoding:
+    """How a file's text is stored, with its byte order mark if it has one."""
+
     name: str = "utf-8"
     bom: bytes = b""
 

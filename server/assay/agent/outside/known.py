@@ -17,6 +17,8 @@ from assay.errors import SetupError
 
 @dataclass(frozen=True)
 class Agent:
+    """How to start another coding agent, and what to tell a user who lacks it."""
+
     title: str
     command: tuple[str, ...]
     install: str = ""

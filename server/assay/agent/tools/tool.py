@@ -61,6 +61,8 @@ async def _always(_: Workbench) -> bool:
 
 @dataclass(frozen=True)
 class Tool:
+    """Something that the model may call."""
+
     name: str
     run: _Run
     """Takes the workbench and then the call's arguments. Raises AssayError to refuse the call."""

@@ -42,6 +42,8 @@ _STATUS = {"PASS": TestStatus.PASSED, "FAIL": TestStatus.FAILED, "SKIP": TestSta
 
 @dataclass
 class _Package:
+    """What has been read so far of one package's report."""
+
     tests: dict[str, Account] = field(default_factory=dict)
     name: str = ""
     last_line: str = ""

@@ -42,6 +42,8 @@ _THROWN = regex(r"^\w{0,100}Error\b.*", re.MULTILINE)
 
 @dataclass
 class _Result:
+    """A test or a suite, at its depth in the report."""
+
     depth: int
     account: Account
     echo: bool = False
