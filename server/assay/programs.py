@@ -2,11 +2,11 @@
 
 import os
 import shutil
-from pathlib import Path
 
 
 def find_program(name: str, *first: str) -> str | None:
     """Never in the current folder, where Windows would first find a project's `git.bat`."""
     file = f"{name}.exe" if os.name == "nt" else name
     folders = filter(os.path.isabs, (*first, *os.get_exec_path()))
-    return next(filter(None, (shutil.which(str(Path(folder, file))) for folder in folders)), None)
+    paths = (os.path.join(folder, file) for folder in folders)  # noqa: PTH118
+    return next(filter(None, map(shutil.which, paths)), None)

@@ -76,7 +76,7 @@ def upward(folder: Path, top: Path) -> Iterator[Path]:
 
 
 def site_folders(virtualenv: Path) -> list[Path]:
-    folders = [*virtualenv.glob("lib/*/site-packages"), virtualenv / "Lib" / "site-packages"]
+    folders = [*virtualenv.glob("lib/py*/site-packages"), virtualenv / "Lib" / "site-packages"]
     return [folder for folder in folders if folder.is_dir()]
 
 
