@@ -118,7 +118,7 @@ class FileEdits:
             place["end"] = {"line": 1, "character": 0}
         elif line and place["start"] == place["end"] and not (document and document.lines[line:]):
             place["start"] = {"line": line - 1, "character": _END_OF_LINE}
-            last["newText"] = "\n" + last["newText"]
+            last["newText"] = ("\r\n" if "\r\n" in last["newText"] else "\n") + last["newText"]
 
 
 def _is_empty(file: Path) -> bool:
