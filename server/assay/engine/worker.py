@@ -261,6 +261,8 @@ class Worker:
             self.tell(prompts.GO_ON)
         else:
             self.task.transcript.add(self.task.ended)
+            # A later write could come just as another process takes the task up.
+            await self.save()
 
     async def _end(self, ending: Ending) -> None:
         """Whoever sees the outcome finds it in the journal, and the task no longer running."""

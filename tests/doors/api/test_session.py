@@ -7,6 +7,7 @@ import threading
 import pytest
 
 import assay
+from assay.store.journal import Journal
 from tests.doors.api.turns import Scripted, finish
 from tests.support.calc import BUG, FIXED, RIGHT, SOURCE, WRONG, edit, fix, plan, read
 from tests.support.endpoint import Gate, call
@@ -146,3 +147,18 @@ def test_a_session_that_is_never_closed_does_not_hold_up_the_exit(calc):
     done = subprocess.run([sys.executable, "-c", script], cwd=calc, capture_output=True, text=True)
 
     assert (done.returncode, done.stdout, done.stderr) == (0, "list_files\n", "")
+
+
+def test_the_end_is_journalled_at_once_lest_it_meet_another_process(calc, hosted, monkeypatch):
+    hosted.script(fix())
+    ended, record = threading.Event(), Journal.write
+
+    def watched(journal, values, dropped):
+        record(journal, values, dropped)
+        if any(value["kind"] == "ended" for key, value in values.items() if "event:" in key):
+            ended.set()
+
+    monkeypatch.setattr(Journal, "write", watched)
+    with assay.Session("Fix add", root=calc) as session:
+        assert session.next_action() is None
+        assert ended.wait(timeout=60)
