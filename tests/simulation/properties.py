@@ -47,6 +47,9 @@ def server_has_the_editors_text(desk):
     shown = {path: buffer.text for path, buffer in desk.buffers.items() if buffer.reported}
     # A blank buffer whose file the server has deleted holds nothing of the user's.
     shown = {path: text for path, text in shown.items() if path in held or path in desk.live()}
+    # The server goes by the disk once it has written there. An empty new file gives the editor's
+    # empty buffer nothing to reload, and so nothing to report.
+    held |= {path: "" for path in shown.keys() - held.keys() if desk.disk.get(path) == ""}
     assert held == shown, f"The server's text is not the editor's: {held} != {shown}"
 
 
