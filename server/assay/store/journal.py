@@ -148,27 +148,18 @@ def replay(data: bytes, name: str) -> tuple[dict[str, Any], bool]:
 def task_ids(root: Path) -> list[str]:
     """The workspace's tasks, the most recently written first."""
     written = []
-    for file in _files(root):
-        task, _, kind = file.name.partition(".")
-        if kind == "jsonl" and _ID.fullmatch(task):
-            with suppress(OSError):
-                written.append((file.stat().st_mtime_ns, task))
-    return [task for _, task in sorted(written, reverse=True)]
+    for file in _folder(root).glob("t-*.jsonl"):
+        with suppress(OSError):
+            written.append((file.stat().st_mtime_ns, file.stem))
+    return [task for _, task in sorted(written, reverse=True) if _ID.fullmatch(task)]
 
 
 def prune(root: Path) -> None:
     for task in task_ids(root)[MAX_TASKS:]:
         shutil.rmtree(artifacts_folder(root, task), ignore_errors=True)
-        for file in (each for each in _files(root) if each.name.startswith(f"{task}.")):
+        for file in _folder(root).glob(f"{task}.*"):
             with suppress(OSError):
-                Path(file).unlink()
-
-
-def _files(root: Path) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(_folder(root)))
-    except OSError:
-        return []
+                file.unlink()
 
 
 def artifacts_folder(root: Path, owner: str) -> Path:
