@@ -37,10 +37,11 @@ def sides(path: str, file: FileDraft) -> Json:
 class FileEdits:
     def __init__(self, client: Client, root: Path, path: str) -> None:
         self._client, self._documents, self._root = client, client.documents, root
-        self._file, self._document = root / path, self._documents.at(root / path)
-        self.uri = self._documents.uri_of(root / path)
-        self._notebook = self._documents.notebooks.get(root / path)
-        self._is_made = is_made(client, root / path)
+        self._file = file = root / path
+        self._document = self._documents.at(file)
+        self.uri = self._documents.uri_of(file)
+        self._notebook = self._documents.notebooks.get(file)
+        self._is_made = is_made(client, file)
 
     def as_json(self, hunk: Hunk, live: Lines | None) -> Json:
         """A hunk in the state, as in `docs/lsp.md`. Its keys are a promise."""
@@ -113,10 +114,11 @@ class FileEdits:
         """Neovim adds one after text that it appends, unless the edit takes in a line's ending."""
         place, document = last["range"], self._document
         line = place["start"]["line"]
-        if is_new or (document is None and _is_empty(self._file)):
+        may_be_at_end = document is None or line >= len(document.lines)
+        if is_new or (document is None and not line and _is_empty(self._file)):
             # Its empty buffer holds one line.
             place["end"] = {"line": 1, "character": 0}
-        elif line and place["start"] == place["end"] and not (document and document.lines[line:]):
+        elif line and place["start"] == place["end"] and may_be_at_end:
             place["start"] = {"line": line - 1, "character": _END_OF_LINE}
             last["newText"] = ("\r\n" if "\r\n" in last["newText"] else "\n") + last["newText"]
 

@@ -30,9 +30,10 @@ class Workspace:
         With `recent_will_do`, a workspace so large that listing it would be felt answers with the
         last listing instead. Its first may be the scan that a baseline has made.
         """
-        self._listed = self._listed or sorted(self.snapshots.scanner.latest)
-        if recent_will_do and len(self._listed) > _LARGE:
-            return self._listed
+        if recent_will_do:
+            self._listed = self._listed or sorted(self.snapshots.scanner.latest)
+            if len(self._listed) > _LARGE:
+                return self._listed
         self._listed = await asyncio.to_thread(list_files, self.root)
         return self._listed
 
