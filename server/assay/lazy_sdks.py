@@ -47,6 +47,7 @@ class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         @cache
         def origins() -> dict[str, tuple[str, str]]:
+            # The long list of names that follows the imports is slow to parse.
             imports = self.get_data(self.path).partition(b"\n__all__")[0]
             return {
                 alias.asname or alias.name: (node.module, alias.name)
