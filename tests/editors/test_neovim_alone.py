@@ -13,6 +13,13 @@ SETTINGS = (PLUGIN / "without-plugin.lua").read_text() + 'vim.o.messagesopt = "w
 CONFIRM = SETTINGS + 'vim.lsp.config("assay", { init_options = { review = "confirm" } })'
 
 
+def visit(neovim, names):
+    for name in names:
+        neovim.command(f"edit {name}")
+        neovim.until_in(name)
+        neovim.until_attached()
+
+
 def accept_everything(neovim):
     neovim.choose("accept all")
     neovim.task(lambda task: not task["hunks"])
@@ -78,10 +85,7 @@ def test_line_endings_survive(neovim, model, root, opened):
     model.script(plan("calc.py", *files), finish(FIX, *longer))
     # Otherwise Neovim adds a final newline to any file that it writes.
     neovim.open(root, "calc.py", SETTINGS + "vim.o.fixendofline = false")
-    for name in files if opened else ():
-        neovim.command(f"edit {name}")
-        neovim.until_in(name)
-        neovim.until_attached()
+    visit(neovim, files if opened else ())
     neovim.choose("make the checks pass")
     assert neovim.task()["outcome"] == "passed"
 
@@ -105,10 +109,7 @@ def test_added_lines_bring_no_blank_one_with_them(neovim, model, root, opened):
     writes = [call("write_file", path=name, content=after) for name, (_, after) in files.items()]
     model.script(plan("calc.py", *files), finish(FIX, *writes))
     neovim.open(root, "calc.py", SETTINGS)
-    for name in files if opened else ():
-        neovim.command(f"edit {name}")
-        neovim.until_in(name)
-        neovim.until_attached()
+    visit(neovim, files if opened else ())
     neovim.choose("make the checks pass")
     assert neovim.task()["outcome"] == "passed"
 
