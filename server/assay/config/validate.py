@@ -5,7 +5,7 @@ import difflib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from pathlib import PureWindowsPath
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -13,7 +13,10 @@ from assay.config.settings import ADDITIVE, Check, McpServer, Prices, Settings, 
 from assay.errors import SetupError
 from assay.workspace.patterns import matcher
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+T = TypeVar("T", bound="DataclassInstance")
 
 _ABOVE_ZERO = frozenset(
     {"max_attempts", "max_steps", "max_tokens", "max_cost", "max_reply_tokens"}
@@ -22,7 +25,7 @@ _ABOVE_ZERO = frozenset(
 _LISTS = ADDITIVE | {"paths", "artifacts"}
 _LARGEST = 10**12
 _MAX_RACE = 10
-_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def validate_settings(table: object, where: object) -> dict[str, Any]:
@@ -56,17 +59,14 @@ def record(kind: type[T], table: object, where: object) -> T:
     """The dataclass `kind`, from a table. No message shows a value, since it may be a password."""
     values = known_keys(table, kind.__annotations__, where)
     values |= {key: as_list(values[key]) for key in _LISTS & values.keys()}
-    try:
-        made: T = _adapter(kind).validate_python(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        words = "is missing. Add it" if first["type"] == "missing" else first["msg"]
-        key = str(first["loc"][0])
-        if key in ("run", "fix", "agent") and key in values:
-            words = "should be a command, or a list of its arguments in quotes"
-        elif key == "command":
-            words = "should be a list: the program and its arguments, each in quotes"
-        raise SetupError(f"{where}: `{key}` {words.removeprefix('Input ')}.") from None
+    typed = {}
+    # Key by key, since pydantic is slow to learn a type and most keys are not given.
+    for each in dataclasses.fields(kind):
+        if each.name in values:
+            typed[each.name] = _typed(each.name, each.type, values[each.name], where)
+        elif each.default is each.default_factory is dataclasses.MISSING:
+            raise SetupError(f"{where}: `{each.name}` is missing. Add it.")
+    made = kind(**typed)
     for key, written in values.items():
         if wanted := _wanted(key, written, getattr(made, key)):
             raise SetupError(f"{where}: `{key}` should be {wanted}.")
@@ -93,6 +93,18 @@ def as_list(value: object) -> list[Any]:
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
         return list(value)
     return [] if value is None else [value]
+
+
+def _typed(key: str, kind: object, value: object, where: object) -> object:
+    try:
+        return _adapter(kind).validate_python(value)
+    except ValidationError as error:
+        words = error.errors()[0]["msg"].removeprefix("Input ")
+        if key in ("run", "fix", "agent"):
+            words = "should be a command, or a list of its arguments in quotes"
+        elif key == "command":
+            words = "should be a list: the program and its arguments, each in quotes"
+        raise SetupError(f"{where}: `{key}` {words}.") from None
 
 
 def _remedy(key: str, known: Collection[str]) -> str:
