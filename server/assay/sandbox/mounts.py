@@ -23,9 +23,10 @@ _UNLAYERED = ("fuse", "nfs", "cifs", "smb", "9p", "vfat", "exfat", "autofs", "ec
 """File systems that cannot be relied on to carry an overlay."""
 
 
-def mounts_under(folder: Path, table: Iterable[Path]) -> list[Path]:
+def below(folder: Path, paths: Iterable[Path | str]) -> list[Path]:
+    """Those of `paths` that are inside `folder`. Comparing their text is much the quickest way."""
     prefix = f"{folder}/".replace("//", "/")
-    return [point for point in table if str(point).startswith(prefix) and point != folder]
+    return [Path(path) for path in map(str, paths) if path.startswith(prefix) and path != prefix]
 
 
 def is_foreign(path: Path) -> bool:
@@ -103,7 +104,7 @@ def _writable(root: Path, launch: Launch) -> list[Path]:
     for folder in sorted({each.resolve() for each in usable if each.is_dir()}):
         system = system_at(folder, table)
         covered = folder.is_relative_to(root) or any(_reaches(each, folder) for each in chosen)
-        if not (covered or mounts_under(folder, table) or system.startswith(_UNLAYERED)):
+        if not (covered or below(folder, table) or system.startswith(_UNLAYERED)):
             chosen.append(folder)
     return chosen
 
@@ -116,13 +117,12 @@ def _reaches(layered: Path, folder: Path) -> bool:
 
 def _still_needed(emptied: Path, root: Path, launch: Launch) -> list[str]:
     """What the command's tools, and the project, have in a folder that is about to be hidden."""
-    needed = set()
-    for path in _mentioned(root, launch):
-        for form in (path, Path(os.path.realpath(path))):
-            if emptied in form.parents:
-                # Under /run/user are sockets that must stay hidden, beside version managers' links.
-                private = form.is_relative_to(_RUN / "user")
-                needed.add(form if private else Path(*form.parts[:3]))
+    forms = (form for path in _mentioned(root, launch) for form in (path, os.path.realpath(path)))
+    # Under /run/user are sockets that must stay hidden, beside version managers' links.
+    needed = {
+        path if path.is_relative_to(_RUN / "user") else Path(*path.parts[:3])
+        for path in below(emptied, forms)
+    }
     return sorted(str(path) for path in needed if os.access(path, os.R_OK))
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from assay.programs import find_program
 from assay.sandbox.command import Command
-from assay.sandbox.mounts import is_foreign, mounts_under
+from assay.sandbox.mounts import below, is_foreign
 from assay.sandbox.overlay import Overlay, sweep
 from assay.workspace.mount_table import mount_table
 from assay.workspace.snapshot import Content, Snapshot
@@ -30,7 +30,7 @@ def obstacle(root: Path) -> str | None:
     if not find_program("bwrap"):
         return f"bubblewrap is not installed. {_INSTALL}"
     try:
-        mounts = mounts_under(root, mount_table())
+        mounts = below(root, mount_table())
     except OSError:
         return "/proc is not mounted. Mount it to get the overlay."
     if mounts:
