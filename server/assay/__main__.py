@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 
+from assay.lazy_dataclasses import put_off_methods
 from assay.lazy_sdks import LazySdks
 
 # In a git hook these point at the hook's repository, wherever Assay runs git. GIT_INDEX_FILE
@@ -18,6 +19,7 @@ def main() -> None:
     # An SDK sets up its own logging only when it is imported whole.
     sdks = [sdk for sdk in ("anthropic", "openai") if f"{sdk.upper()}_LOG" not in os.environ]
     sys.meta_path.insert(0, LazySdks(*sdks))
+    put_off_methods()
     for name in _GIT_REDIRECTS:
         os.environ.pop(name, None)
     if is_server:
