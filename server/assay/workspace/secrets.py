@@ -80,14 +80,14 @@ class Secrets:
                 return set()
             if (known := self._sniffed.get(path)) is None or known[0] != stamp:
                 data = (read_bytes(self._root / path, path) or b"").replace(b"\r", b"")
-                values = set(_credentials_in(path, "" if b"\0" in data else decode(data, path)[0]))
+                values = set(credentials_in(path, "" if b"\0" in data else decode(data, path)[0]))
                 known = stamp, values if values and is_ignored(self._root, path) else set()
                 self._sniffed[path] = known
             return known[1]
         return set()
 
     def _hides_by_name(self, path: str) -> bool:
-        return bool(_SECRET_FILE.match(path.rpartition("/")[2])) or self._is_named(path)
+        return is_secret_name(path.rpartition("/")[2]) or self._is_named(path)
 
     def learn(self, files: Sequence[str], unsaved: Mapping[str, str]) -> set[str]:
         """Note the secrets in the environment and in secret files, and return those files."""
@@ -153,6 +153,11 @@ class Secrets:
         return found
 
 
+def is_secret_name(name: str) -> bool:
+    """Whether a file of this name holds secrets, whatever is in it."""
+    return bool(_SECRET_FILE.match(name))
+
+
 def _values_in(text: str) -> Iterator[str]:
     for name, raw in _ASSIGNMENT.findall(text):
         quoted = raw[:1] in "\"'" and raw[-1:] == raw[:1]
@@ -166,7 +171,7 @@ def _values_in(text: str) -> Iterator[str]:
             yield word
 
 
-def _credentials_in(path: str, text: str) -> Iterator[str]:
+def credentials_in(path: str, text: str) -> Iterator[str]:
     """Stricter than `_values_in`, since the file may be a log or generated code."""
     for name, double, single, bare in _SETTING.findall(text):
         value = double or single or ("" if _SOURCE.search(path) else bare)
