@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from assay.engine.result import (
         Attempt,
         CheckResult,
+        Denial,
         Failure,
         HunkEvidence,
         Result,
@@ -43,6 +44,7 @@ _HOMES = {
     "engine.result": (
         "Attempt",
         "CheckResult",
+        "Denial",
         "Failure",
         "HunkEvidence",
         "Result",
@@ -62,6 +64,7 @@ __all__ = [
     "AssayError",
     "Attempt",
     "CheckResult",
+    "Denial",
     "DraftFiles",
     "Evaluation",
     "Event",

@@ -44,6 +44,8 @@ export interface Check {
   summary: string;
   failures: Failure[];
   artifacts?: string[];
+  /** What the sandbox stopped. `action` is the title of a button that allows it. */
+  denial?: { message: string; value: string | null; action: string | null } | null;
 }
 
 export interface Judged {
@@ -56,7 +58,7 @@ export interface Judged {
 export interface Verdict extends Judged {
   stale: boolean;
   agreed: string[];
-  protection: string | null;
+  warnings: string[];
 }
 
 /** A task's draft, or a root's live text. */

@@ -99,6 +99,8 @@ export function taskCommands(server: Server, panel: Panel) {
     "assay.plan.reject": () => answerPlan(false),
     "assay.checks.run": (target?: Target) =>
       server.send("assay.check", { task: target?.task ?? panel.inView?.id, ...here() }),
+    "assay.checks.allow": ({ task, check, value }: Target) =>
+      server.send("assay.allow", { task, check, value, uri: panel.place() }),
     "assay.checks.fix": () => server.send("assay.fix", here()),
     "assay.show.artifact": openArtifact,
     "assay.show.plan": show("plan"),

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Collection, Iterable
-from contextlib import nullcontext
 from dataclasses import replace
 
 from assay.agent.editing import change_file, change_mode
@@ -14,7 +13,7 @@ from assay.draft.lines import unified
 from assay.errors import AssayError
 from assay.plain import one_line
 from assay.sandbox.command import Command, Execution
-from assay.verdicts.pool import alone_on_the_network
+from assay.sandbox.policy import Policy
 from assay.workspace.content import load
 from assay.workspace.snapshot import Content
 from assay.workspace.view import View
@@ -34,7 +33,7 @@ async def run_fixes(
                 check.timeout,
                 check.cwd,
                 check.env,
-                network=check.network,
+                policy=Policy.of(check),
                 capture_changes=True,
             )
             notes += (await run_on_draft(bench, command, only))[1]
@@ -48,10 +47,7 @@ async def run_on_draft(
     bench.task.doing(f"Running {one_line(spell(command.run))}")
     view = await bench.task.live.view()
     snapshot = await asyncio.to_thread(view.snapshot)
-    async with alone_on_the_network() if command.network else nullcontext():
-        execution = await bench.isolation.run(
-            snapshot, replace(command, on_line=bench.live_output())
-        )
+    execution = await bench.isolation.run(snapshot, replace(command, on_line=bench.live_output()))
     await bench.files()
     written = await asyncio.to_thread((await bench.task.live.view()).written_since, view)
     changed, notes = [], []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from assay.agent.failures import account, cut
-from assay.config.settings import spell
+from assay.config.settings import Check, spell
 from assay.lazy_regex import regex
 from assay.limits import MAX_TOOL_RESULT_CHARS
 from assay.task.events import Answer
@@ -246,12 +246,17 @@ HEADINGS = {
     "limits": "Limits",
     "begin": "Your turn",
 }
+SANDBOX = (
+    "Checks and commands run in a sandbox. They reach no server that they did not start, not even "
+    "on localhost, and cannot read the home folder. What they write or install outside the "
+    "project is refused or thrown away, and their memory and disk are limited."
+)
 NO_CHECKS = "No checks are configured, so the result will be reported as unverified."
 
 
 def standard(given: Standard) -> list[str]:
     """What decides the task."""
-    items = [f"{check.name}: {spell(check.run)}" for check in given.checks]
+    items = [f"{check.name}: {spell(check.run)}{_exceptions(check)}" for check in given.checks]
     items += map(str, given.cases)
     if given.evaluator:
         items.append("An evaluator, whose feedback you get with each verdict.")
@@ -262,6 +267,13 @@ def standard(given: Standard) -> list[str]:
     if given.require_tests:
         items.append("The change needs a test that fails without it and passes with it.")
     return items
+
+
+def _exceptions(check: Check) -> str:
+    granted = ["reach the network and the user's real servers"] if check.network else []
+    granted += [f"really write to {path}" for path in check.writable]
+    granted += [f"read {path}" for path in check.readable]
+    return f" (it may {', and '.join(granted)})" if granted else ""
 
 
 def section(key: str, text: str | Sequence[str], **names: object) -> str:

@@ -78,6 +78,8 @@ def _limits(bench: Workbench) -> list[str]:
     limits = [f"Budget: {bench.task.left}."]
     if QuestionKind.ASK not in bench.askable:
         limits.append("Nobody is there to answer a question. Decide, and say what you assumed.")
+    if not bench.task.brief.ask:
+        limits.append(prompts.SANDBOX)
     if "run_command" in bench.task.tools and QuestionKind.COMMAND not in bench.askable:
         trust = Trust(bench.task.live.workspace.root)
         if bench.settings.commands != "isolated" and not trust.allows_isolated():

@@ -18,7 +18,8 @@ from assay.store.trust import Trust
 
 _STARTER = """\
 # Assay's settings for this project. A task is done only when every check passes on its draft.
-# A check also takes: timeout (seconds), cwd, env, network, paths, junit and fix.
+# A check also takes: timeout (seconds), cwd, env, paths, junit, fix, and for the sandbox
+# network, readable, writable, memory and disk.
 """
 _NO_CHECKS = """
 # No checks were detected. Describe yours like this:

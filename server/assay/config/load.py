@@ -37,6 +37,12 @@ def user_file() -> Path:
     return config_folder() / "config.toml"
 
 
+def project_file(root: Path) -> Path:
+    """The file that holds the project's settings, or that would."""
+    table, file = _project_table(root, [])
+    return file if table else root / "assay.toml"
+
+
 def load_settings(
     root: Path, editor: EditorSettings | None = None, flags: Mapping[str, Any] | None = None
 ) -> Loaded:

@@ -45,6 +45,13 @@ class Check:
     fix: CommandLine | None = None
     artifacts: tuple[str, ...] = ()
     """Globs, relative to `cwd`, of files that the command writes and the user wants kept."""
+    writable: tuple[str, ...] = ()
+    """Paths outside the project that it may really write to."""
+    readable: tuple[str, ...] = ()
+    """Hidden paths that it may read."""
+    memory: str | None = None
+    """The most that its processes may use together, such as `2GB`."""
+    disk: str | None = None
 
 
 @dataclass(frozen=True)

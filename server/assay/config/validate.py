@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from assay.config.settings import ADDITIVE, Check, McpServer, Prices, Settings, spell
+from assay.config.sizes import parse_size
 from assay.errors import SetupError
 from assay.workspace.patterns import matcher
 
@@ -22,9 +23,11 @@ _ABOVE_ZERO = frozenset(
     {"max_attempts", "max_steps", "max_tokens", "max_cost", "max_reply_tokens"}
     | {"context_window", "model_timeout", "timeout"}
 )
-_LISTS = ADDITIVE | {"paths", "artifacts"}
+_GLOBS = frozenset({"test_files", "secret_files", "paths", "artifacts"})
+_LISTS = ADDITIVE | _GLOBS | {"writable", "readable"}
 _LARGEST = 10**12
 _MAX_RACE = 10
+_A_SIZE = 'a size in quotes, such as "2GB" or "500MB"'
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
@@ -102,6 +105,8 @@ def _typed(key: str, kind: object, value: object, where: object) -> object:
         words = error.errors()[0]["msg"].removeprefix("Input ")
         if key in ("run", "fix", "agent"):
             words = "should be a command, or a list of its arguments in quotes"
+        elif key in ("memory", "disk"):
+            words = f"should be {_A_SIZE}"
         elif key == "command":
             words = "should be a list: the program and its arguments, each in quotes"
         raise SetupError(f"{where}: `{key}` {words}.") from None
@@ -140,10 +145,18 @@ def _wanted(key: str, written: Any, value: Any) -> str | None:
         return "a folder inside the root, relative to it"
     if key == "env" and any(not name or "=" in name for name in value):
         return "a table whose names are not empty and hold no `=`"
+    return _syntax(key, value)
+
+
+def _syntax(key: str, value: Any) -> str | None:
+    if key in ("writable", "readable") and any(not p.strip() or "*" in p for p in value):
+        return 'paths of files or folders, such as "~/data", and not globs'
     try:
-        matcher(value if key in _LISTS - {"deny_commands"} else ())
+        matcher(value if key in _GLOBS else ())
+        if key in ("memory", "disk"):
+            parse_size(value)
     except ValueError:
-        return "globs in gitignore syntax, with forward slashes"
+        return "globs in gitignore syntax, with forward slashes" if key in _GLOBS else _A_SIZE
     return None
 
 

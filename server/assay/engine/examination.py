@@ -11,6 +11,7 @@ from assay.engine.project import Project, describe_checks
 from assay.errors import AssayError
 from assay.models.connect import check_credentials, ping
 from assay.runners.linters import offers
+from assay.sandbox.advice import on_enforcement
 from assay.sandbox.missing import require_programs
 from assay.store.trust import Trust
 
@@ -47,6 +48,8 @@ async def examine(project: Project, request: bool) -> AsyncIterator[tuple[str, b
     try:
         isolation = project.isolation(settings)
         yield "isolation", True, f"{await isolation.method()}: {await isolation.explain()}"
+        means = await isolation.enforcement()
+        yield "sandbox", None if means.gaps else True, on_enforcement(means)
     except AssayError as error:
         yield "isolation", False, str(error)
     git = shutil.which("git")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from assay.agent import prompts
 from assay.draft.hunk import Hunk, Status
 from assay.draft.patch import hunks_patch
+from assay.engine.allowing import allow
 from assay.engine.applying import Expect, apply, conflicts, write
 from assay.engine.delivery import Delivery
 from assay.engine.state import TaskState
@@ -200,6 +201,17 @@ class TaskHandle:
             raise AssayError("Nothing was agreed. Look at the changes to tests as they are first.")
         self._record(self._shown)
         await self._worker.recheck()
+
+    async def allow(self, check: str, value: str | None) -> str:
+        """Grant a check what the sandbox denied it. Returns what was done."""
+        worker, task = self._worker, self._task
+        worker.require_ended()
+        said = await allow(worker.project, task.verdict, check, value)
+        await worker.read_settings_again()
+        task.emit(EventKind.USER, said)
+        task.on_draft.verdict = task.verdict and task.verdict.voided()
+        self._tracker.owe_recheck()
+        return said
 
     async def measure(self) -> None:
         """Find out which verdicts are stale, and leave the task as it was recorded."""

@@ -18,6 +18,7 @@ from assay.draft.lines import split_lines
 from assay.errors import AssayError
 from assay.models.conversation import Reply, ToolCall, ToolResult, Usage, UserText
 from assay.runners.results import Failure
+from assay.sandbox.denials import Denial
 from assay.task.budget import Budget
 from assay.task.events import CheckRun, Detail, Event, EventKind, Judged, ToolUse
 from assay.task.plan import Step
@@ -46,7 +47,8 @@ _LAYOUT: dict[type, str] = {
     Selection: "path start end",
     Standard: "checks cases evaluator targets allow_test_changes require_tests test_files "
     "needs_change",
-    Check: "name run timeout cwd env network paths junit fix artifacts",
+    Check: "name run timeout cwd env network paths junit fix artifacts writable readable memory "
+    "disk",
     Case: "file expression name",
     Budget: "attempts steps tokens cost",
     Step: "text done",
@@ -54,7 +56,9 @@ _LAYOUT: dict[type, str] = {
     Verdict: "status fingerprint reason checks isolation evidence advice to_agree agreed "
     "repairable fixed warnings altered protection partial",
     Agreement: "files lost",
-    CheckResult: "name status exit_code failures tests output seconds summary score artifacts",
+    CheckResult: "name status exit_code failures tests output seconds summary score artifacts "
+    "denial",
+    Denial: "cause setting value certain",
     Failure: "id message path line detail preexisting",
     Hunk: "id path kind start old new to status executable",
     Rejection: "hunk above below feedback",

@@ -147,7 +147,7 @@ class LiveChecks:
 
     async def _weigh(self, change: "Verified") -> None:
         try:
-            await change.weigh()
+            await change.weigh(asked=False)
         except AssayError as error:
             self._project.listener(Event(EventKind.WARNING, text=str(error)))
 

@@ -29,7 +29,10 @@ async def prepare(
     for_model: bool,
     verifier: Verifier | None,
 ) -> Workbench:
-    """Raises SetupError. A task's checks are fixed the first time, and kept ever after."""
+    """Raises SetupError. A task's checks are fixed the first time, and kept ever after.
+
+    Only what the sandbox allows them follows the settings, so that a denial can be remedied.
+    """
     loaded = await project.settings(order.settings, needs_checks=not order.standard.has_checks)
     # A task keeps its agent unless the settings name another, or none.
     agent = task.agent if loaded.settings.agent is None else loaded.settings.agent
@@ -42,6 +45,8 @@ async def prepare(
         task.allowance = task.left = Budget.of(settings)
     else:
         _change_limits(task, settings, order.settings)
+        standard = standard.with_policies_of(settings.checks) if task.needs_trust else standard
+        verifier = verifier if standard == task.standard else None
     if for_model:
         await _require_model(project, task, order, settings)
     if task.needs_trust:

@@ -61,7 +61,8 @@ class Project:
 
     def isolation(self, settings: Settings) -> Isolation:
         if settings.isolation not in self._isolations:
-            self._isolations[settings.isolation] = Isolation(self.root, settings.isolation)
+            isolation = Isolation(self.root, settings.isolation, self._tell_progress)
+            self._isolations[settings.isolation] = isolation
         return self._isolations[settings.isolation]
 
     def secrets(self, settings: Settings) -> Secrets:
@@ -98,6 +99,9 @@ class Project:
             if ours and trusted.issuperset(question.detail.split("\n")):
                 self.questions.answer(question.id, Answer(approve=True))
 
+    def _tell_progress(self, text: str) -> None:
+        self.listener(Event(EventKind.ACTION, text=text))
+
     async def close(self) -> None:
         await self.repo_map.close()
         for isolation in self._isolations.values():
@@ -111,6 +115,8 @@ def describe_checks(checks: Iterable[Check]) -> list[str]:
         variables = "".join(f"{name}={shlex.quote(value)} " for name, value in check.env.items())
         notes = [f"in {check.cwd}"] if check.cwd != "." else []
         notes += ["with network"] if check.network else []
+        notes += [f"writes to {', '.join(check.writable)}"] if check.writable else []
+        notes += [f"reads {', '.join(check.readable)}"] if check.readable else []
         notes += [f"fix: {spell(check.fix)}"] if check.fix else []
         line = f"{check.name}: {variables}{spell(check.run)}"
         lines.append(

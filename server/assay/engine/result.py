@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 from assay.engine.state import TaskState
 from assay.engine.verifying import Verified
 from assay.verdicts.evidence.findings import Finding, Findings
+from assay.verdicts.verdict import CheckResult as Checked
 from assay.verdicts.verdict import Verdict
 from assay.workspace.patches import bytes_patch
 
@@ -27,6 +28,19 @@ class Failure:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Denial:
+    """Something that the sandbox kept a check from doing."""
+
+    message: str
+    """The cause and the remedy."""
+    setting: str | None
+    """The key of the check that would allow it, if one would."""
+    value: str | None
+    action: str | None
+    """The remedy, as the title of a button."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class CheckResult:
     name: str
     status: Literal["passed", "failed", "timeout", "skipped"]
@@ -36,6 +50,7 @@ class CheckResult:
     failures: tuple[Failure, ...]
     artifacts: tuple[str, ...] = ()
     """The absolute paths of the files that were kept."""
+    denial: Denial | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,10 +202,19 @@ def usage(task: TaskState) -> Usage:
 
 
 def checks(verdict: Verdict | None) -> tuple[CheckResult, ...]:
-    return tuple(
-        _copied(CheckResult, check, failures=tuple(_copied(Failure, f) for f in check.failures))
-        for check in (verdict.checks if verdict else ())
-    )
+    return tuple(map(_check, verdict.checks if verdict else ()))
+
+
+def _check(check: Checked) -> CheckResult:
+    failures, denial = tuple(_copied(Failure, each) for each in check.failures), None
+    if found := check.denial:
+        denial = Denial(
+            message=found.line(check.name),
+            setting=found.setting or None,
+            value=found.value or None,
+            action=found.action(check.name),
+        )
+    return _copied(CheckResult, check, failures=failures, denial=denial)
 
 
 def _judged(outcome: str | None, verdict: Verdict | None) -> dict[str, Any]:

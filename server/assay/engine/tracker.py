@@ -91,7 +91,11 @@ class Tracker:
             await self._worker.check_files()
 
     async def weigh(self, patience: float | None = None) -> None:
-        """Wait for the evidence on the hunks, if the task has passed."""
+        """Wait for the evidence on the hunks, if the task has passed.
+
+        To wait with no limit is to ask for it.
+        """
+        self._worker.evidence_asked = patience is None
         await self.refresh()
         self._start_weighing()
         if self._weighing.running:

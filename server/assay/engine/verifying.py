@@ -56,11 +56,11 @@ class Verified:
     def is_empty(self) -> bool:
         return not self.view.hunks
 
-    async def weigh(self) -> None:
+    async def weigh(self, *, asked: bool = True) -> None:
         """Gather the evidence on a pass's hunks."""
         if self._verifier and self.verdict.status is VerdictStatus.PASSED:
             budget = self.settings.evidence_seconds
-            found = await self._verifier.evidence(self.view, self.verdict, budget)
+            found = await self._verifier.evidence(self.view, self.verdict, budget, asked=asked)
             self.findings = found and found.redacted(self._redact)
 
     async def special_cases(self) -> list[str]:

@@ -57,6 +57,8 @@ class Worker:
         self.dormant = False
         """It was loaded only to be shown. Nothing runs or is saved until the user acts on it."""
         self.in_editor = in_editor
+        self.evidence_asked = False
+        """The user asked for the evidence, which Assay otherwise gathers of its own accord."""
         self.saves: dict[Path, int] = {}
         """Each file that the user has saved in the editor, with the time that this gave it."""
         self._journaller, self._secrets = journaller, secrets
@@ -115,6 +117,10 @@ class Worker:
                 self.task.activity = ""
                 await bench.verifier.close()
 
+    async def read_settings_again(self) -> None:
+        async with self._checking:
+            await self._prepare(for_model=False)
+
     async def recheck(self, *, fresh: bool = False) -> None:
         """The outcome of a task that has ended follows the checks on its draft."""
         task = self.task
@@ -143,8 +149,8 @@ class Worker:
         task.weighing = True
         task.emit(EventKind.CHANGED)
         try:
-            budget = bench.settings.evidence_seconds
-            found = await bench.verifier.evidence(await task.live.view(), verdict, budget)
+            budget, view = bench.settings.evidence_seconds, await task.live.view()
+            found = await bench.verifier.evidence(view, verdict, budget, asked=self.evidence_asked)
             task.findings = found and found.redacted(bench.secrets.redact)
         finally:
             task.weighing = False

@@ -95,10 +95,26 @@ class _Menu:
             yield from _about(self._engine.find(task.id))
             for other in (each for each in latest if each.running and each.id != task.id):
                 yield _offer(f"cancel {whose(other)}", "cancel", {"task": other.id}, _REWRITE)
+        yield from self._remedies()
         yield from self._new_tasks()
         yield from self._artifacts()
         yield _offer("run the checks", "check", {"uri": self._document.uri}, _REWRITE)
         yield _offer("verify my changes", "verify", {"uri": self._document.uri}, _REWRITE)
+
+    def _remedies(self) -> Iterator[CodeAction]:
+        """For what the sandbox denied the latest task, or else the user's own files."""
+        live = self._engine.live_checks.get(self._document.root)
+        owners = [(t.verdict, {"task": t.id}) for t in self._tasks[-1:] if not t.running]
+        owners += [(live.standing.verdict, {"uri": self._document.uri})] if live else []
+        offers: dict[str, CodeAction] = {}
+        for verdict, owner in owners:
+            for check in verdict.checks if verdict else ():
+                if check.denial and (title := check.denial.action(check.name)):
+                    argument = {"check": check.name, "value": check.denial.value, **owner}
+                    offers.setdefault(
+                        title, _offer(title[0].lower() + title[1:], "allow", argument)
+                    )
+        yield from offers.values()
 
     def _artifacts(self) -> Iterator[CodeAction]:
         """A few of each verdict's. The report has the paths of the rest."""

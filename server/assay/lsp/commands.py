@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic.alias_generators import to_snake
 
 from assay.config.validate import validate_settings
+from assay.engine.allowing import allow
 from assay.engine.conversation import conversation
 from assay.engine.engine import Engine
 from assay.engine.examination import agents, examine
@@ -145,6 +146,18 @@ class Commands:
         said = f"Trusted: {'; '.join(commands)}" if commands else "There are no checks to trust."
         self._client.say(said)
         return {"commands": commands}
+
+    async def allow(
+        self, check: str, value: str | None = None, task: str | None = None, uri: str | None = None
+    ) -> None:
+        if task:
+            said = await self._engine.attend(self._task(task, uri)).allow(check, value)
+        else:
+            project = self._engine.project(self._root(uri))
+            live = self._engine.live_checks[project.root]
+            said = await allow(project, live.standing.verdict, check, value)
+            live.start()
+        self._client.say(said)
 
     async def answer(
         self,

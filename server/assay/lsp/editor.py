@@ -182,6 +182,8 @@ class Editor:
             self._client.later(messages.ask(self._client, self._commands, question))
         if handle is not None and event.kind in _PROGRESS:
             self.progress.report(handle, event.text)
+        elif event.kind is EventKind.ACTION:
+            self.progress.report_chore(event.text)
 
     def _watch_disk(self) -> None:
         options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*")])

@@ -1,5 +1,6 @@
 """A progress indicator for each running task, through which it can be cancelled."""
 
+import time
 from itertools import count
 
 from lsprotocol import types
@@ -9,6 +10,8 @@ from assay.engine.handle import TaskHandle
 from assay.lsp.client import Client
 from assay.plain import one_line
 
+_SAME_CHORE_SECONDS = 30
+
 
 class Progress:
     def __init__(self, client: Client) -> None:
@@ -16,6 +19,7 @@ class Progress:
         self._numbers = count(1)
         self._tokens: dict[TaskHandle, str] = {}
         self._begun: set[str] = set()
+        self._last_chore = -float("inf")
 
     def report(self, handle: TaskHandle, message: str) -> None:
         if not self._client.shows_progress or not handle.state.running:
@@ -27,6 +31,16 @@ class Progress:
             self._send(
                 token, types.WorkDoneProgressReport(cancellable=True, message=one_line(message))
             )
+
+    def report_chore(self, message: str) -> None:
+        """Work that belongs to no one task, such as copying the workspace."""
+        for handle in self._tokens:
+            self.report(handle, message)
+        now = time.monotonic()
+        # Not every editor shows progress, so each chore is also announced once.
+        if now - self._last_chore > _SAME_CHORE_SECONDS:
+            self._client.say(message)
+        self._last_chore = now
 
     def cancel(self, token: types.ProgressToken) -> None:
         for handle, ours in self._tokens.items():

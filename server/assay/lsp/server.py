@@ -29,7 +29,7 @@ _log = logging.getLogger(__name__)
 COMMANDS = (
     *("start", "accept", "reject", "followUp", "cancel", "resume", "undo", "check", "trust"),
     *("status", "answer", "fix", "tasks", "show", "draft", "comment", "agree"),
-    *("transcript", "open", "doctor", "files", "verify", "agents"),
+    *("transcript", "open", "doctor", "files", "verify", "agents", "allow"),
 )
 _ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
 _JUPYTER = types.NotebookDocumentFilterNotebookType("jupyter-notebook", scheme="file")

@@ -91,7 +91,8 @@ class State:
             return None
         checks, uri = [dict(vars(each)) for each in result.checks(verdict)], self._documents.uri_of
         for check in checks:
-            failures = check["failures"]
+            failures, denial = check["failures"], check["denial"]
+            check["denial"] = denial and vars(denial)
             check["failures"] = [vars(f) | {"uri": f.path and uri(root / f.path)} for f in failures]
         return {
             "status": verdict.status,
@@ -101,6 +102,7 @@ class State:
             "evidence": verdict.evidence,
             "isolation": verdict.isolation,
             "protection": verdict.protection,
+            "warnings": list(verdict.warnings),
             "checks": checks,
         }
 

@@ -15,6 +15,7 @@ from assay.runners.results import Results, TestStatus
 from assay.runners.selection import SELECTION
 from assay.runners.tally import Tally
 from assay.sandbox.command import Command, Execution
+from assay.sandbox.policy import Policy
 
 
 class Reader:
@@ -45,7 +46,7 @@ class Reader:
             cwd=check.cwd,
             env={name: value for name, value in check.env.items() if name != SELECTION},
             env_additions=self._launch.env_additions,
-            network=check.network,
+            policy=Policy.of(check),
             scratch=self._scratch,
             collect=check.junit,
             # A folder stands for all that is in it.

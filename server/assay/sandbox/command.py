@@ -1,13 +1,20 @@
 """A command to run on a draft, and what came of it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from threading import Event
+from typing import TYPE_CHECKING, NamedTuple
 
 from assay.config.settings import CommandLine
 from assay.errors import SetupError
-from assay.workspace.snapshot import Content
+from assay.sandbox.access import Access
+from assay.sandbox.policy import Policy
+from assay.workspace.snapshot import Content, Snapshot
+
+if TYPE_CHECKING:
+    from assay.sandbox.denials import Observed
 
 
 class CommandNotFoundError(SetupError):
@@ -26,7 +33,7 @@ class Command:
     env_additions: Mapping[str, str] = field(default_factory=dict)
     """Appended to the value that a variable has by then: after `os.pathsep` if its name ends in
     `PATH`, else after a space."""
-    network: bool = False
+    policy: Policy = field(default_factory=Policy)
     scratch: Path | None = None
     """A folder outside the workspace that the command can read and write at this same path."""
     collect: str | None = None
@@ -37,6 +44,8 @@ class Command:
     """Bring back every file that the command changes, ignored ones aside."""
     on_line: Callable[[str], None] | None = None
     """Given each line of output as it comes, without its ending or escape sequences."""
+    on_start: Callable[[], None] = lambda: None
+    """Called once it has had its turn and the draft is laid out."""
 
     @property
     def reports(self) -> tuple[str, ...]:
@@ -64,6 +73,10 @@ class Execution:
     """What kept the command from writing to the real workspace."""
     artifacts: Mapping[str, bytes | None] = field(default_factory=dict)
     """None stands for a file that was beyond the limit."""
+    observed: "Observed | None" = None
+    """From this, and what the command printed, it can be told what the sandbox stopped."""
+    warning: str | None = None
+    """What the sandbox could not enforce."""
 
 
 class Launch(NamedTuple):
@@ -71,11 +84,29 @@ class Launch(NamedTuple):
 
     run: CommandLine
     cwd: Path
-    env: Mapping[str, str]
+    env: dict[str, str]
     wrapper: tuple[str, ...] = ()
     """A program that the supervisor runs under, with its options."""
-    landlock: tuple[tuple[str, ...], tuple[str, ...]] | None = None
-    """The folders that Landlock keeps it from writing in, and the exceptions inside them."""
+    namespaces: tuple[list[tuple[str, str, str]], bool] | None = None
+    """The mounts to make, and whether to keep the machine's network."""
+    landlock: tuple[int, list[str], list[str]] | None = None
+    """Landlock's version, and the trees that it lets the command read and write."""
+    connections: tuple[bool, list[str]] | None = None
+    """Whether the command has a network of its own, and the folders whose sockets are its own."""
+    attributes: list[str] | None = None
+    """The only trees in which it may change modes, owners and times."""
+
+
+class Setting(NamedTuple):
+    """What a method is given to lay out one command on one draft."""
+
+    snapshot: Snapshot
+    command: Command
+    place: Path
+    held: ExitStack
+    """It is closed when the run is over."""
+    abandoned: Event
+    on_progress: Callable[[str], None]
 
 
 class Stage(NamedTuple):
@@ -88,6 +119,11 @@ class Stage(NamedTuple):
     """The files that the command wrote and some globs match, by their paths from the root."""
     changed: Callable[[], Mapping[str, Content | None]]
     """It and `written` block, and are for when the command has ended."""
+    access: Access
+    disks: Sequence[Path]
+    """Folders on the disks that the command can fill."""
     to_workspace: Callable[[str], str] = str
     """Gives output with paths as they are in the user's workspace."""
     doubt: str | None = None
+    drop: Callable[[], None] = lambda: None
+    """Frees at once the disk that the command has filled."""

@@ -25,18 +25,22 @@ _WITHHELD = regex(
     | PYTHON(HOME|EXECUTABLE|PLATLIBDIR|INSPECT|STARTUP) | __PYVENV_LAUNCHER__
     | PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER.*|XDIST_TESTRUNUID) | NODE_TEST_CONTEXT
     | ELECTRON_RUN_AS_NODE | OLDPWD
+    # These would ask the user in a window of their own.
+    | (GIT|SSH|SUDO)_ASKPASS
     | FORCE_COLOR | CLICOLOR_FORCE | PY_COLORS | COLORTERM
     """,
     re.VERBOSE | re.IGNORECASE,
 )
 _UNATTENDED = {
     "CI": "1",
-    "TERM": "dumb",
     "NO_COLOR": "1",
     "CARGO_TERM_COLOR": "never",
     "PAGER": "cat",
     "GIT_PAGER": "cat",
     "GIT_TERMINAL_PROMPT": "0",
+    # Nobody is there to close an editor.
+    "GIT_EDITOR": "true",
+    "GIT_SEQUENCE_EDITOR": "true",
     # So that what was printed before a timeout is not lost with the process.
     "PYTHONUNBUFFERED": "1",
 }
@@ -53,6 +57,10 @@ def environment(root: Path, cwd: Path, command: Command = _BARE) -> dict[str, st
         tools.insert(0, virtualenv / SCRIPTS)
         env["VIRTUAL_ENV"] = str(virtualenv)
     env["PATH"] = os.pathsep.join([*map(str, tools), env.get("PATH", os.defpath)])
+    env |= dict.fromkeys(env.keys() & {"EDITOR", "VISUAL", "BROWSER"}, "true")
+    if env.get("TERM") == "dumb":
+        # That describes what started Assay, such as Emacs, and changes how some libraries behave.
+        del env["TERM"]
     env |= {**_UNATTENDED, "PWD": str(cwd), **command.env}
     for name, addition in command.env_additions.items():
         separator = os.pathsep if name.endswith("PATH") else " "

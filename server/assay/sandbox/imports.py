@@ -11,8 +11,9 @@ from pathlib import Path
 
 from assay.config.settings import spell
 from assay.lazy_regex import regex
+from assay.removal import remove
 from assay.sandbox.command import Launch
-from assay.sandbox.files import file_text, remove
+from assay.sandbox.files import file_text
 from assay.sandbox.mirrored_folders import has_editable_install
 from assay.sandbox.shell import tokens
 

@@ -1,85 +1,82 @@
 """Running commands on a workspace's drafts, by the best method that works there."""
 
 import asyncio
-import os
-import threading
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from assay.chores import Chores
-from assay.config.settings import IsolationPolicy, spell
+from assay.config.settings import IsolationPolicy
 from assay.errors import SetupError
-from assay.sandbox import installs, probe, protection
-from assay.sandbox.command import Command, Execution, Launch, Stage
-from assay.sandbox.environment import environment
-from assay.sandbox.missing import require_found, require_well_formed, working_folder
-from assay.sandbox.mounts import reachable_sockets
-from assay.sandbox.output import Output
-from assay.sandbox.overlay import Overlay, OverlayError, stage, unwrapped
-from assay.sandbox.process import Ending, run_process, to_the_end
-from assay.sandbox.written_files import artifacts, reports
+from assay.programs import find_program
+from assay.sandbox import advice, mirror_cache, probe
+from assay.sandbox.command import Command, Execution
+from assay.sandbox.execution import Method, execute
+from assay.sandbox.mirror import Mirror
+from assay.sandbox.overlay import Overlay, leaves_sockets_in_reach
+from assay.sandbox.policy import Enforcement, Gap, Policy, Sharing
+from assay.sandbox.process import ConfinementError, to_the_end
+from assay.sandbox.protection import UNPROTECTED
+from assay.sandbox.turns import turn
 from assay.workspace.snapshot import Snapshot
 
 _CHOSEN = "`isolation` is set to `{}`. Set it to `auto` to get the overlay where it works."
-_BUBBLEWRAP = "bubblewrap"
+_BUBBLEWRAP = Enforcement("bubblewrap", namespaces=True, layered=True, seccomp=True)
 
 
 class Isolation:
-    """One workspace's isolation. Runs may overlap, in one process or several."""
+    """One workspace's isolation. Runs overlap where that is safe, in one process or several."""
 
-    def __init__(self, root: Path, policy: IsolationPolicy) -> None:
-        self._root = root
-        self._policy = policy
+    def __init__(
+        self, root: Path, choice: IsolationPolicy, on_progress: Callable[[str], object] = str
+    ) -> None:
+        """`on_progress` is told, on the event loop, of preparations that take long."""
+        self._root, self._choice, self._on_progress = root, choice, on_progress
         self._probing = asyncio.Lock()
-        chosen = policy not in ("auto", "overlay")
-        self._probed: Overlay | str | None = _CHOSEN.format(policy) if chosen else None
-        self._protection = protection.NONE if chosen and policy != "mirror" else None
+        self._found: Method | None = None
+        self._no_overlay = _CHOSEN.format(choice)
+        """The reason, with the remedy."""
         self._runs = Chores()
 
     async def method(self) -> str:
-        return "overlay" if await self._overlay() else "mirror"
+        return (await self._method()).name
 
     async def require(self) -> None:
         """Raises SetupError if the settings insist on an overlay that does not work."""
-        if self._policy == "overlay":
-            await self._overlay()
+        if self._choice == "overlay":
+            await self._method()
 
-    async def protection(self) -> str:
-        """What keeps a command from writing to the real workspace."""
-        if await self._overlay():
-            return _BUBBLEWRAP
-        self._protection = self._protection or await asyncio.to_thread(protection.available)
-        return self._protection
+    async def enforcement(self) -> Enforcement:
+        return (await self._method()).means
+
+    async def sharing(self, policy: Policy) -> Sharing:
+        method = await self._method()
+        sharing = method.means.sharing(policy)
+        if sharing is Sharing.NOTHING and isinstance(method, Mirror):
+            return Sharing.SCRATCH if mirror_cache.is_large(self._root.resolve()) else sharing
+        return sharing
 
     async def explain(self) -> str:
         """Why this method is used, and what to do to get the overlay. It raises no SetupError."""
         found = await self._probe()
         if isinstance(found, Overlay):
             return "Commands see the draft at the workspace's own path, through bubblewrap."
-        if self._policy == "overlay":
+        if self._choice == "overlay":
             return (
-                f"`isolation` is set to `overlay`, but {found} "
+                f"`isolation` is set to `overlay`, but {self._no_overlay} "
                 "Or set ASSAY_ISOLATION=auto to run commands in a copy."
             )
-        name = await self.protection()
-        effect = "so nothing stops" if name == protection.NONE else "which denies"
         return (
-            f"Commands run in a copy of the workspace, because {found} "
-            f"Protection: {name}, {effect} a write to the real workspace by its absolute path."
+            f"Commands run in a copy of the workspace, because {self._no_overlay} "
+            f"Protection: {found.means.protection}."
         )
 
     async def confines(self) -> bool:
-        """Whether a command without `network` can reach neither the network nor a service of the
-        user's, and can change none of their files. It can still read them.
-
-        Services come and go, so ask before each command.
-        """
+        """Whether a command with the default policy can leave no trace outside its draft."""
         found = await self._probe()
-        if not isinstance(found, Overlay):
-            return False
-        root, layered = self._root.resolve(), found.layered
-        return not await asyncio.to_thread(reachable_sockets, root, layered=layered)
+        return isinstance(found, Overlay) and not found.means.gaps
 
     async def run(self, snapshot: Snapshot, command: Command) -> Execution:
         """Cancelling this ends every descendant of the command."""
@@ -90,95 +87,57 @@ class Isolation:
         await to_the_end(self._runs.stop())
 
     async def _run(self, snapshot: Snapshot, command: Command) -> Execution:
+        method = await self._method()
+        alone = method.means.sharing(command.policy) is not Sharing.NOTHING
         try:
-            return await _execute(await self._overlay(), await self.protection(), snapshot, command)
-        except OverlayError:
-            self._probed = None
+            async with turn() if alone else nullcontext():
+                return await execute(method, snapshot, command, self._on_progress)
+        except ConfinementError:
+            self._found = None
             raise
 
-    async def _overlay(self) -> Overlay | None:
+    async def _method(self) -> Method:
         found = await self._probe()
-        if isinstance(found, Overlay):
-            return found
-        if self._policy == "overlay":
+        if self._choice == "overlay" and not isinstance(found, Overlay):
             raise SetupError(await self.explain())
-        return None
+        return found
 
-    async def _probe(self) -> Overlay | str:
+    async def _probe(self) -> Method:
         async with self._probing:
-            if self._probed is None:
-                self._probed = await _working_overlay(self._root)
-            return self._probed
+            if self._found is None and self._choice in ("auto", "overlay"):
+                overlay = await _working_overlay(self._root)
+                if isinstance(overlay, Overlay):
+                    self._found = overlay
+                else:
+                    self._no_overlay = overlay
+            if self._found is None:
+                unprotected = self._choice == "unprotected"
+                self._found = Mirror(UNPROTECTED if unprotected else await probe.for_mirror())
+            return self._found
 
 
 async def _working_overlay(root: Path) -> Overlay | str:
     """A way to mount the overlay, or else the reason that there is none, with the remedy."""
     if obstacle := await asyncio.to_thread(probe.obstacle, root):
         return obstacle
-    cause = "there is no temporary folder outside the workspace"
-    for overlay in await asyncio.to_thread(probe.candidates, root):
+    cause, means = "there is no temporary folder outside the workspace", _BUBBLEWRAP
+    places = await asyncio.to_thread(probe.layer_places, root)
+    # The first way nearly always works, so nothing else is asked before it is tried.
+    ways = [*product([True], places[:1]), *product((True, False), places)]
+    for number, (layered, place) in enumerate(ways):
+        if number == 1 and not await probe.holds_calls():
+            means = replace(means, seccomp=False)
+        overlay = Overlay(find_program("bwrap") or "bwrap", place, replace(means, layered=layered))
         try:
-            done = await _execute(overlay, _BUBBLEWRAP, *probe.trial(root))
-        except OverlayError as error:
-            cause = error.cause
+            done = await execute(overlay, *probe.trial(root))
         except SetupError as error:
-            cause = str(error)
-        else:
-            if done.exit_code == 0 and done.collected:
-                return overlay
-            cause = done.output.strip().partition("\n")[0] or "the overlay did not show the draft"
-    return probe.remedy(cause)
-
-
-async def _execute(
-    overlay: Overlay | None, protected_by: str, snapshot: Snapshot, command: Command
-) -> Execution:
-    require_well_formed(command)
-    snapshot, command, launch = await asyncio.to_thread(_resolve, snapshot, command)
-    held, abandoned = ExitStack(), threading.Event()
-
-    def prepare() -> Stage:
-        if overlay:
-            return stage(overlay, snapshot, command, launch, held)
-        from assay.sandbox import mirror
-
-        return mirror.stage(protected_by, snapshot, command, launch, held, abandoned)
-
-    def conclude(staged: Stage, ending: Ending) -> Execution:
-        ending = unwrapped(overlay, command, ending) if overlay else ending
-        require_found(launch, ending)
-        refusal = f"{spell(command.run)}: {os.strerror(ending.errno)}\n" if ending.errno else ""
-        return Execution(
-            exit_code=ending.exit_code,
-            output=ending.output + refusal,
-            seconds=ending.seconds,
-            method="overlay" if overlay else "mirror",
-            folder=staged.folder,
-            collected=reports(staged.written(command.reports)),
-            artifacts=artifacts(staged.written(command.artifacts)),
-            changed=staged.changed() if command.capture_changes else {},
-            doubt=staged.doubt or installs.doubt(snapshot, launch),
-            protection=protected_by,
-        )
-
-    preparing = asyncio.get_running_loop().run_in_executor(None, prepare)
-    try:
-        staged = await asyncio.shield(preparing)
-        output = Output(command.on_line, staged.to_workspace)
-        ending = await run_process(staged.launch, command.timeout, output)
-        return await to_the_end(asyncio.to_thread(conclude, staged, ending))
-    finally:
-        abandoned.set()
-        await to_the_end(_release(held, preparing))
-
-
-def _resolve(snapshot: Snapshot, command: Command) -> tuple[Snapshot, Command, Launch]:
-    snapshot = replace(snapshot, root=snapshot.root.resolve())
-    cwd = working_folder(snapshot, command)
-    command = replace(command, cwd=cwd.relative_to(snapshot.root).as_posix())
-    return snapshot, command, Launch(command.run, cwd, environment(snapshot.root, cwd, command))
-
-
-async def _release(held: ExitStack, preparing: asyncio.Future[Stage]) -> None:
-    await asyncio.gather(preparing, return_exceptions=True)
-    await asyncio.to_thread(held.close)
+            cause = error.cause if isinstance(error, ConfinementError) else str(error)
+            continue
+        if done.exit_code == 0 and done.collected:
+            if not means.seccomp and await asyncio.to_thread(
+                leaves_sockets_in_reach, overlay, root
+            ):
+                return replace(overlay, means=replace(overlay.means, gaps=frozenset({Gap.NETWORK})))
+            return overlay
+        cause = done.output.strip().partition("\n")[0] or "the overlay did not show the draft"
+    return advice.on_failure(cause)

@@ -1,76 +1,74 @@
 """The mirror: commands run in a corrected copy of the workspace, kept in the cache folder."""
 
 import os
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from threading import Event
 
 from assay.errors import SetupError
 from assay.folders import state_folder
+from assay.removal import discard, remove
 from assay.sandbox import imports
-from assay.sandbox.command import Command, Launch, Stage
+from assay.sandbox.access import Level
+from assay.sandbox.command import Command, Launch, Setting, Stage
 from assay.sandbox.environment import upward
-from assay.sandbox.files import Stamp, discard, remove, stamp
+from assay.sandbox.files import Stamp, stamp
 from assay.sandbox.layer import draft_layer
-from assay.sandbox.mirror_cache import free_slot, mirrors_folder, prune
+from assay.sandbox.mirror_cache import cannot_copy, free_slot, mirrors_folder, note_size, prune
 from assay.sandbox.mirrored_folders import outside_folders
-from assay.sandbox.protection import protected
+from assay.sandbox.mounts import needs_own_tmp
+from assay.sandbox.permissions import access_for
+from assay.sandbox.policy import Enforcement
+from assay.sandbox.process import Ending
+from assay.sandbox.protection import Copy, protected
 from assay.sandbox.relocation import Relocation
 from assay.sandbox.repository import Repository, find_repository, is_too_wide, project_top
 from assay.sandbox.shell import tokens
 from assay.sandbox.sync import Sync
 from assay.sandbox.written_files import changes, matches, written
 from assay.workspace.listing import list_files, walk
-from assay.workspace.snapshot import Content, Snapshot
+from assay.workspace.snapshot import Content
 
 
-def stage(
-    protection: str,
-    snapshot: Snapshot,
-    command: Command,
-    launch: Launch,
-    held: ExitStack,
-    abandoned: Event,
-) -> Stage:
-    """Bring a copy up to the draft, and turn a launch in the real workspace into one there."""
-    root, slot = snapshot.root, None
-    if is_too_wide(root):
-        raise SetupError(
-            f"Checks run in a copy of the workspace, and {root} is too much to copy. "
-            "Open the project's own folder, or put an assay.toml in it."
-        )
-    try:
-        prune()
-        slot = held.enter_context(free_slot(root))
-        protect = partial(protected, protection, slot, command.scratch, held)
-        return _stage_in(slot, snapshot, command, launch, abandoned, protect)
-    except OSError as error:
-        if slot:
-            discard(slot)
-        raise SetupError(
-            f"The workspace could not be copied to {mirrors_folder()} ({error}). "
-            "Free some space there, or set XDG_CACHE_HOME to another folder."
-        ) from error
+@dataclass(frozen=True)
+class Mirror:
+    means: Enforcement
+    name = "mirror"
+
+    def place(self, root: Path) -> AbstractAsyncContextManager[Path]:
+        if is_too_wide(root):
+            raise SetupError(
+                f"Checks run in a copy of the workspace, and {root} is too much to copy. "
+                "Open the project's own folder, or put an assay.toml in it."
+            )
+        return free_slot(root)
+
+    def stage(self, setting: Setting, launch: Launch) -> Stage:
+        try:
+            prune()
+            return _stage(self.means, setting, launch)
+        except OSError as error:
+            discard(setting.place)
+            raise cannot_copy(error) from error
+
+    def unwrapped(self, command: Command, ending: Ending) -> Ending:
+        return ending
 
 
-def _stage_in(
-    slot: Path,
-    snapshot: Snapshot,
-    command: Command,
-    launch: Launch,
-    abandoned: Event,
-    protect: Callable[[Launch, list[Path], Relocation], Launch],
-) -> Stage:
+def _stage(means: Enforcement, setting: Setting, launch: Launch) -> Stage:
+    snapshot, command, slot = setting.snapshot, setting.command, setting.place
     root, repository = snapshot.root, find_repository(snapshot.root)
     top = project_top(root, repository)
+    own_tmp = means.namespaces and needs_own_tmp(layered=means.layered)
+    access = access_for(snapshot, command, launch, own_tmp=own_tmp)
     relocation = _lay_out(slot, top, outside_folders(top, launch, repository))
     folder = relocation[root]
     files = snapshot.files if top == root else list_files(top)
     sources = {f"{top}{os.sep}{path.replace('/', os.sep)}" for path in files}
     layer = {str(root / path): content for path, content in draft_layer(snapshot).items()}
-    Sync(slot / "manifest", relocation, layer, sources, _left_out(repository), abandoned).run()
+    sync = Sync(slot / "manifest", relocation, layer, sources, _left_out(repository), setting)
+    note_size(slot, sync.run())
     earlier = matches(folder, command.cwd, (*command.reports, *command.artifacts))
     before = _stamps(folder) if command.capture_changes else {}
 
@@ -81,12 +79,23 @@ def _stage_in(
         return changes(snapshot, folder, touched, gone.__contains__, relocation.original_content)
 
     moved, doubt = _moved(launch, relocation, slot, relocation[top]), None
-    if any(path.endswith(".py") for path in (*files, *snapshot.changes)):
+    # With mounts of its own, a command finds the draft at the real path too.
+    if not means.namespaces and any(path.endswith(".py") for path in (*files, *snapshot.changes)):
         moved = imports.redirect(moved, slot, top, relocation[top])
         doubt = imports.doubt(moved, top) if snapshot.changes else None
-    moved = protect(moved, [top, repository.common] if repository else [top], relocation)
-    fresh = partial(written, folder, command.cwd, earlier.get)
-    return Stage(moved, folder, fresh, changed, relocation.to_original, doubt)
+    copy = Copy(slot, relocation, sync.borrowed)
+    moved, stand_ins = protected(means, command.policy, access, moved, copy, setting.held)
+    return Stage(
+        moved,
+        folder,
+        written=partial(written, folder, command.cwd, earlier.get),
+        changed=changed,
+        access=access,
+        disks=[path for path, level in access.rules.items() if level >= Level.CACHE] or [slot],
+        to_workspace=Relocation({**stand_ins, **relocation.copies}).to_original,
+        doubt=doubt,
+        drop=partial(discard, slot),
+    )
 
 
 def _moved(launch: Launch, relocation: Relocation, slot: Path, top: Path) -> Launch:
@@ -100,7 +109,7 @@ def _moved(launch: Launch, relocation: Relocation, slot: Path, top: Path) -> Lau
     crates = [each for each in upward(cwd, top) if (each / "Cargo.toml").exists()]
     target = Path(os.path.normpath(cwd / env.get("CARGO_TARGET_DIR", slot)))
     if not target.is_relative_to(top):
-        target = crates[-1] / "target" if crates else slot / "cargo"
+        target = crates[-1] / "target" if crates else slot / "run" / "cargo"
     env["CARGO_TARGET_DIR"] = env["CARGO_BUILD_BUILD_DIR"] = str(target)
     run = move(launch.run) if isinstance(launch.run, str) else tuple(map(move, launch.run))
     return Launch(run, cwd, env)

@@ -13,6 +13,7 @@ from assay.sandbox.repository import Repository, is_too_wide
 from assay.sandbox.shell import tokens
 
 _MANIFESTS = ("Cargo.toml", "go.mod", "go.work", "package.json", "pyproject.toml")
+_EDITABLE = re.compile(r".*\.(pth|egg-link)|_.*editable.*\.py")
 
 
 def outside_folders(top: Path, launch: Launch, repository: Repository | None) -> list[Path]:
@@ -23,7 +24,7 @@ def outside_folders(top: Path, launch: Launch, repository: Repository | None) ->
     if chosen := launch.env.get("UV_PROJECT_ENVIRONMENT"):
         found += [each for each in [launch.cwd / chosen] if (each / "pyvenv.cfg").exists()]
     found += [each for each in _virtualenvs(launch) if _leads_to(each, top)]
-    found += _path_dependencies(top, launch.cwd)
+    found += path_dependencies(top, launch.cwd)
     chosen_folders: list[Path] = []
     for folder in sorted({each.resolve() for each in found if each.is_dir()}):
         covered = any(folder.is_relative_to(each) for each in (top, *chosen_folders))
@@ -50,18 +51,24 @@ def _leads_to(virtualenv: Path, top: Path) -> bool:
 
 
 def has_editable_install(site: Path, top: Path) -> bool:
-    for pattern in ("*.pth", "*.egg-link", "_*editable*.py"):
-        for file in site.glob(pattern):
-            text = file_text(file).replace("\\\\", "\\")
-            for path in (*text.splitlines(), *re.findall(r"""['"]((?:/|\w:)[^'"\n]+)""", text)):
-                with suppress(OSError, ValueError):
-                    named = (site / path).exists() and path.strip()
-                    if named and (site / path).resolve().is_relative_to(top):
-                        return True
-    return False
+    return any(each.resolve().is_relative_to(top) for each in editable_sources(site))
 
 
-def _path_dependencies(top: Path, cwd: Path) -> Iterator[Path]:
+def editable_sources(site: Path) -> Iterator[Path]:
+    """The folders and modules that the editable installs in `site` import from."""
+    try:
+        names = [each.name for each in os.scandir(site) if _EDITABLE.fullmatch(each.name)]
+    except OSError:
+        return
+    for name in names:
+        text = file_text(site / name).replace("\\\\", "\\")
+        for path in (*text.splitlines(), *re.findall(r"""['"]((?:/|\w:)[^'"\n]+)""", text)):
+            with suppress(OSError, ValueError):
+                if path.strip() and (site / path).exists():
+                    yield site / path
+
+
+def path_dependencies(top: Path, cwd: Path) -> Iterator[Path]:
     """Projects that manifests name by a path such as `../library`."""
     for folder in upward(cwd, top):
         for name in _MANIFESTS:

@@ -1,32 +1,30 @@
-"""What a command sees of the machine in the overlay, the workspace aside."""
+"""The mounts that give a command with its own namespaces the access that it may have."""
 
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-from assay.config.settings import spell
-from assay.sandbox.command import Launch
-from assay.sandbox.environment import VIRTUALENV_NAMES, environment, upward
-from assay.sandbox.repository import find_repository
+from assay.sandbox.access import Access, Level, below
+from assay.sandbox.environment import upward
+from assay.sandbox.permissions import TMP
 from assay.workspace.mount_table import mount_table, system_at
 
-_TMP, _RUN = Path("/tmp"), Path("/run")
-_TOOL_FOLDERS = (".cache", ".cargo", ".npm", ".gradle", ".m2", ".local/share", ".config", "go")
-_TOOL_VARIABLES = (
-    *("TMPDIR", "XDG_CACHE_HOME", "VIRTUAL_ENV", "UV_CACHE_DIR", "UV_PROJECT_ENVIRONMENT"),
-    *("CARGO_HOME", "CARGO_TARGET_DIR", "GOCACHE", "GOPATH", "GOMODCACHE", "GRADLE_USER_HOME"),
-    *("npm_config_cache", "NPM_CONFIG_CACHE", "CCACHE_DIR", "PYTHONPYCACHEPREFIX"),
-)
 _UNLAYERED = ("fuse", "nfs", "cifs", "smb", "9p", "vfat", "exfat", "autofs", "ecryptfs")
 """File systems that cannot be relied on to carry an overlay."""
 
 
-def below(folder: Path, paths: Iterable[Path | str]) -> list[Path]:
-    """Those of `paths` that are inside `folder`. Comparing their text is much the quickest way."""
-    prefix = f"{folder}/".replace("//", "/")
-    return [Path(path) for path in map(str, paths) if path.startswith(prefix) and path != prefix]
+class Mount(NamedTuple):
+    """One step, named as in bubblewrap. It is taken on a system that is all read-only at first."""
+
+    kind: Literal["bind", "ro-bind", "tmp-overlay", "tmpfs", "dir", "symlink", "draft"]
+    target: Path
+    source: Path | None = None
+
+    @property
+    def is_writable(self) -> bool:
+        return self.kind not in ("ro-bind", "symlink")
 
 
 def is_foreign(path: Path) -> bool:
@@ -35,103 +33,92 @@ def is_foreign(path: Path) -> bool:
     return sys.platform != "win32" and (found.st_uid, found.st_gid) != (os.getuid(), os.getgid())
 
 
-def surroundings(root: Path, launch: Launch, *, network: bool, layered: bool) -> list[str]:
-    """Arguments for bubblewrap. Everything is read-only, or its changes are thrown away.
+def can_layer(folder: Path, table: dict[Path, str]) -> bool:
+    usable = folder.is_dir() and os.access(folder, os.W_OK)
+    return usable and not (below(folder, table) or system_at(folder, table).startswith(_UNLAYERED))
 
-    Without `layered`, only the temporary folders can be written.
+
+def needs_own_tmp(*, layered: bool) -> bool:
+    return not (layered and can_layer(TMP, mount_table()))
+
+
+def mounts_for(
+    access: Access, fixed: list[Mount], spare: Path, env: dict[str, str], *, layered: bool
+) -> list[Mount]:
+    """In order. `fixed` stand in for any rules at their paths, and `spare` is an empty folder.
+
+    A variable in `env` that names a folder which tools must write to, and cannot, is changed.
     """
-    writable = _writable(root, launch) if layered else []
-    emptied = [] if _TMP in writable else [_TMP]
-    # /run holds the sockets of the user's services, and often the resolver's settings.
-    emptied += [] if network else [_RUN]
-    arguments = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    for folder in filter(Path.is_dir, emptied):
-        arguments += ["--tmpfs", str(folder)]
-        for path in _still_needed(folder, root, launch):
-            arguments += ["--ro-bind-try", path, path]
-    for folder in writable:
-        arguments += ["--overlay-src", str(folder), "--tmp-overlay", str(folder)]
-    for name, folder in _fallbacks(launch).items():
-        real = folder.resolve()
-        reached = os.access(real, os.W_OK) and any(_reaches(each, real) for each in writable)
-        if not (reached or real.is_relative_to(root)):
-            spare = str(_TMP / name.lower())
-            arguments += ["--dir", spare, "--setenv", name, spare]
-    return arguments
+    table = mount_table()
+    rules = {TMP: Level.DISCARD, Path("/var/tmp").resolve(): Level.DISCARD, **access.rules}
+    chosen = {mount.target: mount for mount in fixed}
+    for number, (path, data) in enumerate(access.copies.items()):
+        (copy := spare / f"settings-{number}").write_bytes(data)
+        chosen[path] = Mount("ro-bind", path, copy)
+    made: dict[Path, Mount] = {}
+    for path in sorted({*rules, *chosen}):
+        around = _around(path, made)
+        mount = chosen.get(path) or _mount(path, rules[path], around, table, layered)
+        made |= {path: mount} if mount else {}
+    for link, target in access.links.items():
+        if (around := _around(link, made)) and around.kind == "tmpfs" and link not in made:
+            made[link] = Mount("symlink", link, target)
+    cache = env.get("XDG_CACHE_HOME") or f"{env.get('HOME', '')}/.cache"
+    for name, folder in {"XDG_CACHE_HOME": cache, "TMPDIR": env.get("TMPDIR", str(TMP))}.items():
+        real = Path(os.path.realpath(folder))
+        around = made.get(real) or _around(real, made)
+        if not (around and _can_write(around, real)):
+            env[name] = str(real := TMP / name.lower())
+        made.setdefault(real, Mount("dir", real))
+    return [made[path] for path in sorted(made)]
 
 
-def reachable_sockets(root: Path, *, layered: bool) -> list[Path]:
-    """The Unix sockets that a command with no network could still connect to.
+def _around(path: Path, made: dict[Path, Mount]) -> Mount | None:
+    return next((made[folder] for folder in path.parents if folder in made), None)
+
+
+def _mount(
+    path: Path, level: Level, around: Mount | None, table: dict[Path, str], layered: bool
+) -> Mount | None:
+    is_gone = around is not None and around.kind == "tmpfs"
+    if not os.path.exists(path):  # noqa: PTH110
+        return None
+    if level is Level.HIDDEN:
+        if path.is_dir():
+            return Mount("tmpfs", path)
+        return None if is_gone else Mount("ro-bind", path, Path(os.devnull))
+    if level is Level.WRITE:
+        return Mount("bind", path, path)
+    if around and around.kind == "draft":
+        return None
+    if level is not Level.READ:
+        if around and around.kind == "tmp-overlay" and _can_write(around, path):
+            return None
+        if layered and can_layer(path, table):
+            return Mount("tmp-overlay", path, path)
+    return Mount("ro-bind", path, path) if around and around.is_writable else None
+
+
+def _can_write(around: Mount, path: Path) -> bool:
+    if around.kind != "tmp-overlay":
+        return around.is_writable
+    way = list(upward(path, around.target))[:-1]
+    return not any(each.exists() and is_foreign(each) for each in way)
+
+
+def reachable_sockets(mounts: list[Mount]) -> list[Path]:
+    """The user's Unix sockets that these mounts leave in reach.
 
     A read-only mount lets a connection through, and an overlay or an emptied folder does not.
-    /tmp does not count as emptied, since a command gets back whatever it names there.
     """
-    launch = Launch("", root, environment(root, root))
-    hidden = [root, _RUN, Path("/dev"), *(_writable(root, launch) if layered else [])]
-    restored = _still_needed(_RUN, root, launch)
+    bound = re.findall(rb"(?m)^(?:\S+ +){7}(/.*)$", Path("/proc/net/unix").read_bytes())
+    # A container is handed its sockets as mounts.
+    paths = {*map(os.fsdecode, bound), *map(str, mount_table())}
+    usable = (Path(path).resolve() for path in paths if os.access(path, os.W_OK))
+    made = {mount.target: mount for mount in mounts}
     return [
         socket
-        for socket in _sockets()
-        if any(map(socket.is_relative_to, restored)) or not any(map(socket.is_relative_to, hidden))
+        for socket in usable
+        if socket.is_socket() and not socket.is_relative_to("/dev")
+        if (around := _around(socket, made)) is None or around.kind == "ro-bind"
     ]
-
-
-def _sockets() -> set[Path]:
-    """Those of this machine's programs, and those that a container was handed as mounts."""
-    bound = re.findall(rb"(?m)^(?:\S+ +){7}(/.*)$", Path("/proc/net/unix").read_bytes())
-    paths = {*map(os.fsdecode, bound), *map(str, mount_table())}
-    usable = (Path(path) for path in paths if os.access(path, os.W_OK))
-    return {path.resolve() for path in usable if path.is_socket()}
-
-
-def _fallbacks(launch: Launch) -> dict[str, Path]:
-    """The folders that tools cannot do without writing to, by the variable that moves them."""
-    cache = launch.env.get("XDG_CACHE_HOME") or f"{launch.env.get('HOME', '')}/.cache"
-    temporary = launch.env.get("TMPDIR")
-    return {"XDG_CACHE_HOME": Path(cache)} | ({"TMPDIR": Path(temporary)} if temporary else {})
-
-
-def _writable(root: Path, launch: Launch) -> list[Path]:
-    home = Path(launch.env.get("HOME", "/"))
-    wanted = [_TMP, Path("/var/tmp"), home, *(home / name for name in _TOOL_FOLDERS)]
-    wanted += [Path(launch.env[name]) for name in _TOOL_VARIABLES if name in launch.env]
-    wanted += [root / name for name in (*VIRTUALENV_NAMES, "node_modules", "target")]
-    if repository := find_repository(root):
-        wanted += [repository.top, repository.common]
-    table = mount_table()
-    chosen: list[Path] = []
-    usable = (each for each in wanted if each.is_absolute() and os.access(each, os.W_OK))
-    for folder in sorted({each.resolve() for each in usable if each.is_dir()}):
-        system = system_at(folder, table)
-        covered = folder.is_relative_to(root) or any(_reaches(each, folder) for each in chosen)
-        if not (covered or below(folder, table) or system.startswith(_UNLAYERED)):
-            chosen.append(folder)
-    return chosen
-
-
-def _reaches(layered: Path, folder: Path) -> bool:
-    """Whether an overlay on `layered` makes `folder` writable."""
-    way = list(upward(folder, layered))
-    return bool(way) and not any(map(is_foreign, way[:-1]))
-
-
-def _still_needed(emptied: Path, root: Path, launch: Launch) -> list[str]:
-    """What the command's tools, and the project, have in a folder that is about to be hidden."""
-    forms = (form for path in _mentioned(root, launch) for form in (path, os.path.realpath(path)))
-    # Under /run/user are sockets that must stay hidden, beside version managers' links.
-    needed = {
-        path if path.is_relative_to(_RUN / "user") else Path(*path.parts[:3])
-        for path in below(emptied, forms)
-    }
-    return sorted(str(path) for path in needed if os.access(path, os.R_OK))
-
-
-def _mentioned(root: Path, launch: Launch) -> Iterator[Path]:
-    yield from (root, _RUN / "current-system", _RUN / "opengl-driver")
-    yield from (root / name / "bin" / "python" for name in VIRTUALENV_NAMES)
-    yield Path(launch.env.get("VIRTUAL_ENV", root), "bin", "python")
-    yield from map(Path, launch.env["PATH"].split(":"))
-    if repository := find_repository(root):
-        yield repository.common
-    words = " ".join([spell(launch.run), *launch.env.values()])
-    yield from map(Path, re.findall(r"(?<![\w/])/tmp/[^\s:'\"]+", words))

@@ -4,96 +4,118 @@ import os
 import re
 import stat
 import sys
-import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
+from dataclasses import dataclass
 from errno import EACCES, ENOENT
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
-
-from filelock import FileLock
 
 from assay.config.settings import spell
-from assay.errors import SetupError
-from assay.sandbox.command import Command, Launch, Stage
-from assay.sandbox.files import discard, is_folder, later_than, modified, remove, write_file
+from assay.sandbox.command import Command, Launch, Setting, Stage
+from assay.sandbox.environment import environment
+from assay.sandbox.files import later_than, modified, write_file
 from assay.sandbox.layer import draft_layer
-from assay.sandbox.mounts import surroundings
-from assay.sandbox.process import Ending
+from assay.sandbox.mounts import Mount, mounts_for, needs_own_tmp, reachable_sockets
+from assay.sandbox.permissions import access_for
+from assay.sandbox.policy import Enforcement
+from assay.sandbox.process import ConfinementError, Ending
+from assay.sandbox.protection import watching
 from assay.sandbox.written_files import changes, written
+from assay.temporary import temporary_folder
 from assay.workspace.content import mode_of
 from assay.workspace.listing import walk
 from assay.workspace.snapshot import Content, Snapshot
 
-_PREFIX = "assay-draft-"
 
-
-class Overlay(NamedTuple):
-    """A way of mounting the overlay. `probe.py` finds one that works."""
+@dataclass(frozen=True)
+class Overlay:
+    """A way of mounting the overlay. `isolation.py` finds one that works."""
 
     bwrap: str
     layers: Path
     """Where the draft and the command's writes are put."""
-    layered: bool
-    """Whether the home and temporary folders get overlays too."""
+    means: Enforcement
+    name = "overlay"
+
+    def place(self, root: Path) -> AbstractAsyncContextManager[Path]:
+        return nullcontext(self.layers)
+
+    def stage(self, setting: Setting, launch: Launch) -> Stage:
+        return _stage(self, setting.snapshot, setting.command, launch, setting.held)
+
+    def unwrapped(self, command: Command, ending: Ending) -> Ending:
+        if ending.errno:
+            raise OverlayError(f"{self.bwrap}: {os.strerror(ending.errno)}")
+        complaint = re.fullmatch(r"bwrap: (.+)\n", ending.output) if ending.exit_code == 1 else None
+        if complaint is None or re.search(r"(^|[\s/])bwrap\s", spell(command.run)):
+            return ending
+        if not complaint[1].startswith("execvp "):
+            raise OverlayError(complaint[1])
+        absent = complaint[1].endswith(("No such file or directory", "Not a directory"))
+        return ending._replace(exit_code=126, output="", errno=ENOENT if absent else EACCES)
 
 
-class OverlayError(SetupError):
+class OverlayError(ConfinementError):
     def __init__(self, cause: str) -> None:
-        super().__init__(
-            f"The overlay could not be set up ({cause}). Run `assay doctor`, "
-            "or set ASSAY_ISOLATION=mirror."
-        )
-        self.cause = cause
+        super().__init__(cause, "Run `assay doctor`, or set ASSAY_ISOLATION=mirror.")
 
 
-def stage(
+def leaves_sockets_in_reach(overlay: Overlay, root: Path) -> bool:
+    """Whether the mounts alone would let a command connect to a server of the user's."""
+    snapshot, layered = Snapshot(root, "", {}, ()), overlay.means.layered
+    launch, own_tmp = Launch("", root, environment(root, root)), needs_own_tmp(layered=layered)
+    access = access_for(snapshot, Command("", 0), launch, own_tmp=own_tmp)
+    with temporary_folder() as spare:
+        mounts = mounts_for(access, [Mount("draft", root)], spare, launch.env, layered=layered)
+    return bool(reachable_sockets(mounts))
+
+
+def _stage(
     overlay: Overlay, snapshot: Snapshot, command: Command, launch: Launch, held: ExitStack
 ) -> Stage:
-    """Lay out the draft, and turn a launch in the real workspace into one in the draft."""
-    root = snapshot.root
+    root, means, env = snapshot.root, overlay.means, dict(launch.env)
+    access = access_for(snapshot, command, launch, own_tmp=needs_own_tmp(layered=means.layered))
     try:
-        layers = _temporary(overlay.layers, held)
+        layers = held.enter_context(temporary_folder(overlay.layers))
         draft, upper, work = (layers / name for name in ("draft", "up", "work"))
         for folder in (draft, upper, work):
             folder.mkdir()
         upper.chmod(mode_of(root) | stat.S_IRWXU)
         _write_draft(snapshot, draft)
+        mounts = mounts_for(access, [Mount("draft", root)], layers, env, layered=means.layered)
     except OSError as error:
         raise OverlayError(str(error)) from error
-    words = [overlay.bwrap, "--unshare-all", "--die-with-parent", "--new-session"]
-    words += ["--cap-drop", "ALL", *(["--share-net"] if command.network else [])]
-    words += surroundings(root, launch, network=command.network, layered=overlay.layered)
-    words += ["--overlay-src", str(root), "--overlay-src", str(draft)]
+    on_root = ["--overlay-src", str(root), "--overlay-src", str(draft)]
     if command.collect or command.artifacts or command.capture_changes:
-        words += ["--overlay", str(upper), str(work), str(root)]
+        on_root += ["--overlay", str(upper), str(work), str(root)]
     else:
-        words += ["--tmp-overlay", str(root)]
+        on_root += ["--tmp-overlay", str(root)]
+    words = [overlay.bwrap, "--unshare-all", "--die-with-parent", "--new-session"]
+    words += ["--cap-drop", "ALL", *(["--share-net"] if command.policy.network else [])]
+    words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    for mount in mounts:
+        words += on_root if mount.kind == "draft" else _arguments(mount)
     # The repository's top may be above this new mount, where git would stop looking.
-    words += ["--setenv", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1"]
-    if command.scratch:
-        words += ["--bind", str(command.scratch), str(command.scratch.resolve())]
+    env["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
     run = ("/bin/sh", "-c", launch.run) if isinstance(launch.run, str) else launch.run
+    wrapped = (*words, "--chdir", str(launch.cwd), "--", *run)
+    real = [mount.target for mount in mounts if mount.kind == "bind"]
     return Stage(
-        Launch((*words, "--chdir", str(launch.cwd), "--", *run), Path("/"), launch.env),
+        Launch(wrapped, Path("/"), env, connections=watching(means, command.policy, access)),
         root,
         # A file also reaches the upper layer when only its mode or its name changes.
         written=partial(written, upper, command.cwd, lambda path: modified(root / path)),
         changed=lambda: _changed(snapshot, upper),
+        access=access,
+        disks=[upper, *real],
     )
 
 
-def unwrapped(overlay: Overlay, command: Command, ending: Ending) -> Ending:
-    """The command's own ending, given bubblewrap's."""
-    if ending.errno:
-        raise OverlayError(f"{overlay.bwrap}: {os.strerror(ending.errno)}")
-    complaint = re.fullmatch(r"bwrap: (.+)\n", ending.output) if ending.exit_code == 1 else None
-    if complaint is None or re.search(r"(^|[\s/])bwrap\s", spell(command.run)):
-        return ending
-    if not complaint[1].startswith("execvp "):
-        raise OverlayError(complaint[1])
-    absent = complaint[1].endswith(("No such file or directory", "Not a directory"))
-    return ending._replace(exit_code=126, output="", errno=ENOENT if absent else EACCES)
+def _arguments(mount: Mount) -> list[str]:
+    source, target = [str(mount.source)] if mount.source else [], str(mount.target)
+    if mount.kind == "tmp-overlay":
+        return ["--overlay-src", *source, "--tmp-overlay", target]
+    return [f"--{mount.kind}{'-try' if mount.kind.endswith('bind') else ''}", *source, target]
 
 
 def _write_draft(snapshot: Snapshot, draft: Path) -> None:
@@ -130,24 +152,3 @@ def _hides_below(entry: os.DirEntry[str]) -> bool:
         return sys.platform == "linux" and os.getxattr(entry.path, "user.overlay.opaque") == b"y"
     except OSError:
         return False
-
-
-def _temporary(parent: Path, held: ExitStack) -> Path:
-    """A private folder, locked while its maker lives, so that `sweep` can tell an orphan."""
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
-    held.enter_context(FileLock(folder / "new", thread_local=False))
-    # The lock takes its real name only when it is held.
-    (folder / "new").rename(folder / "lock")
-    held.callback(discard, folder)
-    return folder
-
-
-def sweep(parent: Path) -> None:
-    """Remove the temporary folders of processes that were killed."""
-    for folder in parent.glob(f"{_PREFIX}*"):
-        with suppress(OSError):
-            found, lock = folder.lstat(), folder / "lock"
-            own = sys.platform == "win32" or found.st_uid == os.getuid()
-            if is_folder(found) and own and lock.exists():
-                with FileLock(lock, blocking=False):
-                    remove(folder)

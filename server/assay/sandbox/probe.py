@@ -1,26 +1,33 @@
-"""Finding out whether the overlay works for a workspace, and what to do when it does not."""
+"""Finding out how commands can be isolated on this machine, by trying."""
 
 import os
 import secrets
 import shutil
+import socket
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from assay.programs import find_program
-from assay.sandbox.command import Command
-from assay.sandbox.mounts import below, is_foreign
-from assay.sandbox.overlay import Overlay, sweep
+from assay.sandbox import advice, seatbelt
+from assay.sandbox.access import Access, below
+from assay.sandbox.command import Command, Launch
+from assay.sandbox.mounts import is_foreign
+from assay.sandbox.output import Output
+from assay.sandbox.policy import Enforcement, Gap
+from assay.sandbox.process import ConfinementError, run_process
+from assay.sandbox.protection import LANDLOCK, NAMESPACES, NONE, SEATBELT
+from assay.temporary import sweep, temporary_folder
 from assay.workspace.mount_table import mount_table
 from assay.workspace.snapshot import Content, Snapshot
 
 _MEMORY = Path("/dev/shm")
 _ROOMY = 2**30
-_INSTALL = (
-    "Install bubblewrap 0.11 or later (from your distribution or conda-forge) and put it on PATH."
-)
+_PATIENCE = 20
 
 
 def obstacle(root: Path) -> str | None:
@@ -28,7 +35,7 @@ def obstacle(root: Path) -> str | None:
     if sys.platform != "linux":
         return "the overlay needs Linux. To get it, run Assay in WSL 2 or a Linux virtual machine."
     if not find_program("bwrap"):
-        return f"bubblewrap is not installed. {_INSTALL}"
+        return f"bubblewrap is not installed. {advice.on_installing()}"
     try:
         mounts = below(root, mount_table())
     except OSError:
@@ -45,13 +52,12 @@ def obstacle(root: Path) -> str | None:
     return None
 
 
-def candidates(root: Path) -> list[Overlay]:
-    """Ways to mount the overlay, best first."""
-    bwrap = find_program("bwrap") or "bwrap"
+def layer_places(root: Path) -> list[Path]:
+    """Where the overlay's layers might be put, best first."""
     places = [place for place in dict.fromkeys(_places()) if not place.is_relative_to(root)]
     for place in places:
         sweep(place)
-    return [Overlay(bwrap, place, layered) for layered in (True, False) for place in places]
+    return places
 
 
 def trial(root: Path) -> tuple[Snapshot, Command]:
@@ -59,20 +65,71 @@ def trial(root: Path) -> tuple[Snapshot, Command]:
     name = f".probe-{secrets.token_hex(4)}"
     changes = {name: Content(b"draft"), f"{name}-deleted": None}
     script = f"test -s {name} && test ! -e {name}-deleted && echo written >> {name}"
-    return Snapshot(root, name, changes, ()), Command(script, timeout=20, collect=name)
+    return Snapshot(root, name, changes, ()), Command(script, timeout=_PATIENCE, collect=name)
 
 
-def remedy(cause: str) -> str:
-    if "Unknown option" in cause:
-        return f"this bubblewrap is too old to mount overlays. {_INSTALL}"
-    if "overlay" in cause:
-        advice = "It needs Linux 5.11 or later, and a workspace on a local file system."
-    else:
-        advice = (
-            "Allow unprivileged user namespaces: on Ubuntu, give bwrap an AppArmor profile with "
-            "`userns`; in a container, use a seccomp profile that permits them."
-        )
-    return f"bubblewrap could not mount the overlay ({cause}). {advice}"
+async def holds_calls() -> bool:
+    """Whether seccomp lets the supervisor see a command's connections."""
+    return sys.platform == "linux" and await _runs(_nothing()._replace(connections=(False, [])))
+
+
+async def for_mirror() -> Enforcement:
+    if sys.platform == "darwin" and _seatbelt_works():
+        return Enforcement(SEATBELT)
+    if sys.platform != "linux":
+        return Enforcement(NONE, frozenset(Gap))
+    # Landlock's first version refuses every rename from one folder to another.
+    landlock = version if (version := landlock_version()) >= 2 else 0
+    means = Enforcement(LANDLOCK if landlock else NAMESPACES, namespaces=True, landlock=landlock)
+    with temporary_folder() as folder:
+        steps = [("tmp-overlay", str(folder), str(folder))]
+        everything = _nothing()._replace(namespaces=(steps, False), connections=(True, []))
+        if await _runs(everything):
+            return replace(means, layered=True, seccomp=True)
+        means = replace(means, seccomp=await holds_calls())
+        for layered in (True, False):
+            if await _runs(_nothing()._replace(namespaces=(steps * layered, False))):
+                return replace(means, layered=layered)
+    gaps = (set() if landlock else {Gap.WRITES, Gap.READS}) | (
+        set() if means.seccomp else {Gap.NETWORK}
+    )
+    # Before its third version, Landlock lets any file be emptied.
+    gaps |= {Gap.WRITES} if landlock < 3 and not means.seccomp else set()
+    name = LANDLOCK if landlock else NONE
+    return replace(means, protection=name, gaps=frozenset(gaps), namespaces=False)
+
+
+def landlock_version() -> int:
+    if sys.platform != "linux":
+        return 0
+    from assay.sandbox.supervisor import landlock
+
+    return landlock.version()
+
+
+def _nothing() -> Launch:
+    return Launch("exit 0", Path("/"), {})
+
+
+async def _runs(launch: Launch) -> bool:
+    try:
+        return (await run_process(launch, _PATIENCE, Output())).exit_code == 0
+    except ConfinementError:
+        return False
+
+
+def _seatbelt_works() -> bool:
+    """It fails inside another sandbox. A profile is believed only if it is seen to deny."""
+    with suppress(OSError, subprocess.SubprocessError), ExitStack() as held:
+        folder = held.enter_context(temporary_folder())
+        port = held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+        (folder / "hidden").write_text("hidden")
+        (access := Access()).hide(folder)
+        script = f"! cat hidden && ! touch made && ! nc -z 127.0.0.1 {port}"
+        words = [*seatbelt.wrapper(access, network=False), "/bin/sh", "-c", script]
+        done = subprocess.run(words, cwd=folder, input=b"", capture_output=True, timeout=_PATIENCE)
+        return done.returncode == 0
+    return False
 
 
 def _places() -> Iterator[Path]:

@@ -2,19 +2,23 @@
 
 import asyncio
 import marshal
+import os
+import re
 import secrets
 import subprocess
 import sys
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from assay.errors import AssayError
+from assay.errors import AssayError, SetupError
 from assay.sandbox import supervisor
 from assay.sandbox.command import Launch
+from assay.sandbox.limits import Limits
 from assay.sandbox.output import Output
+from assay.sandbox.supervisor.descendants import end_marked
 
 T = TypeVar("T")
 
@@ -28,6 +32,10 @@ _GRACE = 10
 """Seconds that the supervisor gets to end everything."""
 _DRAIN = 2
 """Seconds to wait for the output's end, which a daemon that was handed the pipe can put off."""
+_TO_START_PYTHON = re.compile(
+    r"(?i)PATH|SYSTEMROOT|COMSPEC|PATHEXT|LANG|LC_\w+|(DY)?LD_LIBRARY_PATH"
+)
+_START = "import sys; sys.path.append(sys.argv[1]); from supervisor.main import main; main()"
 
 
 class Ending(NamedTuple):
@@ -36,19 +44,38 @@ class Ending(NamedTuple):
     seconds: float
     errno: int | None = None
     """Why the program could not be started."""
+    limit: str | None = None
+    """The limit at which it was stopped."""
+    refused: Mapping[str, list[str]] = {}
+    """The addresses that it could not reach, by their kind."""
 
 
-async def run_process(launch: Launch, timeout: float, output: Output) -> Ending:
+class ConfinementError(SetupError):
+    """The system refused a step of the sandbox, so the command did not run."""
+
+    def __init__(self, cause: str, remedy: str = "Run `assay doctor`.") -> None:
+        super().__init__(f"The sandbox could not be set up ({cause}). {remedy}")
+        self.cause = cause
+
+
+async def run_process(
+    launch: Launch, timeout: float, output: Output, limits: Limits | None = None
+) -> Ending:
     """However this ends, every descendant has ended first."""
     mark = secrets.token_hex(8)
     psutil = find_spec("psutil")
     assert psutil and psutil.origin
-    libraries = str(Path(psutil.origin).parents[1])
-    env = {**launch.env, supervisor.MARK: mark}
-    order = (launch.run, str(launch.cwd), env, libraries, launch.landlock)
+    order = launch._asdict() | {
+        "cwd": str(launch.cwd),
+        "env": {**launch.env, supervisor.MARK: mark},
+        "libraries": str(Path(psutil.origin).parents[1]),
+        "limits": limits and tuple(limits),
+    }
     transport, watch = await asyncio.get_running_loop().subprocess_exec(
         lambda: _Watch(output),
-        *(*launch.wrapper, sys.executable, "-I", "-S", supervisor.__file__),
+        *(*launch.wrapper, sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).parent)),
+        # The command may be able to read its parent's variables, so these hold no key.
+        env={name: os.environ[name] for name in os.environ if _TO_START_PYTHON.fullmatch(name)},
         **APART,
     )
     orders = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
@@ -60,18 +87,27 @@ async def run_process(launch: Launch, timeout: float, output: Output) -> Ending:
     finally:
         orders.close()
         await to_the_end(_wind_up(transport, watch, mark))
-    text = output.finish()
+    return _ending(os.fsdecode(watch.report), output.finish(), seconds, bool(in_time))
+
+
+def _ending(report: str, text: str, seconds: float, in_time: bool) -> Ending:
+    lines = [line for line in report.splitlines() if line]
+    said: dict[str, list[str]] = {}
+    for kind, _, value in (line.partition(" ") for line in lines):
+        said.setdefault(kind, []).append(value)
+    if "broken" in said:
+        raise ConfinementError(said["broken"][0])
+    ending = Ending(None, text, seconds, None, next(iter(said.get("limit", ())), None), said)
     if not in_time:
-        return Ending(None, text, seconds)
-    match watch.report.split()[-2:]:
-        case [b"exit", code]:
-            return Ending(int(code), text, seconds)
-        case [b"errno", number] if number.isdigit():
-            return Ending(126, text, seconds, int(number))
-    if not watch.report:
-        return Ending(137, f"{text}\nThe command was killed from outside.\n", seconds)
-    cause = watch.report.decode(errors="replace").strip().splitlines()[-1]
-    raise AssayError(f"The command could not be started ({cause}). Check its `run` and `env`.")
+        return ending
+    if "errno" in said and said["errno"][0].isdigit():
+        return ending._replace(exit_code=126, errno=int(said["errno"][0]))
+    if "exit" in said:
+        return ending._replace(exit_code=137 if ending.limit else int(said["exit"][0]))
+    if said.keys() <= {"limit", "local", "remote", "socket"}:
+        killed = f"{text}\nThe command was killed from outside.\n"
+        return ending._replace(exit_code=137, output=killed)
+    raise AssayError(f"The command could not be started ({lines[-1]}). Check its `run` and `env`.")
 
 
 async def to_the_end(work: Awaitable[T]) -> T:
@@ -114,7 +150,7 @@ async def _wind_up(transport: asyncio.SubprocessTransport, watch: _Watch, mark: 
     try:
         await asyncio.wait([watch.exited], timeout=_GRACE)
         if transport.get_returncode() != 0:
-            await asyncio.to_thread(supervisor.end_marked, mark)
+            await asyncio.to_thread(end_marked, mark)
         await asyncio.wait([watch.drained], timeout=_DRAIN)
     finally:
         transport.close()

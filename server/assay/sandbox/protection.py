@@ -1,93 +1,116 @@
-"""Keeping a command in the mirror from writing to the real workspace by its absolute path."""
+"""Holding a command in the mirror to its policy, by the means that the system has."""
 
-import subprocess
+import os
 import sys
 import tempfile
-from collections.abc import Collection
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
-from assay.sandbox import supervisor
+from assay.sandbox import seatbelt, supervisor
+from assay.sandbox.access import Access, Level
 from assay.sandbox.command import Launch
-from assay.sandbox.files import discard, remove
+from assay.sandbox.mounts import Mount, mounts_for
+from assay.sandbox.permissions import TMP
+from assay.sandbox.policy import Enforcement, Gap, Policy
 from assay.sandbox.relocation import Relocation
+from assay.sandbox.stand_in_home import stand_ins
+from assay.temporary import temporary_folder
 
-NONE, LANDLOCK, SEATBELT = "none", "landlock", "sandbox-exec"
+NONE, LANDLOCK, NAMESPACES, SEATBELT = "none", "landlock", "namespaces", "sandbox-exec"
+UNPROTECTED = Enforcement(NONE, frozenset(Gap))
 
-_SANDBOX_EXEC = "/usr/bin/sandbox-exec"
+_SHARED_MEMORY = Path("/dev/shm")
 
 
-def available() -> str:
-    """The protection that works on this system. It blocks."""
-    # Landlock's first version refuses every rename from one folder to another.
-    if sys.platform == "linux" and supervisor.landlock_version() >= 2:
-        return LANDLOCK
-    # It fails inside another sandbox.
-    with suppress(OSError, subprocess.SubprocessError):
-        if sys.platform == "darwin":
-            trial = [*_seatbelt([], []), "/usr/bin/true"]
-            subprocess.run(trial, input=b"", capture_output=True, timeout=20, check=True)
-            return SEATBELT
-    return NONE
+class Copy(NamedTuple):
+    """A copy of the workspace that is ready for a run."""
+
+    slot: Path
+    relocation: Relocation
+    borrowed: list[Path]
+    """The folders of the originals that the copy reads from, such as git's objects."""
 
 
 def protected(
-    protection: str,
-    slot: Path,
-    scratch: Path | None,
-    held: ExitStack,
-    launch: Launch,
-    originals: list[Path],
-    relocation: Relocation,
+    means: Enforcement, policy: Policy, access: Access, launch: Launch, copy: Copy, held: ExitStack
+) -> tuple[Launch, dict[Path, Path]]:
+    """The launch under `policy`, and the folders that stand in for real ones."""
+    if means is UNPROTECTED or sys.platform == "win32":
+        return launch, {}
+    for original in copy.relocation.copies:
+        for inner in access.inside(original):
+            if access.rules[inner] is not Level.HIDDEN:
+                del access.rules[inner]
+        access.rules[original] = Level.READ
+    (copy.slot / "run").mkdir(exist_ok=True)
+    access.rules[copy.slot] = Level.READ
+    access.rules |= dict.fromkeys((copy.slot / "tree", copy.slot / "run"), Level.WRITE)
+    launch = launch._replace(env=dict(launch.env))
+    spare = held.enter_context(temporary_folder())
+    if means.namespaces:
+        return _in_namespaces(means, policy, access, launch, copy, spare), {}
+    made = stand_ins(access, launch.env, copy.slot / "run", copy.relocation)
+    # Not in the slot, whose path may be too long for a socket's.
+    launch.env["TMPDIR"] = str(spare)
+    access.rules[spare] = Level.WRITE
+    _share_temporary_folders(access, only_whole=means.protection != SEATBELT)
+    return _in_place(means, policy, access, launch), made
+
+
+def watching(means: Enforcement, policy: Policy, access: Access) -> tuple[bool, list[str]] | None:
+    """The supervisor's order to hold a command's connections."""
+    if policy.network or not means.seccomp:
+        return None
+    own = [str(path) for path, level in access.rules.items() if level is Level.WRITE]
+    return means.namespaces, own
+
+
+def _in_namespaces(
+    means: Enforcement, policy: Policy, access: Access, launch: Launch, copy: Copy, spare: Path
 ) -> Launch:
-    """The same launch, unable to write in `originals`. Its own folders may lie inside them."""
-    denied = [each for each in originals if each.exists() and {*originals}.isdisjoint(each.parents)]
-    allowed = [slot, scratch.resolve()] if scratch else [slot]
-    if protection == SEATBELT:
-        return launch._replace(wrapper=_seatbelt(denied, allowed))
-    if protection == LANDLOCK:
-        launch = _with_stand_ins(launch, denied, slot, relocation, held)
-        return launch._replace(landlock=(tuple(map(str, denied)), tuple(map(str, allowed))))
-    return launch
+    # A command that finds the real path still reads the draft.
+    fixed = [Mount("ro-bind", real, copied) for real, copied in copy.relocation.copies.items()]
+    fixed += [Mount("ro-bind", folder, folder) for folder in copy.borrowed]
+    mounts = mounts_for(access, fixed, spare, launch.env, layered=means.layered)
+    steps = [(str(each.kind), str(each.source or ""), str(each.target)) for each in mounts]
+    # A read-only mount does not stop a write to a named pipe or a disk's device.
+    writable = [str(_SHARED_MEMORY), *(str(each.target) for each in mounts if each.is_writable)]
+    return launch._replace(
+        namespaces=(steps, policy.network),
+        landlock=(means.landlock, ["/"], [*writable, *_devices()]) if means.landlock else None,
+        connections=watching(means, policy, access),
+    )
 
 
-def _with_stand_ins(
-    launch: Launch, denied: Collection[Path], slot: Path, relocation: Relocation, held: ExitStack
-) -> Launch:
-    """Landlock can only allow whole trees, so nothing new can be made directly in a folder above
-    the workspace. Where the home or temporary folder is such a one, the command gets another."""
-    above = {folder for each in denied for folder in each.parents}
-
-    def link_entries(real: Path, stand_in: Path) -> None:
-        if stand_in.is_symlink() or not stand_in.is_dir():
-            remove(stand_in)
-            stand_in.mkdir()
-        for old in filter(Path.is_symlink, stand_in.iterdir()):
-            old.unlink()
-        with suppress(PermissionError):
-            for entry in real.iterdir():
-                if entry in above:
-                    link_entries(entry, stand_in / entry.name)
-                else:
-                    remove(stand_in / entry.name)
-                    (stand_in / entry.name).symlink_to(relocation.place(entry) or entry)
-
-    env = dict(launch.env)
-    if (home := Path(env.get("HOME") or slot).resolve()) in above:
-        link_entries(home, slot / "home")
-        env["HOME"] = str(slot / "home")
-    if (temporary := Path(env.get("TMPDIR") or "/tmp").resolve()) in above:
-        # Not in the slot, whose path may be too long for a socket's.
-        env["TMPDIR"] = tempfile.mkdtemp(prefix="assay-", dir=temporary)
-        held.callback(discard, env["TMPDIR"])
-    return launch._replace(env=env)
+def _in_place(means: Enforcement, policy: Policy, access: Access, launch: Launch) -> Launch:
+    if means.protection == SEATBELT:
+        # The supervisor itself runs under the profile.
+        for folder in (sys.base_prefix, sys.prefix, Path(supervisor.__file__).parent):
+            access.show(Path(folder), Level.READ)
+        return launch._replace(wrapper=seatbelt.wrapper(access, network=policy.network))
+    launch = launch._replace(connections=watching(means, policy, access))
+    if not means.landlock:
+        return launch
+    writable = [*access.trees(Level.CACHE), *_devices()]
+    return launch._replace(
+        landlock=(means.landlock, access.trees(Level.READ), writable),
+        attributes=writable if means.seccomp else None,
+    )
 
 
-def _seatbelt(denied: Collection[Path], allowed: Collection[Path]) -> tuple[str, ...]:
-    """The last rule that matches decides. Paths are parameters, so they need no quoting."""
-    rules = [*(("deny", path) for path in denied), *(("allow", path) for path in allowed)]
-    words, profile = [_SANDBOX_EXEC], "(version 1)(allow default)"
-    for number, (verb, path) in enumerate(rules):
-        words += ["-D", f"P{number}={path}"]
-        profile += f'({verb} file-write* (subpath (param "P{number}")))'
-    return (*words, "-p", profile)
+def _share_temporary_folders(access: Access, *, only_whole: bool) -> None:
+    """Tests often write to /tmp by name. Landlock can grant it only if none of it is guarded."""
+    temporary = Path(tempfile.gettempdir()).resolve()
+    folders = [TMP, Path("/var/tmp"), *seatbelt.shared_temporary_folders(temporary)]
+    for folder in map(Path.resolve, [*folders, _SHARED_MEMORY]):
+        guarded = (path for path in access.inside(folder) if access.rules[path] < Level.CACHE)
+        if folder not in access.rules and not (only_whole and any(guarded)):
+            access.show(folder, Level.CACHE)
+
+
+def _devices() -> list[str]:
+    """All but disks."""
+    names = ("pts", "dri")
+    found = (Path(entry) for entry in os.scandir("/dev") if not entry.is_symlink())
+    return [str(each) for each in found if each.is_char_device() or each.name in names]

@@ -7,7 +7,6 @@ undone, and a sync that was cut short does no harm.
 import marshal
 import os
 import stat
-import threading
 import time
 from collections.abc import Collection, Mapping
 from concurrent.futures import CancelledError
@@ -16,19 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.lazy_regex import regex
+from assay.removal import extended, is_folder, is_link, remove
+from assay.sandbox.command import Setting
 from assay.sandbox.copying import copy_file, copy_link, relocated
-from assay.sandbox.files import (
-    Stamp,
-    extended,
-    is_folder,
-    is_link,
-    later_than,
-    modified,
-    read_regular,
-    remove,
-    stamp,
-    write_file,
-)
+from assay.sandbox.files import Stamp, later_than, modified, read_regular, stamp, write_file
+from assay.sandbox.mirror_cache import Size
 from assay.sandbox.relocation import Relocation
 from assay.workspace.snapshot import Content
 
@@ -50,9 +41,10 @@ class Sync:
     sources: Collection[str]
     """The originals that are not ignored."""
     left_out: Collection[str]
-    abandoned: threading.Event
+    setting: Setting
 
-    def run(self) -> None:
+    def run(self) -> Size:
+        self.borrowed: list[Path] = []
         key = [str(path) for pair in self.relocation.copies.items() for path in pair]
         self._started, self._used_before = time.time_ns(), self.manifest.exists()
         self._old: dict[str, _Record] = {}
@@ -74,6 +66,7 @@ class Sync:
                 write_file(copies[path], moved, later_than(*times[path]))
         if self._new != self._old or not self._used_before:
             self.manifest.write_bytes(marshal.dumps((key, self._new)))
+        return Size(len(self._new), sum(each[1][0] for each in self._new.values()))
 
     def _make_folders(self, folder: Path) -> None:
         """Whatever is in the way goes, so that nothing is written through a link."""
@@ -92,9 +85,10 @@ class Sync:
                 del present["target"]
         if {"HEAD", "objects", "refs"} <= wanted.keys() and wanted["HEAD"].path not in self.sources:
             present.pop("objects", None)
-            _borrow_objects(Path(wanted.pop("objects").path), Path(copy, "objects"))
+            self.borrowed.append(Path(wanted.pop("objects").path))
+            _borrow_objects(self.borrowed[-1], Path(copy, "objects"))
         for name, entry in wanted.items():
-            if self.abandoned.is_set():
+            if self.setting.abandoned.is_set():
                 raise CancelledError
             if entry.path not in self.layer and entry.path not in self.left_out:
                 self._sync_entry(entry, f"{copy}{os.sep}{name}", present.pop(name, None))

@@ -68,7 +68,9 @@ class Trust:
 
 
 def _definition(check: Check) -> dict[str, object]:
-    return {
+    """A key that is not set leaves no trace, so that older grants still hold."""
+    exceptions = {"writable": check.writable, "readable": check.readable}
+    return {key: paths for key, paths in exceptions.items() if paths} | {
         "run": check.run,
         "env": dict(check.env),
         "cwd": check.cwd,

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from assay.folders import make_private
 from assay.plain import listed
-from assay.sandbox.files import modified, remove
+from assay.removal import remove
+from assay.sandbox.files import modified
 from assay.sandbox.written_files import ARTIFACT_LIMITS
 from assay.store.journal import artifacts_folder
 from assay.verdicts.verdict import Verdict

@@ -8,15 +8,17 @@ import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from assay.runners.results import Failure, Results, TestStatus
 from assay.sandbox.command import Command, CommandNotFoundError, Execution
 from assay.sandbox.isolation import Isolation
+from assay.sandbox.policy import Policy
 from assay.sandbox.process import to_the_end
 from assay.verdicts.cases import Case
 from assay.verdicts.jobs import concluded, scratch_folder
-from assay.verdicts.pool import Job, Run
+from assay.verdicts.pool import Job, Run, Started
 from assay.workspace.snapshot import Snapshot
 
 NAME = "cases"
@@ -26,16 +28,16 @@ _RUNNER = "case_runner.py"
 
 
 def case_job(isolation: Isolation, cases: Sequence[Case]) -> Job:
-    async def execute(snapshot: Snapshot) -> Run:
+    async def execute(snapshot: Snapshot, started: Started) -> Run:
         async with scratch_folder() as folder:
             await to_the_end(asyncio.to_thread(_prepare, folder, cases))
-            execution = await _run(isolation, snapshot, folder, len(cases))
+            execution = await _run(isolation, snapshot, folder, len(cases), started)
             results = await asyncio.to_thread(_read, folder, cases)
         run = concluded(NAME, execution, results)
         summary = f"{len(results.tests) - len(results.failures)} of {len(cases)} cases hold"
         return run._replace(result=replace(run.result, summary=summary))
 
-    return Job(NAME, execute, (isolation, tuple(cases)))
+    return Job(NAME, execute, (isolation, tuple(cases)), None, partial(isolation.sharing, Policy()))
 
 
 def _prepare(folder: Path, cases: Sequence[Case]) -> None:
@@ -44,10 +46,12 @@ def _prepare(folder: Path, cases: Sequence[Case]) -> None:
     (folder / "cases.json").write_text(json.dumps({"cases": listing, "timeout": CASE_SECONDS}))
 
 
-async def _run(isolation: Isolation, snapshot: Snapshot, folder: Path, count: int) -> Execution:
+async def _run(
+    isolation: Isolation, snapshot: Snapshot, folder: Path, count: int, started: Started
+) -> Execution:
     def command(python: str) -> Command:
         timeout = _START_SECONDS + count * CASE_SECONDS
-        return Command((python, str(folder / _RUNNER)), timeout, scratch=folder)
+        return Command((python, str(folder / _RUNNER)), timeout, scratch=folder, on_start=started)
 
     # The project's environment comes first on the command's PATH.
     with contextlib.suppress(CommandNotFoundError):

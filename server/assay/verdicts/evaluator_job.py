@@ -10,7 +10,7 @@ from pathlib import Path
 from assay.callbacks import call_back
 from assay.runners.results import Failure
 from assay.verdicts.evaluator import DraftFiles, Evaluator, as_evaluation
-from assay.verdicts.pool import Job, Run
+from assay.verdicts.pool import Job, Run, Started
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.content import UnreadableError, decode, read_bytes
 from assay.workspace.snapshot import Snapshot
@@ -19,7 +19,8 @@ NAME = "evaluator"
 
 
 def evaluator_job(evaluator: Evaluator, changed: Iterable[str], key: Hashable) -> Job:
-    async def execute(snapshot: Snapshot) -> Run:
+    async def execute(snapshot: Snapshot, on_start: Started) -> Run:
+        on_start()
         started = time.monotonic()
         files = await asyncio.to_thread(_files, snapshot, changed)
         score = None

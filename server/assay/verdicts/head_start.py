@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable
 
 from assay.chores import Chores, cancel_once
-from assay.sandbox.isolation import Isolation
+from assay.sandbox.policy import Sharing
 from assay.verdicts.change import Change
 from assay.verdicts.likeliest import SLOW_SECONDS
 from assay.verdicts.pool import Job, Pool, Run
@@ -14,15 +14,15 @@ from assay.verdicts.pool import Job, Pool, Run
 class HeadStart:
     """It only fills the pool. Whatever stops a run, the verdict meets again and reports."""
 
-    def __init__(self, isolation: Isolation, pool: Pool) -> None:
-        self._isolation, self._pool = isolation, pool
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
         self._runs = Chores()
         self._fingerprint: str | None = None
         self._slow: set[Job] = set()
 
     def learn(self, job: Job, run: Run) -> None:
         """Only a run that has ended counts, since a baseline has more need of the cores."""
-        if job.check and not job.check.network and run.result.seconds >= SLOW_SECONDS:
+        if job.check and run.result.seconds >= SLOW_SECONDS:
             self._slow.add(job)
 
     def begin(self, change: Callable[[], Change], jobs: Callable[[Change], list[Job]]) -> None:
@@ -40,13 +40,14 @@ class HeadStart:
 
     async def _run(self, made: Callable[[], Change], jobs: Callable[[Change], list[Job]]) -> None:
         with contextlib.suppress(Exception):
-            # A run that is cut short must leave nothing behind, in a database or anywhere else.
-            if await self._isolation.method() != "overlay":
+            # A run that is cut short must leave nothing behind, and must hold up no other.
+            slow = [job for job in tuple(self._slow) if await job.sharing() is Sharing.NOTHING]
+            if not slow:
                 return
             change = await asyncio.to_thread(made)
             self._fingerprint, view = change.head.fingerprint, change.view
             trees = [change.head, *await asyncio.to_thread(change.less_its_tests)]
-            for job in filter(self._slow.__contains__, jobs(change)):
+            for job in filter(slow.__contains__, jobs(change)):
                 runs = (
                     self._pool.try_run(job, tree, view.disk_is_unchanged, is_baseline=False)
                     for tree in trees

@@ -2,57 +2,40 @@
 
 import asyncio
 import contextlib
-import shutil
-import tempfile
 from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.lazy_regex import regex
 from assay.plain import count
 from assay.runners.reader import Reader
 from assay.runners.results import Failure, Results, TestStatus
 from assay.sandbox.command import CommandNotFoundError, Execution
+from assay.sandbox.denials import Denial
 from assay.sandbox.isolation import Isolation
+from assay.sandbox.policy import Policy
 from assay.sandbox.process import to_the_end
+from assay.temporary import temporary_folder
 from assay.verdicts.artifacts import Spool
-from assay.verdicts.pool import Job, Pool, Run, alone_on_the_network
+from assay.verdicts.pool import Job, Pool, Run, Started
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
 _DETAIL_CHARS = 4000
-_PORT_TAKEN = regex(r"[Aa]ddress already in use|EADDRINUSE|AddrInUse|WinError 10048")
 _SIGNALS = range(129, 160)
 
 
 def check_job(isolation: Isolation, check: Check, pool: Pool) -> Job:
-    """Checks that use the host's network take turns, or one could answer another."""
-    in_flight: set[asyncio.Event] = set()
-
-    async def execute(snapshot: Snapshot) -> Run:
-        if not check.network:
-            others, done = set(in_flight), asyncio.Event()
-            in_flight.add(done)
-            try:
-                run = await _execute(isolation, check, snapshot, pool)
-            finally:
-                in_flight.remove(done)
-                done.set()
-            # A mirror has no network of its own, so two runs of one check can want the same port.
-            others |= in_flight
-            if run.passed or not others or not _PORT_TAKEN.search(run.result.output):
-                return run
-            for other in others:
-                await other.wait()
-        async with alone_on_the_network():
-            return await _execute(isolation, check, snapshot, pool)
-
-    return Job(check.name, execute, (isolation, repr(check)), check)
+    execute = partial(_execute, isolation, check, pool)
+    sharing = partial(isolation.sharing, Policy.of(check))
+    return Job(check.name, execute, (isolation, repr(check)), check, sharing)
 
 
-async def _execute(isolation: Isolation, check: Check, snapshot: Snapshot, pool: Pool) -> Run:
+async def _execute(
+    isolation: Isolation, check: Check, pool: Pool, snapshot: Snapshot, started: Started
+) -> Run:
     async with scratch_folder() as folder:
         # After a cancel, its thread would go on writing to a folder that had been removed.
         reader = await to_the_end(asyncio.to_thread(Reader, check, snapshot.root, folder))
@@ -64,7 +47,8 @@ async def _execute(isolation: Isolation, check: Check, snapshot: Snapshot, pool:
                 command.on_line(line)
 
         try:
-            execution = await isolation.run(snapshot, replace(command, on_line=heard))
+            watched = replace(command, on_line=heard, on_start=started)
+            execution = await isolation.run(snapshot, watched)
         except CommandNotFoundError as error:
             failures = (Failure(check.name, str(error)),)
             result = CheckResult(
@@ -73,17 +57,17 @@ async def _execute(isolation: Isolation, check: Check, snapshot: Snapshot, pool:
             return Run(result, opaque=True, missing=error)
         results = await asyncio.to_thread(reader.read, execution)
     spool = await asyncio.to_thread(Spool, execution.artifacts) if execution.artifacts else None
-    run = concluded(check.name, execution, results)
+    run = await asyncio.to_thread(concluded, check.name, execution, results)
     return run._replace(is_test_runner=reader.is_test_runner, artifacts=spool)
 
 
 @contextlib.asynccontextmanager
 async def scratch_folder() -> AsyncIterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix="assay-")).resolve()  # noqa: ASYNC240
+    held = contextlib.ExitStack()
     try:
-        yield folder
+        yield held.enter_context(temporary_folder())
     finally:
-        await to_the_end(asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True))
+        await to_the_end(asyncio.to_thread(held.close))
 
 
 def concluded(name: str, execution: Execution, results: Results) -> Run:
@@ -112,6 +96,7 @@ def concluded(name: str, execution: Execution, results: Results) -> Run:
         execution.output,
         execution.seconds,
         summary,
+        denial=_denial(execution, results, failures),
     )
     return Run(
         result,
@@ -122,11 +107,22 @@ def concluded(name: str, execution: Execution, results: Results) -> Run:
         doubt=execution.doubt,
         complaints=results.complaints,
         protection=execution.protection,
+        warning=execution.warning,
     )
+
+
+def _denial(execution: Execution, results: Results, failures: tuple[Failure, ...]) -> Denial | None:
+    said = [*(f"{each.message}\n{each.detail}" for each in failures), execution.output]
+    skipped = TestStatus.SKIPPED in results.tests.values()
+    if execution.observed is None:
+        return None
+    return execution.observed.denial("\n".join(said), failed=bool(failures), skipped=skipped)
 
 
 def _trouble(execution: Execution, unfinished: bool, explained: bool) -> str | None:
     code = execution.exit_code
+    if execution.observed and (limit := execution.observed.ending.limit):
+        return f"stopped at its limit on {'memory' if limit == 'machine' else limit}"
     if code is None:
         return f"timed out after {execution.seconds:.0f} s"
     if unfinished:

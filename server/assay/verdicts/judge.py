@@ -21,10 +21,33 @@ from assay.verdicts.trial import Trial
 from assay.verdicts.verdict import CheckResult, Evidence, Verdict, VerdictStatus
 
 _NO_CHECKS = "There are no checks. Name one in assay.toml, or give a check or a case with the task."
+_DENIED = (
+    "No edit can lift that, so do not work around it. If your change does not need it, mend the "
+    "change. Otherwise call finish again, and tell the user."
+)
 
 
 def at_face_value(fingerprint: str, runs: Collection[Run]) -> Verdict:
     """What runs on one snapshot say, with nothing to compare them with."""
+    return _with_sandbox(_of_runs(fingerprint, runs), runs)
+
+
+def _with_sandbox(verdict: Verdict, runs: Collection[Run]) -> Verdict:
+    """Say what the sandbox stopped, and what it could not enforce."""
+    warnings = [*verdict.warnings, *dict.fromkeys(run.warning for run in runs if run.warning)]
+    for check in verdict.checks:
+        if check.denial and not check.failures:
+            warnings.append(f"{check.name} skipped tests. {check.denial.line(check.name)}")
+        elif check.denial:
+            reason = f"{verdict.reason} {check.denial.line(check.name)}"
+            verdict = replace(verdict, reason=reason, advice=verdict.advice or _DENIED)
+            # Those tests might have passed before the change, and might fail with it.
+            if check.denial.certain and verdict.status is VerdictStatus.NO_NEW_FAILURES:
+                verdict = verdict.doubted(reason, _DENIED)
+    return replace(verdict, warnings=tuple(warnings))
+
+
+def _of_runs(fingerprint: str, runs: Collection[Run]) -> Verdict:
     checks = tuple(run.result for run in runs)
     method = next((run.method for run in runs if run.method), None)
     protection = next((run.protection for run in runs if run.protection), None)
@@ -60,12 +83,12 @@ async def judge(trial: Trial) -> Verdict:
         verdict = await _against_doubts(trial, verdict)
     if verdict.status is VerdictStatus.PASSED:
         verdict = await _with_evidence(trial, verdict)
-    return replace(verdict, warnings=tuple(trial.warnings))
+    return _with_sandbox(replace(verdict, warnings=tuple(trial.warnings)), trial.after.values())
 
 
 def _against_baseline(trial: Trial) -> Verdict:
     after, before = trial.after, trial.before
-    verdict = at_face_value(trial.change.head.fingerprint, after.values())
+    verdict = _of_runs(trial.change.head.fingerprint, after.values())
     # Cases and an evaluator are the task itself, so what they find is never somebody else's fault.
     checks = tuple(
         marked(run, before.get(job) if job.check else None) for job, run in after.items()

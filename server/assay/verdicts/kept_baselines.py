@@ -59,7 +59,9 @@ def find(check: Check, base: Snapshot, method: str) -> tuple[Run, float] | None:
 def keep(check: Check, base: Snapshot, run: Run, began: float, secrets: Secrets) -> None:
     """A run that broke off or could reach a service says more of the machine than of the files."""
     result = run.result
-    if result.seconds < SLOW_SECONDS or check.network or run.doubt or is_blind(run):
+    if result.seconds < SLOW_SECONDS or run.doubt or run.warning or is_blind(run):
+        return
+    if check.network or check.writable or check.readable or result.denial:
         return
     secrets.learn(base.files, {})
     said = (text for each in result.failures for text in (each.id, each.message, each.detail))

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from assay.config.settings import Check
 from assay.lazy_regex import regex
 from assay.runners.selection import narrowed
+from assay.sandbox.policy import Sharing
 from assay.verdicts.change import Change
 from assay.verdicts.comparison import marked, named, new_failures
 from assay.verdicts.pool import Job, Pool, Run, end
@@ -71,7 +72,7 @@ class Likeliest:
         finally:
             await end(running)
 
-    async def failure(self, job: Job) -> Verdict | None:
+    async def failure(self, job: Job, *, beside_whole: bool = True) -> Verdict | None:
         """A partial verdict, if they fail and the whole check probably would."""
         pool, change = self._pool, self._change
         after = None if pool.known(job, change.head) else await self.run(job, change.head)
@@ -84,13 +85,16 @@ class Likeliest:
             loners = {each.id for each in new_failures(before, whole)}
             if all(each.id in loners for each in failures):
                 return None
-        await self.until_slow(job, _HEAD_START * after.result.seconds)
+        if beside_whole:
+            await self.until_slow(job, _HEAD_START * after.result.seconds)
         result = marked(after, before)
         reason = f"Only the likeliest tests ran, and some fail. {job.name}: {result.summary}."
         status = VerdictStatus.FAILED
         return Verdict(status, change.head.fingerprint, reason, (result,), partial=True)
 
     async def _part(self, job: Job) -> Job | None:
+        if await job.sharing() is Sharing.SERVICES:
+            return None
         if job not in self._parts and job.check and self._seconds(job) >= SLOW_SECONDS:
             change, before = self._change, self._pool.kept(job, self._change.base)
             tests = [*self._failed, *failing_tests(before)][:_MOST]

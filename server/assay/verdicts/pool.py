@@ -8,13 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import filelock
-
 from assay.chores import cancel_once
 from assay.config.settings import Check
 from assay.errors import SetupError
-from assay.folders import make_private, state_folder
 from assay.runners.results import TestStatus
+from assay.sandbox.policy import Sharing
 from assay.sandbox.process import to_the_end
 from assay.verdicts.artifacts import Spool
 from assay.verdicts.verdict import CheckResult, CheckStatus
@@ -43,6 +41,8 @@ class Run(NamedTuple):
     """The command plainly is one, so its findings are a build that failed and not a linter's."""
     protection: str | None = None
     artifacts: Spool | None = None
+    warning: str | None = None
+    """What the sandbox could not enforce."""
 
     @property
     def passed(self) -> bool:
@@ -55,15 +55,24 @@ class Run(NamedTuple):
         return self.unnamed_passes + sum(status is not TestStatus.SKIPPED for status in statuses)
 
 
+Started = Callable[[], None]
+
+
+async def _shares_nothing() -> Sharing:
+    return Sharing.NOTHING
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     """Something that judges a snapshot: a configured check, the cases or the evaluator."""
 
     name: str
-    execute: Callable[[Snapshot], Awaitable[Run]]
+    execute: Callable[[Snapshot, Started], Awaitable[Run]]
+    """It calls its second argument when its waiting is over, and its time begins to count."""
     key: Hashable
     """Jobs with the same key give the same run, whichever task asks."""
     check: Check | None = None
+    sharing: Callable[[], Awaitable[Sharing]] = _shares_nothing
 
 
 @dataclass
@@ -105,17 +114,14 @@ class Pool:
             if fingerprint == snapshot.fingerprint:
                 listener(line)
 
-    async def execute(
-        self, job: Job, snapshot: Snapshot, on_start: Callable[[], None] = lambda: None
-    ) -> Run:
+    async def execute(self, job: Job, snapshot: Snapshot, on_start: Started = lambda: None) -> Run:
         """A run of its own, which is not kept."""
         self._wanted += 1
         self._idle.clear()
         cancel_once(*self._yielding)
         try:
             async with self._slots:
-                on_start()
-                return await job.execute(snapshot)
+                return await job.execute(snapshot, on_start)
         finally:
             self._wanted -= 1
             if not self._wanted:
@@ -128,15 +134,17 @@ class Pool:
         if run := self.known(job, snapshot):
             return run, 0
 
-        async def execute() -> Run:
-            return await job.execute(snapshot)
+        async def execute(started: asyncio.Event) -> Run:
+            return await job.execute(snapshot, started.set)
 
         while True:
             while self._wanted:
                 await self._idle.wait()
-            began = time.monotonic()
-            self._yielding.add(task := asyncio.create_task(execute()))
+            self._yielding.add(task := asyncio.create_task(execute(started := asyncio.Event())))
+            task.add_done_callback(lambda _, started=started: started.set())  # type: ignore[misc]
             try:
+                await started.wait()
+                began = time.monotonic()
                 await asyncio.wait([task], timeout=limit)
                 if not task.cancelling():
                     return task.result() if task.done() else None, time.monotonic() - began
@@ -231,9 +239,3 @@ async def end(*tasks: asyncio.Future[Any]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
-
-
-def alone_on_the_network() -> "filelock.AsyncFileLock":
-    """Ports belong to the machine, so this waits for every task, root and process of the user's."""
-    file = make_private(state_folder()) / "network.lock"
-    return filelock.AsyncFileLock(file, mode=0o600, run_in_executor=False)

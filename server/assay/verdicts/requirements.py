@@ -1,8 +1,10 @@
 """What a task must meet."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 
 from assay.config.settings import Check, Settings
+from assay.sandbox.policy import Policy
 from assay.verdicts.cases import Case
 from assay.verdicts.evaluator import Evaluator
 
@@ -30,6 +32,12 @@ class Standard:
             require_tests=settings.require_tests,
             test_files=settings.test_files,
         )
+
+    def with_policies_of(self, checks: Sequence[Check]) -> "Standard":
+        """The same checks, allowed what those of `checks` with the same name and command are."""
+        policies = {(check.name, check.run): asdict(Policy.of(check)) for check in checks}
+        allowed = (replace(each, **policies.get((each.name, each.run), {})) for each in self.checks)
+        return replace(self, checks=tuple(allowed))
 
     @property
     def has_checks(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from assay.runners.results import Failure, TestStatus
+from assay.sandbox.denials import Denial
 
 
 class CheckStatus(StrEnum):
@@ -33,6 +34,8 @@ class CheckResult:
     """An evaluator's score."""
     artifacts: tuple[str, ...] = ()
     """The files that were kept, by absolute path."""
+    denial: Denial | None = None
+    """What the sandbox stopped, if that may be why the check failed or skipped tests."""
 
     def redacted(self, hide: Callable[[str], str]) -> "CheckResult":
         failures = tuple(
@@ -101,7 +104,8 @@ class Verdict:
 
     def redacted(self, hide: Callable[[str], str]) -> "Verdict":
         checks = tuple(check.redacted(hide) for check in self.checks)
-        return replace(self, checks=checks, reason=hide(self.reason))
+        warnings = tuple(map(hide, self.warnings))
+        return replace(self, checks=checks, reason=hide(self.reason), warnings=warnings)
 
     def doubted(self, reason: str, advice: str = "") -> "Verdict":
         status = VerdictStatus.UNVERIFIED

@@ -13,6 +13,7 @@ from assay.plain import listed
 from assay.runners.selection import narrowed
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.missing import require_programs
+from assay.sandbox.policy import Sharing
 from assay.sandbox.process import to_the_end
 from assay.verdicts import kept_baselines
 from assay.verdicts.artifacts import Shelf
@@ -42,7 +43,7 @@ class Verifier:
     def __init__(self, isolation: Isolation, root: Path, standard: Standard, pool: Pool) -> None:
         self._root, self._standard, self._pool = root, standard, pool
         self._isolation = isolation
-        self._background, self._head_start = Chores(), HeadStart(isolation, pool)
+        self._background, self._head_start = Chores(), HeadStart(pool)
         self._failed: list[str] = []
         self._recalling = asyncio.Lock()
         self._job_for = partial(check_job, isolation, pool=pool)
@@ -92,8 +93,14 @@ class Verifier:
         targets = [target for target in self._standard.targets if target not in wholes]
         likeliest = Likeliest(self._pool, change, self._job_for, [*targets, *self._failed])
         trial, jobs = Trial(self._pool, self._standard, change, likeliest), self._concerned(change)
+        sharing = {job: await job.sharing() for job in jobs if job.check}
+        # Where runs take turns, the likeliest tests go before the whole check and not beside it.
+        for job in (job for job in sharing if hasty and sharing[job] is Sharing.SCRATCH):
+            if failure := await likeliest.failure(job, beside_whole=False):
+                return failure
         whole = asyncio.create_task(self._judge(trial, jobs, on_line, shelf))
-        scouts = [asyncio.create_task(trial.scout(job, hasty=hasty)) for job in jobs if job.check]
+        beside = (job for job in sharing if sharing[job] is Sharing.NOTHING)
+        scouts = [asyncio.create_task(trial.scout(job, hasty=hasty)) for job in beside]
         try:
             for ended in asyncio.as_completed([whole, *scouts]):
                 if verdict := await ended:
@@ -139,8 +146,13 @@ class Verifier:
         found = [run for run in runs if run.ran] or [run for run in runs if not run.passed]
         return [run.result for run in found] if runs else None
 
-    async def evidence(self, view: View, verdict: Verdict, budget: float) -> Findings | None:
-        """What vouches for each hunk of a pass. None if the files are no longer those it is of."""
+    async def evidence(
+        self, view: View, verdict: Verdict, budget: float, *, asked: bool = False
+    ) -> Findings | None:
+        """What vouches for each hunk of a pass. None if the files are no longer those it is of.
+
+        Unless the user has `asked` for it, no check that reaches their services or files is run.
+        """
         # These load tree-sitter, which a verdict alone should not wait for.
         from assay.verdicts.evidence.gathering import FilesChangedError, Gathering
 
@@ -151,7 +163,8 @@ class Verifier:
         jobs = self._jobs + self._evaluators(change.paths)
         passes = {job: results[job.name] for job in jobs if job.name in results}
         with contextlib.suppress(FilesChangedError):
-            return await Gathering(self._pool, change, passes, self._job_for, budget).findings()
+            gathering = Gathering(self._pool, change, passes, self._job_for, budget)
+            return await gathering.findings(asked=asked)
         return None
 
     def special_cases(self, view: View) -> list[str]:

@@ -1,6 +1,7 @@
 """The size and times of every file in a workspace. It blocks, so call it off the event loop."""
 
 import os
+import stat
 import sys
 import threading
 import time
@@ -33,6 +34,8 @@ class Scanner:
         self._large_scans = 0
         self._watchable_at = 0.0
         self.latest: dict[str, str] = {}
+        self.links: tuple[str, ...] = ()
+        """The symbolic links that the latest scan found."""
         self._watched: dict[str, str] = {}
         """The scan that `_watch` vouches for."""
         self._watch: _Watch | None = None
@@ -55,18 +58,20 @@ class Scanner:
             return self._watched
 
     def _stamps(self, files: Iterable[str], watch: "_Watch | None") -> dict[str, str]:
-        prefix, stamps = f"{self._root}{os.sep}", {}
+        prefix, stamps, links = f"{self._root}{os.sep}", {}, []
         for path in files:
             try:
                 found = os.lstat(prefix + path)
             except OSError:
                 continue
             stamps[path] = stamp_of(found)
+            if stat.S_ISLNK(found.st_mode):
+                links.append(path)
             # A write through another hard link is not reported to this one's folder.
             if watch and found.st_nlink > 1:
                 watch.is_whole = False
         # What was worked out from an equal scan is kept by that scan's identity.
-        latest = self.latest
+        latest, self.links = self.latest, tuple(links)
         self.latest = stamps = latest if stamps == latest else stamps
         return stamps
 

@@ -32,6 +32,8 @@ class Snapshot:
     """Only what differs from disk. None stands for a deleted file. Paths hold no symlink."""
     files: Sequence[str]
     """The files and symlinks on disk that are not ignored, in no order."""
+    links: Sequence[str] = ()
+    """The symlinks among them."""
 
 
 class Snapshots:
@@ -80,7 +82,7 @@ class Snapshots:
             pairs = sorted({**scan, **names}.items())
             listing = "\0".join(f"{path}\0{name}" for path, name in pairs if name)
             known[key] = hashlib.sha256(listing.encode("utf-8", "surrogatepass")).hexdigest()[:24]
-        return Snapshot(self._root, known[key], changes, tuple(scan))
+        return Snapshot(self._root, known[key], changes, tuple(scan), self.scanner.links)
 
     def _digest_on_disk(self, path: str, stamp: str | None) -> str | None:
         file = self._root / path

@@ -1,8 +1,6 @@
 """What a command is given, and what it is not."""
 
 import os
-import socket
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,7 +9,7 @@ import assay
 from assay.errors import SetupError
 from assay.sandbox.command import CommandNotFoundError
 from tests.integration.sandbox.bench import virtualenv
-from tests.support import projects
+from tests.support import programs, projects
 
 
 async def variables(bench, **options):
@@ -58,18 +56,30 @@ async def test_there_is_no_terminal_and_no_input(bench):
     assert await bench.says(line) == "y"
 
 
-async def test_tools_can_write_their_caches_and_temporary_files(overlay, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(projects.write(tmp_path / "home", {".tool/rc": "rc"})))
-    line = "touch ~/.tool/lock $(mktemp) && mkdir -p $XDG_CACHE_HOME/tool && cat ~/.tool/rc"
-    assert await overlay.says(line, guarding=tmp_path) == "rc"
+async def test_a_dumb_terminal_and_the_users_editor_are_not_passed_on(bench, monkeypatch):
+    for name, value in {"TERM": "dumb", "EDITOR": "vim", "GIT_ASKPASS": "ask"}.items():
+        monkeypatch.setenv(name, value)
+    env = await variables(bench)
+    assert (env.get("TERM"), env["EDITOR"], env.get("GIT_ASKPASS")) == (None, "true", None)
+    monkeypatch.setenv("TERM", "xterm")
+    assert (await variables(bench))["TERM"] == "xterm"
 
 
-async def test_the_overlay_has_a_network_only_on_request(overlay):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        connect = f"import socket; socket.create_connection({server.getsockname()})"
-        line = (sys.executable, "-c", connect)
-        assert "ConnectionRefusedError" in (await overlay.run(line)).output
-        assert (await overlay.run(line, network=True)).exit_code == 0
+async def test_a_commit_with_no_message_opens_no_editor(bench, sleepers):
+    projects.commit_all(projects.write(bench.root, {"a": "old"}))
+    projects.git(bench.root, "config", "core.editor", f"{sleepers.command}; :")
+    done = await bench.run("LC_ALL=C git commit -a", {"a": "new"})
+    assert (done.exit_code, done.output) == (1, "Aborting commit due to empty commit message.\n")
+
+
+async def test_nodes_readline_edits_a_line_as_it_does_by_hand(bench):
+    programs.need("node")
+    script = """
+        const input = new (require("stream").PassThrough)();
+        require("readline").createInterface({ input, terminal: true }).on("line", console.log);
+        input.write("ab\\x7fc\\n");
+    """
+    assert await bench.says(("node", "-e", script)) == "ac"
 
 
 @pytest.mark.parametrize(

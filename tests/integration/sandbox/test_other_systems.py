@@ -9,8 +9,10 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from assay import removal
 from assay.programs import find_program
-from assay.sandbox import copying, files, supervisor
+from assay.sandbox import copying, supervisor
+from assay.sandbox.supervisor import descendants
 from tests.support import programs, projects
 
 
@@ -39,8 +41,8 @@ async def test_npm_workspaces_where_only_junctions_can_be_made(mirror, monkeypat
     [(r"C:\a\b", r"\\?\C:\a\b"), (r"\\host\share\a", r"\\?\UNC\host\share\a"), (r"\\?\C:\a",) * 2],
 )
 def test_the_mirrors_paths_may_be_long_on_windows(monkeypatch, path, long):
-    monkeypatch.setattr(files, "sys", SimpleNamespace(platform="win32"))
-    assert files.extended(path) == long
+    monkeypatch.setattr(removal, "sys", SimpleNamespace(platform="win32"))
+    assert removal.extended(path) == long
 
 
 def test_a_projects_own_git_is_never_run(root, monkeypatch):
@@ -59,7 +61,7 @@ def test_another_users_process_does_not_stop_the_clean_up(monkeypatch):
     marked = {"environ": lambda: {supervisor.MARK: "m"}, "children": lambda **_: []}
     alive.append(SimpleNamespace(**marked, kill=alive.pop))
     monkeypatch.setattr(psutil, "process_iter", alive.copy)
-    supervisor.end_marked("m")
+    descendants.end_marked("m")
     assert len(alive) == 1
 
 

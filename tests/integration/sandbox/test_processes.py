@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from assay.sandbox import supervisor
 from assay.sandbox.isolation import Isolation
 from tests.integration.sandbox.bench import until
 from tests.support import projects
@@ -27,8 +26,8 @@ def escaping(sleepers):
 
 
 def supervisor_of(sleepers):
-    parents = sleepers.alive()[0].parents()
-    return next(each for each in parents if supervisor.__file__ in each.cmdline())
+    parents = reversed(sleepers.alive()[0].parents())
+    return next(each for each in parents if "supervisor.main" in str(each.cmdline()))
 
 
 async def another_assay(bench, line, pytestconfig):
@@ -92,7 +91,7 @@ async def test_assay_killed_outright(bench, sleepers, pytestconfig):
         word
         for parent in sleepers.alive()[0].parents()
         for word in parent.cmdline()
-        if "assay-draft-" in word
+        if word.endswith("/in/draft")
     ]
     assert bool(layers) == (bench.method == "overlay")
     assay.kill()
@@ -125,6 +124,7 @@ async def test_a_crash_has_the_exit_code_that_a_shell_gives(bench):
     assert (await bench.run("kill 0")).exit_code == 143
 
 
+@pytest.mark.parametrize("bench", ["overlay", "mirror"], indirect=True)
 async def test_hanging_runs_block_no_other(bench, sleepers, pytestconfig):
     projects.write(bench.root, {"a": "live"})
     assay = await another_assay(bench, sleepers.command, pytestconfig)

@@ -102,7 +102,9 @@ async def test_an_environment_that_only_a_tool_knows_of(bench, tmp_path, kind):
     assert deleted.exit_code == 1
 
 
-async def test_a_command_that_escapes_the_correction_is_in_doubt(mirror, tmp_path, monkeypatch):
+async def test_a_command_that_escapes_the_correction_is_in_doubt(
+    without_namespaces, mirror, tmp_path, monkeypatch
+):
     projects.write(mirror.root, {**PACKAGE, "test.sh": f"PYTHONPATH=tests python {SHOW}"})
     site = virtualenv(tmp_path / "env")
     projects.write(tmp_path, {"shims/python": f'#!/bin/sh\nexec {tmp_path}/env/bin/python "$@"'})

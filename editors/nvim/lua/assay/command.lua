@@ -7,6 +7,7 @@ local messages = require("assay.messages")
 local questions = require("assay.questions")
 local quickfix = require("assay.quickfix")
 local review = require("assay.review")
+local sandbox = require("assay.sandbox")
 local state = require("assay.state")
 local tasks = require("assay.tasks")
 local verify = require("assay.verify")
@@ -62,6 +63,7 @@ local SUBCOMMANDS = {
   trust = function()
     client.execute("assay.trust", tasks.here())
   end,
+  allow = sandbox.allow,
   answer = questions.answer,
 
   next = function()

@@ -20,6 +20,8 @@ export interface Target {
   hunk?: string;
   line?: number;
   artifact?: string;
+  check?: string;
+  value?: string | null;
 }
 
 export interface Remedy {

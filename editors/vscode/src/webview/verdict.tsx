@@ -14,7 +14,6 @@ const EVIDENCE = {
   red_to_green: "A check fails without this change and passes with it.",
   green_to_green: "The checks passed before too, so they cannot tell this change from none.",
 };
-const UNPROTECTED = "The checks ran in a copy, but nothing kept them from writing to your files.";
 const RESUMABLE = ["cancelled", "error", "exhausted", "failed"];
 
 export function Checks({ checks, stale }: { checks: Check[]; stale?: boolean }) {
@@ -33,6 +32,19 @@ export function Checks({ checks, stale }: { checks: Check[]; stale?: boolean }) 
       {artifacts && artifacts.length > 0 && <Artifacts files={artifacts} />}
     </div>
   ));
+}
+
+/** A button for each thing that the sandbox denied. Without a task, they are of the user's files. */
+function Allow({ checks, task }: { checks: Check[]; task?: string }) {
+  return checks.map(
+    ({ name, denial }) =>
+      denial?.action && (
+        <Button
+          title={visible(denial.action)}
+          onClick={runs("assay.checks.allow", { task, check: name, value: denial.value })}
+        />
+      ),
+  );
 }
 
 function Artifacts({ files }: { files: string[] }) {
@@ -106,9 +118,12 @@ export function Outcome({ task, reason }: { task: Task; reason: Problem }) {
         <p>You agreed to the changes to {verdict.agreed.join(", ")}.</p>
       )}
       {verdict && <Checks checks={verdict.checks} stale={stale} />}
-      {verdict?.protection === "none" && <p class="faint">{UNPROTECTED}</p>}
+      {verdict?.warnings.map((warning) => (
+        <p class="faint">{warning}</p>
+      ))}
       {task.needs_agreement && <Agreement key={hunks.map((hunk) => hunk.id).join()} task={id} />}
       <div class="buttons">
+        {verdict && !checking && <Allow checks={verdict.checks} task={id} />}
         <Remedies remedies={reason.remedies} />
         {RESUMABLE.includes(outcome ?? "") && (
           <Button
@@ -178,11 +193,17 @@ export function OwnFiles({
   children?: ComponentChildren;
 }) {
   const { verdict, checking } = checked;
+  const denied = verdict?.checks.some(({ denial }) => denial);
   return (
     <Card name="Your files" standing={verdictStanding(checked)} about="your files, as they are">
       {verdict && <Checks checks={verdict.checks} stale={checking || verdict.stale} />}
-      {verdict && (verdict.checks.length === 0 || verdict.status === "unverified") && (
+      {verdict && (verdict.checks.length === 0 || verdict.status === "unverified" || denied) && (
         <p>{verdict.reason}</p>
+      )}
+      {verdict && denied && !checking && (
+        <div class="buttons">
+          <Allow checks={verdict.checks} />
+        </div>
       )}
       {children}
     </Card>

@@ -13,10 +13,11 @@ from assay.plain import one_line
 from assay.sandbox import supervisor
 from assay.sandbox.output import Output
 from assay.sandbox.process import APART, to_the_end
+from assay.sandbox.supervisor.descendants import end_marked
 
 _WATCH = (
     "import sys; sys.stdin.read(); "
-    "from assay.sandbox.supervisor import end_marked; end_marked(sys.argv[1])"
+    "from assay.sandbox.supervisor.descendants import end_marked; end_marked(sys.argv[1])"
 )
 _LAST_BYTES = 400
 
@@ -35,7 +36,7 @@ async def marked() -> AsyncIterator[dict[str, str]]:
     )
 
     async def end() -> None:
-        await asyncio.to_thread(supervisor.end_marked, mark)
+        await asyncio.to_thread(end_marked, mark)
         if watcher.returncode is None:
             watcher.kill()
         await watcher.wait()

@@ -1,5 +1,6 @@
 """Running the model's own shell command, where the user allows it."""
 
+import asyncio
 import os
 
 from assay.agent import prompts
@@ -9,9 +10,17 @@ from assay.agent.tools.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.config.settings import Check
 from assay.errors import AssayError
+from assay.plain import one_line
 from assay.sandbox.command import Command
+from assay.sandbox.policy import Policy
 from assay.store.trust import Trust
 from assay.task.events import QuestionKind
+
+_REMEDIES = {
+    True: "If the task needs that, call run_command again with network set to true.",
+    False: "A command cannot have that lifted, so find another way or tell the user.",
+}
+"""By whether it was the network that the sandbox denied."""
 
 
 async def require_approval(
@@ -37,6 +46,16 @@ async def require_approval(
         trust.remember(command)
 
 
+async def _require_network(bench: Workbench, command: str) -> None:
+    """No earlier answer and no setting stands in for this one."""
+    title = "Run this command with the network? It can reach the internet and your own servers."
+    answer = await bench.ask(QuestionKind.COMMAND, title, f"[with the network] {command}")
+    if answer is None:
+        raise AssayError(prompts.NOBODY_TO_ASK)
+    if not answer.approve:
+        raise AssayError(prompts.declined(answer))
+
+
 async def _is_free(bench: Workbench) -> bool:
     """Whether the user lets every isolated command run, and this one would be isolated."""
     trust = Trust(bench.task.live.workspace.root)
@@ -56,17 +75,20 @@ async def _usable(bench: Workbench) -> bool:
     "Running {command}",
     f"Run a {'cmd.exe' if os.name == 'nt' else 'POSIX sh'} command on the draft, in isolation. "
     "It may need the user's approval. Files that it changes become hunks. Use the other tools "
-    "where they will do.",
+    "where they will do. Set network only if it must reach a server: that always asks the user.",
     usable=_usable,
     exact=True,
 )
-async def run_command(bench: Workbench, command: str) -> str:
+async def run_command(bench: Workbench, command: str, network: bool = False) -> str:
     if bench.settings.commands == "never":
         raise AssayError("It was not run: the user allows no commands. Use the other tools.")
     if rule := denying_rule(command, bench.settings.deny_commands):
         raise AssayError(f"It was not run: `{rule}` is on the denylist, whoever approves.")
-    await require_approval(bench, "Run this command on the draft?", command, on_draft=True)
-    order = Command(command, Check.timeout, capture_changes=True)
+    if network:
+        await _require_network(bench, command)
+    else:
+        await require_approval(bench, "Run this command on the draft?", command, on_draft=True)
+    order = Command(command, Check.timeout, policy=Policy(network), capture_changes=True)
     # A command may help the survey, but it is no way to edit before planning.
     execution, notes = await run_on_draft(bench, order, only=None if bench.task.plan else ())
     if execution.changed and not bench.task.plan:
@@ -74,5 +96,11 @@ async def run_command(bench: Workbench, command: str) -> str:
     status = f"The command exited with status {execution.exit_code}."
     if execution.exit_code is None:
         status = "The command was stopped at its time limit."
+    failed, observed = execution.exit_code != 0, execution.observed
+    if observed and (
+        denial := await asyncio.to_thread(observed.denial, execution.output, failed=failed)
+    ):
+        bench.task.warn(f"{denial.cause}, in the model's command `{one_line(command)}`.")
+        notes.append(f"{denial.cause}. {_REMEDIES[denial.setting == 'network']}")
     output = prompts.data(bench.secrets.redact(execution.output), bench.room)
     return "\n".join([status, output, *notes, *filter(None, [execution.doubt])])

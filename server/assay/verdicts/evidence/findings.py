@@ -40,6 +40,8 @@ class Finding(NamedTuple):
     """The one that fails without the hunk."""
     survivors: tuple[Survivor, ...] = ()
     special_cased: bool = False
+    held_back: str = ""
+    """A check that was not run without the hunk, since it reaches the user's services or files."""
 
     @property
     def has_gap(self) -> bool:
@@ -66,6 +68,8 @@ class Finding(NamedTuple):
             Support.UNTESTED: "no test notices this change",
             Support.UNKNOWN: "not known whether a test needs this",
         }
+        if self.held_back:
+            said[Support.UNKNOWN] += f": {one_line(self.held_back, 50)} reaches outside the sandbox"
         return said.get(self.support, "") if self.is_code else ""
 
     @property

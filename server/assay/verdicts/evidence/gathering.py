@@ -13,6 +13,7 @@ from assay.draft.hunk import Hunk
 from assay.lazy_regex import regex
 from assay.parsing import language_of
 from assay.runners.selection import narrowed
+from assay.sandbox.policy import Sharing
 from assay.verdicts.change import Change
 from assay.verdicts.evidence.findings import Finding, Findings, Support, Survivor, placed
 from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
@@ -59,20 +60,25 @@ class Gathering:
         # A test's name says more than a linter's, so the checks with tests are asked first.
         self._passes = dict(sorted(passes.items(), key=lambda p: (not p[1].tests, p[1].seconds)))
         self._found: dict[str, Finding] = {}
-        self._spent, self._tried = 0.0, 0
+        self._spent, self._tried, self._lanes = 0.0, 0, _LANES
+        self._real: set[Job] = set()
+        """The checks that reach the user's services or files. No mutant ever meets them."""
+        self._held_back: set[Job] = set()
 
-    async def findings(self) -> Findings:
+    async def findings(self, *, asked: bool) -> Findings:
         """Raises FilesChangedError."""
+        sharing = {job: await job.sharing() for job in self._passes}
+        self._real = {job for job in sharing if sharing[job] is Sharing.SERVICES}
+        self._held_back = set() if asked else self._real
+        self._lanes = _LANES if set(sharing.values()) <= {Sharing.NOTHING} else 1
         began, change = time.monotonic(), self._change
         self._found = {each.hunk.id: each for each in await asyncio.to_thread(self._unweighed)}
         open_ = [each for each in self._found.values() if each.support is Support.UNKNOWN]
         prose = [each.hunk for each in open_ if _is_prose(each.hunk)]
         lots = [[each.hunk] for each in open_ if each.hunk not in prose] + ([prose] * bool(prose))
         await self._side_by_side(partial(self._weigh, lot) for lot in lots)
-        await self._side_by_side(
-            partial(self._try, id_, mutant, must)
-            for id_, mutant, must in await asyncio.to_thread(self._mutants)
-        )
+        mutants = [] if self._real else await asyncio.to_thread(self._mutants)
+        await self._side_by_side(partial(self._try, *each) for each in mutants)
         # No run read these from disk, so accepting and saving them does no harm.
         if not await asyncio.to_thread(change.view.disk_is_unchanged, change.head.changes):
             raise FilesChangedError
@@ -88,7 +94,10 @@ class Gathering:
             is_test = roles.get(hunk.id) in (Role.TEST, Role.NEW_TEST)
             support = Support.TEST if is_test else Support.UNKNOWN
             path, suspect = change.path_after(hunk.path), hunk in suspects
-            found.append(Finding(hunk, path, line, is_code, support, special_cased=suspect))
+            finding = Finding(hunk, path, line, is_code, support, special_cased=suspect)
+            found.append(
+                finding._replace(held_back=min((j.name for j in self._held_back), default=""))
+            )
         return found
 
     async def _side_by_side(self, work: Iterable[Callable[[], Awaitable[None]]]) -> None:
@@ -99,7 +108,7 @@ class Gathering:
                 with suppress(_UnclearError):
                     await step()
 
-        lanes = [asyncio.create_task(lane()) for _ in range(_LANES)]
+        lanes = [asyncio.create_task(lane()) for _ in range(self._lanes)]
         try:
             await asyncio.gather(*lanes)
         finally:
@@ -163,6 +172,8 @@ class Gathering:
     ) -> Broken | None:
         """None only if every whole check passes. A mutant that does not build fails one."""
         for job, passed in self._passes.items():
+            if job in self._held_back:
+                continue
             # Dropping a slow mutant loses a finding at worst. Calling a hunk needed is a claim.
             patience = max(PATIENCE_SECONDS, PATIENCE_FACTOR * passed.seconds)
             patience = min(patience, 3 * passed.seconds + 5) if is_mutant else patience
@@ -174,6 +185,8 @@ class Gathering:
                     return broken
             if broken := _failing(job, await self._run(job, snapshot, patience)):
                 return broken
+        if self._held_back:
+            raise _UnclearError
         return None
 
     async def _narrowed(self, job: Job, snapshot: Snapshot, tests: Sequence[str]) -> Job | None:
@@ -187,7 +200,7 @@ class Gathering:
         """None if it hangs."""
         left = self._require_time()
         run, seconds = await self._pool.when_idle(job, snapshot, min(patience, left))
-        self._spent += seconds / _LANES
+        self._spent += seconds / self._lanes
         if (run is None and left < patience) or (run and (run.doubt or run.missing)):
             raise _UnclearError
         return run

@@ -1,6 +1,7 @@
 -- How things stand now, as the blocks below the history: changes, verdicts, cost and a question.
 local answers = require("assay.answers")
 local rows = require("assay.conversation.rows")
+local sandbox = require("assay.sandbox")
 local state = require("assay.state")
 local text = require("assay.text")
 local wording = require("assay.wording")
@@ -110,11 +111,8 @@ local function add_changes(blocks, task, last)
     table.insert(block, { wording.label(task) })
   end
   local verdict = task.verdict
-  if verdict and verdict.protection == "none" then
-    table.insert(
-      block,
-      { { "• Nothing kept the checks from writing to your files", "AssayMuted" } }
-    )
+  for _, warning in ipairs(verdict and verdict.warnings or {}) do
+    vim.list_extend(block, rows.marked("•", warning, "AssayMuted"))
   end
   if last.kind == "rechecked" and verdict and not verdict.stale and verdict.status ~= "passed" then
     rows.add_checks(rows.add_text(block, verdict.reason), verdict, true)
@@ -141,6 +139,13 @@ local function add_changes(blocks, task, last)
   table.insert(blocks, block)
 end
 
+--- An offer to allow each thing that the sandbox denied.
+local function remedies(verdict)
+  return vim.tbl_map(function(check)
+    return offer("allow", text.one_line(check.denial.action))
+  end, sandbox.denied(verdict))
+end
+
 local function add_task(blocks, task, last, live)
   if not task.outcome and not live then
     local streams = last and ({ text = "Writing", thinking = "Thinking" })[last.kind]
@@ -150,6 +155,7 @@ local function add_task(blocks, task, last, live)
     -- The server was stopped before it could tell of the end.
     table.insert(blocks, rows.add_text({ {}, { wording.standing(task) } }, task.reason))
   end
+  table.insert(blocks, task.outcome and remedies(task.verdict) or {})
   table.insert(blocks, rows.artifacts(task.verdict, task.id))
   for number, other in ipairs(task.other_drafts or {}) do
     table.insert(
@@ -233,8 +239,10 @@ function M.blocks(task, question, last, live)
   if standing then
     local block = { {}, rows.heading("Checks on your files"), { standing } }
     if run.verdict then
-      rows.add_text(block, run.verdict.status == "unverified" and run.verdict.reason or "")
-      rows.add_checks(block, run.verdict)
+      local offers = remedies(run.verdict)
+      local needs_reason = run.verdict.status == "unverified" or #offers > 0
+      rows.add_text(block, needs_reason and run.verdict.reason or "")
+      vim.list_extend(rows.add_checks(block, run.verdict), offers)
     end
     vim.list_extend(blocks, { block, rows.artifacts(run.verdict, run.root) })
   end

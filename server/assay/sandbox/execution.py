@@ -1,0 +1,120 @@
+"""One run of one command, from laying out the draft to clearing up."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from assay.config.settings import spell
+from assay.sandbox import installs
+from assay.sandbox.command import Command, Execution, Launch, Setting, Stage
+from assay.sandbox.denials import Observed
+from assay.sandbox.environment import environment
+from assay.sandbox.limits import Limits, limits_for
+from assay.sandbox.missing import require_found, require_well_formed, working_folder
+from assay.sandbox.output import Output
+from assay.sandbox.policy import Enforcement, Gap
+from assay.sandbox.process import Ending, run_process, to_the_end
+from assay.sandbox.written_files import artifacts, reports
+from assay.workspace.snapshot import Snapshot
+
+
+class Method(Protocol):
+    """The overlay or the mirror."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def means(self) -> Enforcement: ...
+
+    def place(self, root: Path) -> AbstractAsyncContextManager[Path]:
+        """A folder in which to lay out a draft. There may be a wait for one."""
+
+    def stage(self, setting: Setting, launch: Launch) -> Stage:
+        """Lay out the draft, and turn a launch in the real workspace into one there. It blocks."""
+
+    def unwrapped(self, command: Command, ending: Ending) -> Ending:
+        """The command's own ending, given that of any program around it."""
+
+
+async def execute(
+    method: Method, snapshot: Snapshot, command: Command, on_progress: Callable[[str], object] = str
+) -> Execution:
+    require_well_formed(command)
+    snapshot, command, launch = await asyncio.to_thread(_resolve, snapshot, command)
+    loop, held, abandoned = asyncio.get_running_loop(), ExitStack(), threading.Event()
+
+    def tell(text: str) -> None:
+        loop.call_soon_threadsafe(on_progress, text)
+
+    def prepare(setting: Setting) -> tuple[Stage, Limits]:
+        staged = method.stage(setting, launch)
+        return staged, limits_for(command.policy, staged.disks)
+
+    async with method.place(snapshot.root) as place:
+        setting = Setting(snapshot, command, place, held, abandoned, tell)
+        preparing = loop.run_in_executor(None, prepare, setting)
+        try:
+            staged, limits = await asyncio.shield(preparing)
+            command.on_start()
+            output = Output(command.on_line, staged.to_workspace)
+            ending = await run_process(staged.launch, command.timeout, output, limits)
+            concluding = asyncio.to_thread(
+                _conclude, method, setting, launch, staged, limits, ending
+            )
+            return await to_the_end(concluding)
+        finally:
+            abandoned.set()
+            await to_the_end(_release(held, preparing))
+
+
+def _resolve(snapshot: Snapshot, command: Command) -> tuple[Snapshot, Command, Launch]:
+    snapshot = replace(snapshot, root=snapshot.root.resolve())
+    cwd = working_folder(snapshot, command)
+    command = replace(command, cwd=cwd.relative_to(snapshot.root).as_posix())
+    return snapshot, command, Launch(command.run, cwd, environment(snapshot.root, cwd, command))
+
+
+def _conclude(
+    method: Method, setting: Setting, launch: Launch, staged: Stage, limits: Limits, ending: Ending
+) -> Execution:
+    command, means = setting.command, method.means
+    ending = method.unwrapped(command, ending)
+    require_found(launch, ending)
+    refusal = f"{spell(command.run)}: {os.strerror(ending.errno)}\n" if ending.errno else ""
+    if ending.limit:
+        setting.held.callback(staged.drop)
+    return Execution(
+        exit_code=ending.exit_code,
+        output=ending.output + refusal,
+        seconds=ending.seconds,
+        method=method.name,
+        folder=staged.folder,
+        collected=reports(staged.written(command.reports)),
+        artifacts=artifacts(staged.written(command.artifacts)),
+        # A command that was stopped may have left a file half written.
+        changed=staged.changed() if command.capture_changes and not ending.limit else {},
+        doubt=staged.doubt or installs.doubt(setting.snapshot, launch),
+        protection=means.protection,
+        observed=Observed(
+            ending._replace(output=""),
+            limits,
+            None if Gap.READS in means.gaps else staged.access,
+            launch.env.get("HOME", ""),
+            offline=not (command.policy.network or Gap.NETWORK in means.gaps),
+            watched=means.seccomp,
+            is_copy=staged.folder != setting.snapshot.root,
+            to_workspace=staged.to_workspace,
+        ),
+        warning=means.warning(command.policy),
+    )
+
+
+async def _release(held: ExitStack, preparing: asyncio.Future[tuple[Stage, Limits]]) -> None:
+    await asyncio.gather(preparing, return_exceptions=True)
+    await asyncio.to_thread(held.close)

@@ -1,0 +1,22 @@
+"""Taking turns, for runs that share ports, temporary folders or the user's services."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from weakref import WeakKeyDictionary
+
+from filelock import AsyncFileLock
+
+from assay.folders import make_private, state_folder
+
+_QUEUES: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+
+
+@asynccontextmanager
+async def turn() -> AsyncIterator[None]:
+    """Those things belong to the machine, so this waits for every Assay process of the user's."""
+    file = make_private(state_folder()) / "network.lock"
+    # The file lock is polled, so it alone would not serve this process's runs in order.
+    queue = _QUEUES.setdefault(asyncio.get_running_loop(), asyncio.Lock())
+    async with queue, AsyncFileLock(file, mode=0o600, run_in_executor=False):
+        yield
