@@ -14,6 +14,7 @@ from assay.draft.draft import Draft
 from assay.draft.lines import Lines, split_lines
 from assay.errors import AssayError
 from assay.limits import MAX_HUNKS
+from assay.redaction.restoring import restore_marks
 from assay.task.events import EventKind
 from assay.task.records import Rejection
 from assay.workspace.content import Encoding, Form, form_of
@@ -85,6 +86,8 @@ async def change_file(
         before = draft.texts.get(path, saved)
         old = None if before is None else "".join(before)
         new = change(old)
+        if old and new:
+            new = restore_marks(bench.secrets, old, new)
         after = None if new is None else split_lines(new)
         if after is not None and not (encoding and is_binary(after)):
             require_storable(path, old or "", after, form.encoding)

@@ -12,6 +12,8 @@ from assay.task.records import Shown
 from assay.workspace import paths
 
 _PAGE_LINES = 2000
+_KEY_LINES = 200
+"""The most lines that a private key has."""
 LINE_CHARS = 2000
 _CUT = " [{count:,} more characters in this line: read line {line} alone with column={column}] "
 
@@ -51,6 +53,8 @@ def numbered(
 ) -> list[str]:
     """Lines `start:end`, each from `column`, as the model sees them, or as many as fit."""
     page: list[str] = []
+    nearby = lines[max(start - _KEY_LINES, 0) : min(end, start + _PAGE_LINES) + _KEY_LINES]
+    bench.secrets.note_private_keys("".join(nearby))
     # A line that is asked for alone gets all the room.
     fits = max(room - 200, LINE_CHARS) if end == start + 1 else LINE_CHARS
     for index in range(start, min(end, len(lines), start + _PAGE_LINES)):

@@ -1,6 +1,7 @@
 """What the loop and its tools work with."""
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
@@ -68,11 +69,14 @@ class Workbench:
     def live_output(self) -> Callable[[str], None]:
         """Shows the user the lines of one run as they are printed, up to a limit."""
         left = _LIVE_CHARS
+        recent: deque[str] = deque(maxlen=200)
 
         def show(line: str) -> None:
             nonlocal left
             if left > 0:
                 left -= len(line) + 1
+                recent.append(line)
+                self.secrets.note_private_keys("\n".join(recent))
                 text = self.secrets.redact(line)[:_LIVE_CHARS] + "\n"
                 self.task.emit(EventKind.OUTPUT, text + ("" if left > 0 else "[and more]\n"))
 

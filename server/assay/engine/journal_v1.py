@@ -17,6 +17,7 @@ from assay.draft.hunk import Hunk, Status
 from assay.draft.lines import split_lines
 from assay.errors import AssayError
 from assay.models.conversation import Reply, ToolCall, ToolResult, Usage, UserText
+from assay.redaction.redactor import MARK, Redactor
 from assay.runners.results import Failure
 from assay.task.budget import Budget
 from assay.task.events import CheckRun, Detail, Event, EventKind, Judged, ToolUse
@@ -30,7 +31,6 @@ from assay.verdicts.verdict import Agreement, CheckResult, Verdict
 from assay.workspace.content import Encoding, Form
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
-from assay.workspace.secrets import MARK
 
 if TYPE_CHECKING:
     from cattrs import Converter
@@ -71,6 +71,8 @@ _LAYOUT: dict[type, str] = {
     Judged: "status reason checks evidence summary",
     CheckRun: "name status summary failures",
 }
+_TYPED = ("brief", "instructions", "inbox")
+"""The user's own words, which may hold a pasted token that is known only by its shape."""
 _MESSAGES = {"user": UserText, "reply": Reply, "result": ToolResult}
 _ROLES = {kind: role for role, kind in _MESSAGES.items()}
 
@@ -95,6 +97,8 @@ def values_of(task: Task) -> dict[str, object]:
 def encode(key: str, value: Any, seal: Callable[[str], str]) -> Any:
     if key.startswith(("draft.live:", "undo.live:")) and value is not None:
         value = "".join(value)
+    if key in _TYPED or (isinstance(value, Event) and value.kind is EventKind.USER):
+        return _plain(value, lambda text: Redactor().redact(seal(text)))
     return _plain(value, seal)
 
 

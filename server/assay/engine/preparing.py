@@ -13,6 +13,7 @@ from assay.engine.order import Order
 from assay.engine.project import Project
 from assay.errors import SetupError
 from assay.models.connect import check_credentials, is_listed
+from assay.redaction.redactor import MARK
 from assay.sandbox.environment import installed
 from assay.task.budget import LIMITS, Budget
 from assay.task.task import Task
@@ -42,6 +43,9 @@ async def prepare(
         task.allowance = task.left = Budget.of(settings)
     else:
         _change_limits(task, settings, order.settings)
+    secrets = project.secrets(settings)
+    secrets.learn_checks(standard.checks)
+    _require_variables(standard)
     if for_model:
         await _require_model(project, task, order, settings)
     if task.needs_trust:
@@ -58,8 +62,18 @@ async def prepare(
     if not task.has_model:
         # Whoever drives the tools from outside answers to the user for each step.
         settings = replace(settings, approval="hunks")
-    secrets, askable = project.secrets(settings), project.questions.askable
+    askable = project.questions.askable
     return Workbench(task, settings, secrets, isolation, verifier, ask, askable, save)
+
+
+def _require_variables(standard: Standard) -> None:
+    """The journal keeps no secret, so a resumed task's check may have lost one from its `env`."""
+    for check in standard.checks:
+        for name in (name for name, value in check.env.items() if MARK in value):
+            raise SetupError(
+                f"The check {check.name} had a secret in {name}, which Assay does not store. "
+                f"Set {name} to the same value in the environment, then resume."
+            )
 
 
 def _change_limits(task: Task, settings: Settings, given: Collection[str]) -> None:

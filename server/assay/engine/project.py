@@ -67,6 +67,7 @@ class Project:
     def secrets(self, settings: Settings) -> Secrets:
         if self._secrets is None or self._secrets[0] != settings.secret_files:
             self._secrets = (settings.secret_files, Secrets(self.root, settings.secret_files))
+        self._secrets[1].learn_settings(settings)
         return self._secrets[1]
 
     async def known_secrets(self, settings: Settings) -> Secrets:
@@ -83,9 +84,11 @@ class Project:
         title = f"Trust these commands from {self.root.name}?"
         answer = await self.questions.ask(self.root, task, QuestionKind.TRUST, title, commands)
         if answer is None or not answer.approve:
+            secrets = Secrets(self.root)
+            secrets.learn_checks(untrusted)
             raise SetupError(
                 f"These commands come from the project and are not trusted, so nothing ran:\n"
-                f"{commands}\nRun `assay trust` in {self.root} to allow them."
+                f"{secrets.redact(commands)}\nRun `assay trust` in {self.root} to allow them."
             )
         self.trust(untrusted)
 

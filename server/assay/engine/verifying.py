@@ -82,6 +82,7 @@ async def verify_change(project: Project, inquiry: Inquiry) -> Verified:
     if not asked.has_checks:
         await project.require_trust(settings.checks)
     standard = asked.completed_by(settings)
+    project.secrets(settings).learn_checks(standard.checks)
     project.pool.renew(await asyncio.to_thread(installed, project.root, standard.checks))
     verifier = Verifier(project.isolation(settings), project.root, standard, project.pool)
     await verifier.preflight()

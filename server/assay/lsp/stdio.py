@@ -12,10 +12,11 @@ from pygls.io_ import StdoutWriter, run_async
 
 from assay.chores import on_signal_to_end
 from assay.lsp.server import Server
+from assay.redaction.messages import log_to_stderr
 
 
 def serve() -> NoReturn:
-    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
+    log_to_stderr()
     # pygls logs a traceback for every refusal, though the editor is told of each.
     logging.getLogger("pygls").setLevel(logging.CRITICAL)
     # The protocol gets private copies, so that no print and no child process can reach it.

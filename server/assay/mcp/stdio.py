@@ -1,7 +1,6 @@
 """The MCP server's process: its streams, and its end."""
 
 import asyncio
-import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from assay.engine.order import order_for, root_for
 from assay.engine.outside_loop import UNNAMED_TASK
 from assay.errors import AssayError
 from assay.plain import printable
+from assay.redaction.messages import log_to_stderr
 
 _REFUSED = 2
 
@@ -19,7 +19,7 @@ _REFUSED = 2
 def serve(
     root: Path | None, file: Path | None, checks: Sequence[str], cases: Sequence[str]
 ) -> NoReturn:
-    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
+    log_to_stderr()
     try:
         from assay.mcp.server import Tools
     except ImportError as error:

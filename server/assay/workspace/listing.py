@@ -1,7 +1,7 @@
 """Which files belong to a workspace. Everything here blocks, so call it off the event loop."""
 
 import os
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
@@ -16,6 +16,8 @@ TOOL_FOLDERS = frozenset(
 """Left out even where no ignore file names them, unless git tracks what is in them."""
 
 _TOOL_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
+_BATCH = 100
+"""How many paths fit on a command line, even on Windows."""
 
 
 def list_files(root: Path) -> list[str]:
@@ -62,14 +64,31 @@ def not_ignored(root: Path, paths: Iterable[str]) -> list[str]:
     return list(filter(_admitting(root), paths))
 
 
-def is_ignored(root: Path, path: str) -> bool:
-    """Of one file that exists, by every rule that git knows."""
+def ignored_among(root: Path, paths: Sequence[str]) -> set[str]:
+    """Those of these existing files that are ignored, by every rule that git knows."""
+    by_repository: dict[str, list[str]] = {}
+    for path in paths:
+        # git answers only for its own repository, and not for a submodule.
+        folder = _parent(path)
+        while folder and not (root / folder / ".git").exists():
+            folder = _parent(folder)
+        by_repository.setdefault(folder, []).append(path.removeprefix(folder))
+    return {
+        folder + path
+        for folder, inside in by_repository.items()
+        for path in _ignored_in(root / folder, inside)
+    }
+
+
+def _ignored_in(root: Path, paths: Sequence[str]) -> set[str]:
     with suppress(GitError):
         if repository_top(root):
-            return bool(
-                git(root, "ls-files", "--others", "--ignored", "--exclude-standard", "--", path)
+            ask = partial(
+                git, root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard"
             )
-    return not not_ignored(root, [path])
+            batches = (paths[at : at + _BATCH] for at in range(0, len(paths), _BATCH))
+            return {path for batch in batches for path in fields(ask("--", *batch))} & set(paths)
+    return set(paths).difference(not_ignored(root, paths))
 
 
 def walk(

@@ -15,6 +15,7 @@ from assay.draft.diff import diff
 from assay.draft.lines import Lines, split_lines
 from assay.draft.notebook import notebook_in
 from assay.errors import AssayError
+from assay.redaction.restoring import find_original
 from assay.task.records import Shown
 from assay.workspace.paths import named
 
@@ -38,9 +39,11 @@ async def edit_file(bench: Workbench, path: str, old: str, new: str, all: bool =
     await existing(bench, path)
     if path not in bench.task.shown:
         raise AssayError(_READ_FIRST.format(path=path))
+    bench.secrets.allow_fixtures(new)  # The model made up any token in it.
 
     def replace(text: str) -> str:
-        return (matching.replace_all if all else matching.replace)(text, old, new)
+        original = find_original(bench.secrets, text, old)
+        return (matching.replace_all if all else matching.replace)(text, original, new)
 
     def change(text: str | None) -> str:
         if text is None:
@@ -68,6 +71,7 @@ async def write_file(bench: Workbench, path: str, content: str) -> str:
     path = locate(bench, path)
     await bench.task.live.read(path)
     shown = bench.task.shown.get(path)
+    bench.secrets.allow_fixtures(content)
 
     def change(text: str | None) -> str:
         if text is None:

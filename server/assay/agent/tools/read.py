@@ -46,6 +46,7 @@ async def read_file(
         return artifact
     path = locate(bench, path)
     text = lines = await existing(bench, path)
+    await asyncio.to_thread(bench.secrets.note_fixtures, path, "".join(text))
     if notebook := await asyncio.to_thread(notebook_in, path, text):
         lines = split_lines(notebook.view())
     start = max(start_line or 1, 1) - 1

@@ -1,6 +1,7 @@
 """Listing and searching the draft's files."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from assay.workspace.paths import listed, resolve
 _PAGE_FILES = 500
 _PAGE_MATCHES = 100
 _MAX_CONTEXT = 50
+_MAY_BE_OF_A_KEY = re.compile(r"[A-Za-z0-9+/]{40}|[A-Za-z0-9+/]{12}=")
 
 
 @tool(
@@ -63,6 +65,9 @@ async def search(
     limit = offset + _PAGE_MATCHES + 1
     found = await asyncio.to_thread(matches_in, root, files, bench.unsaved(), pattern, limit)
     found = found[offset:]
+    for path in {match.path for match in found if _MAY_BE_OF_A_KEY.search(match.text)}:
+        with suppress(AssayError):
+            bench.secrets.note_private_keys("".join(await bench.task.live.read(path) or ()))
     if context and context > 0:
         entries = await _with_context(bench, found, min(context, _MAX_CONTEXT))
     else:
