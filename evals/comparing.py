@@ -9,7 +9,7 @@ temperatures. Its turns overlap, so which of them were wasted cannot be told.
 A task is solved if the original tests pass on the program as it was left on disk, so a right draft
 that Assay did not apply is not counted. Time runs from launch to exit. A run whose endpoint failed
 is in no figure. Beside the results, each run has its transcript as .txt, its requests and replies
-as .json, and the agent's output as .log. Any key for the endpoint goes in OPENAI_API_KEY.
+as .json, and the agent's output as .log. Any key for the endpoint goes in ASSAY_API_KEY.
 """
 
 import json

@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import os
 import socket
 import threading
 import time
@@ -10,6 +9,9 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
+
+from assay.config.settings import Settings
+from assay.models.providers import provider_for
 
 
 @dataclass
@@ -51,12 +53,13 @@ def _object(text):
 class Recorder:
     """Passes everything on to `base_url`, with `overrides` in each request for a reply.
 
-    It alone holds the key in OPENAI_API_KEY, so no agent and no transcript sees it.
+    It alone holds the endpoint's key, so no agent and no transcript sees it.
     """
 
     def __init__(self, base_url, overrides, observe):
         self.upstream = urlsplit(base_url.rstrip("/"))
         self.overrides, self.observe = overrides, observe
+        self._key = provider_for(Settings("openai", base_url=base_url)).key
         self.exchanges = []
         self.sockets = []
 
@@ -86,8 +89,8 @@ class Recorder:
         else:
             path = self.upstream.path.removesuffix("/v1") + path
         headers = {"Content-Type": "application/json", "Connection": "close"}
-        if key := os.environ.get("OPENAI_API_KEY"):
-            headers["Authorization"] = f"Bearer {key}"
+        if self._key:
+            headers["Authorization"] = f"Bearer {self._key}"
         connection.request(method, path, data, headers)
         self.sockets.append(connection.sock)
         return connection.getresponse()

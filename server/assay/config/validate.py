@@ -113,7 +113,10 @@ def _remedy(key: str, known: Collection[str]) -> str:
     if key in ("tool", "assay"):
         return "Only pyproject.toml has a [tool.assay] header. Remove the header."
     if "key" in key.lower():
-        return "API keys come from the environment: set ANTHROPIC_API_KEY or OPENAI_API_KEY."
+        return (
+            "API keys come from the environment: set ANTHROPIC_API_KEY or OPENAI_API_KEY, "
+            "or ASSAY_API_KEY for `base_url`."
+        )
     if close := difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.7):
         return f"Did you mean `{close[0]}`?"
     if key in Check.__annotations__ and "checks" in known:

@@ -9,7 +9,7 @@ from assay.config.load import Loaded, user_file
 from assay.config.settings import Settings
 from assay.engine.project import Project, describe_checks
 from assay.errors import AssayError
-from assay.models.connect import check_credentials, ping
+from assay.models.connect import check_credentials, key_advice, ping
 from assay.runners.linters import offers
 from assay.sandbox.missing import require_programs
 from assay.store.trust import Trust
@@ -32,7 +32,8 @@ async def examine(project: Project, request: bool) -> AsyncIterator[tuple[str, b
     for line, check in zip(describe_checks(settings.checks), settings.checks, strict=True):
         try:
             await asyncio.to_thread(require_programs, project.root, [check])
-            yield "checks", True, line + ("" if loaded.checks_configured else " (detected)")
+            shown = project.secrets(settings).redact(line)
+            yield "checks", True, shown + ("" if loaded.checks_configured else " (detected)")
         except AssayError as error:
             yield "checks", False, str(error)
     if not settings.checks:
@@ -90,11 +91,13 @@ async def _driver(settings: Settings, request: bool) -> AsyncIterator[tuple[str,
 
 
 async def _model(settings: Settings, request: bool) -> tuple[bool, str]:
-    # A URL may hold a password before its host.
-    where = (settings.base_url or "").rpartition("@")[2] or f"{settings.provider}'s own API"
+    # A URL may hold a password before its host, and a key in its query.
+    address = (settings.base_url or "").rpartition("@")[2].partition("?")[0]
+    where = address or f"{settings.provider}'s own API"
     try:
         check_credentials(settings)
         proof = await ping(settings) if request else "No request was sent: --request sends one."
     except AssayError as error:
         return False, f"{settings.model}: {error}"
-    return True, f"{settings.model} ({settings.provider}) at {where}. {proof}"
+    advice = "" if request else key_advice(settings)
+    return True, f"{settings.model} ({settings.provider}) at {where}. {proof} {advice}".rstrip()

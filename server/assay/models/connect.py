@@ -20,6 +20,12 @@ def check_credentials(settings: Settings) -> None:
     provider_for(settings).check()
 
 
+def key_advice(settings: Settings) -> str:
+    """A warning if requests will carry no key although the user has set one, or else nothing."""
+    provider = provider_for(settings)
+    return f"{provider.sign_in}, if it needs one." if provider.withheld_key else ""
+
+
 async def is_listed(settings: Settings) -> bool:
     """Whether the table of prices has the model that `settings` name."""
     return await asyncio.to_thread(listing, settings) is not None

@@ -1,6 +1,5 @@
 """What an endpoint's error means: wait and try again, compact, or tell the user what to change."""
 
-import os
 import re
 import time
 from email.utils import parsedate_to_datetime
@@ -8,6 +7,7 @@ from typing import Any
 
 from assay.models.conversation import ContextFullError, ModelError
 from assay.models.providers import Provider
+from assay.redaction.messages import redact_message
 
 _TOO_LONG = (
     r"(?i)prompt is too long|input is too long|maximum context length|context_length_exceeded"
@@ -62,22 +62,13 @@ class RejectedError(Exception):
             named = _STATUS_OF_TYPE.get(str(kind)) or _STATUS_OF_TYPE.get(str(code), 500)
             status = code if isinstance(code, int) and 400 <= code < 600 else named
         self.status, self.retry_after = status, _wait(retry_after)
-        self.message = " ".join(scrub(str(message)).split())[:500]
+        self.message = " ".join(redact_message(str(message)).split())[:500]
         labels = (str(fields.get(key) or "") for key in ("type", "code", "param", "details"))
         self._words = " ".join([self.message, *labels])
         self.is_too_long = status == 413 or (status != 429 and self.mentions(_TOO_LONG))
 
     def mentions(self, pattern: str) -> bool:
         return re.search(pattern, self._words) is not None
-
-
-def scrub(text: str) -> str:
-    """`text` without any credential that an endpoint or an SDK may have quoted."""
-    for name, value in os.environ.items():
-        # Local servers are given placeholders such as "x" or "ollama", which are ordinary text.
-        if re.search("KEY|TOKEN|SECRET", name) and len(key := value.strip()) >= 8:
-            text = text.replace(key, "[key]")
-    return text
 
 
 def _wait(retry_after: str | None) -> float | None:
@@ -107,7 +98,9 @@ def explain(rejection: RejectedError, provider: Provider, address: str) -> Excep
         return TransientError(f"{_PASSING.get(status, 'failed')} {said}", rejection.retry_after)
     if status == 401:
         # Endpoints quote parts of a wrong key, so their words are left out.
-        return ModelError(f"{address} refused the key (HTTP 401). {provider.sign_in}.")
+        was_sent = provider.key or not provider.is_third_party
+        what = "refused the key" if was_sent else "needs a key"
+        return ModelError(f"{address} {what} (HTTP 401). {provider.sign_in}.")
     if status == 403:
         return ModelError(
             f"{address} denied access {said}. {provider.sign_in} that may use {model}."

@@ -17,13 +17,20 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx2
 
 from assay.errors import SetupError
+from assay.models.addresses import origin_of
 from assay.models.conversation import ModelError
-from assay.models.failures import RejectedError, TransientError, scrub
+from assay.models.failures import RejectedError, TransientError
 from assay.models.providers import Provider
 from assay.models.shapes import Json
+from assay.redaction.messages import redact_message
 
 _CONNECT_TIMEOUT = 10
 _PAGE_TIMEOUT = 10
+_PUBLIC_HEADERS = frozenset(
+    {"host", "accept", "accept-encoding", "connection", "user-agent", "transfer-encoding"}
+    | {"content-type", "content-length", "anthropic-version", "anthropic-beta"}
+)
+"""All that follows a redirect to another server."""
 
 
 @cache
@@ -81,7 +88,10 @@ class Transport:
                 verify=self._tls,
                 # llama.cpp now and then drops a connection that is used again after a stream.
                 limits=httpx2.Limits(max_keepalive_connections=0 if url else 2),
-                event_hooks={"request": [self._secure], "response": [self._refuse_missing_page]},
+                event_hooks={
+                    "request": [self._secure, self._withhold_credentials],
+                    "response": [self._refuse_missing_page],
+                },
                 trust_env=not is_local,  # A proxy cannot reach this machine's ports.
             )
         except (ValueError, httpx2.InvalidURL):
@@ -159,13 +169,14 @@ class Transport:
         return events
 
     def _cannot_sign_in(self, error: Exception) -> str:
-        name, reason = self._provider.settings.provider, scrub(str(error))
+        name, reason = self._provider.settings.provider, redact_message(str(error))
         return f"The {name} provider cannot sign in ({reason}). {self._provider.sign_in}."
 
     def _lost(self, error: BaseException) -> Exception:
         cause = error if isinstance(error, httpx2.TransportError) else error.__cause__ or error
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-            what = f"cannot be reached at {self.address} ({scrub(str(cause)) or 'no answer'})"
+            reason = redact_message(str(cause)) or "no answer"
+            what = f"cannot be reached at {self.address} ({reason})"
             remedy = "Check the network and ASSAY_BASE_URL, and that the server is running."
             remedy += f" Requests follow the proxy in {self._proxies}." if self._proxies else ""
             if self._was_reached:
@@ -198,6 +209,21 @@ class Transport:
         if self._trusts_nobody and request.url.scheme == "https":
             await asyncio.to_thread(self._tls.load_default_certs)
             self._trusts_nobody = False
+
+    async def _withhold_credentials(self, request: httpx2.Request) -> None:
+        """Runs before each request and each redirect. httpx alone drops only `Authorization`."""
+        endpoint = origin_of(self.address)
+        if endpoint is None or not endpoint.covers(origin_of(str(request.url))):
+            for name in request.headers.keys() - _PUBLIC_HEADERS:
+                del request.headers[name]
+            return
+        for name in self._provider.withheld_headers() & request.headers.keys():
+            # The SDK's variable may have taken the place of a header that carried the right key.
+            if self._provider.key and name in ("authorization", "x-api-key", "api-key"):
+                scheme = "Bearer " if name == "authorization" else ""
+                request.headers[name] = scheme + self._provider.key
+            elif name not in _PUBLIC_HEADERS:
+                del request.headers[name]
 
     async def _refuse_missing_page(self, response: httpx2.Response) -> None:
         """Most servers lack most pages, and an SDK would load its hundreds of errors to say so."""

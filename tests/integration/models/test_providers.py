@@ -142,6 +142,7 @@ async def test_a_socks_proxy_is_used_or_named(
     endpoint, socks, model_for, monkeypatch, provider, path
 ):
     endpoint.script(READ)
+    monkeypatch.setenv("ASSAY_API_KEY", KEY)
     monkeypatch.setenv("ALL_PROXY", f"socks5://{socks}")
     assert calls(await ask(await model_for(provider, base_url=f"http://models.test{path}")))
     monkeypatch.setenv("ALL_PROXY", f"socks4://me:password@{socks}")

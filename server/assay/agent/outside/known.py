@@ -13,6 +13,7 @@ from typing import Any
 
 from assay.config.settings import CommandLine
 from assay.errors import SetupError
+from assay.models.providers import ENDPOINT_KEY
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Agent:
         return shutil.which(self.command[0]) is not None
 
     def environment(self) -> dict[str, str]:
-        env = dict(os.environ)
+        env = {name: value for name, value in os.environ.items() if name != ENDPOINT_KEY}
         for name, value in self.env.items():
             if isinstance(value, Mapping):
                 with suppress(KeyError, ValueError, TypeError):

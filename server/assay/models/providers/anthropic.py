@@ -13,13 +13,15 @@ class Anthropic(Provider):
     adapter = MessagesModel
     sdk = "anthropic"
     keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    hosts = r"api\.anthropic\.com"
     url_variable = "ANTHROPIC_BASE_URL"
 
     def client(self, **options: Any) -> Any:
         from anthropic import AsyncAnthropic, CredentialsError
 
         if self.key:
-            options[self.key_variable.removeprefix("ANTHROPIC_").lower()] = self.key
+            is_token = self.key_variable == "ANTHROPIC_AUTH_TOKEN"
+            options["auth_token" if is_token else "api_key"] = self.key
         client = AsyncAnthropic(**options)
         if not self.key and client.credentials is None:
             raise CredentialsError("the profile cannot be read")
@@ -27,6 +29,8 @@ class Anthropic(Provider):
 
     def needs_key(self) -> bool:
         """Unless the SDK will try a profile or workload identity. It reports a broken one."""
+        if self.is_third_party:
+            return True
         env = os.environ.get
         identity = env("ANTHROPIC_IDENTITY_TOKEN") or env("ANTHROPIC_IDENTITY_TOKEN_FILE")
         if identity and env("ANTHROPIC_FEDERATION_RULE_ID") and env("ANTHROPIC_ORGANIZATION_ID"):
@@ -36,8 +40,8 @@ class Anthropic(Provider):
         return not (env("ANTHROPIC_PROFILE") or any(os.access(file, os.R_OK) for file in files))
 
     @property
-    def sign_in(self) -> str:
-        return super().sign_in + ("" if self.key else ", or put the Anthropic profile right")
+    def own_sign_in(self) -> str:
+        return super().own_sign_in + ("" if self.key else ", or put the Anthropic profile right")
 
 
 def _default_profile_folder() -> Path:

@@ -14,9 +14,13 @@ class Bedrock(Provider):
     sdk = "anthropic"
     extra = "boto3"
     keys = ("AWS_BEARER_TOKEN_BEDROCK",)
+    hosts = (
+        r"([\w-]+\.)?bedrock-runtime(-fips)?\.[a-z]+(-[a-z]+)+-\d+"
+        r"\.((vpce\.)?amazonaws\.com(\.cn)?|api\.aws)"
+    )
     url_variable = "ANTHROPIC_BEDROCK_BASE_URL"
     has_pages = False
-    sign_in = f"Set AWS_REGION, and either AWS credentials or a key in {keys[0]}"
+    own_sign_in = f"Set AWS_REGION, and either AWS credentials or a key in {keys[0]}"
 
     def client(self, **options: Any) -> Any:
         from anthropic import AsyncAnthropicBedrock

@@ -14,6 +14,8 @@ from assay.models.responses_api import ResponsesModel
 class OpenAI(Provider):
     sdk = "openai"
     keys = ("OPENAI_API_KEY",)
+    hosts = r"([\w-]+\.)?api\.openai\.com"
+    headers_variable = "OPENAI_CUSTOM_HEADERS"
     url_variable = "OPENAI_BASE_URL"
     url_ends_in_v1 = True
 

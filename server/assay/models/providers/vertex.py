@@ -12,10 +12,11 @@ class Vertex(Provider):
     adapter = MessagesModel
     sdk = "anthropic"
     extra = "google.auth"
+    hosts = r"([\w-]+-)?aiplatform(-\w+\.p|\.\w+\.rep|\.mtls)?\.googleapis\.com"
     url_variable = "ANTHROPIC_VERTEX_BASE_URL"
     url_ends_in_v1 = True
     has_pages = False
-    sign_in = (
+    own_sign_in = (
         "Run `gcloud auth application-default login`, "
         "or set GOOGLE_APPLICATION_CREDENTIALS to an account"
     )
@@ -24,6 +25,7 @@ class Vertex(Provider):
         from anthropic import AsyncAnthropicVertex
 
         region = os.environ.get("CLOUD_ML_REGION") or "global"
+        options["access_token"] = self.key or None
         return AsyncAnthropicVertex(region=region, project_id=_project(), **options)
 
     def check(self) -> None:
