@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { askText } from "../messages";
-import { type Key, KEYS, storeKey } from "../server/keys";
+import { type Key, KEYS, storedKey, storeKey } from "../server/keys";
 import { inert } from "../text";
 
 interface Source extends vscode.QuickPickItem {
@@ -46,7 +46,7 @@ const SOURCES: Source[] = [
     description: "OpenRouter, Azure, vLLM, or any other with OpenAI's API",
     provider: "openai",
     baseUrl: null,
-    key: KEYS.openai,
+    key: KEYS.endpoint,
     keyless: "if it needs none",
   },
   {
@@ -95,9 +95,7 @@ export async function chooseModel(
     ? await askText({ title: TITLE, prompt: needs.prompt, value: settings.get(needs.setting) })
     : "";
   if (needed === undefined) return false;
-  // A key that was stored for one endpoint is never offered to another.
-  const stored =
-    source.key && baseUrl === settings.get("baseUrl") ? await secrets.get(source.key.variable) : "";
+  const stored = source.key ? await storedKey(secrets, source.key, baseUrl) : "";
   const key = source.key ? await askKey(source, stored) : "";
   if (key === undefined) return false;
   const model = baseUrl
@@ -112,7 +110,7 @@ export async function chooseModel(
     model,
     ...(needs && { [needs.setting]: needed }),
   };
-  if (source.key) await storeKey(secrets, source.key, key);
+  if (source.key) await storeKey(secrets, source.key, key, baseUrl);
   for (const [name, value] of Object.entries(chosen)) {
     await settings.update(name, value || undefined, vscode.ConfigurationTarget.Global);
   }
