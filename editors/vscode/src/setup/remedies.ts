@@ -13,7 +13,7 @@ const SERVER_SETTINGS: Record<string, string> = {
 };
 const SETTINGS: Record<string, string> = { ...SERVER_SETTINGS, ...CLOUD_SETTINGS };
 const VARIABLE = new RegExp(`\\b(${Object.keys(SETTINGS).join("|")})\\b(?:=(\\w+))?`, "g");
-const KEY = /\b(?:ANTHROPIC_API_KEY|OPENAI_API_KEY|AWS_BEARER_TOKEN_BEDROCK)\b/g;
+const KEY = /\b(?:(?:ANTHROPIC|OPENAI|ASSAY)_API_KEY|AWS_BEARER_TOKEN_BEDROCK)\b/g;
 
 const MODEL = { title: "Choose a Model…", command: "assay.setup.model" };
 const SET_UP = { title: "Set Up", command: "assay.setup.show" };
