@@ -10,7 +10,7 @@ COMMAND = (sys.executable, "-P", "-m", "assay")
 
 class Cli:
     def __init__(self, root, env):
-        self.root, self.env = root, env
+        self.root, self.env, self.under = root, env, ()
 
     def __call__(self, *arguments, env=None, cwd=None, stdin=""):
         process = self.start(*arguments, env=env, cwd=cwd)
@@ -28,7 +28,7 @@ class Cli:
     def start(self, *arguments, env=None, cwd=None):
         variables = {**os.environ, **self.env, **(env or {})}
         return subprocess.Popen(
-            [*COMMAND, *arguments],
+            [*self.under, *COMMAND, *arguments],
             cwd=cwd or self.root,
             env={name: value for name, value in variables.items() if value is not None},
             stdin=subprocess.PIPE,

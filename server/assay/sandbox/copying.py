@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from assay.limits import MAX_FILE_BYTES
-from assay.sandbox.files import write_file
+from assay.sandbox.files import BINARY, write_file
 from assay.sandbox.relocation import Relocation
 from assay.sandbox.repository import pointed_at
 from assay.workspace.snapshot import Content
@@ -20,39 +20,51 @@ _WORKTREE_SETTING = re.compile(rb"^(\s*worktree = )(\.\..*)$", re.MULTILINE)
 
 
 def copy_file(
-    original: Path, copy: Path, found: os.stat_result, mtime: int, relocation: Relocation
+    original: str, copy: str, found: os.stat_result, mtime: int, relocation: Relocation
 ) -> None:
-    """Never a hard link: a write in place would go through it."""
+    """Never a hard link: a write in place would go through it.
+
+    A first copy spends its time here, so this works with plain descriptors and strings.
+    """
     mode = stat.S_IMODE(found.st_mode) | stat.S_IRUSR
     try:
-        with original.open("rb") as stream:
-            data = stream.read(_SMALL)
-            whole = len(data) < _SMALL
-            text = b"\0" not in data and found.st_size <= MAX_FILE_BYTES
-            if not whole and text and relocation.concerns(str(original)):
-                data, whole = data + stream.read(), True
+        source = os.open(original, os.O_RDONLY | BINARY)
     except (FileNotFoundError, PermissionError):
         # The command could not have read it in the workspace either.
-        return
-    if whole:
-        write_file(copy, Content(relocated(original, data, relocation), mode), mtime)
-        return
+        return None
+    try:
+        data = os.read(source, _SMALL)
+    finally:
+        os.close(source)
     with suppress(FileNotFoundError):
-        if not _clone(original, copy):
-            shutil.copyfile(original, copy)
-        os.utime(copy, ns=(mtime, mtime))
-        copy.chmod(mode)
+        if len(data) < found.st_size:
+            is_text = b"\0" not in data and found.st_size <= MAX_FILE_BYTES
+            if not (is_text and relocation.concerns(original)):
+                return _copy_large(Path(original), Path(copy), mode, mtime)
+            data = Path(original).read_bytes()
+        write_file(copy, Content(relocated(original, data, relocation), mode), mtime)
+    return None
 
 
-def relocated(original: Path, data: bytes, relocation: Relocation) -> bytes:
+def _copy_large(original: Path, copy: Path, mode: int, mtime: int) -> None:
+    if not _clone(original, copy):
+        shutil.copyfile(original, copy)
+    os.utime(copy, ns=(mtime, mtime))
+    copy.chmod(mode)
+
+
+def relocated(file: str, data: bytes, relocation: Relocation) -> bytes:
     """What the copy of a file holds."""
+    if not file.endswith((".git", "config")):
+        return relocation.content(file, data)
+    original = Path(file)
 
     def copy_of(path: Path) -> bytes:
         return os.fsencode((relocation.place(path) or path).as_posix())
 
     if original.name == ".git" and (target := pointed_at(original)):
         return b"gitdir: " + copy_of(target) + b"\n"
-    data = relocation.content(str(original), data)
+    data = relocation.content(file, data)
     if original.name == "config" and original.with_name("HEAD").exists():
         # A submodule's git folder names its working tree by a relative path.
         return _WORKTREE_SETTING.sub(

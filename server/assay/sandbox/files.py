@@ -15,6 +15,7 @@ from assay.workspace.snapshot import Content
 
 Stamp = tuple[int, int, int]
 
+BINARY: int = getattr(os, "O_BINARY", 0)
 _SECOND = 10**9
 
 
@@ -64,9 +65,14 @@ def modified(file: os.PathLike[str] | str) -> int:
         return 0
 
 
-def write_file(file: Path, content: Content, mtime: int) -> None:
+def write_file(file: Path | str, content: Content, mtime: int) -> None:
     """Create `file`, which must not exist: writing through a link could reach the original."""
-    with file.open("xb") as stream:
-        stream.write(content.data)
+    target = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, 0o600)
+    try:
+        written = 0
+        while written < len(content.data):
+            written += os.write(target, content.data[written:])
+    finally:
+        os.close(target)
     os.utime(file, ns=(mtime, mtime))
-    file.chmod(content.mode)
+    os.chmod(file, content.mode)  # noqa: PTH101

@@ -28,7 +28,7 @@ class Relocation:
         self.copies = copies
         self.to_copy = _replacer(copies, _START)
         self.to_original = _replacer({copy: original for original, copy in copies.items()}, "")
-        self._needles = [os.fsencode(form) for each in copies for form in set(_spellings(each))]
+        self._needles = {os.fsencode(form) for each in copies for form in _spellings(each)}
         # A path as short as /app is as likely to be a route or a fragment of something else.
         self._distinctive = all(len(original.parts) > 2 for original in copies)
 
@@ -51,7 +51,7 @@ class Relocation:
         return _KNOWN_TO_HOLD_PATHS.search(file) is not None
 
     def content(self, file: str, data: bytes) -> bytes:
-        named = self.concerns(file) and any(needle in data for needle in self._needles)
+        named = any(map(data.__contains__, self._needles)) and self.concerns(file)
         return _on_text(self.to_copy, data) if named else data
 
     def original_content(self, data: bytes) -> bytes:

@@ -6,6 +6,7 @@ undone, and a sync that was cut short does no harm.
 
 import marshal
 import os
+import re
 import stat
 import time
 from collections.abc import Collection, Mapping
@@ -14,22 +15,24 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from assay.lazy_regex import regex
+from assay.plain import count
 from assay.removal import extended, is_folder, is_link, remove
 from assay.sandbox.command import Setting
 from assay.sandbox.copying import copy_file, copy_link, relocated
-from assay.sandbox.files import Stamp, later_than, modified, read_regular, stamp, write_file
+from assay.sandbox.files import later_than, modified, read_regular, stamp, write_file
 from assay.sandbox.mirror_cache import Size
 from assay.sandbox.relocation import Relocation
 from assay.workspace.snapshot import Content
 
-_Record = tuple[Stamp | None, Stamp]
-"""The stamps of an original and its copy. None where the original's cannot be relied on."""
+_Record = tuple[int | None, int]
+"""Digests of the stamps of an original and its copy. None where the first cannot be relied on."""
 
 _SETTLED = 2 * 10**9
 """A file that changed more recently than this may change again and keep its stamp."""
-_PYTEST_BYTECODE = regex(r"-pytest-[^\\/]*\.pyc$")
+_PYTEST_BYTECODE = re.compile(r"-pytest-[^\\/]*\.pyc$")
 """It holds the absolute path of its source, which pytest does not correct."""
+_FORMAT = "2"
+_FIRST_REPORT_SECONDS, _REPORT_SECONDS = 1.0, 2.0
 
 
 @dataclass
@@ -45,10 +48,15 @@ class Sync:
 
     def run(self) -> Size:
         self.borrowed: list[Path] = []
-        key = [str(path) for pair in self.relocation.copies.items() for path in pair]
-        self._started, self._used_before = time.time_ns(), self.manifest.exists()
-        self._old: dict[str, _Record] = {}
-        self._new: dict[str, _Record] = {}
+        """The object stores of git's that the copy reads from."""
+        key = [_FORMAT, *(str(path) for pair in self.relocation.copies.items() for path in pair)]
+        self._settled, self._used_before = time.time_ns() - _SETTLED, self.manifest.exists()
+        self._skipped = {*self.layer, *self.left_out}
+        self._files = self._bytes = self._copied = 0
+        self._report_at = time.monotonic() + _FIRST_REPORT_SECONDS
+        # By the copy's folder, and then by name.
+        self._old: dict[str, dict[str, _Record]] = {}
+        self._new: dict[str, dict[str, _Record]] = {}
         with suppress(OSError, EOFError, ValueError, TypeError):
             old_key, records = marshal.loads(self.manifest.read_bytes())
             self._old = records if old_key == key else {}
@@ -57,7 +65,7 @@ class Sync:
         for original, copy in self.relocation.copies.items():
             self._make_folders(copy)
             _match_folder(str(copy), original.stat(), copy.lstat())
-            self._sync_folder(str(original), extended(copy))
+            self._sync_folder(str(original), extended(copy), _entries(extended(copy)))
         for path, content in self.layer.items():
             if content:
                 self._make_folders(copies[path].parent)
@@ -66,7 +74,7 @@ class Sync:
                 write_file(copies[path], moved, later_than(*times[path]))
         if self._new != self._old or not self._used_before:
             self.manifest.write_bytes(marshal.dumps((key, self._new)))
-        return Size(len(self._new), sum(each[1][0] for each in self._new.values()))
+        return Size(self._files, self._bytes)
 
     def _make_folders(self, folder: Path) -> None:
         """Whatever is in the way goes, so that nothing is written through a link."""
@@ -76,49 +84,70 @@ class Sync:
                 remove(folder)
                 folder.mkdir()
 
-    def _sync_folder(self, original: str, copy: str) -> None:
-        wanted, present = _entries(original), _entries(copy)
+    def _sync_folder(self, original: str, copy: str, present: dict[str, os.DirEntry[str]]) -> None:
+        if self.setting.abandoned.is_set():
+            raise CancelledError
+        wanted = _entries(original)
+        self._leave_to_tools(original, copy, wanted, present)
+        old, new = self._old.get(copy, {}), self._new.setdefault(copy, {})
+        # A later run spends its time in this loop, so an unchanged file calls nothing more.
+        for name, entry in wanted.items():
+            if entry.path in self._skipped:
+                continue
+            twin = present.pop(name, None)
+            have = twin.stat(follow_symlinks=False) if twin else None
+            try:
+                found = entry.stat(follow_symlinks=False)
+            except OSError:
+                remove(f"{copy}{os.sep}{name}")
+                continue
+            record = old.get(name)
+            if have and record == (hash(stamp(found)), hash(stamp(have))):
+                new[name] = record
+            elif is_folder(found):
+                kept = _match_folder(inner := f"{copy}{os.sep}{name}", found, have)
+                self._sync_folder(entry.path, inner, _entries(inner) if kept else {})
+                continue
+            elif made := self._sync_file(entry.path, found, f"{copy}{os.sep}{name}", have, record):
+                new[name] = made
+            self._bytes += found.st_size
+        self._files += len(new)
+        for entry in present.values():
+            remove(entry.path)
+
+    def _leave_to_tools(
+        self,
+        original: str,
+        copy: str,
+        wanted: dict[str, os.DirEntry[str]],
+        present: dict[str, os.DirEntry[str]],
+    ) -> None:
+        """Take out of both listings what cargo and git keep for themselves."""
         if "Cargo.toml" in wanted and self._is_build_folder(f"{original}{os.sep}target"):
             # The copy keeps a build folder of its own, which cargo brings up to date.
             wanted.pop("target", None)
             if (target := present.get("target")) and target.is_dir(follow_symlinks=False):
-                del present["target"]
+                self._bytes += _size(present.pop("target").path)
         if {"HEAD", "objects", "refs"} <= wanted.keys() and wanted["HEAD"].path not in self.sources:
             present.pop("objects", None)
             self.borrowed.append(Path(wanted.pop("objects").path))
             _borrow_objects(self.borrowed[-1], Path(copy, "objects"))
-        for name, entry in wanted.items():
-            if self.setting.abandoned.is_set():
-                raise CancelledError
-            if entry.path not in self.layer and entry.path not in self.left_out:
-                self._sync_entry(entry, f"{copy}{os.sep}{name}", present.pop(name, None))
-        for entry in present.values():
-            remove(entry.path)
 
     def _is_build_folder(self, folder: str) -> bool:
         marked = any(Path(folder, name).exists() for name in ("CACHEDIR.TAG", ".rustc_info.json"))
         prefix = folder + os.sep
         return marked or not any(source.startswith(prefix) for source in self.sources)
 
-    def _sync_entry(self, entry: os.DirEntry[str], copy: str, old: os.DirEntry[str] | None) -> None:
-        have = old.stat(follow_symlinks=False) if old else None
-        try:
-            found = entry.stat(follow_symlinks=False)
-        except OSError:
-            return remove(copy)
-        if is_folder(found):
-            _match_folder(copy, found, have)
-            return self._sync_folder(entry.path, copy)
-        record = self._old.get(copy)
-        if have and record == (stamp(found), stamp(have)):
-            self._new[copy] = record
-            return None
-        return self._sync_file(entry.path, found, copy, have)
-
     def _sync_file(
-        self, original: str, found: os.stat_result, copy: str, have: os.stat_result | None
-    ) -> None:
-        if not self._still_equal(original, found, copy, have):
+        self,
+        original: str,
+        found: os.stat_result,
+        copy: str,
+        have: os.stat_result | None,
+        record: _Record | None,
+    ) -> _Record | None:
+        is_intact = have and record and record[1] == hash(stamp(have))
+        if not (have and is_intact and self._still_equal(original, found, copy, have)):
             if have:
                 remove(copy)
             if is_link(found):
@@ -129,24 +158,44 @@ class Sync:
                 renewed = self._used_before and original in self.sources
                 earlier = have.st_mtime_ns if have else 0
                 mtime = later_than(earlier) if renewed else found.st_mtime_ns
-                copy_file(Path(original), Path(copy), found, mtime, self.relocation)
-        with suppress(FileNotFoundError):
-            settled = max(found.st_mtime_ns, found.st_ctime_ns) < self._started - _SETTLED
-            self._new[copy] = (stamp(found) if settled else None, stamp(os.lstat(copy)))
+                copy_file(original, copy, found, mtime, self.relocation)
+                self._count_copy()
+        try:
+            settled = max(found.st_mtime_ns, found.st_ctime_ns) < self._settled
+            return hash(stamp(found)) if settled else None, hash(stamp(os.lstat(copy)))
+        except FileNotFoundError:
+            return None
+
+    def _count_copy(self) -> None:
+        self._copied += 1
+        if self.setting.abandoned.is_set():
+            raise CancelledError
+        if time.monotonic() > self._report_at:
+            self._report_at = time.monotonic() + _REPORT_SECONDS
+            so_far = count(self._copied, "file")
+            self.setting.on_progress(f"Copying the workspace for the checks: {so_far} so far")
 
     def _still_equal(
-        self, original: str, found: os.stat_result, copy: str, have: os.stat_result | None
+        self, original: str, found: os.stat_result, copy: str, have: os.stat_result
     ) -> bool:
         """Whether a source was only touched, in which case nothing need be built again."""
-        record = self._old.get(copy)
-        if not (have and record and record[1] == stamp(have) and found.st_mode == have.st_mode):
+        if found.st_mode != have.st_mode:
             return False
         if found.st_mtime_ns != have.st_mtime_ns and original not in self.sources:
             return False
         data = read_regular(Path(original))
         if data is None:
             return False
-        return relocated(Path(original), data, self.relocation) == read_regular(Path(copy))
+        return relocated(original, data, self.relocation) == read_regular(Path(copy))
+
+
+def _size(folder: str) -> int:
+    return sum(
+        _size(each.path)
+        if each.is_dir(follow_symlinks=False)
+        else each.stat(follow_symlinks=False).st_size
+        for each in _entries(folder).values()
+    )
 
 
 def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
@@ -157,16 +206,21 @@ def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
         return {}
 
 
-def _match_folder(copy: str, found: os.stat_result, have: os.stat_result | None) -> None:
+def _match_folder(copy: str, found: os.stat_result, have: os.stat_result | None) -> bool:
+    """Returns whether the folder may hold anything yet."""
     mode = found.st_mode | stat.S_IRWXU
-    if have is None or not is_folder(have):
-        if have:
-            remove(copy)
+    if have and have.st_mode == mode and is_folder(have):
+        return True
+    if have and not is_folder(have):
+        remove(copy)
+    try:
+        os.mkdir(copy)  # noqa: PTH102
+        existed = False
+    except FileExistsError:
         # A junction may have had to make its target already.
-        Path(copy).mkdir(exist_ok=True)
-    elif have.st_mode == mode:
-        return
-    Path(copy).chmod(stat.S_IMODE(mode))
+        existed = True
+    os.chmod(copy, stat.S_IMODE(mode))  # noqa: PTH101
+    return existed
 
 
 def _borrow_objects(original: Path, copy: Path) -> None:

@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 from assay.errors import SetupError
-from assay.sandbox import mounts, probe
+from assay.sandbox import mirror_cache, mounts, probe, sync
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.mirror_cache import mirrors_folder
-from tests.integration.sandbox.bench import until, virtualenv
+from assay.sandbox.policy import Policy, Sharing
+from tests.integration.sandbox.bench import Bench, until, virtualenv
 from tests.support import projects
 
 
@@ -134,3 +135,22 @@ async def test_a_whole_home_folder_is_not_copied(mirror, monkeypatch):
     monkeypatch.setenv("HOME", str(mirror.root))
     with pytest.raises(SetupError, match="too much to copy"):
         await mirror.run("true")
+
+
+async def test_a_large_workspace_is_copied_once_and_says_so(root, monkeypatch):
+    monkeypatch.setattr(mirror_cache, "_SMALL_FILES", 2)
+    monkeypatch.setattr(sync, "_FIRST_REPORT_SECONDS", 0)
+    bench, said = Bench(projects.write(root, dict.fromkeys("abcd", "")), "mirror"), []
+    bench.isolation = Isolation(root, "mirror", said.append)
+    assert await asyncio.gather(*(bench.says("cat a", {"a": n}) for n in "123")) == ["1", "2", "3"]
+    assert len(copies()) == 1
+    assert said[0] == "Copying the workspace for the checks: 1 file so far"
+    assert await bench.isolation.sharing(Policy()) is Sharing.SCRATCH
+
+
+async def test_the_cache_is_bounded(mirror, tmp_path, monkeypatch):
+    monkeypatch.setattr(mirror_cache, "_MAX_BYTES", 2500)
+    for name in "abcd":
+        await mirror.at(projects.write(tmp_path / name, {"file": "x" * 1000})).says("true")
+    await mirror.at(tmp_path / "d").says("true")
+    assert {Path((slot / "workspace").read_text()).name for slot in copies()} == {"c", "d"}
