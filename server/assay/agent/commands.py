@@ -8,6 +8,7 @@ from dataclasses import replace
 from assay.agent.editing import change_file, change_mode
 from assay.agent.failures import cut
 from assay.agent.reading import locate
+from assay.agent.uncommitted import keep_uncommitted
 from assay.agent.workbench import Workbench
 from assay.config.settings import Check, spell
 from assay.draft.lines import unified
@@ -37,12 +38,12 @@ async def run_fixes(
                 network=check.network,
                 capture_changes=True,
             )
-            notes += (await run_on_draft(bench, command, only))[1]
+            notes += (await run_on_draft(bench, command, only, is_fix=True))[1]
     return notes
 
 
 async def run_on_draft(
-    bench: Workbench, command: Command, only: Collection[str] | None = None
+    bench: Workbench, command: Command, only: Collection[str] | None = None, *, is_fix: bool = False
 ) -> tuple[Execution, list[str]]:
     """The run, and notes for the model on the files that it changed: those in `only`, if given."""
     bench.task.doing(f"Running {one_line(spell(command.run))}")
@@ -54,15 +55,16 @@ async def run_on_draft(
         )
     await bench.files()
     written = await asyncio.to_thread((await bench.task.live.view()).written_since, view)
-    changed, notes = [], []
     # A command that was stopped may have left a file half written.
-    for path in sorted(execution.changed) if execution.exit_code is not None else ():
-        if only is not None and path not in only:
-            continue
+    left = execution.changed if execution.exit_code is not None else {}
+    wanted = {path: left[path] for path in left if only is None or path in only}
+    files, notes = await keep_uncommitted(bench, view, wanted, is_fix=is_fix)
+    changed = []
+    for path in sorted(files):
         try:
             if path in written or locate(bench, path) != path:
                 raise AssayError(_USER_CAME_FIRST)
-            if await _propose(bench, view, path, execution.changed[path]):
+            if await _propose(bench, view, path, files[path]):
                 changed.append(path)
         except AssayError as error:
             notes.append(f"The command's change to {path} was dropped: {error}")

@@ -5,6 +5,8 @@ It blocks, and writes nothing.
 
 import os
 import tempfile
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,6 +63,39 @@ def staged(root: Path) -> Differences:
     with private_index(own.top, None) as index:
         index.put({path: entries[path] for path in entries.keys() - only_intended})
         return _differences(root, index)
+
+
+def stored_versions(root: Path, paths: Iterable[str]) -> dict[str, list[Content | None]]:
+    """Each file as a checkout of HEAD would have it, and then of the index if that differs.
+
+    None stands for no file. A path that is in no repository is left out.
+    """
+    names: dict[Path, dict[str, str]] = defaultdict(dict)
+    for path in paths:
+        # It may be in a submodule.
+        if top := repository_top((root / path).parent):
+            names[top][(root / path).relative_to(top).as_posix()] = path
+    found: dict[str, list[Content | None]] = {}
+    for top, inside in names.items():
+        with private_index(top, base_commit(top)) as index:
+            in_head, in_index = index.entries(), Index(top).entries()
+            for name, content in _contents(index, inside).items():
+                found[inside[name]] = [content]
+            added = {n: e for n in inside if (e := in_index.get(n)) and e != in_head.get(n)}
+            if added:
+                index.put(added)
+                for name, content in _contents(index, added).items():
+                    found[inside[name]].append(content)
+    return found
+
+
+def _contents(index: Index, paths: Iterable[str]) -> dict[str, Content | None]:
+    found: dict[str, Content | None] = dict.fromkeys(paths)
+    modes = {path: entry.mode for path, entry in index.entries().items() if path in found}
+    files = {path for path, mode in modes.items() if mode in (FILE, EXECUTABLE)}
+    for path, data in _checked_out(index, files).items():
+        found[path] = Content(data, int(modes[path], 8) & 0o777)
+    return found
 
 
 def _differences(root: Path, index: Index) -> Differences:

@@ -70,6 +70,9 @@ class Agent:
         except OSError as error:
             log(unwritten=error.strerror)
 
+    def shell(self, command):
+        subprocess.run(command, shell=True, cwd=self.cwd, stdin=subprocess.DEVNULL, stdout=2)
+
     def spawn(self, command):
         subprocess.Popen(command.split(), start_new_session=True, stdin=subprocess.DEVNULL)
 
