@@ -57,6 +57,7 @@ def _title(call: ToolCall) -> str:
 
 async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> Done:
     task, tool = bench.task, tools_of(bench).get(call.name)
+    task.live.workspace.require_present()
     if tool is None:
         names = ", ".join(task.tools or TOOLS)
         raise AssayError(f"There is no tool called {one_line(call.name)}. The tools are: {names}.")

@@ -4,6 +4,7 @@ import json
 
 from assay.agent import code_blocks, history, prompts, rules, survey, verification
 from assay.agent.dispatch import dispatch
+from assay.agent.readiness import require_ready
 from assay.agent.tools.registry import TOOLS, offers, usable_names
 from assay.agent.tools.tool import Done
 from assay.agent.workbench import Workbench
@@ -69,6 +70,7 @@ class Loop:
     async def run(self) -> Ending:
         """Each turn the model plans, acts or finishes. Only `verification` can end in a pass."""
         while True:
+            await require_ready(self._bench)
             if limit := self._task.left.spent:
                 return Ending(Outcome.EXHAUSTED, f"The limit on {limit} was reached.")
             if self._repetition.stuck:

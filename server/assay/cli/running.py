@@ -77,7 +77,14 @@ async def _ended(handle: TaskHandle) -> TaskState:
         # Ctrl-C ends the task. Its hunks and its report are still worth having.
         await handle.stop()
         return handle.state
-    handle.require_set_up()
+    try:
+        handle.require_set_up()
+    except SetupError as error:
+        if not handle.state.draft.hunks:
+            raise
+        raise SetupError(
+            f"{error}\nThe hunks are kept: `assay resume {handle.id}` goes on."
+        ) from error
     if handle.state.outcome is not Outcome.ERROR and handle.checks_are_due:
         await handle.catch_up()
     return handle.state

@@ -11,6 +11,7 @@ from assay.cli.screen import Screen
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.errors import AssayError
+from assay.storage import diagnose
 from assay.task.events import Event, EventKind, QuestionKind
 from assay.task.records import Outcome
 from assay.workspace.paths import find_root
@@ -50,6 +51,11 @@ class Terminal:
             return exit_status(Outcome.CANCELLED)
         except AssayError as error:
             self.screen.error(error)
+            return REFUSED
+        except OSError as error:
+            if (cause := diagnose(error)) is None:
+                raise
+            self.screen.error(cause)
             return REFUSED
         finally:
             self.screen.rest()

@@ -33,6 +33,7 @@ async def apply(
     """Write the hunks with `ids`, or all. A pass counts only once it is true of the files now."""
     task, live = worker.task, worker.task.live
     worker.require_ended()
+    live.workspace.require_present()
     seen, undo, accepted, inbox = task.draft, live.undo, task.accepted, task.inbox
     await tracker.refresh()
     if changed := sorted({hunk.path for hunk in task.draft.stale if hunk not in seen.stale}):

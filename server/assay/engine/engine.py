@@ -1,6 +1,7 @@
 """The engine: it starts and finds tasks, and tells them what the user does to their files."""
 
 import asyncio
+import os
 import secrets
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from assay.config.load import EditorSettings, load_settings
 from assay.draft.diff import Change
 from assay.draft.hunk import Hunk
 from assay.draft.lines import Lines
+from assay.engine.cleanup import clean_up
 from assay.engine.delivery import Delivery, Editor
 from assay.engine.driving import warm_agent
 from assay.engine.handle import TaskHandle
@@ -31,6 +33,7 @@ from assay.errors import AssayError
 from assay.folders import config_folder
 from assay.models.connect import warm
 from assay.store.journal import Journal
+from assay.store.moves import find_task
 from assay.task.events import Event, EventKind, QuestionKind
 from assay.task.records import Brief, Outcome, Phase
 from assay.task.task import Task
@@ -102,6 +105,7 @@ class Engine:
             await asyncio.to_thread(offers)
             for root in roots:
                 await self.project(root).known_secrets(settings)
+        await clean_up()
 
     def find(self, task: str | None = None, root: Path | None = None) -> TaskHandle:
         """A task in memory: the one named, or else the latest."""
@@ -120,7 +124,7 @@ class Engine:
         while True:
             tag = secrets.token_hex(3)
             journal = Journal(root, f"t-{tag}")
-            if f"t-{tag}" not in self._open and not journal.file.exists():
+            if f"t-{tag}" not in self._open and not os.path.lexists(journal.file):
                 break
         task = Task(f"t-{tag}", LiveDraft(project.workspace, tag), order.brief, has_model=has_model)
         task.warnings, project.warnings = project.warnings, ()
@@ -258,6 +262,7 @@ class Engine:
         for root, project in self._projects.items():
             await self.live_checks[root].stop()
             await project.close()
+        await clean_up()
 
     def _in(self, root: Path | None) -> list[_Open]:
         ours = (each for each in self._open.values() if not each.worker.taken)
@@ -268,6 +273,7 @@ class Engine:
 
     async def _load(self, root: Path, task_id: str) -> Worker:
         project, journal = self.project(root), Journal(root, task_id)
+        await asyncio.to_thread(find_task, root, task_id)
         stored = await asyncio.to_thread(journal.read)
         secret = await project.known_secrets((await project.settings()).settings)
         task = await asyncio.to_thread(task_from, task_id, project.workspace, stored, secret.unseal)

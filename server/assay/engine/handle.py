@@ -114,6 +114,7 @@ class TaskHandle:
         That is how a client written before `agree` does it.
         """
         assert self._delivery is not None
+        self._task.live.workspace.require_present()
         task = self.state
         awaited = task.fresh.to_agree if task.fresh and task.needs_agreement else None
         theirs = {h.id for h in task.draft.hunks if awaited and h.path in awaited.files}
@@ -147,6 +148,7 @@ class TaskHandle:
         """Take the accepted hunks out of the user's files. They are pending again."""
         worker, live = self._worker, self._task.live
         worker.require_ended()
+        live.workspace.require_present()
         recorded = live.undo
         await live.quiet()
         await live.sync()

@@ -1,14 +1,16 @@
 """Keeping tasks in their journals, and finding them there again."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from assay.engine.journal_v1 import encode, values_of
 from assay.errors import AssayError
 from assay.store.journal import Journal, task_ids
+from assay.store.moves import follow_move
 from assay.task.task import Task
 
 
@@ -61,16 +63,21 @@ async def past_tasks(root: Path) -> list[PastTask]:
 
 
 def _read_all(root: Path) -> list[PastTask]:
+    follow_move(root)
     found = []
     for task in task_ids(root):
         # One damaged journal must not hide the others. Opening it by its id says what is wrong.
         with suppress(AssayError, KeyError, TypeError):
             values = Journal(root, task).read()
-            pending = sum(len(v) for key, v in values.items() if key.startswith("draft.hunks:"))
+            pending = pending_hunks(values)
             objective = values["brief"]["objective"]
             facts = values["outcome"], objective, values["created"], pending, values.get("draft_of")
             found.append(PastTask(task, *facts))
     return sorted(found, key=lambda past: past.created, reverse=True)
+
+
+def pending_hunks(values: Mapping[str, Any]) -> int:
+    return sum(len(hunks) for key, hunks in values.items() if key.startswith("draft.hunks:"))
 
 
 async def latest_task(root: Path) -> str:

@@ -43,6 +43,7 @@ class LiveChecks:
     async def run(self, typed: Sequence[Check] = ()) -> Verdict:
         """Run `typed`, or else the project's checks once they are trusted. Raises SetupError."""
         project = self._project
+        project.workspace.require_present()
         loaded = await project.settings()
         settings = loaded.settings
         if not typed:

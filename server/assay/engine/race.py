@@ -13,7 +13,8 @@ from assay.errors import AssayError, SetupError
 from assay.models.conversation import Usage
 from assay.plain import one_line
 from assay.sandbox.process import to_the_end
-from assay.store.journal import Journal
+from assay.storage import storage_error
+from assay.store.journal import Journal, tasks_folder
 from assay.task.budget import Budget
 from assay.task.events import Answer, Event, EventKind, QuestionKind
 from assay.task.records import Ending, Outcome, Phase
@@ -135,7 +136,12 @@ class Race:
             lane.transcript.flush()
         if self._winner is None:
             others = [lane for lane in self.lanes if lane is not best and lane.draft.hunks]
-            task.other_drafts = tuple([await self._set_aside(lane) for lane in others])
+            try:
+                for lane in others:
+                    task.other_drafts += (await self._set_aside(lane),)
+            except OSError as error:
+                cause = storage_error(tasks_folder(task.live.workspace.root), error)
+                task.warn(f"The race's other drafts could not be kept. {cause}")
         await best.live.sync()
         for name in _WORK.split():
             setattr(task, name, getattr(best, name))

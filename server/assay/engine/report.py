@@ -162,6 +162,9 @@ def _next_steps(task: TaskState, in_editor: bool) -> Iterator[str]:
     def how(action: str, command: str) -> str:
         return action if in_editor else f"Run `assay {command} {task.id}`"
 
+    if task.unsaved and not in_editor:
+        yield "The task could not be saved, so later commands may lack its hunks. See the warning."
+        return
     if task.needs_agreement:
         review = "Review" if in_editor else f"Run `assay agree {task.id}` to review"
         yield f"{review} the changes to tests. They count as a pass only once you agree to them."

@@ -32,6 +32,7 @@ class TaskState:
     summary: str
     gave_up: bool
     other_drafts: tuple[str, ...]
+    unsaved: bool
 
     draft: Draft
     undo: Draft

@@ -73,6 +73,8 @@ class Tracker:
         """Catch up with the disk, and find out which verdicts are true of it."""
         task = self._task
         view = await task.live.view()
+        if task.live.workspace.is_gone:
+            return
         if not self._worker.dormant and (self.current or task.draft.hunks):
             trees = ((task.on_draft, view.snapshot), (task.on_files, view.live))
             before = [standing.stale for standing, _ in trees]

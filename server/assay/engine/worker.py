@@ -22,13 +22,17 @@ from assay.engine.order import Order
 from assay.engine.preparing import prepare
 from assay.engine.project import Project
 from assay.engine.race import Race
+from assay.engine.rescue import Rescue
 from assay.errors import AssayError, SetupError
 from assay.models.conversation import ToolCall
+from assay.storage import diagnose, require_room, storage_error, using
 from assay.store.journal import JournalTakenError, prune
+from assay.store.moves import register
 from assay.task.events import EventKind, Judged
 from assay.task.records import Ending, Outcome, Phase
 from assay.task.task import Task
 from assay.verdicts.verdict import Verdict, VerdictStatus
+from assay.workspace.live import WorkspaceGoneError
 from assay.workspace.secrets import Secrets
 
 _log = logging.getLogger(__name__)
@@ -60,6 +64,7 @@ class Worker:
         self.saves: dict[Path, int] = {}
         """Each file that the user has saved in the editor, with the time that this gave it."""
         self._journaller, self._secrets = journaller, secrets
+        self._rescue = Rescue(task)
         self._bench: Workbench | None = None
         self._work: asyncio.Task[Ending] | None = None
         self._life: asyncio.Task[None] | None = None
@@ -107,6 +112,7 @@ class Worker:
     async def checking(self) -> AsyncIterator[Workbench]:
         """For running the checks with no model, once no other work of the task's is under way."""
         async with self._checking:
+            self.project.workspace.require_present()
             bench = self._bench or await self._prepare(for_model=False)
             try:
                 self.task.doing("Running the checks")
@@ -152,6 +158,7 @@ class Worker:
 
     async def ready_for_calls(self) -> None:
         """Open the task to a loop outside Assay. Raises SetupError."""
+        await self._require_storage()
         bench = await self._prepare(for_model=False)
         self._reopen()
         await self._start_checks(bench)
@@ -185,21 +192,19 @@ class Worker:
             self.taken = True
             self.task.emit(EventKind.CHANGED)
         except OSError as error:
-            self.task.warn(
-                f"The task could not be saved in {self._journaller.journal.file.parent} "
-                f"({error.strerror}), so it may not be possible to resume or undo it."
-            )
+            folder = self._journaller.journal.file.parent
+            await self._rescue.save_failed(storage_error(folder, error))
+        else:
+            if self.task.unsaved:
+                await self._rescue.saved()
+                # The journal has just been given the warning that no longer holds.
+                await self.save(ahead and replace(ahead, warnings=self.task.warnings))
 
     def claimed(self) -> AbstractContextManager[object]:
         """For a `with`. Raises JournalTakenError if another process has the task."""
         journal, claim = self._journaller.journal, ExitStack()
-        try:
+        with using(journal.file.parent):
             claim.enter_context(journal.claimed())
-        except OSError as error:
-            raise SetupError(
-                f"Tasks cannot be kept in {journal.file.parent}: {error.strerror}. Make that "
-                "folder writable, or set XDG_STATE_HOME."
-            ) from error
         return claim
 
     def is_current(self) -> bool:
@@ -240,7 +245,27 @@ class Worker:
         async with self._checking:
             await self.save()
             with self.claimed():
-                return await work()
+                await self._require_storage()
+                try:
+                    ending = await work()
+                except Exception as error:
+                    # With its folders gone or full, a task fails in ways that blame other things.
+                    self.project.workspace.require_present()
+                    if cause := await asyncio.to_thread(diagnose, error):
+                        raise cause from error
+                    raise
+                self.project.workspace.require_present()
+                return ending
+
+    async def _require_storage(self) -> None:
+        """Raises SetupError unless the workspace is there, and the task can be saved."""
+        self.project.workspace.require_present()
+
+        def look() -> None:
+            require_room(self._journaller.journal.file.parent)
+            register(self.project.root)
+
+        await asyncio.to_thread(look)
 
     async def _see_through(self, work: asyncio.Task[Ending]) -> None:
         try:
@@ -254,6 +279,10 @@ class Worker:
             _log.exception("Task %s failed", self.task.id)
             ending = Ending(Outcome.ERROR, f"Assay itself failed: {error!r}. The hunks are kept.")
         await self._end(ending)
+        out_of_reach = self.task.unsaved or isinstance(self.setup_error, WorkspaceGoneError)
+        if out_of_reach and self.task.draft.hunks:
+            # Raising the error would leave out the report, and with it the diff.
+            self.setup_error = None
         self._life = None
         stopped = ending.outcome in (Outcome.CANCELLED, Outcome.ERROR)
         if self._called_back and self.task.inbox and not stopped:
@@ -321,6 +350,8 @@ class Worker:
             # Nothing is journalled before the survey has learnt which values are secret.
             self._secrets = bench.secrets
             await self.save()
+            if self._rescue.cause and not self.task.changed:
+                raise self._rescue.cause
             if self.in_editor:
                 await self._start_checks(bench)
             return await loop.run()

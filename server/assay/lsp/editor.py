@@ -24,6 +24,7 @@ from assay.lsp.progress import Progress
 from assay.lsp.publishing import Publisher
 from assay.lsp.state import State, event_json
 from assay.lsp.uris import file_of
+from assay.storage import diagnose
 from assay.task.events import STREAMED, Event, EventKind, QuestionKind
 
 _log = logging.getLogger(__name__)
@@ -147,7 +148,9 @@ class Editor:
             return await asyncio.shield(self._commands.execute(command, arguments))
         except AssayError as error:
             raise JsonRpcInvalidParams(as_message(str(error))) from error
-        except Exception:
+        except Exception as error:
+            if cause := diagnose(error):
+                raise JsonRpcInvalidParams(as_message(str(cause))) from error
             _log.exception("%s failed", command)
             raise
         finally:

@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from assay.errors import AssayError
 from assay.folders import make_private, state_folder, workspace_key
 from assay.lazy_regex import regex
+from assay.storage import storage_error
 
 FORMAT_VERSION = 1
 MAX_TASKS = 200
@@ -37,7 +38,7 @@ class Journal:
         if not _ID.fullmatch(task):
             raise AssayError(f"{task!r} is no task id. `assay tasks` lists them.")
         self._task = task
-        self.file = _folder(root) / f"{task}.jsonl"
+        self.file = tasks_folder(root) / f"{task}.jsonl"
         self._owner = FileLock(self.file.with_suffix(".lock"), mode=0o600, thread_local=False)
         self._writing = threading.RLock()
         """Also held to claim and release, or a write in a thread would pass for another process."""
@@ -89,6 +90,8 @@ class Journal:
             raise AssayError(
                 f"This workspace has no task {self._task}. `assay tasks` lists those it has."
             ) from error
+        except OSError as error:
+            raise storage_error(self.file.parent, error) from error
         self._values, whole = replay(data, str(self.file))
         self._rewrite_at = 2 * len(data) + _SLACK_BYTES if whole else 0
         return dict(self._values)
@@ -113,9 +116,13 @@ class Journal:
     def _rewrite(self) -> None:
         data = _line(_HEADER) + _line({"set": self._values, "drop": []})
         fresh = self.file.with_suffix(".new")
-        fresh.touch(mode=0o600)
-        fresh.write_bytes(data)
-        fresh.replace(self.file)
+        try:
+            fresh.touch(mode=0o600)
+            fresh.write_bytes(data)
+            fresh.replace(self.file)
+        finally:
+            # Half a copy would take the last of a full disk's room.
+            fresh.unlink(missing_ok=True)
         self._rewrite_at = 2 * len(data) + _SLACK_BYTES
 
     def _identity(self) -> tuple[int, int] | None:
@@ -148,7 +155,7 @@ def replay(data: bytes, name: str) -> tuple[dict[str, Any], bool]:
 def task_ids(root: Path) -> list[str]:
     """The workspace's tasks, the most recently written first."""
     written = []
-    for file in _folder(root).glob("t-*.jsonl"):
+    for file in tasks_folder(root).glob("t-*.jsonl"):
         with suppress(OSError):
             written.append((file.stat().st_mtime_ns, file.stem))
     return [task for _, task in sorted(written, reverse=True) if _ID.fullmatch(task)]
@@ -157,16 +164,16 @@ def task_ids(root: Path) -> list[str]:
 def prune(root: Path) -> None:
     for task in task_ids(root)[MAX_TASKS:]:
         shutil.rmtree(artifacts_folder(root, task), ignore_errors=True)
-        for file in _folder(root).glob(f"{task}.*"):
+        for file in tasks_folder(root).glob(f"{task}.*"):
             with suppress(OSError):
                 file.unlink()
 
 
 def artifacts_folder(root: Path, owner: str) -> Path:
-    return _folder(root) / f"{owner}.artifacts"
+    return tasks_folder(root) / f"{owner}.artifacts"
 
 
-def _folder(root: Path) -> Path:
+def tasks_folder(root: Path) -> Path:
     return state_folder() / "tasks" / workspace_key(root)
 
 

@@ -6,16 +6,14 @@ A note is a cache: one that is lost or cannot be read only makes HEAD the base.
 import hashlib
 import json
 import os
-import time
 import zipfile
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from assay.folders import cache_folder, make_private, workspace_key
+from assay.storage import using
 from assay.workspace.snapshot import Content
-
-_KEPT_SECONDS = 30 * 24 * 3600
 
 
 @dataclass
@@ -47,16 +45,15 @@ class Session:
         return None
 
     def begin(self, note: Note, files: dict[str, Content | None]) -> None:
-        for old in make_private(self._file.parent).iterdir():
-            with suppress(OSError):
-                if old.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                    old.unlink()
         note.modes = {path: content.mode if content else None for path, content in files.items()}
-        with zipfile.ZipFile(self._archive, "w") as archive:
-            for number, content in enumerate(files.values()):
-                archive.writestr(str(number), content.data if content else b"")
+        with using(self._file.parent):
+            make_private(self._file.parent)
+            with zipfile.ZipFile(self._archive, "w") as archive:
+                for number, content in enumerate(files.values()):
+                    archive.writestr(str(number), content.data if content else b"")
         self.write(note)
 
     def write(self, note: Note) -> None:
-        self._file.write_text(json.dumps(asdict(note)))
-        os.utime(self._archive)
+        with using(self._file.parent):
+            self._file.write_text(json.dumps(asdict(note)))
+            os.utime(self._archive)

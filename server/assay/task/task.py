@@ -81,6 +81,8 @@ class Task:
     findings: Findings | None = None
     """The evidence on the hunks of the last pass. It is not stored."""
     weighing: bool = False
+    unsaved: bool = False
+    """The last write to its journal failed, so another process would not find it as it is."""
     proposer: "Task | None" = None
     """In a race, the draft whose question is open."""
     activity: str = ""

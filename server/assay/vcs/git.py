@@ -43,6 +43,8 @@ def git(
     """
     if not (program := find_program("git")):
         raise GitError("git is not installed. Install it and put it on PATH.")
+    if not folder.is_dir():
+        raise GitError(f"The folder {folder} is gone: it was renamed, moved or deleted.")
     settings = [] if as_user else [word for each in _QUIET for word in ("-c", each)]
     done = subprocess.run(
         [program, *settings, *arguments],

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from assay.draft.draft import Draft, FileDraft
 from assay.errors import AssayError
+from assay.storage import StorageError
 from assay.workspace.content import Form, load, mode_of, read_bytes
 from assay.workspace.reversals import Record, overwrite, recording
 
@@ -35,6 +36,8 @@ def write_to_disk(root: Path, draft: Draft, forms: Mapping[str, Form]) -> dict[s
                 left = record.take_back()
                 raise
             record.remove_spares()
+    except StorageError as error:
+        raise AssayError(f"{left or 'No file was changed.'} {error}") from error
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or error
         advice = left or "No file was changed. Put that right and try again."

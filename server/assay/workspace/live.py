@@ -1,12 +1,13 @@
 """What the user has: a file's editor buffer if it is open, else the file on disk."""
 
 import asyncio
+import os
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from assay.draft.draft import Draft, Texts
 from assay.draft.lines import Lines, is_blank, split_lines, unified
-from assay.errors import AssayError
+from assay.errors import AssayError, SetupError
 from assay.workspace.content import UnreadableError, decode, load, read_bytes
 from assay.workspace.listing import list_files
 from assay.workspace.snapshot import Snapshots
@@ -16,6 +17,10 @@ _NOT_TEXT: Lines = ("\0",)
 """Stands for a file that can no longer be read. It matches no text, so its hunks go stale."""
 
 
+class WorkspaceGoneError(SetupError):
+    """The workspace's folder is no longer at its path."""
+
+
 class Workspace:
     def __init__(self, root: Path, buffers: dict[Path, Lines] | None = None) -> None:
         """`buffers` is the editor's open text by real path, kept current by its owner."""
@@ -23,6 +28,18 @@ class Workspace:
         self.snapshots = Snapshots(root)
         self._buffers = {} if buffers is None else buffers
         self._listed: list[str] = []
+
+    @property
+    def is_gone(self) -> bool:
+        return not os.path.isdir(self.root)  # noqa: PTH112 (it never raises)
+
+    def require_present(self) -> None:
+        if self.is_gone:
+            raise WorkspaceGoneError(
+                f"The workspace {self.root} is gone: it was renamed, moved or deleted, or its "
+                "drive was unplugged. Its tasks and their hunks are kept. Open the folder where "
+                "it is now, and resume the task there."
+            )
 
     async def files(self, *, recent_will_do: bool = False) -> list[str]:
         """The files on disk that are not ignored.

@@ -71,6 +71,9 @@ class LiveDraft:
                 draft, undo = draft.of([draft.source(only)]), undo.of([only])
             paths = draft.texts.keys() | undo.texts.keys() | self._before_stale.keys()
             live = await self.workspace.read_all(paths)
+            if self.workspace.is_gone:
+                # Its files are not deleted but elsewhere, and there the hunks still fit.
+                return
             if not waited and (_has_vanished(draft, live) or _has_vanished(undo, live)):
                 waited = True
                 await asyncio.sleep(_REWRITE_SECONDS)

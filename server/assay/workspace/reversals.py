@@ -8,13 +8,14 @@ import json
 import os
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, TextIO
 
 from filelock import FileLock, Timeout
 
 from assay.folders import make_private, state_folder, workspace_key
+from assay.storage import using
 
 _Action = Literal["spare", "create", "swap", "overwrite", "rename", "mkdir", "chmod", "done"]
 
@@ -35,7 +36,8 @@ class Record:
     def note(self, action: _Action, path: Path, other: object = "", data: bytes = b"") -> None:
         step = Step(action, str(path), str(other), _digest(data))
         if self._stream:
-            print(json.dumps(step), file=self._stream, flush=True)
+            with using(state_folder()):
+                print(json.dumps(step), file=self._stream, flush=True)
         self._steps.append(step)
 
     def forget_last(self) -> None:
@@ -68,13 +70,18 @@ class Record:
 def recording(root: Path) -> Iterator[Record]:
     """One write at a time. It begins by taking back any that was cut short."""
     file = _file(root)
-    make_private(file.parent)
-    with FileLock(f"{file}.lock"):
-        _recover(file)
+    with ExitStack() as held:
+        with using(file.parent):
+            make_private(file.parent)
+            held.enter_context(FileLock(f"{file}.lock"))
+            _recover(file)
+            stream = file.open("w", encoding="ascii")
         try:
-            with file.open("w", encoding="ascii") as stream:
-                yield Record([], stream)
+            yield Record([], stream)
         finally:
+            # Closing would try a failed write again.
+            with suppress(OSError):
+                stream.close()
             with suppress(OSError):
                 file.unlink()
 

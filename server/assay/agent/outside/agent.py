@@ -15,6 +15,7 @@ from assay.agent.outside.known import find
 from assay.agent.outside.link import Link, started
 from assay.agent.outside.serving import serving
 from assay.agent.outside.updates import Updates
+from assay.agent.readiness import require_ready
 from assay.agent.tools.registry import offers, usable_names
 from assay.agent.tools.tool import Done
 from assay.agent.workbench import Workbench
@@ -95,6 +96,7 @@ class OutsideAgent:
             preface = preface.format(tools=", ".join(task.tools))
             told = f"{preface}\n\n{await survey.opening(bench, self._repo_map)}"
         while not self._is_over():
+            await require_ready(bench)
             await self._turn(link, await self._with_news(told))
             task.agent_session = link.session
             if self._calls.running:
@@ -179,6 +181,7 @@ class OutsideAgent:
         text = await self._with_news(text + prompts.LEFT.format(budget=task.left))
         task.wait_for("the agent")
         await bench.save()
+        await require_ready(bench)
         return done._replace(text=text)
 
     async def _with_news(self, text: str) -> str:

@@ -1,0 +1,20 @@
+"""What must still hold for another call to the model to be worth paying for."""
+
+import asyncio
+
+from assay.agent.workbench import Workbench
+from assay.folders import cache_folder
+from assay.storage import StorageError, require_room
+
+
+async def require_ready(bench: Workbench) -> None:
+    """Raises SetupError if the workspace is gone, or the checks would have nowhere to run."""
+    bench.task.live.workspace.require_present()
+    if bench.task.brief.ask:
+        return
+    try:
+        await asyncio.to_thread(require_room, cache_folder())
+    except StorageError:
+        # The overlay does without the cache.
+        if await bench.isolation.method() == "mirror":
+            raise
