@@ -81,8 +81,13 @@ def _command(function: Callable[..., Awaitable[int | None]]) -> None:
     """Make a command whose flags are the parameters that follow the terminal."""
 
     def carry_out(**flags: object) -> None:
-        from assay.cli.terminal import Terminal
+        from assay.cli.terminal import REFUSED, Terminal
 
+        try:
+            Path.cwd()
+        except FileNotFoundError:
+            typer.echo("The current folder has been deleted. Go to the project's folder.", err=True)
+            raise typer.Exit(REFUSED) from None
         raise typer.Exit(Terminal().run(partial(function, **flags)))
 
     _, *parameters = inspect.signature(function).parameters.values()

@@ -9,6 +9,7 @@ import pytest
 
 from assay.folders import cache_folder, state_folder, workspace_key
 from tests.doors.faults.test_storage import after, words
+from tests.support import cli
 from tests.support.calc import FIXED, RIGHT, calc_project, edit, finish, fix, plan, read
 from tests.support.projects import write
 
@@ -169,3 +170,11 @@ def test_tasks_stay_while_their_workspace_exists_or_is_unknown(calc, passed, ass
     assert listed(assay, tmp_path) == []
 
     assert RIGHT in assay.json("show", passed)["diff"]
+
+
+def test_a_command_in_a_deleted_folder_says_so(assay, monkeypatch):
+    monkeypatch.setattr(cli, "COMMAND", ("sh", "-c", 'rmdir "$PWD" && "$@"', "sh", *cli.COMMAND))
+
+    done = assay("tasks")
+
+    assert (done.returncode, "has been deleted" in done.stderr) == (2, True)
