@@ -12,6 +12,7 @@ async def require_ready(bench: Workbench) -> None:
     bench.task.live.workspace.require_present()
     if bench.task.brief.ask:
         return
+    bench.verifier.require_set_up()
     try:
         await asyncio.to_thread(require_room, cache_folder())
     except StorageError:

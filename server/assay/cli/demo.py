@@ -13,6 +13,7 @@ from assay.config.settings import Check
 from assay.engine.order import Order
 from assay.models.conversation import OnDelta, OnRetry, Reply, Request, ToolCall
 from assay.task.records import Brief
+from assay.temporary import temporary_folder
 from assay.verdicts.requirements import Standard
 
 _TASK = "The last few results never get a page of their own. Fix page_count."
@@ -84,7 +85,7 @@ def demo(*, live: bool, keep: bool) -> int:
         if keep:
             root = _write(Path(tempfile.mkdtemp(prefix="assay-demo-")))
         else:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="assay-demo-"))
+            folder = stack.enter_context(temporary_folder())
             # The journal and the caches of a project that is thrown away go with it.
             os.environ.update(XDG_STATE_HOME=f"{folder}/state", XDG_CACHE_HOME=f"{folder}/cache")
             root = _write(Path(folder, "paging"))

@@ -4,7 +4,6 @@ import asyncio
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from assay.callbacks import call_back
 from assay.cli.screen import Screen
 from assay.engine.questions import Question
 from assay.task.events import Answer, QuestionKind
+from assay.temporary import temporary_folder
 
 
 def someone_is_there() -> bool:
@@ -73,7 +73,7 @@ async def answer(screen: Screen, question: Question) -> Answer:
 def _edited(text: str) -> str | None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     editor = editor or ("notepad" if os.name == "nt" else "vi")
-    with tempfile.TemporaryDirectory(prefix="assay-") as folder:
+    with temporary_folder() as folder:
         file = Path(folder, "plan.md")
         file.write_text(f"{text}\n", "utf-8")
         # The one child that gets the terminal: it is the user's own editor.

@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 import sysconfig
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -15,6 +14,7 @@ from assay.context.confined import Confined
 from assay.errors import AssayError
 from assay.parsing import as_source
 from assay.programs import find_program
+from assay.temporary import temporary_folder
 
 MAX_MATCH_CHARS = 300
 _SECONDS = 30
@@ -49,7 +49,7 @@ def matches_in(
     found = list(islice(on_disk, limit))
     # Drafts go through the same program as files, so that a pattern means one thing.
     drafts = {f"{number:07}": path for number, path in enumerate(paths) if path in overlay}
-    with tempfile.TemporaryDirectory(prefix="assay-search-") as folder:
+    with temporary_folder() as folder:
         for name, path in drafts.items():
             Path(folder, name).write_bytes(as_source(overlay[path]))
         for match in _matches(Path(folder), drafts, pattern, limit):

@@ -9,10 +9,12 @@ from assay.config.load import Loaded, user_file
 from assay.config.settings import Settings
 from assay.engine.project import Project, describe_checks
 from assay.errors import AssayError
+from assay.folders import cache_folder, state_folder
 from assay.models.connect import check_credentials, key_advice, ping
 from assay.runners.linters import offers
 from assay.sandbox.advice import on_enforcement
 from assay.sandbox.missing import require_programs
+from assay.storage import require_room
 from assay.store.trust import Trust
 
 
@@ -53,6 +55,11 @@ async def examine(project: Project, request: bool) -> AsyncIterator[tuple[str, b
         yield "sandbox", None if means.gaps else True, on_enforcement(means)
     except AssayError as error:
         yield "isolation", False, str(error)
+    for folder in (state_folder(), cache_folder()):
+        try:
+            await asyncio.to_thread(require_room, folder)
+        except AssayError as error:
+            yield "storage", False, str(error)
     git = shutil.which("git")
     yield "git", bool(git), git or "git is not on PATH. Install it."
 

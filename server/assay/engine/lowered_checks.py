@@ -4,14 +4,13 @@ A task's checks are fixed before its first edit. Those of anyone else's change a
 that the change may have edited.
 """
 
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 from assay.config.load import load_settings
 from assay.config.settings import Check, Settings
 from assay.errors import SetupError
 from assay.runners.detect import detect
+from assay.temporary import temporary_folder
 from assay.workspace.snapshot import Content
 from assay.workspace.two_trees import TwoTrees, on_disk
 
@@ -39,8 +38,7 @@ def lowered(view: TwoTrees, *, with_checks: bool) -> str | None:
 
 def _settings(files: dict[str, Content | None]) -> tuple[Settings, bool]:
     """Those of a project with these files at its top, and whether they name the checks."""
-    with tempfile.TemporaryDirectory(prefix="assay-") as name:
-        root = Path(name)
+    with temporary_folder() as root:
         for path, content in files.items():
             if content is not None:
                 (root / path).write_bytes(content.data)

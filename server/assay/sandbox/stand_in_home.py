@@ -77,7 +77,9 @@ def _fill(real: Path, stand_in: Path, access: Access, relocation: Relocation) ->
 
 
 def _is_split(folder: Path, access: Access, is_hidden: bool) -> bool:
-    """Whether only a part of it is shown."""
+    """Whether only a part of it is shown, or it is a tool's, which may add entries at its top."""
     if folder.is_symlink() or not folder.is_dir():
         return False
-    return is_hidden or any(access.rules[each] is Level.HIDDEN for each in access.inside(folder))
+    if is_hidden or access.rules.get(folder) is Level.DISCARD:
+        return True
+    return any(access.rules[each] is Level.HIDDEN for each in access.inside(folder))

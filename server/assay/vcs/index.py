@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from assay.temporary import temporary_folder
 from assay.vcs.git import fields, git, records
 
 FILE, EXECUTABLE, SUBMODULE = "100644", "100755", "160000"
@@ -55,7 +55,7 @@ def private_index(top: Path, tree: str | None, *, like_users: bool = False) -> I
     One that is `like_users` keeps what theirs knows of the files, such as which of them a sparse
     checkout leaves out. Any other has git read every file anew.
     """
-    with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
+    with temporary_folder() as scratch:
         file = Path(scratch, "index")
         index = Index(top, {"GIT_INDEX_FILE": str(file)})
         if like_users:

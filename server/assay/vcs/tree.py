@@ -4,13 +4,13 @@ It blocks, and writes nothing.
 """
 
 import os
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from assay.errors import SetupError
+from assay.temporary import temporary_folder
 from assay.vcs.git import fields, git, object_id, records, repository_prefix, repository_top
 from assay.vcs.index import EXECUTABLE, FILE, SUBMODULE, Index, private_index
 from assay.workspace.listing import list_files
@@ -155,6 +155,6 @@ def _left_off_disk(top: Path) -> set[str]:
 
 
 def _checked_out(index: Index, paths: set[str]) -> dict[str, bytes]:
-    with tempfile.TemporaryDirectory(prefix="assay-") as folder:
+    with temporary_folder() as folder:
         index.git("checkout-index", f"--prefix={folder}/", "-z", "--stdin", stdin=records(paths))
         return {path: Path(folder, path).read_bytes() for path in paths}

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from assay.chores import Chores
+from assay.errors import SetupError
 from assay.plain import listed
 from assay.runners.selection import narrowed
 from assay.sandbox.isolation import Isolation
@@ -45,6 +46,7 @@ class Verifier:
         self._isolation = isolation
         self._background, self._head_start = Chores(), HeadStart(pool)
         self._failed: list[str] = []
+        self._obstacle: SetupError | None = None
         self._recalling = asyncio.Lock()
         self._job_for = partial(check_job, isolation, pool=pool)
         self._jobs = list(map(self._job_for, standard.checks))
@@ -60,6 +62,12 @@ class Verifier:
         # The overlay is tried while the files are scanned.
         self._background.start(self._try_overlay())
         self._background.start(self._run_baseline(view, secrets))
+
+    def require_set_up(self) -> None:
+        """Raises the SetupError that stopped the baseline, since it would stop every verdict."""
+        if error := self._obstacle:
+            self._obstacle = None
+            raise error
 
     def start_early(self, view: View, agreement: Agreement | None = None) -> None:
         """Begin the slow checks of a draft whose verdict may be asked for next."""
@@ -210,7 +218,13 @@ class Verifier:
                 base, jobs = change.base, self._concerned(change)
                 new = [job for job in jobs if not await self._has_baseline(job, base)]
             for job in jobs:
-                run = await self._pool.try_run(job, base, view.disk_is_unchanged, is_baseline=True)
+                try:
+                    run = await self._pool.try_run(
+                        job, base, view.disk_is_unchanged, is_baseline=True
+                    )
+                except SetupError as error:
+                    self._obstacle = error
+                    return
                 if run is None:
                     return
                 self._head_start.learn(job, run)

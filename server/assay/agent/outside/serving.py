@@ -4,7 +4,6 @@ import asyncio
 import logging
 import secrets
 import sys
-import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
@@ -19,6 +18,7 @@ from assay.agent.tools.tool import Done
 from assay.chores import Chores
 from assay.limits import MAX_FILE_BYTES
 from assay.models.conversation import Tool
+from assay.temporary import temporary_folder
 from assay.version import __version__
 
 Call = Callable[[str, Mapping[str, Any]], Awaitable[Done]]
@@ -45,7 +45,7 @@ async def serving(tools: Sequence[Tool], call: Call) -> AsyncIterator[dict[str, 
 
     listener = await asyncio.start_server(accept, "127.0.0.1", 0, limit=8 * MAX_FILE_BYTES)
     try:
-        with closing(listener), tempfile.TemporaryDirectory(prefix="assay-agent-") as folder:
+        with closing(listener), temporary_folder() as folder:
             # Other users can reach the port and read a command line, and cannot read this file.
             address = Path(folder, "address")
             address.write_text(f"{listener.sockets[0].getsockname()[1]} {token}")  # noqa: ASYNC240
