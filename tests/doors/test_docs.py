@@ -26,7 +26,11 @@ from tests.support.projects import write
 CHECKOUT = Path(__file__).parents[2]
 PAGES = {
     page.relative_to(CHECKOUT).as_posix(): page.read_text("utf-8")
-    for page in [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+    for page in [
+        CHECKOUT / "README.md",
+        CHECKOUT / "CHANGELOG.md",
+        *sorted((CHECKOUT / "docs").glob("*.md")),
+    ]
 }
 _FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 

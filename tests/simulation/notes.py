@@ -38,10 +38,11 @@ class Notes:
         self.root, self.file, self.hold = root, root / NAME, outside / "hold"
         self._log, self._endpoint, self._launch = outside / "log", endpoint, launch
         self._log.touch()
+        keys = f"writable = '{self._log}'\nreadable = '{outside}'\n"
         files = {
             NAME: TEXT,
             "look.sh": _CHECK.format(log=self._log, hold=self.hold),
-            "assay.toml": '[[checks]]\nname = "look"\nrun = "sh look.sh"\n',
+            "assay.toml": f'[[checks]]\nname = "look"\nrun = "sh look.sh"\n{keys}',
         }
         commit_all(write(root, files))
         Trust(root).trust(load_settings(root).settings.checks)

@@ -1,6 +1,7 @@
 """A task's result, in Python and as the JSON that `--json` prints. Add fields, and change none."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from enum import Enum
 from typing import Any, Literal, TypeVar
@@ -15,7 +16,7 @@ from assay.workspace.patches import bytes_patch
 T = TypeVar("T")
 VerdictStatus = Literal["passed", "failed", "no_new_failures", "unverified"]
 Outcome = Literal[VerdictStatus, "answered", "exhausted", "error", "cancelled"]
-_ONLY_IF_SET = ("stale", "files", "agreed", "hunks", "evidence_seconds", "other_drafts")
+_ONLY_IF_SET = ("stale", "files", "agreed", "hunks", "evidence_seconds", "other_drafts", "denial")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,8 +131,12 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         """The object that `assay run --json` prints."""
-        found = json.loads(json.dumps(asdict(self))).items()
-        return {key: value for key, value in found if value or key not in _ONLY_IF_SET}
+        return dict(json.loads(json.dumps(asdict(self, dict_factory=only_if_set))))
+
+
+def only_if_set(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A record's JSON object, without the optional keys that do not apply."""
+    return {key: value for key, value in fields if value or key not in _ONLY_IF_SET}
 
 
 _UNUSED = Usage(input_tokens=0, output_tokens=0, cached_tokens=0, cost=None)
@@ -190,6 +195,7 @@ def _weighed(findings: Findings | None) -> dict[str, Any]:
 
 def check_json(outcome: str, reason: str, verdict: Verdict) -> dict[str, Any]:
     found = {"task": None, "outcome": outcome, "reason": reason, **_judged(outcome, verdict)}
+    found["checks"] = [asdict(each, dict_factory=only_if_set) for each in checks(verdict)]
     return found | {"diff": "", "warnings": verdict.warnings, "usage": _UNUSED}
 
 

@@ -16,6 +16,7 @@ from assay.errors import SetupError
 from assay.folders import cache_folder, make_private, workspace_key
 from assay.removal import remove
 from assay.sandbox.files import modified
+from assay.storage import StorageError, storage_error
 
 _DAY = 24 * 60 * 60
 _KEPT_PER_WORKSPACE = 2
@@ -42,10 +43,8 @@ def mirrors_folder() -> Path:
 
 
 def cannot_copy(error: OSError) -> SetupError:
-    return SetupError(
-        f"The workspace could not be copied to {mirrors_folder()} ({error}). "
-        "Free some space there, or set XDG_CACHE_HOME to another folder."
-    )
+    cause = storage_error(cache_folder() / "mirrors", error)
+    return StorageError(f"The workspace could not be copied for the checks. {cause}")
 
 
 @asynccontextmanager

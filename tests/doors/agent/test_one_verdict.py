@@ -258,9 +258,9 @@ def test_finished_work_is_not_called_blocked(calc, assay):
     assert [word for word in ("Blocked", "Not done", "Undo them") if word in report] == []
 
 
-async def test_two_tasks_network_checks_never_overlap(tmp_path):
+async def test_two_tasks_checks_that_reach_outside_never_overlap(tmp_path):
     (log := tmp_path / "log").touch()
-    check = {"run": f"echo in >>{log}; sleep 0.3; echo out >>{log}", "network": True}
+    check = {"run": f"echo in >>{log}; sleep 0.3; echo out >>{log}", "writable": str(log)}
     turn = [plan(), call("write_file", path="b.txt", content="b\n"), finish()]
     roots = [write(tmp_path / name, {"a.txt": "a\n"}) for name in "ab"]
     options = {"checks": [check], "settings": {"isolation": "mirror"}}

@@ -6,6 +6,7 @@ import queue
 import pytest
 
 import assay
+from assay.sandbox.policy import Enforcement, Sharing
 from assay.verdicts import head_start, likeliest
 from assay.verdicts.pool import Pool
 from tests.support import programs
@@ -59,7 +60,8 @@ class Suite:
                 (self.folder / "open").touch()
             return model(messages, tools)
 
-        return assay.run("Fix add", root=self.root, model=answer, checks=[CHECK]), model
+        check = {"run": CHECK, "writable": str(self.folder)}
+        return assay.run("Fix add", root=self.root, model=answer, checks=[check]), model
 
     @property
     def runs(self):
@@ -68,8 +70,8 @@ class Suite:
 
 @pytest.fixture
 def suite(root, tmp_path_factory, monkeypatch):
-    # An overlay would hide the gate from the checks.
-    monkeypatch.setenv("ASSAY_ISOLATION", "mirror")
+    # The gate is the story's, and not a part of the project that runs would have to share.
+    monkeypatch.setattr(Enforcement, "sharing", lambda *_: Sharing.NOTHING)
     return lambda *gate, **files: Suite(root, tmp_path_factory.mktemp("gate"), *gate, **files)
 
 

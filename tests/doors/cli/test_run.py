@@ -6,6 +6,7 @@ from itertools import islice
 
 import pytest
 
+from assay.folders import cache_folder
 from assay.verdicts.likeliest import SLOW_SECONDS
 from tests.support.calc import (
     BUG,
@@ -217,24 +218,13 @@ def test_ctrl_c_cancels_and_keeps_the_hunks(calc, endpoint, assay):
 
 
 def test_a_second_run_on_an_unchanged_tree_runs_no_slow_baseline(calc, endpoint, assay, tmp_path):
-    (log := tmp_path / "runs").touch()
-    slow = f"""\
-import time, unittest
-
-import calc
-
-
-class Slow(unittest.TestCase):
-    def test_slow(self):
-        print(calc.add(2, 3), file=open({str(log)!r}, "a"), flush=True)
-        time.sleep({SLOW_SECONDS})
-"""
-    write(calc, {"test_whole.py": slow})
-    # An overlay would drop what the checks write to the log.
-    env = {**endpoint.env(), "ASSAY_ISOLATION": "mirror"}
+    write(calc, {"test_whole.py": f"import time\n\ntime.sleep({SLOW_SECONDS})\n"})
+    kept = []
     for _ in range(2):
         endpoint.script(fix())
-        result = assay.json("run", "Fix add", env=env)
+        result = assay.json("run", "Fix add", env=endpoint.env())
         assert (result["outcome"], result["evidence"]) == ("passed", "red_to_green")
+        # Each baseline that runs is written there, with the time at which it began.
+        kept += [file.read_text() for file in (cache_folder() / "baselines").iterdir()]
 
-    assert sorted(log.read_text().split()) == ["-1", "5", "5"]
+    assert len(kept) == 2 and kept[0] == kept[1]

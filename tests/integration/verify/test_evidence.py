@@ -64,7 +64,8 @@ async def test_its_runs_give_way_to_any_other(root):
     pool, log, begun, go_on = Pool(), [], asyncio.Event(), asyncio.Event()
     snapshot, passed = Snapshot(root, "f", {}, ()), Run(CheckResult("c", CheckStatus.PASSED))
 
-    async def spare(_):
+    async def spare(_, started):
+        started()
         log.append("begun")
         begun.set()
         try:
@@ -73,7 +74,7 @@ async def test_its_runs_give_way_to_any_other(root):
             log.append("ended")
         return passed
 
-    async def wanted(_):
+    async def wanted(*_):
         await asyncio.sleep(0)
         log.append("wanted")
         go_on.set()

@@ -121,8 +121,7 @@ async def test_only_a_check_that_can_reach_no_service_begins_early(each_method, 
 
     await early_runs(task)
 
-    is_shut_in = await task.isolation.method() == "overlay" and not network
-    assert len(task.isolation.fingerprints) == is_shut_in
+    assert len(task.isolation.fingerprints) == (not network)
 
 
 @overlay

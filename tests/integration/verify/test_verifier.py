@@ -191,8 +191,7 @@ async def test_checks_on_the_hosts_network_take_turns(task):
     run, steps = task.isolation.run, []
 
     async def noted(snapshot, command):
-        steps.append("start")
-        execution = await run(snapshot, command)
+        execution = await run(snapshot, replace(command, on_start=lambda: steps.append("start")))
         steps.append("end")
         return execution
 
