@@ -1,4 +1,4 @@
-"""A project of one text file, whose check logs what it saw and can be held back."""
+"""A project of one text file, whose check logs what it saw and can be held back on a fix."""
 
 import asyncio
 
@@ -15,7 +15,7 @@ FIXED = TEXT.replace("wrong", "right")
 BOTH = FIXED.replace("extra", "more")
 _CHECK = """\
 echo "$(cat notes.txt)@" >> '{log}'
-while [ -e '{hold}' ]; do sleep 0.05; done
+while [ -e '{hold}' ] && grep -q right notes.txt; do sleep 0.05; done
 grep right notes.txt || {{ echo 'nothing is right'; exit 1; }}
 """
 
