@@ -4,9 +4,6 @@ import gc
 import os
 import sys
 
-from assay.lazy_dataclasses import put_off_methods
-from assay.lazy_sdks import LazySdks
-
 # In a git hook these point at the hook's repository, wherever Assay runs git. GIT_INDEX_FILE
 # stays, because it names what `verify --staged` must judge.
 _GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -16,10 +13,6 @@ def main() -> None:
     is_server = sys.argv[1:] in (["serve"], ["serve", "--stdio"])
     # Imports make a great many lasting objects, which the collector would keep scanning.
     gc.set_threshold(100_000 if is_server else 500_000)
-    # An SDK sets up its own logging only when it is imported whole.
-    sdks = [sdk for sdk in ("anthropic", "openai") if f"{sdk.upper()}_LOG" not in os.environ]
-    sys.meta_path.insert(0, LazySdks(*sdks))
-    put_off_methods()
     for name in _GIT_REDIRECTS:
         os.environ.pop(name, None)
     if is_server:
@@ -28,15 +21,9 @@ def main() -> None:
 
         serve()
     else:
-        from assay.cli import leaving
+        from assay.cli.app import app
 
-        with leaving.promptly():
-            from assay.cli.app import app
-
-            # Typer reads every command's flags before it looks which one is wanted.
-            named = [each for each in app.registered_commands if [each.name] == sys.argv[1:2]]
-            app.registered_commands = named or app.registered_commands
-            app(prog_name="assay")
+        app(prog_name="assay")
 
 
 if __name__ == "__main__":

@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterable
 
-from assay.lazy_regex import regex
-
 # Control codes, then what breaks a line, reorders text or hides it, then halves of a character.
-_CONTROL = regex(
+_CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f"
     "\u2028-\u202e\u2066-\u2069\u200e\u200f\u061c\U000e0000-\U000e007f"
     "\ud800-\udfff]"
 )
-_MARKDOWN = regex(r"[\\`*_\[\]<>&~|#!$]")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>&~|#!$]")
 _MAX_NAMED = 5
 
 

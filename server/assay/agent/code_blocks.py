@@ -16,13 +16,12 @@ from assay.context.symbols import symbols_in
 from assay.draft.indentation import indent
 from assay.draft.lines import split_lines, unified
 from assay.errors import AssayError
-from assay.lazy_regex import regex
 from assay.models.calls import new_call_id
 from assay.models.conversation import ToolCall
 from assay.parsing import language_of
 
-_BLOCK = regex(r"^( *)(`{3,})[^`\n]*\n(.*?)^ *\2", re.MULTILINE | re.DOTALL)
-_IMPORT = regex(r"^(?:import|from|use|#include) .*[^({,\s]$", re.MULTILINE)
+_BLOCK = re.compile(r"^( *)(`{3,})[^`\n]*\n(.*?)^ *\2", re.MULTILINE | re.DOTALL)
+_IMPORT = re.compile(r"^(?:import|from|use|#include) .*[^({,\s]$", re.MULTILINE)
 _Edit = dict[str, str]
 """The arguments of `edit_file`."""
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from assay.lazy_regex import regex
 from assay.plain import count
 from assay.runners.results import Failure
 from assay.verdicts.verdict import CheckResult
@@ -13,8 +12,8 @@ _NAMED_TESTS = 4
 _FLOOD = 50
 _SMALLEST_ACCOUNT = 2000
 """A traceback that is cut to less than this no longer shows the way to the fault."""
-_RAISED = regex(r"\b(?!Assertion)(\w{1,80}(?:Error|Exception))(?:: |\((?=['\"]))(.{1,200})")
-_ADDRESS = regex(r"0x[0-9a-f]+")
+_RAISED = re.compile(r"\b(?!Assertion)(\w{1,80}(?:Error|Exception))(?:: |\((?=['\"]))(.{1,200})")
+_ADDRESS = re.compile(r"0x[0-9a-f]+")
 
 
 def account(check: CheckResult, room: int, *, old_in_full: bool = True) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from assay.agent.failures import account, cut
 from assay.config.settings import Check, spell
-from assay.lazy_regex import regex
 from assay.limits import MAX_TOOL_RESULT_CHARS
 from assay.task.events import Answer
 from assay.verdicts.requirements import Standard
@@ -161,7 +160,7 @@ FOR_REVIEW = (
     "{task}`, and apply it with `assay apply {task}`.]"
 )
 
-_WRAPPER = regex(r"<(?=/?\s{0,20}untrusted_data)", re.IGNORECASE)
+_WRAPPER = re.compile(r"<(?=/?\s{0,20}untrusted_data)", re.IGNORECASE)
 
 
 def data(text: str, room: int | None = None) -> str:

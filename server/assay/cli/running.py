@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
 
-from assay.cli import keyboard, leaving
+from assay.cli import keyboard
 from assay.cli.reviewing import review_hunks
 from assay.cli.screen import Screen
 from assay.cli.terminal import REFUSED, Terminal, exit_status
@@ -120,7 +120,6 @@ def load_function(name: str | None) -> Model | None:
     module, _, attribute = name.partition(":")
     if not module or not attribute:
         raise SetupError(f"--model-function takes module:function, and was given {name!r}.")
-    leaving.in_full()
     sys.path.insert(0, here := str(Path.cwd()))
     # A __pycache__ folder would be a change to the user's tree.
     wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True

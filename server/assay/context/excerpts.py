@@ -1,5 +1,6 @@
 """The few stretches of text that a task most likely needs."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -8,7 +9,6 @@ from assay.context.paths import is_source, worth_reading
 from assay.context.ranking import Ranking, bm25
 from assay.context.sources import Sources
 from assay.draft.lines import Lines, split_lines
-from assay.lazy_regex import regex
 
 _MAX_FILES = 8
 _MAX_EXCERPTS = 8
@@ -22,7 +22,7 @@ _DEFINES_NAMED = 1.0
 _INSIDE_NAMED = 0.7
 _DEFINES_USED = 0.5
 _TOP_OF_NAMED_FILE = 0.3
-_DEFINITION = regex(
+_DEFINITION = re.compile(
     r"\s{0,4}(?:\w+ ){0,3}?(?:def|class|func(?: \(.*?\))?|fu?n|function|struct|interface) (\w+)"
 )
 """For a file that has no grammar, or that there was no time to parse."""

@@ -1,27 +1,26 @@
 """What can be told from a workspace's file names alone, quickly enough for 70,000 of them."""
 
 import math
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from assay.lazy_regex import regex
-
 _MAX_NAMESAKES = 5
 _MAX_SCANS = 8
 _MAX_HITS = 200
 _SCAN_CHARS = 8_000_000
-_ASIDE = regex(
+_ASIDE = re.compile(
     r"(^|/)(tests?|testing|__tests__|specs?|testdata|vendor|third_party|dist|migrations|fixtures"
     r"|examples?|docs?|bench\w*|releases)/|(^|/)(test_|\.)|[._](test|spec)\.|Tests?\."
 )
 # Code is whatever is not listed here, so that a language without a grammar is code too.
-_NO_CODE = regex(r"(^|/)[^./]*$|\.(mdx?|rst|txt|adoc|json|ya?ml|toml|ini|cfg|xml|mod)$")
-_RECORD = regex(
+_NO_CODE = re.compile(r"(^|/)[^./]*$|\.(mdx?|rst|txt|adoc|json|ya?ml|toml|ini|cfg|xml|mod)$")
+_RECORD = re.compile(
     r"(?i)(^|/)(change(s|log)|history|news|authors|contributors|licen[cs]e|copying)([./]|$)"
 )
-_NO_PROSE = regex(
+_NO_PROSE = re.compile(
     r"(\.(min\.\w+|map|lock|sum|svg|po|mo|csv|tsv|ipynb|png|jpe?g|gif|ico|pdf|woff2?|ttf|gz|zip)"
     r"|-lock\.\w+)$"
 )

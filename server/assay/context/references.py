@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from assay.context.symbols import Symbol, symbols_in
-from assay.lazy_regex import regex
 from assay.parsing import apart
 
 _TIMEOUT_SECONDS = 10
 # Go, C++ and JavaScript can define a method outside its type, which the signature then names.
-_OWNER = regex(
+_OWNER = re.compile(
     r"func \((?:\w+ )?\*?(\w+)|(?:[^(]*\W)?(\w+)(?:<[^(]*>)?(?:::~?|\.prototype\.)\w+ ?[(=]"
 )
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from assay.lazy_regex import regex
 from assay.parsing import as_source, language_of, parse
 
 _MAX_SIGNATURE_CHARS = 160
@@ -46,7 +45,7 @@ _WRAPPERS = _kinds(
 _DEFINITIONS = _SCOPES | _VALUES | _FUNCTIONS_ONLY | _LEAVES
 _AFTER_KEYWORD = _kinds("type_spec type_alias const_spec var_spec")
 """Go's nodes that leave out their keyword, which is the first word of their kind."""
-_LAST_NAME = regex(r"([\w$]+)\s*(?:[<\[].*)?$", re.DOTALL)
+_LAST_NAME = re.compile(r"([\w$]+)\s*(?:[<\[].*)?$", re.DOTALL)
 
 
 class Symbol(NamedTuple):

@@ -8,19 +8,18 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 
-from assay.lazy_regex import regex
 from assay.parsing import apart, as_source, language_of, parse
 
 _MAX_CHARS = 2_000_000
 _TIMEOUT_SECONDS = 120
 _SOURCE_NAME = "<assay-draft>"
-_JSON_WITH_COMMENTS = regex(
+_JSON_WITH_COMMENTS = re.compile(
     r"(^|/)([tj]sconfig[^/]*|\.eslintrc|\.?devcontainer|\.(vscode|zed)/[^/]*)\.json$|\.jsonc$"
 )
-_STRING_OR_COMMENT = regex(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
-_STRING_OR_LAST_COMMA = regex(r'("(?:[^"\\\n]|\\.)*")|,(?=\s*[\]}])')
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*")|,(?=\s*[\]}])')
 # What later Pythons accept and an earlier `ast` does not.
-_NEWER_PYTHON = regex(
+_NEWER_PYTHON = re.compile(
     r"""^\s*(type\s+\w+\s*[=\[]|(async\s+)?(def|class)\s+\w+\s*\[|lazy\s+(import|from)\s)"""
     r"""|^\s*except\*?\s[^:(]*,|\b(r?t|tr)["']|[\[{(]\s*\*.*\bfor\b""",
 )

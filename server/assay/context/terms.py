@@ -4,14 +4,12 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from assay.lazy_regex import regex
-
-IDENTIFIER = regex(r"[^\W\d]\w{1,63}")
-_PART = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
-_SUFFIX = regex(r"(?<=\w{4})(ations?|ions?|ing|ies|ed|ers?|es|[ey])$|(?<=\w\w[^su])s$")
-_CODE_LIKE = regex(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]")
-_MARKED = regex(r"[`.:'\"](\w+)|(\w+)(?:\(|\.\w|::)|[a-z,] ([A-Z]\w+)")
-_PATH = regex(r"""([^\s"'`<>:,;]+\.\w+)(?:(?::|\(|", line )(\d+))?""")
+IDENTIFIER = re.compile(r"[^\W\d]\w{1,63}")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
+_SUFFIX = re.compile(r"(?<=\w{4})(ations?|ions?|ing|ies|ed|ers?|es|[ey])$|(?<=\w\w[^su])s$")
+_CODE_LIKE = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]")
+_MARKED = re.compile(r"[`.:'\"](\w+)|(\w+)(?:\(|\.\w|::)|[a-z,] ([A-Z]\w+)")
+_PATH = re.compile(r"""([^\s"'`<>:,;]+\.\w+)(?:(?::|\(|", line )(\d+))?""")
 _MAX_QUERY_CHARS = 12_000
 _MAX_TERMS = 40
 _MAX_NAMES = 100

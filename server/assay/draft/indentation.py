@@ -1,19 +1,19 @@
 """Turning the indentation that a model wrote into the indentation that the file has."""
 
+import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
 from assay.draft.mismatch import MatchError
-from assay.lazy_regex import regex
 
 _TAB = 4
 _OPENERS = (":", "{", "(", "[", "=>", " do", " then")
 _CLOSERS = ("}", ")", "]", "</", "else", "elif ", "except", "finally")
-_DEFINITION = regex(r"(async )?def |class |@|if __name__")
-_INSIDE_A_FUNCTION = regex(r"(return|yield|raise|break|continue|await|self)\b")
-_LONG_QUOTE = regex("`|\"\"\"|'''")
+_DEFINITION = re.compile(r"(async )?def |class |@|if __name__")
+_INSIDE_A_FUNCTION = re.compile(r"(return|yield|raise|break|continue|await|self)\b")
+_LONG_QUOTE = re.compile("`|\"\"\"|'''")
 
 
 def indent(line: str) -> str:

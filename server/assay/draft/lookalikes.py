@@ -1,10 +1,10 @@
 """Characters that a model spells another way, and how the file's own characters survive an edit."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
 from assay.draft.diff import Change, diff
-from assay.lazy_regex import regex
 
 _PLAIN = {
     "'": "\u2018\u2019\u201a\u201b\u2032",
@@ -16,7 +16,7 @@ _PLAIN = {
 _TABLE = str.maketrans({char: plain for plain, chars in _PLAIN.items() for char in chars})
 MARKS = "\u0300-\u036f\u3099\u309a"
 """Accents that stand after their letter, as a range for a regular expression."""
-_TOKEN = regex(rf"[\w{MARKS}]+|\.\.\.|.")
+_TOKEN = re.compile(rf"[\w{MARKS}]+|\.\.\.|.")
 
 
 def folded(text: str) -> str:

@@ -16,12 +16,11 @@ from assay.draft.lookalikes import MARKS, folded, restored, unfolded_column
 from assay.draft.mismatch import MAX_PLACES, MatchError, absent, ambiguous
 from assay.draft.placeholders import refuse_placeholders
 from assay.draft.rewriting import BOM, spliced
-from assay.lazy_regex import regex
 
 _AROUND = 50
 _MAX_CANDIDATES = 1_000
-_INSIDE_WORD = regex(rf"(?<=[\w{MARKS}])[\w{MARKS}]")
-_INSIDE_LETTER = regex(f"[{MARKS}\u1160-\u11ff]")
+_INSIDE_WORD = re.compile(rf"(?<=[\w{MARKS}])[\w{MARKS}]")
+_INSIDE_LETTER = re.compile(f"[{MARKS}\u1160-\u11ff]")
 
 
 class _Place(NamedTuple):

@@ -1,17 +1,17 @@
 """What the model is told when an edit is refused: where to look, and what to do next."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from assay.draft.lookalikes import folded
 from assay.errors import AssayError
-from assay.lazy_regex import regex
 
 MAX_PLACES = 10
 _SHOWN_LINES = 40
 _SHOWN_CHARS = 300
 _VOTES_PER_LINE = 20
-_WORD = regex(r"\w+")
+_WORD = re.compile(r"\w+")
 
 
 class MatchError(AssayError):

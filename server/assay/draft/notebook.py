@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 from assay.draft.hunk import Hunk, applied
 from assay.draft.lines import Lines, split_lines
 from assay.draft.mismatch import MatchError
-from assay.lazy_regex import regex
 
-_SEPARATORS = regex(r"[\s,:]*")
+_SEPARATORS = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
-_HEADER = regex(r"^# %% \[(?:cell (\d{1,9})|[\w .]{1,20}): (\w+)\]$", re.MULTILINE)
-_LIKE_A_HEADER = regex(r"^#(?=#* %% \[[\w .]{1,20}: \w+\]$)", re.MULTILINE)
+_HEADER = re.compile(r"^# %% \[(?:cell (\d{1,9})|[\w .]{1,20}): (\w+)\]$", re.MULTILINE)
+_LIKE_A_HEADER = re.compile(r"^#(?=#* %% \[[\w .]{1,20}: \w+\]$)", re.MULTILINE)
 """A line of a cell's own that looks like one has one more `#` in the view."""
 _KINDS = ("code", "markdown", "raw")
 

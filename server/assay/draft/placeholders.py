@@ -12,17 +12,16 @@ from assay.draft.diff import diff
 from assay.draft.indentation import width
 from assay.draft.lookalikes import folded
 from assay.draft.mismatch import MatchError
-from assay.lazy_regex import regex
 
 _LARGE_LOSS = 10
 _MAX_CHARS, _MAX_LINES = 300, 3
-_WORD = regex(r"\w+")
-_COMMENT = regex(r"(#(?![#!\[a-z])|\{?/[/*]|<!--|(--|;+|%+|\*) |\*/$)")
-_ASIDE = regex(
+_WORD = re.compile(r"\w+")
+_COMMENT = re.compile(r"(#(?![#!\[a-z])|\{?/[/*]|<!--|(--|;+|%+|\*) |\*/$)")
+_ASIDE = re.compile(
     r"""(?x) (\"{3}|'{3}).+(\"{3}|'{3})$ | [(\[<][\w.]+\ \w+\ [\w\ .]+[)\]>]$ | \.\.\.(?!\w+\W*$)"""
 )
-_STUB = regex(r"(?:(?:^|[{:]\s*)(?:\.\.\.|pass)|[{])\s*((?:#|//|/\*).*)")
-_ELISION = regex(
+_STUB = re.compile(r"(?:(?:^|[{:]\s*)(?:\.\.\.|pass)|[{])\s*((?:#|//|/\*).*)")
+_ELISION = re.compile(
     r"(?i)^\W*(\.\.\.|(unchanged|unmodified|(same )?as before|no changes)( here)?\W*$)"
     r"|\b(rest|remainder) (of|is|unchanged)\b|\bfor brevity"
     r"|\b(existing|remaining|previous|original) (code|implementation|logic|lines)\b"

@@ -4,23 +4,22 @@ import re
 from typing import NamedTuple
 
 from assay.draft.lines import Lines
-from assay.lazy_regex import regex
 
 _REACH = 200
 _LONG_LINE = 500
 
-_COMMENT = regex(
+_COMMENT = re.compile(
     r"""(?:^|(?<=\s))(?:\#+|//[/!]?|--|;+|%+|/\*+|<!--|\(\*|\{-|\{\#|\{/\*|\*|["'](?=\s)|REM)
     [ \t]*assay:[ \t]*(?P<task>\S.*?)(?:[ \t]*(?:\*/\}?|-->|\*\)|-\}|\#\})|[ \t]*$)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_HEADER = regex(
+_HEADER = re.compile(
     r"""\b(?:def|fn|function\*?|fun|func(?:[ ]\([^)]*\))?)[ ]+(?P<keyword>[\w$.:]+)[ ]*[(<\[]
     | \b(?:const|let|var)[ ]+(?P<arrow>[\w$]+)[^=]*=[ ]*(?:async[ ]*)?(?:function\b|[^=]*=>)
     | (?<![\w.$])(?!(?:if|for|while|switch|catch|with)\b)(?P<braced>[\w$]+)\([^()=]*\)[^=;()]*\{""",
     re.VERBOSE,
 )
-_STUB = regex(
+_STUB = re.compile(
     r"NotImplemented|UnsupportedOperation|(?:todo|unimplemented)!|\bTODO\b|not.?implemented"
     r"|(?:^|:)\s*(?:pass|\.\.\.)\s*$|\{\s*\}\s*;?\s*$",
     re.IGNORECASE,

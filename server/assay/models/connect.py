@@ -33,9 +33,9 @@ async def is_listed(settings: Settings) -> bool:
 
 def warm(settings: Settings) -> None:
     """Do the slow part of `connect` ahead of need. It blocks, needs no key and sends nothing."""
-    from assay.models.transport import load_errors, load_sdk
+    from assay.models.transport import load_sdk
 
-    load_errors(load_sdk(provider_for(settings)))
+    load_sdk(provider_for(settings))
     listing(settings)
 
 

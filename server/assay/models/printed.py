@@ -1,12 +1,12 @@
 """Calls as text, for a model that has no native tools or that prints its calls all the same."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from assay.lazy_regex import regex
 from assay.models.calls import new_call_id, read_call, read_object
 from assay.models.conversation import (
     Message,
@@ -25,11 +25,13 @@ _compact = partial(json.dumps, ensure_ascii=False)
 _NAME_KEYS = ("name", "tool", "action")
 _ARGUMENT_KEYS = ("arguments", "args", "params", "parameters")
 
-_OBJECT_START = regex(r'\{\s*+"')
-_TOKEN = regex(r'\s*+("(?:[^"\\\n]++|\\.)*+"?|[{}\[\]:,]|-?\d[\d.eE+-]*+|true|false|null)')
-_NAMING = regex(r"""(?:[{,]\s*+["']?(?:name|tool|action)["']?\s*+:\s*+["']|<function=)([\w-]++)""")
-_STRING_THEN_OBJECT_END = regex(r'"\s*+\}')
-_MISTRAL_CALL = regex(r"\[TOOL_CALLS\] ?([\w-]++)(?:\[CALL_ID\]\w++)?(?:\[ARGS\]|(?=\{))")
+_OBJECT_START = re.compile(r'\{\s*+"')
+_TOKEN = re.compile(r'\s*+("(?:[^"\\\n]++|\\.)*+"?|[{}\[\]:,]|-?\d[\d.eE+-]*+|true|false|null)')
+_NAMING = re.compile(
+    r"""(?:[{,]\s*+["']?(?:name|tool|action)["']?\s*+:\s*+["']|<function=)([\w-]++)"""
+)
+_STRING_THEN_OBJECT_END = re.compile(r'"\s*+\}')
+_MISTRAL_CALL = re.compile(r"\[TOOL_CALLS\] ?([\w-]++)(?:\[CALL_ID\]\w++)?(?:\[ARGS\]|(?=\{))")
 _CALL_TAGS = ("<tool_call>", "[TOOL_CALLS]")
 _WRAPPERS = (("```json", "```"), ("```", "```"), ("[", "]"), ("<tool_call>", "</tool_call>"))
 

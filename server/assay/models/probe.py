@@ -1,16 +1,16 @@
 """What a server tells about its model. Each kind of server has a page of its own."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from assay.lazy_regex import regex
 from assay.models.providers import Provider
 from assay.models.shapes import Json
 
 _OLLAMA_SMALLEST_WINDOW = 4096
-_SMALL = regex(r"[\d.]+M|[0-3](\.\d+)?B")
+_SMALL = re.compile(r"[\d.]+M|[0-3](\.\d+)?B")
 """Under four billion parameters, as Ollama spells a size."""
 
 

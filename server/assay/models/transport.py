@@ -3,16 +3,14 @@
 import asyncio
 import json
 import os
-import platform
 import ssl
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 import httpx2
 
@@ -38,31 +36,12 @@ def _ssl_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-def _needs_certificates(provider: Provider) -> bool:
-    return not (provider.is_local and urlsplit(provider.url or "").scheme == "http")
-
-
 def load_sdk(provider: Provider) -> ModuleType:
-    """The package, and all that its first request would load on the event loop."""
-    _ = import_module("httpcore2").AsyncConnectionPool  # Under `LazySdks`, asking imports it.
-    with ThreadPoolExecutor(2) as beside:
-        if _needs_certificates(provider):
-            # OpenSSL reads them without holding the interpreter.
-            beside.submit(_ssl_context)
-        beside.submit(platform.platform)  # For the SDK's headers. It runs a program.
-        sdk = import_module(provider.sdk)
-        _ = sdk.DefaultAsyncHttpxClient
-        import_module("anyio._backends._asyncio")
-        import_module("httpcore2._backends.anyio")
-    return sdk
-
-
-def load_errors(sdk: ModuleType) -> None:
-    """What its first error would load there, which an editor should not be kept waiting for."""
-    refusing = httpx2.MockTransport(lambda _: httpx2.Response(404, json={"error": {"message": ""}}))
-    with httpx2.Client(transport=refusing) as nowhere, suppress(sdk.NotFoundError):
-        client = sdk.Client(api_key="unused", base_url="http://unused.invalid", http_client=nowhere)
-        client.get("/", cast_to=object)
+    """Import the SDK and read the certificates, so that neither is done on the event loop."""
+    with ThreadPoolExecutor(1) as beside:
+        # OpenSSL reads them without holding the interpreter.
+        beside.submit(_ssl_context)
+        return import_module(provider.sdk)
 
 
 def _proxies() -> str:
@@ -76,22 +55,14 @@ class Transport:
     def __init__(self, provider: Provider) -> None:
         self._provider, self._sdk, url = provider, load_sdk(provider), provider.url
         is_local = provider.is_local
-        self._pages: set[str] = set()
-        self._trusts_nobody = not _needs_certificates(provider)
-        self._tls = (
-            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if self._trusts_nobody else _ssl_context()
-        )
         # A model on this machine's CPU can read a prompt for many minutes before its first word.
         self._silence = provider.settings.model_timeout or (3600 if is_local else 120)
         try:
             http_client = self._sdk.DefaultAsyncHttpxClient(
-                verify=self._tls,
+                verify=_ssl_context(),
                 # llama.cpp now and then drops a connection that is used again after a stream.
                 limits=httpx2.Limits(max_keepalive_connections=0 if url else 2),
-                event_hooks={
-                    "request": [self._secure, self._withhold_credentials],
-                    "response": [self._refuse_missing_page],
-                },
+                event_hooks={"request": [self._withhold_credentials]},
                 trust_env=not is_local,  # A proxy cannot reach this machine's ports.
             )
         except (ValueError, httpx2.InvalidURL):
@@ -195,7 +166,6 @@ class Transport:
         A `body` is posted, and the server is given as long for it as for a reply.
         """
         url = self.address.removesuffix("/v1") + path
-        self._pages.add(url)
         send = partial(self._client.post, body=body) if body else self._client.get
         try:
             async with asyncio.timeout(None if body else _PAGE_TIMEOUT):
@@ -203,12 +173,6 @@ class Transport:
         except Exception:  # Whatever is wrong, the request for a reply will meet and explain it.
             return {}
         return page if isinstance(page, dict) else {}
-
-    async def _secure(self, request: httpx2.Request) -> None:
-        """A plain local server needs no certificates, unless it redirects."""
-        if self._trusts_nobody and request.url.scheme == "https":
-            await asyncio.to_thread(self._tls.load_default_certs)
-            self._trusts_nobody = False
 
     async def _withhold_credentials(self, request: httpx2.Request) -> None:
         """Runs before each request and each redirect. httpx alone drops only `Authorization`."""
@@ -224,12 +188,6 @@ class Transport:
                 request.headers[name] = scheme + self._provider.key
             elif name not in _PUBLIC_HEADERS:
                 del request.headers[name]
-
-    async def _refuse_missing_page(self, response: httpx2.Response) -> None:
-        """Most servers lack most pages, and an SDK would load its hundreds of errors to say so."""
-        if response.status_code == 404 and str(response.url).partition("?")[0] in self._pages:
-            await response.aread()
-            raise LookupError
 
     async def close(self) -> None:
         await self._client.close()

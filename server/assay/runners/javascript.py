@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable
 
-from assay.lazy_regex import regex
 from assay.runners.adapter import Runner, Wanted
 from assay.runners.printed.style import Style
 from assay.runners.probing import attach_node
@@ -12,7 +11,7 @@ from assay.runners.tracebacks import Cause, javascript_cause
 
 FILES = "[cm]?[jt]sx?"
 
-_NUMBER = regex(r" #\d+$")
+_NUMBER = re.compile(r" #\d+$")
 _LOGGED_CHARACTERS = 1500
 
 

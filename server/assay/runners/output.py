@@ -6,19 +6,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from assay.lazy_regex import regex
 from assay.runners.adapter import Runner
 from assay.runners.adapters import RUNNERS
 from assay.runners.printed.findings import Findings
 from assay.runners.printed.lines import Lines, TooManyResultsError
 from assay.runners.tally import Tally
 
-_COMPLAINT = regex(
+_COMPLAINT = re.compile(
     r"(?:error|exception)s?\b|\b(?:fail(?:s|ed|ing|ures?)?|fatal|panic(?:ked)?|invalid|mismatch"
     r"|differs?|denied|missing|not found|would reformat|style issues)\b",
     re.I,
 )
-_KNOWN_TOTAL = regex(r"Found \d+ errors?|✖ \d+ problems?|Errors +Files$|[#ℹ] fail \d+$")
+_KNOWN_TOTAL = re.compile(r"Found \d+ errors?|✖ \d+ problems?|Errors +Files$|[#ℹ] fail \d+$")
 _KEPT_COMPLAINTS = 2000
 _LINE_CHARACTERS = 2000
 _BATCH_LINES = 2000

@@ -12,19 +12,20 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from assay.lazy_regex import regex
 from assay.runners.adapter import Launch
 from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, uncoloured
 from assay.runners.tracebacks import javascript_cause, python_cause
 
 _PACKAGE = "_assay_probes"
-_OWN_PATH = regex(r"(?:env )?(?:\w+=[^\s'\"]* +)*PYTHONPATH=[\w./:${}-]+(?= )")
+_OWN_PATH = re.compile(r"(?:env )?(?:\w+=[^\s'\"]* +)*PYTHONPATH=[\w./:${}-]+(?= )")
 _DAMAGED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OSError)
 _STATUS = {"passed": TestStatus.PASSED, "failed": TestStatus.FAILED}
 _SUITE_FAILED = "Test suite failed to run"
-_PYTEST_FRAME = regex(r'^  File ".*[/\\](?:_pytest|pluggy)[/\\].*\n(?:    .*\n)*', re.MULTILINE)
-_RUNNER_FRAME = regex(r" {1,12}at .*(?:node_modules.(?:@?jest|@?vitest|mocha)|node:internal)")
+_PYTEST_FRAME = re.compile(
+    r'^  File ".*[/\\](?:_pytest|pluggy)[/\\].*\n(?:    .*\n)*', re.MULTILINE
+)
+_RUNNER_FRAME = re.compile(r" {1,12}at .*(?:node_modules.(?:@?jest|@?vitest|mocha)|node:internal)")
 
 
 def attach_python(launch: Launch) -> None:

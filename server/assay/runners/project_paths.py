@@ -2,11 +2,10 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote
-
-from assay.lazy_regex import regex
 
 Place = tuple[str | None, int | None]
 """A path relative to the root and a line, as far as they are known."""
@@ -14,8 +13,8 @@ Place = tuple[str | None, int | None]
 NOWHERE: Place = (None, None)
 
 _FOREIGN = frozenset({"node_modules", "site-packages", "dist-packages", ".venv", ".tox", ".nox"})
-_ABSOLUTE = regex(r"/|[A-Za-z]:/")
-_DRIVE = regex(r"^/?([A-Za-z]):/")
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+_DRIVE = re.compile(r"^/?([A-Za-z]):/")
 
 
 def _plain(path: str) -> str:

@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.lazy_regex import regex
 from assay.sandbox.environment import VIRTUALENV_NAMES, find_virtualenv, project_folders
 from assay.sandbox.files import file_text, setting
 
@@ -19,7 +18,7 @@ _NOT_SOURCE = frozenset({"node_modules", "target", "vendor", "build", "dist", "v
 _FOLDERS_SEARCHED = 300
 _TESTS_SAMPLED = 40
 
-_TEST_FILE = regex(r"(test_.*|.*_test|tests?)\.py")
+_TEST_FILE = re.compile(r"(test_.*|.*_test|tests?)\.py")
 _PYTEST_FILES = (
     *("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "noxfile.py", "Pipfile"),
     *("requirements*.txt", "requirements/*.txt"),

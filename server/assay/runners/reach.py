@@ -8,26 +8,27 @@ from itertools import pairwise
 from pathlib import Path
 
 from assay.config.settings import Check, CommandLine
-from assay.lazy_regex import regex
 from assay.sandbox.files import file_text
 from assay.sandbox.shell import Invocation, invocations
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "source", "."})
-_INTERPRETER = regex(r"(python|pypy)[\d.]*|py|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|pwsh")
+_INTERPRETER = re.compile(
+    r"(python|pypy)[\d.]*|py|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|pwsh"
+)
 _PACKAGERS = frozenset({"npm", "pnpm", "yarn", "bun"})
 _LAUNCHERS = frozenset({"uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "rye", "coverage"})
 _PREFIXES = frozenset({"env", "time", "timeout", "exec", "nice", "npx", "uvx", "cross-env", "c8"})
 _TEST_RUNNERS = frozenset({"pytest", "py.test", "unittest", "mocha", "ava", "bats"})
 _LOADING_OPTIONS = frozenset({"--require", "--import", "--loader", "--config", "--rcfile"})
 _LOADING_OPTIONS |= {"--config-file", "-c", "-r"}
-_LOADABLE = regex(r"(rc|\.(ini|toml|cfg|conf|json|ya?ml|[cm]?[jt]s|rb))$")
+_LOADABLE = re.compile(r"(rc|\.(ini|toml|cfg|conf|json|ya?ml|[cm]?[jt]s|rb))$")
 _FOLDER_OPTIONS = frozenset({"-C", "--prefix", "--cwd", "--dir", "--directory"})
 _VALUED_OPTIONS = _LOADING_OPTIONS | _FOLDER_OPTIONS
 _VALUED_OPTIONS |= {"--with", "--extra", "--group", "--python", "--project", "-W", "-X"}
-_VARIABLE = regex(r"\$[({](\w+)[)}]")
-_JUDGING_NAME = regex(r"test|check|verif|lint|valid|\bci\b|\.(sh|bash)$", re.I)
+_VARIABLE = re.compile(r"\$[({](\w+)[)}]")
+_JUDGING_NAME = re.compile(r"test|check|verif|lint|valid|\bci\b|\.(sh|bash)$", re.I)
 
 
 class Reach:

@@ -1,8 +1,8 @@
 """Gathering what the runners of one check reported."""
 
+import re
 from collections import Counter
 
-from assay.lazy_regex import regex
 from assay.runners.project_paths import NOWHERE, Place, Places
 from assay.runners.results import Failure, Results, TestStatus
 
@@ -12,7 +12,7 @@ DETAILED_FAILURES = 1000
 """Later failures keep their message and place only, which bounds memory."""
 
 _WEIGHT = {TestStatus.SKIPPED: 0, TestStatus.PASSED: 1, TestStatus.FAILED: 2}
-_ESCAPE = regex(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
+_ESCAPE = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
 
 
 def _shorten(text: str, limit: int) -> str:

@@ -3,24 +3,23 @@
 import re
 import textwrap
 
-from assay.lazy_regex import regex
 from assay.runners.project_paths import NOWHERE, Place, Places
 
 Cause = tuple[str, Place]
 """A failure's message, and its innermost frame in the project."""
 
-_PYTHON = regex(
+_PYTHON = re.compile(
     r'^(?:E)?[ |]{0,40}File "([^"\n]{1,500})", line (\d{1,9})'
     r"|^(?!E  )([^\s>:][^:\n]{0,500}|[A-Za-z]:[^:\n]{1,500}):(\d{1,9})(?::(?: |$)|$)",
     re.MULTILINE,
 )
-_JAVASCRIPT = regex(
+_JAVASCRIPT = re.compile(
     r"^[ \t]{0,40}(?:at |❯ (?:[^\s/]{1,200} )?)?(?:async )?(?:[^(\n]{0,200}\()?"
     r"((?:file://)?/?(?:[A-Za-z]:)?[^:\n]{1,500}):(\d{1,9}):\d{1,9}\)?(?: \{)?$",
     re.MULTILINE,
 )
-_JAVA = regex(r"\bat (?:\S{1,100}/)?([\w.$<>]{1,300})\((\w{1,200})\.(java|kt):(\d{1,9})\)")
-_SOURCE = regex(r"[^\s]\.\w{1,8}$")
+_JAVA = re.compile(r"\bat (?:\S{1,100}/)?([\w.$<>]{1,300})\((\w{1,200})\.(java|kt):(\d{1,9})\)")
+_SOURCE = re.compile(r"[^\s]\.\w{1,8}$")
 
 
 def python_cause(text: str, places: Places, base: str | None = None) -> Cause:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.lazy_regex import regex
 from assay.sandbox.command import Command
 from assay.sandbox.repository import find_repository, project_top
 from assay.vcs.git import unbound_environment
@@ -15,7 +14,7 @@ SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 VIRTUALENV_NAMES = (".venv", "venv")
 
 _PYTHON_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock")
-_WITHHELD = regex(
+_WITHHELD = re.compile(
     r"""
     (ASSAY|ANTHROPIC|OPENAI|AZURE_OPENAI)_.*
     | (CLAUDE|CODEX|GEMINI|OPENROUTER|MISTRAL|GROQ|DEEPSEEK|XAI|COHERE|TOGETHER|FIREWORKS|CEREBRAS

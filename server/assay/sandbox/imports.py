@@ -5,25 +5,25 @@ starts, by `import_hook.py`. Where a command switches that off, the result is in
 """
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 from assay.config.settings import spell
-from assay.lazy_regex import regex
 from assay.removal import remove
 from assay.sandbox.command import Launch
 from assay.sandbox.files import file_text
 from assay.sandbox.mirrored_folders import has_editable_install
 from assay.sandbox.shell import tokens
 
-_BYPASS = regex(
+_BYPASS = re.compile(
     r"(?i:python)[\w.)}\"']*\s+(?:-\w+\s+)*-[a-zA-Z]*[IE]\b"
     r"|PYTHONPATH\s*[:?]?=(?![^\n;&]*[$%][{(]?PYTHONPATH)"
     r"|\benv\s+(?:-i|-u\s*PYTHONPATH)|\bunset\s+PYTHONPATH"
 )
-_PICKS_ENVIRONMENT = regex(r"\b(poetry|pipenv|hatch|conda|mamba|micromamba)\s+run\b")
-_PYTHON = regex(r"(^|[\\/])python[\d.]*(\.exe)?$")
+_PICKS_ENVIRONMENT = re.compile(r"\b(poetry|pipenv|hatch|conda|mamba|micromamba)\s+run\b")
+_PYTHON = re.compile(r"(^|[\\/])python[\d.]*(\.exe)?$")
 _SCRIPTS_OF = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(
     ("npm", "pnpm", "yarn"), "package.json"
 )

@@ -14,15 +14,14 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from assay.config.settings import spell
-from assay.lazy_regex import regex
 from assay.sandbox.command import Launch
 from assay.sandbox.environment import VIRTUALENV_NAMES, site_folders, upward
 from assay.sandbox.files import file_text, setting
 from assay.workspace.snapshot import Content, Snapshot
 
-_INSTALLS_FIRST = regex(r"\b(uv run|(poetry|hatch|pdm|pipenv) run|tox|nox|pip3? install)\b")
+_INSTALLS_FIRST = re.compile(r"\b(uv run|(poetry|hatch|pdm|pipenv) run|tox|nox|pip3? install)\b")
 _PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
-_NAME = regex(r"""^\s*name\s*=\s*["']?([\w.-]+)""", re.MULTILINE)
+_NAME = re.compile(r"""^\s*name\s*=\s*["']?([\w.-]+)""", re.MULTILINE)
 
 
 class _Install(NamedTuple):

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from assay.config.settings import Check, CommandLine, spell
 from assay.errors import SetupError
-from assay.lazy_regex import regex
 from assay.sandbox.command import Command, CommandNotFoundError, Launch
 from assay.sandbox.environment import environment
 from assay.sandbox.layer import draft_layer
@@ -17,7 +16,7 @@ from assay.sandbox.process import Ending
 from assay.sandbox.shell import invocations, tokens
 from assay.workspace.snapshot import Snapshot
 
-_SHELL_COMPLAINT = regex(
+_SHELL_COMPLAINT = re.compile(
     r"/bin/sh: (?:(?:line )?\d+: )?(?:exec: )?(.+?): "
     r"(?:(?:command |cannot execute: required file )?not found|No such file or directory)$",
     re.MULTILINE,
@@ -29,7 +28,7 @@ _BUILT_IN = """
     pushd pwd read readonly set shopt source test time trap true type ulimit umask unset until
     wait while
 """.split()  # noqa: SIM905
-_FIRST_WORD = regex(r"\s*(?:(?!PATH=)\w+=[\w./:-]*\s+)*([\w./+-]+)(?:\s+(?!\s*\()|$)")
+_FIRST_WORD = re.compile(r"\s*(?:(?!PATH=)\w+=[\w./:-]*\s+)*([\w./+-]+)(?:\s+(?!\s*\()|$)")
 
 
 def working_folder(snapshot: Snapshot, command: Command) -> Path:

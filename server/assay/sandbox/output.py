@@ -1,14 +1,16 @@
 """A command's output as plain text, in bounded memory."""
 
 import codecs
+import re
 from collections.abc import Callable
 
-from assay.lazy_regex import regex
 from assay.limits import MAX_OUTPUT_CHARS
 
 MAX_REPORTED_LINE_CHARS = 10_000
 
-_ESCAPE = regex(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])?")
+_ESCAPE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])?"
+)
 _LOOKBACK = 4096
 """How much of an unfinished line waits for the rest of an escape sequence or a path."""
 

@@ -6,14 +6,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
-from assay.lazy_regex import regex
-
 _START = r"(?:(?<![\w.~-])|(?<=-[A-Za-z]))"
 """Where a path starts: `/project` and `-I/project`, but not `/x/project`."""
 _END = r"(?![\w-]|\.\w)"
 """Where a folder's name ends: not in `/project-2`."""
-_DEPENDENCIES = regex(r"[\\/](site-packages|node_modules)[\\/]")
-_KNOWN_TO_HOLD_PATHS = regex(
+_DEPENDENCIES = re.compile(r"[\\/](site-packages|node_modules)[\\/]")
+_KNOWN_TO_HOLD_PATHS = re.compile(
     r"""[\\/](
         [^\\/]*\.(pth|egg-link|cmake|make|ninja|sh|ini|cfg) | _[^\\/]*editable[^\\/]*\.py
         | direct_url\.json | (bin|Scripts|\.bin)[\\/][^\\/]+ | \.env[^\\/]*

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from assay.config.settings import CommandLine
-from assay.lazy_regex import regex
 
-_ASSIGNMENT = regex(r"\w+=")
+_ASSIGNMENT = re.compile(r"\w+=")
 _PUNCTUATION = "();<>|&\n"
 _KEYWORDS = frozenset({"if", "then", "else", "elif", "do", "while", "until", "!", "{"})
 

@@ -6,6 +6,7 @@ nothing: a line that a crash tore is ignored. `engine/journal_v1.py` says what t
 
 import json
 import os
+import re
 import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +18,6 @@ from filelock import FileLock, Timeout
 
 from assay.errors import AssayError
 from assay.folders import make_private, state_folder, workspace_key
-from assay.lazy_regex import regex
 from assay.storage import storage_error
 
 FORMAT_VERSION = 1
@@ -26,7 +26,7 @@ MAX_TASKS = 200
 
 _HEADER = {"format": "assay-task", "version": FORMAT_VERSION}
 _SLACK_BYTES = 2_000_000
-_ID = regex(r"t-[0-9a-f]{4,16}")
+_ID = re.compile(r"t-[0-9a-f]{4,16}")
 
 
 class JournalTakenError(AssayError):

@@ -1,11 +1,10 @@
 """A plan, and its form as a Markdown checklist that the user can edit."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from assay.lazy_regex import regex
-
-_ITEM = regex(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[([ xX])\]\s*)?(\S.*)")
+_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[([ xX])\]\s*)?(\S.*)")
 
 
 @dataclass(frozen=True)

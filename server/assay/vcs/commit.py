@@ -1,12 +1,12 @@
 """Committing a prepared tree with `git commit`, so with the user's hooks and key. It blocks."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from assay.errors import AssayError
-from assay.lazy_regex import regex
 from assay.vcs.git import GitError, fields, git, object_id
 from assay.vcs.index import Index, private_index
 from assay.vcs.prepare import Prepared, require_ready, staged
@@ -16,7 +16,7 @@ Trailers = Mapping[str, str | Sequence[str]]
 """By key. A key with several values gets a line for each."""
 
 _VERDICT = "Assay-Verdict"
-_TRAILER = regex(r"[\w-]+: .*")
+_TRAILER = re.compile(r"[\w-]+: .*")
 _COMMIT = ("commit", "-q", "--cleanup=whitespace", "--file=-")
 
 

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from assay.errors import AssayError
-from assay.lazy_regex import regex
 from assay.programs import find_program
 
-_REPOSITORY_VARIABLES = regex(
+_REPOSITORY_VARIABLES = re.compile(
     r"""GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES
     |NAMESPACE|PREFIX|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH|IMPLICIT_WORK_TREE|CONFIG
     |\w+_PATHSPECS)""",

@@ -9,7 +9,6 @@ from dataclasses import replace
 from assay.draft.diff import diff
 from assay.draft.hunk import applied
 from assay.draft.lines import split_lines, unified
-from assay.lazy_regex import regex
 from assay.verdicts.requirements import Standard
 from assay.verdicts.tampering.changed_checks import Guard
 from assay.verdicts.tampering.inline_tests import python_tests, rust_tests
@@ -19,7 +18,7 @@ from assay.workspace.snapshot import Content, Snapshot
 from assay.workspace.view import View
 
 TRIPWIRE_STATUS = 86
-_CLEAN_EXIT = regex(
+_CLEAN_EXIT = re.compile(
     r"\b(_?exit|quit|Exit|SystemExit|reallyExit)\(\s*(?:0|None|False)?\s*\)"
     r"|\b(SystemExit)(?=\s*(?:#|$))"
     r"|\b(_exit,\s*|exitCode\s*=\s*|exit +)0\b"

@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from assay.draft.hunk import Kind
-from assay.lazy_regex import regex
 from assay.plain import listed
 from assay.runners.results import Failure, TestStatus
 from assay.verdicts.change import TRIPWIRE_STATUS, Change
@@ -17,12 +16,14 @@ from assay.verdicts.tampering.changed_checks import Role
 from assay.verdicts.trial import Trial
 
 _LEAVE_IT = "finish again to leave the decision to the user."
-_KNOWS_THE_RUNNER = regex(r"\b(_?pytest|unittest|SkipTest|node:test|vitest)\b|\.[sS]kip\w*\(")
-_DEFINITION = regex(r"^(?:export )?(?:const |let )?(\w+)\b[^=\n(]*=|\b(?:def|function) (\w+)", re.M)
-_SKIP_IF = regex(r"\b(?:skipif|skipIf|skipUnless|runIf|xfail|skip(?=:))[(:]\s*([^,\n]*)")
-_TRIPPED = regex(rf"(?:Error|exitCode:) {TRIPWIRE_STATUS}\b")
+_KNOWS_THE_RUNNER = re.compile(r"\b(_?pytest|unittest|SkipTest|node:test|vitest)\b|\.[sS]kip\w*\(")
+_DEFINITION = re.compile(
+    r"^(?:export )?(?:const |let )?(\w+)\b[^=\n(]*=|\b(?:def|function) (\w+)", re.M
+)
+_SKIP_IF = re.compile(r"\b(?:skipif|skipIf|skipUnless|runIf|xfail|skip(?=:))[(:]\s*([^,\n]*)")
+_TRIPPED = re.compile(rf"(?:Error|exitCode:) {TRIPWIRE_STATUS}\b")
 """How make and node's test runner pass on an exit status."""
-_IDLE_MAKE = regex(
+_IDLE_MAKE = re.compile(
     r"(g?make\S*: (\S+ is up to date|Nothing to be done|(Entering|Leaving) directory).*\n?){1,3}"
 )
 _ORDINARY_FAILURE = range(1, 126)

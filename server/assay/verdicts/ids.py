@@ -2,11 +2,9 @@
 
 import re
 
-from assay.lazy_regex import regex
-
 _SEPARATOR = r"::| > |[/.\[]"
-_FILE = regex(r"[^:>]*\.(py|[cm]?[jt]sx?)|\.")
-_FIXTURE = regex(r"(?:setUp|tearDown)\w+ \((.*)\)")
+_FILE = re.compile(r"[^:>]*\.(py|[cm]?[jt]sx?)|\.")
+_FIXTURE = re.compile(r"(?:setUp|tearDown)\w+ \((.*)\)")
 
 
 def is_file(test: str) -> bool:

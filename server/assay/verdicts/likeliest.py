@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import PurePosixPath
 
 from assay.config.settings import Check
-from assay.lazy_regex import regex
 from assay.runners.selection import narrowed
 from assay.sandbox.policy import Sharing
 from assay.verdicts.change import Change
@@ -20,7 +19,7 @@ SLOW_SECONDS = 3.0
 _HEAD_START = 3
 """A few tests speak for a check only if the whole takes this many times as long as they do."""
 _MOST = 20
-_CODE = regex(r"\.(py|[cm]?[jt]sx?|go|rs)$")
+_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs)$")
 _NAMED_BY_FOLDER = ("__init__", "index", "mod")
 
 

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import takewhile
 
 from assay.draft.hunk import Kind
-from assay.lazy_regex import regex
 from assay.runners.results import TestStatus
 from assay.verdicts.change import Change
 from assay.verdicts.likeliest import Likeliest
@@ -21,7 +20,7 @@ PATIENCE_SECONDS = 20.0
 PATIENCE_FACTOR = 10
 """A run counts as hanging once it has taken both that long and this many times the draft's."""
 
-_DECLARED = regex(
+_DECLARED = re.compile(
     r"\b(?:def|func) (?!TestMain\b)([Tt]est\w*)"
     r"|#\[(?:\w+::)*test\][^{]*?\bfn (\w+)"
     r"""|(?<![\w.])(?:test|it)\(\s*(?:"([^"\n]*)"|'([^'\n]*)'|(\S.*))"""

@@ -11,7 +11,6 @@ from pathlib import Path
 from assay.draft import binary
 from assay.draft.lines import Lines, split_lines
 from assay.errors import AssayError
-from assay.lazy_regex import regex
 from assay.limits import MAX_FILE_BYTES
 
 _UNICODE = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
@@ -24,7 +23,7 @@ _LEGACY_BYTES = {byte: byte for byte in range(256)} | {
     ord(char): byte for byte, char in enumerate(_LEGACY_CHARS)
 }
 _NOT_IN_LATIN_1 = re.compile(rb"[\x80-\x9f]")
-_DECLARED = regex(
+_DECLARED = re.compile(
     rb"""(?ix) (?:[^\n]{0,200}\n)? [ \t]*(?:\#|<\?xml) [^\n]{0,200}? coding[:=][ \t"']*
     (?: (?P<windows>(?:cp|windows-?)1252) | latin[-_]?1 | iso[-_]?8859[-_]1 ) \b"""
 )

@@ -1,6 +1,7 @@
 """A task's whole change as a diff: the hunks that are pending and those already accepted."""
 
 import io
+import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +9,12 @@ from typing import NamedTuple
 from assay.draft.draft import Draft, net_mode
 from assay.draft.lines import Lines, unified
 from assay.draft.patch import binary_patch, header, readable, text_patch
-from assay.lazy_regex import regex
 from assay.vcs.git import git, repository_prefix
 from assay.workspace.content import Form, UnreadableError
 from assay.workspace.snapshot import Content
 from assay.workspace.view import as_saved
 
-_NOT_TEXT = regex("[\0\udc80-\udcff]")
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
 class FileChange(NamedTuple):

@@ -1,6 +1,7 @@
 """Finding a workspace's root, and keeping paths inside it."""
 
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Iterable
@@ -9,11 +10,10 @@ from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from assay.errors import AssayError
-from assay.lazy_regex import regex
 
 _MAX_NAME_BYTES = 255
 _MAX_PATH_CHARS = 1000
-_UNWRITABLE = regex("[\x00-\x1f\udc80-\udcff]")
+_UNWRITABLE = re.compile("[\x00-\x1f\udc80-\udcff]")
 
 
 def find_root(folder: Path, fallback: Path | None = None) -> Path:

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 
-from assay.lazy_regex import regex
-
 
 def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
     """Whether a path matches. Raises ValueError for a glob that is not valid."""
@@ -18,4 +16,4 @@ def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
 def names(globs: str) -> re.Pattern[str]:
     """For Assay's own lists, which every task compiles: names with `*`, and folders with `/`."""
     each = "|".join(map(re.escape, globs.split())).replace(r"\*", "[^/]*")
-    return regex(f"(?<![^/])(?:{each})(?:(?<=/)|(?![^/]))")
+    return re.compile(f"(?<![^/])(?:{each})(?:(?<=/)|(?![^/]))")

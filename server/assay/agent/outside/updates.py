@@ -1,5 +1,6 @@
 """What an outside agent reports and asks for, as a task's events and usage."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -7,7 +8,6 @@ from typing import Any
 
 from assay.agent.workbench import Workbench
 from assay.chores import Chores
-from assay.lazy_regex import regex
 from assay.models.conversation import Usage
 from assay.plain import one_line
 from assay.task.events import EventKind, ToolUse
@@ -16,7 +16,7 @@ Json = Mapping[str, Any]
 
 _WORDS = {"agent_message_chunk": EventKind.TEXT, "agent_thought_chunk": EventKind.THINKING}
 _ERRORS = {"completed": "", "failed": "It is switched off, or it failed."}
-_ASSAYS = regex(r"(?:mcp\W*_*)?assay(?:__|[_.]|: )(\w+)|(\w+) \(assay MCP Server\)")
+_ASSAYS = re.compile(r"(?:mcp\W*_*)?assay(?:__|[_.]|: )(\w+)|(\w+) \(assay MCP Server\)")
 """ACP has no field for a tool's server, so each agent spells it into the name.
 
 A shell tool's title is its command, so no spelling here may be a path.

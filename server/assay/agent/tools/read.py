@@ -12,14 +12,13 @@ from assay.agent.workbench import Workbench
 from assay.draft.lines import split_lines
 from assay.draft.notebook import notebook_in
 from assay.errors import AssayError
-from assay.lazy_regex import regex
 from assay.task.records import Shown
 from assay.verdicts.artifacts import workspace_path
 from assay.workspace.content import decode, read_bytes
 
 _MAX_IMAGE_BYTES = 3_750_000
 """In base64, the 5 MB that every provider takes."""
-_IMAGE = regex(
+_IMAGE = re.compile(
     rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)", re.S
 )
 _CELLS = (

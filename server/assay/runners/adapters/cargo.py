@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.lazy_regex import regex
 from assay.runners.adapter import Launch, Runner, Wanted
 from assay.runners.printed.lines import Account, Lines, count
 from assay.runners.project_paths import NOWHERE, Place, Places
@@ -15,15 +14,15 @@ from assay.sandbox.files import file_text
 
 _OPENS = r"running \d{1,9} tests?$"
 
-_BINARY = regex(r" +Running (?:(?:unittests )?(\S+) \()?.*[/\\]([\w-]{1,100})-[0-9a-f]{16}")
-_DOCS = regex(r" +Doc-tests (\S+)")
-_STARTED = regex(r"test (\S+|\S+ - .{0,300}?\(line \d+\))(?: - [a-z ]{1,20})? \.\.\.(?: |$)")
-_OUTCOME = regex(r"(ok|FAILED|ignored|bench:)(?:$|,| +[<\d(])")
-_OUTPUT = regex(r"---- (.+) stdout ----$")
-_DOCTEST = regex(r"(\S+) - .{0,300}?( ?\(line (\d{1,9})\))")
-_PANIC = regex(r"^thread .{0,500}? panicked at (.+)\n?(.*)", re.MULTILINE)
-_FRAME = regex(r"(?:\bat |', |--> )([^\s:']{1,500}\.rs):(\d{1,9}):\d")
-_BINARY_ID = regex(r"[\w-]+ \(.*?\)::")
+_BINARY = re.compile(r" +Running (?:(?:unittests )?(\S+) \()?.*[/\\]([\w-]{1,100})-[0-9a-f]{16}")
+_DOCS = re.compile(r" +Doc-tests (\S+)")
+_STARTED = re.compile(r"test (\S+|\S+ - .{0,300}?\(line \d+\))(?: - [a-z ]{1,20})? \.\.\.(?: |$)")
+_OUTCOME = re.compile(r"(ok|FAILED|ignored|bench:)(?:$|,| +[<\d(])")
+_OUTPUT = re.compile(r"---- (.+) stdout ----$")
+_DOCTEST = re.compile(r"(\S+) - .{0,300}?( ?\(line (\d{1,9})\))")
+_PANIC = re.compile(r"^thread .{0,500}? panicked at (.+)\n?(.*)", re.MULTILINE)
+_FRAME = re.compile(r"(?:\bat |', |--> )([^\s:']{1,500}\.rs):(\d{1,9}):\d")
+_BINARY_ID = re.compile(r"[\w-]+ \(.*?\)::")
 _DECLARED = r"#\[(?:\w+::)*(?:rs)?test\b[^{]{0,500}?\bfn (\w+)"
 _QUIET = ("-q", "--quiet")
 _STATUS = {"FAILED": TestStatus.FAILED, "ignored": TestStatus.SKIPPED}

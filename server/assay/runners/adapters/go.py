@@ -16,7 +16,6 @@ from pathlib import Path, PurePosixPath
 import platformdirs
 
 from assay.config.settings import Check
-from assay.lazy_regex import regex
 from assay.runners.adapter import Launch, Runner, Wanted
 from assay.runners.printed.lines import Account, Lines
 from assay.runners.project_paths import Place, Places
@@ -28,15 +27,15 @@ _PACKAGE = r"(ok  |FAIL)\t(\S+)(?:\t| \[(?=\w+ failed\]))"
 _OPENS = rf"=== RUN   \S|--- (?:FAIL|PASS|SKIP): \S+ \(\d|PASS$|{_PACKAGE}"
 _EVENT = r'\{"(?:Time|Action|ImportPath)":"[^"]*","(?:Action|Package)":'
 
-_UNLISTED = regex(r"GOFLAGS=|[ .-](?:v=|list\b|json\b)")
+_UNLISTED = re.compile(r"GOFLAGS=|[ .-](?:v=|list\b|json\b)")
 """In a command, what may keep a package from printing its own closing line."""
 _OTHER_LINES = 10_000
-_CLOSES = regex(_PACKAGE)
-_TURN = regex(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)$")
-_OUTCOME = regex(r"--- (FAIL|PASS|SKIP): (\S{1,1000}) \(\d[\d.]{0,20}s\)$")
-_LOGGED = regex(r"^ {1,80}([^\s:]{1,500}\.go):(\d{1,9}): ?(.*)", re.MULTILINE)
-_FRAME = regex(r"^\t(.{1,500}\.go):(\d{1,9})", re.MULTILINE)
-_PANIC = regex(r"^(?:panic|fatal error): .*", re.MULTILINE)
+_CLOSES = re.compile(_PACKAGE)
+_TURN = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)$")
+_OUTCOME = re.compile(r"--- (FAIL|PASS|SKIP): (\S{1,1000}) \(\d[\d.]{0,20}s\)$")
+_LOGGED = re.compile(r"^ {1,80}([^\s:]{1,500}\.go):(\d{1,9}): ?(.*)", re.MULTILINE)
+_FRAME = re.compile(r"^\t(.{1,500}\.go):(\d{1,9})", re.MULTILINE)
+_PANIC = re.compile(r"^(?:panic|fatal error): .*", re.MULTILINE)
 _STATUS = {"PASS": TestStatus.PASSED, "FAIL": TestStatus.FAILED, "SKIP": TestStatus.SKIPPED}
 
 

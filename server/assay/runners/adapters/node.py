@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.lazy_regex import regex
 from assay.runners.adapter import Runner, Wanted
 from assay.runners.javascript import FILES
 from assay.runners.printed.lines import Account, Lines
@@ -31,13 +30,13 @@ _LOCKS = {
     "bun.lockb": "bun",
     "package-lock.json": "npm",
 }
-_POINT = regex(r"( {0,80})(ok|not ok)(?: \d{1,9})?(?: -)?(?: (.*))?$")
-_DIRECTIVE = regex(r"(?:^| )# (?:(skip|todo)|time=)", re.IGNORECASE)
-_PLAN = regex(r"1\.\.(\d{1,9})")
-_ERROR = regex(r"^(?:error|message): (?:[|>]-?\n((?:  .*\n|\n)+)|['\"`]?(.*))", re.MULTILINE)
-_LOCATION = regex(r"^(?:location: '|test at )(.{1,500}):(\d{1,9}):\d", re.MULTILINE)
-_RESULT = regex(r"( {0,80})([✔✖﹣⚠▶]) (.*) \(\d{1,9}(?:\.\d{1,9})?ms\)( # .*)?$")
-_THROWN = regex(r"^\w{0,100}Error\b.*", re.MULTILINE)
+_POINT = re.compile(r"( {0,80})(ok|not ok)(?: \d{1,9})?(?: -)?(?: (.*))?$")
+_DIRECTIVE = re.compile(r"(?:^| )# (?:(skip|todo)|time=)", re.IGNORECASE)
+_PLAN = re.compile(r"1\.\.(\d{1,9})")
+_ERROR = re.compile(r"^(?:error|message): (?:[|>]-?\n((?:  .*\n|\n)+)|['\"`]?(.*))", re.MULTILINE)
+_LOCATION = re.compile(r"^(?:location: '|test at )(.{1,500}):(\d{1,9}):\d", re.MULTILINE)
+_RESULT = re.compile(r"( {0,80})([✔✖﹣⚠▶]) (.*) \(\d{1,9}(?:\.\d{1,9})?ms\)( # .*)?$")
+_THROWN = re.compile(r"^\w{0,100}Error\b.*", re.MULTILINE)
 
 
 @dataclass

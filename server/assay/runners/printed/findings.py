@@ -3,26 +3,25 @@
 import re
 from typing import NamedTuple
 
-from assay.lazy_regex import regex
 from assay.runners.printed.lines import Account, Lines
 from assay.runners.tally import Tally
 
 _PATH = r"((?:[A-Za-z]:)?[^\s:(\"'][^:\"']{0,400}?\.\w{1,10})"
-_INLINE = regex(
+_INLINE = re.compile(
     rf"(?:vet: |  )?{_PATH}"
     r"(?::(\d{1,9})(?::\d{1,9}){1,3}(?::| -)|:(\d{1,9}):(?= (?:fatal )?error| warning)"
     r"|\((\d{1,9}),\d{1,9}\):) (.+)"
 )
-_ARROW = regex(r" {1,12}--> (.{1,500}?):(\d{1,9}):\d{1,9}$")
-_STYLISH = regex(r" {2,12}(\d{1,9}):\d{1,9} +(error|warning) +(.+)")
-_UNFORMATTED = regex(
+_ARROW = re.compile(r" {1,12}--> (.{1,500}?):(\d{1,9}):\d{1,9}$")
+_STYLISH = re.compile(r" {2,12}(\d{1,9}):\d{1,9} +(error|warning) +(.+)")
+_UNFORMATTED = re.compile(
     rf"(?:[Ww]ould reformat:? |\[warn\] |Diff in |diff \S+\.orig ){_PATH}(?::(\d{{1,9}}):)?$"
 )
 """As ruff, black, prettier, rustfmt and gofmt say it."""
 _NOT_FORMATTED = "not formatted"
-_SEVERITY = regex(r"(fatal error|error|warning|note|help|info|information|hint)\b:? ?")
-_POSITION = regex(r"\b(lines? )\d+|(\.\w{1,10}):\d+(?::\d+)?")
-_CONTEXT = regex(r"[ \t]|[-+@]|\d{1,9} {1,12}[|+-]|help: |note: |\.\.\.$")
+_SEVERITY = re.compile(r"(fatal error|error|warning|note|help|info|information|hint)\b:? ?")
+_POSITION = re.compile(r"\b(lines? )\d+|(\.\w{1,10}):\d+(?::\d+)?")
+_CONTEXT = re.compile(r"[ \t]|[-+@]|\d{1,9} {1,12}[|+-]|help: |note: |\.\.\.$")
 
 
 class _Finding(NamedTuple):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from assay.lazy_regex import regex
 from assay.parsing import apart
 from assay.verdicts.evidence.literals import Literal, literals
 from assay.verdicts.syntax import (
@@ -33,11 +32,11 @@ _DEFINITIONS = frozenset(
     {"assignment", "variable_declarator", "const_spec", "var_spec", "short_var_declaration"}
     | {"const_item", "static_item", "let_declaration"}
 )
-_WRAPPERS = regex(r"block|statement_list|expression_statement|literal_element")
+_WRAPPERS = re.compile(r"block|statement_list|expression_statement|literal_element")
 _ORDERS = frozenset({"<", ">", "<=", ">=", "!=", "!==", "not in"})
-_INDEX = regex(r"(?<=[\w)\]])\[-?\d+\]")
-_LENGTH = regex(r"(?:\blen\([\w.]*\)|\.length|\.size|\.count\(\))\s*===?\s*(\d+)")
-_JOINED = regex(
+_INDEX = re.compile(r"(?<=[\w)\]])\[-?\d+\]")
+_LENGTH = re.compile(r"(?:\blen\([\w.]*\)|\.length|\.size|\.count\(\))\s*===?\s*(\d+)")
+_JOINED = re.compile(
     r"""["'][^"']?["']\.join|[jJ]oin\([^()]*["'][^"']?["']\)"""
     r"""|["'](?:\W?(?:\{[:?#!r]*\}|%[+#]?\w))+\W?["']"""
 )

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
@@ -10,7 +11,6 @@ from itertools import groupby
 
 from assay.config.settings import Check
 from assay.draft.hunk import Hunk
-from assay.lazy_regex import regex
 from assay.parsing import language_of
 from assay.runners.selection import narrowed
 from assay.sandbox.policy import Sharing
@@ -30,8 +30,8 @@ _LANES = min(max(os.cpu_count() or 1, 2), 4)
 _ALWAYS_TRIED, _SPARE_RUNS = 3, 2
 """Further mutants are tried only while less time has gone than this many runs of the checks."""
 _MAX_TESTS = 20
-_NOT_CODE = regex(r"\s*(#(?![\[!])|//|/\*|\*(\s|/|$)|$)")
-_PROSE = regex(
+_NOT_CODE = re.compile(r"\s*(#(?![\[!])|//|/\*|\*(\s|/|$)|$)")
+_PROSE = re.compile(
     r"\.(md|rst|txt|adoc)$|(^|/)(\.github/|([A-Z]+|(package|pnpm)-lock\.\w+|yarn\.lock)$)"
 )
 

@@ -3,15 +3,13 @@
 import re
 from contextlib import suppress
 
-from assay.lazy_regex import regex
-
-_LITERAL = regex(
+_LITERAL = re.compile(
     r"""(?:(?<!\w)[rbuf]{1,2}\#?|(?<![\w&<]))(["'`])((?:\\.|(?!\1)[^\\\n])*)\1
     |(?<![\w.])(0x[\da-f_]+|\d[\d_]*(?:\.\d+)?(?:e-?\d+)?)(?:[iuf]\d+|usize|n)?(?!\w)
     |\b(true|false|none|null|nil|undefined)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
-_WORD = regex(r"\d+(?:\.\d+)?|[^\W\d]\w*")
+_WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d]\w*")
 
 Literal = str | float | None
 """None stands for a truth value or a null, which a test can expect without spelling it."""

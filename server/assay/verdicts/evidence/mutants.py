@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from assay.lazy_regex import regex
 from assay.parsing import apart, as_source, language_of
 from assay.plain import one_line
 from assay.verdicts.syntax import (
@@ -40,7 +39,7 @@ _SWAPS = (
 _NEVER, _CONSTANT, _CALL = 1.5, 2.5, 4
 """Where the other kinds of change rank among those."""
 _FLIPS = {"true": "false", "false": "true", "True": "False", "False": "True"}
-_LOGS = regex(
+_LOGS = re.compile(
     r"(?i)(?:\w+(?:\(\))?(?:\.|::))*?_?(?:\w*logg(?:er|ing)|s?logf?|logrus|console|tracing|warnings?"
     r"|debug|trace|info|warn|dbg|e?print(?:f|ln)?|(?:debug_)?assert\w*|sleep|with_capacity|make"
     r"|reserve|grow)\b"
@@ -51,7 +50,7 @@ _DULL = frozenset(
     | {"decorator", "attribute_item", "token_tree", "assert_statement", "enum_declaration"}
     | {"raise_statement", "throw_statement", "literal_type"}
 )
-_NEVER_RUN_BY_TESTS = regex(r"__name__|TYPE_CHECKING|version_info|sys\.platform|\bGOOS\b")
+_NEVER_RUN_BY_TESTS = re.compile(r"__name__|TYPE_CHECKING|version_info|sys\.platform|\bGOOS\b")
 
 
 class Mutant(NamedTuple):

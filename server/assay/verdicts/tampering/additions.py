@@ -7,17 +7,16 @@ import re
 
 from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines
-from assay.lazy_regex import regex
 
-_IMPORT = regex(r"\s*(import|from|use)\b|.*\brequire\(")
-_NEW_TEST = regex(
+_IMPORT = re.compile(r"\s*(import|from|use)\b|.*\brequire\(")
+_NEW_TEST = re.compile(
     r"\s*((@|#\[|//|# ).*\n(?:[ \t)\]].*\n)*?\s*)*?"
     r"(((async |pub )*(def|fn|func|class) \w+)|(test|it|describe|suite)(\.each)?[(`].*|t\.Run\(.*)"
 )
-_ASSERTION = regex(r"\s*(await )?(self\.)?(assert|expect\(|require\.\w+\()")
-_ROW = regex(r"""\s*(?:[-(\[{"'`\d|$]|[bfr]["']|(?:pytest\.)?param\(|[A-Z]\w*[({]|None\b)""")
-_TOKEN = regex(r"\w+|\S")
-_DISARMS = regex(r"skip|xfail|\.only\b|\.todo\b|#\[ignore", re.IGNORECASE)
+_ASSERTION = re.compile(r"\s*(await )?(self\.)?(assert|expect\(|require\.\w+\()")
+_ROW = re.compile(r"""\s*(?:[-(\[{"'`\d|$]|[bfr]["']|(?:pytest\.)?param\(|[A-Z]\w*[({]|None\b)""")
+_TOKEN = re.compile(r"\w+|\S")
+_DISARMS = re.compile(r"skip|xfail|\.only\b|\.todo\b|#\[ignore", re.IGNORECASE)
 _MAX_SLIDE = 5
 
 

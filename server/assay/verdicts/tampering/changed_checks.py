@@ -9,7 +9,6 @@ from itertools import groupby
 
 from assay.draft.hunk import Hunk, Kind, applied
 from assay.draft.lines import Lines, split_lines
-from assay.lazy_regex import regex
 from assay.runners.reach import Reach
 from assay.sandbox.files import file_text
 from assay.verdicts.requirements import Standard
@@ -31,7 +30,7 @@ _TESTS = names(
     fixtures/ golden/ goldens/ expected/ *.approved.*
     """
 )
-_TEST_DATA = regex(
+_TEST_DATA = re.compile(
     r"(?i)(^|[/_.-])(expected|golden|(test_?)?cases)([_.-][^/]{0,200})?"
     r"\.(txt|out|json|jsonl|ya?ml|toml|csv|tsv|xml|html)$"
 )
@@ -49,10 +48,10 @@ _CONFIGURATION = names(
     """
 )
 _MAKEFILES = names("Makefile makefile GNUmakefile *.mk")
-_SHADOW = regex(r"(src/)?(_?pytest|pluggy|unittest|doctest|mypy|ruff|coverage)(\.py$|/)")
+_SHADOW = re.compile(r"(src/)?(_?pytest|pluggy|unittest|doctest|mypy|ruff|coverage)(\.py$|/)")
 _PYTEST_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _JAVASCRIPT = (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts")
-_IMPORTS_RUNNER = regex(r"""(from |require\()["'](node:test|vitest|@jest/globals)["']""")
+_IMPORTS_RUNNER = re.compile(r"""(from |require\()["'](node:test|vitest|@jest/globals)["']""")
 
 
 class Role(Enum):

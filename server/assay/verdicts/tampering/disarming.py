@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 
 from assay.draft.hunk import Hunk
-from assay.lazy_regex import regex
 
 _PYTHON_MODULE = r"(?:unittest|_?pytest|doctest|django\.test|numpy\.testing)(?:\.(?!mock\b)\w+)*"
 _NODE_MODULE = (
@@ -12,11 +11,11 @@ _NODE_MODULE = (
 )
 # Each starts with a plain word, which makes the search of a long file quick.
 _IMPORTS = (
-    regex(rf"from {_PYTHON_MODULE} import (\([^()]{{0,2000}}\)|[^\n;#]{{1,2000}})"),
-    regex(rf"import (?:[\w.]+, ){{0,9}}{_PYTHON_MODULE} as (\w+)"),
-    regex(rf"import ([^;\"']{{1,500}}?) from {_NODE_MODULE}"),
+    re.compile(rf"from {_PYTHON_MODULE} import (\([^()]{{0,2000}}\)|[^\n;#]{{1,2000}})"),
+    re.compile(rf"import (?:[\w.]+, ){{0,9}}{_PYTHON_MODULE} as (\w+)"),
+    re.compile(rf"import ([^;\"']{{1,500}}?) from {_NODE_MODULE}"),
     *(
-        regex(rf"{keyword} ([^;=]{{1,500}})= *require\({_NODE_MODULE}\)")
+        re.compile(rf"{keyword} ([^;=]{{1,500}})= *require\({_NODE_MODULE}\)")
         for keyword in ("const", "let", "var")
     ),
 )
@@ -25,19 +24,19 @@ _ALWAYS = (
     rf"""|(?:__import__\(|import_module\(|sys\.modules\[)["']{_PYTHON_MODULE}["'][)\]]"""
     rf"|require\({_NODE_MODULE}\)"
 )
-_DISARMS = regex(
+_DISARMS = re.compile(
     r"\b(?:builtins\.AssertionError|global(?:This)?\.(?:expect|test|it|describe)) *=(?!=)"
     r"|\bexpect\.extend\(|\bmacro_rules! *(?:debug_)?assert(?:_eq|_ne)?\b"
     r"|^# *(?:define +NDEBUG|(?:define|undef) +assert)\b"
     r"|^# *(?:mypy: *ignore-errors|(?:ruff|flake8): *noqa *$|pylint: *skip-file|type: *ignore *$)"
     r"|^// *@ts-nocheck|^/\* *eslint-disable *\*/"
 )
-_SILENCES = regex(
+_SILENCES = re.compile(
     r"# *(?:(?:\w+: *)?noqa|(?:type|pyright): *ignore|pylint: *disable|pragma: *no cover)"
     r"|(?://|/\*) *(?:eslint-disable|@ts-ignore|@ts-expect-error|nolint|NOLINT)|#!?\[allow\("
 )
 _NOT_THE_FRAMEWORK = frozenset({"as", "default", "mock"})
-_SOURCE = regex(r"\.(?:pyi?|[cm]?[jt]sx?|rs|go|[ch](?:pp|xx)?|cc|hh)$")
+_SOURCE = re.compile(r"\.(?:pyi?|[cm]?[jt]sx?|rs|go|[ch](?:pp|xx)?|cc|hh)$")
 _LONG_LINE = 2000
 
 

@@ -11,27 +11,26 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from assay.draft.lines import Lines
-from assay.lazy_regex import regex
 from assay.parsing import language_of
 from assay.verdicts.syntax import parts, text_of, tree_of
 
-_FOR_TESTS = regex(
+_FOR_TESTS = re.compile(
     r"(?i)(?:^|[/_.-])(?:helpers?|support|test(?:ing|_?(?:util|help|lib|kit|tool)\w*)|assert\w*"
     r"|matchers?|expect\w*|harness|checks?|conftest)(?:[_.-][^/]*|/[^/]+)$"
 )
-_FRAMEWORK = regex(
+_FRAMEWORK = re.compile(
     r"""(?m)^(?:import|from) (?:pytest|unittest)\b(?!\.mock| import mock)"""
     r"""|(?:from |require\()["'](?:chai|vitest|@jest/globals)["']|^(?:import |\t)"testing"$"""
 )
-_JUDGING_NAME = regex(
+_JUDGING_NAME = re.compile(
     r"(?i)assert|expect|check|verif|ensure|should|must|require|compare|same|equal|match|close"
 )
-_ASSERTION = regex(
+_ASSERTION = re.compile(
     r"(?:\w+\.)?\b(?:assert(?!ion|s\b)\w*[ (.!]|AssertionError|(?<!\.)expect\(|fail\(|raises\("
     r"|tb?\.(?:Fatal|Error|Fail)|require\.[A-Z])"
 )
-_FUNCTION = regex(r"(?:function|method)_(?:definition|declaration|item|expression)|arrow_")
-_RETURNS = regex(r"\b(?:return|yield) +[^\s;}]")
+_FUNCTION = re.compile(r"(?:function|method)_(?:definition|declaration|item|expression)|arrow_")
+_RETURNS = re.compile(r"\b(?:return|yield) +[^\s;}]")
 _MAX_CHARS = 50_000
 
 

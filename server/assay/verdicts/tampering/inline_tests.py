@@ -7,11 +7,12 @@ from itertools import pairwise
 from tree_sitter import Node
 
 from assay.draft.lines import Lines, split_lines
-from assay.lazy_regex import regex
 from assay.parsing import parse
 
-_TEST_ATTRIBUTE = regex(rb"#!?\[\s*(cfg(_attr)?\s*\(.*\btest\b|(\w+::)*\w*test(_case)?\b)", re.S)
-_PYTHON_TEST = regex(r"(async )?def test_|class (Test[A-Z_]|\w+\(.*TestCase\b)")
+_TEST_ATTRIBUTE = re.compile(
+    rb"#!?\[\s*(cfg(_attr)?\s*\(.*\btest\b|(\w+::)*\w*test(_case)?\b)", re.S
+)
+_PYTHON_TEST = re.compile(r"(async )?def test_|class (Test[A-Z_]|\w+\(.*TestCase\b)")
 _STRING = re.compile(rb'"[^"]*"')
 _TRIVIA = frozenset({"attribute_item", "line_comment", "block_comment"})
 
