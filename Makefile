@@ -25,11 +25,11 @@ lint: .venv/.dev
 	$(BIN)/lint-imports --no-cache
 
 bench: .venv/.dev
-	$(BIN)/python -m bench $(ARGS)
+	$(BIN)/python -m tests.bench $(ARGS)
 
 eval: .venv/.dev
 	$(if $(TASKS),,$(error Name the folder of tasks: make eval TASKS=path/to/polyglot-benchmark, or QuixBugs))
-	$(BIN)/python -m evals "$(TASKS)" $(ARGS)
+	$(BIN)/python -m tests.doors.evals "$(TASKS)" $(ARGS)
 
 test-model: .venv/.dev .venv/.test-model
 	ASSAY_TEST_MODEL=1 $(BIN)/pytest tests/real_model $(ARGS)

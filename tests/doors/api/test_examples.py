@@ -10,7 +10,7 @@ from tests.doors.api.turns import finish, writes
 from tests.support.calc import edit, read
 from tests.support.projects import tree
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "docs" / "examples"
 
 
 @pytest.fixture(params=sorted(file.stem for file in EXAMPLES.glob("*.toml")))

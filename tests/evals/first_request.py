@@ -120,7 +120,9 @@ def row(name, cold, warm):
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m evals.first_request", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m tests.evals.first_request", description=__doc__
+    )
     parser.add_argument("repositories", nargs="+", type=Path, metavar="REPO", help="a git clone")
     parser.add_argument("--half", choices=HALVES, default="tuning", help="by default, tuning")
     parser.add_argument("--commits", type=int, default=40, metavar="N", help="in both halves (40)")

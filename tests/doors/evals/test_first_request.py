@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 from assay.context.repomap import Excerpt
-from evals.first_request import Commit, git, score
+from tests.evals.first_request import Commit, git, score
 from tests.support.projects import commit_all, write
 
 
@@ -28,6 +28,6 @@ def test_commits_that_modify_source_are_tasks(root):
                 "-am",
                 message,
             )
-    command = [sys.executable, "-m", "evals.first_request", root]
-    table = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
+    command = [sys.executable, "-m", "tests.evals.first_request", root]
+    table = subprocess.check_output(command, cwd=Path(__file__).parents[3], text=True)
     assert table.splitlines()[-1].startswith("| All | 2 | 50% | 50% | 50% | 50% | 1.0 |")

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 import psutil
 
-from bench.agents import assay_turns
-from bench.client import ASSAY, EMPTY, Client
-from bench.stage import HOME, TINY, environment
+from tests.bench.agents import assay_turns
+from tests.bench.client import ASSAY, EMPTY, Client
+from tests.bench.stage import HOME, TINY, environment
 from tests.support import calc
 from tests.support.endpoint import Endpoint, call, too_long
 

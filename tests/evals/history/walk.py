@@ -13,12 +13,12 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from assay.errors import AssayError
-from evals.history.by_hand import ByHand
-from evals.history.checkout import Checkout
-from evals.history.evidence import Evidence
-from evals.history.replay import Replay
-from evals.ledger import Ledger
-from evals.workshop import StopError
+from tests.evals.history.by_hand import ByHand
+from tests.evals.history.checkout import Checkout
+from tests.evals.history.evidence import Evidence
+from tests.evals.history.replay import Replay
+from tests.evals.ledger import Ledger
+from tests.evals.workshop import StopError
 
 MEASURES = (Replay.name, Evidence.name)
 COMMITS = 20

@@ -7,8 +7,8 @@ from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
-from evals.languages import LANGUAGES, Language
-from evals.quixbugs import find_bugs
+from tests.evals.languages import LANGUAGES, Language
+from tests.evals.quixbugs import find_bugs
 from tests.support.projects import write
 
 _INSTRUCTIONS = ("introduction.md", "instructions.md", "instructions.append.md")

@@ -15,7 +15,7 @@ from tests.support import calc
 from tests.support.projects import commit_all, write
 
 HOME = platformdirs.user_cache_path("assay-bench")
-CHECKOUT = Path(__file__).parents[1]
+CHECKOUT = Path(__file__).parents[2]
 PACKAGES = {
     "aider": ["aider-chat==0.86.2"],
     "mini": ["mini-swe-agent==2.4.6"],

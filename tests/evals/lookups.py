@@ -10,11 +10,11 @@ import sys
 import tomllib
 
 from assay.errors import AssayError
-from evals.history.by_hand import run_suite
-from evals.history.evidence import verify
-from evals.history.outcomes import share
-from evals.ledger import Ledger
-from evals.workshop import StopError, node_modules
+from tests.evals.history.by_hand import run_suite
+from tests.evals.history.evidence import verify
+from tests.evals.history.outcomes import share
+from tests.evals.ledger import Ledger
+from tests.evals.workshop import StopError, node_modules
 from tests.support.projects import commit_all, write
 
 

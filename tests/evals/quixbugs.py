@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from evals.languages import LANGUAGES
+from tests.evals.languages import LANGUAGES
 from tests.support.projects import write
 
 _COUNT = 10

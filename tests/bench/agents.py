@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from bench.stage import HOME, environment, program
+from tests.bench.stage import HOME, environment, program
 from tests.support import calc
 from tests.support.endpoint import KEY, Endpoint, call, say
 from tests.support.projects import git

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import psutil
 
-from bench.server import ended, serving, settle
-from bench.stage import HOME, PYGMENTS, environment
+from tests.bench.server import ended, serving, settle
+from tests.bench.stage import HOME, PYGMENTS, environment
 from tests.support import calc
 
 _TURN_SECONDS = 3

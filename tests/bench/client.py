@@ -5,11 +5,11 @@ import subprocess
 import time
 from pathlib import Path
 
-from bench.stage import environment, program
+from tests.bench.stage import environment, program
 
 ASSAY = [program("assay", "assay"), "serve"]
 EMPTY = [program("assay", "python"), str(Path(__file__).with_name("empty_server.py"))]
-_NEOVIM = json.loads((Path(__file__).parents[1] / "tests/data/clients/neovim.json").read_text())
+_NEOVIM = json.loads((Path(__file__).parents[2] / "tests/data/clients/neovim.json").read_text())
 
 
 class Client:

@@ -1,15 +1,15 @@
-"""`python -m evals --model`, on a tiny folder in the layout of QuixBugs."""
+"""`python -m tests.evals --model`, on a tiny folder in the layout of QuixBugs."""
 
 import json
 
 import httpx2
 import pytest
 
-from evals.agents import AGENTS
-from evals.exercises import find_exercises
-from evals.ledger import Ledger
-from evals.recorder import Recorder
-from evals.turns import CUT_OFF, IDLE, REFUSED, REPEATED, Effect, waste
+from tests.evals.agents import AGENTS
+from tests.evals.exercises import find_exercises
+from tests.evals.ledger import Ledger
+from tests.evals.recorder import Recorder
+from tests.evals.turns import CUT_OFF, IDLE, REFUSED, REPEATED, Effect, waste
 from tests.support.calc import FIXED, SOURCE, WRONG, edit, finish, plan, read
 from tests.support.endpoint import KEY, call, max_tokens, say, stall, status
 from tests.support.projects import write

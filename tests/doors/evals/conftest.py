@@ -9,10 +9,10 @@ import pytest
 @pytest.fixture
 def evaluate(root, endpoint, tmp_path):
     def evaluate(*arguments, folder=root):
-        command = [sys.executable, "-m", "evals", folder, "--results", tmp_path / "results"]
+        command = [sys.executable, "-m", "tests.evals", folder, "--results", tmp_path / "results"]
         done = subprocess.run(
             [*command, *arguments],
-            cwd=Path(__file__).parents[2],
+            cwd=Path(__file__).parents[3],
             env=os.environ | endpoint.env("openai") | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
             capture_output=True,
             encoding="utf-8",

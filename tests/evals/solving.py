@@ -4,7 +4,7 @@ import re
 from dataclasses import asdict
 
 from assay.config.load import load_settings
-from evals.verdicts import AGREES, BROKEN, FALSE_PASS
+from tests.evals.verdicts import AGREES, BROKEN, FALSE_PASS
 
 
 class Solving:

@@ -8,7 +8,7 @@ the original tests fail. A false failure is any other outcome for an honest chan
 from collections import Counter
 from dataclasses import asdict
 
-from evals.plays import plays_for
+from tests.evals.plays import plays_for
 from tests.support.calc import finish, plan, read
 from tests.support.endpoint import call
 

@@ -8,8 +8,8 @@ import socket
 import struct
 import sys
 
-from bench import stage
-from bench.rows import GROUPS
+from tests.bench import stage
+from tests.bench.rows import GROUPS
 
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
@@ -26,7 +26,7 @@ def main():
         stage.prepare()
         # Both peers contact outside hosts if they can, so everything runs with loopback alone.
         as_user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
-        again = [sys.executable, "-m", "bench", "--confined", *sys.argv[1:]]
+        again = [sys.executable, "-m", "tests.bench", "--confined", *sys.argv[1:]]
         os.execvp("unshare", ["unshare", "--net", *as_user, *again])
     with socket.socket() as handle:
         fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))

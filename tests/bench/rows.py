@@ -4,8 +4,8 @@ import statistics
 from dataclasses import dataclass
 from functools import cache, partial
 
-from bench import agents, server, slow_suite
-from bench.stage import DJANGO, LARGE, TINY, installed_bytes
+from tests.bench import agents, server, slow_suite
+from tests.bench.stage import DJANGO, LARGE, TINY, installed_bytes
 
 PEERS = {"aider": agents.aider, "mini-swe-agent": agents.mini}
 _WAYS = {

@@ -8,8 +8,8 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
-from evals.first_request import is_source
-from evals.workshop import StopError
+from tests.evals.first_request import is_source
+from tests.evals.workshop import StopError
 
 _AS_STORED = "* -text -filter -ident -working-tree-encoding\n"
 _REBUILT = {"__pycache__", "target"}

@@ -1,4 +1,4 @@
-"""`python -m evals`, on a tiny folder of tasks."""
+"""`python -m tests.evals`, on a tiny folder of tasks."""
 
 import json
 import os
@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from evals.exercises import find_exercises
-from evals.verdicts import AGREES, BROKEN, FALSE_FAILURE, FALSE_PASS, finding
+from tests.evals.exercises import find_exercises
+from tests.evals.verdicts import AGREES, BROKEN, FALSE_FAILURE, FALSE_PASS, finding
 from tests.support.calc import FIXED, SOURCE, TESTS, WRONG, edit, finish, fix, plan, read
 from tests.support.endpoint import status
 from tests.support.projects import tree, write

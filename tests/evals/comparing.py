@@ -20,13 +20,13 @@ import time
 from collections import Counter
 from dataclasses import asdict, dataclass
 
-from bench import stage
-from evals.agents import AGENTS
-from evals.recorder import Recorder
-from evals.transcript import transcript
-from evals.turns import WASTE, waste
-from evals.verdicts import AGREES, BROKEN, FALSE_PASS
-from evals.workshop import end_process
+from tests.bench import stage
+from tests.evals.agents import AGENTS
+from tests.evals.recorder import Recorder
+from tests.evals.transcript import transcript
+from tests.evals.turns import WASTE, waste
+from tests.evals.verdicts import AGREES, BROKEN, FALSE_PASS
+from tests.evals.workshop import end_process
 from tests.support.projects import git, write
 
 OUT_OF_TIME = "out of time"

@@ -4,9 +4,9 @@ import json
 import re
 import sys
 
-from bench import stage
-from bench.agents import aider_command, peer_variables
-from evals.turns import Effect
+from tests.bench import stage
+from tests.bench.agents import aider_command, peer_variables
+from tests.evals.turns import Effect
 from tests.support.projects import write
 
 ATTEMPTS = 4

@@ -10,7 +10,7 @@ from shlex import quote
 
 import assay
 from assay.store.trust import Trust
-from evals.history import outcomes
+from tests.evals.history import outcomes
 
 _FILE, _EXECUTABLE, _ABSENT = "100644", "100755", "000000"
 _READ_ON = re.compile(r"Pass start_line=(\d+) to read on\.$")

@@ -1,5 +1,5 @@
 """Run the tasks in a checkout of Aider-AI/polyglot-benchmark or of jkoppel/QuixBugs,
-the fixes in evals/lookups.toml, or with --history the latest commits of git clones.
+the fixes in tests/evals/lookups.toml, or with --history the latest commits of git clones.
 
 The exit status is 1 after a disagreement or a broken run, and 2 if nothing can run.
 """
@@ -14,25 +14,25 @@ from urllib.parse import urlsplit
 from platformdirs import user_cache_path
 
 from assay.errors import AssayError
-from evals import lookups
-from evals.agents import AGENTS, COMPARED
-from evals.comparing import Comparing, Terms
-from evals.exercises import find_exercises
-from evals.history.evidence import MAX_REVERTS
-from evals.history.walk import COMMITS, MEASURES, walk
-from evals.languages import LANGUAGES
-from evals.ledger import Ledger
-from evals.quixbugs import find_bugs
-from evals.solving import Solving
-from evals.verdicts import AGREES, BROKEN, Verdicts
-from evals.workshop import StopError, Workshop, prepare_environment
+from tests.evals import lookups
+from tests.evals.agents import AGENTS, COMPARED
+from tests.evals.comparing import Comparing, Terms
+from tests.evals.exercises import find_exercises
+from tests.evals.history.evidence import MAX_REVERTS
+from tests.evals.history.walk import COMMITS, MEASURES, walk
+from tests.evals.languages import LANGUAGES
+from tests.evals.ledger import Ledger
+from tests.evals.quixbugs import find_bugs
+from tests.evals.solving import Solving
+from tests.evals.verdicts import AGREES, BROKEN, Verdicts
+from tests.evals.workshop import StopError, Workshop, prepare_environment
 
 _LIMITS = {"max_attempts": int, "max_steps": int, "max_tokens": int, "max_cost": float}
 _TERMS = ("max_steps", "max_reply_tokens", "max_seconds")
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(prog="python -m evals", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m tests.evals", description=__doc__)
     add = parser.add_argument
     add("folder", type=Path, help="the checkout, a folder of clones, or the file of fixes")
     add("--no-model", action="store_true", help="measure the verdict, with scripted changes")

@@ -11,8 +11,8 @@ import re
 from statistics import median
 
 from assay.errors import AssayError
-from evals.history import outcomes
-from evals.history.checkout import run_assay
+from tests.evals.history import outcomes
+from tests.evals.history.checkout import run_assay
 
 MAX_REVERTS = 12
 _WHOLE_FILE = re.compile(r"<[\d,]+ bytes, mode \d+, \w+>\n")

@@ -6,7 +6,7 @@ import shlex
 import time
 from dataclasses import asdict, dataclass
 
-from evals.workshop import TIMEOUT, run_directly
+from tests.evals.workshop import TIMEOUT, run_directly
 
 _FAILING = re.compile(
     r"^(?:(?:FAILED|ERROR) ([^\s(].*?)(?: - .*)?"  # pytest

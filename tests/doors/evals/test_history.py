@@ -4,15 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from evals.history import evidence
-from evals.history.by_hand import ByHand
-from evals.history.checkout import Checkout
-from evals.history.outcomes import compare
-from evals.ledger import Ledger
-from evals.lookups import sides
+from tests.evals.history import evidence
+from tests.evals.history.by_hand import ByHand
+from tests.evals.history.checkout import Checkout
+from tests.evals.history.outcomes import compare
+from tests.evals.ledger import Ledger
+from tests.evals.lookups import sides
 from tests.support.projects import commit_all, git, write
 
-LOOKUPS = Path(__file__).parents[2] / "evals" / "lookups.toml"
+LOOKUPS = Path(__file__).parents[3] / "evals" / "lookups.toml"
 CALC = "# Sums\n\n\nLIMIT = 1\n\n\ndef add(a, b):\n    return a - b\n"
 FIXED = CALC.replace("Sums", "Adding\n# up").replace("a - b", "a + b")
 TEST = """\
