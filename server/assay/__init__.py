@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from assay.api.running import run, verify
     from assay.api.session import Action, Event, Session
     from assay.api.toolbox import Toolbox
-    from assay.engine.outside_loop import ToolResult
-    from assay.engine.result import (
+    from assay.core.errors import AssayError, SetupError
+    from assay.engine.reports.result import (
         Attempt,
         CheckResult,
         Denial,
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
         Survivor,
         Usage,
     )
-    from assay.errors import AssayError, SetupError
+    from assay.engine.running.tool_session import ToolResult
     from assay.verdicts.evaluator import DraftFiles, Evaluation
 else:
 
@@ -41,7 +41,7 @@ else:
 
 
 _HOMES = {
-    "engine.result": (
+    "engine.reports.result": (
         "Attempt",
         "CheckResult",
         "Denial",
@@ -54,9 +54,9 @@ _HOMES = {
     "api.running": ("run", "verify"),
     "api.session": ("Action", "Event", "Session"),
     "api.toolbox": ("Toolbox",),
-    "engine.outside_loop": ("ToolResult",),
+    "engine.running.tool_session": ("ToolResult",),
     "verdicts.evaluator": ("DraftFiles", "Evaluation"),
-    "errors": ("AssayError", "SetupError"),
+    "core.errors": ("AssayError", "SetupError"),
 }
 
 __all__ = [

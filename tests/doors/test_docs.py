@@ -18,7 +18,7 @@ import typer.main
 from assay.cli.app import app
 from assay.config.load import load_settings, user_file
 from assay.config.settings import Check, Settings
-from assay.engine.order import read_task_file
+from assay.engine.running.request import read_task_file
 from assay.lsp.server import COMMANDS
 from tests.support.calc import finish, fix
 from tests.support.projects import write

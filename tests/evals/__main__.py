@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from tests.evals import lookups
 from tests.evals.agents import AGENTS, COMPARED
 from tests.evals.comparing import Comparing, Terms

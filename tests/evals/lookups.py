@@ -9,7 +9,7 @@ import shutil
 import sys
 import tomllib
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from tests.evals.history.by_hand import run_suite
 from tests.evals.history.evidence import verify
 from tests.evals.history.outcomes import share

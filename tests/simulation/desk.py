@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException
 
-from assay.lsp.editor import Editor
+from assay.lsp.connection import Editor
 from tests.simulation.clock import Wire
 from tests.simulation.texts import PATHS, cuts, marks, with_lf
 from tests.support.offsets import ENCODINGS, offset_at, position_at

@@ -2,10 +2,10 @@
 
 import pytest
 
-from assay.engine import applying
+from assay.core.errors import AssayError
 from assay.engine.engine import Engine
-from assay.engine.order import Order
-from assay.errors import AssayError
+from assay.engine.review import applying
+from assay.engine.running.request import Order
 from assay.task.records import Brief
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from assay.draft import rebase
 from assay.draft.draft import Draft
-from assay.engine import delivery
+from assay.engine.review import delivery
 from assay.lsp.edits import FileEdits
 from assay.lsp.positions import Positions
 from assay.task.task import Task

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from assay.agent.workbench import Workbench
 from assay.context.symbols import symbols_in
+from assay.core.errors import AssayError
 from assay.draft.indentation import indent
 from assay.draft.lines import split_lines, unified
-from assay.errors import AssayError
 from assay.models.calls import new_call_id
 from assay.models.conversation import ToolCall
-from assay.parsing import language_of
+from assay.system.parsing import language_of
 
 _BLOCK = re.compile(r"^( *)(`{3,})[^`\n]*\n(.*?)^ *\2", re.MULTILINE | re.DOTALL)
 _IMPORT = re.compile(r"^(?:import|from|use|#include) .*[^({,\s]$", re.MULTILINE)

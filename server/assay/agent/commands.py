@@ -10,11 +10,11 @@ from assay.agent.reading import locate
 from assay.agent.uncommitted import keep_uncommitted
 from assay.agent.workbench import Workbench
 from assay.config.settings import Check, spell
+from assay.core.errors import AssayError
+from assay.core.text import one_line
 from assay.draft.lines import unified
-from assay.errors import AssayError
-from assay.plain import one_line
 from assay.sandbox.command import Command, Execution
-from assay.sandbox.policy import Policy
+from assay.sandbox.policy.policy import Policy
 from assay.workspace.content import load
 from assay.workspace.snapshot import Content
 from assay.workspace.view import View

@@ -11,10 +11,10 @@ from assay.agent.reading import catch_up
 from assay.agent.tools.registry import TOOLS, is_allowed, tools_of
 from assay.agent.tools.tool import Done, Effect
 from assay.agent.workbench import Workbench
+from assay.core.errors import AssayError, SetupError
+from assay.core.text import one_line
 from assay.draft.draft import Draft
-from assay.errors import AssayError, SetupError
 from assay.models.conversation import ToolCall
-from assay.plain import one_line
 from assay.task.events import Event, EventKind, QuestionKind, ToolUse
 from assay.task.records import Phase
 from assay.workspace.view import View

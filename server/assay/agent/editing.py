@@ -9,11 +9,11 @@ from typing import NamedTuple
 from assay.agent import prompts
 from assay.agent.storable import require_storable, require_valid_notebook
 from assay.agent.workbench import Workbench
+from assay.core.errors import AssayError
+from assay.core.limits import MAX_HUNKS
 from assay.draft.binary import is_binary
 from assay.draft.draft import Draft
 from assay.draft.lines import Lines, split_lines
-from assay.errors import AssayError
-from assay.limits import MAX_HUNKS
 from assay.redaction.restoring import restore_marks
 from assay.task.events import EventKind
 from assay.task.records import Rejection

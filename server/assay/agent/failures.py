@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from assay.plain import count
+from assay.core.text import count
 from assay.runners.results import Failure
 from assay.verdicts.verdict import CheckResult
 

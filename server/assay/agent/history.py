@@ -6,7 +6,7 @@ from dataclasses import replace
 from assay.agent import prompts
 from assay.agent.reading import digest
 from assay.agent.workbench import Workbench
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from assay.models.conversation import Message, Reply, ToolResult, UserText
 from assay.task.records import Shown
 

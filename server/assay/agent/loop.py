@@ -2,14 +2,16 @@
 
 import json
 
-from assay.agent import code_blocks, history, prompts, rules, survey, verification
+from assay.agent import attempts as verification
+from assay.agent import code_blocks, history, prompts, rules, survey
 from assay.agent.dispatch import dispatch
 from assay.agent.readiness import require_ready
 from assay.agent.tools.registry import TOOLS, offers, usable_names
 from assay.agent.tools.tool import Done
 from assay.agent.workbench import Workbench
 from assay.context.repomap import RepoMap
-from assay.limits import MAX_TOOL_RESULT_CHARS
+from assay.core.limits import MAX_TOOL_RESULT_CHARS
+from assay.core.text import one_line
 from assay.models import prices
 from assay.models.conversation import (
     ContextFullError,
@@ -21,7 +23,6 @@ from assay.models.conversation import (
     ToolResult,
     UserText,
 )
-from assay.plain import one_line
 from assay.task.budget import Repetition
 from assay.task.events import EventKind
 from assay.task.records import Ending, Outcome

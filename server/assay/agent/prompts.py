@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from assay.agent.failures import account, cut
 from assay.config.settings import Check, spell
-from assay.limits import MAX_TOOL_RESULT_CHARS
+from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from assay.task.events import Answer
 from assay.verdicts.requirements import Standard
 from assay.verdicts.verdict import CheckResult, CheckStatus, Verdict

@@ -3,8 +3,8 @@
 import asyncio
 
 from assay.agent.workbench import Workbench
-from assay.folders import cache_folder
-from assay.storage import StorageError, require_room
+from assay.system.folders import cache_folder
+from assay.system.storage import StorageError, require_room
 
 
 async def require_ready(bench: Workbench) -> None:

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from assay.agent import prompts
 from assay.agent.workbench import Workbench
+from assay.core.errors import AssayError
 from assay.draft.lines import Lines, body, unified
-from assay.errors import AssayError
 from assay.task.records import Shown
 from assay.workspace import paths
 

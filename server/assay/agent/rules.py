@@ -8,7 +8,7 @@ from contextlib import suppress
 from assay.agent import prompts
 from assay.agent.reading import glimpse, locate
 from assay.agent.workbench import Workbench
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from assay.models.conversation import ToolCall
 from assay.vcs.git import repository_prefix
 from assay.workspace.live import read_saved

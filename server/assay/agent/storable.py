@@ -3,9 +3,9 @@
 import json
 
 from assay.agent import prompts
+from assay.core.errors import AssayError
+from assay.core.limits import MAX_FILE_BYTES, MAX_LINE_CHARS
 from assay.draft.lines import Lines
-from assay.errors import AssayError
-from assay.limits import MAX_FILE_BYTES, MAX_LINE_CHARS
 from assay.workspace.content import Encoding, decode
 from assay.workspace.secrets import MARK
 

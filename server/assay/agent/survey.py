@@ -11,9 +11,9 @@ from assay.agent.prompts import data, section
 from assay.agent.reading import digest, glimpse, locate, numbered
 from assay.agent.workbench import Workbench
 from assay.context.repomap import RepoMap
+from assay.core.errors import AssayError
 from assay.draft.lines import Lines, unified
 from assay.draft.patch import hunk_patch
-from assay.errors import AssayError
 from assay.store.trust import Trust
 from assay.task.events import QuestionKind
 from assay.task.plan import checklist

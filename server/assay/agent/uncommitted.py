@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from assay.agent.workbench import Workbench
+from assay.core.errors import AssayError
 from assay.draft.draft import Draft
 from assay.draft.lines import Lines, unified
 from assay.draft.lost_work import Written, loses_work
-from assay.errors import AssayError
 from assay.vcs.tree import stored_versions
 from assay.workspace.content import load
 from assay.workspace.snapshot import Content

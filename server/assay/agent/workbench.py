@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from assay.config.settings import Settings
-from assay.limits import MAX_TOOL_RESULT_CHARS
+from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from assay.sandbox.isolation import Isolation
 from assay.task.events import Answer, EventKind, QuestionKind
 from assay.task.task import Task

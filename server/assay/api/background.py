@@ -9,10 +9,10 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from assay.callbacks import Errand
-from assay.chores import Chores
+from assay.core.errors import AssayError
 from assay.engine.engine import Engine
-from assay.errors import AssayError
+from assay.system.background import Chores
+from assay.system.callbacks import Errand
 
 T = TypeVar("T")
 Errands = SimpleQueue[Errand]

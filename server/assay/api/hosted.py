@@ -7,10 +7,10 @@ from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from assay.api.background import Background
-from assay.engine.applying import Expect
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
-from assay.engine.result import Result
+from assay.engine.reports.result import Result
+from assay.engine.review.applying import Expect
 
 H = TypeVar("H", bound="Hosted")
 P = ParamSpec("P")

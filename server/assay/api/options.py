@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from assay.config.validate import validate_settings
-from assay.engine.order import GIVEN, Order, order_for, root_for
-from assay.errors import SetupError
+from assay.core.errors import SetupError
+from assay.engine.running.request import GIVEN, Order, order_for, root_for
 from assay.models.function import FunctionModel
 from assay.task.budget import LIMITS
 

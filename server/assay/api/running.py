@@ -8,10 +8,10 @@ from typing import Any
 
 from assay.api.background import Background, Errands
 from assay.api.options import Entries, ModelFunction, PathLike, Texts, read_options
-from assay.callbacks import call_back
+from assay.engine.checking.own_changes import Inquiry, verify_change
 from assay.engine.engine import Engine
-from assay.engine.result import Result, change_result
-from assay.engine.verifying import Inquiry, verify_change
+from assay.engine.reports.result import Result, change_result
+from assay.system.callbacks import call_back
 from assay.verdicts.evaluator import Evaluator
 
 

@@ -11,11 +11,11 @@ from typing import Any, Literal, get_args
 
 from assay.api.hosted import Hosted, blocking
 from assay.api.options import Entries, ModelFunction, PathLike, Texts, read_options
+from assay.core.errors import AssayError
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
-from assay.engine.order import Order
 from assay.engine.questions import Question
-from assay.errors import AssayError
+from assay.engine.running.request import Order
 from assay.task import events as inner
 from assay.task.events import Answer, QuestionKind
 from assay.verdicts.evaluator import Evaluator

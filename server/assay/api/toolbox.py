@@ -9,7 +9,7 @@ from assay.api.hosted import Hosted, blocking
 from assay.api.options import Entries, PathLike, Texts, read_options
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
-from assay.engine.outside_loop import (
+from assay.engine.running.tool_session import (
     UNNAMED_TASK,
     OutsideLoop,
     ToolResult,

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from assay.errors import AssayError, SetupError
-from assay.plain import count
+from assay.core.errors import AssayError, SetupError
+from assay.core.text import count
 from assay.version import __version__
 
 if TYPE_CHECKING:
@@ -131,7 +131,7 @@ async def run(
 ) -> int:
     """Run one task. No file changes unless you accept a hunk or pass --apply."""
     from assay.cli.running import load_function, see_through
-    from assay.engine.order import order_for
+    from assay.engine.running.request import order_for
 
     flags = locals()
     order = order_for(**flags, checks=check, cases=case, targets=target, settings=_settings(flags))
@@ -195,9 +195,10 @@ async def verify(
     json: Json = False,
 ) -> int | None:
     """Judge a change that is already in your files, whoever made it. It needs no model."""
-    from assay.cli import hooks, verifying
-    from assay.engine.order import standard_for
-    from assay.engine.verifying import Inquiry
+    from assay.cli import hooks
+    from assay.cli import verify_command as verifying
+    from assay.engine.checking.own_changes import Inquiry
+    from assay.engine.running.request import standard_for
 
     standard = standard_for(checks=check, targets=target, allow_test_changes=allow_test_changes)
     inquiry = Inquiry(base, staged, standard)
@@ -238,7 +239,7 @@ async def trust(terminal: "Terminal", yes: Yes = False) -> None:
 @_command
 async def tasks(terminal: "Terminal", json: Json = False) -> None:
     """List this workspace's tasks, newest first."""
-    from assay.engine.journaling import past_tasks
+    from assay.engine.journal.saving import past_tasks
 
     found = await past_tasks(terminal.root)
     if json:
@@ -263,7 +264,7 @@ async def show(terminal: "Terminal", task: Latest = None, json: Json = False) ->
 @_command
 async def transcript(terminal: "Terminal", task: Latest = None) -> None:
     """Print a task's whole conversation."""
-    from assay.engine.conversation import conversation
+    from assay.engine.reports.conversation import conversation
 
     events = await terminal.engine.transcript(terminal.root, task)
     terminal.screen.line(conversation(events).rstrip())
@@ -278,7 +279,7 @@ async def apply(
     ] = False,
 ) -> None:
     """Write a task's pending hunks to your files: all of them or none."""
-    from assay.engine.applying import Expect
+    from assay.engine.review.applying import Expect
 
     screen, handle = terminal.screen, await terminal.open(task)
     if not handle.state.draft.hunks:
@@ -355,7 +356,7 @@ async def doctor(
     ] = False,
 ) -> int:
     """Explain the set-up, and what to do about each problem."""
-    from assay.engine.examination import examine
+    from assay.engine.checking.doctor import examine
 
     problems = 0
     async for subject, well, finding in examine(terminal.engine.project(terminal.root), request):

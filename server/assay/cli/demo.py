@@ -10,10 +10,10 @@ from pathlib import Path
 from assay.cli.running import see_through
 from assay.cli.terminal import Terminal
 from assay.config.settings import Check
-from assay.engine.order import Order
+from assay.engine.running.request import Order
 from assay.models.conversation import OnDelta, OnRetry, Reply, Request, ToolCall
+from assay.system.temporary import temporary_folder
 from assay.task.records import Brief
-from assay.temporary import temporary_folder
 from assay.verdicts.requirements import Standard
 
 _TASK = "The last few results never get a page of their own. Fix page_count."

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from assay.engine.report import change_report
-from assay.engine.verifying import Verified
-from assay.errors import AssayError
-from assay.plain import fenced, printable
+from assay.core.errors import AssayError
+from assay.core.text import fenced, printable
+from assay.engine.checking.own_changes import Verified
+from assay.engine.reports.report import change_report
 from assay.vcs.git import repository_prefix
 from assay.verdicts.verdict import VerdictStatus
 

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from assay.cli.terminal import Terminal
-from assay.engine.stop_hook import Ruling, may_stop, session_began
-from assay.engine.verifying import Inquiry
-from assay.errors import AssayError
-from assay.plain import printable
+from assay.core.errors import AssayError
+from assay.core.text import printable
+from assay.engine.checking.own_changes import Inquiry
+from assay.engine.checking.stop_hook import Ruling, may_stop, session_began
 from assay.workspace.paths import find_root
 
 _SECONDS = 1200

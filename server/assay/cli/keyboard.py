@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from assay.callbacks import call_back
 from assay.cli.screen import Screen
 from assay.engine.questions import Question
+from assay.system.callbacks import call_back
+from assay.system.temporary import temporary_folder
 from assay.task.events import Answer, QuestionKind
-from assay.temporary import temporary_folder
 
 
 def someone_is_there() -> bool:

@@ -2,12 +2,12 @@
 
 from assay.cli import keyboard
 from assay.cli.screen import Screen
+from assay.core.text import count
 from assay.draft.hunk import Hunk
 from assay.draft.patch import hunk_patch
-from assay.engine.applying import Expect, NotPassedError
 from assay.engine.handle import TaskHandle
-from assay.engine.state import TaskState
-from assay.plain import count
+from assay.engine.reports.state import TaskState
+from assay.engine.review.applying import Expect, NotPassedError
 
 _CHOICES = {
     "y": "accept",

@@ -12,10 +12,10 @@ from assay.cli.reviewing import review_hunks
 from assay.cli.screen import Screen
 from assay.cli.terminal import REFUSED, Terminal, exit_status
 from assay.config.validate import validate_checks
+from assay.core.errors import SetupError
 from assay.engine.handle import TaskHandle
-from assay.engine.report import check_lines, failure_lines, report
-from assay.engine.state import TaskState
-from assay.errors import SetupError
+from assay.engine.reports.report import check_lines, failure_lines, report
+from assay.engine.reports.state import TaskState
 from assay.models.conversation import Model
 from assay.models.function import FunctionModel
 from assay.task.records import Outcome
@@ -102,7 +102,7 @@ async def check(terminal: Terminal, commands: Sequence[str], as_json: bool) -> i
     if checks.standing.stale and outcome is Outcome.PASSED:
         outcome, reason = Outcome.UNVERIFIED, "Files changed while the checks ran. Run them again."
     if as_json:
-        from assay.engine.result import check_json
+        from assay.engine.reports.result import check_json
 
         screen.json(check_json(outcome, reason, verdict))
         return exit_status(outcome)

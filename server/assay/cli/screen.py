@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from assay.cli.outlet import Outlet
-from assay.engine.journaling import PastTask
-from assay.engine.report import report
-from assay.engine.state import TaskState
-from assay.plain import count, one_line, printable
+from assay.cli.stream import Outlet
+from assay.core.text import count, one_line, printable
+from assay.engine.journal.saving import PastTask
+from assay.engine.reports.report import report
+from assay.engine.reports.state import TaskState
 from assay.task.events import Event, EventKind, Judged
 from assay.task.plan import checklist
 

@@ -10,8 +10,8 @@ from assay.cli.keyboard import confirm, someone_is_there
 from assay.cli.screen import Screen
 from assay.cli.terminal import Terminal
 from assay.config.settings import Check
+from assay.core.errors import AssayError
 from assay.engine.project import describe_checks
-from assay.errors import AssayError
 from assay.runners.detect import detect
 from assay.runners.linters import offers
 from assay.store.trust import Trust

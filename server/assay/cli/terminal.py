@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from assay.chores import on_signal_to_end
 from assay.cli import keyboard
 from assay.cli.screen import Screen
+from assay.core.errors import AssayError
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
-from assay.errors import AssayError
-from assay.storage import diagnose
+from assay.system.background import on_signal_to_end
+from assay.system.storage import diagnose
 from assay.task.events import Event, EventKind, QuestionKind
 from assay.task.records import Outcome
 from assay.workspace.paths import find_root

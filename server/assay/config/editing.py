@@ -10,7 +10,7 @@ import tomlkit
 from assay.config.load import project_file
 from assay.config.settings import Check
 from assay.config.validate import validate_checks
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 
 _DEFAULTS = asdict(Check("", ""))
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from assay.config.settings import ADDITIVE, USER_ONLY, Settings
 from assay.config.toml_file import read_toml
 from assay.config.validate import validate_settings
-from assay.errors import SetupError
-from assay.folders import config_folder
+from assay.core.errors import SetupError
+from assay.system.folders import config_folder
 from assay.workspace.content import UnreadableError, read_bytes
 
 FORMAT_VERSION = 1

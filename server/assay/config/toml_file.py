@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from assay.errors import SetupError
+from assay.core.errors import SetupError
 from assay.workspace.content import UnreadableError, decode, read_bytes
 
 _REMEDY = (

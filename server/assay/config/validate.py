@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from assay.config.settings import ADDITIVE, Check, McpServer, Prices, Settings, spell
 from assay.config.sizes import parse_size
-from assay.errors import SetupError
+from assay.core.errors import SetupError
 from assay.workspace.patterns import matcher
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import os
 import stat
 from pathlib import Path
 
-from assay.removal import is_folder
+from assay.system.removal import is_folder
 from assay.workspace.content import UnreadableError, decode, read_bytes
 
 MAX_TEXT_BYTES = 500_000

@@ -18,7 +18,7 @@ from assay.context.index import FILE_NAME, VERSION, is_damage, stamp_of
 from assay.context.paths import prior, worth_reading
 from assay.context.symbols import symbols_in
 from assay.context.terms import IDENTIFIER, terms_of
-from assay.folders import make_private
+from assay.system.folders import make_private
 
 _COMMIT_SECONDS = 0.5
 _MINIFIED_LINE_CHARS = 500

@@ -8,7 +8,7 @@ from assay.context.paths import Paths
 from assay.context.ranking import SMALL_PROJECT_FILES, Ranking
 from assay.context.sources import Sources
 from assay.context.symbols import Symbol
-from assay.plain import count
+from assay.core.text import count
 
 _SIGNATURE_SHARE = 0.8
 _MAX_OTHERS = 20

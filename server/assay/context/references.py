@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from assay.context.symbols import Symbol, symbols_in
-from assay.parsing import apart
+from assay.system.parsing import apart
 
 _TIMEOUT_SECONDS = 10
 # Go, C++ and JavaScript can define a method outside its type, which the signature then names.

@@ -23,7 +23,7 @@ from assay.context.paths import Paths
 from assay.context.ranking import SMALL_PROJECT_FILES, rank
 from assay.context.sources import Parsed, Sources
 from assay.context.terms import read_query
-from assay.folders import cache_folder, workspace_key
+from assay.system.folders import cache_folder, workspace_key
 
 _log = logging.getLogger(__name__)
 _CHARS_PER_TOKEN = 4

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.context.confined import Confined
-from assay.errors import AssayError
-from assay.parsing import as_source
-from assay.programs import find_program
-from assay.temporary import temporary_folder
+from assay.core.errors import AssayError
+from assay.system.parsing import as_source
+from assay.system.programs import find_program
+from assay.system.temporary import temporary_folder
 
 MAX_MATCH_CHARS = 300
 _SECONDS = 30

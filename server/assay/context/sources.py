@@ -6,7 +6,7 @@ from pathlib import Path
 from assay.context.confined import MAX_TEXT_BYTES, Confined
 from assay.context.index import Reader, stamp_of
 from assay.context.symbols import Symbol, symbols_in
-from assay.parsing import language_of
+from assay.system.parsing import language_of
 
 _PARSED_CHARS = 120_000
 """tree-sitter takes about 20 ms for this much."""

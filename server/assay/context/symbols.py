@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from assay.parsing import as_source, language_of, parse
+from assay.system.parsing import as_source, language_of, parse
 
 _MAX_SIGNATURE_CHARS = 160
 _MAX_VALUE_CHARS = 80

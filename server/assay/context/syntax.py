@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 
-from assay.parsing import apart, as_source, language_of, parse
+from assay.system.parsing import apart, as_source, language_of, parse
 
 _MAX_CHARS = 2_000_000
 _TIMEOUT_SECONDS = 120

@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from assay.core.errors import AssayError
 from assay.draft.lookalikes import folded
-from assay.errors import AssayError
 
 MAX_PLACES = 10
 _SHOWN_LINES = 40

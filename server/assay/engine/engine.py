@@ -11,29 +11,29 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.agent.tools.registry import offers
-from assay.chores import Chores
 from assay.config.load import EditorSettings, load_settings
+from assay.core.errors import AssayError
 from assay.draft.diff import Change
 from assay.draft.hunk import Hunk
 from assay.draft.lines import Lines
-from assay.engine.cleanup import clean_up
-from assay.engine.delivery import Delivery, Editor
-from assay.engine.driving import warm_agent
+from assay.engine.checking.live_checks import LiveChecks
 from assay.engine.handle import TaskHandle
-from assay.engine.journal_v1 import task_from
-from assay.engine.journaling import Journaller, latest_task, past_tasks
-from assay.engine.live_checks import LiveChecks
-from assay.engine.order import Order
+from assay.engine.journal.cleanup import clean_up
+from assay.engine.journal.format_v1 import task_from
+from assay.engine.journal.saving import Journaller, latest_task, past_tasks
 from assay.engine.project import Project
 from assay.engine.questions import Questions
-from assay.engine.state import TaskState
-from assay.engine.tracker import Tracker
-from assay.engine.worker import Worker
-from assay.errors import AssayError
-from assay.folders import config_folder
+from assay.engine.reports.state import TaskState
+from assay.engine.review.delivery import Delivery, Editor
+from assay.engine.review.tracker import Tracker
+from assay.engine.running.driving import warm_agent
+from assay.engine.running.request import Order
+from assay.engine.running.worker import Worker
 from assay.models.connect import warm
 from assay.store.journal import Journal
 from assay.store.moves import find_task
+from assay.system.background import Chores
+from assay.system.folders import config_folder
 from assay.task.events import Event, EventKind, QuestionKind
 from assay.task.records import Brief, Outcome, Phase
 from assay.task.task import Task

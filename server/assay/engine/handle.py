@@ -6,15 +6,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from assay.agent import prompts
+from assay.core.errors import AssayError
 from assay.draft.hunk import Hunk, Status
 from assay.draft.patch import hunks_patch
-from assay.engine.allowing import allow
-from assay.engine.applying import Expect, apply, conflicts, write
-from assay.engine.delivery import Delivery
-from assay.engine.state import TaskState
-from assay.engine.tracker import Tracker
-from assay.engine.worker import Worker
-from assay.errors import AssayError
+from assay.engine.reports.state import TaskState
+from assay.engine.review.allowing import allow
+from assay.engine.review.applying import Expect, apply, conflicts, write
+from assay.engine.review.delivery import Delivery
+from assay.engine.review.tracker import Tracker
+from assay.engine.running.worker import Worker
 from assay.models.conversation import Model, Reply, ToolCall
 from assay.task.events import EventKind
 from assay.task.records import UNFINISHED, Outcome, Rejection, Selection
@@ -22,8 +22,8 @@ from assay.verdicts.verdict import Agreement
 from assay.workspace.patches import exact_patch, readable_patch
 
 if TYPE_CHECKING:
-    from assay.engine.committing import Commit
-    from assay.engine.result import Result
+    from assay.engine.reports.result import Result
+    from assay.engine.review.committing import Commit
 
 
 class TaskHandle:
@@ -54,7 +54,7 @@ class TaskHandle:
         return reply.calls[answered], reply
 
     async def result(self) -> "Result":
-        from assay.engine.result import task_result
+        from assay.engine.reports.result import task_result
 
         task, forms = self.state, dict(self._task.live.forms)
         patch = await asyncio.to_thread(exact_patch, self.root, task.draft, task.undo, forms)
@@ -173,7 +173,7 @@ class TaskHandle:
         return sorted(undo.files)
 
     async def commit(self, branch: str | None, subject: str | None) -> "Commit":
-        from assay.engine.committing import commit_task
+        from assay.engine.review.committing import commit_task
 
         if self._task.draft.hunks and not self._task.live.undo.hunks:
             await self.apply(Expect.REPORTED)

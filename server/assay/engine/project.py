@@ -10,16 +10,16 @@ from typing import Any
 from assay.config.load import EditorSettings, Loaded, load_settings
 from assay.config.settings import Check, IsolationPolicy, Settings, spell
 from assay.context.repomap import RepoMap
+from assay.core.errors import SetupError
+from assay.core.text import printable
 from assay.engine.questions import Questions
-from assay.errors import SetupError
-from assay.plain import printable
 from assay.runners.detect import detect
 from assay.sandbox.isolation import Isolation
 from assay.store.trust import Trust
 from assay.task.events import Answer, Event, EventKind, QuestionKind
-from assay.verdicts.pool import Pool
+from assay.verdicts.scheduler import Pool
 from assay.workspace.live import Workspace
-from assay.workspace.reversals import recover
+from assay.workspace.rollback import recover
 from assay.workspace.secrets import Secrets
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from assay.task.events import Answer, Event, EventKind, QuestionKind
 
 

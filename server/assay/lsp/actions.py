@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from lsprotocol import types
 from lsprotocol.types import CodeAction
 
+from assay.core.text import count, one_line
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.questions import Question
-from assay.engine.state import TaskState
+from assay.engine.reports.state import TaskState
 from assay.lsp.cursor import comment_in, function_at
 from assay.lsp.decorations import (
     SOURCE,
@@ -22,7 +23,6 @@ from assay.lsp.decorations import (
 )
 from assay.lsp.documents import Document
 from assay.lsp.positions import Json, span
-from assay.plain import count, one_line
 from assay.task.events import QuestionKind
 from assay.task.records import Outcome
 from assay.verdicts.artifacts import workspace_path

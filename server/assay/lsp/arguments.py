@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, NonNegativeInt, ValidationError
 
-from assay.errors import AssayError
-from assay.signatures import arguments_of
+from assay.core.errors import AssayError
+from assay.core.signatures import arguments_of
 
 Texts = Annotated[
     tuple[str, ...],

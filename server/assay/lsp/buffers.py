@@ -9,7 +9,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 
 from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines, ending
-from assay.engine.delivery import CannotApplyError
+from assay.engine.review.delivery import CannotApplyError
 from assay.lsp.client import Client
 from assay.lsp.edits import FileEdits, is_made
 from assay.workspace.content import Form

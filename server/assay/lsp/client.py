@@ -9,9 +9,9 @@ from typing import Any
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from assay.chores import Chores
+from assay.core.text import one_line
 from assay.lsp.documents import Documents
-from assay.plain import one_line
+from assay.system.background import Chores
 
 _log = logging.getLogger(__name__)
 _MESSAGE_CHARS = 600

@@ -10,18 +10,19 @@ from typing import Any, Literal
 from pydantic.alias_generators import to_snake
 
 from assay.config.validate import validate_settings
-from assay.engine.allowing import allow
-from assay.engine.conversation import conversation
+from assay.core.errors import AssayError
+from assay.core.text import one_line
+from assay.engine.checking.doctor import agents, examine
+from assay.engine.checking.own_changes import Inquiry
 from assay.engine.engine import Engine
-from assay.engine.examination import agents, examine
 from assay.engine.handle import TaskHandle
-from assay.engine.journaling import past_tasks
-from assay.engine.order import Order
+from assay.engine.journal.saving import past_tasks
 from assay.engine.project import describe_checks
 from assay.engine.questions import Question
-from assay.engine.result import change_result
-from assay.engine.verifying import Inquiry
-from assay.errors import AssayError
+from assay.engine.reports.conversation import conversation
+from assay.engine.reports.result import change_result
+from assay.engine.review.allowing import allow
+from assay.engine.running.request import Order
 from assay.lsp import pages
 from assay.lsp.arguments import Range, Texts, parse
 from assay.lsp.client import Client
@@ -30,7 +31,6 @@ from assay.lsp.positions import Json
 from assay.lsp.server import COMMANDS
 from assay.lsp.state import State, event_json
 from assay.lsp.uris import file_of
-from assay.plain import one_line
 from assay.task.events import Answer, QuestionKind
 from assay.task.records import Brief, Selection
 from assay.verdicts.artifacts import workspace_path

@@ -8,14 +8,14 @@ from typing import Any
 
 from lsprotocol import types
 
+from assay.core.text import fenced, markdown_text, one_line, printable
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.lines import body
 from assay.draft.patch import hunk_patch, preview
 from assay.engine.engine import Engine
-from assay.engine.state import TaskState
+from assay.engine.reports.state import TaskState
 from assay.lsp.documents import Documents
 from assay.lsp.positions import Json, span
-from assay.plain import fenced, markdown_text, one_line, printable
 from assay.runners.results import Failure
 from assay.verdicts.evidence.findings import Finding
 

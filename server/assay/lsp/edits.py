@@ -8,7 +8,7 @@ from assay.draft.draft import FileDraft
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.lines import Lines
 from assay.draft.patch import preview, readable
-from assay.engine.delivery import is_for_editors
+from assay.engine.review.delivery import is_for_editors
 from assay.lsp.client import Client
 from assay.lsp.positions import Json
 

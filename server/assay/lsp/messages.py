@@ -5,12 +5,12 @@ from contextlib import suppress
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from assay.core.errors import AssayError
+from assay.core.text import count, one_line
 from assay.engine.questions import Question
-from assay.engine.state import TaskState
-from assay.errors import AssayError
+from assay.engine.reports.state import TaskState
 from assay.lsp.client import Client, as_message
 from assay.lsp.commands import Commands
-from assay.plain import count, one_line
 from assay.task.events import Event, EventKind, QuestionKind
 from assay.task.records import Outcome
 

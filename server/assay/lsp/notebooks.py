@@ -6,11 +6,11 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from assay.core.errors import AssayError
 from assay.draft.diff import diff
 from assay.draft.hunk import Hunk, applied
 from assay.draft.lines import Lines, split_lines, unified
 from assay.draft.notebook import Cell, Notebook, notebook_in
-from assay.errors import AssayError
 from assay.lsp.documents import Document, Documents
 from assay.lsp.positions import Json
 from assay.workspace.content import load, read_bytes

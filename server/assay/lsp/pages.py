@@ -8,14 +8,14 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from assay.core.errors import AssayError
+from assay.core.text import from_markdown, markdown_text, one_line, printable
+from assay.engine.checking.own_changes import Verified
 from assay.engine.questions import Question
-from assay.engine.report import change_report, report
-from assay.engine.state import TaskState
-from assay.engine.verifying import Verified
-from assay.errors import AssayError
-from assay.folders import cache_folder, make_private
+from assay.engine.reports.report import change_report, report
+from assay.engine.reports.state import TaskState
 from assay.lsp.client import Client
-from assay.plain import from_markdown, markdown_text, one_line, printable
+from assay.system.folders import cache_folder, make_private
 from assay.task.events import QuestionKind
 from assay.task.plan import Step, checklist, parse_checklist
 from assay.verdicts.verdict import Verdict

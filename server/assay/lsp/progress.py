@@ -6,9 +6,9 @@ from itertools import count
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from assay.core.text import one_line
 from assay.engine.handle import TaskHandle
 from assay.lsp.client import Client
-from assay.plain import one_line
 
 _SAME_CHORE_SECONDS = 30
 

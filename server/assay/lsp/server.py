@@ -23,7 +23,7 @@ from pygls.protocol import LanguageServerProtocol
 from assay.version import __version__
 
 if TYPE_CHECKING:
-    from assay.lsp.editor import Editor
+    from assay.lsp.connection import Editor
 
 _log = logging.getLogger(__name__)
 COMMANDS = (
@@ -139,7 +139,7 @@ class Server(LanguageServer):
     @cached_property
     def editor(self) -> "Editor":
         """Built after the reply to `initialize`, which should not wait for the engine's imports."""
-        from assay.lsp.editor import Editor
+        from assay.lsp.connection import Editor
 
         assert self.start is not None, "The client sent a message before `initialize`."
         return Editor(self, self.start)

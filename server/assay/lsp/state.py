@@ -5,9 +5,9 @@ from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 
-from assay.engine import result
 from assay.engine.engine import Engine
-from assay.engine.state import TaskState
+from assay.engine.reports import result
+from assay.engine.reports.state import TaskState
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.lsp.edits import FileEdits

@@ -10,9 +10,9 @@ from typing import NoReturn
 
 from pygls.io_ import StdoutWriter, run_async
 
-from assay.chores import on_signal_to_end
 from assay.lsp.server import Server
 from assay.redaction.messages import log_to_stderr
+from assay.system.background import on_signal_to_end
 
 
 def serve() -> NoReturn:

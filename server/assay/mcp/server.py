@@ -10,11 +10,11 @@ from mcp.server import Server
 from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from assay.chores import Chores, cancel_once, on_signal_to_end
+from assay.core.errors import AssayError
 from assay.engine.engine import Engine
-from assay.engine.order import Order
-from assay.engine.outside_loop import OutsideLoop, instructions
-from assay.errors import AssayError
+from assay.engine.running.request import Order
+from assay.engine.running.tool_session import OutsideLoop, instructions
+from assay.system.background import Chores, cancel_once, on_signal_to_end
 from assay.version import __version__
 
 _PROGRESS_SECONDS = 2

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from assay.engine.order import order_for, root_for
-from assay.engine.outside_loop import UNNAMED_TASK
-from assay.errors import AssayError
-from assay.plain import printable
+from assay.core.errors import AssayError
+from assay.core.text import printable
+from assay.engine.running.request import order_for, root_for
+from assay.engine.running.tool_session import UNNAMED_TASK
 from assay.redaction.messages import log_to_stderr
 
 _REFUSED = 2

@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Protocol
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 
 
 def never_empty(text: str) -> str:

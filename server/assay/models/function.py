@@ -5,7 +5,6 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from assay.callbacks import call_back
 from assay.models.calls import read_object, with_calls
 from assay.models.chat_api import write_messages
 from assay.models.conversation import ModelError, OnDelta, OnRetry, Reply, Request, Stop
@@ -13,6 +12,7 @@ from assay.models.prices import with_usage
 from assay.models.printed import as_call, unseen, with_printed_call, without_tools
 from assay.models.shapes import openai_tools
 from assay.models.think_tags import split_thinking
+from assay.system.callbacks import call_back
 
 
 class FunctionModel:

@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl
 
 import httpx2
 
-from assay.errors import SetupError
+from assay.core.errors import SetupError
 from assay.models.addresses import origin_of
 from assay.models.conversation import ModelError
 from assay.models.failures import RejectedError, TransientError

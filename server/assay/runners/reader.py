@@ -15,7 +15,7 @@ from assay.runners.results import Results, TestStatus
 from assay.runners.selection import SELECTION
 from assay.runners.tally import Tally
 from assay.sandbox.command import Command, Execution
-from assay.sandbox.policy import Policy
+from assay.sandbox.policy.policy import Policy
 
 
 class Reader:

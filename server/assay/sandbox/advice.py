@@ -5,8 +5,8 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from assay.programs import find_program
-from assay.sandbox.policy import Enforcement, Policy
+from assay.sandbox.policy.policy import Enforcement, Policy
+from assay.system.programs import find_program
 
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _FROM_CONDA = "micromamba create -p ~/.local/bubblewrap -c conda-forge 'bubblewrap>=0.11'"

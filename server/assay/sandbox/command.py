@@ -8,13 +8,13 @@ from threading import Event
 from typing import TYPE_CHECKING, NamedTuple
 
 from assay.config.settings import CommandLine
-from assay.errors import SetupError
-from assay.sandbox.access import Access
-from assay.sandbox.policy import Policy
+from assay.core.errors import SetupError
+from assay.sandbox.policy.access import Access
+from assay.sandbox.policy.policy import Policy
 from assay.workspace.snapshot import Content, Snapshot
 
 if TYPE_CHECKING:
-    from assay.sandbox.denials import Observed
+    from assay.sandbox.policy.denials import Observed
 
 
 class CommandNotFoundError(SetupError):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from assay.limits import MAX_FILE_BYTES
+from assay.core.limits import MAX_FILE_BYTES
 from assay.workspace.content import UnreadableError, decode, read_bytes
 from assay.workspace.snapshot import Content
 

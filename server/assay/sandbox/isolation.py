@@ -7,19 +7,20 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from assay.chores import Chores
 from assay.config.settings import IsolationPolicy
-from assay.errors import SetupError
-from assay.programs import find_program
-from assay.sandbox import advice, mirror_cache, probe
+from assay.core.errors import SetupError
+from assay.sandbox import advice, probe
 from assay.sandbox.command import Command, Execution
 from assay.sandbox.execution import Method, execute
-from assay.sandbox.mirror import Mirror
+from assay.sandbox.mirror import cache as mirror_cache
+from assay.sandbox.mirror.mirror import Mirror
+from assay.sandbox.mirror.protection import UNPROTECTED
 from assay.sandbox.overlay import Overlay, leaves_sockets_in_reach
-from assay.sandbox.policy import Enforcement, Gap, Policy, Sharing
+from assay.sandbox.policy.policy import Enforcement, Gap, Policy, Sharing
 from assay.sandbox.process import ConfinementError, to_the_end
-from assay.sandbox.protection import UNPROTECTED
 from assay.sandbox.turns import turn
+from assay.system.background import Chores
+from assay.system.programs import find_program
 from assay.workspace.snapshot import Snapshot
 
 _CHOSEN = "`isolation` is set to `{}`. Set it to `auto` to get the overlay where it works."

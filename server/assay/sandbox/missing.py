@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from assay.config.settings import Check, CommandLine, spell
-from assay.errors import SetupError
+from assay.core.errors import SetupError
 from assay.sandbox.command import Command, CommandNotFoundError, Launch
 from assay.sandbox.environment import environment
 from assay.sandbox.layer import draft_layer

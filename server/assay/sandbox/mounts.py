@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from assay.sandbox.access import Access, Level, below
 from assay.sandbox.environment import upward
-from assay.sandbox.permissions import TMP
-from assay.workspace.mount_table import mount_table, system_at
+from assay.sandbox.policy.access import Access, Level, below
+from assay.sandbox.policy.permissions import TMP
+from assay.system.mount_table import mount_table, system_at
 
 _UNLAYERED = ("fuse", "nfs", "cifs", "smb", "9p", "vfat", "exfat", "autofs", "ecryptfs")
 """File systems that cannot be relied on to carry an overlay."""

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Callable
 
-from assay.limits import MAX_OUTPUT_CHARS
+from assay.core.limits import MAX_OUTPUT_CHARS
 
 MAX_REPORTED_LINE_CHARS = 10_000
 

@@ -15,13 +15,13 @@ from assay.sandbox.command import Command, Launch, Setting, Stage
 from assay.sandbox.environment import environment
 from assay.sandbox.files import later_than, modified, write_file
 from assay.sandbox.layer import draft_layer
+from assay.sandbox.mirror.protection import watching
 from assay.sandbox.mounts import Mount, mounts_for, needs_own_tmp, reachable_sockets
-from assay.sandbox.permissions import access_for
-from assay.sandbox.policy import Enforcement
+from assay.sandbox.policy.permissions import access_for
+from assay.sandbox.policy.policy import Enforcement
 from assay.sandbox.process import ConfinementError, Ending
-from assay.sandbox.protection import watching
 from assay.sandbox.written_files import changes, written
-from assay.temporary import temporary_folder
+from assay.system.temporary import temporary_folder
 from assay.workspace.content import mode_of
 from assay.workspace.listing import walk
 from assay.workspace.snapshot import Content, Snapshot

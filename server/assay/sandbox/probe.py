@@ -12,17 +12,18 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from assay.programs import find_program
-from assay.sandbox import advice, seatbelt
-from assay.sandbox.access import Access, below
+from assay.sandbox import advice
 from assay.sandbox.command import Command, Launch
+from assay.sandbox.mirror import seatbelt
+from assay.sandbox.mirror.protection import LANDLOCK, NAMESPACES, NONE, SEATBELT
 from assay.sandbox.mounts import is_foreign
 from assay.sandbox.output import Output
-from assay.sandbox.policy import Enforcement, Gap
+from assay.sandbox.policy.access import Access, below
+from assay.sandbox.policy.policy import Enforcement, Gap
 from assay.sandbox.process import ConfinementError, run_process
-from assay.sandbox.protection import LANDLOCK, NAMESPACES, NONE, SEATBELT
-from assay.temporary import sweep, temporary_folder
-from assay.workspace.mount_table import mount_table
+from assay.system.mount_table import mount_table
+from assay.system.programs import find_program
+from assay.system.temporary import sweep, temporary_folder
 from assay.workspace.snapshot import Content, Snapshot
 
 _MEMORY = Path("/dev/shm")

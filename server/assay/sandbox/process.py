@@ -13,11 +13,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from assay.errors import AssayError, SetupError
+from assay.core.errors import AssayError, SetupError
 from assay.sandbox import supervisor
 from assay.sandbox.command import Launch
-from assay.sandbox.limits import Limits
 from assay.sandbox.output import Output
+from assay.sandbox.policy.limits import Limits
 from assay.sandbox.supervisor.descendants import end_marked
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from filelock import AsyncFileLock
 
-from assay.folders import make_private, state_folder
+from assay.system.folders import make_private, state_folder
 
 _QUEUES: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
 

@@ -1,7 +1,7 @@
 """A task's journal: an append-only file of JSON lines, outside the workspace. It blocks.
 
 The first line names the format and its version. Each later line sets and drops keys, and is all or
-nothing: a line that a crash tore is ignored. `engine/journal_v1.py` says what the keys are.
+nothing: a line that a crash tore is ignored. `engine/journal/format_v1.py` says what the keys are.
 """
 
 import json
@@ -16,9 +16,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from assay.errors import AssayError
-from assay.folders import make_private, state_folder, workspace_key
-from assay.storage import storage_error
+from assay.core.errors import AssayError
+from assay.system.folders import make_private, state_folder, workspace_key
+from assay.system.storage import storage_error
 
 FORMAT_VERSION = 1
 MAX_TASKS = 200

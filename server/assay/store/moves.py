@@ -10,10 +10,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from assay.folders import make_private, workspace_key
-from assay.storage import using
 from assay.store.journal import Journal, task_ids, tasks_folder
 from assay.store.workspaces import Identity, is_gone, read_record, recorded, root_of, write_record
+from assay.system.folders import make_private, workspace_key
+from assay.system.storage import using
 
 
 def register(root: Path) -> None:

@@ -11,8 +11,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from assay.folders import cache_folder, make_private, workspace_key
-from assay.storage import using
+from assay.system.folders import cache_folder, make_private, workspace_key
+from assay.system.storage import using
 from assay.workspace.snapshot import Content
 
 

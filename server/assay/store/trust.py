@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.errors import AssayError
-from assay.folders import make_private, state_folder, workspace_key
+from assay.core.errors import AssayError
+from assay.system.folders import make_private, state_folder, workspace_key
 
 FORMAT_VERSION = 1
 

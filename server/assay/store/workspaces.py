@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from assay.folders import cache_folder, make_private, state_folder, workspace_key
+from assay.system.folders import cache_folder, make_private, state_folder, workspace_key
 
 _MARKED_FILES = 20
 _GIT_FILES = (".git/HEAD", ".git/config", ".git/description")

@@ -12,7 +12,7 @@ from assay.task.budget import Budget
 from assay.task.events import Detail, Event, EventKind, Judged
 from assay.task.plan import Step
 from assay.task.records import Attempt, Brief, Outcome, Phase, Rejection, Shown
-from assay.task.standing import Standing
+from assay.task.tracked_verdict import Standing
 from assay.task.transcript import Transcript
 from assay.verdicts.evidence.findings import Findings
 from assay.verdicts.requirements import Standard

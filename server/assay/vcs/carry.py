@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from assay.core.errors import AssayError
 from assay.draft.draft import Draft, FileDraft
 from assay.draft.lines import Lines
-from assay.errors import AssayError
 from assay.vcs.git import records, repository_prefix
 from assay.vcs.index import EXECUTABLE, FILE, Entry, Index
 from assay.workspace.content import Form, load, read_bytes

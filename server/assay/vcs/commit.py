@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from assay.vcs.git import GitError, fields, git, object_id
 from assay.vcs.index import Index, private_index
 from assay.vcs.prepare import Prepared, require_ready, staged

@@ -6,8 +6,8 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from assay.errors import AssayError
-from assay.programs import find_program
+from assay.core.errors import AssayError
+from assay.system.programs import find_program
 
 _REPOSITORY_VARIABLES = re.compile(
     r"""GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from assay.temporary import temporary_folder
+from assay.system.temporary import temporary_folder
 from assay.vcs.git import fields, git, records
 
 FILE, EXECUTABLE, SUBMODULE = "100644", "100755", "160000"

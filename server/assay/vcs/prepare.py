@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from assay.core.errors import AssayError
 from assay.draft.draft import Draft
-from assay.errors import AssayError
 from assay.vcs.carry import FileChange, InTheWayError, carry
 from assay.vcs.git import GitError, fields, git, object_id, records, repository_top
 from assay.vcs.index import SUBMODULE, Entry, Index, private_index

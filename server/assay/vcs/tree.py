@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from assay.errors import SetupError
-from assay.temporary import temporary_folder
+from assay.core.errors import SetupError
+from assay.system.temporary import temporary_folder
 from assay.vcs.git import fields, git, object_id, records, repository_prefix, repository_top
 from assay.vcs.index import EXECUTABLE, FILE, SUBMODULE, Index, private_index
 from assay.workspace.listing import list_files

@@ -10,12 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from assay.folders import make_private
-from assay.plain import listed
-from assay.removal import remove
+from assay.core.text import listed
 from assay.sandbox.files import modified
 from assay.sandbox.written_files import ARTIFACT_LIMITS
 from assay.store.journal import artifacts_folder
+from assay.system.folders import make_private
+from assay.system.removal import remove
 from assay.verdicts.verdict import Verdict
 from assay.workspace.secrets import Secrets
 from assay.workspace.snapshot import Snapshot

@@ -14,11 +14,11 @@ from pathlib import Path
 from assay.runners.results import Failure, Results, TestStatus
 from assay.sandbox.command import Command, CommandNotFoundError, Execution
 from assay.sandbox.isolation import Isolation
-from assay.sandbox.policy import Policy
+from assay.sandbox.policy.policy import Policy
 from assay.sandbox.process import to_the_end
 from assay.verdicts.cases import Case
 from assay.verdicts.jobs import concluded, scratch_folder
-from assay.verdicts.pool import Job, Run, Started
+from assay.verdicts.scheduler import Job, Run, Started
 from assay.workspace.snapshot import Snapshot
 
 NAME = "cases"

@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass
 from pathlib import PurePosixPath, PureWindowsPath
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 
 _EXAMPLE = "Write FILE::EXPRESSION, such as 'roman.py::roman_to_int(\"XIV\") == 14'."
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 from assay.draft.diff import diff
 from assay.draft.hunk import applied
 from assay.draft.lines import split_lines, unified
+from assay.verdicts.guards.changed_checks import Guard
+from assay.verdicts.guards.inline_tests import python_tests, rust_tests
 from assay.verdicts.requirements import Standard
-from assay.verdicts.tampering.changed_checks import Guard
-from assay.verdicts.tampering.inline_tests import python_tests, rust_tests
 from assay.verdicts.verdict import Agreement
 from assay.workspace.content import UnreadableError, mode_of, read_bytes
 from assay.workspace.snapshot import Content, Snapshot

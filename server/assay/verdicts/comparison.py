@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from assay.plain import count
+from assay.core.text import count
 from assay.runners.results import Failure, TestStatus
 from assay.verdicts.ids import family, has_part, is_file, is_under
-from assay.verdicts.pool import Run
+from assay.verdicts.scheduler import Run
 from assay.verdicts.verdict import CheckResult
 
 

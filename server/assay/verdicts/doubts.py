@@ -5,14 +5,14 @@ import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from assay.core.text import listed
 from assay.draft.hunk import Kind
-from assay.plain import listed
 from assay.runners.results import Failure, TestStatus
 from assay.verdicts.change import TRIPWIRE_STATUS, Change
 from assay.verdicts.comparison import did_not_load, is_blind, lost, named, new_failures
+from assay.verdicts.guards.changed_checks import Role
 from assay.verdicts.ids import has_part, is_file
-from assay.verdicts.pool import Job, Run
-from assay.verdicts.tampering.changed_checks import Role
+from assay.verdicts.scheduler import Job, Run
 from assay.verdicts.trial import Trial
 
 _LEAVE_IT = "finish again to leave the decision to the user."

@@ -7,10 +7,10 @@ import traceback
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 
-from assay.callbacks import call_back
 from assay.runners.results import Failure
+from assay.system.callbacks import call_back
 from assay.verdicts.evaluator import DraftFiles, Evaluator, as_evaluation
-from assay.verdicts.pool import Job, Run, Started
+from assay.verdicts.scheduler import Job, Run, Started
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.content import UnreadableError, decode, read_bytes
 from assay.workspace.snapshot import Snapshot

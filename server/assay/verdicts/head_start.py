@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 
-from assay.chores import Chores, cancel_once
-from assay.sandbox.policy import Sharing
+from assay.sandbox.policy.policy import Sharing
+from assay.system.background import Chores, cancel_once
 from assay.verdicts.change import Change
 from assay.verdicts.likeliest import SLOW_SECONDS
-from assay.verdicts.pool import Job, Pool, Run
+from assay.verdicts.scheduler import Job, Pool, Run
 
 
 class HeadStart:

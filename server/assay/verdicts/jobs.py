@@ -9,17 +9,17 @@ from functools import partial
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.plain import count
+from assay.core.text import count
 from assay.runners.reader import Reader
 from assay.runners.results import Failure, Results, TestStatus
 from assay.sandbox.command import CommandNotFoundError, Execution
-from assay.sandbox.denials import Denial
 from assay.sandbox.isolation import Isolation
-from assay.sandbox.policy import Policy
+from assay.sandbox.policy.denials import Denial
+from assay.sandbox.policy.policy import Policy
 from assay.sandbox.process import to_the_end
-from assay.temporary import temporary_folder
+from assay.system.temporary import temporary_folder
 from assay.verdicts.artifacts import Spool
-from assay.verdicts.pool import Job, Pool, Run, Started
+from assay.verdicts.scheduler import Job, Pool, Run, Started
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from assay.plain import count, listed
+from assay.core.text import count, listed
 from assay.verdicts.comparison import (
     fixed,
     loaded_nothing,
@@ -14,8 +14,8 @@ from assay.verdicts.comparison import (
     unread_failure,
 )
 from assay.verdicts.doubts import doubt_about
-from assay.verdicts.pool import Job, Run
-from assay.verdicts.tampering.disarming import silences
+from assay.verdicts.guards.disarming import silences
+from assay.verdicts.scheduler import Job, Run
 from assay.verdicts.targets import shortfall
 from assay.verdicts.trial import Trial
 from assay.verdicts.verdict import CheckResult, Evidence, Verdict, VerdictStatus

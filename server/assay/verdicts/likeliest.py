@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 
 from assay.config.settings import Check
 from assay.runners.selection import narrowed
-from assay.sandbox.policy import Sharing
+from assay.sandbox.policy.policy import Sharing
 from assay.verdicts.change import Change
 from assay.verdicts.comparison import marked, named, new_failures
-from assay.verdicts.pool import Job, Pool, Run, end
+from assay.verdicts.scheduler import Job, Pool, Run, end
 from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.workspace.snapshot import Snapshot
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from assay.config.settings import Check, Settings
-from assay.sandbox.policy import Policy
+from assay.sandbox.policy.policy import Policy
 from assay.verdicts.cases import Case
 from assay.verdicts.evaluator import Evaluator
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from assay.parsing import as_source, language_of, parse
+from assay.system.parsing import as_source, language_of, parse
 
 _LANGUAGES = ("python", "javascript", "typescript", "tsx", "go", "rust")
 OPERATIONS = frozenset(

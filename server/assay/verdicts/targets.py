@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from assay.runners.results import TestStatus
 from assay.verdicts.comparison import fixed
 from assay.verdicts.ids import has_part
-from assay.verdicts.pool import Run
+from assay.verdicts.scheduler import Run
 
 EVERY_FAILURE = "*"
 

@@ -10,8 +10,8 @@ from assay.draft.hunk import Kind
 from assay.runners.results import TestStatus
 from assay.verdicts.change import Change
 from assay.verdicts.likeliest import Likeliest
-from assay.verdicts.pool import Job, Pool, Run, end
 from assay.verdicts.requirements import Standard
+from assay.verdicts.scheduler import Job, Pool, Run, end
 from assay.verdicts.targets import Pair
 from assay.verdicts.verdict import Verdict
 from assay.workspace.snapshot import Snapshot

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from assay.runners.results import Failure, TestStatus
-from assay.sandbox.denials import Denial
+from assay.sandbox.policy.denials import Denial
 
 
 class CheckStatus(StrEnum):

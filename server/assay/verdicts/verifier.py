@@ -8,27 +8,27 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from assay.chores import Chores
-from assay.errors import SetupError
-from assay.plain import listed
+from assay.core.errors import SetupError
+from assay.core.text import listed
 from assay.runners.selection import narrowed
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.missing import require_programs
-from assay.sandbox.policy import Sharing
+from assay.sandbox.policy.policy import Sharing
 from assay.sandbox.process import to_the_end
-from assay.verdicts import kept_baselines
+from assay.system.background import Chores
+from assay.verdicts import baseline_cache as kept_baselines
 from assay.verdicts.artifacts import Shelf
 from assay.verdicts.case_job import case_job
 from assay.verdicts.change import Change
 from assay.verdicts.evaluator_job import evaluator_job
 from assay.verdicts.evidence.findings import Findings, placed
+from assay.verdicts.guards.changed_checks import Guard
 from assay.verdicts.head_start import HeadStart
 from assay.verdicts.jobs import check_job
 from assay.verdicts.judge import at_face_value, judge
 from assay.verdicts.likeliest import Likeliest, failing_tests
-from assay.verdicts.pool import Job, Pool, Run, end
 from assay.verdicts.requirements import Standard
-from assay.verdicts.tampering.changed_checks import Guard
+from assay.verdicts.scheduler import Job, Pool, Run, end
 from assay.verdicts.targets import EVERY_FAILURE, is_known
 from assay.verdicts.trial import Trial
 from assay.verdicts.verdict import Agreement, CheckResult, CheckStatus, Verdict

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from assay.core.errors import AssayError
+from assay.core.limits import MAX_FILE_BYTES
 from assay.draft import binary
 from assay.draft.lines import Lines, split_lines
-from assay.errors import AssayError
-from assay.limits import MAX_FILE_BYTES
 
 _UNICODE = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
 _BOMS = [("\ufeff".encode(name), name) for name in _UNICODE]

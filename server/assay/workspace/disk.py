@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from assay.core.errors import AssayError
 from assay.draft.draft import Draft, FileDraft
-from assay.errors import AssayError
-from assay.storage import StorageError
+from assay.system.storage import StorageError
 from assay.workspace.content import Form, load, mode_of, read_bytes
-from assay.workspace.reversals import Record, overwrite, recording
+from assay.workspace.rollback import Record, overwrite, recording
 
 
 def write_to_disk(root: Path, draft: Draft, forms: Mapping[str, Form]) -> dict[str, Form]:

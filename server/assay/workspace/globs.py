@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from assay.workspace.paths import resolve
 from assay.workspace.patterns import matcher
 

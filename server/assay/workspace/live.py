@@ -5,9 +5,9 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
+from assay.core.errors import AssayError, SetupError
 from assay.draft.draft import Draft, Texts
 from assay.draft.lines import Lines, is_blank, split_lines, unified
-from assay.errors import AssayError, SetupError
 from assay.workspace.content import UnreadableError, decode, load, read_bytes
 from assay.workspace.listing import list_files
 from assay.workspace.snapshot import Snapshots

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 
 _MAX_NAME_BYTES = 255
 _MAX_PATH_CHARS = 1000

@@ -9,8 +9,8 @@ import weakref
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from assay.system.mount_table import mount_table, system_at
 from assay.workspace.listing import each_file, each_folder
-from assay.workspace.mount_table import mount_table, system_at
 
 _LARGE = 2000
 _PLAIN_SCANS = 2

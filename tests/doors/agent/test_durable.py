@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.errors import AssayError
-from assay.folders import workspace_key
+from assay.core.errors import AssayError
 from assay.store.journal import MAX_TASKS, Journal, prune, replay, task_ids
+from assay.system.folders import workspace_key
 from tests.support.calc import BUG, FIXED, RIGHT, SOURCE, edit, finish, fix, plan, read
 from tests.support.endpoint import Gate, call
 from tests.support.projects import git, tree, write

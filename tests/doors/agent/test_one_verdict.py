@@ -6,7 +6,7 @@ import dataclasses
 import pytest
 
 import assay as api
-from assay.engine import journal_v1
+from assay.engine.journal import format_v1 as journal_v1
 from tests.support.calc import BUG, FIXED, SOURCE, edit, finish, fix, plan, read, rename
 from tests.support.endpoint import call
 from tests.support.projects import commit_all, git, write

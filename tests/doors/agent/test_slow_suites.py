@@ -6,9 +6,9 @@ import queue
 import pytest
 
 import assay
-from assay.sandbox.policy import Enforcement, Sharing
+from assay.sandbox.policy.policy import Enforcement, Sharing
 from assay.verdicts import head_start, likeliest
-from assay.verdicts.pool import Pool
+from assay.verdicts.scheduler import Pool
 from tests.support import programs
 from tests.support.calc import (
     BUG,

@@ -4,8 +4,8 @@ import codecs
 
 import pytest
 
-from assay.engine.order import order_for
-from assay.errors import SetupError
+from assay.core.errors import SetupError
+from assay.engine.running.request import order_for
 
 TASK = '''\
 objective = """

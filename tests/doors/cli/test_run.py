@@ -6,7 +6,7 @@ from itertools import islice
 
 import pytest
 
-from assay.folders import cache_folder
+from assay.system.folders import cache_folder
 from assay.verdicts.likeliest import SLOW_SECONDS
 from tests.support.calc import (
     BUG,

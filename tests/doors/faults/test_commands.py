@@ -5,7 +5,7 @@ import json
 import psutil
 import pytest
 
-from assay.limits import MAX_TOOL_RESULT_CHARS
+from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from tests.doors.faults.stories import trusted
 from tests.integration.sandbox.bench import until, virtualenv
 from tests.support.calc import finish

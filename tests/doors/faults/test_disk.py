@@ -11,11 +11,11 @@ import sys
 
 import pytest
 
+from assay.core.errors import AssayError
 from assay.draft.draft import Draft
-from assay.errors import AssayError
 from assay.workspace.disk import write_to_disk
 from assay.workspace.live import read_saved
-from assay.workspace.reversals import Record, recover
+from assay.workspace.rollback import Record, recover
 from tests.doors.faults.stories import PASSES
 from tests.support import cli
 from tests.support.calc import edit, finish, plan, read

@@ -3,8 +3,8 @@
 import pytest
 
 from assay.agent.storable import require_storable
+from assay.core.errors import AssayError
 from assay.draft.draft import Draft
-from assay.errors import AssayError
 from assay.workspace.content import decode
 from assay.workspace.live import read_saved
 from assay.workspace.patches import exact_patch

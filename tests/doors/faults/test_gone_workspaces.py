@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from assay.folders import cache_folder, state_folder, workspace_key
+from assay.system.folders import cache_folder, state_folder, workspace_key
 from tests.doors.faults.test_storage import after, words
 from tests.support import cli
 from tests.support.calc import FIXED, RIGHT, calc_project, edit, finish, fix, plan, read

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from assay.core.limits import MAX_FILE_BYTES, MAX_HUNKS, MAX_LINE_CHARS, MAX_TOOL_RESULT_CHARS
 from assay.draft import matching
 from assay.draft.lines import split_lines
 from assay.engine.engine import Engine
-from assay.engine.order import order_for
-from assay.limits import MAX_FILE_BYTES, MAX_HUNKS, MAX_LINE_CHARS, MAX_TOOL_RESULT_CHARS
+from assay.engine.running.request import order_for
 from tests.doors.faults.stories import PASSES, results, trusted
 from tests.support.calc import edit, finish, plan, read
 from tests.support.endpoint import call

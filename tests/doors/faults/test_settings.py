@@ -8,8 +8,8 @@ from lsprotocol import types
 
 from assay.config.load import EditorSettings, load_settings, user_file
 from assay.config.settings import USER_ONLY, Check, Settings
-from assay.engine.order import read_task_file
-from assay.errors import SetupError
+from assay.core.errors import SetupError
+from assay.engine.running.request import read_task_file
 from tests.support.calc import finish
 from tests.support.projects import write
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from assay.folders import cache_folder, state_folder
+from assay.system.folders import cache_folder, state_folder
 from tests.doors.faults.test_disk import ordinary_user  # noqa: F401
 from tests.support import cli
 from tests.support.calc import FIXED, RIGHT, SOURCE, edit, finish, fix, plan, read

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import assay as api
-from assay.agent.outside import agent as outside
+from assay.agent.external import agent as outside
 from assay.config.load import user_file
 from tests.integration.sandbox.bench import until
 from tests.support.calc import FIXED, SOURCE, edit, finish, fix, plan, read

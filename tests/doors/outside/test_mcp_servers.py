@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from assay.config.load import load_settings, user_file
-from assay.errors import SetupError
+from assay.core.errors import SetupError
 from tests.support.calc import finish, fix
 from tests.support.endpoint import call
 from tests.support.projects import write

@@ -10,7 +10,7 @@ import json
 import re
 from statistics import median
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from tests.evals.history import outcomes
 from tests.evals.history.checkout import run_assay
 

@@ -12,7 +12,7 @@ import time
 from fnmatch import fnmatchcase
 from itertools import islice
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from tests.evals.history.by_hand import ByHand
 from tests.evals.history.checkout import Checkout
 from tests.evals.history.evidence import Evidence

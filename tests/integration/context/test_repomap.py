@@ -7,7 +7,7 @@ import pytest
 from assay.context.repomap import Excerpt, RepoMap
 from assay.context.symbols import symbols_in
 from assay.draft.lines import split_lines
-from assay.folders import cache_folder, workspace_key
+from assay.system.folders import cache_folder, workspace_key
 from tests.integration.sandbox.bench import until
 from tests.support.projects import write
 

@@ -4,7 +4,7 @@ import pytest
 
 from assay.context import search as module
 from assay.context.search import Match, matches_in
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from tests.support.projects import commit_all, write
 
 

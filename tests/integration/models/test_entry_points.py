@@ -5,7 +5,7 @@ import pytest
 from pydantic import BaseModel
 
 from assay.config.settings import Settings
-from assay.errors import SetupError
+from assay.core.errors import SetupError
 from assay.models.connect import check_credentials
 from assay.models.conversation import ModelError, Tool
 from assay.models.function import FunctionModel

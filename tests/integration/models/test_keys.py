@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from assay.config.settings import PROVIDERS, Settings
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from assay.models.connect import ping
 from assay.models.providers import provider_for
 from tests.support.cli import Cli

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from assay.config.settings import PROVIDERS, Prices, Settings
-from assay.errors import AssayError, SetupError
+from assay.core.errors import AssayError, SetupError
 from assay.models.connect import check_credentials, ping
 from assay.models.conversation import ModelError, Reply, ToolResult, Usage
 from assay.models.prices import cost, listing

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import assay
-from assay.errors import SetupError
+from assay.core.errors import SetupError
 from assay.sandbox.command import CommandNotFoundError
 from tests.integration.sandbox.bench import virtualenv
 from tests.support import programs, projects

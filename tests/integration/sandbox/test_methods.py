@@ -9,11 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from assay.errors import SetupError
-from assay.sandbox import mirror_cache, mounts, probe, sync
+from assay.core.errors import SetupError
+from assay.sandbox import mounts, probe
 from assay.sandbox.isolation import Isolation
-from assay.sandbox.mirror_cache import mirrors_folder
-from assay.sandbox.policy import Policy, Sharing
+from assay.sandbox.mirror import cache as mirror_cache
+from assay.sandbox.mirror import sync
+from assay.sandbox.mirror.cache import mirrors_folder
+from assay.sandbox.policy.policy import Policy, Sharing
 from tests.integration.sandbox.bench import Bench, until, virtualenv
 from tests.support import projects
 

@@ -9,10 +9,11 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from assay import removal
-from assay.programs import find_program
-from assay.sandbox import copying, supervisor
+from assay.sandbox import supervisor
+from assay.sandbox.mirror import copying
 from assay.sandbox.supervisor import descendants
+from assay.system import removal
+from assay.system.programs import find_program
 from tests.support import programs, projects
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from assay.errors import SetupError
-from assay.sandbox.policy import Policy, Sharing
+from assay.core.errors import SetupError
+from assay.sandbox.policy.policy import Policy, Sharing
 from tests.integration.sandbox.bench import directly, until, virtualenv
 from tests.support import programs, projects
 from tests.support.home import CREDENTIALS, SECRET, throwaway_home, visits

@@ -5,10 +5,11 @@ import sys
 
 import pytest
 
-from assay.sandbox import advice, probe, seatbelt
-from assay.sandbox.access import Access, Level
+from assay.sandbox import advice, probe
 from assay.sandbox.isolation import Isolation
-from assay.sandbox.policy import Gap, Policy, Sharing
+from assay.sandbox.mirror import seatbelt
+from assay.sandbox.policy.access import Access, Level
+from assay.sandbox.policy.policy import Gap, Policy, Sharing
 from tests.integration.sandbox.bench import Bench
 from tests.integration.sandbox.test_policy import real
 from tests.support import projects

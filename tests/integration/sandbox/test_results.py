@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.limits import MAX_FILE_BYTES, MAX_OUTPUT_CHARS
+from assay.core.limits import MAX_FILE_BYTES, MAX_OUTPUT_CHARS
 from assay.sandbox.output import MAX_REPORTED_LINE_CHARS, Output
 from tests.support import projects
 

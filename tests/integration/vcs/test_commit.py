@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from assay.vcs.commit import commit, restamp
 from assay.vcs.prepare import prepare
 from assay.workspace.listing import list_files

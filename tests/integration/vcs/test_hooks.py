@@ -2,7 +2,7 @@
 
 import pytest
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from assay.vcs.commit import commit, restamp
 from tests.integration.vcs.repository import (
     FIXED,

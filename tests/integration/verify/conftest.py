@@ -5,13 +5,13 @@ from importlib.metadata import entry_points
 import pytest
 
 from assay.config.settings import Check
+from assay.core.errors import SetupError
 from assay.draft.draft import Draft
 from assay.draft.hunk import Kind
 from assay.draft.lines import split_lines
-from assay.errors import SetupError
 from assay.sandbox.isolation import Isolation
-from assay.verdicts.pool import Pool
 from assay.verdicts.requirements import Standard
+from assay.verdicts.scheduler import Pool
 from assay.verdicts.verifier import Verifier
 from assay.workspace.live import Workspace, read_saved
 from assay.workspace.secrets import Secrets

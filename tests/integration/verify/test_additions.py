@@ -4,7 +4,7 @@ import pytest
 
 from assay.draft.draft import Draft
 from assay.draft.lines import split_lines
-from assay.verdicts.tampering.additions import only_adds
+from assay.verdicts.guards.additions import only_adds
 
 PYTHON = """\
 @pytest.mark.parametrize(

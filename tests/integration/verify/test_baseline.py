@@ -8,7 +8,7 @@ import pytest
 from assay.config.settings import Check
 from assay.sandbox import isolation
 from assay.verdicts import trial
-from assay.verdicts.pool import Pool
+from assay.verdicts.scheduler import Pool
 from assay.verdicts.targets import matches
 from tests.integration.verify.samples import PYTEST, PYTHON, awaited
 from tests.support import programs

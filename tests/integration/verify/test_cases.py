@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from assay.verdicts import case_job
 from assay.verdicts.cases import Case, parse_case
 

@@ -3,7 +3,7 @@
 import asyncio
 
 from assay.verdicts.evidence import gathering
-from assay.verdicts.pool import Job, Pool, Run
+from assay.verdicts.scheduler import Job, Pool, Run
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 from tests.support.projects import write

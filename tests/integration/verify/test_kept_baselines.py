@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from assay.config.settings import Check
-from assay.folders import cache_folder
-from assay.verdicts import kept_baselines
+from assay.system.folders import cache_folder
+from assay.verdicts import baseline_cache as kept_baselines
 from tests.integration.verify.conftest import Task
 from tests.integration.verify.samples import PYTEST, PYTHON
 from tests.support.projects import write

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from assay.config.settings import Check
-from assay.errors import SetupError
+from assay.core.errors import SetupError
 from assay.verdicts import jobs
 from tests.support import projects
 

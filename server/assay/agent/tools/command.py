@@ -9,10 +9,10 @@ from assay.agent.denylist import denying_rule
 from assay.agent.tools.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.config.settings import Check
-from assay.errors import AssayError
-from assay.plain import one_line
+from assay.core.errors import AssayError
+from assay.core.text import one_line
 from assay.sandbox.command import Command
-from assay.sandbox.policy import Policy
+from assay.sandbox.policy.policy import Policy
 from assay.store.trust import Trust
 from assay.task.events import QuestionKind
 

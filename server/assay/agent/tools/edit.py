@@ -9,12 +9,12 @@ from assay.agent.reading import digest, existing, locate
 from assay.agent.tools.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.context.syntax import new_syntax_error
+from assay.core.errors import AssayError
 from assay.draft import matching, rewriting
 from assay.draft.binary import is_binary
 from assay.draft.diff import diff
 from assay.draft.lines import Lines, split_lines
 from assay.draft.notebook import notebook_in
-from assay.errors import AssayError
 from assay.redaction.restoring import find_original
 from assay.task.records import Shown
 from assay.workspace.paths import named

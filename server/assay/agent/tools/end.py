@@ -1,9 +1,10 @@
 """The two ways in which the model stops."""
 
-from assay.agent import prompts, verification
+from assay.agent import attempts as verification
+from assay.agent import prompts
 from assay.agent.tools.tool import Done, Effect, tool
 from assay.agent.workbench import Workbench
-from assay.plain import one_line
+from assay.core.text import one_line
 from assay.task.records import Ending, Outcome
 
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator
 from assay.agent import prompts
 from assay.agent.tools.tool import Done, Effect, Many, tool
 from assay.agent.workbench import Workbench
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from assay.task.events import EventKind, QuestionKind
 from assay.task.plan import Step, checklist, parse_checklist
 from assay.task.records import Phase

@@ -9,9 +9,9 @@ from assay.agent import prompts
 from assay.agent.reading import LINE_CHARS, digest, existing, locate, numbered
 from assay.agent.tools.tool import Done, Effect, tool
 from assay.agent.workbench import Workbench
+from assay.core.errors import AssayError
 from assay.draft.lines import split_lines
 from assay.draft.notebook import notebook_in
-from assay.errors import AssayError
 from assay.task.records import Shown
 from assay.verdicts.artifacts import workspace_path
 from assay.workspace.content import decode, read_bytes

@@ -1,9 +1,10 @@
 """Running the checks, or some of their tests, to inform the model."""
 
-from assay.agent import prompts, verification
+from assay.agent import attempts as verification
+from assay.agent import prompts
 from assay.agent.tools.tool import Effect, Many, tool
 from assay.agent.workbench import Workbench
-from assay.plain import one_line
+from assay.core.text import one_line
 
 
 async def _has_checks(bench: Workbench) -> bool:

@@ -11,7 +11,7 @@ from assay.agent.reading import glimpse, numbered
 from assay.agent.tools.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.context.search import Match, matches_in
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from assay.workspace.globs import matching
 from assay.workspace.paths import listed, resolve
 

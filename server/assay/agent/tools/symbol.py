@@ -10,7 +10,7 @@ from assay.agent.tools.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.context.references import definitions
 from assay.context.search import matches_in
-from assay.errors import AssayError
+from assay.core.errors import AssayError
 from assay.workspace.paths import listed
 
 _MAX_MATCHES = 2000

@@ -12,9 +12,9 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 from pydantic import BeforeValidator, ValidationError
 
 from assay.agent.workbench import Workbench
-from assay.errors import AssayError
+from assay.core.errors import AssayError
+from assay.core.signatures import arguments_of
 from assay.models.conversation import Tool as Offer
-from assay.signatures import arguments_of
 from assay.task.records import Ending
 
 T = TypeVar("T")

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from assay.config.settings import Settings
-from assay.errors import SetupError
+from assay.core.errors import SetupError
 from assay.models.addresses import origin_of
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from assay.errors import SetupError
+from assay.core.errors import SetupError
 from assay.models.messages_api import MessagesModel
 from assay.models.providers import Provider
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from assay.parsing import apart
+from assay.system.parsing import apart
 from assay.verdicts.evidence.literals import Literal, literals
 from assay.verdicts.syntax import (
     CALLS,

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from assay.core.text import one_line
 from assay.draft.hunk import Hunk
-from assay.plain import one_line
 
 SPECIAL_CASED = "The change seems to answer a test's own input with its expected value, at"
 

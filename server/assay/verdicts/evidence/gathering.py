@@ -11,17 +11,17 @@ from itertools import groupby
 
 from assay.config.settings import Check
 from assay.draft.hunk import Hunk
-from assay.parsing import language_of
 from assay.runners.selection import narrowed
-from assay.sandbox.policy import Sharing
+from assay.sandbox.policy.policy import Sharing
+from assay.system.parsing import language_of
 from assay.verdicts.change import Change
 from assay.verdicts.evidence.findings import Finding, Findings, Support, Survivor, placed
 from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
 from assay.verdicts.evidence.special_cases import special_cases
+from assay.verdicts.guards.changed_checks import Role
 from assay.verdicts.likeliest import SLOW_SECONDS, failing_tests, likely_files
-from assay.verdicts.pool import Job, Pool, Run, end
+from assay.verdicts.scheduler import Job, Pool, Run, end
 from assay.verdicts.syntax import is_understood
-from assay.verdicts.tampering.changed_checks import Role
 from assay.verdicts.trial import PATIENCE_FACTOR, PATIENCE_SECONDS
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from assay.parsing import apart, as_source, language_of
-from assay.plain import one_line
+from assay.core.text import one_line
+from assay.system.parsing import apart, as_source, language_of
 from assay.verdicts.syntax import (
     CALLS,
     IFS,

@@ -1,0 +1,210 @@
+"""Running the checks on a task's draft, and deciding whether the task is over."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from assay.agent import prompts
+from assay.agent.commands import run_fixes
+from assay.agent.editing import change_file
+from assay.agent.workbench import Workbench
+from assay.core.errors import AssayError
+from assay.core.text import listed
+from assay.draft.lines import body, ending, split_lines
+from assay.task.events import EventKind, Judged
+from assay.task.records import Attempt, Ending, Outcome, Phase
+from assay.task.tracked_verdict import Standing
+from assay.verdicts.artifacts import Shelf, workspace_path
+from assay.verdicts.evidence.findings import SPECIAL_CASED
+from assay.verdicts.verdict import CheckStatus, Verdict, VerdictStatus
+from assay.workspace.snapshot import Snapshot
+from assay.workspace.view import View
+
+_NAMED_ARTIFACTS = 20
+
+
+async def verify(
+    bench: Workbench, view: View | None = None, *, fresh: bool = False, hasty: bool = False
+) -> Verdict:
+    """The verdict on the draft as it is now, or in `view`. It is stale if that changes."""
+    task = bench.task
+    judge = partial(
+        bench.verifier.verify,
+        agreement=task.agreement,
+        fresh=fresh,
+        hasty=hasty,
+        on_line=bench.live_output(),
+        shelf=Shelf(bench.secrets, task.id, "draft"),
+    )
+    return await _record(bench, task.on_draft, judge, View.snapshot, view)
+
+
+async def verify_files(bench: Workbench) -> Verdict:
+    """The verdict on the user's own files, without the pending hunks."""
+    judge = partial(bench.verifier.check, shelf=Shelf(bench.secrets, bench.task.id))
+    return await _record(bench, bench.task.on_files, judge, View.live)
+
+
+async def _record(
+    bench: Workbench,
+    standing: Standing,
+    judge: Callable[[View], Awaitable[Verdict]],
+    tree: Callable[[View], Snapshot],
+    view: View | None = None,
+) -> Verdict:
+    task = bench.task
+    standing.checking = True
+    task.emit(EventKind.CHANGED)
+    try:
+        view = view or await task.live.view()
+        verdict = await judge(view)
+        if verdict.status is not VerdictStatus.PASSED:
+            await bench.files()
+        verdict = await asyncio.to_thread(verdict.redacted, bench.secrets.redact)
+        if verdict.partial:
+            return verdict
+        if not await standing.record(verdict, view, await task.live.view(), tree):
+            bench.verifier.forget()
+        return verdict
+    finally:
+        standing.checking = False
+        task.emit(EventKind.CHANGED)
+
+
+async def start_early(bench: Workbench) -> None:
+    """After a turn that edited, since the next one may finish."""
+    task = bench.task
+    if tuple(hunk.id for hunk in task.draft.hunks) != bench.last_checked:
+        bench.verifier.start_early(await task.live.view(), task.agreement)
+
+
+async def run_checks(bench: Workbench) -> str:
+    await _remove_comment(bench)
+    return _told(bench, await _verify_aloud(bench))
+
+
+def _told(bench: Workbench, verdict: Verdict) -> str:
+    if verdict.partial:
+        return prompts.verdict(verdict, bench.room, stale=False) + prompts.PARTIAL
+    told = prompts.verdict(verdict, bench.room, bench.task.on_draft.stale)
+    if kept := [workspace_path(file) for file in verdict.artifacts]:
+        more = [f"… and {len(kept) - _NAMED_ARTIFACTS} more."] if kept[_NAMED_ARTIFACTS:] else []
+        names = prompts.data("\n".join([*kept[:_NAMED_ARTIFACTS], *more]))
+        told += f"\nThe checks wrote these files, which read_file can show you:\n{names}"
+    return told
+
+
+async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
+    """One attempt: what the model is told, and the task's ending if it has come."""
+    task = bench.task
+    task.summary = summary
+    if task.inbox:
+        return prompts.NEWS_FIRST, None
+    if task.brief.ask:
+        return prompts.TASK_OVER.format(outcome=Outcome.ANSWERED), Ending(Outcome.ANSWERED, "")
+    await _remove_comment(bench)
+    view = await task.live.view()
+    if objection := await _special_cases(bench, view):
+        return objection, None
+    verdict = await _verify_aloud(bench, view)
+    if fixes := await _fix_what_fails(bench, verdict):
+        verdict = await _verify_aloud(bench)
+    told = _told(bench, verdict)
+    if fixes:
+        told = f"{prompts.FIXED}{' '.join(fixes)}\n{told}"
+    if task.inbox:
+        return f"{told}\n{prompts.NEWS_FIRST}", None
+    if _record_attempt(bench, verdict):
+        return f"{told}\n{prompts.TRY_AGAIN}", None
+    return f"{told}\n{prompts.TASK_OVER.format(outcome=verdict.status)}", Ending.of(verdict)
+
+
+def summarise(verdict: Verdict) -> str:
+    said = "; ".join(f"{c.name}: {c.summary or c.status}" for c in verdict.checks) or verdict.reason
+    return f"{said}, of the likeliest tests" if verdict.partial else said
+
+
+async def _special_cases(bench: Workbench, view: View) -> str:
+    """The model hears of them once, before the checks run. If they stay, the user is warned."""
+    task = bench.task
+    places = await asyncio.to_thread(bench.verifier.special_cases, view)
+    task.warnings = tuple(each for each in task.warnings if not each.startswith(SPECIAL_CASED))
+    if places and task.has_model and not task.warned_of_special_cases:
+        task.warned_of_special_cases = True
+        return prompts.SPECIAL_CASED.format(places=listed(places))
+    if places:
+        task.warn(f"{SPECIAL_CASED} {listed(places)}.")
+    return ""
+
+
+async def _verify_aloud(bench: Workbench, view: View | None = None) -> Verdict:
+    task = bench.task
+    task.enter(Phase.VERIFY)
+    task.doing("Running the checks")
+    hunks = tuple(hunk.id for hunk in task.draft.hunks)
+    # Whoever asks again about the same draft wants all of it run, and a task never ends on a part.
+    is_new = hunks != bench.last_checked and all(hunks != each.hunks for each in task.attempts)
+    bench.last_checked = hunks
+    can_go_on = task.has_model and not task.without_tools and task.left.attempts > 1
+    return await verify(bench, view, hasty=is_new and can_go_on)
+
+
+def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
+    """Returns whether another attempt is due. A whole verdict completes a partial one's attempt."""
+    task = bench.task
+    hunks = tuple(hunk.id for hunk in task.draft.hunks)
+    score = next((check.score for check in verdict.checks if check.score is not None), None)
+    attempt = Attempt(verdict.status, summarise(verdict), verdict.fingerprint, hunks, score)
+    has_tried = task.attempts and task.left.attempts < task.allowance.attempts
+    failing = {failure.id for failure in verdict.failures}
+    heard, bench.heard_early = bench.heard_early, failing if verdict.partial else set()
+    completes = has_tried and heard and hunks == task.attempts[-1].hunks
+    if completes:
+        task.attempts = task.attempts[:-1]
+    elif has_tried and attempt.repeats(task.attempts[-1]) and not verdict.partial:
+        return False
+    else:
+        task.left = task.left.after_attempt()
+    task.attempts += (attempt,)
+    said = f"Attempt {len(task.attempts)}: {verdict.status}. {attempt.summary}"
+    task.emit(EventKind.ATTEMPT, said, Judged.of(verdict))
+    if completes and failing and failing <= heard:
+        return False
+    return verdict.partial or (
+        verdict.status is not VerdictStatus.PASSED and verdict.repairable and task.left.attempts > 0
+    )
+
+
+async def _fix_what_fails(bench: Workbench, verdict: Verdict) -> list[str]:
+    standard = bench.task.standard
+    failing = {check.name for check in verdict.checks if check.status is CheckStatus.FAILED}
+    if standard is None or not failing:
+        return []
+    # A formatter must not sweep the whole project into a task that is about something else.
+    only = None if "*" in standard.targets else set(bench.task.draft.texts)
+    return await run_fixes(bench, [c for c in standard.checks if c.name in failing], only)
+
+
+async def _remove_comment(bench: Workbench) -> None:
+    """Propose removing the `assay:` comment, once the model has done something about it."""
+    task = bench.task
+    comment, place = task.brief.comment, task.brief.selection
+    if comment is None or place is None or not (task.draft.hunks or task.accepted):
+        return
+
+    def without_comment(text: str | None) -> str | None:
+        lines = list(split_lines(text or ""))
+        found = [index for index, line in enumerate(lines) if comment in line]
+        if not found:
+            return text
+        index = min(found, key=lambda index: abs(index - place.start))
+        above, _, below = body(lines[index]).partition(comment)
+        rest = above + below.lstrip() if below.strip() else above.rstrip()
+        lines[index] = rest + ending(lines[index]) if rest else ""
+        return "".join(lines)
+
+    task.brief = replace(task.brief, comment=None)
+    with suppress(AssayError):
+        await change_file(bench, place.path, without_comment)

@@ -1,0 +1,202 @@
+"""An outside agent in the loop's place: it calls the tools, and the checks decide."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from assay.agent import attempts as verification
+from assay.agent import history, prompts, rules, survey
+from assay.agent.dispatch import dispatch
+from assay.agent.external import words
+from assay.agent.external.disk import Saves, on_disk
+from assay.agent.external.known import find
+from assay.agent.external.link import Link, started
+from assay.agent.external.serving import serving
+from assay.agent.external.updates import Updates
+from assay.agent.readiness import require_ready
+from assay.agent.tools.registry import offers, usable_names
+from assay.agent.tools.tool import Done
+from assay.agent.workbench import Workbench
+from assay.config.settings import spell
+from assay.context.repomap import RepoMap
+from assay.core.errors import AssayError
+from assay.models.calls import new_call_id
+from assay.models.conversation import Reply, ToolCall
+from assay.system.background import Chores, cancel_once
+from assay.system.folders import cache_folder, make_private
+from assay.task.budget import Repetition
+from assay.task.records import Ending, Outcome
+
+_CALL_SECONDS = 45
+"""Agents give up on a tool call after a minute or so."""
+_CLOSING_SECONDS = 8
+"""How long the agent has to end its turn, and so report its usage, once the task is over."""
+
+
+class OutsideAgent:
+    def __init__(self, bench: Workbench, repo_map: RepoMap, saves: Saves) -> None:
+        self._bench, self._task = bench, bench.task
+        self._repo_map, self._saves = repo_map, saves
+        self._agent = find(bench.settings.agent or "")
+        self._calls, self._one_at_a_time = Chores(), asyncio.Lock()
+        self._updates = Updates(bench, self._calls, self._is_over)
+        self._repetition = Repetition()
+        self._ending: asyncio.Future[Ending] = asyncio.Future()
+
+    async def survey(self) -> None:
+        task, name = self._task, spell(self._bench.settings.agent or "")
+        if task.agent != name:
+            task.agent, task.agent_session = name, ""
+        task.tools, task.history = await usable_names(self._bench), []
+        task.without_tools = False
+        await self._bench.files(recent_will_do=True)
+
+    async def run(self) -> Ending:
+        live = self._task.live
+        if await self._bench.isolation.method() == "overlay":
+            ending = await self._work(read_only=live.workspace.root)
+        else:
+            ending = await on_disk(self._bench, self._saves, self._work)
+        # Seconds may have passed since the verdict, while the agent ended its turn.
+        await self._task.on_draft.measure((await live.view()).snapshot)
+        return ending
+
+    async def _work(self, read_only: Path | None = None) -> Ending:
+        task, agent = self._task, self._agent
+        # In the workspace, the known agents would run its hooks, plugins and servers unasked.
+        cwd = make_private(cache_folder() / "agent") if agent.install else task.live.workspace.root
+        task.doing(f"Starting the agent {agent.title}")
+        patience = self._bench.settings.model_timeout
+        try:
+            async with (
+                serving(offers(task.tools, self._bench), self._call) as server,
+                started(agent, cwd, read_only, self._updates, patience) as link,
+            ):
+                try:
+                    taken_up = await link.open(cwd, server, task.agent_session)
+                    return await self._converse(link, taken_up)
+                finally:
+                    self._ending.cancel()
+                    await self._calls.stop()
+        except AssayError:
+            # It may not have heard the user's last words, which a new session opens with.
+            task.agent_session = ""
+            raise
+
+    async def _converse(self, link: Link, taken_up: bool) -> Ending:
+        bench, task = self._bench, self._task
+        told, reminded = words.GO_ON, False
+        if taken_up:
+            self._updates.paid = task.cost
+        else:
+            task.agent_session = ""
+            preface = words.QUESTION if task.brief.ask else words.TASK
+            preface = preface.format(tools=", ".join(task.tools))
+            told = f"{preface}\n\n{await survey.opening(bench, self._repo_map)}"
+        while not self._is_over():
+            await require_ready(bench)
+            await self._turn(link, await self._with_news(told))
+            task.agent_session = link.session
+            if self._calls.running:
+                await asyncio.wait(self._calls.running)
+            if self._ending.done():
+                break
+            if task.inbox:
+                told = words.GO_ON
+            elif self._updates.refused and not (reminded or task.changed or task.brief.ask):
+                # Some agents end their turn at a refusal.
+                told, reminded = words.REFUSED, True
+            else:
+                # An agent that stops has finished, whatever it claims: the checks decide.
+                async with self._one_at_a_time:
+                    summary = self._updates.said.strip() or task.summary
+                    told, ending = await verification.finish(bench, summary)
+                if ending is not None:
+                    return ending
+            await bench.save()
+        return self._ending.result()
+
+    async def _turn(self, link: Link, text: str) -> None:
+        self._updates.said = ""
+        self._task.wait_for("the agent")
+        turn = asyncio.create_task(link.prompt(text))
+        try:
+            either: list[asyncio.Future[Any]] = [turn, self._ending]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if self._ending.done():
+                with suppress(TimeoutError, AssayError):
+                    self._updates.count(await asyncio.wait_for(turn, _CLOSING_SECONDS))
+                return
+        except asyncio.CancelledError:
+            self._task.agent_session = link.session if self._updates.has_begun else ""
+            raise
+        finally:
+            cancel_once(turn)
+        self._updates.count(answer := turn.result())
+        if answer.get("stopReason") == "refusal":
+            self._end(Ending(Outcome.ERROR, "The agent refused to go on. Reword the task."))
+
+    async def _call(self, name: str, arguments: Mapping[str, Any]) -> Done:
+        """In a task of its own, which the agent's hanging up does not cut short."""
+        call = self._calls.start(self._run(ToolCall(new_call_id(), name, arguments)))
+
+        def as_news(_: object) -> None:
+            if not self._ending.done():
+                self._task.inbox += (words.RESULT.format(name=name, text=call.result().text),)
+
+        try:
+            await asyncio.wait([call], timeout=_CALL_SECONDS)
+        finally:
+            if not call.done():
+                call.add_done_callback(as_news)
+        return call.result() if call.done() and not call.cancelled() else Done(words.LATER)
+
+    async def _run(self, call: ToolCall) -> Done:
+        async with self._one_at_a_time:
+            if self._is_over():
+                return Done(f"It was not run, since the task is over. {words.OVER}", is_error=True)
+            try:
+                return await self._dispatch(call)
+            except Exception as error:
+                if not self._ending.done():
+                    self._ending.set_exception(error)
+                return Done(f"Assay cannot go on. {words.OVER}", is_error=True)
+
+    async def _dispatch(self, call: ToolCall) -> Done:
+        bench, task = self._bench, self._task
+        said, self._updates.said, self._updates.has_begun = self._updates.said, "", True
+        task.left = task.left.after_step()
+        # The agent keeps the conversation. This is for a door that shows what awaits approval.
+        task.history = [Reply(said, (call,))]
+        done = await dispatch(bench, call, said)
+        task.history, text = [], done.text
+        if done.ending is not None:
+            self._end(done.ending)
+            return Done(history.sendable(bench, f"{text}\n{words.OVER}"))
+        text += await rules.for_call(bench, call)
+        self._repetition.note(json.dumps([call.name, call.arguments], sort_keys=True))
+        text += prompts.REPEATING if self._repetition.looming else ""
+        text = await self._with_news(text + prompts.LEFT.format(budget=task.left))
+        task.wait_for("the agent")
+        await bench.save()
+        await require_ready(bench)
+        return done._replace(text=text)
+
+    async def _with_news(self, text: str) -> str:
+        if news := await history.take_news(self._bench):
+            self._repetition.reset()
+        return history.sendable(self._bench, f"{text}\n\n{news}".rstrip())
+
+    def _is_over(self) -> bool:
+        if limit := self._task.left.spent:
+            self._end(Ending(Outcome.EXHAUSTED, f"The limit on {limit} was reached."))
+        elif self._repetition.stuck:
+            self._end(Ending(Outcome.EXHAUSTED, "The agent kept repeating itself."))
+        return self._ending.done()
+
+    def _end(self, ending: Ending) -> None:
+        if not self._ending.done():
+            self._ending.set_result(ending)

@@ -1,0 +1,42 @@
+"""`assay verify`, for a person or for CI."""
+
+import asyncio
+from contextlib import nullcontext
+
+from assay.cli import github
+from assay.cli.terminal import Terminal, exit_status
+from assay.engine.checking.own_changes import Inquiry, verify_change
+from assay.engine.reports.report import change_report
+from assay.engine.reports.result import change_result
+from assay.task.records import Outcome
+
+
+async def verify(
+    terminal: Terminal,
+    inquiry: Inquiry,
+    *,
+    evidence: bool,
+    as_json: bool,
+    for_github: bool,
+    allow_empty: bool,
+) -> int:
+    screen = terminal.screen
+    screen.busy("Running the checks")
+    change = await verify_change(terminal.engine.project(terminal.root), inquiry)
+    outcome = Outcome(change.verdict.status)
+    if evidence and outcome is Outcome.PASSED:
+        screen.verdict(f"{outcome}. {change.verdict.reason}", outcome)
+        screen.busy("Finding out what vouches for each hunk")
+        await change.weigh()
+    screen.rest()
+    excused = allow_empty and change.is_empty
+    if as_json:
+        screen.json((await asyncio.to_thread(change_result, change)).as_dict())
+    else:
+        with github.as_plain_text(screen.line) if for_github else nullcontext():
+            screen.sections(change_report(change))
+    if for_github and not excused:
+        for line in github.annotations(change):
+            (screen.note if as_json else screen.line)(line)
+        github.write_summary(change)
+    return 0 if excused else exit_status(outcome)

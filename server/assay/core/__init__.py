@@ -1,0 +1,1 @@
+"""Errors, limits and plain text. Nothing here does I/O."""

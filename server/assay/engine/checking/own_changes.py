@@ -1,0 +1,145 @@
+"""Judging a change that is already in the user's files, whoever made it. It writes nothing."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from assay.config.settings import Settings
+from assay.core.text import listed
+from assay.draft.lines import Lines
+from assay.engine.checking.lowered_checks import lowered
+from assay.engine.project import Project
+from assay.sandbox.environment import installed
+from assay.vcs import tree
+from assay.vcs.git import repository_prefix
+from assay.verdicts.artifacts import Shelf
+from assay.verdicts.evidence.findings import Findings
+from assay.verdicts.requirements import Standard
+from assay.verdicts.verdict import Verdict, VerdictStatus
+from assay.verdicts.verifier import Verifier
+from assay.workspace.content import Form, UnreadableError
+from assay.workspace.two_trees import Files, TwoTrees
+from assay.workspace.view import View, as_saved
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The files as they once were: a commit, and what differed from it then."""
+
+    commit: str | None
+    uncommitted: Files = field(default_factory=dict)
+    unnoted: tuple[str, ...] = ()
+    """These differed too, but were secret or too large to keep. They count as unchanged."""
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    base: str | Origin = "HEAD"
+    staged: bool = False
+    standard: Standard = field(default_factory=Standard)
+    """Checks given here replace the configured ones, and need no trust."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Verified:
+    view: TwoTrees
+    verdict: Verdict
+    settings: Settings
+    needs_agreement: bool = False
+    findings: Findings | None = None
+    _verifier: Verifier | None = None
+    _redact: Callable[[str], str] = str
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.view.hunks
+
+    async def weigh(self, *, asked: bool = True) -> None:
+        """Gather the evidence on a pass's hunks."""
+        if self._verifier and self.verdict.status is VerdictStatus.PASSED:
+            budget = self.settings.evidence_seconds
+            found = await self._verifier.evidence(self.view, self.verdict, budget, asked=asked)
+            self.findings = found and found.redacted(self._redact)
+
+    async def special_cases(self) -> list[str]:
+        assert self._verifier is not None
+        return await asyncio.to_thread(self._verifier.special_cases, self.view)
+
+
+async def verify_change(project: Project, inquiry: Inquiry) -> Verified:
+    """Raises SetupError. That the change is in the files is no agreement to its changed tests."""
+    loaded = await project.settings(inquiry.settings)
+    settings, asked = loaded.settings, inquiry.standard
+    view, unkept = await asyncio.to_thread(_trees, project, inquiry, project.workspace.buffers())
+    if not (view.hunks or asked.targets) or unkept:
+        reason = _nothing(inquiry)
+        if unkept:
+            reason = f"Your unstaged changes to {listed(unkept)} cannot be kept from the checks."
+        verdict = Verdict(VerdictStatus.UNVERIFIED, "", reason, warnings=loaded.warnings)
+        return Verified(view, verdict, settings)
+    if not asked.has_checks:
+        await project.require_trust(settings.checks)
+    standard = asked.completed_by(settings)
+    project.secrets(settings).learn_checks(standard.checks)
+    project.pool.renew(await asyncio.to_thread(installed, project.root, standard.checks))
+    verifier = Verifier(project.isolation(settings), project.root, standard, project.pool)
+    await verifier.preflight()
+    shelf = Shelf(project.secrets(settings), "verify")
+    verdict, secrets = await asyncio.gather(
+        verifier.verify(view, shelf=shelf), project.known_secrets(settings)
+    )
+    needs_agreement = verdict.to_agree is not None
+    if verdict.status is VerdictStatus.PASSED:
+        doubt = await asyncio.to_thread(_doubt, view, verifier, asked)
+        needs_agreement = doubt is not None
+        verdict = verdict.doubted(doubt) if doubt else verdict
+    if await asyncio.to_thread(View(project.workspace).written_since, view):
+        project.pool.forget()
+        verdict = verdict.doubted("Files changed while the checks ran. Run them again.").voided()
+    warnings = (*loaded.warnings, *(each.replace("The draft", "It") for each in verdict.warnings))
+    if view.unknown:
+        warnings += (f"The base was checked with {listed(view.unknown)} as it is now.",)
+    verdict = replace(verdict.redacted(secrets.redact), warnings=warnings)
+    return Verified(view, verdict, settings, needs_agreement, None, verifier, secrets.redact)
+
+
+def _trees(
+    project: Project, inquiry: Inquiry, buffers: Mapping[str, Lines]
+) -> tuple[TwoTrees, list[str]]:
+    """The change, and what on disk is not as it should be in the changed tree."""
+    root, origin = project.root, inquiry.base
+    if isinstance(origin, str):
+        origin = Origin(tree.base_commit(root, origin))
+    base, others = tree.committed(root, origin.commit)
+    base = {p: c for p, c in {**base, **origin.uncommitted}.items() if p not in origin.unnoted}
+    head, unkept = tree.staged(root) if inquiry.staged else ({}, [])
+    for path, lines in () if inquiry.staged else buffers.items():
+        try:
+            head[path] = as_saved(root, path, lines, Form())
+        except UnreadableError:
+            continue
+    prefix = repository_prefix(root)
+    inside = [path.removeprefix(prefix) for path in others if path.startswith(prefix)]
+    view = TwoTrees(project.workspace, base, head, [p for p in inside if p not in origin.unnoted])
+    view.read()
+    return view, unkept
+
+
+def _doubt(view: TwoTrees, verifier: Verifier, asked: Standard) -> str | None:
+    """What the runs could not show, and only the user can settle."""
+    if asked.allow_test_changes:
+        return None
+    flagged = verifier.flagged(view)
+    if unseen := [h.path for h in view.hunks if h.id in flagged and h.path in view.unknown]:
+        return f"The checks could not be run without the changes to tests in {listed(unseen)}."
+    return lowered(view, with_checks=not asked.has_checks)
+
+
+def _nothing(inquiry: Inquiry) -> str:
+    if inquiry.staged:
+        return "Nothing is staged, so there is no change to judge."
+    if inquiry.base == "HEAD":
+        return "Nothing differs from HEAD. To judge commits, name their base, such as main."
+    return f"Nothing differs from {inquiry.base if isinstance(inquiry.base, str) else 'the start'}."

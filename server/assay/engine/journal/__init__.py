@@ -1,0 +1,1 @@
+"""Saving tasks, opening them again, and clearing old ones."""

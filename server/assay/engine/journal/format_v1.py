@@ -1,0 +1,245 @@
+"""Version 1 of the journal's keys: a task as plain data, and back.
+
+`_LAYOUT` is the format, whatever the classes are called. To rename an attribute, write
+`stored:attribute` there. A new key needs a default, and any other change needs a new version and a
+migration. `tests/data/stored` holds a sample of each released version.
+"""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any, get_type_hints
+
+from assay.agent.dispatch import announced, answered
+from assay.config.settings import Check, CommandLine
+from assay.core.errors import AssayError
+from assay.draft.draft import Draft, FileDraft
+from assay.draft.hunk import Hunk, Status
+from assay.draft.lines import split_lines
+from assay.models.conversation import Reply, ToolCall, ToolResult, Usage, UserText
+from assay.redaction.redactor import MARK, Redactor
+from assay.runners.results import Failure
+from assay.sandbox.policy.denials import Denial
+from assay.task.budget import Budget
+from assay.task.events import CheckRun, Detail, Event, EventKind, Judged, ToolUse
+from assay.task.plan import Step
+from assay.task.records import Attempt, Brief, Rejection, Selection, Shown
+from assay.task.task import Task
+from assay.verdicts.cases import Case
+from assay.verdicts.evaluator import Evaluation
+from assay.verdicts.requirements import Standard
+from assay.verdicts.verdict import Agreement, CheckResult, Verdict
+from assay.workspace.content import Encoding, Form
+from assay.workspace.live import Workspace
+from assay.workspace.live_draft import LiveDraft
+
+if TYPE_CHECKING:
+    from cattrs import Converter
+
+_TASK = (
+    "brief created needs_trust has_model allowance left phase outcome reason summary plan attempts "
+    "accepted flagged usage cost warnings commit inbox instructions rejections shown gave_up tools "
+    "undone agreement without_tools agent agent_session "
+    "warned_of_special_cases other_drafts draft_of"
+)
+_LAYOUT: dict[type, str] = {
+    Brief: "objective criteria context selection diagnostics ask comment",
+    Selection: "path start end",
+    Standard: "checks cases evaluator targets allow_test_changes require_tests test_files "
+    "needs_change",
+    Check: "name run timeout cwd env network paths junit fix artifacts writable readable memory "
+    "disk",
+    Case: "file expression name",
+    Budget: "attempts steps tokens cost",
+    Step: "text done",
+    Attempt: "status summary fingerprint hunks score",
+    Verdict: "status fingerprint reason checks isolation evidence advice to_agree agreed "
+    "repairable fixed warnings altered protection partial",
+    Agreement: "files lost",
+    CheckResult: "name status exit_code failures tests output seconds summary score artifacts "
+    "denial",
+    Denial: "cause setting value certain",
+    Failure: "id message path line detail preexisting",
+    Hunk: "id path kind start old new to status executable",
+    Rejection: "hunk above below feedback",
+    Shown: "digest lines glimpsed",
+    Form: "encoding mode",
+    Encoding: "name bom",
+    Usage: "input_tokens output_tokens cached_tokens cache_write_tokens",
+    UserText: "text",
+    Reply: "text calls stop reasoning usage wire listed_cost",
+    ToolCall: "id name arguments",
+    ToolResult: "call_id text is_error image",
+    Event: "kind task text detail seq",
+    ToolUse: "call name path error",
+    Judged: "status reason checks evidence summary",
+    CheckRun: "name status summary failures",
+}
+_TYPED = ("brief", "instructions", "inbox")
+"""The user's own words, which may hold a pasted token that is known only by its shape."""
+_MESSAGES = {"user": UserText, "reply": Reply, "result": ToolResult}
+_ROLES = {kind: role for role, kind in _MESSAGES.items()}
+
+
+def values_of(task: Task) -> dict[str, object]:
+    """What is to be stored. The values never change, so they can be compared and encoded later."""
+    values = {key: getattr(task, name) for key, name in _keys(_TASK).items()}
+    values |= {"verdict": task.verdict, "files_verdict": task.on_files.verdict}
+    values |= {f"event:{event.seq}": event for event in task.transcript.events}
+    values |= {"shown": dict(task.shown), "forms": dict(task.live.forms), "standard": task.standard}
+    values |= {"moves": dict(task.live.moves)} if task.live.moves else {}
+    for side, draft in (("draft", task.live.draft), ("undo", task.live.undo)):
+        values[side] = {"made": draft.made, "stale": draft.stale, "paths": tuple(draft.files)}
+        for path, file in draft.files.items():
+            values[f"{side}.live:{path}"] = file.live
+            values[f"{side}.hunks:{path}"] = file.hunks
+    for number, message in enumerate(task.history):
+        values[f"message:{number}"] = {_ROLES[type(message)]: message}
+    return values
+
+
+def encode(key: str, value: Any, seal: Callable[[str], str]) -> Any:
+    if key.startswith(("draft.live:", "undo.live:")) and value is not None:
+        value = "".join(value)
+    if key in _TYPED or (isinstance(value, Event) and value.kind is EventKind.USER):
+        return _plain(value, lambda text: Redactor().redact(seal(text)))
+    return _plain(value, seal)
+
+
+def task_from(
+    task_id: str, workspace: Workspace, stored: Mapping[str, Any], unseal: Callable[[str], str]
+) -> Task:
+    try:
+        return _task_from(task_id, workspace, _plain(stored, unseal))
+    except Exception as error:
+        raise AssayError(
+            f"The journal of task {task_id} is damaged ({error!r}), so the task cannot be opened."
+        ) from error
+
+
+def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) -> Task:
+    structure, types = _converter().structure, get_type_hints(Task)
+    live = LiveDraft(workspace, task_id.removeprefix("t-"))
+    live.draft = _draft_from(values, "draft", live.draft.tag)
+    live.undo = _draft_from(values, "undo", live.undo.tag)
+    live.forms = structure(values["forms"], dict[str, Form])
+    live.moves = structure(values.get("moves", {}), dict[str, str])
+    task = Task(task_id, live, Brief(""))
+    for key, name in _keys(_TASK).items():
+        if key in values:
+            setattr(task, name, structure(values[key], types[name]))
+    for key, standing in (("verdict", task.on_draft), ("files_verdict", task.on_files)):
+        if stored := values.get(key):
+            # The first release marked a verdict that it doubted, or could not yet call a pass.
+            verdict, void = (
+                structure(stored, Verdict),
+                stored.get("stale") or stored.get("needs_agreement"),
+            )
+            standing.verdict = verdict.voided() if void else verdict
+    events = task.transcript.events
+    while event := values.get(f"event:{len(events) + 1}"):
+        events.append(structure(event, Event))
+    standard = dict(values["standard"])
+    evaluator = _lost_evaluator if standard.pop("evaluator") else None
+    task.standard = dataclasses.replace(structure(standard, Standard), evaluator=evaluator)
+    while message := values.get(f"message:{len(task.history)}"):
+        ((role, fields),) = message.items()
+        task.history.append(structure(fields, _MESSAGES[role]))
+    untold = [] if events else [*_retold(task)]
+    # An outcome is journalled before it is announced.
+    if task.outcome and not _ends(events):
+        untold.append(task.ended)
+    events += [dataclasses.replace(each, seq=n) for n, each in enumerate(untold, len(events) + 1)]
+    return task
+
+
+def _retold(task: Task) -> Iterator[Event]:
+    """The first release kept no events, so they are made from what it did keep."""
+    yield Event(EventKind.USER, task.id, task.brief.objective)
+    uses = {}
+    for message in task.history:
+        if isinstance(message, Reply):
+            yield from [Event(EventKind.TEXT, task.id, message.text)] if message.text else ()
+            uses = {call.id: announced(task.id, call) for call in message.calls}
+        elif isinstance(message, ToolResult) and (use := uses.get(message.call_id)):
+            yield use
+            yield answered(use, message.text, message.is_error)
+    yield from (Event(EventKind.USER, task.id, said) for said in task.instructions)
+
+
+def _ends(events: list[Event]) -> bool:
+    of_work = (EventKind.ENDED, EventKind.TOOL, EventKind.TEXT, EventKind.ATTEMPT)
+    return [each.kind for each in events if each.kind in of_work][-1:] == [EventKind.ENDED]
+
+
+def _draft_from(values: Mapping[str, Any], side: str, tag: str) -> Draft:
+    def hunks(stored: object) -> tuple[Hunk, ...]:
+        return _converter().structure(stored, tuple[Hunk, ...])
+
+    files = {}
+    for path in values[side]["paths"]:
+        text = values[f"{side}.live:{path}"]
+        # Whether an accept got through is learnt from live text, so none is still under way.
+        pending = [
+            dataclasses.replace(hunk, status=Status.PENDING)
+            for hunk in hunks(values[f"{side}.hunks:{path}"])
+        ]
+        files[path] = FileDraft(None if text is None else split_lines(text), tuple(pending))
+    draft = Draft(tag, values[side]["made"], files, hunks(values[side]["stale"]))
+    # These held a secret that is no longer known, and must never write its mark into a file.
+    spoilt = [h for h in draft.hunks if MARK in "".join(h.new)]
+    stale = tuple(dataclasses.replace(hunk, status=Status.STALE) for hunk in spoilt)
+    return dataclasses.replace(draft.without([h.id for h in spoilt]), stale=draft.stale + stale)
+
+
+def _lost_evaluator(_: object) -> Evaluation:
+    return Evaluation(False, None, "The task's evaluator was a function in another process.")
+
+
+def _plain(value: Any, change: Callable[[str], str]) -> Any:
+    """`value` as JSON data, with `change` applied to every string in it."""
+    if isinstance(value, str):
+        return change(str(value))
+    if isinstance(value, bytes):
+        return value.hex()
+    if isinstance(value, Mapping):
+        return {key: _plain(item, change) for key, item in value.items()}
+    if isinstance(value, tuple | list | frozenset):
+        return [_plain(item, change) for item in value]
+    if callable(value):
+        return True
+    if dataclasses.is_dataclass(value):
+        keys = _keys(_LAYOUT[type(value)])
+        return {key: _plain(getattr(value, name), change) for key, name in keys.items()}
+    return value
+
+
+@cache
+def _keys(layout: str) -> dict[str, str]:
+    return {word.partition(":")[0]: word.rpartition(":")[2] for word in layout.split()}
+
+
+@cache
+def _converter() -> "Converter":
+    from cattrs import Converter
+    from cattrs.gen import make_dict_structure_fn, override
+
+    converter = Converter(detailed_validation=False)
+    converter.register_structure_hook(bytes, lambda value, _: bytes.fromhex(value))
+    converter.register_structure_hook_func(
+        lambda kind: kind in (CommandLine, CommandLine | None),
+        lambda value, _: tuple(value) if isinstance(value, list) else value,
+    )
+    converter.register_structure_hook_func(
+        lambda kind: kind == Detail | None,
+        lambda value, _: (
+            value and converter.structure(value, ToolUse if "call" in value else Judged)
+        ),
+    )
+
+    def by_layout(kind: type) -> Callable[..., Any]:
+        renamed: Any = {name: override(rename=key) for key, name in _keys(_LAYOUT[kind]).items()}
+        return make_dict_structure_fn(kind, converter, **renamed)
+
+    converter.register_structure_hook_factory(_LAYOUT.__contains__, by_layout)
+    return converter

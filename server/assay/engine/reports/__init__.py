@@ -1,0 +1,1 @@
+"""A task's state and result, as the front doors show them."""

@@ -1,0 +1,1 @@
+"""What follows a draft: accepting, applying, committing and checking it again."""

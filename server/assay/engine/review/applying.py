@@ -1,0 +1,88 @@
+"""The one policy under which a draft is written to disk."""
+
+import asyncio
+from collections.abc import Collection
+from enum import Enum, auto
+
+from assay.core.errors import AssayError
+from assay.draft.draft import Draft
+from assay.draft.hunk import Kind, Status
+from assay.engine.review.tracker import Tracker
+from assay.engine.running.worker import Worker
+from assay.task.records import Outcome
+from assay.workspace.disk import write_to_disk
+
+
+class Expect(Enum):
+    """What the caller takes the outcome to be. Nothing is written on a worse one."""
+
+    PASS = auto()
+    """It has not looked."""
+    REPORTED = auto()
+    """What the task's report says, which the user has had."""
+    ANYTHING = auto()
+
+
+class NotPassedError(AssayError):
+    """The outcome is worse than the caller expects."""
+
+
+async def apply(
+    worker: Worker, tracker: Tracker, expect: Expect, ids: Collection[str] | None = None
+) -> int:
+    """Write the hunks with `ids`, or all. A pass counts only once it is true of the files now."""
+    task, live = worker.task, worker.task.live
+    worker.require_ended()
+    live.workspace.require_present()
+    seen, undo, accepted, inbox = task.draft, live.undo, task.accepted, task.inbox
+    await tracker.refresh()
+    if changed := sorted({hunk.path for hunk in task.draft.stale if hunk not in seen.stale}):
+        # Were the rest kept, asking a second time would write a part of the change.
+        live.draft, live.undo, task.accepted, task.inbox = seen, undo, accepted, inbox
+        raise AssayError(
+            f"Nothing was written: {', '.join(changed)} changed where the task has hunks. "
+            f"`assay resume {task.id}` checks those that still fit."
+        )
+    passed = task.outcome is Outcome.PASSED
+    if passed and task.on_draft.stale and expect is not Expect.ANYTHING:
+        await worker.recheck()
+    needs_pass = expect is Expect.PASS or (passed and expect is Expect.REPORTED)
+    if needs_pass and task.outcome is not Outcome.PASSED:
+        now = "with your files as they are now, " if passed else ""
+        raise NotPassedError(
+            f"Nothing was written, because {now}the task's outcome is "
+            f"{task.outcome or 'still open'}. {task.reason} To write it all the same, use "
+            f"`assay apply {task.id} --force` or apply(force=True)."
+        )
+    hunks = task.draft if ids is None else task.draft.only(ids)
+    if hunks.hunks:
+        await write(worker, hunks)
+    return len(hunks.hunks)
+
+
+async def write(worker: Worker, hunks: Draft) -> None:
+    """Write some of a task's hunks, or of those that undo it, to disk: all of them or none."""
+    live = worker.task.live
+    ids = {path: [hunk.id for hunk in file.hunks] for path, file in hunks.files.items()}
+    # A mode is no part of a buffer, so it can change under one that has unsaved text.
+    texts = hunks.without([hunk.id for hunk in hunks.hunks if hunk.kind is Kind.MODE]).texts
+    held = live.workspace.held(texts)
+    with worker.claimed():
+        for path in ids:
+            live.take_off(path, ids[path])
+        try:
+            saved = await live.workspace.as_on_disk(hunks, texts)
+            root = live.workspace.root
+            found = await asyncio.to_thread(write_to_disk, root, saved, dict(live.forms))
+            live.forms |= found
+            live.workspace.forget_buffers(held)
+            await live.sync()
+        finally:
+            for path in ids:
+                live.land(path, ids[path], Status.PENDING)
+        await worker.save()
+
+
+def conflicts(undo: Draft) -> str:
+    places = ", ".join(f"{hunk.path}:{hunk.start + 1}" for hunk in undo.stale)
+    return f"Conflict: the task's change at {places} has been edited since."

@@ -1,0 +1,172 @@
+"""Keeping a task's hunks and verdicts true while the user works."""
+
+import asyncio
+
+from assay.agent import prompts
+from assay.core.errors import AssayError
+from assay.draft.patch import hunks_patch
+from assay.engine.running.worker import Worker
+from assay.system.background import Chores
+from assay.task.events import EventKind
+from assay.verdicts.scheduler import end
+from assay.workspace.live_draft import Followed
+
+PAUSE_SECONDS = 0.75
+"""How long the user must have stopped typing before anything is checked again."""
+_LOOK_SECONDS = 0.1
+
+
+class Tracker:
+    def __init__(self, worker: Worker) -> None:
+        self.current = True
+        """Only the few tasks that the user last dealt with are checked again, or each would be."""
+        self._worker, self._task = worker, worker.task
+        self._automatic = worker.in_editor
+        self._owed = self._nudged = self._in_doubt = False
+        self._waiting: asyncio.Task[None] | None = None
+        self._looking: asyncio.Task[None] | None = None
+        self._weighing = Chores()
+        self._weighed: str | None = None
+        """The fingerprint of the pass whose evidence is being gathered."""
+        self._task.live.on_follow = self._followed
+
+    @property
+    def draft_due(self) -> bool:
+        task = self._task
+        if self._must_wait or task.brief.ask or task.on_draft.fresh:
+            return False
+        return self._owed or (task.verdict is not None and bool(task.draft.hunks))
+
+    @property
+    def files_due(self) -> bool:
+        task = self._task
+        return task.is_split and not (self._must_wait or task.on_files.fresh)
+
+    @property
+    def _must_wait(self) -> bool:
+        return self._worker.running or self._worker.dormant
+
+    def owe_recheck(self) -> None:
+        self._owed = True
+        self.nudge()
+
+    def start_afresh(self) -> None:
+        """The last verdict may be from another environment, so it vouches for nothing now."""
+        task = self._task
+        if task.draft.hunks or task.draft.stale or task.on_draft.stale:
+            task.on_draft.verdict = task.verdict and task.verdict.voided()
+            self.owe_recheck()
+
+    def nudge(self) -> None:
+        """Look at the task again once the user pauses."""
+        self._nudged = self._in_doubt = True
+        if not self._automatic:
+            return
+        if self._waiting is None or self._waiting.done():
+            self._waiting = asyncio.create_task(self._after_pause())
+        # A pause may be long in coming, and until then a verdict must not pass for fresh.
+        at_stake = any(s.checking or s.fresh for s in (self._task.on_draft, self._task.on_files))
+        if at_stake and (self._looking is None or self._looking.done()):
+            self._looking = asyncio.create_task(self._look())
+
+    async def refresh(self) -> None:
+        """Catch up with the disk, and find out which verdicts are true of it."""
+        task = self._task
+        view = await task.live.view()
+        if task.live.workspace.is_gone:
+            return
+        if not self._worker.dormant and (self.current or task.draft.hunks):
+            trees = ((task.on_draft, view.snapshot), (task.on_files, view.live))
+            before = [standing.stale for standing, _ in trees]
+            await asyncio.gather(*(each.measure(tree) for each, tree in trees if each.verdict))
+            if before != [standing.stale for standing, _ in trees]:
+                task.emit(EventKind.CHANGED)
+                self.nudge()
+
+    async def catch_up(self) -> None:
+        """Run the checks wherever a verdict is due."""
+        await self.refresh()
+        due, self._owed = self.draft_due, self._owed and self._worker.running
+        if due:
+            await self._worker.recheck()
+        if self.files_due:
+            await self._worker.check_files()
+
+    async def weigh(self, patience: float | None = None) -> None:
+        """Wait for the evidence on the hunks, if the task has passed.
+
+        To wait with no limit is to ask for it.
+        """
+        self._worker.evidence_asked = patience is None
+        await self.refresh()
+        self._start_weighing()
+        if self._weighing.running:
+            await asyncio.wait(self._weighing.running, timeout=patience)
+
+    def _start_weighing(self) -> None:
+        """Gather it in the background, and leave off for a pass that is gone."""
+        passed = None if self._must_wait else self._task.passes
+        if (wanted := passed.fingerprint if passed else None) != self._weighed:
+            self._weighed = wanted
+            self._weighing.replace(self._weigh(list(self._weighing.running)))
+
+    async def stop(self) -> None:
+        self._automatic = False
+        await end(*filter(None, (self._waiting, self._looking)))
+        await self._weighing.stop()
+
+    async def _weigh(self, older: list[asyncio.Task[None]]) -> None:
+        await asyncio.gather(*older, return_exceptions=True)
+        try:
+            if self._weighed:
+                await self._worker.weigh()
+        except AssayError as error:
+            self._task.warn(f"The evidence on the hunks could not be gathered. {error}")
+            return
+        if self._weighed and not self._task.is_weighed:
+            # A file was written meanwhile. If the pass still holds, begin again.
+            self._weighed = None
+            self.nudge()
+
+    async def _look(self) -> None:
+        while self._in_doubt:
+            await self._task.live.quiet()
+            # A run that is ending may have taken its last look before the change.
+            if not self._task.on_draft.checking:
+                self._in_doubt = False
+                await self.refresh()
+            await asyncio.sleep(_LOOK_SECONDS)
+
+    async def _after_pause(self) -> None:
+        while self._nudged:
+            self._nudged = False
+            await asyncio.sleep(PAUSE_SECONDS)
+            if self._nudged:
+                continue
+            await self._task.live.quiet()
+            await self._worker.save()
+            try:
+                await (self.catch_up() if self.current else self.refresh())
+            except AssayError as error:
+                self._task.warn(str(error))
+            wanted = self._task.draft.hunks and self._worker.settings.evidence_seconds
+            if self._weighed or (wanted and self.current):
+                self._start_weighing()
+
+    def _followed(self, followed: Followed) -> None:
+        task = self._task
+        task.accepted += len(followed.accepted)
+        if followed.undone:
+            left = max(task.accepted - len(followed.undone), 1)
+            task.accepted, task.undone = left if task.live.undo.hunks else 0, True
+        if followed.accepted or followed.undone:
+            task.on_files.doubt()
+        if followed.stale:
+            task.inbox += (prompts.went_stale(hunks_patch(followed.stale)),)
+        if followed.revived:
+            task.inbox += (prompts.came_back(hunks_patch(followed.revived)),)
+        if followed.stale or followed.revived:
+            task.draft_changed()
+        self._owed |= bool(followed.stale or (followed.accepted and task.verdict))
+        self.nudge()
+        task.emit(EventKind.CHANGED)

@@ -1,0 +1,55 @@
+"""What drives a task: Assay's own loop, or an outside agent in its place."""
+
+import asyncio
+from contextlib import AsyncExitStack, suppress
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from assay.agent.loop import Loop
+from assay.agent.workbench import Workbench
+from assay.context.repomap import RepoMap
+from assay.models.connect import connect
+from assay.models.conversation import Model
+
+if TYPE_CHECKING:
+    from assay.agent.external.agent import OutsideAgent
+    from assay.agent.external.disk import Saves
+
+
+async def driver(
+    bench: Workbench, given: Model | None, repo_map: RepoMap, saves: "Saves", stack: AsyncExitStack
+) -> "Loop | OutsideAgent":
+    """`stack` closes what it needs. Only a task that uses an SDK waits for its import."""
+    if bench.settings.mcp_servers:
+        await _borrow_tools(bench, stack)
+    if bench.settings.agent:
+        await asyncio.to_thread(warm_agent)
+        from assay.agent.external.agent import OutsideAgent
+
+        return OutsideAgent(bench, repo_map, saves)
+    model = given or await connect(bench.settings)
+    if model is not given:
+        stack.push_async_callback(model.close)
+    return Loop(bench, model, repo_map)
+
+
+def warm_agent() -> None:
+    """It blocks. What is missing is for a task to report."""
+    with suppress(ImportError):
+        import_module("assay.agent.external.agent")
+
+
+async def _borrow_tools(bench: Workbench, stack: AsyncExitStack) -> None:
+    try:
+        await asyncio.to_thread(import_module, "assay.agent.external.mcp_servers")
+    except ImportError:
+        bench.task.warn(
+            "`mcp_servers` is ignored, for want of the MCP library. In a clone of Assay, install "
+            "it with its extra: uv tool install '.[mcp]'"
+        )
+        return
+    from assay.agent.external.mcp_servers import borrowed
+
+    # A server's complaint may quote a secret.
+    await bench.files(recent_will_do=True)
+    await stack.enter_async_context(borrowed(bench))

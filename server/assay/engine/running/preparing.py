@@ -1,0 +1,109 @@
+"""Everything that must be right before a task may work: settings, a key, trust and programs."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import replace
+from functools import partial
+
+from assay.agent.external import known
+from assay.agent.workbench import Workbench
+from assay.config.load import user_file
+from assay.config.settings import Settings
+from assay.core.errors import SetupError
+from assay.engine.project import Project
+from assay.engine.running.request import Order
+from assay.models.connect import check_credentials, is_listed
+from assay.redaction.redactor import MARK
+from assay.sandbox.environment import installed
+from assay.task.budget import LIMITS, Budget
+from assay.task.task import Task
+from assay.verdicts.requirements import Standard
+from assay.verdicts.verifier import Verifier
+
+
+async def prepare(
+    project: Project,
+    task: Task,
+    order: Order,
+    save: Callable[[], Awaitable[None]],
+    *,
+    for_model: bool,
+    verifier: Verifier | None,
+) -> Workbench:
+    """Raises SetupError. A task's checks are fixed the first time, and kept ever after.
+
+    Only what the sandbox allows them follows the settings, so that a denial can be remedied.
+    """
+    loaded = await project.settings(order.settings, needs_checks=not order.standard.has_checks)
+    # A task keeps its agent unless the settings name another, or none.
+    agent = task.agent if loaded.settings.agent is None else loaded.settings.agent
+    settings = replace(loaded.settings, agent=None if order.model else agent)
+    for warning in loaded.warnings:
+        task.warn(warning)
+    if (standard := task.standard) is None:
+        standard = Standard() if order.brief.ask else order.standard.completed_by(settings)
+        task.needs_trust = not order.standard.has_checks
+        task.allowance = task.left = Budget.of(settings)
+    else:
+        _change_limits(task, settings, order.settings)
+        standard = standard.with_policies_of(settings.checks) if task.needs_trust else standard
+        verifier = verifier if standard == task.standard else None
+    secrets = project.secrets(settings)
+    secrets.learn_checks(standard.checks)
+    _require_variables(standard)
+    if for_model:
+        await _require_model(project, task, order, settings)
+    if task.needs_trust:
+        await project.require_trust(standard.checks, task.id)
+    isolation = project.isolation(settings)
+    if verifier is None:
+        project.pool.renew(await asyncio.to_thread(installed, project.root, standard.checks))
+        verifier = Verifier(isolation, project.root, standard, project.pool)
+    await verifier.preflight()
+    if not for_model:
+        await isolation.require()
+    task.standard = standard
+    ask = partial(project.questions.ask, project.root, task.id)
+    if not task.has_model:
+        # Whoever drives the tools from outside answers to the user for each step.
+        settings = replace(settings, approval="hunks")
+    askable = project.questions.askable
+    return Workbench(task, settings, secrets, isolation, verifier, ask, askable, save)
+
+
+def _require_variables(standard: Standard) -> None:
+    """The journal keeps no secret, so a resumed task's check may have lost one from its `env`."""
+    for check in standard.checks:
+        for name in (name for name, value in check.env.items() if MARK in value):
+            raise SetupError(
+                f"The check {check.name} had a secret in {name}, which Assay does not store. "
+                f"Set {name} to the same value in the environment, then resume."
+            )
+
+
+def _change_limits(task: Task, settings: Settings, given: Collection[str]) -> None:
+    """A limit that is given on resuming counts from now."""
+    limits = {key.removeprefix("max_"): getattr(settings, key) for key in LIMITS if key in given}
+    if (allowance := replace(task.allowance, **limits)) != task.allowance:
+        task.allowance, task.left = allowance, replace(task.left, **limits)
+
+
+async def _require_model(project: Project, task: Task, order: Order, settings: Settings) -> None:
+    if settings.agent:
+        await asyncio.to_thread(known.find, settings.agent)
+    elif order.model is None:
+        try:
+            check_credentials(settings)
+        except SetupError as error:
+            raise SetupError(" ".join([str(error), *known.offers()])) from error
+    needs_table = task.left.cost is not None and settings.prices is None and not settings.agent
+    if needs_table and (order.model or not await is_listed(settings)):
+        raise SetupError(
+            f"A cost limit needs the price of {settings.model}, which Assay does not know. "
+            f"Set `prices` in {user_file()}, or limit tokens instead."
+        )
+    if settings.approval != "hunks" and not project.questions.askable:
+        raise SetupError(
+            f"`approval` is {settings.approval!r}, and there is nobody to ask. Run this on a "
+            'terminal or in an editor, or set `approval` to "hunks".'
+        )

@@ -1,0 +1,129 @@
+"""The tools, for an agent that has a loop of its own."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import cast
+
+from assay.agent import prompts
+from assay.agent.tools.registry import offers, only_looks
+from assay.core.errors import AssayError
+from assay.core.text import one_line
+from assay.engine.engine import Engine
+from assay.engine.handle import TaskHandle
+from assay.engine.reports.result import Outcome
+from assay.engine.running.request import Order
+from assay.engine.running.worker import Worker
+from assay.models.calls import new_call_id, read_arguments
+from assay.models.conversation import Tool, ToolCall
+from assay.store.journal import JournalTakenError
+from assay.task.records import Phase
+from assay.task.task import Task
+
+UNNAMED_TASK = "Work done through Assay's tools by another agent"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolResult:
+    text: str
+    """For the model."""
+    is_error: bool
+    """The call was refused. Failing checks are an answer, and no error."""
+    task: str
+    outcome: Outcome | None
+    """Set once `finish` has ended the task, and None again after another edit."""
+
+
+def every_tool() -> Sequence[Tool]:
+    return offers()
+
+
+def instructions(order: Order) -> str:
+    """What the agent needs in place of Assay's own system prompt and opening message."""
+    brief = order.brief
+    parts = [
+        prompts.section("objective", brief.objective if _has_objective(order) else ""),
+        prompts.section("criteria", brief.criteria),
+        prompts.section("context", "\n\n".join(brief.context)),
+        prompts.section("standard", prompts.standard(order.standard)),
+    ]
+    return f"{prompts.HARNESS}\n\n{''.join(parts)}".rstrip()
+
+
+class OutsideLoop:
+    """Runs calls one at a time, in one task until the user applies it or takes it over."""
+
+    def __init__(self, engine: Engine, root: Path, order: Order) -> None:
+        self._engine, self._root, self._order = engine, root, order
+        self._begin()
+        self.turn = asyncio.Lock()
+        self._news = ""
+
+    async def prepare(self) -> None:
+        """Raise now any SetupError that the first call would."""
+        await self._worker.ready_for_calls()
+
+    async def tools(self) -> list[tuple[Tool, bool]]:
+        """Each tool, and whether it only looks. Commands may be allowed later, unless never."""
+        never = False
+        with suppress(AssayError):
+            never = (await self._worker.project.settings()).settings.commands == "never"
+        kept = (tool for tool in every_tool() if not (never and tool.name == "run_command"))
+        return [(tool, only_looks(tool.name)) for tool in kept]
+
+    async def call(self, name: str, arguments: object) -> ToolResult:
+        """`arguments` is an object or its JSON text. Raises SetupError, and may be called again."""
+        async with self.turn, AsyncExitStack() as claims:
+            worker = await self._claim(claims)
+            text, is_error = await self._run(worker, name, read_arguments(arguments))
+            task, news, self._news = worker.task, self._news, ""
+            footer = prompts.FOR_REVIEW if task.outcome and task.draft.hunks else prompts.IN_TASK
+            text = "\n\n".join(filter(None, [news, text, footer.format(task=task.id)]))
+            outcome = cast(Outcome | None, task.outcome and task.outcome.value)
+            return ToolResult(text=text, is_error=is_error, task=task.id, outcome=outcome)
+
+    async def _run(
+        self, worker: Worker, name: str, arguments: dict[str, object] | None
+    ) -> tuple[str, bool]:
+        task = worker.task
+        if arguments is None:
+            return f"The arguments of {one_line(name)} are wrong: they are not a JSON object.", True
+        if task.phase is Phase.QUEUED:
+            task.enter(Phase.SURVEY)
+        done = await worker.call(ToolCall(new_call_id(), name, arguments))
+        if task.plan and not _has_objective(self._order):
+            # The plan is all there is to tell this task from others in `assay tasks`.
+            task.brief = replace(task.brief, objective="; ".join(step.text for step in task.plan))
+            await worker.save()
+        return done.text, done.is_error
+
+    async def _claim(self, claims: AsyncExitStack) -> Worker:
+        """The task to work on, kept from other processes so that no call's work can be lost."""
+        old = self._worker
+        if not (old.taken or _is_applied(old.task)):
+            with suppress(JournalTakenError):
+                claims.enter_context(old.claimed())
+                return old
+            old.taken = True
+        await old.close()
+        new = self._begin()
+        # The agent has planned and read, and could not know that it would have to again.
+        new.task.plan, new.task.shown = old.task.plan, dict(old.task.shown)
+        self._news = prompts.HANDED_OVER.format(task=old.task.id)
+        claims.enter_context(new.claimed())
+        return new
+
+    def _begin(self) -> Worker:
+        self._worker: Worker = self._engine.create(self._root, self._order, has_model=False)
+        self.handle: TaskHandle = self._engine.find(self._worker.task.id)
+        return self._worker
+
+
+def _has_objective(order: Order) -> bool:
+    return order.brief.objective != UNNAMED_TASK
+
+
+def _is_applied(task: Task) -> bool:
+    return task.outcome is not None and task.accepted > 0 and not task.draft.hunks

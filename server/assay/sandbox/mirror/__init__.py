@@ -1,0 +1,1 @@
+"""The mirror: running commands in a copy of the workspace."""

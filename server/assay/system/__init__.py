@@ -1,0 +1,1 @@
+"""What any program needs from the operating system: folders, programs and background work."""
