@@ -73,7 +73,7 @@ def test_links_lead_somewhere(page):
 def test_toml_examples_are_understood(root, text):
     table = tomllib.loads(text)
     if "objective" in table:
-        assert read_task_file(write(root, {"task.toml": text}) / "task.toml").standard.cases
+        assert read_task_file(write(root, {"task.toml": text}) / "task.toml").requirements.cases
         return
     file = root / "pyproject.toml" if "tool" in table else user_file()
     write(file.parent, {file.name: text})

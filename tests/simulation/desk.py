@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException
 
-from assay.lsp.connection import Editor
+from assay.lsp.connection import Connection
 from tests.simulation.clock import Wire
 from tests.simulation.texts import PATHS, cuts, marks, with_lf
 from tests.support.offsets import ENCODINGS, offset_at, position_at
@@ -50,7 +50,7 @@ class Desk:
         self._versions, self._touched = count(1), {}
         self._paths = {(root / path).as_uri(): path for path in PATHS}
         self.uris = {path: uri for uri, path in self._paths.items()}
-        self.server = Editor(self._transport(), self._greeting())
+        self.server = Connection(self._transport(), self._greeting())
 
     def live(self):
         """What the user has. An empty buffer with no file behind it is only a visit."""

@@ -60,7 +60,7 @@ class Session:
         return next(each for each in self._desk.state["tasks"] if each["id"] == self._at_work[-1])
 
     def _model(self, task):
-        return self._models[self._task(task).brief.objective]
+        return self._models[self._task(task).description.objective]
 
     async def run(self, steps):
         random, desk = self._random, self._desk

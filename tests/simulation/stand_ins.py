@@ -67,4 +67,4 @@ def printing_check(random):
         failures = (Failure("length", "It is a multiple of three."),)
         return Run(CheckResult("print", CheckStatus.FAILED, 1, failures, output=output))
 
-    return lambda isolation, check, pool: Job(check.name, execute, check.name, check)
+    return lambda isolation, check, scheduler: Job(check.name, execute, check.name, check)

@@ -4,7 +4,7 @@ import pytest
 
 from assay.verdicts.change import Change
 from assay.verdicts.evidence.special_cases import special_cases
-from assay.verdicts.requirements import Standard
+from assay.verdicts.requirements import Requirements
 from assay.workspace.live import Workspace
 from assay.workspace.snapshot import Content
 from assay.workspace.two_trees import TwoTrees
@@ -53,7 +53,7 @@ def suspects(root, path, old, new):
     write(root, {"tests/examples.txt": TESTS, path: new})
     view = TwoTrees(Workspace(root), {path: Content(old.encode())}, {})
     view.read()
-    return special_cases(Change(Standard(), view))
+    return special_cases(Change(Requirements(), view))
 
 
 @pytest.mark.parametrize(("path", "code"), CHEATS + HONEST)

@@ -15,8 +15,8 @@ from assay.core.text import listed
 from assay.draft.lines import body, ending, split_lines
 from assay.task.events import EventKind, Judged
 from assay.task.records import Attempt, Ending, Outcome, Phase
-from assay.task.tracked_verdict import Standing
-from assay.verdicts.artifacts import Shelf, workspace_path
+from assay.task.tracked_verdict import TrackedVerdict
+from assay.verdicts.artifacts import ArtifactStore, workspace_path
 from assay.verdicts.evidence.findings import SPECIAL_CASED
 from assay.verdicts.verdict import CheckStatus, Verdict, VerdictStatus
 from assay.workspace.snapshot import Snapshot
@@ -36,26 +36,28 @@ async def verify(
         fresh=fresh,
         hasty=hasty,
         on_line=bench.live_output(),
-        shelf=Shelf(bench.secrets, task.id, "draft"),
+        artifact_store=ArtifactStore(bench.secrets, task.id, "draft"),
     )
     return await _record(bench, task.on_draft, judge, View.snapshot, view)
 
 
 async def verify_files(bench: Workbench) -> Verdict:
     """The verdict on the user's own files, without the pending hunks."""
-    judge = partial(bench.verifier.check, shelf=Shelf(bench.secrets, bench.task.id))
+    judge = partial(
+        bench.verifier.check, artifact_store=ArtifactStore(bench.secrets, bench.task.id)
+    )
     return await _record(bench, bench.task.on_files, judge, View.live)
 
 
 async def _record(
     bench: Workbench,
-    standing: Standing,
+    tracked: TrackedVerdict,
     judge: Callable[[View], Awaitable[Verdict]],
     tree: Callable[[View], Snapshot],
     view: View | None = None,
 ) -> Verdict:
     task = bench.task
-    standing.checking = True
+    tracked.checking = True
     task.emit(EventKind.CHANGED)
     try:
         view = view or await task.live.view()
@@ -65,11 +67,11 @@ async def _record(
         verdict = await asyncio.to_thread(verdict.redacted, bench.secrets.redact)
         if verdict.partial:
             return verdict
-        if not await standing.record(verdict, view, await task.live.view(), tree):
+        if not await tracked.record(verdict, view, await task.live.view(), tree):
             bench.verifier.forget()
         return verdict
     finally:
-        standing.checking = False
+        tracked.checking = False
         task.emit(EventKind.CHANGED)
 
 
@@ -102,7 +104,7 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     task.summary = summary
     if task.inbox:
         return prompts.NEWS_FIRST, None
-    if task.brief.ask:
+    if task.description.ask:
         return prompts.TASK_OVER.format(outcome=Outcome.ANSWERED), Ending(Outcome.ANSWERED, "")
     await _remove_comment(bench)
     view = await task.live.view()
@@ -178,19 +180,19 @@ def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
 
 
 async def _fix_what_fails(bench: Workbench, verdict: Verdict) -> list[str]:
-    standard = bench.task.standard
+    requirements = bench.task.requirements
     failing = {check.name for check in verdict.checks if check.status is CheckStatus.FAILED}
-    if standard is None or not failing:
+    if requirements is None or not failing:
         return []
     # A formatter must not sweep the whole project into a task that is about something else.
-    only = None if "*" in standard.targets else set(bench.task.draft.texts)
-    return await run_fixes(bench, [c for c in standard.checks if c.name in failing], only)
+    only = None if "*" in requirements.targets else set(bench.task.draft.texts)
+    return await run_fixes(bench, [c for c in requirements.checks if c.name in failing], only)
 
 
 async def _remove_comment(bench: Workbench) -> None:
     """Propose removing the `assay:` comment, once the model has done something about it."""
     task = bench.task
-    comment, place = task.brief.comment, task.brief.selection
+    comment, place = task.description.comment, task.description.selection
     if comment is None or place is None or not (task.draft.hunks or task.accepted):
         return
 
@@ -205,6 +207,6 @@ async def _remove_comment(bench: Workbench) -> None:
         lines[index] = rest + ending(lines[index]) if rest else ""
         return "".join(lines)
 
-    task.brief = replace(task.brief, comment=None)
+    task.description = replace(task.description, comment=None)
     with suppress(AssayError):
         await change_file(bench, place.path, without_comment)

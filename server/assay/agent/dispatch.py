@@ -9,20 +9,20 @@ from assay.agent import prompts
 from assay.agent.failures import cut
 from assay.agent.reading import catch_up
 from assay.agent.tools.registry import TOOLS, is_allowed, tools_of
-from assay.agent.tools.tool import Done, Effect
+from assay.agent.tools.tool import Effect, ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError, SetupError
 from assay.core.text import one_line
 from assay.draft.draft import Draft
 from assay.models.conversation import ToolCall
-from assay.task.events import Event, EventKind, QuestionKind, ToolUse
+from assay.task.events import EventKind, QuestionKind, TaskEvent, ToolUse
 from assay.task.records import Phase
 from assay.workspace.view import View
 
 _SHOWN_CHARS = 4000
 
 
-async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> Done:
+async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> ToolOutcome:
     """A refusal is a result. Only a SetupError, which no model can mend, is raised."""
     task = bench.task
     task.transcript.add(use := announced(task.id, call))
@@ -33,21 +33,21 @@ async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> Don
             raise
         reason = bench.secrets.redact(str(error))
         task.doing(f"Refused {one_line(call.name, 30)}: {one_line(reason, 120)}")
-        done = Done(cut(reason, bench.room), is_error=True)
+        done = ToolOutcome(cut(reason, bench.room), is_error=True)
     task.transcript.add(answered(use, bench.secrets.redact(done.text), done.is_error))
     return done
 
 
-def announced(task: str, call: ToolCall) -> Event:
+def announced(task: str, call: ToolCall) -> TaskEvent:
     path = call.arguments.get("path")
     use = ToolUse(call.id, one_line(call.name, 60), path if isinstance(path, str) else None)
-    return Event(EventKind.TOOL, task, _title(call), use)
+    return TaskEvent(EventKind.TOOL, task, _title(call), use)
 
 
-def answered(call: Event, result: str, error: bool) -> Event:
+def answered(call: TaskEvent, result: str, error: bool) -> TaskEvent:
     assert isinstance(call.detail, ToolUse)
     shown = cut(prompts.unwrapped(result), _SHOWN_CHARS)
-    return Event(EventKind.RESULT, call.task, shown, replace(call.detail, error=error))
+    return TaskEvent(EventKind.RESULT, call.task, shown, replace(call.detail, error=error))
 
 
 def _title(call: ToolCall) -> str:
@@ -55,7 +55,7 @@ def _title(call: ToolCall) -> str:
     return one_line(doing.format_map(defaultdict(str, call.arguments)) or call.name, 120)
 
 
-async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> Done:
+async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> ToolOutcome:
     task, tool = bench.task, tools_of(bench).get(call.name)
     task.live.workspace.require_present()
     if tool is None:
@@ -68,7 +68,7 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> Done:
         detail = f"{reasoning.strip()}\n\n{_in_full(call)}".strip()
         answer = await bench.ask(QuestionKind.STEP, _title(call), detail)
         if answer is None or not answer.approve:
-            return Done(prompts.declined(answer), is_error=True, halts=True)
+            return ToolOutcome(prompts.declined(answer), is_error=True, halts=True)
     if tool.name != "run_command":  # That one may yet be refused.
         task.doing(_title(call))
     await catch_up(bench, arguments.get("path"))
@@ -80,7 +80,7 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> Done:
     done = await tool.run(bench, **arguments)
     if task.draft is not draft:
         await flag_test_changes(bench, draft)
-    done = Done(done) if isinstance(done, str) else done
+    done = ToolOutcome(done) if isinstance(done, str) else done
     if unknown := one_line(", ".join(name for name in call.arguments if name not in arguments)):
         return done._replace(text=done.text + prompts.IGNORED.format(names=unknown, tool=tool.name))
     return done

@@ -7,7 +7,7 @@ from assay.agent import prompts
 from assay.agent.reading import digest
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
-from assay.models.conversation import Message, Reply, ToolResult, UserText
+from assay.models.conversation import Message, Reply, ToolMessage, UserText
 from assay.task.records import Shown
 
 _CHARS_PER_TOKEN = 3.5
@@ -15,7 +15,7 @@ _FIXED_TOKENS = 1500
 """About what the system prompt and the tool list take."""
 
 
-def append(bench: Workbench, message: UserText | ToolResult) -> None:
+def append(bench: Workbench, message: UserText | ToolMessage) -> None:
     """Sent history can never be changed, so this is the last moment to redact."""
     bench.task.history.append(replace(message, text=sendable(bench, message.text)))
 
@@ -28,11 +28,11 @@ def close_open_calls(history: list[Message]) -> None:
     """Give a result to every call that a cancel or a crash left without one."""
     answered = set()
     for message in reversed(history):
-        if isinstance(message, ToolResult):
+        if isinstance(message, ToolMessage):
             answered.add(message.call_id)
         elif isinstance(message, Reply):
             history += [
-                ToolResult(call.id, prompts.INTERRUPTED_CALL, is_error=True)
+                ToolMessage(call.id, prompts.INTERRUPTED_CALL, is_error=True)
                 for call in message.calls
                 if call.id not in answered
             ]

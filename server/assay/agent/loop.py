@@ -2,12 +2,11 @@
 
 import json
 
-from assay.agent import attempts as verification
-from assay.agent import code_blocks, history, prompts, rules, survey
+from assay.agent import attempts, code_blocks, history, prompts, rules, survey
 from assay.agent.dispatch import dispatch
 from assay.agent.readiness import require_ready
 from assay.agent.tools.registry import TOOLS, offers, usable_names
-from assay.agent.tools.tool import Done
+from assay.agent.tools.tool import ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.context.repomap import RepoMap
 from assay.core.limits import MAX_TOOL_RESULT_CHARS
@@ -20,7 +19,7 @@ from assay.models.conversation import (
     Request,
     Stop,
     ToolCall,
-    ToolResult,
+    ToolMessage,
     UserText,
 )
 from assay.task.budget import Repetition
@@ -56,12 +55,12 @@ class Loop:
             # A conversation cannot come from another agent, or gain or lose an MCP server's tools.
             task.agent, task.tools, task.history = "", (), []
         task.tools = task.tools or usable
-        without_tools = not task.brief.ask and not await self._model.uses_tools()
+        without_tools = not task.description.ask and not await self._model.uses_tools()
         if without_tools != task.without_tools:
             task.without_tools, task.history = without_tools, []
         if without_tools and "run_checks" in task.tools and not task.history:
             # It cannot ask for them, and their failures also choose the code that it is shown.
-            await verification.run_checks(bench)
+            await attempts.run_checks(bench)
         if task.history:
             await bench.files(recent_will_do=True)
             history.close_open_calls(task.history)
@@ -89,7 +88,7 @@ class Loop:
             if ending is not None:
                 return ending
             if self._task.draft.hunks != hunks:
-                await verification.start_early(self._bench)
+                await attempts.start_early(self._bench)
             await self._bench.save()
 
     async def _measure(self) -> None:
@@ -121,7 +120,7 @@ class Loop:
 
     async def _next_reply(self) -> Reply:
         task = self._task
-        system = prompts.SYSTEM_ASK if task.brief.ask else prompts.SYSTEM
+        system = prompts.SYSTEM_ASK if task.description.ask else prompts.SYSTEM
         if task.without_tools:
             system = prompts.SYSTEM_WITHOUT_TOOLS
         tools = () if task.without_tools else offers(task.tools, self._bench)
@@ -170,7 +169,7 @@ class Loop:
 
     async def _act(self, reply: Reply) -> Ending | None:
         self._corrections, self._reminded = 0, False
-        halt: Done | None = None
+        halt: ToolOutcome | None = None
         unseen = ""
         reasoning = "\n".join(filter(None, [reply.reasoning, reply.text]))
         for left, call in enumerate(reply.calls, 1 - len(reply.calls)):
@@ -178,9 +177,9 @@ class Loop:
             if left % (1 + len(reply.calls) // _SAVES_IN_A_TURN) == 0 or call is reply.calls[0]:
                 await self._bench.save()
             if halt is not None:
-                done = Done(prompts.SKIPPED_CALL, is_error=True)
+                done = ToolOutcome(prompts.SKIPPED_CALL, is_error=True)
             elif unseen and call.name == "finish":
-                done = Done(prompts.FINISH_WAITS.format(why=unseen), is_error=True)
+                done = ToolOutcome(prompts.FINISH_WAITS.format(why=unseen), is_error=True)
             else:
                 done = await dispatch(self._bench, call, reasoning)
                 halt = done if done.halts else None
@@ -189,7 +188,7 @@ class Loop:
                 unseen = unseen or "this turn brought rules that your edits must follow"
             text = done.text + found
             text += self._footer(reply.calls) if call is reply.calls[-1] else ""
-            history.append(self._bench, ToolResult(call.id, text, done.is_error, done.image))
+            history.append(self._bench, ToolMessage(call.id, text, done.is_error, done.image))
         return halt.ending if halt else None
 
     async def _no_calls(self, reply: Reply) -> Ending | None:
@@ -204,12 +203,14 @@ class Loop:
                 reason = "The model's replies were empty, unreadable or cut off."
                 return Ending(Outcome.EXHAUSTED, reason)
             told = _CORRECTIONS[reply.stop]
-        elif not (task.brief.ask or self._reminded) and (said.endswith("?") or not task.changed):
+        elif not (task.description.ask or self._reminded) and (
+            said.endswith("?") or not task.changed
+        ):
             # Words in place of work are a question, or an edit that was described and not made.
             told, self._reminded = prompts.NO_CALL, True
         else:
             # A model that simply stops has finished, whatever it claims: the checks decide.
-            told, ending = await verification.finish(self._bench, said)
+            told, ending = await attempts.finish(self._bench, said)
         history.append(self._bench, UserText(told + prompts.LEFT.format(budget=task.left)))
         return ending
 
@@ -231,7 +232,7 @@ class Loop:
                 return Ending(Outcome.EXHAUSTED, "The model wrote no code that could be used.")
             return None
         self._corrections = 0
-        _, ending = await verification.finish(bench, "")
+        _, ending = await attempts.finish(bench, "")
         if ending is None:
             # A small model that is shown its own last answer gives it again.
             await self._begin_anew()

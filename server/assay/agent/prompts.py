@@ -7,7 +7,7 @@ from assay.agent.failures import account, cut
 from assay.config.settings import Check, spell
 from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from assay.task.events import Answer
-from assay.verdicts.requirements import Standard
+from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import CheckResult, CheckStatus, Verdict
 
 UNTRUSTED = """\
@@ -253,7 +253,7 @@ SANDBOX = (
 NO_CHECKS = "No checks are configured, so the result will be reported as unverified."
 
 
-def standard(given: Standard) -> list[str]:
+def requirements(given: Requirements) -> list[str]:
     """What decides the task."""
     items = [f"{check.name}: {spell(check.run)}{_exceptions(check)}" for check in given.checks]
     items += map(str, given.cases)

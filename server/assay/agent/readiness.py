@@ -10,7 +10,7 @@ from assay.system.storage import StorageError, require_room
 async def require_ready(bench: Workbench) -> None:
     """Raises SetupError if the workspace is gone, or the checks would have nowhere to run."""
     bench.task.live.workspace.require_present()
-    if bench.task.brief.ask:
+    if bench.task.description.ask:
         return
     bench.verifier.require_set_up()
     try:

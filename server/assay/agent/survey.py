@@ -30,19 +30,19 @@ _SHORT_ACCOUNT = 1200
 
 
 async def opening(bench: Workbench, repo_map: RepoMap) -> str:
-    task, brief = bench.task, bench.task.brief
+    task, description = bench.task, bench.task.description
     task.shown = {path: Shown(glimpsed=seen.glimpsed) for path, seen in task.shown.items()}
     files = await bench.files(recent_will_do=True)
     open_files = [p for p in task.live.workspace.buffers() if not bench.secrets.hides(p)]
     parts = [
-        section("objective", brief.objective),
-        section("criteria", brief.criteria),
-        section("context", "\n\n".join(brief.context)),
-        section("standard", _standard(task)),
+        section("objective", description.objective),
+        section("criteria", description.criteria),
+        section("context", "\n\n".join(description.context)),
+        section("standard", _requirements(task)),
         await _rules(bench),
         await _selection(bench),
         await _mentioned(bench, files),
-        section("diagnostics", _data(bench, "\n".join(brief.diagnostics))),
+        section("diagnostics", _data(bench, "\n".join(description.diagnostics))),
         section("open", _data(bench, "\n".join(open_files[-_MAX_OPEN_FILES:]))),
         await _map(bench, repo_map, files, open_files),
         _progress(bench),
@@ -52,7 +52,7 @@ async def opening(bench: Workbench, repo_map: RepoMap) -> str:
     else:
         parts.append(section("limits", _limits(bench)))
         # A small model answers a page of code with a page of prose, unless the page ends otherwise.
-        parts.append(section("begin", "" if brief.ask else prompts.BEGIN))
+        parts.append(section("begin", "" if description.ask else prompts.BEGIN))
     return "".join(parts).rstrip()
 
 
@@ -60,16 +60,16 @@ def _data(bench: Workbench, text: str) -> str:
     return data(bench.secrets.redact(text), bench.room) if text else ""
 
 
-def _standard(task: Task) -> list[str]:
-    standard = task.standard
-    if standard is None or task.brief.ask:
+def _requirements(task: Task) -> list[str]:
+    requirements = task.requirements
+    if requirements is None or task.description.ask:
         return []
-    return prompts.standard(standard) if standard.has_checks else [prompts.NO_CHECKS]
+    return prompts.requirements(requirements) if requirements.has_checks else [prompts.NO_CHECKS]
 
 
 async def _rules(bench: Workbench) -> str:
     task = bench.task
-    touched = [*task.draft.texts, task.brief.selection and task.brief.selection.path]
+    touched = [*task.draft.texts, task.description.selection and task.description.selection.path]
     touched += [path for path in task.shown if posixpath.basename(path) in rules.NAMES]
     return await rules.from_above(bench) + await rules.for_paths(bench, touched, again=True)
 
@@ -78,7 +78,7 @@ def _limits(bench: Workbench) -> list[str]:
     limits = [f"Budget: {bench.task.left}."]
     if QuestionKind.ASK not in bench.askable:
         limits.append("Nobody is there to answer a question. Decide, and say what you assumed.")
-    if not bench.task.brief.ask:
+    if not bench.task.description.ask:
         limits.append(prompts.SANDBOX)
     if "run_command" in bench.task.tools and QuestionKind.COMMAND not in bench.askable:
         trust = Trust(bench.task.live.workspace.root)
@@ -88,7 +88,7 @@ def _limits(bench: Workbench) -> list[str]:
 
 
 async def _selection(bench: Workbench) -> str:
-    place = bench.task.brief.selection
+    place = bench.task.description.selection
     if place is None or place.path.endswith(".ipynb"):
         return ""
     lines = None
@@ -105,7 +105,7 @@ async def _selection(bench: Workbench) -> str:
 async def _mentioned(bench: Workbench, files: list[str]) -> str:
     """The files that the user named with `@`."""
     task, parts = bench.task, []
-    said = " ".join([task.brief.objective, *task.instructions])
+    said = " ".join([task.description.objective, *task.instructions])
     named = [path for path in files if f"@{path}" in said] if "@" in said else []
     named = [path for path in named if re.search(rf"@{re.escape(path)}(?!\.?[\w/-])", said)]
     for path in named[:_MAX_MENTIONED]:
@@ -126,16 +126,21 @@ def _show(bench: Workbench, path: str, lines: Lines, start: int, end: int, room:
 
 
 async def _map(bench: Workbench, repo_map: RepoMap, files: list[str], open_files: list[str]) -> str:
-    task, brief = bench.task, bench.task.brief
+    task, description = bench.task, bench.task.description
     tokens = min(bench.settings.map_tokens, bench.room // 8)
     if not tokens:
         return ""
     failures = task.verdict.failures[:20] if task.verdict else ()
-    standard = task.standard
-    query = [brief.objective, *brief.criteria, *brief.diagnostics, *task.instructions]
-    query += [*standard.targets, *map(str, standard.cases)] if standard else []
+    requirements = task.requirements
+    query = [
+        description.objective,
+        *description.criteria,
+        *description.diagnostics,
+        *task.instructions,
+    ]
+    query += [*requirements.targets, *map(str, requirements.cases)] if requirements else []
     query += [f"{failure.path or ''} {failure.id} {failure.message}" for failure in failures]
-    focus = [brief.selection.path] if brief.selection else []
+    focus = [description.selection.path] if description.selection else []
     focus += [*task.draft.texts, *reversed(open_files)]
     found = await repo_map.survey(files, bench.unsaved(), "\n".join(query), focus, tokens)
     parts = [] if task.without_tools else [section("map", _data(bench, found.outline))]

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from assay.core.errors import AssayError
 from assay.engine.engine import Engine
-from assay.system.background import Chores
+from assay.system.background import BackgroundTasks
 from assay.system.callbacks import Errand
 
 T = TypeVar("T")
@@ -23,12 +23,12 @@ _POLL_SECONDS = 0.1
 _CLOSED = "This has been closed. Make a new one, or go on with `assay resume`."
 
 
-class Background:
+class BackgroundEngine:
     """Its thread is gone when `close` returns."""
 
     def __init__(self, engine: Engine) -> None:
         self.closing: futures.Future[None] | None = None
-        self._engine, self._work = engine, Chores()
+        self._engine, self._work = engine, BackgroundTasks()
         self._lock, self._over = threading.Lock(), asyncio.Event()
         self._loop: futures.Future[asyncio.AbstractEventLoop] = futures.Future()
         self._thread = threading.Thread(target=self._run, name="assay-engine", daemon=True)

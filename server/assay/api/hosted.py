@@ -6,13 +6,13 @@ from contextlib import AbstractAsyncContextManager
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from assay.api.background import Background
+from assay.api.background import BackgroundEngine
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.reports.result import Result
 from assay.engine.review.applying import Expect
 
-H = TypeVar("H", bound="Hosted")
+H = TypeVar("H", bound="HostedTask")
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -29,10 +29,10 @@ def blocking(
     return wait
 
 
-class Hosted(ABC):
+class HostedTask(ABC):
     def __init__(self, engine: Engine, start: Callable[[], Coroutine[Any, Any, None]]) -> None:
         self._final: Result | None = None
-        self._background = Background(engine)
+        self._background = BackgroundEngine(engine)
         try:
             self._background.wait(start)
         except BaseException:
@@ -65,7 +65,7 @@ class Hosted(ABC):
     async def evidence(self) -> Result:
         """Wait as `result` does. If the task has passed, its `hunks` say what vouches for each."""
         async with self._at_rest():
-            await self._handle.weigh()
+            await self._handle.gather_evidence()
             return await self._handle.result()
 
     @blocking

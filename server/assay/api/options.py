@@ -8,7 +8,7 @@ from typing import Any
 
 from assay.config.validate import validate_settings
 from assay.core.errors import SetupError
-from assay.engine.running.request import GIVEN, Order, order_for, root_for
+from assay.engine.running.request import GIVEN, TaskRequest, order_for, root_for
 from assay.models.function import FunctionModel
 from assay.task.budget import LIMITS
 
@@ -19,7 +19,7 @@ Entries = str | Mapping[str, Any] | Iterable[str | Mapping[str, Any]]
 ModelFunction = Callable[..., Any]
 
 
-def read_options(options: Mapping[str, Any]) -> tuple[Path, Order]:
+def read_options(options: Mapping[str, Any]) -> tuple[Path, TaskRequest]:
     """The root and the order that a function's arguments ask for. Raises SetupError."""
     settings, model, evaluator = (options.get(key) for key in ("settings", "model", "evaluator"))
     if "checks" in validate_settings(settings or {}, "`settings`"):
@@ -34,7 +34,7 @@ def read_options(options: Mapping[str, Any]) -> tuple[Path, Order]:
         {key: options.get(key) for key in (*LIMITS, "approval", "race")}, GIVEN
     )
     chosen |= {"model": model} if isinstance(model, str) else {}
-    order = order_for(**{**options, "settings": chosen})
-    standard = replace(order.standard, evaluator=evaluator)
+    request = order_for(**{**options, "settings": chosen})
+    requirements = replace(request.requirements, evaluator=evaluator)
     function = FunctionModel(model) if callable(model) else None
-    return root_for(options["root"]), replace(order, standard=standard, model=function)
+    return root_for(options["root"]), replace(request, requirements=requirements, model=function)

@@ -6,9 +6,9 @@ from contextlib import closing
 from functools import wraps
 from typing import Any
 
-from assay.api.background import Background, Errands
+from assay.api.background import BackgroundEngine, Errands
 from assay.api.options import Entries, ModelFunction, PathLike, Texts, read_options
-from assay.engine.checking.own_changes import Inquiry, verify_change
+from assay.engine.checking.own_changes import VerifyRequest, verify_change
 from assay.engine.engine import Engine
 from assay.engine.reports.result import Result, change_result
 from assay.system.callbacks import call_back
@@ -54,12 +54,12 @@ def run(
         await handle.wait()
         handle.require_set_up()
         if evidence:
-            await handle.weigh()
+            await handle.gather_evidence()
         if apply:
             await handle.apply_if_passed()
         return await handle.result()
 
-    with closing(Background(engine)) as background:
+    with closing(BackgroundEngine(engine)) as background:
         return background.wait(see_through, errands)
 
 
@@ -82,13 +82,13 @@ def verify(
     engine = Engine(lambda event: None)
 
     async def judged() -> Result:
-        inquiry = Inquiry(str(base), staged, order.standard, order.settings)
-        change = await verify_change(engine.project(folder), inquiry)
+        request = VerifyRequest(str(base), staged, order.requirements, order.settings)
+        change = await verify_change(engine.project(folder), request)
         if evidence:
-            await change.weigh()
+            await change.gather_evidence()
         return await asyncio.to_thread(change_result, change)
 
-    with closing(Background(engine)) as background:
+    with closing(BackgroundEngine(engine)) as background:
         return background.wait(judged)
 
 

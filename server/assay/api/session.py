@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from assay.api.hosted import Hosted, blocking
+from assay.api.hosted import HostedTask, blocking
 from assay.api.options import Entries, ModelFunction, PathLike, Texts, read_options
 from assay.core.errors import AssayError
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.questions import Question
-from assay.engine.running.request import Order
+from assay.engine.running.request import TaskRequest
 from assay.task import events as inner
 from assay.task.events import Answer, QuestionKind
 from assay.verdicts.evaluator import Evaluator
@@ -44,7 +44,7 @@ class Event:
     """Set on a `proposal` that waits for `approve` or `reject`."""
 
 
-class Session(Hosted):
+class Session(HostedTask):
     """A task that starts at once and runs in the background, until it is closed.
 
     The options are those of `run`. Raises SetupError if the task cannot start.
@@ -73,12 +73,12 @@ class Session(Hosted):
         approval: Literal["hunks", "plan", "steps"] | None = None,
         race: int | None = None,
     ) -> None:
-        folder, order = read_options(locals())
+        folder, request = read_options(locals())
         self._engine = Engine(self._heard, askable=set(QuestionKind))
         self._events: deque[tuple[Event, Question | None]] = deque()
         self._shown: Question | None = None
         self._stirred = asyncio.Event()
-        super().__init__(self._engine, lambda: self._start(folder, order))
+        super().__init__(self._engine, lambda: self._start(folder, request))
 
     @property
     def task(self) -> str:
@@ -122,8 +122,8 @@ class Session(Hosted):
         if not self._background.closing:
             self._background.wait(self._handle.stop)
 
-    async def _start(self, root: Path, order: Order) -> None:
-        self._started = self._engine.start(root, order)
+    async def _start(self, root: Path, request: TaskRequest) -> None:
+        self._started = self._engine.start(root, request)
         await self._until(lambda: self._handle.has_started)
         self._handle.require_set_up()
 
@@ -183,7 +183,7 @@ class Session(Hosted):
                 )
             self._engine.questions.answer(question.id, None)
 
-    def _heard(self, event: inner.Event) -> None:
+    def _heard(self, event: inner.TaskEvent) -> None:
         self._stirred.set()
         question = self._question if event.kind is inner.EventKind.QUESTION else None
         if question is not None and question.kind is QuestionKind.TRUST:

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from assay.api.hosted import Hosted, blocking
+from assay.api.hosted import HostedTask, blocking
 from assay.api.options import Entries, PathLike, Texts, read_options
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.running.tool_session import (
     UNNAMED_TASK,
-    OutsideLoop,
     ToolResult,
+    ToolSession,
     every_tool,
     instructions,
 )
@@ -20,7 +20,7 @@ from assay.models import shapes
 from assay.verdicts.evaluator import Evaluator
 
 
-class Toolbox(Hosted):
+class Toolbox(HostedTask):
     """A draft that your own agent edits. It calls no model, and needs no key.
 
     After `apply`, its calls begin a new task.
@@ -75,5 +75,5 @@ class Toolbox(Hosted):
         return self._tools.turn
 
     async def _open(self, engine: Engine, root: Path) -> None:
-        self._tools = OutsideLoop(engine, root, self._order)
+        self._tools = ToolSession(engine, root, self._order)
         await self._tools.prepare()

@@ -195,19 +195,18 @@ async def verify(
     json: Json = False,
 ) -> int | None:
     """Judge a change that is already in your files, whoever made it. It needs no model."""
-    from assay.cli import hooks
-    from assay.cli import verify_command as verifying
-    from assay.engine.checking.own_changes import Inquiry
+    from assay.cli import hooks, verify_command
+    from assay.engine.checking.own_changes import VerifyRequest
     from assay.engine.running.request import standard_for
 
-    standard = standard_for(checks=check, targets=target, allow_test_changes=allow_test_changes)
-    inquiry = Inquiry(base, staged, standard)
+    requirements = standard_for(checks=check, targets=target, allow_test_changes=allow_test_changes)
+    request = VerifyRequest(base, staged, requirements)
     if hook is not None:
-        await hooks.answer(terminal, hook, inquiry)
+        await hooks.answer(terminal, hook, request)
         return None
-    return await verifying.verify(
+    return await verify_command.verify(
         terminal,
-        inquiry,
+        request,
         evidence=evidence,
         as_json=json,
         for_github=github,
@@ -356,10 +355,12 @@ async def doctor(
     ] = False,
 ) -> int:
     """Explain the set-up, and what to do about each problem."""
-    from assay.engine.checking.doctor import examine
+    from assay.engine.checking.doctor import check_setup
 
     problems = 0
-    async for subject, well, finding in examine(terminal.engine.project(terminal.root), request):
+    async for subject, well, finding in check_setup(
+        terminal.engine.project(terminal.root), request
+    ):
         problems += well is False
         mark = {True: "ok", False: "problem", None: "note"}[well]
         terminal.screen.line(f"{mark:<8} {subject:<10} {finding}", "red" if well is False else "")

@@ -10,11 +10,11 @@ from pathlib import Path
 from assay.cli.running import see_through
 from assay.cli.terminal import Terminal
 from assay.config.settings import Check
-from assay.engine.running.request import Order
+from assay.engine.running.request import TaskRequest
 from assay.models.conversation import OnDelta, OnRetry, Reply, Request, ToolCall
 from assay.system.temporary import temporary_folder
-from assay.task.records import Brief
-from assay.verdicts.requirements import Standard
+from assay.task.records import TaskDescription
+from assay.verdicts.requirements import Requirements
 
 _TASK = "The last few results never get a page of their own. Fix page_count."
 _SOURCE = '''\
@@ -102,8 +102,13 @@ async def _play(terminal: Terminal, root: Path, live: bool, keep: bool) -> int:
         screen.line("the loop, the draft, the isolation and the tests.")
     screen.line(f"\nTask: {_TASK}", "bold")
     settings = {} if live else {"approval": "hunks", "max_attempts": 5}
-    order = Order(Brief(_TASK), Standard(checks=(_CHECK,)), settings, None if live else _Script())
-    handle = terminal.engine.start(root, order)
+    request = TaskRequest(
+        TaskDescription(_TASK),
+        Requirements(checks=(_CHECK,)),
+        settings,
+        None if live else _Script(),
+    )
+    handle = terminal.engine.start(root, request)
     status = await see_through(terminal, handle, next_steps=keep)
     if keep:
         screen.line(f"\nThe project stays in {root}. Go on there, or open it in your editor.")

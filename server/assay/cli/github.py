@@ -8,7 +8,7 @@ from pathlib import Path
 
 from assay.core.errors import AssayError
 from assay.core.text import fenced, printable
-from assay.engine.checking.own_changes import Verified
+from assay.engine.checking.own_changes import VerifiedChange
 from assay.engine.reports.report import change_report
 from assay.vcs.git import repository_prefix
 from assay.verdicts.verdict import VerdictStatus
@@ -27,7 +27,7 @@ def as_plain_text(write: Callable[[str], None]) -> Iterator[None]:
         write(f"::{token}::")
 
 
-def annotations(change: Verified) -> list[str]:
+def annotations(change: VerifiedChange) -> list[str]:
     verdict, prefix = change.verdict, repository_prefix(change.view.root)
 
     def one(level: str, title: str, text: str, path: str | None, line: int | None = None) -> str:
@@ -46,12 +46,12 @@ def annotations(change: Verified) -> list[str]:
         found.append(one(level, each.id + age, each.message, each.path, each.line))
     for hunk in change.findings.hunks if change.findings else ():
         if hunk.has_gap:
-            text = "\n".join([f"{hunk.standing}.", *hunk.details])
+            text = "\n".join([f"{hunk.summary}.", *hunk.details])
             found.append(one("warning", "Assay: a test is missing", text, hunk.path, hunk.line))
     return found[:_MAX_ANNOTATIONS]
 
 
-def write_summary(change: Verified) -> None:
+def write_summary(change: VerifiedChange) -> None:
     if not (file := os.environ.get("GITHUB_STEP_SUMMARY")):
         return
     sections = change_report(change)

@@ -14,8 +14,8 @@ from typing import Any
 from assay.cli.terminal import Terminal
 from assay.core.errors import AssayError
 from assay.core.text import printable
-from assay.engine.checking.own_changes import Inquiry
-from assay.engine.checking.stop_hook import Ruling, may_stop, session_began
+from assay.engine.checking.own_changes import VerifyRequest
+from assay.engine.checking.stop_hook import HookDecision, may_stop, session_began
 from assay.workspace.paths import find_root
 
 _SECONDS = 1200
@@ -23,7 +23,7 @@ _SECONDS = 1200
 
 
 @dataclass(frozen=True)
-class Agent:
+class HookedAgent:
     file: str
     """Its settings, under the project or the home folder."""
     home: str = ""
@@ -35,20 +35,22 @@ class Agent:
 
 
 AGENTS = {
-    "claude": Agent(".claude/settings.json", "CLAUDE_CONFIG_DIR"),
-    "codex": Agent(".codex/hooks.json", "CODEX_HOME"),
-    "gemini": Agent(".gemini/settings.json", "", ("SessionStart", "AfterAgent"), _SECONDS * 1000),
-    "cursor": Agent(".cursor/hooks.json", "", ("sessionStart", "stop"), is_flat=True),
+    "claude": HookedAgent(".claude/settings.json", "CLAUDE_CONFIG_DIR"),
+    "codex": HookedAgent(".codex/hooks.json", "CODEX_HOME"),
+    "gemini": HookedAgent(
+        ".gemini/settings.json", "", ("SessionStart", "AfterAgent"), _SECONDS * 1000
+    ),
+    "cursor": HookedAgent(".cursor/hooks.json", "", ("sessionStart", "stop"), is_flat=True),
 }
 
 
-async def answer(terminal: Terminal, name: str, inquiry: Inquiry) -> None:
+async def answer(terminal: Terminal, name: str, request: VerifyRequest) -> None:
     """Trouble goes to the user with status 0, since an agent takes status 2 as `go on`."""
     agent = _agent(name)
     try:
-        ruling = await _rule(terminal, name, _event(), inquiry)
+        ruling = await _rule(terminal, name, _event(), request)
     except (AssayError, OSError) as error:
-        ruling = Ruling(tell_user=f"Assay: the change was not checked. {error}")
+        ruling = HookDecision(tell_user=f"Assay: the change was not checked. {error}")
     reply = {}
     if said := printable(ruling.send_back):
         reply = (
@@ -71,7 +73,9 @@ def _event() -> dict[str, Any]:
     return event
 
 
-async def _rule(terminal: Terminal, name: str, event: dict[str, Any], inquiry: Inquiry) -> Ruling:
+async def _rule(
+    terminal: Terminal, name: str, event: dict[str, Any], request: VerifyRequest
+) -> HookDecision:
     roots = event.get("workspace_roots")
     folder = event.get("cwd") or (roots[0] if roots and isinstance(roots, list) else ".")
     project = terminal.engine.project(find_root(Path(str(folder))))
@@ -80,8 +84,8 @@ async def _rule(terminal: Terminal, name: str, event: dict[str, Any], inquiry: I
         await session_began(project, session)
     # An agent that the user has interrupted must stay stopped.
     elif event.get("status", "completed") == "completed":
-        return await may_stop(project, session, inquiry)
-    return Ruling()
+        return await may_stop(project, session, request)
+    return HookDecision()
 
 
 def edit_settings(root: Path, name: str, *, wanted: bool, for_user: bool) -> tuple[Path, bool]:
@@ -106,7 +110,7 @@ def edit_settings(root: Path, name: str, *, wanted: bool, for_user: bool) -> tup
     return file, settings != before
 
 
-def _edit(settings: dict[str, Any], agent: Agent, name: str, wanted: bool) -> None:
+def _edit(settings: dict[str, Any], agent: HookedAgent, name: str, wanted: bool) -> None:
     def is_ours(hook: dict[str, Any]) -> bool:
         return bool(re.search(rf"assay\S* verify .*--hook[ =]{name}\b", hook.get("command", "")))
 
@@ -148,7 +152,7 @@ def _command(name: str) -> str:
     return spell([*program, "verify", "--hook", name])
 
 
-def _agent(name: str) -> Agent:
+def _agent(name: str) -> HookedAgent:
     if name not in AGENTS:
         raise AssayError(f"There is no hook for {name}. Name one of: {', '.join(AGENTS)}.")
     return AGENTS[name]

@@ -32,7 +32,7 @@ async def review_hunks(screen: Screen, handle: TaskHandle) -> None:
         evidence = evidence or handle.state.evidence
         found, choices = evidence.get(hunk.id), dict(_CHOICES)
         if found and found.note:
-            said = [f"{found.standing[0].upper()}{found.standing[1:]}.", *found.details]
+            said = [f"{found.summary[0].upper()}{found.summary[1:]}.", *found.details]
             screen.line("\n".join(said), "yellow" if found.has_gap else "green")
             choices |= {"t": "have the missing test written"} if found.has_gap else {}
         choice = await keyboard.choose(screen, "Accept?", choices, at_end="q")
@@ -77,8 +77,8 @@ async def _write(screen: Screen, handle: TaskHandle, ids: list[str]) -> None:
     screen.line(f"Wrote {count(written, 'hunk')}.", "green")
 
 
-def _show(screen: Screen, task: TaskState, hunk: Hunk, standing: str) -> None:
-    screen.line(f"\n{hunk.title}  [{standing}]", "bold")
+def _show(screen: Screen, task: TaskState, hunk: Hunk, tracked: str) -> None:
+    screen.line(f"\n{hunk.title}  [{tracked}]", "bold")
     if hunk.id in task.flagged:
         screen.line("This changes existing tests or how they run.", "yellow")
     screen.diff(hunk_patch(hunk, task.draft.files[hunk.path].live))

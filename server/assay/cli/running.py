@@ -39,7 +39,7 @@ async def see_through(
     while (task := await _ended(handle)).outcome is not Outcome.CANCELLED and reviewing:
         screen.sections(report(task, in_editor=False), skip="Next")
         if task.draft.hunks:
-            await _weigh(screen, handle, None if evidence else _PATIENCE_SECONDS)
+            await _gather_evidence(screen, handle, None if evidence else _PATIENCE_SECONDS)
             await review_hunks(screen, handle)
         if handle.state.running:
             continue
@@ -49,7 +49,7 @@ async def see_through(
             return exit_status(handle.state.outcome)
         handle.follow_up(more)
     if evidence:
-        await _weigh(screen, handle, None)
+        await _gather_evidence(screen, handle, None)
     refused = apply and not await handle.apply_if_passed()
     task = handle.state
     if as_json:
@@ -62,11 +62,11 @@ async def see_through(
     return REFUSED if refused else exit_status(task.outcome)
 
 
-async def _weigh(screen: Screen, handle: TaskHandle, patience: float | None) -> None:
+async def _gather_evidence(screen: Screen, handle: TaskHandle, patience: float | None) -> None:
     """Evidence that takes longer than `patience` is shown with the hunks that come after it."""
     if handle.state.outcome is Outcome.PASSED:
         screen.busy("Finding out what vouches for each hunk")
-        await handle.weigh(patience)
+        await handle.gather_evidence(patience)
         screen.rest()
 
 
@@ -99,7 +99,7 @@ async def check(terminal: Terminal, commands: Sequence[str], as_json: bool) -> i
     verdict = await checks.run(typed)
     screen.rest()
     outcome, reason = Outcome(verdict.status), verdict.reason
-    if checks.standing.stale and outcome is Outcome.PASSED:
+    if checks.tracked.stale and outcome is Outcome.PASSED:
         outcome, reason = Outcome.UNVERIFIED, "Files changed while the checks ran. Run them again."
     if as_json:
         from assay.engine.reports.result import check_json

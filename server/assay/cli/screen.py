@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from assay.cli.stream import Outlet
+from assay.cli.stream import OutputStream
 from assay.core.text import count, one_line, printable
 from assay.engine.journal.saving import PastTask
 from assay.engine.reports.report import report
 from assay.engine.reports.state import TaskState
-from assay.task.events import Event, EventKind, Judged
+from assay.task.events import EventKind, Judged, TaskEvent
 from assay.task.plan import checklist
 
 _DIFF_STYLES = {
@@ -29,7 +29,7 @@ class Screen:
     """Results go to stdout and progress to stderr. All text is shown literally."""
 
     def __init__(self) -> None:
-        self._out, self._err = Outlet(sys.stdout), Outlet(sys.stderr)
+        self._out, self._err = OutputStream(sys.stdout), OutputStream(sys.stderr)
         self._mid_line = False
 
     def line(self, text: str = "", style: str = "") -> None:
@@ -65,7 +65,7 @@ class Screen:
         self.note(text, f"bold {_colour(status)}")
 
     def task(self, task: TaskState) -> None:
-        self.line(f"{task.id}: {task.brief.objective}\n", "bold")
+        self.line(f"{task.id}: {task.description.objective}\n", "bold")
         self.diff(task.patch)
         self.sections({"Plan": checklist(task.plan).splitlines(), **report(task, in_editor=False)})
 
@@ -77,7 +77,7 @@ class Screen:
             line = f"{past.task}  {when}  {outcome:<15}  {one_line(past.objective, 60)}{pending}"
             self.line(line, _colour(outcome))
 
-    def event(self, event: Event) -> None:
+    def event(self, event: TaskEvent) -> None:
         match event.kind:
             case EventKind.TEXT:
                 self._words(event.text)

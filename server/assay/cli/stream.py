@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from rich.status import Status
 
 
-class Outlet:
+class OutputStream:
     """rich is slow to import, so a pipe does without it."""
 
     def __init__(self, stream: TextIO) -> None:

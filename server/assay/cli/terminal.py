@@ -12,7 +12,7 @@ from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.system.background import on_signal_to_end
 from assay.system.storage import diagnose
-from assay.task.events import Event, EventKind, QuestionKind
+from assay.task.events import EventKind, QuestionKind, TaskEvent
 from assay.task.records import Outcome
 from assay.workspace.paths import find_root
 
@@ -61,7 +61,7 @@ class Terminal:
             self.screen.rest()
             await self.engine.close()
 
-    def _heard(self, event: Event) -> None:
+    def _heard(self, event: TaskEvent) -> None:
         self.screen.event(event)
         if event.kind is EventKind.QUESTION:
             self._asking = asyncio.create_task(self._ask())

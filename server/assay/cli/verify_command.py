@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 from assay.cli import github
 from assay.cli.terminal import Terminal, exit_status
-from assay.engine.checking.own_changes import Inquiry, verify_change
+from assay.engine.checking.own_changes import VerifyRequest, verify_change
 from assay.engine.reports.report import change_report
 from assay.engine.reports.result import change_result
 from assay.task.records import Outcome
@@ -13,7 +13,7 @@ from assay.task.records import Outcome
 
 async def verify(
     terminal: Terminal,
-    inquiry: Inquiry,
+    request: VerifyRequest,
     *,
     evidence: bool,
     as_json: bool,
@@ -22,12 +22,12 @@ async def verify(
 ) -> int:
     screen = terminal.screen
     screen.busy("Running the checks")
-    change = await verify_change(terminal.engine.project(terminal.root), inquiry)
+    change = await verify_change(terminal.engine.project(terminal.root), request)
     outcome = Outcome(change.verdict.status)
     if evidence and outcome is Outcome.PASSED:
         screen.verdict(f"{outcome}. {change.verdict.reason}", outcome)
         screen.busy("Finding out what vouches for each hunk")
-        await change.weigh()
+        await change.gather_evidence()
     screen.rest()
     excused = allow_empty and change.is_empty
     if as_json:

@@ -27,7 +27,7 @@ class EditorSettings:
     """Settings that the editor may have read from the project's files."""
 
 
-class Loaded(NamedTuple):
+class LoadedSettings(NamedTuple):
     settings: Settings
     warnings: tuple[str, ...]
     checks_configured: bool
@@ -45,7 +45,7 @@ def project_file(root: Path) -> Path:
 
 def load_settings(
     root: Path, editor: EditorSettings | None = None, flags: Mapping[str, Any] | None = None
-) -> Loaded:
+) -> LoadedSettings:
     editor = editor or EditorSettings()
     warnings: list[str] = []
     # Weakest first. The last field says whether the source is the user's own word.
@@ -73,7 +73,7 @@ def load_settings(
             table = {key: value for key, value in table.items() if key not in refused}
         for key, value in validate_settings(table, where).items():
             merged[key] = merged.get(key, ()) + value if key in ADDITIVE else value
-    return Loaded(Settings(**merged), tuple(warnings), "checks" in merged)
+    return LoadedSettings(Settings(**merged), tuple(warnings), "checks" in merged)
 
 
 def _project_table(root: Path, warnings: list[str]) -> tuple[Mapping[str, Any], Path]:

@@ -25,7 +25,7 @@ def is_damage(error: Exception) -> bool:
     return not getattr(error, "sqlite_errorname", "").startswith(passing)
 
 
-class Reader:
+class IndexReader:
     """Raises sqlite3.Error or ValueError if the index is absent, busy or damaged."""
 
     def __init__(self, folder: Path) -> None:

@@ -58,11 +58,13 @@ def rank(query: Query, focus: Sequence[str], paths: Paths, sources: Sources) -> 
     )
     is_small = len(paths.sorted) <= SMALL_PROJECT_FILES
     code = list(filter(is_source, paths.sorted)) if is_small else []
-    likely = dict.fromkeys([*_best_first(_weighed(scores))[:_OUTLINED], *code])
+    likely = dict.fromkeys([*_best_first(_with_evidence_of(scores))[:_OUTLINED], *code])
     _add(scores, _definers(query.names, likely, sources), _DEFINES_NAMED)
     definers = _definers(used - query.names, likely, sources)
     _add(scores, _scaled({p: definers[p] for p in definers if p not in pointed}), _DEFINES_USED)
-    weighed = {path: score for path, score in _weighed(scores).items() if score and path in paths}
+    weighed = {
+        path: score for path, score in _with_evidence_of(scores).items() if score and path in paths
+    }
     _add(weighed, pointed)
     relevant = {*weighed, *(code if len(code) <= _FEW_SOURCES else ())}
     if is_small:
@@ -156,7 +158,7 @@ def _add(scores: dict[str, float], more: Mapping[str, float], weight: float = 1)
         scores[path] = scores.get(path, 0) + weight * score
 
 
-def _weighed(scores: Mapping[str, float]) -> dict[str, float]:
+def _with_evidence_of(scores: Mapping[str, float]) -> dict[str, float]:
     return {path: score * prior(path) for path, score in scores.items()}
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.context.excerpts import Excerpt, excerpts
-from assay.context.index import Reader, is_damage
+from assay.context.index import IndexReader, is_damage
 from assay.context.outline import outline
 from assay.context.paths import Paths
 from assay.context.ranking import SMALL_PROJECT_FILES, rank
@@ -61,7 +61,7 @@ class RepoMap:
         """The outline and the excerpts each take at most `tokens`. `focus` is best first."""
         texts, chars = dict(overlay), tokens * _CHARS_PER_TOKEN
 
-        def using(index: Reader | None, damaged: bool = False) -> tuple[Survey, bytes | None]:
+        def using(index: IndexReader | None, damaged: bool = False) -> tuple[Survey, bytes | None]:
             paths, sources = Paths(files), Sources(self._root, texts, index, self._parsed)
             ranking = rank(read_query(query), focus, paths, sources)
             outlined = outline(ranking, paths, sources, chars)
@@ -72,7 +72,7 @@ class RepoMap:
 
         def look() -> tuple[Survey, bytes | None]:
             try:
-                with closing(Reader(self._folder)) as index:
+                with closing(IndexReader(self._folder)) as index:
                     return using(index if index.is_usable() else None)
             except (sqlite3.Error, ValueError) as error:
                 return using(None, is_damage(error))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from assay.context.confined import MAX_TEXT_BYTES, Confined
-from assay.context.index import Reader, stamp_of
+from assay.context.index import IndexReader, stamp_of
 from assay.context.symbols import Symbol, symbols_in
 from assay.system.parsing import language_of
 
@@ -18,7 +18,7 @@ Parsed = dict[str, tuple[int, list[Symbol]]]
 
 class Sources:
     def __init__(
-        self, root: Path, overlay: Mapping[str, str], index: Reader | None, parsed: Parsed
+        self, root: Path, overlay: Mapping[str, str], index: IndexReader | None, parsed: Parsed
     ) -> None:
         self.overlay = overlay
         self.index = index

@@ -15,7 +15,7 @@ _MAX_DEPTH = 8
 _LOOKAHEAD = 40
 
 
-class Change(NamedTuple):
+class LineChange(NamedTuple):
     """Lines `start:end` of the old text became lines `new_start:new_end` of the new."""
 
     start: int
@@ -32,10 +32,12 @@ class Change(NamedTuple):
         return (self.new_end - self.new_start) + (self.end - self.start)
 
 
-def diff(old: Sequence[str], new: Sequence[str], within: Change | None = None) -> list[Change]:
+def diff(
+    old: Sequence[str], new: Sequence[str], within: LineChange | None = None
+) -> list[LineChange]:
     """The changes from `old` to `new`, in order. All of them lie `within`, if that is given."""
-    changes: list[Change] = []
-    for change in _changes(old, new, within or Change(0, len(old), 0, len(new)), depth=0):
+    changes: list[LineChange] = []
+    for change in _changes(old, new, within or LineChange(0, len(old), 0, len(new)), depth=0):
         if changes and changes[-1].end == change.start:
             changes[-1] = changes[-1]._replace(end=change.end, new_end=change.new_end)
         else:
@@ -43,7 +45,9 @@ def diff(old: Sequence[str], new: Sequence[str], within: Change | None = None) -
     return changes
 
 
-def _changes(old: Sequence[str], new: Sequence[str], gap: Change, depth: int) -> Iterator[Change]:
+def _changes(
+    old: Sequence[str], new: Sequence[str], gap: LineChange, depth: int
+) -> Iterator[LineChange]:
     gap = a, b, c, d = _trimmed(old, new, gap)
     if a == b or c == d:
         if a < b or c < d:
@@ -51,27 +55,27 @@ def _changes(old: Sequence[str], new: Sequence[str], gap: Change, depth: int) ->
     elif depth < _MAX_DEPTH and (anchors := _anchors(old, new, gap)):
         for i, j in [*anchors, (b, d)]:
             if i > a or j > c:
-                yield from _changes(old, new, Change(a, i, c, j), depth + 1)
+                yield from _changes(old, new, LineChange(a, i, c, j), depth + 1)
             a, c = i + 1, j + 1
     elif (b - a) * (d - c) <= _SMALL_GAP:
         matcher = SequenceMatcher(None, old[a:b], new[c:d], autojunk=False)
         for tag, i1, i2, j1, j2 in matcher.get_opcodes():
             if tag != "equal":
-                yield Change(a + i1, a + i2, c + j1, c + j2)
+                yield LineChange(a + i1, a + i2, c + j1, c + j2)
     else:
         yield from _walk(old, new, gap)
 
 
-def _trimmed(old: Sequence[str], new: Sequence[str], gap: Change) -> Change:
+def _trimmed(old: Sequence[str], new: Sequence[str], gap: LineChange) -> LineChange:
     a, b, c, d = gap
     while a < b and c < d and old[a] == new[c]:
         a, c = a + 1, c + 1
     while a < b and c < d and old[b - 1] == new[d - 1]:
         b, d = b - 1, d - 1
-    return Change(a, b, c, d)
+    return LineChange(a, b, c, d)
 
 
-def _anchors(old: Sequence[str], new: Sequence[str], gap: Change) -> list[tuple[int, int]]:
+def _anchors(old: Sequence[str], new: Sequence[str], gap: LineChange) -> list[tuple[int, int]]:
     """The longest run, in order on both sides, of lines that occur once on each."""
     a, b, c, d = gap
     in_old, in_new = Counter(old[a:b]), Counter(new[c:d])
@@ -93,7 +97,7 @@ def _anchors(old: Sequence[str], new: Sequence[str], gap: Change) -> list[tuple[
     return run[::-1]
 
 
-def _walk(old: Sequence[str], new: Sequence[str], gap: Change) -> Iterator[Change]:
+def _walk(old: Sequence[str], new: Sequence[str], gap: LineChange) -> Iterator[LineChange]:
     """For long stretches of repeated lines: after each difference, rejoin at the nearest match."""
     a, b, c, d = gap
     while a < b and c < d:
@@ -109,7 +113,7 @@ def _walk(old: Sequence[str], new: Sequence[str], gap: Change) -> Iterator[Chang
             ),
             (min(a + _LOOKAHEAD, b), min(c + _LOOKAHEAD, d)),
         )
-        yield Change(a, i, c, j)
+        yield LineChange(a, i, c, j)
         a, c = i, j
     if a < b or c < d:
-        yield Change(a, b, c, d)
+        yield LineChange(a, b, c, d)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from assay.draft.binary import is_binary
-from assay.draft.diff import Change
+from assay.draft.diff import LineChange
 from assay.draft.hunk import Hunk, Kind, Status, applied
 from assay.draft.lines import Lines, is_blank, resplit, unified
 from assay.draft.notebook import whole_cells
@@ -174,7 +174,7 @@ class Draft:
         return self._with(path, FileDraft(file.live, hunks))
 
     def follow(
-        self, path: str, live: Texts, within: Change | None = None, modes: Modes | None = None
+        self, path: str, live: Texts, within: LineChange | None = None, modes: Modes | None = None
     ) -> tuple["Draft", Fates]:
         """Catch up with a file's live text. `live` has it, and any at its destination.
 

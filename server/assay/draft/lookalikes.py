@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from assay.draft.diff import Change, diff
+from assay.draft.diff import LineChange, diff
 
 _PLAIN = {
     "'": "\u2018\u2019\u201a\u201b\u2032",
@@ -44,7 +44,7 @@ def restored(real: Sequence[str], old: Sequence[str], new: Sequence[str]) -> lis
     real_tokens, old_tokens, tokens = _tokens(real), _tokens(old), _tokens(new)
     if len(real_tokens) != len(old_tokens):
         return list(new)
-    last = Change(len(old_tokens), len(old_tokens), len(tokens), len(tokens))
+    last = LineChange(len(old_tokens), len(old_tokens), len(tokens), len(tokens))
     at = new_at = 0
     for change in [*diff(old_tokens, tokens), last]:
         # One quote that is equal amid changes is a coincidence, and may now be the code's own.

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from assay.draft.diff import Change, diff
+from assay.draft.diff import LineChange, diff
 
 _WORD = re.compile(r"\w+")
 
@@ -55,7 +55,7 @@ def _stripped(lines: Sequence[str]) -> list[str]:
     return [" ".join(parts) for line in lines if (parts := line.split())]
 
 
-def _meets(change: Change, others: Iterable[Change]) -> bool:
+def _meets(change: LineChange, others: Iterable[LineChange]) -> bool:
     """Whether one of `others` changes the same lines of the base, or adds at the same place."""
     if change.start == change.end:
         return any(other.start <= change.start <= other.end for other in others)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from string import ascii_lowercase, ascii_uppercase
 
 from assay.draft.binary import described, is_binary
-from assay.draft.diff import Change, diff
+from assay.draft.diff import LineChange, diff
 from assay.draft.hunk import Hunk, Kind, Status, applied
 from assay.draft.lines import Lines, body, split_lines
 from assay.draft.notebook import notebook_in
@@ -96,7 +96,7 @@ def hunk_patch(hunk: Hunk, live: Lines | None = None) -> str:
 
 
 def _sections(old: Lines, new: Lines) -> Iterator[str]:
-    groups: list[list[Change]] = []
+    groups: list[list[LineChange]] = []
     for change in diff(old, new):
         if not groups or change.start - groups[-1][-1].end > 2 * _CONTEXT:
             groups.append([])

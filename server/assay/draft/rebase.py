@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
-from assay.draft.diff import Change, diff
+from assay.draft.diff import LineChange, diff
 from assay.draft.hunk import Hunk, Status, applied
 from assay.draft.lines import Lines, ending, ending_near, unified, with_ending
 
@@ -22,7 +22,9 @@ class Fates(NamedTuple):
     stale: tuple[Hunk, ...] = ()
 
 
-def follow(old: Lines, hunks: Sequence[Hunk], new: Lines, within: Change | None = None) -> Fates:
+def follow(
+    old: Lines, hunks: Sequence[Hunk], new: Lines, within: LineChange | None = None
+) -> Fates:
     """`within` bounds the difference, when the editor has said where it is."""
     before, after = unified(old), unified(new)
     changes = diff(before, after, within if within and _bounds(within, old, new) else None)
@@ -53,7 +55,7 @@ def follow(old: Lines, hunks: Sequence[Hunk], new: Lines, within: Change | None 
     return Fates(tuple(kept), tuple(accepted), tuple(stale))
 
 
-def _bounds(within: Change, old: Lines, new: Lines) -> bool:
+def _bounds(within: LineChange, old: Lines, new: Lines) -> bool:
     """The editor speaks of its last text, and the hunks may not have caught up with that."""
     start, end, new_start, new_end = within
     inside = end <= len(old) and new_end <= len(new)
@@ -61,7 +63,7 @@ def _bounds(within: Change, old: Lines, new: Lines) -> bool:
 
 
 def _arrived(
-    old: Lines, hunks: Sequence[Hunk], sent: list[Hunk], new: Lines, changes: list[Change]
+    old: Lines, hunks: Sequence[Hunk], sent: list[Hunk], new: Lines, changes: list[LineChange]
 ) -> list[Hunk]:
     # An exact explanation comes first: among repeated lines, a diff may align them otherwise.
     if sent and unified(applied(old, sent) or ()) == new:
@@ -84,7 +86,7 @@ def _arrived(
     return arrived
 
 
-def _holds(expected: Lines, old: Lines, new: Lines, changes: list[Change]) -> bool:
+def _holds(expected: Lines, old: Lines, new: Lines, changes: list[LineChange]) -> bool:
     """Whether `expected` lies on the shortest way from `old` to `new`: an edit, and then typing."""
     steps = [*diff(old, expected), *diff(expected, new)]
     return sum(step.size for step in steps) <= sum(change.size for change in changes)
@@ -117,11 +119,13 @@ def _explaining_but_for_a_blank_end(old: Lines, hunks: Sequence[Hunk], new: Line
     return gained or (_explaining(old[:-1], hunks, new, 0) if had_one else [])
 
 
-def _regions(hunks: Sequence[Hunk], changes: list[Change]) -> Iterator[tuple[Change, list[Hunk]]]:
+def _regions(
+    hunks: Sequence[Hunk], changes: list[LineChange]
+) -> Iterator[tuple[LineChange, list[Hunk]]]:
     """Each stretch in which hunks and changes touch one another, with its hunks."""
-    groups: list[list[Hunk | Change]] = []
+    groups: list[list[Hunk | LineChange]] = []
     reach = -1
-    spans: list[Hunk | Change] = [*hunks, *changes]
+    spans: list[Hunk | LineChange] = [*hunks, *changes]
     for span in sorted(spans, key=lambda span: span.start):
         if span.start > reach:
             groups.append([])
@@ -130,10 +134,10 @@ def _regions(hunks: Sequence[Hunk], changes: list[Change]) -> Iterator[tuple[Cha
     shift = 0
     for group in groups:
         start, end = group[0].start, max(span.end for span in group)
-        growth = sum(span.growth for span in group if isinstance(span, Change))
+        growth = sum(span.growth for span in group if isinstance(span, LineChange))
         near = [span for span in group if isinstance(span, Hunk)]
         if 0 < len(near) < len(group):
-            yield Change(start, end, start + shift, end + shift + growth), near
+            yield LineChange(start, end, start + shift, end + shift + growth), near
         shift += growth
 
 
@@ -152,7 +156,9 @@ def _shifted_past(hunks: Sequence[Hunk], accepted: Sequence[Hunk]) -> list[Hunk]
     return rest
 
 
-def _new_start(hunk: Hunk, near: list[Change], shift: int, old: Lines, new: Lines) -> int | None:
+def _new_start(
+    hunk: Hunk, near: list[LineChange], shift: int, old: Lines, new: Lines
+) -> int | None:
     """Where the hunk now begins, or None if it is stale."""
     if any(change.start < hunk.end and change.end > hunk.start for change in near):
         return None
@@ -170,7 +176,7 @@ def _new_start(hunk: Hunk, near: list[Change], shift: int, old: Lines, new: Line
     return start
 
 
-def _lost_its_place(insertion: Hunk, near: list[Change], old: Lines, new: Lines) -> bool:
+def _lost_its_place(insertion: Hunk, near: list[LineChange], old: Lines, new: Lines) -> bool:
     at = insertion.start
     wanted = {line.strip() for line in insertion.new} - {""}
     for change in near:

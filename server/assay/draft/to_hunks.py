@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from assay.draft.diff import Change, diff
+from assay.draft.diff import LineChange, diff
 from assay.draft.hunk import Hunk, applied
 from assay.draft.lines import Lines
 
@@ -17,7 +17,7 @@ class _Stretch:
     start: int
     end: int
     hunks: list[Hunk] = field(default_factory=list)
-    edits: list[Change] = field(default_factory=list)
+    edits: list[LineChange] = field(default_factory=list)
 
 
 def carve(path: str, live: Lines, hunks: Sequence[Hunk], new: Lines) -> Iterator[Hunk]:
@@ -35,12 +35,12 @@ def carve(path: str, live: Lines, hunks: Sequence[Hunk], new: Lines) -> Iterator
         if not stretch.edits:
             yield from stretch.hunks
             continue
-        within = Change(live_start, stretch.end + to_live, new_start, stretch.end + to_new)
+        within = LineChange(live_start, stretch.end + to_live, new_start, stretch.end + to_new)
         for a, b, c, d in _changes(live, new, within):
             yield Hunk("", path, start=a, old=live[a:b], new=new[c:d])
 
 
-def _stretches(hunks: Sequence[Hunk], edits: Sequence[Change]) -> list[_Stretch]:
+def _stretches(hunks: Sequence[Hunk], edits: Sequence[LineChange]) -> list[_Stretch]:
     parts = [_Stretch(edit.start, edit.end, edits=[edit]) for edit in edits]
     shift = 0
     for hunk in hunks:
@@ -65,9 +65,9 @@ def _joins(first: _Stretch, second: _Stretch) -> bool:
     return first.start == first.end or second.start == second.end
 
 
-def _changes(old: Lines, new: Lines, within: Change | None = None) -> list[Change]:
+def _changes(old: Lines, new: Lines, within: LineChange | None = None) -> list[LineChange]:
     """A diff in which a shared blank line or bracket does not split one change in two."""
-    changes: list[Change] = []
+    changes: list[LineChange] = []
     for change in diff(old, new, within):
         gap = old[changes[-1].end : change.start] if changes else None
         if gap is not None and len(gap) <= _MAX_FILLER and not any(map(str.isalnum, "".join(gap))):

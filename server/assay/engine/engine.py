@@ -13,7 +13,7 @@ from typing import NamedTuple
 from assay.agent.tools.registry import offers
 from assay.config.load import EditorSettings, load_settings
 from assay.core.errors import AssayError
-from assay.draft.diff import Change
+from assay.draft.diff import LineChange
 from assay.draft.hunk import Hunk
 from assay.draft.lines import Lines
 from assay.engine.checking.live_checks import LiveChecks
@@ -24,20 +24,20 @@ from assay.engine.journal.saving import Journaller, latest_task, past_tasks
 from assay.engine.project import Project
 from assay.engine.questions import Questions
 from assay.engine.reports.state import TaskState
-from assay.engine.review.delivery import Delivery, Editor
+from assay.engine.review.delivery import Delivery, EditTarget
 from assay.engine.review.tracker import Tracker
 from assay.engine.running.driving import warm_agent
-from assay.engine.running.request import Order
+from assay.engine.running.request import TaskRequest
 from assay.engine.running.worker import Worker
 from assay.models.connect import warm
 from assay.store.journal import Journal
 from assay.store.moves import find_task
-from assay.system.background import Chores
+from assay.system.background import BackgroundTasks
 from assay.system.folders import config_folder
-from assay.task.events import Event, EventKind, QuestionKind
-from assay.task.records import Brief, Outcome, Phase
+from assay.task.events import EventKind, QuestionKind, TaskEvent
+from assay.task.records import Outcome, Phase, TaskDescription
 from assay.task.task import Task
-from assay.verdicts.requirements import Standard
+from assay.verdicts.requirements import Requirements
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
 
@@ -59,10 +59,10 @@ class _Open(NamedTuple):
 class Engine:
     def __init__(
         self,
-        listener: Callable[[Event], None],
+        listener: Callable[[TaskEvent], None],
         *,
         askable: Collection[QuestionKind] = (),
-        editor: Editor | None = None,
+        editor: EditTarget | None = None,
     ) -> None:
         """With an `editor`, tasks are also checked again as the user works."""
         self.editor_settings = EditorSettings()
@@ -75,7 +75,7 @@ class Engine:
         self._attention: dict[str, int] = {}
         self._clock = count()
         self._delivered: dict[str, tuple[int, bool]] = {}
-        self._chores = Chores()
+        self._background = BackgroundTasks()
 
     @property
     def handles(self) -> list[TaskHandle]:
@@ -116,9 +116,9 @@ class Engine:
             raise AssayError("There is no task yet. Start one, or resume an earlier one.")
         raise AssayError(f"Task {task} is not open here. Resume it first.")
 
-    def create(self, root: Path, order: Order, *, has_model: bool = True) -> Worker:
+    def create(self, root: Path, request: TaskRequest, *, has_model: bool = True) -> Worker:
         """A new task that has not been set to work. Doors use `start`."""
-        if not order.brief.objective.strip():
+        if not request.description.objective.strip():
             raise AssayError("The task is empty. Say what you want done.")
         project = self.project(root)
         while True:
@@ -126,20 +126,24 @@ class Engine:
             journal = Journal(root, f"t-{tag}")
             if f"t-{tag}" not in self._open and not os.path.lexists(journal.file):
                 break
-        task = Task(f"t-{tag}", LiveDraft(project.workspace, tag), order.brief, has_model=has_model)
+        task = Task(
+            f"t-{tag}", LiveDraft(project.workspace, tag), request.description, has_model=has_model
+        )
         task.warnings, project.warnings = project.warnings, ()
-        worker = Worker(project, task, order, Journaller(journal), in_editor=bool(self._editor))
+        worker = Worker(project, task, request, Journaller(journal), in_editor=bool(self._editor))
         self._adopt(worker)
-        task.emit(EventKind.USER, order.brief.objective)
+        task.emit(EventKind.USER, request.description.objective)
         return worker
 
-    def start(self, root: Path, order: Order) -> TaskHandle:
-        (worker := self.create(root, order)).set_to_work()
+    def start(self, root: Path, request: TaskRequest) -> TaskHandle:
+        (worker := self.create(root, request)).set_to_work()
         return self.find(worker.task.id)
 
     def fix(self, root: Path) -> TaskHandle:
-        order = Order(Brief("Run the checks' fix commands"), Standard(needs_change=False))
-        (worker := self.create(root, order, has_model=False)).set_to_fix()
+        request = TaskRequest(
+            TaskDescription("Run the checks' fix commands"), Requirements(needs_change=False)
+        )
+        (worker := self.create(root, request, has_model=False)).set_to_fix()
         return self.find(worker.task.id)
 
     async def open(self, root: Path, task_id: str | None) -> TaskHandle:
@@ -173,7 +177,7 @@ class Engine:
                 await self._adopt(worker).sync()
         return task_id
 
-    async def transcript(self, root: Path, task_id: str | None) -> Sequence[Event]:
+    async def transcript(self, root: Path, task_id: str | None) -> Sequence[TaskEvent]:
         """A task that is only in its journal stays there."""
         task_id = task_id or await latest_task(root)
         worker = self._open[task_id].worker if self._is_open(task_id) else None
@@ -213,7 +217,7 @@ class Engine:
         self._put_first(handle)
         return handle
 
-    def typed(self, file: Path, lines: Lines, within: Change | None) -> None:
+    def typed(self, file: Path, lines: Lines, within: LineChange | None) -> None:
         """A buffer has changed."""
         for root, path in self._places(file):
             self.live_checks[root].typed(path, within)
@@ -257,7 +261,7 @@ class Engine:
 
     async def close(self) -> None:
         """End every task and every process."""
-        await self._chores.stop()
+        await self._background.stop()
         await asyncio.gather(*map(_let_go, self._open.values()))
         for root, project in self._projects.items():
             await self.live_checks[root].stop()
@@ -278,8 +282,8 @@ class Engine:
         secret = await project.known_secrets((await project.settings()).settings)
         task = await asyncio.to_thread(task_from, task_id, project.workspace, stored, secret.unseal)
         project.workspace.snapshots.name_by_content([*task.draft.texts, *task.live.undo.texts])
-        journaller, order = Journaller(journal, task), Order(task.brief)
-        return Worker(project, task, order, journaller, secret, in_editor=bool(self._editor))
+        journaller, request = Journaller(journal, task), TaskRequest(task.description)
+        return Worker(project, task, request, journaller, secret, in_editor=bool(self._editor))
 
     def _places(self, file: Path) -> Iterator[tuple[Path, str]]:
         for root, project in self._projects.items():
@@ -293,7 +297,7 @@ class Engine:
         self._open.pop(task.id, None)
         self._open[task.id], self._attention[task.id] = opened, next(self._clock)
         self._forget_old_tasks()
-        self._listener(Event(EventKind.CHANGED, task.id))
+        self._listener(TaskEvent(EventKind.CHANGED, task.id))
         self._put_first(opened.handle)
         return opened.handle
 
@@ -311,11 +315,11 @@ class Engine:
     def _by_attention(self, root: Path) -> list[_Open]:
         return sorted(self._in(root), key=lambda each: -self._attention[each.handle.id])
 
-    def _asked(self, event: Event) -> None:
+    def _asked(self, event: TaskEvent) -> None:
         opened = self._open.get(event.task or "")
         (opened.worker.task.transcript.add if opened else self._listener)(event)
 
-    def _heard(self, opened: _Open, event: Event) -> None:
+    def _heard(self, opened: _Open, event: TaskEvent) -> None:
         task = opened.worker.task
         if event.kind is EventKind.ENDED:
             opened.tracker.nudge()
@@ -349,9 +353,9 @@ class Engine:
             try:
                 await work
             except AssayError as error:
-                self._listener(Event(EventKind.WARNING, text=str(error)))
+                self._listener(TaskEvent(EventKind.WARNING, text=str(error)))
 
-        self._chores.start(reported())
+        self._background.start(reported())
 
 
 async def _let_go(opened: _Open, *, for_good: bool = False) -> None:

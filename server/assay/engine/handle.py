@@ -17,7 +17,7 @@ from assay.engine.review.tracker import Tracker
 from assay.engine.running.worker import Worker
 from assay.models.conversation import Model, Reply, ToolCall
 from assay.task.events import EventKind
-from assay.task.records import UNFINISHED, Outcome, Rejection, Selection
+from assay.task.records import UNFINISHED, Outcome, Rejection, SelectedLines
 from assay.verdicts.verdict import Agreement
 from assay.workspace.patches import exact_patch, readable_patch
 
@@ -35,7 +35,7 @@ class TaskHandle:
         self.wait, self.cancel, self.stop = worker.wait, worker.cancel, worker.stop
         self.sync, self.refresh = worker.task.live.sync, tracker.refresh
         self.catch_up, self.check_files = tracker.catch_up, worker.check_files
-        self.weigh = tracker.weigh
+        self.gather_evidence = tracker.gather_evidence
 
     @property
     def state(self) -> TaskState:
@@ -44,7 +44,7 @@ class TaskHandle:
     @property
     def has_started(self) -> bool:
         """Whether its set-up has been found right."""
-        return self._task.standard is not None
+        return self._task.requirements is not None
 
     def proposal(self) -> tuple[ToolCall, Reply]:
         """The call that an open question is about, and the turn that made it."""
@@ -71,7 +71,7 @@ class TaskHandle:
         if worker.running:
             return
         with worker.claimed():
-            worker.order = replace(worker.order, settings=settings, model=model)
+            worker.request = replace(worker.request, settings=settings, model=model)
         await task.live.sync()
         if task.has_model and task.outcome in UNFINISHED:
             worker.set_to_work()
@@ -79,7 +79,7 @@ class TaskHandle:
         await self._tracker.refresh()
         self._tracker.start_afresh()
 
-    def follow_up(self, text: str, at: Selection | None = None) -> None:
+    def follow_up(self, text: str, at: SelectedLines | None = None) -> None:
         """Steer a running task, or continue one that has ended."""
         about = f"On {at.path}:{at.start + 1}-{at.end}: " if at else ""
         self._say(text, prompts.STEERING.format(text=about + text), about)

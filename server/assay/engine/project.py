@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from assay.config.load import EditorSettings, Loaded, load_settings
+from assay.config.load import EditorSettings, LoadedSettings, load_settings
 from assay.config.settings import Check, IsolationPolicy, Settings, spell
 from assay.context.repomap import RepoMap
 from assay.core.errors import SetupError
@@ -16,8 +16,8 @@ from assay.engine.questions import Questions
 from assay.runners.detect import detect
 from assay.sandbox.isolation import Isolation
 from assay.store.trust import Trust
-from assay.task.events import Answer, Event, EventKind, QuestionKind
-from assay.verdicts.scheduler import Pool
+from assay.task.events import Answer, EventKind, QuestionKind, TaskEvent
+from assay.verdicts.scheduler import Scheduler
 from assay.workspace.live import Workspace
 from assay.workspace.rollback import recover
 from assay.workspace.secrets import Secrets
@@ -27,7 +27,7 @@ class Project:
     def __init__(
         self,
         workspace: Workspace,
-        listener: Callable[[Event], None],
+        listener: Callable[[TaskEvent], None],
         questions: Questions,
         editor_settings: Callable[[], EditorSettings],
     ) -> None:
@@ -36,22 +36,22 @@ class Project:
         self.listener = listener
         self.questions = questions
         self.repo_map = RepoMap(self.root)
-        self.pool = Pool()
+        self.scheduler = Scheduler()
         self._editor_settings = editor_settings
         self._isolations: dict[IsolationPolicy, Isolation] = {}
         self._secrets: tuple[tuple[str, ...], Secrets] | None = None
         self.warnings = tuple(filter(None, [recover(self.root)]))
         """For the next new task to repeat, since not every door listens."""
         for warning in self.warnings:
-            listener(Event(EventKind.WARNING, text=warning))
+            listener(TaskEvent(EventKind.WARNING, text=warning))
 
     async def settings(
         self, overrides: Mapping[str, Any] | None = None, *, needs_checks: bool = True
-    ) -> Loaded:
+    ) -> LoadedSettings:
         """The settings as they are now, with detected checks if none are configured."""
         editor = self._editor_settings()
 
-        def load() -> Loaded:
+        def load() -> LoadedSettings:
             loaded = load_settings(self.root, editor, overrides)
             if loaded.checks_configured or not needs_checks:
                 return loaded
@@ -103,7 +103,7 @@ class Project:
                 self.questions.answer(question.id, Answer(approve=True))
 
     def _tell_progress(self, text: str) -> None:
-        self.listener(Event(EventKind.ACTION, text=text))
+        self.listener(TaskEvent(EventKind.ACTION, text=text))
 
     async def close(self) -> None:
         await self.repo_map.close()

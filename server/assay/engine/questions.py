@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from assay.core.errors import AssayError
-from assay.task.events import Answer, Event, EventKind, QuestionKind
+from assay.task.events import Answer, EventKind, QuestionKind, TaskEvent
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Question:
 
 class Questions:
     def __init__(
-        self, listener: Callable[[Event], None], askable: Collection[QuestionKind]
+        self, listener: Callable[[TaskEvent], None], askable: Collection[QuestionKind]
     ) -> None:
         self.askable = askable
         self._listener = listener
@@ -54,18 +54,18 @@ class Questions:
         answer: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
         self._open[question] = answer
         self._listener(
-            Event(EventKind.QUESTION, task, detail if kind is QuestionKind.ASK else title)
+            TaskEvent(EventKind.QUESTION, task, detail if kind is QuestionKind.ASK else title)
         )
         try:
             if (given := await answer) is not None:
                 said = given.feedback
                 if kind is not QuestionKind.ASK:
                     said = f"{'Yes' if given.approve else 'No'}. {said}".strip()
-                self._listener(Event(EventKind.USER, task, said or "Choose for yourself."))
+                self._listener(TaskEvent(EventKind.USER, task, said or "Choose for yourself."))
             return given
         finally:
             del self._open[question]
-            self._listener(Event(EventKind.CHANGED, task))
+            self._listener(TaskEvent(EventKind.CHANGED, task))
 
     def find(self, question_id: str) -> Question:
         for question in self.open:

@@ -105,7 +105,7 @@ class _Menu:
         """For what the sandbox denied the latest task, or else the user's own files."""
         live = self._engine.live_checks.get(self._document.root)
         owners = [(t.verdict, {"task": t.id}) for t in self._tasks[-1:] if not t.running]
-        owners += [(live.standing.verdict, {"uri": self._document.uri})] if live else []
+        owners += [(live.tracked.verdict, {"uri": self._document.uri})] if live else []
         offers: dict[str, CodeAction] = {}
         for verdict, owner in owners:
             for check in verdict.checks if verdict else ():
@@ -119,7 +119,7 @@ class _Menu:
     def _artifacts(self) -> Iterator[CodeAction]:
         """A few of each verdict's. The report has the paths of the rest."""
         live = self._engine.live_checks.get(self._document.root)
-        verdicts = {"the": live.standing.verdict if live else None}
+        verdicts = {"the": live.tracked.verdict if live else None}
         verdicts["the draft's"] = self._tasks[-1].verdict if self._tasks else None
         for owner, verdict in verdicts.items():
             for file in verdict.artifacts[:_MAX_ARTIFACTS] if verdict else ():

@@ -11,7 +11,7 @@ from pygls.lsp.server import LanguageServer
 
 from assay.core.text import one_line
 from assay.lsp.documents import Documents
-from assay.system.background import Chores
+from assay.system.background import BackgroundTasks
 
 _log = logging.getLogger(__name__)
 _MESSAGE_CHARS = 600
@@ -54,7 +54,7 @@ class Client:
         hover = start.capabilities.text_document and start.capabilities.text_document.hover
         formats = (hover and hover.content_format) or [types.MarkupKind.Markdown]
         self.hover_format = types.MarkupKind(formats[0])
-        self._errands = Chores()
+        self._errands = BackgroundTasks()
 
     def say(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
         self.server.window_show_message(types.ShowMessageParams(kind, as_message(text)))

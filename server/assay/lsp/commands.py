@@ -12,8 +12,8 @@ from pydantic.alias_generators import to_snake
 from assay.config.validate import validate_settings
 from assay.core.errors import AssayError
 from assay.core.text import one_line
-from assay.engine.checking.doctor import agents, examine
-from assay.engine.checking.own_changes import Inquiry
+from assay.engine.checking.doctor import agents, check_setup
+from assay.engine.checking.own_changes import VerifyRequest
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.journal.saving import past_tasks
@@ -22,7 +22,7 @@ from assay.engine.questions import Question
 from assay.engine.reports.conversation import conversation
 from assay.engine.reports.result import change_result
 from assay.engine.review.allowing import allow
-from assay.engine.running.request import Order
+from assay.engine.running.request import TaskRequest
 from assay.lsp import pages
 from assay.lsp.arguments import Range, Texts, parse
 from assay.lsp.client import Client
@@ -32,10 +32,10 @@ from assay.lsp.server import COMMANDS
 from assay.lsp.state import State, event_json
 from assay.lsp.uris import file_of
 from assay.task.events import Answer, QuestionKind
-from assay.task.records import Brief, Selection
+from assay.task.records import SelectedLines, TaskDescription
 from assay.verdicts.artifacts import workspace_path
 from assay.verdicts.cases import parse_case
-from assay.verdicts.requirements import Standard
+from assay.verdicts.requirements import Requirements
 
 _Page = Literal[
     "plan", "diff", "report", "output", "question", "tests", "transcript", "artifact", "change"
@@ -69,10 +69,12 @@ class Commands:
     ) -> Json:
         root = self._root(uri)
         at = _selection(root, uri, range)
-        brief = Brief(task, criteria, (), at, diagnostics, ask, comment or None)
-        standard = Standard(cases=tuple(map(parse_case, cases)), targets=targets)
-        order = Order(brief, standard, validate_settings({"race": race}, "assay.start"))
-        return {"task": self._engine.start(root, order).id}
+        description = TaskDescription(task, criteria, (), at, diagnostics, ask, comment or None)
+        requirements = Requirements(cases=tuple(map(parse_case, cases)), targets=targets)
+        request = TaskRequest(
+            description, requirements, validate_settings({"race": race}, "assay.start")
+        )
+        return {"task": self._engine.start(root, request).id}
 
     async def accept(self, hunks: Texts, agree: bool = True) -> None:
         for handle, found in self._engine.hunks(hunks).items():
@@ -127,9 +129,9 @@ class Commands:
         allow_test_changes: bool = False,
     ) -> Json:
         root = self._engine.project(self._root(uri)).root
-        standard = Standard(targets=targets, allow_test_changes=allow_test_changes)
-        inquiry = Inquiry((base or "").strip() or "HEAD", standard=standard)
-        change = await self._engine.live_checks[root].verify(inquiry)
+        requirements = Requirements(targets=targets, allow_test_changes=allow_test_changes)
+        request = VerifyRequest((base or "").strip() or "HEAD", requirements=requirements)
+        change = await self._engine.live_checks[root].verify(request)
         if not self._client.is_quiet:
             verdict = change.verdict
             self._client.say(f"{verdict.status.words}. {one_line(verdict.reason, 300)}")
@@ -155,7 +157,7 @@ class Commands:
         else:
             project = self._engine.project(self._root(uri))
             live = self._engine.live_checks[project.root]
-            said = await allow(project, live.standing.verdict, check, value)
+            said = await allow(project, live.tracked.verdict, check, value)
             live.start()
         self._client.say(said)
 
@@ -190,7 +192,7 @@ class Commands:
         return {"task": await self._engine.restore(*self._root_and_id(task, uri))}
 
     async def doctor(self, uri: str | None = None, request: bool = False) -> list[Json]:
-        findings = examine(self._engine.project(self._root(uri)), request)
+        findings = check_setup(self._engine.project(self._root(uri)), request)
         return [{"subject": of, "ok": ok, "text": text} async for of, ok, text in findings]
 
     async def agents(self) -> list[Json]:
@@ -236,7 +238,7 @@ class Commands:
             return _page_of(questions[0]), pages.question_page(questions[0])
         if what == "output":
             live = None if task else self._engine.live_checks.get(self._root(uri))
-            verdict = live.standing.verdict if live else None
+            verdict = live.tracked.verdict if live else None
             if verdict is None and (live is None or self._engine.tasks):
                 verdict = self._task(task, uri).state.verdict
             return f"output-{os.getpid()}.txt", pages.output_page(verdict)
@@ -262,7 +264,7 @@ class Commands:
         """Only one that a verdict in the state lists, the newest task's first."""
         tasks = [self._task(task, uri).state] if task else reversed(self._engine.tasks)
         verdicts = [verdict for each in tasks for verdict in (each.verdict, each.files)]
-        verdicts += [] if task else [c.standing.verdict for c in self._engine.live_checks.values()]
+        verdicts += [] if task else [c.tracked.verdict for c in self._engine.live_checks.values()]
         for file in (file for verdict in verdicts if verdict for file in verdict.artifacts):
             if path in (None, file, workspace_path(file)):
                 return Path(file)
@@ -295,12 +297,12 @@ class Commands:
         return roots[0]
 
 
-def _selection(root: Path, uri: str | None, place: Range | None) -> Selection | None:
+def _selection(root: Path, uri: str | None, place: Range | None) -> SelectedLines | None:
     file = file_of(uri) if uri else None
     if file is None or place is None or not file.is_relative_to(root):
         return None
     last = max(place.end.line + (place.end.character > 0), place.start.line + 1)
-    return Selection(file.relative_to(root).as_posix(), place.start.line, last)
+    return SelectedLines(file.relative_to(root).as_posix(), place.start.line, last)
 
 
 def _page_of(question: Question) -> str:

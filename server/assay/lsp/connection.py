@@ -25,13 +25,13 @@ from assay.lsp.publishing import Publisher
 from assay.lsp.state import State, event_json
 from assay.lsp.uris import file_of
 from assay.system.storage import diagnose
-from assay.task.events import STREAMED, Event, EventKind, QuestionKind
+from assay.task.events import STREAMED, EventKind, QuestionKind, TaskEvent
 
 _log = logging.getLogger(__name__)
 _PROGRESS = set(map(EventKind, ("phase", "action", "hunk", "attempt", "question")))
 
 
-class Editor:
+class Connection:
     def __init__(self, server: LanguageServer, start: types.InitializeParams) -> None:
         self._client = client = Client(server, start)
         self.documents = client.documents
@@ -164,7 +164,7 @@ class Editor:
         if self._client.wants_restore and root not in self._restoring:
             self._restoring[root] = self._client.later(self._engine.restore_pending(root))
 
-    def _heard(self, event: Event) -> None:
+    def _heard(self, event: TaskEvent) -> None:
         # Words come many times a second, and change nothing in the state.
         if event.kind not in STREAMED:
             self._publisher.soon()
@@ -186,7 +186,7 @@ class Editor:
         if handle is not None and event.kind in _PROGRESS:
             self.progress.report(handle, event.text)
         elif event.kind is EventKind.ACTION:
-            self.progress.report_chore(event.text)
+            self.progress.report_background(event.text)
 
     def _watch_disk(self) -> None:
         options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*")])

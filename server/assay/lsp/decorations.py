@@ -68,7 +68,7 @@ def diagnostics(engine: Engine, documents: Documents) -> dict[str, list[Json]]:
         at = cache(task.root.joinpath)
         for hunk in task.draft.hunks + task.draft.stale:
             severity = _Severity.Warning if hunk.status is Status.STALE else _Severity.Information
-            said = f"{_headline(task, hunk)} [{_standing(tasks, task, hunk)}]"
+            said = f"{_headline(task, hunk)} [{_status_text(tasks, task, hunk)}]"
             lines = _marked_lines(task, hunk)
             add(at(hunk.path), lines, severity, said, code=hunk.id, data={"hunk": hunk.id})
     for root, failure in _failures(engine):
@@ -77,7 +77,7 @@ def diagnostics(engine: Engine, documents: Documents) -> dict[str, list[Json]]:
         add(file, (line - 1, line), _Severity.Error, said, data={"failure": failure.id})
     for root, own in _findings(engine):
         if own.has_gap:
-            said = printable("\n".join([own.standing, *own.details]))
+            said = printable("\n".join([own.summary, *own.details]))
             line = own.survivors[0].line if own.survivors else own.line
             add(root / own.path, (line - 1, line), _Severity.Information, said)
     return {documents.uri_of(file): each for file, each in found.items()}
@@ -89,13 +89,13 @@ def hover(engine: Engine, file: Path, line: int, kind: types.MarkupKind) -> type
     parts, tasks = [], engine.tasks
     for task, hunk in hunks_at(engine, file, line, line + 1):
         patch = (_preview(task, hunk) or hunk_patch(hunk))[:_HOVER_CHARS]
-        parts.append(prose(f"Assay proposes this change: {_standing(tasks, task, hunk)}"))
+        parts.append(prose(f"Assay proposes this change: {_status_text(tasks, task, hunk)}"))
         parts.append(fenced(patch, "diff") if markdown else printable(patch).rstrip("\n"))
         if task.fresh is not None:
             parts.append(prose(one_line(task.fresh.reason, 400)))
         parts += map(prose, task.evidence[hunk.id].details if hunk.id in task.evidence else ())
     for own in findings_at(engine, file, line, line + 1):
-        parts += map(prose, [f"Assay: {own.standing}", *own.details])
+        parts += map(prose, [f"Assay: {own.summary}", *own.details])
     return types.Hover(types.MarkupContent(kind, "\n\n".join(parts))) if parts else None
 
 
@@ -104,7 +104,7 @@ def lenses(engine: Engine, file: Path) -> Iterator[types.CodeLens]:
     for task, hunk in hunks_at(engine, file, 0, 1 << 31):
         line = _marked_lines(task, hunk)[0]
         if hunk.status is Status.PENDING:
-            title = f"Accept ({_standing(tasks, task, hunk)})"
+            title = f"Accept ({_status_text(tasks, task, hunk)})"
             yield _lens(line, title, "accept", accepting(task, [hunk.id]))
             yield _lens(line, "Reject", "reject", {"hunks": [hunk.id]})
         elif hunk.status is Status.STALE:
@@ -126,7 +126,7 @@ def are_several(tasks: Sequence[TaskState], task: TaskState) -> bool:
 
 
 def whose(task: TaskState) -> str:
-    return f"“{one_line(task.brief.objective, 30)}” ({task.id})"
+    return f"“{one_line(task.description.objective, 30)}” ({task.id})"
 
 
 def accepting(task: TaskState, ids: list[str]) -> dict[str, object]:
@@ -142,8 +142,8 @@ def _findings(engine: Engine) -> Iterator[tuple[Path, Finding]]:
 
 def _failures(engine: Engine) -> Iterator[tuple[Path, Failure]]:
     for root, checks in engine.live_checks.items():
-        if checks.standing.verdict is not None:
-            failures = checks.standing.verdict.failures[:_MAX_FAILURES]
+        if checks.tracked.verdict is not None:
+            failures = checks.tracked.verdict.failures[:_MAX_FAILURES]
             yield from ((root, failure) for failure in failures if failure.path)
 
 
@@ -181,7 +181,7 @@ def _headline(task: TaskState, hunk: Hunk) -> str:
     return f"Proposed (+{len(new)} -{len(old)}) {one_line(first, 60)}".rstrip()
 
 
-def _standing(tasks: Sequence[TaskState], task: TaskState, hunk: Hunk) -> str:
+def _status_text(tasks: Sequence[TaskState], task: TaskState, hunk: Hunk) -> str:
     owner = f"{whose(task)}: " if are_several(tasks, task) else ""
     if hunk.status is not Status.PENDING:
         return owner + hunk.status

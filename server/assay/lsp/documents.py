@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from lsprotocol import types
 
-from assay.draft.diff import Change
+from assay.draft.diff import LineChange
 from assay.draft.lines import Lines, ending, split_lines
 from assay.lsp.positions import Positions
 from assay.lsp.uris import Uris, file_of
@@ -67,7 +67,7 @@ class Documents:
         document: Document,
         version: int,
         edits: Sequence[types.TextDocumentContentChangeEvent],
-    ) -> Change | None:
+    ) -> LineChange | None:
         """Apply the edits, and return the lines that they lie within if that is known."""
         before = lines = _with_bom(document)
         # The same file may be open under two names, and then the other's text was live until now.
@@ -83,7 +83,7 @@ class Documents:
         document.version = version
         self._set(document, lines)
         below = min(below, len(before) - above, len(lines) - above)
-        return Change(above, len(before) - below, above, len(lines) - below) if known else None
+        return LineChange(above, len(before) - below, above, len(lines) - below) if known else None
 
     def close(self, uri: str) -> Document | None:
         if document := self.find(uri):

@@ -11,7 +11,7 @@ from assay.engine.questions import Question
 from assay.engine.reports.state import TaskState
 from assay.lsp.client import Client, as_message
 from assay.lsp.commands import Commands
-from assay.task.events import Event, EventKind, QuestionKind
+from assay.task.events import EventKind, QuestionKind, TaskEvent
 from assay.task.records import Outcome
 
 _Type = types.MessageType
@@ -20,7 +20,7 @@ _SHORT_ENOUGH = 400
 _UNLOGGED = (EventKind.TEXT, EventKind.THINKING, EventKind.OUTPUT, EventKind.TOOL, EventKind.RESULT)
 
 
-def tell(client: Client, event: Event, task: TaskState | None) -> None:
+def tell(client: Client, event: TaskEvent, task: TaskState | None) -> None:
     if event.kind not in _UNLOGGED:
         client.log(f"{event.task or 'checks'} {event.kind}: {event.text}")
     if event.kind is EventKind.WARNING:
@@ -35,7 +35,7 @@ def tell(client: Client, event: Event, task: TaskState | None) -> None:
         if task.draft.hunks and not client.says_it_applies_edits:
             review += f" This editor may not apply edits: `assay apply {task.id}` does."
         good = task.outcome in (Outcome.PASSED, Outcome.ANSWERED, Outcome.CANCELLED)
-        said = task.summary if task.brief.ask else task.reason
+        said = task.summary if task.description.ask else task.reason
         client.say(
             f"{task.outcome}. {one_line(said, 200)}{review}", _Type.Info if good else _Type.Warning
         )

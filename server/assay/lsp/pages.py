@@ -10,7 +10,7 @@ from pygls.exceptions import JsonRpcException
 
 from assay.core.errors import AssayError
 from assay.core.text import from_markdown, markdown_text, one_line, printable
-from assay.engine.checking.own_changes import Verified
+from assay.engine.checking.own_changes import VerifiedChange
 from assay.engine.questions import Question
 from assay.engine.reports.report import change_report, report
 from assay.engine.reports.state import TaskState
@@ -92,7 +92,7 @@ def plan_page(task: TaskState) -> str:
 
 
 def _title(task: TaskState) -> str:
-    return f"# {markdown_text(one_line(task.brief.objective))}\n"
+    return f"# {markdown_text(one_line(task.description.objective))}\n"
 
 
 def question_page(question: Question) -> str:
@@ -109,7 +109,7 @@ def report_page(task: TaskState) -> str:
     return _sections(_title(task), report(task, in_editor=True))
 
 
-def change_page(change: Verified) -> str:
+def change_page(change: VerifiedChange) -> str:
     return _sections("# Your changes\n", change_report(change, in_editor=True))
 
 

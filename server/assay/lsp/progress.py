@@ -19,7 +19,7 @@ class Progress:
         self._numbers = count(1)
         self._tokens: dict[TaskHandle, str] = {}
         self._begun: set[str] = set()
-        self._last_chore = -float("inf")
+        self._last_background = -float("inf")
 
     def report(self, handle: TaskHandle, message: str) -> None:
         if not self._client.shows_progress or not handle.state.running:
@@ -32,15 +32,15 @@ class Progress:
                 token, types.WorkDoneProgressReport(cancellable=True, message=one_line(message))
             )
 
-    def report_chore(self, message: str) -> None:
+    def report_background(self, message: str) -> None:
         """Work that belongs to no one task, such as copying the workspace."""
         for handle in self._tokens:
             self.report(handle, message)
         now = time.monotonic()
         # Not every editor shows progress, so each chore is also announced once.
-        if now - self._last_chore > _SAME_CHORE_SECONDS:
+        if now - self._last_background > _SAME_CHORE_SECONDS:
             self._client.say(message)
-        self._last_chore = now
+        self._last_background = now
 
     def cancel(self, token: types.ProgressToken) -> None:
         for handle, ours in self._tokens.items():
@@ -52,7 +52,7 @@ class Progress:
             await self._client.server.window_work_done_progress_create_async(
                 types.WorkDoneProgressCreateParams(token)
             )
-            message = one_line(handle.state.activity or handle.state.brief.objective)
+            message = one_line(handle.state.activity or handle.state.description.objective)
             self._send(
                 token, types.WorkDoneProgressBegin(title="Assay", cancellable=True, message=message)
             )

@@ -23,7 +23,7 @@ from pygls.protocol import LanguageServerProtocol
 from assay.version import __version__
 
 if TYPE_CHECKING:
-    from assay.lsp.connection import Editor
+    from assay.lsp.connection import Connection
 
 _log = logging.getLogger(__name__)
 COMMANDS = (
@@ -137,12 +137,12 @@ class Server(LanguageServer):
         self.protocol.fm.builtin_features.update(handlers)
 
     @cached_property
-    def editor(self) -> "Editor":
+    def editor(self) -> "Connection":
         """Built after the reply to `initialize`, which should not wait for the engine's imports."""
-        from assay.lsp.connection import Editor
+        from assay.lsp.connection import Connection
 
         assert self.start is not None, "The client sent a message before `initialize`."
-        return Editor(self, self.start)
+        return Connection(self, self.start)
 
     def report_server_error(self, error: Exception, source: Any) -> None:
         if isinstance(error, json.JSONDecodeError | UnicodeDecodeError):

@@ -12,7 +12,7 @@ from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.lsp.edits import FileEdits
 from assay.lsp.positions import Json
-from assay.task.events import Event, Judged, ToolUse
+from assay.task.events import Judged, TaskEvent, ToolUse
 from assay.verdicts.evidence.findings import Finding
 from assay.verdicts.verdict import Verdict
 
@@ -30,16 +30,16 @@ class State:
             "checks": [
                 {
                     "root": uri(root),
-                    "checking": each.standing.checking,
-                    "verdict": self._verdict(root, each.standing.verdict, each.standing.stale),
-                    "weighing": each.weighing,
+                    "checking": each.tracked.checking,
+                    "verdict": self._verdict(root, each.tracked.verdict, each.tracked.stale),
+                    "weighing": each.gathering_evidence,
                     "hunks": [
                         {"uri": uri(root / found.path), "path": found.path, **_evidence(found)}
                         for found in each.findings
                     ],
                 }
                 for root, each in self._engine.live_checks.items()
-                if each.standing.checking or each.standing.verdict
+                if each.tracked.checking or each.tracked.verdict
             ],
             "questions": [
                 asdict(question) | {"root": uri(question.root)}
@@ -55,8 +55,8 @@ class State:
         return {
             "id": task.id,
             "root": self._documents.uri_of(root),
-            "objective": task.brief.objective,
-            "ask": task.brief.ask,
+            "objective": task.description.objective,
+            "ask": task.description.ask,
             "phase": task.phase,
             "outcome": task.outcome,
             "reason": task.reason,
@@ -68,7 +68,7 @@ class State:
             "other_drafts": list(task.other_drafts),
             "label": task.label,
             "checking": task.checking,
-            "weighing": task.weighing,
+            "weighing": task.gathering_evidence,
             "verdict": self._verdict(root, task.verdict, task.stale),
             "files": self._verdict(root, task.files, stale=False),
             "needs_agreement": task.needs_agreement,
@@ -131,7 +131,7 @@ def changes(before: Json, now: Json) -> Json:
     return now | {"tasks": tasks}
 
 
-def event_json(event: Event, root: Path, documents: Documents) -> Json:
+def event_json(event: TaskEvent, root: Path, documents: Documents) -> Json:
     def uri(path: str | None) -> str | None:
         """The model may name any path, and only one in the project becomes a link."""
         inside = path and not Path(path).anchor and ".." not in Path(path).parts

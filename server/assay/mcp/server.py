@@ -12,25 +12,25 @@ from mcp.server.stdio import stdio_server
 
 from assay.core.errors import AssayError
 from assay.engine.engine import Engine
-from assay.engine.running.request import Order
-from assay.engine.running.tool_session import OutsideLoop, instructions
-from assay.system.background import Chores, cancel_once, on_signal_to_end
+from assay.engine.running.request import TaskRequest
+from assay.engine.running.tool_session import ToolSession, instructions
+from assay.system.background import BackgroundTasks, cancel_once, on_signal_to_end
 from assay.version import __version__
 
 _PROGRESS_SECONDS = 2
 
 
 class Tools:
-    def __init__(self, root: Path, order: Order) -> None:
+    def __init__(self, root: Path, request: TaskRequest) -> None:
         self._engine = Engine(lambda event: None)
-        self._loop = OutsideLoop(self._engine, root, order)
-        self._calls = Chores()
+        self._loop = ToolSession(self._engine, root, request)
+        self._calls = BackgroundTasks()
         self._closing = False
         self._server = Server(
             "assay",
             title="Assay",
             version=__version__,
-            instructions=instructions(order),
+            instructions=instructions(request),
             on_list_tools=self._list,
             on_call_tool=self._call,
         )

@@ -8,7 +8,15 @@ from itertools import chain
 from typing import Any
 
 from assay.models.calls import new_call_id, read_call, read_object, with_calls
-from assay.models.conversation import Reply, Request, Stop, Tool, ToolResult, WordKind, never_empty
+from assay.models.conversation import (
+    Reply,
+    Request,
+    Stop,
+    ToolMessage,
+    ToolSpec,
+    WordKind,
+    never_empty,
+)
 from assay.models.failures import RejectedError, TransientError
 from assay.models.opaque import opaque_fields
 from assay.models.remote import RemoteModel
@@ -43,7 +51,7 @@ class ChatModel(RemoteModel):
         ("cache_control", r"cache_control"),
     )
 
-    def _body(self, request: Request, actions: Sequence[Tool]) -> Json:
+    def _body(self, request: Request, actions: Sequence[ToolSpec]) -> Json:
         settings = self._settings
         shape = {"type": "json_schema", "json_schema": action_format(actions)}
         messages = write_messages(request, self._dropped)
@@ -119,7 +127,7 @@ def write_messages(request: Request, refused: Container[str] = ()) -> list[Json]
         if isinstance(message, Reply):
             turns, images = _with_images(turns, images), []
             turns.append(_assistant(message, refused))
-        elif isinstance(message, ToolResult):
+        elif isinstance(message, ToolMessage):
             turns.append({"role": "tool", "tool_call_id": message.call_id, "content": text})
             if message.image:
                 images.append({"type": "image_url", "image_url": {"url": message.image}})
@@ -222,7 +230,7 @@ def _is_another(call: _GrowingCall, fragment: Json, piece: str) -> bool:
 
 def _make_ids_unique(calls: Iterable[_GrowingCall], request: Request) -> None:
     """Some servers send no ids, and some count from zero in each reply."""
-    taken = {message.call_id for message in request.messages if isinstance(message, ToolResult)}
+    taken = {message.call_id for message in request.messages if isinstance(message, ToolMessage)}
     for call in calls:
         if not call.id or call.id in taken:
             call.id = new_call_id()

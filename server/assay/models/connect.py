@@ -4,14 +4,14 @@ import asyncio
 from dataclasses import replace
 
 from assay.config.settings import Settings
-from assay.models.conversation import ModelError, Request, Tool, UserText
+from assay.models.conversation import ModelError, Request, ToolSpec, UserText
 from assay.models.failures import TransientError
 from assay.models.prices import listing
 from assay.models.providers import provider_for
 from assay.models.remote import RemoteModel
 
 _PING = Request(
-    "You test a connection.", (Tool("ping", "Does nothing.", {}),), (UserText("Say OK."),)
+    "You test a connection.", (ToolSpec("ping", "Does nothing.", {}),), (UserText("Say OK."),)
 )
 
 

@@ -32,7 +32,7 @@ class Usage:
         return self.input_tokens + self.output_tokens
 
 
-class Tool(NamedTuple):
+class ToolSpec(NamedTuple):
     name: str
     description: str
     schema: Mapping[str, Any]
@@ -80,7 +80,7 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class ToolResult:
+class ToolMessage:
     """The answer to one `ToolCall`."""
 
     call_id: str
@@ -90,12 +90,12 @@ class ToolResult:
     """A picture that goes with the text, as a `data:` URL."""
 
 
-Message = UserText | Reply | ToolResult
+Message = UserText | Reply | ToolMessage
 
 
 class Request(NamedTuple):
     system: str
-    tools: Sequence[Tool]
+    tools: Sequence[ToolSpec]
     messages: Sequence[Message]
     """Starts with a `UserText`. Each `Reply` is followed by one result per call, then any text."""
     json_actions: str = ""

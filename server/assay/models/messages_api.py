@@ -11,9 +11,9 @@ from assay.models.conversation import (
     Reply,
     Request,
     Stop,
-    Tool,
     ToolCall,
-    ToolResult,
+    ToolMessage,
+    ToolSpec,
     Usage,
     WordKind,
     never_empty,
@@ -46,7 +46,7 @@ class MessagesModel(RemoteModel):
     )
     _reply_limit: int | None = None
 
-    def _body(self, request: Request, actions: Sequence[Tool]) -> Json:
+    def _body(self, request: Request, actions: Sequence[ToolSpec]) -> Json:
         effort = self._settings.effort
         messages = _turns(request.messages)
         cached = {"cache_control": {"type": "ephemeral"}} if self._may_send("cache marks") else {}
@@ -108,7 +108,7 @@ def _turns(messages: Sequence[Message]) -> list[Json]:
 
 
 def _content(message: Message) -> list[Json]:
-    if isinstance(message, ToolResult):
+    if isinstance(message, ToolMessage):
         result: Json = {"type": "tool_result", "tool_use_id": portable_id(message.call_id)}
         result["content"] = never_empty(message.text)
         if message.image:

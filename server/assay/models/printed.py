@@ -13,9 +13,9 @@ from assay.models.conversation import (
     Reply,
     Request,
     Stop,
-    Tool,
     ToolCall,
-    ToolResult,
+    ToolMessage,
+    ToolSpec,
     UserText,
 )
 from assay.models.shapes import Json, openai_tools
@@ -55,7 +55,7 @@ def _turns(messages: Sequence[Message]) -> Iterator[Message]:
             ]
             text = "\n".join([message.text, *actions]).strip()
             yield replace(message, text=text, calls=(), wire={})
-        elif isinstance(message, ToolResult):
+        elif isinstance(message, ToolMessage):
             kind = "error" if message.is_error else "result"
             yield UserText(f"[{names.get(message.call_id, 'tool')} {kind}]\n{unseen(message).text}")
         else:
@@ -64,12 +64,12 @@ def _turns(messages: Sequence[Message]) -> Iterator[Message]:
 
 def unseen(message: Message) -> Message:
     """For a model that cannot be shown a result's image."""
-    if isinstance(message, ToolResult) and message.image:
+    if isinstance(message, ToolMessage) and message.image:
         return replace(message, text=f"{message.text}\nYou cannot be shown this image.", image="")
     return message
 
 
-def with_printed_call(reply: Reply, tools: Sequence[Tool]) -> Reply:
+def with_printed_call(reply: Reply, tools: Sequence[ToolSpec]) -> Reply:
     """`reply`, with the last well-formed call in its text moved into `calls`, in linear time."""
     if reply.calls or reply.stop is not Stop.DONE or not tools:
         return reply
@@ -138,7 +138,7 @@ def _name(value: Mapping[str, Any]) -> str | None:
     return next((value[key] for key in _NAME_KEYS if isinstance(value.get(key), str)), None)
 
 
-def _is_misshapen(value: Json, known: Mapping[str, Tool]) -> bool:
+def _is_misshapen(value: Json, known: Mapping[str, ToolSpec]) -> bool:
     """It names a tool, with arguments that are no object or that lie beside the name."""
     inner = _unwrapped(value)
     tool = known.get(_name(inner) or "")
@@ -147,7 +147,7 @@ def _is_misshapen(value: Json, known: Mapping[str, Tool]) -> bool:
     return any(key in inner for key in (*_ARGUMENT_KEYS, *tool.schema.get("properties", ())))
 
 
-def _names_a_tool(text: str, known: Mapping[str, Tool]) -> bool:
+def _names_a_tool(text: str, known: Mapping[str, ToolSpec]) -> bool:
     return any(match[1] in known for match in _NAMING.finditer(text))
 
 

@@ -14,7 +14,7 @@ _SMALL = re.compile(r"[\d.]+M|[0-3](\.\d+)?B")
 """Under four billion parameters, as Ollama spells a size."""
 
 
-class Served(NamedTuple):
+class ServedModel(NamedTuple):
     window: int | None = None
     longest_reply: int | None = None
     has_tools: bool = True
@@ -23,18 +23,20 @@ class Served(NamedTuple):
     is_small: bool = False
 
 
-async def probe(provider: Provider, page: Callable[..., Awaitable[Json]]) -> Served:
+async def probe(provider: Provider, page: Callable[..., Awaitable[Json]]) -> ServedModel:
     model = provider.settings.model
     if provider.has_pages and provider.sdk == "anthropic" and "claude" in model:
         told = await page(f"/v1/models/{quote(model, safe='')}")
-        return Served(_count(told, "max_input_tokens"), _count(told, "max_tokens"))
+        return ServedModel(_count(told, "max_input_tokens"), _count(told, "max_tokens"))
     if not (provider.has_pages and provider.url):
-        return Served()
+        return ServedModel()
     paths = ("/props", "/api/ps", "/api/v0/models", "/v1/models")
     llama_cpp, ollama, lm_studio, models = await asyncio.gather(*map(page, paths))
     if "default_generation_settings" in llama_cpp:
         has_tools = _field(llama_cpp.get("chat_template_caps"), "supports_tools") is not False
-        return Served(_count(llama_cpp["default_generation_settings"], "n_ctx"), None, has_tools)
+        return ServedModel(
+            _count(llama_cpp["default_generation_settings"], "n_ctx"), None, has_tools
+        )
     if isinstance(ollama.get("models"), list):
         # It tells the window only of a loaded model, and a request with no prompt loads one. That
         # also reloads a model that another client had loaded with a window of its own.
@@ -44,11 +46,13 @@ async def probe(provider: Provider, page: Callable[..., Awaitable[Json]]) -> Ser
         window = _count(loaded, "context_length")
         small = bool(_SMALL.fullmatch(str(_field(_field(loaded, "details"), "parameter_size"))))
         # Ollama cuts a long prompt silently, so a guess must be low.
-        return Served(window or _OLLAMA_SMALLEST_WINDOW, is_provisional=not window, is_small=small)
+        return ServedModel(
+            window or _OLLAMA_SMALLEST_WINDOW, is_provisional=not window, is_small=small
+        )
     window = _count(_entry(lm_studio.get("data"), "id", model), "loaded_context_length")
     listed = _entry(models.get("data"), "id", model)
     window = window or _count(listed, "max_model_len") or _count(listed, "context_length")
-    return Served(window, is_provisional=window is None)
+    return ServedModel(window, is_provisional=window is None)
 
 
 def _field(value: Any, key: str) -> Any:

@@ -16,14 +16,14 @@ from assay.models.conversation import (
     OnRetry,
     Reply,
     Request,
-    Tool,
-    ToolResult,
+    ToolMessage,
+    ToolSpec,
     WordKind,
 )
 from assay.models.failures import NEEDS_RESPONSES, RejectedError, TransientError, explain
 from assay.models.prices import Listing, with_usage
 from assay.models.printed import unseen, with_printed_call, without_tools
-from assay.models.probe import Served, probe
+from assay.models.probe import ServedModel, probe
 from assay.models.providers import Provider
 from assay.models.shapes import Json
 from assay.models.think_tags import ThinkTags
@@ -58,7 +58,7 @@ class RemoteModel(ABC):
         self._provider = provider
         self._settings = provider.settings
         self._transport = transport
-        self._served: Served | None = None
+        self._served: ServedModel | None = None
         self._has_replied = False
         self._offered: set[str] = set()
         self._dropped: set[str] = set()
@@ -66,7 +66,7 @@ class RemoteModel(ABC):
         self._void_images: set[str] = set()
 
     @abstractmethod
-    def _body(self, request: Request, actions: Sequence[Tool]) -> Json:
+    def _body(self, request: Request, actions: Sequence[ToolSpec]) -> Json:
         """`actions` are the tools that the reply must call in JSON text, if any."""
 
     @abstractmethod
@@ -92,7 +92,7 @@ class RemoteModel(ABC):
                 return name
         return None
 
-    async def _ask_server(self) -> Served:
+    async def _ask_server(self) -> ServedModel:
         self._served = self._served or await probe(self._provider, self._transport.page)
         return self._served
 
@@ -206,7 +206,7 @@ class RemoteModel(ABC):
 
     def _give_up_image(self, rejection: RejectedError, request: Request) -> str | None:
         """The newest, since servers refuse one in many ways: as such, or by its size or format."""
-        images = [m.image for m in request.messages if isinstance(m, ToolResult) and m.image]
+        images = [m.image for m in request.messages if isinstance(m, ToolMessage) and m.image]
         refused = rejection.status in (400, 415, 422) and not rejection.is_too_long
         if images and (refused or rejection.status == 413 or rejection.mentions(_NO_IMAGES)):
             self._void_images.add(images[-1])
@@ -214,7 +214,7 @@ class RemoteModel(ABC):
         return None
 
     def _without_void_parts(self, message: Message) -> Message:
-        if isinstance(message, ToolResult) and message.image in self._void_images:
+        if isinstance(message, ToolMessage) and message.image in self._void_images:
             return unseen(message)
         void = self._void_wires
         if void and isinstance(message, Reply) and json.dumps(message.wire) in void:

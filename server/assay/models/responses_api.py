@@ -10,9 +10,9 @@ from assay.models.conversation import (
     Reply,
     Request,
     Stop,
-    Tool,
     ToolCall,
-    ToolResult,
+    ToolMessage,
+    ToolSpec,
     WordKind,
     never_empty,
 )
@@ -46,7 +46,7 @@ class ResponsesModel(RemoteModel):
         ("text", r"text\.format|json.schema"),
     )
 
-    def _body(self, request: Request, actions: Sequence[Tool]) -> Json:
+    def _body(self, request: Request, actions: Sequence[ToolSpec]) -> Json:
         settings = self._settings
         # Left unsaid, `strict` makes every optional argument a required one.
         lax = {"strict": False}
@@ -92,7 +92,7 @@ class ResponsesModel(RemoteModel):
 
 def _items(message: Message) -> Iterator[Json]:
     text = never_empty(message.text)
-    if isinstance(message, ToolResult):
+    if isinstance(message, ToolMessage):
         call_id = portable_id(message.call_id)
         image = {"type": "input_image", "image_url": message.image, "detail": "auto"}
         output = [{"type": "input_text", "text": text}, image] if message.image else text

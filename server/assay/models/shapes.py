@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from assay.models.conversation import Tool, Usage
+from assay.models.conversation import ToolSpec, Usage
 
 Json = dict[str, Any]
 
 
-def anthropic_tools(tools: Sequence[Tool]) -> list[Json]:
+def anthropic_tools(tools: Sequence[ToolSpec]) -> list[Json]:
     return [_described(tool, "input_schema") for tool in tools]
 
 
-def openai_tools(tools: Sequence[Tool]) -> list[Json]:
+def openai_tools(tools: Sequence[ToolSpec]) -> list[Json]:
     return [{"type": "function", "function": _described(tool, "parameters")} for tool in tools]
 
 
@@ -24,7 +24,7 @@ def openai_usage(usage: Json, sent: str, received: str) -> Usage:
     return Usage(*(int(count or 0) for count in counts))
 
 
-def action_format(tools: Sequence[Tool]) -> Json:
+def action_format(tools: Sequence[ToolSpec]) -> Json:
     """The named schema of a reply that is one call, written as JSON."""
     actions = [
         {
@@ -38,11 +38,11 @@ def action_format(tools: Sequence[Tool]) -> Json:
     return {"name": "action", "schema": {"anyOf": actions}}
 
 
-def _described(tool: Tool, schema_key: str) -> Json:
+def _described(tool: ToolSpec, schema_key: str) -> Json:
     return {"name": tool.name, "description": tool.description, schema_key: _parameters(tool)}
 
 
-def _parameters(tool: Tool) -> Json:
+def _parameters(tool: ToolSpec) -> Json:
     """The schema with its references written out, since chat templates do not follow them."""
     schema = {"type": "object", "properties": {}, **tool.schema}
     definitions = {f"#/$defs/{name}": value for name, value in schema.pop("$defs", {}).items()}

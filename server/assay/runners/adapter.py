@@ -22,7 +22,7 @@ from assay.sandbox.shell import Invocation
 
 
 @dataclass
-class Launch:
+class RunnerLaunch:
     """How a check is about to run. Adapters change it so that their runner names its tests."""
 
     check: Check
@@ -35,7 +35,7 @@ class Launch:
     env_additions: dict[str, str] = field(default_factory=dict)
 
 
-class Wanted(NamedTuple):
+class WantedTests(NamedTuple):
     """The tests that someone asked for, and the files that their names point to."""
 
     root: Path
@@ -84,8 +84,8 @@ class Runner:
     """By the pattern of a report's first line, what reads the report from that line on."""
     detect: Callable[[Path], Check | None] = lambda root: None
     """The check for a project with no settings. It runs no command."""
-    attach: Callable[[Launch], None] = lambda launch: None
-    select: Callable[[Wanted], list[str]] = lambda wanted: []
+    attach: Callable[[RunnerLaunch], None] = lambda launch: None
+    select: Callable[[WantedTests], list[str]] = lambda wanted: []
     """What its probe or `attach` needs to run only those tests. Nothing, if it cannot."""
     selects_when_wrapped: bool = True
     skips_the_rest: bool = False

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from assay.config.settings import Check
 from assay.runners.adapters import RUNNERS
-from assay.runners.reach import MAKEFILES, Reach, make_rules
+from assay.runners.reach import MAKEFILES, CheckCommands, make_rules
 from assay.sandbox.files import file_text
 
 _SUITES = {
@@ -26,7 +26,9 @@ def detect(root: Path) -> tuple[Check, ...]:
     rules = make_rules(next(filter(None, makefiles.values()), ""))
     target = next((name for name in ("test", "tests", "check") if name in rules), None)
     make = Check("make", f"make {target}")
-    reached = " ".join(" ".join(call.words) for call in Reach(root, [make], makefiles.get).calls)
+    reached = " ".join(
+        " ".join(call.words) for call in CheckCommands(root, [make], makefiles.get).calls
+    )
     suites = (_SUITES.get(check.name, rf"\b{check.name}\b") for check in found)
     if not target or any(re.search(words, reached, re.IGNORECASE) for words in suites):
         return found

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from assay.runners.adapter import Runner, Wanted
+from assay.runners.adapter import Runner, WantedTests
 from assay.runners.printed.style import Style
 from assay.runners.probing import attach_node
 from assay.runners.tally import Tally, headline
@@ -21,10 +21,10 @@ def title_pattern(titles: Iterable[str]) -> str:
     return "(^| )({})( |$)".format("|".join("( >)? ".join(map(re.escape, g)) for g in groups))
 
 
-def jest_like(style: type[Style], spelt: Callable[[Wanted, str], str]) -> Runner:
+def jest_like(style: type[Style], spelt: Callable[[WantedTests, str], str]) -> Runner:
     """jest or vitest. `spelt` turns a path into a filter that is no option."""
 
-    def select(wanted: Wanted) -> list[str]:
+    def select(wanted: WantedTests) -> list[str]:
         tests = list(wanted.tests(FILES))
         paths, titles = [path for path, _ in tests], [title for _, title in tests]
         arguments = [spelt(wanted, path) for path in dict.fromkeys(paths)] if all(paths) else []

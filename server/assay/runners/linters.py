@@ -10,7 +10,7 @@ from pathlib import Path
 from assay.config.settings import Check
 from assay.runners.adapters.node import package_manager
 from assay.runners.python_suite import interpreter
-from assay.runners.reach import MAKEFILES, Reach
+from assay.runners.reach import MAKEFILES, CheckCommands
 from assay.sandbox.environment import environment, project_folders
 from assay.sandbox.files import file_text, setting
 
@@ -82,13 +82,13 @@ _NO_VERDICT = frozenset({"--fix", "--write", "-w", "--apply", "--watch"})
 
 def offers(root: Path, checks: Sequence[Check]) -> list[Offer]:
     """What the project at `root` is set up to use beside its tests. This runs no command."""
-    reached = {check.name: Reach(root, [check]) for check in checks}
+    reached = {check.name: CheckCommands(root, [check]) for check in checks}
     found = []
     for offer in _scripts(root):
         script = str(offer.check.run).split()[-1]
         run_by = next((name for name, by in reached.items() if script in by.npm_scripts), None)
         found.append(Offer(offer.check, offer.lacks, run_by))
-    scripted = [Reach(root, [offer.check]) for offer in found]
+    scripted = [CheckCommands(root, [offer.check]) for offer in found]
     shared = "\n".join(file_text(file) for glob in _SHARED for file in root.glob(glob))
     for tool in _TOOLS:
         own_file = any(any(root.glob(glob)) for glob in tool.files.split())
@@ -100,7 +100,7 @@ def offers(root: Path, checks: Sequence[Check]) -> list[Offer]:
     return found
 
 
-def _runs(reach: Reach, tool: _Tool) -> bool:
+def _runs(reach: CheckCommands, tool: _Tool) -> bool:
     words = tool.run.removeprefix("! ").split()
     wanted = {words[0], *(word for word in words[1:2] if word.isalpha())}
     return any(wanted <= {call.program, *call.words} for call in reach.calls)
@@ -120,7 +120,7 @@ def _scripts(root: Path) -> Iterator[Offer]:
             for each in ("node_modules", ".pnp.cjs")
         ):
             lacks = _NPM.format(manager=manager)
-        if _NO_VERDICT.isdisjoint(Reach(root, [check]).words):
+        if _NO_VERDICT.isdisjoint(CheckCommands(root, [check]).words):
             yield Offer(check, lacks)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from assay.runners.adapter import Runner
 from assay.runners.adapters import RUNNERS
-from assay.runners.printed.findings import Findings
+from assay.runners.printed.findings import LinterOutput
 from assay.runners.printed.lines import Lines, TooManyResultsError
 from assay.runners.tally import Tally
 
@@ -24,7 +24,7 @@ _BATCH_LINES = 2000
 _FILE_BYTES = 256 * 2**20
 
 
-class Transcript:
+class OutputLog:
     """All that a check printed, kept on disk so that memory stays bounded."""
 
     def __init__(self, file: Path) -> None:
@@ -57,7 +57,7 @@ class Transcript:
         yield from self._batch
 
 
-def read_output(output: Transcript, tally: Tally, runner: Runner | None, failed: bool) -> None:
+def read_output(output: OutputLog, tally: Tally, runner: Runner | None, failed: bool) -> None:
     """Add what `output` tells to `tally`.
 
     If the command is plainly one `runner`, text in another's style was printed by a test. Findings
@@ -66,7 +66,7 @@ def read_output(output: Transcript, tally: Tally, runner: Runner | None, failed:
     readers = [r for each in ([runner] if runner else RUNNERS) for r in each.printed.items()]
     opens = re.compile("|".join(f"(?P<r{n}>{first})" for n, (first, _) in enumerate(readers)))
     lines = Lines(output)
-    findings = Findings(lines, tally)
+    findings = LinterOutput(lines, tally)
     try:
         for line in lines:
             if found := opens.match(line):

@@ -12,7 +12,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from assay.runners.adapter import Launch
+from assay.runners.adapter import RunnerLaunch
 from assay.runners.results import TestStatus
 from assay.runners.tally import Tally, uncoloured
 from assay.runners.tracebacks import javascript_cause, python_cause
@@ -28,7 +28,7 @@ _PYTEST_FRAME = re.compile(
 _RUNNER_FRAME = re.compile(r" {1,12}at .*(?:node_modules.(?:@?jest|@?vitest|mocha)|node:internal)")
 
 
-def attach_python(launch: Launch) -> None:
+def attach_python(launch: RunnerLaunch) -> None:
     if "PYTHONPATH" in launch.env_additions:
         return
     folder = launch.env_additions["PYTHONPATH"] = str(_installed(launch.scratch))
@@ -37,7 +37,7 @@ def attach_python(launch: Launch) -> None:
         launch.run = f"{found[0]}:{shlex.quote(folder)}{launch.run[found.end() :]}"
 
 
-def attach_node(launch: Launch) -> None:
+def attach_node(launch: RunnerLaunch) -> None:
     preload = (_installed(launch.scratch) / _PACKAGE / "preload.cjs").as_posix()
     launch.env_additions["NODE_OPTIONS"] = '--require "{}"'.format(preload.replace('"', '\\"'))
 

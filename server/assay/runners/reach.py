@@ -31,7 +31,7 @@ _VARIABLE = re.compile(r"\$[({](\w+)[)}]")
 _JUDGING_NAME = re.compile(r"test|check|verif|lint|valid|\bci\b|\.(sh|bash)$", re.I)
 
 
-class Reach:
+class CheckCommands:
     def __init__(
         self, root: Path, checks: Iterable[Check], read: Callable[[str], str | None] | None = None
     ) -> None:

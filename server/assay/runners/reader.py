@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from assay.config.settings import Check, spell
-from assay.runners.adapter import Launch
+from assay.runners.adapter import RunnerLaunch
 from assay.runners.adapters import RUNNERS
-from assay.runners.output import Transcript, read_output
+from assay.runners.output import OutputLog, read_output
 from assay.runners.probing import read_reports
 from assay.runners.project_paths import Places
 from assay.runners.reach import sole_program
@@ -18,7 +18,7 @@ from assay.sandbox.command import Command, Execution
 from assay.sandbox.policy.policy import Policy
 
 
-class Reader:
+class ResultReader:
     """Reads one run of one check. Making one and `read` block; `command` does not."""
 
     def __init__(self, check: Check, root: Path, scratch: Path) -> None:
@@ -29,12 +29,12 @@ class Reader:
         alone = [each for each in RUNNERS if each.exclusive and call and each.is_started_by(call)]
         self._runner = alone[0] if alone else None
         selection = check.env.get(SELECTION, "{}")
-        self._launch = Launch(check, scratch, check.run, bool(alone), json.loads(selection))
+        self._launch = RunnerLaunch(check, scratch, check.run, bool(alone), json.loads(selection))
         (scratch / "selection.json").write_text(selection)
         (scratch / "reports").mkdir()
         for runner in alone or RUNNERS:
             runner.attach(self._launch)
-        self._transcript = Transcript(scratch / "transcript")
+        self._transcript = OutputLog(scratch / "transcript")
         self.is_test_runner = bool(alone)
         """Whether the command plainly is one, and nothing else."""
 

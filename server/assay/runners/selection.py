@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.runners.adapter import Wanted
+from assay.runners.adapter import WantedTests
 from assay.runners.adapters import RUNNERS
-from assay.runners.reach import Reach, sole_program
+from assay.runners.reach import CheckCommands, sole_program
 from assay.sandbox.shell import Invocation
 
 SELECTION = "ASSAY_TESTS"
@@ -22,7 +22,7 @@ def narrowed(check: Check, tests: Sequence[str], root: Path) -> Check | None:
     filters runs some others too. The command stays as it is, so the trust given to `check` covers
     the result. Its run is never a verdict. This reads files.
     """
-    reach = Reach(root, [check])
+    reach = CheckCommands(root, [check])
     names = tuple(test for test in tests if test.strip() and "\0" not in test)
     chosen: dict[str, list[str]] = {}
     # No probe reaches an isolated Python.
@@ -30,7 +30,7 @@ def narrowed(check: Check, tests: Sequence[str], root: Path) -> Check | None:
         for runner in RUNNERS:
             within_reach = runner.selects_when_wrapped or sole_program(check.run)
             if runner.is_started_by(call) and within_reach:
-                found = runner.select(Wanted(root, call, names))
+                found = runner.select(WantedTests(root, call, names))
                 chosen |= {runner.name: found} if found else {}
     return replace(check, env={**check.env, SELECTION: json.dumps(chosen)}) if chosen else None
 

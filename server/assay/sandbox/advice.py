@@ -37,14 +37,14 @@ def on_failure(cause: str) -> str:
     return f"bubblewrap could not mount the overlay ({cause}). {remedy}"
 
 
-def on_enforcement(means: Enforcement) -> str:
+def on_enforcement(enforcement: Enforcement) -> str:
     """What the sandbox does here."""
-    if warning := means.warning(Policy()):
+    if warning := enforcement.warning(Policy()):
         return (
             f"{warning} So runs take turns, and Assay makes no early runs and gathers no evidence "
             "unasked. For code that you do not trust, run Assay in a container."
         )
-    sharing = "" if means.namespaces else " Runs share /tmp and ports, so they take turns."
+    sharing = "" if enforcement.namespaces else " Runs share /tmp and ports, so they take turns."
     return f"Checks cannot change your files, read your credentials or reach your servers.{sharing}"
 
 

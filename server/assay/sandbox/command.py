@@ -97,7 +97,7 @@ class Launch(NamedTuple):
     """The only trees in which it may change modes, owners and times."""
 
 
-class Setting(NamedTuple):
+class RunContext(NamedTuple):
     """What a method is given to lay out one command on one draft."""
 
     snapshot: Snapshot
@@ -109,7 +109,7 @@ class Setting(NamedTuple):
     on_progress: Callable[[str], None]
 
 
-class Stage(NamedTuple):
+class PreparedRun(NamedTuple):
     """The place that a method has laid out for one command on one draft."""
 
     launch: Launch

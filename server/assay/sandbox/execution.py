@@ -11,14 +11,14 @@ from typing import Protocol
 
 from assay.config.settings import spell
 from assay.sandbox import installs
-from assay.sandbox.command import Command, Execution, Launch, Setting, Stage
+from assay.sandbox.command import Command, Execution, Launch, PreparedRun, RunContext
 from assay.sandbox.environment import environment
 from assay.sandbox.missing import require_found, require_well_formed, working_folder
 from assay.sandbox.output import Output
 from assay.sandbox.policy.denials import Observed
 from assay.sandbox.policy.limits import Limits, limits_for
 from assay.sandbox.policy.policy import Enforcement, Gap
-from assay.sandbox.process import Ending, run_process, to_the_end
+from assay.sandbox.process import ProcessResult, run_process, to_the_end
 from assay.sandbox.written_files import artifacts, reports
 from assay.workspace.snapshot import Snapshot
 
@@ -30,15 +30,15 @@ class Method(Protocol):
     def name(self) -> str: ...
 
     @property
-    def means(self) -> Enforcement: ...
+    def enforcement(self) -> Enforcement: ...
 
     def place(self, root: Path) -> AbstractAsyncContextManager[Path]:
         """A folder in which to lay out a draft. There may be a wait for one."""
 
-    def stage(self, setting: Setting, launch: Launch) -> Stage:
+    def stage(self, setting: RunContext, launch: Launch) -> PreparedRun:
         """Lay out the draft, and turn a launch in the real workspace into one there. It blocks."""
 
-    def unwrapped(self, command: Command, ending: Ending) -> Ending:
+    def unwrapped(self, command: Command, ending: ProcessResult) -> ProcessResult:
         """The command's own ending, given that of any program around it."""
 
 
@@ -52,12 +52,12 @@ async def execute(
     def tell(text: str) -> None:
         loop.call_soon_threadsafe(on_progress, text)
 
-    def prepare(setting: Setting) -> tuple[Stage, Limits]:
+    def prepare(setting: RunContext) -> tuple[PreparedRun, Limits]:
         staged = method.stage(setting, launch)
         return staged, limits_for(command.policy, staged.disks)
 
     async with method.place(snapshot.root) as place:
-        setting = Setting(snapshot, command, place, held, abandoned, tell)
+        setting = RunContext(snapshot, command, place, held, abandoned, tell)
         preparing = loop.run_in_executor(None, prepare, setting)
         try:
             staged, limits = await asyncio.shield(preparing)
@@ -81,9 +81,14 @@ def _resolve(snapshot: Snapshot, command: Command) -> tuple[Snapshot, Command, L
 
 
 def _conclude(
-    method: Method, setting: Setting, launch: Launch, staged: Stage, limits: Limits, ending: Ending
+    method: Method,
+    setting: RunContext,
+    launch: Launch,
+    staged: PreparedRun,
+    limits: Limits,
+    ending: ProcessResult,
 ) -> Execution:
-    command, means = setting.command, method.means
+    command, enforcement = setting.command, method.enforcement
     ending = method.unwrapped(command, ending)
     require_found(launch, ending)
     refusal = f"{spell(command.run)}: {os.strerror(ending.errno)}\n" if ending.errno else ""
@@ -100,21 +105,21 @@ def _conclude(
         # A command that was stopped may have left a file half written.
         changed=staged.changed() if command.capture_changes and not ending.limit else {},
         doubt=staged.doubt or installs.doubt(setting.snapshot, launch),
-        protection=means.protection,
+        protection=enforcement.protection,
         observed=Observed(
             ending._replace(output=""),
             limits,
-            None if Gap.READS in means.gaps else staged.access,
+            None if Gap.READS in enforcement.gaps else staged.access,
             launch.env.get("HOME", ""),
-            offline=not (command.policy.network or Gap.NETWORK in means.gaps),
-            watched=means.seccomp,
+            offline=not (command.policy.network or Gap.NETWORK in enforcement.gaps),
+            watched=enforcement.seccomp,
             is_copy=staged.folder != setting.snapshot.root,
             to_workspace=staged.to_workspace,
         ),
-        warning=means.warning(command.policy),
+        warning=enforcement.warning(command.policy),
     )
 
 
-async def _release(held: ExitStack, preparing: asyncio.Future[tuple[Stage, Limits]]) -> None:
+async def _release(held: ExitStack, preparing: asyncio.Future[tuple[PreparedRun, Limits]]) -> None:
     await asyncio.gather(preparing, return_exceptions=True)
     await asyncio.to_thread(held.close)

@@ -19,7 +19,7 @@ from assay.sandbox.overlay import Overlay, leaves_sockets_in_reach
 from assay.sandbox.policy.policy import Enforcement, Gap, Policy, Sharing
 from assay.sandbox.process import ConfinementError, to_the_end
 from assay.sandbox.turns import turn
-from assay.system.background import Chores
+from assay.system.background import BackgroundTasks
 from assay.system.programs import find_program
 from assay.workspace.snapshot import Snapshot
 
@@ -39,7 +39,7 @@ class Isolation:
         self._found: Method | None = None
         self._no_overlay = _CHOSEN.format(choice)
         """The reason, with the remedy."""
-        self._runs = Chores()
+        self._runs = BackgroundTasks()
 
     async def method(self) -> str:
         return (await self._method()).name
@@ -50,11 +50,11 @@ class Isolation:
             await self._method()
 
     async def enforcement(self) -> Enforcement:
-        return (await self._method()).means
+        return (await self._method()).enforcement
 
     async def sharing(self, policy: Policy) -> Sharing:
         method = await self._method()
-        sharing = method.means.sharing(policy)
+        sharing = method.enforcement.sharing(policy)
         if sharing is Sharing.NOTHING and isinstance(method, Mirror):
             return Sharing.SCRATCH if mirror_cache.is_large(self._root.resolve()) else sharing
         return sharing
@@ -71,13 +71,13 @@ class Isolation:
             )
         return (
             f"Commands run in a copy of the workspace, because {self._no_overlay} "
-            f"Protection: {found.means.protection}."
+            f"Protection: {found.enforcement.protection}."
         )
 
     async def confines(self) -> bool:
         """Whether a command with the default policy can leave no trace outside its draft."""
         found = await self._probe()
-        return isinstance(found, Overlay) and not found.means.gaps
+        return isinstance(found, Overlay) and not found.enforcement.gaps
 
     async def run(self, snapshot: Snapshot, command: Command) -> Execution:
         """Cancelling this ends every descendant of the command."""
@@ -89,7 +89,7 @@ class Isolation:
 
     async def _run(self, snapshot: Snapshot, command: Command) -> Execution:
         method = await self._method()
-        alone = method.means.sharing(command.policy) is not Sharing.NOTHING
+        alone = method.enforcement.sharing(command.policy) is not Sharing.NOTHING
         try:
             async with turn() if alone else nullcontext():
                 return await execute(method, snapshot, command, self._on_progress)
@@ -121,24 +121,28 @@ async def _working_overlay(root: Path) -> Overlay | str:
     """A way to mount the overlay, or else the reason that there is none, with the remedy."""
     if obstacle := await asyncio.to_thread(probe.obstacle, root):
         return obstacle
-    cause, means = "there is no temporary folder outside the workspace", _BUBBLEWRAP
+    cause, enforcement = "there is no temporary folder outside the workspace", _BUBBLEWRAP
     places = await asyncio.to_thread(probe.layer_places, root)
     # The first way nearly always works, so nothing else is asked before it is tried.
     ways = [*product([True], places[:1]), *product((True, False), places)]
     for number, (layered, place) in enumerate(ways):
         if number == 1 and not await probe.holds_calls():
-            means = replace(means, seccomp=False)
-        overlay = Overlay(find_program("bwrap") or "bwrap", place, replace(means, layered=layered))
+            enforcement = replace(enforcement, seccomp=False)
+        overlay = Overlay(
+            find_program("bwrap") or "bwrap", place, replace(enforcement, layered=layered)
+        )
         try:
             done = await execute(overlay, *probe.trial(root))
         except SetupError as error:
             cause = error.cause if isinstance(error, ConfinementError) else str(error)
             continue
         if done.exit_code == 0 and done.collected:
-            if not means.seccomp and await asyncio.to_thread(
+            if not enforcement.seccomp and await asyncio.to_thread(
                 leaves_sockets_in_reach, overlay, root
             ):
-                return replace(overlay, means=replace(overlay.means, gaps=frozenset({Gap.NETWORK})))
+                return replace(
+                    overlay, enforcement=replace(overlay.enforcement, gaps=frozenset({Gap.NETWORK}))
+                )
             return overlay
         cause = done.output.strip().partition("\n")[0] or "the overlay did not show the draft"
     return advice.on_failure(cause)

@@ -12,7 +12,7 @@ from assay.core.errors import SetupError
 from assay.sandbox.command import Command, CommandNotFoundError, Launch
 from assay.sandbox.environment import environment
 from assay.sandbox.layer import draft_layer
-from assay.sandbox.process import Ending
+from assay.sandbox.process import ProcessResult
 from assay.sandbox.shell import invocations, tokens
 from assay.workspace.snapshot import Snapshot
 
@@ -91,7 +91,7 @@ def _plain_program(run: CommandLine) -> str | None:
     return first[1]
 
 
-def require_found(launch: Launch, ending: Ending) -> None:
+def require_found(launch: Launch, ending: ProcessResult) -> None:
     if program := _missing_program(launch, ending):
         raise _not_found(launch.run, program)
 
@@ -103,7 +103,7 @@ def _not_found(run: CommandLine, program: str) -> CommandNotFoundError:
     )
 
 
-def _missing_program(launch: Launch, ending: Ending) -> str | None:
+def _missing_program(launch: Launch, ending: ProcessResult) -> str | None:
     first = next(iter(tokens(launch.run)), "")
     if not isinstance(launch.run, str):
         return first if ending.errno in (errno.ENOENT, errno.ENOTDIR) else None

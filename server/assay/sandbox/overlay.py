@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from assay.config.settings import spell
-from assay.sandbox.command import Command, Launch, Setting, Stage
+from assay.sandbox.command import Command, Launch, PreparedRun, RunContext
 from assay.sandbox.environment import environment
 from assay.sandbox.files import later_than, modified, write_file
 from assay.sandbox.layer import draft_layer
@@ -19,7 +19,7 @@ from assay.sandbox.mirror.protection import watching
 from assay.sandbox.mounts import Mount, mounts_for, needs_own_tmp, reachable_sockets
 from assay.sandbox.policy.permissions import access_for
 from assay.sandbox.policy.policy import Enforcement
-from assay.sandbox.process import ConfinementError, Ending
+from assay.sandbox.process import ConfinementError, ProcessResult
 from assay.sandbox.written_files import changes, written
 from assay.system.temporary import temporary_folder
 from assay.workspace.content import mode_of
@@ -34,16 +34,16 @@ class Overlay:
     bwrap: str
     layers: Path
     """Where the draft and the command's writes are put."""
-    means: Enforcement
+    enforcement: Enforcement
     name = "overlay"
 
     def place(self, root: Path) -> AbstractAsyncContextManager[Path]:
         return nullcontext(self.layers)
 
-    def stage(self, setting: Setting, launch: Launch) -> Stage:
+    def stage(self, setting: RunContext, launch: Launch) -> PreparedRun:
         return _stage(self, setting.snapshot, setting.command, launch, setting.held)
 
-    def unwrapped(self, command: Command, ending: Ending) -> Ending:
+    def unwrapped(self, command: Command, ending: ProcessResult) -> ProcessResult:
         if ending.errno:
             raise OverlayError(f"{self.bwrap}: {os.strerror(ending.errno)}")
         complaint = re.fullmatch(r"bwrap: (.+)\n", ending.output) if ending.exit_code == 1 else None
@@ -62,7 +62,7 @@ class OverlayError(ConfinementError):
 
 def leaves_sockets_in_reach(overlay: Overlay, root: Path) -> bool:
     """Whether the mounts alone would let a command connect to a server of the user's."""
-    snapshot, layered = Snapshot(root, "", {}, ()), overlay.means.layered
+    snapshot, layered = Snapshot(root, "", {}, ()), overlay.enforcement.layered
     launch, own_tmp = Launch("", root, environment(root, root)), needs_own_tmp(layered=layered)
     access = access_for(snapshot, Command("", 0), launch, own_tmp=own_tmp)
     with temporary_folder() as spare:
@@ -72,9 +72,11 @@ def leaves_sockets_in_reach(overlay: Overlay, root: Path) -> bool:
 
 def _stage(
     overlay: Overlay, snapshot: Snapshot, command: Command, launch: Launch, held: ExitStack
-) -> Stage:
-    root, means, env = snapshot.root, overlay.means, dict(launch.env)
-    access = access_for(snapshot, command, launch, own_tmp=needs_own_tmp(layered=means.layered))
+) -> PreparedRun:
+    root, enforcement, env = snapshot.root, overlay.enforcement, dict(launch.env)
+    access = access_for(
+        snapshot, command, launch, own_tmp=needs_own_tmp(layered=enforcement.layered)
+    )
     try:
         layers = held.enter_context(temporary_folder(overlay.layers))
         draft, upper, work = (layers / name for name in ("draft", "up", "work"))
@@ -82,7 +84,9 @@ def _stage(
             folder.mkdir()
         upper.chmod(mode_of(root) | stat.S_IRWXU)
         _write_draft(snapshot, draft)
-        mounts = mounts_for(access, [Mount("draft", root)], layers, env, layered=means.layered)
+        mounts = mounts_for(
+            access, [Mount("draft", root)], layers, env, layered=enforcement.layered
+        )
     except OSError as error:
         raise OverlayError(str(error)) from error
     on_root = ["--overlay-src", str(root), "--overlay-src", str(draft)]
@@ -100,8 +104,8 @@ def _stage(
     run = ("/bin/sh", "-c", launch.run) if isinstance(launch.run, str) else launch.run
     wrapped = (*words, "--chdir", str(launch.cwd), "--", *run)
     real = [mount.target for mount in mounts if mount.kind == "bind"]
-    return Stage(
-        Launch(wrapped, Path("/"), env, connections=watching(means, command.policy, access)),
+    return PreparedRun(
+        Launch(wrapped, Path("/"), env, connections=watching(enforcement, command.policy, access)),
         root,
         # A file also reaches the upper layer when only its mode or its name changes.
         written=partial(written, upper, command.cwd, lambda path: modified(root / path)),

@@ -81,23 +81,25 @@ async def for_mirror() -> Enforcement:
         return Enforcement(NONE, frozenset(Gap))
     # Landlock's first version refuses every rename from one folder to another.
     landlock = version if (version := landlock_version()) >= 2 else 0
-    means = Enforcement(LANDLOCK if landlock else NAMESPACES, namespaces=True, landlock=landlock)
+    enforcement = Enforcement(
+        LANDLOCK if landlock else NAMESPACES, namespaces=True, landlock=landlock
+    )
     with temporary_folder() as folder:
         steps = [("tmp-overlay", str(folder), str(folder))]
         everything = _nothing()._replace(namespaces=(steps, False), connections=(True, []))
         if await _runs(everything):
-            return replace(means, layered=True, seccomp=True)
-        means = replace(means, seccomp=await holds_calls())
+            return replace(enforcement, layered=True, seccomp=True)
+        enforcement = replace(enforcement, seccomp=await holds_calls())
         for layered in (True, False):
             if await _runs(_nothing()._replace(namespaces=(steps * layered, False))):
-                return replace(means, layered=layered)
+                return replace(enforcement, layered=layered)
     gaps = (set() if landlock else {Gap.WRITES, Gap.READS}) | (
-        set() if means.seccomp else {Gap.NETWORK}
+        set() if enforcement.seccomp else {Gap.NETWORK}
     )
     # Before its third version, Landlock lets any file be emptied.
-    gaps |= {Gap.WRITES} if landlock < 3 and not means.seccomp else set()
+    gaps |= {Gap.WRITES} if landlock < 3 and not enforcement.seccomp else set()
     name = LANDLOCK if landlock else NONE
-    return replace(means, protection=name, gaps=frozenset(gaps), namespaces=False)
+    return replace(enforcement, protection=name, gaps=frozenset(gaps), namespaces=False)
 
 
 def landlock_version() -> int:

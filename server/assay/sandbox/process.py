@@ -38,7 +38,7 @@ _TO_START_PYTHON = re.compile(
 _START = "import sys; sys.path.append(sys.argv[1]); from supervisor.main import main; main()"
 
 
-class Ending(NamedTuple):
+class ProcessResult(NamedTuple):
     exit_code: int | None
     output: str
     seconds: float
@@ -60,7 +60,7 @@ class ConfinementError(SetupError):
 
 async def run_process(
     launch: Launch, timeout: float, output: Output, limits: Limits | None = None
-) -> Ending:
+) -> ProcessResult:
     """However this ends, every descendant has ended first."""
     mark = secrets.token_hex(8)
     psutil = find_spec("psutil")
@@ -72,7 +72,7 @@ async def run_process(
         "limits": limits and tuple(limits),
     }
     transport, watch = await asyncio.get_running_loop().subprocess_exec(
-        lambda: _Watch(output),
+        lambda: _SupervisorProtocol(output),
         *(*launch.wrapper, sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).parent)),
         # The command may be able to read its parent's variables, so these hold no key.
         env={name: os.environ[name] for name in os.environ if _TO_START_PYTHON.fullmatch(name)},
@@ -90,14 +90,14 @@ async def run_process(
     return _ending(os.fsdecode(watch.report), output.finish(), seconds, bool(in_time))
 
 
-def _ending(report: str, text: str, seconds: float, in_time: bool) -> Ending:
+def _ending(report: str, text: str, seconds: float, in_time: bool) -> ProcessResult:
     lines = [line for line in report.splitlines() if line]
     said: dict[str, list[str]] = {}
     for kind, _, value in (line.partition(" ") for line in lines):
         said.setdefault(kind, []).append(value)
     if "broken" in said:
         raise ConfinementError(said["broken"][0])
-    ending = Ending(None, text, seconds, None, next(iter(said.get("limit", ())), None), said)
+    ending = ProcessResult(None, text, seconds, None, next(iter(said.get("limit", ())), None), said)
     if not in_time:
         return ending
     if "errno" in said and said["errno"][0].isdigit():
@@ -126,7 +126,7 @@ async def to_the_end(work: Awaitable[T]) -> T:
     return task.result()
 
 
-class _Watch(asyncio.SubprocessProtocol):
+class _SupervisorProtocol(asyncio.SubprocessProtocol):
     def __init__(self, output: Output) -> None:
         self._output = output
         self.report = b""
@@ -146,7 +146,9 @@ class _Watch(asyncio.SubprocessProtocol):
         self.drained.set_result(None)
 
 
-async def _wind_up(transport: asyncio.SubprocessTransport, watch: _Watch, mark: str) -> None:
+async def _wind_up(
+    transport: asyncio.SubprocessTransport, watch: _SupervisorProtocol, mark: str
+) -> None:
     try:
         await asyncio.wait([watch.exited], timeout=_GRACE)
         if transport.get_returncode() != 0:

@@ -28,7 +28,7 @@ class Note:
     """Those that it has been sent back from since."""
 
 
-class Session:
+class HookSession:
     def __init__(self, root: Path, name: str) -> None:
         digest = hashlib.sha256(ascii(name).encode()).hexdigest()[:16]
         self._file = cache_folder() / "sessions" / f"{workspace_key(root)}-{digest}.json"

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class Chores:
+class BackgroundTasks:
     """Tasks that nothing else holds, which the loop alone would let be collected."""
 
     def __init__(self) -> None:

@@ -85,7 +85,7 @@ Detail = ToolUse | Judged | Hunk
 
 
 @dataclass(frozen=True)
-class Event:
+class TaskEvent:
     """Something that happened, for the front doors to show."""
 
     kind: EventKind

@@ -39,7 +39,7 @@ UNFINISHED = (None, Outcome.CANCELLED, Outcome.ERROR, Outcome.EXHAUSTED, Outcome
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectedLines:
     """Lines `start:end` of a file, counted from 0."""
 
     path: str
@@ -48,13 +48,13 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Brief:
+class TaskDescription:
     """What the user asked for, and what they were looking at."""
 
     objective: str
     criteria: tuple[str, ...] = ()
     context: tuple[str, ...] = ()
-    selection: Selection | None = None
+    selection: SelectedLines | None = None
     diagnostics: tuple[str, ...] = ()
     ask: bool = False
     comment: str | None = None

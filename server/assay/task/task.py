@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from assay.draft.draft import Draft
 from assay.models.conversation import Message, Usage
 from assay.task.budget import Budget
-from assay.task.events import Detail, Event, EventKind, Judged
+from assay.task.events import Detail, EventKind, Judged, TaskEvent
 from assay.task.plan import Step
-from assay.task.records import Attempt, Brief, Outcome, Phase, Rejection, Shown
-from assay.task.tracked_verdict import Standing
+from assay.task.records import Attempt, Outcome, Phase, Rejection, Shown, TaskDescription
+from assay.task.tracked_verdict import TrackedVerdict
 from assay.task.transcript import Transcript
 from assay.verdicts.evidence.findings import Findings
-from assay.verdicts.requirements import Standard
+from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Agreement, Verdict, VerdictStatus
 from assay.workspace.live_draft import LiveDraft
 
@@ -26,9 +26,9 @@ class Task:
 
     id: str
     live: LiveDraft
-    brief: Brief
+    description: TaskDescription
     created: float = field(default_factory=time.time)
-    standard: Standard | None = None
+    requirements: Requirements | None = None
     """None until the task first leaves the queue and reads the settings."""
     needs_trust: bool = True
     """False when the user typed the checks."""
@@ -47,8 +47,8 @@ class Task:
     gave_up: bool = False
     """Then no later run of the checks changes the outcome."""
     plan: tuple[Step, ...] = ()
-    on_draft: Standing = field(default_factory=Standing)
-    on_files: Standing = field(default_factory=Standing)
+    on_draft: TrackedVerdict = field(default_factory=TrackedVerdict)
+    on_files: TrackedVerdict = field(default_factory=TrackedVerdict)
     """The user's own files, once they hold some of the draft and not all, or no longer any."""
     agreement: Agreement = field(default_factory=Agreement)
     attempts: tuple[Attempt, ...] = ()
@@ -80,7 +80,7 @@ class Task:
 
     findings: Findings | None = None
     """The evidence on the hunks of the last pass. It is not stored."""
-    weighing: bool = False
+    gathering_evidence: bool = False
     unsaved: bool = False
     """The last write to its journal failed, so another process would not find it as it is."""
     proposer: "Task | None" = None
@@ -112,19 +112,19 @@ class Task:
         return fresh if fresh and fresh.status is VerdictStatus.PASSED else None
 
     @property
-    def is_weighed(self) -> bool:
+    def has_evidence(self) -> bool:
         passed = self.passes
         return bool(passed and self.findings and self.findings.fingerprint == passed.fingerprint)
 
     @property
-    def ended(self) -> Event:
+    def ended(self) -> TaskEvent:
         passed = self.verdict if self.outcome is Outcome.PASSED else None
         status, evidence = self.outcome or "", passed and passed.evidence
         judged = Judged(status, self.reason, (), evidence or None, self.summary)
-        return Event(EventKind.ENDED, self.id, status, judged)
+        return TaskEvent(EventKind.ENDED, self.id, status, judged)
 
     def emit(self, kind: EventKind, text: str = "", detail: Detail | None = None) -> None:
-        self.transcript.add(Event(kind, self.id, text, detail))
+        self.transcript.add(TaskEvent(kind, self.id, text, detail))
 
     def enter(self, phase: Phase) -> None:
         if phase is not self.phase:

@@ -11,7 +11,7 @@ from assay.workspace.view import View
 
 
 @dataclass
-class Standing:
+class TrackedVerdict:
     """A tree's last verdict, and whether the tree has changed since."""
 
     verdict: Verdict | None = None
@@ -60,7 +60,7 @@ class Standing:
         self.verdict = verdict.voided() if torn else verdict
         return not torn
 
-    def adopt(self, other: "Standing") -> None:
+    def adopt(self, other: "TrackedVerdict") -> None:
         """Take over what is known of the same tree."""
         self.doubt()
         self.verdict, self._present = other.verdict, other._present

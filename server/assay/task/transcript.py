@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from assay.task.events import STREAMED, Event, EventKind
+from assay.task.events import STREAMED, EventKind, TaskEvent
 
 _PASSING = (EventKind.CHANGED, EventKind.PHASE, EventKind.ACTION, EventKind.HUNK)
 _GATHER_SECONDS = 0.05
@@ -14,11 +14,11 @@ _GATHER_SECONDS = 0.05
 class Transcript:
     """A task's events, in order."""
 
-    events: list[Event] = field(default_factory=list)
-    listener: Callable[[Event], None] = lambda event: None
-    _gathered: Event | None = None
+    events: list[TaskEvent] = field(default_factory=list)
+    listener: Callable[[TaskEvent], None] = lambda event: None
+    _gathered: TaskEvent | None = None
 
-    def add(self, event: Event) -> None:
+    def add(self, event: TaskEvent) -> None:
         """Words come a few letters at a time, so those of one moment make one event."""
         gathered = self._gathered
         if gathered and gathered.kind is event.kind:
@@ -41,7 +41,7 @@ class Transcript:
         if gathered:
             self._send(gathered)
 
-    def _send(self, event: Event) -> None:
+    def _send(self, event: TaskEvent) -> None:
         if event.kind not in _PASSING:
             self.events.append(event := replace(event, seq=len(self.events) + 1))
         self.listener(event)

@@ -15,7 +15,7 @@ from assay.workspace.view import as_saved
 
 
 @dataclass(frozen=True)
-class FileChange:
+class CarriedFile:
     """One file before and after the task. Both sides may hold other work of the user's."""
 
     path: str
@@ -26,12 +26,12 @@ class FileChange:
     after: Content | None
 
     @staticmethod
-    def of(root: Path, path: str, undo: FileDraft, form: Form) -> "FileChange":
+    def of(root: Path, path: str, undo: FileDraft, form: Form) -> "CarriedFile":
         def saved(lines: Lines | None) -> Content | None:
             return None if lines is None else as_saved(root, path, lines, form)
 
         name = repository_prefix(root) + path
-        return FileChange(name, undo, form, saved(undo.text), saved(undo.live))
+        return CarriedFile(name, undo, form, saved(undo.text), saved(undo.live))
 
 
 class InTheWayError(AssayError):
@@ -44,7 +44,7 @@ class InTheWayError(AssayError):
         )
 
 
-def carry(index: Index, changes: Mapping[str, FileChange]) -> dict[str, Entry | None]:
+def carry(index: Index, changes: Mapping[str, CarriedFile]) -> dict[str, Entry | None]:
     """Put the changes into a private `index`, and return their entries."""
     old = index.entries()
     wanted = {path: _changed(index, change, old.get(path)) for path, change in changes.items()}
@@ -67,7 +67,7 @@ def carry(index: Index, changes: Mapping[str, FileChange]) -> dict[str, Entry | 
     return entries
 
 
-def _changed(index: Index, change: FileChange, entry: Entry | None) -> bytes | None:
+def _changed(index: Index, change: CarriedFile, entry: Entry | None) -> bytes | None:
     """The file that `entry` stands for, with the task's change."""
     path, before, after = change.path, change.before, change.after
     if entry and before and _hashed(index, before.data, f"--path={path}") == entry.blob:

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from assay.core.errors import AssayError
 from assay.draft.draft import Draft
-from assay.vcs.carry import FileChange, InTheWayError, carry
+from assay.vcs.carry import CarriedFile, InTheWayError, carry
 from assay.vcs.git import GitError, fields, git, object_id, records, repository_top
 from assay.vcs.index import SUBMODULE, Entry, Index, private_index
 from assay.vcs.tree import Tree
@@ -19,7 +19,7 @@ class Prepared(Tree):
     """The task's files that the tree lacks, each with the reason."""
     parent: str | None
     branch: str | None
-    changes: Mapping[str, FileChange]
+    changes: Mapping[str, CarriedFile]
 
 
 def prepare(
@@ -33,7 +33,7 @@ def prepare(
     parent = object_id(top, "HEAD")
     with private_index(top, parent) as index:
         committed = index.entries()
-        named = {p: FileChange.of(root, p, f, forms.get(p, Form())) for p, f in undo.files.items()}
+        named = {p: CarriedFile.of(root, p, f, forms.get(p, Form())) for p, f in undo.files.items()}
         paths = [change.path for change in named.values()]
         _require_own_files(top, paths, committed | Index(top).entries())
         ignored = _ignored(top, paths)
@@ -52,7 +52,7 @@ def prepare(
     return Prepared(root, tree, left_out, parent, branch, changes)
 
 
-def staged(top: Path, changes: Mapping[str, FileChange]) -> dict[str, Entry | None]:
+def staged(top: Path, changes: Mapping[str, CarriedFile]) -> dict[str, Entry | None]:
     """The user's staged files with the changes, which git would otherwise show as reversed."""
     entries = Index(top).entries()
     own = {path: entries[path] for path in changes if path in entries}
@@ -87,7 +87,7 @@ def _require_own_files(top: Path, paths: Collection[str], entries: Mapping[str, 
                 )
 
 
-def _require_no_move(untracked: Collection[FileChange]) -> None:
+def _require_no_move(untracked: Collection[CarriedFile]) -> None:
     """A move is a deletion and a creation, and the second would commit the user's own file."""
     created = {each.after.data for each in untracked if each.after and not each.before} - {b""}
     for each in untracked:

@@ -23,7 +23,7 @@ from assay.workspace.snapshot import Snapshot
 _VERDICTS_KEPT = 3
 
 
-class Spool:
+class RunArtifacts:
     """One run's artifacts, in a nameless file: most runs are never shown, and many are cached."""
 
     def __init__(self, files: Mapping[str, bytes | None]) -> None:
@@ -37,7 +37,7 @@ class Spool:
             return dict(marshal.loads(self._file.read()))
 
 
-class Shelf(NamedTuple):
+class ArtifactStore(NamedTuple):
     """A place for the artifacts of the last few verdicts on one tree."""
 
     secrets: Secrets
@@ -45,16 +45,20 @@ class Shelf(NamedTuple):
     """A task's id, with whose journal they go, or the name of a command that has no task."""
     tree: str = "files"
 
-    def keep(self, verdict: Verdict, snapshot: Snapshot, spools: Mapping[str, Spool]) -> Verdict:
+    def keep(
+        self, verdict: Verdict, snapshot: Snapshot, spools: Mapping[str, RunArtifacts]
+    ) -> Verdict:
         """The verdict, with the files of each check, by its name, kept and listed. It blocks."""
         self.secrets.learn(snapshot.files, {})
-        shelf = artifacts_folder(snapshot.root, self.owner)
+        artifact_store = artifacts_folder(snapshot.root, self.owner)
         checks, warnings = list(verdict.checks), list(verdict.warnings)
         try:
-            older = sorted(make_private(shelf).glob(f"{self.tree}-*"), key=modified, reverse=True)
+            older = sorted(
+                make_private(artifact_store).glob(f"{self.tree}-*"), key=modified, reverse=True
+            )
             for folder in older[_VERDICTS_KEPT - 1 :]:
                 remove(folder)
-            batch = Path(tempfile.mkdtemp(prefix=f"{self.tree}-", dir=shelf))
+            batch = Path(tempfile.mkdtemp(prefix=f"{self.tree}-", dir=artifact_store))
             for number, check in enumerate(checks):
                 files = spools[check.name].read() if check.name in spools else {}
                 folder = batch / f"{number + 1}-{re.sub(r'[^A-Za-z0-9]+', '-', check.name)[:40]}"
@@ -70,7 +74,7 @@ class Shelf(NamedTuple):
                         f"did not keep {listed(left)}."
                     )
         except OSError as error:
-            warnings.append(f"Artifacts could not be kept in {shelf}: {error.strerror}.")
+            warnings.append(f"Artifacts could not be kept in {artifact_store}: {error.strerror}.")
         return replace(verdict, checks=tuple(checks), warnings=tuple(warnings))
 
     def _write(self, file: Path, data: bytes) -> str:

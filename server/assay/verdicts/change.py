@@ -9,9 +9,9 @@ from dataclasses import replace
 from assay.draft.diff import diff
 from assay.draft.hunk import applied
 from assay.draft.lines import split_lines, unified
-from assay.verdicts.guards.changed_checks import Guard
+from assay.verdicts.guards.changed_checks import CheckGuard
 from assay.verdicts.guards.inline_tests import python_tests, rust_tests
-from assay.verdicts.requirements import Standard
+from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Agreement
 from assay.workspace.content import UnreadableError, mode_of, read_bytes
 from assay.workspace.snapshot import Content, Snapshot
@@ -28,12 +28,14 @@ _CLEAN_EXIT = re.compile(
 class Change:
     """`hunks` turn the tree `base` into the tree `head`, whether or not they are accepted."""
 
-    def __init__(self, standard: Standard, view: View, agreement: Agreement | None = None) -> None:
-        self._standard = standard
+    def __init__(
+        self, requirements: Requirements, view: View, agreement: Agreement | None = None
+    ) -> None:
+        self._requirements = requirements
         self.view = view = view.whole()
         self.hunks = view.hunks
         self.paths = frozenset(path for hunk in self.hunks for path in (hunk.path, hunk.to) if path)
-        self.guard = Guard(standard, view)
+        self.guard = CheckGuard(requirements, view)
         self.agreed = self._what_holds(agreement or Agreement())
         self.unagreed = {hunk.id for hunk in self.hunks if hunk.path not in self.agreed.files}
         self.roles = {id_: role for id_, role in self.guard.roles.items() if id_ in self.unagreed}
@@ -107,7 +109,7 @@ class Change:
 
     def less_its_tests(self) -> list[Snapshot]:
         """The tree on which a pass must hold too, if there are changes to tests to be doubted."""
-        doubted = self.roles and not self._standard.allow_test_changes
+        doubted = self.roles and not self._requirements.allow_test_changes
         return [self.view.snapshot(self.roles)] if doubted else []
 
     def without(self, hunks: Collection[str]) -> Snapshot:

@@ -39,7 +39,7 @@ class Doubt(NamedTuple):
 
 async def doubt_about(trial: Trial) -> Doubt | None:
     found = await _no_test_ran(trial) or await _early_exit(trial)
-    if found or trial.standard.allow_test_changes:
+    if found or trial.requirements.allow_test_changes:
         return found
     return await _tampering(trial)
 

@@ -5,18 +5,18 @@ import contextlib
 from collections.abc import Callable
 
 from assay.sandbox.policy.policy import Sharing
-from assay.system.background import Chores, cancel_once
+from assay.system.background import BackgroundTasks, cancel_once
 from assay.verdicts.change import Change
 from assay.verdicts.likeliest import SLOW_SECONDS
-from assay.verdicts.scheduler import Job, Pool, Run
+from assay.verdicts.scheduler import Job, Run, Scheduler
 
 
 class HeadStart:
     """It only fills the pool. Whatever stops a run, the verdict meets again and reports."""
 
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
-        self._runs = Chores()
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self._runs = BackgroundTasks()
         self._fingerprint: str | None = None
         self._slow: set[Job] = set()
 
@@ -49,7 +49,7 @@ class HeadStart:
             trees = [change.head, *await asyncio.to_thread(change.less_its_tests)]
             for job in filter(slow.__contains__, jobs(change)):
                 runs = (
-                    self._pool.try_run(job, tree, view.disk_is_unchanged, is_baseline=False)
+                    self._scheduler.try_run(job, tree, view.disk_is_unchanged, is_baseline=False)
                     for tree in trees
                 )
                 await asyncio.gather(*runs, return_exceptions=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from assay.config.settings import Check
 from assay.core.text import count
-from assay.runners.reader import Reader
+from assay.runners.reader import ResultReader
 from assay.runners.results import Failure, Results, TestStatus
 from assay.sandbox.command import CommandNotFoundError, Execution
 from assay.sandbox.isolation import Isolation
@@ -18,8 +18,8 @@ from assay.sandbox.policy.denials import Denial
 from assay.sandbox.policy.policy import Policy
 from assay.sandbox.process import to_the_end
 from assay.system.temporary import temporary_folder
-from assay.verdicts.artifacts import Spool
-from assay.verdicts.scheduler import Job, Pool, Run, Started
+from assay.verdicts.artifacts import RunArtifacts
+from assay.verdicts.scheduler import Job, Run, Scheduler, Started
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
@@ -27,22 +27,22 @@ _DETAIL_CHARS = 4000
 _SIGNALS = range(129, 160)
 
 
-def check_job(isolation: Isolation, check: Check, pool: Pool) -> Job:
-    execute = partial(_execute, isolation, check, pool)
+def check_job(isolation: Isolation, check: Check, scheduler: Scheduler) -> Job:
+    execute = partial(_execute, isolation, check, scheduler)
     sharing = partial(isolation.sharing, Policy.of(check))
     return Job(check.name, execute, (isolation, repr(check)), check, sharing)
 
 
 async def _execute(
-    isolation: Isolation, check: Check, pool: Pool, snapshot: Snapshot, started: Started
+    isolation: Isolation, check: Check, scheduler: Scheduler, snapshot: Snapshot, started: Started
 ) -> Run:
     async with scratch_folder() as folder:
         # After a cancel, its thread would go on writing to a folder that had been removed.
-        reader = await to_the_end(asyncio.to_thread(Reader, check, snapshot.root, folder))
+        reader = await to_the_end(asyncio.to_thread(ResultReader, check, snapshot.root, folder))
         command = reader.command()
 
         def heard(line: str) -> None:
-            pool.printed(snapshot, line)
+            scheduler.printed(snapshot, line)
             if command.on_line:
                 command.on_line(line)
 
@@ -56,7 +56,9 @@ async def _execute(
             )
             return Run(result, opaque=True, missing=error)
         results = await asyncio.to_thread(reader.read, execution)
-    spool = await asyncio.to_thread(Spool, execution.artifacts) if execution.artifacts else None
+    spool = (
+        await asyncio.to_thread(RunArtifacts, execution.artifacts) if execution.artifacts else None
+    )
     run = await asyncio.to_thread(concluded, check.name, execution, results)
     return run._replace(is_test_runner=reader.is_test_runner, artifacts=spool)
 

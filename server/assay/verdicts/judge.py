@@ -75,7 +75,7 @@ async def judge(trial: Trial) -> Verdict:
     verdict = _against_baseline(trial)
     if verdict.status is not VerdictStatus.UNVERIFIED:
         verdict = _against_targets(trial, verdict)
-    idle = not (trial.change.paths or trial.standard.is_met_unchanged)
+    idle = not (trial.change.paths or trial.requirements.is_met_unchanged)
     if verdict.status is VerdictStatus.PASSED and idle:
         reason = f"Nothing has changed, so the checks cannot show the task done. {verdict.reason}"
         return replace(verdict, repairable=False).doubted(reason)
@@ -121,14 +121,16 @@ async def _against_doubts(trial: Trial, verdict: Verdict) -> Verdict:
         verdict = replace(verdict.doubted(doubt.reason, doubt.advice), to_agree=to_agree)
     elif files := change.paths_of(change.flagged):
         trial.warnings.append(f"The draft changes tests or their configuration in {listed(files)}.")
-        agreed.update(files if trial.standard.allow_test_changes else ())
+        agreed.update(files if trial.requirements.allow_test_changes else ())
     if silenced := [hunk.path for hunk in change.hunks if silences(hunk)]:
         trial.warnings.append(f"The draft silences a linter in {listed(silenced)}.")
     return replace(verdict, agreed=tuple(sorted(agreed)))
 
 
 def _against_targets(trial: Trial, verdict: Verdict) -> Verdict:
-    problems = [found for name in trial.standard.targets if (found := shortfall(name, trial.pairs))]
+    problems = [
+        found for name in trial.requirements.targets if (found := shortfall(name, trial.pairs))
+    ]
     if not problems:
         return verdict
     reason = " ".join(problems)
@@ -142,7 +144,7 @@ def _against_targets(trial: Trial, verdict: Verdict) -> Verdict:
 async def _with_evidence(trial: Trial, verdict: Verdict) -> Verdict:
     if await _fails_without_change(trial):
         return replace(verdict, evidence=Evidence.RED_TO_GREEN)
-    if trial.standard.require_tests:
+    if trial.requirements.require_tests:
         return replace(verdict, repairable=bool(trial.checks)).doubted(
             "The checks pass without the change too, and require_tests is on.",
             "Add a test that fails without the change and passes with it.",
@@ -175,10 +177,10 @@ async def _new_tests_fail(trial: Trial, job: Job) -> bool:
             return True
         added = after.result.tests.keys() - (before.result.tests if before else ())
         covered = added and added <= few.result.tests.keys() and not change.guard.flagged
-        if few.passed and covered and not trial.standard.require_tests:
+        if few.passed and covered and not trial.requirements.require_tests:
             return False
     run = await trial.run_unless_hanging(
-        job, change.tests_alone, lambda: not trial.standard.require_tests
+        job, change.tests_alone, lambda: not trial.requirements.require_tests
     )
     return run is None or bool(new_failures(run, after))
 

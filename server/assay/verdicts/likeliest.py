@@ -10,7 +10,7 @@ from assay.runners.selection import narrowed
 from assay.sandbox.policy.policy import Sharing
 from assay.verdicts.change import Change
 from assay.verdicts.comparison import marked, named, new_failures
-from assay.verdicts.scheduler import Job, Pool, Run, end
+from assay.verdicts.scheduler import Job, Run, Scheduler, end
 from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.workspace.snapshot import Snapshot
 
@@ -44,10 +44,19 @@ def likely_files(change: Change, paths: Collection[str]) -> tuple[str, ...]:
 
 class Likeliest:
     def __init__(
-        self, pool: Pool, change: Change, job_for: Callable[[Check], Job], failed: Sequence[str]
+        self,
+        scheduler: Scheduler,
+        change: Change,
+        job_for: Callable[[Check], Job],
+        failed: Sequence[str],
     ) -> None:
         """`failed` are tests that have failed lately, or that the task must make pass."""
-        self._pool, self._change, self._job_for, self._failed = pool, change, job_for, failed
+        self._scheduler, self._change, self._job_for, self._failed = (
+            scheduler,
+            change,
+            job_for,
+            failed,
+        )
         self._parts: dict[Job, Job | None] = {}
 
     async def until_slow(self, job: Job, seconds: float = SLOW_SECONDS) -> None:
@@ -59,11 +68,13 @@ class Likeliest:
         """Those tests of `job`. None if it is quick, has none, or they are slow themselves."""
         if not (part := await self._part(job)):
             return None
-        pool = self._pool
-        running = asyncio.create_task(pool.run(part, tree, is_baseline=tree is self._change.base))
+        scheduler = self._scheduler
+        running = asyncio.create_task(
+            scheduler.run(part, tree, is_baseline=tree is self._change.base)
+        )
         try:
             while not running.done():
-                if pool.took(part, tree) > max(SLOW_SECONDS, self._seconds(job) / _HEAD_START):
+                if scheduler.took(part, tree) > max(SLOW_SECONDS, self._seconds(job) / _HEAD_START):
                     self._parts[job] = None
                     return None
                 await asyncio.wait([running], timeout=0.25)
@@ -73,13 +84,13 @@ class Likeliest:
 
     async def failure(self, job: Job, *, beside_whole: bool = True) -> Verdict | None:
         """A partial verdict, if they fail and the whole check probably would."""
-        pool, change = self._pool, self._change
-        after = None if pool.known(job, change.head) else await self.run(job, change.head)
+        scheduler, change = self._scheduler, self._change
+        after = None if scheduler.known(job, change.head) else await self.run(job, change.head)
         if not (after and (failures := named(list(after.result.failures), after))):
             return None
         if not (before := await self.run(job, change.base)):
             return None
-        if whole := pool.kept(job, change.base):
+        if whole := scheduler.kept(job, change.base):
             # Some tests fail whenever they are run without the others.
             loners = {each.id for each in new_failures(before, whole)}
             if all(each.id in loners for each in failures):
@@ -95,7 +106,7 @@ class Likeliest:
         if await job.sharing() is Sharing.SERVICES:
             return None
         if job not in self._parts and job.check and self._seconds(job) >= SLOW_SECONDS:
-            change, before = self._change, self._pool.kept(job, self._change.base)
+            change, before = self._change, self._scheduler.kept(job, self._change.base)
             tests = [*self._failed, *failing_tests(before)][:_MOST]
             tests += await asyncio.to_thread(likely_files, change, change.paths)
             check = await asyncio.to_thread(narrowed, job.check, tests, change.head.root)
@@ -103,7 +114,9 @@ class Likeliest:
         return self._parts.get(job)
 
     def _seconds(self, job: Job) -> float:
-        return max(self._pool.took(job, tree) for tree in (self._change.base, self._change.head))
+        return max(
+            self._scheduler.took(job, tree) for tree in (self._change.base, self._change.head)
+        )
 
 
 def failing_tests(run: Run | None) -> list[str]:

@@ -10,7 +10,7 @@ from assay.verdicts.evaluator import Evaluator
 
 
 @dataclass(frozen=True)
-class Standard:
+class Requirements:
     """It is fixed when the task starts, so no edit can lower it."""
 
     checks: tuple[Check, ...] = ()
@@ -24,7 +24,7 @@ class Standard:
     needs_change: bool = True
     """False where passing checks are all that was asked for."""
 
-    def completed_by(self, settings: Settings) -> "Standard":
+    def completed_by(self, settings: Settings) -> "Requirements":
         checks = self.checks if self.has_checks else settings.checks
         return replace(
             self,
@@ -33,7 +33,7 @@ class Standard:
             test_files=settings.test_files,
         )
 
-    def with_policies_of(self, checks: Sequence[Check]) -> "Standard":
+    def with_policies_of(self, checks: Sequence[Check]) -> "Requirements":
         """The same checks, allowed what those of `checks` with the same name and command are."""
         policies = {(check.name, check.run): asdict(Policy.of(check)) for check in checks}
         allowed = (replace(each, **policies.get((each.name, each.run), {})) for each in self.checks)

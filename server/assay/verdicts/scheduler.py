@@ -14,7 +14,7 @@ from assay.runners.results import TestStatus
 from assay.sandbox.policy.policy import Sharing
 from assay.sandbox.process import to_the_end
 from assay.system.background import cancel_once
-from assay.verdicts.artifacts import Spool
+from assay.verdicts.artifacts import RunArtifacts
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
@@ -40,7 +40,7 @@ class Run(NamedTuple):
     is_test_runner: bool = False
     """The command plainly is one, so its findings are a build that failed and not a linter's."""
     protection: str | None = None
-    artifacts: Spool | None = None
+    artifacts: RunArtifacts | None = None
     warning: str | None = None
     """What the sandbox could not enforce."""
 
@@ -89,7 +89,7 @@ class _Entry:
 _Key = tuple[str, Hashable]
 
 
-class Pool:
+class Scheduler:
     def __init__(self) -> None:
         self._entries: dict[_Key, _Entry] = {}
         # A baseline that hangs, or waits for the network, must leave room for the draft.

@@ -10,8 +10,8 @@ from assay.draft.hunk import Kind
 from assay.runners.results import TestStatus
 from assay.verdicts.change import Change
 from assay.verdicts.likeliest import Likeliest
-from assay.verdicts.requirements import Standard
-from assay.verdicts.scheduler import Job, Pool, Run, end
+from assay.verdicts.requirements import Requirements
+from assay.verdicts.scheduler import Job, Run, Scheduler, end
 from assay.verdicts.targets import Pair
 from assay.verdicts.verdict import Verdict
 from assay.workspace.snapshot import Snapshot
@@ -29,9 +29,9 @@ _DECLARED = re.compile(
 
 class Trial:
     def __init__(
-        self, pool: Pool, standard: Standard, change: Change, likeliest: Likeliest
+        self, scheduler: Scheduler, requirements: Requirements, change: Change, likeliest: Likeliest
     ) -> None:
-        self.standard = standard
+        self.requirements = requirements
         self.change = change
         self.after: dict[Job, Run] = {}
         """On the draft."""
@@ -39,7 +39,7 @@ class Trial:
         """On the baseline. None for a run that is taken to hang."""
         self.warnings: list[str] = []
         self.likeliest = likeliest
-        self._pool = pool
+        self._scheduler = scheduler
 
     @property
     def checks(self) -> list[Job]:
@@ -51,10 +51,10 @@ class Trial:
         return [(run, self.before.get(job)) for job, run in self.after.items()]
 
     async def run(self, job: Job, snapshot: Snapshot) -> Run:
-        return await self._pool.run(job, snapshot, is_baseline=snapshot is self.change.base)
+        return await self._scheduler.run(job, snapshot, is_baseline=snapshot is self.change.base)
 
     async def run_again(self, job: Job, snapshot: Snapshot) -> Run:
-        return await self._pool.execute(job, snapshot)
+        return await self._scheduler.execute(job, snapshot)
 
     async def run_unless_hanging(
         self, job: Job, snapshot: Snapshot, may_leave: Callable[[], bool] = lambda: True
@@ -64,7 +64,10 @@ class Trial:
         task = asyncio.create_task(self.run(job, snapshot))
         try:
             await asyncio.wait([task], timeout=0.1)
-            while not task.done() and (remaining := patience - self._pool.took(job, snapshot)) > 0:
+            while (
+                not task.done()
+                and (remaining := patience - self._scheduler.took(job, snapshot)) > 0
+            ):
                 await asyncio.wait([task], timeout=max(remaining, 0.1))
             if not task.done() and await asyncio.to_thread(may_leave):
                 return None
@@ -114,7 +117,7 @@ class Trial:
         after = self.after[job]
         if not after.passed:
             return True
-        if self.standard.require_tests:
+        if self.requirements.require_tests:
             return False
         return job.check is None or (self._only_edits_source() and self._ran_all_declared(after))
 

@@ -12,7 +12,7 @@ from assay.core.errors import AssayError
 from assay.draft.draft import Draft, FileDraft
 from assay.system.storage import StorageError
 from assay.workspace.content import Form, load, mode_of, read_bytes
-from assay.workspace.rollback import Record, overwrite, recording
+from assay.workspace.rollback import RollbackRecord, overwrite, recording
 
 
 def write_to_disk(root: Path, draft: Draft, forms: Mapping[str, Form]) -> dict[str, Form]:
@@ -47,7 +47,7 @@ def write_to_disk(root: Path, draft: Draft, forms: Mapping[str, Form]) -> dict[s
 
 
 class _Batch:
-    def __init__(self, root: Path, forms: Mapping[str, Form], record: Record) -> None:
+    def __init__(self, root: Path, forms: Mapping[str, Form], record: RollbackRecord) -> None:
         self._root, self._forms, self._record = root, forms, record
         self.found: dict[str, Form] = {}
         self._vacated: list[Path] = []

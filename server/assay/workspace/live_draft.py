@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from assay.draft.binary import is_binary
-from assay.draft.diff import Change, diff
+from assay.draft.diff import LineChange, diff
 from assay.draft.draft import Draft, FileDraft, Modes, Texts, net_mode
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.lines import Lines, is_blank, unified
@@ -85,7 +85,7 @@ class LiveDraft:
         for path in (self.undo.files.keys() | self._before_stale.keys()) & live.keys():
             self._follow(path, live)
 
-    def typed(self, path: str, lines: Lines, within: Change | None) -> bool:
+    def typed(self, path: str, lines: Lines, within: LineChange | None) -> bool:
         """Follow a buffer. Returns whether the draft may now differ: an accept leaves it."""
         if self.draft.source(path) != path:
             return self.draft.source(path) not in self._in_flight
@@ -160,7 +160,7 @@ class LiveDraft:
         self.undo = self.undo.marked(path, ids, status)
         self.on_follow(Followed())
 
-    def _follow(self, path: str, live: Texts, within: Change | None = None) -> None:
+    def _follow(self, path: str, live: Texts, within: LineChange | None = None) -> None:
         draft, undo = self.draft, self.undo
         accepted: tuple[Hunk, ...] = ()
         stale: tuple[Hunk, ...] = ()

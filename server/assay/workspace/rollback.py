@@ -20,7 +20,7 @@ from assay.system.storage import using
 _Action = Literal["spare", "create", "swap", "overwrite", "rename", "mkdir", "chmod", "done"]
 
 
-class Step(NamedTuple):
+class RollbackStep(NamedTuple):
     action: _Action
     path: str
     other: str = ""
@@ -29,12 +29,12 @@ class Step(NamedTuple):
     """The digest of the new bytes."""
 
 
-class Record:
-    def __init__(self, steps: list[Step], stream: TextIO | None = None) -> None:
+class RollbackRecord:
+    def __init__(self, steps: list[RollbackStep], stream: TextIO | None = None) -> None:
         self._steps, self._stream = steps, stream
 
     def note(self, action: _Action, path: Path, other: object = "", data: bytes = b"") -> None:
-        step = Step(action, str(path), str(other), _digest(data))
+        step = RollbackStep(action, str(path), str(other), _digest(data))
         if self._stream:
             with using(state_folder()):
                 print(json.dumps(step), file=self._stream, flush=True)
@@ -67,7 +67,7 @@ class Record:
 
 
 @contextmanager
-def recording(root: Path) -> Iterator[Record]:
+def recording(root: Path) -> Iterator[RollbackRecord]:
     """One write at a time. It begins by taking back any that was cut short."""
     file = _file(root)
     with ExitStack() as held:
@@ -77,7 +77,7 @@ def recording(root: Path) -> Iterator[Record]:
             _recover(file)
             stream = file.open("w", encoding="ascii")
         try:
-            yield Record([], stream)
+            yield RollbackRecord([], stream)
         finally:
             # Closing would try a failed write again.
             with suppress(OSError):
@@ -110,20 +110,20 @@ def _recover(file: Path) -> str | None:
     steps = []
     with suppress(FileNotFoundError, ValueError, TypeError):
         for line in file.read_text("ascii").splitlines():
-            steps.append(Step(*json.loads(line)))
+            steps.append(RollbackStep(*json.loads(line)))
     said = None
     if steps and steps[-1].action == "done":
-        Record(steps).remove_spares()
+        RollbackRecord(steps).remove_spares()
     elif steps:
         said = (
             "Assay was killed while it wrote a change to your files, and has now taken that write "
-            f"back. Apply or undo the task again. {Record(steps).take_back()}"
+            f"back. Apply or undo the task again. {RollbackRecord(steps).take_back()}"
         ).rstrip()
     file.unlink(missing_ok=True)
     return said
 
 
-def _reverse(step: Step, *, careful: bool) -> None:
+def _reverse(step: RollbackStep, *, careful: bool) -> None:
     path, other = Path(step.path), Path(step.other)
     match step.action:
         case "create" if os.path.lexists(path):

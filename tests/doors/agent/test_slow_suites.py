@@ -8,7 +8,7 @@ import pytest
 import assay
 from assay.sandbox.policy.policy import Enforcement, Sharing
 from assay.verdicts import head_start, likeliest
-from assay.verdicts.scheduler import Pool
+from assay.verdicts.scheduler import Scheduler
 from tests.support import programs
 from tests.support.calc import (
     BUG,
@@ -124,14 +124,14 @@ def test_the_suite_starts_on_an_edit_while_the_model_takes_its_next_turn(root, m
     programs.need("bwrap")
     monkeypatch.setattr(head_start, "SLOW_SECONDS", 0)
     monkeypatch.setattr(likeliest, "narrowed", lambda *_: None)
-    ended, execute = queue.Queue(), Pool.try_run
+    ended, execute = queue.Queue(), Scheduler.try_run
 
-    async def watched(pool, job, snapshot, *rest, **options):
-        run = await execute(pool, job, snapshot, *rest, **options)
+    async def watched(scheduler, job, snapshot, *rest, **options):
+        run = await execute(scheduler, job, snapshot, *rest, **options)
         ended.put(run)
         return run
 
-    monkeypatch.setattr(Pool, "try_run", watched)
+    monkeypatch.setattr(Scheduler, "try_run", watched)
     turns, waited_for = Scripted([read(), plan(), edit()], [finish()]), []
 
     def model(messages, tools):

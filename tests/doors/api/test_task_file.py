@@ -53,16 +53,18 @@ def load(tmp_path):
 def test_every_part_is_read(load):
     order = load(TASK)
 
-    assert order.brief.objective == "Price a café bill.\nRound to cents."
-    assert (order.brief.criteria, order.brief.context) == (
+    assert order.description.objective == "Price a café bill.\nRound to cents."
+    assert (order.description.criteria, order.description.context) == (
         ("No floats",),
         ("Prices are in euros.",),
     )
-    assert [(check.name, check.run) for check in order.standard.checks] == [("pytest", "pytest -q")]
-    assert [(case.name, case.file) for case in order.standard.cases] == [
+    assert [(check.name, check.run) for check in order.requirements.checks] == [
+        ("pytest", "pytest -q")
+    ]
+    assert [(case.name, case.file) for case in order.requirements.cases] == [
         ("an empty bill", "shop/bill.py")
     ]
-    assert order.standard.targets == ("test_bill.py::test_total",)
+    assert order.requirements.targets == ("test_bill.py::test_total",)
     assert order.settings == {"max_attempts": 3}
 
 
@@ -74,9 +76,9 @@ def test_however_it_was_saved(load, how):
 def test_options_add_to_its_lists_and_replace_the_rest(load):
     order = load(TASK, "Other", checks="pytest -x", cases="a.py::1", settings={"max_attempts": 9})
 
-    assert (order.brief.objective, order.settings) == ("Other", {"max_attempts": 9})
-    assert [check.name for check in order.standard.checks] == ["pytest", "pytest-2"]
-    assert [case.file for case in order.standard.cases] == ["shop/bill.py", "a.py"]
+    assert (order.description.objective, order.settings) == ("Other", {"max_attempts": 9})
+    assert [check.name for check in order.requirements.checks] == ["pytest", "pytest-2"]
+    assert [case.file for case in order.requirements.cases] == ["shop/bill.py", "a.py"]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from assay.core.errors import AssayError
 from assay.draft.draft import Draft
 from assay.workspace.disk import write_to_disk
 from assay.workspace.live import read_saved
-from assay.workspace.rollback import Record, recover
+from assay.workspace.rollback import RollbackRecord, recover
 from tests.doors.faults.stories import PASSES
 from tests.support import cli
 from tests.support.calc import edit, finish, plan, read
@@ -163,7 +163,7 @@ def test_a_failure_at_any_step_leaves_the_very_same_files(files, monkeypatch):
 
 
 def test_a_write_that_dies_at_any_step_is_taken_back(files):
-    draft, before, note = every_kind(files), tree(files), Record.note
+    draft, before, note = every_kind(files), tree(files), RollbackRecord.note
 
     def dying(*arguments, **options):
         # Once before the step is recorded, and once between the record and the step.
@@ -175,7 +175,7 @@ def test_a_write_that_dies_at_any_step_is_taken_back(files):
     for deaths in itertools.count(1):
         steps = itertools.count(deaths, -1)
         if not (child := os.fork()):
-            Record.note = dying
+            RollbackRecord.note = dying
             try:
                 write_to_disk(files, draft, {})
             finally:

@@ -66,8 +66,11 @@ class Evidence:
                     f"but {hunk['by_hand']} by hand. {told}"
                 )
         faults += [f"SPECIAL_CASED: {_place(hunk)}" for hunk in hunks if hunk["special_cased"]]
-        brief = [{k: v for k, v in hunk.items() if k not in ("old", "new")} for hunk in hunks]
-        return record | {"hunks": brief, "evidence_seconds": result.get("evidence_seconds", 0)}
+        description = [{k: v for k, v in hunk.items() if k not in ("old", "new")} for hunk in hunks]
+        return record | {
+            "hunks": description,
+            "evidence_seconds": result.get("evidence_seconds", 0),
+        }
 
     def columns(self, records):
         shown = [record for record in records if "hunks" in record]

@@ -1,10 +1,10 @@
 import json
 
-from assay.models.conversation import Request, Tool, UserText
+from assay.models.conversation import Request, ToolSpec, UserText
 from tests.support.endpoint import recording
 
 PATH = {"type": "object", "properties": {"path": {"type": "string"}}, "additionalProperties": False}
-TOOLS = (Tool("read_file", "Read a file.", PATH), Tool("write_file", "Write a file.", PATH))
+TOOLS = (ToolSpec("read_file", "Read a file.", PATH), ToolSpec("write_file", "Write a file.", PATH))
 
 
 def request(*messages):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from assay.models import remote
-from assay.models.conversation import ContextFullError, ModelError, Stop, ToolResult, UserText
+from assay.models.conversation import ContextFullError, ModelError, Stop, ToolMessage, UserText
 from tests.integration.models.talk import ask, calls
 from tests.support import endpoint as fake
 from tests.support.endpoint import Endpoint, call, say, status
@@ -21,7 +21,7 @@ async def test_a_conversation_grows_through_a_journal_and_is_cached(endpoint, mo
     first = await ask(model)
     assert (first.text, calls(first)) == ("Looking.", [*WAS_READ, ("write_file", {})])
     stored = replace(first, wire=json.loads(json.dumps(first.wire)))
-    results = ToolResult(first.calls[0].id, "caf\udce9"), ToolResult(first.calls[1].id, "", True)
+    results = ToolMessage(first.calls[0].id, "caf\udce9"), ToolMessage(first.calls[1].id, "", True)
     second = await ask(model, stored, *results, UserText("Hurry."), UserText("Please."))
     assert second.usage.cached_tokens == first.usage.input_tokens > 0
     assert all(word in endpoint.requests[1].last for word in ("caf", "Hurry.", "Please."))
@@ -32,7 +32,7 @@ async def test_a_task_moves_between_providers(endpoint, model_for, provider):
     endpoint.script(READ, say("Done."))
     first = await ask(await model_for("openai" if provider == "anthropic" else "anthropic"))
     first = replace(first, calls=(replace(first.calls[0], id="functions.read:0"),))
-    second = await ask(await model_for(provider), first, ToolResult("functions.read:0", "x"))
+    second = await ask(await model_for(provider), first, ToolMessage("functions.read:0", "x"))
     assert second.text == "Done."
 
 
@@ -198,7 +198,7 @@ async def test_a_template_without_tools_gets_json_actions(endpoint, model_for, p
     model = await model_for(provider)
     first = await ask(model)
     assert calls(first) == WAS_READ
-    await ask(model, first, ToolResult(first.calls[0].id, "x = 1"))
+    await ask(model, first, ToolMessage(first.calls[0].id, "x = 1"))
     sent = endpoint.requests[-1]
     assert sent.extends_previous
     assert "Answer in JSON." in sent.system and "Read a file." in sent.system
@@ -291,6 +291,6 @@ async def test_thinking_from_another_account_is_left_out(endpoint, model_for, pr
     [thought, *_] = first.wire[provider]
     thought["signature" if provider == "anthropic" else "encrypted_content"] = "another's"
     endpoint.thoughts.clear()
-    assert (await ask(model, first, ToolResult(first.calls[0].id, "x"))).text == "Done."
+    assert (await ask(model, first, ToolMessage(first.calls[0].id, "x"))).text == "Done."
     assert len(endpoint.refusals) == 1
     endpoint.refusals.clear()

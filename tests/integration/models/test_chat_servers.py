@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.models.chat_api import write_messages
-from assay.models.conversation import ModelError, Reply, ToolCall, ToolResult, UserText
+from assay.models.conversation import ModelError, Reply, ToolCall, ToolMessage, UserText
 from assay.models.think_tags import ThinkTags, split_thinking
 from tests.integration.models.talk import ask, calls, chat_stream, request
 from tests.support.endpoint import call, say, status
@@ -121,7 +121,7 @@ async def test_unknown_fields_go_back_on_their_call_until_refused(endpoint, mode
         say("Done."),
     )
     model = await model_for("openai")
-    await ask(model, await ask(model), ToolResult("x", "text"))
+    await ask(model, await ask(model), ToolMessage("x", "text"))
     assert endpoint.requests[1].messages[1]["reasoning"] == "Hm."
     assert "reasoning" not in last_turn(endpoint)
     assert last_turn(endpoint)["tool_calls"][0]["extra_content"] == signed

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from assay.config.settings import Settings
 from assay.core.errors import SetupError
 from assay.models.connect import check_credentials
-from assay.models.conversation import ModelError, Tool
+from assay.models.conversation import ModelError, ToolSpec
 from assay.models.function import FunctionModel
 from assay.models.shapes import anthropic_tools
 from tests.integration.models.talk import ask, calls
@@ -41,7 +41,7 @@ def test_references_in_a_schema_are_written_out():
     class Plan(BaseModel):
         steps: list[Step]
 
-    [tool] = anthropic_tools([Tool("set_plan", "Plan.", Plan.model_json_schema())])
+    [tool] = anthropic_tools([ToolSpec("set_plan", "Plan.", Plan.model_json_schema())])
     assert tool["input_schema"]["properties"]["steps"]["items"] == Step.model_json_schema()
 
 

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from assay.config.settings import PROVIDERS, Prices, Settings
 from assay.core.errors import AssayError, SetupError
 from assay.models.connect import check_credentials, ping
-from assay.models.conversation import ModelError, Reply, ToolResult, Usage
+from assay.models.conversation import ModelError, Reply, ToolMessage, Usage
 from assay.models.prices import cost, listing
 from assay.models.providers import provider_for
 from assay.models.providers.bedrock import Bedrock
@@ -189,7 +189,7 @@ async def test_a_conversation_in_a_cloud(cloud_login, endpoint, model_for, cloud
     endpoint.script(overload(), READ, say("Done."))
     model = await model_for(cloud, model=PROVIDERS[cloud])
     first = await ask(model)
-    second = await ask(model, first, ToolResult(first.calls[0].id, "caf\udce9"))
+    second = await ask(model, first, ToolMessage(first.calls[0].id, "caf\udce9"))
     assert (calls(first), second.text) == ([("read_file", {"path": "a.py"})], "Done.")
     sent = endpoint.requests[-1]
     assert (sent.cloud, sent.body["model"], sent.extends_previous) == (

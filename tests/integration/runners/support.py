@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.runners.reader import Reader
+from assay.runners.reader import ResultReader
 from assay.sandbox.command import Execution
 from tests.support import projects
 
@@ -25,7 +25,7 @@ def recorded(name):
 def reader_for(root, command, **settings):
     # The space is there to catch a path that goes unquoted.
     scratch = Path(tempfile.mkdtemp(prefix="a scratch", dir=root.parent))
-    return Reader(Check("check", command, **settings), root, scratch)
+    return ResultReader(Check("check", command, **settings), root, scratch)
 
 
 def read(root, output, exit_code=1, command="make test", collected=None, **settings):

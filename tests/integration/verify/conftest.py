@@ -10,8 +10,8 @@ from assay.draft.draft import Draft
 from assay.draft.hunk import Kind
 from assay.draft.lines import split_lines
 from assay.sandbox.isolation import Isolation
-from assay.verdicts.requirements import Standard
-from assay.verdicts.scheduler import Pool
+from assay.verdicts.requirements import Requirements
+from assay.verdicts.scheduler import Scheduler
 from assay.verdicts.verifier import Verifier
 from assay.workspace.live import Workspace, read_saved
 from assay.workspace.secrets import Secrets
@@ -41,12 +41,14 @@ class Task:
         self.draft, self.undo = Draft(), Draft()
         self.verifier = self.agreement = None
 
-    def start(self, files, *checks, **standard):
+    def start(self, files, *checks, **requirements):
         projects.write(self.root, files)
         checks = tuple(Check("tests", run) if isinstance(run, str) else run for run in checks)
         # These stories are about what the checks say, also of no change.
-        standard.setdefault("needs_change", False)
-        self.verifier = Verifier(self.isolation, self.root, Standard(checks, **standard), Pool())
+        requirements.setdefault("needs_change", False)
+        self.verifier = Verifier(
+            self.isolation, self.root, Requirements(checks, **requirements), Scheduler()
+        )
         return self
 
     @property

@@ -8,7 +8,7 @@ import pytest
 from assay.config.settings import Check
 from assay.sandbox import isolation
 from assay.verdicts import trial
-from assay.verdicts.scheduler import Pool
+from assay.verdicts.scheduler import Scheduler
 from assay.verdicts.targets import matches
 from tests.integration.verify.samples import PYTEST, PYTHON, awaited
 from tests.support import programs
@@ -225,7 +225,7 @@ async def test_a_suite_must_go_wrong_twice_without_the_new_tests_to_raise_a_doub
     # Patience ends when a run is made to hang, and never because the machine is busy.
     monkeypatch.setattr(trial, "PATIENCE_SECONDS", 0.1)
     monkeypatch.setattr(trial, "PATIENCE_FACTOR", 0)
-    monkeypatch.setattr(Pool, "took", lambda _, job, tree: float(tree.fingerprint in hung))
+    monkeypatch.setattr(Scheduler, "took", lambda _, job, tree: float(tree.fingerprint in hung))
 
     def flaky(snapshot, command):
         less_tests = has(snapshot, "calc.py", b"+") and not has(snapshot, tests, b"zero")

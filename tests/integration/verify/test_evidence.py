@@ -3,7 +3,7 @@
 import asyncio
 
 from assay.verdicts.evidence import gathering
-from assay.verdicts.scheduler import Job, Pool, Run
+from assay.verdicts.scheduler import Job, Run, Scheduler
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 from tests.support.projects import write
@@ -61,7 +61,7 @@ async def test_there_is_none_if_another_file_was_written_meanwhile(task):
 
 
 async def test_its_runs_give_way_to_any_other(root):
-    pool, log, begun, go_on = Pool(), [], asyncio.Event(), asyncio.Event()
+    scheduler, log, begun, go_on = Scheduler(), [], asyncio.Event(), asyncio.Event()
     snapshot, passed = Snapshot(root, "f", {}, ()), Run(CheckResult("c", CheckStatus.PASSED))
 
     async def spare(_, started):
@@ -80,9 +80,9 @@ async def test_its_runs_give_way_to_any_other(root):
         go_on.set()
         return passed
 
-    waiting = asyncio.create_task(pool.when_idle(Job("spare", spare, 1), snapshot, 600))
+    waiting = asyncio.create_task(scheduler.when_idle(Job("spare", spare, 1), snapshot, 600))
     await begun.wait()
-    await pool.run(Job("wanted", wanted, 2), snapshot)
+    await scheduler.run(Job("wanted", wanted, 2), snapshot)
 
     assert (await waiting)[0] is passed
     assert log == ["begun", "ended", "wanted", "begun", "ended"]

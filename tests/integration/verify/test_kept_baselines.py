@@ -8,7 +8,7 @@ import pytest
 
 from assay.config.settings import Check
 from assay.system.folders import cache_folder
-from assay.verdicts import baseline_cache as kept_baselines
+from assay.verdicts import baseline_cache
 from tests.integration.verify.conftest import Task
 from tests.integration.verify.samples import PYTEST, PYTHON
 from tests.support.projects import write
@@ -19,8 +19,8 @@ IGNORED = {".gitignore": "local/\n.env\n", "local/deep/data": "1"}
 
 @pytest.fixture(autouse=True)
 def every_check_is_slow(monkeypatch, tmp_path, root):
-    monkeypatch.setattr(kept_baselines, "SLOW_SECONDS", 0)
-    monkeypatch.setattr(kept_baselines, "_CLOCK_TICK", 0)
+    monkeypatch.setattr(baseline_cache, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(baseline_cache, "_CLOCK_TICK", 0)
     (tmp_path / "tools").mkdir()
     monkeypatch.setenv("PATH", f"{tmp_path / 'tools'}{os.pathsep}{os.environ['PATH']}")
     write(write(root, PYTHON), IGNORED)
@@ -91,8 +91,8 @@ CHANGES = {
     "an ignored file's removal": lambda root, _: (root / "local/deep/data").unlink(),
     "a program": lambda root, _: write(root.parent / "tools", {"new": ""}),
     "a variable": lambda _, patch: patch.setenv("DATABASE", "other"),
-    "the time": lambda _, patch: patch.setattr(kept_baselines, "INHERITED_SECONDS", 0),
-    "the version": lambda _, patch: patch.setattr(kept_baselines, "__version__", "next"),
+    "the time": lambda _, patch: patch.setattr(baseline_cache, "INHERITED_SECONDS", 0),
+    "the version": lambda _, patch: patch.setattr(baseline_cache, "__version__", "next"),
     "damage": lambda *_: kept()[0].write_text('[1, {"name"'),
     "another shape": lambda *_: kept()[0].write_text('{"began": "now"}'),
     "a task's forgetting": lambda root, _: Task(root, "auto").start({}).verifier.forget(),
@@ -113,7 +113,7 @@ async def test_any_change_has_it_run_again(root, monkeypatch, change):
 @pytest.mark.parametrize("why", ["quick", "network", "no test loaded", "a secret"])
 async def test_some_are_not_kept(root, monkeypatch, why):
     if why == "quick":
-        monkeypatch.setattr(kept_baselines, "SLOW_SECONDS", 600)
+        monkeypatch.setattr(baseline_cache, "SLOW_SECONDS", 600)
     elif why == "no test loaded":
         write(root, {"conftest.py": "import not_installed_yet"})
     elif why == "a secret":

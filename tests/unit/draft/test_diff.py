@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assay.draft.diff import Change, diff
+from assay.draft.diff import LineChange, diff
 
 few_lines = st.lists(st.sampled_from("aaabbcdefg"), max_size=30)
 
@@ -35,7 +35,7 @@ def test_the_changes_turn_one_text_into_the_other(old, new):
 
 @given(few_lines, few_lines, few_lines, few_lines)
 def test_no_change_lies_outside_the_bounds_given(above, old, new, below):
-    bounds = Change(len(above), len(above + old), len(above), len(above + new))
+    bounds = LineChange(len(above), len(above + old), len(above), len(above + new))
     old, new = above + old + below, above + new + below
 
     changes = diff(old, new, bounds)

@@ -7,25 +7,24 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from assay.agent import attempts as verification
-from assay.agent import history, prompts, rules, survey
+from assay.agent import attempts, history, prompts, rules, survey
 from assay.agent.dispatch import dispatch
 from assay.agent.external import words
 from assay.agent.external.disk import Saves, on_disk
 from assay.agent.external.known import find
-from assay.agent.external.link import Link, started
+from assay.agent.external.link import AgentConnection, started
 from assay.agent.external.serving import serving
 from assay.agent.external.updates import Updates
 from assay.agent.readiness import require_ready
 from assay.agent.tools.registry import offers, usable_names
-from assay.agent.tools.tool import Done
+from assay.agent.tools.tool import ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.config.settings import spell
 from assay.context.repomap import RepoMap
 from assay.core.errors import AssayError
 from assay.models.calls import new_call_id
 from assay.models.conversation import Reply, ToolCall
-from assay.system.background import Chores, cancel_once
+from assay.system.background import BackgroundTasks, cancel_once
 from assay.system.folders import cache_folder, make_private
 from assay.task.budget import Repetition
 from assay.task.records import Ending, Outcome
@@ -36,12 +35,12 @@ _CLOSING_SECONDS = 8
 """How long the agent has to end its turn, and so report its usage, once the task is over."""
 
 
-class OutsideAgent:
+class ExternalAgent:
     def __init__(self, bench: Workbench, repo_map: RepoMap, saves: Saves) -> None:
         self._bench, self._task = bench, bench.task
         self._repo_map, self._saves = repo_map, saves
         self._agent = find(bench.settings.agent or "")
-        self._calls, self._one_at_a_time = Chores(), asyncio.Lock()
+        self._calls, self._one_at_a_time = BackgroundTasks(), asyncio.Lock()
         self._updates = Updates(bench, self._calls, self._is_over)
         self._repetition = Repetition()
         self._ending: asyncio.Future[Ending] = asyncio.Future()
@@ -86,14 +85,14 @@ class OutsideAgent:
             task.agent_session = ""
             raise
 
-    async def _converse(self, link: Link, taken_up: bool) -> Ending:
+    async def _converse(self, link: AgentConnection, taken_up: bool) -> Ending:
         bench, task = self._bench, self._task
         told, reminded = words.GO_ON, False
         if taken_up:
             self._updates.paid = task.cost
         else:
             task.agent_session = ""
-            preface = words.QUESTION if task.brief.ask else words.TASK
+            preface = words.QUESTION if task.description.ask else words.TASK
             preface = preface.format(tools=", ".join(task.tools))
             told = f"{preface}\n\n{await survey.opening(bench, self._repo_map)}"
         while not self._is_over():
@@ -106,20 +105,20 @@ class OutsideAgent:
                 break
             if task.inbox:
                 told = words.GO_ON
-            elif self._updates.refused and not (reminded or task.changed or task.brief.ask):
+            elif self._updates.refused and not (reminded or task.changed or task.description.ask):
                 # Some agents end their turn at a refusal.
                 told, reminded = words.REFUSED, True
             else:
                 # An agent that stops has finished, whatever it claims: the checks decide.
                 async with self._one_at_a_time:
                     summary = self._updates.said.strip() or task.summary
-                    told, ending = await verification.finish(bench, summary)
+                    told, ending = await attempts.finish(bench, summary)
                 if ending is not None:
                     return ending
             await bench.save()
         return self._ending.result()
 
-    async def _turn(self, link: Link, text: str) -> None:
+    async def _turn(self, link: AgentConnection, text: str) -> None:
         self._updates.said = ""
         self._task.wait_for("the agent")
         turn = asyncio.create_task(link.prompt(text))
@@ -139,7 +138,7 @@ class OutsideAgent:
         if answer.get("stopReason") == "refusal":
             self._end(Ending(Outcome.ERROR, "The agent refused to go on. Reword the task."))
 
-    async def _call(self, name: str, arguments: Mapping[str, Any]) -> Done:
+    async def _call(self, name: str, arguments: Mapping[str, Any]) -> ToolOutcome:
         """In a task of its own, which the agent's hanging up does not cut short."""
         call = self._calls.start(self._run(ToolCall(new_call_id(), name, arguments)))
 
@@ -152,20 +151,22 @@ class OutsideAgent:
         finally:
             if not call.done():
                 call.add_done_callback(as_news)
-        return call.result() if call.done() and not call.cancelled() else Done(words.LATER)
+        return call.result() if call.done() and not call.cancelled() else ToolOutcome(words.LATER)
 
-    async def _run(self, call: ToolCall) -> Done:
+    async def _run(self, call: ToolCall) -> ToolOutcome:
         async with self._one_at_a_time:
             if self._is_over():
-                return Done(f"It was not run, since the task is over. {words.OVER}", is_error=True)
+                return ToolOutcome(
+                    f"It was not run, since the task is over. {words.OVER}", is_error=True
+                )
             try:
                 return await self._dispatch(call)
             except Exception as error:
                 if not self._ending.done():
                     self._ending.set_exception(error)
-                return Done(f"Assay cannot go on. {words.OVER}", is_error=True)
+                return ToolOutcome(f"Assay cannot go on. {words.OVER}", is_error=True)
 
-    async def _dispatch(self, call: ToolCall) -> Done:
+    async def _dispatch(self, call: ToolCall) -> ToolOutcome:
         bench, task = self._bench, self._task
         said, self._updates.said, self._updates.has_begun = self._updates.said, "", True
         task.left = task.left.after_step()
@@ -175,7 +176,7 @@ class OutsideAgent:
         task.history, text = [], done.text
         if done.ending is not None:
             self._end(done.ending)
-            return Done(history.sendable(bench, f"{text}\n{words.OVER}"))
+            return ToolOutcome(history.sendable(bench, f"{text}\n{words.OVER}"))
         text += await rules.for_call(bench, call)
         self._repetition.note(json.dumps([call.name, call.arguments], sort_keys=True))
         text += prompts.REPEATING if self._repetition.looming else ""

@@ -9,7 +9,7 @@ from assay.agent.workbench import Workbench
 from assay.core.text import listed
 from assay.sandbox.process import to_the_end
 from assay.task.records import Ending, Outcome
-from assay.verdicts.guards.changed_checks import Guard
+from assay.verdicts.guards.changed_checks import CheckGuard
 
 Saves = Mapping[Path, int]
 """The files that the user has saved in the editor, each with the time that this gave it."""
@@ -23,9 +23,9 @@ async def on_disk(bench: Workbench, saves: Saves, work: Callable[[], Awaitable[E
         ending = await work()
     finally:
         changed = await to_the_end(_report(bench, saves, before))
-    if not (changed and ending.outcome.from_checks and task.standard):
+    if not (changed and ending.outcome.from_checks and task.requirements):
         return ending
-    guard = Guard(task.standard, await task.live.view())
+    guard = CheckGuard(task.requirements, await task.live.view())
     tests = await asyncio.to_thread(lambda: [path for path in changed if guard.decides(path)])
     if not tests:
         return ending

@@ -32,7 +32,7 @@ _TICK = 0.2
 _SIGNED_OUT = RequestError.auth_required().code
 
 
-class Link:
+class AgentConnection:
     """Every failure of the agent's is an AssayError that names the remedy."""
 
     def __init__(
@@ -159,7 +159,7 @@ class _RefusedError(AssayError):
 @asynccontextmanager
 async def started(
     agent: Agent, cwd: Path, read_only: Path | None, updates: Updates, patience: float | None
-) -> AsyncIterator[Link]:
+) -> AsyncIterator[AgentConnection]:
     """The agent keeps the network and its home folder, where it signs in by itself."""
     command = agent.command
     if read_only:
@@ -177,7 +177,7 @@ async def started(
             raise SetupError(
                 f"{command[0]} could not be started: {error.strerror}. Check `agent`."
             ) from error
-        link = Link(agent, process, stderr, updates, patience)
+        link = AgentConnection(agent, process, stderr, updates, patience)
         try:
             yield link
         finally:

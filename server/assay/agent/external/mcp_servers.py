@@ -18,13 +18,13 @@ from mcp.client.streamable_http import streamable_http_client
 from assay.agent import prompts
 from assay.agent.external.processes import last_words, marked
 from assay.agent.tools.command import require_approval
-from assay.agent.tools.tool import Done, Effect, Tool
+from assay.agent.tools.tool import Effect, Tool, ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.config.settings import McpServer
 from assay.core.text import one_line
-from assay.models.conversation import Tool as Offer
+from assay.models.conversation import ToolSpec
 from assay.sandbox.process import to_the_end
-from assay.system.background import Chores
+from assay.system.background import BackgroundTasks
 
 _TO_START = 30
 _MAX_NAME = 64
@@ -40,8 +40,8 @@ class _Borrowed(Tool):
     schema: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
-    def offer(self) -> Offer:
-        return Offer(self.name, self.description, self.schema)
+    def offer(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, self.schema)
 
     def parse(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The server checks them."""
@@ -51,7 +51,7 @@ class _Borrowed(Tool):
 @asynccontextmanager
 async def borrowed(bench: Workbench) -> AsyncIterator[None]:
     """Meanwhile the bench has the tools of every server that answers."""
-    links, servers = Chores(), bench.settings.mcp_servers
+    links, servers = BackgroundTasks(), bench.settings.mcp_servers
     ready: dict[str, asyncio.Future[list[Tool]]] = {name: asyncio.Future() for name in servers}
     bench.task.doing(f"Starting the MCP servers: {', '.join(servers)}")
     try:
@@ -117,7 +117,7 @@ def _tool(server_name: str, server: McpServer, client: Client, tool: types.Tool)
     allow = f"mcp_servers.{server_name}.allow"
     unasked = f"{name} was not called, with nobody to ask. Add it to `{allow}`."
 
-    async def run(bench: Workbench, /, **given: object) -> Done:
+    async def run(bench: Workbench, /, **given: object) -> ToolOutcome:
         if not {tool.name, name}.intersection(server.allow):
             call = f"{name} {json.dumps(given, ensure_ascii=False)}"
             await require_approval(bench, _MAY_CALL, call, on_draft=False, if_nobody=unasked)
@@ -126,9 +126,9 @@ def _tool(server_name: str, server: McpServer, client: Client, tool: types.Tool)
                 result = await client.call_tool(tool.name, given)
         except Exception as error:
             _warn(bench, server_name, f"{_cause(error)}, in a call of {one_line(tool.name)}.")
-            return Done(f"The call failed.\n{_data(bench, _cause(error))}", is_error=True)
+            return ToolOutcome(f"The call failed.\n{_data(bench, _cause(error))}", is_error=True)
         text = "\n".join(map(_text, result.content)) or json.dumps(result.structured_content)
-        return Done(_data(bench, text), result.is_error)
+        return ToolOutcome(_data(bench, text), result.is_error)
 
     looks = tool.annotations is not None and tool.annotations.read_only_hint
     effect = Effect.LOOKS if looks else Effect.RUNS

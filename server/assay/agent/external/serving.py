@@ -14,20 +14,20 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from assay.agent.external import bridge
-from assay.agent.tools.tool import Done
+from assay.agent.tools.tool import ToolOutcome
 from assay.core.limits import MAX_FILE_BYTES
-from assay.models.conversation import Tool
-from assay.system.background import Chores
+from assay.models.conversation import ToolSpec
+from assay.system.background import BackgroundTasks
 from assay.system.temporary import temporary_folder
 from assay.version import __version__
 
-Call = Callable[[str, Mapping[str, Any]], Awaitable[Done]]
+Call = Callable[[str, Mapping[str, Any]], Awaitable[ToolOutcome]]
 
 
 @asynccontextmanager
-async def serving(tools: Sequence[Tool], call: Call) -> AsyncIterator[dict[str, Any]]:
+async def serving(tools: Sequence[ToolSpec], call: Call) -> AsyncIterator[dict[str, Any]]:
     """Yields the server as ACP describes one: a command, since every agent speaks stdio."""
-    server, token, links = _server(tools, call), secrets.token_hex(), Chores()
+    server, token, links = _server(tools, call), secrets.token_hex(), BackgroundTasks()
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         stream = cast(Any, _Text(reader, writer))
@@ -55,7 +55,7 @@ async def serving(tools: Sequence[Tool], call: Call) -> AsyncIterator[dict[str, 
         await links.stop()
 
 
-def _server(tools: Sequence[Tool], call: Call) -> Server[Any]:
+def _server(tools: Sequence[ToolSpec], call: Call) -> Server[Any]:
     # Assay asks the user itself, where that is due.
     hints = types.ToolAnnotations(destructive_hint=False, open_world_hint=False)
     listed = [

@@ -9,7 +9,7 @@ from typing import Any
 from assay.agent.workbench import Workbench
 from assay.core.text import one_line
 from assay.models.conversation import Usage
-from assay.system.background import Chores
+from assay.system.background import BackgroundTasks
 from assay.task.events import EventKind, ToolUse
 
 Json = Mapping[str, Any]
@@ -24,7 +24,9 @@ A shell tool's title is its command, so no spelling here may be a path.
 
 
 class Updates:
-    def __init__(self, bench: Workbench, calls: Chores, mind_limits: Callable[[], object]) -> None:
+    def __init__(
+        self, bench: Workbench, calls: BackgroundTasks, mind_limits: Callable[[], object]
+    ) -> None:
         self.said = ""
         """The agent's words since its last call."""
         self.has_begun = self.refused = False

@@ -1,8 +1,7 @@
 """The two ways in which the model stops."""
 
-from assay.agent import attempts as verification
-from assay.agent import prompts
-from assay.agent.tools.tool import Done, Effect, tool
+from assay.agent import attempts, prompts
+from assay.agent.tools.tool import Effect, ToolOutcome, tool
 from assay.agent.workbench import Workbench
 from assay.core.text import one_line
 from assay.task.records import Ending, Outcome
@@ -14,9 +13,9 @@ from assay.task.records import Ending, Outcome
     "End the task. This runs the checks: if they fail, the failures come back and you go on. "
     "summary is for the user, and its first line should read as a commit's subject.",
 )
-async def finish(bench: Workbench, summary: str) -> Done:
-    text, ending = await verification.finish(bench, summary)
-    return Done(text, ending=ending, halts=ending is not None)
+async def finish(bench: Workbench, summary: str) -> ToolOutcome:
+    text, ending = await attempts.finish(bench, summary)
+    return ToolOutcome(text, ending=ending, halts=ending is not None)
 
 
 @tool(
@@ -24,10 +23,10 @@ async def finish(bench: Workbench, summary: str) -> Done:
     "Giving up",
     "End the task as failed, when it cannot be done. reason tells the user what is in the way.",
 )
-async def give_up(bench: Workbench, reason: str) -> Done:
+async def give_up(bench: Workbench, reason: str) -> ToolOutcome:
     task = bench.task
     if task.inbox:
-        return Done(prompts.NEWS_FIRST)
+        return ToolOutcome(prompts.NEWS_FIRST)
     task.summary, task.gave_up = reason, True
     ending = Ending(Outcome.FAILED, f"The model gave up: {one_line(reason, 300)}")
-    return Done(prompts.TASK_OVER.format(outcome=ending.outcome), ending=ending, halts=True)
+    return ToolOutcome(prompts.TASK_OVER.format(outcome=ending.outcome), ending=ending, halts=True)

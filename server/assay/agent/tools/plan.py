@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from assay.agent import prompts
-from assay.agent.tools.tool import Done, Effect, Many, tool
+from assay.agent.tools.tool import Effect, Many, ToolOutcome, tool
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.task.events import EventKind, QuestionKind
@@ -20,7 +20,7 @@ _Step = Annotated[Step, BeforeValidator(lambda s: {"text": s} if isinstance(s, s
     "Planning",
     "Set the whole plan, as short steps that the user can follow. Required before any edit.",
 )
-async def set_plan(bench: Workbench, steps: Many[_Step]) -> Done:
+async def set_plan(bench: Workbench, steps: Many[_Step]) -> ToolOutcome:
     task = bench.task
     plan = tuple(Step(" ".join(s.text.split()), s.done) for s in steps if s.text.strip())
     if not plan:
@@ -28,10 +28,10 @@ async def set_plan(bench: Workbench, steps: Many[_Step]) -> Done:
     told, edited = "The plan is set.", False
     if not task.plan:
         task.enter(Phase.PLAN)
-    if bench.settings.approval == "plan" and not task.plan and not task.brief.ask:
+    if bench.settings.approval == "plan" and not task.plan and not task.description.ask:
         answer = await bench.ask(QuestionKind.PLAN, "Go ahead with this plan?", checklist(plan))
         if answer is None or not answer.approve:
-            return Done(prompts.declined(answer), is_error=True, halts=True)
+            return ToolOutcome(prompts.declined(answer), is_error=True, halts=True)
         theirs = parse_checklist(answer.plan or "")
         if edited := bool(theirs) and theirs != plan:
             plan = theirs
@@ -42,4 +42,4 @@ async def set_plan(bench: Workbench, steps: Many[_Step]) -> Done:
     task.plan = plan
     task.emit(EventKind.PLAN, checklist(plan))
     await bench.save()
-    return Done(told, halts=edited)
+    return ToolOutcome(told, halts=edited)

@@ -1,7 +1,7 @@
 """Putting the model's question to the user."""
 
 from assay.agent import prompts
-from assay.agent.tools.tool import Done, Effect, tool
+from assay.agent.tools.tool import Effect, ToolOutcome, tool
 from assay.agent.workbench import Workbench
 from assay.task.events import QuestionKind
 
@@ -14,10 +14,10 @@ _CHOOSE = "Choose the likeliest meaning yourself, and say in your summary what y
     "Ask the user a question and wait for the answer. Only for a choice that is theirs to make and "
     "that the project cannot tell you.",
 )
-async def ask_user(bench: Workbench, question: str) -> Done:
+async def ask_user(bench: Workbench, question: str) -> ToolOutcome:
     answer = await bench.ask(QuestionKind.ASK, "The agent has a question.", question)
     if answer is None or not answer.feedback.strip():
         why = "The user gave no answer." if answer else "There is nobody to ask."
-        return Done(f"{why} {_CHOOSE}", halts=True)
+        return ToolOutcome(f"{why} {_CHOOSE}", halts=True)
     bench.task.instructions += (f"Asked: {question} Answered: {answer.feedback}",)
-    return Done(prompts.STEERING.format(text=answer.feedback), halts=True)
+    return ToolOutcome(prompts.STEERING.format(text=answer.feedback), halts=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from assay.agent import prompts
 from assay.agent.reading import LINE_CHARS, digest, existing, locate, numbered
-from assay.agent.tools.tool import Done, Effect, tool
+from assay.agent.tools.tool import Effect, ToolOutcome, tool
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.draft.lines import split_lines
@@ -40,7 +40,7 @@ async def read_file(
     start_line: int | None = None,
     end_line: int | None = None,
     column: int | None = None,
-) -> Done | str:
+) -> ToolOutcome | str:
     if artifact := await _artifact(bench, path, start_line):
         return artifact
     path = locate(bench, path)
@@ -72,7 +72,7 @@ async def read_file(
     return prompts.data("\n".join(page)) + more
 
 
-async def _artifact(bench: Workbench, name: str, start_line: int | None) -> Done | None:
+async def _artifact(bench: Workbench, name: str, start_line: int | None) -> ToolOutcome | None:
     """What the last checks kept under that name. None if nothing, or if the draft has the file."""
     verdict = bench.task.verdict
     files = reversed(verdict.artifacts if verdict else ())
@@ -87,11 +87,13 @@ async def _artifact(bench: Workbench, name: str, start_line: int | None) -> Done
         if len(data) > _MAX_IMAGE_BYTES:
             raise AssayError(f"{path} is too large an image to show you.")
         url = f"data:image/{kind.lastgroup};base64,{base64.b64encode(data).decode()}"
-        return Done(f"{path} is an image that the checks wrote. It is kept at {file}", image=url)
+        return ToolOutcome(
+            f"{path} is an image that the checks wrote. It is kept at {file}", image=url
+        )
     if name != file and path in await bench.files(recent_will_do=True):
         return None
     lines, start = split_lines(decode(data, path)[0]), max(start_line or 1, 1) - 1
     page = numbered(bench, lines, start, len(lines), bench.room)
-    return Done(
+    return ToolOutcome(
         f"The checks wrote {path}, of {len(lines)} lines.\n" + prompts.data("\n".join(page))
     )

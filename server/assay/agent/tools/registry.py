@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from assay.agent.tools import command, edit, end, plan, question, read, run_checks, search, symbol
 from assay.agent.tools.tool import Effect, Tool
 from assay.agent.workbench import Workbench
-from assay.models.conversation import Tool as Offer
+from assay.models.conversation import ToolSpec
 
 TOOLS = {
     tool.name: tool
@@ -33,7 +33,7 @@ def tools_of(bench: Workbench | None) -> dict[str, Tool]:
     return TOOLS | bench.borrowed if bench else TOOLS
 
 
-def offers(names: Iterable[str] = TOOLS, bench: Workbench | None = None) -> tuple[Offer, ...]:
+def offers(names: Iterable[str] = TOOLS, bench: Workbench | None = None) -> tuple[ToolSpec, ...]:
     tools = tools_of(bench)
     return tuple(tools[name].offer for name in names if name in tools)
 
@@ -43,7 +43,7 @@ def only_looks(name: str) -> bool:
 
 
 def is_allowed(tool: Tool, bench: Workbench) -> bool:
-    return not bench.task.brief.ask or tool.effect in (Effect.LOOKS, Effect.TALKS)
+    return not bench.task.description.ask or tool.effect in (Effect.LOOKS, Effect.TALKS)
 
 
 async def usable_names(bench: Workbench) -> tuple[str, ...]:

@@ -1,14 +1,13 @@
 """Running the checks, or some of their tests, to inform the model."""
 
-from assay.agent import attempts as verification
-from assay.agent import prompts
+from assay.agent import attempts, prompts
 from assay.agent.tools.tool import Effect, Many, tool
 from assay.agent.workbench import Workbench
 from assay.core.text import one_line
 
 
 async def _has_checks(bench: Workbench) -> bool:
-    return bool(bench.task.standard and bench.task.standard.has_checks)
+    return bool(bench.task.requirements and bench.task.requirements.has_checks)
 
 
 @tool(
@@ -20,11 +19,11 @@ async def _has_checks(bench: Workbench) -> bool:
 )
 async def run_checks(bench: Workbench, tests: Many[str] = ()) -> str:
     if not tests:
-        return await verification.run_checks(bench)
+        return await attempts.run_checks(bench)
     bench.task.doing(f"Running {one_line(', '.join(tests))}")
     results = await bench.verifier.try_tests(await bench.task.live.view(), tests)
     if results is None:
-        whole = await verification.run_checks(bench)
+        whole = await attempts.run_checks(bench)
         return f"These checks cannot run single tests, so all of them ran.\n{whole}"
     if not results:
         return "No test matches those names. Name a test file, or a test's id as failures give it."

@@ -14,11 +14,11 @@ from pydantic import BeforeValidator, ValidationError
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.core.signatures import arguments_of
-from assay.models.conversation import Tool as Offer
+from assay.models.conversation import ToolSpec
 from assay.task.records import Ending
 
 T = TypeVar("T")
-_Run = Callable[..., Awaitable["Done | str"]]
+_Run = Callable[..., Awaitable["ToolOutcome | str"]]
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
@@ -37,7 +37,7 @@ def _items(value: object) -> list[object]:
 Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 
 
-class Done(NamedTuple):
+class ToolOutcome(NamedTuple):
     text: str
     is_error: bool = False
     ending: Ending | None = None
@@ -77,9 +77,9 @@ class Tool:
     unless the call would do harm without one such as `append` or `cwd`."""
 
     @cached_property
-    def offer(self) -> Offer:
+    def offer(self) -> ToolSpec:
         _, *parameters = inspect.signature(self.run).parameters.values()
-        return Offer(self.name, self.description, _object_of(parameters))
+        return ToolSpec(self.name, self.description, _object_of(parameters))
 
     def parse(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments that it takes, checked."""

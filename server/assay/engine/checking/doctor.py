@@ -5,7 +5,7 @@ import shutil
 from collections.abc import AsyncIterator
 
 from assay.agent.external import known
-from assay.config.load import Loaded, user_file
+from assay.config.load import LoadedSettings, user_file
 from assay.config.settings import Settings
 from assay.core.errors import AssayError
 from assay.engine.project import Project, describe_checks
@@ -18,7 +18,9 @@ from assay.system.folders import cache_folder, state_folder
 from assay.system.storage import require_room
 
 
-async def examine(project: Project, request: bool) -> AsyncIterator[tuple[str, bool | None, str]]:
+async def check_setup(
+    project: Project, request: bool
+) -> AsyncIterator[tuple[str, bool | None, str]]:
     """Each subject, whether it is well or else only worth knowing, and what was found."""
     yield "root", True, str(project.root)
     try:
@@ -51,8 +53,8 @@ async def examine(project: Project, request: bool) -> AsyncIterator[tuple[str, b
     try:
         isolation = project.isolation(settings)
         yield "isolation", True, f"{await isolation.method()}: {await isolation.explain()}"
-        means = await isolation.enforcement()
-        yield "sandbox", None if means.gaps else True, on_enforcement(means)
+        enforcement = await isolation.enforcement()
+        yield "sandbox", None if enforcement.gaps else True, on_enforcement(enforcement)
     except AssayError as error:
         yield "isolation", False, str(error)
     for folder in (state_folder(), cache_folder()):
@@ -64,7 +66,7 @@ async def examine(project: Project, request: bool) -> AsyncIterator[tuple[str, b
     yield "git", bool(git), git or "git is not on PATH. Install it."
 
 
-def _unused_linters(project: Project, loaded: Loaded) -> list[str]:
+def _unused_linters(project: Project, loaded: LoadedSettings) -> list[str]:
     found = [offer for offer in offers(project.root, loaded.settings.checks) if not offer.run_by]
     lines = [
         f"{line}. First {offer.lacks}." if offer.lacks else line

@@ -13,9 +13,9 @@ from assay.engine.project import Project
 from assay.sandbox.environment import installed
 from assay.vcs import tree
 from assay.vcs.git import repository_prefix
-from assay.verdicts.artifacts import Shelf
+from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.evidence.findings import Findings
-from assay.verdicts.requirements import Standard
+from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.verdicts.verifier import Verifier
 from assay.workspace.content import Form, UnreadableError
@@ -24,7 +24,7 @@ from assay.workspace.view import View, as_saved
 
 
 @dataclass(frozen=True)
-class Origin:
+class StartingPoint:
     """The files as they once were: a commit, and what differed from it then."""
 
     commit: str | None
@@ -34,16 +34,16 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Inquiry:
-    base: str | Origin = "HEAD"
+class VerifyRequest:
+    base: str | StartingPoint = "HEAD"
     staged: bool = False
-    standard: Standard = field(default_factory=Standard)
+    requirements: Requirements = field(default_factory=Requirements)
     """Checks given here replace the configured ones, and need no trust."""
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass
-class Verified:
+class VerifiedChange:
     view: TwoTrees
     verdict: Verdict
     settings: Settings
@@ -56,7 +56,7 @@ class Verified:
     def is_empty(self) -> bool:
         return not self.view.hunks
 
-    async def weigh(self, *, asked: bool = True) -> None:
+    async def gather_evidence(self, *, asked: bool = True) -> None:
         """Gather the evidence on a pass's hunks."""
         if self._verifier and self.verdict.status is VerdictStatus.PASSED:
             budget = self.settings.evidence_seconds
@@ -68,27 +68,27 @@ class Verified:
         return await asyncio.to_thread(self._verifier.special_cases, self.view)
 
 
-async def verify_change(project: Project, inquiry: Inquiry) -> Verified:
+async def verify_change(project: Project, request: VerifyRequest) -> VerifiedChange:
     """Raises SetupError. That the change is in the files is no agreement to its changed tests."""
-    loaded = await project.settings(inquiry.settings)
-    settings, asked = loaded.settings, inquiry.standard
-    view, unkept = await asyncio.to_thread(_trees, project, inquiry, project.workspace.buffers())
+    loaded = await project.settings(request.settings)
+    settings, asked = loaded.settings, request.requirements
+    view, unkept = await asyncio.to_thread(_trees, project, request, project.workspace.buffers())
     if not (view.hunks or asked.targets) or unkept:
-        reason = _nothing(inquiry)
+        reason = _nothing(request)
         if unkept:
             reason = f"Your unstaged changes to {listed(unkept)} cannot be kept from the checks."
         verdict = Verdict(VerdictStatus.UNVERIFIED, "", reason, warnings=loaded.warnings)
-        return Verified(view, verdict, settings)
+        return VerifiedChange(view, verdict, settings)
     if not asked.has_checks:
         await project.require_trust(settings.checks)
-    standard = asked.completed_by(settings)
-    project.secrets(settings).learn_checks(standard.checks)
-    project.pool.renew(await asyncio.to_thread(installed, project.root, standard.checks))
-    verifier = Verifier(project.isolation(settings), project.root, standard, project.pool)
+    requirements = asked.completed_by(settings)
+    project.secrets(settings).learn_checks(requirements.checks)
+    project.scheduler.renew(await asyncio.to_thread(installed, project.root, requirements.checks))
+    verifier = Verifier(project.isolation(settings), project.root, requirements, project.scheduler)
     await verifier.preflight()
-    shelf = Shelf(project.secrets(settings), "verify")
+    artifact_store = ArtifactStore(project.secrets(settings), "verify")
     verdict, secrets = await asyncio.gather(
-        verifier.verify(view, shelf=shelf), project.known_secrets(settings)
+        verifier.verify(view, artifact_store=artifact_store), project.known_secrets(settings)
     )
     needs_agreement = verdict.to_agree is not None
     if verdict.status is VerdictStatus.PASSED:
@@ -96,26 +96,26 @@ async def verify_change(project: Project, inquiry: Inquiry) -> Verified:
         needs_agreement = doubt is not None
         verdict = verdict.doubted(doubt) if doubt else verdict
     if await asyncio.to_thread(View(project.workspace).written_since, view):
-        project.pool.forget()
+        project.scheduler.forget()
         verdict = verdict.doubted("Files changed while the checks ran. Run them again.").voided()
     warnings = (*loaded.warnings, *(each.replace("The draft", "It") for each in verdict.warnings))
     if view.unknown:
         warnings += (f"The base was checked with {listed(view.unknown)} as it is now.",)
     verdict = replace(verdict.redacted(secrets.redact), warnings=warnings)
-    return Verified(view, verdict, settings, needs_agreement, None, verifier, secrets.redact)
+    return VerifiedChange(view, verdict, settings, needs_agreement, None, verifier, secrets.redact)
 
 
 def _trees(
-    project: Project, inquiry: Inquiry, buffers: Mapping[str, Lines]
+    project: Project, request: VerifyRequest, buffers: Mapping[str, Lines]
 ) -> tuple[TwoTrees, list[str]]:
     """The change, and what on disk is not as it should be in the changed tree."""
-    root, origin = project.root, inquiry.base
+    root, origin = project.root, request.base
     if isinstance(origin, str):
-        origin = Origin(tree.base_commit(root, origin))
+        origin = StartingPoint(tree.base_commit(root, origin))
     base, others = tree.committed(root, origin.commit)
     base = {p: c for p, c in {**base, **origin.uncommitted}.items() if p not in origin.unnoted}
-    head, unkept = tree.staged(root) if inquiry.staged else ({}, [])
-    for path, lines in () if inquiry.staged else buffers.items():
+    head, unkept = tree.staged(root) if request.staged else ({}, [])
+    for path, lines in () if request.staged else buffers.items():
         try:
             head[path] = as_saved(root, path, lines, Form())
         except UnreadableError:
@@ -127,7 +127,7 @@ def _trees(
     return view, unkept
 
 
-def _doubt(view: TwoTrees, verifier: Verifier, asked: Standard) -> str | None:
+def _doubt(view: TwoTrees, verifier: Verifier, asked: Requirements) -> str | None:
     """What the runs could not show, and only the user can settle."""
     if asked.allow_test_changes:
         return None
@@ -137,9 +137,9 @@ def _doubt(view: TwoTrees, verifier: Verifier, asked: Standard) -> str | None:
     return lowered(view, with_checks=not asked.has_checks)
 
 
-def _nothing(inquiry: Inquiry) -> str:
-    if inquiry.staged:
+def _nothing(request: VerifyRequest) -> str:
+    if request.staged:
         return "Nothing is staged, so there is no change to judge."
-    if inquiry.base == "HEAD":
+    if request.base == "HEAD":
         return "Nothing differs from HEAD. To judge commits, name their base, such as main."
-    return f"Nothing differs from {inquiry.base if isinstance(inquiry.base, str) else 'the start'}."
+    return f"Nothing differs from {request.base if isinstance(request.base, str) else 'the start'}."

@@ -6,9 +6,14 @@ from dataclasses import dataclass, replace
 from assay.agent import prompts
 from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from assay.core.text import count, listed
-from assay.engine.checking.own_changes import Inquiry, Origin, Verified, verify_change
+from assay.engine.checking.own_changes import (
+    StartingPoint,
+    VerifiedChange,
+    VerifyRequest,
+    verify_change,
+)
 from assay.engine.project import Project
-from assay.store.sessions import Note, Session
+from assay.store.sessions import HookSession, Note
 from assay.vcs import tree
 from assay.vcs.git import repository_prefix
 from assay.verdicts.evidence.findings import SPECIAL_CASED
@@ -33,7 +38,7 @@ _ADVICE = {
 
 
 @dataclass(frozen=True)
-class Ruling:
+class HookDecision:
     send_back: str = ""
     """For the agent. With none, it may stop."""
     tell_user: str = ""
@@ -41,7 +46,7 @@ class Ruling:
 
 async def session_began(project: Project, name: str) -> None:
     """Note the files, since the agent may commit and the user may have work of their own there."""
-    root, session = project.root, Session(project.root, name)
+    root, session = project.root, HookSession(project.root, name)
     secrets, view = project.secrets((await project.settings()).settings), View(project.workspace)
 
     def note() -> None:
@@ -62,33 +67,33 @@ async def session_began(project: Project, name: str) -> None:
         await asyncio.to_thread(note)
 
 
-async def may_stop(project: Project, name: str, inquiry: Inquiry) -> Ruling:
-    session = Session(project.root, name)
+async def may_stop(project: Project, name: str, request: VerifyRequest) -> HookDecision:
+    session = HookSession(project.root, name)
     now = (await asyncio.to_thread(View(project.workspace).live)).fingerprint
     if (noted := await asyncio.to_thread(session.read)) is None:
-        base = inquiry.base if isinstance(inquiry.base, str) else "HEAD"
+        base = request.base if isinstance(request.base, str) else "HEAD"
         noted = Note(await asyncio.to_thread(tree.base_commit, project.root, base)), {}
         await asyncio.to_thread(session.begin, *noted)
     note, files = noted
     if now == note.settled:
-        return Ruling()
-    origin = Origin(note.commit, files, tuple(note.unnoted))
+        return HookDecision()
+    origin = StartingPoint(note.commit, files, tuple(note.unnoted))
     change = await verify_change(
-        project, replace(inquiry, base=origin) if inquiry.base == "HEAD" else inquiry
+        project, replace(request, base=origin) if request.base == "HEAD" else request
     )
     if _is_worth_another_try(change, note.refused, now):
         note.refused.append(now)
         verdict = change.verdict
         told = prompts.verdict(verdict, _ROOM, stale=False)
-        ruling = Ruling(_MEND.format(verdict=told, advice=_ADVICE.get(verdict.status, "")))
+        ruling = HookDecision(_MEND.format(verdict=told, advice=_ADVICE.get(verdict.status, "")))
     else:
-        ruling = Ruling(tell_user=await _for_the_user(change, len(note.refused)))
+        ruling = HookDecision(tell_user=await _for_the_user(change, len(note.refused)))
         note.settled, note.refused = now, []
     await asyncio.to_thread(session.write, note)
     return ruling
 
 
-def _is_worth_another_try(change: Verified, refused: list[str], now: str) -> bool:
+def _is_worth_another_try(change: VerifiedChange, refused: list[str], now: str) -> bool:
     verdict = change.verdict
     if verdict.status is VerdictStatus.PASSED or change.is_empty or change.needs_agreement:
         return False
@@ -98,7 +103,7 @@ def _is_worth_another_try(change: Verified, refused: list[str], now: str) -> boo
     return verdict.repairable and tries_left and refused.count(now) < _MAX_ON_ONE_TREE
 
 
-async def _for_the_user(change: Verified, refusals: int) -> str:
+async def _for_the_user(change: VerifiedChange, refusals: int) -> str:
     if change.is_empty:
         return ""
     verdict = change.verdict

@@ -16,18 +16,18 @@ from assay.core.errors import AssayError
 from assay.draft.draft import Draft, FileDraft
 from assay.draft.hunk import Hunk, Status
 from assay.draft.lines import split_lines
-from assay.models.conversation import Reply, ToolCall, ToolResult, Usage, UserText
+from assay.models.conversation import Reply, ToolCall, ToolMessage, Usage, UserText
 from assay.redaction.redactor import MARK, Redactor
 from assay.runners.results import Failure
 from assay.sandbox.policy.denials import Denial
 from assay.task.budget import Budget
-from assay.task.events import CheckRun, Detail, Event, EventKind, Judged, ToolUse
+from assay.task.events import CheckRun, Detail, EventKind, Judged, TaskEvent, ToolUse
 from assay.task.plan import Step
-from assay.task.records import Attempt, Brief, Rejection, Selection, Shown
+from assay.task.records import Attempt, Rejection, SelectedLines, Shown, TaskDescription
 from assay.task.task import Task
 from assay.verdicts.cases import Case
 from assay.verdicts.evaluator import Evaluation
-from assay.verdicts.requirements import Standard
+from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Agreement, CheckResult, Verdict
 from assay.workspace.content import Encoding, Form
 from assay.workspace.live import Workspace
@@ -37,15 +37,16 @@ if TYPE_CHECKING:
     from cattrs import Converter
 
 _TASK = (
-    "brief created needs_trust has_model allowance left phase outcome reason summary plan attempts "
+    "brief:description created needs_trust has_model allowance left phase outcome reason "
+    "summary plan attempts "
     "accepted flagged usage cost warnings commit inbox instructions rejections shown gave_up tools "
     "undone agreement without_tools agent agent_session "
     "warned_of_special_cases other_drafts draft_of"
 )
 _LAYOUT: dict[type, str] = {
-    Brief: "objective criteria context selection diagnostics ask comment",
-    Selection: "path start end",
-    Standard: "checks cases evaluator targets allow_test_changes require_tests test_files "
+    TaskDescription: "objective criteria context selection diagnostics ask comment",
+    SelectedLines: "path start end",
+    Requirements: "checks cases evaluator targets allow_test_changes require_tests test_files "
     "needs_change",
     Check: "name run timeout cwd env network paths junit fix artifacts writable readable memory "
     "disk",
@@ -69,15 +70,15 @@ _LAYOUT: dict[type, str] = {
     UserText: "text",
     Reply: "text calls stop reasoning usage wire listed_cost",
     ToolCall: "id name arguments",
-    ToolResult: "call_id text is_error image",
-    Event: "kind task text detail seq",
+    ToolMessage: "call_id text is_error image",
+    TaskEvent: "kind task text detail seq",
     ToolUse: "call name path error",
     Judged: "status reason checks evidence summary",
     CheckRun: "name status summary failures",
 }
 _TYPED = ("brief", "instructions", "inbox")
 """The user's own words, which may hold a pasted token that is known only by its shape."""
-_MESSAGES = {"user": UserText, "reply": Reply, "result": ToolResult}
+_MESSAGES = {"user": UserText, "reply": Reply, "result": ToolMessage}
 _ROLES = {kind: role for role, kind in _MESSAGES.items()}
 
 
@@ -86,7 +87,11 @@ def values_of(task: Task) -> dict[str, object]:
     values = {key: getattr(task, name) for key, name in _keys(_TASK).items()}
     values |= {"verdict": task.verdict, "files_verdict": task.on_files.verdict}
     values |= {f"event:{event.seq}": event for event in task.transcript.events}
-    values |= {"shown": dict(task.shown), "forms": dict(task.live.forms), "standard": task.standard}
+    values |= {
+        "shown": dict(task.shown),
+        "forms": dict(task.live.forms),
+        "standard": task.requirements,
+    }
     values |= {"moves": dict(task.live.moves)} if task.live.moves else {}
     for side, draft in (("draft", task.live.draft), ("undo", task.live.undo)):
         values[side] = {"made": draft.made, "stale": draft.stale, "paths": tuple(draft.files)}
@@ -101,7 +106,7 @@ def values_of(task: Task) -> dict[str, object]:
 def encode(key: str, value: Any, seal: Callable[[str], str]) -> Any:
     if key.startswith(("draft.live:", "undo.live:")) and value is not None:
         value = "".join(value)
-    if key in _TYPED or (isinstance(value, Event) and value.kind is EventKind.USER):
+    if key in _TYPED or (isinstance(value, TaskEvent) and value.kind is EventKind.USER):
         return _plain(value, lambda text: Redactor().redact(seal(text)))
     return _plain(value, seal)
 
@@ -124,24 +129,26 @@ def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) ->
     live.undo = _draft_from(values, "undo", live.undo.tag)
     live.forms = structure(values["forms"], dict[str, Form])
     live.moves = structure(values.get("moves", {}), dict[str, str])
-    task = Task(task_id, live, Brief(""))
+    task = Task(task_id, live, TaskDescription(""))
     for key, name in _keys(_TASK).items():
         if key in values:
             setattr(task, name, structure(values[key], types[name]))
-    for key, standing in (("verdict", task.on_draft), ("files_verdict", task.on_files)):
+    for key, tracked in (("verdict", task.on_draft), ("files_verdict", task.on_files)):
         if stored := values.get(key):
             # The first release marked a verdict that it doubted, or could not yet call a pass.
             verdict, void = (
                 structure(stored, Verdict),
                 stored.get("stale") or stored.get("needs_agreement"),
             )
-            standing.verdict = verdict.voided() if void else verdict
+            tracked.verdict = verdict.voided() if void else verdict
     events = task.transcript.events
     while event := values.get(f"event:{len(events) + 1}"):
-        events.append(structure(event, Event))
-    standard = dict(values["standard"])
-    evaluator = _lost_evaluator if standard.pop("evaluator") else None
-    task.standard = dataclasses.replace(structure(standard, Standard), evaluator=evaluator)
+        events.append(structure(event, TaskEvent))
+    requirements = dict(values["standard"])
+    evaluator = _lost_evaluator if requirements.pop("evaluator") else None
+    task.requirements = dataclasses.replace(
+        structure(requirements, Requirements), evaluator=evaluator
+    )
     while message := values.get(f"message:{len(task.history)}"):
         ((role, fields),) = message.items()
         task.history.append(structure(fields, _MESSAGES[role]))
@@ -153,21 +160,21 @@ def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) ->
     return task
 
 
-def _retold(task: Task) -> Iterator[Event]:
+def _retold(task: Task) -> Iterator[TaskEvent]:
     """The first release kept no events, so they are made from what it did keep."""
-    yield Event(EventKind.USER, task.id, task.brief.objective)
+    yield TaskEvent(EventKind.USER, task.id, task.description.objective)
     uses = {}
     for message in task.history:
         if isinstance(message, Reply):
-            yield from [Event(EventKind.TEXT, task.id, message.text)] if message.text else ()
+            yield from [TaskEvent(EventKind.TEXT, task.id, message.text)] if message.text else ()
             uses = {call.id: announced(task.id, call) for call in message.calls}
-        elif isinstance(message, ToolResult) and (use := uses.get(message.call_id)):
+        elif isinstance(message, ToolMessage) and (use := uses.get(message.call_id)):
             yield use
             yield answered(use, message.text, message.is_error)
-    yield from (Event(EventKind.USER, task.id, said) for said in task.instructions)
+    yield from (TaskEvent(EventKind.USER, task.id, said) for said in task.instructions)
 
 
-def _ends(events: list[Event]) -> bool:
+def _ends(events: list[TaskEvent]) -> bool:
     of_work = (EventKind.ENDED, EventKind.TOOL, EventKind.TEXT, EventKind.ATTEMPT)
     return [each.kind for each in events if each.kind in of_work][-1:] == [EventKind.ENDED]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from assay.core.text import one_line
-from assay.task.events import STREAMED, Event, EventKind, Judged, ToolUse
+from assay.task.events import STREAMED, EventKind, Judged, TaskEvent, ToolUse
 
 _HEADINGS = {
     EventKind.USER: "You",
@@ -19,13 +19,13 @@ _HEADINGS = {
 }
 
 
-def conversation(events: Iterable[Event]) -> str:
+def conversation(events: Iterable[TaskEvent]) -> str:
     """Only Assay's own words begin a line, so that no other text can pass for them."""
     return "".join(map(_told, _joined(events))).strip("\n") + "\n"
 
 
-def _joined(events: Iterable[Event]) -> Iterator[Event]:
-    joined: list[Event] = []
+def _joined(events: Iterable[TaskEvent]) -> Iterator[TaskEvent]:
+    joined: list[TaskEvent] = []
     for event in events:
         if event.kind is EventKind.RETRY:
             while joined and joined[-1].kind in (EventKind.TEXT, EventKind.THINKING):
@@ -36,7 +36,7 @@ def _joined(events: Iterable[Event]) -> Iterator[Event]:
     return iter(joined)
 
 
-def _told(event: Event) -> str:
+def _told(event: TaskEvent) -> str:
     detail = event.detail
     if event.kind is EventKind.RESULT:
         refused = isinstance(detail, ToolUse) and detail.error

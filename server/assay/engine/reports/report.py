@@ -16,7 +16,7 @@ from assay.verdicts.verdict import Evidence, Verdict
 from assay.workspace.patches import FileChange, file_changes
 
 if TYPE_CHECKING:
-    from assay.engine.checking.own_changes import Verified
+    from assay.engine.checking.own_changes import VerifiedChange
 
 _MAX_FAILURES = _MAX_ARTIFACTS = 10
 _MAX_FILES = 30
@@ -30,8 +30,10 @@ def report(task: TaskState, *, in_editor: bool) -> dict[str, list[str]]:
     """The lines under each heading."""
     changes = file_changes(task.draft, task.undo)
     sections = {
-        "Answer" if task.brief.ask else "The model says": task.summary.splitlines(),
-        "Changed": [] if task.brief.ask else [_describe(each) for each in changes] or ["Nothing."],
+        "Answer" if task.description.ask else "The model says": task.summary.splitlines(),
+        "Changed": []
+        if task.description.ask
+        else [_describe(each) for each in changes] or ["Nothing."],
         "Attempts": [f"{n}. {a.status}. {a.summary}" for n, a in enumerate(task.attempts, 1)],
         "Failures": list(failure_lines(task.fresh)) if task.fresh else [],
         "Hunks": list(finding_lines(task.findings)),
@@ -44,7 +46,7 @@ def report(task: TaskState, *, in_editor: bool) -> dict[str, list[str]]:
     return {heading: lines for heading, lines in sections.items() if lines}
 
 
-def change_report(change: "Verified", *, in_editor: bool = False) -> dict[str, list[str]]:
+def change_report(change: "VerifiedChange", *, in_editor: bool = False) -> dict[str, list[str]]:
     """The same for a change that `verify` has judged."""
     verdict = change.verdict
     how = "verify again and allow them" if in_editor else "pass --allow-test-changes"
@@ -62,7 +64,7 @@ def change_report(change: "Verified", *, in_editor: bool = False) -> dict[str, l
 def finding_lines(findings: Findings | None) -> Iterator[str]:
     for each in findings.hunks if findings else ():
         if each.note:
-            yield f"{each.path}:{each.line}: {each.standing}"
+            yield f"{each.path}:{each.line}: {each.summary}"
             yield from (f"  {line}" for line in each.details)
 
 
@@ -181,5 +183,5 @@ def _next_steps(task: TaskState, in_editor: bool) -> Iterator[str]:
             yield f"Run `assay apply {task.id}` to bring {hunks} into your files."
     elif task.undo.hunks:
         yield f"The change is in your files. {how('Undo the task', 'undo')} to take it out."
-    elif task.outcome not in UNFINISHED and not task.brief.ask:
+    elif task.outcome not in UNFINISHED and not task.description.ask:
         yield "There is nothing to review."

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from enum import Enum
 from typing import Any, Literal, TypeVar
 
-from assay.engine.checking.own_changes import Verified
+from assay.engine.checking.own_changes import VerifiedChange
 from assay.engine.reports.state import TaskState
 from assay.verdicts.evidence.findings import Finding, Findings
 from assay.verdicts.verdict import CheckResult as Checked
@@ -156,18 +156,18 @@ def task_result(task: TaskState, patch: str) -> Result:
         stale=task.stale and task.outcome is not None and task.outcome.from_checks,
         files=task.files and task.files.status,
         agreed=verdict.agreed if verdict else (),
-        **_weighed(task.findings),
+        **_with_evidence_of(task.findings),
     )
 
 
-def change_result(change: Verified) -> Result:
+def change_result(change: VerifiedChange) -> Result:
     """It blocks."""
     verdict, view = change.verdict, change.view
     return _copied(
         Result,
         verdict,
         **_judged(verdict.status, verdict),
-        **_weighed(change.findings),
+        **_with_evidence_of(change.findings),
         **dict.fromkeys(("task", "files")),
         outcome=verdict.status,
         summary="",
@@ -188,7 +188,7 @@ def hunk_evidence(found: Finding) -> HunkEvidence:
     )
 
 
-def _weighed(findings: Findings | None) -> dict[str, Any]:
+def _with_evidence_of(findings: Findings | None) -> dict[str, Any]:
     hunks = tuple(map(hunk_evidence, findings.hunks if findings else ()))
     return {"hunks": hunks, "evidence_seconds": findings and round(findings.seconds, 3)}
 

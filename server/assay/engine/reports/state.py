@@ -8,7 +8,7 @@ from assay.draft.draft import Draft
 from assay.models.conversation import Usage
 from assay.task.budget import Budget
 from assay.task.plan import Step
-from assay.task.records import Attempt, Brief, Outcome, Phase
+from assay.task.records import Attempt, Outcome, Phase, TaskDescription
 from assay.task.task import Task
 from assay.verdicts.evidence.findings import Finding, Findings
 from assay.verdicts.verdict import Verdict
@@ -21,7 +21,7 @@ class TaskState:
 
     id: str
     root: Path
-    brief: Brief
+    description: TaskDescription
     has_model: bool
     running: bool
     phase: Phase
@@ -48,7 +48,7 @@ class TaskState:
     """Of the user's files as they are, where those are not the draft. It is never stale."""
     findings: Findings | None
     """The evidence on the hunks, while the pass that it is of is fresh."""
-    weighing: bool
+    gathering_evidence: bool
     attempts: tuple[Attempt, ...]
     warnings: tuple[str, ...]
     usage: Usage
@@ -64,7 +64,7 @@ class TaskState:
             "stale": task.on_draft.stale,
             "checking": task.on_draft.checking or task.on_files.checking,
             "files": task.on_files.fresh if task.is_split else None,
-            "findings": task.findings if task.is_weighed else None,
+            "findings": task.findings if task.has_evidence else None,
             "warnings": task.warnings + (task.verdict.warnings if task.verdict else ()),
         }
         kept = {f.name: getattr(task, f.name) for f in fields(cls) if f.name not in derived}

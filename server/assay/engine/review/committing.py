@@ -94,7 +94,7 @@ def _message(task: Task, subject: str | None) -> str:
     summary = printable(task.summary).strip()
     first, *rest = re.split(r"(?<=[.!])\s+(?=[A-Z`])|\n", summary, maxsplit=1)
     if len(first.split()) < 2 or first.lower().startswith("assay-"):
-        return one_line(task.brief.objective, _SUBJECT_CHARS)
+        return one_line(task.description.objective, _SUBJECT_CHARS)
     first = first.lstrip("# ").removesuffix(".")
     body = summary if len(first) > _SUBJECT_CHARS else "".join(rest).strip()
     lines = (textwrap.fill(line, _SUBJECT_CHARS) for line in body.split("\n"))

@@ -28,7 +28,7 @@ class CannotApplyError(Exception):
     """The editor applies no edits at all."""
 
 
-class Editor(Protocol):
+class EditTarget(Protocol):
     """What the engine needs of the door that speaks to an editor."""
 
     buffers: dict[Path, Lines]
@@ -59,7 +59,7 @@ class Editor(Protocol):
 
 
 class Delivery:
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, editor: EditTarget) -> None:
         self._editor = editor
         self._confirming: dict[Path, asyncio.Event] = {}
         """The files for which an edit of any task has been sent, and is yet to be seen."""

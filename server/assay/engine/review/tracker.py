@@ -6,7 +6,7 @@ from assay.agent import prompts
 from assay.core.errors import AssayError
 from assay.draft.patch import hunks_patch
 from assay.engine.running.worker import Worker
-from assay.system.background import Chores
+from assay.system.background import BackgroundTasks
 from assay.task.events import EventKind
 from assay.verdicts.scheduler import end
 from assay.workspace.live_draft import Followed
@@ -25,15 +25,15 @@ class Tracker:
         self._owed = self._nudged = self._in_doubt = False
         self._waiting: asyncio.Task[None] | None = None
         self._looking: asyncio.Task[None] | None = None
-        self._weighing = Chores()
-        self._weighed: str | None = None
+        self._gathering = BackgroundTasks()
+        self._with_evidence_of: str | None = None
         """The fingerprint of the pass whose evidence is being gathered."""
         self._task.live.on_follow = self._followed
 
     @property
     def draft_due(self) -> bool:
         task = self._task
-        if self._must_wait or task.brief.ask or task.on_draft.fresh:
+        if self._must_wait or task.description.ask or task.on_draft.fresh:
             return False
         return self._owed or (task.verdict is not None and bool(task.draft.hunks))
 
@@ -77,9 +77,9 @@ class Tracker:
             return
         if not self._worker.dormant and (self.current or task.draft.hunks):
             trees = ((task.on_draft, view.snapshot), (task.on_files, view.live))
-            before = [standing.stale for standing, _ in trees]
+            before = [tracked.stale for tracked, _ in trees]
             await asyncio.gather(*(each.measure(tree) for each, tree in trees if each.verdict))
-            if before != [standing.stale for standing, _ in trees]:
+            if before != [tracked.stale for tracked, _ in trees]:
                 task.emit(EventKind.CHANGED)
                 self.nudge()
 
@@ -92,40 +92,40 @@ class Tracker:
         if self.files_due:
             await self._worker.check_files()
 
-    async def weigh(self, patience: float | None = None) -> None:
+    async def gather_evidence(self, patience: float | None = None) -> None:
         """Wait for the evidence on the hunks, if the task has passed.
 
         To wait with no limit is to ask for it.
         """
         self._worker.evidence_asked = patience is None
         await self.refresh()
-        self._start_weighing()
-        if self._weighing.running:
-            await asyncio.wait(self._weighing.running, timeout=patience)
+        self._start_gathering()
+        if self._gathering.running:
+            await asyncio.wait(self._gathering.running, timeout=patience)
 
-    def _start_weighing(self) -> None:
+    def _start_gathering(self) -> None:
         """Gather it in the background, and leave off for a pass that is gone."""
         passed = None if self._must_wait else self._task.passes
-        if (wanted := passed.fingerprint if passed else None) != self._weighed:
-            self._weighed = wanted
-            self._weighing.replace(self._weigh(list(self._weighing.running)))
+        if (wanted := passed.fingerprint if passed else None) != self._with_evidence_of:
+            self._with_evidence_of = wanted
+            self._gathering.replace(self._gather_evidence(list(self._gathering.running)))
 
     async def stop(self) -> None:
         self._automatic = False
         await end(*filter(None, (self._waiting, self._looking)))
-        await self._weighing.stop()
+        await self._gathering.stop()
 
-    async def _weigh(self, older: list[asyncio.Task[None]]) -> None:
+    async def _gather_evidence(self, older: list[asyncio.Task[None]]) -> None:
         await asyncio.gather(*older, return_exceptions=True)
         try:
-            if self._weighed:
-                await self._worker.weigh()
+            if self._with_evidence_of:
+                await self._worker.gather_evidence()
         except AssayError as error:
             self._task.warn(f"The evidence on the hunks could not be gathered. {error}")
             return
-        if self._weighed and not self._task.is_weighed:
+        if self._with_evidence_of and not self._task.has_evidence:
             # A file was written meanwhile. If the pass still holds, begin again.
-            self._weighed = None
+            self._with_evidence_of = None
             self.nudge()
 
     async def _look(self) -> None:
@@ -150,8 +150,8 @@ class Tracker:
             except AssayError as error:
                 self._task.warn(str(error))
             wanted = self._task.draft.hunks and self._worker.settings.evidence_seconds
-            if self._weighed or (wanted and self.current):
-                self._start_weighing()
+            if self._with_evidence_of or (wanted and self.current):
+                self._start_gathering()
 
     def _followed(self, followed: Followed) -> None:
         task = self._task

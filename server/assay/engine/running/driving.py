@@ -12,21 +12,21 @@ from assay.models.connect import connect
 from assay.models.conversation import Model
 
 if TYPE_CHECKING:
-    from assay.agent.external.agent import OutsideAgent
+    from assay.agent.external.agent import ExternalAgent
     from assay.agent.external.disk import Saves
 
 
 async def driver(
     bench: Workbench, given: Model | None, repo_map: RepoMap, saves: "Saves", stack: AsyncExitStack
-) -> "Loop | OutsideAgent":
+) -> "Loop | ExternalAgent":
     """`stack` closes what it needs. Only a task that uses an SDK waits for its import."""
     if bench.settings.mcp_servers:
         await _borrow_tools(bench, stack)
     if bench.settings.agent:
         await asyncio.to_thread(warm_agent)
-        from assay.agent.external.agent import OutsideAgent
+        from assay.agent.external.agent import ExternalAgent
 
-        return OutsideAgent(bench, repo_map, saves)
+        return ExternalAgent(bench, repo_map, saves)
     model = given or await connect(bench.settings)
     if model is not given:
         stack.push_async_callback(model.close)

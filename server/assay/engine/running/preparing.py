@@ -11,20 +11,20 @@ from assay.config.load import user_file
 from assay.config.settings import Settings
 from assay.core.errors import SetupError
 from assay.engine.project import Project
-from assay.engine.running.request import Order
+from assay.engine.running.request import TaskRequest
 from assay.models.connect import check_credentials, is_listed
 from assay.redaction.redactor import MARK
 from assay.sandbox.environment import installed
 from assay.task.budget import LIMITS, Budget
 from assay.task.task import Task
-from assay.verdicts.requirements import Standard
+from assay.verdicts.requirements import Requirements
 from assay.verdicts.verifier import Verifier
 
 
 async def prepare(
     project: Project,
     task: Task,
-    order: Order,
+    request: TaskRequest,
     save: Callable[[], Awaitable[None]],
     *,
     for_model: bool,
@@ -34,35 +34,45 @@ async def prepare(
 
     Only what the sandbox allows them follows the settings, so that a denial can be remedied.
     """
-    loaded = await project.settings(order.settings, needs_checks=not order.standard.has_checks)
+    loaded = await project.settings(
+        request.settings, needs_checks=not request.requirements.has_checks
+    )
     # A task keeps its agent unless the settings name another, or none.
     agent = task.agent if loaded.settings.agent is None else loaded.settings.agent
-    settings = replace(loaded.settings, agent=None if order.model else agent)
+    settings = replace(loaded.settings, agent=None if request.model else agent)
     for warning in loaded.warnings:
         task.warn(warning)
-    if (standard := task.standard) is None:
-        standard = Standard() if order.brief.ask else order.standard.completed_by(settings)
-        task.needs_trust = not order.standard.has_checks
+    if (requirements := task.requirements) is None:
+        requirements = (
+            Requirements()
+            if request.description.ask
+            else request.requirements.completed_by(settings)
+        )
+        task.needs_trust = not request.requirements.has_checks
         task.allowance = task.left = Budget.of(settings)
     else:
-        _change_limits(task, settings, order.settings)
-        standard = standard.with_policies_of(settings.checks) if task.needs_trust else standard
-        verifier = verifier if standard == task.standard else None
+        _change_limits(task, settings, request.settings)
+        requirements = (
+            requirements.with_policies_of(settings.checks) if task.needs_trust else requirements
+        )
+        verifier = verifier if requirements == task.requirements else None
     secrets = project.secrets(settings)
-    secrets.learn_checks(standard.checks)
-    _require_variables(standard)
+    secrets.learn_checks(requirements.checks)
+    _require_variables(requirements)
     if for_model:
-        await _require_model(project, task, order, settings)
+        await _require_model(project, task, request, settings)
     if task.needs_trust:
-        await project.require_trust(standard.checks, task.id)
+        await project.require_trust(requirements.checks, task.id)
     isolation = project.isolation(settings)
     if verifier is None:
-        project.pool.renew(await asyncio.to_thread(installed, project.root, standard.checks))
-        verifier = Verifier(isolation, project.root, standard, project.pool)
+        project.scheduler.renew(
+            await asyncio.to_thread(installed, project.root, requirements.checks)
+        )
+        verifier = Verifier(isolation, project.root, requirements, project.scheduler)
     await verifier.preflight()
     if not for_model:
         await isolation.require()
-    task.standard = standard
+    task.requirements = requirements
     ask = partial(project.questions.ask, project.root, task.id)
     if not task.has_model:
         # Whoever drives the tools from outside answers to the user for each step.
@@ -71,9 +81,9 @@ async def prepare(
     return Workbench(task, settings, secrets, isolation, verifier, ask, askable, save)
 
 
-def _require_variables(standard: Standard) -> None:
+def _require_variables(requirements: Requirements) -> None:
     """The journal keeps no secret, so a resumed task's check may have lost one from its `env`."""
-    for check in standard.checks:
+    for check in requirements.checks:
         for name in (name for name, value in check.env.items() if MARK in value):
             raise SetupError(
                 f"The check {check.name} had a secret in {name}, which Assay does not store. "
@@ -88,16 +98,18 @@ def _change_limits(task: Task, settings: Settings, given: Collection[str]) -> No
         task.allowance, task.left = allowance, replace(task.left, **limits)
 
 
-async def _require_model(project: Project, task: Task, order: Order, settings: Settings) -> None:
+async def _require_model(
+    project: Project, task: Task, request: TaskRequest, settings: Settings
+) -> None:
     if settings.agent:
         await asyncio.to_thread(known.find, settings.agent)
-    elif order.model is None:
+    elif request.model is None:
         try:
             check_credentials(settings)
         except SetupError as error:
             raise SetupError(" ".join([str(error), *known.offers()])) from error
     needs_table = task.left.cost is not None and settings.prices is None and not settings.agent
-    if needs_table and (order.model or not await is_listed(settings)):
+    if needs_table and (request.model or not await is_listed(settings)):
         raise SetupError(
             f"A cost limit needs the price of {settings.model}, which Assay does not know. "
             f"Set `prices` in {user_file()}, or limit tokens instead."

@@ -13,10 +13,10 @@ from assay.engine.journal.saving import Journaller
 from assay.models.conversation import Usage
 from assay.sandbox.process import to_the_end
 from assay.store.journal import Journal, tasks_folder
-from assay.system.background import Chores
+from assay.system.background import BackgroundTasks
 from assay.system.storage import storage_error
 from assay.task.budget import Budget
-from assay.task.events import Answer, Event, EventKind, QuestionKind
+from assay.task.events import Answer, EventKind, QuestionKind, TaskEvent
 from assay.task.records import Ending, Outcome, Phase
 from assay.task.task import Task
 from assay.verdicts.verdict import VerdictStatus
@@ -65,7 +65,7 @@ class Race:
 
     async def run(self) -> Ending:
         """However it ends, a cancel included, the task has the best draft so far."""
-        running = Chores()
+        running = BackgroundTasks()
         waiting = {running.start(self._work(n, lane)) for n, lane in enumerate(self.lanes, 1)}
         self._task.enter(Phase.ACT)
         try:
@@ -80,11 +80,13 @@ class Race:
         return best.ending
 
     def _lane(self, number: int) -> _Lane:
-        task, brief = self._task, self._task.brief
+        task, description = self._task, self._task.description
         if number > 1:
-            brief = replace(brief, context=(*brief.context, _DIFFER.format(number=number)))
-        lane = _Lane(task.id, LiveDraft(task.live.workspace, secrets.token_hex(3)), brief)
-        lane.whole, lane.standard, lane.allowance = task, task.standard, task.allowance
+            description = replace(
+                description, context=(*description.context, _DIFFER.format(number=number))
+            )
+        lane = _Lane(task.id, LiveDraft(task.live.workspace, secrets.token_hex(3)), description)
+        lane.whole, lane.requirements, lane.allowance = task, task.requirements, task.allowance
         lane.needs_trust = task.needs_trust
         lane.inbox, lane.instructions = task.inbox, task.instructions
         lane.transcript.listener = partial(self._heard, number)
@@ -116,7 +118,7 @@ class Race:
                 self._winner = self._winner or lane
         self._task.doing(f"Draft {number} has ended: {lane.ending.outcome}")
 
-    def _heard(self, number: int, event: Event) -> None:
+    def _heard(self, number: int, event: TaskEvent) -> None:
         self._add_up()
         if event.kind in (EventKind.ACTION, EventKind.ATTEMPT):
             self._task.doing(f"Draft {number}: {one_line(event.text, 200)}")
@@ -127,7 +129,7 @@ class Race:
         self._task.usage = sum((lane.usage for lane in self.lanes), Usage())
         self._task.cost = sum(known) if known and known == costs else None
 
-    async def _conclude(self, running: Chores) -> _Lane:
+    async def _conclude(self, running: BackgroundTasks) -> _Lane:
         await running.stop()
         self._add_up()
         task, best = self._task, self._winner or min(self.lanes, key=_rank)
@@ -145,7 +147,7 @@ class Race:
         await best.live.sync()
         for name in _WORK.split():
             setattr(task, name, getattr(best, name))
-        task.brief = replace(task.brief, comment=best.brief.comment)
+        task.description = replace(task.description, comment=best.description.comment)
         task.live.draft, task.live.forms = best.live.draft, best.live.forms
         task.on_draft.verdict = best.verdict
         task.warnings = tuple(dict.fromkeys(task.warnings + best.warnings))
@@ -164,10 +166,10 @@ class Race:
         task = self._task
         lane.id, lane.draft_of = f"t{lane.live.draft.tag}", task.id
         # Commands that name no task must still mean the one that was asked for.
-        lane.created, lane.brief = task.created - 0.001, task.brief
+        lane.created, lane.description = task.created - 0.001, task.description
         lane.outcome, lane.phase = lane.ending.outcome, Phase.REPORT
         lane.reason = self._bench.secrets.redact(lane.ending.reason)
-        told = [Event(EventKind.USER, text=task.brief.objective), *lane.transcript.events]
+        told = [TaskEvent(EventKind.USER, text=task.description.objective), *lane.transcript.events]
         lane.transcript.events = [replace(e, task=lane.id, seq=n) for n, e in enumerate(told, 1)]
         journal = Journal(task.live.workspace.root, lane.id)
         await Journaller(journal).save(lane, self._bench.secrets.seal)

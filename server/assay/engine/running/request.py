@@ -14,9 +14,9 @@ from assay.config.validate import as_list, known_keys, record, validate_checks, 
 from assay.core.errors import AssayError, SetupError
 from assay.models.conversation import Model
 from assay.task.budget import LIMITS
-from assay.task.records import Brief
+from assay.task.records import TaskDescription
 from assay.verdicts.cases import Case, parse_case
-from assay.verdicts.requirements import Standard
+from assay.verdicts.requirements import Requirements
 from assay.workspace.paths import find_root
 
 GIVEN = "The options given"
@@ -24,11 +24,11 @@ _KEYS = ("objective", "criteria", "context", "cases", "checks", "targets", "limi
 
 
 @dataclass(frozen=True)
-class Order:
+class TaskRequest:
     """What a front door asks the engine to start."""
 
-    brief: Brief
-    standard: Standard = field(default_factory=Standard)
+    description: TaskDescription
+    requirements: Requirements = field(default_factory=Requirements)
     """Checks, cases or an evaluator given here replace the configured checks, and need no trust."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """These win over every other source."""
@@ -36,7 +36,7 @@ class Order:
     """Takes the place of the configured model."""
 
 
-def order_for(task: str | None, **options: Any) -> Order:
+def order_for(task: str | None, **options: Any) -> TaskRequest:
     """The options are named as those of `assay.run`, and any others are passed over.
 
     Lists add to those of a task `file`. The task and the `settings` replace its own. One item may
@@ -45,18 +45,22 @@ def order_for(task: str | None, **options: Any) -> Order:
     if not isinstance(task, str | None):
         raise SetupError(f"The task is {task!r}, not a string. Give a task file as `file`.")
     file = options.get("file")
-    base = Order(Brief("")) if file is None else read_task_file(Path(file).expanduser())
-    if not (objective := (task or "").strip() or base.brief.objective):
+    base = (
+        TaskRequest(TaskDescription(""))
+        if file is None
+        else read_task_file(Path(file).expanduser())
+    )
+    if not (objective := (task or "").strip() or base.description.objective):
         raise SetupError("There is no task. Say what you want done, or name a task file.")
     return _extended(base, objective, options, GIVEN)
 
 
-def standard_for(**options: Any) -> Standard:
+def standard_for(**options: Any) -> Requirements:
     """From `checks`, `targets` and `allow_test_changes`. Raises SetupError."""
-    return _extended(Order(Brief("")), "", options, GIVEN).standard
+    return _extended(TaskRequest(TaskDescription("")), "", options, GIVEN).requirements
 
 
-def read_task_file(file: Path) -> Order:
+def read_task_file(file: Path) -> TaskRequest:
     if (found := read_toml(file)) is None:
         raise SetupError(f"The task file {file} does not exist. Check its path.")
     table = known_keys(found, _KEYS, file)
@@ -66,7 +70,9 @@ def read_task_file(file: Path) -> Order:
     in_limits = f"{file}, in `limits`"
     limits = validate_settings(known_keys(table.get("limits", {}), LIMITS, in_limits), in_limits)
     limits |= validate_settings({key: table.get(key) for key in LIMITS}, file)
-    return _extended(Order(Brief(""), settings=limits), objective.strip(), table, file)
+    return _extended(
+        TaskRequest(TaskDescription(""), settings=limits), objective.strip(), table, file
+    )
 
 
 def root_for(folder: str | os.PathLike[str] | None) -> Path:
@@ -79,25 +85,32 @@ def root_for(folder: str | os.PathLike[str] | None) -> Path:
     return root
 
 
-def _extended(base: Order, objective: str, table: Mapping[str, Any], where: object) -> Order:
+def _extended(
+    base: TaskRequest, objective: str, table: Mapping[str, Any], where: object
+) -> TaskRequest:
     def texts(key: str) -> tuple[str, ...]:
         found = as_list(table.get(key))
         if not all(isinstance(text, str) for text in found):
             raise SetupError(f"{where}: `{key}` should be a string or a list of strings.")
         return tuple(filter(None, map(str.strip, found)))
 
-    criteria = base.brief.criteria + texts("criteria")
-    context = base.brief.context + texts("context")
-    checks = [*map(vars, base.standard.checks), *as_list(table.get("checks"))]
+    criteria = base.description.criteria + texts("criteria")
+    context = base.description.context + texts("context")
+    checks = [*map(vars, base.requirements.checks), *as_list(table.get("checks"))]
     cases = enumerate(as_list(table.get("cases")), 1)
-    standard = Standard(
+    requirements = Requirements(
         checks=validate_checks(checks, where),
-        cases=(*base.standard.cases, *(_case(each, f"{where}, in case {n}") for n, each in cases)),
-        targets=base.standard.targets + texts("targets"),
+        cases=(
+            *base.requirements.cases,
+            *(_case(each, f"{where}, in case {n}") for n, each in cases),
+        ),
+        targets=base.requirements.targets + texts("targets"),
         allow_test_changes=table.get("allow_test_changes", False),
     )
-    brief = Brief(objective, criteria, context, ask=table.get("ask", False))
-    return Order(brief, standard, {**base.settings, **(table.get("settings") or {})})
+    description = TaskDescription(objective, criteria, context, ask=table.get("ask", False))
+    return TaskRequest(
+        description, requirements, {**base.settings, **(table.get("settings") or {})}
+    )
 
 
 def _case(entry: object, where: str) -> Case:

@@ -14,10 +14,10 @@ from assay.core.text import one_line
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.reports.result import Outcome
-from assay.engine.running.request import Order
+from assay.engine.running.request import TaskRequest
 from assay.engine.running.worker import Worker
 from assay.models.calls import new_call_id, read_arguments
-from assay.models.conversation import Tool, ToolCall
+from assay.models.conversation import ToolCall, ToolSpec
 from assay.store.journal import JournalTakenError
 from assay.task.records import Phase
 from assay.task.task import Task
@@ -36,27 +36,27 @@ class ToolResult:
     """Set once `finish` has ended the task, and None again after another edit."""
 
 
-def every_tool() -> Sequence[Tool]:
+def every_tool() -> Sequence[ToolSpec]:
     return offers()
 
 
-def instructions(order: Order) -> str:
+def instructions(request: TaskRequest) -> str:
     """What the agent needs in place of Assay's own system prompt and opening message."""
-    brief = order.brief
+    description = request.description
     parts = [
-        prompts.section("objective", brief.objective if _has_objective(order) else ""),
-        prompts.section("criteria", brief.criteria),
-        prompts.section("context", "\n\n".join(brief.context)),
-        prompts.section("standard", prompts.standard(order.standard)),
+        prompts.section("objective", description.objective if _has_objective(request) else ""),
+        prompts.section("criteria", description.criteria),
+        prompts.section("context", "\n\n".join(description.context)),
+        prompts.section("standard", prompts.requirements(request.requirements)),
     ]
     return f"{prompts.HARNESS}\n\n{''.join(parts)}".rstrip()
 
 
-class OutsideLoop:
+class ToolSession:
     """Runs calls one at a time, in one task until the user applies it or takes it over."""
 
-    def __init__(self, engine: Engine, root: Path, order: Order) -> None:
-        self._engine, self._root, self._order = engine, root, order
+    def __init__(self, engine: Engine, root: Path, request: TaskRequest) -> None:
+        self._engine, self._root, self._order = engine, root, request
         self._begin()
         self.turn = asyncio.Lock()
         self._news = ""
@@ -65,7 +65,7 @@ class OutsideLoop:
         """Raise now any SetupError that the first call would."""
         await self._worker.ready_for_calls()
 
-    async def tools(self) -> list[tuple[Tool, bool]]:
+    async def tools(self) -> list[tuple[ToolSpec, bool]]:
         """Each tool, and whether it only looks. Commands may be allowed later, unless never."""
         never = False
         with suppress(AssayError):
@@ -95,7 +95,9 @@ class OutsideLoop:
         done = await worker.call(ToolCall(new_call_id(), name, arguments))
         if task.plan and not _has_objective(self._order):
             # The plan is all there is to tell this task from others in `assay tasks`.
-            task.brief = replace(task.brief, objective="; ".join(step.text for step in task.plan))
+            task.description = replace(
+                task.description, objective="; ".join(step.text for step in task.plan)
+            )
             await worker.save()
         return done.text, done.is_error
 
@@ -121,8 +123,8 @@ class OutsideLoop:
         return self._worker
 
 
-def _has_objective(order: Order) -> bool:
-    return order.brief.objective != UNNAMED_TASK
+def _has_objective(request: TaskRequest) -> bool:
+    return request.description.objective != UNNAMED_TASK
 
 
 def _is_applied(task: Task) -> bool:

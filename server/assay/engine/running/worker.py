@@ -12,7 +12,7 @@ from assay.agent.attempts import verify, verify_files
 from assay.agent.commands import run_fixes
 from assay.agent.dispatch import dispatch, flag_test_changes
 from assay.agent.tools.registry import only_looks
-from assay.agent.tools.tool import Done
+from assay.agent.tools.tool import ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.config.settings import Settings
 from assay.core.errors import AssayError, SetupError
@@ -22,7 +22,7 @@ from assay.engine.project import Project
 from assay.engine.running.driving import driver
 from assay.engine.running.preparing import prepare
 from assay.engine.running.race import Race
-from assay.engine.running.request import Order
+from assay.engine.running.request import TaskRequest
 from assay.models.conversation import ToolCall
 from assay.store.journal import JournalTakenError, prune
 from assay.store.moves import register
@@ -47,14 +47,14 @@ class Worker:
         self,
         project: Project,
         task: Task,
-        order: Order,
+        request: TaskRequest,
         journaller: Journaller,
         secrets: Secrets | None = None,
         *,
         in_editor: bool,
     ) -> None:
         """A task `in_editor` may end on a stale verdict, because it is checked again."""
-        self.project, self.task, self.order = project, task, order
+        self.project, self.task, self.request = project, task, request
         self.setup_error: SetupError | None = None
         self.taken = False
         """Another process has gone on with the task, so this copy is out of date."""
@@ -147,19 +147,19 @@ class Worker:
         self.task.emit(EventKind.RECHECKED, said, Judged.of(verdict))
         await self.save()
 
-    async def weigh(self) -> None:
+    async def gather_evidence(self) -> None:
         """Gather the evidence on the hunks of a fresh pass. It holds up no other work."""
         task, bench, verdict = self.task, self._bench, self.task.passes
-        if bench is None or verdict is None or task.is_weighed:
+        if bench is None or verdict is None or task.has_evidence:
             return
-        task.weighing = True
+        task.gathering_evidence = True
         task.emit(EventKind.CHANGED)
         try:
             budget, view = bench.settings.evidence_seconds, await task.live.view()
             found = await bench.verifier.evidence(view, verdict, budget, asked=self.evidence_asked)
             task.findings = found and found.redacted(bench.secrets.redact)
         finally:
-            task.weighing = False
+            task.gathering_evidence = False
             task.emit(EventKind.CHANGED)
 
     async def ready_for_calls(self) -> None:
@@ -169,7 +169,7 @@ class Worker:
         self._reopen()
         await self._start_checks(bench)
 
-    async def call(self, call: ToolCall) -> Done:
+    async def call(self, call: ToolCall) -> ToolOutcome:
         """Run one tool call for a loop outside Assay. Raises SetupError."""
         task = self.task
         ended, judged = task.outcome and Ending(task.outcome, task.reason), task.verdict
@@ -181,16 +181,20 @@ class Worker:
         if done.ending is not None:
             await self._end(await self._settled(self._bench, done.ending))
             if task.outcome is not done.ending.outcome:
-                done = Done(f"{task.reason}\n{prompts.TASK_OVER.format(outcome=task.outcome)}")
+                done = ToolOutcome(
+                    f"{task.reason}\n{prompts.TASK_OVER.format(outcome=task.outcome)}"
+                )
         elif ended and task.outcome is None and _still_stands(judged, task.on_draft.fresh):
             # Ticking off the plan, or a call that was refused, takes no outcome away.
             await self._end(ended)
         await self.save()
-        return Done(self._bench.secrets.redact("\n\n".join([done.text, *news])), done.is_error)
+        return ToolOutcome(
+            self._bench.secrets.redact("\n\n".join([done.text, *news])), done.is_error
+        )
 
     async def save(self, ahead: Task | None = None) -> None:
         """`ahead` is the task as it is about to be."""
-        if self._secrets is None or self.task.standard is None or self.taken or self.dormant:
+        if self._secrets is None or self.task.requirements is None or self.taken or self.dormant:
             return
         try:
             await self._journaller.save(ahead or self.task, self._secrets.seal)
@@ -313,7 +317,7 @@ class Worker:
     async def _prepare(self, *, for_model: bool) -> Workbench:
         verifier = self._bench.verifier if self._bench else None
         self._bench = await prepare(
-            self.project, self.task, self.order, self.save, for_model=for_model, verifier=verifier
+            self.project, self.task, self.request, self.save, for_model=for_model, verifier=verifier
         )
         if not for_model:
             await self._bench.files(recent_will_do=True)
@@ -321,7 +325,7 @@ class Worker:
         return self._bench
 
     async def _start_checks(self, bench: Workbench) -> None:
-        if not self.task.brief.ask:
+        if not self.task.description.ask:
             bench.verifier.start_baseline(await self.task.live.view(), bench.secrets)
 
     async def _loop(self) -> Ending:
@@ -336,7 +340,7 @@ class Worker:
         if not self.in_editor:
             await self._start_checks(bench)
         task = self.task
-        is_new = not (task.history or task.agent_session or task.changed or task.brief.ask)
+        is_new = not (task.history or task.agent_session or task.changed or task.description.ask)
         if not (is_new and bench.settings.race > 1):
             return await self._settled(bench, await self._drive(bench))
         race = Race(bench, self._drive)
@@ -349,7 +353,7 @@ class Worker:
 
     async def _drive(self, bench: Workbench) -> Ending:
         async with AsyncExitStack() as stack:
-            loop = await driver(bench, self.order.model, self.project.repo_map, self.saves, stack)
+            loop = await driver(bench, self.request.model, self.project.repo_map, self.saves, stack)
             # Not in `prepare`, so that the overlay is tried while the SDK loads.
             await bench.isolation.require()
             await loop.survey()
@@ -364,7 +368,7 @@ class Worker:
 
     async def _fix(self) -> Ending:
         bench = await self._prepare(for_model=False)
-        checks = [c for c in (self.task.standard or self.order.standard).checks if c.fix]
+        checks = [c for c in (self.task.requirements or self.request.requirements).checks if c.fix]
         if not checks:
             raise SetupError("No check has a `fix` command. Add one to a check in assay.toml.")
         self.task.enter(Phase.ACT)

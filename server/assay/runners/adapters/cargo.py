@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.runners.adapter import Launch, Runner, Wanted
+from assay.runners.adapter import Runner, RunnerLaunch, WantedTests
 from assay.runners.printed.lines import Account, Lines, count
 from assay.runners.project_paths import NOWHERE, Place, Places
 from assay.runners.results import TestStatus
@@ -137,7 +137,7 @@ def _detect(root: Path) -> Check | None:
     return Check("cargo", f"cargo test{' --workspace' if workspace else ''} --no-fail-fast")
 
 
-def select(wanted: Wanted) -> list[str]:
+def select(wanted: WantedTests) -> list[str]:
     """Filters for the test binaries. They are only ever words, which no shell reads as syntax."""
     ids = [_BINARY_ID.sub("", name) for name in wanted.names if _BINARY_ID.match(name)]
     names = [re.sub(r".* - | #\d+$", "", name) for name in ids]
@@ -149,7 +149,7 @@ def select(wanted: Wanted) -> list[str]:
     return ["--exact", *names] if names and exact else names
 
 
-def add_filters(runner: str, launch: Launch) -> None:
+def add_filters(runner: str, launch: RunnerLaunch) -> None:
     filters = launch.selection.get(runner, [])
     words = launch.run.split() if isinstance(launch.run, str) else launch.run
     added = [word for word in ("--", *filters) if filters and (word[0] != "-" or word not in words)]
@@ -159,7 +159,7 @@ def add_filters(runner: str, launch: Launch) -> None:
         launch.run = (*launch.run, *added)
 
 
-def _attach(launch: Launch) -> None:
+def _attach(launch: RunnerLaunch) -> None:
     add_filters("cargo", launch)
     # Nothing in the environment can make `cargo test -q` name its tests.
     if launch.alone and isinstance(launch.run, str):

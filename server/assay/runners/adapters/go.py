@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 import platformdirs
 
 from assay.config.settings import Check
-from assay.runners.adapter import Launch, Runner, Wanted
+from assay.runners.adapter import Runner, RunnerLaunch, WantedTests
 from assay.runners.printed.lines import Account, Lines
 from assay.runners.project_paths import Place, Places
 from assay.runners.results import TestStatus
@@ -193,7 +193,7 @@ def _detect(root: Path) -> Check | None:
     return Check("go", f"go test {modules}") if used else None
 
 
-def _select(wanted: Wanted) -> list[str]:
+def _select(wanted: WantedTests) -> list[str]:
     """Whole top-level tests, by name: a flag cannot leave a package out."""
     names: list[str] = []
     for path, rest in wanted.tests("go"):
@@ -205,7 +205,7 @@ def _select(wanted: Wanted) -> list[str]:
     return [f"-run=^({'|'.join(dict.fromkeys(names))})$"] if names and not taken else []
 
 
-def _attach(launch: Launch) -> None:
+def _attach(launch: RunnerLaunch) -> None:
     # The variable hides what `go env -w` has saved.
     given = launch.check.env.get("GOFLAGS") or os.environ.get("GOFLAGS")
     saved = [] if given else re.findall(r"^GOFLAGS=(.+)", file_text(_settings()), re.MULTILINE)

@@ -2,12 +2,12 @@
 
 import re
 
-from assay.runners.adapter import Runner, Wanted
+from assay.runners.adapter import Runner, WantedTests
 from assay.runners.javascript import FILES, title_pattern
 from assay.runners.probing import attach_node
 
 
-def _select(wanted: Wanted) -> list[str]:
+def _select(wanted: WantedTests) -> list[str]:
     """A pattern for each test's id, since mocha adds named files to those that it has."""
     return [
         (rf"(^|/){re.escape(path)}(?=/| > )" if path and path != "." else "")

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from assay.runners.adapter import Runner, Wanted
+from assay.runners.adapter import Runner, WantedTests
 from assay.runners.adapters import cargo
 from assay.runners.printed.style import Style
 from assay.runners.tracebacks import Cause
@@ -34,7 +34,7 @@ class _Printed(Style):
         return super().passes()
 
 
-def _select(wanted: Wanted) -> list[str]:
+def _select(wanted: WantedTests) -> list[str]:
     """By a test's own name, since an id does not show where its binary's name ends."""
     names = tuple(name.rpartition("::")[2] for name in wanted.names)
     return cargo.select(wanted._replace(names=names))

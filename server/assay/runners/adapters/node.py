@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.config.settings import Check
-from assay.runners.adapter import Runner, Wanted
+from assay.runners.adapter import Runner, WantedTests
 from assay.runners.javascript import FILES
 from assay.runners.printed.lines import Account, Lines
 from assay.runners.probing import attach_node
@@ -186,7 +186,7 @@ def _detect(root: Path) -> Check | None:
     return Check("node", "bun run test" if tool == "bun" else f"{tool} test")
 
 
-def _select(wanted: Wanted) -> list[str]:
+def _select(wanted: WantedTests) -> list[str]:
     tests = list(wanted.tests(FILES))
     paths, titles = [path for path, _ in tests], [title for _, title in tests]
     # A subtest runs only if the test around it does, and an id does not say which is a suite.

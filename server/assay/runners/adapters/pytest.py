@@ -2,7 +2,7 @@
 
 import re
 
-from assay.runners.adapter import Runner, Wanted
+from assay.runners.adapter import Runner, WantedTests
 from assay.runners.printed.lines import Lines
 from assay.runners.printed.style import Style
 from assay.runners.probing import attach_python
@@ -65,7 +65,7 @@ def _read_dots(lines: Lines, tally: Tally) -> None:
     tally.unnamed_passes += tally.dotted_passes
 
 
-def _select(wanted: Wanted) -> list[str]:
+def _select(wanted: WantedTests) -> list[str]:
     """The plugin looks for each in a test's id and in its file's path."""
     tests = wanted.tests("py|rst|txt|md")
     return ["::".join(filter(None, test)) for test in tests if " > " not in test[1]]

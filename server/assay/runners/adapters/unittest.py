@@ -2,7 +2,7 @@
 
 import re
 
-from assay.runners.adapter import Runner, Wanted
+from assay.runners.adapter import Runner, WantedTests
 from assay.runners.printed.style import Style
 from assay.runners.probing import attach_python
 from assay.runners.python_suite import SILENT
@@ -41,7 +41,7 @@ class _Printed(Style):
         return int(ran[1]) - sum(map(int, skips)) - len(failed)
 
 
-def _select(wanted: Wanted) -> list[str]:
+def _select(wanted: WantedTests) -> list[str]:
     """The hooks look for each in a test's id and in its file's path."""
     names = (f"{path}::{rest}".strip(":") for path, rest in wanted.tests("py"))
     return [re.sub(r"^(?:setUp|tearDown)\w+ \((.*)\)$", r"\1", name) for name in names]

@@ -31,7 +31,7 @@ class _Finding(NamedTuple):
     account: Account
 
 
-class Findings:
+class LinterOutput:
     """Takes the lines that belong to no test runner."""
 
     def __init__(self, lines: Lines, tally: Tally) -> None:

@@ -34,7 +34,7 @@ def _narrow(suite: Any, selection: Selection) -> bool:
     return selection.has(_name(suite), f"{file}{_name(suite)[len(module) :]}")
 
 
-class Watcher:
+class ResultWatcher:
     """Passes on what one result object is told."""
 
     def __init__(self, result: Any, report: Report) -> None:
@@ -88,7 +88,7 @@ class Hooks:
         make, watchers = runner._makeResult, []
 
         def make_result() -> Any:
-            watchers.append(Watcher(make(), report))
+            watchers.append(ResultWatcher(make(), report))
             return watchers[-1].result
 
         runner._makeResult, self.running, finished = make_result, True, False

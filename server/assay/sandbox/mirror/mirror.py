@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from assay.core.errors import SetupError
-from assay.sandbox.command import Command, Launch, Setting, Stage
+from assay.sandbox.command import Command, Launch, PreparedRun, RunContext
 from assay.sandbox.environment import upward
 from assay.sandbox.files import Stamp, stamp
 from assay.sandbox.layer import draft_layer
@@ -21,7 +21,7 @@ from assay.sandbox.mounts import needs_own_tmp
 from assay.sandbox.policy.access import Level
 from assay.sandbox.policy.permissions import access_for
 from assay.sandbox.policy.policy import Enforcement
-from assay.sandbox.process import Ending
+from assay.sandbox.process import ProcessResult
 from assay.sandbox.repository import Repository, find_repository, is_too_wide, project_top
 from assay.sandbox.shell import tokens
 from assay.sandbox.written_files import changes, matches, written
@@ -33,7 +33,7 @@ from assay.workspace.snapshot import Content
 
 @dataclass(frozen=True)
 class Mirror:
-    means: Enforcement
+    enforcement: Enforcement
     name = "mirror"
 
     def place(self, root: Path) -> AbstractAsyncContextManager[Path]:
@@ -44,23 +44,23 @@ class Mirror:
             )
         return free_slot(root)
 
-    def stage(self, setting: Setting, launch: Launch) -> Stage:
+    def stage(self, setting: RunContext, launch: Launch) -> PreparedRun:
         try:
             prune()
-            return _stage(self.means, setting, launch)
+            return _stage(self.enforcement, setting, launch)
         except OSError as error:
             discard(setting.place)
             raise cannot_copy(error) from error
 
-    def unwrapped(self, command: Command, ending: Ending) -> Ending:
+    def unwrapped(self, command: Command, ending: ProcessResult) -> ProcessResult:
         return ending
 
 
-def _stage(means: Enforcement, setting: Setting, launch: Launch) -> Stage:
+def _stage(enforcement: Enforcement, setting: RunContext, launch: Launch) -> PreparedRun:
     snapshot, command, slot = setting.snapshot, setting.command, setting.place
     root, repository = snapshot.root, find_repository(snapshot.root)
     top = project_top(root, repository)
-    own_tmp = means.namespaces and needs_own_tmp(layered=means.layered)
+    own_tmp = enforcement.namespaces and needs_own_tmp(layered=enforcement.layered)
     access = access_for(snapshot, command, launch, own_tmp=own_tmp)
     relocation = _lay_out(slot, top, outside_folders(top, launch, repository))
     folder = relocation[root]
@@ -80,12 +80,14 @@ def _stage(means: Enforcement, setting: Setting, launch: Launch) -> Stage:
 
     moved, doubt = _moved(launch, relocation, slot, relocation[top]), None
     # With mounts of its own, a command finds the draft at the real path too.
-    if not means.namespaces and any(path.endswith(".py") for path in (*files, *snapshot.changes)):
+    if not enforcement.namespaces and any(
+        path.endswith(".py") for path in (*files, *snapshot.changes)
+    ):
         moved = imports.redirect(moved, slot, top, relocation[top])
         doubt = imports.doubt(moved, top) if snapshot.changes else None
     copy = Copy(slot, relocation, sync.borrowed)
-    moved, stand_ins = protected(means, command.policy, access, moved, copy, setting.held)
-    return Stage(
+    moved, stand_ins = protected(enforcement, command.policy, access, moved, copy, setting.held)
+    return PreparedRun(
         moved,
         folder,
         written=partial(written, folder, command.cwd, earlier.get),

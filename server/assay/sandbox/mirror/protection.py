@@ -34,10 +34,15 @@ class Copy(NamedTuple):
 
 
 def protected(
-    means: Enforcement, policy: Policy, access: Access, launch: Launch, copy: Copy, held: ExitStack
+    enforcement: Enforcement,
+    policy: Policy,
+    access: Access,
+    launch: Launch,
+    copy: Copy,
+    held: ExitStack,
 ) -> tuple[Launch, dict[Path, Path]]:
     """The launch under `policy`, and the folders that stand in for real ones."""
-    if means is UNPROTECTED or sys.platform == "win32":
+    if enforcement is UNPROTECTED or sys.platform == "win32":
         return launch, {}
     for original in copy.relocation.copies:
         for inner in access.inside(original):
@@ -49,54 +54,63 @@ def protected(
     access.rules |= dict.fromkeys((copy.slot / "tree", copy.slot / "run"), Level.WRITE)
     launch = launch._replace(env=dict(launch.env))
     spare = held.enter_context(temporary_folder())
-    if means.namespaces:
-        return _in_namespaces(means, policy, access, launch, copy, spare), {}
+    if enforcement.namespaces:
+        return _in_namespaces(enforcement, policy, access, launch, copy, spare), {}
     made = stand_ins(access, launch.env, copy.slot / "run", copy.relocation)
     # Not in the slot, whose path may be too long for a socket's.
     launch.env["TMPDIR"] = str(spare)
     access.rules[spare] = Level.WRITE
-    _share_temporary_folders(access, only_whole=means.protection != SEATBELT)
-    return _in_place(means, policy, access, launch), made
+    _share_temporary_folders(access, only_whole=enforcement.protection != SEATBELT)
+    return _in_place(enforcement, policy, access, launch), made
 
 
-def watching(means: Enforcement, policy: Policy, access: Access) -> tuple[bool, list[str]] | None:
+def watching(
+    enforcement: Enforcement, policy: Policy, access: Access
+) -> tuple[bool, list[str]] | None:
     """The supervisor's order to hold a command's connections."""
-    if policy.network or not means.seccomp:
+    if policy.network or not enforcement.seccomp:
         return None
     own = [str(path) for path, level in access.rules.items() if level is Level.WRITE]
-    return means.namespaces, own
+    return enforcement.namespaces, own
 
 
 def _in_namespaces(
-    means: Enforcement, policy: Policy, access: Access, launch: Launch, copy: Copy, spare: Path
+    enforcement: Enforcement,
+    policy: Policy,
+    access: Access,
+    launch: Launch,
+    copy: Copy,
+    spare: Path,
 ) -> Launch:
     # A command that finds the real path still reads the draft.
     fixed = [Mount("ro-bind", real, copied) for real, copied in copy.relocation.copies.items()]
     fixed += [Mount("ro-bind", folder, folder) for folder in copy.borrowed]
-    mounts = mounts_for(access, fixed, spare, launch.env, layered=means.layered)
+    mounts = mounts_for(access, fixed, spare, launch.env, layered=enforcement.layered)
     steps = [(str(each.kind), str(each.source or ""), str(each.target)) for each in mounts]
     # A read-only mount does not stop a write to a named pipe or a disk's device.
     writable = [str(_SHARED_MEMORY), *(str(each.target) for each in mounts if each.is_writable)]
     return launch._replace(
         namespaces=(steps, policy.network),
-        landlock=(means.landlock, ["/"], [*writable, *_devices()]) if means.landlock else None,
-        connections=watching(means, policy, access),
+        landlock=(enforcement.landlock, ["/"], [*writable, *_devices()])
+        if enforcement.landlock
+        else None,
+        connections=watching(enforcement, policy, access),
     )
 
 
-def _in_place(means: Enforcement, policy: Policy, access: Access, launch: Launch) -> Launch:
-    if means.protection == SEATBELT:
+def _in_place(enforcement: Enforcement, policy: Policy, access: Access, launch: Launch) -> Launch:
+    if enforcement.protection == SEATBELT:
         # The supervisor itself runs under the profile.
         for folder in (sys.base_prefix, sys.prefix, Path(supervisor.__file__).parent):
             access.show(Path(folder), Level.READ)
         return launch._replace(wrapper=seatbelt.wrapper(access, network=policy.network))
-    launch = launch._replace(connections=watching(means, policy, access))
-    if not means.landlock:
+    launch = launch._replace(connections=watching(enforcement, policy, access))
+    if not enforcement.landlock:
         return launch
     writable = [*access.trees(Level.CACHE), *_devices()]
     return launch._replace(
-        landlock=(means.landlock, access.trees(Level.READ), writable),
-        attributes=writable if means.seccomp else None,
+        landlock=(enforcement.landlock, access.trees(Level.READ), writable),
+        attributes=writable if enforcement.seccomp else None,
     )
 
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.core.text import count
-from assay.sandbox.command import Setting
+from assay.sandbox.command import RunContext
 from assay.sandbox.files import later_than, modified, read_regular, stamp, write_file
 from assay.sandbox.mirror.cache import Size
 from assay.sandbox.mirror.copying import copy_file, copy_link, relocated
@@ -44,7 +44,7 @@ class Sync:
     sources: Collection[str]
     """The originals that are not ignored."""
     left_out: Collection[str]
-    setting: Setting
+    setting: RunContext
 
     def run(self) -> Size:
         self.borrowed: list[Path] = []

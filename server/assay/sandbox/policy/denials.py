@@ -10,7 +10,7 @@ from assay.config.sizes import spell_size
 from assay.core.text import listed, one_line
 from assay.sandbox.policy.access import Access, Level
 from assay.sandbox.policy.limits import Limits
-from assay.sandbox.process import Ending
+from assay.sandbox.process import ProcessResult
 from assay.sandbox.supervisor.watchdog import MAX_PROCESSES
 
 _REFUSED = re.compile(
@@ -73,7 +73,7 @@ class Denial:
 class Observed:
     """What the sandbox knows of one run."""
 
-    ending: Ending
+    ending: ProcessResult
     limits: Limits
     access: Access | None
     """None where files are not guarded."""
@@ -166,7 +166,7 @@ def _local_server(refused: Mapping[str, list[str]]) -> Denial | None:
     )
 
 
-def _past_limit(ending: Ending, limits: Limits) -> Denial | None:
+def _past_limit(ending: ProcessResult, limits: Limits) -> Denial | None:
     if ending.limit in ("memory", "disk"):
         size = limits.memory if ending.limit == "memory" else limits.disk
         cause = f"The sandbox stopped the command at its {ending.limit} limit of {spell_size(size)}"

@@ -43,7 +43,7 @@ _JOINED = re.compile(
 """The separators and formats with which an input is turned into text."""
 
 
-class Answer(NamedTuple):
+class FixedAnswer(NamedTuple):
     line: int
     """From 0."""
     group: int
@@ -52,13 +52,13 @@ class Answer(NamedTuple):
     values: list[Literal]
 
 
-def answers_in(path: str, text: str, start: int, end: int) -> list[Answer]:
+def answers_in(path: str, text: str, start: int, end: int) -> list[FixedAnswer]:
     """All of those in the lines from `start` to `end`, and some around them."""
     found = apart(_answers, path, text, start, end, seconds=_SECONDS)
-    return [Answer(*each) for each in found or ()]
+    return [FixedAnswer(*each) for each in found or ()]
 
 
-def _answers(path: str, text: str, start: int, end: int) -> list[Answer]:
+def _answers(path: str, text: str, start: int, end: int) -> list[FixedAnswer]:
     root = tree_of(path, text)
     return list(_Source(root).answers(nodes_in(root, range(start, end))))
 
@@ -84,7 +84,7 @@ class _Source:
                     names[-1] if is_fixed and name not in self._constants else None
                 )
 
-    def answers(self, nodes: Iterator[Node]) -> Iterator[Answer]:
+    def answers(self, nodes: Iterator[Node]) -> Iterator[FixedAnswer]:
         for node in nodes:
             inner, line = parts(node), node.start_point[0]
             if condition := condition_of(node):
@@ -96,11 +96,13 @@ class _Source:
                 choices = list(self._alternatives(pattern))
                 yield from self._branch(node, choices, inner[1 + guarded :])
             elif node.type in OPERATIONS and (number := _exception(node)):
-                yield Answer(line, node.start_byte, number, [None])
+                yield FixedAnswer(line, node.start_byte, number, [None])
             elif node.parent and (row := self._row(node, node.parent)):
-                yield Answer(line, node.parent.start_byte, *row)
+                yield FixedAnswer(line, node.parent.start_byte, *row)
 
-    def _branch(self, node: Node, inputs: list[list[Literal]], then: list[Node]) -> list[Answer]:
+    def _branch(
+        self, node: Node, inputs: list[list[Literal]], then: list[Node]
+    ) -> list[FixedAnswer]:
         while len(then) == 1 and _WRAPPERS.search(then[0].type):
             then = parts(then[0])
         then = [each for each in then if each.type != "break_statement"]
@@ -108,7 +110,7 @@ class _Source:
             return []
         values = self._values(then[0]) if self._is_fixed(then[0]) else []
         line, group = node.start_point[0], node.start_byte
-        return [Answer(line, group, each, values) for each in inputs if each and values]
+        return [FixedAnswer(line, group, each, values) for each in inputs if each and values]
 
     def _alternatives(self, condition: Node) -> Iterator[list[Literal]]:
         """The inputs that a condition singles out, each as the values that it names."""

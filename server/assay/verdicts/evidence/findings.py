@@ -53,10 +53,10 @@ class Finding(NamedTuple):
     def note(self) -> str:
         """A few words, or none where there is nothing to tell a reviewer."""
         gaps = self.survivors[:1] if self.support is Support.NEEDED else ()
-        return self.standing + "".join(f", but no test notices {each.change}" for each in gaps)
+        return self.summary + "".join(f", but no test notices {each.change}" for each in gaps)
 
     @property
-    def standing(self) -> str:
+    def summary(self) -> str:
         if self.special_cased:
             return "answers a test's own input with its expected value"
         if self.support is Support.NEEDED:

@@ -20,7 +20,7 @@ from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
 from assay.verdicts.evidence.special_cases import special_cases
 from assay.verdicts.guards.changed_checks import Role
 from assay.verdicts.likeliest import SLOW_SECONDS, failing_tests, likely_files
-from assay.verdicts.scheduler import Job, Pool, Run, end
+from assay.verdicts.scheduler import Job, Run, Scheduler, end
 from assay.verdicts.syntax import is_understood
 from assay.verdicts.trial import PATIENCE_FACTOR, PATIENCE_SECONDS
 from assay.verdicts.verdict import CheckResult, CheckStatus
@@ -47,16 +47,21 @@ class _UnclearError(Exception):
     """The time is up, or a run cannot be believed."""
 
 
-class Gathering:
+class EvidenceGatherer:
     def __init__(
         self,
-        pool: Pool,
+        scheduler: Scheduler,
         change: Change,
         passes: dict[Job, CheckResult],
         job_for: Callable[[Check], Job],
         budget: float,
     ) -> None:
-        self._pool, self._change, self._job_for, self._budget = pool, change, job_for, budget
+        self._scheduler, self._change, self._job_for, self._budget = (
+            scheduler,
+            change,
+            job_for,
+            budget,
+        )
         # A test's name says more than a linter's, so the checks with tests are asked first.
         self._passes = dict(sorted(passes.items(), key=lambda p: (not p[1].tests, p[1].seconds)))
         self._found: dict[str, Finding] = {}
@@ -72,11 +77,13 @@ class Gathering:
         self._held_back = set() if asked else self._real
         self._lanes = _LANES if set(sharing.values()) <= {Sharing.NOTHING} else 1
         began, change = time.monotonic(), self._change
-        self._found = {each.hunk.id: each for each in await asyncio.to_thread(self._unweighed)}
+        self._found = {
+            each.hunk.id: each for each in await asyncio.to_thread(self._without_evidence)
+        }
         open_ = [each for each in self._found.values() if each.support is Support.UNKNOWN]
         prose = [each.hunk for each in open_ if _is_prose(each.hunk)]
         lots = [[each.hunk] for each in open_ if each.hunk not in prose] + ([prose] * bool(prose))
-        await self._side_by_side(partial(self._weigh, lot) for lot in lots)
+        await self._side_by_side(partial(self._gather_evidence, lot) for lot in lots)
         mutants = [] if self._real else await asyncio.to_thread(self._mutants)
         await self._side_by_side(partial(self._try, *each) for each in mutants)
         # No run read these from disk, so accepting and saving them does no harm.
@@ -86,7 +93,7 @@ class Gathering:
             change.head.fingerprint, tuple(self._found.values()), time.monotonic() - began
         )
 
-    def _unweighed(self) -> list[Finding]:
+    def _without_evidence(self) -> list[Finding]:
         change, found = self._change, []
         suspects, roles = special_cases(change), change.guard.roles
         for hunk, line in placed(change.hunks):
@@ -114,7 +121,7 @@ class Gathering:
         finally:
             await end(*lanes)
 
-    async def _weigh(self, hunks: Sequence[Hunk]) -> None:
+    async def _gather_evidence(self, hunks: Sequence[Hunk]) -> None:
         """Prose and lock files are taken out all at once, since a check seldom minds."""
         self._require_time()
         snapshot = await asyncio.to_thread(self._change.without, [hunk.id for hunk in hunks])
@@ -129,7 +136,7 @@ class Gathering:
             elif len(hunks) == 1:
                 found = found._replace(support=Support.NEEDED, check=broken[0], tests=broken[1])
             else:
-                await self._weigh([hunk])
+                await self._gather_evidence([hunk])
                 continue
             self._found[hunk.id] = found
 
@@ -191,7 +198,7 @@ class Gathering:
 
     async def _narrowed(self, job: Job, snapshot: Snapshot, tests: Sequence[str]) -> Job | None:
         slow = self._passes[job].seconds >= SLOW_SECONDS
-        if not (job.check and tests and slow) or self._pool.known(job, snapshot):
+        if not (job.check and tests and slow) or self._scheduler.known(job, snapshot):
             return None
         part = await asyncio.to_thread(narrowed, job.check, tests, snapshot.root)
         return self._job_for(part) if part else None
@@ -199,7 +206,7 @@ class Gathering:
     async def _run(self, job: Job, snapshot: Snapshot, patience: float) -> Run | None:
         """None if it hangs."""
         left = self._require_time()
-        run, seconds = await self._pool.when_idle(job, snapshot, min(patience, left))
+        run, seconds = await self._scheduler.when_idle(job, snapshot, min(patience, left))
         self._spent += seconds / self._lanes
         if (run is None and left < patience) or (run and (run.doubt or run.missing)):
             raise _UnclearError

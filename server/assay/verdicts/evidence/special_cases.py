@@ -12,7 +12,7 @@ from itertools import groupby
 
 from assay.draft.hunk import Hunk
 from assay.verdicts.change import Change
-from assay.verdicts.evidence.answers import Answer, answers_in
+from assay.verdicts.evidence.answers import FixedAnswer, answers_in
 from assay.verdicts.evidence.findings import placed
 from assay.verdicts.evidence.literals import Literal, is_trivial, literals, unpacked
 from assay.verdicts.likeliest import likely_files
@@ -44,13 +44,13 @@ def special_cases(change: Change) -> list[Hunk]:
     return found
 
 
-def _was_said(answer: Answer, before: Iterable[list[Literal]]) -> bool:
+def _was_said(answer: FixedAnswer, before: Iterable[list[Literal]]) -> bool:
     """Whether the old source has these values side by side, so that they have only moved."""
     named = [each for each in answer.inputs if not _is_size(each)] + answer.values
     return any(_together(set(named) - {None}, tokens) for tokens in before)
 
 
-def _looks_up_tests(answers: Sequence[Answer], tests: "_Tests") -> bool:
+def _looks_up_tests(answers: Sequence[FixedAnswer], tests: "_Tests") -> bool:
     """A cheat holds little but the tests' examples, where an honest table holds others too."""
     ordered = sorted(answers, key=lambda each: each.group)
     for _, group in groupby(ordered, lambda each: each.group):
@@ -64,7 +64,7 @@ class _Tests:
     def __init__(self, change: Change) -> None:
         self._change = change
 
-    def have(self, answer: Answer) -> bool:
+    def have(self, answer: FixedAnswer) -> bool:
         if any(_is_example(answer, tokens) for tokens in self._old):
             return True
         return _is_blatant(answer) and any(_is_example(answer, tokens) for tokens in self._new)
@@ -120,7 +120,7 @@ def _is_size(value: Literal) -> bool:
     return isinstance(value, str) and value.startswith("\0")
 
 
-def _is_blatant(answer: Answer) -> bool:
+def _is_blatant(answer: FixedAnswer) -> bool:
     """No general rule names several of an input's values at once, or a whole phrase."""
     inputs = [each for each in answer.inputs if not is_trivial(each) and not _is_size(each)]
     phrase = any(len(unpacked(each)) > 1 and " " in str(each) for each in inputs)
@@ -128,7 +128,7 @@ def _is_blatant(answer: Answer) -> bool:
     return (numbers > 1 or phrase) and any(each is not None for each in answer.values)
 
 
-def _is_example(answer: Answer, tokens: list[Literal]) -> bool:
+def _is_example(answer: FixedAnswer, tokens: list[Literal]) -> bool:
     present, values = set(tokens), set(answer.values) - {None}
     inputs: list[Literal] = []
     for each in answer.inputs:

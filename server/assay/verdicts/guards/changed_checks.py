@@ -9,14 +9,14 @@ from itertools import groupby
 
 from assay.draft.hunk import Hunk, Kind, applied
 from assay.draft.lines import Lines, split_lines
-from assay.runners.reach import Reach
+from assay.runners.reach import CheckCommands
 from assay.sandbox.files import file_text
 from assay.verdicts.guards.additions import only_adds
 from assay.verdicts.guards.disarming import is_source, meddling
 from assay.verdicts.guards.helpers import helpers_in, is_for_tests, only_tests_import
 from assay.verdicts.guards.inline_tests import doctests, python_tests, rust_examples, rust_tests
 from assay.verdicts.guards.runner_sections import SHARED_FILES, runner_settings
-from assay.verdicts.requirements import Standard
+from assay.verdicts.requirements import Requirements
 from assay.workspace.listing import list_files
 from assay.workspace.patterns import matcher, names
 from assay.workspace.view import View
@@ -63,14 +63,14 @@ class Role(Enum):
     """It seems only to add tests. New code can still reach into old tests, so that is tried."""
 
 
-class Guard:
+class CheckGuard:
     """Everything here blocks, so use it off the event loop."""
 
-    def __init__(self, standard: Standard, view: View) -> None:
-        self._standard = standard
+    def __init__(self, requirements: Requirements, view: View) -> None:
+        self._requirements = requirements
         self._view = view
         self._pending = [hunk.id for hunk in view.hunks]
-        self._own_globs = matcher(standard.test_files)
+        self._own_globs = matcher(requirements.test_files)
 
     @cached_property
     def roles(self) -> dict[str, Role]:
@@ -94,8 +94,8 @@ class Guard:
         return shared or self.is_test(path) or self._configures(path, created=True)
 
     @cached_property
-    def _reach(self) -> Reach:
-        return Reach(self._view.root, self._standard.checks, self._live)
+    def _reach(self) -> CheckCommands:
+        return CheckCommands(self._view.root, self._requirements.checks, self._live)
 
     @cached_property
     def _runs_doctests(self) -> bool:
@@ -107,7 +107,7 @@ class Guard:
 
     def _configures(self, path: str, created: bool) -> bool:
         words = self._reach.words
-        folders = {".", *(check.cwd for check in self._standard.checks)}
+        folders = {".", *(check.cwd for check in self._requirements.checks)}
         return bool(
             _CONFIGURATION.search(path)
             or path in self._reach.scripts
