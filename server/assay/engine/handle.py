@@ -108,21 +108,10 @@ class TaskHandle:
         self._tracker.nudge()
         task.emit(EventKind.CHANGED)
 
-    async def accept(self, ids: Collection[str], *, may_agree: bool) -> None:
-        """Send hunks to the editor, whose user sees each one's verdict beside it.
-
-        With `may_agree`, singling out just the hunks that await agreement is agreeing to them.
-        That is how a client written before `agree` does it.
-        """
+    async def accept(self, ids: Collection[str]) -> None:
+        """Send hunks to the editor. Accepting a changed test is never agreeing to it."""
         assert self._delivery is not None
-        self._task.live.workspace.require_present()
-        task = self.state
-        awaited = task.fresh.to_agree if task.fresh and task.needs_agreement else None
-        theirs = {h.id for h in task.draft.hunks if awaited and h.path in awaited.files}
         await self._delivery.deliver(self._worker, lambda: self._task.draft, ids)
-        if may_agree and awaited and theirs == set(ids) and len(task.draft.hunks) > len(ids):
-            self._record(awaited)
-            self._tracker.owe_recheck()
 
     async def offer(self, hunk: Hunk) -> None:
         """Push a new hunk to the editor's own approval dialog, if the user reviews that way."""

@@ -78,7 +78,7 @@ class Commands:
 
     async def accept(self, hunks: Texts, agree: bool = True) -> None:
         for handle, found in self._engine.hunks(hunks).items():
-            await handle.accept([hunk.id for hunk in found], may_agree=agree)
+            await handle.accept([hunk.id for hunk in found])
 
     async def reject(self, hunks: Texts, feedback: str | None = None) -> None:
         for handle, found in self._engine.hunks(hunks).items():
