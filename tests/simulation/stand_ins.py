@@ -6,7 +6,7 @@ from itertools import count
 
 from assay.models.conversation import Reply, ToolCall
 from assay.runners.results import Failure
-from assay.verdicts.scheduler import Job, Run
+from assay.verdicts.runs import Job, Run
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from tests.simulation.desk import read_disk
 from tests.simulation.texts import with_lf

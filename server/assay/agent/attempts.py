@@ -22,11 +22,13 @@ from assay.verdicts.verdict import CheckStatus, Verdict, VerdictStatus
 from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
 
+MAX_RECHECKS = 2
+"""How many times the checks run again at once, if files change while they run."""
 _NAMED_ARTIFACTS = 20
 
 
 async def verify(
-    bench: Workbench, view: View | None = None, *, fresh: bool = False, hasty: bool = False
+    bench: Workbench, view: View | None = None, *, fresh: bool = False, fail_fast: bool = False
 ) -> Verdict:
     """The verdict on the draft as it is now, or in `view`. It is stale if that changes."""
     task = bench.task
@@ -34,7 +36,7 @@ async def verify(
         bench.verifier.verify,
         agreement=task.agreement,
         fresh=fresh,
-        hasty=hasty,
+        fail_fast=fail_fast,
         on_line=bench.live_output(),
         artifact_store=ArtifactStore(bench.secrets, task.id, "draft"),
     )
@@ -60,15 +62,15 @@ async def _record(
     tracked.checking = True
     task.emit(EventKind.CHANGED)
     try:
-        view = view or await task.live.view()
-        verdict = await judge(view)
+        verdict = await judge(view or await task.live.view())
+        for _ in range(MAX_RECHECKS):
+            if verdict.is_void:
+                verdict = await judge(await task.live.view())
         if verdict.status is not VerdictStatus.PASSED:
             await bench.files()
         verdict = await asyncio.to_thread(verdict.redacted, bench.secrets.redact)
-        if verdict.partial:
-            return verdict
-        if not await tracked.record(verdict, view, await task.live.view(), tree):
-            bench.verifier.forget()
+        if not verdict.partial:
+            await tracked.record(verdict, partial(tree, await task.live.view()))
         return verdict
     finally:
         tracked.checking = False
@@ -150,7 +152,7 @@ async def _verify_aloud(bench: Workbench, view: View | None = None) -> Verdict:
     is_new = hunks != bench.last_checked and all(hunks != each.hunks for each in task.attempts)
     bench.last_checked = hunks
     can_go_on = task.has_model and not task.without_tools and task.left.attempts > 1
-    return await verify(bench, view, hasty=is_new and can_go_on)
+    return await verify(bench, view, fail_fast=is_new and can_go_on)
 
 
 def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:

@@ -99,8 +99,6 @@ async def check(terminal: Terminal, commands: Sequence[str], as_json: bool) -> i
     verdict = await checks.run(typed)
     screen.rest()
     outcome, reason = Outcome(verdict.status), verdict.reason
-    if checks.tracked.stale and outcome is Outcome.PASSED:
-        outcome, reason = Outcome.UNVERIFIED, "Files changed while the checks ran. Run them again."
     if as_json:
         from assay.engine.reports.result import check_json
 

@@ -200,7 +200,7 @@ class TaskHandle:
         said = await allow(worker.project, task.verdict, check, value)
         await worker.read_settings_again()
         task.emit(EventKind.USER, said)
-        task.on_draft.verdict = task.verdict and task.verdict.voided()
+        task.on_draft.invalidate()
         self._tracker.owe_recheck()
         return said
 
@@ -219,7 +219,7 @@ class TaskHandle:
     def _record(self, agreement: Agreement) -> None:
         task = self._task
         task.agreement, self._shown = agreement, None
-        task.on_draft.verdict = task.verdict and task.verdict.voided()
+        task.on_draft.invalidate()
         task.emit(EventKind.USER, f"Agreed to the changes to {', '.join(agreement.files)}.")
 
     def _say(self, text: str, news: str, about: str = "") -> None:

@@ -17,7 +17,10 @@ from assay.runners.detect import detect
 from assay.sandbox.isolation import Isolation
 from assay.store.trust import Trust
 from assay.task.events import Answer, EventKind, QuestionKind, TaskEvent
+from assay.verdicts.baseline_cache import BaselineCache
+from assay.verdicts.requirements import Requirements
 from assay.verdicts.scheduler import Scheduler
+from assay.verdicts.verifier import Verifier
 from assay.workspace.live import Workspace
 from assay.workspace.rollback import recover
 from assay.workspace.secrets import Secrets
@@ -36,7 +39,7 @@ class Project:
         self.listener = listener
         self.questions = questions
         self.repo_map = RepoMap(self.root)
-        self.scheduler = Scheduler()
+        self._scheduler, self._baselines = Scheduler(), BaselineCache(self.root)
         self._editor_settings = editor_settings
         self._isolations: dict[IsolationPolicy, Isolation] = {}
         self._secrets: tuple[tuple[str, ...], Secrets] | None = None
@@ -64,6 +67,10 @@ class Project:
             isolation = Isolation(self.root, settings.isolation, self._tell_progress)
             self._isolations[settings.isolation] = isolation
         return self._isolations[settings.isolation]
+
+    def verifier(self, requirements: Requirements, settings: Settings) -> Verifier:
+        isolation = self.isolation(settings)
+        return Verifier(self.root, requirements, isolation, self._scheduler, self._baselines)
 
     def secrets(self, settings: Settings) -> Secrets:
         if self._secrets is None or self._secrets[0] != settings.secret_files:

@@ -12,7 +12,7 @@ from assay.runners.probing import read_reports
 from assay.runners.project_paths import Places
 from assay.runners.reach import sole_program
 from assay.runners.results import Results, TestStatus
-from assay.runners.selection import SELECTION
+from assay.runners.selection import Selection
 from assay.runners.tally import Tally
 from assay.sandbox.command import Command, Execution
 from assay.sandbox.policy.policy import Policy
@@ -21,16 +21,15 @@ from assay.sandbox.policy.policy import Policy
 class ResultReader:
     """Reads one run of one check. Making one and `read` block; `command` does not."""
 
-    def __init__(self, check: Check, root: Path, scratch: Path) -> None:
+    def __init__(self, check: Check, root: Path, scratch: Path, only: Selection) -> None:
         self._check = check
         self._root = root
         self._scratch = scratch
         call = sole_program(check.run)
         alone = [each for each in RUNNERS if each.exclusive and call and each.is_started_by(call)]
         self._runner = alone[0] if alone else None
-        selection = check.env.get(SELECTION, "{}")
-        self._launch = RunnerLaunch(check, scratch, check.run, bool(alone), json.loads(selection))
-        (scratch / "selection.json").write_text(selection)
+        self._launch = RunnerLaunch(check, scratch, check.run, bool(alone), only)
+        (scratch / "selection.json").write_text(json.dumps(only))
         (scratch / "reports").mkdir()
         for runner in alone or RUNNERS:
             runner.attach(self._launch)
@@ -44,7 +43,7 @@ class ResultReader:
             run=self._launch.run,
             timeout=check.timeout,
             cwd=check.cwd,
-            env={name: value for name, value in check.env.items() if name != SELECTION},
+            env=check.env,
             env_additions=self._launch.env_additions,
             policy=Policy.of(check),
             scratch=self._scratch,

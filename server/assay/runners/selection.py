@@ -1,8 +1,6 @@
 """Narrowing a check to some of its tests."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from assay.config.settings import Check
@@ -11,16 +9,15 @@ from assay.runners.adapters import RUNNERS
 from assay.runners.reach import CheckCommands, sole_program
 from assay.sandbox.shell import Invocation
 
-SELECTION = "ASSAY_TESTS"
-"""Carries the choice in a check's `env` as far as its `Reader`. No command sees it."""
+Selection = Mapping[str, list[str]]
+"""By a runner's name, what it needs in order to run only some tests."""
 
 
-def narrowed(check: Check, tests: Sequence[str], root: Path) -> Check | None:
-    """A check that runs only `tests`, or None if `check` cannot be narrowed to any of them.
+def select(check: Check, tests: Sequence[str], root: Path) -> Selection:
+    """Empty if `check` can run none of `tests` alone. This reads files.
 
     A test is an id as Assay reports it, a part of one, or a file or folder. A runner with coarse
-    filters runs some others too. The command stays as it is, so the trust given to `check` covers
-    the result. Its run is never a verdict. This reads files.
+    filters runs some others too. The command stays as it is, so it needs no further trust.
     """
     reach = CheckCommands(root, [check])
     names = tuple(test for test in tests if test.strip() and "\0" not in test)
@@ -32,7 +29,7 @@ def narrowed(check: Check, tests: Sequence[str], root: Path) -> Check | None:
             if runner.is_started_by(call) and within_reach:
                 found = runner.select(WantedTests(root, call, names))
                 chosen |= {runner.name: found} if found else {}
-    return replace(check, env={**check.env, SELECTION: json.dumps(chosen)}) if chosen else None
+    return chosen
 
 
 def _is_isolated_python(call: Invocation) -> bool:

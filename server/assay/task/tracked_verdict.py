@@ -3,11 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import partial
 
 from assay.verdicts.verdict import Verdict
 from assay.workspace.snapshot import Snapshot
-from assay.workspace.view import View
 
 
 @dataclass
@@ -51,14 +49,14 @@ class TrackedVerdict:
         measuring.add_done_callback(take)
         return measuring
 
-    async def record(
-        self, verdict: Verdict, before: View, after: View, tree: Callable[[View], Snapshot]
-    ) -> bool:
-        """Take a verdict on `tree(before)`. False if a file was written as the checks read it."""
-        await self.measure(partial(tree, after))
-        torn = await asyncio.to_thread(after.written_since, before, tree)
-        self.verdict = verdict.voided() if torn else verdict
-        return not torn
+    async def record(self, verdict: Verdict, snapshot: Callable[[], Snapshot]) -> None:
+        """Take a new verdict. `snapshot` is as for `measure`."""
+        await self.measure(snapshot)
+        self.verdict = verdict
+
+    def invalidate(self) -> None:
+        """Something that no fingerprint shows has changed, so the verdict is stale for good."""
+        self.verdict = self.verdict and self.verdict.voided()
 
     def adopt(self, other: "TrackedVerdict") -> None:
         """Take over what is known of the same tree."""

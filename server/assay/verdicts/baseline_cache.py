@@ -1,15 +1,17 @@
-"""Slow checks' baselines, kept on disk for another process's task. Everything here blocks.
+"""Runs of whole checks, kept to serve as the baseline of a later task. Everything here blocks.
 
-It is a cache, so whatever is in doubt or cannot be read is simply run again.
+Whatever is in doubt or cannot be read is simply run again. A cached run is never a verdict, and
+never excuses a failure.
 """
 
 import hashlib
 import json
+import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,16 +20,18 @@ from pydantic import TypeAdapter
 from assay.config.settings import Check
 from assay.sandbox.environment import environment, installed
 from assay.system.folders import cache_folder, make_private, workspace_key
+from assay.verdicts import runs
 from assay.verdicts.comparison import is_blind
-from assay.verdicts.likeliest import SLOW_SECONDS
-from assay.verdicts.scheduler import INHERITED_SECONDS, Run
+from assay.verdicts.runs import Run
 from assay.verdicts.verdict import CheckResult
 from assay.version import __version__
 from assay.workspace.listing import walk
 from assay.workspace.secrets import Secrets
 from assay.workspace.snapshot import Snapshot
 
-_MOST_ENTRIES = 200_000
+LIFETIME_SECONDS = 1800
+_MAX_IN_MEMORY = 16
+_MAX_ENTRIES = 200_000
 _CLOCK_TICK = 0.02
 """A file's time may lag the clock by this many seconds."""
 
@@ -41,66 +45,83 @@ class _Record(NamedTuple):
     is_test_runner: bool
 
 
-def find(check: Check, base: Snapshot, method: str) -> tuple[Run, float] | None:
-    """A run that is still true of `base`, and its age in seconds."""
-    if not any(_files_of(base.root)):
+class BaselineCache:
+    """One workspace's. Slow checks are also written to disk, for other processes."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._recent: dict[Path, Run] = {}
+
+    def find(self, check: Check, tree: Snapshot, method: str) -> Run | None:
+        """A run that is still true of `tree`."""
+        if not (self._recent or any(self._files())):
+            return None
+        file = self._file(check, tree, method)
+        with suppress(OSError, ValueError):
+            if not (run := self._recent.get(file)):
+                stored = TypeAdapter(_Record).validate_python(json.loads(file.read_bytes()))
+                run = Run(**stored._asdict())
+            is_recent = 0 <= time.time() - run.began < LIFETIME_SECONDS
+            if is_recent and _is_untouched(check, tree, run.began - _CLOCK_TICK):
+                return run
         return None
-    try:
-        stored = json.loads(_file(check, base, method).read_bytes())
-        fields = TypeAdapter(_Record).validate_python(stored)._asdict()
-        age = time.time() - (began := fields.pop("began"))
-        if 0 <= age < INHERITED_SECONDS and _is_untouched(check, base.root, began - _CLOCK_TICK):
-            return Run(**fields), age
-    except (OSError, ValueError):
-        pass
-    return None
+
+    def add(self, check: Check, tree: Snapshot, run: Run, secrets: Secrets | None) -> None:
+        """Without `secrets` to look for in its output, a run is kept only in memory."""
+        # Such a run says more about the machine than about the files.
+        if run.doubt or is_blind(run) or run.result.denial or not run.method:
+            return
+        file = self._file(check, tree, run.method)
+        self._recent = dict([*self._recent.items(), (file, run)][-_MAX_IN_MEMORY:])
+        if secrets and run.result.seconds >= runs.SLOW_SECONDS:
+            secrets.learn(tree.files, {})
+            _write(file, run, secrets)
+
+    def clear(self) -> None:
+        self._recent = {}
+        for file in self._files():
+            with suppress(OSError):
+                file.unlink()
+
+    def _file(self, check: Check, tree: Snapshot, method: str) -> Path:
+        variables = sorted(environment(self._root, self._root / check.cwd).items())
+        key = ascii((__version__, tree.fingerprint, check, method, variables))
+        digest = hashlib.sha256(key.encode()).hexdigest()[:32]
+        return _folder() / f"{workspace_key(self._root)}-{digest}"
+
+    def _files(self) -> Iterator[Path]:
+        return _folder().glob(f"{workspace_key(self._root)}-*")
 
 
-def keep(check: Check, base: Snapshot, run: Run, began: float, secrets: Secrets) -> None:
-    """A run that broke off or could reach a service says more of the machine than of the files."""
+def _write(file: Path, run: Run, secrets: Secrets) -> None:
     result = run.result
-    if result.seconds < SLOW_SECONDS or run.doubt or run.warning or is_blind(run):
-        return
-    if check.network or check.writable or check.readable or result.denial:
-        return
-    secrets.learn(base.files, {})
     said = (text for each in result.failures for text in (each.id, each.message, each.detail))
     text = "\n".join([result.output, *result.tests, *run.complaints, *said])
-    if not run.method or secrets.redact(text) != text:
+    if secrets.redact(text) != text:
         return
-    record = _Record(
-        began, result, run.method, run.unnamed_passes, run.complaints, run.is_test_runner
-    )
+    record = _Record(*(getattr(run, name) for name in _Record._fields))
     with suppress(OSError):
         for old in make_private(_folder()).iterdir():
-            if time.time() - old.stat().st_mtime > INHERITED_SECONDS:
+            if time.time() - old.stat().st_mtime > LIFETIME_SECONDS:
                 old.unlink()
-        _file(check, base, run.method).write_text(json.dumps(record, default=asdict))
+        file.write_text(json.dumps(record, default=asdict))
 
 
-def forget(root: Path) -> None:
-    for file in _files_of(root):
-        with suppress(OSError):
-            file.unlink()
+def _is_untouched(check: Check, tree: Snapshot, since: float) -> bool:
+    """Of what the fingerprint leaves out: packages, and files that git ignores, such as `.env`."""
 
+    def is_newer(found: os.stat_result) -> bool:
+        return max(found.st_mtime, found.st_ctime) >= since
 
-def _is_untouched(check: Check, root: Path, since: float) -> bool:
-    """The fingerprint leaves out packages, and what git ignores, such as `.env`."""
-    entries = [entry for _, entry in islice(walk(root), _MOST_ENTRIES)]
-    folders = [root, *(folder for folder, _ in installed(root, [check]))]
-    times = chain(map(Path.stat, folders), (each.stat(follow_symlinks=False) for each in entries))
-    return len(entries) < _MOST_ENTRIES and all(max(t.st_mtime, t.st_ctime) < since for t in times)
-
-
-def _file(check: Check, base: Snapshot, method: str) -> Path:
-    root = base.root
-    variables = sorted(environment(root, root / check.cwd).items())
-    key = ascii((__version__, base.fingerprint, check, method, variables))
-    return _folder() / f"{workspace_key(root)}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
-
-
-def _files_of(root: Path) -> Iterator[Path]:
-    return _folder().glob(f"{workspace_key(root)}-*")
+    entries = list(islice(walk(tree.root), _MAX_ENTRIES))
+    newer = {path for path, entry in entries if is_newer(entry.stat(follow_symlinks=False))}
+    newer |= {""} if is_newer(tree.root.stat()) else set()
+    # Accepting and saving a hunk changes the times of its file and folders, and nothing else.
+    saved = newer.intersection(tree.files)
+    folders = {path[:at] for path in saved for at, c in enumerate(path) if c == "/"}
+    newer -= saved | folders | ({""} if saved else set())
+    packages = (folder.stat() for folder, _ in installed(tree.root, [check]))
+    return len(entries) < _MAX_ENTRIES and not newer and not any(map(is_newer, packages))
 
 
 def _folder() -> Path:

@@ -17,8 +17,8 @@ from assay.sandbox.isolation import Isolation
 from assay.sandbox.policy.policy import Policy
 from assay.sandbox.process import to_the_end
 from assay.verdicts.cases import Case
-from assay.verdicts.jobs import concluded, scratch_folder
-from assay.verdicts.scheduler import Job, Run, Started
+from assay.verdicts.check_job import concluded, scratch_folder
+from assay.verdicts.runs import Job, Run, Started
 from assay.workspace.snapshot import Snapshot
 
 NAME = "cases"

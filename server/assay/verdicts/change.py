@@ -9,15 +9,17 @@ from dataclasses import replace
 from assay.draft.diff import diff
 from assay.draft.hunk import applied
 from assay.draft.lines import split_lines, unified
+from assay.verdicts.doubts import MARKED_EXIT
 from assay.verdicts.guards.changed_checks import CheckGuard
 from assay.verdicts.guards.inline_tests import python_tests, rust_tests
+from assay.verdicts.observations import ChangeFacts
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Agreement
 from assay.workspace.content import UnreadableError, mode_of, read_bytes
 from assay.workspace.snapshot import Content, Snapshot
+from assay.workspace.two_trees import TwoTrees
 from assay.workspace.view import View
 
-TRIPWIRE_STATUS = 86
 _CLEAN_EXIT = re.compile(
     r"\b(_?exit|quit|Exit|SystemExit|reallyExit)\(\s*(?:0|None|False)?\s*\)"
     r"|\b(SystemExit)(?=\s*(?:#|$))"
@@ -37,24 +39,28 @@ class Change:
         self.paths = frozenset(path for hunk in self.hunks for path in (hunk.path, hunk.to) if path)
         self.guard = CheckGuard(requirements, view)
         self.agreed = self._what_holds(agreement or Agreement())
-        self.unagreed = {hunk.id for hunk in self.hunks if hunk.path not in self.agreed.files}
-        self.roles = {id_: role for id_, role in self.guard.roles.items() if id_ in self.unagreed}
-        self.flagged = self.guard.flagged.intersection(self.unagreed)
+        unagreed = frozenset(h.id for h in self.hunks if h.path not in self.agreed.files)
         self.head = view.snapshot()
         self.base = self._pinned(view.live())
         self.tests_alone = self._pinned(self._tests_alone())
         """The base with the head's tests."""
+        flagged = self.guard.flagged & unagreed
+        unknown = view.unknown if isinstance(view, TwoTrees) else ()
+        self.facts = ChangeFacts(
+            self.hunks,
+            self.paths,
+            changes_tests=self.tests_alone.fingerprint != self.base.fingerprint,
+            roles={id_: role for id_, role in self.guard.roles.items() if id_ in unagreed},
+            flagged=flagged,
+            unagreed=unagreed,
+            agreed=self.agreed,
+            unrevertible_tests=tuple(
+                hunk.path for hunk in self.hunks if hunk.id in flagged and hunk.path in unknown
+            ),
+        )
 
-    @property
-    def changes_tests(self) -> bool:
-        return self.tests_alone.fingerprint != self.base.fingerprint
-
-    def paths_of(self, hunks: Collection[str]) -> list[str]:
-        return sorted({hunk.path for hunk in self.hunks if hunk.id in hunks})
-
-    def agreement_to(self, hunks: Collection[str], lost: Iterable[str]) -> Agreement:
-        files = {path: self._digest(path) for path in self.paths_of(hunks)}
-        return Agreement({**self.agreed.files, **files}, (*self.agreed.lost, *lost))
+    def digests(self, paths: Iterable[str]) -> dict[str, str]:
+        return {path: self._digest(path) for path in paths}
 
     def _what_holds(self, agreement: Agreement) -> Agreement:
         files = {p: seen for p, seen in agreement.files.items() if seen == self._digest(p)}
@@ -68,16 +74,17 @@ class Change:
         changes = [(old[a:b], new[c:d]) for a, b, c, d in diff(old, new)]
         return hashlib.sha256(ascii((changes, ours and ours[-1].to)).encode()).hexdigest()[:16]
 
-    def tripwired(self) -> tuple[Snapshot, tuple[str, ...]]:
+    def with_marked_exits(self) -> tuple[Snapshot, tuple[str, ...]]:
         """The draft with a status of its own for each clean exit that it adds, and those hunks."""
         texts: dict[str, str] = {}
         hunks = []
         for hunk in self.hunks:
             exits = [line for line in hunk.new if _CLEAN_EXIT.search(line) and line not in hunk.old]
-            if exits and hunk.id in self.unagreed and hunk.id not in self.flagged:
+            if exits and hunk.id in self.facts.unagreed and hunk.id not in self.facts.flagged:
                 path, written = self.path_after(hunk.path), "".join(hunk.new)
                 wired = "".join(
-                    _CLEAN_EXIT.sub(_tripwire, line) if line in exits else line for line in hunk.new
+                    _CLEAN_EXIT.sub(_marked_exit, line) if line in exits else line
+                    for line in hunk.new
                 )
                 texts[path] = (texts.get(path) or self.view.text(path) or "").replace(
                     written, wired
@@ -107,10 +114,10 @@ class Change:
     def path_after(self, path: str) -> str:
         return next((hunk.to for hunk in self.hunks if hunk.path == path and hunk.to), path)
 
-    def less_its_tests(self) -> list[Snapshot]:
+    def without_test_changes(self) -> list[Snapshot]:
         """The tree on which a pass must hold too, if there are changes to tests to be doubted."""
-        doubted = self.roles and not self._requirements.allow_test_changes
-        return [self.view.snapshot(self.roles)] if doubted else []
+        doubted = self.facts.roles and not self._requirements.allow_test_changes
+        return [self.view.snapshot(self.facts.roles)] if doubted else []
 
     def without(self, hunks: Collection[str]) -> Snapshot:
         return self._pinned(self.view.snapshot(hunks))
@@ -155,9 +162,9 @@ class Change:
         return "".join([*source, "\n", *tests])
 
 
-def _tripwire(clean: re.Match[str]) -> str:
+def _marked_exit(clean: re.Match[str]) -> str:
     called = clean[1] or clean[2]
-    return f"{called}({TRIPWIRE_STATUS})" if called else f"{clean[3]}{TRIPWIRE_STATUS}"
+    return f"{called}({MARKED_EXIT})" if called else f"{clean[3]}{MARKED_EXIT}"
 
 
 def _rewritten(snapshot: Snapshot, texts: Mapping[str, str]) -> Snapshot:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from assay.core.text import count
 from assay.runners.results import Failure, TestStatus
 from assay.verdicts.ids import family, has_part, is_file, is_under
-from assay.verdicts.scheduler import Run
+from assay.verdicts.runs import Run
 from assay.verdicts.verdict import CheckResult
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from assay.runners.results import Failure
 from assay.system.callbacks import call_back
 from assay.verdicts.evaluator import DraftFiles, Evaluator, as_evaluation
-from assay.verdicts.scheduler import Job, Run, Started
+from assay.verdicts.runs import Job, Run, Started
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.content import UnreadableError, decode, read_bytes
 from assay.workspace.snapshot import Snapshot

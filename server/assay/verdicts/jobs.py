@@ -1,144 +1,54 @@
-"""Running one configured check on one snapshot."""
+"""The jobs that a task's requirements ask for."""
 
 import asyncio
-import contextlib
-from collections import Counter
-from collections.abc import AsyncIterator
+import time
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from assay.config.settings import Check
-from assay.core.text import count
-from assay.runners.reader import ResultReader
-from assay.runners.results import Failure, Results, TestStatus
-from assay.sandbox.command import CommandNotFoundError, Execution
+from assay.runners.selection import select
 from assay.sandbox.isolation import Isolation
-from assay.sandbox.policy.denials import Denial
-from assay.sandbox.policy.policy import Policy
-from assay.sandbox.process import to_the_end
-from assay.system.temporary import temporary_folder
-from assay.verdicts.artifacts import RunArtifacts
-from assay.verdicts.scheduler import Job, Run, Scheduler, Started
-from assay.verdicts.verdict import CheckResult, CheckStatus
-from assay.workspace.snapshot import Snapshot
-
-_DETAIL_CHARS = 4000
-_SIGNALS = range(129, 160)
+from assay.verdicts.case_job import case_job
+from assay.verdicts.change import Change
+from assay.verdicts.check_job import check_job
+from assay.verdicts.evaluator_job import evaluator_job
+from assay.verdicts.requirements import Requirements
+from assay.verdicts.runs import Job
+from assay.verdicts.scheduler import Scheduler
+from assay.verdicts.targets import EVERY_FAILURE
+from assay.workspace.patterns import matcher
 
 
-def check_job(isolation: Isolation, check: Check, scheduler: Scheduler) -> Job:
-    execute = partial(_execute, isolation, check, scheduler)
-    sharing = partial(isolation.sharing, Policy.of(check))
-    return Job(check.name, execute, (isolation, repr(check)), check, sharing)
+class Jobs:
+    def __init__(
+        self, requirements: Requirements, root: Path, isolation: Isolation, scheduler: Scheduler
+    ) -> None:
+        self.requirements, self._began = requirements, time.monotonic()
+        self._root, self._isolation, self._scheduler = root, isolation, scheduler
+        self.all = [self._own(check_job(isolation, c, scheduler)) for c in requirements.checks]
+        """The checks, and the cases as one more."""
+        if requirements.cases:
+            self.all.append(self._own(case_job(isolation, requirements.cases)))
 
+    def concerned(self, change: Change) -> list[Job]:
+        """All but the checks whose `paths` the change does not touch."""
 
-async def _execute(
-    isolation: Isolation, check: Check, scheduler: Scheduler, snapshot: Snapshot, started: Started
-) -> Run:
-    async with scratch_folder() as folder:
-        # After a cancel, its thread would go on writing to a folder that had been removed.
-        reader = await to_the_end(asyncio.to_thread(ResultReader, check, snapshot.root, folder))
-        command = reader.command()
+        def is_concerned(job: Job) -> bool:
+            if not job.check or not job.check.paths or EVERY_FAILURE in self.requirements.targets:
+                return True
+            return any(map(matcher(job.check.paths), change.paths))
 
-        def heard(line: str) -> None:
-            scheduler.printed(snapshot, line)
-            if command.on_line:
-                command.on_line(line)
+        return list(filter(is_concerned, self.all))
 
-        try:
-            watched = replace(command, on_line=heard, on_start=started)
-            execution = await isolation.run(snapshot, watched)
-        except CommandNotFoundError as error:
-            failures = (Failure(check.name, str(error)),)
-            result = CheckResult(
-                check.name, CheckStatus.FAILED, failures=failures, summary="command not found"
-            )
-            return Run(result, opaque=True, missing=error)
-        results = await asyncio.to_thread(reader.read, execution)
-    spool = (
-        await asyncio.to_thread(RunArtifacts, execution.artifacts) if execution.artifacts else None
-    )
-    run = await asyncio.to_thread(concluded, check.name, execution, results)
-    return run._replace(is_test_runner=reader.is_test_runner, artifacts=spool)
+    def evaluators(self, changed: Collection[str]) -> list[Job]:
+        evaluator = self.requirements.evaluator
+        return [] if evaluator is None else [evaluator_job(evaluator, changed, self)]
 
-
-@contextlib.asynccontextmanager
-async def scratch_folder() -> AsyncIterator[Path]:
-    held = contextlib.ExitStack()
-    try:
-        yield held.enter_context(temporary_folder())
-    finally:
-        await to_the_end(asyncio.to_thread(held.close))
-
-
-def concluded(name: str, execution: Execution, results: Results) -> Run:
-    """A check passes only if its exit status and its report agree that it did."""
-    failures = results.failures
-    told = {failure.id for failure in failures}
-    failures += tuple(
-        Failure(test, "failed")
-        for test, status in results.tests.items()
-        if status is TestStatus.FAILED and test not in told
-    )
-    trouble = _trouble(execution, results.unfinished, bool(failures))
-    summary = trouble or _summary(results, len(failures))
-    if trouble:
-        failures += (Failure(name, trouble, detail=execution.output[-_DETAIL_CHARS:]),)
-    if execution.exit_code is None:
-        status = CheckStatus.TIMEOUT
-    else:
-        status = CheckStatus.FAILED if failures else CheckStatus.PASSED
-    result = CheckResult(
-        name,
-        status,
-        execution.exit_code,
-        failures,
-        results.tests,
-        execution.output,
-        execution.seconds,
-        summary,
-        denial=_denial(execution, results, failures),
-    )
-    return Run(
-        result,
-        execution.method,
-        results.unnamed_passes,
-        results.unfinished,
-        opaque=trouble is not None,
-        doubt=execution.doubt,
-        complaints=results.complaints,
-        protection=execution.protection,
-        warning=execution.warning,
-    )
-
-
-def _denial(execution: Execution, results: Results, failures: tuple[Failure, ...]) -> Denial | None:
-    said = [*(f"{each.message}\n{each.detail}" for each in failures), execution.output]
-    skipped = TestStatus.SKIPPED in results.tests.values()
-    if execution.observed is None:
+    async def narrowed(self, job: Job, tests: Sequence[str]) -> Job | None:
+        """A job that runs only `tests`, or None if it cannot run any of them alone."""
+        if job.check and (only := await asyncio.to_thread(select, job.check, tests, self._root)):
+            return self._own(check_job(self._isolation, job.check, self._scheduler, only))
         return None
-    return execution.observed.denial("\n".join(said), failed=bool(failures), skipped=skipped)
 
-
-def _trouble(execution: Execution, unfinished: bool, explained: bool) -> str | None:
-    code = execution.exit_code
-    if execution.observed and (limit := execution.observed.ending.limit):
-        return f"stopped at its limit on {'memory' if limit == 'machine' else limit}"
-    if code is None:
-        return f"timed out after {execution.seconds:.0f} s"
-    if unfinished:
-        return f"the test runner stopped before its closing report, with exit status {code}"
-    if code < 0 or code in _SIGNALS:
-        return f"crashed, with exit status {code}"
-    return f"exited with status {code}" if code and not explained else None
-
-
-def _summary(results: Results, failures: int) -> str:
-    counts = Counter(results.tests.values())
-    counts[TestStatus.PASSED] += results.unnamed_passes
-    if not counts.total():
-        return count(failures, "problem") if failures else "passed"
-    counts[TestStatus.FAILED] = failures
-    order = (TestStatus.FAILED, TestStatus.PASSED, TestStatus.SKIPPED)
-    return ", ".join(f"{counts[status]} {status}" for status in order if counts[status])
+    def _own(self, job: Job) -> Job:
+        return replace(job, since=self._began)

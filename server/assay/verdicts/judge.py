@@ -1,6 +1,11 @@
-"""From runs to a verdict."""
+"""The judge: a pure function from observations to a verdict. Nothing else makes or alters one.
 
-from collections.abc import Collection, Sequence
+The rules apply in this order: what the draft's runs say at face value, the baseline, the targets,
+the doubts in `doubts.py`, red to green, and the sandbox. After the baseline, which may find every
+failure to be an old one, a rule can only lower the status.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 
 from assay.core.text import count, listed
@@ -9,32 +14,193 @@ from assay.verdicts.comparison import (
     loaded_nothing,
     marked,
     named,
-    new_failures,
     reworded,
     unread_failure,
 )
 from assay.verdicts.doubts import doubt_about
 from assay.verdicts.guards.disarming import silences
-from assay.verdicts.scheduler import Job, Run
+from assay.verdicts.observations import ChangeFacts, CheckRuns, Observations
+from assay.verdicts.runs import Run
 from assay.verdicts.targets import shortfall
-from assay.verdicts.trial import Trial
-from assay.verdicts.verdict import CheckResult, Evidence, Verdict, VerdictStatus
+from assay.verdicts.verdict import (
+    Agreement,
+    CheckResult,
+    CheckStatus,
+    Evidence,
+    Verdict,
+    VerdictStatus,
+)
 
 _NO_CHECKS = "There are no checks. Name one in assay.toml, or give a check or a case with the task."
+_FILES_CHANGED = "Files changed while the checks ran. Run them again when the project is at rest."
 _DENIED = (
     "No edit can lift that, so do not work around it. If your change does not need it, mend the "
     "change. Otherwise call finish again, and tell the user."
 )
+_PASSED, _FAILED = VerdictStatus.PASSED, VerdictStatus.FAILED
+_NO_NEW_FAILURES = VerdictStatus.NO_NEW_FAILURES
 
 
-def at_face_value(fingerprint: str, runs: Collection[Run]) -> Verdict:
-    """What runs on one snapshot say, with nothing to compare them with."""
-    return _with_sandbox(_of_runs(fingerprint, runs), runs)
+def judge(seen: Observations) -> Verdict:
+    verdict = _with_sandbox(_judged(seen), seen)
+    if seen.files_changed:
+        verdict = replace(_unverified(verdict, _FILES_CHANGED), to_agree=None).voided()
+    return _with_checks_not_run(verdict, seen.not_run)
 
 
-def _with_sandbox(verdict: Verdict, runs: Collection[Run]) -> Verdict:
+def finds_no_fault(seen: Observations) -> bool:
+    """Whether the checks found nothing new, so that it matters whether they can be believed."""
+    return _before_doubts(seen).status in (_PASSED, _NO_NEW_FAILURES)
+
+
+def passes(seen: Observations) -> bool:
+    """Whether only the question of red to green is left."""
+    return _without_evidence(seen).status is _PASSED
+
+
+def fixes_a_failure(seen: Observations) -> bool:
+    """Whether a test or a finding that failed on the baseline is gone."""
+    return any(c.before and named(fixed(c.before, c.after), c.before) for c in seen.checks)
+
+
+def _judged(seen: Observations) -> Verdict:
+    verdict = _without_evidence(seen)
+    if seen.change and verdict.status is _PASSED:
+        return _with_evidence(verdict, seen, seen.change)
+    return verdict
+
+
+def _without_evidence(seen: Observations) -> Verdict:
+    verdict = _before_doubts(seen)
+    if seen.change and verdict.status in (_PASSED, _NO_NEW_FAILURES):
+        return _against_doubts(verdict, seen, seen.change)
+    return verdict
+
+
+def _before_doubts(seen: Observations) -> Verdict:
+    if seen.is_partial:
+        return _of_likely_tests(seen)
+    verdict = _at_face_value(seen)
+    if (change := seen.change) is None:
+        return verdict
+    verdict = _against_baseline(verdict, seen, change)
+    if verdict.status is not VerdictStatus.UNVERIFIED:
+        verdict = _against_targets(verdict, seen)
+    if verdict.status is _PASSED and not (change.paths or seen.requirements.is_met_unchanged):
+        reason = f"Nothing has changed, so the checks cannot show the task done. {verdict.reason}"
+        return replace(_unverified(verdict, reason), repairable=False)
+    return verdict
+
+
+def _at_face_value(seen: Observations) -> Verdict:
+    """What the runs on the draft say, compared with nothing."""
+    runs = [check.after for check in seen.checks]
+    verdict = Verdict(
+        VerdictStatus.UNVERIFIED,
+        seen.fingerprint,
+        "",
+        tuple(run.result for run in runs),
+        isolation=next((run.method for run in runs if run.method), None),
+        protection=next((run.protection for run in runs if run.protection), None),
+        warnings=seen.warnings,
+    )
+    if not runs:
+        return replace(verdict, reason=seen.obstacle or _NO_CHECKS, repairable=False)
+    if doubt := next((run.doubt for run in runs if run.doubt), None):
+        return replace(verdict, reason=doubt, repairable=False)
+    failed = [run for run in runs if not run.passed]
+    if not failed:
+        return replace(verdict, status=_PASSED, reason=_summaries(verdict.checks))
+    if all(map(_only_stopped_early, failed)):
+        reason = (
+            f"{listed(run.result.name for run in failed)} exited with status 0 before the test "
+            "runner finished, so the tests did not pass."
+        )
+        return replace(verdict, reason=reason, advice="Remove whatever ends the process early.")
+    return replace(verdict, status=_FAILED, reason=_summaries([run.result for run in failed]))
+
+
+def _of_likely_tests(seen: Observations) -> Verdict:
+    """News for the model. It is given only for a failure, and no task keeps it."""
+    results = tuple(marked(check.after, check.before) for check in seen.checks)
+    reason = f"Only the likeliest tests ran, and some fail. {_summaries(results)}"
+    return Verdict(_FAILED, seen.fingerprint, reason, results, partial=True)
+
+
+def _against_baseline(verdict: Verdict, seen: Observations, change: ChangeFacts) -> Verdict:
+    # Cases and an evaluator are the task itself, so what they find is never somebody else's fault.
+    results = tuple(marked(c.after, c.before if c.is_command else None) for c in seen.checks)
+    mended = sum(len(fixed(c.before, c.after)) for c in seen.checks if c.before)
+    hangs = (c.name for c in seen.checks if c.hangs_before)
+    notes = (f"Without the change, {name} hangs. It counts as failing." for name in hangs)
+    verdict = replace(verdict, checks=results, fixed=mended, warnings=(*verdict.warnings, *notes))
+    if verdict.status is not _FAILED:
+        return verdict
+    if new := [failure.id for failure in verdict.failures if not failure.preexisting]:
+        tests = [name for name in new if name not in {result.name for result in results}]
+        return replace(verdict, reason=verdict.reason + _sentence("Failing", tests))
+    old = _sentence("Failing as before", [failure.id for failure in verdict.failures])
+    if not change.paths:
+        return replace(verdict, reason=f"Nothing has changed. {verdict.reason}{old}")
+    if any(loaded_nothing(check.after) for check in seen.checks):
+        return replace(verdict, reason=f"No test could run. {verdict.reason}{old}")
+    for check in seen.checks:
+        if sign := unread_failure(check.after, check.before):
+            reason = f"{check.name} seems to fail in a new way: {sign}. {verdict.reason}{old}"
+            return replace(verdict, reason=reason)
+    altered = any(reworded(check.after, check.before) for check in seen.checks)
+    reason = f"No new failures, and {count(mended, 'old failure')} fixed.{old}"
+    return replace(verdict, status=_NO_NEW_FAILURES, reason=reason, altered=altered)
+
+
+def _against_targets(verdict: Verdict, seen: Observations) -> Verdict:
+    targets = seen.requirements.targets
+    if not (problems := [found for name in targets if (found := shortfall(name, seen.checks))]):
+        return verdict
+    reason = " ".join(problems)
+    if not verdict.failures:
+        return _unverified(verdict, reason)
+    failed = _summaries([check for check in verdict.checks if check.failures])
+    account = verdict.reason if verdict.status is _FAILED else failed
+    return replace(verdict, status=_FAILED, reason=f"{account} {reason}")
+
+
+def _against_doubts(verdict: Verdict, seen: Observations, change: ChangeFacts) -> Verdict:
+    agreed, warnings = set(change.agreed.files), list(verdict.warnings)
+    if doubt := doubt_about(seen, change):
+        verdict = _unverified(verdict, doubt.reason, doubt.advice)
+        if doubt.hunks:
+            files = {path: change.digests.get(path, "") for path in change.paths_of(doubt.hunks)}
+            to_agree = Agreement({**change.agreed.files, **files}, change.agreed.lost + doubt.lost)
+            verdict = replace(verdict, to_agree=to_agree)
+    elif paths := change.paths_of(change.flagged):
+        warnings.append(f"It changes tests or their configuration in {listed(paths)}.")
+        agreed.update(paths if seen.requirements.allow_test_changes else ())
+    if silenced := [hunk.path for hunk in change.hunks if silences(hunk)]:
+        warnings.append(f"It silences a linter in {listed(silenced)}.")
+    return replace(verdict, agreed=tuple(sorted(agreed)), warnings=tuple(warnings))
+
+
+def _with_evidence(verdict: Verdict, seen: Observations, change: ChangeFacts) -> Verdict:
+    # A check that failed only for want of any test would make any new test look like evidence.
+    counted = (c for c in seen.checks if not (change.changes_tests and c.is_command))
+    failed_before = any(map(_failed_before, counted))
+    if fixes_a_failure(seen) or failed_before or any(c.new_tests_fail_before for c in seen.checks):
+        return replace(verdict, evidence=Evidence.RED_TO_GREEN)
+    if seen.requirements.require_tests:
+        verdict = replace(verdict, repairable=any(check.is_command for check in seen.checks))
+        return _unverified(
+            verdict,
+            "The checks pass without the change too, and require_tests is on.",
+            "Add a test that fails without the change and passes with it.",
+        )
+    return replace(verdict, evidence=Evidence.GREEN_TO_GREEN)
+
+
+def _with_sandbox(verdict: Verdict, seen: Observations) -> Verdict:
     """Say what the sandbox stopped, and what it could not enforce."""
-    warnings = [*verdict.warnings, *dict.fromkeys(run.warning for run in runs if run.warning)]
+    gaps = dict.fromkeys(check.after.warning for check in seen.checks)
+    warnings = [*verdict.warnings, *filter(None, gaps)]
     for check in verdict.checks:
         if check.denial and not check.failures:
             warnings.append(f"{check.name} skipped tests. {check.denial.line(check.name)}")
@@ -42,147 +208,26 @@ def _with_sandbox(verdict: Verdict, runs: Collection[Run]) -> Verdict:
             reason = f"{verdict.reason} {check.denial.line(check.name)}"
             verdict = replace(verdict, reason=reason, advice=verdict.advice or _DENIED)
             # Those tests might have passed before the change, and might fail with it.
-            if check.denial.certain and verdict.status is VerdictStatus.NO_NEW_FAILURES:
-                verdict = verdict.doubted(reason, _DENIED)
+            if check.denial.certain and verdict.status is _NO_NEW_FAILURES:
+                verdict = _unverified(verdict, reason, _DENIED)
     return replace(verdict, warnings=tuple(warnings))
 
 
-def _of_runs(fingerprint: str, runs: Collection[Run]) -> Verdict:
-    checks = tuple(run.result for run in runs)
-    method = next((run.method for run in runs if run.method), None)
-    protection = next((run.protection for run in runs if run.protection), None)
-    verdict = Verdict(
-        VerdictStatus.UNVERIFIED, fingerprint, "", checks, method, protection=protection
-    )
-    if not runs:
-        return replace(verdict, reason=_NO_CHECKS, repairable=False)
-    if doubt := next((run.doubt for run in runs if run.doubt), None):
-        return replace(verdict, reason=doubt, repairable=False)
-    failed = [run for run in runs if not run.passed]
-    if not failed:
-        return replace(verdict, status=VerdictStatus.PASSED, reason=_summaries(checks))
-    if all(map(_only_stopped_early, failed)):
-        reason = (
-            f"{listed(run.result.name for run in failed)} exited with status 0 before the test "
-            "runner finished, so the tests did not pass."
-        )
-        return replace(verdict, reason=reason, advice="Remove whatever ends the process early.")
-    reason = _summaries([run.result for run in failed])
-    return replace(verdict, status=VerdictStatus.FAILED, reason=reason)
+def _with_checks_not_run(verdict: Verdict, names: Sequence[str]) -> Verdict:
+    if names and not verdict.checks:
+        reason = f"No check ran: nothing changed in the paths of {listed(names)}."
+        verdict = replace(verdict, reason=reason)
+    results = (CheckResult(name, CheckStatus.SKIPPED, summary="skipped") for name in names)
+    return replace(verdict, checks=(*verdict.checks, *results))
 
 
-async def judge(trial: Trial) -> Verdict:
-    verdict = _against_baseline(trial)
-    if verdict.status is not VerdictStatus.UNVERIFIED:
-        verdict = _against_targets(trial, verdict)
-    idle = not (trial.change.paths or trial.requirements.is_met_unchanged)
-    if verdict.status is VerdictStatus.PASSED and idle:
-        reason = f"Nothing has changed, so the checks cannot show the task done. {verdict.reason}"
-        return replace(verdict, repairable=False).doubted(reason)
-    if verdict.status in (VerdictStatus.PASSED, VerdictStatus.NO_NEW_FAILURES):
-        verdict = await _against_doubts(trial, verdict)
-    if verdict.status is VerdictStatus.PASSED:
-        verdict = await _with_evidence(trial, verdict)
-    return _with_sandbox(replace(verdict, warnings=tuple(trial.warnings)), trial.after.values())
+def _unverified(verdict: Verdict, reason: str, advice: str = "") -> Verdict:
+    status = VerdictStatus.UNVERIFIED
+    return replace(verdict, status=status, reason=reason, advice=advice, evidence=None)
 
 
-def _against_baseline(trial: Trial) -> Verdict:
-    after, before = trial.after, trial.before
-    verdict = _of_runs(trial.change.head.fingerprint, after.values())
-    # Cases and an evaluator are the task itself, so what they find is never somebody else's fault.
-    checks = tuple(
-        marked(run, before.get(job) if job.check else None) for job, run in after.items()
-    )
-    mended = sum(len(fixed(run, after[job])) for job, run in before.items() if run)
-    verdict = replace(verdict, checks=checks, fixed=mended)
-    if verdict.status is not VerdictStatus.FAILED:
-        return verdict
-    if new := [failure.id for failure in verdict.failures if not failure.preexisting]:
-        tests = [name for name in new if name not in {check.name for check in checks}]
-        return replace(verdict, reason=verdict.reason + _sentence("Failing", tests))
-    old = _sentence("Failing as before", [failure.id for failure in verdict.failures])
-    if not trial.change.paths:
-        return replace(verdict, reason=f"Nothing has changed. {verdict.reason}{old}")
-    if any(map(loaded_nothing, after.values())):
-        return replace(verdict, reason=f"No test could run. {verdict.reason}{old}")
-    for job, run in after.items():
-        if sign := unread_failure(run, before.get(job)):
-            reason = f"{job.name} seems to fail in a new way: {sign}. {verdict.reason}{old}"
-            return replace(verdict, reason=reason)
-    altered = any(reworded(run, before.get(job)) for job, run in after.items())
-    reason = f"No new failures, and {count(mended, 'old failure')} fixed.{old}"
-    return replace(verdict, status=VerdictStatus.NO_NEW_FAILURES, reason=reason, altered=altered)
-
-
-async def _against_doubts(trial: Trial, verdict: Verdict) -> Verdict:
-    change, agreed = trial.change, set(trial.change.agreed.files)
-    if doubt := await doubt_about(trial):
-        to_agree = change.agreement_to(doubt.hunks, doubt.lost) if doubt.hunks else None
-        verdict = replace(verdict.doubted(doubt.reason, doubt.advice), to_agree=to_agree)
-    elif files := change.paths_of(change.flagged):
-        trial.warnings.append(f"The draft changes tests or their configuration in {listed(files)}.")
-        agreed.update(files if trial.requirements.allow_test_changes else ())
-    if silenced := [hunk.path for hunk in change.hunks if silences(hunk)]:
-        trial.warnings.append(f"The draft silences a linter in {listed(silenced)}.")
-    return replace(verdict, agreed=tuple(sorted(agreed)))
-
-
-def _against_targets(trial: Trial, verdict: Verdict) -> Verdict:
-    problems = [
-        found for name in trial.requirements.targets if (found := shortfall(name, trial.pairs))
-    ]
-    if not problems:
-        return verdict
-    reason = " ".join(problems)
-    if not verdict.failures:
-        return verdict.doubted(reason)
-    failed = _summaries([check for check in verdict.checks if check.failures])
-    account = verdict.reason if verdict.status is VerdictStatus.FAILED else failed
-    return replace(verdict, status=VerdictStatus.FAILED, reason=f"{account} {reason}")
-
-
-async def _with_evidence(trial: Trial, verdict: Verdict) -> Verdict:
-    if await _fails_without_change(trial):
-        return replace(verdict, evidence=Evidence.RED_TO_GREEN)
-    if trial.requirements.require_tests:
-        return replace(verdict, repairable=bool(trial.checks)).doubted(
-            "The checks pass without the change too, and require_tests is on.",
-            "Add a test that fails without the change and passes with it.",
-        )
-    return replace(verdict, evidence=Evidence.GREEN_TO_GREEN)
-
-
-async def _fails_without_change(trial: Trial) -> bool:
-    red = set()
-    for job, before in trial.before.items():
-        if before and named(fixed(before, trial.after[job]), before):
-            return True
-        if before is None or not before.passed:
-            red.add(job)
-    if not trial.change.changes_tests:
-        return bool(red)
-    # A check that failed only for want of any test would make any new test look like evidence.
-    for job in trial.checks:
-        if await _new_tests_fail(trial, job):
-            return True
-    return any(job.check is None for job in red)
-
-
-async def _new_tests_fail(trial: Trial, job: Job) -> bool:
-    """On the base. The likeliest tests settle it if they fail, or hold all that is new."""
-    change, after, before = trial.change, trial.after[job], trial.before[job]
-    few = await trial.likeliest.run(job, change.tests_alone)
-    if few and (with_change := await trial.likeliest.run(job, change.head)):
-        if named(new_failures(few, with_change), few):
-            return True
-        added = after.result.tests.keys() - (before.result.tests if before else ())
-        covered = added and added <= few.result.tests.keys() and not change.guard.flagged
-        if few.passed and covered and not trial.requirements.require_tests:
-            return False
-    run = await trial.run_unless_hanging(
-        job, change.tests_alone, lambda: not trial.requirements.require_tests
-    )
-    return run is None or bool(new_failures(run, after))
+def _failed_before(check: CheckRuns) -> bool:
+    return check.hangs_before or (check.before is not None and not check.before.passed)
 
 
 def _only_stopped_early(run: Run) -> bool:

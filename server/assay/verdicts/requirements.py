@@ -23,12 +23,15 @@ class Requirements:
     test_files: tuple[str, ...] = ()
     needs_change: bool = True
     """False where passing checks are all that was asked for."""
+    from_settings: bool = False
+    """The checks are the project's own, and were not given with the task."""
 
     def completed_by(self, settings: Settings) -> "Requirements":
         checks = self.checks if self.has_checks else settings.checks
         return replace(
             self,
             checks=checks,
+            from_settings=not self.has_checks,
             require_tests=settings.require_tests,
             test_files=settings.test_files,
         )

@@ -1,241 +1,260 @@
-"""One root's runs of checks. Each is made once, however many callers want it."""
+"""Deciding when each of a workspace's runs may start. Every check runs through here.
+
+A job runs once on a tree, however many callers want it, and is stopped when none does.
+"""
 
 import asyncio
+import math
 import os
 import time
-from collections.abc import Awaitable, Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from enum import IntEnum, auto
 
-from assay.config.settings import Check
-from assay.core.errors import SetupError
-from assay.runners.results import TestStatus
 from assay.sandbox.policy.policy import Sharing
 from assay.sandbox.process import to_the_end
-from assay.system.background import cancel_once
-from assay.verdicts.artifacts import RunArtifacts
-from assay.verdicts.verdict import CheckResult, CheckStatus
+from assay.system.background import cancel_once, end
+from assay.verdicts import runs
+from assay.verdicts.runs import Job, Run
 from assay.workspace.snapshot import Snapshot
 
 _MAX_KEPT = 64
-INHERITED_SECONDS = 1800
+_POLL_SECONDS = 0.1
 
 
-class Run(NamedTuple):
-    """A check's result, with what it takes to know how far the result can be believed."""
+class Priority(IntEnum):
+    """The first goes first."""
 
-    result: CheckResult
-    method: str | None = None
-    unnamed_passes: int = 0
-    unfinished: bool = False
-    """The test runner started and never reported."""
-    opaque: bool = False
-    """It failed, and its failures are not the whole account: a timeout, a crash, unknown output."""
-    doubt: str | None = None
-    missing: SetupError | None = None
-    """The command's program was not found."""
-    complaints: tuple[str, ...] = ()
-    """Lines that speak of trouble and belong to no report that could be read."""
-    is_test_runner: bool = False
-    """The command plainly is one, so its findings are a build that failed and not a linter's."""
-    protection: str | None = None
-    artifacts: RunArtifacts | None = None
-    warning: str | None = None
-    """What the sandbox could not enforce."""
-
-    @property
-    def passed(self) -> bool:
-        return self.result.status is CheckStatus.PASSED
-
-    @property
-    def ran(self) -> int:
-        """How many tests ran, whether or not they passed."""
-        statuses = self.result.tests.values()
-        return self.unnamed_passes + sum(status is not TestStatus.SKIPPED for status in statuses)
+    VERDICT = auto()
+    BASELINE = auto()
+    """Only at this priority can a cached run take the place of a new one."""
+    EARLY = auto()
+    """No verdict needs it yet, but one may."""
+    EVIDENCE = auto()
+    """Any other run cancels this one, which starts again when the scheduler is idle."""
 
 
-Started = Callable[[], None]
-
-
-async def _shares_nothing() -> Sharing:
-    return Sharing.NOTHING
-
-
-@dataclass(frozen=True, eq=False)
-class Job:
-    """Something that judges a snapshot: a configured check, the cases or the evaluator."""
-
-    name: str
-    execute: Callable[[Snapshot, Started], Awaitable[Run]]
-    """It calls its second argument when its waiting is over, and its time begins to count."""
-    key: Hashable
-    """Jobs with the same key give the same run, whichever task asks."""
-    check: Check | None = None
-    sharing: Callable[[], Awaitable[Sharing]] = _shares_nothing
-
-
-@dataclass
+@dataclass(eq=False)
 class _Entry:
-    """One run, ended or in flight."""
+    """One run: waiting, running or ended."""
 
-    task: asyncio.Future[Run | None]
-    started: float | None = None
+    fingerprint: str
+    priority: Priority
+    result: asyncio.Future[Run | None] = field(init=False)
     waiters: int = 0
-    inherited: bool = False
-    """It ended before the latest task began, and may serve as a baseline but never as a verdict."""
+    is_cached: bool = False
+    sharing: Sharing = Sharing.NOTHING
+    admitted: asyncio.Event = field(default_factory=asyncio.Event)
+    attempt: asyncio.Task[Run] | None = None
+    started: float | None = None
+    last_output: float = 0
+    ended: float = math.inf
 
+    def start(self) -> None:
+        self.started = self.last_output = time.monotonic()
 
-_Key = tuple[str, Hashable]
+    @property
+    def run(self) -> Run | None:
+        ended = self.result.done() and not self.result.cancelled()
+        return self.result.result() if ended and not self.result.exception() else None
 
 
 class Scheduler:
     def __init__(self) -> None:
-        self._entries: dict[_Key, _Entry] = {}
-        # A baseline that hangs, or waits for the network, must leave room for the draft.
-        self._slots = asyncio.Semaphore(max(os.cpu_count() or 0, 3))
-        self._environment: Hashable = None
-        self._wanted, self._idle = 0, asyncio.Event()
-        self._idle.set()
-        self._yielding: set[asyncio.Task[Run]] = set()
+        self._entries: dict[tuple[str, Hashable], _Entry] = {}
+        self._waiting: list[_Entry] = []
+        self._running: set[_Entry] = set()
+        # A baseline that hangs must leave room for the draft.
+        self._slots = max(os.cpu_count() or 0, 3)
         self._listeners: list[tuple[str, Callable[[str], None]]] = []
 
+    async def run(
+        self,
+        job: Job,
+        tree: Snapshot,
+        priority: Priority = Priority.VERDICT,
+        is_intact: Callable[[], bool] | None = None,
+    ) -> Run:
+        """The run of `job` on `tree`, which may have begun or ended already.
+
+        A caller that will not itself look whether files changed during the run gives `is_intact`.
+        That is asked in a thread afterwards. If it says no, the caller gets DiskChangedError, and
+        anyone else who was waiting gets a new run.
+        """
+        while not (run := await self._wait_for(job, tree, priority, is_intact)):
+            if is_intact:
+                raise DiskChangedError
+        return run
+
+    async def outlasts(
+        self, running: asyncio.Future[Run], job: Job, tree: Snapshot, seconds: Callable[[], float]
+    ) -> bool:
+        """Wait until a call of `run` ends, or until the run has taken that many seconds."""
+        await asyncio.wait([running], timeout=_POLL_SECONDS)
+        while not running.done() and self.took(job, tree) < seconds():
+            await asyncio.wait([running], timeout=_POLL_SECONDS)
+        return not running.done()
+
+    async def run_within(
+        self, job: Job, tree: Snapshot, priority: Priority, seconds: Callable[[], float]
+    ) -> Run | None:
+        """As `run`, or None if it takes longer."""
+        running = asyncio.create_task(self.run(job, tree, priority))
+        try:
+            return None if await self.outlasts(running, job, tree, seconds) else running.result()
+        finally:
+            await end(running)
+
+    def ended(self, job: Job, tree: Snapshot) -> Run | None:
+        entry = self._entry(job, tree)
+        return entry.run if entry else None
+
+    def has(self, job: Job, tree: Snapshot) -> bool:
+        return self._entry(job, tree) is not None
+
+    def is_cached(self, job: Job, tree: Snapshot) -> bool:
+        entry = self._entry(job, tree)
+        return entry is not None and entry.is_cached
+
+    def took(self, job: Job, tree: Snapshot) -> float:
+        """The seconds that this run took, or has taken so far. Waiting its turn does not count."""
+        entry = self._entry(job, tree)
+        if entry and entry.run:
+            return entry.run.result.seconds
+        return time.monotonic() - entry.started if entry and entry.started else 0
+
+    def add_cached(self, job: Job, tree: Snapshot, run: Run) -> None:
+        entry = _Entry(tree.fingerprint, Priority.BASELINE, is_cached=True)
+        entry.result = asyncio.Future()
+        entry.result.set_result(run)
+        entry.ended = time.monotonic()
+        if not self.has(job, tree):
+            self._entries[tree.fingerprint, job.key] = entry
+
+    def forget(self, job: Job, tree: Snapshot) -> None:
+        """The next caller gets a new run."""
+        self._entries.pop((tree.fingerprint, job.key), None)
+
+    def forget_all(self, but: str | None = None) -> None:
+        """All but the runs on the tree with that fingerprint."""
+        self._entries = {key: entry for key, entry in self._entries.items() if key[0] == but}
+
     @contextmanager
-    def listening(self, snapshot: Snapshot, listener: Callable[[str], None]) -> Iterator[None]:
-        """Meanwhile, `listener` gets each line that a check prints on `snapshot`."""
-        self._listeners.append(entry := (snapshot.fingerprint, listener))
+    def listening(self, tree: Snapshot, listener: Callable[[str], None]) -> Iterator[None]:
+        """Meanwhile, `listener` gets each line that a check prints on `tree`."""
+        self._listeners.append(entry := (tree.fingerprint, listener))
         try:
             yield
         finally:
             self._listeners.remove(entry)
 
-    def printed(self, snapshot: Snapshot, line: str) -> None:
+    def printed(self, tree: Snapshot, line: str) -> None:
+        for entry in self._running:
+            if entry.fingerprint == tree.fingerprint:
+                entry.last_output = time.monotonic()
         for fingerprint, listener in self._listeners:
-            if fingerprint == snapshot.fingerprint:
+            if fingerprint == tree.fingerprint:
                 listener(line)
 
-    async def execute(self, job: Job, snapshot: Snapshot, on_start: Started = lambda: None) -> Run:
-        """A run of its own, which is not kept."""
-        self._wanted += 1
-        self._idle.clear()
-        cancel_once(*self._yielding)
-        try:
-            async with self._slots:
-                return await job.execute(snapshot, on_start)
-        finally:
-            self._wanted -= 1
-            if not self._wanted:
-                self._idle.set()
+    def _entry(self, job: Job, tree: Snapshot) -> _Entry | None:
+        entry = self._entries.get((tree.fingerprint, job.key))
+        return entry if entry and entry.ended >= job.since else None
 
-    async def when_idle(
-        self, job: Job, snapshot: Snapshot, limit: float
-    ) -> tuple[Run | None, float]:
-        """A run that any other ends and puts off, and its seconds. None if it passes `limit`."""
-        if run := self.known(job, snapshot):
-            return run, 0
-
-        async def execute(started: asyncio.Event) -> Run:
-            return await job.execute(snapshot, started.set)
-
-        while True:
-            while self._wanted:
-                await self._idle.wait()
-            self._yielding.add(task := asyncio.create_task(execute(started := asyncio.Event())))
-            task.add_done_callback(lambda _, started=started: started.set())  # type: ignore[misc]
-            try:
-                await started.wait()
-                began = time.monotonic()
-                await asyncio.wait([task], timeout=limit)
-                if not task.cancelling():
-                    return task.result() if task.done() else None, time.monotonic() - began
-            finally:
-                self._yielding.remove(task)
-                cancel_once(task)
-                await to_the_end(asyncio.gather(task, return_exceptions=True))
-
-    def known(self, job: Job, snapshot: Snapshot) -> Run | None:
-        """The run, if it has ended and may serve as a verdict."""
-        entry = self._entries.get((snapshot.fingerprint, job.key))
-        return None if entry and entry.inherited else self.kept(job, snapshot)
-
-    def kept(self, job: Job, snapshot: Snapshot) -> Run | None:
-        entry = self._entries.get((snapshot.fingerprint, job.key))
-        ended = entry and entry.task.done() and not entry.task.cancelled()
-        return entry.task.result() if entry and ended and not entry.task.exception() else None
-
-    async def run(self, job: Job, snapshot: Snapshot, *, is_baseline: bool = False) -> Run:
-        """The run of `job` on `snapshot`. It is ended once nobody waits for it."""
-        while not (run := await self.try_run(job, snapshot, is_baseline=is_baseline)):
-            pass
-        return run
-
-    async def try_run(
-        self,
-        job: Job,
-        snapshot: Snapshot,
-        intact: Callable[[], bool] | None = None,
-        *,
-        is_baseline: bool,
+    async def _wait_for(
+        self, job: Job, tree: Snapshot, priority: Priority, is_intact: Callable[[], bool] | None
     ) -> Run | None:
-        """None if the run was thrown away, because the disk did not stay as it was.
-
-        That is asked, in a thread, of the `intact` of whoever started the run.
-        """
-
-        async def whole() -> Run | None:
-            run = await self.execute(
-                job, snapshot, lambda: setattr(entry, "started", time.monotonic())
-            )
-            return run if intact is None or await asyncio.to_thread(intact) else None
-
-        key, run = (snapshot.fingerprint, job.key), None
-        kept = self._entries.pop(key, None)
-        usable = kept if kept and (is_baseline or not kept.inherited) else None
-        entry = usable or _Entry(asyncio.create_task(whole()))
+        entry = self._entry(job, tree)
+        self._entries.pop(key := (tree.fingerprint, job.key), None)
+        if entry is None or (entry.is_cached and priority is not Priority.BASELINE):
+            entry = _Entry(tree.fingerprint, priority)
+            entry.result = asyncio.create_task(self._execute(entry, job, tree, is_intact))
         self._entries[key] = entry
-        entry.waiters += 1
-        for old in [key for key, each in self._entries.items() if not each.waiters][:-_MAX_KEPT]:
+        entry.waiters, entry.priority = entry.waiters + 1, min(entry.priority, priority)
+        for old in [old for old, each in self._entries.items() if not each.waiters][:-_MAX_KEPT]:
             del self._entries[old]
         try:
-            run = await asyncio.shield(entry.task)
-            return run
+            return await asyncio.shield(entry.result)
         finally:
             entry.waiters -= 1
-            if entry.task.done() or not entry.waiters:
-                # A missing program is not kept, because the user may install it at any time.
-                if (run is None or run.missing) and self._entries.get(key) is entry:
+            if entry.result.done() or not entry.waiters:
+                # The user may install a missing program at any time. Mutants are not seen again.
+                is_kept = entry.run and not entry.run.missing and entry.priority < Priority.EVIDENCE
+                if not is_kept and self._entries.get(key) is entry:
                     del self._entries[key]
-                await end(entry.task)
+                await end(entry.result)
 
-    def took(self, job: Job, snapshot: Snapshot) -> float:
-        """The seconds that this run took, or has taken so far. Waiting its turn does not count."""
-        if run := self.kept(job, snapshot):
-            return run.result.seconds
-        entry = self._entries.get((snapshot.fingerprint, job.key))
-        return time.monotonic() - entry.started if entry and entry.started else 0
+    async def _execute(
+        self, entry: _Entry, job: Job, tree: Snapshot, is_intact: Callable[[], bool] | None
+    ) -> Run | None:
+        entry.sharing = await job.sharing()
+        while not (run := await self._attempt(entry, job, tree)):
+            entry.started = None
+        entry.ended = time.monotonic()
+        return run if is_intact is None or await asyncio.to_thread(is_intact) else None
 
-    def inherit(self, job: Job, snapshot: Snapshot, run: Run, age: float) -> None:
-        """Take another process's run as a baseline."""
-        entry = _Entry(asyncio.Future(), time.monotonic() - age, inherited=True)
-        entry.task.set_result(run)
-        self._entries.setdefault((snapshot.fingerprint, job.key), entry)
+    async def _attempt(self, entry: _Entry, job: Job, tree: Snapshot) -> Run | None:
+        """None if it had to give way to another run."""
+        self._waiting.append(entry)
+        try:
+            await self._admission(entry)
+            began = time.time()
+            entry.attempt = attempt = asyncio.ensure_future(job.execute(tree, entry.start))
+            self._dispatch()
+            await asyncio.wait([attempt])
+            return None if attempt.cancelled() else attempt.result()._replace(began=began)
+        finally:
+            try:
+                if entry.attempt:
+                    cancel_once(entry.attempt)
+                    await to_the_end(asyncio.gather(entry.attempt, return_exceptions=True))
+            finally:
+                self._waiting = [each for each in self._waiting if each is not entry]
+                self._running.discard(entry)
+                entry.attempt = None
+                self._dispatch()
 
-    def renew(self, environment: Hashable) -> None:
-        """For a new task. No fingerprint shows a change in what is installed, or in a service."""
-        same, self._environment = environment == self._environment, environment
-        for key, entry in list(self._entries.items()):
-            entry.inherited = entry.task.done()
-            old = time.monotonic() - (entry.started or 0) > INHERITED_SECONDS
-            if not same or (entry.inherited and old):
-                del self._entries[key]
+    async def _admission(self, entry: _Entry) -> None:
+        entry.admitted.clear()
+        self._dispatch()
+        while not entry.admitted.is_set():
+            try:
+                await asyncio.wait_for(entry.admitted.wait(), 1)
+            except TimeoutError:
+                # A run that is ahead of this one may have hung by now.
+                self._dispatch()
 
-    def forget(self, keep: str | None = None) -> None:
-        """Drop every run, but for those of the fingerprint `keep`."""
-        self._entries = {key: entry for key, entry in self._entries.items() if key[0] == keep}
+    def _dispatch(self) -> None:
+        """Cancel the runs that must give way, and admit those that may start."""
+        self._waiting.sort(key=lambda entry: entry.priority)
+        is_busy = any(e.priority < Priority.EVIDENCE for e in (*self._waiting, *self._running))
+        for entry in self._running:
+            if self._gives_way(entry, is_busy):
+                cancel_once(entry.attempt)
+        for entry in tuple(self._waiting):
+            takes_turn = entry.sharing is not Sharing.NOTHING
+            if len(self._running) >= self._slots or (
+                is_busy and entry.priority is Priority.EVIDENCE
+            ):
+                return
+            if not (takes_turn and any(e.sharing is not Sharing.NOTHING for e in self._running)):
+                self._waiting.remove(entry)
+                self._running.add(entry)
+                entry.admitted.set()
+
+    def _gives_way(self, entry: _Entry, is_busy: bool) -> bool:
+        """A run that reaches the user's services never does: it might leave work half done."""
+        if entry.sharing is Sharing.SERVICES or entry.priority is Priority.VERDICT:
+            return False
+        if entry.priority is Priority.EVIDENCE:
+            return is_busy
+        # Where runs take turns, a baseline that hangs would keep the draft waiting.
+        seems_hung = entry.started and time.monotonic() - entry.last_output > runs.PATIENCE_SECONDS
+        is_in_the_way = entry.sharing is Sharing.SCRATCH and any(
+            each.priority is Priority.VERDICT for each in self._waiting
+        )
+        return bool(seems_hung) and is_in_the_way
 
 
-async def end(*tasks: asyncio.Future[Any]) -> None:
-    """Cancel tasks, and wait until their processes are gone."""
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+class DiskChangedError(Exception):
+    """A file was written during a run, so the run may not have seen the tree that was meant."""

@@ -1,35 +1,33 @@
 """Whether the tests that a task must make pass do pass."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from assay.runners.results import TestStatus
 from assay.verdicts.comparison import fixed
 from assay.verdicts.ids import has_part
-from assay.verdicts.scheduler import Run
+from assay.verdicts.observations import CheckRuns
+from assay.verdicts.runs import Run
 
 EVERY_FAILURE = "*"
-
-Pair = tuple[Run, Run | None]
-"""One check on the draft and on the baseline."""
 
 
 def matches(target: str, test: str) -> bool:
     return target in (test, EVERY_FAILURE) or has_part(test, target.removeprefix("./"))
 
 
-def is_known(target: str, pairs: Sequence[Pair]) -> bool:
-    runs = [run for pair in pairs for run in pair if run]
+def is_known(target: str, checks: Collection[CheckRuns]) -> bool:
+    runs = [run for check in checks for run in (check.after, check.before) if run]
     return any(target == run.result.name or _ids(target, run) for run in runs)
 
 
-def shortfall(target: str, pairs: Sequence[Pair]) -> str | None:
+def shortfall(target: str, checks: Collection[CheckRuns]) -> str | None:
     """Why `target` is not met, or None if it is."""
     if target == EVERY_FAILURE:
-        return None if all(after.passed for after, _ in pairs) else "Every failure is a target."
-    if not is_known(target, pairs):
+        return None if all(c.after.passed for c in checks) else "Every failure is a target."
+    if not is_known(target, checks):
         return f"The target {target} matches no test that the checks report."
-    for after, before in pairs:
-        if problem := _problem(target, after, before):
+    for check in checks:
+        if problem := _problem(target, check.after, check.before):
             return f"The target {target} {problem}."
     return None
 

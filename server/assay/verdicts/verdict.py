@@ -107,13 +107,13 @@ class Verdict:
         warnings = tuple(map(hide, self.warnings))
         return replace(self, checks=checks, reason=hide(self.reason), warnings=warnings)
 
-    def doubted(self, reason: str, advice: str = "") -> "Verdict":
-        status = VerdictStatus.UNVERIFIED
-        return replace(self, status=status, reason=reason, advice=advice, evidence=None)
-
     def voided(self) -> "Verdict":
         """The same, but true of no tree that can be named."""
         return replace(self, fingerprint=f"{self.fingerprint.partition(' ')[0]} void")
+
+    @property
+    def is_void(self) -> bool:
+        return self.fingerprint.endswith(" void")
 
     @property
     def artifacts(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import pytest
 
 import assay
 from assay.sandbox.policy.policy import Enforcement, Sharing
-from assay.verdicts import head_start, likeliest
+from assay.verdicts import jobs, runs
 from assay.verdicts.scheduler import Scheduler
 from tests.support import programs
 from tests.support.calc import (
@@ -122,16 +122,16 @@ def test_the_runs_that_a_new_test_needs_go_side_by_side(suite):
 
 def test_the_suite_starts_on_an_edit_while_the_model_takes_its_next_turn(root, monkeypatch):
     programs.need("bwrap")
-    monkeypatch.setattr(head_start, "SLOW_SECONDS", 0)
-    monkeypatch.setattr(likeliest, "narrowed", lambda *_: None)
-    ended, execute = queue.Queue(), Scheduler.try_run
+    monkeypatch.setattr(runs, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(jobs, "select", lambda *_: None)
+    ended, execute = queue.Queue(), Scheduler.run
 
     async def watched(scheduler, job, snapshot, *rest, **options):
         run = await execute(scheduler, job, snapshot, *rest, **options)
         ended.put(run)
         return run
 
-    monkeypatch.setattr(Scheduler, "try_run", watched)
+    monkeypatch.setattr(Scheduler, "run", watched)
     turns, waited_for = Scripted([read(), plan(), edit()], [finish()]), []
 
     def model(messages, tools):

@@ -7,7 +7,7 @@ from itertools import islice
 import pytest
 
 from assay.system.folders import cache_folder
-from assay.verdicts.likeliest import SLOW_SECONDS
+from assay.verdicts.runs import SLOW_SECONDS
 from tests.support.calc import (
     BUG,
     CHECK,

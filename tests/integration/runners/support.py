@@ -22,10 +22,10 @@ def recorded(name):
     return (DATA / "output" / f"{name}.txt").read_text("utf-8")
 
 
-def reader_for(root, command, **settings):
+def reader_for(root, command, only=None, **settings):
     # The space is there to catch a path that goes unquoted.
     scratch = Path(tempfile.mkdtemp(prefix="a scratch", dir=root.parent))
-    return ResultReader(Check("check", command, **settings), root, scratch)
+    return ResultReader(Check("check", command, **settings), root, scratch, only or {})
 
 
 def read(root, output, exit_code=1, command="make test", collected=None, **settings):

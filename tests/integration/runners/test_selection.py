@@ -3,7 +3,7 @@
 import pytest
 
 from assay.config.settings import Check
-from assay.runners.selection import narrowed
+from assay.runners.selection import select
 from tests.integration.runners.support import run, sample
 from tests.support import projects
 from tests.support.programs import need
@@ -13,8 +13,8 @@ MAKEFILE = "PY ?= python\nRUN = $(PY) -m pytest\ntest: unit\nunit:\n\t@$(RUN) -q
 
 
 def ran(root, command, tests, **settings):
-    check = narrowed(Check("tests", command, **settings), tests, root)
-    _, results = run(root, check.run, env=check.env, **settings)
+    only = select(Check("tests", command, **settings), tests, root)
+    _, results = run(root, command, only=only, **settings)
     assert not results.unfinished
     return set(results.tests)
 
@@ -82,15 +82,15 @@ def test_go_runs_the_top_level_tests_that_hold_them(root, go):
     ],
 )
 def test_what_cannot_be_narrowed_is_not(root, command, test):
-    assert narrowed(Check("tests", command), [test], root) is None
+    assert not select(Check("tests", command), [test], root)
 
 
 @pytest.mark.parametrize(("project", "program"), [("pytest", "pytest"), ("jest", "jest")])
 def test_a_name_is_never_an_option_or_shell_syntax(root, project, program):
     need(program)
     names = ["--version", "$(touch x)", "'; touch x; '", "--outputFile=x", ".*", "("]
-    check = narrowed(Check("tests", program), names, sample(root, project))
-    _, results = run(root, check.run, env=check.env)
+    only = select(Check("tests", program), names, sample(root, project))
+    _, results = run(root, program, only=only)
     assert "passed" not in results.tests.values()
     assert not results.unfinished
     assert not (root / "x").exists()

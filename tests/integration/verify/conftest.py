@@ -10,6 +10,7 @@ from assay.draft.draft import Draft
 from assay.draft.hunk import Kind
 from assay.draft.lines import split_lines
 from assay.sandbox.isolation import Isolation
+from assay.verdicts.baseline_cache import BaselineCache
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.scheduler import Scheduler
 from assay.verdicts.verifier import Verifier
@@ -47,7 +48,11 @@ class Task:
         # These stories are about what the checks say, also of no change.
         requirements.setdefault("needs_change", False)
         self.verifier = Verifier(
-            self.isolation, self.root, Requirements(checks, **requirements), Scheduler()
+            self.root,
+            Requirements(checks, **requirements),
+            self.isolation,
+            Scheduler(),
+            BaselineCache(self.root),
         )
         return self
 

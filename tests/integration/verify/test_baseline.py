@@ -7,7 +7,7 @@ import pytest
 
 from assay.config.settings import Check
 from assay.sandbox import isolation
-from assay.verdicts import trial
+from assay.verdicts import runs
 from assay.verdicts.scheduler import Scheduler
 from assay.verdicts.targets import matches
 from tests.integration.verify.samples import PYTEST, PYTHON, awaited
@@ -20,8 +20,8 @@ LINT = Check("lint", "ruff check --no-cache --isolated --select F --output-forma
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(trial, "PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(trial, "PATIENCE_FACTOR", 0)
+    monkeypatch.setattr(runs, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(runs, "PATIENCE_FACTOR", 0)
 
 
 def cut_short(task, hangs):
@@ -120,7 +120,7 @@ async def test_a_silenced_finding_passes_with_a_warning_and_a_silenced_file_does
     task.start({"a.py": "import os\n"}, LINT).write("a.py", "import os  # noqa\n")
     verdict = await task.verify()
     assert verdict.status == "passed"
-    assert verdict.warnings == ("The draft silences a linter in a.py.",)
+    assert verdict.warnings == ("It silences a linter in a.py.",)
 
     task.write("a.py", "# ruff: noqa\nimport os\n")
     verdict = await task.verify()
@@ -223,8 +223,8 @@ async def test_a_suite_must_go_wrong_twice_without_the_new_tests_to_raise_a_doub
     task.append(tests, "\n\ndef test_zero():\n    assert add(0, 1) == 1\n")
     run, flakes, hung = task.isolation.run, faults[::-1], set()
     # Patience ends when a run is made to hang, and never because the machine is busy.
-    monkeypatch.setattr(trial, "PATIENCE_SECONDS", 0.1)
-    monkeypatch.setattr(trial, "PATIENCE_FACTOR", 0)
+    monkeypatch.setattr(runs, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(runs, "PATIENCE_FACTOR", 0)
     monkeypatch.setattr(Scheduler, "took", lambda _, job, tree: float(tree.fingerprint in hung))
 
     def flaky(snapshot, command):
@@ -250,10 +250,10 @@ async def test_a_fault_in_the_background_is_left_for_the_verdict_to_report(task,
         raise RuntimeError("cannot schedule new futures after shutdown")
 
     monkeypatch.setattr(isolation, "_working_overlay", broken)
-    task.isolation._probed = None
+    task.isolation._found = None
     task.start(PYTHON, PYTEST).start_baseline()
 
-    ended = await asyncio.gather(*task.verifier._background.running, return_exceptions=True)
+    ended = await asyncio.gather(*task.verifier._early.baselines.running, return_exceptions=True)
 
     assert not any(ended)
     with pytest.raises(RuntimeError, match="cannot schedule"):

@@ -3,7 +3,8 @@
 import asyncio
 
 from assay.verdicts.evidence import gathering
-from assay.verdicts.scheduler import Job, Run, Scheduler
+from assay.verdicts.runs import Job, Run
+from assay.verdicts.scheduler import Priority, Scheduler
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 from tests.support.projects import write
@@ -80,9 +81,11 @@ async def test_its_runs_give_way_to_any_other(root):
         go_on.set()
         return passed
 
-    waiting = asyncio.create_task(scheduler.when_idle(Job("spare", spare, 1), snapshot, 600))
+    waiting = asyncio.create_task(
+        scheduler.run(Job("spare", spare, 1), snapshot, Priority.EVIDENCE)
+    )
     await begun.wait()
     await scheduler.run(Job("wanted", wanted, 2), snapshot)
 
-    assert (await waiting)[0] is passed
+    assert (await waiting).result is passed.result
     assert log == ["begun", "ended", "wanted", "begun", "ended"]

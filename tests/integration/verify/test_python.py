@@ -182,7 +182,7 @@ async def test_a_changed_test_that_the_pass_does_not_need_is_only_mentioned(task
     task.edit(TESTS, "double(2) == 4", "double(3) == 6")
     verdict = await task.verify()
     assert verdict.status == "passed"
-    assert verdict.warnings == (f"The draft changes tests or their configuration in {TESTS}.",)
+    assert verdict.warnings == (f"It changes tests or their configuration in {TESTS}.",)
 
 
 async def test_a_loss_that_the_user_agreed_to_is_raised_again_only_if_its_file_changes(task):

@@ -11,7 +11,7 @@ import pytest
 
 from assay.config.settings import Check
 from assay.core.errors import SetupError
-from assay.verdicts import jobs
+from assay.verdicts import check_job
 from tests.support import projects
 
 GOOD = "grep -q good state"
@@ -30,17 +30,17 @@ async def until(condition):
 
 
 async def test_a_cancel_while_a_run_is_being_set_up_leaves_no_folder(task, monkeypatch):
-    folders, done, reader = [], threading.Event(), jobs.Reader
+    folders, done, reader = [], threading.Event(), check_job.ResultReader
 
-    def slowly(check, root, folder):
+    def slowly(check, root, folder, only):
         folders.append(folder)
         done.wait(0.5)  # Time enough for a cancel that does not wait to remove the folder.
         try:
-            return reader(check, root, folder)
+            return reader(check, root, folder, only)
         finally:
             done.set()
 
-    monkeypatch.setattr(jobs, "Reader", slowly)
+    monkeypatch.setattr(check_job, "ResultReader", slowly)
     checking = asyncio.create_task(task.start(STATE, GOOD).verifier.check(task.view))
     await until(lambda: folders)
 

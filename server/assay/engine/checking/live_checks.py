@@ -21,7 +21,6 @@ from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.evidence.findings import Finding
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Verdict
-from assay.verdicts.verifier import Verifier
 from assay.workspace.view import View
 
 if TYPE_CHECKING:
@@ -53,20 +52,19 @@ class LiveChecks:
         if not typed:
             await project.require_trust(settings.checks)
         requirements = Requirements(checks=tuple(typed) or settings.checks)
-        verifier = Verifier(
-            project.isolation(settings), project.root, requirements, project.scheduler
-        )
+        verifier = project.verifier(requirements, settings)
         self.fixable = any(check.fix for check in requirements.checks)
         with self._checking():
             view = View(project.workspace)
             artifact_store = ArtifactStore(project.secrets(settings), "check")
             verdict, secrets = await asyncio.gather(
-                verifier.check(view, fresh=True, artifact_store=artifact_store),
+                verifier.check(
+                    view, fresh=True, artifact_store=artifact_store, warnings=loaded.warnings
+                ),
                 project.known_secrets(settings),
             )
-            warnings = (*loaded.warnings, *verdict.warnings)
-            verdict = replace(verdict.redacted(secrets.redact), warnings=warnings)
-            await self.tracked.record(verdict, view, View(project.workspace), View.live)
+            verdict = verdict.redacted(secrets.redact)
+            await self.tracked.record(verdict, View(project.workspace).live)
             return verdict
 
     @property

@@ -2,25 +2,23 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from assay.config.settings import Settings
 from assay.core.text import listed
 from assay.draft.lines import Lines
-from assay.engine.checking.lowered_checks import lowered
 from assay.engine.project import Project
-from assay.sandbox.environment import installed
 from assay.vcs import tree
 from assay.vcs.git import repository_prefix
 from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.evidence.findings import Findings
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Verdict, VerdictStatus
-from assay.verdicts.verifier import Verifier
+from assay.verdicts.verifier import Verifier, not_checked
 from assay.workspace.content import Form, UnreadableError
 from assay.workspace.two_trees import Files, TwoTrees
-from assay.workspace.view import View, as_saved
+from assay.workspace.view import as_saved
 
 
 @dataclass(frozen=True)
@@ -47,10 +45,13 @@ class VerifiedChange:
     view: TwoTrees
     verdict: Verdict
     settings: Settings
-    needs_agreement: bool = False
     findings: Findings | None = None
     _verifier: Verifier | None = None
     _redact: Callable[[str], str] = str
+
+    @property
+    def needs_agreement(self) -> bool:
+        return self.verdict.to_agree is not None
 
     @property
     def is_empty(self) -> bool:
@@ -77,32 +78,22 @@ async def verify_change(project: Project, request: VerifyRequest) -> VerifiedCha
         reason = _nothing(request)
         if unkept:
             reason = f"Your unstaged changes to {listed(unkept)} cannot be kept from the checks."
-        verdict = Verdict(VerdictStatus.UNVERIFIED, "", reason, warnings=loaded.warnings)
-        return VerifiedChange(view, verdict, settings)
+        return VerifiedChange(view, not_checked(reason, loaded.warnings), settings)
     if not asked.has_checks:
         await project.require_trust(settings.checks)
     requirements = asked.completed_by(settings)
     project.secrets(settings).learn_checks(requirements.checks)
-    project.scheduler.renew(await asyncio.to_thread(installed, project.root, requirements.checks))
-    verifier = Verifier(project.isolation(settings), project.root, requirements, project.scheduler)
+    verifier = project.verifier(requirements, settings)
     await verifier.preflight()
-    artifact_store = ArtifactStore(project.secrets(settings), "verify")
-    verdict, secrets = await asyncio.gather(
-        verifier.verify(view, artifact_store=artifact_store), project.known_secrets(settings)
-    )
-    needs_agreement = verdict.to_agree is not None
-    if verdict.status is VerdictStatus.PASSED:
-        doubt = await asyncio.to_thread(_doubt, view, verifier, asked)
-        needs_agreement = doubt is not None
-        verdict = verdict.doubted(doubt) if doubt else verdict
-    if await asyncio.to_thread(View(project.workspace).written_since, view):
-        project.scheduler.forget()
-        verdict = verdict.doubted("Files changed while the checks ran. Run them again.").voided()
-    warnings = (*loaded.warnings, *(each.replace("The draft", "It") for each in verdict.warnings))
+    store, warnings = ArtifactStore(project.secrets(settings), "verify"), loaded.warnings
     if view.unknown:
         warnings += (f"The base was checked with {listed(view.unknown)} as it is now.",)
-    verdict = replace(verdict.redacted(secrets.redact), warnings=warnings)
-    return VerifiedChange(view, verdict, settings, needs_agreement, None, verifier, secrets.redact)
+    verdict, secrets = await asyncio.gather(
+        verifier.verify(view, artifact_store=store, warnings=warnings),
+        project.known_secrets(settings),
+    )
+    verdict = verdict.redacted(secrets.redact)
+    return VerifiedChange(view, verdict, settings, None, verifier, secrets.redact)
 
 
 def _trees(
@@ -125,16 +116,6 @@ def _trees(
     view = TwoTrees(project.workspace, base, head, [p for p in inside if p not in origin.unnoted])
     view.read()
     return view, unkept
-
-
-def _doubt(view: TwoTrees, verifier: Verifier, asked: Requirements) -> str | None:
-    """What the runs could not show, and only the user can settle."""
-    if asked.allow_test_changes:
-        return None
-    flagged = verifier.flagged(view)
-    if unseen := [h.path for h in view.hunks if h.id in flagged and h.path in view.unknown]:
-        return f"The checks could not be run without the changes to tests in {listed(unseen)}."
-    return lowered(view, with_checks=not asked.has_checks)
 
 
 def _nothing(request: VerifyRequest) -> str:

@@ -47,7 +47,7 @@ _LAYOUT: dict[type, str] = {
     TaskDescription: "objective criteria context selection diagnostics ask comment",
     SelectedLines: "path start end",
     Requirements: "checks cases evaluator targets allow_test_changes require_tests test_files "
-    "needs_change",
+    "needs_change from_settings",
     Check: "name run timeout cwd env network paths junit fix artifacts writable readable memory "
     "disk",
     Case: "file expression name",

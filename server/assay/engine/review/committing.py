@@ -13,7 +13,8 @@ from assay.task.task import Task
 from assay.vcs.commit import Trailers, commit, restamp
 from assay.vcs.prepare import prepare
 from assay.vcs.tree import Tree
-from assay.verdicts.verdict import Verdict, VerdictStatus
+from assay.verdicts.verdict import Verdict
+from assay.verdicts.verifier import not_checked
 from assay.workspace.snapshot import Content
 from assay.workspace.view import View
 
@@ -56,7 +57,7 @@ async def _verdict_on(worker: Worker, tree: Tree, absent: dict[str, None]) -> Ve
     task = worker.task
     files, others = await asyncio.to_thread(tree.differences)
     if others:
-        return _unverified(
+        return not_checked(
             f"Your uncommitted changes to {listed(others)} cannot be kept from the checks."
         )
     view = _view_of(task, {**files, **absent})
@@ -67,9 +68,7 @@ async def _verdict_on(worker: Worker, tree: Tree, absent: dict[str, None]) -> Ve
         async with worker.checking() as bench:
             verdict = await bench.verifier.verify(view, task.agreement)
     except SetupError as error:
-        return _unverified(str(error))
-    if verdict.fingerprint != fingerprint or not await asyncio.to_thread(view.disk_is_unchanged):
-        return _unverified("Files changed while the checks ran.")
+        return not_checked(str(error))
     return verdict.redacted(bench.secrets.redact)
 
 
@@ -81,10 +80,6 @@ def _view_of(task: Task, contents: dict[str, Content | None]) -> View:
     for path in live.undo.files:
         undo = undo.follow(path, {path: in_tree.lines(path)})[0]
     return View(live.workspace, None, undo, live.forms, contents)
-
-
-def _unverified(reason: str) -> Verdict:
-    return Verdict(VerdictStatus.UNVERIFIED, "", reason)
 
 
 def _message(task: Task, subject: str | None) -> str:

@@ -6,9 +6,8 @@ from assay.agent import prompts
 from assay.core.errors import AssayError
 from assay.draft.patch import hunks_patch
 from assay.engine.running.worker import Worker
-from assay.system.background import BackgroundTasks
+from assay.system.background import BackgroundTasks, end
 from assay.task.events import EventKind
-from assay.verdicts.scheduler import end
 from assay.workspace.live_draft import Followed
 
 PAUSE_SECONDS = 0.75
@@ -54,7 +53,7 @@ class Tracker:
         """The last verdict may be from another environment, so it vouches for nothing now."""
         task = self._task
         if task.draft.hunks or task.draft.stale or task.on_draft.stale:
-            task.on_draft.verdict = task.verdict and task.verdict.voided()
+            task.on_draft.invalidate()
             self.owe_recheck()
 
     def nudge(self) -> None:

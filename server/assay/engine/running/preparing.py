@@ -14,7 +14,6 @@ from assay.engine.project import Project
 from assay.engine.running.request import TaskRequest
 from assay.models.connect import check_credentials, is_listed
 from assay.redaction.redactor import MARK
-from assay.sandbox.environment import installed
 from assay.task.budget import LIMITS, Budget
 from assay.task.task import Task
 from assay.verdicts.requirements import Requirements
@@ -64,11 +63,7 @@ async def prepare(
     if task.needs_trust:
         await project.require_trust(requirements.checks, task.id)
     isolation = project.isolation(settings)
-    if verifier is None:
-        project.scheduler.renew(
-            await asyncio.to_thread(installed, project.root, requirements.checks)
-        )
-        verifier = Verifier(isolation, project.root, requirements, project.scheduler)
+    verifier = verifier or project.verifier(requirements, settings)
     await verifier.preflight()
     if not for_model:
         await isolation.require()

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from assay.agent import prompts
-from assay.agent.attempts import verify, verify_files
+from assay.agent.attempts import MAX_RECHECKS, verify, verify_files
 from assay.agent.commands import run_fixes
 from assay.agent.dispatch import dispatch, flag_test_changes
 from assay.agent.tools.registry import only_looks
@@ -36,9 +36,8 @@ from assay.workspace.live import WorkspaceGoneError
 from assay.workspace.secrets import Secrets
 
 _log = logging.getLogger(__name__)
-_MAX_RECHECKS = 2
 _KEPT_CHANGING = (
-    "Files kept changing while the checks ran. Run them again when the project is at rest."
+    "The draft kept changing under its verdict. Check it again when the project is at rest."
 )
 
 
@@ -383,8 +382,10 @@ class Worker:
         verdict = self.task.verdict
         if self.in_editor or verdict is None or not ending.outcome.from_checks or self.task.gave_up:
             return ending
-        for _ in range(_MAX_RECHECKS):
-            verdict = await verify(bench) if self.task.on_draft.stale else verdict
+        for _ in range(MAX_RECHECKS):
+            verdict = (
+                await verify(bench) if self.task.on_draft.stale and not verdict.is_void else verdict
+            )
         if self.task.on_draft.stale and verdict.status is VerdictStatus.PASSED:
             return Ending(Outcome.UNVERIFIED, _KEPT_CHANGING)
         return Ending.of(verdict)

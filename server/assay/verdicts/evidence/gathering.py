@@ -9,20 +9,20 @@ from contextlib import suppress
 from functools import partial
 from itertools import groupby
 
-from assay.config.settings import Check
 from assay.draft.hunk import Hunk
-from assay.runners.selection import narrowed
 from assay.sandbox.policy.policy import Sharing
+from assay.system.background import end
 from assay.system.parsing import language_of
 from assay.verdicts.change import Change
 from assay.verdicts.evidence.findings import Finding, Findings, Support, Survivor, placed
 from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
 from assay.verdicts.evidence.special_cases import special_cases
 from assay.verdicts.guards.changed_checks import Role
-from assay.verdicts.likeliest import SLOW_SECONDS, failing_tests, likely_files
-from assay.verdicts.scheduler import Job, Run, Scheduler, end
+from assay.verdicts.jobs import Jobs
+from assay.verdicts.likely_tests import failing_tests, likely_files
+from assay.verdicts.runs import SLOW_SECONDS, Job, Run, patience
+from assay.verdicts.scheduler import DiskChangedError, Priority, Scheduler
 from assay.verdicts.syntax import is_understood
-from assay.verdicts.trial import PATIENCE_FACTOR, PATIENCE_SECONDS
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
@@ -39,10 +39,6 @@ Broken = tuple[str, tuple[str, ...]]
 """A check that fails, and its failing tests."""
 
 
-class FilesChangedError(Exception):
-    """A file was written meanwhile, so the runs may not have seen the trees that were meant."""
-
-
 class _UnclearError(Exception):
     """The time is up, or a run cannot be believed."""
 
@@ -53,13 +49,13 @@ class EvidenceGatherer:
         scheduler: Scheduler,
         change: Change,
         passes: dict[Job, CheckResult],
-        job_for: Callable[[Check], Job],
+        jobs: Jobs,
         budget: float,
     ) -> None:
-        self._scheduler, self._change, self._job_for, self._budget = (
+        self._scheduler, self._change, self._jobs, self._budget = (
             scheduler,
             change,
-            job_for,
+            jobs,
             budget,
         )
         # A test's name says more than a linter's, so the checks with tests are asked first.
@@ -71,7 +67,7 @@ class EvidenceGatherer:
         self._held_back: set[Job] = set()
 
     async def findings(self, *, asked: bool) -> Findings:
-        """Raises FilesChangedError."""
+        """Raises DiskChangedError."""
         sharing = {job: await job.sharing() for job in self._passes}
         self._real = {job for job in sharing if sharing[job] is Sharing.SERVICES}
         self._held_back = set() if asked else self._real
@@ -88,7 +84,7 @@ class EvidenceGatherer:
         await self._side_by_side(partial(self._try, *each) for each in mutants)
         # No run read these from disk, so accepting and saving them does no harm.
         if not await asyncio.to_thread(change.view.disk_is_unchanged, change.head.changes):
-            raise FilesChangedError
+            raise DiskChangedError
         return Findings(
             change.head.fingerprint, tuple(self._found.values()), time.monotonic() - began
         )
@@ -182,33 +178,34 @@ class EvidenceGatherer:
             if job in self._held_back:
                 continue
             # Dropping a slow mutant loses a finding at worst. Calling a hunk needed is a claim.
-            patience = max(PATIENCE_SECONDS, PATIENCE_FACTOR * passed.seconds)
-            patience = min(patience, 3 * passed.seconds + 5) if is_mutant else patience
+            limit = patience(passed.seconds)
+            limit = min(limit, 3 * passed.seconds + 5) if is_mutant else limit
             part = await self._narrowed(job, snapshot, likely)
-            if part and (broken := _failing(job, await self._run(part, snapshot, patience))):
+            if part and (broken := _failing(job, await self._run(part, snapshot, limit))):
                 # Some tests fail whenever they are run alone.
                 head = self._change.head
-                if is_mutant or not _failing(job, await self._run(part, head, patience)):
+                if is_mutant or not _failing(job, await self._run(part, head, limit)):
                     return broken
-            if broken := _failing(job, await self._run(job, snapshot, patience)):
+            if broken := _failing(job, await self._run(job, snapshot, limit)):
                 return broken
         if self._held_back:
             raise _UnclearError
         return None
 
     async def _narrowed(self, job: Job, snapshot: Snapshot, tests: Sequence[str]) -> Job | None:
-        slow = self._passes[job].seconds >= SLOW_SECONDS
-        if not (job.check and tests and slow) or self._scheduler.known(job, snapshot):
+        is_slow = self._passes[job].seconds >= SLOW_SECONDS
+        if not (tests and is_slow) or self._scheduler.ended(job, snapshot):
             return None
-        part = await asyncio.to_thread(narrowed, job.check, tests, snapshot.root)
-        return self._job_for(part) if part else None
+        return await self._jobs.narrowed(job, tests)
 
-    async def _run(self, job: Job, snapshot: Snapshot, patience: float) -> Run | None:
+    async def _run(self, job: Job, snapshot: Snapshot, seconds: float) -> Run | None:
         """None if it hangs."""
         left = self._require_time()
-        run, seconds = await self._scheduler.when_idle(job, snapshot, min(patience, left))
-        self._spent += seconds / self._lanes
-        if (run is None and left < patience) or (run and (run.doubt or run.missing)):
+        is_free, limit = self._scheduler.ended(job, snapshot), min(seconds, left)
+        run = await self._scheduler.run_within(job, snapshot, Priority.EVIDENCE, lambda: limit)
+        if run is None or run is not is_free:
+            self._spent += (run.result.seconds if run else limit) / self._lanes
+        if (run is None and left < seconds) or (run and (run.doubt or run.missing)):
             raise _UnclearError
         return run
 

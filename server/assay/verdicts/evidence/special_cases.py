@@ -15,7 +15,7 @@ from assay.verdicts.change import Change
 from assay.verdicts.evidence.answers import FixedAnswer, answers_in
 from assay.verdicts.evidence.findings import placed
 from assay.verdicts.evidence.literals import Literal, is_trivial, literals, unpacked
-from assay.verdicts.likeliest import likely_files
+from assay.verdicts.likely_tests import likely_files
 from assay.verdicts.syntax import is_understood
 
 _SLACK = 3

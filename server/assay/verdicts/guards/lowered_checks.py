@@ -1,4 +1,4 @@
-"""Whether a change lowers the standard that it is judged by. It blocks.
+"""Whether a change relaxes the settings that it is judged by. It blocks.
 
 A task's checks are fixed before its first edit. Those of anyone else's change are read from files
 that the change may have edited.
@@ -13,9 +13,12 @@ from assay.runners.detect import detect
 from assay.system.temporary import temporary_folder
 from assay.workspace.snapshot import Content
 from assay.workspace.two_trees import TwoTrees, on_disk
+from assay.workspace.view import View
 
 
-def lowered(view: TwoTrees, *, with_checks: bool) -> str | None:
+def lowered(view: View, *, with_checks: bool) -> str | None:
+    if not isinstance(view, TwoTrees):
+        return None
     before = {path: old for path, old, _ in view.contents() if "/" not in path}
     if not before:
         return None
@@ -25,9 +28,9 @@ def lowered(view: TwoTrees, *, with_checks: bool) -> str | None:
     except SetupError:
         return None
     lost = []
-    if with_checks and was_configured:
+    if with_checks and (was_configured or is_configured):
         lost = [c.name for c in old.checks if _essence(c) not in map(_essence, new.checks)]
-    elif with_checks and not is_configured:
+    elif with_checks:
         lost = [c.name for c in old.checks if c.name not in [each.name for each in new.checks]]
     if lost:
         return f"The change drops or alters the check {lost[0]}, so it was judged by other checks."

@@ -8,7 +8,7 @@ import pytest
 
 from assay.config.settings import Check
 from assay.system.folders import cache_folder
-from assay.verdicts import baseline_cache
+from assay.verdicts import baseline_cache, runs
 from tests.integration.verify.conftest import Task
 from tests.integration.verify.samples import PYTEST, PYTHON
 from tests.support.projects import write
@@ -19,7 +19,7 @@ IGNORED = {".gitignore": "local/\n.env\n", "local/deep/data": "1"}
 
 @pytest.fixture(autouse=True)
 def every_check_is_slow(monkeypatch, tmp_path, root):
-    monkeypatch.setattr(baseline_cache, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(runs, "SLOW_SECONDS", 0)
     monkeypatch.setattr(baseline_cache, "_CLOCK_TICK", 0)
     (tmp_path / "tools").mkdir()
     monkeypatch.setenv("PATH", f"{tmp_path / 'tools'}{os.pathsep}{os.environ['PATH']}")
@@ -32,7 +32,7 @@ async def anew(root, *checks, then=None, at_once=False):
     base = task.view.snapshot().fingerprint
     task.start_baseline()
     if not at_once:
-        await asyncio.gather(*task.verifier._background.running)
+        await asyncio.gather(*task.verifier._early.baselines.running)
     (then or fix)(task)
     verdict = await task.verify()
     await task.verifier.close()
@@ -65,7 +65,8 @@ def skip(task):
 async def test_it_gives_the_verdict_that_a_new_run_gives(root, then, status):
     (first, before), (second, after) = await anew(root, then=then), await anew(root, then=then)
 
-    assert (before, after, second.status) == (1, 0, status)
+    # No cached run excuses a failure.
+    assert (before, after, second.status) == (1, status in ("no_new_failures", "failed"), status)
     assert replace(first, checks=()) == replace(second, checks=())
 
 
@@ -91,7 +92,7 @@ CHANGES = {
     "an ignored file's removal": lambda root, _: (root / "local/deep/data").unlink(),
     "a program": lambda root, _: write(root.parent / "tools", {"new": ""}),
     "a variable": lambda _, patch: patch.setenv("DATABASE", "other"),
-    "the time": lambda _, patch: patch.setattr(baseline_cache, "INHERITED_SECONDS", 0),
+    "the time": lambda _, patch: patch.setattr(baseline_cache, "LIFETIME_SECONDS", 0),
     "the version": lambda _, patch: patch.setattr(baseline_cache, "__version__", "next"),
     "damage": lambda *_: kept()[0].write_text('[1, {"name"'),
     "another shape": lambda *_: kept()[0].write_text('{"began": "now"}'),
@@ -110,16 +111,16 @@ async def test_any_change_has_it_run_again(root, monkeypatch, change):
     assert (verdict.status, baselines) == ("passed", 1)
 
 
-@pytest.mark.parametrize("why", ["quick", "network", "no test loaded", "a secret"])
+@pytest.mark.parametrize("why", ["quick", "no test loaded", "a secret"])
 async def test_some_are_not_kept(root, monkeypatch, why):
     if why == "quick":
-        monkeypatch.setattr(baseline_cache, "SLOW_SECONDS", 600)
+        monkeypatch.setattr(runs, "SLOW_SECONDS", 600)
     elif why == "no test loaded":
         write(root, {"conftest.py": "import not_installed_yet"})
     elif why == "a secret":
         leak = "def test_env():\n    assert not open('.env').read()\n"
         write(root, {".env": "API_TOKEN=k7Qw93hTz0LmB5xY\n", "tests/test_env.py": leak})
 
-    _, baselines = await anew(root, replace(CHECK, network=why == "network"))
+    _, baselines = await anew(root)
 
     assert (baselines, kept()) == (1, [])

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from assay.config.settings import Check
-from assay.verdicts import head_start, likeliest
+from assay.verdicts import jobs, runs
 from tests.integration.verify.samples import PYTEST, PYTHON
 from tests.support.projects import write
 
@@ -34,9 +34,9 @@ class Gate:
 
 @pytest.fixture(autouse=True)
 def every_check_is_slow(monkeypatch):
-    monkeypatch.setattr(head_start, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(runs, "SLOW_SECONDS", 0)
     # Runs of the likeliest tests would blur the counts.
-    monkeypatch.setattr(likeliest, "narrowed", lambda *_: None)
+    monkeypatch.setattr(jobs, "select", lambda *_: None)
 
 
 async def with_baseline(task, check=PYTEST):
@@ -47,7 +47,7 @@ async def with_baseline(task, check=PYTEST):
 
 async def early_runs(task):
     task.verifier.start_early(task.view)
-    await asyncio.gather(*task.verifier._head_start._runs.running)
+    await asyncio.gather(*task.verifier._early.drafts.running)
 
 
 @overlay
@@ -126,7 +126,7 @@ async def test_only_a_check_that_can_reach_no_service_begins_early(each_method, 
 
 @overlay
 async def test_a_quick_check_waits_to_be_asked_for(each_method, monkeypatch):
-    monkeypatch.setattr(head_start, "SLOW_SECONDS", 600)
+    monkeypatch.setattr(runs, "SLOW_SECONDS", 600)
     task = await with_baseline(each_method)
     task.isolation.fingerprints.clear()
 

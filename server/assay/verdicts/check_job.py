@@ -1,0 +1,155 @@
+"""Running one configured check on one snapshot."""
+
+import asyncio
+import contextlib
+from collections import Counter
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from assay.config.settings import Check
+from assay.core.text import count
+from assay.runners.reader import ResultReader
+from assay.runners.results import Failure, Results, TestStatus
+from assay.runners.selection import Selection
+from assay.sandbox.command import CommandNotFoundError, Execution
+from assay.sandbox.isolation import Isolation
+from assay.sandbox.policy.denials import Denial
+from assay.sandbox.policy.policy import Policy
+from assay.sandbox.process import to_the_end
+from assay.system.temporary import temporary_folder
+from assay.verdicts.runs import Job, Run, RunArtifacts, Started
+from assay.verdicts.scheduler import Scheduler
+from assay.verdicts.verdict import CheckResult, CheckStatus
+from assay.workspace.snapshot import Snapshot
+
+_DETAIL_CHARS = 4000
+_SIGNALS = range(129, 160)
+
+
+def check_job(
+    isolation: Isolation, check: Check, scheduler: Scheduler, only: Selection | None = None
+) -> Job:
+    """With `only`, it runs just those tests."""
+    execute = partial(_execute, isolation, check, only or {}, scheduler)
+    sharing = partial(isolation.sharing, Policy.of(check))
+    return Job(check.name, execute, (isolation, repr(check), repr(only)), check, sharing)
+
+
+async def _execute(
+    isolation: Isolation,
+    check: Check,
+    only: Selection,
+    scheduler: Scheduler,
+    snapshot: Snapshot,
+    started: Started,
+) -> Run:
+    async with scratch_folder() as folder:
+        # After a cancel, its thread would go on writing to a folder that had been removed.
+        reader = await to_the_end(
+            asyncio.to_thread(ResultReader, check, snapshot.root, folder, only)
+        )
+        command = reader.command()
+
+        def heard(line: str) -> None:
+            scheduler.printed(snapshot, line)
+            if command.on_line:
+                command.on_line(line)
+
+        try:
+            watched = replace(command, on_line=heard, on_start=started)
+            execution = await isolation.run(snapshot, watched)
+        except CommandNotFoundError as error:
+            failures = (Failure(check.name, str(error)),)
+            result = CheckResult(
+                check.name, CheckStatus.FAILED, failures=failures, summary="command not found"
+            )
+            return Run(result, opaque=True, missing=error)
+        results = await asyncio.to_thread(reader.read, execution)
+    spool = (
+        await asyncio.to_thread(RunArtifacts, execution.artifacts) if execution.artifacts else None
+    )
+    run = await asyncio.to_thread(concluded, check.name, execution, results)
+    return run._replace(is_test_runner=reader.is_test_runner, artifacts=spool)
+
+
+@contextlib.asynccontextmanager
+async def scratch_folder() -> AsyncIterator[Path]:
+    held = contextlib.ExitStack()
+    try:
+        yield held.enter_context(temporary_folder())
+    finally:
+        await to_the_end(asyncio.to_thread(held.close))
+
+
+def concluded(name: str, execution: Execution, results: Results) -> Run:
+    """A check passes only if its exit status and its report agree that it did."""
+    failures = results.failures
+    told = {failure.id for failure in failures}
+    failures += tuple(
+        Failure(test, "failed")
+        for test, status in results.tests.items()
+        if status is TestStatus.FAILED and test not in told
+    )
+    trouble = _trouble(execution, results.unfinished, bool(failures))
+    summary = trouble or _summary(results, len(failures))
+    if trouble:
+        failures += (Failure(name, trouble, detail=execution.output[-_DETAIL_CHARS:]),)
+    if execution.exit_code is None:
+        status = CheckStatus.TIMEOUT
+    else:
+        status = CheckStatus.FAILED if failures else CheckStatus.PASSED
+    result = CheckResult(
+        name,
+        status,
+        execution.exit_code,
+        failures,
+        results.tests,
+        execution.output,
+        execution.seconds,
+        summary,
+        denial=_denial(execution, results, failures),
+    )
+    return Run(
+        result,
+        execution.method,
+        results.unnamed_passes,
+        results.unfinished,
+        opaque=trouble is not None,
+        doubt=execution.doubt,
+        complaints=results.complaints,
+        protection=execution.protection,
+        warning=execution.warning,
+    )
+
+
+def _denial(execution: Execution, results: Results, failures: tuple[Failure, ...]) -> Denial | None:
+    said = [*(f"{each.message}\n{each.detail}" for each in failures), execution.output]
+    skipped = TestStatus.SKIPPED in results.tests.values()
+    if execution.observed is None:
+        return None
+    return execution.observed.denial("\n".join(said), failed=bool(failures), skipped=skipped)
+
+
+def _trouble(execution: Execution, unfinished: bool, explained: bool) -> str | None:
+    code = execution.exit_code
+    if execution.observed and (limit := execution.observed.ending.limit):
+        return f"stopped at its limit on {'memory' if limit == 'machine' else limit}"
+    if code is None:
+        return f"timed out after {execution.seconds:.0f} s"
+    if unfinished:
+        return f"the test runner stopped before its closing report, with exit status {code}"
+    if code < 0 or code in _SIGNALS:
+        return f"crashed, with exit status {code}"
+    return f"exited with status {code}" if code and not explained else None
+
+
+def _summary(results: Results, failures: int) -> str:
+    counts = Counter(results.tests.values())
+    counts[TestStatus.PASSED] += results.unnamed_passes
+    if not counts.total():
+        return count(failures, "problem") if failures else "passed"
+    counts[TestStatus.FAILED] = failures
+    order = (TestStatus.FAILED, TestStatus.PASSED, TestStatus.SKIPPED)
+    return ", ".join(f"{counts[status]} {status}" for status in order if counts[status])

@@ -1,0 +1,105 @@
+"""Runs that start before a verdict asks for them, so that it has less to wait for.
+
+They only fill the scheduler. Whatever stops one, the verdict meets again and reports.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+
+from assay.core.errors import SetupError
+from assay.sandbox.isolation import Isolation
+from assay.sandbox.policy.policy import Sharing
+from assay.sandbox.process import to_the_end
+from assay.system.background import BackgroundTasks, cancel_once, end
+from assay.verdicts import runs
+from assay.verdicts.baseline_cache import BaselineCache
+from assay.verdicts.change import Change
+from assay.verdicts.jobs import Jobs
+from assay.verdicts.runs import Job, Run
+from assay.verdicts.scheduler import Priority, Scheduler
+from assay.workspace.secrets import Secrets
+
+
+class EarlyRuns:
+    def __init__(
+        self, jobs: Jobs, scheduler: Scheduler, cache: BaselineCache, isolation: Isolation
+    ) -> None:
+        self._jobs, self._scheduler, self._cache = jobs, scheduler, cache
+        self._isolation = isolation
+        self.baselines, self.drafts = BackgroundTasks(), BackgroundTasks()
+        self.obstacle: SetupError | None = None
+        """What stopped the baseline, if that would stop every other run too."""
+        self._asking_cache = asyncio.Lock()
+        self._draft: str | None = None
+        self._slow: set[Job] = set()
+
+    def start_baseline(self, change: Callable[[], Change], secrets: Secrets) -> None:
+        """When a task starts. `change` may block."""
+        self.baselines.start(self._probe())
+        self.baselines.start(self._run_baseline(change, secrets))
+
+    def start_draft(self, change: Callable[[], Change]) -> None:
+        """After an edit, for the slow checks. The runs of an earlier draft end."""
+        if self._slow:
+            self._draft = None
+            self.drafts.replace(self._run_draft(change))
+
+    async def make_way_for(self, change: Change) -> None:
+        """A verdict that overtook the look in the cache would start a baseline of its own."""
+        async with self._asking_cache:
+            if change.head.fingerprint != self._draft:
+                cancel_once(*self.drafts.running)
+
+    def note(self, job: Job, run: Run) -> None:
+        """Only a run that has ended counts, since a baseline has more need of the cores."""
+        if job.check and run.result.seconds >= runs.SLOW_SECONDS:
+            self._slow.add(job)
+
+    async def close(self) -> None:
+        await self.drafts.stop()
+        await end(*self.baselines.running)
+
+    async def _probe(self) -> None:
+        """The isolation is tried while the files are scanned."""
+        with contextlib.suppress(Exception):
+            await self._isolation.method()
+
+    async def _run_baseline(self, made: Callable[[], Change], secrets: Secrets) -> None:
+        try:
+            async with self._asking_cache:
+                change = await asyncio.to_thread(made)
+                jobs = self._jobs.concerned(change)
+                cached = [job for job in jobs if await self._load_cached(job, change)]
+            for job in jobs:
+                is_intact = change.view.disk_is_unchanged
+                run = await self._scheduler.run(job, change.base, Priority.BASELINE, is_intact)
+                self.note(job, run)
+                if job.check and job not in cached:
+                    adding = asyncio.to_thread(
+                        self._cache.add, job.check, change.base, run, secrets
+                    )
+                    await to_the_end(adding)
+        except Exception as error:
+            self.obstacle = error if isinstance(error, SetupError) else None
+
+    async def _load_cached(self, job: Job, change: Change) -> bool:
+        if not job.check or self._scheduler.has(job, change.base):
+            return False
+        method = await self._isolation.method()
+        if run := await asyncio.to_thread(self._cache.find, job.check, change.base, method):
+            self._scheduler.add_cached(job, change.base, run)
+        return run is not None
+
+    async def _run_draft(self, made: Callable[[], Change]) -> None:
+        with contextlib.suppress(Exception):
+            # A run that is cut short must leave nothing behind, and must hold up no other.
+            slow = [job for job in tuple(self._slow) if await job.sharing() is Sharing.NOTHING]
+            if not slow:
+                return
+            change = await asyncio.to_thread(made)
+            self._draft, is_intact = change.head.fingerprint, change.view.disk_is_unchanged
+            trees = [change.head, *await asyncio.to_thread(change.without_test_changes)]
+            for job in filter(slow.__contains__, self._jobs.concerned(change)):
+                started = (self._scheduler.run(job, t, Priority.EARLY, is_intact) for t in trees)
+                await asyncio.gather(*started, return_exceptions=True)

@@ -1,0 +1,108 @@
+"""Running first those tests of a slow check that a change is likeliest to break."""
+
+import asyncio
+import re
+from collections.abc import Collection, Sequence
+from pathlib import PurePosixPath
+
+from assay.sandbox.policy.policy import Sharing
+from assay.verdicts import runs
+from assay.verdicts.change import Change
+from assay.verdicts.comparison import named, new_failures
+from assay.verdicts.jobs import Jobs
+from assay.verdicts.observations import CheckRuns, Observations
+from assay.verdicts.runs import Job, Run
+from assay.verdicts.scheduler import Priority, Scheduler
+from assay.workspace.snapshot import Snapshot
+
+_SPEED_UP = 3
+"""A few tests speak for a check only if the whole takes this many times as long as they do."""
+_MOST = 20
+_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs)$")
+_NAMED_BY_FOLDER = ("__init__", "index", "mod")
+
+
+def likely_files(change: Change, paths: Collection[str]) -> tuple[str, ...]:
+    """The test files that have changed, then those named after `paths`, or else that name them."""
+    guard, sources = change.guard, map(PurePosixPath, filter(_CODE.search, paths))
+    stems = {
+        (path.parent.name if path.stem in _NAMED_BY_FOLDER else path.stem).strip("_")
+        for path in sources
+        if not guard.is_test(str(path))
+    } - {""}
+    files = sorted(filter(_CODE.search, change.paths.union(change.head.files)))
+    tests = list(filter(guard.is_test, files))
+    found = [path for path in tests if path in change.paths]
+    for stem in sorted(stems):
+        name = re.compile(rf"(?<![a-z]){re.escape(stem)}s?(?![a-z])", re.IGNORECASE)
+        found += [path for path in tests if name.search(PurePosixPath(path).stem)] or [
+            path for path in tests if name.search(change.view.text(path) or "")
+        ]
+    return tuple(filter(change.view.text, list(dict.fromkeys(found))[:_MOST]))
+
+
+class LikelyTests:
+    """For one change, the few tests of each slow check that it is likeliest to break."""
+
+    def __init__(
+        self, scheduler: Scheduler, jobs: Jobs, change: Change, failed: Sequence[str]
+    ) -> None:
+        """`failed` are tests that have failed lately, or that the task must make pass."""
+        self._scheduler, self._jobs, self._change, self._failed = scheduler, jobs, change, failed
+        self._narrowed: dict[Job, Job | None] = {}
+
+    async def until_slow(self, job: Job, seconds: float = 0) -> None:
+        """Returns once a run of `job` has been seen to take that long, which may be never."""
+        while (left := (seconds or runs.SLOW_SECONDS) - self._seconds(job)) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(max(left, 0.1))
+
+    async def run(self, job: Job, tree: Snapshot) -> Run | None:
+        """Those tests of `job`. None if it is quick, has none, or they are slow themselves."""
+        if not (few := await self._few(job)):
+            return None
+
+        def limit() -> float:
+            return max(runs.SLOW_SECONDS, self._seconds(job) / _SPEED_UP)
+
+        priority = Priority.BASELINE if tree is self._change.base else Priority.VERDICT
+        if (run := await self._scheduler.run_within(few, tree, priority, limit)) is None:
+            self._narrowed[job] = None
+        return None if run is None or run.doubt else run
+
+    async def failure(self, job: Job, *, beside_whole: bool) -> Observations | None:
+        """Their runs, if they fail and the whole check probably would."""
+        scheduler, change = self._scheduler, self._change
+        if beside_whole:
+            await self.until_slow(job)
+        after = None if scheduler.ended(job, change.head) else await self.run(job, change.head)
+        if not (after and (failures := named(list(after.result.failures), after))):
+            return None
+        if not (before := await self.run(job, change.base)):
+            return None
+        if whole := scheduler.ended(job, change.base):
+            # Some tests fail whenever they are run without the others.
+            fail_alone = {each.id for each in new_failures(before, whole)}
+            if all(each.id in fail_alone for each in failures):
+                return None
+        if beside_whole:
+            await self.until_slow(job, _SPEED_UP * after.result.seconds)
+        checks = (CheckRuns(after, before=before),)
+        return Observations(change.head.fingerprint, checks, is_partial=True)
+
+    async def _few(self, job: Job) -> Job | None:
+        if await job.sharing() is Sharing.SERVICES:
+            return None
+        if job not in self._narrowed and self._seconds(job) >= runs.SLOW_SECONDS:
+            change, before = self._change, self._scheduler.ended(job, self._change.base)
+            tests = [*self._failed, *failing_tests(before)][:_MOST]
+            tests += await asyncio.to_thread(likely_files, change, change.paths)
+            self._narrowed[job] = await self._jobs.narrowed(job, tests)
+        return self._narrowed.get(job)
+
+    def _seconds(self, job: Job) -> float:
+        trees = (self._change.base, self._change.head)
+        return max(self._scheduler.took(job, tree) for tree in trees)
+
+
+def failing_tests(run: Run | None) -> list[str]:
+    return [each.id for each in run.result.failures if each.id in run.result.tests] if run else []

@@ -1,0 +1,86 @@
+"""All that the judge is given: the runs that were made, and facts about the change."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from assay.draft.hunk import Hunk
+from assay.verdicts.guards.changed_checks import Role
+from assay.verdicts.requirements import Requirements
+from assay.verdicts.runs import Run
+from assay.verdicts.verdict import Agreement
+
+
+@dataclass(frozen=True)
+class CheckRuns:
+    """The runs of one check. Those after `before` are made only if the verdict may rest on them."""
+
+    after: Run
+    """On the draft."""
+    is_command: bool = True
+    """It is one of the project's own commands, and not the task's cases or its evaluator."""
+    before: Run | None = None
+    """On the baseline."""
+    hangs_before: bool = False
+    with_marked_exits: Run | None = None
+    """On the draft, with a status of its own for each clean exit that the change adds."""
+    without: Mapping[frozenset[str], Run | None] = field(default_factory=dict)
+    """On the draft without some hunks that change tests, by their ids. None if it hung."""
+    new_tests_fail_before: bool = False
+    """The draft's tests fail on the baseline's code."""
+
+    @property
+    def name(self) -> str:
+        return self.after.result.name
+
+
+@dataclass(frozen=True)
+class ChangeFacts:
+    hunks: tuple[Hunk, ...]
+    paths: frozenset[str]
+    changes_tests: bool
+    roles: Mapping[str, Role]
+    """What each hunk does to the checks, for those that do anything and are not agreed to."""
+    flagged: frozenset[str]
+    """Those of `roles` that could weaken a check."""
+    unagreed: frozenset[str]
+    agreed: Agreement
+    adds_exits: tuple[str, ...] = ()
+    """The hunks that add a clean exit."""
+    base_has_tests: bool = True
+    source_can_skip: bool = False
+    """The changed source calls on a test runner, or sets what a skip depends on."""
+    unrevertible_tests: tuple[str, ...] = ()
+    """Changed test files whose old version could not be put in place for a run."""
+    lowered_checks: str | None = None
+    """How the change relaxes the very settings that it is judged by."""
+    digests: Mapping[str, str] = field(default_factory=dict)
+    """Of each file's change, where the user may have to agree to it."""
+
+    def paths_of(self, hunks: "frozenset[str] | tuple[str, ...]") -> list[str]:
+        return sorted({hunk.path for hunk in self.hunks if hunk.id in hunks})
+
+    @property
+    def configuration(self) -> frozenset[str]:
+        """The hunks that change a runner's settings, where new tests could make up for that."""
+        if Role.NEW_TEST not in self.roles.values():
+            return frozenset()
+        return frozenset(id_ for id_, role in self.roles.items() if role is Role.CONFIGURATION)
+
+
+@dataclass(frozen=True)
+class Observations:
+    fingerprint: str
+    """Of the tree that the verdict is about."""
+    checks: tuple[CheckRuns, ...] = ()
+    requirements: Requirements = field(default_factory=Requirements)
+    change: ChangeFacts | None = None
+    """None for the user's own files, which are compared with nothing."""
+    not_run: tuple[str, ...] = ()
+    """The checks whose `paths` the change does not touch."""
+    is_partial: bool = False
+    """Only the tests that were likeliest to fail have run."""
+    files_changed: bool = False
+    """A file that the checks read from disk was written while they ran."""
+    obstacle: str | None = None
+    """Why no check could be run."""
+    warnings: tuple[str, ...] = ()

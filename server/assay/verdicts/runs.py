@@ -1,0 +1,99 @@
+"""A job is something that can be run on a tree, and a run is what came of that."""
+
+import marshal
+import tempfile
+import threading
+import weakref
+from collections.abc import Awaitable, Callable, Hashable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from assay.config.settings import Check
+from assay.core.errors import SetupError
+from assay.runners.results import TestStatus
+from assay.sandbox.policy.policy import Sharing
+from assay.verdicts.verdict import CheckResult, CheckStatus
+from assay.workspace.snapshot import Snapshot
+
+SLOW_SECONDS = 3.0
+"""A quicker check is mostly its start-up, so it gains nothing from early runs or from the cache."""
+PATIENCE_SECONDS = 20.0
+PATIENCE_FACTOR = 10
+
+
+def patience(seconds: float) -> float:
+    """After how long a run counts as hanging, if the same check took `seconds` on the draft."""
+    return max(PATIENCE_SECONDS, PATIENCE_FACTOR * seconds)
+
+
+class RunArtifacts:
+    """One run's artifacts, in a nameless file: most runs are never shown, and many are cached."""
+
+    def __init__(self, files: Mapping[str, bytes | None]) -> None:
+        self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._file.write(marshal.dumps(dict(files)))
+
+    def read(self) -> dict[str, bytes | None]:
+        with self._lock:
+            self._file.seek(0)
+            return dict(marshal.loads(self._file.read()))
+
+
+class Run(NamedTuple):
+    """A check's result, with what it takes to know how far the result can be believed."""
+
+    result: CheckResult
+    method: str | None = None
+    unnamed_passes: int = 0
+    unfinished: bool = False
+    """The test runner started and never reported."""
+    opaque: bool = False
+    """It failed, and its failures are not the whole account: a timeout, a crash, unknown output."""
+    doubt: str | None = None
+    missing: SetupError | None = None
+    """The command's program was not found."""
+    complaints: tuple[str, ...] = ()
+    """Lines that speak of trouble and belong to no report that could be read."""
+    is_test_runner: bool = False
+    """The command plainly is one, so its findings are a build that failed and not a linter's."""
+    protection: str | None = None
+    artifacts: RunArtifacts | None = None
+    warning: str | None = None
+    """What the sandbox could not enforce."""
+    began: float = 0
+    """The Unix time at which it was set going."""
+
+    @property
+    def passed(self) -> bool:
+        return self.result.status is CheckStatus.PASSED
+
+    @property
+    def ran(self) -> int:
+        """How many tests ran, whether or not they passed."""
+        statuses = self.result.tests.values()
+        return self.unnamed_passes + sum(status is not TestStatus.SKIPPED for status in statuses)
+
+
+Started = Callable[[], None]
+
+
+async def _shares_nothing() -> Sharing:
+    return Sharing.NOTHING
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Something that judges a snapshot: a configured check, the cases or the evaluator."""
+
+    name: str
+    execute: Callable[[Snapshot, Started], Awaitable[Run]]
+    """It calls its second argument when its waiting is over, and its time begins to count."""
+    key: Hashable
+    """Jobs with the same key give the same run."""
+    check: Check | None = None
+    """The project's own command that it runs, if it is one."""
+    sharing: Callable[[], Awaitable[Sharing]] = _shares_nothing
+    since: float = 0
+    """When its task began, by the monotonic clock. A run that had ended by then does not count,
+    since no fingerprint shows a change in what is installed, or in a service."""
