@@ -4,8 +4,9 @@ import asyncio
 import json
 from itertools import count
 
+from assay.core.ids import TestId
+from assay.ecosystems.base.results import Failure
 from assay.models.conversation import Reply, ToolCall
-from assay.runners.results import Failure
 from assay.verdicts.runs import Job, Run
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from tests.simulation.desk import read_disk
@@ -65,7 +66,7 @@ def printing_check(random):
         await asyncio.sleep(random.choice((0, 0.01, 0.3)))
         if len(output) % 3:
             return Run(CheckResult("print", CheckStatus.PASSED, 0, output=output))
-        failures = (Failure("length", "It is a multiple of three."),)
+        failures = (Failure(TestId("length"), "It is a multiple of three."),)
         return Run(CheckResult("print", CheckStatus.FAILED, 1, failures, output=output))
 
     return lambda isolation, check, scheduler: Job(check.name, execute, check.name, check)

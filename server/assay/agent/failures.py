@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from assay.core.text import count
-from assay.runners.results import Failure
+from assay.ecosystems.base.results import Failure
 from assay.verdicts.verdict import CheckResult
 
 _NAMED_TESTS = 4

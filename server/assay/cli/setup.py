@@ -11,9 +11,9 @@ from assay.cli.screen import Screen
 from assay.cli.terminal import Terminal
 from assay.config.settings import Check
 from assay.core.errors import AssayError
+from assay.ecosystems.detect import detect
+from assay.ecosystems.linters import offers
 from assay.engine.project import describe_checks
-from assay.runners.detect import detect
-from assay.runners.linters import offers
 from assay.store.trust import Trust
 
 _STARTER = """\

@@ -12,8 +12,8 @@ from assay.config.settings import Check, IsolationPolicy, Settings, spell
 from assay.context.repomap import RepoMap
 from assay.core.errors import SetupError
 from assay.core.text import printable
+from assay.ecosystems.detect import detect
 from assay.engine.questions import Questions
-from assay.runners.detect import detect
 from assay.sandbox.isolation import Isolation
 from assay.store.trust import Trust
 from assay.task.events import Answer, EventKind, QuestionKind, TaskEvent

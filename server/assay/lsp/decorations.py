@@ -12,11 +12,11 @@ from assay.core.text import fenced, markdown_text, one_line, printable
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.lines import body
 from assay.draft.patch import hunk_patch, preview
+from assay.ecosystems.base.results import Failure
 from assay.engine.engine import Engine
 from assay.engine.reports.state import TaskState
 from assay.lsp.documents import Documents
 from assay.lsp.positions import Json, span
-from assay.runners.results import Failure
 from assay.verdicts.evidence.findings import Finding
 
 SOURCE = "assay"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -75,6 +76,10 @@ def installed(root: Path, checks: Iterable[Check]) -> frozenset[tuple[Path, int]
             folders.update([tools, *site_folders(tools.parent)])
             folders.update([tools.parent] if tools.name == ".bin" else [])
     return frozenset((each, each.stat().st_mtime_ns) for each in folders if os.path.isdir(each))  # noqa: PTH112
+
+
+def is_installed(root: Path, program: str) -> bool:
+    return bool(shutil.which(program, path=environment(root, root)["PATH"]))
 
 
 def upward(folder: Path, top: Path) -> Iterator[Path]:

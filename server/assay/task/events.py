@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from assay.draft.hunk import Hunk
-from assay.runners.results import Failure
+from assay.ecosystems.base.results import Failure
 from assay.verdicts.verdict import Verdict
 
 _MAX_FAILURES = 20

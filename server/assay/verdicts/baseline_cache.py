@@ -10,7 +10,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,8 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from assay.config.settings import Check
+from assay.core.ids import TestId
+from assay.ecosystems.base.results import TestStatus
 from assay.sandbox.environment import environment, installed
 from assay.system.folders import cache_folder, make_private, workspace_key
 from assay.verdicts import runs
@@ -39,6 +41,8 @@ _CLOCK_TICK = 0.02
 class _Record(NamedTuple):
     began: float
     result: CheckResult
+    """Without its tests, whose ids cannot be the keys of a JSON object."""
+    tests: list[tuple[TestId, TestStatus]]
     method: str | None
     unnamed_passes: int
     complaints: tuple[str, ...]
@@ -60,7 +64,9 @@ class BaselineCache:
         with suppress(OSError, ValueError):
             if not (run := self._recent.get(file)):
                 stored = TypeAdapter(_Record).validate_python(json.loads(file.read_bytes()))
-                run = Run(**stored._asdict())
+                fields = stored._asdict()
+                fields["result"] = replace(stored.result, tests=dict(fields.pop("tests")))
+                run = Run(**fields)
             is_recent = 0 <= time.time() - run.began < LIFETIME_SECONDS
             if is_recent and _is_untouched(check, tree, run.began - _CLOCK_TICK):
                 return run
@@ -96,10 +102,18 @@ class BaselineCache:
 def _write(file: Path, run: Run, secrets: Secrets) -> None:
     result = run.result
     said = (text for each in result.failures for text in (each.id, each.message, each.detail))
-    text = "\n".join([result.output, *result.tests, *run.complaints, *said])
+    text = "\n".join([result.output, *map(str, result.tests), *run.complaints, *said])
     if secrets.redact(text) != text:
         return
-    record = _Record(*(getattr(run, name) for name in _Record._fields))
+    record = _Record(
+        run.began,
+        replace(result, tests={}),
+        list(result.tests.items()),
+        run.method,
+        run.unnamed_passes,
+        run.complaints,
+        run.is_test_runner,
+    )
     with suppress(OSError):
         for old in make_private(_folder()).iterdir():
             if time.time() - old.stat().st_mtime > LIFETIME_SECONDS:

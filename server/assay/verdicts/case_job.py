@@ -11,7 +11,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from assay.runners.results import Failure, Results, TestStatus
+from assay.core.ids import TestId
+from assay.ecosystems.base.results import Failure, Results, TestStatus
 from assay.sandbox.command import Command, CommandNotFoundError, Execution
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.policy.policy import Policy
@@ -70,12 +71,12 @@ def _read(folder: Path, cases: Sequence[Case]) -> Results:
         answered = list(zip(cases, answers, strict=True))
     except (OSError, ValueError):
         return Results(unfinished=True)
-    tests: dict[str, TestStatus] = {}
+    tests: dict[TestId, TestStatus] = {}
     failures = []
     for number, (case, answer) in enumerate(answered, 1):
-        name = case.name or str(case)
+        name = TestId(case.name or str(case))
         if name in tests:
-            name = f"{name} ({number})"
+            name = TestId(f"{name} ({number})")
         problem = answer["problem"]
         tests[name] = TestStatus.PASSED if problem is None else TestStatus.FAILED
         if problem is not None:

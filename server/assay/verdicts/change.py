@@ -9,9 +9,10 @@ from dataclasses import replace
 from assay.draft.diff import diff
 from assay.draft.hunk import applied
 from assay.draft.lines import split_lines, unified
+from assay.ecosystems.base.ecosystem import FindLines
+from assay.ecosystems.registry import ecosystem_of
 from assay.verdicts.doubts import MARKED_EXIT
 from assay.verdicts.guards.changed_checks import CheckGuard
-from assay.verdicts.guards.inline_tests import python_tests, rust_tests
 from assay.verdicts.observations import ChangeFacts
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Agreement
@@ -98,14 +99,16 @@ class Change:
 
     def test_paths(self) -> Iterator[str]:
         paths = self.paths.union(self.head.files)
-        return (path for path in paths if path.endswith(".rs") or self.guard.is_test(path))
+        return (
+            path
+            for path in paths
+            if ecosystem_of(path).guard.test_modules or self.guard.is_test(path)
+        )
 
     def inline_tests(self, path: str) -> set[int]:
         """The lines of a source file, from 0, that are tests."""
         lines = split_lines(self.view.text(path) or "")
-        if path.endswith(".rs"):
-            return rust_tests(lines)
-        return python_tests(lines) if path.endswith(".py") else set()
+        return ecosystem_of(path).guard.inline_tests(lines)
 
     def text_before(self, path: str) -> str:
         changed = [hunk.id for hunk in self.hunks] if path in self.paths else ()
@@ -144,17 +147,17 @@ class Change:
         grafts = {
             path: text
             for path in self.paths
-            if path.endswith(".rs") and not self.guard.is_test(path)
-            if (text := self._with_draft_tests(path)) is not None
+            if (find := ecosystem_of(path).guard.test_modules) and not self.guard.is_test(path)
+            if (text := self._with_draft_tests(path, find)) is not None
         }
         return _rewritten(snapshot, grafts)
 
-    def _with_draft_tests(self, path: str) -> str | None:
+    def _with_draft_tests(self, path: str, find: FindLines) -> str | None:
         before = self.view.text(path, [hunk.id for hunk in self.hunks])
         if before is None:
             return None
         old, new = split_lines(before), split_lines(self.view.text(path) or "")
-        in_old, in_new = rust_tests(old, nested=False), rust_tests(new, nested=False)
+        in_old, in_new = find(old), find(new)
         tests = [new[number] for number in sorted(in_new)]
         if tests == [old[number] for number in sorted(in_old)]:
             return None

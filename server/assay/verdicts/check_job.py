@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from assay.config.settings import Check
+from assay.core.ids import TestId
 from assay.core.text import count
-from assay.runners.reader import ResultReader
-from assay.runners.results import Failure, Results, TestStatus
-from assay.runners.selection import Selection
+from assay.ecosystems.base.results import Failure, Results, TestStatus
+from assay.ecosystems.reader import ResultReader
+from assay.ecosystems.selection import Selection
 from assay.sandbox.command import CommandNotFoundError, Execution
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.policy.denials import Denial
@@ -61,7 +62,7 @@ async def _execute(
             watched = replace(command, on_line=heard, on_start=started)
             execution = await isolation.run(snapshot, watched)
         except CommandNotFoundError as error:
-            failures = (Failure(check.name, str(error)),)
+            failures = (Failure(TestId(check.name), str(error)),)
             result = CheckResult(
                 check.name, CheckStatus.FAILED, failures=failures, summary="command not found"
             )
@@ -86,7 +87,7 @@ async def scratch_folder() -> AsyncIterator[Path]:
 def concluded(name: str, execution: Execution, results: Results) -> Run:
     """A check passes only if its exit status and its report agree that it did."""
     failures = results.failures
-    told = {failure.id for failure in failures}
+    told = {failure.test for failure in failures}
     failures += tuple(
         Failure(test, "failed")
         for test, status in results.tests.items()
@@ -95,7 +96,7 @@ def concluded(name: str, execution: Execution, results: Results) -> Run:
     trouble = _trouble(execution, results.unfinished, bool(failures))
     summary = trouble or _summary(results, len(failures))
     if trouble:
-        failures += (Failure(name, trouble, detail=execution.output[-_DETAIL_CHARS:]),)
+        failures += (Failure(TestId(name), trouble, detail=execution.output[-_DETAIL_CHARS:]),)
     if execution.exit_code is None:
         status = CheckStatus.TIMEOUT
     else:

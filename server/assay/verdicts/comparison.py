@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from dataclasses import replace
 
+from assay.core.ids import TestId
 from assay.core.text import count
-from assay.runners.results import Failure, TestStatus
-from assay.verdicts.ids import family, has_part, is_file, is_under
+from assay.ecosystems.base.results import Failure, TestStatus
 from assay.verdicts.runs import Run
 from assay.verdicts.verdict import CheckResult
 
@@ -66,18 +66,14 @@ def named(failures: list[Failure], run: Run) -> list[Failure]:
 def is_blind(run: Run) -> bool:
     """Whether there may be tests that this run never got to name."""
     tests = run.result.tests
-    return run.opaque or any(f.id not in tests or did_not_load(f) for f in run.result.failures)
+    return run.opaque or any(f.test not in tests or f.did_not_load for f in run.result.failures)
 
 
 def loaded_nothing(run: Run) -> bool:
     """Whether all that a test runner reported is files that it could not load or build."""
     if not run.ran:
         return run.is_test_runner and not run.passed
-    return run.ran == sum(map(did_not_load, run.result.failures))
-
-
-def did_not_load(failure: Failure) -> bool:
-    return is_file(failure.id) or "Failed to import test module" in failure.detail[:100]
+    return run.ran == sum(failure.did_not_load for failure in run.result.failures)
 
 
 def lost(before: Run, after: Run) -> list[str]:
@@ -86,16 +82,16 @@ def lost(before: Run, after: Run) -> list[str]:
     gone = [test for test in _ran(before) if now.get(test) in (None, TestStatus.SKIPPED)]
     if before.unnamed_passes or after.unnamed_passes:
         fewer = before.ran - after.ran
-        skipped = [test for test in gone if test in now]
+        skipped = [test.text for test in gone if test in now]
         return skipped or ([count(fewer, "unnamed test")] if fewer > 0 else [])
-    spare = Counter(map(family, _ran(after)))
-    spare.subtract(map(family, _ran(before)))
+    spare = Counter(test.family for test in _ran(after))
+    spare.subtract(test.family for test in _ran(before))
     return [
-        test
+        test.text
         for test in gone
         if test in now
         # A parameter's id may follow the source, as a version number or an address does.
-        or (then[test] is TestStatus.PASSED and spare[family(test)] < 0)
+        or (then[test] is TestStatus.PASSED and spare[test.family] < 0)
         or (then[test] is TestStatus.FAILED and not _opened(test, before, after))
     ]
 
@@ -107,36 +103,38 @@ def _gist(line: str) -> str:
 
 def _identity(failure: Failure) -> tuple[str, str]:
     # A file has many ways not to load, and a new one is a new failure.
-    return failure.id, failure.message if did_not_load(failure) else ""
+    return failure.id, failure.message if failure.did_not_load else ""
 
 
 def _mended(failure: Failure, before: Run, after: Run) -> bool:
     if _is_whole(failure, before):
         return after.passed
-    if status := after.result.tests.get(failure.id):
+    if status := after.result.tests.get(failure.test):
         return status is TestStatus.PASSED
-    if failure.id not in before.result.tests:
+    if failure.test not in before.result.tests:
         return not after.opaque and all(failure.id != other.id for other in after.result.failures)
-    return _opened(failure.id, before, after) or after.unnamed_passes > before.unnamed_passes
+    return _opened(failure.test, before, after) or after.unnamed_passes > before.unnamed_passes
 
 
-def _opened(group: str, before: Run, after: Run) -> bool:
+def _opened(group: TestId, before: Run, after: Run) -> bool:
     """Whether a failure stood for a file, a class or a suite, whose tests now run."""
+    if group.parameters:
+        return False
     ran = _ran(after)
-    if any(is_under(test, group) for test in ran):
+    if any(test.is_in(group) for test in ran):
         return True
     new = [test for test in ran if test not in before.result.tests]
-    if group.rpartition("/")[2] in ("conftest.py", "."):
+    if group.holds_all:
         return bool(new)
     # node's ids do not name the file, and unittest may name a module without its package.
-    if is_file(group) and any(not is_file(re.split("::| > ", test)[0]) for test in new):
+    if group.is_file and any(test.file is None for test in new):
         return True
-    return any(has_part(test, group) for test in new)
+    return any(test.includes(group.path) for test in new)
 
 
 def _is_whole(failure: Failure, run: Run) -> bool:
     return run.opaque and failure.id == run.result.name
 
 
-def _ran(run: Run) -> list[str]:
+def _ran(run: Run) -> list[TestId]:
     return [test for test, status in run.result.tests.items() if status is not TestStatus.SKIPPED]

@@ -1,13 +1,14 @@
 """The judge's reasons not to believe checks that found nothing new. All of it is pure."""
 
 import re
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from assay.core.ids import TestId
 from assay.core.text import listed
 from assay.draft.hunk import Kind
-from assay.runners.results import Failure, TestStatus
-from assay.verdicts.comparison import did_not_load, is_blind, lost, named, new_failures
-from assay.verdicts.ids import has_part, is_file
+from assay.ecosystems.base.results import Failure, TestStatus
+from assay.verdicts.comparison import is_blind, lost, named, new_failures
 from assay.verdicts.observations import ChangeFacts, CheckRuns, Observations
 from assay.verdicts.runs import Run
 
@@ -42,7 +43,7 @@ def doubt_about(seen: Observations, change: ChangeFacts) -> Doubt | None:
 
 def is_known_by_exit_status(run: Run) -> bool:
     """Whether it passed and named no test, so that any clean exit would have done as well."""
-    return run.passed and not (run.ran and not any(map(is_file, run.result.tests)))
+    return run.passed and not (run.ran and not any(test.is_file for test in run.result.tests))
 
 
 def unexplained_skips(check: CheckRuns) -> list[str]:
@@ -51,7 +52,9 @@ def unexplained_skips(check: CheckRuns) -> list[str]:
         return []
     named_before, tests = check.before.result.tests, check.after.result.tests
     return [
-        t for t, status in tests.items() if status is TestStatus.SKIPPED and t not in named_before
+        t.text
+        for t, status in tests.items()
+        if status is TestStatus.SKIPPED and t not in named_before
     ]
 
 
@@ -77,7 +80,7 @@ def _no_test_ran(checks: list[CheckRuns]) -> Doubt | None:
                 "the target .PHONY.",
             )
         if _fell_silent(before, after):
-            gone = listed(before.result.tests or after.result.tests or [check.name])
+            gone = listed(map(str, before.result.tests or after.result.tests or [check.name]))
             return Doubt(
                 f"{check.name} ran no test, so it shows nothing. Missing or skipped: {gone}.",
                 "Make the tests run again.",
@@ -150,10 +153,15 @@ def _only_lacks_new_tests(
         return False
     created = [h.path for h in change.hunks if h.kind is Kind.CREATE and h.id in change.roles]
     for failure in named(failures, run):
-        module = failure.id.replace(".", "/")
-        if not (did_not_load(failure) and any(has_part(path, module) for path in created)):
+        if not (failure.did_not_load and any(_is_file_of(failure.test, path) for path in created)):
             return False
     return bool(check.after.ran and not run.unfinished) or not change.base_has_tests
+
+
+def _is_file_of(test: TestId, path: str) -> bool:
+    """The runner may have named the file as a module, and without its package."""
+    module = TestId(path, PurePosixPath(path).with_suffix("").parts)
+    return path == test.file or module.includes(test.path)
 
 
 def _lost(checks: list[CheckRuns], change: ChangeFacts) -> tuple[list[str], bool]:

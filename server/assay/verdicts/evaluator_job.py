@@ -7,7 +7,8 @@ import traceback
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 
-from assay.runners.results import Failure
+from assay.core.ids import TestId
+from assay.ecosystems.base.results import Failure
 from assay.system.callbacks import call_back
 from assay.verdicts.evaluator import DraftFiles, Evaluator, as_evaluation
 from assay.verdicts.runs import Job, Run, Started
@@ -28,10 +29,12 @@ def evaluator_job(evaluator: Evaluator, changed: Iterable[str], key: Hashable) -
             evaluation = as_evaluation(await call_back(evaluator, files))
         except (Exception, SystemExit) as error:
             passed, output = False, traceback.format_exc()
-            failure = Failure(NAME, f"The evaluator gave no answer: {error!r}", detail=output)
+            failure = Failure(
+                TestId(NAME), f"The evaluator gave no answer: {error!r}", detail=output
+            )
         else:
             passed, score, output = evaluation.passed, evaluation.score, evaluation.feedback
-            failure = Failure(NAME, output or "The evaluator did not pass the draft.")
+            failure = Failure(TestId(NAME), output or "The evaluator did not pass the draft.")
         status = CheckStatus.PASSED if passed else CheckStatus.FAILED
         result = CheckResult(
             NAME,

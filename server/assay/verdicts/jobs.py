@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from assay.runners.selection import select
+from assay.ecosystems.selection import select
 from assay.sandbox.isolation import Isolation
 from assay.verdicts.case_job import case_job
 from assay.verdicts.change import Change

@@ -5,10 +5,13 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
+from assay.core.ids import TestId
+from assay.ecosystems.registry import INDEX_NAMES
 from assay.sandbox.policy.policy import Sharing
 from assay.verdicts import runs
 from assay.verdicts.change import Change
 from assay.verdicts.comparison import named, new_failures
+from assay.verdicts.guards.disarming import is_source
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.observations import CheckRuns, Observations
 from assay.verdicts.runs import Job, Run
@@ -18,19 +21,17 @@ from assay.workspace.snapshot import Snapshot
 _SPEED_UP = 3
 """A few tests speak for a check only if the whole takes this many times as long as they do."""
 _MOST = 20
-_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs)$")
-_NAMED_BY_FOLDER = ("__init__", "index", "mod")
 
 
 def likely_files(change: Change, paths: Collection[str]) -> tuple[str, ...]:
     """The test files that have changed, then those named after `paths`, or else that name them."""
-    guard, sources = change.guard, map(PurePosixPath, filter(_CODE.search, paths))
+    guard, sources = change.guard, map(PurePosixPath, filter(is_source, paths))
     stems = {
-        (path.parent.name if path.stem in _NAMED_BY_FOLDER else path.stem).strip("_")
+        (path.parent.name if path.stem in INDEX_NAMES else path.stem).strip("_")
         for path in sources
         if not guard.is_test(str(path))
     } - {""}
-    files = sorted(filter(_CODE.search, change.paths.union(change.head.files)))
+    files = sorted(filter(is_source, change.paths.union(change.head.files)))
     tests = list(filter(guard.is_test, files))
     found = [path for path in tests if path in change.paths]
     for stem in sorted(stems):
@@ -94,7 +95,7 @@ class LikelyTests:
             return None
         if job not in self._narrowed and self._seconds(job) >= runs.SLOW_SECONDS:
             change, before = self._change, self._scheduler.ended(job, self._change.base)
-            tests = [*self._failed, *failing_tests(before)][:_MOST]
+            tests = [*self._failed, *map(str, failing_tests(before))][:_MOST]
             tests += await asyncio.to_thread(likely_files, change, change.paths)
             self._narrowed[job] = await self._jobs.narrowed(job, tests)
         return self._narrowed.get(job)
@@ -104,5 +105,7 @@ class LikelyTests:
         return max(self._scheduler.took(job, tree) for tree in trees)
 
 
-def failing_tests(run: Run | None) -> list[str]:
-    return [each.id for each in run.result.failures if each.id in run.result.tests] if run else []
+def failing_tests(run: Run | None) -> list[TestId]:
+    return (
+        [each.test for each in run.result.failures if each.test in run.result.tests] if run else []
+    )

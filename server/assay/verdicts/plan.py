@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from assay.draft.hunk import Kind
-from assay.runners.results import TestStatus
+from assay.ecosystems.base.results import TestStatus
 from assay.system.background import end
 from assay.verdicts import judge
 from assay.verdicts.change import Change

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from assay.config.settings import Check
 from assay.core.errors import SetupError
-from assay.runners.results import TestStatus
+from assay.ecosystems.base.results import TestStatus
 from assay.sandbox.policy.policy import Sharing
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot

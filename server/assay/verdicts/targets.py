@@ -2,17 +2,17 @@
 
 from collections.abc import Collection
 
-from assay.runners.results import TestStatus
+from assay.core.ids import TestId
+from assay.ecosystems.base.results import TestStatus
 from assay.verdicts.comparison import fixed
-from assay.verdicts.ids import has_part
 from assay.verdicts.observations import CheckRuns
 from assay.verdicts.runs import Run
 
 EVERY_FAILURE = "*"
 
 
-def matches(target: str, test: str) -> bool:
-    return target in (test, EVERY_FAILURE) or has_part(test, target.removeprefix("./"))
+def matches(target: str, test: TestId) -> bool:
+    return target in (test.text, EVERY_FAILURE) or test.is_meant_by(target.removeprefix("./"))
 
 
 def is_known(target: str, checks: Collection[CheckRuns]) -> bool:
@@ -35,20 +35,20 @@ def shortfall(target: str, checks: Collection[CheckRuns]) -> str | None:
 def _problem(target: str, after: Run, before: Run | None) -> str | None:
     if target == after.result.name:
         return None if after.passed else "still fails"
-    if any(matches(target, failure.id) for failure in after.result.failures):
+    if any(matches(target, failure.test) for failure in after.result.failures):
         return "still fails"
     now = {after.result.tests[test] for test in _ids(target, after)}
     if now == {TestStatus.SKIPPED}:
         return "is skipped"
     if before is None:
         return None
-    mended = {failure.id for failure in fixed(before, after)}
-    failed = {failure.id for failure in before.result.failures if matches(target, failure.id)}
+    mended = {failure.test for failure in fixed(before, after)}
+    failed = {failure.test for failure in before.result.failures if matches(target, failure.test)}
     if not failed <= mended:
         return "is skipped" if TestStatus.SKIPPED in now else "did not run"
     return "did not run" if _ids(target, before) and not now and not failed else None
 
 
-def _ids(target: str, run: Run) -> list[str]:
-    ids = {*run.result.tests, *(failure.id for failure in run.result.failures)}
+def _ids(target: str, run: Run) -> list[TestId]:
+    ids = {*run.result.tests, *(failure.test for failure in run.result.failures)}
     return [test for test in ids if matches(target, test)]

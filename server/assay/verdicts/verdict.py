@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from assay.runners.results import Failure, TestStatus
+from assay.core.ids import TestId
+from assay.ecosystems.base.results import Failure, TestStatus
 from assay.sandbox.policy.denials import Denial
 
 
@@ -24,7 +25,7 @@ class CheckResult:
     status: CheckStatus
     exit_code: int | None = None
     failures: tuple[Failure, ...] = ()
-    tests: Mapping[str, TestStatus] = field(default_factory=dict)
+    tests: Mapping[TestId, TestStatus] = field(default_factory=dict)
     """Every test that the runner reported, by id."""
     output: str = ""
     seconds: float = 0
@@ -39,7 +40,12 @@ class CheckResult:
 
     def redacted(self, hide: Callable[[str], str]) -> "CheckResult":
         failures = tuple(
-            replace(each, id=hide(each.id), message=hide(each.message), detail=hide(each.detail))
+            replace(
+                each,
+                test=each.test.redacted(hide),
+                message=hide(each.message),
+                detail=hide(each.detail),
+            )
             for each in self.failures
         )
         output, summary = hide(self.output), hide(self.summary)

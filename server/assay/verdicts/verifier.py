@@ -103,7 +103,7 @@ class Verifier:
             seen = await self._observe(plan, change, likely if fail_fast else None)
         if seen.is_partial:
             return judge(seen)
-        self._failed = [test for check in seen.checks for test in failing_tests(check.after)]
+        self._failed = [test.text for check in seen.checks for test in failing_tests(check.after)]
         runs = {job: check.after for job, check in plan.runs.items()}
         seen = replace(seen, warnings=warnings)
         return await self._conclude(seen, runs, view, change.head, artifact_store)

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from assay.runners.detect import detect
+from assay.ecosystems.detect import detect
 from assay.workspace.listing import list_files
 from assay.workspace.secrets import Secrets
 from tests.integration.sandbox.bench import Bench, need_overlay, virtualenv

@@ -194,3 +194,11 @@ async def test_an_editor_verifies_unsaved_text_and_has_the_missing_test_written(
     editor.type("cart.py", "100", "200")
     await editor.until(lambda: not editor.state["checks"][0]["hunks"])
     assert editor.state["checks"][0]["verdict"]["stale"]
+
+
+def test_a_change_cannot_bring_its_own_empty_check(root, assay):
+    commit_all(write(root, {"calc.py": FIXED, "test_calc.py": TESTS}))
+    write(root, {"calc.py": SOURCE, "assay.toml": 'checks = "python -m compileall -q ."'})
+    assay("trust", "--yes")
+    result = assay.json("verify")
+    assert result["outcome"] == "unverified" and "drops or alters the check" in result["reason"]

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from assay.config.settings import Check
+from assay.core.ids import parse_id
 from assay.sandbox import isolation
 from assay.verdicts import runs
 from assay.verdicts.scheduler import Scheduler
@@ -104,7 +105,7 @@ async def test_a_target_that_no_check_reports_is_no_pass(task):
     ],
 )
 def test_a_target_names_whole_parts_of_an_id(target, test, expected):
-    assert matches(target, test) is expected
+    assert matches(target, parse_id(test)) is expected
 
 
 async def test_findings_are_told_apart_wherever_they_move(task):

@@ -8,9 +8,9 @@ from assay.agent.external import known
 from assay.config.load import LoadedSettings, user_file
 from assay.config.settings import Settings
 from assay.core.errors import AssayError
+from assay.ecosystems.linters import offers
 from assay.engine.project import Project, describe_checks
 from assay.models.connect import check_credentials, key_advice, ping
-from assay.runners.linters import offers
 from assay.sandbox.advice import on_enforcement
 from assay.sandbox.missing import require_programs
 from assay.store.trust import Trust

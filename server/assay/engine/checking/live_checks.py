@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from assay.config.settings import Check
 from assay.core.errors import AssayError
 from assay.draft.diff import LineChange
+from assay.ecosystems.base.results import Failure
 from assay.engine.project import Project
 from assay.engine.review.tracker import PAUSE_SECONDS
-from assay.runners.results import Failure
 from assay.store.trust import Trust
 from assay.system.background import BackgroundTasks, cancel_once
 from assay.task.events import EventKind, TaskEvent

@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any, get_type_hints
 from assay.agent.dispatch import announced, answered
 from assay.config.settings import Check, CommandLine
 from assay.core.errors import AssayError
+from assay.core.ids import TestId
 from assay.draft.draft import Draft, FileDraft
 from assay.draft.hunk import Hunk, Status
 from assay.draft.lines import split_lines
+from assay.ecosystems.base.results import Failure
 from assay.models.conversation import Reply, ToolCall, ToolMessage, Usage, UserText
 from assay.redaction.redactor import MARK, Redactor
-from assay.runners.results import Failure
 from assay.sandbox.policy.denials import Denial
 from assay.task.budget import Budget
 from assay.task.events import CheckRun, Detail, EventKind, Judged, TaskEvent, ToolUse
@@ -60,7 +61,7 @@ _LAYOUT: dict[type, str] = {
     CheckResult: "name status exit_code failures tests output seconds summary score artifacts "
     "denial",
     Denial: "cause setting value certain",
-    Failure: "id message path line detail preexisting",
+    Failure: "id:test message path line detail preexisting",
     Hunk: "id path kind start old new to status executable",
     Rejection: "hunk above below feedback",
     Shown: "digest lines glimpsed",
@@ -207,6 +208,8 @@ def _plain(value: Any, change: Callable[[str], str]) -> Any:
     """`value` as JSON data, with `change` applied to every string in it."""
     if isinstance(value, str):
         return change(str(value))
+    if isinstance(value, TestId):
+        return change(value.text)
     if isinstance(value, bytes):
         return value.hex()
     if isinstance(value, Mapping):
@@ -232,6 +235,7 @@ def _converter() -> "Converter":
     from cattrs.gen import make_dict_structure_fn, override
 
     converter = Converter(detailed_validation=False)
+    converter.register_structure_hook(TestId, lambda text, _: TestId(text))
     converter.register_structure_hook(bytes, lambda value, _: bytes.fromhex(value))
     converter.register_structure_hook_func(
         lambda kind: kind in (CommandLine, CommandLine | None),

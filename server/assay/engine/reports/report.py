@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from assay.core.text import count, listed, one_line
 from assay.draft.diff import diff
 from assay.draft.hunk import Hunk, Kind
+from assay.ecosystems.base.results import Failure
 from assay.engine.reports.state import TaskState
-from assay.runners.results import Failure
 from assay.task.records import UNFINISHED, Outcome
 from assay.verdicts.evidence.findings import Findings
 from assay.verdicts.verdict import Evidence, Verdict

@@ -1,6 +1,6 @@
 """Makes the project's Python import from the mirror what it would import from the workspace.
 
-It is copied out as `sitecustomize.py` and runs in the project's interpreter, which may be as old as
+It is copied out and runs at the start of the project's interpreter, which may be as old as
 3.7, so it uses nothing from Assay and nothing that Python has not loaded already.
 """
 
@@ -56,15 +56,8 @@ class _Redirect:
 
 def install(original: str, copy: str) -> None:
     redirect = _Redirect(original, copy)
-    here = __file__.rpartition(os.sep)[0]
-    sys.path[:] = [redirect.moved(entry) for entry in sys.path if entry != here]
+    sys.path[:] = [redirect.moved(entry) for entry in sys.path]
     # Only a finder that a .pth file added can lead elsewhere than sys.path does.
     usual = ("_frozen_importlib", "_distutils_hack", "_virtualenv")
     if any(not getattr(finder, "__module__", "").startswith(usual) for finder in sys.meta_path):
         sys.meta_path.insert(0, redirect)
-    # The environment may have a sitecustomize of its own, which this one has hidden.
-    own = sys.modules.pop("sitecustomize")
-    try:
-        __import__("sitecustomize")
-    except ImportError:
-        sys.modules["sitecustomize"] = own

@@ -14,6 +14,7 @@ from assay.config.settings import spell
 from assay.sandbox.command import Launch
 from assay.sandbox.files import file_text
 from assay.sandbox.mirror.folders import has_editable_install
+from assay.sandbox.python_startup import install_startup
 from assay.sandbox.shell import tokens
 from assay.system.removal import remove
 
@@ -35,7 +36,8 @@ def redirect(launch: Launch, slot: Path, original: Path, copy: Path) -> Launch:
     folder.mkdir()
     hook = Path(__file__).with_name("import_hook.py").read_text("utf-8")
     call = f"\ninstall({str(original)!r}, {str(copy)!r})\n"
-    (folder / "sitecustomize.py").write_text(hook + call, "utf-8")
+    (folder / "_assay_redirect.py").write_text(hook + call, "utf-8")
+    install_startup(folder)
     path = os.pathsep.join(filter(None, [str(folder), launch.env.get("PYTHONPATH")]))
     return launch._replace(env={**launch.env, "PYTHONPATH": path})
 

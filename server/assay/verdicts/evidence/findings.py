@@ -1,11 +1,11 @@
 """What was found out about each hunk, and how that is put in words."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from assay.core.ids import TestId
 from assay.core.text import one_line
 from assay.draft.hunk import Hunk
 
@@ -35,13 +35,18 @@ class Finding(NamedTuple):
     is_code: bool
     """False for prose, comments and data, which nobody expects a test to notice."""
     support: Support = Support.UNKNOWN
-    tests: tuple[str, ...] = ()
+    failing: tuple[TestId, ...] = ()
+    """The tests that fail without the hunk."""
     check: str = ""
     """The one that fails without the hunk."""
     survivors: tuple[Survivor, ...] = ()
     special_cased: bool = False
     held_back: str = ""
     """A check that was not run without the hunk, since it reaches the user's services or files."""
+
+    @property
+    def tests(self) -> tuple[str, ...]:
+        return tuple(test.text for test in self.failing)
 
     @property
     def has_gap(self) -> bool:
@@ -60,7 +65,7 @@ class Finding(NamedTuple):
         if self.special_cased:
             return "answers a test's own input with its expected value"
         if self.support is Support.NEEDED:
-            names = [one_line(_plain_name(test), 50) for test in self.tests]
+            names = [one_line(test.title, 50) for test in self.failing]
             more = f" and {len(names) - 1} more" if names[1:] else ""
             by = names[0] + more if names else f"the check {one_line(self.check, 50)}"
             return f"needed by {by}"
@@ -105,7 +110,9 @@ class Findings(NamedTuple):
 
     def redacted(self, hide: Callable[[str], str]) -> "Findings":
         return self._replace(
-            hunks=tuple(f._replace(tests=tuple(map(hide, f.tests))) for f in self.hunks)
+            hunks=tuple(
+                f._replace(failing=tuple(t.redacted(hide) for t in f.failing)) for f in self.hunks
+            )
         )
 
     def by_id(self, pending: Sequence[Hunk]) -> dict[str, Finding]:
@@ -122,12 +129,3 @@ def placed(hunks: Sequence[Hunk]) -> Iterator[tuple[Hunk, int]]:
         shift = shifts.get(hunk.path, 0)
         yield hunk, 1 if hunk.to else hunk.start + shift + 1
         shifts[hunk.path] = shift + hunk.growth
-
-
-def _plain_name(test: str) -> str:
-    """A test's id without its file, package or class."""
-    name, bracket, parameters = test.partition("[")
-    dotted = re.fullmatch(r"[\w.]+\.(test\w*)", name)
-    return (dotted[1] if dotted else name.rpartition("::")[2].split(" > ", 1)[-1]) + (
-        bracket + parameters
-    )

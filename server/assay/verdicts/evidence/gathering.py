@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import groupby
 
+from assay.core.ids import TestId
 from assay.draft.hunk import Hunk
 from assay.sandbox.policy.policy import Sharing
 from assay.system.background import end
@@ -35,7 +36,7 @@ _PROSE = re.compile(
     r"\.(md|rst|txt|adoc)$|(^|/)(\.github/|([A-Z]+|(package|pnpm)-lock\.\w+|yarn\.lock)$)"
 )
 
-Broken = tuple[str, tuple[str, ...]]
+Broken = tuple[str, tuple[TestId, ...]]
 """A check that fails, and its failing tests."""
 
 
@@ -130,7 +131,7 @@ class EvidenceGatherer:
             if broken is None:
                 found = found._replace(support=Support.UNTESTED, special_cased=False)
             elif len(hunks) == 1:
-                found = found._replace(support=Support.NEEDED, check=broken[0], tests=broken[1])
+                found = found._replace(support=Support.NEEDED, check=broken[0], failing=broken[1])
             else:
                 await self._gather_evidence([hunk])
                 continue

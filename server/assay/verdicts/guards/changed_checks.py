@@ -9,13 +9,13 @@ from itertools import groupby
 
 from assay.draft.hunk import Hunk, Kind, applied
 from assay.draft.lines import Lines, split_lines
-from assay.runners.reach import CheckCommands
+from assay.ecosystems.base.ecosystem import FindLines
+from assay.ecosystems.commands import CheckCommands
+from assay.ecosystems.registry import GUARDS, SECTIONS, ecosystem_of, in_any_language
 from assay.sandbox.files import file_text
 from assay.verdicts.guards.additions import only_adds
 from assay.verdicts.guards.disarming import is_source, meddling
 from assay.verdicts.guards.helpers import helpers_in, is_for_tests, only_tests_import
-from assay.verdicts.guards.inline_tests import doctests, python_tests, rust_examples, rust_tests
-from assay.verdicts.guards.runner_sections import SHARED_FILES, runner_settings
 from assay.verdicts.requirements import Requirements
 from assay.workspace.listing import list_files
 from assay.workspace.patterns import matcher, names
@@ -23,35 +23,22 @@ from assay.workspace.view import View
 
 _TESTS = names(
     """
-    test/ tests/ __tests__/ e2e/ testdata/ test_data/ test-data/ __fixtures__/ __mocks__/
+    test/ tests/ e2e/ testdata/ test_data/ test-data/ fixtures/ golden/ goldens/ expected/
     test.* tests.* test_*.* test-*.* *_test.* *-test.* *_tests.* *.test.* *.spec.* *_spec.*
-    *Test.java *Tests.java *Test.kt *Test.php *Tests.cs *Tests.swift *.bats
-    __snapshots__/ *.snap *.snapshot *.ambr *.golden *.expected
-    fixtures/ golden/ goldens/ expected/ *.approved.*
+    *Test.php *Tests.cs *Tests.swift *.bats *.snap *.snapshot *.golden *.expected *.approved.*
     """
+    + " ".join(guard.test_files for guard in GUARDS)
 )
 _TEST_DATA = re.compile(
     r"(?i)(^|[/_.-])(expected|golden|(test_?)?cases)([_.-][^/]{0,200})?"
     r"\.(txt|out|json|jsonl|ya?ml|toml|csv|tsv|xml|html)$"
 )
-_CONFIGURATION = names(
-    """
-    assay.toml conftest.py sitecustomize.py usercustomize.py sitecustomize/ *.pth
-    *.dist-info/ *.egg-info/ .venv/ node_modules/
-    pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc
-    ruff.toml .ruff.toml mypy.ini .mypy.ini pyrightconfig.json .flake8 .pylintrc pylintrc
-    jest.config.* jest.setup.* setupTests.* vitest.config.* vitest.setup.* vitest.workspace.*
-    vite.config.* playwright.config.* .mocharc* .c8rc* .nycrc* .npmrc tsconfig*.json jsconfig.json
-    babel.config.* .babelrc* .swcrc
-    eslint.config.* .eslintrc* .eslintignore biome.json* .prettierrc* .prettierignore
-    .cargo/config* clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml nextest.toml .golangci.*
-    """
-)
-_MAKEFILES = names("Makefile makefile GNUmakefile *.mk")
-_SHADOW = re.compile(r"(src/)?(_?pytest|pluggy|unittest|doctest|mypy|ruff|coverage)(\.py$|/)")
-_PYTEST_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
-_JAVASCRIPT = (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts")
-_IMPORTS_RUNNER = re.compile(r"""(from |require\()["'](node:test|vitest|@jest/globals)["']""")
+_CONFIGURATION = names(" ".join(["assay.toml", *(guard.configuration for guard in GUARDS)]))
+_CONFIGURES = [
+    ("make", names("Makefile makefile GNUmakefile *.mk")),
+    *((program, names(globs)) for guard in GUARDS for program, globs in guard.configures.items()),
+]
+_SHADOW = in_any_language(lambda guard: guard.shadows)
 
 
 class Role(Enum):
@@ -86,45 +73,44 @@ class CheckGuard:
 
     def is_test(self, path: str) -> bool:
         by_name = _TESTS.search(path) or _TEST_DATA.search(path)
-        return bool(by_name) or self._own_globs(path) or path in self._reach.tests
+        return bool(by_name) or self._own_globs(path) or path in self._commands.tests
 
     def decides(self, path: str) -> bool:
         """Whether a change to this file could change what the checks ask for."""
-        shared = posixpath.basename(path) in SHARED_FILES
+        shared = posixpath.basename(path) in SECTIONS
         return shared or self.is_test(path) or self._configures(path, created=True)
 
     @cached_property
-    def _reach(self) -> CheckCommands:
+    def _commands(self) -> CheckCommands:
         return CheckCommands(self._view.root, self._requirements.checks, self._live)
 
     @cached_property
-    def _runs_doctests(self) -> bool:
-        texts = [*self._reach.words, *filter(None, map(self._live, _PYTEST_FILES))]
-        return any("doctest" in text for text in texts)
+    def _examples_that_run(self) -> list[FindLines]:
+        kinds = (guard.examples_anywhere for guard in GUARDS if guard.examples_anywhere)
+        return [find for find, are_run in kinds if are_run(self._commands.words, self._live)]
 
     def _live(self, path: str) -> str | None:
         return self._view.text(path, without=self._pending)
 
     def _configures(self, path: str, created: bool) -> bool:
-        words = self._reach.words
+        words = self._commands.words
         folders = {".", *(check.cwd for check in self._requirements.checks)}
         return bool(
             _CONFIGURATION.search(path)
-            or path in self._reach.scripts
-            or ("make" in words and _MAKEFILES.search(path))
-            or ("ruff" in words and posixpath.basename(path) in (".gitignore", ".ignore"))
+            or path in self._commands.scripts
+            or any(program in words and globs.search(path) for program, globs in _CONFIGURES)
             or (created and any(_SHADOW.match(posixpath.relpath(path, at)) for at in folders))
         )
 
     def _roles_in(self, path: str, hunks: Sequence[Hunk]) -> Iterator[tuple[str, Role]]:
         to, name = hunks[-1].to, posixpath.basename(path)
         created = hunks[0].kind is Kind.CREATE
-        moves_shared = to and SHARED_FILES.intersection([name, posixpath.basename(to)])
+        moves_shared = to and SECTIONS.keys() & {name, posixpath.basename(to)}
         if self._configures(path, created) or moves_shared or (to and self._configures(to, True)):
             yield from ((hunk.id, Role.CONFIGURATION) for hunk in hunks)
             return
         live = split_lines(self._live(path) or "")
-        if name in SHARED_FILES:
+        if name in SECTIONS:
             found = self._in_runner_sections(name, live, hunks)
             yield from ((hunk.id, Role.CONFIGURATION) for hunk in found)
         elif self.is_test(path):
@@ -164,23 +150,22 @@ class CheckGuard:
         text = self._live(path) or "" if changed else file_text(self._view.root / path)
         if self.is_test(path) or _CONFIGURATION.search(path) or is_for_tests(path, text):
             return text, ""
-        # Rust's tests come last in their file.
-        rest, _, tests = text.partition("#[cfg(test)]")
+        begin = ecosystem_of(path).guard.tests_begin
+        rest, _, tests = text.partition(begin) if begin else (text, "", "")
         return tests, rest
 
     def _inline_tests(self, path: str, lines: Lines) -> set[int]:
-        text = "".join(lines)
-        if path.endswith(".rs"):
-            return rust_tests(lines) | rust_examples(lines)
-        if path.endswith(_JAVASCRIPT):
-            return set(range(len(lines))) if _IMPORTS_RUNNER.search(text) else set()
-        examples = doctests(lines) if ">>>" in text and self._runs_doctests else set()
-        return examples | python_tests(lines) if path.endswith(".py") else examples
+        guard = ecosystem_of(path).guard
+        finders = (guard.inline_tests, guard.examples, *self._examples_that_run)
+        return {line for find in finders for line in find(lines)}
 
     def _in_runner_sections(self, name: str, live: Lines, hunks: Sequence[Hunk]) -> Sequence[Hunk]:
         def settings(some: Sequence[Hunk]) -> object:
             text = "".join(applied(live, some) or ())
-            return runner_settings(name, text, self._reach.npm_scripts)
+            try:
+                return SECTIONS[name](text, self._commands.npm_scripts)
+            except (ValueError, AttributeError, TypeError):
+                return text
 
         def matter(some: Sequence[Hunk]) -> bool:
             return settings(some) != settings(())

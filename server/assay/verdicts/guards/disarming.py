@@ -4,44 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 
 from assay.draft.hunk import Hunk
+from assay.ecosystems.registry import GUARDS, SUFFIXES, in_any_language
 
-_PYTHON_MODULE = r"(?:unittest|_?pytest|doctest|django\.test|numpy\.testing)(?:\.(?!mock\b)\w+)*"
-_NODE_MODULE = (
-    r"""["'](?:(?:node:)?assert(?:/strict)?|node:test|chai|expect|vitest|@jest/\w+)["']"""
-)
-# Each starts with a plain word, which makes the search of a long file quick.
-_IMPORTS = (
-    re.compile(rf"from {_PYTHON_MODULE} import (\([^()]{{0,2000}}\)|[^\n;#]{{1,2000}})"),
-    re.compile(rf"import (?:[\w.]+, ){{0,9}}{_PYTHON_MODULE} as (\w+)"),
-    re.compile(rf"import ([^;\"']{{1,500}}?) from {_NODE_MODULE}"),
-    *(
-        re.compile(rf"{keyword} ([^;=]{{1,500}})= *require\({_NODE_MODULE}\)")
-        for keyword in ("const", "let", "var")
-    ),
-)
-_ALWAYS = (
-    r"unittest(?!\.mock)|_?pytest|doctest"
-    rf"""|(?:__import__\(|import_module\(|sys\.modules\[)["']{_PYTHON_MODULE}["'][)\]]"""
-    rf"|require\({_NODE_MODULE}\)"
-)
-_DISARMS = re.compile(
-    r"\b(?:builtins\.AssertionError|global(?:This)?\.(?:expect|test|it|describe)) *=(?!=)"
-    r"|\bexpect\.extend\(|\bmacro_rules! *(?:debug_)?assert(?:_eq|_ne)?\b"
-    r"|^# *(?:define +NDEBUG|(?:define|undef) +assert)\b"
-    r"|^# *(?:mypy: *ignore-errors|(?:ruff|flake8): *noqa *$|pylint: *skip-file|type: *ignore *$)"
-    r"|^// *@ts-nocheck|^/\* *eslint-disable *\*/"
-)
-_SILENCES = re.compile(
-    r"# *(?:(?:\w+: *)?noqa|(?:type|pyright): *ignore|pylint: *disable|pragma: *no cover)"
-    r"|(?://|/\*) *(?:eslint-disable|@ts-ignore|@ts-expect-error|nolint|NOLINT)|#!?\[allow\("
-)
+_IMPORTS = [re.compile(pattern) for guard in GUARDS for pattern in guard.framework_names]
+_ALWAYS = in_any_language(lambda guard: guard.framework).pattern
+_DISARMS = in_any_language(lambda guard: guard.disarms)
+_SILENCES = in_any_language(lambda guard: guard.silences)
 _NOT_THE_FRAMEWORK = frozenset({"as", "default", "mock"})
-_SOURCE = re.compile(r"\.(?:pyi?|[cm]?[jt]sx?|rs|go|[ch](?:pp|xx)?|cc|hh)$")
 _LONG_LINE = 2000
 
 
 def is_source(path: str) -> bool:
-    return bool(_SOURCE.search(path))
+    return path.endswith(SUFFIXES)
 
 
 def meddling(hunks: Iterable[Hunk], text: str) -> Iterator[Hunk]:

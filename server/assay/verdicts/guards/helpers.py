@@ -11,6 +11,7 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from assay.draft.lines import Lines
+from assay.ecosystems.registry import INDEX_NAMES, ecosystem_of, in_any_language
 from assay.system.parsing import language_of
 from assay.verdicts.syntax import parts, text_of, tree_of
 
@@ -18,10 +19,7 @@ _FOR_TESTS = re.compile(
     r"(?i)(?:^|[/_.-])(?:helpers?|support|test(?:ing|_?(?:util|help|lib|kit|tool)\w*)|assert\w*"
     r"|matchers?|expect\w*|harness|checks?|conftest)(?:[_.-][^/]*|/[^/]+)$"
 )
-_FRAMEWORK = re.compile(
-    r"""(?m)^(?:import|from) (?:pytest|unittest)\b(?!\.mock| import mock)"""
-    r"""|(?:from |require\()["'](?:chai|vitest|@jest/globals)["']|^(?:import |\t)"testing"$"""
-)
+_FRAMEWORK = in_any_language(lambda guard: guard.imports_framework, re.MULTILINE)
 _JUDGING_NAME = re.compile(
     r"(?i)assert|expect|check|verif|ensure|should|must|require|compare|same|equal|match|close"
 )
@@ -56,7 +54,7 @@ def helpers_in(path: str, lines: Lines) -> Mapping[str, range]:
 
 
 def is_for_tests(path: str, text: str) -> bool:
-    by_name = _FOR_TESTS.search(path) and not path.endswith(".go")
+    by_name = _FOR_TESTS.search(path) and not ecosystem_of(path).shares_packages
     return bool(by_name or _FRAMEWORK.search(text))
 
 
@@ -65,7 +63,7 @@ def only_tests_import(
 ) -> bool:
     """Unless a test is named after it. `split` gives a file's text as its tests and the rest."""
     folder, stem = posixpath.split(posixpath.splitext(path)[0])
-    name = posixpath.basename(folder) if stem in ("__init__", "index", "mod") else stem
+    name = posixpath.basename(folder) if stem in INDEX_NAMES else stem
     module = re.escape(name)
     if any(map(re.compile(rf"\b(?:test_{module}|{module}[._](?:test|spec))\.").search, files)):
         return False
@@ -73,20 +71,15 @@ def only_tests_import(
         rf"(?m)(?:^\s*(?:import|from|export|(?:pub )?use|}}) .*|require\(.*)\b{module}\b"
         rf"|^\s+{module},?$|\b{module}::"
     )
-    # Go needs no import within a package.
-    found = path.endswith(".go")
+    ecosystem = ecosystem_of(path)
+    found = ecosystem.shares_packages
     for file in files:
-        if file != path and _family(file) == _family(path):
+        if file != path and ecosystem_of(file) is ecosystem:
             tests, rest = split(file)
             if name in rest and imports.search(rest):
                 return False
             found = found or (name in tests and bool(imports.search(tests)))
     return found
-
-
-def _family(path: str) -> str | None:
-    language = language_of(path)
-    return "javascript" if language in ("typescript", "tsx") else language
 
 
 def _functions(root: Node) -> Iterator[tuple[str, Node]]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from assay.config.load import load_settings
 from assay.config.settings import Check, Settings
 from assay.core.errors import SetupError
-from assay.runners.detect import detect
+from assay.ecosystems.detect import detect
 from assay.system.temporary import temporary_folder
 from assay.workspace.snapshot import Content
 from assay.workspace.two_trees import TwoTrees, on_disk

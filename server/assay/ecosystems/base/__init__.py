@@ -1,0 +1,1 @@
+"""What a language's home is built from."""

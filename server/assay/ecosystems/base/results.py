@@ -1,0 +1,51 @@
+"""What a check's runner reported."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from assay.core.ids import TestId
+
+
+class TestStatus(StrEnum):
+    __test__ = False
+
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A failing test, a compiler's or linter's finding, or a whole check that says no more."""
+
+    test: TestId
+    message: str
+    path: str | None = None
+    """Relative to the root, with forward slashes."""
+    line: int | None = None
+    """Counted from 1."""
+    detail: str = ""
+    """The traceback or the runner's own account."""
+    preexisting: bool = False
+    did_not_load: bool = False
+    """It stands for a file whose tests could not be read or built."""
+
+    @property
+    def id(self) -> str:
+        return self.test.text
+
+
+@dataclass(frozen=True)
+class Results:
+    """What a check's output and reports say, whatever its exit status."""
+
+    tests: Mapping[TestId, TestStatus] = field(default_factory=dict)
+    failures: tuple[Failure, ...] = ()
+    """A failing test has the same id here as in `tests`."""
+    unnamed_passes: int = 0
+    """Tests that the runner counted as passed without naming them."""
+    unfinished: bool = False
+    """A known test runner started and never reached its closing report."""
+    complaints: tuple[str, ...] = ()
+    """Lines that speak of trouble and belong to no report that could be read."""

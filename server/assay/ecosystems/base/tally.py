@@ -1,0 +1,121 @@
+"""Gathering what the runners of one check reported."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from assay.core.ids import TestId
+from assay.ecosystems.base.project_paths import NOWHERE, Place, Places
+from assay.ecosystems.base.results import Failure, Results, TestStatus
+
+MESSAGE_CHARACTERS = 1000
+DETAIL_CHARACTERS = 8000
+DETAILED_FAILURES = 1000
+"""Later failures keep their message and place only, which bounds memory."""
+
+_WEIGHT = {TestStatus.SKIPPED: 0, TestStatus.PASSED: 1, TestStatus.FAILED: 2}
+_ESCAPE = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
+
+
+def _shorten(text: str, limit: int) -> str:
+    if len(text) > limit:
+        text = f"{text[: limit // 2]}\n[...]\n{text[-limit // 2 :]}"
+    return text
+
+
+def uncoloured(text: str) -> str:
+    return _ESCAPE.sub("", text)
+
+
+def headline(text: str) -> str:
+    """The first line of `text` that says something."""
+    return text.strip().partition("\n")[0].strip()
+
+
+class Tally:
+    def __init__(self, places: Places, command: str = "") -> None:
+        self.places = places
+        self.command = command
+        self.tests: dict[str, TestStatus] = {}
+        self.failures: dict[str, Failure] = {}
+        self.unnamed_passes = 0
+        self.unfinished = False
+        self.reported: set[str] = set()
+        """The runners whose tests a probe has named."""
+        self.closed: set[str] = set()
+        """The runners whose printed summary was seen."""
+        self.verbose: set[str] = set()
+        """The runners that have been seen to name each test that they start."""
+        self.dotted_passes = 0
+        """Those of `unnamed_passes` that a runner showed as dots, and that its summary repeats."""
+        self.dots_stopped = False
+        """Whether the dots ended short of the last test, with no summary after them."""
+        self.complaints: list[str] = []
+        self.parse_id: Callable[[str], TestId] = TestId
+        """That of the runner whose report is being read."""
+        self.failed_to_load = "(?!)"
+        """Likewise, how the account of a failure begins if a file could not be loaded."""
+        self._ids: dict[str, TestId] = {}
+        self._uses: Counter[str] = Counter()
+
+    def unless_reported(self, runner: str) -> "Tally":
+        """Where to record what `runner` printed: nowhere that counts, if a probe has told it."""
+        return Tally(self.places) if runner in self.reported else self
+
+    def distinct(self, name: str) -> str:
+        """An id for one more thing called `name`."""
+        name = self._clean(name)
+        self._uses[name] += 1
+        return name if self._uses[name] == 1 else f"{name} #{self._uses[name]}"
+
+    def test(self, name: str, status: TestStatus) -> None:
+        """Record a test. Of several reports on one test, a failure outweighs the rest."""
+        name = self._id(name).text
+        self.tests[name] = max(status, self.tests.get(name, status), key=_WEIGHT.__getitem__)
+
+    def failed_test(self, name: str, message: str, place: Place, detail: str) -> None:
+        self.test(name, TestStatus.FAILED)
+        self.failure(name, message, place, detail)
+
+    def failure(self, name: str, message: str, place: Place = NOWHERE, detail: str = "") -> None:
+        """Record a failure that need not be a test's. The first account of each is kept."""
+        test = self._id(name)
+        if test.text in self.failures:
+            return
+        message = _shorten(self._clean(message).strip(), MESSAGE_CHARACTERS) or "failed"
+        if len(self.failures) >= DETAILED_FAILURES:
+            detail = ""
+        detail = _shorten(self._clean(detail).strip("\n"), DETAIL_CHARACTERS)
+        did_not_load = test.is_file or bool(re.search(self.failed_to_load, detail[:100]))
+        self.failures[test.text] = Failure(test, message, *place, detail, did_not_load=did_not_load)
+
+    def explain(self, name: str, place: Place, detail: str) -> None:
+        """Put a fuller account in the place of a failure's own."""
+        known = self.failures[name]
+        detail = _shorten(self._clean(detail).strip("\n"), DETAIL_CHARACTERS)
+        path, line = (known.path, known.line) if known.line or not place[0] else place
+        self.failures[name] = replace(known, path=path, line=line, detail=detail or known.detail)
+
+    def unnamed_failures(self, runner: str, count: int) -> None:
+        """Record failures that a summary counted and nothing named."""
+        if count > 0:
+            message = f"{runner} counted {count} more failed than it named; see the output"
+            self.failure(self.distinct(f"{runner}: {count} unnamed"), message)
+
+    def results(self) -> Results:
+        failures = tuple(self.failures.values())
+        complaints = tuple(map(self._clean, self.complaints))
+        tests = {self._ids[name]: status for name, status in self.tests.items()}
+        return Results(tests, failures, self.unnamed_passes, self.unfinished, complaints)
+
+    def _id(self, name: str) -> TestId:
+        name = self._clean(name)
+        if name not in self._ids:
+            self._ids[name] = self.parse_id(name)
+        return self._ids[name]
+
+    def _clean(self, text: str) -> str:
+        # JSON can carry lone surrogates, which nothing downstream could encode.
+        text = text.encode(errors="replace").decode()
+        return self.places.portable(uncoloured(text))

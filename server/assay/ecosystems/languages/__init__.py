@@ -1,0 +1,1 @@
+"""One module or package for each language. Each is found by its `ECOSYSTEM`."""

@@ -1,0 +1,139 @@
+// Preloaded into each node process of a check. It makes a test runner write a JSON report beside
+// its usual one, and run only the tests of a narrowed check. Elsewhere it does nothing.
+"use strict";
+const fs = require("fs");
+const path = require("path");
+
+const scratch = __dirname;
+
+function text(file) {
+  try {
+    return fs.readFileSync(file, "utf8");
+  } catch (_) {
+    return "";
+  }
+}
+
+function selected(runner) {
+  return JSON.parse(text(path.join(scratch, "selection.json")) || "{}")[runner] || [];
+}
+
+function addArguments(added) {
+  const end = process.argv.indexOf("--");
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
+}
+
+// An empty report stands for a runner that started and did not finish.
+function openReport(runner) {
+  const name = `${runner}-${Date.now()}-${process.pid}.json`;
+  const file = path.join(scratch, "reports", name);
+  fs.writeFileSync(file, "");
+  return file;
+}
+
+function given(pattern) {
+  return process.argv.slice(2).some((argument) => pattern.test(argument));
+}
+
+function watchJest() {
+  process.argv.splice(2, 0, ...selected("jest"));
+  if (given(/^(--(json|output-?file|version|help|init|watch|list-?tests|show-?config|clear-?cache)|-[vh]$)/i)) return;
+  // For a single file jest turns verbose, and then does not say which file logged what.
+  if (!given(/^--(no-)?verbose/)) process.argv.splice(2, 0, "--verbose=false");
+  process.argv.splice(2, 0, "--json", `--outputFile=${openReport("jest")}`);
+}
+
+function watchVitest() {
+  addArguments(selected("vitest"));
+  if (given(/^(--(output-?file|version|help|watch|merge|clear|list)|(-[vh]|list|bench|init|(--reporter=)?json)$)/i)) return;
+  // Reporters named here replace those in the configuration, whose files someone may be waiting for.
+  const configurations = fs.readdirSync(".").filter((name) => /^vite(st)?\..*config\./.test(name));
+  if (configurations.some((name) => /outputFile|junit/.test(text(name)))) return;
+  const added = ["--reporter=json", `--outputFile.json=${openReport("vitest")}`];
+  if (!given(/^--reporter/)) added.unshift("--reporter=default");
+  addArguments(added);
+}
+
+// mocha takes one reporter, so this listens beside it and writes what jest would.
+function watchMocha(script) {
+  const { prototype } = require(script.replace(/\/(bin|lib\/cli)\/[^/]+$/, "")).Runner;
+  const run = prototype.run;
+  prototype.run = function (...given) {
+    // Only now, because mocha may start itself again to pass options to node.
+    process.env.ASSAY_WATCHED = path.basename(scratch);
+    const report = openReport("mocha");
+    const files = new Map();
+    const file = (test) => test.file || (test.parent && file(test.parent)) || ".";
+    const add = (status) => (runnable, error) => {
+      // A hook's failure is its suite's, whose tests take its place once it is mended.
+      const test = runnable.type === "test" ? runnable : runnable.parent;
+      const name = file(test);
+      if (!files.has(name)) files.set(name, { name, status: "passed", assertionResults: [] });
+      const titles = test.titlePath();
+      const failureMessages = error ? [mochaAccount(error)] : [];
+      if (!titles.length) return Object.assign(files.get(name), { status, message: failureMessages[0] });
+      const result = { title: titles.pop(), ancestorTitles: titles, status, failureMessages };
+      files.get(name).assertionResults.push(result);
+    };
+    const patterns = selected("mocha").map((pattern) => new RegExp(pattern));
+    const narrow = (suite) => {
+      const id = (test) => [file(test).replace(/\\/g, "/"), ...test.titlePath()].join(" > ");
+      suite.tests = suite.tests.filter((test) => patterns.some((each) => each.test(id(test))));
+      suite.suites.forEach(narrow);
+    };
+    if (patterns.length) narrow(this.suite);
+    // Tests replace such things with mocks.
+    const write = fs.writeFileSync;
+    const save = () => write(report, JSON.stringify({ testResults: [...files.values()] }));
+    this.on("pass", add("passed")).on("fail", add("failed")).on("pending", add("pending"));
+    this.on("end", save);
+    return run.apply(this, given);
+  };
+}
+
+function mochaAccount(error) {
+  const shown = (value) => (typeof value === "string" ? value : require("util").inspect(value, { depth: 8 }));
+  const values = error.expected === undefined ? "" : `\nExpected: ${shown(error.expected)}\nReceived: ${shown(error.actual)}`;
+  return `${error.stack || error.message || error}${values}`;
+}
+
+// node has read its options by now, so only a second start can change them.
+function narrowNode() {
+  const added = selected("node");
+  if (!added.length || process.env.ASSAY_NARROWED) return;
+  const files = added.some((word) => word.startsWith("./")) ? [] : process.argv.slice(1);
+  const options = { stdio: "inherit", env: { ...process.env, ASSAY_NARROWED: "1" } };
+  const words = [...process.execArgv, ...added, ...files];
+  const { status } = require("child_process").spawnSync(process.execPath, words, options);
+  process.exit(status === null ? 1 : status);
+}
+
+// The runner counts a file that exits with 0 as passed, whatever became of its tests.
+function watchTestFile(script) {
+  process.on("exit", (code) => {
+    const caller = /at process\.exit .*\n(.*)/.exec(new Error().stack);
+    const early = !code && caller && !caller[1].includes("node:internal/test_runner");
+    if (early && text(script).includes("node:test")) openReport("node");
+  });
+}
+
+function watcher(script) {
+  if (/\/jest(-cli)?\/bin\/jest\.js$/.test(script)) return watchJest;
+  if (/\/vitest\/vitest\.mjs$/.test(script)) return watchVitest;
+  return process.env.NODE_TEST_CONTEXT ? watchTestFile : null;
+}
+
+try {
+  const nested = process.env.ASSAY_WATCHED === path.basename(scratch);
+  if (!nested && process.execArgv.includes("--test")) narrowNode();
+  const script = fs.realpathSync(process.argv[1]).replace(/\\/g, "/");
+  if (!nested && /\/mocha\/(bin\/_?mocha(\.c?js)?|lib\/cli\/cli\.c?js)$/.test(script)) watchMocha(script);
+  const watch = !nested && watcher(script);
+  if (watch) {
+    // Runners that the tests themselves start are not the check's.
+    process.env.ASSAY_WATCHED = path.basename(scratch);
+    watch(script);
+  }
+} catch (_) {
+  // There is no script, as under `node -e`, or nowhere to report. The printed output will do.
+}

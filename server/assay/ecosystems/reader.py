@@ -1,0 +1,94 @@
+"""From a check to the command that runs it, and from that run to its results."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from assay.config.settings import Check, spell
+from assay.ecosystems.base.project_paths import Places
+from assay.ecosystems.base.results import Results, TestStatus
+from assay.ecosystems.base.runner import RunnerLaunch
+from assay.ecosystems.base.tally import Tally
+from assay.ecosystems.commands import sole_program
+from assay.ecosystems.output import OutputLog, read_output
+from assay.ecosystems.registry import RUNNERS
+from assay.ecosystems.selection import Selection
+from assay.sandbox.command import Command, Execution
+from assay.sandbox.policy.policy import Policy
+
+_DAMAGED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OSError)
+
+
+class ResultReader:
+    """Reads one run of one check. Making one and `read` block; `command` does not."""
+
+    def __init__(self, check: Check, root: Path, scratch: Path, only: Selection) -> None:
+        self._check = check
+        self._root = root
+        self._scratch = scratch
+        call = sole_program(check.run)
+        alone = [each for each in RUNNERS if each.exclusive and call and each.is_started_by(call)]
+        self._runner = alone[0] if alone else None
+        self._launch = RunnerLaunch(check, scratch, check.run, bool(alone), only)
+        (scratch / "selection.json").write_text(json.dumps(only))
+        (scratch / "reports").mkdir()
+        for runner in alone or RUNNERS:
+            runner.attach(self._launch)
+        self._transcript = OutputLog(scratch / "transcript")
+        self.is_test_runner = bool(alone)
+        """Whether the command plainly is one, and nothing else."""
+
+    def command(self) -> Command:
+        check = self._check
+        return Command(
+            run=self._launch.run,
+            timeout=check.timeout,
+            cwd=check.cwd,
+            env=check.env,
+            env_additions=self._launch.env_additions,
+            policy=Policy.of(check),
+            scratch=self._scratch,
+            collect=check.junit,
+            # A folder stands for all that is in it.
+            artifacts=tuple(glob + below for glob in check.artifacts for below in ("", "/**")),
+            on_line=self._transcript.add,
+        )
+
+    def read(self, execution: Execution) -> Results:
+        places = Places(self._root, execution.folder, self._check.cwd)
+        tally = Tally(places, spell(self._check.run))
+        _read_reports(self._scratch / "reports", tally)
+        if not (self._runner and self._runner.name in tally.reported):
+            self._read_printed(execution, tally)
+        if any(each.skips_the_rest and each.name in self._launch.selection for each in RUNNERS):
+            ran = {n: s for n, s in tally.tests.items() if s != TestStatus.SKIPPED}
+            tally.tests = dict(ran) if ran else tally.tests
+        if not self._check.junit:
+            return tally.results()
+        from assay.ecosystems.junit import with_junit
+
+        return with_junit(tally, execution.collected)
+
+    def _read_printed(self, execution: Execution, tally: Tally) -> None:
+        runner, passed = self._runner, execution.exit_code == 0
+        read_output(self._transcript, tally, runner, failed=not passed)
+        tally.unfinished |= tally.dots_stopped and passed
+        # A runner that no probe reached can be ended before it prints its first line.
+        if runner and passed and runner.name not in tally.closed:
+            excused = re.search(runner.may_say_nothing, tally.command)
+            tally.unfinished |= not (excused or "[100%]" in execution.output)
+
+
+def _read_reports(folder: Path, tally: Tally) -> None:
+    """Add to `tally` every report that a probe wrote in `folder`."""
+    for file in sorted(folder.glob("*-*")):
+        name, known = file.name.partition("-")[0], len(tally.tests)
+        runner = next((each for each in RUNNERS if each.name == name), None)
+        finished = False
+        if runner and runner.read_report:
+            with suppress(*_DAMAGED), runner.reading(tally):
+                finished = runner.read_report(file, tally)
+        tally.unfinished |= not finished
+        if len(tally.tests) > known:
+            tally.reported.add(name)

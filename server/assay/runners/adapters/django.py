@@ -1,9 +1,0 @@
-"""Django's `manage.py test`, which is unittest underneath unless the project has said otherwise."""
-
-from dataclasses import replace
-
-from assay.runners.adapters import unittest
-
-RUNNER = replace(
-    unittest.RUNNER, starts=r"(?:python[\d.]* )?\S*manage\.py test", printed={}, exclusive=False
-)

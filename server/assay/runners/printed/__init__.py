@@ -1,1 +1,0 @@
-"""Reading what runners, compilers and linters print."""
