@@ -10,6 +10,7 @@ import pytest
 import assay as api
 from tests.doors.verify.conftest import CART, DISCOUNTED, NEW_TEST, TESTS
 from tests.support.calc import FIXED, SOURCE
+from tests.support.calc import TESTS as CALC_TESTS
 from tests.support.cli import COMMAND
 from tests.support.projects import commit_all, git, tree, write
 
@@ -197,7 +198,7 @@ async def test_an_editor_verifies_unsaved_text_and_has_the_missing_test_written(
 
 
 def test_a_change_cannot_bring_its_own_empty_check(root, assay):
-    commit_all(write(root, {"calc.py": FIXED, "test_calc.py": TESTS}))
+    commit_all(write(root, {"calc.py": FIXED, "test_calc.py": CALC_TESTS}))
     write(root, {"calc.py": SOURCE, "assay.toml": 'checks = "python -m compileall -q ."'})
     assay("trust", "--yes")
     result = assay.json("verify")
