@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from tests.bench.stage import environment, program
+from tests.support.changes import whole_state
 
 ASSAY = [program("assay", "assay"), "serve"]
 EMPTY = [program("assay", "python"), str(Path(__file__).with_name("empty_server.py"))]
@@ -23,7 +24,7 @@ class Client:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
-        start = {"rootUri": root.as_uri(), "initializationOptions": {"state": True, **options}}
+        start = {"rootUri": root.as_uri(), "initializationOptions": {"state": "changes", **options}}
         self.request("initialize", {**_NEOVIM, **start, "processId": None})
         self.seconds_to_initialize = time.perf_counter() - started
         self.notify("initialized", {})
@@ -81,8 +82,8 @@ class Client:
         while self.process.stdout.readline().strip():
             pass
         message = json.loads(self.process.stdout.read(length))
-        if message.get("method") == "assay/state":
-            self.state = message["params"]
+        if message.get("method") == "assay/changes":
+            self.state = whole_state(self.state, message["params"])
         elif "method" in message and "id" in message:
             self._send({"id": message["id"], "result": None})
         return message

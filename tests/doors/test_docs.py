@@ -53,7 +53,7 @@ def commands(program):
 def shape(value):
     """The keys of some JSON, at every depth."""
     if isinstance(value, dict):
-        return {key: shape(item) for key, item in value.items() if key not in ("edit", "verdict")}
+        return {key: shape(item) for key, item in value.items() if key != "verdict"}
     return shape(value[0]) if isinstance(value, list) and value else None
 
 

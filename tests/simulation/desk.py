@@ -12,6 +12,7 @@ from pygls.exceptions import JsonRpcException
 from assay.lsp.connection import Connection
 from tests.simulation.clock import Wire
 from tests.simulation.texts import PATHS, cuts, marks, with_lf
+from tests.support.changes import whole_state
 from tests.support.offsets import ENCODINGS, offset_at, position_at
 
 _CONVERTER = converters.get_converter()
@@ -263,9 +264,12 @@ class Desk:
             self._down.send(self._answer, params.edit, reply)
             return await reply
 
+        def take_changes(changes):
+            self.state = whole_state(self.state, changes)
+
         def notify(message):
-            if message["method"] == "assay/state":
-                self._down.send(setattr, self, "state", message["params"])
+            if message["method"] == "assay/changes":
+                self._down.send(take_changes, message["params"])
 
         return SimpleNamespace(
             server_capabilities=types.ServerCapabilities(position_encoding=self.encoding),
@@ -285,7 +289,7 @@ class Desk:
         return types.InitializeParams(
             types.ClientCapabilities(workspace),
             root_uri=self.root.as_uri(),
-            initialization_options={"state": True},
+            initialization_options={"state": "changes"},
         )
 
 

@@ -174,16 +174,19 @@ class Session:
         self._accept(self._some_hunks())
 
     def apply_itself(self, _):
-        """The client applies the `edit` that came with the state, if that is still current."""
+        """The user types a hunk's change by hand, if its old text is still in its place."""
         desk = self._desk
         for hunk in self._some_hunks()[:1]:
             if hunk["kind"] == "edit" and hunk["status"] == "pending":
-                (change,) = hunk["edit"]["documentChanges"]
                 buffer = desk.buffers.get(hunk["path"])
-                if buffer and change["textDocument"]["version"] == buffer.version:
+                if buffer and self._is_current(hunk, buffer):
                     self._agree_to([hunk])
                     self._tally["applied by the client"] += 1
                     desk.type(hunk["path"], *properties.span_of(desk, hunk), hunk["new"])
+
+    def _is_current(self, hunk, buffer):
+        start, end = properties.span_of(self._desk, hunk)
+        return buffer.text[start:end] == hunk["old"]
 
     def reject(self, _):
         self._send("reject", hunks=[hunk["id"] for hunk in self._some_hunks()])

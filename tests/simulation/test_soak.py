@@ -49,7 +49,7 @@ async def one_task(editor, random):
         await asyncio.sleep(random.uniform(0, 0.06))
         await editor.do("cancel", task=task)
     ended = await editor.ended()
-    editor.states.clear()
+    del editor.states[:-1]
     return ended["outcome"], (ended["verdict"] or {}).get("isolation")
 
 

@@ -48,7 +48,7 @@ async def test_typing_moves_a_hunk_and_the_checks_run_again_with_no_model(notes,
 
     editor.type(NAME, "wrong", "wrung")
     assert (await editor.fresh_verdict())["status"] == "failed"
-    assert (places(editor), editor.hunks[0]["edit"]) == ([(3, "stale")], None)
+    assert places(editor) == [(3, "stale")]
     assert "is stale" in await editor.refusal("accept", hunks=[hunk["id"]])
     assert (len(endpoint.requests), editor.applied, editor.shown_documents) == (1, [], [])
 

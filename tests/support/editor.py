@@ -13,10 +13,12 @@ from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 from pygls.protocol import JsonRPCNotification, JsonRPCResponseMessage
 from pytest_lsp import LanguageClient
 
+from tests.support.changes import whole_state
 from tests.support.offsets import offset_at, position_at
 
 CLIENTS = ("vscode", "neovim", "helix", "eglot")
 PATIENCE = float(os.environ.get("ASSAY_TEST_PATIENCE", 90))
+_PLUGIN = {"state": "changes", "quiet": True}
 _convert = converters.get_converter()
 
 
@@ -52,7 +54,7 @@ class Editor(LanguageClient):
         self,
         env=None,
         *,
-        state=True,
+        plugin=True,
         options=None,
         folders=None,
         encoding=None,
@@ -69,7 +71,7 @@ class Editor(LanguageClient):
             "processId": process_id or os.getpid(),
             "rootUri": folders[0].as_uri() if folders else None,
             "workspaceFolders": [{"uri": each.as_uri(), "name": each.name} for each in folders],
-            "initializationOptions": {"state": state, "quiet": bool(state), **(options or {})},
+            "initializationOptions": (_PLUGIN if plugin else {}) | (options or {}),
         }
         command = command or (sys.executable, "-P", "-m", "assay", "serve")
         await self.start_io(*command, env={**os.environ, **(env or {})}, cwd=self.root)
@@ -165,8 +167,19 @@ class Editor(LanguageClient):
         await self.until(lambda: not {hunk["id"] for hunk in self.hunks} & set(ids))
 
     def apply_itself(self, hunk):
-        """Apply the `edit` that came with a hunk, and send no command."""
-        self._make(_convert.structure(hunk["edit"], types.WorkspaceEdit))
+        """Make a hunk's change from its fields in the state, and send no command."""
+        uri, kind = hunk["uri"], hunk["kind"]
+        operations = {
+            "create": [types.CreateFile(uri)],
+            "delete": [types.DeleteFile(uri)],
+            "move": [types.RenameFile(uri, hunk["to"])],
+        }
+        changes = operations.get(kind, [])
+        if kind in ("create", "edit"):
+            edit = types.TextEdit(_convert.structure(hunk["range"], types.Range), hunk["new"])
+            document = types.OptionalVersionedTextDocumentIdentifier(uri=uri)
+            changes.append(types.TextDocumentEdit(document, [edit]))
+        self._make(types.WorkspaceEdit(document_changes=changes))
 
     # What the user sees
 
@@ -218,22 +231,11 @@ class Editor(LanguageClient):
 
             self.feature(method)(handle)
 
-        def state(params):
-            self.state = params
-            self.states.append(params)
-
         def changes(params):
             self.changes.append(params)
-            last = self.states[-1]["tasks"] if self.states else []
-            known = {each["id"]: each for task in last for each in (task, *task["hunks"])}
-            tasks = [known[task] if isinstance(task, str) else task for task in params["tasks"]]
-            tasks = [
-                task | {"hunks": [known[h] if isinstance(h, str) else h for h in task["hunks"]]}
-                for task in tasks
-            ]
-            state(params | {"tasks": tasks})
+            self.state = whole_state(self.states[-1] if self.states else self.state, params)
+            self.states.append(self.state)
 
-        on("assay/state", state)
         on("assay/changes", changes)
         on("assay/event", self.events.append)
         on(types.WORKSPACE_APPLY_EDIT, self._apply)

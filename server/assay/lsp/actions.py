@@ -14,7 +14,6 @@ from assay.engine.reports.state import TaskState
 from assay.lsp.cursor import comment_in, function_at
 from assay.lsp.decorations import (
     SOURCE,
-    accepting,
     are_several,
     failures_at,
     findings_at,
@@ -161,7 +160,7 @@ class _Menu:
     def _review(self, task: TaskState, what: str, hunks: Sequence[Hunk]) -> Iterator[CodeAction]:
         what += f" of {whose(task)}" if are_several(self._tasks, task) else ""
         if pending := [hunk.id for hunk in hunks if hunk.status is Status.PENDING]:
-            yield _offer(f"accept {what}", "accept", accepting(task, pending))
+            yield _offer(f"accept {what}", "accept", {"hunks": pending})
         if rest := [hunk.id for hunk in hunks if hunk.status is not Status.APPLYING]:
             yield _offer(f"reject {what}", "reject", {"hunks": rest})
 

@@ -31,7 +31,8 @@ class Client:
         options = start.initialization_options
         self.options: dict[str, Any] = dict(options) if isinstance(options, dict) else {}
         state = self.options.pop("state", False)
-        self.wants_state, self.wants_changes = state is True, state == "changes"
+        self.wants_changes = state == "changes"
+        self.wants_removed_state = state is True
         self.wants_restore = self.options.pop("restore", False) is True
         self.wants_events = self.options.pop("events", False) is True
         self.is_quiet = self.options.pop("quiet", False) is True

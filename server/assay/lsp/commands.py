@@ -76,7 +76,8 @@ class Commands:
         )
         return {"task": self._engine.start(root, request).id}
 
-    async def accept(self, hunks: Texts, agree: bool = True) -> None:
+    async def accept(self, hunks: Texts, agree: Literal[False] = False) -> None:
+        """Accepting never agrees to changed tests. Older plugins say so with `"agree": false`."""
         for handle, found in self._engine.hunks(hunks).items():
             await handle.accept([hunk.id for hunk in found])
 

@@ -29,6 +29,10 @@ from assay.task.events import STREAMED, EventKind, QuestionKind, TaskEvent
 
 _log = logging.getLogger(__name__)
 _PROGRESS = set(map(EventKind, ("phase", "action", "hunk", "attempt", "question")))
+_STATE_REMOVED = (
+    'The option `"state": true` has been removed, with `assay/state`. Update your plugin, or send '
+    '`"state": "changes"` and handle `assay/changes`.'
+)
 
 
 class Connection:
@@ -46,6 +50,8 @@ class Connection:
         self._restoring: dict[Path, asyncio.Task[None]] = {}
 
     def initialized(self) -> None:
+        if self._client.wants_removed_state:
+            self._client.say(_STATE_REMOVED, types.MessageType.Warning)
         # A thread that imports an SDK holds the interpreter for this long at a time.
         sys.setswitchinterval(0.001)
         self._client.later(self._engine.warm(self.documents.uris.folders))

@@ -105,7 +105,7 @@ def lenses(engine: Engine, file: Path) -> Iterator[types.CodeLens]:
         line = _marked_lines(task, hunk)[0]
         if hunk.status is Status.PENDING:
             title = f"Accept ({_status_text(tasks, task, hunk)})"
-            yield _lens(line, title, "accept", accepting(task, [hunk.id]))
+            yield _lens(line, title, "accept", {"hunks": [hunk.id]})
             yield _lens(line, "Reject", "reject", {"hunks": [hunk.id]})
         elif hunk.status is Status.STALE:
             yield _lens(line, "Reject (stale)", "reject", {"hunks": [hunk.id]})
@@ -127,11 +127,6 @@ def are_several(tasks: Sequence[TaskState], task: TaskState) -> bool:
 
 def whose(task: TaskState) -> str:
     return f"“{one_line(task.description.objective, 30)}” ({task.id})"
-
-
-def accepting(task: TaskState, ids: list[str]) -> dict[str, object]:
-    """The argument of an accept that agrees to no change to tests."""
-    return {"hunks": ids, "agree": False} if task.needs_agreement else {"hunks": ids}
 
 
 def _findings(engine: Engine) -> Iterator[tuple[Path, Finding]]:

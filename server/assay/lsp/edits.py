@@ -5,10 +5,9 @@ from pathlib import Path
 
 from assay.draft.binary import described
 from assay.draft.draft import FileDraft
-from assay.draft.hunk import Hunk, Kind, Status
+from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines
 from assay.draft.patch import preview, readable
-from assay.engine.review.delivery import is_for_editors
 from assay.lsp.client import Client
 from assay.lsp.positions import Json
 
@@ -45,7 +44,7 @@ class FileEdits:
 
     def as_json(self, hunk: Hunk, live: Lines | None) -> Json:
         """A hunk in the state, as in `docs/lsp.md`. Its keys are a promise."""
-        found = {
+        return {
             "id": hunk.id,
             "kind": hunk.kind,
             "uri": self.uri,
@@ -58,10 +57,6 @@ class FileEdits:
             "executable": hunk.executable,
             "preview": preview(hunk, live),
         }
-        if not self._client.wants_changes:
-            usable = hunk.status is not Status.STALE and is_for_editors(hunk)
-            found["edit"] = self.workspace_edit([hunk]) if usable else None
-        return found
 
     def range_of(self, hunk: Hunk) -> Json:
         positions = self._documents.positions

@@ -32,13 +32,10 @@ class Publisher:
             self._due.cancel()
             self._due = None
         client = self._client
-        if client.wants_state or client.wants_changes:
+        if client.wants_changes:
             sent, self._sent = self._sent, self._state.now()
             if self._sent["revision"] != sent.get("revision"):
-                if client.wants_changes:
-                    client.notify("assay/changes", changes(sent, self._sent))
-                else:
-                    client.notify("assay/state", self._sent)
+                client.notify("assay/changes", changes(sent, self._sent))
         before = self._diagnostics
         self._diagnostics = decorations.diagnostics(self._engine, client.documents)
         # Clearing comes first, since a file's old and new URI may be two spellings of one.

@@ -94,7 +94,7 @@ async def test_in_an_editor(project, launch, client):
     await editor.do("start", task="Change them", targets=["*"])
     assert (await editor.ended())["outcome"] == "passed"
     mode = next(hunk for hunk in editor.hunks if hunk["path"] == "on.sh")
-    assert (mode["kind"], mode["executable"], mode["edit"]) == ("mode", True, None)
+    assert (mode["kind"], mode["executable"]) == ("mode", True)
 
     editor.type("on.sh", "one", "unsaved")
     await editor.accept(mode)

@@ -117,7 +117,7 @@ async def test_a_new_cell_waits_until_the_notebook_is_saved(root, endpoint, cell
     await editor.do("start", task="Add a cell")
     assert (await editor.ended())["outcome"] == "passed"
     [hunk] = editor.hunks
-    assert hunk["preview"].endswith("+# %% [cell: code]\n+total = 12\n") and not hunk["edit"]
+    assert hunk["preview"].endswith("+# %% [cell: code]\n+total = 12\n")
 
     assert "Save it" in await editor.refusal("accept", hunks=[hunk["id"]])
     cells.save()

@@ -18,7 +18,7 @@ async def question(editor, answered=()):
 async def test_trust_can_be_given_from_the_menu_where_nothing_can_be_asked(root, endpoint, launch):
     calc_project(root)
     endpoint.script(fix())
-    editor = await launch("helix", state=False)
+    editor = await launch("helix", plugin=False)
     editor.open("calc.py")
 
     await editor.pick("calc.py", "make the checks pass")
@@ -144,9 +144,7 @@ async def test_a_cancel_between_calls_leaves_each_a_result_for_the_follow_up(
     assert endpoint.requests[1].last.count("interrupted") == 2
 
 
-async def test_accepting_a_flagged_hunk_is_the_agreement_that_a_rename_needs(
-    calc, endpoint, launch
-):
+async def test_accepting_changed_tests_is_not_agreeing_to_them(calc, endpoint, launch):
     renames = [edit("def add", "def plus"), edit("import add", "import plus", "test_calc.py")]
     renames.append(edit("(add(2", "(plus(2", "test_calc.py"))
     endpoint.script([read(), read("test_calc.py"), plan(), edit(), *renames, finish()], finish())
@@ -157,10 +155,37 @@ async def test_accepting_a_flagged_hunk_is_the_agreement_that_a_rename_needs(
     assert (task["outcome"], {hunk["path"] for hunk in flagged}) == ("unverified", {"test_calc.py"})
 
     await editor.accept(*flagged)
+    await editor.fresh_verdict()
+    assert (editor.task["outcome"], editor.task["needs_agreement"]) == ("unverified", True)
+
+    await editor.do("show", what="tests", open=False)
+    await editor.do("agree")
 
     await editor.until(lambda: editor.task["outcome"] == "passed")
     assert "partly accepted" in editor.task["label"]
     assert len(endpoint.requests) == 2
+
+
+async def test_an_accept_may_say_that_it_does_not_agree(calc, endpoint, launch):
+    endpoint.script(fix())
+    editor = await launch()
+    await editor.do("start", "Fix add")
+    ids = [hunk["id"] for hunk in (await editor.ended())["hunks"]]
+
+    assert "`agree`" in await editor.refusal("accept", hunks=ids, agree=True)
+    await editor.do("accept", hunks=ids, agree=False)
+
+    assert await editor.until(lambda: editor.task["accepted"]) == 1
+
+
+async def test_a_client_that_asks_for_the_whole_state_is_told_once_what_to_use(calc, launch):
+    editor = await launch(options={"state": True})
+
+    await editor.do("verify")
+
+    (warning,) = editor.said
+    assert '"state": "changes"' in warning
+    assert editor.states == []
 
 
 async def test_bad_input_gets_one_clear_message_and_the_server_stays_up(calc, endpoint, launch):

@@ -181,9 +181,9 @@ async def test_a_rejected_stale_hunk_stays_away(calc, endpoint, launch):
     assert (await editor.status())["tasks"][0]["hunks"] == []
 
 
-async def test_a_client_that_asks_is_sent_only_what_changed(calc, endpoint, launch):
+async def test_a_plugin_is_sent_only_what_changed(calc, endpoint, launch):
     endpoint.script([read(), plan(), edit(), edit("n * 2", "n + n"), finish()])
-    editor = await reviewed(launch, state="changes")
+    editor = await reviewed(launch)
     above, below = editor.hunks
 
     editor.type("calc.py", "def double", "# Twice.\ndef double")

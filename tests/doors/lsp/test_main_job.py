@@ -60,9 +60,7 @@ async def test_a_hunk_streams_out_untested_with_a_diagnostic_a_hover_and_lenses(
 
     assert (mark.range.start.line, editor.task["outcome"]) == (1, None)
     assert "untested" in mark.message
-    (change,) = editor.hunks[0]["edit"]["documentChanges"]
-    assert change["textDocument"] == {"uri": document.uri, "version": 1}
-    assert change["edits"][0]["newText"] == f"    {RIGHT}\n"
+    assert (editor.hunks[0]["uri"], editor.hunks[0]["new"]) == (document.uri, f"    {RIGHT}\n")
 
     gate.open()
     await editor.ended()
@@ -174,7 +172,7 @@ async def test_with_no_plugin_the_attempts_the_outcome_and_the_pages_are_shown(
     calc, endpoint, launch
 ):
     endpoint.script([read(), plan(), edit(BUG, WRONG), finish()], [edit(WRONG, RIGHT), finish()])
-    editor = await launch("helix", state=False)
+    editor = await launch("helix", plugin=False)
     editor.open("calc.py")
     await editor.pick("calc.py", "make the checks pass")
     await editor.until(lambda: any("1 hunk to review" in each for each in editor.said))

@@ -56,9 +56,7 @@ M.commands = {
     verify.run(argument)
   end),
   ["assay.comment"] = from_menu(tasks.launch),
-  ["assay.accept"] = from_menu(function(command, argument)
-    client.execute(command, { hunks = argument.hunks, agree = false })
-  end),
+  ["assay.accept"] = from_menu(client.execute),
   ["assay.reject"] = from_menu(client.execute),
   ["assay.show"] = from_menu(function(_, argument)
     if argument.what == "question" then

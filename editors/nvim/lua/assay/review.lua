@@ -83,7 +83,7 @@ function M.accept(hunks)
   -- With none pending, the server's refusal says why.
   local chosen = ids(#pending > 0 and pending or hunks)
   if chosen then
-    client.execute("assay.accept", { hunks = chosen, agree = false })
+    client.execute("assay.accept", { hunks = chosen })
   end
 end
 

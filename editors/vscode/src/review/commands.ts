@@ -54,9 +54,7 @@ export class Review {
 
   private readonly accept = async (hunks: Hunk[]) => {
     const pending = hunks.filter((hunk) => hunk.status === "pending");
-    // Agreeing to changed tests is an act of its own, made in the panel.
-    if (pending.length > 0)
-      return this.server.send("assay.accept", { hunks: ids(pending), agree: false });
+    if (pending.length > 0) return this.server.send("assay.accept", { hunks: ids(pending) });
     if (hunks.some((hunk) => hunk.status === "stale")) {
       notify(
         "warning",
