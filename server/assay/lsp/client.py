@@ -11,6 +11,7 @@ from pygls.lsp.server import LanguageServer
 
 from assay.core.text import one_line
 from assay.lsp.documents import Documents
+from assay.lsp.pygls_internals import converter_of, send_json
 from assay.system.background import BackgroundTasks
 
 _log = logging.getLogger(__name__)
@@ -20,7 +21,7 @@ _MESSAGE_CHARS = 600
 class Client:
     def __init__(self, server: LanguageServer, start: types.InitializeParams) -> None:
         self.server = server
-        self.structure = server.protocol._converter.structure
+        self.structure = converter_of(server.protocol).structure
         self.name = start.client_info.name if start.client_info else ""
         encoding = types.PositionEncodingKind(server.server_capabilities.position_encoding)
         self.documents = Documents(encoding.value)
@@ -62,7 +63,7 @@ class Client:
 
     def notify(self, method: str, params: object) -> None:
         """Send plain data, which pygls would insist on having as lsprotocol's classes."""
-        self.server.protocol._send_data({"jsonrpc": "2.0", "method": method, "params": params})
+        send_json(self.server.protocol, {"method": method, "params": params})
 
     def log(self, text: str) -> None:
         line = one_line(text, _MESSAGE_CHARS)

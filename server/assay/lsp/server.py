@@ -7,8 +7,9 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
+from cattrs import Converter
 from lsprotocol import types
 from pygls.exceptions import (
     JsonRpcException,
@@ -20,6 +21,7 @@ from pygls.exceptions import (
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol
 
+from assay.lsp.pygls_internals import fail_request, replace_handlers, send_json
 from assay.version import __version__
 
 if TYPE_CHECKING:
@@ -41,7 +43,9 @@ _NOTEBOOKS = types.NotebookDocumentSyncOptions(
 class Protocol(LanguageServerProtocol):
     """Answers every request, whatever it holds and whenever it comes."""
 
-    _server: "Server"
+    def __init__(self, server: "Server", converter: Converter) -> None:
+        super().__init__(server, converter)
+        self._session = server
 
     def structure_message(self, data: dict[str, Any]) -> Any:
         """pygls calls this for every object inside a message, and answers none that it refuses."""
@@ -54,7 +58,7 @@ class Protocol(LanguageServerProtocol):
             super().handle_message(self._parsed(data))
         except JsonRpcException as error:
             if "method" not in data:
-                self._handle_response(cast(str, data.get("id")), None, error.to_response_error())
+                fail_request(self, data.get("id"), error)
             elif "id" in data:
                 self.refuse(data["id"], error)
             else:
@@ -62,7 +66,7 @@ class Protocol(LanguageServerProtocol):
 
     def refuse(self, request: object, error: JsonRpcException) -> None:
         problem = {"code": error.code, "message": error.message}
-        self._send_data({"jsonrpc": self.VERSION, "id": request, "error": problem})
+        send_json(self, {"id": request, "error": problem})
 
     def _require_its_time(self, data: dict[str, Any]) -> None:
         method = data.get("method", types.EXIT)
@@ -70,11 +74,11 @@ class Protocol(LanguageServerProtocol):
             raise JsonRpcInvalidRequest("This is no JSON-RPC 2.0 message.")
         if method == types.EXIT:
             return
-        if self._server.was_shut_down:
+        if self._session.was_shut_down:
             raise JsonRpcInvalidRequest("The server has been shut down.")
-        if self._server.start is None and method != types.INITIALIZE:
+        if self._session.start is None and method != types.INITIALIZE:
             raise JsonRpcServerNotInitialized("Send `initialize` first.")
-        if self._server.start is not None and method == types.INITIALIZE:
+        if self._session.start is not None and method == types.INITIALIZE:
             raise JsonRpcInvalidRequest("`initialize` has been sent already.")
 
     def _parsed(self, data: dict[str, Any]) -> Any:
@@ -134,7 +138,7 @@ class Server(LanguageServer):
             types.EXIT: lambda _: self.over.set(),
         }
         # These replace pygls's own handlers, whose copy of a document goes wrong on a form feed.
-        self.protocol.fm.builtin_features.update(handlers)
+        replace_handlers(self.protocol, handlers)
 
     @cached_property
     def editor(self) -> "Connection":
