@@ -25,15 +25,14 @@ class Buffers:
         self.buffers, self.unseen = client.documents.buffers, client.documents.unseen
 
     def is_open(self, file: Path) -> bool:
-        documents = self._client.documents
-        return documents.at(file) is not None or file in documents.notebooks
+        return self._client.documents.at(file) is not None or file in self._client.notebooks
 
     def can_apply(self, file: Path, hunks: Sequence[Hunk], text: Lines | None, form: Form) -> bool:
         client, hunk = self._client, hunks[0]
         # A file that was written behind its buffer is one that the editor has not reloaded.
         if not client.applies_edits or (self.is_open(file) and file not in self.buffers):
             return False
-        if notebook := client.documents.notebooks.get(file):
+        if notebook := client.notebooks.get(file):
             return hunk.kind is Kind.EDIT and notebook.edit(hunks) is not None
         if hunk.kind is Kind.CREATE and is_made(client, file):
             return True
@@ -51,7 +50,7 @@ class Buffers:
     def can_confirm(self, hunk: Hunk) -> bool:
         # Neovim asks only about text edits. It creates, moves and deletes files unasked.
         client = self._client
-        if hunk.path.endswith(".ipynb") and client.documents.notebooks:
+        if hunk.path.endswith(".ipynb") and client.notebooks:
             return False
         return client.confirms_edits and (hunk.kind is Kind.EDIT or client.name != "Neovim")
 

@@ -11,6 +11,7 @@ from pygls.lsp.server import LanguageServer
 
 from assay.core.text import one_line
 from assay.lsp.documents import Documents
+from assay.lsp.notebooks import OpenNotebook
 from assay.lsp.pygls_internals import converter_of, send_json
 from assay.system.background import BackgroundTasks
 
@@ -24,7 +25,8 @@ class Client:
         self.structure = converter_of(server.protocol).structure
         self.name = start.client_info.name if start.client_info else ""
         encoding = types.PositionEncodingKind(server.server_capabilities.position_encoding)
-        self.documents = Documents(encoding.value)
+        self.notebooks: dict[Path, OpenNotebook] = {}
+        self.documents = Documents(encoding.value, self.notebooks)
         root = start.root_uri or (start.root_path and Path(start.root_path).absolute().as_uri())
         folders = [folder.uri for folder in start.workspace_folders or ()]
         self.documents.uris.change_folders(folders or [root or ""])

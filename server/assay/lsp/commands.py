@@ -26,9 +26,9 @@ from assay.engine.running.request import TaskRequest
 from assay.lsp import pages
 from assay.lsp.arguments import Range, Texts, parse
 from assay.lsp.client import Client
+from assay.lsp.command_names import COMMANDS
 from assay.lsp.edits import sides
 from assay.lsp.positions import Json
-from assay.lsp.server import COMMANDS
 from assay.lsp.state import State, event_json
 from assay.lsp.uris import file_of
 from assay.task.events import Answer, QuestionKind

@@ -69,20 +69,20 @@ class Connection:
         if document := self.documents.find(params.text_document.uri):
             version = params.text_document.version
             within = self.documents.change(document, version, params.content_changes)
-            if document.file not in self.documents.notebooks:
+            if document.file not in self._client.notebooks:
                 self._engine.typed(document.file, document.lines, within)
 
     def notebook_opened(self, params: types.DidOpenNotebookDocumentParams) -> None:
         document = self.documents.blank(params.notebook_document.uri)
         if document and document.file.suffix == ".ipynb":
             file, encoding = document.file, self.documents.encoding
-            self.documents.notebooks[file] = OpenNotebook(file, encoding, params)
-            self.documents.buffers[file] = self.documents.notebooks[file].lines()
+            self._client.notebooks[file] = OpenNotebook(file, encoding, params)
+            self.documents.buffers[file] = self._client.notebooks[file].lines()
             self._restore(document.root)
             self._engine.touched(file)
 
     def notebook_changed(self, uri: str, cells: types.NotebookDocumentCellChanges | None) -> None:
-        if (file := file_of(uri)) and (notebook := self.documents.notebooks.get(file)):
+        if (file := file_of(uri)) and (notebook := self._client.notebooks.get(file)):
             notebook.change(cells or types.NotebookDocumentCellChanges())
             if (lines := notebook.lines()) != self.documents.buffers.get(file):
                 self.documents.buffers[file] = lines
@@ -94,7 +94,7 @@ class Connection:
             self._engine.saved(document.file, document.root)
 
     def notebook_closed(self, uri: str) -> None:
-        if (file := file_of(uri)) and self.documents.notebooks.pop(file, None):
+        if (file := file_of(uri)) and self._client.notebooks.pop(file, None):
             self.documents.release(file)
             self._engine.touched(file)
 

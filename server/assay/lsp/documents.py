@@ -1,9 +1,8 @@
 """The editor's open documents."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lsprotocol import types
 
@@ -11,9 +10,6 @@ from assay.draft.diff import LineChange
 from assay.draft.lines import Lines, ending, split_lines
 from assay.lsp.positions import Positions
 from assay.lsp.uris import Uris, file_of
-
-if TYPE_CHECKING:
-    from assay.lsp.notebooks import OpenNotebook
 
 
 @dataclass
@@ -28,14 +24,14 @@ class Document:
 
 
 class Documents:
-    def __init__(self, encoding: str) -> None:
+    def __init__(self, encoding: str, notebooks: Container[Path] = ()) -> None:
         self.encoding, self.positions, self.uris = encoding, Positions(encoding), Uris()
         self.buffers: dict[Path, Lines] = {}
         """Live text by real path, as the engine reads it."""
         self.unseen: dict[Path, Lines] = {}
         """What closed files should now hold, in buffers that the editor has not reported."""
-        self.notebooks: dict[Path, OpenNotebook] = {}
-        """A notebook's cells are its live text, even if its JSON is open too."""
+        self._notebooks = notebooks
+        """The open notebooks. Their cells are their live text, even if their JSON is open too."""
         self.by_uri: dict[str, Document] = {}
         self._by_file: dict[Path, Document] = {}
 
@@ -94,7 +90,7 @@ class Documents:
 
     def release(self, file: Path) -> None:
         """A view of the file has been closed, so its live text is that of any other."""
-        if file not in self.notebooks:
+        if file not in self._notebooks:
             self.buffers.pop(file, None)
         for twin in self.by_uri.values():
             if twin.file == file:
@@ -105,7 +101,7 @@ class Documents:
         if document.bom:
             lines = split_lines(lines[0][1:]) + lines[1:]
         document.lines = lines
-        if document.file not in self.notebooks:
+        if document.file not in self._notebooks:
             self.buffers[document.file] = lines
         self._by_file[document.file] = document
 

@@ -39,7 +39,7 @@ class FileEdits:
         self._file = file = root / path
         self._document = self._documents.at(file)
         self.uri = self._documents.uri_of(file)
-        self._notebook = self._documents.notebooks.get(file)
+        self._notebook = client.notebooks.get(file)
         self._is_made = is_made(client, file)
 
     def as_json(self, hunk: Hunk, live: Lines | None) -> Json:

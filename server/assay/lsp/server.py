@@ -21,6 +21,7 @@ from pygls.exceptions import (
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol
 
+from assay.lsp.command_names import COMMANDS
 from assay.lsp.pygls_internals import fail_request, replace_handlers, send_json
 from assay.version import __version__
 
@@ -28,11 +29,6 @@ if TYPE_CHECKING:
     from assay.lsp.connection import Connection
 
 _log = logging.getLogger(__name__)
-COMMANDS = (
-    *("start", "accept", "reject", "followUp", "cancel", "resume", "undo", "check", "trust"),
-    *("status", "answer", "fix", "tasks", "show", "draft", "comment", "agree"),
-    *("transcript", "open", "doctor", "files", "verify", "agents", "allow"),
-)
 _ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
 _JUPYTER = types.NotebookDocumentFilterNotebookType("jupyter-notebook", scheme="file")
 _NOTEBOOKS = types.NotebookDocumentSyncOptions(
