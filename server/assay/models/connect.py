@@ -4,12 +4,21 @@ import asyncio
 from dataclasses import replace
 
 from assay.config.settings import Settings
+from assay.models.chat_api import ChatModel
 from assay.models.conversation import ModelError, Request, ToolSpec, UserText
 from assay.models.failures import TransientError
+from assay.models.messages_api import MessagesModel
 from assay.models.prices import listing
+from assay.models.provider import Api
 from assay.models.providers import provider_for
 from assay.models.remote import RemoteModel
+from assay.models.responses_api import ResponsesModel
 
+_ADAPTERS: dict[Api, type[RemoteModel]] = {
+    "messages": MessagesModel,
+    "chat": ChatModel,
+    "responses": ResponsesModel,
+}
 _PING = Request(
     "You test a connection.", (ToolSpec("ping", "Does nothing.", {}),), (UserText("Say OK."),)
 )
@@ -28,15 +37,16 @@ def key_advice(settings: Settings) -> str:
 
 async def is_listed(settings: Settings) -> bool:
     """Whether the table of prices has the model that `settings` name."""
-    return await asyncio.to_thread(listing, settings) is not None
+    return await asyncio.to_thread(listing, provider_for(settings)) is not None
 
 
 def warm(settings: Settings) -> None:
     """Do the slow part of `connect` ahead of need. It blocks, needs no key and sends nothing."""
     from assay.models.transport import load_sdk
 
-    load_sdk(provider_for(settings))
-    listing(settings)
+    provider = provider_for(settings)
+    load_sdk(provider)
+    listing(provider)
 
 
 async def connect(settings: Settings) -> RemoteModel:
@@ -48,7 +58,8 @@ def _connect(settings: Settings) -> RemoteModel:
 
     provider = provider_for(settings)
     provider.check()
-    return provider.adapter(provider, Transport(provider), listing(settings))
+    adapter = _ADAPTERS[provider.api]
+    return adapter(provider, Transport(provider, adapter.path), listing(provider))
 
 
 async def ping(settings: Settings) -> str:

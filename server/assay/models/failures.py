@@ -6,7 +6,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from assay.models.conversation import ContextFullError, ModelError
-from assay.models.providers import Provider
+from assay.models.provider import Provider
 from assay.redaction.messages import redact_message
 
 _TOO_LONG = (

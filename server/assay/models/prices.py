@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from assay.config.settings import Settings
 from assay.models.conversation import Message, Reply, Request, Usage
-from assay.models.providers import provider_for
+from assay.models.provider import Provider
 
 _CHARACTERS_PER_TOKEN = 4
 _SAME_PRICE = {"claude-sonnet-5-6": "claude-sonnet-5-5", "claude-opus-5-6": "claude-opus-5-5"}
@@ -35,18 +35,17 @@ def cost(reply: Reply, settings: Settings) -> float | None:
     ) / 1_000_000
 
 
-def listing(settings: Settings) -> Listing | None:
+def listing(provider: Provider) -> Listing | None:
     """The model's row in the installed table, which is never updated over the network. It blocks.
 
     A chosen endpoint is looked up by its address, so that a local server is not taken for the
     hosted one whose model it runs.
     """
-    provider = provider_for(settings)
     if provider.is_local:
         return None
     import genai_prices
 
-    url = provider.url
+    settings, url = provider.settings, provider.url
     newer = next((name for name in _SAME_PRICE if name in settings.model), "")
     for name in (settings.model, settings.model.replace(newer, _SAME_PRICE.get(newer, ""))):
         with suppress(LookupError):

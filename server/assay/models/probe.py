@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from assay.models.providers import Provider
+from assay.models.provider import Provider
 from assay.models.shapes import Json
 
 _OLLAMA_SMALLEST_WINDOW = 4096

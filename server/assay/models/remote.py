@@ -24,7 +24,7 @@ from assay.models.failures import NEEDS_RESPONSES, RejectedError, TransientError
 from assay.models.prices import Listing, with_usage
 from assay.models.printed import unseen, with_printed_call, without_tools
 from assay.models.probe import ServedModel, probe
-from assay.models.providers import Provider
+from assay.models.provider import Provider
 from assay.models.shapes import Json
 from assay.models.think_tags import ThinkTags
 

@@ -18,7 +18,7 @@ from assay.core.errors import SetupError
 from assay.models.addresses import origin_of
 from assay.models.conversation import ModelError
 from assay.models.failures import RejectedError, TransientError
-from assay.models.providers import Provider
+from assay.models.provider import Provider
 from assay.models.shapes import Json
 from assay.redaction.messages import redact_message
 
@@ -52,7 +52,8 @@ def _proxies() -> str:
 class Transport:
     """Uses the SDKs' generic `post`: their typed methods walk the whole history on each request."""
 
-    def __init__(self, provider: Provider) -> None:
+    def __init__(self, provider: Provider, path: str) -> None:
+        """`path` is the API's, which users often include in the endpoint's address."""
         self._provider, self._sdk, url = provider, load_sdk(provider), provider.url
         is_local = provider.is_local
         # A model on this machine's CPU can read a prompt for many minutes before its first word.
@@ -76,7 +77,7 @@ class Transport:
         base, _, query = (url or "").partition("?")
         try:
             self._client = client = provider.client(
-                base_url=base.rstrip("/").removesuffix(provider.adapter.path) or None,
+                base_url=base.rstrip("/").removesuffix(path) or None,
                 default_query=dict(parse_qsl(query)),
                 http_client=http_client,
                 timeout=httpx2.Timeout(self._silence, connect=_CONNECT_TIMEOUT),

@@ -25,17 +25,17 @@ READ = call("read_file", path="a.py")
 
 
 @pytest.mark.parametrize(
-    ("url", "api", "path"),
+    ("url", "api", "chosen"),
     [
-        (None, "auto", "/responses"),
-        ("https://eu.api.openai.com/v1", "auto", "/responses"),
-        ("http://localhost:11434/v1", "auto", "/chat/completions"),
-        (None, "chat", "/chat/completions"),
-        ("http://localhost:11434/v1", "responses", "/responses"),
+        (None, "auto", "responses"),
+        ("https://eu.api.openai.com/v1", "auto", "responses"),
+        ("http://localhost:11434/v1", "auto", "chat"),
+        (None, "chat", "chat"),
+        ("http://localhost:11434/v1", "responses", "responses"),
     ],
 )
-def test_the_choice_of_openais_api(url, api, path):
-    assert provider_for(Settings("openai", base_url=url, api=api)).adapter.path == path
+def test_the_choice_of_openais_api(url, api, chosen):
+    assert provider_for(Settings("openai", base_url=url, api=api)).api == chosen
 
 
 @pytest.mark.parametrize("path", ["", "/", "/chat/completions"])
@@ -233,7 +233,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 @pytest.mark.parametrize("name", PROVIDERS)
 def test_each_default_model_has_a_price_and_a_window(name):
-    listed = listing(Settings(name))
+    listed = listing(provider_for(Settings(name)))
     fresh, cached = listed.cost(Usage(1000, 10)), listed.cost(Usage(1000, 10, cached_tokens=900))
     assert 0 < cached < fresh < 0.1
     assert listed.window >= 200_000
@@ -251,13 +251,13 @@ def test_each_default_model_has_a_price_and_a_window(name):
     ],
 )
 def test_a_price_goes_by_the_endpoints_address(url, model, is_listed):
-    assert (listing(Settings("openai", model, url)) is not None) == is_listed
+    assert (listing(provider_for(Settings("openai", model, url))) is not None) == is_listed
 
 
 async def test_a_reply_is_priced_by_the_table_or_by_the_user(endpoint, model_for):
     endpoint.script(READ)
     model = await model_for("openai")
-    model.listing = listing(Settings("openai", "gpt-4o"))
+    model.listing = listing(provider_for(Settings("openai", "gpt-4o")))
     reply = await ask(model)
     dollars = (2.5 * reply.usage.input_tokens + 10 * reply.usage.output_tokens) / 1e6
     assert cost(reply, Settings()) == pytest.approx(dollars)

@@ -5,12 +5,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from assay.models.messages_api import MessagesModel
-from assay.models.providers import Provider
+from assay.models.provider import Provider
 
 
 class Anthropic(Provider):
-    adapter = MessagesModel
+    api = "messages"
     sdk = "anthropic"
     keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     hosts = r"api\.anthropic\.com"

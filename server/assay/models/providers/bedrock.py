@@ -5,12 +5,11 @@ from importlib import import_module
 from typing import Any
 
 from assay.models.failures import TransientError
-from assay.models.messages_api import MessagesModel
-from assay.models.providers import Provider
+from assay.models.provider import Provider
 
 
 class Bedrock(Provider):
-    adapter = MessagesModel
+    api = "messages"
     sdk = "anthropic"
     extra = "boto3"
     keys = ("AWS_BEARER_TOKEN_BEDROCK",)

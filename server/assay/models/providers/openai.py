@@ -5,10 +5,8 @@ from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import urlsplit
 
-from assay.models.chat_api import END, ChatModel
-from assay.models.providers import Provider
-from assay.models.remote import RemoteModel
-from assay.models.responses_api import ResponsesModel
+from assay.models.chat_api import END
+from assay.models.provider import Api, Provider
 
 
 class OpenAI(Provider):
@@ -20,11 +18,10 @@ class OpenAI(Provider):
     url_ends_in_v1 = True
 
     @property
-    def adapter(self) -> type[RemoteModel]:
+    def api(self) -> Api:
         host = urlsplit(self.url or "https://api.openai.com").hostname
-        usual = "responses" if f".{host}".endswith(".api.openai.com") else "chat"
-        api = usual if self.settings.api == "auto" else self.settings.api
-        return ResponsesModel if api == "responses" else ChatModel
+        usual: Api = "responses" if f".{host}".endswith(".api.openai.com") else "chat"
+        return usual if self.settings.api == "auto" else self.settings.api
 
     def client(self, **options: Any) -> Any:
         from openai import AsyncOpenAI

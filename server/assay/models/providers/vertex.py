@@ -4,12 +4,11 @@ import os
 from typing import Any
 
 from assay.core.errors import SetupError
-from assay.models.messages_api import MessagesModel
-from assay.models.providers import Provider
+from assay.models.provider import Provider
 
 
 class Vertex(Provider):
-    adapter = MessagesModel
+    api = "messages"
     sdk = "anthropic"
     extra = "google.auth"
     hosts = r"([\w-]+-)?aiplatform(-\w+\.p|\.\w+\.rep|\.mtls)?\.googleapis\.com"
