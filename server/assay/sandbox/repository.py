@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from assay.vcs.git import repository_top
+from assay.workspace.git import repository_top
 from assay.workspace.listing import not_ignored
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from assay.core.errors import AssayError
 from assay.draft.draft import Draft, FileDraft
 from assay.draft.lines import Lines
-from assay.vcs.git import records, repository_prefix
 from assay.vcs.index import EXECUTABLE, FILE, Entry, Index
 from assay.workspace.content import Form, load, read_bytes
+from assay.workspace.git import records, repository_prefix
 from assay.workspace.snapshot import Content
 from assay.workspace.view import as_saved
 

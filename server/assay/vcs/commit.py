@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.core.errors import AssayError
-from assay.vcs.git import GitError, fields, git, object_id
 from assay.vcs.index import Index, private_index
 from assay.vcs.prepare import Prepared, require_ready, staged
 from assay.vcs.tree import Tree
+from assay.workspace.git import GitError, fields, git, object_id
 
 Trailers = Mapping[str, str | Sequence[str]]
 """By key. A key with several values gets a line for each."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from assay.system.temporary import temporary_folder
-from assay.vcs.git import fields, git, records
+from assay.workspace.git import fields, git, records
 
 FILE, EXECUTABLE, SUBMODULE = "100644", "100755", "160000"
 

@@ -7,10 +7,10 @@ from pathlib import Path, PurePosixPath
 from assay.core.errors import AssayError
 from assay.draft.draft import Draft
 from assay.vcs.carry import CarriedFile, InTheWayError, carry
-from assay.vcs.git import GitError, fields, git, object_id, records, repository_top
 from assay.vcs.index import SUBMODULE, Entry, Index, private_index
 from assay.vcs.tree import Tree
 from assay.workspace.content import Form
+from assay.workspace.git import GitError, fields, git, object_id, records, repository_top
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from assay.core.errors import SetupError
 from assay.system.temporary import temporary_folder
-from assay.vcs.git import fields, git, object_id, records, repository_prefix, repository_top
 from assay.vcs.index import EXECUTABLE, FILE, SUBMODULE, Index, private_index
+from assay.workspace.git import fields, git, object_id, records, repository_prefix, repository_top
 from assay.workspace.listing import list_files
 from assay.workspace.snapshot import Content
 

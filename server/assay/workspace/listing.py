@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from assay.vcs.git import GitError, fields, git, repository_top
+from assay.workspace.git import GitError, fields, git, repository_top
 
 TOOL_FOLDERS = frozenset(
     {".git", ".hg", ".svn", ".venv", ".tox", ".nox", "node_modules", "__pycache__"}

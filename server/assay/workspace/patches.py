@@ -9,8 +9,8 @@ from typing import NamedTuple
 from assay.draft.draft import Draft, net_mode
 from assay.draft.lines import Lines, unified
 from assay.draft.patch import binary_patch, header, readable, text_patch
-from assay.vcs.git import git, repository_prefix
 from assay.workspace.content import Form, UnreadableError
+from assay.workspace.git import git, repository_prefix
 from assay.workspace.snapshot import Content
 from assay.workspace.view import as_saved
 
