@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from assay.workspace.git import repository_top
+from assay.workspace.git import common_folder, find_repo
 from assay.workspace.listing import not_ignored
 
 
@@ -16,10 +16,10 @@ class Repository(NamedTuple):
 
 
 def find_repository(root: Path) -> Repository | None:
-    if (top := repository_top(root)) is None:
+    if (found := find_repo(root)) is None:
         return None
-    folder = pointed_at(top / ".git") or (top / ".git").resolve()
-    return Repository(top, folder, pointed_at(folder / "commondir") or folder)
+    top, repo = found
+    return Repository(top, Path(repo.git_dir).resolve(), common_folder(repo))
 
 
 def project_top(root: Path, repository: Repository | None) -> Path:
@@ -34,11 +34,12 @@ def project_top(root: Path, repository: Repository | None) -> Path:
 
 
 def is_too_wide(folder: Path) -> bool:
+    """Whether `folder` holds the user's home folder, or is the root of a file system."""
     return Path.home().resolve().is_relative_to(folder) or folder == folder.parent
 
 
 def pointed_at(pointer: Path) -> Path | None:
-    """The folder that a `.git` or `commondir` file names."""
+    """The folder that a `.git` file points at."""
     try:
         target = os.fsdecode(pointer.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
         return (pointer.parent / target).resolve()

@@ -220,6 +220,8 @@ def test_the_variables_of_a_hook_that_calls_assay_are_not_followed(repo, tmp_pat
         patch.setenv("GIT_DIR", str(other / ".git"))
         patch.setenv("GIT_WORK_TREE", str(other))
         patch.setenv("GIT_INDEX_FILE", str(other / ".git" / "index"))
+        patch.setenv("GIT_COMMON_DIR", str(other / ".git"))
+        patch.setenv("GIT_OBJECT_DIRECTORY", str(other / ".git" / "objects"))
         patch.setenv("GIT_GLOB_PATHSPECS", "1")
 
         assert list_files(repo) == [".gitignore", "a.txt", "b.txt"]

@@ -36,6 +36,7 @@ def test_hooks_get_the_environment_that_git_commit_gives_them(repo):
 
     # Python gives a child only the variables that it knows of, and readline adds these two.
     unlike = by_hand ^ set((repo / ".git/env").read_text().splitlines())
+    unlike -= {"LC_ALL=", "LANGUAGE="}  # Empty, these mean the same as unset.
     assert {line.partition("=")[0] for line in unlike} <= {"LINES", "COLUMNS"}
 
 
