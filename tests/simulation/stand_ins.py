@@ -57,7 +57,8 @@ def printed(files):
 def printing_check(random):
     """Takes the place of `check_job`. Like a real check, it reads the disk during its run."""
 
-    async def execute(snapshot):
+    async def execute(snapshot, on_start):
+        on_start()
         await asyncio.sleep(random.choice((0, 0.01, 0.1)))
         changes = {p: c and c.data.decode() for p, c in snapshot.changes.items()}
         output = printed(read_disk(snapshot.root) | changes)
