@@ -36,7 +36,6 @@ _AIDER_FLAGS = (
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    to_first_request: float
     peak_bytes: int
 
 
@@ -113,7 +112,7 @@ def run(agent, project, *, watch_memory=False):
     git(project.root, "checkout", "-q", "--", project.file)
     if status or endpoint.refusals or not fixed:
         raise RuntimeError(f"{command[0]} failed ({status}, {endpoint.refusals}). See {log}.")
-    return Run(seconds, endpoint.requests[0].at - started, peak)
+    return Run(seconds, peak)
 
 
 def _peak_memory(process, project):

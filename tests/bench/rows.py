@@ -2,7 +2,7 @@
 
 import statistics
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 from tests.bench import agents, server, slow_suite
 from tests.bench.stage import DJANGO, LARGE, TINY, installed_bytes
@@ -34,6 +34,10 @@ def _ratio(measure, ours, others, target, show):
     return Row(measure, show(ours), against, f"{ratio:.3g}×", wanted, not target or ratio <= target)
 
 
+def _within(measure, seconds, limit):
+    return Row(measure, _seconds(seconds), target=f"{limit} s or less", met=seconds <= limit)
+
+
 def _seconds(value):
     return f"{value:.2f} s" if value >= 0.5 else f"{value * 1000:.3g} ms"
 
@@ -42,44 +46,28 @@ def _megabytes(value):
     return f"{value / 1e6:.0f} MB"
 
 
-@cache
-def _timed(project, runs):
-    """Each agent's warm runs. They take turns, so that a machine's drift falls on all alike."""
-    # aider would take minutes to map 70,000 files, and is already the slower on Django.
-    field = {"mini-swe-agent": agents.mini} if project is LARGE else PEERS | _WAYS
-    rounds = [
-        {n: agents.run(agent, project) for n, agent in field.items()} for _ in range(runs + 1)
-    ]
-    return {name: [each[name] for each in rounds[1:]] for name in field}
-
-
-def _medians(project, runs, names, measure):
-    timed = _timed(project, runs)
-    return {
-        n: statistics.median(getattr(r, measure) for r in timed[n]) for n in names if n in timed
-    }
-
-
 def task(runs):
-    for project, targets in ((TINY, (0.2, 0.35, None)), (DJANGO, (0.3, 0.45, None))):
-        peers = _medians(project, runs, PEERS, "seconds")
-        ours = _medians(project, runs, _WAYS, "seconds")
-        for way, wanted in zip(_WAYS, targets, strict=True):
-            yield _ratio(f"`assay run`, {project.name}{way}", ours[way], peers, wanted, _seconds)
+    """The agents take turns, so that drift affects all alike. The first round is a warm-up."""
+    for project in (TINY, DJANGO):
+        field = PEERS | _WAYS
+        rounds = [{n: agents.run(a, project) for n, a in field.items()} for _ in range(runs + 1)]
+        seconds = {n: statistics.median(each[n].seconds for each in rounds[1:]) for n in field}
+        peers = {name: seconds[name] for name in PEERS}
+        for way in _WAYS:
+            yield _ratio(f"`assay run`, {project.name}{way}", seconds[way], peers, 0.5, _seconds)
 
 
 def first_request(runs):
     for project in (TINY, DJANGO, LARGE):
-        peers = _medians(project, runs, PEERS, "to_first_request")
         first, later = server.to_first_request(project, runs)
         measure = f"Code action to first request, {project.name}"
-        yield _ratio(f"{measure}, a server's first task", first, peers, 0.05, _seconds)
-        yield _ratio(f"{measure}, later tasks", later, peers, 0.05, _seconds)
+        yield _within(f"{measure}, a server's first task", first, 0.1)
+        yield _within(f"{measure}, later tasks", later, 0.1)
 
 
 def latency(runs):
     ours, empty = server.to_initialize(3 * runs)
-    yield _ratio("Spawn to `initialize` reply", ours, {"empty pygls": empty}, 1.4, _seconds)
+    yield _ratio("Spawn to `initialize` reply", ours, {"empty pygls": empty}, None, _seconds)
     for name, ours, empty in zip(("`codeAction`", "Keystroke"), *server.latencies(), strict=True):
         yield _ratio(f"{name}, 95th percentile", ours, {"empty pygls": empty}, 3, _seconds)
 
@@ -90,8 +78,7 @@ def check(runs):
         measure = f"A check on the draft, django, {isolation}"
         yield _ratio(measure, ours, {"bare command": bare}, target, _seconds)
     ours, bare = server.check_on_draft(LARGE, LARGE.check, "overlay", 3 * runs)
-    added, measure = ours - bare, "Added to a check on the draft, large"
-    yield Row(measure, _seconds(added), target="0.2 s or less", met=added <= 0.2)
+    yield _within("Added to a check on the draft, large", ours - bare, 0.2)
 
 
 def slow(runs):

@@ -143,7 +143,8 @@ def check_on_draft(project, check, isolation, runs):
 def runs_of_one_draft():
     """How often a draft is run when the model checks it twice and then finishes."""
     (log := HOME / "runs.log").write_text("")
-    check = f"grep -c 'a + b' calc.py >> {log} && {TINY.check}"
+    command = f"grep -c 'a + b' calc.py >> {log} && {TINY.check}"
+    check = {"name": "tests", "run": command, "writable": [str(log)]}
     with serving(TINY, check, "mirror") as (client, endpoint):
         *change, finish = assay_turns(TINY)
         endpoint.script(*change, call("run_checks"), call("run_checks"), finish)

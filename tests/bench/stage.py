@@ -75,10 +75,19 @@ def install(tool):
     _once(HOME / "envs" / tool, lambda env: _install(env, PACKAGES[tool]))
 
 
-def prepare():
-    for tool in PACKAGES:
+def python_version(python):
+    return subprocess.check_output([python, "--version"], text=True).strip()
+
+
+def prepare(python):
+    """Install Assay and mini-swe-agent on `python`.
+
+    aider does not run on Python 3.13, so it stays on the benchmark's own Python, as do the checks.
+    """
+    for tool in ("aider", "projects"):
         install(tool)
-    _install(HOME / "envs" / "assay", ["--reinstall-package", "assay-lsp", str(CHECKOUT)])
+    _install(HOME / "envs" / "mini", PACKAGES["mini"], python)
+    _install(HOME / "envs" / "assay", ["--reinstall-package", "assay-lsp", str(CHECKOUT)], python)
     _once(TINY.root, lambda root: commit_all(write(root, _calc_files())))
     _once(DJANGO.root, partial(_released, DJANGO, "5.2"))
     _once(PYGMENTS.root, partial(_released, PYGMENTS, "2.19.2"))
@@ -95,9 +104,13 @@ def _once(folder, build):
         done.touch()
 
 
-def _install(env, packages):
+def _install(env, packages, python=sys.executable):
+    if (env / "bin/python").exists() and python_version(env / "bin/python") != python_version(
+        python
+    ):
+        shutil.rmtree(env)
     uv = [sys.executable, "-m", "uv", "--quiet"]
-    subprocess.run([*uv, "venv", "--allow-existing", "--python", sys.executable, env], check=True)
+    subprocess.run([*uv, "venv", "--allow-existing", "--python", python, env], check=True)
     subprocess.run([*uv, "pip", "install", "--python", env, *packages], check=True)
 
 
