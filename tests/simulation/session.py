@@ -179,12 +179,12 @@ class Session:
         for hunk in self._some_hunks()[:1]:
             if hunk["kind"] == "edit" and hunk["status"] == "pending":
                 buffer = desk.buffers.get(hunk["path"])
-                if buffer and self._is_current(hunk, buffer):
+                if buffer and self._fits(hunk, buffer):
                     self._agree_to([hunk])
                     self._tally["applied by the client"] += 1
                     desk.type(hunk["path"], *properties.span_of(desk, hunk), hunk["new"])
 
-    def _is_current(self, hunk, buffer):
+    def _fits(self, hunk, buffer):
         start, end = properties.span_of(self._desk, hunk)
         return buffer.text[start:end] == hunk["old"]
 
