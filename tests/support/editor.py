@@ -11,8 +11,9 @@ from urllib.parse import unquote, urlsplit
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 from pygls.protocol import JsonRPCNotification, JsonRPCResponseMessage
-from pytest_lsp import LanguageClient
+from pytest_lsp import LanguageClient, client_capabilities
 
+import tests.support.capabilities  # noqa: F401 (it registers checks with pytest-lsp)
 from tests.support.changes import whole_state
 from tests.support.offsets import offset_at, position_at
 
@@ -55,15 +56,19 @@ class Editor(LanguageClient):
         env=None,
         *,
         plugin=True,
+        profile=None,
         options=None,
         folders=None,
         encoding=None,
         command=None,
         process_id=None,
     ):
+        """With a `profile` of pytest-lsp's, it advertises that client's capabilities instead."""
         description = json.loads(
             (Path(__file__).parents[1] / "data" / "clients" / f"{self.client}.json").read_text()
         )
+        if profile:
+            description["capabilities"] = _convert.unstructure(client_capabilities(profile))
         if encoding:
             description["capabilities"]["general"]["positionEncodings"] = [encoding]
         folders = [self.root] if folders is None else folders
@@ -169,12 +174,9 @@ class Editor(LanguageClient):
     def apply_itself(self, hunk):
         """Make a hunk's change from its fields in the state, and send no command."""
         uri, kind = hunk["uri"], hunk["kind"]
-        operations = {
-            "create": [types.CreateFile(uri)],
-            "delete": [types.DeleteFile(uri)],
-            "move": [types.RenameFile(uri, hunk["to"])],
-        }
-        changes = operations.get(kind, [])
+        changes = [types.RenameFile(uri, hunk["to"])] if kind == "move" else []
+        if operation := {"create": types.CreateFile, "delete": types.DeleteFile}.get(kind):
+            changes.append(operation(uri))
         if kind in ("create", "edit"):
             edit = types.TextEdit(_convert.structure(hunk["range"], types.Range), hunk["new"])
             document = types.OptionalVersionedTextDocumentIdentifier(uri=uri)
