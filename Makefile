@@ -12,11 +12,10 @@ demo: .venv/.assay
 	$(BIN)/assay demo $(ARGS)
 
 # Most tests start Assay afresh, so compile it once even where Python is told to keep no bytecode.
-test: TIER = quick
-test-all: TIER = not quick
+test: SELECT = -m "not slow"
 test test-all: .venv/.dev
 	$(BIN)/python -m compileall -q server
-	$(BIN)/pytest -n auto --dist worksteal -m "$(TIER)" $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(SELECT) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -24,31 +24,6 @@ settings.load_profile("seeded")
 # Small projects borrow this environment's pytest and uv, as if the user had activated it.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
-# Together these take under three minutes on two cores, and need no editor or other toolchain.
-QUICK = (
-    "unit/",
-    "integration/context/",
-    "integration/models/",
-    "integration/verify/test_additions",
-    "integration/verify/test_guard",
-    "integration/verify/test_verifier",
-    "doors/agent/test_endings",
-    "doors/agent/test_one_verdict",
-    "doors/agent/test_real_work",
-    "doors/api/",
-    "doors/cli/test_run",
-    "doors/lsp/",
-    "doors/outside/test_main_job",
-    "doors/test_docs",
-)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if item.nodeid.removeprefix("tests/").startswith(QUICK):
-            item.add_marker("quick")
-
 
 @pytest.fixture(autouse=True)
 def private_environment(tmp_path_factory, monkeypatch):

@@ -16,6 +16,8 @@ from tests.support.cli import COMMAND
 from tests.support.endpoint import Received
 from tests.support.projects import commit_all, git, write
 
+pytestmark = pytest.mark.slow
+
 pty = pytest.importorskip("pty")
 
 PAGE = (Path(__file__).parents[2] / "docs" / "walkthrough.md").read_text("utf-8")

@@ -20,3 +20,8 @@ def model(private_environment, monkeypatch):
 def neovim(model):
     with closing(Neovim()) as editor:
         yield editor
+
+
+def pytest_itemcollected(item):
+    """Every test in this folder is slow."""
+    item.add_marker(pytest.mark.slow)

@@ -47,3 +47,8 @@ def _is_ready(url):
     with suppress(OSError), build_opener(ProxyHandler({})).open(f"{url}/health", timeout=5):
         return True
     return False
+
+
+def pytest_itemcollected(item):
+    """Every test in this folder is slow."""
+    item.add_marker(pytest.mark.slow)

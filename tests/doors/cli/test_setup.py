@@ -16,6 +16,8 @@ from tests.support.endpoint import call
 from tests.support.programs import need
 from tests.support.projects import commit_all, git, write
 
+pytestmark = pytest.mark.slow
+
 CHECKOUT = Path(__file__).parents[3]
 
 

@@ -21,6 +21,8 @@ from tests.support.calc import (
 from tests.support.cli import COMMAND
 from tests.support.endpoint import call
 
+pytestmark = pytest.mark.slow
+
 pty = pytest.importorskip("pty")
 END = ("Anything more?", "")
 

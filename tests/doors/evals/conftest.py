@@ -21,3 +21,8 @@ def evaluate(root, endpoint, tmp_path):
         return done
 
     return evaluate
+
+
+def pytest_itemcollected(item):
+    """Every test in this folder is slow."""
+    item.add_marker(pytest.mark.slow)

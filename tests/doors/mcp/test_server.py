@@ -30,6 +30,8 @@ from tests.support.cli import COMMAND
 from tests.support.endpoint import call
 from tests.support.projects import tree, write
 
+pytestmark = pytest.mark.slow
+
 TOOLS = {
     *("read_file", "list_files", "search", "set_plan", "edit_file", "write_file"),
     *("delete_file", "move_file", "run_checks", "run_command", "finish"),

@@ -16,6 +16,8 @@ from tests.support.endpoint import say
 from tests.support.programs import need
 from tests.support.projects import tree, write
 
+pytestmark = pytest.mark.slow
+
 MIRROR = {"ASSAY_ISOLATION": "mirror"}
 EDITED = [read(), plan(), edit()]
 

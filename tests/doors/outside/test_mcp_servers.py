@@ -13,6 +13,8 @@ from tests.support.calc import finish, fix
 from tests.support.endpoint import call
 from tests.support.projects import write
 
+pytestmark = pytest.mark.slow
+
 SERVER = [sys.executable, str(Path(__file__).with_name("notes_server.py"))]
 SECRET = "hunter2-Zx81-Qp07-secret"
 

@@ -11,6 +11,8 @@ from tests.support.endpoint import call, recording, say
 from tests.support.endpoint.streams import event
 from tests.support.projects import tree, write
 
+pytestmark = pytest.mark.slow
+
 
 def _script(code):
     """Codex's model calls every tool from JavaScript."""

@@ -7,6 +7,8 @@ from tests.support.calc import FIXED, SOURCE, edit, finish, plan, read
 from tests.support.endpoint import call
 from tests.support.projects import write
 
+pytestmark = pytest.mark.slow
+
 MINE, RESET = "# Mine.\n", "git checkout -- ."
 
 

@@ -26,3 +26,8 @@ def assay(assay, request):
         user = ("--unshare-user", "--disable-userns", "--uid", "1000", "--gid", "1000")
         assay.under = (bwrap, "--dev-bind", "/", "/", *user, "--")
     return assay
+
+
+def pytest_itemcollected(item):
+    """Every test in this folder is slow."""
+    item.add_marker(pytest.mark.slow)
