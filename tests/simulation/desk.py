@@ -141,7 +141,7 @@ class Desk:
         self.disk.pop(path, None)
         self.disk |= {} if text is None else {path: text}
         event = types.FileEvent(self.uris[path], types.FileChangeType.Changed)
-        self._up.send(self.server.touched, [event])
+        self._up.send(self.server.files_changed, [event])
         buffer = self.buffers.get(path)
         if buffer and text is None and with_lf(buffer.text) == with_lf(buffer.saved or ""):
             # The server cannot tell unsaved line endings from those that an editor only shows.

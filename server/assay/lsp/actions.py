@@ -1,4 +1,4 @@
-"""The code action menu: what fits this place, and no more."""
+"""The code action menu: the actions that apply at the cursor or to the selection."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,11 +14,11 @@ from assay.engine.reports.state import TaskState
 from assay.lsp.cursor import comment_in, function_at
 from assay.lsp.decorations import (
     SOURCE,
-    are_several,
     failures_at,
     findings_at,
+    has_other_drafts,
     hunks_at,
-    whose,
+    task_name,
 )
 from assay.lsp.documents import Document
 from assay.lsp.positions import Json, span
@@ -45,7 +45,7 @@ def code_actions(
     else:
         menu = _Menu(engine, document, params)
         offers += menu.here()
-        # These fit anywhere, so they would light the editor's bulb on every line.
+        # These apply anywhere, so automatic requests would show a light bulb on every line.
         if params.context.trigger_kind is not types.CodeActionTriggerKind.Automatic:
             offers += menu.anywhere()
     only = tuple(kind + "." for kind in params.context.only or ())
@@ -93,7 +93,7 @@ class _Menu:
         for task in (here + latest)[:1]:
             yield from _about(self._engine.find(task.id))
             for other in (each for each in latest if each.running and each.id != task.id):
-                yield _offer(f"cancel {whose(other)}", "cancel", {"task": other.id}, _REWRITE)
+                yield _offer(f"cancel {task_name(other)}", "cancel", {"task": other.id}, _REWRITE)
         yield from self._remedies()
         yield from self._new_tasks()
         yield from self._artifacts()
@@ -101,7 +101,7 @@ class _Menu:
         yield _offer("verify my changes", "verify", {"uri": self._document.uri}, _REWRITE)
 
     def _remedies(self) -> Iterator[CodeAction]:
-        """For what the sandbox denied the latest task, or else the user's own files."""
+        """Actions that allow what the sandbox blocked, in the latest task or the last check."""
         live = self._engine.live_checks.get(self._document.root)
         owners = [(t.verdict, {"task": t.id}) for t in self._tasks[-1:] if not t.running]
         owners += [(live.tracked.verdict, {"uri": self._document.uri})] if live else []
@@ -116,7 +116,7 @@ class _Menu:
         yield from offers.values()
 
     def _artifacts(self) -> Iterator[CodeAction]:
-        """A few of each verdict's. The report has the paths of the rest."""
+        """Actions that open the first few artifacts of each verdict. The report lists all."""
         live = self._engine.live_checks.get(self._document.root)
         verdicts = {"the": live.tracked.verdict if live else None}
         verdicts["the draft's"] = self._tasks[-1].verdict if self._tasks else None
@@ -158,7 +158,7 @@ class _Menu:
         yield from self._review(task, f"all ({count(len(hunks), 'hunk')})", hunks)
 
     def _review(self, task: TaskState, what: str, hunks: Sequence[Hunk]) -> Iterator[CodeAction]:
-        what += f" of {whose(task)}" if are_several(self._tasks, task) else ""
+        what += f" of {task_name(task)}" if has_other_drafts(self._tasks, task) else ""
         if pending := [hunk.id for hunk in hunks if hunk.status is Status.PENDING]:
             yield _offer(f"accept {what}", "accept", {"hunks": pending})
         if rest := [hunk.id for hunk in hunks if hunk.status is not Status.APPLYING]:

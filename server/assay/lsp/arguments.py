@@ -1,4 +1,4 @@
-"""The one object that a command takes. Its keys are the parameters of the command's function."""
+"""Parsing a command's argument: one object, whose keys are its function's parameters."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any

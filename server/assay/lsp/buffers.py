@@ -11,14 +11,14 @@ from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines, ending
 from assay.engine.review.delivery import CannotApplyError
 from assay.lsp.client import Client
-from assay.lsp.edits import FileEdits, is_made
+from assay.lsp.edits import FileEdits, is_created_and_open
 from assay.workspace.content import Form
 
 _OPERATIONS = {Kind.CREATE: "create", Kind.DELETE: "delete", Kind.MOVE: "rename"}
 
 
 class Buffers:
-    """An `engine.delivery.Editor`."""
+    """Implements `engine.review.delivery.Editor` with `workspace/applyEdit`."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -29,12 +29,12 @@ class Buffers:
 
     def can_apply(self, file: Path, hunks: Sequence[Hunk], text: Lines | None, form: Form) -> bool:
         client, hunk = self._client, hunks[0]
-        # A file that was written behind its buffer is one that the editor has not reloaded.
+        # An open file has no buffer here if Assay wrote it and the editor has not reloaded it.
         if not client.applies_edits or (self.is_open(file) and file not in self.buffers):
             return False
         if notebook := client.notebooks.get(file):
             return hunk.kind is Kind.EDIT and notebook.edit(hunks) is not None
-        if hunk.kind is Kind.CREATE and is_made(client, file):
+        if hunk.kind is Kind.CREATE and is_created_and_open(client, file):
             return True
         if hunk.kind is not Kind.EDIT:
             plain = hunk.kind is not Kind.CREATE or (

@@ -1,4 +1,4 @@
-"""This client: what it has open, what it can do, and the ways of speaking to it."""
+"""The connected editor: its documents, options and capabilities, and sending messages to it."""
 
 import asyncio
 import logging
@@ -58,7 +58,7 @@ class Client:
         hover = start.capabilities.text_document and start.capabilities.text_document.hover
         formats = (hover and hover.content_format) or [types.MarkupKind.Markdown]
         self.hover_format = types.MarkupKind(formats[0])
-        self._errands = BackgroundTasks()
+        self._background = BackgroundTasks()
 
     def say(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
         self.server.window_show_message(types.ShowMessageParams(kind, as_message(text)))
@@ -71,18 +71,18 @@ class Client:
         line = one_line(text, _MESSAGE_CHARS)
         self.server.window_log_message(types.LogMessageParams(types.MessageType.Log, line))
 
-    def later(self, errand: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
-        """Do something that no request waits for. A client may refuse any optional request."""
+    def later(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
+        """Run `work` in the background. Errors are only logged, since a client may refuse."""
 
         async def run() -> None:
             try:
-                await errand
+                await work
             except Exception:
                 _log.warning("A request to the editor failed", exc_info=True)
 
-        return self._errands.start(run())
+        return self._background.start(run())
 
 
 def as_message(text: str) -> str:
-    """One line with no Markdown link in it: VS Code would make that a button."""
+    """`text` as a one-line message, with Markdown links broken so that they cannot be clicked."""
     return f"Assay: {one_line(text, _MESSAGE_CHARS)}".replace("](", "] (")

@@ -27,7 +27,7 @@ from assay.lsp import pages
 from assay.lsp.arguments import Range, Texts, parse
 from assay.lsp.client import Client
 from assay.lsp.command_names import COMMANDS
-from assay.lsp.edits import sides
+from assay.lsp.edits import draft_texts
 from assay.lsp.positions import Json
 from assay.lsp.state import State, event_json
 from assay.lsp.uris import file_of
@@ -225,14 +225,14 @@ class Commands:
             {
                 "uri": uri_of(handle.root / path),
                 "to": file.destination and uri_of(handle.root / file.destination),
-                **sides(path, file),
+                **draft_texts(path, file),
             }
             for path, file in sorted(handle.state.draft.files.items())
         ]
         return {"files": files}
 
     async def _page(self, what: _Page, task: str | None, uri: str | None) -> tuple[str, str]:
-        """Its file's name, and its text."""
+        """The file name and the text of a page of `assay.show`."""
         if what == "question":
             if not (questions := self._engine.questions.open):
                 raise AssayError("No question is open.")
@@ -262,7 +262,7 @@ class Commands:
         return f"{handle.id}-{what}.md", page(handle.state)
 
     def _artifact(self, path: str | None, task: str | None, uri: str | None) -> Path:
-        """Only one that a verdict in the state lists, the newest task's first."""
+        """Find an artifact that a current verdict lists, looking at the newest task first."""
         tasks = [self._task(task, uri).state] if task else reversed(self._engine.tasks)
         verdicts = [verdict for each in tasks for verdict in (each.verdict, each.files)]
         verdicts += [] if task else [c.tracked.verdict for c in self._engine.live_checks.values()]
@@ -275,7 +275,7 @@ class Commands:
         return self._engine.find(task, self._root(uri) if uri and not task else None)
 
     def _root_and_id(self, task: str | None, uri: str | None) -> tuple[Path, str | None]:
-        """A task that may be in memory, or only in its journal."""
+        """The root and id of a task, which may be in memory or only in its journal."""
         try:
             handle = self._task(task, uri)
         except AssayError:
@@ -307,6 +307,6 @@ def _selection(root: Path, uri: str | None, place: Range | None) -> SelectedLine
 
 
 def _page_of(question: Question) -> str:
-    """Only a plan is Markdown, for the user to edit. Any other question is plain text."""
+    """The file name of a question's page: Markdown for a plan, and otherwise plain text."""
     suffix = "md" if question.kind is QuestionKind.PLAN else "txt"
     return f"{question.kind}-{os.getpid()}-{question.id}.{suffix}"

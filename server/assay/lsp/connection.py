@@ -40,7 +40,7 @@ class Connection:
         self._client = client = Client(server, start)
         self.documents = client.documents
         askable = set(QuestionKind) - (set() if client.wants_events else {QuestionKind.ASK})
-        self._engine = engine = Engine(self._heard, askable=askable, editor=Buffers(client))
+        self._engine = engine = Engine(self._on_event, askable=askable, editor=Buffers(client))
         engine.editor_settings = EditorSettings(client.options)
         state = State(client, engine)
         self._commands = Commands(client, engine, state)
@@ -52,7 +52,7 @@ class Connection:
     def initialized(self) -> None:
         if self._client.wants_removed_state:
             self._client.say(_STATE_REMOVED, types.MessageType.Warning)
-        # A thread that imports an SDK holds the interpreter for this long at a time.
+        # Switch threads often, so that an import in the background does not delay replies.
         sys.setswitchinterval(0.001)
         self._client.later(self._engine.warm(self.documents.uris.folders))
         for folder in self.documents.uris.folders:
@@ -108,15 +108,15 @@ class Connection:
         if document and not self._commands.pages.holds(document.file):
             self._engine.saved(document.file, document.root)
 
-    def touched(self, changes: Sequence[types.FileEvent]) -> None:
+    def files_changed(self, changes: Sequence[types.FileEvent]) -> None:
         for change in changes:
             if file := file_of(change.uri):
-                # One that was written behind its cells is as on disk until they are loaded anew.
+                # A notebook that Assay wrote to disk is read from there until its cells reload.
                 if file in self.documents.buffers:
                     self.notebook_changed(change.uri, None)
                 self._engine.touched(file)
 
-    def moved(self, folders: types.WorkspaceFoldersChangeEvent) -> None:
+    def folders_changed(self, folders: types.WorkspaceFoldersChangeEvent) -> None:
         added, removed = ([each.uri for each in some] for some in (folders.added, folders.removed))
         self.documents.uris.change_folders(added, removed)
 
@@ -170,8 +170,8 @@ class Connection:
         if self._client.wants_restore and root not in self._restoring:
             self._restoring[root] = self._client.later(self._engine.restore_pending(root))
 
-    def _heard(self, event: TaskEvent) -> None:
-        # Words come many times a second, and change nothing in the state.
+    def _on_event(self, event: TaskEvent) -> None:
+        # Streamed text arrives many times a second, and changes nothing in the state.
         if event.kind not in STREAMED:
             self._publisher.soon()
         handle = next((each for each in self._engine.handles if each.id == event.task), None)

@@ -119,13 +119,13 @@ def _lens(line: int, title: str, name: str, argument: Json) -> types.CodeLens:
     return types.CodeLens(types.Range(position, position), command)
 
 
-def are_several(tasks: Sequence[TaskState], task: TaskState) -> bool:
+def has_other_drafts(tasks: Sequence[TaskState], task: TaskState) -> bool:
     """Whether another task of its root has hunks too, so that they must be told apart."""
     others = (each for each in tasks if each.root == task.root and each.id != task.id)
     return any(each.draft.hunks or each.draft.stale for each in others)
 
 
-def whose(task: TaskState) -> str:
+def task_name(task: TaskState) -> str:
     return f"“{one_line(task.description.objective, 30)}” ({task.id})"
 
 
@@ -177,7 +177,7 @@ def _headline(task: TaskState, hunk: Hunk) -> str:
 
 
 def _status_text(tasks: Sequence[TaskState], task: TaskState, hunk: Hunk) -> str:
-    owner = f"{whose(task)}: " if are_several(tasks, task) else ""
+    owner = f"{task_name(task)}: " if has_other_drafts(tasks, task) else ""
     if hunk.status is not Status.PENDING:
         return owner + hunk.status
     flag = "changes tests or their set-up" if hunk.id in task.flagged else ""

@@ -42,7 +42,7 @@ class Documents:
         return None if file is None else self.at(file)
 
     def blank(self, uri: str, version: int = 0) -> Document | None:
-        """One with no text, which also serves a request about a file that is not open."""
+        """A document with no text yet. It also serves requests about files that are not open."""
         file = file_of(uri)
         return None if file is None else Document(uri, file, self.uris.root_of(file), version, ())
 
@@ -89,12 +89,12 @@ class Documents:
         return document
 
     def release(self, file: Path) -> None:
-        """A view of the file has been closed, so its live text is that of any other."""
+        """After one document of `file` closes, take its live text from another that is open."""
         if file not in self._notebooks:
             self.buffers.pop(file, None)
-        for twin in self.by_uri.values():
-            if twin.file == file:
-                self._set(twin, _with_bom(twin))
+        for other in self.by_uri.values():
+            if other.file == file:
+                self._set(other, _with_bom(other))
 
     def _set(self, document: Document, lines: Lines) -> None:
         document.bom = bool(lines) and lines[0].startswith("\ufeff")

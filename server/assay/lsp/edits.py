@@ -16,13 +16,13 @@ _END_OF_LINE = 2**31 - 1
 """In LSP, a column beyond a line's end stands for that end."""
 
 
-def is_made(client: Client, file: Path) -> bool:
-    """Whether a new file is there and open already, and lacks only its text."""
+def is_created_and_open(client: Client, file: Path) -> bool:
+    """Whether a new file already exists and is open, so that only its text is missing."""
     return client.documents.at(file) is not None and file.exists()
 
 
-def sides(path: str, file: FileDraft) -> Json:
-    """A file's two texts in `assay.draft`."""
+def draft_texts(path: str, file: FileDraft) -> Json:
+    """A file's live and draft texts, as `assay.draft` returns them."""
 
     def as_json(*texts: Lines | None) -> Json:
         live, draft = (None if lines is None else "".join(described(lines)) for lines in texts)
@@ -40,10 +40,10 @@ class FileEdits:
         self._document = self._documents.at(file)
         self.uri = self._documents.uri_of(file)
         self._notebook = client.notebooks.get(file)
-        self._is_made = is_made(client, file)
+        self._is_created_and_open = is_created_and_open(client, file)
 
     def as_json(self, hunk: Hunk, live: Lines | None) -> Json:
-        """A hunk in the state, as in `docs/lsp.md`. Its keys are a promise."""
+        """A hunk in the state, as in `docs/lsp.md`. Its keys are stable."""
         return {
             "id": hunk.id,
             "kind": hunk.kind,
@@ -81,7 +81,7 @@ class FileEdits:
         elif to := self.destination(first):
             changes.append({"kind": "rename", "oldUri": uri, "newUri": to, **note})
         else:
-            if first.kind is Kind.CREATE and not self._is_made:
+            if first.kind is Kind.CREATE and not self._is_created_and_open:
                 changes.append({"kind": "create", "uri": uri, **note})
             elif not self._client.versions_edits:
                 return {"changes": {uri: self._text_edits(hunks, {})}}
@@ -106,7 +106,7 @@ class FileEdits:
         return edits
 
     def _leave_no_blank_line(self, last: Json, *, is_new: bool) -> None:
-        """Neovim adds one after text that it appends, unless the edit takes in a line's ending."""
+        """Widen an edit to include a line ending, or Neovim appends a blank line after it."""
         place, document = last["range"], self._document
         line = place["start"]["line"]
         may_be_at_end = document is None or line >= len(document.lines)

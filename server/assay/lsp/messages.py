@@ -16,7 +16,7 @@ from assay.task.records import Outcome
 
 _Type = types.MessageType
 _YES = {QuestionKind.ASK: "Let it choose", QuestionKind.TRUST: "Trust", QuestionKind.COMMAND: "Run"}
-_SHORT_ENOUGH = 400
+_MAX_DIALOG_CHARS = 400
 _UNLOGGED = (EventKind.TEXT, EventKind.THINKING, EventKind.OUTPUT, EventKind.TOOL, EventKind.RESULT)
 
 
@@ -31,7 +31,9 @@ def tell(client: Client, event: TaskEvent, task: TaskState | None) -> None:
         return
     elif event.kind is EventKind.ENDED and task:
         review = f" {count(len(task.draft.hunks), 'hunk')} to review." if task.draft.hunks else ""
-        review += " The menu has the changes to tests, to agree to." if task.needs_agreement else ""
+        review += (
+            " Review the changes to tests in the code action menu." if task.needs_agreement else ""
+        )
         if task.draft.hunks and not client.says_it_applies_edits:
             review += f" This editor may not apply edits: `assay apply {task.id}` does."
         good = task.outcome in (Outcome.PASSED, Outcome.ANSWERED, Outcome.CANCELLED)
@@ -44,7 +46,7 @@ def tell(client: Client, event: TaskEvent, task: TaskState | None) -> None:
 
 
 async def ask(client: Client, commands: Commands, question: Question) -> None:
-    """If the editor cannot ask, or the user dismisses it, the choices stay in the action menu."""
+    """Ask in a dialog. If none is shown or it is dismissed, the code action menu still asks."""
     text = f"{question.title} {question.detail}"
     choices = {_YES.get(question.kind, "Approve"): {"approve": True}, "Decline": {"approve": False}}
     if question.kind is QuestionKind.COMMAND:
@@ -53,7 +55,7 @@ async def ask(client: Client, commands: Commands, question: Question) -> None:
         choices["Allow all isolated commands"] = {"approve": True, "isolated": True}
     chosen = None
     # Nobody should approve from a message that had to leave part of the question out.
-    if len(text) <= _SHORT_ENOUGH:
+    if len(text) <= _MAX_DIALOG_CHARS:
         with suppress(JsonRpcException):
             items = [types.MessageActionItem(title) for title in choices]
             params = types.ShowMessageRequestParams(_Type.Info, as_message(text), items)

@@ -19,14 +19,14 @@ _EMPTY = '{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbformat_minor"
 
 
 class OpenNotebook:
-    """Its text is the saved file's, with the editor's cells in the place of the saved ones."""
+    """An open notebook, whose text is the saved JSON with the editor's cells put into it."""
 
     def __init__(self, file: Path, encoding: str, opened: types.DidOpenNotebookDocumentParams):
         self.file, self._cells = file, list(opened.notebook_document.cells)
         self._texts, self._raw = Documents(encoding), set[str]()
         self._saved, self._stamp, self._origins = Notebook(_EMPTY), (0, 0), dict[str, int]()
         self._open(opened.cell_text_documents)
-        self._look_at_disk()
+        self._reload_if_saved()
 
     def change(self, cells: types.NotebookDocumentCellChanges) -> None:
         if structure := cells.structure:
@@ -41,7 +41,7 @@ class OpenNotebook:
             )
 
     def lines(self) -> Lines:
-        self._look_at_disk()
+        self._reload_if_saved()
         return split_lines(self._saved.holding(self._as_cells()))
 
     def edit(self, hunks: Sequence[Hunk]) -> Json | None:
@@ -83,7 +83,7 @@ class OpenNotebook:
             )
         return found
 
-    def _look_at_disk(self) -> None:
+    def _reload_if_saved(self) -> None:
         with suppress(OSError, AssayError):
             status = self.file.stat()
             if (stamp := (status.st_mtime_ns, status.st_size)) != self._stamp:

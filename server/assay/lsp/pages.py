@@ -21,7 +21,7 @@ from assay.task.plan import Step, checklist, parse_checklist
 from assay.verdicts.verdict import Verdict
 
 _VIEWABLE = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".pdf", ".html", ".webm", ".mp4")
-"""What the system may open in a viewer. Any other kind of file it might run."""
+"""The files that are safe to open in the system's viewer, which might run any other kind."""
 
 
 class Pages:

@@ -1,11 +1,11 @@
-"""Columns in the three position encodings."""
+"""Converting between string offsets and LSP columns in UTF-8, UTF-16 or UTF-32."""
 
 from typing import Any
 
 from assay.draft.lines import Lines, body, ending
 
 Json = dict[str, Any]
-"""What is sent for each hunk is built as plain data, which is ten times as quick as lsprotocol."""
+"""A JSON object. Hunks are sent as these, which are ten times as fast as lsprotocol's classes."""
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
@@ -20,7 +20,7 @@ class Positions:
         return len(text.encode(self._codec, "surrogatepass")) // self._unit
 
     def index(self, line: str, column: int) -> int:
-        """Where in `line` a column is. One past the end means the end, before the line's ending."""
+        """The offset of `column` in `line`. A column past the end stops at the line ending."""
         text = body(line)
         if text.isascii():
             return min(column, len(text))

@@ -10,7 +10,7 @@ from assay.core.text import one_line
 from assay.engine.handle import TaskHandle
 from assay.lsp.client import Client
 
-_SAME_CHORE_SECONDS = 30
+_REPEAT_MESSAGE_SECONDS = 30
 
 
 class Progress:
@@ -33,12 +33,12 @@ class Progress:
             )
 
     def report_background(self, message: str) -> None:
-        """Work that belongs to no one task, such as copying the workspace."""
+        """Report work that belongs to no single task, such as copying the workspace."""
         for handle in self._tokens:
             self.report(handle, message)
         now = time.monotonic()
-        # Not every editor shows progress, so each chore is also announced once.
-        if now - self._last_background > _SAME_CHORE_SECONDS:
+        # Not every editor shows progress, so this work is also announced once in a message.
+        if now - self._last_background > _REPEAT_MESSAGE_SECONDS:
             self._client.say(message)
         self._last_background = now
 

@@ -1,4 +1,4 @@
-"""Sending the editor what has changed: the state, diagnostics and a nudge for its lenses."""
+"""Sending the editor what has changed: the state, diagnostics and code lens refreshes."""
 
 import asyncio
 
@@ -11,7 +11,7 @@ from assay.lsp.positions import Json
 from assay.lsp.state import State, changes
 from assay.verdicts.evidence.findings import Finding
 
-_GATHER_SECONDS = 0.015
+_DEBOUNCE_SECONDS = 0.015
 
 
 class Publisher:
@@ -23,9 +23,9 @@ class Publisher:
         self._findings: list[Finding] = []
 
     def soon(self) -> None:
-        """Changes come in bursts, and a keystroke should not pay for publishing."""
+        """Publish after a short delay, so that a burst of changes is sent once."""
         if self._due is None:
-            self._due = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.now)
+            self._due = asyncio.get_running_loop().call_later(_DEBOUNCE_SECONDS, self.now)
 
     def now(self) -> None:
         if self._due is not None:

@@ -1,4 +1,4 @@
-"""The messages that the server takes, each passed on to the part that deals with it."""
+"""The language server: it validates each LSP message and routes it to the `Connection`."""
 
 import asyncio
 import json
@@ -37,20 +37,20 @@ _NOTEBOOKS = types.NotebookDocumentSyncOptions(
 
 
 class Protocol(LanguageServerProtocol):
-    """Answers every request, whatever it holds and whenever it comes."""
+    """pygls's protocol, changed so that a malformed or untimely request gets an error reply."""
 
     def __init__(self, server: "Server", converter: Converter) -> None:
         super().__init__(server, converter)
         self._session = server
 
     def structure_message(self, data: dict[str, Any]) -> Any:
-        """pygls calls this for every object inside a message, and answers none that it refuses."""
+        """Leave parsing to `handle_message`: pygls sends no reply to a message that fails here."""
         return data
 
     def handle_message(self, message: Any) -> None:
         data = message if isinstance(message, dict) else {"id": None, "method": None}
         try:
-            self._require_its_time(data)
+            self._check_lifecycle(data)
             super().handle_message(self._parsed(data))
         except JsonRpcException as error:
             if "method" not in data:
@@ -64,17 +64,17 @@ class Protocol(LanguageServerProtocol):
         problem = {"code": error.code, "message": error.message}
         send_json(self, {"id": request, "error": problem})
 
-    def _require_its_time(self, data: dict[str, Any]) -> None:
+    def _check_lifecycle(self, data: dict[str, Any]) -> None:
         method = data.get("method", types.EXIT)
         if data.get("jsonrpc") != self.VERSION or not isinstance(method, str):
-            raise JsonRpcInvalidRequest("This is no JSON-RPC 2.0 message.")
+            raise JsonRpcInvalidRequest("This is not a JSON-RPC 2.0 message.")
         if method == types.EXIT:
             return
         if self._session.was_shut_down:
             raise JsonRpcInvalidRequest("The server has been shut down.")
-        if self._session.start is None and method != types.INITIALIZE:
+        if self._session.initialize_params is None and method != types.INITIALIZE:
             raise JsonRpcServerNotInitialized("Send `initialize` first.")
-        if self._session.start is not None and method == types.INITIALIZE:
+        if self._session.initialize_params is not None and method == types.INITIALIZE:
             raise JsonRpcInvalidRequest("`initialize` has been sent already.")
 
     def _parsed(self, data: dict[str, Any]) -> Any:
@@ -97,9 +97,9 @@ class Server(LanguageServer):
         super().__init__(
             "assay", __version__, protocol_cls=Protocol, notebook_document_sync=_NOTEBOOKS
         )
-        self.over = asyncio.Event()
+        self.exiting = asyncio.Event()
         self.was_shut_down = False
-        self.start: types.InitializeParams | None = None
+        self.initialize_params: types.InitializeParams | None = None
         for name in COMMANDS:
             # Only advertised here: `_execute` runs them.
             self.command(f"assay.{name}")(lambda: None)
@@ -126,12 +126,16 @@ class Server(LanguageServer):
             ),
             types.TEXT_DOCUMENT_HOVER: lambda p: self.editor.hover(p),
             types.TEXT_DOCUMENT_CODE_LENS: lambda p: self.editor.lenses(p),
-            types.WORKSPACE_DID_CHANGE_WATCHED_FILES: lambda p: self.editor.touched(p.changes),
+            types.WORKSPACE_DID_CHANGE_WATCHED_FILES: lambda p: self.editor.files_changed(
+                p.changes
+            ),
             types.WORKSPACE_DID_CHANGE_CONFIGURATION: lambda p: self.editor.configured(p.settings),
-            types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: lambda p: self.editor.moved(p.event),
+            types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: lambda p: self.editor.folders_changed(
+                p.event
+            ),
             types.WINDOW_WORK_DONE_PROGRESS_CANCEL: lambda p: self.editor.progress.cancel(p.token),
             types.WORKSPACE_EXECUTE_COMMAND: self._execute,
-            types.EXIT: lambda _: self.over.set(),
+            types.EXIT: lambda _: self.exiting.set(),
         }
         # These replace pygls's own handlers, whose copy of a document goes wrong on a form feed.
         replace_handlers(self.protocol, handlers)
@@ -141,8 +145,8 @@ class Server(LanguageServer):
         """Built after the reply to `initialize`, which should not wait for the engine's imports."""
         from assay.lsp.connection import Connection
 
-        assert self.start is not None, "The client sent a message before `initialize`."
-        return Connection(self, self.start)
+        assert self.initialize_params is not None, "The client sent a message before `initialize`."
+        return Connection(self, self.initialize_params)
 
     def report_server_error(self, error: Exception, source: Any) -> None:
         if isinstance(error, json.JSONDecodeError | UnicodeDecodeError):
@@ -159,7 +163,7 @@ class Server(LanguageServer):
         return await self.editor.execute(params.command, params.arguments or [])
 
     def _initialize(self, params: types.InitializeParams) -> None:
-        self.start = params
+        self.initialize_params = params
         # The streams close when the editor dies, unless another of its children has inherited them.
         if params.process_id and (watch_process := getattr(os, "pidfd_open", None)):
             with suppress(OSError):
@@ -168,4 +172,4 @@ class Server(LanguageServer):
 
     def _editor_died(self, handle: int) -> None:
         asyncio.get_running_loop().remove_reader(handle)
-        self.over.set()
+        self.exiting.set()

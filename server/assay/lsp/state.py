@@ -1,4 +1,4 @@
-"""The state and the events that plugins draw, as in `docs/lsp.md`. Their keys are a promise."""
+"""The state and the events that plugins draw, as in `docs/lsp.md`. Their keys are stable."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -120,7 +120,7 @@ def _evidence(found: Finding) -> Json:
 
 
 def changes(before: Json, now: Json) -> Json:
-    """`now`, with its id in the place of each task and hunk that is as it was `before`."""
+    """The state `now`, with each task and hunk that is unchanged replaced by its id."""
     known = {task["id"]: task for task in before.get("tasks", ())}
     tasks = []
     for task in now["tasks"]:

@@ -1,4 +1,4 @@
-"""The server's process: its streams, and its end."""
+"""Running the language server on stdin and stdout, until the editor exits or a signal comes."""
 
 import asyncio
 import logging
@@ -34,12 +34,12 @@ async def _serve(incoming: int, outgoing: int) -> int:
     loop, server, reader = asyncio.get_running_loop(), Server(), asyncio.StreamReader()
     server.protocol.set_writer(_Writer(os.fdopen(outgoing, "wb")))
     threading.Thread(target=_pump, args=(incoming, loop, reader), daemon=True).start()
-    on_signal_to_end(server.over.set)
+    on_signal_to_end(server.exiting.set)
     reading = asyncio.create_task(
         run_async(threading.Event(), reader, server.protocol, None, server.report_server_error)
     )
-    reading.add_done_callback(lambda _: server.over.set())
-    await server.over.wait()
+    reading.add_done_callback(lambda _: server.exiting.set())
+    await server.exiting.wait()
     reading.cancel()
     await server.close()
     return 0 if server.was_shut_down else 1

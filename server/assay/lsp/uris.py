@@ -1,4 +1,4 @@
-"""One file, however its URI is spelt, and the client's own spelling for replies."""
+"""Converting between URIs and real paths, keeping the client's own spelling in replies."""
 
 import os
 import re

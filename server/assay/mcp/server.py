@@ -23,7 +23,7 @@ _PROGRESS_SECONDS = 2
 class Tools:
     def __init__(self, root: Path, request: TaskRequest) -> None:
         self._engine = Engine(lambda event: None)
-        self._loop = ToolSession(self._engine, root, request)
+        self._session = ToolSession(self._engine, root, request)
         self._calls = BackgroundTasks()
         self._closing = False
         self._server = Server(
@@ -36,7 +36,7 @@ class Tools:
         )
 
     async def serve(self) -> int:
-        """Until the client closes stdin, or a signal comes. Returns the exit status."""
+        """Serve until the client closes stdin or a signal comes. Returns the exit status."""
         over = asyncio.Event()
         on_signal_to_end(over.set)
         serving = asyncio.create_task(self._listen())
@@ -63,7 +63,7 @@ class Tools:
                 # Even a deletion is only a hunk in the draft.
                 annotations=types.ToolAnnotations(read_only_hint=looks, destructive_hint=False),
             )
-            for tool, looks in await self._loop.tools()
+            for tool, looks in await self._session.tools()
         ]
         return types.ListToolsResult(tools=tools)
 
@@ -74,13 +74,13 @@ class Tools:
             return _result("Assay is shutting down. Start it again.", is_error=True)
         # The SDK cancels a handler again at every await, which would cut short the work of ending
         # a check's processes. In a task of its own, the call is cancelled once.
-        call = self._calls.start(self._loop.call(params.name, params.arguments))
+        call = self._calls.start(self._session.call(params.name, params.arguments))
         try:
             # Checks can take minutes, and a client may give up on a call that stays silent.
-            beats = count(1)
+            steps = count(1)
             while not (await asyncio.wait([call], timeout=_PROGRESS_SECONDS))[0]:
-                activity = self._loop.handle.state.activity
-                await context.session.report_progress(next(beats), message=activity or None)
+                activity = self._session.handle.state.activity
+                await context.session.report_progress(next(steps), message=activity or None)
             return _result(**vars(call.result()))
         except AssayError as error:
             return _result(str(error), is_error=True)

@@ -1,4 +1,4 @@
-"""The MCP server's process: its streams, and its end."""
+"""Running the MCP server on stdin and stdout, until the client exits or a signal comes."""
 
 import asyncio
 import os

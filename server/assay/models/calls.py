@@ -1,4 +1,4 @@
-"""What every adapter needs to turn a model's output into calls."""
+"""Parsing and validating the tool calls in a model's reply, for every adapter."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ def new_call_id() -> str:
 
 
 def portable_id(call_id: str) -> str:
-    """Another provider's id, in a resumed task, may be too long or hold refused characters."""
+    """A call id that every provider accepts, for a task that is resumed with another one."""
     if re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", call_id):
         return call_id
     return hashlib.sha256(call_id.encode(errors="replace")).hexdigest()[:24]
@@ -58,7 +58,7 @@ def with_calls(reply: Reply, calls: Sequence[ToolCall | None]) -> Reply:
 
 
 def _finite(text: str) -> float:
-    """Python reads NaN and infinity, which no endpoint would take back in the history."""
+    """Guard against NaN and infinity, which Python parses but no endpoint accepts."""
     if not math.isfinite(number := float(text)):
         raise ValueError(text)
     return number

@@ -24,7 +24,7 @@ from assay.models.shapes import Json, action_format, openai_tools, openai_usage
 from assay.models.think_tags import split_thinking
 
 END: Json = {"end": "[DONE]"}
-"""Stands, among the chunks, for the line that ends a whole stream."""
+"""The event that represents `[DONE]`, the last line of a complete stream."""
 _WIRE = "openai"
 _TURN_FIELDS = ("role", "content", "refusal", "tool_calls", "index")
 _CALL_FIELDS = ("id", "type", "function", "index")
@@ -59,7 +59,7 @@ class ChatModel(RemoteModel):
             # The turn may have come without any, or from another model.
             if turn["role"] == "assistant" and not self._may_send(_BARE_TURNS):
                 turn.setdefault("reasoning_content", "")
-        # Other servers may ignore the newer name silently; OpenAI rejects the older aloud.
+        # Other servers may ignore the newer name silently; OpenAI rejects the older one.
         older, newer = "max_tokens", "max_completion_tokens"
         first, second = (older, newer) if self._provider.url else (newer, older)
         return self._wanted(
@@ -74,8 +74,8 @@ class ChatModel(RemoteModel):
             **{second if first in self._dropped else first: settings.max_reply_tokens},
         )
 
-    def _give_way(self, rejection: RejectedError, request: Request) -> str | None:
-        if unwanted := super()._give_way(rejection, request):
+    def _drop_parameter(self, rejection: RejectedError, request: Request) -> str | None:
+        if unwanted := super()._drop_parameter(rejection, request):
             return unwanted
         stored = [_opaque(message) for message in request.messages if isinstance(message, Reply)]
         names = {name for turn, calls in stored for name in chain(turn, *calls.values())}
@@ -119,7 +119,7 @@ class ChatModel(RemoteModel):
 
 
 def write_messages(request: Request, refused: Container[str] = ()) -> list[Json]:
-    """Of the opaque fields that came with a turn, those named in `refused` are left out."""
+    """The conversation as chat messages, without the opaque fields named in `refused`."""
     turns: list[Json] = [{"role": "system", "content": request.system}]
     images: list[Json] = []
     for message in request.messages:
@@ -203,7 +203,7 @@ class _GrowingCall:
 
 
 def _gather_calls(deltas: Iterable[Json]) -> list[_GrowingCall]:
-    """Servers repeat, skip and leave out both `index` and `id`, so only a name starts a call."""
+    """Join fragments into calls. A name starts a call, since `index` and `id` are unreliable."""
     calls: list[_GrowingCall] = []
     for fragment in (fragment for delta in deltas for fragment in delta.get("tool_calls") or ()):
         function = fragment.get("function") or {}

@@ -1,4 +1,4 @@
-"""A conversation in no provider's terms, and what the agent asks of a model."""
+"""Provider-neutral messages, and the interface of a model."""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +10,7 @@ from assay.core.errors import AssayError
 
 
 def never_empty(text: str) -> str:
-    """Endpoints refuse an empty turn or result."""
+    """`text`, or a placeholder, since endpoints reject an empty message or tool result."""
     return text if text.strip() else "(empty)"
 
 
@@ -59,7 +59,7 @@ class Stop(StrEnum):
 
 @dataclass(frozen=True)
 class UserText:
-    """Words to the model, from the user or from Assay."""
+    """Text for the model, from the user or from Assay."""
 
     text: str
 
@@ -120,7 +120,7 @@ class Model(Protocol):
         """How many tokens the prompt may hold, with room left for a reply."""
 
     async def uses_tools(self) -> bool:
-        """False for a model that does better with none. Its replies are then kept short."""
+        """False for a small model that works better without tools. Its replies are kept short."""
 
     async def reply(
         self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None

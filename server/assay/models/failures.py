@@ -30,11 +30,11 @@ _STATUS_OF_TYPE = {
     "throttlingException": 429,
     "overloaded_error": 529,
 }
-_PASSING = {429: "is limiting the rate of requests", 503: "is unavailable", 529: "is overloaded"}
+_TEMPORARY = {429: "is limiting the rate of requests", 503: "is unavailable", 529: "is overloaded"}
 
 
 class TransientError(Exception):
-    """A failure that may pass. The message completes "The model endpoint ..."."""
+    """A failure that is worth retrying. The message completes "The model endpoint ..."."""
 
     def __init__(self, what: str, retry_after: float | None = None, remedy: str = "") -> None:
         super().__init__(what)
@@ -43,7 +43,7 @@ class TransientError(Exception):
 
     @classmethod
     def ended(cls, reason: object) -> "TransientError":
-        """A reply that stopped for no reason, or for one that is not known to mean it is whole."""
+        """The error for a reply whose stop reason is missing or unknown."""
         return cls("ended its reply early" + (f" ({reason!s:.80})" if reason else ""))
 
 
@@ -95,7 +95,7 @@ def explain(rejection: RejectedError, provider: Provider, address: str) -> Excep
     if rejection.mentions(NEEDS_RESPONSES):
         return ModelError(f"{address} wants the Responses API {said}. Set ASSAY_API=responses.")
     if status in (408, 409, 429) or (status >= 500 and status != 501):
-        return TransientError(f"{_PASSING.get(status, 'failed')} {said}", rejection.retry_after)
+        return TransientError(f"{_TEMPORARY.get(status, 'failed')} {said}", rejection.retry_after)
     if status == 401:
         # Endpoints quote parts of a wrong key, so their words are left out.
         was_sent = provider.key or not provider.is_third_party

@@ -63,7 +63,7 @@ class FunctionModel:
         return with_usage(reply, request)
 
     async def close(self) -> None:
-        """A function holds no connection of ours."""
+        """There is no connection to close."""
 
 
 def _takes_prompt(function: Callable[..., Any]) -> bool:

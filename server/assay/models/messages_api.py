@@ -71,7 +71,7 @@ class MessagesModel(RemoteModel):
             yield "text", event["delta"].get("text") or ""
 
     def _read(self, events: Sequence[Json], request: Request) -> Reply:
-        """The SDK's own accumulator is not used, because it completes a cut-off call silently."""
+        """Build the reply. The SDK's accumulator would silently complete a truncated call."""
         reason, usage = _ending(events)
         if reason == "model_context_window_exceeded":
             raise ContextFullError("The reply ran into the end of the model's context window.")
@@ -94,12 +94,12 @@ class MessagesModel(RemoteModel):
         ]
         return with_calls(reply, calls)
 
-    def _give_way(self, rejection: RejectedError, request: Request) -> str | None:
+    def _drop_parameter(self, rejection: RejectedError, request: Request) -> str | None:
         limit = re.search(r"max_tokens: \d+ > (\d+)", rejection.message)
         if limit and self._reply_limit is None and int(limit[1]):
             self._reply_limit = int(limit[1])
             return f"replies of over {limit[1]} tokens"
-        return super()._give_way(rejection, request)
+        return super()._drop_parameter(rejection, request)
 
 
 def _turns(messages: Sequence[Message]) -> list[Json]:

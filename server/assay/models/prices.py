@@ -72,7 +72,7 @@ def listing(provider: Provider) -> Listing | None:
 
 
 def with_usage(reply: Reply, request: Request) -> Reply:
-    """With an estimate if the model reported none, so that the limits on a task still bind."""
+    """`reply`, with estimated usage if none was reported, so that budgets still apply."""
     if reply.usage.total:
         return reply
     tools = sum(len(tool.description) + len(str(tool.schema)) for tool in request.tools)

@@ -63,7 +63,7 @@ def _turns(messages: Sequence[Message]) -> Iterator[Message]:
 
 
 def unseen(message: Message) -> Message:
-    """For a model that cannot be shown a result's image."""
+    """The message without its image, for a model that cannot take images."""
     if isinstance(message, ToolMessage) and message.image:
         return replace(message, text=f"{message.text}\nYou cannot be shown this image.", image="")
     return message

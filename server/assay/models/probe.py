@@ -1,4 +1,4 @@
-"""What a server tells about its model. Each kind of server has a page of its own."""
+"""Querying a server for its model's limits and features. Each kind has its own URL for that."""
 
 import asyncio
 import re
@@ -19,16 +19,16 @@ class ServedModel(NamedTuple):
     longest_reply: int | None = None
     has_tools: bool = True
     is_provisional: bool = False
-    """The server may know better once it has answered a prompt."""
+    """Whether to query again after the first reply, when the model will be loaded."""
     is_small: bool = False
 
 
 async def probe(provider: Provider, page: Callable[..., Awaitable[Json]]) -> ServedModel:
     model = provider.settings.model
-    if provider.has_pages and provider.sdk == "anthropic" and "claude" in model:
+    if provider.has_model_info and provider.sdk == "anthropic" and "claude" in model:
         told = await page(f"/v1/models/{quote(model, safe='')}")
         return ServedModel(_count(told, "max_input_tokens"), _count(told, "max_tokens"))
-    if not (provider.has_pages and provider.url):
+    if not (provider.has_model_info and provider.url):
         return ServedModel()
     paths = ("/props", "/api/ps", "/api/v0/models", "/v1/models")
     llama_cpp, ollama, lm_studio, models = await asyncio.gather(*map(page, paths))

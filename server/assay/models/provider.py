@@ -20,7 +20,7 @@ class Provider(ABC):
     sdk: ClassVar[str]
     """The package that `client` comes from."""
     extra: ClassVar[str] = ""
-    """A module that it needs, and that comes with the extra of the provider's name."""
+    """A module that the SDK needs, installed by Assay's extra of the same name as the provider."""
     keys: ClassVar[tuple[str, ...]] = ()
     """The variables that may hold the provider's own key, the usual one first."""
     hosts: ClassVar[str]
@@ -29,8 +29,8 @@ class Provider(ABC):
     """The SDK adds the headers in this variable, which may hold credentials, to each request."""
     url_variable: ClassVar[str]
     url_ends_in_v1: ClassVar[bool] = False
-    has_pages: ClassVar[bool] = True
-    """Whether the endpoint may be asked about its model."""
+    has_model_info: ClassVar[bool] = True
+    """Whether the endpoint can be queried for details of its model, such as the context window."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -46,7 +46,7 @@ class Provider(ABC):
         self.key = _value_of(self.key_variable)
 
     def _may_have_credentials(self) -> bool:
-        """The provider itself may, as may loopback and the address in the SDK's own variable."""
+        """Whether the endpoint is the provider's, on loopback, or set in the SDK's variable."""
         if (origin := self.origin) is None:
             return self.url == os.environ.get(self.url_variable)
         is_own = origin.scheme == "https" and re.fullmatch(self.hosts, origin.host) is not None
@@ -67,7 +67,7 @@ class Provider(ABC):
         """The SDK's async client. `options` are those that all of them take. It may block."""
 
     def check(self) -> None:
-        """Raise `SetupError` for what is plainly missing or mistyped. Nothing is sent."""
+        """Raise `SetupError` for a missing or invalid key, address or package, offline."""
         if self.extra and not (find_spec(self.extra.partition(".")[0]) and find_spec(self.extra)):
             name = self.settings.provider
             raise SetupError(
@@ -95,7 +95,7 @@ class Provider(ABC):
         )
 
     def needs_key(self) -> bool:
-        """Whether a request without `key` is pointless, or would carry the SDK's own login."""
+        """Whether a request without `key` would fail, or would leak the SDK's own login."""
         return self.is_third_party
 
     def withheld_headers(self) -> set[str]:

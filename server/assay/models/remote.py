@@ -62,8 +62,8 @@ class RemoteModel(ABC):
         self._has_replied = False
         self._offered: set[str] = set()
         self._dropped: set[str] = set()
-        self._void_wires: set[str] = set()
-        self._void_images: set[str] = set()
+        self._rejected_wires: set[str] = set()
+        self._rejected_images: set[str] = set()
 
     @abstractmethod
     def _body(self, request: Request, actions: Sequence[ToolSpec]) -> Json:
@@ -81,29 +81,29 @@ class RemoteModel(ABC):
         return name not in self._dropped
 
     def _wanted(self, **parameters: Any) -> Json:
-        """Those that have a value, and that the endpoint has not rejected."""
+        """The `parameters` that have a value, and that the endpoint has not rejected."""
         return {k: v for k, v in parameters.items() if v is not None and self._may_send(k)}
 
-    def _give_way(self, rejection: RejectedError, request: Request) -> str | None:
-        """Stop sending what the endpoint objects to, and name it. Each thing is given up once."""
+    def _drop_parameter(self, rejection: RejectedError, request: Request) -> str | None:
+        """Stop sending the optional parameter that was rejected, and return its name."""
         for name, words in self.optional:
             if name in self._offered - self._dropped and rejection.mentions(words):
                 self._dropped.add(name)
                 return name
         return None
 
-    async def _ask_server(self) -> ServedModel:
+    async def _served_model(self) -> ServedModel:
         self._served = self._served or await probe(self._provider, self._transport.page)
         return self._served
 
     async def context_window(self) -> int:
         if not self._settings.context_window:
-            await self._ask_server()
+            await self._served_model()
         return self.window - min(self._reply_tokens(), self.window // 2)
 
     @property
     def window(self) -> int:
-        """The whole window, as far as it is known yet."""
+        """The size of the context window in tokens, from the best source so far."""
         told, listed = self._served and self._served.window, self.listing and self.listing.window
         return self._settings.context_window or told or listed or self.usual_window
 
@@ -113,7 +113,7 @@ class RemoteModel(ABC):
 
     async def uses_tools(self) -> bool:
         settings = self._settings
-        is_small = settings.tool_calls == "auto" and (await self._ask_server()).is_small
+        is_small = settings.tool_calls == "auto" and (await self._served_model()).is_small
         if not (is_small or settings.tool_calls == "none"):
             return True
         # Ollama's own defaults are a temperature of 1 and no limit, and such a model then rambles.
@@ -126,12 +126,12 @@ class RemoteModel(ABC):
     async def _has_native_tools(self) -> bool:
         if self._settings.tool_calls != "auto":
             return self._settings.tool_calls != "json"
-        return "tools" not in self._dropped and (await self._ask_server()).has_tools
+        return "tools" not in self._dropped and (await self._served_model()).has_tools
 
     async def reply(
         self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
     ) -> Reply:
-        """The SDKs' own retries are off, because the user could neither see nor cancel them."""
+        """Get a reply, with retries. The SDKs' own are off: users cannot see or cancel them."""
         for number, usual in enumerate(WAITS, 1):
             try:
                 return await self.attempt(request, on_retry, on_delta)
@@ -149,24 +149,24 @@ class RemoteModel(ABC):
             ) from None
 
     async def attempt(self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None) -> Reply:
-        """One try, in which parameters may be given up. Raises `TransientError`."""
+        """Try once, dropping any parameters that are rejected. Raises `TransientError`."""
         while True:
             is_native = await self._has_native_tools()
             sent = request if is_native else without_tools(request)
-            sent = sent._replace(messages=[*map(self._without_void_parts, sent.messages)])
+            sent = sent._replace(messages=[*map(self._without_rejected_parts, sent.messages)])
             body = self._body(sent, () if is_native else request.tools)
             body |= {"model": self._settings.model, "stream": True}
             try:
                 events = await self._transport.stream(self.path, body, self._listener(on_delta))
                 break
             except RejectedError as rejection:
-                unwanted = self._unwanted(rejection, sent) or self._give_up_image(rejection, sent)
+                unwanted = self._unwanted(rejection, sent) or self._drop_image(rejection, sent)
                 if unwanted is None:
                     if rejection.status == 503:
                         self._served = None  # llama.cpp tells nothing while it loads its model.
                     raise explain(rejection, self._provider, self._transport.address) from None
             on_retry(f"The model endpoint does not take {unwanted}. Trying another way.")
-        with _following_the_api():
+        with _malformed_events_as_transient():
             reply = self._read(events, request)
         if self.reads_printed_calls or not is_native:
             reply = with_printed_call(reply, request.tools)
@@ -180,7 +180,7 @@ class RemoteModel(ABC):
         tell = ThinkTags(on_delta or (lambda *_: None))
 
         def listen(event: Json) -> None:
-            with _following_the_api():
+            with _malformed_events_as_transient():
                 said = [(kind, str(words)) for kind, words in self._words(event) if words]
             for each in said:
                 tell(*each)
@@ -200,23 +200,23 @@ class RemoteModel(ABC):
             wires = {
                 json.dumps(m.wire) for m in request.messages if isinstance(m, Reply) and m.wire
             }
-            self._void_wires |= wires
+            self._rejected_wires |= wires
             return "the thinking of earlier turns" if wires else None
-        return self._give_way(rejection, request)
+        return self._drop_parameter(rejection, request)
 
-    def _give_up_image(self, rejection: RejectedError, request: Request) -> str | None:
-        """The newest, since servers refuse one in many ways: as such, or by its size or format."""
+    def _drop_image(self, rejection: RejectedError, request: Request) -> str | None:
+        """Stop sending the newest image, if the error may be about images, or its size."""
         images = [m.image for m in request.messages if isinstance(m, ToolMessage) and m.image]
         refused = rejection.status in (400, 415, 422) and not rejection.is_too_long
         if images and (refused or rejection.status == 413 or rejection.mentions(_NO_IMAGES)):
-            self._void_images.add(images[-1])
+            self._rejected_images.add(images[-1])
             return "this image"
         return None
 
-    def _without_void_parts(self, message: Message) -> Message:
-        if isinstance(message, ToolMessage) and message.image in self._void_images:
+    def _without_rejected_parts(self, message: Message) -> Message:
+        if isinstance(message, ToolMessage) and message.image in self._rejected_images:
             return unseen(message)
-        void = self._void_wires
+        void = self._rejected_wires
         if void and isinstance(message, Reply) and json.dumps(message.wire) in void:
             return replace(message, wire={})
         return message
@@ -226,7 +226,7 @@ class RemoteModel(ABC):
 
 
 @contextmanager
-def _following_the_api() -> Iterator[None]:
+def _malformed_events_as_transient() -> Iterator[None]:
     try:
         yield
     except (LookupError, TypeError, AttributeError, ValueError):

@@ -6,7 +6,7 @@ _OPEN, _CLOSE = "<think>", "</think>"
 
 
 def split_thinking(text: str) -> tuple[str, str]:
-    """The section, and the rest."""
+    """Split a text into its leading `<think>` section and the rest."""
     if not text.lstrip().startswith(_OPEN):
         return "", text
     thought, _, rest = text.lstrip().removeprefix(_OPEN).partition(_CLOSE)
@@ -20,7 +20,7 @@ class ThinkTags:
         self._on_delta = on_delta
         self._kind: WordKind | None = None
         self._held = ""
-        """What may be the start of a tag."""
+        """Text that is held back because it may be the start of a tag."""
 
     def __call__(self, kind: WordKind, words: str) -> None:
         if kind == "thinking":

@@ -1,4 +1,4 @@
-"""HTTP through either SDK: one streamed request, and its failures in our own terms."""
+"""Streaming HTTP requests through either SDK, and translating their errors into Assay's."""
 
 import asyncio
 import json
@@ -28,7 +28,7 @@ _PUBLIC_HEADERS = frozenset(
     {"host", "accept", "accept-encoding", "connection", "user-agent", "transfer-encoding"}
     | {"content-type", "content-length", "anthropic-version", "anthropic-beta"}
 )
-"""All that follows a redirect to another server."""
+"""The only headers that are kept in a redirect to another server."""
 
 
 @cache
@@ -50,7 +50,7 @@ def _proxies() -> str:
 
 
 class Transport:
-    """Uses the SDKs' generic `post`: their typed methods walk the whole history on each request."""
+    """An SDK's client. It uses the generic `post`, as the typed methods are slow on long chats."""
 
     def __init__(self, provider: Provider, path: str) -> None:
         """`path` is the API's, which users often include in the endpoint's address."""
@@ -99,7 +99,7 @@ class Transport:
             retry_after = error.response.headers.get("retry-after")
             raise RejectedError(error.status_code, error.body, retry_after) from None
         except (self._sdk.APIConnectionError, httpx2.RequestError) as error:
-            raise self._lost(error) from None
+            raise self._connection_error(error) from None
         except (json.JSONDecodeError, UnicodeDecodeError):
             raise TransientError("sent a broken event") from None
 
@@ -144,7 +144,7 @@ class Transport:
         name, reason = self._provider.settings.provider, redact_message(str(error))
         return f"The {name} provider cannot sign in ({reason}). {self._provider.sign_in}."
 
-    def _lost(self, error: BaseException) -> Exception:
+    def _connection_error(self, error: BaseException) -> Exception:
         cause = error if isinstance(error, httpx2.TransportError) else error.__cause__ or error
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
             reason = redact_message(str(cause)) or "no answer"
@@ -176,7 +176,7 @@ class Transport:
         return page if isinstance(page, dict) else {}
 
     async def _withhold_credentials(self, request: httpx2.Request) -> None:
-        """Runs before each request and each redirect. httpx alone drops only `Authorization`."""
+        """Remove credentials that this server must not get. httpx drops only `Authorization`."""
         endpoint = origin_of(self.address)
         if endpoint is None or not endpoint.covers(origin_of(str(request.url))):
             for name in request.headers.keys() - _PUBLIC_HEADERS:

@@ -1,4 +1,4 @@
-"""Carrying a task's change, and none of the user's other work, onto a git index. It blocks."""
+"""Staging a task's change in a git index without the user's other edits. These calls block."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class CarriedFile:
     """One file before and after the task. Both sides may hold other work of the user's."""
 
     path: str
-    """From the repository's top."""
+    """Relative to the repository's top folder."""
     undo: FileDraft
     form: Form
     before: Content | None
@@ -68,7 +68,7 @@ def carry(index: Index, changes: Mapping[str, CarriedFile]) -> dict[str, Entry |
 
 
 def _changed(index: Index, change: CarriedFile, entry: Entry | None) -> bytes | None:
-    """The file that `entry` stands for, with the task's change."""
+    """The contents of `entry` with the task's change applied, or None if it is deleted."""
     path, before, after = change.path, change.before, change.after
     if entry and before and _hashed(index, before.data, f"--path={path}") == entry.blob:
         return after.data if after else None
@@ -89,7 +89,7 @@ def _changed(index: Index, change: CarriedFile, entry: Entry | None) -> bytes | 
 
 
 def _stored(index: Index, path: str, data: bytes, entry: Entry | None) -> str:
-    """The blob for `data`, after git's attributes and filters."""
+    """Store `data` as a blob, after git's attributes and filters, and return its hash."""
     filters = f"--path={path}"
     # Unlike `git add`, `hash-object` does not see that a file was committed with CRLF.
     if entry and b"\r\n" in (old := _checked_out(index, path, entry)):

@@ -1,4 +1,4 @@
-"""Committing a prepared tree with `git commit`, so with the user's hooks and key. It blocks."""
+"""Committing a prepared tree with the user's hooks and signing key. These calls block."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from assay.vcs.tree import Tree
 from assay.workspace.git import GitError, fields, git, object_id
 
 Trailers = Mapping[str, str | Sequence[str]]
-"""By key. A key with several values gets a line for each."""
+"""A commit message's trailers, by key. A key with several values gets a line for each."""
 
 _VERDICT = "Assay-Verdict"
 _TRAILER = re.compile(r"[\w-]+: .*")
@@ -23,14 +23,14 @@ _COMMIT = ("commit", "-q", "--cleanup=whitespace", "--file=-")
 @dataclass(frozen=True)
 class Committed(Tree):
     id: str
-    """As git abbreviates it."""
+    """The commit's abbreviated hash."""
 
 
 def commit(prepared: Prepared, message: str, trailers: Trailers) -> Committed:
     """Commit, or leave `HEAD` and the user's index as they were.
 
-    The trailers speak of the prepared tree. If a hook changes the tree, the commit has none of
-    them, and `restamp` can give it true ones.
+    The trailers describe the prepared tree. If a hook changes the tree, the commit has none of
+    them, and `restamp` can add correct ones.
     """
     top, parent = prepared.top, prepared.parent
     require_ready(top, prepared.branch)
@@ -48,9 +48,9 @@ def commit(prepared: Prepared, message: str, trailers: Trailers) -> Committed:
             undo += [("symbolic-ref", "HEAD", f"refs/heads/{previous}") if previous else detach]
             undo += [("update-ref", "-d", f"refs/heads/{prepared.branch}")]
             git(top, "checkout", "-q", "-b", prepared.branch, as_user=True)
-        own_work = _unlike_disk(top, prepared.tree)
+        own_work = _paths_differing_on_disk(top, prepared.tree)
         with private_index(top, prepared.tree, like_users=True) as index:
-            git(top, *_COMMIT, env=index.env, stdin=_stamped(message, trailers), as_user=True)
+            git(top, *_COMMIT, env=index.env, stdin=_with_trailers(message, trailers), as_user=True)
         # A post-commit hook may have made commits of its own on top.
         since = f"{parent}..HEAD" if parent else "HEAD"
         made = git(top, "rev-list", "--first-parent", since).decode().split()
@@ -61,7 +61,9 @@ def commit(prepared: Prepared, message: str, trailers: Trailers) -> Committed:
         hooked = fields(git(top, "diff-tree", "-r", "-z", "--name-only", *trees))
         back = ("HEAD", parent) if parent else ("-d", "HEAD")
         undo.insert(0, ("update-ref", "-m", "assay: commit taken back", *back))
-        if swept := sorted(own_work.intersection(hooked) - _unlike_disk(top, committed.tree)):
+        if swept := sorted(
+            own_work.intersection(hooked) - _paths_differing_on_disk(top, committed.tree)
+        ):
             raise AssayError(
                 f"A hook added your uncommitted work in {', '.join(swept)} to the commit, so "
                 "the commit was taken back. Stash that work, or commit both together with git."
@@ -81,18 +83,18 @@ def commit(prepared: Prepared, message: str, trailers: Trailers) -> Committed:
 
 
 def restamp(committed: Committed, trailers: Trailers) -> Committed:
-    """The same commit with `trailers` in place of any of their keys. No hook runs."""
+    """Amend the commit, replacing any trailers that have these keys. No hook runs."""
     top = committed.top
     if object_id(top, "HEAD") != object_id(top, f"{committed.id}^{{commit}}"):
         raise AssayError(f"HEAD has moved on from {committed.id}, so its message stays as it is.")
     message = git(top, "cat-file", "commit", "HEAD").partition(b"\n\n")[2].decode(errors="replace")
     with private_index(top, committed.tree) as index:
-        index.git(*_COMMIT, "--amend", "--allow-empty", stdin=_stamped(message, trailers))
+        index.git(*_COMMIT, "--amend", "--allow-empty", stdin=_with_trailers(message, trailers))
     return _committed(committed.root, "HEAD")
 
 
-def _stamped(message: str, trailers: Trailers) -> bytes:
-    """Only `trailers` give a verdict: one in the message itself is dropped."""
+def _with_trailers(message: str, trailers: Trailers) -> bytes:
+    """`message` with `trailers` appended. A verdict in the message itself is removed."""
     keys = tuple(f"{key.lower()}:" for key in (_VERDICT, *trailers))
     lines = (line for line in message.split("\n") if not line.lower().startswith(keys))
     text = "\n".join(lines).strip()
@@ -110,7 +112,7 @@ def _committed(root: Path, revision: str) -> Committed:
     return Committed(root, object_id(root, f"{name}^{{tree}}") or "", name)
 
 
-def _unlike_disk(top: Path, tree: str) -> set[str]:
-    """The paths, untracked ones too, at which the user has something else than `tree`."""
+def _paths_differing_on_disk(top: Path, tree: str) -> set[str]:
+    """The paths at which the working tree differs from `tree`, including untracked files."""
     with private_index(top, tree, like_users=True) as index:
         return set(fields(index.git("ls-files", "-z", "-m", "-o", "--exclude-standard")))

@@ -1,4 +1,4 @@
-"""A git index: the user's own, or a private one that they never see. It blocks."""
+"""A git index: the user's own, or a temporary one. These calls block."""
 
 import os
 import shutil
@@ -22,11 +22,11 @@ class Entry:
 
 @dataclass(frozen=True)
 class Index:
-    """Its paths are relative to `top`, the repository's."""
+    """An index file. Its paths are relative to `top`, the repository's top folder."""
 
     top: Path
     env: Mapping[str, str] = field(default_factory=dict)
-    """What points git at it. The user's own needs nothing."""
+    """The variables that make git use this index. The user's own index needs none."""
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return git(self.top, *arguments, env=self.env, stdin=stdin)
@@ -52,8 +52,8 @@ class Index:
 def private_index(top: Path, tree: str | None, *, like_users: bool = False) -> Iterator[Index]:
     """An index that holds `tree`, in a temporary folder.
 
-    One that is `like_users` keeps what theirs knows of the files, such as which of them a sparse
-    checkout leaves out. Any other has git read every file anew.
+    With `like_users` it starts as a copy of the user's index, and so knows which files a sparse
+    checkout leaves out. Otherwise git has to read every file again.
     """
     with temporary_folder() as scratch:
         file = Path(scratch, "index")

@@ -1,4 +1,4 @@
-"""The tree that committing a task would give. It blocks, and changes nothing that git shows."""
+"""Building the tree of a task's commit, without changing refs or the index. These calls block."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ def prepare(
     """`HEAD` plus the changes that `undo` would reverse, to commit on a new `branch` if given."""
     top = repository_top(root)
     if top is None:
-        raise AssayError(f"{root} is in no git repository. Run `git init` there first.")
+        raise AssayError(f"{root} is not in a git repository. Run `git init` there first.")
     require_ready(top, branch)
     parent = object_id(top, "HEAD")
     with private_index(top, parent) as index:
@@ -53,7 +53,7 @@ def prepare(
 
 
 def staged(top: Path, changes: Mapping[str, CarriedFile]) -> dict[str, Entry | None]:
-    """The user's staged files with the changes, which git would otherwise show as reversed."""
+    """The user's index entries with the changes added, so git will not show them as reverted."""
     entries = Index(top).entries()
     own = {path: entries[path] for path in changes if path in entries}
     for path, entry in own.items():
@@ -71,7 +71,7 @@ def require_ready(top: Path, branch: str | None) -> None:
         try:
             git(top, "check-ref-format", "--branch", branch)
         except GitError as error:
-            raise AssayError(f"{branch!r} is no valid branch name. Choose another.") from error
+            raise AssayError(f"{branch!r} is not a valid branch name. Choose another.") from error
         if object_id(top, f"refs/heads/{branch}"):
             raise AssayError(f"The branch {branch} already exists. Choose another name.")
 
@@ -88,7 +88,7 @@ def _require_own_files(top: Path, paths: Collection[str], entries: Mapping[str, 
 
 
 def _require_no_move(untracked: Collection[CarriedFile]) -> None:
-    """A move is a deletion and a creation, and the second would commit the user's own file."""
+    """Refuse the move of an untracked file, which would commit the user's own contents."""
     created = {each.after.data for each in untracked if each.after and not each.before} - {b""}
     for each in untracked:
         if each.before and not each.after and each.before.data in created:

@@ -1,6 +1,6 @@
 """A commit, a tree or the index, and how a checkout of it would differ from the disk.
 
-It blocks, and writes nothing.
+These calls block, and write nothing to the repository.
 """
 
 import os
@@ -35,7 +35,7 @@ class Tree:
 
 
 def base_commit(root: Path, name: str = "HEAD") -> str | None:
-    """Where `name` and HEAD part. None before the first commit. Raises SetupError."""
+    """The merge base of `name` and HEAD, or None before the first commit. Raises SetupError."""
     top = _top(root)
     commit = None if name.startswith("-") or "\0" in name else object_id(top, f"{name}^{{commit}}")
     if name == "HEAD":
@@ -54,7 +54,7 @@ def committed(root: Path, revision: str | None) -> Differences:
 
 
 def staged(root: Path) -> Differences:
-    """What a commit would hold. `write-tree` would add objects to the user's repository."""
+    """How the staged files differ from the disk. It avoids `write-tree`, which stores objects."""
     own = _users_index(_top(root))
     entries = own.entries()
     if conflicts := [path for path, entry in entries.items() if entry.in_conflict]:
@@ -106,7 +106,7 @@ def _differences(root: Path, index: Index) -> Differences:
     links, submodules and files outside the root, by path from the top. `index` is a private one.
     """
     top, prefix = index.top, repository_prefix(root)
-    absent, entries = _left_off_disk(top), index.entries()
+    absent, entries = _sparse_excluded(top), index.entries()
     index.git("update-index", "-q", "--refresh")
     changed = set(fields(index.git("diff-files", "-z", "--name-only", "--ignore-submodules=none")))
     patterns = {**index.env, "GIT_LITERAL_PATHSPECS": "0"}
@@ -148,7 +148,7 @@ def _top(root: Path) -> Path:
     )
 
 
-def _left_off_disk(top: Path) -> set[str]:
+def _sparse_excluded(top: Path) -> set[str]:
     """The files that a sparse checkout does not have."""
     marked = (line[2:] for line in fields(git(top, "ls-files", "-z", "-t")) if line[0] == "S")
     return {path for path in marked if not os.path.lexists(top / path)}

@@ -27,7 +27,7 @@ class Anthropic(Provider):
         return client
 
     def needs_key(self) -> bool:
-        """Unless the SDK will try a profile or workload identity. It reports a broken one."""
+        """True unless the SDK can use a profile or workload identity, which it validates."""
         if self.is_third_party:
             return True
         env = os.environ.get
@@ -40,7 +40,7 @@ class Anthropic(Provider):
 
     @property
     def own_sign_in(self) -> str:
-        return super().own_sign_in + ("" if self.key else ", or put the Anthropic profile right")
+        return super().own_sign_in + ("" if self.key else ", or fix the Anthropic profile")
 
 
 def _default_profile_folder() -> Path:

@@ -18,7 +18,7 @@ class Bedrock(Provider):
         r"\.((vpce\.)?amazonaws\.com(\.cn)?|api\.aws)"
     )
     url_variable = "ANTHROPIC_BEDROCK_BASE_URL"
-    has_pages = False
+    has_model_info = False
     own_sign_in = f"Set AWS_REGION, and either AWS credentials or a key in {keys[0]}"
 
     def client(self, **options: Any) -> Any:

@@ -41,7 +41,7 @@ class OpenAI(Provider):
         return {"api-key": self.key} if "api-version=" in (self.url or "") else {}
 
     async def events(self, stream: Any) -> AsyncIterator[Any]:
-        """The SDK's own reader hides whether the stream ended with `[DONE]` or just ended."""
+        """Parse the stream here, since the SDK hides whether it ended with `[DONE]`."""
         from httpx2 import EventSource
 
         stream.response.headers["content-type"] = "text/event-stream"  # Not all servers say so.

@@ -14,7 +14,7 @@ class Vertex(Provider):
     hosts = r"([\w-]+-)?aiplatform(-\w+\.p|\.\w+\.rep|\.mtls)?\.googleapis\.com"
     url_variable = "ANTHROPIC_VERTEX_BASE_URL"
     url_ends_in_v1 = True
-    has_pages = False
+    has_model_info = False
     own_sign_in = (
         "Run `gcloud auth application-default login`, "
         "or set GOOGLE_APPLICATION_CREDENTIALS to an account"
