@@ -17,8 +17,9 @@ _SETTINGS = '[[checks]]\nname = "print"\nrun = "echo"\n'
 _ENVIRONMENT = {
     "ASSAY_PROVIDER": "openai",
     "ASSAY_BASE_URL": "http://unused.invalid",
-    # Trying the overlay takes a real process, whose end is never heard on simulated time.
-    "ASSAY_ISOLATION": "mirror",
+    # No command runs here, and probing for a sandbox takes a real process, whose end is never
+    # heard on simulated time.
+    "ASSAY_ISOLATION": "unprotected",
 }
 
 
