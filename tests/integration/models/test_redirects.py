@@ -13,8 +13,17 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from assay.models.conversation import ModelError
+from assay.models.transport import _ssl_context
 from tests.integration.models.talk import ask
 from tests.support.endpoint import Endpoint, say
+
+
+@pytest.fixture(autouse=True)
+def fresh_certificates():
+    """A process reads the trusted certificates once, and these tests change them."""
+    _ssl_context.cache_clear()
+    yield
+    _ssl_context.cache_clear()
 
 
 @pytest.fixture
