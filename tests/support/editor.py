@@ -225,6 +225,11 @@ class Editor(LanguageClient):
 
     # The editor's side of the protocol
 
+    def take_state(self, state):
+        self.state = state
+        self.states.append(state)
+        self._changed.set()
+
     def _listen(self):
         def on(method, handler):
             def handle(params):
@@ -235,8 +240,7 @@ class Editor(LanguageClient):
 
         def changes(params):
             self.changes.append(params)
-            self.state = whole_state(self.states[-1] if self.states else self.state, params)
-            self.states.append(self.state)
+            self.take_state(whole_state(self.states[-1] if self.states else self.state, params))
 
         on("assay/changes", changes)
         on("assay/event", self.events.append)
