@@ -11,12 +11,15 @@ from urllib.parse import unquote, urlsplit
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 from pygls.protocol import JsonRPCNotification, JsonRPCResponseMessage
-from pytest_lsp import LanguageClient
+from pytest_lsp import LanguageClient, client_capabilities
 
+import tests.support.capabilities  # noqa: F401 (it registers checks with pytest-lsp)
+from tests.support.changes import whole_state
 from tests.support.offsets import offset_at, position_at
 
 CLIENTS = ("vscode", "neovim", "helix", "eglot")
 PATIENCE = float(os.environ.get("ASSAY_TEST_PATIENCE", 90))
+_PLUGIN = {"state": "changes", "quiet": True}
 _convert = converters.get_converter()
 
 
@@ -52,16 +55,20 @@ class Editor(LanguageClient):
         self,
         env=None,
         *,
-        state=True,
+        plugin=True,
+        profile=None,
         options=None,
         folders=None,
         encoding=None,
         command=None,
         process_id=None,
     ):
+        """With a `profile` of pytest-lsp's, it advertises that client's capabilities instead."""
         description = json.loads(
             (Path(__file__).parents[1] / "data" / "clients" / f"{self.client}.json").read_text()
         )
+        if profile:
+            description["capabilities"] = _convert.unstructure(client_capabilities(profile))
         if encoding:
             description["capabilities"]["general"]["positionEncodings"] = [encoding]
         folders = [self.root] if folders is None else folders
@@ -69,7 +76,7 @@ class Editor(LanguageClient):
             "processId": process_id or os.getpid(),
             "rootUri": folders[0].as_uri() if folders else None,
             "workspaceFolders": [{"uri": each.as_uri(), "name": each.name} for each in folders],
-            "initializationOptions": {"state": state, "quiet": bool(state), **(options or {})},
+            "initializationOptions": (_PLUGIN if plugin else {}) | (options or {}),
         }
         command = command or (sys.executable, "-P", "-m", "assay", "serve")
         await self.start_io(*command, env={**os.environ, **(env or {})}, cwd=self.root)
@@ -165,8 +172,16 @@ class Editor(LanguageClient):
         await self.until(lambda: not {hunk["id"] for hunk in self.hunks} & set(ids))
 
     def apply_itself(self, hunk):
-        """Apply the `edit` that came with a hunk, and send no command."""
-        self._make(_convert.structure(hunk["edit"], types.WorkspaceEdit))
+        """Make a hunk's change from its fields in the state, and send no command."""
+        uri, kind = hunk["uri"], hunk["kind"]
+        changes = [types.RenameFile(uri, hunk["to"])] if kind == "move" else []
+        if operation := {"create": types.CreateFile, "delete": types.DeleteFile}.get(kind):
+            changes.append(operation(uri))
+        if kind in ("create", "edit"):
+            edit = types.TextEdit(_convert.structure(hunk["range"], types.Range), hunk["new"])
+            document = types.OptionalVersionedTextDocumentIdentifier(uri=uri)
+            changes.append(types.TextDocumentEdit(document, [edit]))
+        self._make(types.WorkspaceEdit(document_changes=changes))
 
     # What the user sees
 
@@ -210,6 +225,11 @@ class Editor(LanguageClient):
 
     # The editor's side of the protocol
 
+    def take_state(self, state):
+        self.state = state
+        self.states.append(state)
+        self._changed.set()
+
     def _listen(self):
         def on(method, handler):
             def handle(params):
@@ -218,22 +238,10 @@ class Editor(LanguageClient):
 
             self.feature(method)(handle)
 
-        def state(params):
-            self.state = params
-            self.states.append(params)
-
         def changes(params):
             self.changes.append(params)
-            last = self.states[-1]["tasks"] if self.states else []
-            known = {each["id"]: each for task in last for each in (task, *task["hunks"])}
-            tasks = [known[task] if isinstance(task, str) else task for task in params["tasks"]]
-            tasks = [
-                task | {"hunks": [known[h] if isinstance(h, str) else h for h in task["hunks"]]}
-                for task in tasks
-            ]
-            state(params | {"tasks": tasks})
+            self.take_state(whole_state(self.states[-1] if self.states else self.state, params))
 
-        on("assay/state", state)
         on("assay/changes", changes)
         on("assay/event", self.events.append)
         on(types.WORKSPACE_APPLY_EDIT, self._apply)

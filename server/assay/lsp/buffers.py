@@ -11,31 +11,30 @@ from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines, ending
 from assay.engine.review.delivery import CannotApplyError
 from assay.lsp.client import Client
-from assay.lsp.edits import FileEdits, is_made
+from assay.lsp.edits import FileEdits, is_created_and_open
 from assay.workspace.content import Form
 
 _OPERATIONS = {Kind.CREATE: "create", Kind.DELETE: "delete", Kind.MOVE: "rename"}
 
 
 class Buffers:
-    """An `engine.delivery.Editor`."""
+    """Implements `engine.review.delivery.Editor` with `workspace/applyEdit`."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
         self.buffers, self.unseen = client.documents.buffers, client.documents.unseen
 
     def is_open(self, file: Path) -> bool:
-        documents = self._client.documents
-        return documents.at(file) is not None or file in documents.notebooks
+        return self._client.documents.at(file) is not None or file in self._client.notebooks
 
     def can_apply(self, file: Path, hunks: Sequence[Hunk], text: Lines | None, form: Form) -> bool:
         client, hunk = self._client, hunks[0]
-        # A file that was written behind its buffer is one that the editor has not reloaded.
+        # An open file has no buffer here if Assay wrote it and the editor has not reloaded it.
         if not client.applies_edits or (self.is_open(file) and file not in self.buffers):
             return False
-        if notebook := client.documents.notebooks.get(file):
+        if notebook := client.notebooks.get(file):
             return hunk.kind is Kind.EDIT and notebook.edit(hunks) is not None
-        if hunk.kind is Kind.CREATE and is_made(client, file):
+        if hunk.kind is Kind.CREATE and is_created_and_open(client, file):
             return True
         if hunk.kind is not Kind.EDIT:
             plain = hunk.kind is not Kind.CREATE or (
@@ -51,7 +50,7 @@ class Buffers:
     def can_confirm(self, hunk: Hunk) -> bool:
         # Neovim asks only about text edits. It creates, moves and deletes files unasked.
         client = self._client
-        if hunk.path.endswith(".ipynb") and client.documents.notebooks:
+        if hunk.path.endswith(".ipynb") and client.notebooks:
             return False
         return client.confirms_edits and (hunk.kind is Kind.EDIT or client.name != "Neovim")
 

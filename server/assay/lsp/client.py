@@ -1,4 +1,4 @@
-"""This client: what it has open, what it can do, and the ways of speaking to it."""
+"""The connected editor: its documents, options and capabilities, and sending messages to it."""
 
 import asyncio
 import logging
@@ -11,6 +11,8 @@ from pygls.lsp.server import LanguageServer
 
 from assay.core.text import one_line
 from assay.lsp.documents import Documents
+from assay.lsp.notebooks import OpenNotebook
+from assay.lsp.pygls_internals import converter_of, send_json
 from assay.system.background import BackgroundTasks
 
 _log = logging.getLogger(__name__)
@@ -20,10 +22,11 @@ _MESSAGE_CHARS = 600
 class Client:
     def __init__(self, server: LanguageServer, start: types.InitializeParams) -> None:
         self.server = server
-        self.structure = server.protocol._converter.structure
+        self.structure = converter_of(server.protocol).structure
         self.name = start.client_info.name if start.client_info else ""
         encoding = types.PositionEncodingKind(server.server_capabilities.position_encoding)
-        self.documents = Documents(encoding.value)
+        self.notebooks: dict[Path, OpenNotebook] = {}
+        self.documents = Documents(encoding.value, self.notebooks)
         root = start.root_uri or (start.root_path and Path(start.root_path).absolute().as_uri())
         folders = [folder.uri for folder in start.workspace_folders or ()]
         self.documents.uris.change_folders(folders or [root or ""])
@@ -31,7 +34,8 @@ class Client:
         options = start.initialization_options
         self.options: dict[str, Any] = dict(options) if isinstance(options, dict) else {}
         state = self.options.pop("state", False)
-        self.wants_state, self.wants_changes = state is True, state == "changes"
+        self.wants_changes = state == "changes"
+        self.wants_removed_state = state is True
         self.wants_restore = self.options.pop("restore", False) is True
         self.wants_events = self.options.pop("events", False) is True
         self.is_quiet = self.options.pop("quiet", False) is True
@@ -54,31 +58,31 @@ class Client:
         hover = start.capabilities.text_document and start.capabilities.text_document.hover
         formats = (hover and hover.content_format) or [types.MarkupKind.Markdown]
         self.hover_format = types.MarkupKind(formats[0])
-        self._errands = BackgroundTasks()
+        self._background = BackgroundTasks()
 
     def say(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
         self.server.window_show_message(types.ShowMessageParams(kind, as_message(text)))
 
     def notify(self, method: str, params: object) -> None:
         """Send plain data, which pygls would insist on having as lsprotocol's classes."""
-        self.server.protocol._send_data({"jsonrpc": "2.0", "method": method, "params": params})
+        send_json(self.server.protocol, {"method": method, "params": params})
 
     def log(self, text: str) -> None:
         line = one_line(text, _MESSAGE_CHARS)
         self.server.window_log_message(types.LogMessageParams(types.MessageType.Log, line))
 
-    def later(self, errand: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
-        """Do something that no request waits for. A client may refuse any optional request."""
+    def later(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
+        """Run `work` in the background. Errors are only logged, since a client may refuse."""
 
         async def run() -> None:
             try:
-                await errand
+                await work
             except Exception:
                 _log.warning("A request to the editor failed", exc_info=True)
 
-        return self._errands.start(run())
+        return self._background.start(run())
 
 
 def as_message(text: str) -> str:
-    """One line with no Markdown link in it: VS Code would make that a button."""
+    """`text` as a one-line message, with Markdown links broken so that they cannot be clicked."""
     return f"Assay: {one_line(text, _MESSAGE_CHARS)}".replace("](", "] (")

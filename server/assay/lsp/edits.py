@@ -5,10 +5,9 @@ from pathlib import Path
 
 from assay.draft.binary import described
 from assay.draft.draft import FileDraft
-from assay.draft.hunk import Hunk, Kind, Status
+from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines
 from assay.draft.patch import preview, readable
-from assay.engine.review.delivery import is_for_editors
 from assay.lsp.client import Client
 from assay.lsp.positions import Json
 
@@ -17,13 +16,13 @@ _END_OF_LINE = 2**31 - 1
 """In LSP, a column beyond a line's end stands for that end."""
 
 
-def is_made(client: Client, file: Path) -> bool:
-    """Whether a new file is there and open already, and lacks only its text."""
+def is_created_and_open(client: Client, file: Path) -> bool:
+    """Whether a new file already exists and is open, so that only its text is missing."""
     return client.documents.at(file) is not None and file.exists()
 
 
-def sides(path: str, file: FileDraft) -> Json:
-    """A file's two texts in `assay.draft`."""
+def draft_texts(path: str, file: FileDraft) -> Json:
+    """A file's live and draft texts, as `assay.draft` returns them."""
 
     def as_json(*texts: Lines | None) -> Json:
         live, draft = (None if lines is None else "".join(described(lines)) for lines in texts)
@@ -40,12 +39,12 @@ class FileEdits:
         self._file = file = root / path
         self._document = self._documents.at(file)
         self.uri = self._documents.uri_of(file)
-        self._notebook = self._documents.notebooks.get(file)
-        self._is_made = is_made(client, file)
+        self._notebook = client.notebooks.get(file)
+        self._is_created_and_open = is_created_and_open(client, file)
 
     def as_json(self, hunk: Hunk, live: Lines | None) -> Json:
-        """A hunk in the state, as in `docs/lsp.md`. Its keys are a promise."""
-        found = {
+        """A hunk in the state, as in `docs/lsp.md`. Its keys are stable."""
+        return {
             "id": hunk.id,
             "kind": hunk.kind,
             "uri": self.uri,
@@ -58,10 +57,6 @@ class FileEdits:
             "executable": hunk.executable,
             "preview": preview(hunk, live),
         }
-        if not self._client.wants_changes:
-            usable = hunk.status is not Status.STALE and is_for_editors(hunk)
-            found["edit"] = self.workspace_edit([hunk]) if usable else None
-        return found
 
     def range_of(self, hunk: Hunk) -> Json:
         positions = self._documents.positions
@@ -86,7 +81,7 @@ class FileEdits:
         elif to := self.destination(first):
             changes.append({"kind": "rename", "oldUri": uri, "newUri": to, **note})
         else:
-            if first.kind is Kind.CREATE and not self._is_made:
+            if first.kind is Kind.CREATE and not self._is_created_and_open:
                 changes.append({"kind": "create", "uri": uri, **note})
             elif not self._client.versions_edits:
                 return {"changes": {uri: self._text_edits(hunks, {})}}
@@ -111,7 +106,7 @@ class FileEdits:
         return edits
 
     def _leave_no_blank_line(self, last: Json, *, is_new: bool) -> None:
-        """Neovim adds one after text that it appends, unless the edit takes in a line's ending."""
+        """Widen an edit to include a line ending, or Neovim appends a blank line after it."""
         place, document = last["range"], self._document
         line = place["start"]["line"]
         may_be_at_end = document is None or line >= len(document.lines)

@@ -5,12 +5,11 @@ from importlib import import_module
 from typing import Any
 
 from assay.models.failures import TransientError
-from assay.models.messages_api import MessagesModel
-from assay.models.providers import Provider
+from assay.models.provider import Provider
 
 
 class Bedrock(Provider):
-    adapter = MessagesModel
+    api = "messages"
     sdk = "anthropic"
     extra = "boto3"
     keys = ("AWS_BEARER_TOKEN_BEDROCK",)
@@ -19,7 +18,7 @@ class Bedrock(Provider):
         r"\.((vpce\.)?amazonaws\.com(\.cn)?|api\.aws)"
     )
     url_variable = "ANTHROPIC_BEDROCK_BASE_URL"
-    has_pages = False
+    has_model_info = False
     own_sign_in = f"Set AWS_REGION, and either AWS credentials or a key in {keys[0]}"
 
     def client(self, **options: Any) -> Any:

@@ -4,18 +4,17 @@ import os
 from typing import Any
 
 from assay.core.errors import SetupError
-from assay.models.messages_api import MessagesModel
-from assay.models.providers import Provider
+from assay.models.provider import Provider
 
 
 class Vertex(Provider):
-    adapter = MessagesModel
+    api = "messages"
     sdk = "anthropic"
     extra = "google.auth"
     hosts = r"([\w-]+-)?aiplatform(-\w+\.p|\.\w+\.rep|\.mtls)?\.googleapis\.com"
     url_variable = "ANTHROPIC_VERTEX_BASE_URL"
     url_ends_in_v1 = True
-    has_pages = False
+    has_model_info = False
     own_sign_in = (
         "Run `gcloud auth application-default login`, "
         "or set GOOGLE_APPLICATION_CREDENTIALS to an account"
