@@ -15,7 +15,7 @@ FIXED = TEXT.replace("wrong", "right")
 BOTH = FIXED.replace("extra", "more")
 _CHECK = """\
 echo "$(cat notes.txt)@" >> '{log}'
-while [ -e '{hold}' ] && grep -q right notes.txt; do sleep 0.05; done
+while [ -e '{hold}' ] && ! grep -q wrong notes.txt; do sleep 0.05; done
 grep right notes.txt || {{ echo 'nothing is right'; exit 1; }}
 """
 

@@ -7,7 +7,7 @@ import pytest
 from assay.core.ids import parse_id
 from assay.draft.hunk import Hunk
 from assay.ecosystems.base.results import Failure, TestStatus
-from assay.sandbox.policy.denials import Denial
+from assay.sandbox.denials import Denial
 from assay.verdicts.guards.changed_checks import Role
 from assay.verdicts.judge import judge
 from assay.verdicts.observations import ChangeFacts, CheckRuns, Observations

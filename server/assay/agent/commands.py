@@ -13,8 +13,9 @@ from assay.config.settings import Check, spell
 from assay.core.errors import AssayError
 from assay.core.text import one_line
 from assay.draft.lines import unified
-from assay.sandbox.command import Command, Execution
+from assay.sandbox.command import Command
 from assay.sandbox.policy.policy import Policy
+from assay.sandbox.result import Execution
 from assay.workspace.content import load
 from assay.workspace.snapshot import Content
 from assay.workspace.view import View

@@ -10,7 +10,7 @@ from assay.agent.reading import glimpse, locate
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.models.conversation import ToolCall
-from assay.vcs.git import repository_prefix
+from assay.workspace.git import repository_prefix
 from assay.workspace.live import read_saved
 from assay.workspace.paths import resolve
 

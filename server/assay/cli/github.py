@@ -10,8 +10,8 @@ from assay.core.errors import AssayError
 from assay.core.text import fenced, printable
 from assay.engine.checking.own_changes import VerifiedChange
 from assay.engine.reports.report import change_report
-from assay.vcs.git import repository_prefix
 from assay.verdicts.verdict import VerdictStatus
+from assay.workspace.git import repository_prefix
 
 _MAX_ANNOTATIONS = 50
 _MAX_SECTION_CHARS = 100_000

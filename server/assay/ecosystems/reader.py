@@ -14,8 +14,9 @@ from assay.ecosystems.commands import sole_program
 from assay.ecosystems.output import OutputLog, read_output
 from assay.ecosystems.registry import RUNNERS
 from assay.ecosystems.selection import Selection
-from assay.sandbox.command import Command, Execution
+from assay.sandbox.command import Command
 from assay.sandbox.policy.policy import Policy
+from assay.sandbox.result import Execution
 
 _DAMAGED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OSError)
 

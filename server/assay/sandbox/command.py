@@ -1,20 +1,17 @@
-"""A command to run on a draft, and what came of it."""
+"""A command to run on a draft, and the steps by which it becomes a process."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from assay.config.settings import CommandLine
 from assay.core.errors import SetupError
 from assay.sandbox.policy.access import Access
 from assay.sandbox.policy.policy import Policy
 from assay.workspace.snapshot import Content, Snapshot
-
-if TYPE_CHECKING:
-    from assay.sandbox.policy.denials import Observed
 
 
 class CommandNotFoundError(SetupError):
@@ -50,33 +47,6 @@ class Command:
     @property
     def reports(self) -> tuple[str, ...]:
         return (self.collect,) if self.collect else ()
-
-
-@dataclass(frozen=True)
-class Execution:
-    """How a command ended, and what it left."""
-
-    exit_code: int | None
-    """None after a timeout."""
-    output: str
-    """Both streams, cut to head and tail, with paths as they are in the user's workspace."""
-    seconds: float
-    method: str
-    folder: Path
-    """Where the command saw the root: what absolute paths in the files it wrote start with."""
-    collected: Mapping[str, bytes] = field(default_factory=dict)
-    changed: Mapping[str, Content | None] = field(default_factory=dict)
-    """By path relative to the root. None stands for a deleted file."""
-    doubt: str | None = None
-    """Why it is not certain that the command saw the draft, and what the user can do about it."""
-    protection: str | None = None
-    """What kept the command from writing to the real workspace."""
-    artifacts: Mapping[str, bytes | None] = field(default_factory=dict)
-    """None stands for a file that was beyond the limit."""
-    observed: "Observed | None" = None
-    """From this, and what the command printed, it can be told what the sandbox stopped."""
-    warning: str | None = None
-    """What the sandbox could not enforce."""
 
 
 class Launch(NamedTuple):

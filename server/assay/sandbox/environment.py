@@ -9,7 +9,7 @@ from pathlib import Path
 from assay.config.settings import Check
 from assay.sandbox.command import Command
 from assay.sandbox.repository import find_repository, project_top
-from assay.vcs.git import unbound_environment
+from assay.workspace.git import unbound_environment
 
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 VIRTUALENV_NAMES = (".venv", "venv")

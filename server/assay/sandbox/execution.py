@@ -11,14 +11,15 @@ from typing import Protocol
 
 from assay.config.settings import spell
 from assay.sandbox import installs
-from assay.sandbox.command import Command, Execution, Launch, PreparedRun, RunContext
+from assay.sandbox.command import Command, Launch, PreparedRun, RunContext
+from assay.sandbox.denials import Observed
 from assay.sandbox.environment import environment
 from assay.sandbox.missing import require_found, require_well_formed, working_folder
 from assay.sandbox.output import Output
-from assay.sandbox.policy.denials import Observed
 from assay.sandbox.policy.limits import Limits, limits_for
 from assay.sandbox.policy.policy import Enforcement, Gap
 from assay.sandbox.process import ProcessResult, run_process, to_the_end
+from assay.sandbox.result import Execution
 from assay.sandbox.written_files import artifacts, reports
 from assay.workspace.snapshot import Snapshot
 

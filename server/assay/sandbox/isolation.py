@@ -10,7 +10,7 @@ from pathlib import Path
 from assay.config.settings import IsolationPolicy
 from assay.core.errors import SetupError
 from assay.sandbox import advice, probe
-from assay.sandbox.command import Command, Execution
+from assay.sandbox.command import Command
 from assay.sandbox.execution import Method, execute
 from assay.sandbox.mirror import cache as mirror_cache
 from assay.sandbox.mirror.mirror import Mirror
@@ -18,6 +18,7 @@ from assay.sandbox.mirror.protection import UNPROTECTED
 from assay.sandbox.overlay import Overlay, leaves_sockets_in_reach
 from assay.sandbox.policy.policy import Enforcement, Gap, Policy, Sharing
 from assay.sandbox.process import ConfinementError, to_the_end
+from assay.sandbox.result import Execution
 from assay.sandbox.turns import turn
 from assay.system.background import BackgroundTasks
 from assay.system.programs import find_program

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from assay.sandbox.environment import upward
 from assay.sandbox.policy.access import Access, Level, below
-from assay.sandbox.policy.permissions import TMP
+from assay.sandbox.visibility.rules import TMP
 from assay.system.mount_table import mount_table, system_at
 
 _UNLAYERED = ("fuse", "nfs", "cifs", "smb", "9p", "vfat", "exfat", "autofs", "ecryptfs")

@@ -15,11 +15,10 @@ from assay.sandbox.command import Command, Launch, PreparedRun, RunContext
 from assay.sandbox.environment import environment
 from assay.sandbox.files import later_than, modified, write_file
 from assay.sandbox.layer import draft_layer
-from assay.sandbox.mirror.protection import watching
 from assay.sandbox.mounts import Mount, mounts_for, needs_own_tmp, reachable_sockets
-from assay.sandbox.policy.permissions import access_for
-from assay.sandbox.policy.policy import Enforcement
+from assay.sandbox.policy.policy import Enforcement, connection_rules
 from assay.sandbox.process import ConfinementError, ProcessResult
+from assay.sandbox.visibility.rules import access_for
 from assay.sandbox.written_files import changes, written
 from assay.system.temporary import temporary_folder
 from assay.workspace.content import mode_of
@@ -105,7 +104,12 @@ def _stage(
     wrapped = (*words, "--chdir", str(launch.cwd), "--", *run)
     real = [mount.target for mount in mounts if mount.kind == "bind"]
     return PreparedRun(
-        Launch(wrapped, Path("/"), env, connections=watching(enforcement, command.policy, access)),
+        Launch(
+            wrapped,
+            Path("/"),
+            env,
+            connections=connection_rules(enforcement, command.policy, access),
+        ),
         root,
         # A file also reaches the upper layer when only its mode or its name changes.
         written=partial(written, upper, command.cwd, lambda path: modified(root / path)),

@@ -13,10 +13,11 @@ from pathlib import Path
 
 from assay.core.ids import TestId
 from assay.ecosystems.base.results import Failure, Results, TestStatus
-from assay.sandbox.command import Command, CommandNotFoundError, Execution
+from assay.sandbox.command import Command, CommandNotFoundError
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.policy.policy import Policy
 from assay.sandbox.process import to_the_end
+from assay.sandbox.result import Execution
 from assay.verdicts.cases import Case
 from assay.verdicts.check_job import concluded, scratch_folder
 from assay.verdicts.runs import Job, Run, Started

@@ -14,11 +14,12 @@ from assay.core.text import count
 from assay.ecosystems.base.results import Failure, Results, TestStatus
 from assay.ecosystems.reader import ResultReader
 from assay.ecosystems.selection import Selection
-from assay.sandbox.command import CommandNotFoundError, Execution
+from assay.sandbox.command import CommandNotFoundError
+from assay.sandbox.denials import Denial
 from assay.sandbox.isolation import Isolation
-from assay.sandbox.policy.denials import Denial
 from assay.sandbox.policy.policy import Policy
 from assay.sandbox.process import to_the_end
+from assay.sandbox.result import Execution
 from assay.system.temporary import temporary_folder
 from assay.verdicts.runs import Job, Run, RunArtifacts, Started
 from assay.verdicts.scheduler import Scheduler

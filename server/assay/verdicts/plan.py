@@ -14,12 +14,12 @@ from assay.verdicts.change import Change
 from assay.verdicts.comparison import named, new_failures
 from assay.verdicts.doubts import broken_without, is_known_by_exit_status, unexplained_skips
 from assay.verdicts.guards.lowered_checks import lowered
-from assay.verdicts.guards.skips import ran_all_declared, source_can_skip
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.likely_tests import LikelyTests
 from assay.verdicts.observations import CheckRuns, Observations
 from assay.verdicts.runs import Job, Run, patience
 from assay.verdicts.scheduler import Priority, Scheduler
+from assay.verdicts.skips import ran_all_declared, source_can_skip
 from assay.verdicts.targets import is_known
 from assay.workspace.snapshot import Snapshot
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from assay.core.ids import TestId
 from assay.ecosystems.base.results import Failure, TestStatus
-from assay.sandbox.policy.denials import Denial
+from assay.sandbox.denials import Denial
 
 
 class CheckStatus(StrEnum):

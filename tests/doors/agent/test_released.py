@@ -54,7 +54,8 @@ async def test_a_task_trust_and_settings_from_the_release(
     earlier.script([run, read(), read("old.txt"), plan(), edit(), *changes], finish("Added up."))
 
     assert assay("trust", "--yes", env=released).returncode == 0
-    editor = await launch(env=earlier.env(provider) | released)
+    editor = await launch(env=earlier.env(provider) | released, options={"state": True})
+    editor.feature("assay/state")(lambda state: editor.take_state(state))  # As that release spoke.
     await editor.do("start", "Fix add")
     (asked,) = await editor.until(lambda: editor.state["questions"])
     await editor.do("answer", question=asked["id"], approve=True, remember=True)

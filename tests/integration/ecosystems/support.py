@@ -8,7 +8,7 @@ from pathlib import Path
 
 from assay.config.settings import Check
 from assay.ecosystems.reader import ResultReader
-from assay.sandbox.command import Execution
+from assay.sandbox.result import Execution
 from tests.support import projects
 
 DATA = Path(__file__).parent / "data"

@@ -6,6 +6,8 @@ from tests.integration.ecosystems.expected import PYTEST, UNITTEST
 from tests.integration.ecosystems.support import failure, named, places, run, sample
 from tests.support import projects
 
+pytestmark = pytest.mark.slow
+
 GO_ON = "--continue-on-collection-errors"
 PASSING = "def test_a(): pass\n"
 CASE = "import os, unittest\nclass A(unittest.TestCase):\n    def test_a(self): {}\n"

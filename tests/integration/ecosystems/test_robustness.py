@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assay.sandbox.command import Execution
+from assay.sandbox.result import Execution
 from tests.integration.ecosystems.support import DATA, named, read, reader_for, recorded, spelt
 
 NAMES = sorted(file.stem for file in (DATA / "output").iterdir())

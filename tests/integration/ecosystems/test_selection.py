@@ -8,6 +8,8 @@ from tests.integration.ecosystems.support import run, sample
 from tests.support import projects
 from tests.support.programs import need
 
+pytestmark = pytest.mark.slow
+
 JS, MJS = "test/calc.test.js", "test/calc.test.mjs"
 MAKEFILE = "PY ?= python\nRUN = $(PY) -m pytest\ntest: unit\nunit:\n\t@$(RUN) -q\n"
 

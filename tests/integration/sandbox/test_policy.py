@@ -16,6 +16,8 @@ from tests.integration.sandbox.bench import directly, until, virtualenv
 from tests.support import programs, projects
 from tests.support.home import CREDENTIALS, SECRET, throwaway_home, visits
 
+pytestmark = pytest.mark.slow
+
 PYTHON = shlex.quote(sys.executable)
 
 

@@ -37,6 +37,8 @@ backend-path = ["."]
 """
 BACKEND = """
 import os, zipfile
+
+pytestmark = pytest.mark.slow
 def wheel(folder, files):
     files["shop-1.dist-info/METADATA"] = "Metadata-Version: 2.1\\nName: shop\\nVersion: 1\\n"
     files["shop-1.dist-info/WHEEL"] = "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n"

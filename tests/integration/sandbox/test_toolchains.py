@@ -5,6 +5,8 @@ import pytest
 from tests.integration.sandbox.bench import directly
 from tests.support import programs, projects
 
+pytestmark = pytest.mark.slow
+
 NPM = """
     --- package.json
     {"private": true, "workspaces": ["packages/*"]}

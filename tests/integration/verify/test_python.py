@@ -6,6 +6,8 @@ from assay.config.settings import Check
 from tests.integration.verify.samples import GREEN_PYTHON, PYTEST, PYTHON, awaited
 from tests.support import projects
 
+pytestmark = pytest.mark.slow
+
 TESTS = "tests/test_calc.py"
 ADD = f"{TESTS}::test_add"
 FORCE_PASS = """

@@ -10,13 +10,13 @@ from assay.core.text import listed
 from assay.draft.lines import Lines
 from assay.engine.project import Project
 from assay.vcs import tree
-from assay.vcs.git import repository_prefix
 from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.evidence.findings import Findings
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.verdicts.verifier import Verifier, not_checked
 from assay.workspace.content import Form, UnreadableError
+from assay.workspace.git import repository_prefix
 from assay.workspace.two_trees import Files, TwoTrees
 from assay.workspace.view import as_saved
 

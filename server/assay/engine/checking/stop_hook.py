@@ -15,9 +15,9 @@ from assay.engine.checking.own_changes import (
 from assay.engine.project import Project
 from assay.store.sessions import HookSession, Note
 from assay.vcs import tree
-from assay.vcs.git import repository_prefix
 from assay.verdicts.evidence.findings import SPECIAL_CASED
 from assay.verdicts.verdict import VerdictStatus
+from assay.workspace.git import repository_prefix
 from assay.workspace.two_trees import UNREAD, on_disk
 from assay.workspace.view import View
 

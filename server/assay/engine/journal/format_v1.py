@@ -20,7 +20,7 @@ from assay.draft.lines import split_lines
 from assay.ecosystems.base.results import Failure
 from assay.models.conversation import Reply, ToolCall, ToolMessage, Usage, UserText
 from assay.redaction.redactor import MARK, Redactor
-from assay.sandbox.policy.denials import Denial
+from assay.sandbox.denials import Denial
 from assay.task.budget import Budget
 from assay.task.events import CheckRun, Detail, EventKind, Judged, TaskEvent, ToolUse
 from assay.task.plan import Step

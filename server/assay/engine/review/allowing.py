@@ -9,7 +9,7 @@ from assay.core.errors import AssayError
 from assay.draft.draft import Draft
 from assay.draft.lines import split_lines, unified
 from assay.engine.project import Project
-from assay.sandbox.policy.denials import Denial
+from assay.sandbox.denials import Denial
 from assay.verdicts.verdict import Verdict
 from assay.workspace.content import load, read_bytes
 from assay.workspace.disk import write_to_disk

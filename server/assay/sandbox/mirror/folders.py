@@ -1,19 +1,14 @@
 """Which folders the mirror must copy for a command to behave as it would in the workspace."""
 
 import os
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from assay.sandbox.command import Launch
 from assay.sandbox.environment import VIRTUALENV_NAMES, site_folders, upward
-from assay.sandbox.files import file_text
+from assay.sandbox.linked_projects import editable_sources, path_dependencies
 from assay.sandbox.repository import Repository, is_too_wide
 from assay.sandbox.shell import tokens
-
-_MANIFESTS = ("Cargo.toml", "go.mod", "go.work", "package.json", "pyproject.toml")
-_EDITABLE = re.compile(r".*\.(pth|egg-link)|_.*editable.*\.py")
 
 
 def outside_folders(top: Path, launch: Launch, repository: Repository | None) -> list[Path]:
@@ -52,26 +47,3 @@ def _leads_to(virtualenv: Path, top: Path) -> bool:
 
 def has_editable_install(site: Path, top: Path) -> bool:
     return any(each.resolve().is_relative_to(top) for each in editable_sources(site))
-
-
-def editable_sources(site: Path) -> Iterator[Path]:
-    """The folders and modules that the editable installs in `site` import from."""
-    try:
-        names = [each.name for each in os.scandir(site) if _EDITABLE.fullmatch(each.name)]
-    except OSError:
-        return
-    for name in names:
-        text = file_text(site / name).replace("\\\\", "\\")
-        for path in (*text.splitlines(), *re.findall(r"""['"]((?:/|\w:)[^'"\n]+)""", text)):
-            with suppress(OSError, ValueError):
-                if path.strip() and (site / path).exists():
-                    yield site / path
-
-
-def path_dependencies(top: Path, cwd: Path) -> Iterator[Path]:
-    """Projects that manifests name by a path such as `../library`."""
-    for folder in upward(cwd, top):
-        for name in _MANIFESTS:
-            for path in re.findall(r"(?<![\w./])\.\./[\w./@-]+", file_text(folder / name)):
-                if any((folder / path / manifest).exists() for manifest in _MANIFESTS):
-                    yield folder / path

@@ -19,11 +19,11 @@ from assay.sandbox.mirror.relocation import Relocation
 from assay.sandbox.mirror.sync import Sync
 from assay.sandbox.mounts import needs_own_tmp
 from assay.sandbox.policy.access import Level
-from assay.sandbox.policy.permissions import access_for
 from assay.sandbox.policy.policy import Enforcement
 from assay.sandbox.process import ProcessResult
 from assay.sandbox.repository import Repository, find_repository, is_too_wide, project_top
 from assay.sandbox.shell import tokens
+from assay.sandbox.visibility.rules import access_for
 from assay.sandbox.written_files import changes, matches, written
 from assay.system.folders import state_folder
 from assay.system.removal import discard, remove

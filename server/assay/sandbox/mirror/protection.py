@@ -14,8 +14,8 @@ from assay.sandbox.mirror.relocation import Relocation
 from assay.sandbox.mirror.stand_in_home import stand_ins
 from assay.sandbox.mounts import Mount, mounts_for
 from assay.sandbox.policy.access import Access, Level
-from assay.sandbox.policy.permissions import TMP
-from assay.sandbox.policy.policy import Enforcement, Gap, Policy
+from assay.sandbox.policy.policy import Enforcement, Gap, Policy, connection_rules
+from assay.sandbox.visibility.rules import TMP
 from assay.system.temporary import temporary_folder
 
 NONE, LANDLOCK, NAMESPACES, SEATBELT = "none", "landlock", "namespaces", "sandbox-exec"
@@ -64,16 +64,6 @@ def protected(
     return _in_place(enforcement, policy, access, launch), made
 
 
-def watching(
-    enforcement: Enforcement, policy: Policy, access: Access
-) -> tuple[bool, list[str]] | None:
-    """The supervisor's order to hold a command's connections."""
-    if policy.network or not enforcement.seccomp:
-        return None
-    own = [str(path) for path, level in access.rules.items() if level is Level.WRITE]
-    return enforcement.namespaces, own
-
-
 def _in_namespaces(
     enforcement: Enforcement,
     policy: Policy,
@@ -94,7 +84,7 @@ def _in_namespaces(
         landlock=(enforcement.landlock, ["/"], [*writable, *_devices()])
         if enforcement.landlock
         else None,
-        connections=watching(enforcement, policy, access),
+        connections=connection_rules(enforcement, policy, access),
     )
 
 
@@ -104,7 +94,7 @@ def _in_place(enforcement: Enforcement, policy: Policy, access: Access, launch: 
         for folder in (sys.base_prefix, sys.prefix, Path(supervisor.__file__).parent):
             access.show(Path(folder), Level.READ)
         return launch._replace(wrapper=seatbelt.wrapper(access, network=policy.network))
-    launch = launch._replace(connections=watching(enforcement, policy, access))
+    launch = launch._replace(connections=connection_rules(enforcement, policy, access))
     if not enforcement.landlock:
         return launch
     writable = [*access.trees(Level.CACHE), *_devices()]

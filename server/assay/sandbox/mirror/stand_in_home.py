@@ -10,7 +10,7 @@ from pathlib import Path
 
 from assay.sandbox.mirror.relocation import Relocation
 from assay.sandbox.policy.access import Access, Level, below
-from assay.sandbox.policy.home import MOVABLE
+from assay.sandbox.visibility.home import MOVABLE
 from assay.system.removal import remove
 
 

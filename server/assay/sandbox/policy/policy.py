@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
 from assay.config.settings import Check
+from assay.sandbox.policy.access import Access, Level
 
 
 @dataclass(frozen=True)
@@ -73,3 +74,13 @@ class Enforcement:
             return None
         said = " and ".join(filter(None, [", ".join(gaps[:-1]), gaps[-1]]))
         return f"Here the sandbox cannot be enforced in full, so a check can {said}."
+
+
+def connection_rules(
+    enforcement: Enforcement, policy: Policy, access: Access
+) -> tuple[bool, list[str]] | None:
+    """The value of `Launch.connections`: None if the supervisor need not filter them."""
+    if policy.network or not enforcement.seccomp:
+        return None
+    own = [str(path) for path, level in access.rules.items() if level is Level.WRITE]
+    return enforcement.namespaces, own

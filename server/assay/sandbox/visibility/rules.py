@@ -11,9 +11,9 @@ from assay.core.errors import SetupError
 from assay.sandbox.command import Command, Launch
 from assay.sandbox.environment import VIRTUALENV_NAMES
 from assay.sandbox.policy.access import Access, Level
-from assay.sandbox.policy.home import hide_home, home_folders, show_tools
-from assay.sandbox.policy.needs import show_needs
 from assay.sandbox.repository import find_repository, project_top
+from assay.sandbox.visibility.home import hide_home, home_folders, show_tools
+from assay.sandbox.visibility.needs import show_needs
 from assay.system.folders import cache_folder, config_folder, state_folder
 from assay.workspace.secrets import is_secret_name
 from assay.workspace.snapshot import Snapshot

@@ -10,11 +10,11 @@ from pathlib import Path
 from assay.sandbox.command import Launch
 from assay.sandbox.environment import site_folders, upward
 from assay.sandbox.files import file_text, modified
-from assay.sandbox.mirror.folders import editable_sources, path_dependencies
+from assay.sandbox.linked_projects import editable_sources, path_dependencies
 from assay.sandbox.policy.access import Access, Level
-from assay.sandbox.policy.home import home_folders, show_but_for_credentials
 from assay.sandbox.repository import find_repository, project_top
 from assay.sandbox.shell import invocations
+from assay.sandbox.visibility.home import home_folders, show_but_for_credentials
 
 _PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin", "Scripts")
 _INSTALLED = ("lib", "libexec", "include", "pyvenv.cfg", "versions", "installs", "tools", "pkg")

@@ -1,0 +1,35 @@
+"""The result of running a command on a draft."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from assay.sandbox.denials import Observed
+from assay.workspace.snapshot import Content
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How a command ended, and what it left."""
+
+    exit_code: int | None
+    """None after a timeout."""
+    output: str
+    """Both streams, cut to head and tail, with paths as they are in the user's workspace."""
+    seconds: float
+    method: str
+    folder: Path
+    """Where the command saw the root: what absolute paths in the files it wrote start with."""
+    collected: Mapping[str, bytes] = field(default_factory=dict)
+    changed: Mapping[str, Content | None] = field(default_factory=dict)
+    """By path relative to the root. None stands for a deleted file."""
+    doubt: str | None = None
+    """Why it is not certain that the command saw the draft, and what the user can do about it."""
+    protection: str | None = None
+    """What kept the command from writing to the real workspace."""
+    artifacts: Mapping[str, bytes | None] = field(default_factory=dict)
+    """None stands for a file that was beyond the limit."""
+    observed: Observed | None = None
+    """From this, and what the command printed, it can be told what the sandbox stopped."""
+    warning: str | None = None
+    """What the sandbox could not enforce."""
