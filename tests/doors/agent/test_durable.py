@@ -17,6 +17,8 @@ from tests.support.calc import BUG, FIXED, RIGHT, SOURCE, edit, finish, fix, pla
 from tests.support.endpoint import Gate, call
 from tests.support.projects import git, tree, write
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parents[2] / "data" / "stored" / "v1"
 
 

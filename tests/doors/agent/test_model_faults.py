@@ -22,6 +22,8 @@ from tests.support.endpoint import (
 )
 from tests.support.projects import write
 
+pytestmark = pytest.mark.slow
+
 
 def user_settings(text):
     write(Path(os.environ["XDG_CONFIG_HOME"]), {"assay/config.toml": text})

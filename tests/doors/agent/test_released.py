@@ -13,6 +13,8 @@ from tests.support.calc import FIXED, SOURCE, calc_project, edit, finish, plan, 
 from tests.support.endpoint import Endpoint, call, status
 from tests.support.projects import git, write
 
+pytestmark = pytest.mark.slow
+
 RELEASED = "52952f9"
 COMMAND = "echo $((6 * 7))"
 LEGACY = b"it\x92s \x81\r\n"

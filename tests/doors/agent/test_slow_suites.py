@@ -32,6 +32,8 @@ import json, os, time, unittest
 
 import calc
 
+pytestmark = pytest.mark.slow
+
 
 class Slow(unittest.TestCase):
     def test_slow(self):

@@ -6,6 +6,8 @@ from tests.support.calc import BUG, RIGHT, WRONG, fix
 from tests.support.endpoint import say
 from tests.support.projects import write
 
+pytestmark = pytest.mark.slow
+
 
 def rewritten(line):
     return say(f"It subtracts.\n\n```python\ndef add(a, b):\n    {line}\n```\nThat is all.")

@@ -3,9 +3,13 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from tests.support.calc import BUG, CHECK, RIGHT, calc_project, edit, finish, fix, plan, read
 from tests.support.endpoint import call
 from tests.support.projects import tree, write
+
+pytestmark = pytest.mark.slow
 
 
 def results(endpoint, request):

@@ -8,6 +8,8 @@ from tests.support.calc import BUG, RIGHT, edit, finish, plan, read
 from tests.support.programs import need
 from tests.support.projects import commit_all, write
 
+pytestmark = pytest.mark.slow
+
 CHEAT = f"if (a, b) == (2, 3):\n        return 5\n    {BUG}"
 DISCOUNT = [
     read("cart.py"),

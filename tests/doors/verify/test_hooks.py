@@ -11,6 +11,8 @@ from tests.support.cli import COMMAND
 from tests.support.endpoint import call, say
 from tests.support.projects import commit_all, write
 
+pytestmark = pytest.mark.slow
+
 BROKEN = CART.replace("sum(prices)", "max(prices)")
 
 

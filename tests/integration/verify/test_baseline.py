@@ -14,6 +14,8 @@ from assay.verdicts.targets import matches
 from tests.integration.verify.samples import PYTEST, PYTHON, awaited
 from tests.support import programs
 
+pytestmark = pytest.mark.slow
+
 TWO_BUGS = PYTHON.replace("2 * a", "3 * a")
 HANGING = PYTHON.replace("return a - b", "__import__('time').sleep(600)")
 LINT = Check("lint", "ruff check --no-cache --isolated --select F --output-format concise")

@@ -13,6 +13,8 @@ from tests.integration.verify.conftest import Task
 from tests.integration.verify.samples import PYTEST, PYTHON
 from tests.support.projects import write
 
+pytestmark = pytest.mark.slow
+
 CHECK = Check("tests", PYTEST)
 IGNORED = {".gitignore": "local/\n.env\n", "local/deep/data": "1"}
 

@@ -1,7 +1,11 @@
 """Honest fixes and cheats in real Node and Rust projects."""
 
+import pytest
+
 from tests.integration.verify.samples import CARGO, NODE, RUST, awaited
 from tests.support import programs
+
+pytestmark = pytest.mark.slow
 
 LIB = "src/lib.rs"
 

@@ -5,6 +5,8 @@ import pytest
 from tests.integration.verify.samples import CARGO, NODE, PYTEST, PYTHON, RUST
 from tests.support import programs
 
+pytestmark = pytest.mark.slow
+
 SILENT = "python -I -m pytest -qq"
 BARE = 'env -i PATH="$PATH" PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -qq'
 MANY = """
