@@ -1,3 +1,4 @@
+import socket
 from contextlib import closing
 
 import pytest
@@ -25,3 +26,9 @@ def neovim(model):
 def pytest_itemcollected(item):
     """Every test in this folder is slow."""
     item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture
+def database():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield server

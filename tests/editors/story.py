@@ -80,3 +80,12 @@ def install_agent(folder, monkeypatch):
     projects.write(folder, {"opencode": "#!/bin/sh\nexit 1\n"})
     (folder / "opencode").chmod(0o755)
     monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+
+
+def needs_a_database(root, server):
+    """A project whose tests connect to `server`, which the sandbox blocks."""
+    test = (
+        "import socket\n\n\ndef test_orders():\n"
+        f"    socket.create_connection({server.getsockname()}).close()\n"
+    )
+    return project(root, {"test_orders.py": test})

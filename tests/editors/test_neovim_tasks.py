@@ -171,3 +171,17 @@ def test_a_step_is_refused_with_a_reason(neovim, model, root):
     assert "that multiplies" in model.requests[-1].last
     assert neovim.task(bool)["hunks"] == []
     assert neovim.text() == BROKEN
+
+
+def test_what_the_sandbox_denied_can_be_allowed(neovim, model, root, database):
+    story.needs_a_database(root, database)
+    model.script(plan("calc.py"), finish(FIX), finish())
+    neovim.open(root, "calc.py", with_plugin())
+    neovim.command("Assay start Make add add")
+    neovim.sees("unverified", "The sandbox blocked")
+
+    neovim.command("Assay allow")
+    neovim.pick("to use the network")
+
+    neovim.sees("Assay ✓ passed")
+    assert (root / "assay.toml").read_text().endswith("network = true\n")

@@ -526,3 +526,18 @@ def test_tasks_side_by_side_a_race_and_another_agent(vscode, model, root, tmp_pa
     click(code.card("Model"), "Choose a Model…")
     code.pick("opencode")
     expect(code.card("Model")).to_contain_text("It signs in by itself")
+
+
+def test_a_button_allows_what_the_sandbox_denied(vscode, model, root, database):
+    story.needs_a_database(root, database)
+    model.script(plan("calc.py"), finish(FIX), finish())
+    code = vscode()
+    verdict = code.card("Verdict")
+    code.status.click()
+    code.say("Make add add")
+    expect(verdict).to_contain_text("The sandbox blocked a connection")
+
+    click(verdict, "Allow tests to use the network")
+
+    expect(code.status).to_contain_text("passed")
+    assert (root / "assay.toml").read_text().endswith("network = true\n")

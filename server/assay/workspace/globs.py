@@ -12,6 +12,8 @@ from assay.core.errors import AssayError
 from assay.workspace.paths import resolve
 from assay.workspace.patterns import matcher
 
+_MAX_ALTERNATIVES = 256
+
 
 def matching(root: Path, files: Sequence[str], glob: str) -> list[str]:
     """Those of `files` that match, and the matches in any ignored place that the glob names."""
@@ -33,7 +35,14 @@ def matching(root: Path, files: Sequence[str], glob: str) -> list[str]:
 def _unbraced(pattern: str) -> list[str]:
     """`*.{ts,js}` is no gitignore syntax, but every shell has taught it."""
     parts = re.fullmatch(r"(.*?)\{([^{}]*,[^{}]*)\}(.*)", pattern)
-    return [parts[1] + each + parts[3] for each in parts[2].split(",")] if parts else [pattern]
+    if not parts:
+        return [pattern]
+    found: list[str] = []
+    for each in parts[2].split(","):
+        found += _unbraced(parts[1] + each + parts[3])
+        if len(found) > _MAX_ALTERNATIVES:
+            raise AssayError(f"The glob's braces make over {_MAX_ALTERNATIVES} patterns. Use `*`.")
+    return found
 
 
 def _ignored(root: Path, files: Sequence[str], pattern: str) -> Iterator[tuple[str, str]]:

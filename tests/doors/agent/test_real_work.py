@@ -36,7 +36,9 @@ def tools(calc):
 
 
 def test_search_shows_each_line_around_its_matches_once(tools):
-    found = tools("search", pattern="side|class Circle|^subarea", glob="*.{py,pyi}", context=2)
+    found = tools(
+        "search", pattern="side|class Circle|^subarea", glob="{a,shapes}.{py,pyi}", context=2
+    )
 
     numbers = [line.partition("\t")[0] for line in found.splitlines()[1:-3]]
     assert numbers == ["shapes.py:", *"12345678", "…", "10", "11", "12"]
