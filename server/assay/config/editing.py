@@ -18,7 +18,10 @@ _DEFAULTS = asdict(Check("", ""))
 def with_check_changed(
     root: Path, text: str, old: Check, new: Check, every: Sequence[Check]
 ) -> str:
-    """The project's file, given as `text`. If it names no checks, `every` check is written down."""
+    """Return `text`, the project's settings file, with the check `old` changed to `new`.
+
+    If the file lists no checks, all the checks in `every` are written to it.
+    """
     file = project_file(root)
     document = tomlkit.parse(text.replace("\r\n", "\n"))
     table: Any = document if file.name == "assay.toml" else document["tool"]["assay"]

@@ -48,7 +48,7 @@ def load_settings(
 ) -> LoadedSettings:
     editor = editor or EditorSettings()
     warnings: list[str] = []
-    # Weakest first. The last field says whether the source is the user's own word.
+    # Lowest priority first. The last field is true if the user, not the project, controls it.
     sources: list[tuple[Mapping[str, Any], object, bool]] = [
         (read_toml(user_file()) or {}, user_file(), True),
         (*_project_table(root, warnings), False),
@@ -81,7 +81,7 @@ def _project_table(root: Path, warnings: list[str]) -> tuple[Mapping[str, Any], 
     try:
         tools = (read_toml(shared) or {}).get("tool")
     except SetupError:
-        # Mending a broken pyproject.toml may be the task, so it is an error only if it is ours too.
+        # The task may be to fix pyproject.toml, so raise only if it holds Assay's settings.
         if own is None and _mentions_assay(shared):
             raise
         tools = None

@@ -95,7 +95,7 @@ class Settings:
     """Seconds of silence after which a stream counts as stalled. None leaves it to the adapter."""
     prices: Prices | None = None
     agent: CommandLine | None = None
-    """It takes the model's place. An empty one also ends a resumed task's use of its agent."""
+    """An external agent to run instead of the model. Empty turns it off, even on a resumed task."""
     mcp_servers: Mapping[str, McpServer] = field(default_factory=dict)
 
     max_attempts: int = 5
@@ -113,7 +113,7 @@ class Settings:
     """Globs, in gitignore syntax, added to the built-in ones for tests and runner configuration."""
     check_on_save: bool = False
     evidence_seconds: float = 120
-    """The most that the evidence on a change's hunks may take. 0 turns it off."""
+    """The time limit for gathering evidence on a change's hunks. 0 turns it off."""
 
     approval: Literal["hunks", "plan", "steps"] = "hunks"
     commands: Literal["ask", "never", "isolated"] = "ask"

@@ -1,4 +1,4 @@
-"""TOML as people save it."""
+"""Reading TOML files in whatever encoding and line endings an editor saved them."""
 
 import re
 import tomllib

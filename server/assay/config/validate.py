@@ -1,4 +1,4 @@
-"""From tables as people write them to checked values. pydantic holds each value to its type."""
+"""Validating settings tables and converting them to typed values, with pydantic."""
 
 import dataclasses
 import difflib
@@ -63,7 +63,7 @@ def record(kind: type[T], table: object, where: object) -> T:
     values = known_keys(table, kind.__annotations__, where)
     values |= {key: as_list(values[key]) for key in _LISTS & values.keys()}
     typed = {}
-    # Key by key, since pydantic is slow to learn a type and most keys are not given.
+    # Validate key by key: pydantic is slow to build a validator, and most keys are not given.
     for each in dataclasses.fields(kind):
         if each.name in values:
             typed[each.name] = _typed(each.name, each.type, values[each.name], where)
@@ -77,7 +77,7 @@ def record(kind: type[T], table: object, where: object) -> T:
 
 
 def known_keys(table: object, known: Collection[str], where: object) -> dict[str, Any]:
-    """What `table` sets, with its keys spelt with underscores. An unknown key is an error."""
+    """The values that `table` sets, with `-` in keys changed to `_`. An unknown key is an error."""
     if not isinstance(table, Mapping):
         raise SetupError(f"{where}: expected a table of keys and values.")
     spelt = {}
@@ -130,7 +130,7 @@ def _remedy(key: str, known: Collection[str]) -> str:
 
 
 def _wanted(key: str, written: Any, value: Any) -> str | None:
-    """What a value of the right type should have been, if it will not do."""
+    """Describe what was expected, if a value has the right type but is invalid. Else None."""
     parts = [*value, *value.values()] if isinstance(value, Mapping) else as_list(value)
     if any(isinstance(part, str) and "\0" in part for part in parts):
         return "text with no NUL in it"

@@ -1,4 +1,4 @@
-"""Looking at workspace files without being led out of the workspace, or into a pipe."""
+"""Reading workspace files without following symlinks or opening pipes."""
 
 import os
 import stat
@@ -11,7 +11,7 @@ MAX_TEXT_BYTES = 500_000
 
 
 class Confined:
-    """Remembers which folders are real, so make a new one for each piece of work."""
+    """Caches which folders are not symlinks, so make a new instance for each piece of work."""
 
     def __init__(self, root: Path) -> None:
         self._root = root

@@ -25,11 +25,11 @@ _TOP_OF_NAMED_FILE = 0.3
 _DEFINITION = re.compile(
     r"\s{0,4}(?:\w+ ){0,3}?(?:def|class|func(?: \(.*?\))?|fu?n|function|struct|interface) (\w+)"
 )
-"""For a file that has no grammar, or that there was no time to parse."""
+"""Finds definitions in a file that has no grammar, or that there was no time to parse."""
 _WORTH = 0.2
-"""Of the best excerpt's score."""
+"""The minimum score of an excerpt, as a fraction of the best score."""
 _GOOD_SCORE = 1.5
-"""A line that a failure points at scores far more, and must not crowd out all the rest."""
+"""Caps that best score. A line named by a failure scores far more, and would exclude the rest."""
 
 
 class Excerpt(NamedTuple):
@@ -70,7 +70,7 @@ def excerpts(ranking: Ranking, sources: Sources, chars: int) -> tuple[Excerpt, .
         if path is None:
             break
         show(path, range(len(files[path])), chars * 2 // 3 if path == main else chars // 4)
-        # It may be the wrong file, and one of a file's tests says as much as several.
+        # Lower this file's other scores: it may be the wrong file, and one test is enough to show.
         again = 0.7 if is_source(path) else 0.3
         scores |= {each: scores[each] * again for each in scores if each.path == path}
     if main:

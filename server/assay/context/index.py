@@ -20,7 +20,7 @@ def stamp_of(status: os.stat_result) -> str:
 
 
 def is_damage(error: Exception) -> bool:
-    """Whether to start again, rather than to wait for a lock or for room on the disk."""
+    """Whether the index must be rebuilt. False for temporary errors: a lock or a full disk."""
     passing = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_PROTOCOL")
     return not getattr(error, "sqlite_errorname", "").startswith(passing)
 

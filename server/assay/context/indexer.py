@@ -78,7 +78,7 @@ def _refresh(confined: Confined, folder: Path, files: Sequence[str], anew: bool)
 
 
 def _stamps(db: sqlite3.Connection) -> dict[str, str]:
-    """Of every file that has been indexed."""
+    """The stamp (size and times) of every indexed file, by path. Creates the schema if needed."""
     db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
     version = db.execute("PRAGMA user_version").fetchone()[0]
     if version == 0:

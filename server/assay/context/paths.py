@@ -35,7 +35,10 @@ def is_source(path: str) -> bool:
 
 
 def prior(path: str) -> float:
-    """Tests and documents repeat a task's words more than the code that has to change does."""
+    """A file's ranking weight by its kind.
+
+    Tests and documents weigh less: they repeat a task's words more than the code to change does.
+    """
     if _NO_CODE.search(path):
         return 0.0 if _RECORD.search(path) else 0.3
     return 0.4 if _ASIDE.search(path) else 1.0

@@ -13,7 +13,7 @@ from assay.draft.lines import split_lines
 SMALL_PROJECT_FILES = 200
 _SCANNED_FILES = 200
 _SCANNED_CHARS = 12_000_000
-"""Characters times terms, for files that the index does not have yet."""
+"""The budget, in characters times search terms, for reading files that are not yet indexed."""
 _CANDIDATES = 200
 _OUTLINED = 30
 _MAX_FOCUS = 20
@@ -77,9 +77,9 @@ def rank(query: Query, focus: Sequence[str], paths: Paths, sources: Sources) -> 
 def bm25(
     texts: Sequence[str], terms: Iterable[str], known: Mapping[str, float]
 ) -> tuple[list[float], dict[str, float]]:
-    """Scores of lower-case `texts`, and each term's rarity, which is theirs unless it is `known`.
+    """The BM25 scores of lower-case `texts`, and each term's inverse document frequency.
 
-    A term counts wherever it is part of a word.
+    A frequency comes from `known` if it is there, else from `texts`. Terms match inside words too.
     """
     mean = sum(map(len, texts)) / (len(texts) or 1) or 1
     scores, rarity = [0.0] * len(texts), dict(known)
@@ -129,7 +129,7 @@ def _by_reading(
 def _used(
     path: str, lines: Sequence[int], names: Collection[str], sources: Sources
 ) -> frozenset[str]:
-    """The names around the lines and in the definitions that are pointed at, or else in all."""
+    """The identifiers used in the named definitions, else near `lines`, else in the whole file."""
     text = split_lines(sources.text(path))
     spans = [(each.line, each.last_line) for each in sources.symbols(path) if each.name in names]
     spans = spans or [(max(line - _NEAR_LINES, 0), line + 1) for line in lines] or [(0, len(text))]

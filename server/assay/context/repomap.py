@@ -28,7 +28,7 @@ from assay.system.folders import cache_folder, workspace_key
 _log = logging.getLogger(__name__)
 _CHARS_PER_TOKEN = 4
 _HEAD_START_SECONDS = 2
-"""The task that asked for a refresh has the cores meanwhile, for its baseline and first turns."""
+"""How long indexing waits, to leave the CPU to the task's baseline run and first turns."""
 _INDEXER = (
     "import os, sys; sys.path += sys.argv[1].split(os.pathsep);"
     "from assay.context.indexer import main; main(*sys.argv[2:])"
@@ -47,7 +47,7 @@ class RepoMap:
         self._folder = cache_folder() / workspace_key(root) / "map"
         self._parsed: Parsed = {}
         self._order: bytes | None = None
-        """What the next indexer is to be given."""
+        """The JSON input for the next indexer process, or None if no refresh is needed."""
         self._refreshing: asyncio.Task[None] | None = None
 
     async def survey(
@@ -89,7 +89,7 @@ class RepoMap:
             await asyncio.wait([self._refreshing])
 
     async def close(self) -> None:
-        """Whatever the indexer has committed is kept."""
+        """Stop the indexer. What it has already committed stays in the index."""
         if self._refreshing:
             self._refreshing.cancel()
         await self.indexed()

@@ -37,7 +37,7 @@ def terms_of(identifier: str) -> tuple[str, ...]:
 class Query(NamedTuple):
     terms: tuple[str, ...]
     names: frozenset[str]
-    """The words that are written as code is, and so may name a symbol."""
+    """The words that look like code, and so may name a symbol."""
     places: tuple[tuple[str, int], ...]
     """What may be a path or a dotted module, each with the line that it names, or 0."""
 

@@ -1,4 +1,4 @@
-"""The id of a test, as a record. Its runner's reader parses it once, and nothing else does."""
+"""A test's id as a structured record. Only the reader of its runner's output parses the id."""
 
 import re
 from collections.abc import Callable
@@ -16,13 +16,14 @@ class TestId:
     text: str
     """As users see and type it. It is the same from run to run, so it holds no line number."""
     path: tuple[str, ...] = field(default=(), compare=False)
-    """From the outside in: folders, file or package, groups, and its own name."""
+    """The parts of the id, outermost first: folders, file or package, groups, and the test's name.
+    """
     parameters: str = field(default="", compare=False)
     """The end of `text`, which tells apart the cases of one test."""
     file: str | None = field(default=None, compare=False)
     """The file that it is in, where the runner says."""
     holds_all: bool = field(default=False, compare=False)
-    """It stands for set-up that all tests share, so none can run while it fails."""
+    """Whether this id is set-up that all tests share, so that no test can run while it fails."""
 
     def __str__(self) -> str:
         return self.text
@@ -39,7 +40,7 @@ class TestId:
 
     @property
     def family(self) -> str:
-        """What all the cases of one test have in common."""
+        """The id without its parameters, which all cases of a parametrized test share."""
         return self.text.removesuffix(self.parameters)
 
     @property
@@ -56,7 +57,7 @@ class TestId:
         return bool(group.path) and not group.parameters and is_inside
 
     def includes(self, names: tuple[str, ...]) -> bool:
-        """Whether these follow each other anywhere in its path."""
+        """Whether `names` occur consecutively anywhere in `path`."""
         starts = range(len(self.path))
         return bool(names) and any(self.path[at : at + len(names)] == names for at in starts)
 
@@ -64,7 +65,7 @@ class TestId:
         """Whether a user who typed this id, or whole parts of it, means this test."""
         if typed == self.text or typed not in self.text:
             return typed == self.text
-        # A parameter is no name.
+        # Ignore the parameters, unless the user typed some.
         text = self.text if "[" in typed else self.family
         part = rf"(?:^|{_ANY_SEPARATOR}){re.escape(typed)}(?:$|{_ANY_SEPARATOR})"
         return re.search(part, text) is not None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-# Control codes, then what breaks a line, reorders text or hides it, then halves of a character.
+# Control codes, characters that break a line or reorder or hide text, and surrogates.
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f"
     "\u2028-\u202e\u2066-\u2069\u200e\u200f\u061c\U000e0000-\U000e007f"
@@ -14,7 +14,7 @@ _MAX_NAMED = 5
 
 
 def printable(text: str) -> str:
-    """Text for a terminal or a message: control characters are spelt out, not obeyed."""
+    """Escape control characters, so that the text is safe for a terminal or a message."""
     return _CONTROL.sub(
         lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n")
     )
@@ -30,7 +30,7 @@ def markdown_text(text: str) -> str:
 
 
 def from_markdown(text: str) -> str:
-    """What `markdown_text` escaped, as it was."""
+    """Undo the Markdown escaping of `markdown_text`."""
     return re.sub(rf"\\({_MARKDOWN.pattern})", r"\1", text)
 
 
@@ -46,7 +46,7 @@ def count(number: int, noun: str) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
-    """The first few, each once, and how many more there are."""
+    """Join the first few distinct names with commas, and say how many more there are."""
     unique = list(dict.fromkeys(names))
     more = len(unique) - _MAX_NAMED
     return ", ".join(unique[:_MAX_NAMED]) + (f" and {more} more" if more > 0 else "")

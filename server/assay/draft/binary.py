@@ -5,7 +5,7 @@ import base64
 from assay.draft.lines import Lines
 
 _MARK = "\0binary:"
-"""No text begins so, since a NUL is what makes a file binary."""
+"""No text file can start with this, since a file with a NUL counts as binary."""
 
 
 def as_line(data: bytes) -> str:
@@ -17,12 +17,12 @@ def as_bytes(line: str) -> bytes:
 
 
 def is_binary(*texts: Lines | None) -> bool:
-    """Whether any of them is."""
+    """Whether any of `texts` is an encoded binary file."""
     return any(lines and lines[0].startswith(_MARK) for lines in texts)
 
 
 def described(lines: Lines) -> Lines:
-    """Text as it is, and a binary file in words."""
+    """Return text unchanged, and a one-line description in place of a binary file."""
     if not is_binary(lines):
         return lines
     return (f"[A binary file of {len(lines[0][len(_MARK) :].rstrip('=')) * 3 // 4:,} bytes]\n",)

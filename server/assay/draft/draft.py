@@ -115,7 +115,7 @@ class Draft:
         return self._revised(source, file.live, hunks)
 
     def chmod(self, path: str, live: Lines | None, executable: bool | None) -> "Draft":
-        """Say what the file at `path` is to be made. None leaves it as it is without hunks."""
+        """Set whether the file at `path` is executable. None drops any pending mode change."""
         source = self.source(path)
         file = self.files.get(source, FileDraft(live))
         if file.text is None or executable == file.executable:
@@ -149,7 +149,7 @@ class Draft:
         return self.without({hunk.id for hunk in self.hunks}.difference(ids))
 
     def revived(self, hunk: Hunk, live: Lines | None) -> "Draft":
-        """With a stale hunk on offer again, unless another now stands in its way."""
+        """Make a stale hunk pending again, unless it conflicts with another hunk."""
         hunk = replace(hunk, status=Status.PENDING)
         file = self.files.get(hunk.path, FileDraft(live))
         meets = any(each.start <= hunk.end and hunk.start <= each.end for each in file.edits)
@@ -176,9 +176,10 @@ class Draft:
     def follow(
         self, path: str, live: Texts, within: LineChange | None = None, modes: Modes | None = None
     ) -> tuple["Draft", Fates]:
-        """Catch up with a file's live text. `live` has it, and any at its destination.
+        """Rebase a file's hunks onto its current live text.
 
-        Without `modes`, no change of mode is seen to have arrived.
+        `live` holds the text at `path`, and at the destination if the file is to move. Without
+        `modes`, a mode change is never detected as accepted.
         """
         file = self.files[path]
         now, to = live[path], file.destination
@@ -240,7 +241,10 @@ class Draft:
 
 
 def net_mode(file: FileDraft | None, undo: FileDraft | None) -> bool | None:
-    """What a file's pending hunks, with the accepted ones that `undo` reverses, make it."""
+    """The executable bit that the pending and accepted hunks set together, or None if unchanged.
+
+    `undo` holds the reverse of the accepted hunks.
+    """
     pending, original = (each.executable if each else None for each in (file, undo))
     if original is None:
         return pending
@@ -248,7 +252,10 @@ def net_mode(file: FileDraft | None, undo: FileDraft | None) -> bool | None:
 
 
 def _is_another_binary(file: FileDraft, now: Lines) -> bool:
-    """Bytes cannot be merged, and what an editor shows of them is not the file."""
+    """Whether a binary file has changed in some other way than by its hunks.
+
+    That is always a conflict: bytes cannot be merged, and an editor's buffer of them is garbled.
+    """
     written = (hunk.new for hunk in file.hunks[:1])
     return is_binary(file.live, now, *written) and now not in (file.live, file.text)
 

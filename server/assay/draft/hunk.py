@@ -41,7 +41,7 @@ class Hunk:
     to: str | None = None
     status: Status = Status.PENDING
     executable: bool | None = None
-    """What a change of mode or a creation makes the file, where it would be otherwise without."""
+    """The executable bit that a mode change or a creation sets. None leaves it at its default."""
 
     @property
     def end(self) -> int:

@@ -25,7 +25,8 @@ def width(line: str) -> int:
 
 
 class Indentation:
-    """Learned from the lines of `old` and the `real` lines that they matched, one for one."""
+    """Maps the model's indentation to the file's, by pairing `old` with the matched `real` lines.
+    """
 
     def __init__(
         self, real: Sequence[str], old: Sequence[str], new: Sequence[str], around: Sequence[str]
@@ -63,10 +64,10 @@ class Indentation:
 
 
 def is_relative(old: str, new: Sequence[str], line: str, following: str) -> bool:
-    """Whether the later lines of `new` are indented from its first line, not from the margin.
+    """Whether the later lines of `new` are indented relative to its first line, not to column 0.
 
-    `old` is `line` with no indentation, so it does not tell. `following` is the next line of
-    the file that is not blank. Raises MatchError if nothing tells.
+    `old` is `line` without its indentation, so it gives no clue. `following` is the file's next
+    non-blank line. Raises MatchError if the intended indentation is ambiguous.
     """
     later = next((text for text in new[1:] if text.strip()), None)
     if later is None:
@@ -88,13 +89,13 @@ def is_relative(old: str, new: Sequence[str], line: str, following: str) -> bool
 
 
 def in_style(new: Sequence[str], old: Sequence[str], around: Sequence[str]) -> list[str]:
-    """`new`, with tabs where it adds spaces among lines indented with tabs, and the reverse."""
+    """Convert the added lines of `new` to tabs or spaces, to match the lines around them."""
     known, starts = set(old), {line[0] for line in around if _is_indented(line)}
     added = {row for row, line in enumerate(new) if line not in known and _is_indented(line)}
     unit = 2 if any(width(new[row]) % _TAB for row in added) else _TAB
     result, above, quoted = list(new), "", False
     for row, line in enumerate(new):
-        # Inside a string, or under a line that goes on, white space is not indentation.
+        # Inside a string or after a line continuation, white space is not indentation.
         if row in added and not quoted and not above.endswith("\\"):
             usual = above[0] if _is_indented(above) else "\t" if starts == {"\t"} else None
             if usual == "\t" != line[0] and usual in starts:

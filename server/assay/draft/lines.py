@@ -11,7 +11,7 @@ def split_lines(text: str) -> Lines:
 
 
 def resplit(lines: Lines) -> Lines:
-    """The lines as an editor would count them, where a lone CR has come to stand before an LF."""
+    """Split the lines again as an editor would: a lone CR followed by an LF is one CRLF."""
     text = "".join(lines)
     return split_lines(text) if "\r" in text else lines
 

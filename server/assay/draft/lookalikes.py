@@ -1,4 +1,4 @@
-"""Characters that a model spells another way, and how the file's own characters survive an edit."""
+"""Look-alike characters, such as curly quotes: matching them, and preserving them in an edit."""
 
 import re
 import unicodedata
@@ -35,9 +35,9 @@ def unfolded_column(line: str, column: int) -> int:
 
 
 def restored(real: Sequence[str], old: Sequence[str], new: Sequence[str]) -> list[str]:
-    """`new`, with whatever it keeps of `old` spelled as in `real`, which `old` resembles.
+    """Put the file's own characters (`real`) back wherever `new` leaves `old` unchanged.
 
-    The lines come without indentation and endings.
+    `old` is the model's approximate copy of `real`. The lines have no indentation or endings.
     """
     if not new or list(real) == list(old):
         return list(new)
@@ -47,7 +47,8 @@ def restored(real: Sequence[str], old: Sequence[str], new: Sequence[str]) -> lis
     last = LineChange(len(old_tokens), len(old_tokens), len(tokens), len(tokens))
     at = new_at = 0
     for change in [*diff(old_tokens, tokens), last]:
-        # One quote that is equal amid changes is a coincidence, and may now be the code's own.
+        # A single equal token between changes may be a coincidence, such as a quote that is now
+        # part of the syntax, so it is not restored.
         if change.start - at > 1 or at == 0 or (change is last and len(old) == len(new)):
             tokens[new_at : change.new_start] = real_tokens[at : change.start]
         at, new_at = change.end, change.new_end

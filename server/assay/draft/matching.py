@@ -62,7 +62,7 @@ def replace(text: str, old: str, new: str) -> str:
 
 
 def replace_all(text: str, old: str, new: str) -> str:
-    """With `new` in place of every exact `old`. If there is none, as `replace`."""
+    """Replace every exact occurrence of `old`. If there is none, fall back to `replace`."""
     sought = r"(?:\r\n|\r|\n)".join(map(re.escape, with_lf(old).split("\n")))
     if not old.strip() or not re.search(sought, text):
         return replace(text, old, new)
@@ -81,7 +81,8 @@ def replace_all(text: str, old: str, new: str) -> str:
 
 
 def _refuse_second_copy(around: Sequence[str], old: str, new: str) -> None:
-    """An insertion fits again however often it has been made, and models repeat themselves."""
+    """Refuse an insertion that was already made. Its `old` still matches, and models repeat edits.
+    """
     was, now = " ".join(old.split()), " ".join(new.split())
     if was in now and any(map(str.isalnum, now.replace(was, "", 1))):
         words = " ".join(" ".join(around).split())
@@ -94,7 +95,7 @@ def _refuse_second_copy(around: Sequence[str], old: str, new: str) -> None:
 
 
 def _find(flat: str, rows: Sequence[str], old: str) -> _Place | None:
-    """The strictest way of matching that finds anything decides."""
+    """Try matching from strictest to loosest, and use the first way that finds anything."""
     attempts = [_exact(flat, rows, old)]
     if old.strip():
         attempts.append(_alike(rows, folded(old)))

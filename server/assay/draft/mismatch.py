@@ -30,7 +30,7 @@ def ambiguous(rows: Sequence[int]) -> MatchError:
 
 
 def absent(text: str, old: str, new: str) -> MatchError:
-    """All three have LF endings."""
+    """The error for an `old` that was not found. All arguments must have LF line endings."""
     lines, wanted = text.removesuffix("\n").split("\n"), old.strip("\n").split("\n")
     parts = ["`old` was not found in the file. Nothing was changed."]
     if len(new.strip()) > 10 and new not in old and (place := text.find(new)) >= 0:

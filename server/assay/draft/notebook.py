@@ -16,7 +16,7 @@ _SEPARATORS = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 _HEADER = re.compile(r"^# %% \[(?:cell (\d{1,9})|[\w .]{1,20}): (\w+)\]$", re.MULTILINE)
 _LIKE_A_HEADER = re.compile(r"^#(?=#* %% \[[\w .]{1,20}: \w+\]$)", re.MULTILINE)
-"""A line of a cell's own that looks like one has one more `#` in the view."""
+"""A source line that looks like a cell header is escaped with one more `#` in the view."""
 _KINDS = ("code", "markdown", "raw")
 
 
@@ -28,7 +28,11 @@ class Cell(NamedTuple):
 
 
 def notebook_in(path: str, lines: Sequence[str] | None) -> "Notebook | None":
-    """A broken one, such as one with a merge conflict, is plain text until it is mended."""
+    """Parse a notebook.
+
+    None for other files, and for a broken notebook (a merge conflict, say), which is treated as
+    plain text until it is fixed.
+    """
     return _parsed("".join(lines)) if lines and path.endswith(".ipynb") else None
 
 
@@ -76,7 +80,8 @@ class Notebook:
         return self.holding(cells)
 
     def holding(self, cells: Sequence[Cell]) -> str:
-        """The JSON with these cells. One that it has already keeps its id, outputs and layout."""
+        """The notebook's JSON with these cells. Existing cells keep their id, outputs and layout.
+        """
         text, (start, end), spans = self.text, self._list, self._spans
         laid_out = re.match(r"\s*\{(\r?\n)([ \t]*)", text)
         newline, unit = laid_out.groups() if laid_out else ("", "")
@@ -123,7 +128,10 @@ class Notebook:
         return list(_values(self.text, self._list[0]))
 
     def _origins(self, cells: Sequence[Cell]) -> list[int | None]:
-        """Numbers may have been repeated or counted anew, so the same text says more than they."""
+        """The index of the existing cell that each of `cells` comes from, or None for a new cell.
+
+        The model may have repeated or changed cell numbers, so equal text outranks an equal number.
+        """
         found: list[int | None] = [None] * len(cells)
         free = self.cells
         for key in (lambda c: c, lambda c: c.source and c[:2], lambda c: (c.kind, c.origin)):
@@ -161,7 +169,7 @@ class Notebook:
 
 
 def whole_cells(path: str, live: Lines, hunks: Sequence[Hunk]) -> Sequence[Hunk]:
-    """A file's edits, as one if accepting any alone would break a notebook or mix up its cells."""
+    """Merge a notebook's hunks into one if accepting any alone would break it or mix up cells."""
     if len(hunks) < 2 or not (old := notebook_in(path, live)):
         return hunks
     alone = (notebook_in(path, applied(live, [hunk])) for hunk in hunks)

@@ -17,7 +17,10 @@ _LENGTHS = ascii_uppercase + ascii_lowercase
 
 
 def header(path: str, to: str, was: bool | None, now: bool | None) -> str:
-    """For a file that may move to `to`, and `was` and is `now` executable. None is no file."""
+    """The git header for the file at `path`, whose new path is `to`.
+
+    `was` and `now` say whether it is executable before and after. None means that it is absent.
+    """
     text = f"diff --git {_quoted(f'a/{path}')} {_quoted(f'b/{to}')}\n"
     old, new = ("100755" if executable else "100644" for executable in (was, now))
     if was is None or now is None:
@@ -36,7 +39,7 @@ def text_patch(path: str, to: str, old: Lines | None, new: Lines | None) -> str:
 
 
 def binary_patch(old: bytes | None, new: bytes | None, blobs: tuple[str, str]) -> str:
-    """The same in ASCII, whatever the bytes are. `blobs` are git's ids of the two sides."""
+    """A git binary patch, which is always ASCII. `blobs` are git's ids of the two sides."""
     return f"index {'..'.join(blobs)}\nGIT binary patch\n{_literal(new)}{_literal(old)}"
 
 
@@ -48,7 +51,7 @@ def _literal(data: bytes | None) -> str:
 
 
 def readable(path: str, old: Lines | None, new: Lines | None) -> tuple[Lines | None, Lines | None]:
-    """Two sides of a file for a person to compare: a notebook's cells, and no binary bytes."""
+    """Both sides of a file in readable form: a notebook as cells, a binary file as its size."""
     if is_binary(old, new):
         was, now = old and described(old), new and described(new)
         return was, ("[Other bytes]\n",) if was == now and old != new else now
@@ -56,7 +59,7 @@ def readable(path: str, old: Lines | None, new: Lines | None) -> tuple[Lines | N
     was, now = (
         split_lines(side.view(numbered=False)) if side else None for side in (before, after)
     )
-    # What is broken, or differs only in its outputs or metadata, can only be shown as it is.
+    # Show the raw JSON if a notebook is broken, or only its outputs or metadata differ.
     if (old and not before) or (new and not after) or (was == now and old != new):
         return old, new
     if before and after and now and after.hides_a_change_from(before):
@@ -65,7 +68,7 @@ def readable(path: str, old: Lines | None, new: Lines | None) -> tuple[Lines | N
 
 
 def preview(hunk: Hunk, live: Lines | None) -> str | None:
-    """A diff for a person to read, where the hunk's own lines would not do."""
+    """A readable diff for a mode change, a binary file or a notebook. None for other hunks."""
     if hunk.kind is Kind.MODE:
         return "+executable\n" if hunk.executable else "-executable\n"
     if hunk.kind is Kind.MOVE:

@@ -1,7 +1,7 @@
-"""Catching an edit that drops real lines and leaves a remark about them in their place.
+"""Detecting an edit that replaces real lines with a placeholder, such as `# rest unchanged`.
 
-A remark can be worded in any way, so a large loss is judged by its shape. Only a small one, which
-an honest edit may also have, depends on what the remark says.
+A placeholder can be worded in any way, so a large loss of lines is judged by the edit's shape. A
+legitimate edit may lose a few lines too, so a small loss is judged by the comment's wording.
 """
 
 import re
@@ -29,7 +29,7 @@ _ELISION = re.compile(
 
 
 def refuse_placeholders(old: Sequence[str], new: Sequence[str]) -> None:
-    """Raise MatchError if a remark that is new in `new` stands for lines of `old`."""
+    """Raise MatchError if `new` adds a placeholder in place of lines of `old`."""
     known = {line.strip() for line in old}
     if not any(_remark(line) for line in new if line.strip() not in known):
         return
@@ -59,7 +59,7 @@ def refuse_placeholders(old: Sequence[str], new: Sequence[str]) -> None:
 
 
 def _remark(line: str) -> str | None:
-    """What a line says, if it does nothing."""
+    """The text of a line that is only a comment, a stub or prose. None for real code."""
     text = folded(line.strip()) if len(line) <= _MAX_CHARS else ""
     if stub := _STUB.search(text):
         return stub[1]
@@ -68,7 +68,10 @@ def _remark(line: str) -> str | None:
 
 
 def _stands_in(new: Sequence[str], row: int, gone: Sequence[str], code: Sequence[str]) -> bool:
-    """An honest comment speaks of the code right under it, and of no definitions that have gone."""
+    """Whether the comment at `row` looks like a placeholder for the lines that are `gone`.
+
+    A real comment describes the code directly below it, not definitions that were removed.
+    """
     quotes = new[row].strip()[:3]
     if quotes in ('"""', "'''") and (not row or gone[0].strip().startswith(quotes)):
         return False  # It is a docstring where one belongs.

@@ -56,7 +56,10 @@ def follow(
 
 
 def _bounds(within: LineChange, old: Lines, new: Lines) -> bool:
-    """The editor speaks of its last text, and the hunks may not have caught up with that."""
+    """Whether all differences between `old` and `new` lie inside `within`.
+
+    The editor's range refers to its previous text, and the hunks may be based on an older one.
+    """
     start, end, new_start, new_end = within
     inside = end <= len(old) and new_end <= len(new)
     return inside and old[:start] == new[:new_start] and old[end:] == new[new_end:]
@@ -87,7 +90,7 @@ def _arrived(
 
 
 def _holds(expected: Lines, old: Lines, new: Lines, changes: list[LineChange]) -> bool:
-    """Whether `expected` lies on the shortest way from `old` to `new`: an edit, and then typing."""
+    """Whether `new` is `expected` plus later typing: going through it makes the diff no longer."""
     steps = [*diff(old, expected), *diff(expected, new)]
     return sum(step.size for step in steps) <= sum(change.size for change in changes)
 

@@ -10,7 +10,10 @@ BOM = "\ufeff"
 
 
 def rewrite(text: str, content: str) -> str:
-    """`content` as the new text of a file that holds `text`. Raises MatchError if it is lazy."""
+    """Give `content` the line endings of `text`, the file that it replaces.
+
+    Raises MatchError if `content` has a placeholder comment in place of real lines.
+    """
     content = content.removeprefix(BOM)
     if not body(text) or not body(content):
         return content
@@ -22,7 +25,7 @@ def rewrite(text: str, content: str) -> str:
 
 
 def spliced(lines: Lines, start: int, end: int, bodies: Sequence[str]) -> str:
-    """The text of `lines` with `bodies` in place of `start:end`. Every line of it is ended."""
+    """Replace `lines[start:end]` with `bodies`. Every line of the result has a line ending."""
     old = [body(line) for line in lines[start:end]]
     result, at = list(lines[:start]), start
     for change in diff(old, bodies):

@@ -1,4 +1,4 @@
-"""Finding known secret values in text, however a program has spelled them."""
+"""Finding known secret values in text, even when they are escaped, encoded or truncated."""
 
 import base64
 import re
@@ -9,7 +9,7 @@ from assay.redaction.guesses import is_distinctive, looks_random
 from assay.redaction.shapes import Span
 
 _PIECE_CHARS = 16
-"""Less of a secret than this may be no more than the prefix that all keys of its kind have."""
+"""The shortest fragment to redact. A shorter one may be a prefix that all such keys share."""
 _LONG_WORD = re.compile(rf"[A-Za-z0-9+/_-]{{{_PIECE_CHARS},}}")
 _CUT = re.compile(r"\.\.\.|…| \[line cut")
 _SHORTEST_ENCODED = 7
@@ -25,7 +25,8 @@ class KnownValue:
         self.value = value
         self.is_distinctive = is_distinctive(value)
         self._anchor = max(re.split(r"[^A-Za-z0-9]+", value), key=len)
-        """What no escaping changes, and so a quick test of whether to look further."""
+        """The longest alphanumeric run. Escaping leaves it unchanged, so it is a quick pre-check.
+        """
         self.encodings = frozenset(_encodings(value) if self.is_distinctive else ())
 
     def spans(self, text: str) -> Iterator[Span]:
@@ -69,7 +70,7 @@ class KnownValues:
         return KnownValues([*self.each.values(), *map(KnownValue, new)]) if new else self
 
     def spans(self, text: str) -> Iterator[Span]:
-        """Where `text` holds a value, or a telling piece of one. The spans may overlap."""
+        """Where `text` holds a value, or a fragment that identifies one. The spans may overlap."""
         for known in self.each.values():
             yield from known.spans(text)
         for word in _LONG_WORD.finditer(text) if self._pieces else ():
@@ -79,7 +80,7 @@ class KnownValues:
 
 
 def _spellings(character: str) -> str:
-    """A pattern for it as it is, or escaped for a URL, JSON, XML, a shell or a string literal."""
+    """A regex for `character`, plain or escaped for a URL, JSON, XML, a shell or a string."""
     if character.isascii() and character.isalnum():
         return character
     data, code = _bytes(character), ord(character)

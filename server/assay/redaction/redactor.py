@@ -37,7 +37,10 @@ class Redactor:
             self._fixtures |= found
 
     def note_private_keys(self, text: str) -> None:
-        """Call this before showing `text` line by line: alone, a key's line has no shape."""
+        """Remember the private keys in `text`. Call it before showing `text` line by line.
+
+        A single line of a key cannot be recognised on its own.
+        """
         if found := {text[start:end] for start, end in private_key_spans(text)}:
             with _lock:
                 self._key_lines |= {line for line in found if len(line) >= 12}

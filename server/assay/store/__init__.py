@@ -1,1 +1,1 @@
-"""What Assay keeps between runs, all of it outside the workspace."""
+"""State that Assay stores between runs, all of it outside the workspace."""

@@ -41,7 +41,7 @@ class Journal:
         self.file = tasks_folder(root) / f"{task}.jsonl"
         self._owner = FileLock(self.file.with_suffix(".lock"), mode=0o600, thread_local=False)
         self._writing = threading.RLock()
-        """Also held to claim and release, or a write in a thread would pass for another process."""
+        """Also held to claim and release, or a thread's write would look like another process's."""
         self._values: dict[str, Any] = {}
         self._seen: tuple[int, int] | None = None
         self._rewrite_at = 0
@@ -52,7 +52,7 @@ class Journal:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Keep other processes from the task meanwhile, or until this one dies."""
+        """Lock the task against other processes until the block ends or this process dies."""
         make_private(self.file.parent)
         try:
             with self._writing:
@@ -121,7 +121,7 @@ class Journal:
             fresh.write_bytes(data)
             fresh.replace(self.file)
         finally:
-            # Half a copy would take the last of a full disk's room.
+            # Remove a partial copy, which would use up the last space on a full disk.
             fresh.unlink(missing_ok=True)
         self._rewrite_at = 2 * len(data) + _SLACK_BYTES
 

@@ -1,6 +1,6 @@
-"""Bringing a workspace's tasks along when it has been renamed or moved. It blocks.
+"""Migrating a workspace's tasks when it has been renamed or moved. It blocks.
 
-Trust does not come along: it was given to a path, and a likeness is not enough to pass it on.
+Trust is not migrated: it was granted to a path, and a similar folder is not proof enough.
 """
 
 import os
@@ -60,7 +60,7 @@ def find_task(root: Path, task: str) -> None:
 
 
 def _has_left(key: str) -> bool:
-    """Whether the workspace is not known to be at its path. Another may have taken its place."""
+    """Whether the workspace's path is unknown, is gone, or now holds a different folder."""
     root, identity = root_of(key), read_record(key)
     if root is None or is_gone(root):
         return True
@@ -68,7 +68,10 @@ def _has_left(key: str) -> bool:
 
 
 def _move(task: str, old: Path, new: Path) -> bool:
-    """False while a process works on the task. Artifacts stay: the journal has their paths."""
+    """Move a task's journal. Returns False if that fails, as when a process holds its lock.
+
+    Artifacts stay where they are, since the journal records their paths.
+    """
     source = Journal(old, task).file
     target = make_private(tasks_folder(new)) / source.name
     with suppress(OSError), FileLock(source.with_suffix(".lock"), mode=0o600, blocking=False):

@@ -1,6 +1,6 @@
-"""What the stop hook notes of another agent's session. It blocks.
+"""The stop hook's record of another agent's session. It blocks.
 
-A note is a cache: one that is lost or cannot be read only makes HEAD the base.
+The record is only a cache: if it is lost or unreadable, changes are compared with HEAD.
 """
 
 import hashlib
@@ -20,12 +20,12 @@ from assay.workspace.snapshot import Content
 class Note:
     commit: str | None
     modes: dict[str, int | None] = field(default_factory=dict)
-    """The files that were not as in the commit when the session began. None for a deleted one."""
+    """The mode of each file that differed from the commit at session start. None if deleted."""
     unnoted: list[str] = field(default_factory=list)
     settled: str = ""
-    """The fingerprint of the files when the session began, or the agent was last let go."""
+    """The files' fingerprint at session start, or when the hook last allowed the agent to stop."""
     refused: list[str] = field(default_factory=list)
-    """Those that it has been sent back from since."""
+    """The fingerprints at which the hook has since refused to let the agent stop."""
 
 
 class HookSession:

@@ -68,7 +68,10 @@ class Trust:
 
 
 def _definition(check: Check) -> dict[str, object]:
-    """A key that is not set leaves no trace, so that older grants still hold."""
+    """The parts of a check that trust covers.
+
+    `writable` and `readable` are omitted when empty, so that older grants still match.
+    """
     exceptions = {"writable": check.writable, "readable": check.readable}
     return {key: paths for key, paths in exceptions.items() if paths} | {
         "run": check.run,

@@ -37,7 +37,7 @@ class Identity(NamedTuple):
         return cls(root, root.stat().st_ino, frozenset(marks))
 
     def is_renamed_to(self, other: "Identity") -> bool:
-        """The inode alone is no proof, since a new folder may get that of a deleted one."""
+        """Whether the inode and a mark match. A new folder may reuse a deleted folder's inode."""
         return self.inode == other.inode and not self.marks.isdisjoint(other.marks)
 
     def is_copied_to(self, other: "Identity") -> bool:
@@ -45,7 +45,7 @@ class Identity(NamedTuple):
 
 
 def record_file(key: str) -> Path:
-    """It is written whenever a task starts work, so its time is the workspace's last use."""
+    """The workspace's record. Every task start writes it, so its mtime is the time of last use."""
     return state_folder() / "workspaces" / f"{key}.json"
 
 
@@ -81,7 +81,7 @@ def root_of(key: str) -> Path | None:
 
 
 def is_gone(root: Path) -> bool:
-    """A folder that cannot be looked at may well be there."""
+    """Whether the folder is known not to exist. Other errors, such as no permission, give False."""
     try:
         root.stat()
     except OSError as error:

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 class BackgroundTasks:
-    """Tasks that nothing else holds, which the loop alone would let be collected."""
+    """Holds references to running tasks, which could otherwise be garbage collected."""
 
     def __init__(self) -> None:
         self.running: set[asyncio.Task[Any]] = set()
@@ -29,7 +29,7 @@ class BackgroundTasks:
 
 
 def cancel_once(*tasks: asyncio.Task[Any] | None) -> None:
-    """A second cancel would cut short the work of ending a task's processes."""
+    """Cancel each task at most once: a second cancel would interrupt its process clean-up."""
     for task in tasks:
         if task is not None and not task.cancelling():
             task.cancel()

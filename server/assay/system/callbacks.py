@@ -13,9 +13,9 @@ Errand = Callable[[], None]
 async def call_back(
     function: Callable[..., Any], *arguments: object, send: Callable[[Errand], None] | None = None
 ) -> Any:
-    """The answer of a sync or async function. Whatever it raises comes out as an Exception.
+    """Call a sync or async function and return its result. What it raises becomes an Exception.
 
-    It is called on a thread of its own, unless `send` takes the call to another.
+    A sync function runs on a new thread, unless `send` passes the call to another thread.
     """
     future: Future[Any] = Future()
 
@@ -27,7 +27,7 @@ async def call_back(
         except BaseException as error:
             if send and isinstance(error, KeyboardInterrupt):
                 raise
-            # A spent iterator's StopIteration, or SystemExit, must not travel through the loop.
+            # StopIteration and SystemExit must not propagate through the event loop.
             is_plain = isinstance(error, Exception) and not isinstance(error, StopIteration)
             future.set_exception(error if is_plain else RuntimeError(repr(error)))
 

@@ -13,7 +13,7 @@ from tree_sitter import Language, Parser, Tree
 T = TypeVar("T")
 
 _IN_PROCESS_CHARS = 50_000
-"""A parser holds the interpreter, even in a thread, so a longer text goes to a child process."""
+"""Parsing holds the GIL, so a thread would not help. A longer text goes to a child process."""
 _SUFFIXES = {
     "python": "py pyi pyw",
     "javascript": "js jsx mjs cjs",
@@ -51,7 +51,10 @@ def as_source(text: str) -> bytes:
 
 
 def apart(function: Callable[..., T], *arguments: str | int | None, seconds: float) -> T | None:
-    """What a module's `function` returns, which JSON must hold. None if it died or timed out."""
+    """Call a module-level `function`, in a child process if an argument is long.
+
+    The result must be JSON-serializable. Returns None if the child crashed or timed out.
+    """
     if all(len(str(each)) <= _IN_PROCESS_CHARS for each in arguments):
         return function(*arguments)
     try:

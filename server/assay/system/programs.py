@@ -5,7 +5,10 @@ import shutil
 
 
 def find_program(name: str, *first: str) -> str | None:
-    """Never in the current folder, where Windows would first find a project's `git.bat`."""
+    """Find a program in the `first` folders, then on PATH.
+
+    The current folder is never searched: on Windows that would find a project's `git.bat` first.
+    """
     file = f"{name}.exe" if os.name == "nt" else name
     folders = filter(os.path.isabs, (*first, *os.get_exec_path()))
     paths = (os.path.join(folder, file) for folder in folders)  # noqa: PTH118

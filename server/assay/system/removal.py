@@ -37,7 +37,7 @@ def remove(path: Path | str) -> None:
 
 
 def discard(path: Path | str) -> None:
-    """As `remove`, for what does no harm if it stays."""
+    """Like `remove`, but ignore errors. Use it where a leftover does no harm."""
     with suppress(OSError):
         remove(path)
 

@@ -49,7 +49,7 @@ def storage_error(folder: Path, error: OSError) -> StorageError:
 
 
 def diagnose(error: BaseException) -> StorageError | None:
-    """The cause of an error that nothing expected, if it lies in one of Assay's folders."""
+    """A StorageError for an unexpected error, if the state or cache folder is its cause."""
     if not isinstance(error, OSError):
         return None
     tops = (cache_folder(), state_folder())

@@ -17,13 +17,13 @@ _PREFIX = "assay-tmp-"
 
 @contextmanager
 def temporary_folder(parent: Path | None = None) -> Iterator[Path]:
-    """An empty private folder. Its maker holds a lock beside it, so that an orphan can be told."""
+    """An empty private folder. A lock is held beside it, so that `sweep` can detect an orphan."""
     parent = parent or Path(tempfile.gettempdir()).resolve()
     _sweep_once(parent)
     outer = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
     try:
         with FileLock(outer / "lock", thread_local=False):
-            # Only now may a sweep take an interest, since until now the lock was free.
+            # `sweep` skips folders without `in`, so create it only once the lock is held.
             (folder := outer / "in").mkdir()
             yield folder
     finally:

@@ -1,4 +1,4 @@
-"""File bytes as text, and back to the very same bytes."""
+"""Decoding a file's bytes to text, and encoding that back to exactly the same bytes."""
 
 import codecs
 import os
@@ -63,7 +63,7 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Form:
-    """What a file is, apart from its text."""
+    """A file's encoding and permission bits."""
 
     encoding: Encoding = Encoding()
     mode: int = 0o644
@@ -73,7 +73,10 @@ class Form:
         return bool(self.mode & 0o100)
 
     def made(self, executable: bool | None) -> "Form":
-        """Whoever may read an executable file may run it. None changes nothing."""
+        """A copy with the executable bits set for whoever may read, or cleared.
+
+        None changes nothing.
+        """
         if executable in (None, self.executable):
             return self
         runs = (self.mode & 0o444) >> 2 | 0o100 if executable else 0

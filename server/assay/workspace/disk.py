@@ -98,7 +98,8 @@ class _Batch:
         return self._name(folder) in self._forms
 
     def _note_if_empty(self, folder: Path) -> None:
-        """An undo removes the folders that it empties, but not one that the user had made."""
+        """Record an existing empty folder, so that an undo does not remove it when it empties it.
+        """
         folder = next(each for each in (folder, *folder.parents) if each.is_dir())
         if not any(folder.iterdir()):
             self.found[self._name(folder)] = Form(mode=mode_of(folder))
@@ -186,7 +187,7 @@ def _give(file: Path, owner: os.stat_result) -> bool:
 
 
 def _link(file: Path, second_name: Path) -> bool:
-    """A second name keeps the very file, with its owner and times, and takes no room."""
+    """Try to back up `file` as a hard link, which keeps its owner and times and takes no space."""
     with suppress(OSError):
         second_name.hardlink_to(file)
         return True

@@ -31,13 +31,14 @@ def matching(root: Path, files: Sequence[str], glob: str) -> list[str]:
 
 
 def _unbraced(pattern: str) -> list[str]:
-    """`*.{ts,js}` is no gitignore syntax, but every shell has taught it."""
+    """Expand braces, as in `*.{ts,js}`. gitignore syntax lacks them, but shell users expect them.
+    """
     parts = re.fullmatch(r"(.*?)\{([^{}]*,[^{}]*)\}(.*)", pattern)
     return [parts[1] + each + parts[3] for each in parts[2].split(",")] if parts else [pattern]
 
 
 def _ignored(root: Path, files: Sequence[str], pattern: str) -> Iterator[tuple[str, str]]:
-    """The files under the pattern's first plain names, by that path and by their real one."""
+    """Unlisted files under the pattern's wildcard-free prefix, as (path as named, real path)."""
     parts = pattern.strip("/").removeprefix("**/").split("/")
     named = "/".join(takewhile(lambda part: not re.search(r"[*?]", part), parts))
     if not named:

@@ -29,7 +29,7 @@ def list_files(root: Path) -> list[str]:
 
 
 def each_file(root: Path) -> Iterator[str]:
-    """Those of `list_files` as they are found, in no order and perhaps more than once."""
+    """Yield the paths of `list_files` as they are found, unordered and perhaps with duplicates."""
     if repository_top(root):
         with suppress(GitError):
             files = _from_git(root)
@@ -44,9 +44,9 @@ def each_file(root: Path) -> Iterator[str]:
 
 
 def each_folder(root: Path, known: Container[str]) -> Iterator[str]:
-    """Those in which a new file would be listed, each given before it is read.
+    """Yield each folder in which a new file would be listed, before reading that folder.
 
-    The `known` ones are given whatever the `.gitignore` files say, which are slow to ask.
+    The `known` folders skip the `.gitignore` check, which is slow.
     """
     admitting, unread = cache(partial(_admitting, root)), [""]
     while unread:
@@ -60,7 +60,7 @@ def each_folder(root: Path, known: Container[str]) -> Iterator[str]:
 
 
 def not_ignored(root: Path, paths: Iterable[str]) -> list[str]:
-    """Those of `paths`, which need not exist, that the workspace's `.gitignore` files let in."""
+    """The `paths` that no `.gitignore` file of the workspace ignores. They need not exist."""
     return list(filter(_admitting(root), paths))
 
 
@@ -94,7 +94,8 @@ def _ignored_in(root: Path, paths: Sequence[str]) -> set[str]:
 def walk(
     root: Path, admitted: Callable[[str], bool] = bool, prefix: str = ""
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """What is under `root` and `admitted`, by relative path, but for the tools' own folders."""
+    """Yield the `admitted` entries under `root` with their relative paths, skipping tool folders.
+    """
     for entry in _entries(root, prefix):
         path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
         if admitted(f"{path}/" if is_folder else path):
@@ -144,12 +145,12 @@ def _from_git(root: Path) -> Iterator[str]:
 
 
 def _admitting(root: Path) -> Callable[[str], bool]:
-    """A test of whether the `.gitignore` files let a path in. A folder's ends with a slash."""
+    """A predicate for paths that no `.gitignore` ignores. A folder's path must end with a slash."""
     from pathspec import GitIgnoreSpec
 
     @cache
     def rules(folder: str) -> list[tuple[str, GitIgnoreSpec]]:
-        """Those that apply in `folder`, the nearest first."""
+        """The ignore rules that apply in `folder`, the nearest first."""
         above = rules(_parent(folder)) if folder else []
         with suppress(OSError, ValueError):
             lines = (

@@ -44,8 +44,8 @@ class Workspace:
     async def files(self, *, recent_will_do: bool = False) -> list[str]:
         """The files on disk that are not ignored.
 
-        With `recent_will_do`, a workspace so large that listing it would be felt answers with the
-        last listing instead. Its first may be the scan that a baseline has made.
+        With `recent_will_do`, a large workspace returns its cached listing, since a new one is
+        slow. The first cached listing may come from the scan that a baseline run made.
         """
         if recent_will_do:
             self._listed = self._listed or sorted(self.snapshots.scanner.latest)
@@ -113,11 +113,12 @@ class Workspace:
         return draft
 
     def held(self, paths: Iterable[str]) -> dict[str, Lines | None]:
-        """What the editor holds of files that are about to be changed behind their buffers."""
+        """The buffers of files that are about to be changed on disk. Pass it to `forget_buffers`.
+        """
         return {path: self._buffers.get(self.root / path) for path in paths}
 
     def forget_buffers(self, held: Mapping[str, Lines | None]) -> None:
-        """The disk is now what the user has, unless they have typed since `held` was taken."""
+        """Drop the buffers in `held` so that the disk is read, except those edited since then."""
         for path, lines in held.items():
             if self._buffers.get(self.root / path) is lines:
                 self._buffers.pop(self.root / path, None)

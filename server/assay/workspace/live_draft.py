@@ -22,7 +22,7 @@ class Followed(NamedTuple):
     accepted: Sequence[Hunk] = ()
     stale: Sequence[Hunk] = ()
     undone: Sequence[Hunk] = ()
-    """Of the hunks that reverse accepted ones."""
+    """The undo hunks (reverses of accepted hunks) that have now been applied."""
     revived: Sequence[Hunk] = ()
 
 
@@ -37,17 +37,17 @@ class LiveDraft:
         self.moves: dict[str, str] = {}
         """Where each file whose move was accepted is now, by the path that it first had."""
         self.on_follow: Callable[[Followed], None] = lambda _: None
-        """Told whenever following live has changed anything."""
+        """Called whenever following the live text has changed the draft."""
         self.takes_back = True
-        """Whether a change that leaves live by the user's own hand is offered again."""
+        """Whether an accepted change that the user undoes by hand becomes a pending hunk again."""
         self.arrived: set[str] = set()
         """The ids of the hunks that have been seen in live."""
         self.unanswered: set[str] = set()
-        """The files whose accept the editor has yet to answer, and so may be half way through."""
+        """Files with an accept that the editor has not answered yet, so it may be half applied."""
         self._before_conflict: dict[str, FileDraft] = {}
-        """A file's undo hunks as they last all fitted. They fit again if that text comes back."""
+        """Each file's undo hunks from before a conflict. They are restored if that text returns."""
         self._before_stale: dict[str, list[FileDraft]] = {}
-        """A file's stale hunks, each lot on the last text that it fitted."""
+        """Each file's stale hunks, in groups, each with the last text that it applied to."""
         self._in_flight: dict[str, tuple[frozenset[str], asyncio.Event]] = {}
         self._followed = asyncio.Event()
 
@@ -62,7 +62,8 @@ class LiveDraft:
         return self.draft.texts[path]
 
     async def sync(self, only: str | None = None) -> None:
-        """Catch up with the disk, and with buffers opened or closed: `only` for one file."""
+        """Catch up with the disk and with opened or closed buffers. `only` limits it to one file.
+        """
         waited = False
         while True:
             draft, undo = self.draft, self.undo
@@ -72,7 +73,7 @@ class LiveDraft:
             paths = draft.texts.keys() | undo.texts.keys() | self._before_stale.keys()
             live = await self.workspace.read_all(paths)
             if self.workspace.is_gone:
-                # Its files are not deleted but elsewhere, and there the hunks still fit.
+                # The workspace may only have moved, so do not treat its files as deleted.
                 return
             if not waited and (_has_vanished(draft, live) or _has_vanished(undo, live)):
                 waited = True
@@ -86,7 +87,10 @@ class LiveDraft:
             self._follow(path, live)
 
     def typed(self, path: str, lines: Lines, within: LineChange | None) -> bool:
-        """Follow a buffer. Returns whether the draft may now differ: an accept leaves it."""
+        """Follow a change to a buffer. Returns whether the draft's text may have changed.
+
+        An accept does not change that text: it only moves a hunk into the live text.
+        """
         if self.draft.source(path) != path:
             return self.draft.source(path) not in self._in_flight
         file, undo = self.draft.files.get(path), self.undo.files.get(path)
@@ -110,7 +114,8 @@ class LiveDraft:
                 self.draft = self.draft.revived(hunk, None)
                 self.on_follow(Followed())
         self.typed(path, lines, None)
-        # What the editor said that it had applied out of sight is either here, or was not applied.
+        # The editor may have reported applying hunks while the file was closed. Any that are not in
+        # the buffer now were never applied, so they are pending again.
         if (missing := self.applying(path)) and path not in self._in_flight:
             self._mark(path, missing, Status.PENDING)
 
@@ -205,7 +210,7 @@ class LiveDraft:
             self.on_follow(Followed(accepted, stale, undone, revived))
 
     def _modes(self, path: str) -> Modes:
-        """No buffer has a mode, so the disk is asked, for the few files whose mode is to change."""
+        """Read the executable bit from disk (buffers have none), only where a hunk changes it."""
         files = (side.files.get(path) for side in (self.draft, self.undo))
         changing = [file for file in files if file and file.executable is not None]
         paths = {each for file in changing for each in (path, file.destination or path)}
@@ -232,7 +237,7 @@ class LiveDraft:
         return draft, revived
 
     def _offered_again(self, draft: Draft, undone: Sequence[Hunk], now: Lines | None) -> Draft:
-        """`draft`, with what has just been undone in it again, so that undoing loses no work."""
+        """Add the changes that were just undone back to `draft`, so that undoing loses no work."""
         path = undone[0].path
         before, file = self.undo.files[path].live, self.draft.files.get(path)
         if draft.source(path) != path:
@@ -252,7 +257,10 @@ class LiveDraft:
                 self.moves[first] = hunk.to
 
     def _with_moves(self, draft: Draft, undone: str) -> Draft:
-        """Join the halves of an undone move, lest the deletion stay if the creation goes stale."""
+        """Turn the deletion and the creation left by an undone move back into one move.
+
+        Otherwise the deletion would stay pending if the creation went stale.
+        """
         for path, to in self.moves.items():
             old, new = draft.files.get(path), draft.files.get(to)
             if undone not in (path, to) or not (old and new):

@@ -23,7 +23,7 @@ class FileChange(NamedTuple):
     old: Lines | None
     new: Lines | None
     executable: bool | None
-    """What the change makes the file. None if it leaves that as it is."""
+    """Whether the file is executable after the change. None if its mode does not change."""
 
     @property
     def readable(self) -> tuple[Lines | None, Lines | None]:
@@ -72,7 +72,7 @@ def exact_patch(root: Path, draft: Draft, undo: Draft, forms: Mapping[str, Form]
 
 
 def bytes_patch(root: Path, path: str, old: Content | None, new: Content | None) -> str:
-    """The same for one file, from its two contents."""
+    """Like `exact_patch`, for one file whose old and new contents are given."""
     name = repository_prefix(root) + path
     head = header(name, name, *(side.executable if side else None for side in (old, new)))
     return head + _body(root, path, (name, name), old, new)

@@ -26,7 +26,7 @@ def find_root(folder: Path, fallback: Path | None = None) -> Path:
 
 
 def resolve(root: Path, name: str) -> str:
-    """The one name of the file that `name` leads to: relative, and through no symlink."""
+    """The canonical path of `name`: relative to the root, with symlinks resolved."""
     file = Path(os.path.realpath(named(root, name)))
     if any(len(os.fsencode(part)) > _MAX_NAME_BYTES for part in file.parts):
         raise AssayError(f"A name in the path is over {_MAX_NAME_BYTES} bytes. Shorten it.")
@@ -41,7 +41,7 @@ def resolve(root: Path, name: str) -> str:
 
 
 def named(root: Path, name: str) -> Path:
-    """What `name` stands for, spelt as the disk spells it, with any symlinks still in it."""
+    """The full path of `name`, with the disk's case and Unicode form. Symlinks are not resolved."""
     if not name or "\0" in name:
         raise AssayError("The path is empty or holds a NUL. Give a path relative to the root.")
     if len(name) > _MAX_PATH_CHARS:
@@ -53,7 +53,7 @@ def named(root: Path, name: str) -> Path:
     file = root
     for part in Path(name).parts:
         file /= _as_on_disk(file, part, ignores_case(root))
-    # Where `C:` and a backslash mean nothing, a file may really have such a name.
+    # Outside Windows, a real file's name may contain `C:` or a backslash.
     on_windows = name.startswith("\\") or PureWindowsPath(name).is_absolute()
     if Path(name).anchor or (on_windows and not os.path.lexists(file)):
         raise AssayError(f"{name} is an absolute path. Give a path relative to the root.")
@@ -61,7 +61,7 @@ def named(root: Path, name: str) -> Path:
 
 
 def listed(path: str) -> str:
-    """A path as one line of valid text, which `resolve` takes back."""
+    """Escape a path as one line of valid text. `resolve` accepts the escaped form."""
     return _UNWRITABLE.sub(lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", path)
 
 
@@ -88,7 +88,10 @@ def as_among(path: str, others: Iterable[str]) -> str:
 
 
 def _as_on_disk(folder: Path, name: str, caseless: bool) -> str:
-    """Accented letters have two spellings that look alike, and `listed` escapes some bytes."""
+    """The entry of `folder` that `name` means, or else `name` itself.
+
+    They may differ in Unicode normalization, in the escapes of `listed` or, if `caseless`, in case.
+    """
     if not caseless and ((name.isascii() and "\\x" not in name) or os.path.lexists(folder / name)):
         return name
     with suppress(OSError):

@@ -14,6 +14,9 @@ def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
 
 
 def names(globs: str) -> re.Pattern[str]:
-    """For Assay's own lists, which every task compiles: names with `*`, and folders with `/`."""
+    """Compile space-separated names, where `*` is a wildcard and a trailing `/` means a folder.
+
+    A cheaper `matcher` for Assay's built-in lists, which every task compiles.
+    """
     each = "|".join(map(re.escape, globs.split())).replace(r"\*", "[^/]*")
     return re.compile(f"(?<![^/])(?:{each})(?:(?<=/)|(?![^/]))")

@@ -1,6 +1,6 @@
-"""A record of how to take back a write of several files, which outlives the writer. It blocks.
+"""An on-disk log for rolling back a write of several files, even after a crash. It blocks.
 
-Each step is recorded before it is made, so its reversal must do no harm if it never was.
+Each step is logged before it runs, so reversing a step that never ran must be harmless.
 """
 
 import hashlib
@@ -24,7 +24,7 @@ class RollbackStep(NamedTuple):
     action: _Action
     path: str
     other: str = ""
-    """Where the original is now, or else the mode that it had."""
+    """The path of the backup or the renamed file, or the old mode for `chmod`."""
     written: str = ""
     """The digest of the new bytes."""
 
@@ -41,11 +41,12 @@ class RollbackRecord:
         self._steps.append(step)
 
     def forget_last(self) -> None:
-        """For a step that failed because another's file was in its place."""
+        """Drop the last step, which failed because someone else's file was already at its path."""
         self._steps.pop()
 
     def take_back(self) -> str:
-        """Returns what the user must know of files that could not be put back."""
+        """Roll back every step. Returns a message naming files that could not be restored, or "".
+        """
         left = []
         for step in reversed(self._steps):
             try:
@@ -68,7 +69,7 @@ class RollbackRecord:
 
 @contextmanager
 def recording(root: Path) -> Iterator[RollbackRecord]:
-    """One write at a time. It begins by taking back any that was cut short."""
+    """Lock the workspace for one write and log it. First roll back any interrupted write."""
     file = _file(root)
     with ExitStack() as held:
         with using(file.parent):
@@ -87,7 +88,7 @@ def recording(root: Path) -> Iterator[RollbackRecord]:
 
 
 def recover(root: Path) -> str | None:
-    """Take back a write whose process was killed. Returns what to tell the user."""
+    """Roll back a write whose process was killed. Returns a message for the user, if any."""
     file = _file(root)
     with suppress(Timeout, OSError):
         if file.exists():

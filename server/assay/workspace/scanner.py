@@ -14,11 +14,14 @@ from assay.workspace.listing import each_file, each_folder
 
 _LARGE = 2000
 _PLAIN_SCANS = 2
-"""A watch costs more than that many scans, and a task needs them before its checks can start."""
+"""Scans of a large workspace before an inotify watch is set up.
+
+A watch costs more than this many scans, and a task needs them before its checks can start.
+"""
 _TRUSTED_SECONDS = 60
-"""A watch misses writes to mapped memory, and changes to what git ignores from outside the root."""
+"""How long a watch is trusted. It misses mmap writes, and ignore rules outside the root."""
 _LOCAL = frozenset({"ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay"})
-"""File systems that nothing changes behind the kernel's back."""
+"""Local file systems, where every change goes through this kernel and so reaches inotify."""
 
 
 def stamp_of(found: os.stat_result) -> str:
@@ -26,7 +29,7 @@ def stamp_of(found: os.stat_result) -> str:
 
 
 class Scanner:
-    """On Linux, a large workspace's last scan stands while the kernel reports no change at all."""
+    """Scans a workspace. On Linux, a large one's scan is cached until inotify reports a change."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -37,7 +40,7 @@ class Scanner:
         self.links: tuple[str, ...] = ()
         """The symbolic links that the latest scan found."""
         self._watched: dict[str, str] = {}
-        """The scan that `_watch` vouches for."""
+        """The cached scan, which is valid while `_watch` reports no change."""
         self._watch: _Watch | None = None
 
     def scan(self) -> dict[str, str]:
@@ -52,7 +55,7 @@ class Scanner:
                 self._watch, watch = None, _Watch(self._root)
                 watch.add(each_folder(self._root, _folders_of(self.latest)))
                 self._watched = self._stamps(watch.passing(each_file(self._root)), watch)
-                # One that is not whole gives its watches back, since the user has only so many.
+                # Drop an incomplete watch, since inotify watches are limited per user.
                 self._watch = watch if watch.is_whole else None
                 self._watchable_at = 0 if self._watch else time.monotonic() + _TRUSTED_SECONDS
             return self._watched
@@ -70,7 +73,7 @@ class Scanner:
             # A write through another hard link is not reported to this one's folder.
             if watch and found.st_nlink > 1:
                 watch.is_whole = False
-        # What was worked out from an equal scan is kept by that scan's identity.
+        # Reuse the previous object if the scan is equal: caches are keyed by its identity.
         latest, self.links = self.latest, tuple(links)
         self.latest = stamps = latest if stamps == latest else stamps
         return stamps
@@ -130,5 +133,5 @@ class _Watch:
         return False
 
     def _root_now(self) -> tuple[int, ...]:
-        """A folder above the root may be swapped for another."""
+        """The root's inode and device, which change if a folder above it is replaced."""
         return self._root.stat()[1:3] if self._root.exists() else ()

@@ -39,9 +39,9 @@ class Snapshot:
 class Snapshots:
     """Takes a workspace's snapshots. It blocks, so call it off the event loop.
 
-    Hashing every file would be slow, so a file stands in the fingerprint by its size and times.
-    Only files that have had a buffer or a hunk stand by their content, which is why accepting a
-    hunk and saving it leave the fingerprint as it was.
+    Hashing every file would be slow, so the fingerprint uses each file's size and times. Only files
+    that have had a buffer or a hunk are identified by a content hash, which is why accepting a hunk
+    and saving it do not change the fingerprint.
     """
 
     def __init__(self, root: Path) -> None:
@@ -51,12 +51,16 @@ class Snapshots:
         self.scan = self.scanner.scan
         """The stamp of every file on disk. One scan can serve several snapshots."""
         self._hashed: tuple[Mapping[str, str], dict[object, str]] = ({}, {})
-        """The last scan, and its fingerprints by the names that differ from it."""
-        # A file's content when it was first hashed keeps the name that it had before.
+        """The last scan, and the fingerprints cached for it, keyed by the overriding entries."""
+        # Each file's digest and stamp when it was first hashed. While it has that content, it is
+        # still identified by that stamp, so the fingerprint does not change.
         self._first_seen: dict[str, tuple[str | None, str | None]] = {}
 
     def name_by_content(self, paths: Iterable[str]) -> None:
-        """For the files that an earlier process changed, so that its fingerprints still hold."""
+        """Identify these files by content hash, so that an earlier process's fingerprints match.
+
+        Pass the files that the earlier process changed.
+        """
         for path in paths:
             self._first_seen.setdefault(path, (None, None))
 

@@ -28,12 +28,13 @@ class Difference:
 
 
 class TwoTrees(View):
-    """Both trees keep their very bytes. Only a tree in between is put together from text."""
+    """The base and head trees keep their exact bytes. Only partial changes are rebuilt from text.
+    """
 
     def __init__(
         self, workspace: Workspace, base: Files, head: Files, unknown: Collection[str] = ()
     ) -> None:
-        """What the base has at the `unknown` paths cannot be laid over the disk."""
+        """`unknown` lists the paths whose base version cannot be overlaid on the disk."""
         super().__init__(workspace, tree=head)
         self._old, self._new, self.unknown = base, head, unknown
         self.differences: dict[str, Difference] = {}
@@ -99,7 +100,7 @@ def on_disk(root: Path, path: str) -> Content | None:
 
 
 def _identity(content: Content | None) -> tuple[bytes, bool] | None:
-    """git keeps no other bit of a mode."""
+    """The bytes and the executable bit, which is the only mode bit that git tracks."""
     return (content.data, content.executable) if content else None
 
 

@@ -21,12 +21,12 @@ _ENTRIES_PER_TREE = 5000
 _ENTRIES = 50_000
 _CANDIDATES = 2000
 _SETTLED_NS = 2 * 10**9
-"""A folder may change again within one tick of its clock, and keep its time."""
+"""A folder changed more recently is not cached: a second change could leave the same mtime."""
 
 
 class Found(NamedTuple):
     named: list[str]
-    """Secret by their names."""
+    """Files whose names mark them as secret."""
     candidates: list[str]
     """Worth reading for credentials, the likeliest first."""
 

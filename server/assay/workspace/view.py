@@ -25,7 +25,7 @@ class View:
         forms: Mapping[str, Form] | None = None,
         tree: Mapping[str, Content | None] | None = None,
     ) -> None:
-        """With `tree`, the disk with those files in their places stands in for live."""
+        """If `tree` is given, it is overlaid on the disk in place of the editor's buffers."""
         self._forms = dict(forms or {})
         self.root = workspace.root
         self._snapshots = workspace.snapshots
