@@ -71,7 +71,7 @@ def record(kind: type[T], table: object, where: object) -> T:
             raise SetupError(f"{where}: `{each.name}` is missing. Add it.")
     made = kind(**typed)
     for key, written in values.items():
-        if wanted := _wanted(key, written, getattr(made, key)):
+        if wanted := _expected(key, written, getattr(made, key)):
             raise SetupError(f"{where}: `{key}` should be {wanted}.")
     return made
 
@@ -80,15 +80,15 @@ def known_keys(table: object, known: Collection[str], where: object) -> dict[str
     """The values that `table` sets, with `-` in keys changed to `_`. An unknown key is an error."""
     if not isinstance(table, Mapping):
         raise SetupError(f"{where}: expected a table of keys and values.")
-    spelt = {}
+    normalized = {}
     for written, value in table.items():
         key = str(written).replace("-", "_")
         if key not in known:
             raise SetupError(f"{where}: unknown key `{written}`. {_remedy(key, known)}")
-        if key in spelt:
+        if key in normalized:
             raise SetupError(f"{where}: `{key}` is given twice. Remove one.")
-        spelt[key] = value
-    return {key: value for key, value in spelt.items() if value is not None}
+        normalized[key] = value
+    return {key: value for key, value in normalized.items() if value is not None}
 
 
 def as_list(value: object) -> list[Any]:
@@ -129,7 +129,7 @@ def _remedy(key: str, known: Collection[str]) -> str:
     return f"The keys are: {', '.join(sorted(known))}."
 
 
-def _wanted(key: str, written: Any, value: Any) -> str | None:
+def _expected(key: str, written: Any, value: Any) -> str | None:
     """Describe what was expected, if a value has the right type but is invalid. Else None."""
     parts = [*value, *value.values()] if isinstance(value, Mapping) else as_list(value)
     if any(isinstance(part, str) and "\0" in part for part in parts):
@@ -187,8 +187,8 @@ def _servers(tables: object, where: object) -> dict[str, McpServer]:
 def _with_text_env(table: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(env := table.get("env"), Mapping):
         return table
-    spelt = {name: str(env[name]).lower() for name in env if isinstance(env[name], int | float)}
-    return table | {"env": {**env, **spelt}}
+    normalized = {name: str(env[name]).lower() for name in env if isinstance(env[name], int | float)}
+    return table | {"env": {**env, **normalized}}
 
 
 def _default_name(check: Check, number: int, taken: set[str]) -> str:

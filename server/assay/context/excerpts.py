@@ -26,7 +26,7 @@ _DEFINITION = re.compile(
     r"\s{0,4}(?:\w+ ){0,3}?(?:def|class|func(?: \(.*?\))?|fu?n|function|struct|interface) (\w+)"
 )
 """Finds definitions in a file that has no grammar, or that there was no time to parse."""
-_WORTH = 0.2
+_MIN_SCORE_SHARE = 0.2
 """The minimum score of an excerpt, as a fraction of the best score."""
 _GOOD_SCORE = 1.5
 """Caps that best score. A line named by a failure scores far more, and would exclude the rest."""
@@ -52,7 +52,7 @@ def excerpts(ranking: Ranking, sources: Sources, chars: int) -> tuple[Excerpt, .
     files = dict(islice(_files(ranking, sources), _MAX_FILES))
     main = next(filter(is_source, files), None)
     scores = _scores(files, ranking, sources)
-    least = _WORTH * min(max(scores.values(), default=0), _GOOD_SCORE)
+    least = _MIN_SCORE_SHARE * min(max(scores.values(), default=0), _GOOD_SCORE)
     shown: dict[str, set[int]] = {path: set() for path in files}
     left = chars
 

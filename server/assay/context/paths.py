@@ -11,13 +11,13 @@ _MAX_NAMESAKES = 5
 _MAX_SCANS = 8
 _MAX_HITS = 200
 _SCAN_CHARS = 8_000_000
-_ASIDE = re.compile(
+_SUPPORTING = re.compile(
     r"(^|/)(tests?|testing|__tests__|specs?|testdata|vendor|third_party|dist|migrations|fixtures"
     r"|examples?|docs?|bench\w*|releases)/|(^|/)(test_|\.)|[._](test|spec)\.|Tests?\."
 )
 # Code is whatever is not listed here, so that a language without a grammar is code too.
 _NO_CODE = re.compile(r"(^|/)[^./]*$|\.(mdx?|rst|txt|adoc|json|ya?ml|toml|ini|cfg|xml|mod)$")
-_RECORD = re.compile(
+_PROJECT_RECORD = re.compile(
     r"(?i)(^|/)(change(s|log)|history|news|authors|contributors|licen[cs]e|copying)([./]|$)"
 )
 _NO_PROSE = re.compile(
@@ -31,7 +31,7 @@ def worth_reading(path: str) -> bool:
 
 
 def is_source(path: str) -> bool:
-    return not (_NO_CODE.search(path) or _ASIDE.search(path))
+    return not (_NO_CODE.search(path) or _SUPPORTING.search(path))
 
 
 def prior(path: str) -> float:
@@ -40,8 +40,8 @@ def prior(path: str) -> float:
     Tests and documents weigh less: they repeat a task's words more than the code to change does.
     """
     if _NO_CODE.search(path):
-        return 0.0 if _RECORD.search(path) else 0.3
-    return 0.4 if _ASIDE.search(path) else 1.0
+        return 0.0 if _PROJECT_RECORD.search(path) else 0.3
+    return 0.4 if _SUPPORTING.search(path) else 1.0
 
 
 class Paths:

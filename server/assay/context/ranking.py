@@ -24,7 +24,7 @@ _NAMED_FILE = 1.5
 _FOCUS = 0.9
 _DEFINES_NAMED = 0.5
 _DEFINES_USED = 0.8
-_CALLED_SO = 0.12
+_TERM_IN_FILE_NAME = 0.12
 _ANY_FILE = 0.02
 
 
@@ -50,7 +50,7 @@ def rank(query: Query, focus: Sequence[str], paths: Paths, sources: Sources) -> 
         lines[path] += [line] if line else []
         pointed[path] = max(pointed.get(path, 0), _NAMED_FILE * certainty)
     scores, rarity = _by_words(query, list(pointed), paths, sources)
-    _add(scores, {path: _CALLED_SO * _in_name(path, rarity) for path in scores})
+    _add(scores, {path: _TERM_IN_FILE_NAME * _in_name(path, rarity) for path in scores})
     used = frozenset(
         name
         for path in _best_first(pointed)[:3]
@@ -58,12 +58,12 @@ def rank(query: Query, focus: Sequence[str], paths: Paths, sources: Sources) -> 
     )
     is_small = len(paths.sorted) <= SMALL_PROJECT_FILES
     code = list(filter(is_source, paths.sorted)) if is_small else []
-    likely = dict.fromkeys([*_best_first(_with_evidence_of(scores))[:_OUTLINED], *code])
+    likely = dict.fromkeys([*_best_first(_weighted_by_prior(scores))[:_OUTLINED], *code])
     _add(scores, _definers(query.names, likely, sources), _DEFINES_NAMED)
     definers = _definers(used - query.names, likely, sources)
     _add(scores, _scaled({p: definers[p] for p in definers if p not in pointed}), _DEFINES_USED)
     weighed = {
-        path: score for path, score in _with_evidence_of(scores).items() if score and path in paths
+        path: score for path, score in _weighted_by_prior(scores).items() if score and path in paths
     }
     _add(weighed, pointed)
     relevant = {*weighed, *(code if len(code) <= _FEW_SOURCES else ())}
@@ -158,7 +158,7 @@ def _add(scores: dict[str, float], more: Mapping[str, float], weight: float = 1)
         scores[path] = scores.get(path, 0) + weight * score
 
 
-def _with_evidence_of(scores: Mapping[str, float]) -> dict[str, float]:
+def _weighted_by_prior(scores: Mapping[str, float]) -> dict[str, float]:
     return {path: score * prior(path) for path, score in scores.items()}
 
 

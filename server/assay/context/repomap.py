@@ -46,7 +46,7 @@ class RepoMap:
         self._root = root
         self._folder = cache_folder() / workspace_key(root) / "map"
         self._parsed: Parsed = {}
-        self._order: bytes | None = None
+        self._indexer_input: bytes | None = None
         """The JSON input for the next indexer process, or None if no refresh is needed."""
         self._refreshing: asyncio.Task[None] | None = None
 
@@ -77,8 +77,8 @@ class RepoMap:
             except (sqlite3.Error, ValueError) as error:
                 return using(None, is_damage(error))
 
-        survey, order = await asyncio.to_thread(look)
-        self._order = order or self._order
+        survey, indexer_input = await asyncio.to_thread(look)
+        self._indexer_input = indexer_input or self._indexer_input
         if self._refreshing is None or self._refreshing.done():
             self._refreshing = asyncio.create_task(self._refresh())
         return survey
@@ -95,16 +95,16 @@ class RepoMap:
         await self.indexed()
 
     async def _refresh(self) -> None:
-        while self._order:
+        while self._indexer_input:
             await asyncio.sleep(_HEAD_START_SECONDS)
-            order, self._order = self._order, None
+            indexer_input, self._indexer_input = self._indexer_input, None
             try:
-                await _run_indexer(self._root, self._folder, order)
+                await _run_indexer(self._root, self._folder, indexer_input)
             except OSError as error:
                 _log.warning("The repository map cannot be cached in %s: %s", self._folder, error)
 
 
-async def _run_indexer(root: Path, folder: Path, order: bytes) -> None:
+async def _run_indexer(root: Path, folder: Path, indexer_input: bytes) -> None:
     # -I keeps the current folder and PYTHONPATH, which may be the workspace's, off the path.
     libraries = await asyncio.to_thread(_libraries, root)
     process = await asyncio.create_subprocess_exec(
@@ -116,13 +116,13 @@ async def _run_indexer(root: Path, folder: Path, order: bytes) -> None:
         | getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
     try:
-        _, said = await process.communicate(order)
+        _, stderr = await process.communicate(indexer_input)
     finally:
         with suppress(ProcessLookupError):
             process.kill()
         await process.wait()
     if process.returncode:
-        raise OSError(said.decode(errors="replace") or f"exit status {process.returncode}")
+        raise OSError(stderr.decode(errors="replace") or f"exit status {process.returncode}")
 
 
 def _libraries(root: Path) -> str:

@@ -47,7 +47,7 @@ def refuse_placeholders(old: Sequence[str], new: Sequence[str]) -> None:
         for row in (row for row in came if new[row].strip() not in known):
             if (remark := _remark(new[row])) and (
                 _ELISION.search(remark)
-                or (large and _stands_in(new, row, gone, code) and not _documents(old, new, row))
+                or (large and _is_placeholder(new, row, gone, code) and not _documents(old, new, row))
             ):
                 raise MatchError(
                     f"`{new[row].strip()}` looks like a placeholder, and about {lost} real lines "
@@ -67,7 +67,7 @@ def _remark(line: str) -> str | None:
     return text if is_prose or _COMMENT.match(text) or _ASIDE.match(text) else None
 
 
-def _stands_in(new: Sequence[str], row: int, gone: Sequence[str], code: Sequence[str]) -> bool:
+def _is_placeholder(new: Sequence[str], row: int, gone: Sequence[str], code: Sequence[str]) -> bool:
     """Whether the comment at `row` looks like a placeholder for the lines that are `gone`.
 
     A real comment describes the code directly below it, not definitions that were removed.
@@ -92,10 +92,10 @@ def _documents(old: Sequence[str], new: Sequence[str], row: int) -> bool:
     around = [line for side in sides for line in takewhile(_is_no_code, side)]
     if len(around) > _MAX_LINES:
         return True
-    said, kept = set(_WORD.findall(" ".join(around))), {line.strip() for line in new}
+    comment_words, kept = set(_WORD.findall(" ".join(around))), {line.strip() for line in new}
     replaced = (line for line in map(str.strip, old) if _COMMENT.match(line) and line not in kept)
     olds = (set(_WORD.findall(line)) for line in replaced)
-    return any(len(words & said) >= max(4, len(words) * 2 / 3) for words in olds)
+    return any(len(words & comment_words) >= max(4, len(words) * 2 / 3) for words in olds)
 
 
 def _is_no_code(line: str) -> bool:

@@ -27,7 +27,7 @@ def follow(
 ) -> Fates:
     """`within` bounds the difference, when the editor has said where it is."""
     before, after = unified(old), unified(new)
-    changes = diff(before, after, within if within and _bounds(within, old, new) else None)
+    changes = diff(before, after, within if within and _covers_all_changes(within, old, new) else None)
     sent = [hunk for hunk in hunks if hunk.status is Status.APPLYING]
     if sent and "".join(applied(old, sent) or ()) == "".join(new):
         # As text, since a hunk's first LF may have joined the CR above it into one line ending.
@@ -55,7 +55,7 @@ def follow(
     return Fates(tuple(kept), tuple(accepted), tuple(stale))
 
 
-def _bounds(within: LineChange, old: Lines, new: Lines) -> bool:
+def _covers_all_changes(within: LineChange, old: Lines, new: Lines) -> bool:
     """Whether all differences between `old` and `new` lie inside `within`.
 
     The editor's range refers to its previous text, and the hunks may be based on an older one.
@@ -75,7 +75,7 @@ def _arrived(
         return exact
     if exact := _explaining_but_for_a_blank_end(old, hunks, new):
         return exact
-    if sent and _holds(unified(applied(old, sent) or ()), old, new, changes):
+    if sent and _is_edit_then_typing(unified(applied(old, sent) or ()), old, new, changes):
         return sent
     arrived = []
     for region, near in _regions(hunks, changes):
@@ -89,7 +89,7 @@ def _arrived(
     return arrived
 
 
-def _holds(expected: Lines, old: Lines, new: Lines, changes: list[LineChange]) -> bool:
+def _is_edit_then_typing(expected: Lines, old: Lines, new: Lines, changes: list[LineChange]) -> bool:
     """Whether `new` is `expected` plus later typing: going through it makes the diff no longer."""
     steps = [*diff(old, expected), *diff(expected, new)]
     return sum(step.size for step in steps) <= sum(change.size for change in changes)

@@ -32,7 +32,7 @@ class KnownValue:
     def spans(self, text: str) -> Iterator[Span]:
         if self._anchor in text:
             yield from (found.span(1) for found in self._pattern.finditer(text))
-            yield from self._heads(text)
+            yield from self._truncated_spans(text)
         for encoded in self.encodings:
             if encoded in text:
                 # The characters on either side hold some bits of the value.
@@ -43,13 +43,13 @@ class KnownValue:
     def _pattern(self) -> re.Pattern[str]:
         value = self.value
         is_long = len(value) > _LONGEST_ESCAPED
-        spelled = re.escape(value) if is_long else "".join(map(_spellings, value))
+        escaped = re.escape(value) if is_long else "".join(map(_escape_pattern, value))
         if self.is_distinctive:
-            return re.compile(f"({spelled})")
+            return re.compile(f"({escaped})")
         # A short or plain password is redacted only where it stands as a password.
-        return re.compile(rf"(?:{_PASSWORD_LABEL}|:(?={spelled}@))({spelled})(?![\w.(-])")
+        return re.compile(rf"(?:{_PASSWORD_LABEL}|:(?={escaped}@))({escaped})(?![\w.(-])")
 
-    def _heads(self, text: str) -> Iterator[Span]:
+    def _truncated_spans(self, text: str) -> Iterator[Span]:
         """A line that was cut short, by Assay or by a test runner, may end in most of the value."""
         head, start = self.value[:_PIECE_CHARS], -1
         while len(self.value) > _PIECE_CHARS and (start := text.find(head, start + 1)) >= 0:
@@ -79,7 +79,7 @@ class KnownValues:
                     yield start, start + _PIECE_CHARS
 
 
-def _spellings(character: str) -> str:
+def _escape_pattern(character: str) -> str:
     """A regex for `character`, plain or escaped for a URL, JSON, XML, a shell or a string."""
     if character.isascii() and character.isalnum():
         return character

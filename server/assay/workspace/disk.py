@@ -123,7 +123,7 @@ class _Batch:
         staged, backup, original = self._spare(file), self._spare(file), file.stat()
         _write_new(staged, data, 0o600)
         # Replacing it would cut the file off from its other hard links, or change its owner.
-        in_place = original.st_nlink > 1 or not _give(staged, original)
+        in_place = original.st_nlink > 1 or not _set_owner(staged, original)
         shutil.copystat(file, staged)
         # Bytecode caches overlook a change of the same size within the same second.
         os.utime(staged, (time.time(), max(time.time(), int(original.st_mtime) + 1)))
@@ -177,7 +177,7 @@ def _set_mode(path: Path, form: Form) -> None:
         path.chmod(form.mode)
 
 
-def _give(file: Path, owner: os.stat_result) -> bool:
+def _set_owner(file: Path, owner: os.stat_result) -> bool:
     """Whether `file` could be given this owner and group."""
     if hasattr(os, "chown"):
         with suppress(OSError):

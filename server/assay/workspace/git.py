@@ -126,8 +126,8 @@ def git(
         raise GitError(f"{program} cannot be started. Install git again.") from error
     output, errors = process.communicate(stdin)
     if process.returncode not in (0, int(may_say_no)):
-        said = (errors or output).decode(errors="replace").strip()
-        raise GitError(f"git {arguments[0]} failed: {said or 'a hook refused, and gave no reason'}")
+        text = (errors or output).decode(errors="replace").strip()
+        raise GitError(f"git {arguments[0]} failed: {text or 'a hook refused, and gave no reason'}")
     return bytes(output)
 
 

@@ -38,7 +38,7 @@ def each_file(root: Path) -> Iterator[str]:
                 yield first
                 yield from files
                 return
-    for path, entry in walk(root, _admitting(root)):
+    for path, entry in walk(root, _not_ignored_filter(root)):
         if entry.is_symlink() or entry.is_file():
             yield path
 
@@ -48,7 +48,7 @@ def each_folder(root: Path, known: Container[str]) -> Iterator[str]:
 
     The `known` folders skip the `.gitignore` check, which is slow.
     """
-    admitting, unread = cache(partial(_admitting, root)), [""]
+    admitting, unread = cache(partial(_not_ignored_filter, root)), [""]
     while unread:
         yield (folder := unread.pop())
         prefix = f"{folder}/" if folder else ""
@@ -61,7 +61,7 @@ def each_folder(root: Path, known: Container[str]) -> Iterator[str]:
 
 def not_ignored(root: Path, paths: Iterable[str]) -> list[str]:
     """The `paths` that no `.gitignore` file of the workspace ignores. They need not exist."""
-    return list(filter(_admitting(root), paths))
+    return list(filter(_not_ignored_filter(root), paths))
 
 
 def ignored_among(root: Path, paths: Sequence[str]) -> set[str]:
@@ -144,7 +144,7 @@ def _from_git(root: Path) -> Iterator[str]:
             yield from (f"{folder}/{path}" for path in each_file(root / folder))
 
 
-def _admitting(root: Path) -> Callable[[str], bool]:
+def _not_ignored_filter(root: Path) -> Callable[[str], bool]:
     """A predicate for paths that no `.gitignore` ignores. A folder's path must end with a slash."""
     from pathspec import GitIgnoreSpec
 

@@ -112,16 +112,16 @@ def _recover(file: Path) -> str | None:
     with suppress(FileNotFoundError, ValueError, TypeError):
         for line in file.read_text("ascii").splitlines():
             steps.append(RollbackStep(*json.loads(line)))
-    said = None
+    message = None
     if steps and steps[-1].action == "done":
         RollbackRecord(steps).remove_spares()
     elif steps:
-        said = (
+        message = (
             "Assay was killed while it wrote a change to your files, and has now taken that write "
             f"back. Apply or undo the task again. {RollbackRecord(steps).take_back()}"
         ).rstrip()
     file.unlink(missing_ok=True)
-    return said
+    return message
 
 
 def _reverse(step: RollbackStep, *, careful: bool) -> None:
