@@ -187,7 +187,9 @@ def _servers(tables: object, where: object) -> dict[str, McpServer]:
 def _with_text_env(table: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(env := table.get("env"), Mapping):
         return table
-    normalized = {name: str(env[name]).lower() for name in env if isinstance(env[name], int | float)}
+    normalized = {
+        name: str(env[name]).lower() for name in env if isinstance(env[name], int | float)
+    }
     return table | {"env": {**env, **normalized}}
 
 

@@ -16,8 +16,7 @@ class TestId:
     text: str
     """As users see and type it. It is the same from run to run, so it holds no line number."""
     path: tuple[str, ...] = field(default=(), compare=False)
-    """The parts of the id, outermost first: folders, file or package, groups, and the test's name.
-    """
+    """The id's parts, outermost first: folders, file or package, groups, and the test's name."""
     parameters: str = field(default="", compare=False)
     """The end of `text`, which tells apart the cases of one test."""
     file: str | None = field(default=None, compare=False)

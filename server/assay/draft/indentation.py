@@ -25,8 +25,7 @@ def width(line: str) -> int:
 
 
 class Indentation:
-    """Maps the model's indentation to the file's, by pairing `old` with the matched `real` lines.
-    """
+    """Maps the model's indentation to the file's, by pairing `old` with the `real` lines."""
 
     def __init__(
         self, real: Sequence[str], old: Sequence[str], new: Sequence[str], around: Sequence[str]

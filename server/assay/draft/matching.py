@@ -81,7 +81,9 @@ def replace_all(text: str, old: str, new: str) -> str:
 
 
 def _refuse_second_copy(around: Sequence[str], old: str, new: str) -> None:
-    """Refuse an insertion that was already made. Its `old` still matches, and models repeat edits.
+    """Refuse an insertion that was already made.
+
+    Its `old` still matches afterwards, and models often repeat an edit.
     """
     was, now = " ".join(old.split()), " ".join(new.split())
     if was in now and any(map(str.isalnum, now.replace(was, "", 1))):

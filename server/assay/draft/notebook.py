@@ -80,8 +80,7 @@ class Notebook:
         return self.holding(cells)
 
     def holding(self, cells: Sequence[Cell]) -> str:
-        """The notebook's JSON with these cells. Existing cells keep their id, outputs and layout.
-        """
+        """The JSON with these cells. Existing cells keep their id, outputs and layout."""
         text, (start, end), spans = self.text, self._list, self._spans
         laid_out = re.match(r"\s*\{(\r?\n)([ \t]*)", text)
         newline, unit = laid_out.groups() if laid_out else ("", "")

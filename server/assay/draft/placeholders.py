@@ -47,7 +47,11 @@ def refuse_placeholders(old: Sequence[str], new: Sequence[str]) -> None:
         for row in (row for row in came if new[row].strip() not in known):
             if (remark := _remark(new[row])) and (
                 _ELISION.search(remark)
-                or (large and _is_placeholder(new, row, gone, code) and not _documents(old, new, row))
+                or (
+                    large
+                    and _is_placeholder(new, row, gone, code)
+                    and not _documents(old, new, row)
+                )
             ):
                 raise MatchError(
                     f"`{new[row].strip()}` looks like a placeholder, and about {lost} real lines "

@@ -27,7 +27,9 @@ def follow(
 ) -> Fates:
     """`within` bounds the difference, when the editor has said where it is."""
     before, after = unified(old), unified(new)
-    changes = diff(before, after, within if within and _covers_all_changes(within, old, new) else None)
+    changes = diff(
+        before, after, within if within and _covers_all_changes(within, old, new) else None
+    )
     sent = [hunk for hunk in hunks if hunk.status is Status.APPLYING]
     if sent and "".join(applied(old, sent) or ()) == "".join(new):
         # As text, since a hunk's first LF may have joined the CR above it into one line ending.
@@ -89,7 +91,9 @@ def _arrived(
     return arrived
 
 
-def _is_edit_then_typing(expected: Lines, old: Lines, new: Lines, changes: list[LineChange]) -> bool:
+def _is_edit_then_typing(
+    expected: Lines, old: Lines, new: Lines, changes: list[LineChange]
+) -> bool:
     """Whether `new` is `expected` plus later typing: going through it makes the diff no longer."""
     steps = [*diff(old, expected), *diff(expected, new)]
     return sum(step.size for step in steps) <= sum(change.size for change in changes)

@@ -25,8 +25,7 @@ class KnownValue:
         self.value = value
         self.is_distinctive = is_distinctive(value)
         self._anchor = max(re.split(r"[^A-Za-z0-9]+", value), key=len)
-        """The longest alphanumeric run. Escaping leaves it unchanged, so it is a quick pre-check.
-        """
+        """The longest alphanumeric run. Escaping never changes it, so it is a quick pre-check."""
         self.encodings = frozenset(_encodings(value) if self.is_distinctive else ())
 
     def spans(self, text: str) -> Iterator[Span]:

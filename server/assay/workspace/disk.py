@@ -98,8 +98,7 @@ class _Batch:
         return self._name(folder) in self._forms
 
     def _note_if_empty(self, folder: Path) -> None:
-        """Record an existing empty folder, so that an undo does not remove it when it empties it.
-        """
+        """Record a folder that was already empty, so that an undo does not remove it."""
         folder = next(each for each in (folder, *folder.parents) if each.is_dir())
         if not any(folder.iterdir()):
             self.found[self._name(folder)] = Form(mode=mode_of(folder))

@@ -31,8 +31,7 @@ def matching(root: Path, files: Sequence[str], glob: str) -> list[str]:
 
 
 def _unbraced(pattern: str) -> list[str]:
-    """Expand braces, as in `*.{ts,js}`. gitignore syntax lacks them, but shell users expect them.
-    """
+    """Expand braces, as in `*.{ts,js}`. gitignore lacks them, but shell users expect them."""
     parts = re.fullmatch(r"(.*?)\{([^{}]*,[^{}]*)\}(.*)", pattern)
     return [parts[1] + each + parts[3] for each in parts[2].split(",")] if parts else [pattern]
 

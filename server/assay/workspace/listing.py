@@ -94,8 +94,7 @@ def _ignored_in(root: Path, paths: Sequence[str]) -> set[str]:
 def walk(
     root: Path, admitted: Callable[[str], bool] = bool, prefix: str = ""
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Yield the `admitted` entries under `root` with their relative paths, skipping tool folders.
-    """
+    """Yield the `admitted` entries under `root` with relative paths, skipping tool folders."""
     for entry in _entries(root, prefix):
         path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
         if admitted(f"{path}/" if is_folder else path):

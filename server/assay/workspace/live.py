@@ -113,8 +113,7 @@ class Workspace:
         return draft
 
     def held(self, paths: Iterable[str]) -> dict[str, Lines | None]:
-        """The buffers of files that are about to be changed on disk. Pass it to `forget_buffers`.
-        """
+        """The buffers of files that are about to change on disk, for `forget_buffers`."""
         return {path: self._buffers.get(self.root / path) for path in paths}
 
     def forget_buffers(self, held: Mapping[str, Lines | None]) -> None:

@@ -62,8 +62,7 @@ class LiveDraft:
         return self.draft.texts[path]
 
     async def sync(self, only: str | None = None) -> None:
-        """Catch up with the disk and with opened or closed buffers. `only` limits it to one file.
-        """
+        """Catch up with the disk and opened or closed buffers. `only` limits it to one file."""
         waited = False
         while True:
             draft, undo = self.draft, self.undo

@@ -45,8 +45,7 @@ class RollbackRecord:
         self._steps.pop()
 
     def take_back(self) -> str:
-        """Roll back every step. Returns a message naming files that could not be restored, or "".
-        """
+        """Roll back every step. Returns a message naming any files that were not restored."""
         left = []
         for step in reversed(self._steps):
             try:

@@ -28,8 +28,7 @@ class Difference:
 
 
 class TwoTrees(View):
-    """The base and head trees keep their exact bytes. Only partial changes are rebuilt from text.
-    """
+    """Base and head keep their exact bytes. Only partial changes are rebuilt from text."""
 
     def __init__(
         self, workspace: Workspace, base: Files, head: Files, unknown: Collection[str] = ()
