@@ -1,4 +1,4 @@
-"""From tables as people write them to checked values. pydantic holds each value to its type."""
+"""Validating settings tables and converting them to typed values, with pydantic."""
 
 import dataclasses
 import difflib
@@ -63,7 +63,7 @@ def record(kind: type[T], table: object, where: object) -> T:
     values = known_keys(table, kind.__annotations__, where)
     values |= {key: as_list(values[key]) for key in _LISTS & values.keys()}
     typed = {}
-    # Key by key, since pydantic is slow to learn a type and most keys are not given.
+    # Validate key by key: pydantic is slow to build a validator, and most keys are not given.
     for each in dataclasses.fields(kind):
         if each.name in values:
             typed[each.name] = _typed(each.name, each.type, values[each.name], where)
@@ -71,24 +71,24 @@ def record(kind: type[T], table: object, where: object) -> T:
             raise SetupError(f"{where}: `{each.name}` is missing. Add it.")
     made = kind(**typed)
     for key, written in values.items():
-        if wanted := _wanted(key, written, getattr(made, key)):
+        if wanted := _expected(key, written, getattr(made, key)):
             raise SetupError(f"{where}: `{key}` should be {wanted}.")
     return made
 
 
 def known_keys(table: object, known: Collection[str], where: object) -> dict[str, Any]:
-    """What `table` sets, with its keys spelt with underscores. An unknown key is an error."""
+    """The values that `table` sets, with `-` in keys changed to `_`. An unknown key is an error."""
     if not isinstance(table, Mapping):
         raise SetupError(f"{where}: expected a table of keys and values.")
-    spelt = {}
+    normalized = {}
     for written, value in table.items():
         key = str(written).replace("-", "_")
         if key not in known:
             raise SetupError(f"{where}: unknown key `{written}`. {_remedy(key, known)}")
-        if key in spelt:
+        if key in normalized:
             raise SetupError(f"{where}: `{key}` is given twice. Remove one.")
-        spelt[key] = value
-    return {key: value for key, value in spelt.items() if value is not None}
+        normalized[key] = value
+    return {key: value for key, value in normalized.items() if value is not None}
 
 
 def as_list(value: object) -> list[Any]:
@@ -129,8 +129,8 @@ def _remedy(key: str, known: Collection[str]) -> str:
     return f"The keys are: {', '.join(sorted(known))}."
 
 
-def _wanted(key: str, written: Any, value: Any) -> str | None:
-    """What a value of the right type should have been, if it will not do."""
+def _expected(key: str, written: Any, value: Any) -> str | None:
+    """Describe what was expected, if a value has the right type but is invalid. Else None."""
     parts = [*value, *value.values()] if isinstance(value, Mapping) else as_list(value)
     if any(isinstance(part, str) and "\0" in part for part in parts):
         return "text with no NUL in it"
@@ -187,8 +187,10 @@ def _servers(tables: object, where: object) -> dict[str, McpServer]:
 def _with_text_env(table: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(env := table.get("env"), Mapping):
         return table
-    spelt = {name: str(env[name]).lower() for name in env if isinstance(env[name], int | float)}
-    return table | {"env": {**env, **spelt}}
+    normalized = {
+        name: str(env[name]).lower() for name in env if isinstance(env[name], int | float)
+    }
+    return table | {"env": {**env, **normalized}}
 
 
 def _default_name(check: Check, number: int, taken: set[str]) -> str:

@@ -1,7 +1,7 @@
-"""Catching an edit that drops real lines and leaves a remark about them in their place.
+"""Detecting an edit that replaces real lines with a placeholder, such as `# rest unchanged`.
 
-A remark can be worded in any way, so a large loss is judged by its shape. Only a small one, which
-an honest edit may also have, depends on what the remark says.
+A placeholder can be worded in any way, so a large loss of lines is judged by the edit's shape. A
+legitimate edit may lose a few lines too, so a small loss is judged by the comment's wording.
 """
 
 import re
@@ -29,7 +29,7 @@ _ELISION = re.compile(
 
 
 def refuse_placeholders(old: Sequence[str], new: Sequence[str]) -> None:
-    """Raise MatchError if a remark that is new in `new` stands for lines of `old`."""
+    """Raise MatchError if `new` adds a placeholder in place of lines of `old`."""
     known = {line.strip() for line in old}
     if not any(_remark(line) for line in new if line.strip() not in known):
         return
@@ -47,7 +47,11 @@ def refuse_placeholders(old: Sequence[str], new: Sequence[str]) -> None:
         for row in (row for row in came if new[row].strip() not in known):
             if (remark := _remark(new[row])) and (
                 _ELISION.search(remark)
-                or (large and _stands_in(new, row, gone, code) and not _documents(old, new, row))
+                or (
+                    large
+                    and _is_placeholder(new, row, gone, code)
+                    and not _documents(old, new, row)
+                )
             ):
                 raise MatchError(
                     f"`{new[row].strip()}` looks like a placeholder, and about {lost} real lines "
@@ -59,7 +63,7 @@ def refuse_placeholders(old: Sequence[str], new: Sequence[str]) -> None:
 
 
 def _remark(line: str) -> str | None:
-    """What a line says, if it does nothing."""
+    """The text of a line that is only a comment, a stub or prose. None for real code."""
     text = folded(line.strip()) if len(line) <= _MAX_CHARS else ""
     if stub := _STUB.search(text):
         return stub[1]
@@ -67,8 +71,11 @@ def _remark(line: str) -> str | None:
     return text if is_prose or _COMMENT.match(text) or _ASIDE.match(text) else None
 
 
-def _stands_in(new: Sequence[str], row: int, gone: Sequence[str], code: Sequence[str]) -> bool:
-    """An honest comment speaks of the code right under it, and of no definitions that have gone."""
+def _is_placeholder(new: Sequence[str], row: int, gone: Sequence[str], code: Sequence[str]) -> bool:
+    """Whether the comment at `row` looks like a placeholder for the lines that are `gone`.
+
+    A real comment describes the code directly below it, not definitions that were removed.
+    """
     quotes = new[row].strip()[:3]
     if quotes in ('"""', "'''") and (not row or gone[0].strip().startswith(quotes)):
         return False  # It is a docstring where one belongs.
@@ -89,10 +96,10 @@ def _documents(old: Sequence[str], new: Sequence[str], row: int) -> bool:
     around = [line for side in sides for line in takewhile(_is_no_code, side)]
     if len(around) > _MAX_LINES:
         return True
-    said, kept = set(_WORD.findall(" ".join(around))), {line.strip() for line in new}
+    comment_words, kept = set(_WORD.findall(" ".join(around))), {line.strip() for line in new}
     replaced = (line for line in map(str.strip, old) if _COMMENT.match(line) and line not in kept)
     olds = (set(_WORD.findall(line)) for line in replaced)
-    return any(len(words & said) >= max(4, len(words) * 2 / 3) for words in olds)
+    return any(len(words & comment_words) >= max(4, len(words) * 2 / 3) for words in olds)
 
 
 def _is_no_code(line: str) -> bool:

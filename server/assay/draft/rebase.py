@@ -27,7 +27,9 @@ def follow(
 ) -> Fates:
     """`within` bounds the difference, when the editor has said where it is."""
     before, after = unified(old), unified(new)
-    changes = diff(before, after, within if within and _bounds(within, old, new) else None)
+    changes = diff(
+        before, after, within if within and _covers_all_changes(within, old, new) else None
+    )
     sent = [hunk for hunk in hunks if hunk.status is Status.APPLYING]
     if sent and "".join(applied(old, sent) or ()) == "".join(new):
         # As text, since a hunk's first LF may have joined the CR above it into one line ending.
@@ -55,8 +57,11 @@ def follow(
     return Fates(tuple(kept), tuple(accepted), tuple(stale))
 
 
-def _bounds(within: LineChange, old: Lines, new: Lines) -> bool:
-    """The editor speaks of its last text, and the hunks may not have caught up with that."""
+def _covers_all_changes(within: LineChange, old: Lines, new: Lines) -> bool:
+    """Whether all differences between `old` and `new` lie inside `within`.
+
+    The editor's range refers to its previous text, and the hunks may be based on an older one.
+    """
     start, end, new_start, new_end = within
     inside = end <= len(old) and new_end <= len(new)
     return inside and old[:start] == new[:new_start] and old[end:] == new[new_end:]
@@ -72,7 +77,7 @@ def _arrived(
         return exact
     if exact := _explaining_but_for_a_blank_end(old, hunks, new):
         return exact
-    if sent and _holds(unified(applied(old, sent) or ()), old, new, changes):
+    if sent and _is_edit_then_typing(unified(applied(old, sent) or ()), old, new, changes):
         return sent
     arrived = []
     for region, near in _regions(hunks, changes):
@@ -86,8 +91,10 @@ def _arrived(
     return arrived
 
 
-def _holds(expected: Lines, old: Lines, new: Lines, changes: list[LineChange]) -> bool:
-    """Whether `expected` lies on the shortest way from `old` to `new`: an edit, and then typing."""
+def _is_edit_then_typing(
+    expected: Lines, old: Lines, new: Lines, changes: list[LineChange]
+) -> bool:
+    """Whether `new` is `expected` plus later typing: going through it makes the diff no longer."""
     steps = [*diff(old, expected), *diff(expected, new)]
     return sum(step.size for step in steps) <= sum(change.size for change in changes)
 

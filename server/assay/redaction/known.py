@@ -1,4 +1,4 @@
-"""Finding known secret values in text, however a program has spelled them."""
+"""Finding known secret values in text, even when they are escaped, encoded or truncated."""
 
 import base64
 import re
@@ -9,7 +9,7 @@ from assay.redaction.guesses import is_distinctive, looks_random
 from assay.redaction.shapes import Span
 
 _PIECE_CHARS = 16
-"""Less of a secret than this may be no more than the prefix that all keys of its kind have."""
+"""The shortest fragment to redact. A shorter one may be a prefix that all such keys share."""
 _LONG_WORD = re.compile(rf"[A-Za-z0-9+/_-]{{{_PIECE_CHARS},}}")
 _CUT = re.compile(r"\.\.\.|…| \[line cut")
 _SHORTEST_ENCODED = 7
@@ -25,13 +25,13 @@ class KnownValue:
         self.value = value
         self.is_distinctive = is_distinctive(value)
         self._anchor = max(re.split(r"[^A-Za-z0-9]+", value), key=len)
-        """What no escaping changes, and so a quick test of whether to look further."""
+        """The longest alphanumeric run. Escaping never changes it, so it is a quick pre-check."""
         self.encodings = frozenset(_encodings(value) if self.is_distinctive else ())
 
     def spans(self, text: str) -> Iterator[Span]:
         if self._anchor in text:
             yield from (found.span(1) for found in self._pattern.finditer(text))
-            yield from self._heads(text)
+            yield from self._truncated_spans(text)
         for encoded in self.encodings:
             if encoded in text:
                 # The characters on either side hold some bits of the value.
@@ -42,13 +42,13 @@ class KnownValue:
     def _pattern(self) -> re.Pattern[str]:
         value = self.value
         is_long = len(value) > _LONGEST_ESCAPED
-        spelled = re.escape(value) if is_long else "".join(map(_spellings, value))
+        escaped = re.escape(value) if is_long else "".join(map(_escape_pattern, value))
         if self.is_distinctive:
-            return re.compile(f"({spelled})")
+            return re.compile(f"({escaped})")
         # A short or plain password is redacted only where it stands as a password.
-        return re.compile(rf"(?:{_PASSWORD_LABEL}|:(?={spelled}@))({spelled})(?![\w.(-])")
+        return re.compile(rf"(?:{_PASSWORD_LABEL}|:(?={escaped}@))({escaped})(?![\w.(-])")
 
-    def _heads(self, text: str) -> Iterator[Span]:
+    def _truncated_spans(self, text: str) -> Iterator[Span]:
         """A line that was cut short, by Assay or by a test runner, may end in most of the value."""
         head, start = self.value[:_PIECE_CHARS], -1
         while len(self.value) > _PIECE_CHARS and (start := text.find(head, start + 1)) >= 0:
@@ -69,7 +69,7 @@ class KnownValues:
         return KnownValues([*self.each.values(), *map(KnownValue, new)]) if new else self
 
     def spans(self, text: str) -> Iterator[Span]:
-        """Where `text` holds a value, or a telling piece of one. The spans may overlap."""
+        """Where `text` holds a value, or a fragment that identifies one. The spans may overlap."""
         for known in self.each.values():
             yield from known.spans(text)
         for word in _LONG_WORD.finditer(text) if self._pieces else ():
@@ -78,8 +78,8 @@ class KnownValues:
                     yield start, start + _PIECE_CHARS
 
 
-def _spellings(character: str) -> str:
-    """A pattern for it as it is, or escaped for a URL, JSON, XML, a shell or a string literal."""
+def _escape_pattern(character: str) -> str:
+    """A regex for `character`, plain or escaped for a URL, JSON, XML, a shell or a string."""
     if character.isascii() and character.isalnum():
         return character
     data, code = _bytes(character), ord(character)

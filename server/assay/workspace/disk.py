@@ -98,7 +98,7 @@ class _Batch:
         return self._name(folder) in self._forms
 
     def _note_if_empty(self, folder: Path) -> None:
-        """An undo removes the folders that it empties, but not one that the user had made."""
+        """Record a folder that was already empty, so that an undo does not remove it."""
         folder = next(each for each in (folder, *folder.parents) if each.is_dir())
         if not any(folder.iterdir()):
             self.found[self._name(folder)] = Form(mode=mode_of(folder))
@@ -122,7 +122,7 @@ class _Batch:
         staged, backup, original = self._spare(file), self._spare(file), file.stat()
         _write_new(staged, data, 0o600)
         # Replacing it would cut the file off from its other hard links, or change its owner.
-        in_place = original.st_nlink > 1 or not _give(staged, original)
+        in_place = original.st_nlink > 1 or not _set_owner(staged, original)
         shutil.copystat(file, staged)
         # Bytecode caches overlook a change of the same size within the same second.
         os.utime(staged, (time.time(), max(time.time(), int(original.st_mtime) + 1)))
@@ -176,7 +176,7 @@ def _set_mode(path: Path, form: Form) -> None:
         path.chmod(form.mode)
 
 
-def _give(file: Path, owner: os.stat_result) -> bool:
+def _set_owner(file: Path, owner: os.stat_result) -> bool:
     """Whether `file` could be given this owner and group."""
     if hasattr(os, "chown"):
         with suppress(OSError):
@@ -186,7 +186,7 @@ def _give(file: Path, owner: os.stat_result) -> bool:
 
 
 def _link(file: Path, second_name: Path) -> bool:
-    """A second name keeps the very file, with its owner and times, and takes no room."""
+    """Try to back up `file` as a hard link, which keeps its owner and times and takes no space."""
     with suppress(OSError):
         second_name.hardlink_to(file)
         return True

@@ -33,7 +33,7 @@ def matching(root: Path, files: Sequence[str], glob: str) -> list[str]:
 
 
 def _unbraced(pattern: str) -> list[str]:
-    """`*.{ts,js}` is no gitignore syntax, but every shell has taught it."""
+    """Expand braces, as in `*.{ts,js}`. gitignore lacks them, but shell users expect them."""
     parts = re.fullmatch(r"(.*?)\{([^{}]*,[^{}]*)\}(.*)", pattern)
     if not parts:
         return [pattern]
@@ -46,7 +46,7 @@ def _unbraced(pattern: str) -> list[str]:
 
 
 def _ignored(root: Path, files: Sequence[str], pattern: str) -> Iterator[tuple[str, str]]:
-    """The files under the pattern's first plain names, by that path and by their real one."""
+    """Unlisted files under the pattern's wildcard-free prefix, as (path as named, real path)."""
     parts = pattern.strip("/").removeprefix("**/").split("/")
     named = "/".join(takewhile(lambda part: not re.search(r"[*?]", part), parts))
     if not named:

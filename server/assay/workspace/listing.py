@@ -29,7 +29,7 @@ def list_files(root: Path) -> list[str]:
 
 
 def each_file(root: Path) -> Iterator[str]:
-    """Those of `list_files` as they are found, in no order and perhaps more than once."""
+    """Yield the paths of `list_files` as they are found, unordered and perhaps with duplicates."""
     if repository_top(root):
         with suppress(GitError):
             files = _from_git(root)
@@ -38,17 +38,17 @@ def each_file(root: Path) -> Iterator[str]:
                 yield first
                 yield from files
                 return
-    for path, entry in walk(root, _admitting(root)):
+    for path, entry in walk(root, _not_ignored_filter(root)):
         if entry.is_symlink() or entry.is_file():
             yield path
 
 
 def each_folder(root: Path, known: Container[str]) -> Iterator[str]:
-    """Those in which a new file would be listed, each given before it is read.
+    """Yield each folder in which a new file would be listed, before reading that folder.
 
-    The `known` ones are given whatever the `.gitignore` files say, which are slow to ask.
+    The `known` folders skip the `.gitignore` check, which is slow.
     """
-    admitting, unread = cache(partial(_admitting, root)), [""]
+    admitting, unread = cache(partial(_not_ignored_filter, root)), [""]
     while unread:
         yield (folder := unread.pop())
         prefix = f"{folder}/" if folder else ""
@@ -60,8 +60,8 @@ def each_folder(root: Path, known: Container[str]) -> Iterator[str]:
 
 
 def not_ignored(root: Path, paths: Iterable[str]) -> list[str]:
-    """Those of `paths`, which need not exist, that the workspace's `.gitignore` files let in."""
-    return list(filter(_admitting(root), paths))
+    """The `paths` that no `.gitignore` file of the workspace ignores. They need not exist."""
+    return list(filter(_not_ignored_filter(root), paths))
 
 
 def ignored_among(root: Path, paths: Sequence[str]) -> set[str]:
@@ -94,7 +94,7 @@ def _ignored_in(root: Path, paths: Sequence[str]) -> set[str]:
 def walk(
     root: Path, admitted: Callable[[str], bool] = bool, prefix: str = ""
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """What is under `root` and `admitted`, by relative path, but for the tools' own folders."""
+    """Yield the `admitted` entries under `root` with relative paths, skipping tool folders."""
     for entry in _entries(root, prefix):
         path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
         if admitted(f"{path}/" if is_folder else path):
@@ -143,13 +143,13 @@ def _from_git(root: Path) -> Iterator[str]:
             yield from (f"{folder}/{path}" for path in each_file(root / folder))
 
 
-def _admitting(root: Path) -> Callable[[str], bool]:
-    """A test of whether the `.gitignore` files let a path in. A folder's ends with a slash."""
+def _not_ignored_filter(root: Path) -> Callable[[str], bool]:
+    """A predicate for paths that no `.gitignore` ignores. A folder's path must end with a slash."""
     from pathspec import GitIgnoreSpec
 
     @cache
     def rules(folder: str) -> list[tuple[str, GitIgnoreSpec]]:
-        """Those that apply in `folder`, the nearest first."""
+        """The ignore rules that apply in `folder`, the nearest first."""
         above = rules(_parent(folder)) if folder else []
         with suppress(OSError, ValueError):
             lines = (
