@@ -18,7 +18,7 @@ def test_a_drafts_evidence_artifacts_modes_and_binary_files(neovim, model, root)
     neovim.sees("q later")
     neovim.press("Enter")
 
-    neovim.sees("✓ passed · ✓ needed by test_add", "! no test notices this change")
+    neovim.sees("✓ passed · ✓ needed by test_add", "! the tests pass without this change")
     neovim.sees("run.sh make executable", "blob.bin +1 new file")
     neovim.go_to("out/log.txt")
     neovim.press("Enter")
@@ -60,7 +60,7 @@ def test_the_users_own_changes_are_verified(neovim, model, root):
     neovim.sees("Assay ✓ passed", "return a + b  ✓ needed by test_add")
 
     neovim.command("edit zero.py | 2")
-    neovim.sees("return 1  ! no test notices this change")
+    neovim.sees("return 1  ! the tests pass without this change")
     assert neovim.lua("#vim.diagnostic.get(0)") == 0
     model.script(plan("zero.py"), finish(story.ZERO_TEST))
     neovim.command("Assay write-test")

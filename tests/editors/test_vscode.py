@@ -445,7 +445,7 @@ def test_evidence_on_a_draft_and_on_the_users_own_changes(vscode, model, root):
     expect(code.tab).to_contain_text("plot.png")
     code.run("View: Close All Editors")
     follow(listed, "zero.py")
-    expect(code.hunk("return 1")).to_contain_text("no test notices this change")
+    expect(code.hunk("return 1")).to_contain_text("the tests pass without this change")
     model.script(finish(story.ZERO_TEST))
     click(code.hunk("return 1"), "Write the Missing Test")
     hears(model, "Write the missing test for the change at zero.py:2")

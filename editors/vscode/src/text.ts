@@ -52,13 +52,13 @@ export function taskName({ tasks }: State, task: Task, limit = 32): string {
 /** The note, then each wrong version that the checks let through. Backticks enclose code. */
 export function evidenceLines({ note, support, survivors = [], missing_test }: Partial<Evidence>) {
   // The note ends with the first of those, which gets a line of its own here.
-  const [standing = ""] = (note ?? "").split(", but no test notices ");
+  const [standing = ""] = (note ?? "").split(", but the tests still pass if you change ");
   const status = standing !== note || !missing_test ? support : "warning";
   return [
     ...(standing ? [{ status: status ?? "", text: standing }] : []),
     ...survivors.map(({ line, change }) => ({
       status: "warning",
-      text: `line ${line}: no test notices ${change}`,
+      text: `line ${line}: the tests still pass if you change ${change}`,
     })),
   ];
 }

@@ -41,8 +41,8 @@ def on_enforcement(enforcement: Enforcement) -> str:
     """What the sandbox does here."""
     if warning := enforcement.warning(Policy()):
         return (
-            f"{warning} So runs take turns, and Assay makes no early runs and gathers no evidence "
-            "unasked. For code that you do not trust, run Assay in a container."
+            f"{warning} So checks run one at a time, never start early, and gather evidence only "
+            "if you ask. For code that you do not trust, run Assay in a container."
         )
     sharing = "" if enforcement.namespaces else " Runs share /tmp and ports, so they take turns."
     return f"Checks cannot change your files, read your credentials or reach your servers.{sharing}"

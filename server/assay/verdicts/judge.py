@@ -32,10 +32,10 @@ from assay.verdicts.verdict import (
 )
 
 _NO_CHECKS = "There are no checks. Name one in assay.toml, or give a check or a case with the task."
-_FILES_CHANGED = "Files changed while the checks ran. Run them again when the project is at rest."
+_FILES_CHANGED = "Files changed while the checks ran. Run them again once the files stop changing."
 _DENIED = (
-    "No edit can lift that, so do not work around it. If your change does not need it, mend the "
-    "change. Otherwise call finish again, and tell the user."
+    "No edit can lift this sandbox restriction, so do not work around it. If your change does not "
+    "need what was blocked, fix the change. Otherwise call finish again, and tell the user."
 )
 _PASSED, _FAILED = VerdictStatus.PASSED, VerdictStatus.FAILED
 _NO_NEW_FAILURES = VerdictStatus.NO_NEW_FAILURES

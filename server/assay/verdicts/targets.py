@@ -23,7 +23,8 @@ def is_known(target: str, checks: Collection[CheckRuns]) -> bool:
 def shortfall(target: str, checks: Collection[CheckRuns]) -> str | None:
     """Why `target` is not met, or None if it is."""
     if target == EVERY_FAILURE:
-        return None if all(c.after.passed for c in checks) else "Every failure is a target."
+        passed = all(check.after.passed for check in checks)
+        return None if passed else "The task requires every check to pass."
     if not is_known(target, checks):
         return f"The target {target} matches no test that the checks report."
     for check in checks:

@@ -78,7 +78,7 @@ def test_the_review_shows_the_evidence_and_asks_for_the_missing_test(calc, endpo
         ["run", "Fix add", "--evidence"], ("Accept?", "y"), ("Accept?", "t"), ("Accept?", "q"), END
     )
 
-    assert screen.index("Needed by test_add.") < screen.index("No test notices this change.")
+    assert screen.index("Needed by test_add.") < screen.index("The tests pass without this change.")
     assert "missing test for the change at calc.py:6" in endpoint.requests[1].last
 
 

@@ -36,7 +36,7 @@ def test_each_hunk_says_what_needs_it_and_what_slips_through(cart, assay):
     ]
     report = assay("verify", "--evidence").stdout
     assert "cart.py:2: needed by test_total\n    Line 2: the checks still pass if" in report
-    assert "cart.py:8: no test notices this change" in report
+    assert "cart.py:8: the tests pass without this change" in report
     assert "NEWS.md:1" not in report
 
 
@@ -146,7 +146,7 @@ async def test_it_reaches_an_editor_after_the_verdict_and_stays_true(cart, endpo
 
     await editor.accept(editor.hunks[0])
     await editor.until(lambda: [hunk.get("line") for hunk in editor.hunks] == [8])
-    assert editor.hunks[0]["note"] == "no test notices this change"
+    assert editor.hunks[0]["note"] == "the tests pass without this change"
 
     await editor.pick("cart.py", "write the missing test", 7)
     await editor.until(lambda: len(endpoint.requests) == 2)

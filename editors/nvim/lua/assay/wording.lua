@@ -107,12 +107,12 @@ function M.evidence(hunk)
     return {}
   end
   -- The note ends with the first of those versions.
-  local standing = hunk.note:gsub(", but no test notices .*", "")
+  local standing = hunk.note:gsub(", but the tests still pass if you change .*", "")
   local gap = hunk.missing_test and standing == hunk.note
   local tone = gap and "unverified" or hunk.support == "needed" and "passed" or "unknown"
   local chunks = { M.toned(tone, standing) }
   for _, each in ipairs(hunk.survivors) do
-    local words = ("line %d: no test notices %s"):format(each.line, each.change)
+    local words = ("line %d: the tests still pass if you change %s"):format(each.line, each.change)
     table.insert(chunks, M.toned("unverified", words))
   end
   return chunks

@@ -58,7 +58,8 @@ class Finding(NamedTuple):
     def note(self) -> str:
         """A few words, or none where there is nothing to tell a reviewer."""
         gaps = self.survivors[:1] if self.support is Support.NEEDED else ()
-        return self.summary + "".join(f", but no test notices {each.change}" for each in gaps)
+        notes = (f", but the tests still pass if you change {each.change}" for each in gaps)
+        return self.summary + "".join(notes)
 
     @property
     def summary(self) -> str:
@@ -70,7 +71,7 @@ class Finding(NamedTuple):
             by = names[0] + more if names else f"the check {one_line(self.check, 50)}"
             return f"needed by {by}"
         said = {
-            Support.UNTESTED: "no test notices this change",
+            Support.UNTESTED: "the tests pass without this change",
             Support.UNKNOWN: "not known whether a test needs this",
         }
         if self.held_back:
