@@ -96,7 +96,7 @@ class TaskState:
         else:
             said = self.verdict.status.words
             if self.gave_up:
-                said = f"given up, checks {said}"
+                said = f"the model gave up (checks: {said})"
             elif self.draft.hunks and self.accepted:
                 total = self.accepted + len(self.draft.hunks)
                 said += f" as a whole, partly accepted ({self.accepted} of {total})"
