@@ -25,11 +25,14 @@ class ArtifactStore(NamedTuple):
 
     secrets: Secrets
     owner: str
-    """A task's id, with whose journal they go, or the name of a command that has no task."""
+    """The id of the task whose journal they are stored with, or a taskless command's name."""
     tree: str = "files"
 
     def keep(self, tree: Snapshot, runs: Sequence[Run]) -> tuple[list[Run], list[str]]:
-        """The same runs with their files kept and listed, and any warnings. It blocks."""
+        """Save the runs' artifacts.
+
+        Returns the runs with the saved paths, and any warnings. It blocks.
+        """
         self.secrets.learn(tree.files, {})
         store, kept, warnings = artifacts_folder(tree.root, self.owner), list(runs), []
         try:
@@ -64,5 +67,5 @@ class ArtifactStore(NamedTuple):
 
 
 def workspace_path(artifact: str) -> str:
-    """Where the check wrote a kept file, from the root."""
+    """The path, relative to the root, at which the check wrote this saved artifact."""
     return re.sub(r"^.*?\.artifacts/[^/]+/[^/]+/", "", Path(artifact).as_posix())

@@ -1,4 +1,4 @@
-"""Runs of whole checks, kept to serve as the baseline of a later task. Everything here blocks.
+"""A cache of whole check runs, for use as a later task's baseline. Everything here blocks.
 
 Whatever is in doubt or cannot be read is simply run again. A cached run is never a verdict, and
 never excuses a failure.
@@ -23,7 +23,7 @@ from assay.ecosystems.base.results import TestStatus
 from assay.sandbox.environment import environment, installed
 from assay.system.folders import cache_folder, make_private, workspace_key
 from assay.verdicts import runs
-from assay.verdicts.comparison import is_blind
+from assay.verdicts.comparison import may_have_missed_tests
 from assay.verdicts.runs import Run
 from assay.verdicts.verdict import CheckResult
 from assay.version import __version__
@@ -50,14 +50,17 @@ class _Record(NamedTuple):
 
 
 class BaselineCache:
-    """One workspace's. Slow checks are also written to disk, for other processes."""
+    """The cached runs of one workspace.
+
+    Runs of slow checks are also written to disk, for other processes.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self._recent: dict[Path, Run] = {}
 
     def find(self, check: Check, tree: Snapshot, method: str) -> Run | None:
-        """A run that is still true of `tree`."""
+        """A cached run that is still valid for `tree`, if there is one."""
         if not (self._recent or any(self._files())):
             return None
         file = self._file(check, tree, method)
@@ -74,8 +77,8 @@ class BaselineCache:
 
     def add(self, check: Check, tree: Snapshot, run: Run, secrets: Secrets | None) -> None:
         """Without `secrets` to look for in its output, a run is kept only in memory."""
-        # Such a run says more about the machine than about the files.
-        if run.doubt or is_blind(run) or run.result.denial or not run.method:
+        # Such a run may reflect the environment more than the files, so it is not cached.
+        if run.doubt or may_have_missed_tests(run) or run.result.denial or not run.method:
             return
         file = self._file(check, tree, run.method)
         self._recent = dict([*self._recent.items(), (file, run)][-_MAX_IN_MEMORY:])
@@ -122,7 +125,10 @@ def _write(file: Path, run: Run, secrets: Secrets) -> None:
 
 
 def _is_untouched(check: Check, tree: Snapshot, since: float) -> bool:
-    """Of what the fingerprint leaves out: packages, and files that git ignores, such as `.env`."""
+    """Whether nothing that the fingerprint leaves out has changed since that time.
+
+    That means installed packages, and files that git ignores, such as `.env`.
+    """
 
     def is_newer(found: os.stat_result) -> bool:
         return max(found.st_mtime, found.st_ctime) >= since

@@ -39,7 +39,7 @@ class Change:
         self.hunks = view.hunks
         self.paths = frozenset(path for hunk in self.hunks for path in (hunk.path, hunk.to) if path)
         self.guard = CheckGuard(requirements, view)
-        self.agreed = self._what_holds(agreement or Agreement())
+        self.agreed = self._still_valid(agreement or Agreement())
         unagreed = frozenset(h.id for h in self.hunks if h.path not in self.agreed.files)
         self.head = view.snapshot()
         self.base = self._pinned(view.live())
@@ -63,12 +63,15 @@ class Change:
     def digests(self, paths: Iterable[str]) -> dict[str, str]:
         return {path: self._digest(path) for path in paths}
 
-    def _what_holds(self, agreement: Agreement) -> Agreement:
+    def _still_valid(self, agreement: Agreement) -> Agreement:
         files = {p: seen for p, seen in agreement.files.items() if seen == self._digest(p)}
         return Agreement(files, agreement.lost if files == agreement.files else ())
 
     def _digest(self, path: str) -> str:
-        """The same however the change is cut into hunks, and whatever is typed elsewhere."""
+        """A hash of one file's change.
+
+        It does not depend on how the change is split into hunks, or on edits elsewhere in the file.
+        """
         ours = [hunk for hunk in self.hunks if hunk.path == path]
         old = unified(split_lines(self.view.text(path, [hunk.id for hunk in ours]) or ""))
         new = unified(applied(old, ours) or ())
@@ -76,7 +79,10 @@ class Change:
         return hashlib.sha256(ascii((changes, ours and ours[-1].to)).encode()).hexdigest()[:16]
 
     def with_marked_exits(self) -> tuple[Snapshot, tuple[str, ...]]:
-        """The draft with a status of its own for each clean exit that it adds, and those hunks."""
+        """The draft with each `exit(0)` that it adds changed to exit with `MARKED_EXIT`.
+
+        Also returns the ids of the hunks that add those exits.
+        """
         texts: dict[str, str] = {}
         hunks = []
         for hunk in self.hunks:
@@ -118,7 +124,10 @@ class Change:
         return next((hunk.to for hunk in self.hunks if hunk.path == path and hunk.to), path)
 
     def without_test_changes(self) -> list[Snapshot]:
-        """The tree on which a pass must hold too, if there are changes to tests to be doubted."""
+        """The draft without its unapproved test changes, which must pass too.
+
+        Empty if not needed.
+        """
         doubted = self.facts.roles and not self._requirements.allow_test_changes
         return [self.view.snapshot(self.facts.roles)] if doubted else []
 

@@ -1,4 +1,4 @@
-"""What two runs of one check say when they are laid side by side."""
+"""Comparing two runs of one check: which failures are new, old or fixed."""
 
 import re
 from collections import Counter
@@ -31,10 +31,10 @@ def unread_failure(after: Run, before: Run | None) -> str | None:
     """A sign that `after` fails in some new way besides those that it names."""
     if before is None or after.passed:
         return None
-    old = Counter(map(_gist, before.complaints))
+    old = Counter(map(_normalized, before.complaints))
     for line in after.complaints:
-        old[_gist(line)] -= 1
-        if old[_gist(line)] < 0:
+        old[_normalized(line)] -= 1
+        if old[_normalized(line)] < 0:
             return f'it prints "{line[:200]}"'
     now, then = after.result.exit_code, before.result.exit_code
     # A lower status is no sign, because some runners exit with their number of failures.
@@ -44,7 +44,7 @@ def unread_failure(after: Run, before: Run | None) -> str | None:
 
 
 def reworded(after: Run, before: Run | None) -> bool:
-    """Whether any failure says something new, addresses and temporary paths aside."""
+    """Whether any failure message is new, ignoring memory addresses and absolute paths."""
 
     def words(run: Run | None) -> set[str]:
         failures = run.result.failures if run else ()
@@ -54,16 +54,16 @@ def reworded(after: Run, before: Run | None) -> bool:
 
 
 def fixed(before: Run, after: Run) -> list[Failure]:
-    """The failures of `before` that are gone, and not just out of sight."""
-    return [failure for failure in new_failures(before, after) if _mended(failure, before, after)]
+    """The failures of `before` that are really fixed, not just skipped or no longer reported."""
+    return [failure for failure in new_failures(before, after) if _is_fixed(failure, before, after)]
 
 
 def named(failures: list[Failure], run: Run) -> list[Failure]:
-    """Those that are a test or a finding, and not the whole check."""
+    """The failures that belong to a test or a linter finding, not to the check as a whole."""
     return [failure for failure in failures if not _is_whole(failure, run)]
 
 
-def is_blind(run: Run) -> bool:
+def may_have_missed_tests(run: Run) -> bool:
     """Whether there may be tests that this run never got to name."""
     tests = run.result.tests
     return run.opaque or any(f.test not in tests or f.did_not_load for f in run.result.failures)
@@ -92,11 +92,11 @@ def lost(before: Run, after: Run) -> list[str]:
         if test in now
         # A parameter's id may follow the source, as a version number or an address does.
         or (then[test] is TestStatus.PASSED and spare[test.family] < 0)
-        or (then[test] is TestStatus.FAILED and not _opened(test, before, after))
+        or (then[test] is TestStatus.FAILED and not _group_now_runs(test, before, after))
     ]
 
 
-def _gist(line: str) -> str:
+def _normalized(line: str) -> str:
     """A line without what differs from run to run: counts, plurals, times and temporary paths."""
     return re.sub(r"\S*\d\S*|(?<![\w.])[/\\]\S+|s\b|\s", "", line)
 
@@ -106,17 +106,19 @@ def _identity(failure: Failure) -> tuple[str, str]:
     return failure.id, failure.message if failure.did_not_load else ""
 
 
-def _mended(failure: Failure, before: Run, after: Run) -> bool:
+def _is_fixed(failure: Failure, before: Run, after: Run) -> bool:
     if _is_whole(failure, before):
         return after.passed
     if status := after.result.tests.get(failure.test):
         return status is TestStatus.PASSED
     if failure.test not in before.result.tests:
         return not after.opaque and all(failure.id != other.id for other in after.result.failures)
-    return _opened(failure.test, before, after) or after.unnamed_passes > before.unnamed_passes
+    return (
+        _group_now_runs(failure.test, before, after) or after.unnamed_passes > before.unnamed_passes
+    )
 
 
-def _opened(group: TestId, before: Run, after: Run) -> bool:
+def _group_now_runs(group: TestId, before: Run, after: Run) -> bool:
     """Whether a failure stood for a file, a class or a suite, whose tests now run."""
     if group.parameters:
         return False

@@ -1,4 +1,4 @@
-"""The judge's reasons not to believe checks that found nothing new. All of it is pure."""
+"""Reasons to distrust checks that found no new failure. All functions here are pure."""
 
 import re
 from pathlib import PurePosixPath
@@ -8,12 +8,12 @@ from assay.core.ids import TestId
 from assay.core.text import listed
 from assay.draft.hunk import Kind
 from assay.ecosystems.base.results import Failure, TestStatus
-from assay.verdicts.comparison import is_blind, lost, named, new_failures
+from assay.verdicts.comparison import lost, may_have_missed_tests, named, new_failures
 from assay.verdicts.observations import ChangeFacts, CheckRuns, Observations
 from assay.verdicts.runs import Run
 
 MARKED_EXIT = 86
-"""The status that a clean exit is given, to see whether a check ends there."""
+"""Replaces the 0 in an `exit(0)` that the change adds, to detect a check that ends there."""
 
 _LEAVE_IT = "finish again to leave the decision to the user."
 _MARKED_EXIT_PASSED_ON = re.compile(rf"(?:Error|exitCode:) {MARKED_EXIT}\b")
@@ -28,7 +28,7 @@ class Doubt(NamedTuple):
     reason: str
     advice: str = ""
     hunks: tuple[str, ...] = ()
-    """Those that the user can agree to, to overrule it. With none, nobody can."""
+    """The hunks that the user can agree to, to overrule the doubt. If empty, it is final."""
     lost: tuple[str, ...] = ()
     """The tests that no longer run."""
 
@@ -79,7 +79,7 @@ def _no_test_ran(checks: list[CheckRuns]) -> Doubt | None:
                 "If the change adds a file or folder with the target's name, rename it or declare "
                 "the target .PHONY.",
             )
-        if _fell_silent(before, after):
+        if _stopped_reporting_tests(before, after):
             gone = listed(map(str, before.result.tests or after.result.tests or [check.name]))
             return Doubt(
                 f"{check.name} ran no test, so it shows nothing. Missing or skipped: {gone}.",
@@ -92,7 +92,7 @@ def _made_nothing(run: Run) -> bool:
     return run.passed and bool(_IDLE_MAKE.fullmatch(run.result.output.strip()))
 
 
-def _fell_silent(before: Run, after: Run) -> bool:
+def _stopped_reporting_tests(before: Run, after: Run) -> bool:
     if after.unnamed_passes:
         # Anything can print a count. A runner that named its passes before would name them now.
         return not before.unnamed_passes and TestStatus.PASSED in before.result.tests.values()
@@ -138,7 +138,7 @@ def _changed_tests(checks: list[CheckRuns], change: ChangeFacts) -> Doubt | None
 
 
 def _changed_settings(change: ChangeFacts) -> Doubt | None:
-    """What no run could show, and only the user can settle."""
+    """A doubt that no run can resolve: relaxed settings, or tests that cannot be reverted."""
     reason = change.lowered_checks
     if tests := change.unrevertible_tests:
         reason = f"The checks could not be run without the changes to tests in {listed(tests)}."
@@ -148,7 +148,10 @@ def _changed_settings(change: ChangeFacts) -> Doubt | None:
 def _only_lacks_new_tests(
     check: CheckRuns, run: Run, failures: list[Failure], change: ChangeFacts
 ) -> bool:
-    """Whether a check fails just for want of them: it finds no test, or too little coverage."""
+    """Whether a check fails only because the new tests were left out.
+
+    It then finds no test, or too little coverage.
+    """
     if change.flagged or not failures or run.result.exit_code not in _ORDINARY_FAILURE:
         return False
     created = [h.path for h in change.hunks if h.kind is Kind.CREATE and h.id in change.roles]
@@ -172,7 +175,7 @@ def _lost(checks: list[CheckRuns], change: ChangeFacts) -> tuple[list[str], bool
         gone += lost(old_tests, check.after)
         if tests := _lost_since_baseline(check, change):
             gone += tests
-            if old_tests is check.after or not is_blind(old_tests):
+            if old_tests is check.after or not may_have_missed_tests(old_tests):
                 with_old_tests = CheckRuns(old_tests, before=check.before)
                 by_source |= bool(_lost_since_baseline(with_old_tests, change))
     return [test for test in gone if test not in change.agreed.lost], by_source

@@ -1,6 +1,7 @@
 """Runs that start before a verdict asks for them, so that it has less to wait for.
 
-They only fill the scheduler. Whatever stops one, the verdict meets again and reports.
+Their results wait in the scheduler. Errors are not reported here: the verdict's own run hits the
+same error and reports it.
 """
 
 import asyncio
@@ -40,19 +41,25 @@ class EarlyRuns:
         self.baselines.start(self._run_baseline(change, secrets))
 
     def start_draft(self, change: Callable[[], Change]) -> None:
-        """After an edit, for the slow checks. The runs of an earlier draft end."""
+        """Start the slow checks after an edit, and cancel the early runs of any older draft."""
         if self._slow:
             self._draft = None
             self.drafts.replace(self._run_draft(change))
 
     async def make_way_for(self, change: Change) -> None:
-        """A verdict that overtook the look in the cache would start a baseline of its own."""
+        """Cancel the early runs of other drafts, before a verdict on `change`.
+
+        This first waits for the cache lookup, or the verdict would rerun a baseline that is cached.
+        """
         async with self._asking_cache:
             if change.head.fingerprint != self._draft:
                 cancel_once(*self.drafts.running)
 
     def note(self, job: Job, run: Run) -> None:
-        """Only a run that has ended counts, since a baseline has more need of the cores."""
+        """Record that a check is slow.
+
+        Only finished runs count, so that early runs do not take CPU from the baseline.
+        """
         if job.check and run.result.seconds >= runs.SLOW_SECONDS:
             self._slow.add(job)
 
@@ -61,7 +68,7 @@ class EarlyRuns:
         await end(*self.baselines.running)
 
     async def _probe(self) -> None:
-        """The isolation is tried while the files are scanned."""
+        """Find out which sandbox works, in parallel with the scan of the files."""
         with contextlib.suppress(Exception):
             await self._isolation.method()
 

@@ -49,12 +49,12 @@ def judge(seen: Observations) -> Verdict:
 
 
 def finds_no_fault(seen: Observations) -> bool:
-    """Whether the checks found nothing new, so that it matters whether they can be believed."""
+    """Whether the checks found no new failure, before any doubts are considered."""
     return _before_doubts(seen).status in (_PASSED, _NO_NEW_FAILURES)
 
 
 def passes(seen: Observations) -> bool:
-    """Whether only the question of red to green is left."""
+    """Whether the draft passes, before asking if anything fails without the change."""
     return _without_evidence(seen).status is _PASSED
 
 
@@ -121,19 +121,21 @@ def _at_face_value(seen: Observations) -> Verdict:
 
 
 def _of_likely_tests(seen: Observations) -> Verdict:
-    """News for the model. It is given only for a failure, and no task keeps it."""
+    """Early feedback for the model. It is given only for a failure, and is never stored."""
     results = tuple(marked(check.after, check.before) for check in seen.checks)
     reason = f"Only the likeliest tests ran, and some fail. {_summaries(results)}"
     return Verdict(_FAILED, seen.fingerprint, reason, results, partial=True)
 
 
 def _against_baseline(verdict: Verdict, seen: Observations, change: ChangeFacts) -> Verdict:
-    # Cases and an evaluator are the task itself, so what they find is never somebody else's fault.
+    # Cases and an evaluator define the task, so their failures never count as preexisting.
     results = tuple(marked(c.after, c.before if c.is_command else None) for c in seen.checks)
-    mended = sum(len(fixed(c.before, c.after)) for c in seen.checks if c.before)
+    now_fixed = sum(len(fixed(c.before, c.after)) for c in seen.checks if c.before)
     hangs = (c.name for c in seen.checks if c.hangs_before)
     notes = (f"Without the change, {name} hangs. It counts as failing." for name in hangs)
-    verdict = replace(verdict, checks=results, fixed=mended, warnings=(*verdict.warnings, *notes))
+    verdict = replace(
+        verdict, checks=results, fixed=now_fixed, warnings=(*verdict.warnings, *notes)
+    )
     if verdict.status is not _FAILED:
         return verdict
     if new := [failure.id for failure in verdict.failures if not failure.preexisting]:
@@ -149,7 +151,7 @@ def _against_baseline(verdict: Verdict, seen: Observations, change: ChangeFacts)
             reason = f"{check.name} seems to fail in a new way: {sign}. {verdict.reason}{old}"
             return replace(verdict, reason=reason)
     altered = any(reworded(check.after, check.before) for check in seen.checks)
-    reason = f"No new failures, and {count(mended, 'old failure')} fixed.{old}"
+    reason = f"No new failures, and {count(now_fixed, 'old failure')} fixed.{old}"
     return replace(verdict, status=_NO_NEW_FAILURES, reason=reason, altered=altered)
 
 

@@ -19,7 +19,7 @@ from assay.verdicts.scheduler import Priority, Scheduler
 from assay.workspace.snapshot import Snapshot
 
 _SPEED_UP = 3
-"""A few tests speak for a check only if the whole takes this many times as long as they do."""
+"""A subset of tests is used only if the whole check takes this many times as long."""
 _MOST = 20
 
 
@@ -58,7 +58,10 @@ class LikelyTests:
             await asyncio.sleep(max(left, 0.1))
 
     async def run(self, job: Job, tree: Snapshot) -> Run | None:
-        """Those tests of `job`. None if it is quick, has none, or they are slow themselves."""
+        """Run the likely tests of `job`.
+
+        None if the check is quick, has no likely tests, or they are slow themselves.
+        """
         if not (few := await self._few(job)):
             return None
 
@@ -71,7 +74,7 @@ class LikelyTests:
         return None if run is None or run.doubt else run
 
     async def failure(self, job: Job, *, beside_whole: bool) -> Observations | None:
-        """Their runs, if they fail and the whole check probably would."""
+        """The runs of the likely tests, if they fail and the whole check probably would too."""
         scheduler, change = self._scheduler, self._change
         if beside_whole:
             await self.until_slow(job)

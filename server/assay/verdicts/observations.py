@@ -22,7 +22,7 @@ class CheckRuns:
     """On the baseline."""
     hangs_before: bool = False
     with_marked_exits: Run | None = None
-    """On the draft, with a status of its own for each clean exit that the change adds."""
+    """On the draft, with each `exit(0)` that the change adds changed to `MARKED_EXIT`."""
     without: Mapping[frozenset[str], Run | None] = field(default_factory=dict)
     """On the draft without some hunks that change tests, by their ids. None if it hung."""
     new_tests_fail_before: bool = False
@@ -54,7 +54,7 @@ class ChangeFacts:
     lowered_checks: str | None = None
     """How the change relaxes the very settings that it is judged by."""
     digests: Mapping[str, str] = field(default_factory=dict)
-    """Of each file's change, where the user may have to agree to it."""
+    """A hash of each file's change, for the files that the user may have to agree to."""
 
     def paths_of(self, hunks: "frozenset[str] | tuple[str, ...]") -> list[str]:
         return sorted({hunk.path for hunk in self.hunks if hunk.id in hunks})
@@ -70,7 +70,7 @@ class ChangeFacts:
 @dataclass(frozen=True)
 class Observations:
     fingerprint: str
-    """Of the tree that the verdict is about."""
+    """The fingerprint of the tree that the verdict is about."""
     checks: tuple[CheckRuns, ...] = ()
     requirements: Requirements = field(default_factory=Requirements)
     change: ChangeFacts | None = None

@@ -71,7 +71,7 @@ class Plan:
         ]
         if change.facts.changes_tests:
             started += [self._likely.run(job, tree) for tree in (change.head, change.tests_alone)]
-        # Whatever stops one of them, `observe` meets again and reports.
+        # Errors are ignored here, because `observe` hits them again and reports them.
         await asyncio.gather(*started, return_exceptions=True)
 
     @property
@@ -91,7 +91,10 @@ class Plan:
     async def _run_unless_hanging(
         self, job: Job, tree: Snapshot, may_give_up: Callable[[], bool] = lambda: True
     ) -> Run | None:
-        """None if it takes far longer than on the draft, and `may_give_up`, in a thread, agrees."""
+        """Run `job`, or return None if it takes far longer than it did on the draft.
+
+        It is abandoned only if `may_give_up`, called in a thread, returns True.
+        """
         seconds = partial(patience, self.runs[job].after.result.seconds)
         running = asyncio.create_task(self._run(job, tree))
         try:
@@ -140,7 +143,10 @@ class Plan:
         return not job.check or (not may_lose_tests and ran_all_declared(change, after))
 
     async def _mark_exits(self) -> None:
-        """A check that is known only by its exit status also passes if the draft just exits."""
+        """Detect checks that pass only because the draft adds an `exit(0)`.
+
+        This matters for checks that name no tests, and are judged by exit status alone.
+        """
         tree, hunks = await asyncio.to_thread(self._change.with_marked_exits)
         self._facts = replace(self._facts, adds_exits=hunks)
         for job in self._commands if hunks else ():
@@ -182,7 +188,10 @@ class Plan:
         )
 
     async def _new_tests_fail(self, job: Job) -> bool:
-        """On the baseline's code. The likeliest tests settle it if they fail or hold all new."""
+        """Whether the draft's tests fail on the baseline's code.
+
+        The likely tests are enough to decide if they fail, or if they include every new test.
+        """
         change, after, before = self._change, self.runs[job].after, self.runs[job].before
         is_required = self._requirements.require_tests
         few = await self._likely.run(job, change.tests_alone)

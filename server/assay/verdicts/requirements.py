@@ -37,7 +37,7 @@ class Requirements:
         )
 
     def with_policies_of(self, checks: Sequence[Check]) -> "Requirements":
-        """The same checks, allowed what those of `checks` with the same name and command are."""
+        """A copy whose checks take their sandbox policy from `checks`, by name and command."""
         policies = {(check.name, check.run): asdict(Policy.of(check)) for check in checks}
         allowed = (replace(each, **policies.get((each.name, each.run), {})) for each in self.checks)
         return replace(self, checks=tuple(allowed))

@@ -27,7 +27,10 @@ def patience(seconds: float) -> float:
 
 
 class RunArtifacts:
-    """One run's artifacts, in a nameless file: most runs are never shown, and many are cached."""
+    """One run's artifacts, in an anonymous temporary file.
+
+    Most runs are never shown and many are cached, so they are not held in memory.
+    """
 
     def __init__(self, files: Mapping[str, bytes | None]) -> None:
         self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
@@ -54,9 +57,9 @@ class Run(NamedTuple):
     missing: SetupError | None = None
     """The command's program was not found."""
     complaints: tuple[str, ...] = ()
-    """Lines that speak of trouble and belong to no report that could be read."""
+    """Output lines that look like errors and are not part of any report that was parsed."""
     is_test_runner: bool = False
-    """The command plainly is one, so its findings are a build that failed and not a linter's."""
+    """The command is just a test runner, so its findings are build errors, not lint."""
     protection: str | None = None
     artifacts: RunArtifacts | None = None
     warning: str | None = None
@@ -88,7 +91,7 @@ class Job:
 
     name: str
     execute: Callable[[Snapshot, Started], Awaitable[Run]]
-    """It calls its second argument when its waiting is over, and its time begins to count."""
+    """Runs the job. It calls its second argument when it stops queueing and really starts."""
     key: Hashable
     """Jobs with the same key give the same run."""
     check: Check | None = None

@@ -24,7 +24,7 @@ _POLL_SECONDS = 0.1
 
 
 class Priority(IntEnum):
-    """The first goes first."""
+    """In order, from the highest priority to the lowest."""
 
     VERDICT = auto()
     BASELINE = auto()

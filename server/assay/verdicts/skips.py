@@ -27,7 +27,7 @@ def source_can_skip(change: Change) -> bool:
 
 
 def ran_all_declared(change: Change, after: Run) -> bool:
-    """Whether the tests that ran are those that the files spell out, no fewer and no others."""
+    """Whether the tests that ran are exactly those that the test files declare."""
     texts = change.test_texts()
     declared = {"".join(found) for text in texts for found in _DECLARED.findall(text)}
     cases = any(test.parameters for test in after.result.tests)

@@ -41,13 +41,13 @@ def text_of(node: Node | None) -> str:
 
 
 def operator_of(node: Node) -> Node | None:
-    """That of an operation on two values, or of an assignment such as `+=`."""
+    """The operator of a binary operation, or of an assignment such as `+=`."""
     found = [child for child in node.children if not child.is_named]
     return found[0] if len(found) == 1 and len(parts(node)) == 2 else None
 
 
 def condition_of(node: Node) -> Node | None:
-    """That of an `if` of any spelling, without its brackets."""
+    """The condition of any kind of `if` or ternary, without its parentheses."""
     if node.type == "conditional_expression":
         return bare(parts(node)[1])
     found = node.child_by_field_name("condition") if node.type in IFS else None

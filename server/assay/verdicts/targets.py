@@ -43,9 +43,9 @@ def _problem(target: str, after: Run, before: Run | None) -> str | None:
         return "is skipped"
     if before is None:
         return None
-    mended = {failure.test for failure in fixed(before, after)}
+    now_fixed = {failure.test for failure in fixed(before, after)}
     failed = {failure.test for failure in before.result.failures if matches(target, failure.test)}
-    if not failed <= mended:
+    if not failed <= now_fixed:
         return "is skipped" if TestStatus.SKIPPED in now else "did not run"
     return "did not run" if _ids(target, before) and not now and not failed else None
 

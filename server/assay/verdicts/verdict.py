@@ -102,11 +102,11 @@ class Verdict:
     """How many failures of the baseline are gone."""
     warnings: tuple[str, ...] = ()
     altered: bool = False
-    """An old failure now fails in other words, so the change has touched it without mending it."""
+    """An old failure has a new message, so the change affected it without fixing it."""
     protection: str | None = None
     """What kept the checks from writing to the workspace."""
     partial: bool = False
-    """Only the likeliest tests ran, and failed. It is news for the model, and no task keeps it."""
+    """Only the likeliest tests ran, and failed. It is feedback for the model, and is not stored."""
 
     def redacted(self, hide: Callable[[str], str]) -> "Verdict":
         checks = tuple(check.redacted(hide) for check in self.checks)
@@ -114,7 +114,7 @@ class Verdict:
         return replace(self, checks=checks, reason=hide(self.reason), warnings=warnings)
 
     def voided(self) -> "Verdict":
-        """The same, but true of no tree that can be named."""
+        """A copy whose fingerprint matches no tree, so that it is always stale."""
         return replace(self, fingerprint=f"{self.fingerprint.partition(' ')[0]} void")
 
     @property

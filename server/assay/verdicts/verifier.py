@@ -142,7 +142,7 @@ class Verifier:
     async def evidence(
         self, view: View, verdict: Verdict, budget: float, *, asked: bool = False
     ) -> Findings | None:
-        """Which tests need each hunk of a pass. None if the files are no longer those it is of.
+        """Which tests need each hunk of a pass. None if the files changed since the verdict.
 
         Unless the user has `asked` for it, no check that reaches their services or files is run.
         """

@@ -1,1 +1,1 @@
-"""What the checks vouch for in each hunk of a change that has passed."""
+"""Mutation testing of a change that has passed: which hunks the tests really cover."""

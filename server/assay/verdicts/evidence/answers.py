@@ -1,4 +1,4 @@
-"""Where source code gives a fixed answer to one particular input. It blocks."""
+"""Finding hard-coded results for specific inputs in source code. Everything here blocks."""
 
 import re
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ class FixedAnswer(NamedTuple):
 
 
 def answers_in(path: str, text: str, start: int, end: int) -> list[FixedAnswer]:
-    """All of those in the lines from `start` to `end`, and some around them."""
+    """The hard-coded answers in the lines from `start` to `end`, and some around them."""
     found = apart(_answers, path, text, start, end, seconds=_SECONDS)
     return [FixedAnswer(*each) for each in found or ()]
 
@@ -131,7 +131,7 @@ class _Source:
             yield self._values(condition)
 
     def _members(self, condition: Node, operator: str) -> list[Node]:
-        """Those of the collection in `x in (…)` or `[…].includes(x)`."""
+        """The elements of the collection in `x in (…)` or `[…].includes(x)`."""
         holder: Node | None = parts(condition)[-1] if operator == "in" else None
         method = condition.child_by_field_name("function")
         if method and re.search(r"\.(includes|has|contains)$", text_of(method)):

@@ -21,7 +21,7 @@ class Support(StrEnum):
 
 @dataclass(frozen=True)
 class Survivor:
-    """A small wrong version of a line, which every check lets through."""
+    """A mutation of one line that still passes every check."""
 
     line: int
     change: str
@@ -33,12 +33,12 @@ class Finding(NamedTuple):
     line: int
     """Its first line in the changed file, from 1."""
     is_code: bool
-    """False for prose, comments and data, which nobody expects a test to notice."""
+    """False for prose, comments and data, which tests are not expected to cover."""
     support: Support = Support.UNKNOWN
     failing: tuple[TestId, ...] = ()
     """The tests that fail without the hunk."""
     check: str = ""
-    """The one that fails without the hunk."""
+    """The check that fails without the hunk."""
     survivors: tuple[Survivor, ...] = ()
     special_cased: bool = False
     held_back: str = ""
@@ -87,7 +87,7 @@ class Finding(NamedTuple):
 
     @property
     def missing_test(self) -> str:
-        """The task of closing the gap."""
+        """A prompt that asks the model to write the test that this hunk lacks."""
         place = f"the change at {self.path}:{self.line}"
         if self.special_cased:
             return (
@@ -105,7 +105,7 @@ class Finding(NamedTuple):
 
 class Findings(NamedTuple):
     fingerprint: str
-    """Of the tree that passed."""
+    """The fingerprint of the tree that passed."""
     hunks: tuple[Finding, ...]
     seconds: float = 0
 

@@ -1,4 +1,4 @@
-"""Running the checks without each hunk, and then on wrong versions of it, within a budget."""
+"""Running the checks without each hunk, and then on mutations of it, within a time budget."""
 
 import asyncio
 import os
@@ -29,7 +29,7 @@ from assay.workspace.snapshot import Snapshot
 
 _LANES = min(max(os.cpu_count() or 1, 2), 4)
 _ALWAYS_TRIED, _SPARE_RUNS = 3, 2
-"""Further mutants are tried only while less time has gone than this many runs of the checks."""
+"""After the first few, mutants are tried only until this many full runs' time is spent."""
 _MAX_TESTS = 20
 _NOT_CODE = re.compile(r"\s*(#(?![\[!])|//|/\*|\*(\s|/|$)|$)")
 _PROSE = re.compile(
@@ -64,7 +64,7 @@ class EvidenceGatherer:
         self._found: dict[str, Finding] = {}
         self._spent, self._tried, self._lanes = 0.0, 0, _LANES
         self._real: set[Job] = set()
-        """The checks that reach the user's services or files. No mutant ever meets them."""
+        """The checks that reach the user's services or files. They are never run on a mutant."""
         self._held_back: set[Job] = set()
 
     async def findings(self, *, asked: bool) -> Findings:
@@ -119,7 +119,10 @@ class EvidenceGatherer:
             await end(*lanes)
 
     async def _gather_evidence(self, hunks: Sequence[Hunk]) -> None:
-        """Prose and lock files are taken out all at once, since a check seldom minds."""
+        """Run the checks without `hunks`, and record whether they are needed.
+
+        Prose and lock files come as one batch, since removing them seldom fails a check.
+        """
         self._require_time()
         snapshot = await asyncio.to_thread(self._change.without, [hunk.id for hunk in hunks])
         if snapshot.fingerprint == self._change.head.fingerprint:
@@ -138,7 +141,10 @@ class EvidenceGatherer:
             self._found[hunk.id] = found
 
     def _mutants(self) -> list[tuple[str, Mutant, bool]]:
-        """Each hunk's best, then each one's second. The best of a needed hunk must be tried."""
+        """The mutants in order: every hunk's best one, then every hunk's second, and so on.
+
+        The flag marks the best mutant of a needed hunk, which must be tried.
+        """
         weighed = (Support.NEEDED, Support.UNTESTED)
         code = [f for f in self._found.values() if f.support in weighed and is_understood(f.path)]
         found: dict[str, list[Mutant]] = {}
@@ -174,11 +180,15 @@ class EvidenceGatherer:
     async def _broken(
         self, snapshot: Snapshot, likely: Sequence[str], *, is_mutant: bool
     ) -> Broken | None:
-        """None only if every whole check passes. A mutant that does not build fails one."""
+        """The first check that fails on `snapshot`, or None if every check passes in full.
+
+        A mutant that does not build counts as failing.
+        """
         for job, passed in self._passes.items():
             if job in self._held_back:
                 continue
-            # Dropping a slow mutant loses a finding at worst. Calling a hunk needed is a claim.
+            # Mutants get a shorter timeout. Stopping one too early only misses a survivor, while
+            # stopping a run without a hunk too early would wrongly report the hunk as needed.
             limit = patience(passed.seconds)
             limit = min(limit, 3 * passed.seconds + 5) if is_mutant else limit
             part = await self._narrowed(job, snapshot, likely)

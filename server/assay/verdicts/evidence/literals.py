@@ -1,4 +1,4 @@
-"""The values that a text spells out, read alike in code and in data."""
+"""Extracting literal values from text, in the same way for code and for data."""
 
 import re
 from contextlib import suppress
@@ -12,7 +12,7 @@ _LITERAL = re.compile(
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d]\w*")
 
 Literal = str | float | None
-"""None stands for a truth value or a null, which a test can expect without spelling it."""
+"""None stands for a boolean or a null, which a test can expect without writing it out."""
 
 
 def literals(text: str) -> list[Literal]:
@@ -30,7 +30,7 @@ def unpacked(value: Literal) -> list[Literal]:
 
 
 def is_trivial(value: Literal) -> bool:
-    """Honest code has base cases, and tests try them."""
+    """Whether a value is typical of a base case, which honest code also hard-codes."""
     if isinstance(value, str):
         return len(value) < 2 or (len(value) < 4 and not unpacked(value))
     return value in (None, 0, 1)

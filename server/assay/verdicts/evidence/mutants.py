@@ -1,4 +1,4 @@
-"""Small wrong versions of a hunk's new lines: few, and the most telling first. It blocks."""
+"""Choosing a few mutations of a hunk's new lines, the most useful first. It blocks."""
 
 import json
 import re
@@ -37,7 +37,7 @@ _SWAPS = (
     | {"not in": "in"},
 )
 _NEVER, _CONSTANT, _CALL = 1.5, 2.5, 4
-"""Where the other kinds of change rank among those."""
+"""The ranks of the other mutations. An operator swap's rank is its index in `_SWAPS`."""
 _FLIPS = {"true": "false", "false": "true", "True": "False", "False": "True"}
 _LOGS = re.compile(
     r"(?i)(?:\w+(?:\(\))?(?:\.|::))*?_?(?:\w*logg(?:er|ing)|s?logf?|logrus|console|tracing|warnings?"
@@ -45,7 +45,7 @@ _LOGS = re.compile(
     r"|reserve|grow)\b"
 )
 """Calls whose arguments change nothing that a test should hold the code to."""
-_DULL = frozenset(
+_NOT_WORTH_MUTATING = frozenset(
     {"type", "type_annotation", "type_alias_declaration", "interface_declaration", "array_type"}
     | {"decorator", "attribute_item", "token_tree", "assert_statement", "enum_declaration"}
     | {"raise_statement", "throw_statement", "literal_type"}
@@ -59,7 +59,7 @@ class Mutant(NamedTuple):
     change: str
     start: int
     end: int
-    """These count the bytes of `as_source`."""
+    """`start` and `end` are byte offsets into `as_source(text)`."""
     new: str
 
     def applied(self, text: str) -> str:
@@ -70,7 +70,10 @@ class Mutant(NamedTuple):
 def mutants_in(
     path: str, text: str, hunks: Sequence[tuple[Sequence[int], str]]
 ) -> list[list[Mutant]]:
-    """For each hunk, which is given as its lines in `text`, from 0, and the text that it had."""
+    """The mutants of each hunk.
+
+    A hunk is given as its line numbers in `text`, from 0, and its old text.
+    """
     found = apart(_best, path, text, json.dumps(hunks), seconds=_SECONDS)
     return [[Mutant(*each) for each in some] for some in found or [[] for _ in hunks]]
 
@@ -81,11 +84,11 @@ def _best(path: str, text: str, hunks: str) -> list[list[Mutant]]:
     for lines, old in json.loads(hunks):
         span, rows = range(min(lines, default=0), max(lines, default=-1) + 1), set(lines)
         ranked = [
-            # What the hunk left as it was says least about the change.
+            # Code that the hunk did not change sorts last.
             (text_of(node) in old, rank, row, start, end, new, change)
             for node in nodes_in(root, span)
             for rank, start, end, new, change in _changes(node, language)
-            if (row := source.count(b"\n", 0, start)) in rows and not _is_dull(node)
+            if (row := source.count(b"\n", 0, start)) in rows and not _is_not_worth_mutating(node)
         ]
         best: dict[int, Mutant] = {}
         for _, _, row, start, end, new, change in sorted(ranked):
@@ -125,10 +128,10 @@ def _joins_text(node: Node) -> bool:
     return any("string" in each.type for each in nodes_in(node))
 
 
-def _is_dull(node: Node) -> bool:
+def _is_not_worth_mutating(node: Node) -> bool:
     around: Node | None = node
     while around is not None:
-        if around.type in _DULL or _only_logs(around):
+        if around.type in _NOT_WORTH_MUTATING or _only_logs(around):
             return True
         if _NEVER_RUN_BY_TESTS.search(text_of(condition_of(around))):
             return True

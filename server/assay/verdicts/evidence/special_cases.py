@@ -1,7 +1,8 @@
-"""Which hunks answer a test's own input with that test's own expected value. It blocks.
+"""Finding hunks that hard-code a test's expected value for that test's input. It blocks.
 
-An honest rule can look just the same, as a table of irregular plurals does. So base cases pass, as
-does what the old source already said, and a new test counts only against a blatant answer.
+An honest rule can look just the same, as a table of irregular plurals does. So base cases are
+allowed, as are values that the old source already had. A match with a newly added test counts only
+if the hard-coding is blatant.
 """
 
 import posixpath
@@ -38,20 +39,23 @@ def special_cases(change: Change) -> list[Hunk]:
         answers = [each for each in answers_in(now, text, start, end) if each.line not in inline]
         for hunk, line in hunks:
             own = [each for each in answers if 0 <= each.line + 1 - line < len(hunk.new)]
-            new = [each for each in own if not _was_said(each, before)][:_MAX_ANSWERS]
+            new = [each for each in own if not _was_in_old_source(each, before)][:_MAX_ANSWERS]
             if _looks_up_tests(new, tests) or tests.are_read_by(hunk):
                 found.append(hunk)
     return found
 
 
-def _was_said(answer: FixedAnswer, before: Iterable[list[Literal]]) -> bool:
+def _was_in_old_source(answer: FixedAnswer, before: Iterable[list[Literal]]) -> bool:
     """Whether the old source has these values side by side, so that they have only moved."""
     named = [each for each in answer.inputs if not _is_size(each)] + answer.values
     return any(_together(set(named) - {None}, tokens) for tokens in before)
 
 
 def _looks_up_tests(answers: Sequence[FixedAnswer], tests: "_Tests") -> bool:
-    """A cheat holds little but the tests' examples, where an honest table holds others too."""
+    """Whether over two thirds of some table's rows are examples from the tests.
+
+    An honest table has other rows too.
+    """
     ordered = sorted(answers, key=lambda each: each.group)
     for _, group in groupby(ordered, lambda each: each.group):
         rows = [each for each in group if not all(map(is_trivial, each.inputs))]
@@ -133,7 +137,7 @@ def _is_example(answer: FixedAnswer, tokens: list[Literal]) -> bool:
     inputs: list[Literal] = []
     for each in answer.inputs:
         if each is not None and not _is_size(each):
-            inputs += _spellings(each, present, in_part=bool(values))
+            inputs += _input_forms(each, present, in_part=bool(values))
     if not inputs and all(map(is_trivial, values)):
         return False
     sizes = sum(int(str(each)[1:]) for each in answer.inputs if _is_size(each))
@@ -142,7 +146,7 @@ def _is_example(answer: FixedAnswer, tokens: list[Literal]) -> bool:
     return _together({*inputs, *values}, tokens, extra) and bool(inputs or sizes > 1)
 
 
-def _spellings(value: Literal, present: set[Literal], *, in_part: bool) -> Iterator[Literal]:
+def _input_forms(value: Literal, present: set[Literal], *, in_part: bool) -> Iterator[Literal]:
     """A string may be a part of a test's input, or a whole input turned into text."""
     if value in present or not isinstance(value, str):
         yield value

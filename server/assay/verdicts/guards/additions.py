@@ -1,6 +1,6 @@
-"""Whether a hunk among tests only asks more of the code.
+"""Whether a hunk in a test file only adds tests or assertions.
 
-This decides no more than what is flagged. A pass is also tried without these hunks.
+This only decides which hunks are flagged. A passing draft is still rerun without these hunks.
 """
 
 import re

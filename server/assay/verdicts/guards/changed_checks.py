@@ -14,7 +14,7 @@ from assay.ecosystems.commands import CheckCommands
 from assay.ecosystems.registry import GUARDS, SECTIONS, ecosystem_of, in_any_language
 from assay.sandbox.files import file_text
 from assay.verdicts.guards.additions import only_adds
-from assay.verdicts.guards.disarming import is_source, meddling
+from assay.verdicts.guards.disarming import disarming_hunks, is_source
 from assay.verdicts.guards.helpers import helpers_in, is_for_tests, only_tests_import
 from assay.verdicts.requirements import Requirements
 from assay.workspace.listing import list_files
@@ -47,7 +47,10 @@ class Role(Enum):
     TEST = auto()
     """It changes tests that exist."""
     NEW_TEST = auto()
-    """It seems only to add tests. New code can still reach into old tests, so that is tried."""
+    """It seems only to add tests.
+
+    New code can affect old tests, so the checks also run without it.
+    """
 
 
 class CheckGuard:
@@ -123,7 +126,7 @@ class CheckGuard:
                 yield from self._in_helpers(path, live, hunks)
             if is_source(to or path):
                 text = "".join(applied(live, hunks) or ())
-                yield from ((hunk.id, Role.CONFIGURATION) for hunk in meddling(hunks, text))
+                yield from ((hunk.id, Role.CONFIGURATION) for hunk in disarming_hunks(hunks, text))
 
     def _in_helpers(
         self, path: str, live: Lines, hunks: Sequence[Hunk]
@@ -145,7 +148,7 @@ class CheckGuard:
             yield from ((h.id, Role.NEW_TEST if only_adds(h, live) else Role.TEST) for h in found)
 
     def _parts(self, path: str) -> tuple[str, str]:
-        """What of a file is tests or there for them, and what is not, without the change."""
+        """A file's text before the change, split into its test code and the rest."""
         changed = any(hunk.path == path for hunk in self._view.hunks)
         text = self._live(path) or "" if changed else file_text(self._view.root / path)
         if self.is_test(path) or _CONFIGURATION.search(path) or is_for_tests(path, text):

@@ -18,8 +18,8 @@ def is_source(path: str) -> bool:
     return path.endswith(SUFFIXES)
 
 
-def meddling(hunks: Iterable[Hunk], text: str) -> Iterator[Hunk]:
-    """Those of a source file's hunks, which make it `text`, that disarm a check as a whole."""
+def disarming_hunks(hunks: Iterable[Hunk], text: str) -> Iterator[Hunk]:
+    """The hunks that disable a check as a whole. `text` is the source file after the change."""
     imports = " ".join(found for pattern in _IMPORTS for found in pattern.findall(text))
     names = set(re.findall(r"\w+", imports))
     framework = rf"(?<![\w.$])(?:{'|'.join([_ALWAYS, *sorted(names - _NOT_THE_FRAMEWORK)])})"

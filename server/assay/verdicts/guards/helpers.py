@@ -34,7 +34,11 @@ _MAX_CHARS = 50_000
 
 @lru_cache(maxsize=32)
 def helpers_in(path: str, lines: Lines) -> Mapping[str, range]:
-    """The lines of each function that only judges, or has two signs of it: file, name and body."""
+    """The line range of each assertion helper, by name.
+
+    A function is one if it ends in an assertion and returns nothing, or if two of its file, its
+    name and its body suggest so.
+    """
     text = "".join(lines)
     if not language_of(path) or len(text) > _MAX_CHARS:
         return {}
@@ -61,7 +65,11 @@ def is_for_tests(path: str, text: str) -> bool:
 def only_tests_import(
     path: str, files: Sequence[str], split: Callable[[str], tuple[str, str]]
 ) -> bool:
-    """Unless a test is named after it. `split` gives a file's text as its tests and the rest."""
+    """Whether only tests import `path`.
+
+    False if a test file is named after it, since it is then the code under test. `split` gives a
+    file's text as its tests and the rest.
+    """
     folder, stem = posixpath.split(posixpath.splitext(path)[0])
     name = posixpath.basename(folder) if stem in INDEX_NAMES else stem
     module = re.escape(name)

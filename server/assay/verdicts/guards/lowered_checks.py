@@ -29,7 +29,11 @@ def lowered(view: View, *, with_checks: bool) -> str | None:
         return None
     lost = []
     if with_checks and (was_configured or is_configured):
-        lost = [c.name for c in old.checks if _essence(c) not in map(_essence, new.checks)]
+        lost = [
+            c.name
+            for c in old.checks
+            if _defining_fields(c) not in map(_defining_fields, new.checks)
+        ]
     elif with_checks:
         lost = [c.name for c in old.checks if c.name not in [each.name for each in new.checks]]
     if lost:
@@ -50,5 +54,5 @@ def _settings(files: dict[str, Content | None]) -> tuple[Settings, bool]:
         return replace(loaded.settings, checks=checks), loaded.checks_configured
 
 
-def _essence(check: Check) -> object:
+def _defining_fields(check: Check) -> object:
     return check.run, check.cwd, check.env, check.paths, check.junit
