@@ -42,7 +42,7 @@ class Command:
     on_line: Callable[[str], None] | None = None
     """Given each line of output as it comes, without its ending or escape sequences."""
     on_start: Callable[[], None] = lambda: None
-    """Called once it has had its turn and the draft is laid out."""
+    """Called when the command has left the queue and the draft's files are in place."""
 
     @property
     def reports(self) -> tuple[str, ...]:
@@ -88,7 +88,10 @@ class PreparedRun(NamedTuple):
     written: Callable[[Sequence[str]], Mapping[str, Path]]
     """The files that the command wrote and some globs match, by their paths from the root."""
     changed: Callable[[], Mapping[str, Content | None]]
-    """It and `written` block, and are for when the command has ended."""
+    """The files that the command changed.
+
+    This and `written` block, and must be called after the command has ended.
+    """
     access: Access
     disks: Sequence[Path]
     """Folders on the disks that the command can fill."""

@@ -153,7 +153,11 @@ class Observed:
 
 
 def _could_write(target: Path, path: Path) -> bool:
-    """Outside the sandbox. A line that names a program is more likely about its caller."""
+    """Whether the write would have worked outside the sandbox.
+
+    Executables are excluded: an error line usually names one as the program that failed, not as the
+    file that it wrote.
+    """
     return os.access(target, os.W_OK) and not (path.is_file() and os.access(path, os.X_OK))
 
 

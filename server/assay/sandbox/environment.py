@@ -48,7 +48,7 @@ _BARE = Command("", 0)
 
 
 def environment(root: Path, cwd: Path, command: Command = _BARE) -> dict[str, str]:
-    """The user's variables, made the project's. Paths are those of the real workspace."""
+    """The user's environment, adapted to the project. Paths are those of the real workspace."""
     env = {k: v for k, v in unbound_environment().items() if not _WITHHELD.fullmatch(k)}
     _drop_own_package(env, root)
     folders = project_folders(root, cwd)

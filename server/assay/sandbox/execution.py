@@ -40,7 +40,7 @@ class Method(Protocol):
         """Lay out the draft, and turn a launch in the real workspace into one there. It blocks."""
 
     def unwrapped(self, command: Command, ending: ProcessResult) -> ProcessResult:
-        """The command's own ending, given that of any program around it."""
+        """The command's own result, given that of the wrapper around it, such as bubblewrap."""
 
 
 async def execute(

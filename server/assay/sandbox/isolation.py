@@ -127,7 +127,7 @@ async def _working_overlay(root: Path) -> Overlay | str:
     # The first way nearly always works, so nothing else is asked before it is tried.
     ways = [*product([True], places[:1]), *product((True, False), places)]
     for number, (layered, place) in enumerate(ways):
-        if number == 1 and not await probe.holds_calls():
+        if number == 1 and not await probe.seccomp_works():
             enforcement = replace(enforcement, seccomp=False)
         overlay = Overlay(
             find_program("bwrap") or "bwrap", place, replace(enforcement, layered=layered)

@@ -69,7 +69,10 @@ def require_well_formed(command: Command) -> None:
 
 
 def require_programs(root: Path, checks: Iterable[Check]) -> None:
-    """For before any check runs. It blocks. In any doubt it says nothing, and a run will tell."""
+    """Raise if a check's program is certainly missing, without running anything.
+
+    It blocks. Unclear cases are left for the real run to report.
+    """
     for check in checks:
         program, cwd = _plain_program(check.run), root / check.cwd
         if program is None or not cwd.is_dir():

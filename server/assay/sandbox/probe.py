@@ -28,7 +28,7 @@ from assay.workspace.snapshot import Content, Snapshot
 
 _MEMORY = Path("/dev/shm")
 _ROOMY = 2**30
-_PATIENCE = 20
+_TIMEOUT_SECONDS = 20
 
 
 def obstacle(root: Path) -> str | None:
@@ -66,10 +66,12 @@ def trial(root: Path) -> tuple[Snapshot, Command]:
     name = f".probe-{secrets.token_hex(4)}"
     changes = {name: Content(b"draft"), f"{name}-deleted": None}
     script = f"test -s {name} && test ! -e {name}-deleted && echo written >> {name}"
-    return Snapshot(root, name, changes, ()), Command(script, timeout=_PATIENCE, collect=name)
+    return Snapshot(root, name, changes, ()), Command(
+        script, timeout=_TIMEOUT_SECONDS, collect=name
+    )
 
 
-async def holds_calls() -> bool:
+async def seccomp_works() -> bool:
     """Whether seccomp lets the supervisor see a command's connections."""
     return sys.platform == "linux" and await _runs(_nothing()._replace(connections=(False, [])))
 
@@ -89,7 +91,7 @@ async def for_mirror() -> Enforcement:
         everything = _nothing()._replace(namespaces=(steps, False), connections=(True, []))
         if await _runs(everything):
             return replace(enforcement, layered=True, seccomp=True)
-        enforcement = replace(enforcement, seccomp=await holds_calls())
+        enforcement = replace(enforcement, seccomp=await seccomp_works())
         for layered in (True, False):
             if await _runs(_nothing()._replace(namespaces=(steps * layered, False))):
                 return replace(enforcement, layered=layered)
@@ -116,7 +118,7 @@ def _nothing() -> Launch:
 
 async def _runs(launch: Launch) -> bool:
     try:
-        return (await run_process(launch, _PATIENCE, Output())).exit_code == 0
+        return (await run_process(launch, _TIMEOUT_SECONDS, Output())).exit_code == 0
     except ConfinementError:
         return False
 
@@ -130,7 +132,9 @@ def _seatbelt_works() -> bool:
         (access := Access()).hide(folder)
         script = f"! cat hidden && ! touch made && ! nc -z 127.0.0.1 {port}"
         words = [*seatbelt.wrapper(access, network=False), "/bin/sh", "-c", script]
-        done = subprocess.run(words, cwd=folder, input=b"", capture_output=True, timeout=_PATIENCE)
+        done = subprocess.run(
+            words, cwd=folder, input=b"", capture_output=True, timeout=_TIMEOUT_SECONDS
+        )
         return done.returncode == 0
     return False
 

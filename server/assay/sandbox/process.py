@@ -27,11 +27,11 @@ APART: dict[str, Any] = {
     "creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0)
     | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
 }
-"""Keeps a child from the terminal, whose Ctrl-C is for Assay to handle."""
+"""Detaches a child from the terminal, so that only Assay receives Ctrl-C."""
 _GRACE = 10
 """Seconds that the supervisor gets to end everything."""
 _DRAIN = 2
-"""Seconds to wait for the output's end, which a daemon that was handed the pipe can put off."""
+"""Seconds to wait for the output to close. A daemon that holds the pipe can delay that."""
 _TO_START_PYTHON = re.compile(
     r"(?i)PATH|SYSTEMROOT|COMSPEC|PATHEXT|LANG|LC_\w+|(DY)?LD_LIBRARY_PATH"
 )
@@ -61,7 +61,7 @@ class ConfinementError(SetupError):
 async def run_process(
     launch: Launch, timeout: float, output: Output, limits: Limits | None = None
 ) -> ProcessResult:
-    """However this ends, every descendant has ended first."""
+    """Run a command. Every descendant process has ended before this returns or raises."""
     mark = secrets.token_hex(8)
     psutil = find_spec("psutil")
     assert psutil and psutil.origin
@@ -86,7 +86,7 @@ async def run_process(
         seconds = time.monotonic() - started
     finally:
         orders.close()
-        await to_the_end(_wind_up(transport, watch, mark))
+        await to_the_end(_shut_down(transport, watch, mark))
     return _ending(os.fsdecode(watch.report), output.finish(), seconds, bool(in_time))
 
 
@@ -146,7 +146,7 @@ class _SupervisorProtocol(asyncio.SubprocessProtocol):
         self.drained.set_result(None)
 
 
-async def _wind_up(
+async def _shut_down(
     transport: asyncio.SubprocessTransport, watch: _SupervisorProtocol, mark: str
 ) -> None:
     try:

@@ -30,6 +30,6 @@ class Execution:
     artifacts: Mapping[str, bytes | None] = field(default_factory=dict)
     """None stands for a file that was beyond the limit."""
     observed: Observed | None = None
-    """From this, and what the command printed, it can be told what the sandbox stopped."""
+    """With the command's output, this is enough to work out what the sandbox blocked."""
     warning: str | None = None
     """What the sandbox could not enforce."""

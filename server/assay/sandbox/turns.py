@@ -14,7 +14,7 @@ _QUEUES: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDic
 
 @asynccontextmanager
 async def turn() -> AsyncIterator[None]:
-    """Those things belong to the machine, so this waits for every Assay process of the user's."""
+    """Wait for exclusive use of the shared resources, across all the user's Assay processes."""
     file = make_private(state_folder()) / "network.lock"
     # The file lock is polled, so it alone would not serve this process's runs in order.
     queue = _QUEUES.setdefault(asyncio.get_running_loop(), asyncio.Lock())

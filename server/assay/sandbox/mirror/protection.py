@@ -1,4 +1,4 @@
-"""Holding a command in the mirror to its policy, by the means that the system has."""
+"""Enforcing a command's sandbox policy in the mirror, with whatever the system supports."""
 
 import os
 import sys

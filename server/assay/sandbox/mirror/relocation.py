@@ -26,7 +26,7 @@ class Relocation:
         self.copies = copies
         self.to_copy = _replacer(copies, _START)
         self.to_original = _replacer({copy: original for original, copy in copies.items()}, "")
-        self._needles = {os.fsencode(form) for each in copies for form in _spellings(each)}
+        self._needles = {os.fsencode(form) for each in copies for form in _path_forms(each)}
         # A path as short as /app is as likely to be a route or a fragment of something else.
         self._distinctive = all(len(original.parts) > 2 for original in copies)
 
@@ -62,8 +62,8 @@ def _on_text(change: Callable[[str], str], data: bytes) -> bytes:
     return change(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
 
 
-def _spellings(path: Path) -> tuple[str, ...]:
-    """As it is, with forward slashes, in a string literal, and in a URL."""
+def _path_forms(path: Path) -> tuple[str, ...]:
+    """The ways to write a path: as is, with forward slashes, in a string literal, in a URL."""
     url = quote(os.fsencode(path.as_posix()), safe="/:")
     return str(path), path.as_posix(), str(path).replace("\\", "\\\\"), url
 
@@ -71,7 +71,7 @@ def _spellings(path: Path) -> tuple[str, ...]:
 def _replacer(moves: Mapping[Path, Path], start: str) -> Callable[[str], str]:
     table: dict[str, str] = {}
     for old, new in moves.items():
-        table.update(reversed(list(zip(_spellings(old), _spellings(new), strict=True))))
+        table.update(reversed(list(zip(_path_forms(old), _path_forms(new), strict=True))))
     # A copy can lie under its original, and must not be moved a second time.
     table |= {new: new for old, new in table.items() if new.startswith(old + os.sep)}
     names = "|".join(map(re.escape, sorted(table, key=len, reverse=True)))

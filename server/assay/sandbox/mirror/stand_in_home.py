@@ -17,7 +17,10 @@ from assay.system.removal import remove
 def stand_ins(
     access: Access, env: dict[str, str], folder: Path, relocation: Relocation
 ) -> dict[Path, Path]:
-    """Make them in `folder`, and point `env` at them. Returns each one by its real folder."""
+    """Create private home and XDG folders in `folder`, and point `env` at them.
+
+    Returns a map from each real folder to its replacement.
+    """
     made: dict[Path, Path] = {}
     names = ["HOME", *(name for name in MOVABLE if name.startswith("XDG_")), "XDG_RUNTIME_DIR"]
     for name in names:

@@ -25,7 +25,7 @@ from assay.system.removal import extended, is_folder, is_link, remove
 from assay.workspace.snapshot import Content
 
 _Record = tuple[int | None, int]
-"""Digests of the stamps of an original and its copy. None where the first cannot be relied on."""
+"""Hashes of the stamps of an original and its copy. The first is None if it is too recent."""
 
 _SETTLED = 2 * 10**9
 """A file that changed more recently than this may change again and keep its stamp."""

@@ -44,7 +44,7 @@ class Access:
             self._sealed.append(real)
 
     def show(self, path: Path, level: Level = Level.DISCARD) -> Path | None:
-        """Raise what exists at `path` to `level`, unless that would bare a whole hidden folder.
+        """Raise an existing `path` to `level`, unless that would expose a whole hidden folder.
 
         Returns its real path, if it is shown.
         """

@@ -40,7 +40,7 @@ def limits_for(policy: Policy, folders: Iterable[Path]) -> Limits:
 
 
 def _memory() -> tuple[int, int]:
-    """The machine's or the container's, and how much of it files take now."""
+    """The total memory of the machine or container, and the shared memory (tmpfs) now in use."""
     import psutil
 
     machine = psutil.virtual_memory()

@@ -6,7 +6,7 @@ import time
 
 from . import MARK
 
-_PATIENCE = 5
+_TIMEOUT_SECONDS = 5
 """Seconds to spend on processes that cannot be ended, such as those of another user."""
 
 
@@ -16,7 +16,7 @@ def end_marked(mark: str) -> None:
 
     import psutil
 
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while time.monotonic() < deadline:
         found = []
         for process in psutil.process_iter():
@@ -63,7 +63,7 @@ else:
         return False
 
     def end_children() -> None:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while _has_children() and time.monotonic() < deadline:
             kill(*_children())
             time.sleep(0.001)

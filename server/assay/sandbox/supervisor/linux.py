@@ -14,7 +14,10 @@ assert sys.platform == "linux"
 
 
 def prepare(order: "dict[str, Any]", report: "Callable[[str, str], None]") -> "Callable[[], None]":
-    """Do the supervisor's part, and return the command's. That may no longer be able to import."""
+    """Set up the supervisor's side, and return the function that confines the command.
+
+    That function may be unable to import modules, so they are imported here.
+    """
     answers: dict[str, Answer] = {}
     if order["connections"]:
         from .connections import Connections

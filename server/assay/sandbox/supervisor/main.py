@@ -42,7 +42,7 @@ def main() -> None:
     # The command's own stderr takes the place of this one before it starts.
     _reports = os.dup(2)
     try:
-        _report("exit", _keep(order))
+        _report("exit", _supervise(order))
     except OSError as error:
         _report("errno", error.errno)
     os._exit(0)
@@ -72,7 +72,7 @@ def _watch(order: "Order", stop: "Callable[[], None]") -> None:
 
 if sys.platform == "win32":
 
-    def _keep(order: "Order") -> int:
+    def _supervise(order: "Order") -> int:
         import shutil
         import subprocess
 
@@ -90,7 +90,7 @@ if sys.platform == "win32":
 
 else:
 
-    def _keep(order: "Order") -> int:
+    def _supervise(order: "Order") -> int:
         adopts = descendants.adopt_orphans()
         confine = _confinement(order)
         if not (child := os.fork()):

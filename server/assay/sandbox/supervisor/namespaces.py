@@ -22,7 +22,11 @@ _SHARED_MEMORY = "/dev/shm"
 
 
 def enter(steps: list[tuple[str, str, str]], network: bool) -> None:
-    """Returns in a new process. The caller's own stays behind, and exits as that one does."""
+    """Enter new namespaces.
+
+    This returns in a child process, while the calling process waits and exits with the child's
+    status.
+    """
     user, group = os.getuid(), os.getgid()
     kinds = _NEW_USERS | _NEW_MOUNTS | _NEW_IPC | _NEW_PIDS
     call("unshare", kinds if network else kinds | _NEW_NETWORK)
@@ -32,11 +36,12 @@ def enter(steps: list[tuple[str, str, str]], network: bool) -> None:
     if not network:
         probe = _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM)
         fcntl.ioctl(probe.fileno(), _SET_FLAGS, struct.pack("16sH22x", b"lo", _UP))
-    _stay_behind()
-    # The first process takes all the others with it. It ignores signals, so it is not the command.
+    _fork_and_wait()
+    # When PID 1 dies, the whole namespace is killed. PID 1 ignores signals, so the command runs in
+    # a further child.
     call("prctl", _SET_DEATH_SIGNAL, _KILL, 0, 0, 0)
     _lay_out(steps)
-    _stay_behind()
+    _fork_and_wait()
     os.setsid()
     # Or else root would have the right to undo the mounts.
     with open("/proc/sys/kernel/cap_last_cap", "rb") as last:
@@ -99,7 +104,7 @@ def _set_read_only(path: str, wanted: bool) -> None:
     call("syscall", _MOUNT_SETATTR, _AT_CWD, os.fsencode(path), depth, change, len(change))
 
 
-def _stay_behind() -> None:
+def _fork_and_wait() -> None:
     """Fork. Only the child returns."""
     if child := os.fork():
         ended = status = 0

@@ -1,7 +1,7 @@
 """Stopping a command that uses too much memory or disk, or starts too many processes.
 
 Control groups would do this exactly, but an ordinary user seldom has one to give. So the watchdog
-looks, and looks more often the nearer a limit is.
+polls, more often as usage nears a limit.
 """
 
 import time
@@ -58,7 +58,11 @@ def _pause(room: float) -> None:
 
 
 def _held(processes: "list[psutil.Process]", limit: int) -> int:
-    """Resident memory counts shared pages once for each process, but is far quicker to ask for."""
+    """The memory that the processes use.
+
+    RSS is quick to read but counts shared pages once per process, so the slower, exact figure is
+    read only when RSS is over `limit`.
+    """
     resident = _total(processes, "memory_info", "rss")
     if resident <= limit:
         return resident

@@ -41,7 +41,7 @@ _INSTALLATIONS = """
     .local/share/mise .local/share/gem .gem .asdf .conda/envs .gradle/jdks sdk Library/Python
     Library/Java
 """.split()  # noqa: SIM905
-"""Those that PATH does not lead to, since a launcher picks among them."""
+"""Toolchain folders that are not on PATH, because a launcher picks among them."""
 _SETTINGS = """
     .config/git/config .config/git/ignore .config/git/attributes .config/pip/pip.conf .pip/pip.conf
     .config/uv/uv.toml .config/pypoetry/config.toml .config/pnpm/rc .config/go/env
@@ -109,7 +109,10 @@ def show_tools(access: Access, env: Mapping[str, str], above: list[Path]) -> Non
 
 
 def show_but_for_credentials(access: Access, folder: Path, level: Level = Level.DISCARD) -> None:
-    """A tool keeps its own sign-in at the top of its folder, or one folder down."""
+    """Make `folder` visible, but hide credential files in its top two levels.
+
+    That is where tools store their logins.
+    """
     if not (real := access.show(folder, level)):
         return
     entries = _entries(real)
@@ -142,7 +145,10 @@ def _is_cache(folder: Path) -> bool:
 
 
 def _show_settings(access: Access, file: Path) -> None:
-    """Less its credentials. Without the user's key git could not sign, so it is not told to."""
+    """Make a settings file visible, with its credentials removed.
+
+    Git's signing options are removed too, since the user's key is hidden.
+    """
     text = file_text(file)
     cleaned = _URL_USER.sub("", _CREDENTIAL_LINE.sub("", text))
     secrets = set(credentials_in(file.name, cleaned))
