@@ -1,1 +1,1 @@
-"""All that Assay knows of languages and their test runners. `languages` has a home for each."""
+"""Support for languages and their test runners. `languages` has a module for each."""

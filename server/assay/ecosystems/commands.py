@@ -62,7 +62,7 @@ class CheckCommands:
                 self._visit(call._replace(words=words), direct)
 
     def _from_root(self, word: str, cwd: str) -> str:
-        """An absolute path into the workspace, spelt as a relative one."""
+        """Turn an absolute path inside the workspace into a relative one."""
         found = self._root.match(word)
         if found is None:
             return word
@@ -112,7 +112,8 @@ class CheckCommands:
 
     def _script(self, call: Invocation, word: str, direct: bool) -> None:
         path = call.path(word)
-        # Deeper down, or with its output read by another, it may be the program under test.
+        # A script that is called indirectly, or whose output is piped, may be the program under
+        # test.
         if (direct and not call.piped) or _JUDGING_NAME.search(path):
             self.scripts.add(path)
             text = self._read(path) or ""
@@ -141,10 +142,10 @@ class CheckCommands:
         while waiting:
             for line in rules.pop(waiting.pop(), ()):
                 if line.startswith("\t"):
-                    for spelling in _spellings(line.lstrip("\t@+-"), rules):
+                    for spelling in _expansions(line.lstrip("\t@+-"), rules):
                         self._follow(spelling, call.cwd, direct=False)
                 else:
-                    waiting += " ".join(_spellings(line, rules)).split()
+                    waiting += " ".join(_expansions(line, rules)).split()
 
 
 def make_rules(text: str) -> dict[str, list[str]]:
@@ -169,7 +170,7 @@ def make_rules(text: str) -> dict[str, list[str]]:
     return rules
 
 
-def _spellings(recipe: str, rules: dict[str, list[str]]) -> list[str]:
+def _expansions(recipe: str, rules: dict[str, list[str]]) -> list[str]:
     """A line of a rule as it stands, and with the first value of each variable that has one."""
     usual = re.sub(r"\$[({](MAKE|PYTHON|NODE)[)}]", lambda name: name[1].lower(), recipe)
     filled = usual

@@ -1,4 +1,4 @@
-"""JUnit XML from any runner, joined with what the runner said under other names."""
+"""Reading JUnit XML, and merging it with the runner's own results, whose ids may differ."""
 
 import re
 from collections.abc import Mapping
@@ -115,7 +115,11 @@ def _merge(told: Results, junit: Results, probed: bool) -> Results:
 
 
 def _key(text: str, results: Results, name: TestId) -> tuple[str, bool]:
-    """A failure repeats only a failure, so that none is dropped for a namesake that passed."""
+    """A key for finding duplicates.
+
+    It includes whether the test failed, so that a failure is never dropped as a duplicate of a
+    passing test with the same name.
+    """
     words = re.sub(r"\.py$| #\d+$|\W", "", text)
     return words, results.tests[name] is TestStatus.FAILED
 

@@ -1,1 +1,1 @@
-"""What a language's home is built from."""
+"""The building blocks of a language's module."""

@@ -38,7 +38,7 @@ class Linter(NamedTuple):
     files: str = ""
     """Globs, one of which shows that the project uses it."""
     words: str = "(?!)"
-    """So does this pattern, in the project's shared configuration or its scripts."""
+    """A pattern that also shows its use, if found in shared configuration or scripts."""
     program: str = ""
     """By default, the first word of `run`."""
 
@@ -104,7 +104,7 @@ class Guard:
 class Ecosystem:
     name: str
     suffixes: tuple[str, ...] = ()
-    """Those of its source files, with their dots."""
+    """The suffixes of its source files, including the dot."""
     runners: tuple[Runner, ...] = ()
     guard: Guard = Guard()
     index_names: tuple[str, ...] = ()

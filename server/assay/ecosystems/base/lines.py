@@ -1,4 +1,4 @@
-"""The output as the readers of each runner see it, and the notes that they take."""
+"""The line iterator that the output parsers read, and the text that they collect per test."""
 
 import re
 from collections import deque

@@ -48,4 +48,4 @@ class Results:
     unfinished: bool = False
     """A known test runner started and never reached its closing report."""
     complaints: tuple[str, ...] = ()
-    """Lines that speak of trouble and belong to no report that could be read."""
+    """Output lines that look like errors and are not part of any report that was parsed."""

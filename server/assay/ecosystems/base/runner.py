@@ -118,7 +118,7 @@ class Runner:
 
     @contextmanager
     def reading(self, tally: Tally) -> Iterator[None]:
-        """Meanwhile, the names that `tally` is given are this runner's."""
+        """Within this context, `tally` parses test ids in this runner's format."""
         before = tally.parse_id, tally.failed_to_load
         tally.parse_id, tally.failed_to_load = self.parse_id, self.failed_to_load
         try:

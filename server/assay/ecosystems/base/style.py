@@ -32,7 +32,10 @@ class Style:
     """Patterns for a part and for its lines, which give a `name`, then `passed`, `skipped` or
     `failed`, in one line or two."""
     failure = ("", _NEVER)
-    """The same for the heading of a failure's account. With no `name`, no test is to blame."""
+    """Like `listed`, for the heading of a failure's details.
+
+    With no `name`, the failure belongs to no test.
+    """
     ends = _NEVER
     """The end of an account. It may give the name of the `part` that it begins."""
     logged = _NEVER

@@ -53,14 +53,14 @@ class Tally:
         """Whether the dots ended short of the last test, with no summary after them."""
         self.complaints: list[str] = []
         self.parse_id: Callable[[str], TestId] = TestId
-        """That of the runner whose report is being read."""
+        """The id parser of the runner whose report is being read."""
         self.failed_to_load = "(?!)"
-        """Likewise, how the account of a failure begins if a file could not be loaded."""
+        """That runner's pattern for the start of an error about a file that failed to load."""
         self._ids: dict[str, TestId] = {}
         self._uses: Counter[str] = Counter()
 
     def unless_reported(self, runner: str) -> "Tally":
-        """Where to record what `runner` printed: nowhere that counts, if a probe has told it."""
+        """The tally for `runner`'s printed output: a throwaway one if a probe already reported."""
         return Tally(self.places) if runner in self.reported else self
 
     def distinct(self, name: str) -> str:

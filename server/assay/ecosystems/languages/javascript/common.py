@@ -27,13 +27,13 @@ def title_pattern(titles: Iterable[str]) -> str:
     return "(^| )({})( |$)".format("|".join("( >)? ".join(map(re.escape, g)) for g in groups))
 
 
-def jest_like(style: type[Style], spelt: Callable[[WantedTests, str], str]) -> Runner:
-    """jest or vitest. `spelt` turns a path into a filter that is no option."""
+def jest_like(style: type[Style], as_filter: Callable[[WantedTests, str], str]) -> Runner:
+    """jest or vitest. `as_filter` turns a path into a filter that is no option."""
 
     def select(wanted: WantedTests) -> list[str]:
         tests = list(wanted.tests(FILES))
         paths, titles = [path for path, _ in tests], [title for _, title in tests]
-        arguments = [spelt(wanted, path) for path in dict.fromkeys(paths)] if all(paths) else []
+        arguments = [as_filter(wanted, path) for path in dict.fromkeys(paths)] if all(paths) else []
         taken = any(re.match(r"(?i)-t$|--test-?name-?pattern", word) for word in wanted.call.words)
         if tests and all(titles) and not taken:
             arguments.append(f"--testNamePattern={title_pattern(titles)}")

@@ -23,7 +23,7 @@ _SCRIPTS = {
     **dict.fromkeys(("format:check", "fmt:check", "check:format"), ("format", "fmt")),
     **dict.fromkeys(("typecheck", "type-check", "check-types", "test:types"), ()),
 }
-"""By the name of a script in package.json that checks, those of the script that fixes."""
+"""Maps the name of a checking script in package.json to the names of its fixing script."""
 
 
 def fit_linter(root: Path, offer: Offer) -> Offer:

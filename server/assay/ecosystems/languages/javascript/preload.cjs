@@ -65,7 +65,7 @@ function watchMocha(script) {
     const files = new Map();
     const file = (test) => test.file || (test.parent && file(test.parent)) || ".";
     const add = (status) => (runnable, error) => {
-      // A hook's failure is its suite's, whose tests take its place once it is mended.
+      // A hook's failure is its suite's, whose tests take its place once it is fixed.
       const test = runnable.type === "test" ? runnable : runnable.parent;
       const name = file(test);
       if (!files.has(name)) files.set(name, { name, status: "passed", assertionResults: [] });

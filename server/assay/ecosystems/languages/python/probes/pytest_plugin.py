@@ -153,7 +153,10 @@ def _file(node: Any) -> Path:
 
 
 class Tracebacks:
-    """pytest parses the source of each frame that it shows, which a broad break cannot afford."""
+    """Shortens tracebacks.
+
+    pytest parses the source of each frame that it shows, which is too slow when many tests fail.
+    """
 
     def __init__(self) -> None:
         self.seen = set()  # type: set[object]
@@ -198,5 +201,5 @@ def pytest_configure(config: Any) -> None:
         shortcut = _shortcut(selection)
         if shortcut:
             config.pluginmanager.register(shortcut)
-        # A few tests cannot reach the coverage that is asked of all.
+        # A subset of the tests cannot reach the whole suite's coverage threshold.
         config.known_args_namespace.cov_fail_under = config.option.cov_fail_under = 0

@@ -21,7 +21,7 @@ class Selection:
         return bool(self.names)
 
     def has(self, *spellings: str) -> bool:
-        """Whether a name is a run of whole parts of any spelling of a test's id."""
+        """Whether a selected name matches consecutive whole parts of any form of a test's id."""
         return () in self._parts or any(
             parts[start:end] in self._parts
             for parts in map(_parts, spellings)
