@@ -23,7 +23,8 @@ def is_known(target: str, checks: Collection[CheckRuns]) -> bool:
 def shortfall(target: str, checks: Collection[CheckRuns]) -> str | None:
     """Why `target` is not met, or None if it is."""
     if target == EVERY_FAILURE:
-        return None if all(c.after.passed for c in checks) else "Every failure is a target."
+        passed = all(check.after.passed for check in checks)
+        return None if passed else "The task requires every check to pass."
     if not is_known(target, checks):
         return f"The target {target} matches no test that the checks report."
     for check in checks:
@@ -42,9 +43,9 @@ def _problem(target: str, after: Run, before: Run | None) -> str | None:
         return "is skipped"
     if before is None:
         return None
-    mended = {failure.test for failure in fixed(before, after)}
+    now_fixed = {failure.test for failure in fixed(before, after)}
     failed = {failure.test for failure in before.result.failures if matches(target, failure.test)}
-    if not failed <= mended:
+    if not failed <= now_fixed:
         return "is skipped" if TestStatus.SKIPPED in now else "did not run"
     return "did not run" if _ids(target, before) and not now and not failed else None
 
