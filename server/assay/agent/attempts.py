@@ -34,7 +34,7 @@ async def verify(
     task = bench.task
     judge = partial(
         bench.verifier.verify,
-        agreement=task.agreement,
+        agreement=task.review.agreement,
         fresh=fresh,
         fail_fast=fail_fast,
         on_line=bench.live_output(),
@@ -81,7 +81,7 @@ async def start_early(bench: Workbench) -> None:
     """After a turn that edited, since the next one may finish."""
     task = bench.task
     if tuple(hunk.id for hunk in task.draft.hunks) != bench.last_checked:
-        bench.verifier.start_early(await task.live.view(), task.agreement)
+        bench.verifier.start_early(await task.live.view(), task.review.agreement)
 
 
 async def run_checks(bench: Workbench) -> str:
@@ -103,8 +103,8 @@ def _told(bench: Workbench, verdict: Verdict) -> str:
 async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     """One attempt: what the model is told, and the task's ending if it has come."""
     task = bench.task
-    task.summary = summary
-    if task.inbox:
+    task.work.summary = summary
+    if task.work.inbox:
         return prompts.NEWS_FIRST, None
     if task.description.ask:
         return prompts.TASK_OVER.format(outcome=Outcome.ANSWERED), Ending(Outcome.ANSWERED, "")
@@ -118,7 +118,7 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     told = _told(bench, verdict)
     if fixes:
         told = f"{prompts.FIXED}{' '.join(fixes)}\n{told}"
-    if task.inbox:
+    if task.work.inbox:
         return f"{told}\n{prompts.NEWS_FIRST}", None
     if _record_attempt(bench, verdict):
         return f"{told}\n{prompts.TRY_AGAIN}", None
@@ -135,8 +135,8 @@ async def _special_cases(bench: Workbench, view: View) -> str:
     task = bench.task
     places = await asyncio.to_thread(bench.verifier.special_cases, view)
     task.warnings = tuple(each for each in task.warnings if not each.startswith(SPECIAL_CASED))
-    if places and task.has_model and not task.warned_of_special_cases:
-        task.warned_of_special_cases = True
+    if places and task.setup.has_model and not task.work.warned_of_special_cases:
+        task.work.warned_of_special_cases = True
         return prompts.SPECIAL_CASED.format(places=listed(places))
     if places:
         task.warn(f"{SPECIAL_CASED} {listed(places)}.")
@@ -149,9 +149,11 @@ async def _verify_aloud(bench: Workbench, view: View | None = None) -> Verdict:
     task.doing("Running the checks")
     hunks = tuple(hunk.id for hunk in task.draft.hunks)
     # Whoever asks again about the same draft wants all of it run, and a task never ends on a part.
-    is_new = hunks != bench.last_checked and all(hunks != each.hunks for each in task.attempts)
+    is_new = hunks != bench.last_checked and all(hunks != each.hunks for each in task.work.attempts)
     bench.last_checked = hunks
-    can_go_on = task.has_model and not task.without_tools and task.left.attempts > 1
+    can_go_on = (
+        task.setup.has_model and not task.work.without_tools and task.limits.left.attempts > 1
+    )
     return await verify(bench, view, fail_fast=is_new and can_go_on)
 
 
@@ -161,28 +163,30 @@ def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
     hunks = tuple(hunk.id for hunk in task.draft.hunks)
     score = next((check.score for check in verdict.checks if check.score is not None), None)
     attempt = Attempt(verdict.status, summarise(verdict), verdict.fingerprint, hunks, score)
-    has_tried = task.attempts and task.left.attempts < task.allowance.attempts
+    has_tried = task.work.attempts and task.limits.left.attempts < task.limits.allowance.attempts
     failing = {failure.id for failure in verdict.failures}
     heard, bench.heard_early = bench.heard_early, failing if verdict.partial else set()
-    completes = has_tried and heard and hunks == task.attempts[-1].hunks
+    completes = has_tried and heard and hunks == task.work.attempts[-1].hunks
     if completes:
-        task.attempts = task.attempts[:-1]
-    elif has_tried and attempt.repeats(task.attempts[-1]) and not verdict.partial:
+        task.work.attempts = task.work.attempts[:-1]
+    elif has_tried and attempt.repeats(task.work.attempts[-1]) and not verdict.partial:
         return False
     else:
-        task.left = task.left.after_attempt()
-    task.attempts += (attempt,)
-    said = f"Attempt {len(task.attempts)}: {verdict.status}. {attempt.summary}"
+        task.limits.left = task.limits.left.after_attempt()
+    task.work.attempts += (attempt,)
+    said = f"Attempt {len(task.work.attempts)}: {verdict.status}. {attempt.summary}"
     task.emit(EventKind.ATTEMPT, said, Judged.of(verdict))
     if completes and failing and failing <= heard:
         return False
     return verdict.partial or (
-        verdict.status is not VerdictStatus.PASSED and verdict.repairable and task.left.attempts > 0
+        verdict.status is not VerdictStatus.PASSED
+        and verdict.repairable
+        and task.limits.left.attempts > 0
     )
 
 
 async def _fix_what_fails(bench: Workbench, verdict: Verdict) -> list[str]:
-    requirements = bench.task.requirements
+    requirements = bench.task.setup.requirements
     failing = {check.name for check in verdict.checks if check.status is CheckStatus.FAILED}
     if requirements is None or not failing:
         return []
@@ -195,7 +199,7 @@ async def _remove_comment(bench: Workbench) -> None:
     """Propose removing the `assay:` comment, once the model has done something about it."""
     task = bench.task
     comment, place = task.description.comment, task.description.selection
-    if comment is None or place is None or not (task.draft.hunks or task.accepted):
+    if comment is None or place is None or not (task.draft.hunks or task.review.accepted):
         return
 
     def without_comment(text: str | None) -> str | None:

@@ -36,12 +36,12 @@ async def calls_for(bench: Workbench, reply: str) -> list[ToolCall]:
     """The calls that put the reply's functions into the files that the model has been shown."""
     files, verdict = {}, bench.task.verdict
     failing = {failure.path for failure in (verdict.failures if verdict else ())}
-    for path in sorted(bench.task.shown, key=lambda path: path not in failing):
+    for path in sorted(bench.task.work.shown, key=lambda path: path not in failing):
         with suppress(AssayError):
             files[path] = "".join(unified(await bench.task.live.read(path) or ()))
     edits = await asyncio.to_thread(edits_for, reply, files)
     calls = [ToolCall(new_call_id(), "edit_file", edit) for edit in edits]
-    if calls and not bench.task.plan:
+    if calls and not bench.task.work.plan:
         steps = [f"Change {path}" for path in dict.fromkeys(edit["path"] for edit in edits)]
         calls.insert(0, ToolCall(new_call_id(), "set_plan", {"steps": steps}))
     return calls

@@ -59,7 +59,7 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> ToolOutcome:
     task, tool = bench.task, tools_of(bench).get(call.name)
     task.live.workspace.require_present()
     if tool is None:
-        names = ", ".join(task.tools or TOOLS)
+        names = ", ".join(task.work.tools or TOOLS)
         raise AssayError(f"There is no tool called {one_line(call.name)}. The tools are: {names}.")
     if not is_allowed(tool, bench):
         raise AssayError(prompts.READ_ONLY)
@@ -73,7 +73,7 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> ToolOutcome:
         task.doing(_title(call))
     await catch_up(bench, arguments.get("path"))
     if tool.effect is Effect.EDITS:
-        if not task.plan:
+        if not task.work.plan:
             raise AssayError(prompts.PLAN_FIRST)
         task.enter(Phase.ACT)
     draft = task.draft
@@ -90,7 +90,7 @@ async def flag_test_changes(bench: Workbench, before: Draft | None = None) -> No
     """Only the files that have changed since the draft `before` are looked at again."""
     task, changed = bench.task, bench.task.draft.since(before or Draft())
     found = await asyncio.to_thread(bench.verifier.flagged, View(task.live.workspace, changed))
-    task.flagged = task.flagged.difference(hunk.id for hunk in changed.hunks) | found
+    task.work.flagged = task.work.flagged.difference(hunk.id for hunk in changed.hunks) | found
     bench.task.emit(EventKind.CHANGED)
 
 

@@ -47,8 +47,8 @@ async def move_file(bench: Workbench, path: str, to: str) -> None:
     stays = form if moved.source(to) != to or texts[to] is None else replaced
     _propose(bench, moved.chmod(to, texts[to], _unless_so(stays, mode)))
     live.forms |= {path: form, to: stays}
-    if path in bench.task.shown:
-        bench.task.shown[to] = bench.task.shown[path]
+    if path in bench.task.work.shown:
+        bench.task.work.shown[to] = bench.task.work.shown[path]
 
 
 async def any_file(bench: Workbench, path: str) -> Lines:
@@ -142,9 +142,9 @@ def _propose(bench: Workbench, draft: Draft) -> None:
     fresh = [hunk for hunk in changed.hunks if hunk.id not in earlier]
     if sum(len(file.hunks) for file in draft.files.values()) > MAX_HUNKS:
         raise AssayError(prompts.TOO_LARGE.format(path="The draft", limit=f"{MAX_HUNKS:,} hunks"))
-    for hunk in fresh if task.rejections else ():
+    for hunk in fresh if task.review.rejections else ():
         proposal = Rejection.of(hunk, draft)
-        for rejection in task.rejections:
+        for rejection in task.review.rejections:
             if rejection.covers(proposal):
                 reason = prompts.because(rejection.feedback)
                 raise AssayError(prompts.ALREADY_REJECTED.format(path=hunk.path, reason=reason))

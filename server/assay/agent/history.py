@@ -17,7 +17,7 @@ _FIXED_TOKENS = 1500
 
 def append(bench: Workbench, message: UserText | ToolMessage) -> None:
     """Sent history can never be changed, so this is the last moment to redact."""
-    bench.task.history.append(replace(message, text=sendable(bench, message.text)))
+    bench.task.work.history.append(replace(message, text=sendable(bench, message.text)))
 
 
 def sendable(bench: Workbench, text: str) -> str:
@@ -56,15 +56,15 @@ async def take_news(bench: Workbench) -> str:
     task = bench.task
     await task.live.sync()
     edited = []
-    for path in sorted(task.live.workspace.buffers().keys() & task.shown.keys()):
+    for path in sorted(task.live.workspace.buffers().keys() & task.work.shown.keys()):
         try:
             lines = await task.live.read(path)
         except AssayError:
             continue
-        if task.shown[path].digest and task.shown[path].digest != digest(lines or ()):
-            task.shown[path] = Shown()
+        if task.work.shown[path].digest and task.work.shown[path].digest != digest(lines or ()):
+            task.work.shown[path] = Shown()
             edited.append(path)
-    news, task.inbox = [*task.inbox], ()
+    news, task.work.inbox = [*task.work.inbox], ()
     if edited and not news:
         news.append(f"The user has changed these files since you read them: {', '.join(edited)}.")
     return "\n\n".join(news)

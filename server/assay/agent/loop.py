@@ -51,19 +51,19 @@ class Loop:
         task, bench = self._task, self._bench
         await self._measure()
         usable = await usable_names(bench)
-        if task.agent or set(task.tools) - TOOLS.keys() != set(usable) - TOOLS.keys():
+        if task.work.agent or set(task.work.tools) - TOOLS.keys() != set(usable) - TOOLS.keys():
             # A conversation cannot come from another agent, or gain or lose an MCP server's tools.
-            task.agent, task.tools, task.history = "", (), []
-        task.tools = task.tools or usable
+            task.work.agent, task.work.tools, task.work.history = "", (), []
+        task.work.tools = task.work.tools or usable
         without_tools = not task.description.ask and not await self._model.uses_tools()
-        if without_tools != task.without_tools:
-            task.without_tools, task.history = without_tools, []
-        if without_tools and "run_checks" in task.tools and not task.history:
+        if without_tools != task.work.without_tools:
+            task.work.without_tools, task.work.history = without_tools, []
+        if without_tools and "run_checks" in task.work.tools and not task.work.history:
             # It cannot ask for them, and their failures also choose the code that it is shown.
             await attempts.run_checks(bench)
-        if task.history:
+        if task.work.history:
             await bench.files(recent_will_do=True)
-            history.close_open_calls(task.history)
+            history.close_open_calls(task.work.history)
         else:
             await self._begin_anew()
 
@@ -71,17 +71,17 @@ class Loop:
         """Each turn the model plans, acts or finishes. Only `verification` can end in a pass."""
         while True:
             await require_ready(self._bench)
-            if limit := self._task.left.spent:
+            if limit := self._task.limits.left.spent:
                 return Ending(Outcome.EXHAUSTED, f"The limit on {limit} was reached.")
             if self._repetition.stuck:
                 return Ending(Outcome.EXHAUSTED, "The model kept repeating itself.")
-            self._task.left = self._task.left.after_step()
+            self._task.limits.left = self._task.limits.left.after_step()
             await self._deliver_news()
             await self._measure()
-            if history.estimated_tokens(self._task.history) > self._window * _FULL:
+            if history.estimated_tokens(self._task.work.history) > self._window * _FULL:
                 await self._compact()
             reply, hunks = await self._next_reply(), self._task.draft.hunks
-            if self._task.without_tools:
+            if self._task.work.without_tools:
                 ending = await self._take_code(reply)
             else:
                 ending = await (self._act(reply) if reply.calls else self._no_calls(reply))
@@ -103,11 +103,11 @@ class Loop:
         news = await history.take_news(self._bench)
         if news:
             self._repetition.reset()
-        if news or isinstance(self._task.history[-1], Reply):
+        if news or isinstance(self._task.work.history[-1], Reply):
             history.append(self._bench, UserText(news or prompts.GO_ON))
 
     async def _compact(self) -> None:
-        if len(self._task.history) > 1:
+        if len(self._task.work.history) > 1:
             self._task.doing(
                 "The context is full: starting a new conversation from the plan and the diff"
             )
@@ -115,34 +115,34 @@ class Loop:
 
     async def _begin_anew(self) -> None:
         opening = await survey.opening(self._bench, self._repo_map)
-        self._task.history = []
+        self._task.work.history = []
         history.append(self._bench, UserText(opening))
 
     async def _next_reply(self) -> Reply:
         task = self._task
         system = prompts.SYSTEM_ASK if task.description.ask else prompts.SYSTEM
-        if task.without_tools:
+        if task.work.without_tools:
             system = prompts.SYSTEM_WITHOUT_TOOLS
-        tools = () if task.without_tools else offers(task.tools, self._bench)
+        tools = () if task.work.without_tools else offers(task.work.tools, self._bench)
         task.wait_for("the model")
         while True:
-            request = Request(system, tools, tuple(task.history), prompts.JSON_ACTIONS)
+            request = Request(system, tools, tuple(task.work.history), prompts.JSON_ACTIONS)
             try:
                 reply = await self._streamed(request)
                 break
             except ContextFullError:
                 # If even a short conversation is too long, each piece of it has to shrink.
-                if sum(isinstance(message, Reply) for message in task.history) <= 1:
-                    if self._bench.room <= _MIN_ROOM and len(task.history) == 1:
+                if sum(isinstance(message, Reply) for message in task.work.history) <= 1:
+                    if self._bench.room <= _MIN_ROOM and len(task.work.history) == 1:
                         raise
                     self._bench.room = max(self._bench.room // 3, _MIN_ROOM)
                 await self._compact()
         cost = prices.cost(reply, self._bench.settings)
-        task.history.append(reply)
-        so_far = task.cost if task.usage.total else 0
-        task.cost = None if cost is None or so_far is None else so_far + cost
-        task.usage += reply.usage
-        task.left = task.left.after_reply(reply.usage.total, cost)
+        task.work.history.append(reply)
+        so_far = task.spent.cost if task.spent.usage.total else 0
+        task.spent.cost = None if cost is None or so_far is None else so_far + cost
+        task.spent.usage += reply.usage
+        task.limits.left = task.limits.left.after_reply(reply.usage.total, cost)
         return reply
 
     async def _streamed(self, request: Request) -> Reply:
@@ -211,7 +211,7 @@ class Loop:
         else:
             # A model that simply stops has finished, whatever it claims: the checks decide.
             told, ending = await attempts.finish(self._bench, said)
-        history.append(self._bench, UserText(told + prompts.LEFT.format(budget=task.left)))
+        history.append(self._bench, UserText(told + prompts.LEFT.format(budget=task.limits.left)))
         return ending
 
     async def _take_code(self, reply: Reply) -> Ending | None:
@@ -242,4 +242,4 @@ class Loop:
         asked = json.dumps([(call.name, call.arguments) for call in calls], sort_keys=True)
         self._repetition.note(asked)
         warning = prompts.REPEATING if self._repetition.looming else ""
-        return warning + prompts.LEFT.format(budget=self._task.left)
+        return warning + prompts.LEFT.format(budget=self._task.limits.left)

@@ -73,4 +73,4 @@ def numbered(
 def glimpse(bench: Workbench, seen: Iterable[str]) -> None:
     """Note that the model has seen lines of these files, which is enough to edit them."""
     for path in seen:
-        bench.task.shown.setdefault(path, Shown(glimpsed=True))
+        bench.task.work.shown.setdefault(path, Shown(glimpsed=True))

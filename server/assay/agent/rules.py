@@ -55,7 +55,7 @@ async def for_paths(bench: Workbench, paths: Iterable[object], *, again: bool = 
             with suppress(AssayError):
                 path = locate(bench, name)
                 if (text := "".join(await bench.task.live.read(path) or ())).strip():
-                    if again or path not in bench.task.shown:
+                    if again or path not in bench.task.work.shown:
                         sections.append(_section(bench, name, text))
                     glimpse(bench, [path])
                     break

@@ -31,7 +31,9 @@ _SHORT_ACCOUNT = 1200
 
 async def opening(bench: Workbench, repo_map: RepoMap) -> str:
     task, description = bench.task, bench.task.description
-    task.shown = {path: Shown(glimpsed=seen.glimpsed) for path, seen in task.shown.items()}
+    task.work.shown = {
+        path: Shown(glimpsed=seen.glimpsed) for path, seen in task.work.shown.items()
+    }
     files = await bench.files(recent_will_do=True)
     open_files = [p for p in task.live.workspace.buffers() if not bench.secrets.hides(p)]
     parts = [
@@ -47,7 +49,7 @@ async def opening(bench: Workbench, repo_map: RepoMap) -> str:
         await _map(bench, repo_map, files, open_files),
         _progress(bench),
     ]
-    if task.without_tools:
+    if task.work.without_tools:
         parts.append(section("begin", prompts.BEGIN_WITHOUT_TOOLS))
     else:
         parts.append(section("limits", _limits(bench)))
@@ -61,7 +63,7 @@ def _data(bench: Workbench, text: str) -> str:
 
 
 def _requirements(task: Task) -> list[str]:
-    requirements = task.requirements
+    requirements = task.setup.requirements
     if requirements is None or task.description.ask:
         return []
     return prompts.requirements(requirements) if requirements.has_checks else [prompts.NO_CHECKS]
@@ -70,17 +72,17 @@ def _requirements(task: Task) -> list[str]:
 async def _rules(bench: Workbench) -> str:
     task = bench.task
     touched = [*task.draft.texts, task.description.selection and task.description.selection.path]
-    touched += [path for path in task.shown if posixpath.basename(path) in rules.NAMES]
+    touched += [path for path in task.work.shown if posixpath.basename(path) in rules.NAMES]
     return await rules.from_above(bench) + await rules.for_paths(bench, touched, again=True)
 
 
 def _limits(bench: Workbench) -> list[str]:
-    limits = [f"Budget: {bench.task.left}."]
+    limits = [f"Budget: {bench.task.limits.left}."]
     if QuestionKind.ASK not in bench.askable:
         limits.append("Nobody is there to answer a question. Decide, and say what you assumed.")
     if not bench.task.description.ask:
         limits.append(prompts.SANDBOX)
-    if "run_command" in bench.task.tools and QuestionKind.COMMAND not in bench.askable:
+    if "run_command" in bench.task.work.tools and QuestionKind.COMMAND not in bench.askable:
         trust = Trust(bench.task.live.workspace.root)
         if bench.settings.commands != "isolated" and not trust.allows_isolated():
             limits.append(f"Only these commands may run: {'; '.join(trust.remembered())}")
@@ -105,15 +107,19 @@ async def _selection(bench: Workbench) -> str:
 async def _mentioned(bench: Workbench, files: list[str]) -> str:
     """The files that the user named with `@`."""
     task, parts = bench.task, []
-    said = " ".join([task.description.objective, *task.instructions])
+    said = " ".join([task.description.objective, *task.review.instructions])
     named = [path for path in files if f"@{path}" in said] if "@" in said else []
     named = [path for path in named if re.search(rf"@{re.escape(path)}(?!\.?[\w/-])", said)]
     for path in named[:_MAX_MENTIONED]:
         with suppress(AssayError):
             lines = await task.live.read(locate(bench, path)) or ()
-            if lines and not task.shown.get(path, Shown()).lines and not path.endswith(".ipynb"):
+            if (
+                lines
+                and not task.work.shown.get(path, Shown()).lines
+                and not path.endswith(".ipynb")
+            ):
                 page = _show(bench, path, lines, 0, len(lines), bench.room // len(named))
-                kind = "file" if task.shown[path].lines else "excerpt"
+                kind = "file" if task.work.shown[path].lines else "excerpt"
                 parts.append(section(kind, page, path=path, line=1))
     return "".join(parts)
 
@@ -121,7 +127,7 @@ async def _mentioned(bench: Workbench, files: list[str]) -> str:
 def _show(bench: Workbench, path: str, lines: Lines, start: int, end: int, room: int) -> str:
     page = numbered(bench, lines, start, end, room)
     whole = len(page) == len(lines) and sum(map(len, page)) >= sum(map(len, lines))
-    bench.task.shown[path] = Shown(digest(lines), len(lines) if whole else 0)
+    bench.task.work.shown[path] = Shown(digest(lines), len(lines) if whole else 0)
     return data("\n".join(page))
 
 
@@ -131,21 +137,21 @@ async def _map(bench: Workbench, repo_map: RepoMap, files: list[str], open_files
     if not tokens:
         return ""
     failures = task.verdict.failures[:20] if task.verdict else ()
-    requirements = task.requirements
+    requirements = task.setup.requirements
     query = [
         description.objective,
         *description.criteria,
         *description.diagnostics,
-        *task.instructions,
+        *task.review.instructions,
     ]
     query += [*requirements.targets, *map(str, requirements.cases)] if requirements else []
     query += [f"{failure.path or ''} {failure.id} {failure.message}" for failure in failures]
     focus = [description.selection.path] if description.selection else []
     focus += [*task.draft.texts, *reversed(open_files)]
     found = await repo_map.survey(files, bench.unsaved(), "\n".join(query), focus, tokens)
-    parts = [] if task.without_tools else [section("map", _data(bench, found.outline))]
+    parts = [] if task.work.without_tools else [section("map", _data(bench, found.outline))]
     for each in found.excerpts:
-        if task.shown.get(each.path, Shown()).lines:
+        if task.work.shown.get(each.path, Shown()).lines:
             continue
         text = _data(bench, each.text)
         kind = "file" if each.whole and len(each.text) <= bench.room else "excerpt"
@@ -154,7 +160,7 @@ async def _map(bench: Workbench, repo_map: RepoMap, files: list[str], open_files
         with suppress(AssayError):
             lines = await task.live.read(each.path) or () if kind == "file" else ()
             if lines and "".join(unified(lines)).strip() == each.text.strip():
-                task.shown[each.path] = Shown(digest(lines), len(lines))
+                task.work.shown[each.path] = Shown(digest(lines), len(lines))
     return "".join(parts)
 
 
@@ -164,16 +170,16 @@ def _progress(bench: Workbench) -> str:
     rejections = "\n".join(
         f"{each.hunk.path}.{prompts.because(each.feedback)}\n"
         + cut(hunk_patch(each.hunk), _REJECTION_CHARS)
-        for each in task.rejections
+        for each in task.review.rejections
     )
-    told = section("instructions", task.instructions)
+    told = section("instructions", task.review.instructions)
     told += section("rejections", _data(bench, rejections))
-    if task.without_tools:
+    if task.work.without_tools:
         # It sees the code as it is now, and would only be misled by how that came about.
         checks = [_as_new(check) for check in (task.verdict.checks if task.verdict else ())]
         return told + section("verdict", prompts.failures(checks, _SHORT_ACCOUNT).strip())
     last = task.verdict and prompts.verdict(task.verdict, bench.room, task.on_draft.stale)
-    told += section("plan", checklist(task.plan))
+    told += section("plan", checklist(task.work.plan))
     told += section("diff", _data(bench, readable_patch(task.draft, task.live.undo)))
     return told + section("verdict", last or "")
 

@@ -35,7 +35,8 @@ from assay.store.moves import find_task
 from assay.system.background import BackgroundTasks
 from assay.system.folders import config_folder
 from assay.task.events import EventKind, QuestionKind, TaskEvent
-from assay.task.records import Outcome, Phase, TaskDescription
+from assay.task.parts import Setup
+from assay.task.records import Ending, Outcome, TaskDescription
 from assay.task.task import Task
 from assay.verdicts.requirements import Requirements
 from assay.workspace.live import Workspace
@@ -126,9 +127,8 @@ class Engine:
             journal = Journal(root, f"t-{tag}")
             if f"t-{tag}" not in self._open and not os.path.lexists(journal.file):
                 break
-        task = Task(
-            f"t-{tag}", LiveDraft(project.workspace, tag), request.description, has_model=has_model
-        )
+        live = LiveDraft(project.workspace, tag)
+        task = Task(f"t-{tag}", live, request.description, setup=Setup(has_model=has_model))
         task.warnings, project.warnings = project.warnings, ()
         worker = Worker(project, task, request, Journaller(journal), in_editor=bool(self._editor))
         self._adopt(worker)
@@ -171,8 +171,8 @@ class Engine:
             worker = await self._load(root, task_id)
             with worker.claimed():
                 worker.dormant, task = True, worker.task
-            if task.outcome is None:
-                task.outcome, task.reason, task.phase = Outcome.CANCELLED, _CUT_OFF, Phase.REPORT
+            if task.status.outcome is None:
+                task.status.end(Ending(Outcome.CANCELLED, _CUT_OFF))
             if not self._is_open(task_id):
                 await self._adopt(worker).sync()
         return task_id
@@ -325,16 +325,18 @@ class Engine:
             opened.tracker.nudge()
         elif isinstance(event.detail, Hunk) and self._editor:
             self._editor.later(opened.handle.offer(event.detail))
-        if self._delivered.get(task.id, (0, False)) != (now := (task.accepted, task.undone)):
+        if self._delivered.get(task.id, (0, False)) != (
+            now := (task.review.accepted, task.review.undone)
+        ):
             # Not every editor reports a change to a file that it does not have open.
             self._delivered[task.id] = now
             for other in self._in(opened.handle.root):
                 if other is not opened and other.worker.task.draft.hunks and self._editor:
                     self._in_background(other.tracker.refresh())
                     other.tracker.nudge()
-        if task.needs_trust and task.is_split:
+        if task.setup.needs_trust and task.is_split:
             self.live_checks[opened.handle.root].learn(task.on_files, unasked=True)
-        elif task.needs_trust and task.accepted:
+        elif task.setup.needs_trust and task.review.accepted:
             # With nothing left pending, the draft that the project's checks saw is the live text.
             self.live_checks[opened.handle.root].learn(task.on_draft)
         self._listener(event)

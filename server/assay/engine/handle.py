@@ -44,11 +44,11 @@ class TaskHandle:
     @property
     def has_started(self) -> bool:
         """Whether its set-up has been found right."""
-        return self._task.requirements is not None
+        return self._task.setup.requirements is not None
 
     def proposal(self) -> tuple[ToolCall, Reply]:
         """The call that an open question is about, and the turn that made it."""
-        history = (self._task.proposer or self._task).history
+        history = self._worker.asking.work.history
         reply = next(each for each in reversed(history) if isinstance(each, Reply))
         answered = next(n for n, each in enumerate(reversed(history)) if each is reply)
         return reply.calls[answered], reply
@@ -73,7 +73,7 @@ class TaskHandle:
         with worker.claimed():
             worker.request = replace(worker.request, settings=settings, model=model)
         await task.live.sync()
-        if task.has_model and task.outcome in UNFINISHED:
+        if task.setup.has_model and task.status.outcome in UNFINISHED:
             worker.set_to_work()
             return
         await self._tracker.refresh()
@@ -94,7 +94,9 @@ class TaskHandle:
             if hunk.status is Status.APPLYING and task.live.in_flight(hunk.path):
                 raise AssayError(f"That change to {hunk.path} is being applied. Undo it instead.")
         pending = [hunk for hunk in hunks if hunk.status is not Status.STALE]
-        task.rejections += tuple(Rejection.of(hunk, task.draft, feedback) for hunk in pending)
+        task.review.rejections += tuple(
+            Rejection.of(hunk, task.draft, feedback) for hunk in pending
+        )
         task.live.draft = task.draft.without([hunk.id for hunk in hunks])
         news = prompts.rejected(hunks_patch(hunks), feedback)
         if pending:
@@ -103,7 +105,7 @@ class TaskHandle:
             task.emit(EventKind.USER, f"Rejected {_places(hunks)}: {feedback}")
             self._worker.tell(news)
         elif pending:
-            task.inbox += (news,)
+            task.work.inbox += (news,)
             self._tracker.owe_recheck()
         self._tracker.nudge()
         task.emit(EventKind.CHANGED)
@@ -127,7 +129,7 @@ class TaskHandle:
     async def apply_if_passed(self) -> bool:
         """For a caller who asked in advance. False, with a warning, if a pass was not written."""
         try:
-            if self._task.outcome is Outcome.PASSED:
+            if self._task.status.outcome is Outcome.PASSED:
                 await self.apply(Expect.PASS)
         except AssayError as error:
             self._task.warn(str(error))
@@ -218,14 +220,14 @@ class TaskHandle:
 
     def _record(self, agreement: Agreement) -> None:
         task = self._task
-        task.agreement, self._shown = agreement, None
+        task.review.agreement, self._shown = agreement, None
         task.on_draft.invalidate()
         task.emit(EventKind.USER, f"Agreed to the changes to {', '.join(agreement.files)}.")
 
     def _say(self, text: str, news: str, about: str = "") -> None:
         if not text.strip():
             raise AssayError("The message is empty. Say what you want done.")
-        self._task.instructions += (about + text,)
+        self._task.review.instructions += (about + text,)
         self._task.emit(EventKind.USER, about + text)
         self._worker.tell(news)
 

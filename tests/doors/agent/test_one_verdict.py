@@ -1,12 +1,10 @@
 """The same stories through every door."""
 
 import asyncio
-import dataclasses
 
 import pytest
 
 import assay as api
-from assay.engine.journal import format_v1 as journal_v1
 from tests.support.calc import BUG, FIXED, SOURCE, edit, finish, fix, plan, read, rename
 from tests.support.endpoint import call
 from tests.support.projects import commit_all, git, write
@@ -268,8 +266,3 @@ async def test_two_tasks_checks_that_reach_outside_never_overlap(tmp_path):
     await asyncio.gather(*(asyncio.to_thread(run, root, turn, **options) for root in roots))
 
     assert log.read_text().split() == ["in", "out"] * 4
-
-
-def test_the_journals_layout_leaves_out_no_field():
-    for kind, layout in journal_v1._LAYOUT.items():
-        assert set(journal_v1._keys(layout).values()) == {f.name for f in dataclasses.fields(kind)}

@@ -47,10 +47,10 @@ class ExternalAgent:
 
     async def survey(self) -> None:
         task, name = self._task, spell(self._bench.settings.agent or "")
-        if task.agent != name:
-            task.agent, task.agent_session = name, ""
-        task.tools, task.history = await usable_names(self._bench), []
-        task.without_tools = False
+        if task.work.agent != name:
+            task.work.agent, task.work.agent_session = name, ""
+        task.work.tools, task.work.history = await usable_names(self._bench), []
+        task.work.without_tools = False
         await self._bench.files(recent_will_do=True)
 
     async def run(self) -> Ending:
@@ -71,39 +71,39 @@ class ExternalAgent:
         patience = self._bench.settings.model_timeout
         try:
             async with (
-                serving(offers(task.tools, self._bench), self._call) as server,
+                serving(offers(task.work.tools, self._bench), self._call) as server,
                 started(agent, cwd, read_only, self._updates, patience) as link,
             ):
                 try:
-                    taken_up = await link.open(cwd, server, task.agent_session)
+                    taken_up = await link.open(cwd, server, task.work.agent_session)
                     return await self._converse(link, taken_up)
                 finally:
                     self._ending.cancel()
                     await self._calls.stop()
         except AssayError:
             # It may not have heard the user's last words, which a new session opens with.
-            task.agent_session = ""
+            task.work.agent_session = ""
             raise
 
     async def _converse(self, link: AgentConnection, taken_up: bool) -> Ending:
         bench, task = self._bench, self._task
         told, reminded = words.GO_ON, False
         if taken_up:
-            self._updates.paid = task.cost
+            self._updates.paid = task.spent.cost
         else:
-            task.agent_session = ""
+            task.work.agent_session = ""
             preface = words.QUESTION if task.description.ask else words.TASK
-            preface = preface.format(tools=", ".join(task.tools))
+            preface = preface.format(tools=", ".join(task.work.tools))
             told = f"{preface}\n\n{await survey.opening(bench, self._repo_map)}"
         while not self._is_over():
             await require_ready(bench)
             await self._turn(link, await self._with_news(told))
-            task.agent_session = link.session
+            task.work.agent_session = link.session
             if self._calls.running:
                 await asyncio.wait(self._calls.running)
             if self._ending.done():
                 break
-            if task.inbox:
+            if task.work.inbox:
                 told = words.GO_ON
             elif self._updates.refused and not (reminded or task.changed or task.description.ask):
                 # Some agents end their turn at a refusal.
@@ -111,7 +111,7 @@ class ExternalAgent:
             else:
                 # An agent that stops has finished, whatever it claims: the checks decide.
                 async with self._one_at_a_time:
-                    summary = self._updates.said.strip() or task.summary
+                    summary = self._updates.said.strip() or task.work.summary
                     told, ending = await attempts.finish(bench, summary)
                 if ending is not None:
                     return ending
@@ -130,7 +130,7 @@ class ExternalAgent:
                     self._updates.count(await asyncio.wait_for(turn, _CLOSING_SECONDS))
                 return
         except asyncio.CancelledError:
-            self._task.agent_session = link.session if self._updates.has_begun else ""
+            self._task.work.agent_session = link.session if self._updates.has_begun else ""
             raise
         finally:
             cancel_once(turn)
@@ -144,7 +144,7 @@ class ExternalAgent:
 
         def as_news(_: object) -> None:
             if not self._ending.done():
-                self._task.inbox += (words.RESULT.format(name=name, text=call.result().text),)
+                self._task.work.inbox += (words.RESULT.format(name=name, text=call.result().text),)
 
         try:
             await asyncio.wait([call], timeout=_CALL_SECONDS)
@@ -169,18 +169,18 @@ class ExternalAgent:
     async def _dispatch(self, call: ToolCall) -> ToolOutcome:
         bench, task = self._bench, self._task
         said, self._updates.said, self._updates.has_begun = self._updates.said, "", True
-        task.left = task.left.after_step()
+        task.limits.left = task.limits.left.after_step()
         # The agent keeps the conversation. This is for a door that shows what awaits approval.
-        task.history = [Reply(said, (call,))]
+        task.work.history = [Reply(said, (call,))]
         done = await dispatch(bench, call, said)
-        task.history, text = [], done.text
+        task.work.history, text = [], done.text
         if done.ending is not None:
             self._end(done.ending)
             return ToolOutcome(history.sendable(bench, f"{text}\n{words.OVER}"))
         text += await rules.for_call(bench, call)
         self._repetition.note(json.dumps([call.name, call.arguments], sort_keys=True))
         text += prompts.REPEATING if self._repetition.looming else ""
-        text = await self._with_news(text + prompts.LEFT.format(budget=task.left))
+        text = await self._with_news(text + prompts.LEFT.format(budget=task.limits.left))
         task.wait_for("the agent")
         await bench.save()
         await require_ready(bench)
@@ -192,7 +192,7 @@ class ExternalAgent:
         return history.sendable(self._bench, f"{text}\n\n{news}".rstrip())
 
     def _is_over(self) -> bool:
-        if limit := self._task.left.spent:
+        if limit := self._task.limits.left.spent:
             self._end(Ending(Outcome.EXHAUSTED, f"The limit on {limit} was reached."))
         elif self._repetition.stuck:
             self._end(Ending(Outcome.EXHAUSTED, "The agent kept repeating itself."))

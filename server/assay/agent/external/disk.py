@@ -23,14 +23,14 @@ async def on_disk(bench: Workbench, saves: Saves, work: Callable[[], Awaitable[E
         ending = await work()
     finally:
         changed = await to_the_end(_report(bench, saves, before))
-    if not (changed and ending.outcome.from_checks and task.requirements):
+    if not (changed and ending.outcome.from_checks and task.setup.requirements):
         return ending
-    guard = CheckGuard(task.requirements, await task.live.view())
+    guard = CheckGuard(task.setup.requirements, await task.live.view())
     tests = await asyncio.to_thread(lambda: [path for path in changed if guard.decides(path)])
     if not tests:
         return ending
     # To the checks these are the user's own tests, so running them again would prove nothing.
-    task.gave_up = True
+    task.work.gave_up = True
     return Ending(
         Outcome.UNVERIFIED,
         f"The checks rest on {listed(tests)}, which changed on disk while the agent worked. "

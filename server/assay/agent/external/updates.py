@@ -56,8 +56,8 @@ class Updates:
                 # A total that has fallen was begun anew.
                 task, paid, self.paid = self._task, self.paid or 0, total
                 cost = total - paid if total >= paid else total
-                task.cost = (task.cost or 0) + cost
-                task.left = task.left.after_reply(0, cost)
+                task.spent.cost = (task.spent.cost or 0) + cost
+                task.limits.left = task.limits.left.after_reply(0, cost)
 
     def permits(self, call: Json) -> bool:
         if not (permitted := self._is_assays(call)):
@@ -71,11 +71,11 @@ class Updates:
         keys = ("inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens")
         new, out, read, written = (n if isinstance(n := told.get(k), int) else 0 for k in keys)
         usage = Usage(new + read + written, out, read, written)
-        task.usage += usage
-        task.left = task.left.after_step().after_reply(usage.total, None)
-        if task.left.tokens is not None and not usage.total:
+        task.spent.usage += usage
+        task.limits.left = task.limits.left.after_step().after_reply(usage.total, None)
+        if task.limits.left.tokens is not None and not usage.total:
             task.warn("The agent reports no tokens, so `max_tokens` does not limit it.")
-        if task.left.cost is not None and self.paid is None:
+        if task.limits.left.cost is not None and self.paid is None:
             task.warn("The agent reports no cost, so `max_cost` does not limit it.")
 
     def _is_assays(self, call: Json) -> bool:
@@ -83,7 +83,7 @@ class Updates:
         use = self._uses[str(call.get("toolCallId"))]
         use |= {key: str(call[key]) for key in ("name", "title") if call.get(key)}
         named = (_ASSAYS.fullmatch(name) for name in use.values())
-        return any(found and (found[1] or found[2]) in self._task.tools for found in named)
+        return any(found and (found[1] or found[2]) in self._task.work.tools for found in named)
 
     def _show(self, call: Json, error: str) -> None:
         if (key := str(call.get("toolCallId"))) not in self._shown:
@@ -93,5 +93,5 @@ class Updates:
             task.emit(EventKind.TOOL, f"The agent's own tool: {title}", use)
             task.emit(EventKind.RESULT, error, replace(use, error=bool(error)))
             task.doing(f"{'Refused' if error else 'Ran'} the agent's own tool: {title}")
-            task.left = task.left.after_step()
+            task.limits.left = task.limits.left.after_step()
             self._mind_limits()

@@ -90,8 +90,8 @@ async def run_command(bench: Workbench, command: str, network: bool = False) -> 
         await require_approval(bench, "Run this command on the draft?", command, on_draft=True)
     order = Command(command, Check.timeout, policy=Policy(network), capture_changes=True)
     # A command may help the survey, but it is no way to edit before planning.
-    execution, notes = await run_on_draft(bench, order, only=None if bench.task.plan else ())
-    if execution.changed and not bench.task.plan:
+    execution, notes = await run_on_draft(bench, order, only=None if bench.task.work.plan else ())
+    if execution.changed and not bench.task.work.plan:
         notes.append(prompts.PLAN_FIRST)
     status = f"The command exited with status {execution.exit_code}."
     if execution.exit_code is None:

@@ -37,7 +37,7 @@ _MAX_LINES_NAMED = 30
 async def edit_file(bench: Workbench, path: str, old: str, new: str, all: bool = False) -> str:
     path = locate(bench, path)
     await existing(bench, path)
-    if path not in bench.task.shown:
+    if path not in bench.task.work.shown:
         raise AssayError(_READ_FIRST.format(path=path))
     bench.secrets.allow_fixtures(new)  # The model made up any token in it.
 
@@ -70,7 +70,7 @@ async def edit_file(bench: Workbench, path: str, old: str, new: str, all: bool =
 async def write_file(bench: Workbench, path: str, content: str) -> str:
     path = locate(bench, path)
     await bench.task.live.read(path)
-    shown = bench.task.shown.get(path)
+    shown = bench.task.work.shown.get(path)
     bench.secrets.allow_fixtures(content)
 
     def change(text: str | None) -> str:
@@ -89,7 +89,7 @@ async def write_file(bench: Workbench, path: str, content: str) -> str:
 async def delete_file(bench: Workbench, path: str) -> str:
     path = _no_link(bench, path)
     readable = not is_binary(await any_file(bench, path))
-    if readable and bench.task.shown.get(path, Shown(glimpsed=True)).glimpsed:
+    if readable and bench.task.work.shown.get(path, Shown(glimpsed=True)).glimpsed:
         raise AssayError(_READ_FIRST.format(path=path))
     await change_file(bench, path, lambda _: None)
     return f"Deleted {path} in the draft."
@@ -118,8 +118,8 @@ async def _reported(bench: Workbench, path: str, done: Rewritten) -> str:
     before, after = done.before, done.after or ()
     if before == after:
         return f"That leaves {path} as it was."
-    shown = bench.task.shown.get(path, Shown())
-    bench.task.shown[path] = await asyncio.to_thread(_still_shown, shown, before, after)
+    shown = bench.task.work.shown.get(path, Shown())
+    bench.task.work.shown[path] = await asyncio.to_thread(_still_shown, shown, before, after)
     old = None if before is None else "".join(before)
     error = await asyncio.to_thread(new_syntax_error, path, old, "".join(after))
     broken = f"\nThe file no longer parses. The syntax error is at {error}" if error else ""

@@ -25,8 +25,8 @@ async def finish(bench: Workbench, summary: str) -> ToolOutcome:
 )
 async def give_up(bench: Workbench, reason: str) -> ToolOutcome:
     task = bench.task
-    if task.inbox:
+    if task.work.inbox:
         return ToolOutcome(prompts.NEWS_FIRST)
-    task.summary, task.gave_up = reason, True
+    task.work.summary, task.work.gave_up = reason, True
     ending = Ending(Outcome.FAILED, f"The model gave up: {one_line(reason, 300)}")
     return ToolOutcome(prompts.TASK_OVER.format(outcome=ending.outcome), ending=ending, halts=True)

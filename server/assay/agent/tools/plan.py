@@ -26,9 +26,9 @@ async def set_plan(bench: Workbench, steps: Many[_Step]) -> ToolOutcome:
     if not plan:
         raise AssayError("A plan needs at least one step with text.")
     told, edited = "The plan is set.", False
-    if not task.plan:
+    if not task.work.plan:
         task.enter(Phase.PLAN)
-    if bench.settings.approval == "plan" and not task.plan and not task.description.ask:
+    if bench.settings.approval == "plan" and not task.work.plan and not task.description.ask:
         answer = await bench.ask(QuestionKind.PLAN, "Go ahead with this plan?", checklist(plan))
         if answer is None or not answer.approve:
             return ToolOutcome(prompts.declined(answer), is_error=True, halts=True)
@@ -39,7 +39,7 @@ async def set_plan(bench: Workbench, steps: Many[_Step]) -> ToolOutcome:
             told += checklist(plan)
         if answer.feedback:
             told += "\n" + prompts.STEERING.format(text=answer.feedback)
-    task.plan = plan
+    task.work.plan = plan
     task.emit(EventKind.PLAN, checklist(plan))
     await bench.save()
     return ToolOutcome(told, halts=edited)

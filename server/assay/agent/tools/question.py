@@ -19,5 +19,5 @@ async def ask_user(bench: Workbench, question: str) -> ToolOutcome:
     if answer is None or not answer.feedback.strip():
         why = "The user gave no answer." if answer else "There is nobody to ask."
         return ToolOutcome(f"{why} {_CHOOSE}", halts=True)
-    bench.task.instructions += (f"Asked: {question} Answered: {answer.feedback}",)
+    bench.task.review.instructions += (f"Asked: {question} Answered: {answer.feedback}",)
     return ToolOutcome(prompts.STEERING.format(text=answer.feedback), halts=True)

@@ -57,12 +57,12 @@ async def read_file(
     last = start + len(page)
 
     now = await asyncio.to_thread(digest, text)
-    before = bench.task.shown.get(path, Shown())
+    before = bench.task.work.shown.get(path, Shown())
     from_top = before.lines if before.digest == now else 0
     uncut = max(map(len, lines[start:last]), default=0) <= LINE_CHARS
     if start <= from_top and lines is text and uncut and not column:
         from_top = max(from_top, last)
-    bench.task.shown[path] = Shown(now, from_top)
+    bench.task.work.shown[path] = Shown(now, from_top)
 
     if not lines:
         return f"{path} is empty."

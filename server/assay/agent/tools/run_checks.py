@@ -7,7 +7,7 @@ from assay.core.text import one_line
 
 
 async def _has_checks(bench: Workbench) -> bool:
-    return bool(bench.task.requirements and bench.task.requirements.has_checks)
+    return bool(bench.task.setup.requirements and bench.task.setup.requirements.has_checks)
 
 
 @tool(

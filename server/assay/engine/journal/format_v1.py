@@ -2,7 +2,8 @@
 
 `_LAYOUT` is the format, whatever the classes are called. To rename an attribute, write
 `stored:attribute` there. A new key needs a default, and any other change needs a new version and a
-migration. `tests/data/stored` holds a sample of each released version.
+migration. `tests/data/stored` holds a sample of each released version, and a test fails if a
+record has a field that is missing here.
 """
 
 import dataclasses
@@ -22,6 +23,7 @@ from assay.runners.results import Failure
 from assay.sandbox.policy.denials import Denial
 from assay.task.budget import Budget
 from assay.task.events import CheckRun, Detail, EventKind, Judged, TaskEvent, ToolUse
+from assay.task.parts import Limits, Review, Setup, Spending, TaskStatus, Work
 from assay.task.plan import Step
 from assay.task.records import Attempt, Rejection, SelectedLines, Shown, TaskDescription
 from assay.task.task import Task
@@ -36,14 +38,15 @@ from assay.workspace.live_draft import LiveDraft
 if TYPE_CHECKING:
     from cattrs import Converter
 
-_TASK = (
-    "brief:description created needs_trust has_model allowance left phase outcome reason "
-    "summary plan attempts "
-    "accepted flagged usage cost warnings commit inbox instructions rejections shown gave_up tools "
-    "undone agreement without_tools agent agent_session "
-    "warned_of_special_cases other_drafts draft_of"
-)
 _LAYOUT: dict[type, str] = {
+    Task: "brief:description created warnings",
+    Setup: "needs_trust has_model draft_of",
+    TaskStatus: "phase outcome reason other_drafts",
+    Limits: "allowance left",
+    Spending: "usage cost",
+    Work: "plan attempts summary gave_up flagged warned_of_special_cases inbox tools "
+    "without_tools shown agent agent_session",
+    Review: "instructions rejections agreement accepted undone commit",
     TaskDescription: "objective criteria context selection diagnostics ask comment",
     SelectedLines: "path start end",
     Requirements: "checks cases evaluator targets allow_test_changes require_tests test_files "
@@ -76,6 +79,7 @@ _LAYOUT: dict[type, str] = {
     Judged: "status reason checks evidence summary",
     CheckRun: "name status summary failures",
 }
+_PARTS = (Setup, TaskStatus, Limits, Spending, Work, Review)
 _TYPED = ("brief", "instructions", "inbox")
 """The user's own words, which may hold a pasted token that is known only by its shape."""
 _MESSAGES = {"user": UserText, "reply": Reply, "result": ToolMessage}
@@ -84,13 +88,13 @@ _ROLES = {kind: role for role, kind in _MESSAGES.items()}
 
 def values_of(task: Task) -> dict[str, object]:
     """What is to be stored. The values never change, so they can be compared and encoded later."""
-    values = {key: getattr(task, name) for key, name in _keys(_TASK).items()}
+    values = {key: getattr(part, name) for part, key, name in _top_level_keys(task)}
     values |= {"verdict": task.verdict, "files_verdict": task.on_files.verdict}
     values |= {f"event:{event.seq}": event for event in task.transcript.events}
     values |= {
-        "shown": dict(task.shown),
+        "shown": dict(task.work.shown),
         "forms": dict(task.live.forms),
-        "standard": task.requirements,
+        "standard": task.setup.requirements,
     }
     values |= {"moves": dict(task.live.moves)} if task.live.moves else {}
     for side, draft in (("draft", task.live.draft), ("undo", task.live.undo)):
@@ -98,9 +102,16 @@ def values_of(task: Task) -> dict[str, object]:
         for path, file in draft.files.items():
             values[f"{side}.live:{path}"] = file.live
             values[f"{side}.hunks:{path}"] = file.hunks
-    for number, message in enumerate(task.history):
+    for number, message in enumerate(task.work.history):
         values[f"message:{number}"] = {_ROLES[type(message)]: message}
     return values
+
+
+def _top_level_keys(task: Task) -> Iterator[tuple[object, str, str]]:
+    """The journal is flat. Yields each key with the part and the attribute that it stores."""
+    for part in (task, *(getattr(task, each.name) for each in dataclasses.fields(task))):
+        if part is task or type(part) in _PARTS:
+            yield from ((part, key, name) for key, name in _keys(_LAYOUT[type(part)]).items())
 
 
 def encode(key: str, value: Any, seal: Callable[[str], str]) -> Any:
@@ -123,38 +134,36 @@ def task_from(
 
 
 def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) -> Task:
-    structure, types = _converter().structure, get_type_hints(Task)
+    structure = _converter().structure
     live = LiveDraft(workspace, task_id.removeprefix("t-"))
     live.draft = _draft_from(values, "draft", live.draft.tag)
     live.undo = _draft_from(values, "undo", live.undo.tag)
     live.forms = structure(values["forms"], dict[str, Form])
     live.moves = structure(values.get("moves", {}), dict[str, str])
     task = Task(task_id, live, TaskDescription(""))
-    for key, name in _keys(_TASK).items():
+    for part, key, name in _top_level_keys(task):
         if key in values:
-            setattr(task, name, structure(values[key], types[name]))
+            setattr(part, name, structure(values[key], get_type_hints(type(part))[name]))
     for key, tracked in (("verdict", task.on_draft), ("files_verdict", task.on_files)):
         if stored := values.get(key):
+            tracked.verdict = structure(stored, Verdict)
             # The first release marked a verdict that it doubted, or could not yet call a pass.
-            verdict, void = (
-                structure(stored, Verdict),
-                stored.get("stale") or stored.get("needs_agreement"),
-            )
-            tracked.verdict = verdict.voided() if void else verdict
+            if stored.get("stale") or stored.get("needs_agreement"):
+                tracked.invalidate()
     events = task.transcript.events
     while event := values.get(f"event:{len(events) + 1}"):
         events.append(structure(event, TaskEvent))
     requirements = dict(values["standard"])
     evaluator = _lost_evaluator if requirements.pop("evaluator") else None
-    task.requirements = dataclasses.replace(
+    task.setup.requirements = dataclasses.replace(
         structure(requirements, Requirements), evaluator=evaluator
     )
-    while message := values.get(f"message:{len(task.history)}"):
+    while message := values.get(f"message:{len(task.work.history)}"):
         ((role, fields),) = message.items()
-        task.history.append(structure(fields, _MESSAGES[role]))
+        task.work.history.append(structure(fields, _MESSAGES[role]))
     untold = [] if events else [*_retold(task)]
     # An outcome is journalled before it is announced.
-    if task.outcome and not _ends(events):
+    if task.status.outcome and not _ends(events):
         untold.append(task.ended)
     events += [dataclasses.replace(each, seq=n) for n, each in enumerate(untold, len(events) + 1)]
     return task
@@ -164,14 +173,14 @@ def _retold(task: Task) -> Iterator[TaskEvent]:
     """The first release kept no events, so they are made from what it did keep."""
     yield TaskEvent(EventKind.USER, task.id, task.description.objective)
     uses = {}
-    for message in task.history:
+    for message in task.work.history:
         if isinstance(message, Reply):
             yield from [TaskEvent(EventKind.TEXT, task.id, message.text)] if message.text else ()
             uses = {call.id: announced(task.id, call) for call in message.calls}
         elif isinstance(message, ToolMessage) and (use := uses.get(message.call_id)):
             yield use
             yield answered(use, message.text, message.is_error)
-    yield from (TaskEvent(EventKind.USER, task.id, said) for said in task.instructions)
+    yield from (TaskEvent(EventKind.USER, task.id, said) for said in task.review.instructions)
 
 
 def _ends(events: list[TaskEvent]) -> bool:

@@ -30,7 +30,7 @@ class Rescue:
     async def save_failed(self, cause: AssayError) -> None:
         async with self._in_order:
             task, draft = self._task, self._task.draft
-            task.unsaved, self.cause = True, cause
+            task.status.unsaved, self.cause = True, cause
             if draft is not self._draft or self._file is None:
                 earlier, self._draft = self._file, draft
                 self._file = await asyncio.to_thread(self._write, draft) if draft.hunks else None
@@ -45,9 +45,9 @@ class Rescue:
 
     async def saved(self) -> None:
         async with self._in_order:
-            if self._task.unsaved:
+            if self._task.status.unsaved:
                 _discard(self._file)
-                self._task.unsaved, self.cause, self._file = False, None, None
+                self._task.status.unsaved, self.cause, self._file = False, None, None
                 self._warn("")
 
     def _warn(self, warning: str) -> None:

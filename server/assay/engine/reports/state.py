@@ -1,6 +1,6 @@
 """A task at one moment, as every door sees it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -57,18 +57,39 @@ class TaskState:
 
     @classmethod
     def of(cls, task: Task, running: bool) -> "TaskState":
-        derived = {
-            "root": task.live.workspace.root,
-            "running": running,
-            "undo": task.live.undo,
-            "stale": task.on_draft.stale,
-            "checking": task.on_draft.checking or task.on_files.checking,
-            "files": task.on_files.fresh if task.is_split else None,
-            "findings": task.findings if task.has_evidence else None,
-            "warnings": task.warnings + (task.verdict.warnings if task.verdict else ()),
-        }
-        kept = {f.name: getattr(task, f.name) for f in fields(cls) if f.name not in derived}
-        return cls(**kept, **derived)  # type: ignore[arg-type]
+        status, work, verdict = task.status, task.work, task.verdict
+        return cls(
+            id=task.id,
+            root=task.live.workspace.root,
+            description=task.description,
+            has_model=task.setup.has_model,
+            running=running,
+            phase=status.phase,
+            activity=status.activity,
+            plan=work.plan,
+            outcome=status.outcome,
+            reason=status.reason,
+            summary=work.summary,
+            gave_up=work.gave_up,
+            other_drafts=status.other_drafts,
+            unsaved=status.unsaved,
+            draft=task.draft,
+            undo=task.live.undo,
+            accepted=task.review.accepted,
+            undone=task.review.undone,
+            flagged=work.flagged,
+            verdict=verdict,
+            stale=task.on_draft.stale,
+            checking=task.on_draft.checking or task.on_files.checking,
+            files=task.on_files.fresh if task.is_split else None,
+            findings=task.evidence.findings if task.has_evidence else None,
+            gathering_evidence=task.evidence.running,
+            attempts=work.attempts,
+            warnings=task.warnings + (verdict.warnings if verdict else ()),
+            usage=task.spent.usage,
+            cost=task.spent.cost,
+            left=task.limits.left,
+        )
 
     @property
     def fresh(self) -> Verdict | None:

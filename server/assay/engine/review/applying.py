@@ -34,25 +34,25 @@ async def apply(
     task, live = worker.task, worker.task.live
     worker.require_ended()
     live.workspace.require_present()
-    seen, undo, accepted, inbox = task.draft, live.undo, task.accepted, task.inbox
+    seen, undo, accepted, inbox = task.draft, live.undo, task.review.accepted, task.work.inbox
     await tracker.refresh()
     if changed := sorted({hunk.path for hunk in task.draft.stale if hunk not in seen.stale}):
         # Were the rest kept, asking a second time would write a part of the change.
-        live.draft, live.undo, task.accepted, task.inbox = seen, undo, accepted, inbox
+        live.draft, live.undo, task.review.accepted, task.work.inbox = seen, undo, accepted, inbox
         raise AssayError(
             f"Nothing was written: {', '.join(changed)} changed where the task has hunks. "
             f"`assay resume {task.id}` checks those that still fit."
         )
-    passed = task.outcome is Outcome.PASSED
+    passed = task.status.outcome is Outcome.PASSED
     if passed and task.on_draft.stale and expect is not Expect.ANYTHING:
         await worker.recheck()
     needs_pass = expect is Expect.PASS or (passed and expect is Expect.REPORTED)
-    if needs_pass and task.outcome is not Outcome.PASSED:
+    if needs_pass and task.status.outcome is not Outcome.PASSED:
         now = "with your files as they are now, " if passed else ""
         raise NotPassedError(
             f"Nothing was written, because {now}the task's outcome is "
-            f"{task.outcome or 'still open'}. {task.reason} To write it all the same, use "
-            f"`assay apply {task.id} --force` or apply(force=True)."
+            f"{task.status.outcome or 'still open'}. {task.status.reason} "
+            f"To write it all the same, use `assay apply {task.id} --force` or apply(force=True)."
         )
     hunks = task.draft if ids is None else task.draft.only(ids)
     if hunks.hunks:

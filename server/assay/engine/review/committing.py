@@ -48,7 +48,7 @@ async def commit_task(worker: Worker, branch: str | None, subject: str | None) -
         if made.tree != tree.tree:
             verdict = await _verdict_on(worker, made, absent)
             made = await asyncio.to_thread(restamp, made, _stamp(task, verdict))
-        task.commit = made.id
+        task.review.commit = made.id
         await worker.save()
     return Commit(made.id, verdict, tuple(f"{p}: {why}" for p, why in tree.left_out.items()))
 
@@ -66,7 +66,7 @@ async def _verdict_on(worker: Worker, tree: Tree, absent: dict[str, None]) -> Ve
         return task.verdict
     try:
         async with worker.checking() as bench:
-            verdict = await bench.verifier.verify(view, task.agreement)
+            verdict = await bench.verifier.verify(view, task.review.agreement)
     except SetupError as error:
         return not_checked(str(error))
     return verdict.redacted(bench.secrets.redact)
@@ -86,7 +86,7 @@ def _message(task: Task, subject: str | None) -> str:
     """The summary's first sentence is the subject, unless it is a mere "Done"."""
     if subject:
         return subject
-    summary = printable(task.summary).strip()
+    summary = printable(task.work.summary).strip()
     first, *rest = re.split(r"(?<=[.!])\s+(?=[A-Z`])|\n", summary, maxsplit=1)
     if len(first.split()) < 2 or first.lower().startswith("assay-"):
         return one_line(task.description.objective, _SUBJECT_CHARS)

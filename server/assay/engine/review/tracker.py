@@ -154,16 +154,16 @@ class Tracker:
 
     def _followed(self, followed: Followed) -> None:
         task = self._task
-        task.accepted += len(followed.accepted)
+        task.review.accepted += len(followed.accepted)
         if followed.undone:
-            left = max(task.accepted - len(followed.undone), 1)
-            task.accepted, task.undone = left if task.live.undo.hunks else 0, True
+            left = max(task.review.accepted - len(followed.undone), 1)
+            task.review.accepted, task.review.undone = left if task.live.undo.hunks else 0, True
         if followed.accepted or followed.undone:
             task.on_files.doubt()
         if followed.stale:
-            task.inbox += (prompts.went_stale(hunks_patch(followed.stale)),)
+            task.work.inbox += (prompts.went_stale(hunks_patch(followed.stale)),)
         if followed.revived:
-            task.inbox += (prompts.came_back(hunks_patch(followed.revived)),)
+            task.work.inbox += (prompts.came_back(hunks_patch(followed.revived)),)
         if followed.stale or followed.revived:
             task.draft_changed()
         self._owed |= bool(followed.stale or (followed.accepted and task.verdict))

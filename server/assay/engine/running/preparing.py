@@ -37,39 +37,41 @@ async def prepare(
         request.settings, needs_checks=not request.requirements.has_checks
     )
     # A task keeps its agent unless the settings name another, or none.
-    agent = task.agent if loaded.settings.agent is None else loaded.settings.agent
+    agent = task.work.agent if loaded.settings.agent is None else loaded.settings.agent
     settings = replace(loaded.settings, agent=None if request.model else agent)
     for warning in loaded.warnings:
         task.warn(warning)
-    if (requirements := task.requirements) is None:
+    if (requirements := task.setup.requirements) is None:
         requirements = (
             Requirements()
             if request.description.ask
             else request.requirements.completed_by(settings)
         )
-        task.needs_trust = not request.requirements.has_checks
-        task.allowance = task.left = Budget.of(settings)
+        task.setup.needs_trust = not request.requirements.has_checks
+        task.limits.allowance = task.limits.left = Budget.of(settings)
     else:
         _change_limits(task, settings, request.settings)
         requirements = (
-            requirements.with_policies_of(settings.checks) if task.needs_trust else requirements
+            requirements.with_policies_of(settings.checks)
+            if task.setup.needs_trust
+            else requirements
         )
-        verifier = verifier if requirements == task.requirements else None
+        verifier = verifier if requirements == task.setup.requirements else None
     secrets = project.secrets(settings)
     secrets.learn_checks(requirements.checks)
     _require_variables(requirements)
     if for_model:
         await _require_model(project, task, request, settings)
-    if task.needs_trust:
+    if task.setup.needs_trust:
         await project.require_trust(requirements.checks, task.id)
     isolation = project.isolation(settings)
     verifier = verifier or project.verifier(requirements, settings)
     await verifier.preflight()
     if not for_model:
         await isolation.require()
-    task.requirements = requirements
+    task.setup.requirements = requirements
     ask = partial(project.questions.ask, project.root, task.id)
-    if not task.has_model:
+    if not task.setup.has_model:
         # Whoever drives the tools from outside answers to the user for each step.
         settings = replace(settings, approval="hunks")
     askable = project.questions.askable
@@ -89,8 +91,8 @@ def _require_variables(requirements: Requirements) -> None:
 def _change_limits(task: Task, settings: Settings, given: Collection[str]) -> None:
     """A limit that is given on resuming counts from now."""
     limits = {key.removeprefix("max_"): getattr(settings, key) for key in LIMITS if key in given}
-    if (allowance := replace(task.allowance, **limits)) != task.allowance:
-        task.allowance, task.left = allowance, replace(task.left, **limits)
+    if (allowance := replace(task.limits.allowance, **limits)) != task.limits.allowance:
+        task.limits.allowance, task.limits.left = allowance, replace(task.limits.left, **limits)
 
 
 async def _require_model(
@@ -103,7 +105,9 @@ async def _require_model(
             check_credentials(settings)
         except SetupError as error:
             raise SetupError(" ".join([str(error), *known.offers()])) from error
-    needs_table = task.left.cost is not None and settings.prices is None and not settings.agent
+    needs_table = (
+        task.limits.left.cost is not None and settings.prices is None and not settings.agent
+    )
     if needs_table and (request.model or not await is_listed(settings)):
         raise SetupError(
             f"A cost limit needs the price of {settings.model}, which Assay does not know. "

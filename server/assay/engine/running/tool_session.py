@@ -79,9 +79,11 @@ class ToolSession:
             worker = await self._claim(claims)
             text, is_error = await self._run(worker, name, read_arguments(arguments))
             task, news, self._news = worker.task, self._news, ""
-            footer = prompts.FOR_REVIEW if task.outcome and task.draft.hunks else prompts.IN_TASK
+            footer = (
+                prompts.FOR_REVIEW if task.status.outcome and task.draft.hunks else prompts.IN_TASK
+            )
             text = "\n\n".join(filter(None, [news, text, footer.format(task=task.id)]))
-            outcome = cast(Outcome | None, task.outcome and task.outcome.value)
+            outcome = cast(Outcome | None, task.status.outcome and task.status.outcome.value)
             return ToolResult(text=text, is_error=is_error, task=task.id, outcome=outcome)
 
     async def _run(
@@ -90,13 +92,13 @@ class ToolSession:
         task = worker.task
         if arguments is None:
             return f"The arguments of {one_line(name)} are wrong: they are not a JSON object.", True
-        if task.phase is Phase.QUEUED:
+        if task.status.phase is Phase.QUEUED:
             task.enter(Phase.SURVEY)
         done = await worker.call(ToolCall(new_call_id(), name, arguments))
-        if task.plan and not _has_objective(self._order):
+        if task.work.plan and not _has_objective(self._order):
             # The plan is all there is to tell this task from others in `assay tasks`.
             task.description = replace(
-                task.description, objective="; ".join(step.text for step in task.plan)
+                task.description, objective="; ".join(step.text for step in task.work.plan)
             )
             await worker.save()
         return done.text, done.is_error
@@ -112,7 +114,7 @@ class ToolSession:
         await old.close()
         new = self._begin()
         # The agent has planned and read, and could not know that it would have to again.
-        new.task.plan, new.task.shown = old.task.plan, dict(old.task.shown)
+        new.task.work.plan, new.task.work.shown = old.task.work.plan, dict(old.task.work.shown)
         self._news = prompts.HANDED_OVER.format(task=old.task.id)
         claims.enter_context(new.claimed())
         return new
@@ -128,4 +130,4 @@ def _has_objective(request: TaskRequest) -> bool:
 
 
 def _is_applied(task: Task) -> bool:
-    return task.outcome is not None and task.accepted > 0 and not task.draft.hunks
+    return task.status.outcome is not None and task.review.accepted > 0 and not task.draft.hunks

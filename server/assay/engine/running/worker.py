@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -69,8 +69,7 @@ class Worker:
         self._bench: Workbench | None = None
         self._work: asyncio.Task[Ending] | None = None
         self._life: asyncio.Task[None] | None = None
-        self._lanes: Sequence[Task] = ()
-        """The drafts of a race, while it lasts."""
+        self._race: Race | None = None
         self._called_back = False
         self._checking = asyncio.Lock()
 
@@ -83,6 +82,11 @@ class Worker:
         """Those that the task last worked with."""
         return self._bench.settings if self._bench else Settings()
 
+    @property
+    def asking(self) -> Task:
+        """The task, or the draft of its race, that asked the question which is open."""
+        return (self._race and self._race.asking) or self.task
+
     def set_to_work(self) -> None:
         self._begin(self._loop)
 
@@ -91,11 +95,12 @@ class Worker:
 
     def tell(self, news: str) -> None:
         """Give the model the user's words, and set it to work if it has stopped."""
-        for each in (self.task, *self._lanes):
-            each.inbox, each.instructions = (*each.inbox, news), self.task.instructions
+        for each in (self.task, *(self._race.drafts if self._race else ())):
+            each.work.inbox += (news,)
+            each.review.instructions = self.task.review.instructions
         self._called_back = True
         if not self.running:
-            self.task.has_model = True
+            self.task.setup.has_model = True
             self.set_to_work()
 
     def cancel(self) -> None:
@@ -119,7 +124,7 @@ class Worker:
                 self.task.doing("Running the checks")
                 yield bench
             finally:
-                self.task.activity = ""
+                self.task.status.activity = ""
                 await bench.verifier.close()
 
     async def read_settings_again(self) -> None:
@@ -131,10 +136,12 @@ class Worker:
         task = self.task
         async with self.checking() as bench:
             verdict = await verify(bench, fresh=fresh)
-            by_checks = task.outcome.from_checks if task.outcome else not task.has_model
-            if by_checks and not self.running and not task.gave_up:
+            by_checks = (
+                task.status.outcome.from_checks if task.status.outcome else not task.setup.has_model
+            )
+            if by_checks and not self.running and not task.work.gave_up:
                 ending = await self._settled(bench, Ending.of(verdict))
-                task.outcome, task.reason, task.phase = ending.outcome, ending.reason, Phase.REPORT
+                task.status.end(ending)
         said = f"The checks now say: {verdict.status.words}. {verdict.reason}"
         task.emit(EventKind.RECHECKED, said, Judged.of(verdict))
         await self.save()
@@ -151,14 +158,14 @@ class Worker:
         task, bench, verdict = self.task, self._bench, self.task.passes
         if bench is None or verdict is None or task.has_evidence:
             return
-        task.gathering_evidence = True
+        task.evidence.running = True
         task.emit(EventKind.CHANGED)
         try:
             budget, view = bench.settings.evidence_seconds, await task.live.view()
             found = await bench.verifier.evidence(view, verdict, budget, asked=self.evidence_asked)
-            task.findings = found and found.redacted(bench.secrets.redact)
+            task.evidence.findings = found and found.redacted(bench.secrets.redact)
         finally:
-            task.gathering_evidence = False
+            task.evidence.running = False
             task.emit(EventKind.CHANGED)
 
     async def ready_for_calls(self) -> None:
@@ -171,19 +178,22 @@ class Worker:
     async def call(self, call: ToolCall) -> ToolOutcome:
         """Run one tool call for a loop outside Assay. Raises SetupError."""
         task = self.task
-        ended, judged = task.outcome and Ending(task.outcome, task.reason), task.verdict
+        ended, judged = (
+            task.status.outcome and Ending(task.status.outcome, task.status.reason),
+            task.verdict,
+        )
         if self._bench is None or (ended and not only_looks(call.name)):
             await self.ready_for_calls()
         assert self._bench is not None
         done = await dispatch(self._bench, call)
-        news, task.inbox = task.inbox, ()
+        news, task.work.inbox = task.work.inbox, ()
         if done.ending is not None:
             await self._end(await self._settled(self._bench, done.ending))
-            if task.outcome is not done.ending.outcome:
+            if task.status.outcome is not done.ending.outcome:
                 done = ToolOutcome(
-                    f"{task.reason}\n{prompts.TASK_OVER.format(outcome=task.outcome)}"
+                    f"{task.status.reason}\n{prompts.TASK_OVER.format(outcome=task.status.outcome)}"
                 )
-        elif ended and task.outcome is None and _still_stands(judged, task.on_draft.fresh):
+        elif ended and task.status.outcome is None and _still_stands(judged, task.on_draft.fresh):
             # Ticking off the plan, or a call that was refused, takes no outcome away.
             await self._end(ended)
         await self.save()
@@ -193,7 +203,12 @@ class Worker:
 
     async def save(self, ahead: Task | None = None) -> None:
         """`ahead` is the task as it is about to be."""
-        if self._secrets is None or self.task.requirements is None or self.taken or self.dormant:
+        if (
+            self._secrets is None
+            or self.task.setup.requirements is None
+            or self.taken
+            or self.dormant
+        ):
             return
         try:
             await self._journaller.save(ahead or self.task, self._secrets.seal)
@@ -204,7 +219,7 @@ class Worker:
             folder = self._journaller.journal.file.parent
             await self._rescue.save_failed(storage_error(folder, error))
         else:
-            if self.task.unsaved:
+            if self.task.status.unsaved:
                 await self._rescue.saved()
                 # The journal has just been given the warning that no longer holds.
                 await self.save(ahead and replace(ahead, warnings=self.task.warnings))
@@ -238,10 +253,10 @@ class Worker:
 
     def _reopen(self) -> None:
         task = self.task
-        if task.outcome is not None:
-            task.left = task.allowance
-        task.outcome, task.reason, self.setup_error = None, "", None
-        task.gave_up = False
+        if task.status.outcome is not None:
+            task.limits.left = task.limits.allowance
+        task.status.outcome, task.status.reason, self.setup_error = None, "", None
+        task.work.gave_up = False
 
     def _begin(self, work: Callable[[], Awaitable[Ending]]) -> None:
         self._reopen()
@@ -288,13 +303,13 @@ class Worker:
             _log.exception("Task %s failed", self.task.id)
             ending = Ending(Outcome.ERROR, f"Assay itself failed: {error!r}. The hunks are kept.")
         await self._end(ending)
-        out_of_reach = self.task.unsaved or isinstance(self.setup_error, WorkspaceGoneError)
+        out_of_reach = self.task.status.unsaved or isinstance(self.setup_error, WorkspaceGoneError)
         if out_of_reach and self.task.draft.hunks:
             # Raising the error would leave out the report, and with it the diff.
             self.setup_error = None
         self._life = None
         stopped = ending.outcome in (Outcome.CANCELLED, Outcome.ERROR)
-        if self._called_back and self.task.inbox and not stopped:
+        if self._called_back and self.task.work.inbox and not stopped:
             # The user spoke after the model's last turn, and has had no answer.
             self.tell(prompts.GO_ON)
         else:
@@ -309,9 +324,11 @@ class Worker:
         task = self.task
         reason = self._secrets.redact(ending.reason) if self._secrets else ending.reason
         await asyncio.to_thread(prune, self.project.root)
-        await self.save(replace(task, outcome=ending.outcome, reason=reason, phase=Phase.REPORT))
-        task.outcome, task.reason, task.phase = ending.outcome, reason, Phase.REPORT
-        task.activity = ""
+        ending, ended = Ending(ending.outcome, reason), replace(task.status)
+        ended.end(ending)
+        await self.save(replace(task, status=ended))
+        task.status.end(ending)
+        task.status.activity = ""
 
     async def _prepare(self, *, for_model: bool) -> Workbench:
         verifier = self._bench.verifier if self._bench else None
@@ -339,15 +356,16 @@ class Worker:
         if not self.in_editor:
             await self._start_checks(bench)
         task = self.task
-        is_new = not (task.history or task.agent_session or task.changed or task.description.ask)
+        is_new = not (
+            task.work.history or task.work.agent_session or task.changed or task.description.ask
+        )
         if not (is_new and bench.settings.race > 1):
             return await self._settled(bench, await self._drive(bench))
-        race = Race(bench, self._drive)
-        self._lanes = race.lanes
+        self._race = Race(bench, self._drive)
         try:
-            ending = await race.run()
+            ending = await self._race.run()
         finally:
-            self._lanes = ()
+            self._race = None
         return await self._settled(bench, ending)
 
     async def _drive(self, bench: Workbench) -> Ending:
@@ -367,7 +385,9 @@ class Worker:
 
     async def _fix(self) -> Ending:
         bench = await self._prepare(for_model=False)
-        checks = [c for c in (self.task.requirements or self.request.requirements).checks if c.fix]
+        checks = [
+            c for c in (self.task.setup.requirements or self.request.requirements).checks if c.fix
+        ]
         if not checks:
             raise SetupError("No check has a `fix` command. Add one to a check in assay.toml.")
         self.task.enter(Phase.ACT)
@@ -380,7 +400,12 @@ class Worker:
     async def _settled(self, bench: Workbench, ending: Ending) -> Ending:
         """With no editor to check again later, an outcome must not rest on a stale verdict."""
         verdict = self.task.verdict
-        if self.in_editor or verdict is None or not ending.outcome.from_checks or self.task.gave_up:
+        if (
+            self.in_editor
+            or verdict is None
+            or not ending.outcome.from_checks
+            or self.task.work.gave_up
+        ):
             return ending
         for _ in range(MAX_RECHECKS):
             verdict = (
