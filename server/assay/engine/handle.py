@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from assay.agent import prompts
 from assay.core.errors import AssayError
+from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk, Status
 from assay.draft.patch import hunks_patch
 from assay.engine.reports.state import TaskState
@@ -17,6 +18,7 @@ from assay.engine.review.tracker import Tracker
 from assay.engine.running.worker import Worker
 from assay.models.conversation import Model, Reply, ToolCall
 from assay.task.events import EventKind
+from assay.task.preview import preview
 from assay.task.records import UNFINISHED, Outcome, Rejection, SelectedLines
 from assay.verdicts.verdict import Agreement
 from assay.workspace.patches import exact_patch, readable_patch
@@ -141,8 +143,10 @@ class TaskHandle:
         worker, live = self._worker, self._task.live
         worker.require_ended()
         live.workspace.require_present()
-        recorded = live.undo
         await live.quiet()
+        if self._delivery is None:
+            # On a copy first, so that undo works once the user has put those lines back.
+            _refuse_conflicts((await preview(live)).undo)
         await live.sync()
         undo = live.undo
         if not undo.hunks and not undo.stale:
@@ -153,13 +157,8 @@ class TaskHandle:
             await self._delivery.deliver(worker, lambda: live.undo, [h.id for h in undo.hunks])
             if undo.stale:
                 raise AssayError(f"{conflicts(undo)} That part was not undone.")
-        elif undo.stale:
-            # The conflict is not kept, so that undo works once the user has put those lines back.
-            live.undo = recorded
-            raise AssayError(
-                f"{conflicts(undo)} Nothing was undone: reverse it by hand or with git."
-            )
         else:
+            _refuse_conflicts(undo)
             await write(worker, undo)
         return sorted(undo.files)
 
@@ -208,11 +207,7 @@ class TaskHandle:
 
     async def measure(self) -> None:
         """Find out which verdicts are stale, and leave the task as it was recorded."""
-        live = self._task.live
-        recorded, heard = (live.draft, live.undo), live.on_follow
-        live.on_follow = lambda _: None
-        await self._tracker.refresh()
-        (live.draft, live.undo), live.on_follow = recorded, heard
+        await self._tracker.measure(await (await preview(self._task.live)).view())
 
     @property
     def checks_are_due(self) -> bool:
@@ -230,6 +225,11 @@ class TaskHandle:
         self._task.review.instructions += (about + text,)
         self._task.emit(EventKind.USER, about + text)
         self._worker.tell(news)
+
+
+def _refuse_conflicts(undo: Draft) -> None:
+    if undo.stale:
+        raise AssayError(f"{conflicts(undo)} Nothing was undone: reverse it by hand or with git.")
 
 
 def _places(hunks: Sequence[Hunk]) -> str:

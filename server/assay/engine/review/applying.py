@@ -9,6 +9,7 @@ from assay.draft.draft import Draft
 from assay.draft.hunk import Kind, Status
 from assay.engine.review.tracker import Tracker
 from assay.engine.running.worker import Worker
+from assay.task.preview import preview
 from assay.task.records import Outcome
 from assay.workspace.disk import write_to_disk
 
@@ -34,15 +35,11 @@ async def apply(
     task, live = worker.task, worker.task.live
     worker.require_ended()
     live.workspace.require_present()
-    seen, undo, accepted, inbox = task.draft, live.undo, task.review.accepted, task.work.inbox
+    seen = task.draft
+    # On a copy first: if the task dropped its stale hunks, asking again would write the rest.
+    _refuse_newly_stale(task.id, seen, (await preview(live)).draft)
     await tracker.refresh()
-    if changed := sorted({hunk.path for hunk in task.draft.stale if hunk not in seen.stale}):
-        # Were the rest kept, asking a second time would write a part of the change.
-        live.draft, live.undo, task.review.accepted, task.work.inbox = seen, undo, accepted, inbox
-        raise AssayError(
-            f"Nothing was written: {', '.join(changed)} changed where the task has hunks. "
-            f"`assay resume {task.id}` checks those that still fit."
-        )
+    _refuse_newly_stale(task.id, seen, task.draft)
     passed = task.status.outcome is Outcome.PASSED
     if passed and task.on_draft.stale and expect is not Expect.ANYTHING:
         await worker.recheck()
@@ -58,6 +55,15 @@ async def apply(
     if hunks.hunks:
         await write(worker, hunks)
     return len(hunks.hunks)
+
+
+def _refuse_newly_stale(task: str, before: Draft, now: Draft) -> None:
+    known = {hunk.id for hunk in before.stale}
+    if changed := sorted({hunk.path for hunk in now.stale if hunk.id not in known}):
+        raise AssayError(
+            f"Nothing was written: {', '.join(changed)} changed where the task has hunks. "
+            f"`assay resume {task}` checks those that still fit."
+        )
 
 
 async def write(worker: Worker, hunks: Draft) -> None:

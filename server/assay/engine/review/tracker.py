@@ -9,6 +9,7 @@ from assay.engine.running.worker import Worker
 from assay.system.background import BackgroundTasks, end
 from assay.task.events import EventKind
 from assay.workspace.live_draft import Followed
+from assay.workspace.view import View
 
 PAUSE_SECONDS = 0.75
 """How long the user must have stopped typing before anything is checked again."""
@@ -70,8 +71,11 @@ class Tracker:
 
     async def refresh(self) -> None:
         """Catch up with the disk, and find out which verdicts are true of it."""
+        await self.measure(await self._task.live.view())
+
+    async def measure(self, view: View) -> None:
+        """Compare the fingerprints of `view` with those of the task's verdicts."""
         task = self._task
-        view = await task.live.view()
         if task.live.workspace.is_gone:
             return
         if not self._worker.dormant and (self.current or task.draft.hunks):
