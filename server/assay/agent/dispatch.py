@@ -8,8 +8,8 @@ from dataclasses import replace
 from assay.agent import prompts
 from assay.agent.failures import cut
 from assay.agent.reading import catch_up
+from assay.agent.tool import Effect, ToolOutcome
 from assay.agent.tools.registry import TOOLS, is_allowed, tools_of
-from assay.agent.tools.tool import Effect, ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError, SetupError
 from assay.core.text import one_line

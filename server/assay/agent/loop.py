@@ -5,8 +5,8 @@ import json
 from assay.agent import attempts, code_blocks, history, prompts, rules, survey
 from assay.agent.dispatch import dispatch
 from assay.agent.readiness import require_ready
+from assay.agent.tool import ToolOutcome
 from assay.agent.tools.registry import TOOLS, offers, usable_names
-from assay.agent.tools.tool import ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.context.repomap import RepoMap
 from assay.core.limits import MAX_TOOL_RESULT_CHARS

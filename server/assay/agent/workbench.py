@@ -15,7 +15,7 @@ from assay.verdicts.verifier import Verifier
 from assay.workspace.secrets import Secrets
 
 if TYPE_CHECKING:
-    from assay.agent.tools.tool import Tool
+    from assay.agent.tool import Tool
 
 _LIVE_CHARS = 30_000
 

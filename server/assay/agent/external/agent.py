@@ -16,8 +16,8 @@ from assay.agent.external.link import AgentConnection, started
 from assay.agent.external.serving import serving
 from assay.agent.external.updates import Updates
 from assay.agent.readiness import require_ready
+from assay.agent.tool import ToolOutcome
 from assay.agent.tools.registry import offers, usable_names
-from assay.agent.tools.tool import ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.config.settings import spell
 from assay.context.repomap import RepoMap

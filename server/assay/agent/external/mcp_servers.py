@@ -17,8 +17,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from assay.agent import prompts
 from assay.agent.external.processes import last_words, marked
+from assay.agent.tool import Effect, Tool, ToolOutcome
 from assay.agent.tools.command import require_approval
-from assay.agent.tools.tool import Effect, Tool, ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.config.settings import McpServer
 from assay.core.text import one_line

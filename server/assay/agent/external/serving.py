@@ -14,7 +14,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from assay.agent.external import bridge
-from assay.agent.tools.tool import ToolOutcome
+from assay.agent.tool import ToolOutcome
 from assay.core.limits import MAX_FILE_BYTES
 from assay.models.conversation import ToolSpec
 from assay.system.background import BackgroundTasks

@@ -6,7 +6,7 @@ import os
 from assay.agent import prompts
 from assay.agent.commands import run_on_draft
 from assay.agent.denylist import denying_rule
-from assay.agent.tools.tool import Effect, tool
+from assay.agent.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.config.settings import Check
 from assay.core.errors import AssayError

@@ -6,7 +6,7 @@ import os
 from assay.agent import editing, prompts
 from assay.agent.editing import Rewritten, any_file, change_file, change_mode
 from assay.agent.reading import digest, existing, locate
-from assay.agent.tools.tool import Effect, tool
+from assay.agent.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.context.syntax import new_syntax_error
 from assay.core.errors import AssayError

@@ -1,7 +1,7 @@
 """The two ways in which the model stops."""
 
 from assay.agent import attempts, prompts
-from assay.agent.tools.tool import Effect, ToolOutcome, tool
+from assay.agent.tool import Effect, ToolOutcome, tool
 from assay.agent.workbench import Workbench
 from assay.core.text import one_line
 from assay.task.records import Ending, Outcome

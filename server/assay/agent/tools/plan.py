@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from assay.agent import prompts
-from assay.agent.tools.tool import Effect, Many, ToolOutcome, tool
+from assay.agent.tool import Effect, Many, ToolOutcome, tool
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.task.events import EventKind, QuestionKind

@@ -1,7 +1,7 @@
 """Putting the model's question to the user."""
 
 from assay.agent import prompts
-from assay.agent.tools.tool import Effect, ToolOutcome, tool
+from assay.agent.tool import Effect, ToolOutcome, tool
 from assay.agent.workbench import Workbench
 from assay.task.events import QuestionKind
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from assay.agent import prompts
 from assay.agent.reading import LINE_CHARS, digest, existing, locate, numbered
-from assay.agent.tools.tool import Effect, ToolOutcome, tool
+from assay.agent.tool import Effect, ToolOutcome, tool
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.draft.lines import split_lines

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from assay.agent.tool import Effect, Tool
 from assay.agent.tools import command, edit, end, plan, question, read, run_checks, search, symbol
-from assay.agent.tools.tool import Effect, Tool
 from assay.agent.workbench import Workbench
 from assay.models.conversation import ToolSpec
 

@@ -1,7 +1,7 @@
 """Running the checks, or some of their tests, to inform the model."""
 
 from assay.agent import attempts, prompts
-from assay.agent.tools.tool import Effect, Many, tool
+from assay.agent.tool import Effect, Many, tool
 from assay.agent.workbench import Workbench
 from assay.core.text import one_line
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from assay.agent import prompts
 from assay.agent.reading import glimpse, numbered
-from assay.agent.tools.tool import Effect, tool
+from assay.agent.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.context.search import Match, matches_in
 from assay.core.errors import AssayError

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from assay.agent import prompts
 from assay.agent.reading import glimpse, numbered
-from assay.agent.tools.tool import Effect, tool
+from assay.agent.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.context.references import definitions
 from assay.context.search import matches_in

@@ -11,8 +11,8 @@ from assay.agent import prompts
 from assay.agent.attempts import MAX_RECHECKS, verify, verify_files
 from assay.agent.commands import run_fixes
 from assay.agent.dispatch import dispatch, flag_test_changes
+from assay.agent.tool import ToolOutcome
 from assay.agent.tools.registry import only_looks
-from assay.agent.tools.tool import ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.config.settings import Settings
 from assay.core.errors import AssayError, SetupError
