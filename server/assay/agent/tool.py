@@ -1,4 +1,4 @@
-"""What a tool is."""
+"""A tool that the model can call: its schema, its argument checks and its result."""
 
 import inspect
 import json
@@ -11,7 +11,6 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import BeforeValidator, ValidationError
 
-from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.core.signatures import arguments_of
 from assay.models.conversation import ToolSpec
@@ -55,7 +54,7 @@ class Effect(Enum):
     """It needs a plan first."""
 
 
-async def _always(_: Workbench) -> bool:
+async def _always(_: object) -> bool:
     return True
 
 
@@ -70,8 +69,8 @@ class Tool:
     doing: str
     """How a call reads to the user, with its arguments in braces."""
     description: str
-    usable: Callable[[Workbench], Awaitable[bool]] = _always
-    """Whether any call could succeed in this task. If not, the tool is not offered."""
+    usable: Callable[..., Awaitable[bool]] = _always
+    """Takes the workbench. False if no call could succeed, and then the tool is not offered."""
     exact: bool = False
     """Small models invent arguments and repeat a refused call, so unknown ones are passed over,
     unless the call would do harm without one such as `append` or `cwd`."""

@@ -4,8 +4,9 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
+from assay.agent.tool import Tool
 from assay.config.settings import Settings
 from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from assay.sandbox.isolation import Isolation
@@ -13,9 +14,6 @@ from assay.task.events import Answer, EventKind, QuestionKind
 from assay.task.task import Task
 from assay.verdicts.verifier import Verifier
 from assay.workspace.secrets import Secrets
-
-if TYPE_CHECKING:
-    from assay.agent.tool import Tool
 
 _LIVE_CHARS = 30_000
 
@@ -43,7 +41,7 @@ class Workbench:
     """Writes the task to its journal."""
     room: int = MAX_TOOL_RESULT_CHARS
     """How many characters one tool result may take."""
-    borrowed: "dict[str, Tool]" = field(default_factory=dict)
+    mcp_tools: dict[str, Tool] = field(default_factory=dict)
     """The tools of the user's MCP servers."""
     last_checked: tuple[str, ...] = ()
     """The hunks that the draft had when the model last had it checked."""

@@ -36,7 +36,7 @@ logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 
 @dataclass(frozen=True)
-class _Borrowed(Tool):
+class _McpTool(Tool):
     schema: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
@@ -49,7 +49,7 @@ class _Borrowed(Tool):
 
 
 @asynccontextmanager
-async def borrowed(bench: Workbench) -> AsyncIterator[None]:
+async def connected(bench: Workbench) -> AsyncIterator[None]:
     """Meanwhile the bench has the tools of every server that answers."""
     links, servers = BackgroundTasks(), bench.settings.mcp_servers
     ready: dict[str, asyncio.Future[list[Tool]]] = {name: asyncio.Future() for name in servers}
@@ -58,10 +58,10 @@ async def borrowed(bench: Workbench) -> AsyncIterator[None]:
         for name, server in servers.items():
             links.start(_keep(bench, name, server, ready[name]))
         await asyncio.wait(ready.values())
-        bench.borrowed = {tool.name: tool for each in ready.values() for tool in each.result()}
+        bench.mcp_tools = {tool.name: tool for each in ready.values() for tool in each.result()}
         yield
     finally:
-        bench.borrowed = {}
+        bench.mcp_tools = {}
         await to_the_end(links.stop())
 
 
@@ -134,7 +134,7 @@ def _tool(server_name: str, server: McpServer, client: Client, tool: types.Tool)
     effect = Effect.LOOKS if looks else Effect.RUNS
     description = (tool.description or tool.name)[:_MAX_DESCRIPTION]
     schema = {"properties": {}, **tool.input_schema}
-    return _Borrowed(name, run, effect, name, description, schema=schema)
+    return _McpTool(name, run, effect, name, description, schema=schema)
 
 
 def _text(block: types.ContentBlock) -> str:

@@ -30,7 +30,7 @@ TOOLS = {
 
 
 def tools_of(bench: Workbench | None) -> dict[str, Tool]:
-    return TOOLS | bench.borrowed if bench else TOOLS
+    return TOOLS | bench.mcp_tools if bench else TOOLS
 
 
 def offers(names: Iterable[str] = TOOLS, bench: Workbench | None = None) -> tuple[ToolSpec, ...]:

@@ -21,7 +21,7 @@ async def driver(
 ) -> "Loop | ExternalAgent":
     """`stack` closes what it needs. Only a task that uses an SDK waits for its import."""
     if bench.settings.mcp_servers:
-        await _borrow_tools(bench, stack)
+        await _connect_mcp_servers(bench, stack)
     if bench.settings.agent:
         await asyncio.to_thread(warm_agent)
         from assay.agent.external.agent import ExternalAgent
@@ -39,7 +39,7 @@ def warm_agent() -> None:
         import_module("assay.agent.external.agent")
 
 
-async def _borrow_tools(bench: Workbench, stack: AsyncExitStack) -> None:
+async def _connect_mcp_servers(bench: Workbench, stack: AsyncExitStack) -> None:
     try:
         await asyncio.to_thread(import_module, "assay.agent.external.mcp_servers")
     except ImportError:
@@ -48,8 +48,8 @@ async def _borrow_tools(bench: Workbench, stack: AsyncExitStack) -> None:
             "it with its extra: uv tool install '.[mcp]'"
         )
         return
-    from assay.agent.external.mcp_servers import borrowed
+    from assay.agent.external.mcp_servers import connected
 
     # A server's complaint may quote a secret.
     await bench.files(recent_will_do=True)
-    await stack.enter_async_context(borrowed(bench))
+    await stack.enter_async_context(connected(bench))
