@@ -13,16 +13,8 @@ if TYPE_CHECKING:
     from assay.api.session import Action, Event, Session
     from assay.api.toolbox import Toolbox
     from assay.core.errors import AssayError, SetupError
-    from assay.engine.reports.result import (
-        Attempt,
-        CheckResult,
-        Denial,
-        Failure,
-        HunkEvidence,
-        Result,
-        Survivor,
-        Usage,
-    )
+    from assay.engine.reports.result import Attempt, HunkEvidence, Result, Survivor, Usage
+    from assay.engine.reports.verdict import CheckResult, Denial, Failure
     from assay.engine.running.tool_session import ToolResult
     from assay.verdicts.evaluator import DraftFiles, Evaluation
 else:
@@ -41,16 +33,8 @@ else:
 
 
 _HOMES = {
-    "engine.reports.result": (
-        "Attempt",
-        "CheckResult",
-        "Denial",
-        "Failure",
-        "HunkEvidence",
-        "Result",
-        "Survivor",
-        "Usage",
-    ),
+    "engine.reports.result": ("Attempt", "HunkEvidence", "Result", "Survivor", "Usage"),
+    "engine.reports.verdict": ("CheckResult", "Denial", "Failure"),
     "api.running": ("run", "verify"),
     "api.session": ("Action", "Event", "Session"),
     "api.toolbox": ("Toolbox",),

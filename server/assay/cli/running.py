@@ -102,7 +102,7 @@ async def check(terminal: Terminal, commands: Sequence[str], as_json: bool) -> i
     if as_json:
         from assay.engine.reports.result import check_json
 
-        screen.json(check_json(outcome, reason, verdict))
+        screen.json(check_json(verdict))
         return exit_status(outcome)
     for failed in (result for result in verdict.checks if result.failures):
         screen.line(failed.output.rstrip(), "dim")

@@ -52,7 +52,7 @@ class ToolUse:
 
 
 @dataclass(frozen=True)
-class CheckRun:
+class CheckExcerpt:
     """As much of a check's result as a transcript keeps."""
 
     name: str
@@ -63,11 +63,14 @@ class CheckRun:
 
 @dataclass(frozen=True)
 class Judged:
-    """Of an `ATTEMPT`, a `RECHECKED` or an `ENDED` event."""
+    """The excerpt of a verdict that is stored with an `ATTEMPT`, `RECHECKED` or `ENDED` event.
+
+    At `ENDED` the status is the task's outcome. `engine/reports/verdict.py` makes the wire form.
+    """
 
     status: str
     reason: str
-    checks: tuple[CheckRun, ...] = ()
+    checks: tuple[CheckExcerpt, ...] = ()
     evidence: str | None = None
     summary: str = ""
     """At the end, the model's closing words or its answer."""
@@ -75,7 +78,9 @@ class Judged:
     @classmethod
     def of(cls, verdict: Verdict) -> "Judged":
         checks = (
-            CheckRun(c.name, c.status, c.summary, tuple(map(_short, c.failures[:_MAX_FAILURES])))
+            CheckExcerpt(
+                c.name, c.status, c.summary, tuple(map(_short, c.failures[:_MAX_FAILURES]))
+            )
             for c in verdict.checks
         )
         return cls(verdict.status, verdict.reason, tuple(checks), verdict.evidence)

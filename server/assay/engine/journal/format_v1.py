@@ -22,7 +22,7 @@ from assay.redaction.redactor import MARK, Redactor
 from assay.runners.results import Failure
 from assay.sandbox.policy.denials import Denial
 from assay.task.budget import Budget
-from assay.task.events import CheckRun, Detail, EventKind, Judged, TaskEvent, ToolUse
+from assay.task.events import CheckExcerpt, Detail, EventKind, Judged, TaskEvent, ToolUse
 from assay.task.parts import Limits, Review, Setup, Spending, TaskStatus, Work
 from assay.task.plan import Step
 from assay.task.records import Attempt, Rejection, SelectedLines, Shown, TaskDescription
@@ -77,7 +77,7 @@ _LAYOUT: dict[type, str] = {
     TaskEvent: "kind task text detail seq",
     ToolUse: "call name path error",
     Judged: "status reason checks evidence summary",
-    CheckRun: "name status summary failures",
+    CheckExcerpt: "name status summary failures",
 }
 _PARTS = (Setup, TaskStatus, Limits, Spending, Work, Review)
 _TYPED = ("brief", "instructions", "inbox")

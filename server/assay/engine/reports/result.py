@@ -2,60 +2,24 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from enum import Enum
-from typing import Any, Literal, TypeVar
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
 
 from assay.engine.checking.own_changes import VerifiedChange
 from assay.engine.reports.state import TaskState
+from assay.engine.reports.verdict import CheckResult, Evidence, VerdictReport, VerdictStatus
 from assay.verdicts.evidence.findings import Finding, Findings
-from assay.verdicts.verdict import CheckResult as Checked
 from assay.verdicts.verdict import Verdict
 from assay.workspace.patches import bytes_patch
 
-T = TypeVar("T")
-VerdictStatus = Literal["passed", "failed", "no_new_failures", "unverified"]
 Outcome = Literal[VerdictStatus, "answered", "exhausted", "error", "cancelled"]
 _ONLY_IF_SET = ("stale", "files", "agreed", "hunks", "evidence_seconds", "other_drafts", "denial")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Failure:
-    id: str
-    path: str | None
-    line: int | None
-    message: str
-    preexisting: bool
-
-
-@dataclass(frozen=True, kw_only=True)
-class Denial:
-    """Something that the sandbox kept a check from doing."""
-
-    message: str
-    """The cause and the remedy."""
-    setting: str | None
-    """The key of the check that would allow it, if one would."""
-    value: str | None
-    action: str | None
-    """The remedy, as the title of a button."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class CheckResult:
-    name: str
-    status: Literal["passed", "failed", "timeout", "skipped"]
-    exit_code: int | None
-    summary: str
-    score: float | None
-    failures: tuple[Failure, ...]
-    artifacts: tuple[str, ...] = ()
-    """The absolute paths of the files that were kept."""
-    denial: Denial | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
 class Attempt:
+    """One run of the checks after the model said that it had finished."""
+
     status: VerdictStatus
     summary: str
     score: float | None
@@ -64,6 +28,8 @@ class Attempt:
 
 @dataclass(frozen=True, kw_only=True)
 class Usage:
+    """The tokens and money that a task's calls to the model used."""
+
     input_tokens: int
     output_tokens: int
     cached_tokens: int
@@ -73,12 +39,16 @@ class Usage:
 
 @dataclass(frozen=True, kw_only=True)
 class Survivor:
+    """A mutation of a changed line with which the tests still pass."""
+
     line: int
     change: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class HunkEvidence:
+    """What the tests show about one hunk of a change that passed."""
+
     path: str
     line: int
     """The first changed line, from 1, in the changed file."""
@@ -96,12 +66,14 @@ class HunkEvidence:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """The outcome of a task or of `verify`, with its diff and the results of the checks."""
+
     task: str | None
     """The id that `assay show` and `assay apply` take. None from `verify`."""
     outcome: Outcome | None
     """None only from a `Toolbox` whose agent has not finished."""
     reason: str
-    evidence: Literal["red_to_green", "green_to_green"] | None
+    evidence: Evidence | None
     isolation: str | None
     checks: tuple[CheckResult, ...]
     summary: str
@@ -131,10 +103,10 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         """The object that `assay run --json` prints."""
-        return dict(json.loads(json.dumps(asdict(self, dict_factory=only_if_set))))
+        return dict(json.loads(json.dumps(asdict(self, dict_factory=_only_if_set))))
 
 
-def only_if_set(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+def _only_if_set(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """A record's JSON object, without the optional keys that do not apply."""
     return {key: value for key, value in fields if value or key not in _ONLY_IF_SET}
 
@@ -143,97 +115,106 @@ _UNUSED = Usage(input_tokens=0, output_tokens=0, cached_tokens=0, cost=None)
 
 
 def task_result(task: TaskState, patch: str) -> Result:
-    verdict = task.verdict
-    return _copied(
-        Result,
-        task,
+    report = VerdictReport.of(task.verdict) if task.verdict else None
+    return Result(
         task=task.id,
-        **_judged(task.outcome, verdict),
+        outcome=task.outcome.value if task.outcome else None,
+        reason=task.reason,
+        evidence=report.evidence if report and task.outcome == "passed" else None,
+        isolation=report.isolation if report else None,
+        protection=report.protection if report else None,
+        checks=report.checks if report else (),
+        agreed=report.agreed if report else (),
+        summary=task.summary,
         diff=patch,
         applied=bool(task.undo.hunks) and not task.draft.hunks,
         attempts=attempts(task),
+        warnings=task.warnings,
         usage=usage(task),
         stale=task.stale and task.outcome is not None and task.outcome.from_checks,
-        files=task.files and task.files.status,
-        agreed=verdict.agreed if verdict else (),
-        **_with_evidence_of(task.findings),
+        files=task.files.status.value if task.files else None,
+        hunks=_hunks(task.findings),
+        evidence_seconds=_seconds(task.findings),
+        other_drafts=task.other_drafts,
     )
 
 
 def change_result(change: VerifiedChange) -> Result:
-    """It blocks."""
-    verdict, view = change.verdict, change.view
-    return _copied(
-        Result,
-        verdict,
-        **_judged(verdict.status, verdict),
-        **_with_evidence_of(change.findings),
-        **dict.fromkeys(("task", "files")),
-        outcome=verdict.status,
-        summary="",
+    """The result of `verify`. It reads files, so call it off the event loop."""
+    view = change.view
+    return replace(
+        _without_task(change.verdict),
         diff="".join(bytes_patch(view.root, *each) for each in view.contents()),
-        applied=False,
-        attempts=(),
-        other_drafts=(),
-        usage=_UNUSED,
-        stale=False,
+        hunks=_hunks(change.findings),
+        evidence_seconds=_seconds(change.findings),
     )
 
 
-def hunk_evidence(found: Finding) -> HunkEvidence:
-    hunk, survivors = found.hunk, tuple(_copied(Survivor, each) for each in found.survivors)
-    texts = {"old": "".join(hunk.old), "new": "".join(hunk.new)}
-    return _copied(
-        HunkEvidence, found, survivors=survivors, kind=hunk.kind, start=hunk.start, **texts
-    )
-
-
-def _with_evidence_of(findings: Findings | None) -> dict[str, Any]:
-    hunks = tuple(map(hunk_evidence, findings.hunks if findings else ()))
-    return {"hunks": hunks, "evidence_seconds": findings and round(findings.seconds, 3)}
-
-
-def check_json(outcome: str, reason: str, verdict: Verdict) -> dict[str, Any]:
-    found = {"task": None, "outcome": outcome, "reason": reason, **_judged(outcome, verdict)}
-    found["checks"] = [asdict(each, dict_factory=only_if_set) for each in checks(verdict)]
-    return found | {"diff": "", "warnings": verdict.warnings, "usage": _UNUSED}
+def check_json(verdict: Verdict) -> dict[str, Any]:
+    """The object that `assay check --json` prints: a result without the keys about a change."""
+    found = _without_task(verdict).as_dict()
+    return {key: found[key] for key in found if key not in ("summary", "applied", "attempts")}
 
 
 def attempts(task: TaskState) -> tuple[Attempt, ...]:
-    return tuple(_copied(Attempt, each) for each in task.attempts)
+    return tuple(
+        Attempt(status=each.status.value, summary=each.summary, score=each.score)
+        for each in task.attempts
+    )
 
 
 def usage(task: TaskState) -> Usage:
-    return _copied(Usage, task.usage, cost=task.cost)
+    return Usage(
+        input_tokens=task.usage.input_tokens,
+        output_tokens=task.usage.output_tokens,
+        cached_tokens=task.usage.cached_tokens,
+        cost=task.cost,
+    )
 
 
-def checks(verdict: Verdict | None) -> tuple[CheckResult, ...]:
-    return tuple(map(_check, verdict.checks if verdict else ()))
+def checks(verdict: Verdict) -> tuple[CheckResult, ...]:
+    return VerdictReport.of(verdict).checks
 
 
-def _check(check: Checked) -> CheckResult:
-    failures, denial = tuple(_copied(Failure, each) for each in check.failures), None
-    if found := check.denial:
-        denial = Denial(
-            message=found.line(check.name),
-            setting=found.setting or None,
-            value=found.value or None,
-            action=found.action(check.name),
-        )
-    return _copied(CheckResult, check, failures=failures, denial=denial)
+def _without_task(verdict: Verdict) -> Result:
+    report = VerdictReport.of(verdict)
+    return Result(
+        task=None,
+        outcome=report.status,
+        reason=report.reason,
+        evidence=report.evidence,
+        isolation=report.isolation,
+        protection=report.protection,
+        checks=report.checks,
+        agreed=report.agreed,
+        warnings=report.warnings,
+        summary="",
+        diff="",
+        applied=False,
+        attempts=(),
+        usage=_UNUSED,
+    )
 
 
-def _judged(outcome: str | None, verdict: Verdict | None) -> dict[str, Any]:
-    evidence = verdict.evidence if verdict and outcome == "passed" else None
-    return {
-        "evidence": evidence,
-        "isolation": verdict and verdict.isolation,
-        "protection": verdict and verdict.protection,
-        "checks": checks(verdict),
-    }
+def _hunks(findings: Findings | None) -> tuple[HunkEvidence, ...]:
+    return tuple(map(_hunk_evidence, findings.hunks if findings else ()))
 
 
-def _copied(kind: type[T], source: object, /, **given: object) -> T:
-    """A public record. What is not given, `source` has under the same name."""
-    found = {key: getattr(source, key) for key in kind.__annotations__ if key not in given} | given
-    return kind(**{k: v.value if isinstance(v, Enum) else v for k, v in found.items()})
+def _seconds(findings: Findings | None) -> float | None:
+    return round(findings.seconds, 3) if findings else None
+
+
+def _hunk_evidence(found: Finding) -> HunkEvidence:
+    return HunkEvidence(
+        path=found.path,
+        line=found.line,
+        support=found.support.value,
+        tests=found.tests,
+        survivors=tuple(Survivor(line=each.line, change=each.change) for each in found.survivors),
+        special_cased=found.special_cased,
+        note=found.note,
+        kind=found.hunk.kind.value,
+        start=found.hunk.start,
+        old="".join(found.hunk.old),
+        new="".join(found.hunk.new),
+    )
