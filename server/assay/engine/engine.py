@@ -6,9 +6,7 @@ import secrets
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from assay.agent.tools.registry import offers
 from assay.config.load import EditorSettings, load_settings
@@ -21,6 +19,7 @@ from assay.engine.handle import TaskHandle
 from assay.engine.journal.cleanup import clean_up
 from assay.engine.journal.format_v1 import task_from
 from assay.engine.journal.saving import Journaller, latest_task, past_tasks
+from assay.engine.open_tasks import OpenTask, OpenTasks
 from assay.engine.project import Project
 from assay.engine.questions import Questions
 from assay.engine.reports.state import TaskState
@@ -42,19 +41,8 @@ from assay.verdicts.requirements import Requirements
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
 
-_KEPT_WITH_HUNKS = 25
-_KEPT_WITHOUT = 10
-"""How many ended tasks stay in memory. Older ones can be resumed from their journals."""
 _RESTORED = 10
-_WATCHED = 4
-"""How many tasks of one root are checked again when the files change."""
 _CUT_OFF = "Assay was stopped before the task ended."
-
-
-class _Open(NamedTuple):
-    handle: TaskHandle
-    worker: Worker
-    tracker: Tracker
 
 
 class Engine:
@@ -72,16 +60,14 @@ class Engine:
         self._listener, self._editor = listener, editor
         self._delivery = Delivery(editor) if editor else None
         self._projects: dict[Path, Project] = {}
-        self._open: dict[str, _Open] = {}
-        self._attention: dict[str, int] = {}
-        self._clock = count()
+        self._open = OpenTasks()
         self._delivered: dict[str, tuple[int, bool]] = {}
         self._background = BackgroundTasks()
 
     @property
     def handles(self) -> list[TaskHandle]:
         """The tasks in memory, oldest first."""
-        return [each.handle for each in self._in(None)]
+        return [each.handle for each in self._open.in_root(None)]
 
     @property
     def tasks(self) -> list[TaskState]:
@@ -110,7 +96,7 @@ class Engine:
 
     def find(self, task: str | None = None, root: Path | None = None) -> TaskHandle:
         """A task in memory: the one named, or else the latest."""
-        for each in reversed(self._in(root)):
+        for each in reversed(self._open.in_root(root)):
             if task in (None, each.handle.id):
                 return each.handle
         if task is None:
@@ -167,26 +153,26 @@ class Engine:
     async def restore(self, root: Path, task_id: str | None) -> str:
         """Show a task again, with a stale verdict. Returns its id."""
         task_id = task_id or await latest_task(root)
-        if not self._is_open(task_id):
+        if not self._open.owns(task_id):
             worker = await self._load(root, task_id)
             with worker.claimed():
                 worker.dormant, task = True, worker.task
             if task.status.outcome is None:
                 task.status.end(Ending(Outcome.CANCELLED, _CUT_OFF))
-            if not self._is_open(task_id):
+            if not self._open.owns(task_id):
                 await self._adopt(worker).sync()
         return task_id
 
     async def transcript(self, root: Path, task_id: str | None) -> Sequence[TaskEvent]:
         """A task that is only in its journal stays there."""
         task_id = task_id or await latest_task(root)
-        worker = self._open[task_id].worker if self._is_open(task_id) else None
+        worker = self._open[task_id].worker if self._open.owns(task_id) else None
         return tuple((worker or await self._load(root, task_id)).task.transcript.events)
 
     def check(self, root: Path) -> None:
         """Run the checks in the background: on the draft under review, or else on live text."""
         self.project(root)
-        for _, worker, _ in self._by_attention(root)[:1]:
+        for _, worker, _ in self._open.by_last_use(root)[:1]:
             if worker.task.draft.hunks and not worker.running:
                 worker.dormant = False
                 self._in_background(worker.recheck(fresh=True))
@@ -214,14 +200,14 @@ class Engine:
         if worker.dormant:
             worker.dormant = False
             tracker.start_afresh()
-        self._put_first(handle)
+        self._open.put_first(handle)
         return handle
 
     def typed(self, file: Path, lines: Lines, within: LineChange | None) -> None:
         """A buffer has changed."""
         for root, path in self._places(file):
             self.live_checks[root].typed(path, within)
-            for _, worker, tracker in self._in(root):
+            for _, worker, tracker in self._open.in_root(root):
                 task = worker.task
                 if task.live.typed(path, lines, within):
                     task.draft_changed()
@@ -237,7 +223,7 @@ class Engine:
         """A file was opened, closed or changed on disk."""
         for root, path in self._places(file):
             self.live_checks[root].touched()
-            for _, worker, tracker in self._in(root):
+            for _, worker, tracker in self._open.in_root(root):
                 live = worker.task.live
                 if live.concerns(path):
                     live.opened(path)
@@ -247,7 +233,7 @@ class Engine:
 
     def saved(self, file: Path, root: Path) -> None:
         self.project(root)
-        for each in self._in(root):
+        for each in self._open.in_root(root):
             with suppress(OSError):
                 each.worker.saves[file] = file.stat().st_mtime_ns
         self.touched(file)
@@ -262,18 +248,11 @@ class Engine:
     async def close(self) -> None:
         """End every task and every process."""
         await self._background.stop()
-        await asyncio.gather(*map(_let_go, self._open.values()))
+        await asyncio.gather(*(each.close() for each in self._open.values()))
         for root, project in self._projects.items():
             await self.live_checks[root].stop()
             await project.close()
         await clean_up()
-
-    def _in(self, root: Path | None) -> list[_Open]:
-        ours = (each for each in self._open.values() if not each.worker.taken)
-        return [each for each in ours if root in (None, each.handle.root)]
-
-    def _is_open(self, task_id: str) -> bool:
-        return task_id in self._open and not self._open[task_id].worker.taken
 
     async def _load(self, root: Path, task_id: str) -> Worker:
         project, journal = self.project(root), Journal(root, task_id)
@@ -292,34 +271,21 @@ class Engine:
 
     def _adopt(self, worker: Worker) -> TaskHandle:
         tracker, task = Tracker(worker), worker.task
-        opened = _Open(TaskHandle(worker, tracker, self._delivery), worker, tracker)
+        opened = OpenTask(TaskHandle(worker, tracker, self._delivery), worker, tracker)
         task.transcript.listener = lambda event: self._heard(opened, event)
-        self._open.pop(task.id, None)
-        self._open[task.id], self._attention[task.id] = opened, next(self._clock)
-        self._forget_old_tasks()
+        self._open.add(opened)
+        for old in self._open.evict():
+            self._delivered.pop(old.handle.id, None)
+            self._in_background(old.discard())
         self._listener(TaskEvent(EventKind.CHANGED, task.id))
-        self._put_first(opened.handle)
+        self._open.put_first(opened.handle)
         return opened.handle
-
-    def _put_first(self, handle: TaskHandle) -> None:
-        self._attention[handle.id] = next(self._clock)
-        first, *others = self._by_attention(handle.root)
-        busy = [each for each in others if each.worker.running or each.worker.task.draft.hunks]
-        watched = [first, *busy[: _WATCHED - 1]]
-        for each in (first, *others):
-            if each in watched and not each.tracker.current:
-                # Its verdict may have gone stale while other tasks had the user's attention.
-                each.tracker.nudge()
-            each.tracker.current, each.worker.task.live.takes_back = each in watched, each is first
-
-    def _by_attention(self, root: Path) -> list[_Open]:
-        return sorted(self._in(root), key=lambda each: -self._attention[each.handle.id])
 
     def _asked(self, event: TaskEvent) -> None:
         opened = self._open.get(event.task or "")
         (opened.worker.task.transcript.add if opened else self._listener)(event)
 
-    def _heard(self, opened: _Open, event: TaskEvent) -> None:
+    def _heard(self, opened: OpenTask, event: TaskEvent) -> None:
         task = opened.worker.task
         if event.kind is EventKind.ENDED:
             opened.tracker.nudge()
@@ -330,7 +296,7 @@ class Engine:
         ):
             # Not every editor reports a change to a file that it does not have open.
             self._delivered[task.id] = now
-            for other in self._in(opened.handle.root):
+            for other in self._open.in_root(opened.handle.root):
                 if other is not opened and other.worker.task.draft.hunks and self._editor:
                     self._in_background(other.tracker.refresh())
                     other.tracker.nudge()
@@ -341,15 +307,6 @@ class Engine:
             self.live_checks[opened.handle.root].learn(task.on_draft)
         self._listener(event)
 
-    def _forget_old_tasks(self) -> None:
-        ended = [each for each in list(self._open.values())[:-1] if not each.worker.running]
-        with_hunks = [each for each in ended if each.worker.task.draft.hunks]
-        without = [each for each in ended if each not in with_hunks]
-        for each in with_hunks[:-_KEPT_WITH_HUNKS] + without[:-_KEPT_WITHOUT]:
-            del self._open[each.handle.id], self._attention[each.handle.id]
-            self._delivered.pop(each.handle.id, None)
-            self._in_background(_let_go(each, for_good=True))
-
     def _in_background(self, work: Awaitable[None]) -> None:
         async def reported() -> None:
             try:
@@ -358,10 +315,3 @@ class Engine:
                 self._listener(TaskEvent(EventKind.WARNING, text=str(error)))
 
         self._background.start(reported())
-
-
-async def _let_go(opened: _Open, *, for_good: bool = False) -> None:
-    await opened.tracker.stop()
-    await opened.worker.close()
-    if for_good:
-        opened.worker.unlink()
