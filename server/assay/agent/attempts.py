@@ -25,6 +25,9 @@ from assay.workspace.view import View
 MAX_RECHECKS = 2
 """How many times the checks run again at once, if files change while they run."""
 _NAMED_ARTIFACTS = 20
+_KEPT_CHANGING = (
+    "The draft kept changing under its verdict. Check it again when the project is at rest."
+)
 
 
 async def verify(
@@ -75,6 +78,19 @@ async def _record(
     finally:
         tracked.checking = False
         task.emit(EventKind.CHANGED)
+
+
+async def on_fresh_verdict(bench: Workbench, ending: Ending) -> Ending:
+    """Run the checks again if `ending` rests on a stale verdict. A stale pass is no pass."""
+    task, verdict = bench.task, bench.task.verdict
+    if verdict is None or not ending.outcome.from_checks or task.work.gave_up:
+        return ending
+    for _ in range(MAX_RECHECKS):
+        if task.on_draft.stale and not verdict.is_void:
+            verdict = await verify(bench)
+    if task.on_draft.stale and verdict.status is VerdictStatus.PASSED:
+        return Ending(Outcome.UNVERIFIED, _KEPT_CHANGING)
+    return Ending.of(verdict)
 
 
 async def start_early(bench: Workbench) -> None:

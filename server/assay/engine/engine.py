@@ -19,6 +19,7 @@ from assay.engine.handle import TaskHandle
 from assay.engine.journal.cleanup import clean_up
 from assay.engine.journal.format_v1 import task_from
 from assay.engine.journal.saving import Journaller, latest_task, past_tasks
+from assay.engine.journal.task_store import TaskStore
 from assay.engine.open_tasks import OpenTask, OpenTasks
 from assay.engine.project import Project
 from assay.engine.questions import Questions
@@ -116,7 +117,8 @@ class Engine:
         live = LiveDraft(project.workspace, tag)
         task = Task(f"t-{tag}", live, request.description, setup=Setup(has_model=has_model))
         task.warnings, project.warnings = project.warnings, ()
-        worker = Worker(project, task, request, Journaller(journal), in_editor=bool(self._editor))
+        store = TaskStore(task, Journaller(journal))
+        worker = Worker(project, task, request, store, in_editor=bool(self._editor))
         self._adopt(worker)
         task.emit(EventKind.USER, request.description.objective)
         return worker
@@ -136,8 +138,8 @@ class Engine:
         """A task from memory or, exactly as it was recorded, from its journal."""
         task_id = task_id or await latest_task(root)
         if (known := self._open.get(task_id)) is not None:
-            await known.worker.save()
-            if known.worker.running or known.worker.is_current():
+            await known.worker.store.save()
+            if known.worker.running or known.worker.store.is_current():
                 return self.attend(known.handle)
         return self._adopt(await self._load(root, task_id))
 
@@ -155,8 +157,8 @@ class Engine:
         task_id = task_id or await latest_task(root)
         if not self._open.owns(task_id):
             worker = await self._load(root, task_id)
-            with worker.claimed():
-                worker.dormant, task = True, worker.task
+            with worker.store.claimed():
+                worker.store.dormant, task = True, worker.task
             if task.status.outcome is None:
                 task.status.end(Ending(Outcome.CANCELLED, _CUT_OFF))
             if not self._open.owns(task_id):
@@ -174,7 +176,7 @@ class Engine:
         self.project(root)
         for _, worker, _ in self._open.by_last_use(root)[:1]:
             if worker.task.draft.hunks and not worker.running:
-                worker.dormant = False
+                worker.store.dormant = False
                 self._in_background(worker.recheck(fresh=True))
                 return
         self.live_checks[root].start()
@@ -197,8 +199,8 @@ class Engine:
     def attend(self, handle: TaskHandle) -> TaskHandle:
         """Note that this is the task the user is dealing with."""
         _, worker, tracker = self._open[handle.id]
-        if worker.dormant:
-            worker.dormant = False
+        if worker.store.dormant:
+            worker.store.dormant = False
             tracker.start_afresh()
         self._open.put_first(handle)
         return handle
@@ -261,8 +263,9 @@ class Engine:
         secret = await project.known_secrets((await project.settings()).settings)
         task = await asyncio.to_thread(task_from, task_id, project.workspace, stored, secret.unseal)
         project.workspace.snapshots.name_by_content([*task.draft.texts, *task.live.undo.texts])
-        journaller, request = Journaller(journal, task), TaskRequest(task.description)
-        return Worker(project, task, request, journaller, secret, in_editor=bool(self._editor))
+        store = TaskStore(task, Journaller(journal, task), secret)
+        request = TaskRequest(task.description)
+        return Worker(project, task, request, store, in_editor=bool(self._editor))
 
     def _places(self, file: Path) -> Iterator[tuple[Path, str]]:
         for root, project in self._projects.items():

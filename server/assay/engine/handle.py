@@ -72,7 +72,7 @@ class TaskHandle:
         worker, task = self._worker, self._task
         if worker.running:
             return
-        with worker.claimed():
+        with worker.store.claimed():
             worker.request = replace(worker.request, settings=settings, model=model)
         await task.live.sync()
         if task.setup.has_model and task.status.outcome in UNFINISHED:

@@ -58,7 +58,7 @@ class OpenTasks(Mapping[str, OpenTask]):
 
     def owns(self, task_id: str) -> bool:
         """Whether the task is in memory, and no other process has taken it over."""
-        return task_id in self._tasks and not self._tasks[task_id].worker.taken
+        return task_id in self._tasks and not self._tasks[task_id].worker.store.taken
 
     def in_root(self, root: Path | None) -> list[OpenTask]:
         """The tasks that this process owns in one root, or in all roots."""

@@ -73,7 +73,7 @@ async def write(worker: Worker, hunks: Draft) -> None:
     # A mode is no part of a buffer, so it can change under one that has unsaved text.
     texts = hunks.without([hunk.id for hunk in hunks.hunks if hunk.kind is Kind.MODE]).texts
     held = live.workspace.held(texts)
-    with worker.claimed():
+    with worker.store.claimed():
         for path in ids:
             live.take_off(path, ids[path])
         try:
@@ -86,7 +86,7 @@ async def write(worker: Worker, hunks: Draft) -> None:
         finally:
             for path in ids:
                 live.land(path, ids[path], Status.PENDING)
-        await worker.save()
+        await worker.store.save()
 
 
 def conflicts(undo: Draft) -> str:

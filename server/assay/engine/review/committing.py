@@ -40,7 +40,7 @@ async def commit_task(worker: Worker, branch: str | None, subject: str | None) -
         raise AssayError(f"{conflicts(live.undo)} Commit it with git instead.")
     if not live.undo.hunks:
         raise AssayError(f"Task {task.id} has no change to commit.")
-    with worker.claimed():
+    with worker.store.claimed():
         tree = await asyncio.to_thread(prepare, worker.project.root, live.undo, live.forms, branch)
         absent = dict.fromkeys(tree.left_out)
         verdict = await _verdict_on(worker, tree, absent)
@@ -49,7 +49,7 @@ async def commit_task(worker: Worker, branch: str | None, subject: str | None) -
             verdict = await _verdict_on(worker, made, absent)
             made = await asyncio.to_thread(restamp, made, _stamp(task, verdict))
         task.review.commit = made.id
-        await worker.save()
+        await worker.store.save()
     return Commit(made.id, verdict, tuple(f"{p}: {why}" for p, why in tree.left_out.items()))
 
 

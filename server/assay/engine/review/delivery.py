@@ -173,7 +173,7 @@ class Delivery:
                 await self._stop_waiting(live, hunks, expected)
         finally:
             self._confirming.pop(live.workspace.root / hunks[0].path).set()
-        await worker.save()
+        await worker.store.save()
 
     async def _stop_waiting(self, live: LiveDraft, hunks: Sequence[Hunk], expected: Lines) -> None:
         path, ids = hunks[0].path, [hunk.id for hunk in hunks]

@@ -28,6 +28,8 @@ class Tracker:
         self._gathering = BackgroundTasks()
         self._with_evidence_of: str | None = None
         """The fingerprint of the pass whose evidence is being gathered."""
+        self._evidence_asked = False
+        """The user asked for the evidence. Otherwise it is gathered within a time limit."""
         self._task.live.on_follow = self._followed
 
     @property
@@ -44,7 +46,7 @@ class Tracker:
 
     @property
     def _must_wait(self) -> bool:
-        return self._worker.running or self._worker.dormant
+        return self._worker.running or self._worker.store.dormant
 
     def owe_recheck(self) -> None:
         self._owed = True
@@ -78,7 +80,7 @@ class Tracker:
         task = self._task
         if task.live.workspace.is_gone:
             return
-        if not self._worker.dormant and (self.current or task.draft.hunks):
+        if not self._worker.store.dormant and (self.current or task.draft.hunks):
             trees = ((task.on_draft, view.snapshot), (task.on_files, view.live))
             before = [tracked.stale for tracked, _ in trees]
             await asyncio.gather(*(each.measure(tree) for each, tree in trees if each.verdict))
@@ -100,7 +102,7 @@ class Tracker:
 
         To wait with no limit is to ask for it.
         """
-        self._worker.evidence_asked = patience is None
+        self._evidence_asked = patience is None
         await self.refresh()
         self._start_gathering()
         if self._gathering.running:
@@ -122,7 +124,7 @@ class Tracker:
         await asyncio.gather(*older, return_exceptions=True)
         try:
             if self._with_evidence_of:
-                await self._worker.gather_evidence()
+                await self._find_evidence()
         except AssayError as error:
             self._task.warn(f"The evidence on the hunks could not be gathered. {error}")
             return
@@ -130,6 +132,21 @@ class Tracker:
             # A file was written meanwhile. If the pass still holds, begin again.
             self._with_evidence_of = None
             self.nudge()
+
+    async def _find_evidence(self) -> None:
+        """Gather the evidence on the hunks of a fresh pass. It blocks no other work."""
+        task, bench, verdict = self._task, self._worker.bench, self._task.passes
+        if bench is None or verdict is None or task.has_evidence:
+            return
+        task.evidence.running = True
+        task.emit(EventKind.CHANGED)
+        try:
+            budget, view = bench.settings.evidence_seconds, await task.live.view()
+            found = await bench.verifier.evidence(view, verdict, budget, asked=self._evidence_asked)
+            task.evidence.findings = found and found.redacted(bench.secrets.redact)
+        finally:
+            task.evidence.running = False
+            task.emit(EventKind.CHANGED)
 
     async def _look(self) -> None:
         while self._in_doubt:
@@ -147,7 +164,7 @@ class Tracker:
             if self._nudged:
                 continue
             await self._task.live.quiet()
-            await self._worker.save()
+            await self._worker.store.save()
             try:
                 await (self.catch_up() if self.current else self.refresh())
             except AssayError as error:

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import cast
 
 from assay.agent import prompts
+from assay.agent.dispatch import dispatch
+from assay.agent.tool import ToolOutcome
 from assay.agent.tools.registry import offers, only_looks
 from assay.core.errors import AssayError
 from assay.core.text import one_line
@@ -19,8 +21,9 @@ from assay.engine.running.worker import Worker
 from assay.models.calls import new_call_id, read_arguments
 from assay.models.conversation import ToolCall, ToolSpec
 from assay.store.journal import JournalTakenError
-from assay.task.records import Phase
+from assay.task.records import Ending, Phase
 from assay.task.task import Task
+from assay.verdicts.verdict import Verdict
 
 UNNAMED_TASK = "Work done through Assay's tools by another agent"
 
@@ -94,35 +97,62 @@ class ToolSession:
             return f"The arguments of {one_line(name)} are wrong: they are not a JSON object.", True
         if task.status.phase is Phase.QUEUED:
             task.enter(Phase.SURVEY)
-        done = await worker.call(ToolCall(new_call_id(), name, arguments))
+        done = await _run_call(worker, ToolCall(new_call_id(), name, arguments))
         if task.work.plan and not _has_objective(self._order):
             # The plan is all there is to tell this task from others in `assay tasks`.
             task.description = replace(
                 task.description, objective="; ".join(step.text for step in task.work.plan)
             )
-            await worker.save()
+            await worker.store.save()
         return done.text, done.is_error
 
     async def _claim(self, claims: AsyncExitStack) -> Worker:
         """The task to work on, kept from other processes so that no call's work can be lost."""
         old = self._worker
-        if not (old.taken or _is_applied(old.task)):
+        if not (old.store.taken or _is_applied(old.task)):
             with suppress(JournalTakenError):
-                claims.enter_context(old.claimed())
+                claims.enter_context(old.store.claimed())
                 return old
-            old.taken = True
+            old.store.taken = True
         await old.close()
         new = self._begin()
         # The agent has planned and read, and could not know that it would have to again.
         new.task.work.plan, new.task.work.shown = old.task.work.plan, dict(old.task.work.shown)
         self._news = prompts.HANDED_OVER.format(task=old.task.id)
-        claims.enter_context(new.claimed())
+        claims.enter_context(new.store.claimed())
         return new
 
     def _begin(self) -> Worker:
         self._worker: Worker = self._engine.create(self._root, self._order, has_model=False)
         self.handle: TaskHandle = self._engine.find(self._worker.task.id)
         return self._worker
+
+
+async def _run_call(worker: Worker, call: ToolCall) -> ToolOutcome:
+    """Run one call, and end or reopen the task as the call requires. Raises SetupError."""
+    task, bench = worker.task, worker.bench
+    status, verdict = task.status, task.verdict
+    ended = status.outcome and Ending(status.outcome, status.reason)
+    if bench is None or (ended and not only_looks(call.name)):
+        bench = await worker.ready_for_calls()
+    done = await dispatch(bench, call)
+    news, task.work.inbox = task.work.inbox, ()
+    if done.ending is not None:
+        await worker.end(await worker.final_ending(bench, done.ending))
+        if status.outcome is not done.ending.outcome:
+            over = prompts.TASK_OVER.format(outcome=status.outcome)
+            done = ToolOutcome(f"{status.reason}\n{over}")
+    elif ended and status.outcome is None and _is_same(verdict, task.on_draft.fresh):
+        # Updating the plan, or a call that was refused, leaves the outcome as it was.
+        await worker.end(ended)
+    await worker.store.save()
+    return ToolOutcome(bench.secrets.redact("\n\n".join([done.text, *news])), done.is_error)
+
+
+def _is_same(old: Verdict | None, new: Verdict | None) -> bool:
+    if old is None or new is None:
+        return False
+    return (old.fingerprint, old.status) == (new.fingerprint, new.status)
 
 
 def _has_objective(request: TaskRequest) -> bool:
