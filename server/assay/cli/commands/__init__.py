@@ -1,0 +1,1 @@
+"""Each command and its flags. A command imports what it needs only when it runs."""

@@ -1,0 +1,62 @@
+"""The commands that run the checks with no task and no model."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from assay.cli.flags import (
+    AllowTestChanges,
+    Checks,
+    Evidence,
+    Json,
+    Targets,
+)
+
+if TYPE_CHECKING:
+    from assay.cli.terminal import Terminal
+
+
+async def check(terminal: "Terminal", check: Checks = None, json: Json = False) -> int:
+    """Run the checks on your files as they are. They run isolated, with no model."""
+    from assay.cli import running
+
+    return await running.check(terminal, check or (), json)
+
+
+async def verify(
+    terminal: "Terminal",
+    base: Annotated[str, Option(metavar="REF", help="For a branch, its merge base.")] = "HEAD",
+    staged: Annotated[bool, Option("--staged", help="Judge the index, not the files.")] = False,
+    check: Checks = None,
+    target: Targets = None,
+    allow_test_changes: AllowTestChanges = False,
+    allow_empty: Annotated[
+        bool, Option("--allow-empty", help="Exit with 0 if nothing has changed.")
+    ] = False,
+    evidence: Evidence = False,
+    hook: Annotated[
+        str | None, Option(metavar="AGENT", help="Be the stop hook of this agent.")
+    ] = None,
+    github: Annotated[
+        bool, Option(envvar="GITHUB_ACTIONS", help="Annotate lines, and write the job's summary.")
+    ] = False,
+    json: Json = False,
+) -> int | None:
+    """Judge a change that is already in your files, whoever made it. It needs no model."""
+    from assay.cli import hooks, verify_command
+    from assay.engine.checking.own_changes import VerifyRequest
+    from assay.engine.running.request import standard_for
+
+    requirements = standard_for(checks=check, targets=target, allow_test_changes=allow_test_changes)
+    request = VerifyRequest(base, staged, requirements)
+    if hook is not None:
+        await hooks.answer(terminal, hook, request)
+        return None
+    return await verify_command.verify(
+        terminal,
+        request,
+        evidence=evidence,
+        as_json=json,
+        for_github=github,
+        allow_empty=allow_empty,
+    )

@@ -1,0 +1,63 @@
+"""The commands that set up a project and diagnose its setup."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from assay.cli.flags import (
+    Yes,
+)
+
+if TYPE_CHECKING:
+    from assay.cli.terminal import Terminal
+
+
+async def hook(
+    terminal: "Terminal",
+    action: Literal["install", "remove"],
+    agent: Annotated[str, Argument(metavar="AGENT", help="claude, codex, gemini or cursor.")],
+    user: Annotated[bool, Option("--user", help="For all of your projects.")] = False,
+) -> None:
+    """Have another agent's work verified whenever it stops, or no longer."""
+    from assay.cli import setup
+
+    await setup.hook(terminal, agent, wanted=action == "install", for_user=user)
+
+
+async def trust(terminal: "Terminal", yes: Yes = False) -> None:
+    """Show the project's commands, and trust them."""
+    from assay.cli import setup
+
+    await setup.trust(terminal, yes)
+
+
+async def init(
+    terminal: "Terminal",
+    linters: Annotated[
+        bool | None,
+        Option(help="Add the project's linters, formatters and type checkers, without asking."),
+    ] = None,
+) -> None:
+    """Write a starting assay.toml, with the checks that Assay detects."""
+    from assay.cli import setup
+
+    await setup.init(terminal, linters)
+
+
+async def doctor(
+    terminal: "Terminal",
+    request: Annotated[
+        bool, Option("--request", help="Send one small request, to prove the key and the model.")
+    ] = False,
+) -> int:
+    """Explain the set-up, and what to do about each problem."""
+    from assay.engine.checking.doctor import check_setup
+
+    problems = 0
+    async for subject, well, finding in check_setup(
+        terminal.engine.project(terminal.root), request
+    ):
+        problems += well is False
+        mark = {True: "ok", False: "problem", None: "note"}[well]
+        terminal.screen.line(f"{mark:<8} {subject:<10} {finding}", "red" if well is False else "")
+    return 1 if problems else 0

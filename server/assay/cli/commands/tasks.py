@@ -1,0 +1,125 @@
+"""The commands that run tasks and show them."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from assay.cli.flags import (
+    Agent,
+    AllowTestChanges,
+    Apply,
+    Approval,
+    Cases,
+    Checks,
+    Commands,
+    Evidence,
+    Json,
+    Latest,
+    MaxAttempts,
+    MaxCost,
+    MaxSteps,
+    MaxTokens,
+    ModelFunction,
+    Targets,
+    TaskFile,
+    given_settings,
+)
+
+if TYPE_CHECKING:
+    from assay.cli.terminal import Terminal
+
+
+async def run(
+    terminal: "Terminal",
+    task: Annotated[str | None, Argument(metavar="TASK", help="What you want done.")] = None,
+    check: Checks = None,
+    case: Cases = None,
+    target: Targets = None,
+    allow_test_changes: AllowTestChanges = False,
+    ask: Annotated[bool, Option("--ask", help="Only answer a question.")] = False,
+    criteria: Annotated[list[str] | None, Option(metavar="TEXT", help="What done means.")] = None,
+    context: Annotated[list[str] | None, Option(metavar="TEXT", help="Background.")] = None,
+    file: TaskFile = None,
+    race: Annotated[
+        int | None, Option(metavar="N", help="Write N drafts at once. The first to pass wins.")
+    ] = None,
+    max_attempts: MaxAttempts = None,
+    max_steps: MaxSteps = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    approval: Approval = None,
+    commands: Commands = None,
+    agent: Agent = None,
+    model_function: ModelFunction = None,
+    apply: Apply = False,
+    evidence: Evidence = False,
+    json: Json = False,
+) -> int:
+    """Run one task. No file changes unless you accept a hunk or pass --apply."""
+    from assay.cli.running import load_function, see_through
+    from assay.engine.running.request import order_for
+
+    flags = locals()
+    order = order_for(
+        **flags, checks=check, cases=case, targets=target, settings=given_settings(flags)
+    )
+    order = replace(order, model=load_function(model_function))
+    handle = terminal.engine.start(terminal.root, order)
+    return await see_through(terminal, handle, apply=apply, evidence=evidence, as_json=json)
+
+
+async def resume(
+    terminal: "Terminal",
+    task: Latest = None,
+    max_attempts: MaxAttempts = None,
+    max_steps: MaxSteps = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    follow_up: Annotated[str | None, Option(metavar="TEXT", help="Tell it what next.")] = None,
+    commands: Commands = None,
+    agent: Agent = None,
+    model_function: ModelFunction = None,
+    apply: Apply = False,
+    evidence: Evidence = False,
+    json: Json = False,
+) -> int:
+    """Bring a task back. Its hunks are checked against your files, and unfinished work goes on."""
+    from assay.cli.running import load_function, see_through
+
+    model, handle = load_function(model_function), await terminal.open(task)
+    await handle.resume(given_settings(locals()), model)
+    if follow_up is not None:
+        handle.follow_up(follow_up)
+    return await see_through(terminal, handle, apply=apply, evidence=evidence, as_json=json)
+
+
+async def tasks(terminal: "Terminal", json: Json = False) -> None:
+    """List this workspace's tasks, newest first."""
+    from assay.engine.journal.saving import past_tasks
+
+    found = await past_tasks(terminal.root)
+    if json:
+        terminal.screen.json(found)
+    elif found:
+        terminal.screen.tasks(found)
+    else:
+        terminal.screen.note(f"There are no tasks in {terminal.root} yet.")
+
+
+async def show(terminal: "Terminal", task: Latest = None, json: Json = False) -> None:
+    """Print a task's diff, plan and report."""
+    handle = await terminal.open(task)
+    await handle.measure()
+    if json:
+        terminal.screen.json((await handle.result()).as_dict())
+    else:
+        terminal.screen.task(handle.state)
+
+
+async def transcript(terminal: "Terminal", task: Latest = None) -> None:
+    """Print a task's whole conversation."""
+    from assay.engine.reports.conversation import conversation
+
+    events = await terminal.engine.transcript(terminal.root, task)
+    terminal.screen.line(conversation(events).rstrip())
