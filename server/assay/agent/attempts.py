@@ -102,7 +102,7 @@ async def start_early(bench: Workbench) -> None:
 
 async def run_checks(bench: Workbench) -> str:
     await _remove_comment(bench)
-    return _told(bench, await _verify_aloud(bench))
+    return _told(bench, await _verify_for_model(bench))
 
 
 def _told(bench: Workbench, verdict: Verdict) -> str:
@@ -128,9 +128,9 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     view = await task.live.view()
     if objection := await _special_cases(bench, view):
         return objection, None
-    verdict = await _verify_aloud(bench, view)
+    verdict = await _verify_for_model(bench, view)
     if fixes := await _fix_what_fails(bench, verdict):
-        verdict = await _verify_aloud(bench)
+        verdict = await _verify_for_model(bench)
     told = _told(bench, verdict)
     if fixes:
         told = f"{prompts.FIXED}{' '.join(fixes)}\n{told}"
@@ -159,7 +159,7 @@ async def _special_cases(bench: Workbench, view: View) -> str:
     return ""
 
 
-async def _verify_aloud(bench: Workbench, view: View | None = None) -> Verdict:
+async def _verify_for_model(bench: Workbench, view: View | None = None) -> Verdict:
     task = bench.task
     task.enter(Phase.VERIFY)
     task.doing("Running the checks")
@@ -181,7 +181,7 @@ def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
     attempt = Attempt(verdict.status, summarise(verdict), verdict.fingerprint, hunks, score)
     has_tried = task.work.attempts and task.limits.left.attempts < task.limits.allowance.attempts
     failing = {failure.id for failure in verdict.failures}
-    heard, bench.heard_early = bench.heard_early, failing if verdict.partial else set()
+    heard, bench.early_failures = bench.early_failures, failing if verdict.partial else set()
     completes = has_tried and heard and hunks == task.work.attempts[-1].hunks
     if completes:
         task.work.attempts = task.work.attempts[:-1]

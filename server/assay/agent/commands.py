@@ -19,7 +19,7 @@ from assay.workspace.content import load
 from assay.workspace.snapshot import Content
 from assay.workspace.view import View
 
-_USER_CAME_FIRST = "the user changed that file while it ran."
+_USER_CHANGED_IT = "the user changed that file while it ran."
 
 
 async def run_fixes(
@@ -59,7 +59,7 @@ async def run_on_draft(
     for path in sorted(files):
         try:
             if path in written or locate(bench, path) != path:
-                raise AssayError(_USER_CAME_FIRST)
+                raise AssayError(_USER_CHANGED_IT)
             if await _propose(bench, view, path, files[path]):
                 changed.append(path)
         except AssayError as error:
@@ -76,7 +76,7 @@ async def _propose(bench: Workbench, view: View, path: str, content: Content | N
 
     def change(now: str | None) -> str | None:
         if now != (None if saw is None else "".join(saw)):
-            raise AssayError(_USER_CAME_FIRST)
+            raise AssayError(_USER_CHANGED_IT)
         if made is None:
             return None
         # The command saw the endings that the file has on disk, which a buffer may not show.

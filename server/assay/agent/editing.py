@@ -45,7 +45,7 @@ async def move_file(bench: Workbench, path: str, to: str) -> None:
     mode = form.made(file.executable if file else None).executable
     # In the place of a file that the draft has deleted, it is an edit of that file.
     stays = form if moved.source(to) != to or texts[to] is None else replaced
-    _propose(bench, moved.chmod(to, texts[to], _unless_so(stays, mode)))
+    _propose(bench, moved.chmod(to, texts[to], _mode_change(stays, mode)))
     live.forms |= {path: form, to: stays}
     if path in bench.task.work.shown:
         bench.task.work.shown[to] = bench.task.work.shown[path]
@@ -64,7 +64,7 @@ async def change_mode(bench: Workbench, path: str, executable: bool) -> bool:
     """Returns whether the file was otherwise."""
     form = await _form(bench, path)
     draft, saved = await _at_rest(bench.task.live, path)
-    _propose(bench, changed := draft.chmod(path, saved, _unless_so(form, executable)))
+    _propose(bench, changed := draft.chmod(path, saved, _mode_change(form, executable)))
     return changed is not draft
 
 
@@ -100,7 +100,7 @@ async def change_file(
         draft, saved = await _at_rest(live, path)
         # From here on nothing awaits, so no keystroke can come between this look and proposing.
         if draft is not then[0] or saved != then[1]:
-            changed = _carried_over(done, draft, path, saved)
+            changed = _rebased(done, draft, path, saved)
     if done.before is None and done.after is not None:
         _require_room(bench, path)
     _propose(bench, changed)
@@ -118,7 +118,7 @@ async def _at_rest(live: LiveDraft, path: str) -> tuple[Draft, Lines | None]:
             return live.draft, saved
 
 
-def _carried_over(done: Rewritten, draft: Draft, path: str, saved: Lines | None) -> Draft | None:
+def _rebased(done: Rewritten, draft: Draft, path: str, saved: Lines | None) -> Draft | None:
     """`draft` with a change that was worked out while the user typed, or None if the two meet.
 
     Starting again after every keystroke would never end in a large file.
@@ -168,7 +168,7 @@ async def _form(bench: Workbench, path: str, if_new: Encoding | None = None) -> 
     return on_disk or Form(if_new or earlier.encoding, earlier.mode)
 
 
-def _unless_so(form: Form, executable: bool) -> bool | None:
+def _mode_change(form: Form, executable: bool) -> bool | None:
     """On Windows a file's name says whether it runs, so no hunk does."""
     return None if executable == form.executable or os.name == "nt" else executable
 

@@ -38,7 +38,7 @@ _AT_RISK_FOR_MODEL = (
 )
 
 
-class _Sorted(NamedTuple):
+class _Classified(NamedTuple):
     changes: Files
     kept: Sequence[str]
     at_risk: Sequence[str]
@@ -55,10 +55,10 @@ async def keep_uncommitted(
     if not changed:
         return changed, []
     try:
-        found = await asyncio.to_thread(_sort, view, bench.task.draft, changed, is_fix)
+        found = await asyncio.to_thread(_classify, view, bench.task.draft, changed, is_fix)
     except (AssayError, OSError):
         # Without git's word, none of the files can be cleared.
-        found = _Sorted(changed, (), sorted(changed))
+        found = _Classified(changed, (), sorted(changed))
     notes = []
     for paths, for_user, for_model in (
         (found.kept, _KEPT, _KEPT_FOR_MODEL),
@@ -72,7 +72,7 @@ async def keep_uncommitted(
     return found.changes, notes
 
 
-def _sort(view: View, draft: Draft, changed: Files, is_fix: bool) -> _Sorted:
+def _classify(view: View, draft: Draft, changed: Files, is_fix: bool) -> _Classified:
     root, unsaved = view.root, view.live().changes
     # The user's work in a file that the draft has moved is under the old name.
     sources = {path: draft.source(path) for path in changed}
@@ -106,7 +106,7 @@ def _sort(view: View, draft: Draft, changed: Files, is_fix: bool) -> _Sorted:
             changes[path] = users
         else:
             del changes[path]
-    return _Sorted(changes, kept, at_risk)
+    return _Classified(changes, kept, at_risk)
 
 
 def _is_reset(

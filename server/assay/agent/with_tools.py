@@ -107,5 +107,5 @@ class WithTools:
     def _footer(self, calls: tuple[ToolCall, ...]) -> str:
         asked = json.dumps([(call.name, call.arguments) for call in calls], sort_keys=True)
         self._repetition.note(asked)
-        warning = prompts.REPEATING if self._repetition.looming else ""
+        warning = prompts.REPEATING if self._repetition.nearly_stuck else ""
         return warning + prompts.LEFT.format(budget=self._task.limits.left)

@@ -45,7 +45,7 @@ class Workbench:
     """The tools of the user's MCP servers."""
     last_checked: tuple[str, ...] = ()
     """The hunks that the draft had when the model last had it checked."""
-    heard_early: set[str] = field(default_factory=set)
+    early_failures: set[str] = field(default_factory=set)
     """The failures of the last attempt, if only the likeliest tests ran in it."""
 
     async def files(self, *, recent_will_do: bool = False) -> list[str]:

@@ -45,12 +45,12 @@ def run(
     options, errands = dict(locals()), Errands()
     for key in ("model", "evaluator"):
         if callable(options[key]):
-            options[key] = _handed_back(options[key], errands)
-    folder, order = read_options(options)
+            options[key] = _on_callers_thread(options[key], errands)
+    folder, request = read_options(options)
     engine = Engine(lambda event: None)
 
-    async def see_through() -> Result:
-        handle = engine.start(folder, order)
+    async def run_to_end() -> Result:
+        handle = engine.start(folder, request)
         await handle.wait()
         handle.require_set_up()
         if evidence:
@@ -60,7 +60,7 @@ def run(
         return await handle.result()
 
     with closing(BackgroundEngine(engine)) as background:
-        return background.wait(see_through, errands)
+        return background.wait(run_to_end, errands)
 
 
 def verify(
@@ -78,12 +78,12 @@ def verify(
 
     Raises SetupError if the checks cannot be run.
     """
-    folder, order = read_options({**locals(), "task": "Verify the change"})
+    folder, request = read_options({**locals(), "task": "Verify the change"})
     engine = Engine(lambda event: None)
 
     async def judged() -> Result:
-        request = VerifyRequest(str(base), staged, order.requirements, order.settings)
-        change = await verify_change(engine.project(folder), request)
+        to_verify = VerifyRequest(str(base), staged, request.requirements, request.settings)
+        change = await verify_change(engine.project(folder), to_verify)
         if evidence:
             await change.gather_evidence()
         return await asyncio.to_thread(change_result, change)
@@ -92,7 +92,7 @@ def verify(
         return background.wait(judged)
 
 
-def _handed_back(function: ModelFunction, errands: Errands) -> ModelFunction:
+def _on_callers_thread(function: ModelFunction, errands: Errands) -> ModelFunction:
     """No thread can be stopped from outside, so only on the caller's does Ctrl-C interrupt it."""
 
     @wraps(function, updated=())

@@ -74,7 +74,7 @@ class Session(HostedTask):
         race: int | None = None,
     ) -> None:
         folder, request = read_options(locals())
-        self._engine = Engine(self._heard, askable=set(QuestionKind))
+        self._engine = Engine(self._on_event, askable=set(QuestionKind))
         self._events: deque[tuple[Event, Question | None]] = deque()
         self._shown: Question | None = None
         self._stirred = asyncio.Event()
@@ -183,7 +183,7 @@ class Session(HostedTask):
                 )
             self._engine.questions.answer(question.id, None)
 
-    def _heard(self, event: inner.TaskEvent) -> None:
+    def _on_event(self, event: inner.TaskEvent) -> None:
         self._stirred.set()
         question = self._question if event.kind is inner.EventKind.QUESTION else None
         if question is not None and question.kind is QuestionKind.TRUST:

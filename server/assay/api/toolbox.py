@@ -42,7 +42,7 @@ class Toolbox(HostedTask):
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         task = UNNAMED_TASK if task is None and file is None else task
-        folder, self._order = read_options(locals())
+        folder, self._request = read_options(locals())
         engine = Engine(lambda event: None)
         super().__init__(engine, lambda: self._open(engine, folder))
 
@@ -59,7 +59,7 @@ class Toolbox(HostedTask):
     @property
     def instructions(self) -> str:
         """For the system prompt: how to use the tools, and the task and checks that were given."""
-        return instructions(self._order)
+        return instructions(self._request)
 
     @blocking
     async def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> ToolResult:
@@ -75,5 +75,5 @@ class Toolbox(HostedTask):
         return self._tools.turn
 
     async def _open(self, engine: Engine, root: Path) -> None:
-        self._tools = ToolSession(engine, root, self._order)
+        self._tools = ToolSession(engine, root, self._request)
         await self._tools.prepare()

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from assay.cli.running import see_through
+from assay.cli.running import run_to_end
 from assay.cli.terminal import Terminal
 from assay.config.settings import Check
 from assay.engine.running.request import TaskRequest
@@ -109,7 +109,7 @@ async def _play(terminal: Terminal, root: Path, live: bool, keep: bool) -> int:
         None if live else _Script(),
     )
     handle = terminal.engine.start(root, request)
-    status = await see_through(terminal, handle, next_steps=keep)
+    status = await run_to_end(terminal, handle, next_steps=keep)
     if keep:
         screen.line(f"\nThe project stays in {root}. Go on there, or open it in your editor.")
     else:

@@ -48,15 +48,15 @@ async def answer(terminal: Terminal, name: str, request: VerifyRequest) -> None:
     """Trouble goes to the user with status 0, since an agent takes status 2 as `go on`."""
     agent = _agent(name)
     try:
-        ruling = await _rule(terminal, name, _event(), request)
+        decision = await _decide(terminal, name, _event(), request)
     except (AssayError, OSError) as error:
-        ruling = HookDecision(tell_user=f"Assay: the change was not checked. {error}")
+        decision = HookDecision(tell_user=f"Assay: the change was not checked. {error}")
     reply = {}
-    if said := printable(ruling.send_back):
+    if said := printable(decision.send_back):
         reply = (
             {"followup_message": said} if agent.is_flat else {"decision": "block", "reason": said}
         )
-    elif said := printable(ruling.tell_user):
+    elif said := printable(decision.tell_user):
         reply = {"user_message" if agent.is_flat else "systemMessage": said}
         terminal.screen.note(said)
     if reply:
@@ -73,7 +73,7 @@ def _event() -> dict[str, Any]:
     return event
 
 
-async def _rule(
+async def _decide(
     terminal: Terminal, name: str, event: dict[str, Any], request: VerifyRequest
 ) -> HookDecision:
     roots = event.get("workspace_roots")

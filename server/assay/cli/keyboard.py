@@ -35,7 +35,7 @@ async def confirm(screen: Screen, prompt: str) -> bool:
 
 
 async def read_line(screen: Screen, prompt: str) -> str | None:
-    screen.rest()
+    screen.idle()
     screen.note(prompt, "bold", end="")
     line: bytes = await call_back(_typed)
     return line.decode(sys.stdin.encoding, "replace").strip() if line else None

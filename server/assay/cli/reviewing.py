@@ -77,8 +77,8 @@ async def _write(screen: Screen, handle: TaskHandle, ids: list[str]) -> None:
     screen.line(f"Wrote {count(written, 'hunk')}.", "green")
 
 
-def _show(screen: Screen, task: TaskState, hunk: Hunk, tracked: str) -> None:
-    screen.line(f"\n{hunk.title}  [{tracked}]", "bold")
+def _show(screen: Screen, task: TaskState, hunk: Hunk, position: str) -> None:
+    screen.line(f"\n{hunk.title}  [{position}]", "bold")
     if hunk.id in task.flagged:
         screen.line("This changes existing tests or how they run.", "yellow")
     screen.diff(hunk_patch(hunk, task.draft.files[hunk.path].live))

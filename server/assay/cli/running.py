@@ -20,11 +20,11 @@ from assay.models.conversation import Model
 from assay.models.function import FunctionModel
 from assay.task.records import Outcome
 
-_PATIENCE_SECONDS = 5
+_EVIDENCE_SECONDS = 5
 _FOLLOW_UP = "\nAnything more? (Enter ends) "
 
 
-async def see_through(
+async def run_to_end(
     terminal: Terminal,
     handle: TaskHandle,
     *,
@@ -39,7 +39,7 @@ async def see_through(
     while (task := await _ended(handle)).outcome is not Outcome.CANCELLED and reviewing:
         screen.sections(report(task, in_editor=False), skip="Next")
         if task.draft.hunks:
-            await _gather_evidence(screen, handle, None if evidence else _PATIENCE_SECONDS)
+            await _gather_evidence(screen, handle, None if evidence else _EVIDENCE_SECONDS)
             await review_hunks(screen, handle)
         if handle.state.running:
             continue
@@ -62,12 +62,12 @@ async def see_through(
     return REFUSED if refused else exit_status(task.outcome)
 
 
-async def _gather_evidence(screen: Screen, handle: TaskHandle, patience: float | None) -> None:
-    """Evidence that takes longer than `patience` is shown with the hunks that come after it."""
+async def _gather_evidence(screen: Screen, handle: TaskHandle, max_seconds: float | None) -> None:
+    """Evidence that takes longer than `max_seconds` is shown with the hunks that come after it."""
     if handle.state.outcome is Outcome.PASSED:
         screen.busy("Finding out what vouches for each hunk")
-        await handle.gather_evidence(patience)
-        screen.rest()
+        await handle.gather_evidence(max_seconds)
+        screen.idle()
 
 
 async def _ended(handle: TaskHandle) -> TaskState:
@@ -97,7 +97,7 @@ async def check(terminal: Terminal, commands: Sequence[str], as_json: bool) -> i
     screen.busy("Running the checks")
     checks = terminal.engine.live_checks[terminal.root]
     verdict = await checks.run(typed)
-    screen.rest()
+    screen.idle()
     outcome, reason = Outcome(verdict.status), verdict.reason
     if as_json:
         from assay.engine.reports.result import check_json

@@ -40,7 +40,7 @@ class Screen:
         self._err.write((printable(text), style), (end, ""))
 
     def error(self, message: object) -> None:
-        self.rest()
+        self.idle()
         self.note(f"assay: {message}", "red")
 
     def json(self, value: Any) -> None:
@@ -61,7 +61,7 @@ class Screen:
                     self.line(f"  {line}")
 
     def verdict(self, text: str, status: str) -> None:
-        self.rest()
+        self.idle()
         self.note(text, f"bold {_colour(status)}")
 
     def task(self, task: TaskState) -> None:
@@ -97,7 +97,7 @@ class Screen:
                 status = event.detail.status if isinstance(event.detail, Judged) else ""
                 self.verdict(event.text, status)
             case EventKind.QUESTION | EventKind.ENDED:
-                self.rest()
+                self.idle()
 
     def _words(self, text: str) -> None:
         """The model's words are quoted, so that they cannot pass for Assay's."""
@@ -115,7 +115,7 @@ class Screen:
         self._end_words()
         self._err.spin(text)
 
-    def rest(self) -> None:
+    def idle(self) -> None:
         self._end_words()
         self._err.stop_spinning()
 

@@ -30,7 +30,7 @@ class Terminal:
         self.root = find_root(Path.cwd())
         self.screen = Screen()
         askable = set(QuestionKind if keyboard.someone_is_there() else ())
-        self.engine = Engine(self._heard, askable=askable)
+        self.engine = Engine(self._on_event, askable=askable)
         self._asking: asyncio.Task[None] | None = None
         # Opening the project takes back a write that was cut short.
         self.engine.project(self.root)
@@ -58,10 +58,10 @@ class Terminal:
             self.screen.error(cause)
             return REFUSED
         finally:
-            self.screen.rest()
+            self.screen.idle()
             await self.engine.close()
 
-    def _heard(self, event: TaskEvent) -> None:
+    def _on_event(self, event: TaskEvent) -> None:
         self.screen.event(event)
         if event.kind is EventKind.QUESTION:
             self._asking = asyncio.create_task(self._ask())

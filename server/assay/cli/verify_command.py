@@ -28,7 +28,7 @@ async def verify(
         screen.verdict(f"{outcome}. {change.verdict.reason}", outcome)
         screen.busy("Finding out what vouches for each hunk")
         await change.gather_evidence()
-    screen.rest()
+    screen.idle()
     excused = allow_empty and change.is_empty
     if as_json:
         screen.json((await asyncio.to_thread(change_result, change)).as_dict())

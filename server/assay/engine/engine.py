@@ -18,7 +18,7 @@ from assay.engine.checking.live_checks import LiveChecks
 from assay.engine.handle import TaskHandle
 from assay.engine.journal.cleanup import clean_up
 from assay.engine.journal.format_v1 import task_from
-from assay.engine.journal.saving import Journaller, latest_task, past_tasks
+from assay.engine.journal.saving import JournalWriter, latest_task, past_tasks
 from assay.engine.journal.task_store import TaskStore
 from assay.engine.open_tasks import OpenTask, OpenTasks
 from assay.engine.project import Project
@@ -117,21 +117,21 @@ class Engine:
         live = LiveDraft(project.workspace, tag)
         task = Task(f"t-{tag}", live, request.description, setup=Setup(has_model=has_model))
         task.warnings, project.warnings = project.warnings, ()
-        store = TaskStore(task, Journaller(journal))
+        store = TaskStore(task, JournalWriter(journal))
         worker = Worker(project, task, request, store, in_editor=bool(self._editor))
         self._adopt(worker)
         task.emit(EventKind.USER, request.description.objective)
         return worker
 
     def start(self, root: Path, request: TaskRequest) -> TaskHandle:
-        (worker := self.create(root, request)).set_to_work()
+        (worker := self.create(root, request)).start()
         return self.find(worker.task.id)
 
     def fix(self, root: Path) -> TaskHandle:
         request = TaskRequest(
             TaskDescription("Run the checks' fix commands"), Requirements(needs_change=False)
         )
-        (worker := self.create(root, request, has_model=False)).set_to_fix()
+        (worker := self.create(root, request, has_model=False)).start_fix_commands()
         return self.find(worker.task.id)
 
     async def open(self, root: Path, task_id: str | None) -> TaskHandle:
@@ -201,7 +201,7 @@ class Engine:
         _, worker, tracker = self._open[handle.id]
         if worker.store.dormant:
             worker.store.dormant = False
-            tracker.start_afresh()
+            tracker.invalidate_verdict()
         self._open.put_first(handle)
         return handle
 
@@ -213,13 +213,13 @@ class Engine:
                 task = worker.task
                 if task.live.typed(path, lines, within):
                     task.draft_changed()
-                if task.on_files.doubt():
+                if task.on_files.mark_changed():
                     task.emit(EventKind.CHANGED)
                 if task.live.draft.source(path) != path:
                     # Only the disk can tell a move that has happened from one that is now blocked.
                     self._in_background(task.live.sync())
                 if tracker.current:
-                    tracker.nudge()
+                    tracker.schedule_check()
 
     def touched(self, file: Path) -> None:
         """A file was opened, closed or changed on disk."""
@@ -231,7 +231,7 @@ class Engine:
                     live.opened(path)
                     self._in_background(live.sync())
                 if tracker.current or live.draft.hunks:
-                    tracker.nudge()
+                    tracker.schedule_check()
 
     def saved(self, file: Path, root: Path) -> None:
         self.project(root)
@@ -263,7 +263,7 @@ class Engine:
         secret = await project.known_secrets((await project.settings()).settings)
         task = await asyncio.to_thread(task_from, task_id, project.workspace, stored, secret.unseal)
         project.workspace.snapshots.name_by_content([*task.draft.texts, *task.live.undo.texts])
-        store = TaskStore(task, Journaller(journal, task), secret)
+        store = TaskStore(task, JournalWriter(journal, task), secret)
         request = TaskRequest(task.description)
         return Worker(project, task, request, store, in_editor=bool(self._editor))
 
@@ -275,7 +275,7 @@ class Engine:
     def _adopt(self, worker: Worker) -> TaskHandle:
         tracker, task = Tracker(worker), worker.task
         opened = OpenTask(TaskHandle(worker, tracker, self._delivery), worker, tracker)
-        task.transcript.listener = lambda event: self._heard(opened, event)
+        task.transcript.listener = lambda event: self._on_event(opened, event)
         self._open.add(opened)
         for old in self._open.evict():
             self._delivered.pop(old.handle.id, None)
@@ -288,10 +288,10 @@ class Engine:
         opened = self._open.get(event.task or "")
         (opened.worker.task.transcript.add if opened else self._listener)(event)
 
-    def _heard(self, opened: OpenTask, event: TaskEvent) -> None:
+    def _on_event(self, opened: OpenTask, event: TaskEvent) -> None:
         task = opened.worker.task
         if event.kind is EventKind.ENDED:
-            opened.tracker.nudge()
+            opened.tracker.schedule_check()
         elif isinstance(event.detail, Hunk) and self._editor:
             self._editor.later(opened.handle.offer(event.detail))
         if self._delivered.get(task.id, (0, False)) != (
@@ -302,7 +302,7 @@ class Engine:
             for other in self._open.in_root(opened.handle.root):
                 if other is not opened and other.worker.task.draft.hunks and self._editor:
                     self._in_background(other.tracker.refresh())
-                    other.tracker.nudge()
+                    other.tracker.schedule_check()
         if task.setup.needs_trust and task.is_split:
             self.live_checks[opened.handle.root].learn(task.on_files, unasked=True)
         elif task.setup.needs_trust and task.review.accepted:

@@ -76,10 +76,10 @@ class TaskHandle:
             worker.request = replace(worker.request, settings=settings, model=model)
         await task.live.sync()
         if task.setup.has_model and task.status.outcome in UNFINISHED:
-            worker.set_to_work()
+            worker.start()
             return
         await self._tracker.refresh()
-        self._tracker.start_afresh()
+        self._tracker.invalidate_verdict()
 
     def follow_up(self, text: str, at: SelectedLines | None = None) -> None:
         """Steer a running task, or continue one that has ended."""
@@ -108,8 +108,8 @@ class TaskHandle:
             self._worker.tell(news)
         elif pending:
             task.work.inbox += (news,)
-            self._tracker.owe_recheck()
-        self._tracker.nudge()
+            self._tracker.request_recheck()
+        self._tracker.schedule_check()
         task.emit(EventKind.CHANGED)
 
     async def accept(self, ids: Collection[str]) -> None:
@@ -202,7 +202,7 @@ class TaskHandle:
         await worker.read_settings_again()
         task.emit(EventKind.USER, said)
         task.on_draft.invalidate()
-        self._tracker.owe_recheck()
+        self._tracker.request_recheck()
         return said
 
     async def measure(self) -> None:

@@ -78,7 +78,7 @@ class OpenTasks(Mapping[str, OpenTask]):
         for each in (first, *others):
             if each in watched and not each.tracker.current:
                 # Its verdict may have gone stale while it was not watched.
-                each.tracker.nudge()
+                each.tracker.schedule_check()
             each.tracker.current, each.worker.task.live.takes_back = each in watched, each is first
 
     def evict(self) -> list[OpenTask]:

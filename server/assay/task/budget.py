@@ -63,7 +63,7 @@ class Repetition:
         self._turns = []
 
     @property
-    def looming(self) -> bool:
+    def nearly_stuck(self) -> bool:
         return any(self._cycles(n, rounds - 1) for n, rounds in _ROUNDS_BY_PERIOD.items())
 
     @property

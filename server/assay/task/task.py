@@ -96,5 +96,5 @@ class Task:
             self.emit(EventKind.WARNING, warning)
 
     def draft_changed(self) -> None:
-        if self.on_draft.doubt():
+        if self.on_draft.mark_changed():
             self.emit(EventKind.CHANGED)

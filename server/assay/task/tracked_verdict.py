@@ -29,7 +29,7 @@ class TrackedVerdict:
     def stale(self) -> bool:
         return self.verdict is not None and self.fresh is None
 
-    def doubt(self) -> bool:
+    def mark_changed(self) -> bool:
         """The tree may have changed. Returns whether that cost a fresh verdict."""
         was_fresh = self.fresh is not None
         self._clock += 1
@@ -60,5 +60,5 @@ class TrackedVerdict:
 
     def adopt(self, other: "TrackedVerdict") -> None:
         """Take over what is known of the same tree."""
-        self.doubt()
+        self.mark_changed()
         self.verdict, self._present = other.verdict, other._present

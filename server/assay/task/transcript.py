@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from assay.task.events import STREAMED, EventKind, TaskEvent
 
-_PASSING = (EventKind.CHANGED, EventKind.PHASE, EventKind.ACTION, EventKind.HUNK)
+_NOT_KEPT = (EventKind.CHANGED, EventKind.PHASE, EventKind.ACTION, EventKind.HUNK)
 _GATHER_SECONDS = 0.05
 
 
@@ -42,6 +42,6 @@ class Transcript:
             self._send(gathered)
 
     def _send(self, event: TaskEvent) -> None:
-        if event.kind not in _PASSING:
+        if event.kind not in _NOT_KEPT:
             self.events.append(event := replace(event, seq=len(self.events) + 1))
         self.listener(event)

@@ -9,10 +9,10 @@ from typing import Any
 
 from assay.agent import attempts, history, prompts, rules, survey
 from assay.agent.dispatch import dispatch
-from assay.agent.external import words
+from assay.agent.external import instructions
+from assay.agent.external.connection import AgentConnection, started
 from assay.agent.external.disk import Saves, on_disk
 from assay.agent.external.known import find
-from assay.agent.external.link import AgentConnection, started
 from assay.agent.external.serving import serving
 from assay.agent.external.updates import Updates
 from assay.agent.readiness import require_ready
@@ -68,15 +68,15 @@ class ExternalAgent:
         # In the workspace, the known agents would run its hooks, plugins and servers unasked.
         cwd = make_private(cache_folder() / "agent") if agent.install else task.live.workspace.root
         task.doing(f"Starting the agent {agent.title}")
-        patience = self._bench.settings.model_timeout
+        max_seconds = self._bench.settings.model_timeout
         try:
             async with (
                 serving(offers(task.work.tools, self._bench), self._call) as server,
-                started(agent, cwd, read_only, self._updates, patience) as link,
+                started(agent, cwd, read_only, self._updates, max_seconds) as connection,
             ):
                 try:
-                    taken_up = await link.open(cwd, server, task.work.agent_session)
-                    return await self._converse(link, taken_up)
+                    resumed = await connection.open(cwd, server, task.work.agent_session)
+                    return await self._converse(connection, resumed)
                 finally:
                     self._ending.cancel()
                     await self._calls.stop()
@@ -85,29 +85,29 @@ class ExternalAgent:
             task.work.agent_session = ""
             raise
 
-    async def _converse(self, link: AgentConnection, taken_up: bool) -> Ending:
+    async def _converse(self, connection: AgentConnection, resumed: bool) -> Ending:
         bench, task = self._bench, self._task
-        told, reminded = words.GO_ON, False
-        if taken_up:
+        told, reminded = instructions.GO_ON, False
+        if resumed:
             self._updates.paid = task.spent.cost
         else:
             task.work.agent_session = ""
-            preface = words.QUESTION if task.description.ask else words.TASK
+            preface = instructions.QUESTION if task.description.ask else instructions.TASK
             preface = preface.format(tools=", ".join(task.work.tools))
             told = f"{preface}\n\n{await survey.opening(bench, self._repo_map)}"
         while not self._is_over():
             await require_ready(bench)
-            await self._turn(link, await self._with_news(told))
-            task.work.agent_session = link.session
+            await self._turn(connection, await self._with_news(told))
+            task.work.agent_session = connection.session
             if self._calls.running:
                 await asyncio.wait(self._calls.running)
             if self._ending.done():
                 break
             if task.work.inbox:
-                told = words.GO_ON
+                told = instructions.GO_ON
             elif self._updates.refused and not (reminded or task.changed or task.description.ask):
                 # Some agents end their turn at a refusal.
-                told, reminded = words.REFUSED, True
+                told, reminded = instructions.REFUSED, True
             else:
                 # An agent that stops has finished, whatever it claims: the checks decide.
                 async with self._one_at_a_time:
@@ -118,10 +118,10 @@ class ExternalAgent:
             await bench.save()
         return self._ending.result()
 
-    async def _turn(self, link: AgentConnection, text: str) -> None:
+    async def _turn(self, connection: AgentConnection, text: str) -> None:
         self._updates.said = ""
         self._task.wait_for("the agent")
-        turn = asyncio.create_task(link.prompt(text))
+        turn = asyncio.create_task(connection.prompt(text))
         try:
             either: list[asyncio.Future[Any]] = [turn, self._ending]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -130,7 +130,7 @@ class ExternalAgent:
                     self._updates.count(await asyncio.wait_for(turn, _CLOSING_SECONDS))
                 return
         except asyncio.CancelledError:
-            self._task.work.agent_session = link.session if self._updates.has_begun else ""
+            self._task.work.agent_session = connection.session if self._updates.has_begun else ""
             raise
         finally:
             cancel_once(turn)
@@ -144,27 +144,33 @@ class ExternalAgent:
 
         def as_news(_: object) -> None:
             if not self._ending.done():
-                self._task.work.inbox += (words.RESULT.format(name=name, text=call.result().text),)
+                self._task.work.inbox += (
+                    instructions.RESULT.format(name=name, text=call.result().text),
+                )
 
         try:
             await asyncio.wait([call], timeout=_CALL_SECONDS)
         finally:
             if not call.done():
                 call.add_done_callback(as_news)
-        return call.result() if call.done() and not call.cancelled() else ToolOutcome(words.LATER)
+        return (
+            call.result()
+            if call.done() and not call.cancelled()
+            else ToolOutcome(instructions.LATER)
+        )
 
     async def _run(self, call: ToolCall) -> ToolOutcome:
         async with self._one_at_a_time:
             if self._is_over():
                 return ToolOutcome(
-                    f"It was not run, since the task is over. {words.OVER}", is_error=True
+                    f"It was not run, since the task is over. {instructions.OVER}", is_error=True
                 )
             try:
                 return await self._dispatch(call)
             except Exception as error:
                 if not self._ending.done():
                     self._ending.set_exception(error)
-                return ToolOutcome(f"Assay cannot go on. {words.OVER}", is_error=True)
+                return ToolOutcome(f"Assay cannot go on. {instructions.OVER}", is_error=True)
 
     async def _dispatch(self, call: ToolCall) -> ToolOutcome:
         bench, task = self._bench, self._task
@@ -176,10 +182,10 @@ class ExternalAgent:
         task.work.history, text = [], done.text
         if done.ending is not None:
             self._end(done.ending)
-            return ToolOutcome(history.sendable(bench, f"{text}\n{words.OVER}"))
+            return ToolOutcome(history.sendable(bench, f"{text}\n{instructions.OVER}"))
         text += await rules.for_call(bench, call)
         self._repetition.note(json.dumps([call.name, call.arguments], sort_keys=True))
-        text += prompts.REPEATING if self._repetition.looming else ""
+        text += prompts.REPEATING if self._repetition.nearly_stuck else ""
         text = await self._with_news(text + prompts.LEFT.format(budget=task.limits.left))
         task.wait_for("the agent")
         await bench.save()

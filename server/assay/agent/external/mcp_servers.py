@@ -16,7 +16,7 @@ from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
 from assay.agent import prompts
-from assay.agent.external.processes import last_words, marked
+from assay.agent.external.processes import marked, stderr_tail
 from assay.agent.tool import Effect, Tool, ToolOutcome
 from assay.agent.tools.command import require_approval
 from assay.agent.workbench import Workbench
@@ -26,7 +26,7 @@ from assay.models.conversation import ToolSpec
 from assay.sandbox.process import to_the_end
 from assay.system.background import BackgroundTasks
 
-_TO_START = 30
+_START_SECONDS = 30
 _MAX_NAME = 64
 _MAX_DESCRIPTION = 2000
 _MAY_CALL = "Call this MCP tool? It runs outside the isolation."
@@ -72,13 +72,15 @@ async def _keep(
     with tempfile.TemporaryFile("a+") as stderr:
         try:
             async with AsyncExitStack() as stack:
-                async with asyncio.timeout(min(server.timeout, _TO_START)):
+                async with asyncio.timeout(min(server.timeout, _START_SECONDS)):
                     client = await _connect(bench, server, stderr, stack)
                     listed = [tool async for tool in _listed(client)]
                 ready.set_result([_tool(name, server, client, tool) for tool in listed])
                 await asyncio.Future()
         except Exception as error:
-            _warn(bench, name, f"{_cause(error)}. The task goes on without it.{last_words(stderr)}")
+            _warn(
+                bench, name, f"{_cause(error)}. The task goes on without it.{stderr_tail(stderr)}"
+            )
         finally:
             if not ready.done():
                 ready.set_result([])

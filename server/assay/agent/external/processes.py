@@ -47,7 +47,7 @@ async def marked() -> AsyncIterator[dict[str, str]]:
         await to_the_end(end())
 
 
-def last_words(stderr: IO[Any]) -> str:
+def stderr_tail(stderr: IO[Any]) -> str:
     """The end of what a program wrote to this file, as a sentence to add to a message."""
     os.lseek(stderr.fileno(), max(os.fstat(stderr.fileno()).st_size - _LAST_BYTES, 0), os.SEEK_SET)
     output = Output()

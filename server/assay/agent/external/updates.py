@@ -25,7 +25,7 @@ A shell tool's title is its command, so no spelling here may be a path.
 
 class Updates:
     def __init__(
-        self, bench: Workbench, calls: BackgroundTasks, mind_limits: Callable[[], object]
+        self, bench: Workbench, calls: BackgroundTasks, check_limits: Callable[[], object]
     ) -> None:
         self.said = ""
         """The agent's words since its last call."""
@@ -35,7 +35,7 @@ class Updates:
         self._task, self._redact, self._calls = bench.task, bench.secrets.redact, calls
         self._uses: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self._shown: set[str] = set()
-        self._mind_limits = mind_limits
+        self._check_limits = check_limits
 
     @property
     def busy(self) -> bool:
@@ -94,4 +94,4 @@ class Updates:
             task.emit(EventKind.RESULT, error, replace(use, error=bool(error)))
             task.doing(f"{'Refused' if error else 'Ran'} the agent's own tool: {title}")
             task.limits.left = task.limits.left.after_step()
-            self._mind_limits()
+            self._check_limits()

@@ -30,7 +30,7 @@ async def require_approval(
     trust = Trust(bench.task.live.workspace.root)
     # With step approval, the user has just been shown this very command.
     approved = bench.settings.approval == "steps" or trust.remembers(command)
-    if approved or (on_draft and await _is_free(bench)):
+    if approved or (on_draft and await _needs_no_approval(bench)):
         return
     confined = on_draft and await bench.isolation.confines()
     answer = await bench.ask(QuestionKind.COMMAND, title, command, isolated=confined)
@@ -56,7 +56,7 @@ async def _require_network(bench: Workbench, command: str) -> None:
         raise AssayError(prompts.declined(answer))
 
 
-async def _is_free(bench: Workbench) -> bool:
+async def _needs_no_approval(bench: Workbench) -> bool:
     """Whether the user lets every isolated command run, and this one would be isolated."""
     trust = Trust(bench.task.live.workspace.root)
     allowed = bench.settings.commands == "isolated" or trust.allows_isolated()
@@ -67,7 +67,11 @@ async def _usable(bench: Workbench) -> bool:
     if bench.settings.commands == "never":
         return False
     remembered = Trust(bench.task.live.workspace.root).remembered
-    return QuestionKind.COMMAND in bench.askable or bool(remembered()) or await _is_free(bench)
+    return (
+        QuestionKind.COMMAND in bench.askable
+        or bool(remembered())
+        or await _needs_no_approval(bench)
+    )
 
 
 @tool(
@@ -88,9 +92,9 @@ async def run_command(bench: Workbench, command: str, network: bool = False) -> 
         await _require_network(bench, command)
     else:
         await require_approval(bench, "Run this command on the draft?", command, on_draft=True)
-    order = Command(command, Check.timeout, policy=Policy(network), capture_changes=True)
+    to_run = Command(command, Check.timeout, policy=Policy(network), capture_changes=True)
     # A command may help the survey, but it is no way to edit before planning.
-    execution, notes = await run_on_draft(bench, order, only=None if bench.task.work.plan else ())
+    execution, notes = await run_on_draft(bench, to_run, only=None if bench.task.work.plan else ())
     if execution.changed and not bench.task.work.plan:
         notes.append(prompts.PLAN_FIRST)
     status = f"The command exited with status {execution.exit_code}."

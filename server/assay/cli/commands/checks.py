@@ -45,9 +45,11 @@ async def verify(
     """Judge a change that is already in your files, whoever made it. It needs no model."""
     from assay.cli import hooks, verify_command
     from assay.engine.checking.own_changes import VerifyRequest
-    from assay.engine.running.request import standard_for
+    from assay.engine.running.request import requirements_for
 
-    requirements = standard_for(checks=check, targets=target, allow_test_changes=allow_test_changes)
+    requirements = requirements_for(
+        checks=check, targets=target, allow_test_changes=allow_test_changes
+    )
     request = VerifyRequest(base, staged, requirements)
     if hook is not None:
         await hooks.answer(terminal, hook, request)

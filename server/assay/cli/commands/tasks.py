@@ -57,16 +57,16 @@ async def run(
     json: Json = False,
 ) -> int:
     """Run one task. No file changes unless you accept a hunk or pass --apply."""
-    from assay.cli.running import load_function, see_through
+    from assay.cli.running import load_function, run_to_end
     from assay.engine.running.request import order_for
 
     flags = locals()
-    order = order_for(
+    request = order_for(
         **flags, checks=check, cases=case, targets=target, settings=given_settings(flags)
     )
-    order = replace(order, model=load_function(model_function))
-    handle = terminal.engine.start(terminal.root, order)
-    return await see_through(terminal, handle, apply=apply, evidence=evidence, as_json=json)
+    request = replace(request, model=load_function(model_function))
+    handle = terminal.engine.start(terminal.root, request)
+    return await run_to_end(terminal, handle, apply=apply, evidence=evidence, as_json=json)
 
 
 async def resume(
@@ -85,13 +85,13 @@ async def resume(
     json: Json = False,
 ) -> int:
     """Bring a task back. Its hunks are checked against your files, and unfinished work goes on."""
-    from assay.cli.running import load_function, see_through
+    from assay.cli.running import load_function, run_to_end
 
     model, handle = load_function(model_function), await terminal.open(task)
     await handle.resume(given_settings(locals()), model)
     if follow_up is not None:
         handle.follow_up(follow_up)
-    return await see_through(terminal, handle, apply=apply, evidence=evidence, as_json=json)
+    return await run_to_end(terminal, handle, apply=apply, evidence=evidence, as_json=json)
 
 
 async def tasks(terminal: "Terminal", json: Json = False) -> None:

@@ -102,9 +102,9 @@ class LiveChecks:
         if self.tracked.fresh:
             self._looks.replace(self.refresh(PAUSE_SECONDS))
 
-    def start(self, *, aloud: bool = True) -> None:
+    def start(self, *, notify: bool = True) -> None:
         """Run in the background. A newer run replaces an older one."""
-        self._runs.replace(self._run_after(list(self._runs.running), aloud))
+        self._runs.replace(self._run_after(list(self._runs.running), notify))
 
     def learn(self, found: TrackedVerdict, *, unasked: bool = False) -> None:
         """Replace outdated failures with what a task has found out about the same text."""
@@ -117,7 +117,7 @@ class LiveChecks:
 
     def typed(self, path: str, within: LineChange | None) -> None:
         """Mark the verdict stale, and keep each failure on its line."""
-        verdict, was_fresh = self.tracked.verdict, self.tracked.doubt()
+        verdict, was_fresh = self.tracked.verdict, self.tracked.mark_changed()
         cancel_once(*self._gathering.running)
         if verdict is None:
             return
@@ -134,8 +134,8 @@ class LiveChecks:
             self._project.listener(TaskEvent(EventKind.CHANGED))
 
     async def stop(self) -> None:
-        chores = (self._saves, self._runs, self._looks, self._gathering)
-        await asyncio.gather(*(each.stop() for each in chores))
+        jobs = (self._saves, self._runs, self._looks, self._gathering)
+        await asyncio.gather(*(each.stop() for each in jobs))
 
     async def _verify(self, request: "VerifyRequest") -> "VerifiedChange":
         from assay.engine.checking.own_changes import verify_change
@@ -169,13 +169,13 @@ class LiveChecks:
             self.tracked.checking = False
             self._project.listener(TaskEvent(EventKind.CHANGED))
 
-    async def _run_after(self, older: list[asyncio.Task[None]], aloud: bool) -> None:
+    async def _run_after(self, older: list[asyncio.Task[None]], notify: bool) -> None:
         tell = self._project.listener
         if older:
             await asyncio.wait(older)
         try:
             verdict = await self.run()
-            if aloud:
+            if notify:
                 tell(TaskEvent(EventKind.RECHECKED, text=verdict.reason))
         except AssayError as error:
             tell(TaskEvent(EventKind.WARNING, text=str(error)))
@@ -189,4 +189,4 @@ class LiveChecks:
             _log.info("No check on save: %s", error)
             return
         if settings.check_on_save and not Trust(self._project.root).untrusted(settings.checks):
-            self.start(aloud=False)
+            self.start(notify=False)

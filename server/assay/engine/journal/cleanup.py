@@ -27,7 +27,7 @@ _MISSING_DAYS = 90
 _ABANDONED_DAYS = 365
 """After this long unused, they go as soon as it is."""
 _CACHE_DAYS = {"sessions": 30, "baselines": 30, "pages": 30, "unsaved": _MISSING_DAYS}
-_PATIENCE_SECONDS = 2
+_EVIDENCE_SECONDS = 2
 _KEY = re.compile(r"[0-9a-f]{16}")
 
 
@@ -39,7 +39,7 @@ async def clean_up() -> None:
         with suppress(OSError):
             stamp.touch(mode=0o600)
         (thread := threading.Thread(target=_sweep, daemon=True)).start()
-        await asyncio.to_thread(thread.join, _PATIENCE_SECONDS)
+        await asyncio.to_thread(thread.join, _EVIDENCE_SECONDS)
 
 
 def _sweep() -> None:

@@ -161,15 +161,15 @@ def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) ->
     while message := values.get(f"message:{len(task.work.history)}"):
         ((role, fields),) = message.items()
         task.work.history.append(structure(fields, _MESSAGES[role]))
-    untold = [] if events else [*_retold(task)]
+    missing = [] if events else [*_events_from_history(task)]
     # An outcome is journalled before it is announced.
     if task.status.outcome and not _ends(events):
-        untold.append(task.ended)
-    events += [dataclasses.replace(each, seq=n) for n, each in enumerate(untold, len(events) + 1)]
+        missing.append(task.ended)
+    events += [dataclasses.replace(each, seq=n) for n, each in enumerate(missing, len(events) + 1)]
     return task
 
 
-def _retold(task: Task) -> Iterator[TaskEvent]:
+def _events_from_history(task: Task) -> Iterator[TaskEvent]:
     """The first release kept no events, so they are made from what it did keep."""
     yield TaskEvent(EventKind.USER, task.id, task.description.objective)
     uses = {}
@@ -203,9 +203,9 @@ def _draft_from(values: Mapping[str, Any], side: str, tag: str) -> Draft:
         files[path] = FileDraft(None if text is None else split_lines(text), tuple(pending))
     draft = Draft(tag, values[side]["made"], files, hunks(values[side]["stale"]))
     # These held a secret that is no longer known, and must never write its mark into a file.
-    spoilt = [h for h in draft.hunks if MARK in "".join(h.new)]
-    stale = tuple(dataclasses.replace(hunk, status=Status.STALE) for hunk in spoilt)
-    return dataclasses.replace(draft.without([h.id for h in spoilt]), stale=draft.stale + stale)
+    redacted = [h for h in draft.hunks if MARK in "".join(h.new)]
+    stale = tuple(dataclasses.replace(hunk, status=Status.STALE) for hunk in redacted)
+    return dataclasses.replace(draft.without([h.id for h in redacted]), stale=draft.stale + stale)
 
 
 def _lost_evaluator(_: object) -> Evaluation:

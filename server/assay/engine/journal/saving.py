@@ -14,7 +14,7 @@ from assay.store.moves import follow_move
 from assay.task.task import Task
 
 
-class Journaller:
+class JournalWriter:
     """Writes what has changed in a task since it last did."""
 
     def __init__(self, journal: Journal, task: Task | None = None) -> None:

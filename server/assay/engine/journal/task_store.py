@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from assay.core.errors import AssayError
 from assay.engine.journal.rescue import Rescue
-from assay.engine.journal.saving import Journaller
+from assay.engine.journal.saving import JournalWriter
 from assay.store.journal import JournalTakenError
 from assay.store.moves import register
 from assay.system.storage import require_room, storage_error, using
@@ -19,14 +19,14 @@ from assay.workspace.secrets import Secrets
 class TaskStore:
     """One task's journal, as this process sees it."""
 
-    def __init__(self, task: Task, journaller: Journaller, secrets: Secrets | None = None) -> None:
+    def __init__(self, task: Task, writer: JournalWriter, secrets: Secrets | None = None) -> None:
         self.secrets = secrets
         """The values to keep out of the journal. Nothing is saved until they are known."""
         self.taken = False
         """Another process has continued the task, so this copy is out of date."""
         self.dormant = False
         """The task was loaded only to be shown. Nothing runs or is saved until the user acts."""
-        self._task, self._journaller, self._journal = task, journaller, journaller.journal
+        self._task, self._writer, self._journal = task, writer, writer.journal
         self._rescue = Rescue(task)
 
     @property
@@ -43,7 +43,7 @@ class TaskStore:
             task = replace(task, status=replace(task.status))
             task.status.end(ending)
         try:
-            await self._journaller.save(task, self.secrets.seal)
+            await self._writer.save(task, self.secrets.seal)
         except JournalTakenError:
             self.taken = True
             self._task.emit(EventKind.CHANGED)

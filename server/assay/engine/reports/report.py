@@ -55,7 +55,7 @@ def change_report(change: "VerifiedChange", *, in_editor: bool = False) -> dict[
         "Failures": list(failure_lines(verdict)),
         "Hunks": list(finding_lines(change.findings)),
         "Warnings": list(verdict.warnings),
-        "Outcome": [f"{verdict.status}. {verdict.reason}", *_grounds(verdict, passed=True)],
+        "Outcome": [f"{verdict.status}. {verdict.reason}", *_verdict_details(verdict, passed=True)],
         "Next": [f"If those changes are right, {how}."] if change.needs_agreement else [],
     }
     return {heading: lines for heading, lines in sections.items() if lines}
@@ -143,7 +143,7 @@ def _outcome(task: TaskState) -> Iterator[str]:
         yield "The draft has changed since the checks last ran, so this verdict is stale."
     elif task.outcome is None or not task.outcome.from_checks:
         yield f"The checks last said: {verdict.status.words}. {verdict.reason}"
-    yield from _grounds(verdict, passed=task.outcome is Outcome.PASSED)
+    yield from _verdict_details(verdict, passed=task.outcome is Outcome.PASSED)
     if task.draft.hunks and (task.accepted or task.undone):
         missing = count(len(task.draft.hunks), "hunk")
         own = (
@@ -152,7 +152,7 @@ def _outcome(task: TaskState) -> Iterator[str]:
         yield f"That is of the whole draft. Your files lack {missing} of it: {own}"
 
 
-def _grounds(verdict: Verdict, *, passed: bool) -> Iterator[str]:
+def _verdict_details(verdict: Verdict, *, passed: bool) -> Iterator[str]:
     if verdict.evidence and passed:
         yield f"Evidence: {_EVIDENCE[verdict.evidence]}."
     if verdict.agreed:

@@ -22,7 +22,7 @@ class Tracker:
         """Only the few tasks that the user last dealt with are checked again, or each would be."""
         self._worker, self._task = worker, worker.task
         self._automatic = worker.in_editor
-        self._owed = self._nudged = self._in_doubt = False
+        self._recheck_requested = self._check_scheduled = self._may_be_stale = False
         self._waiting: asyncio.Task[None] | None = None
         self._looking: asyncio.Task[None] | None = None
         self._gathering = BackgroundTasks()
@@ -37,7 +37,7 @@ class Tracker:
         task = self._task
         if self._must_wait or task.description.ask or task.on_draft.fresh:
             return False
-        return self._owed or (task.verdict is not None and bool(task.draft.hunks))
+        return self._recheck_requested or (task.verdict is not None and bool(task.draft.hunks))
 
     @property
     def files_due(self) -> bool:
@@ -48,20 +48,20 @@ class Tracker:
     def _must_wait(self) -> bool:
         return self._worker.running or self._worker.store.dormant
 
-    def owe_recheck(self) -> None:
-        self._owed = True
-        self.nudge()
+    def request_recheck(self) -> None:
+        self._recheck_requested = True
+        self.schedule_check()
 
-    def start_afresh(self) -> None:
+    def invalidate_verdict(self) -> None:
         """The last verdict may be from another environment, so it vouches for nothing now."""
         task = self._task
         if task.draft.hunks or task.draft.stale or task.on_draft.stale:
             task.on_draft.invalidate()
-            self.owe_recheck()
+            self.request_recheck()
 
-    def nudge(self) -> None:
+    def schedule_check(self) -> None:
         """Look at the task again once the user pauses."""
-        self._nudged = self._in_doubt = True
+        self._check_scheduled = self._may_be_stale = True
         if not self._automatic:
             return
         if self._waiting is None or self._waiting.done():
@@ -86,27 +86,30 @@ class Tracker:
             await asyncio.gather(*(each.measure(tree) for each, tree in trees if each.verdict))
             if before != [tracked.stale for tracked, _ in trees]:
                 task.emit(EventKind.CHANGED)
-                self.nudge()
+                self.schedule_check()
 
     async def catch_up(self) -> None:
         """Run the checks wherever a verdict is due."""
         await self.refresh()
-        due, self._owed = self.draft_due, self._owed and self._worker.running
+        due, self._recheck_requested = (
+            self.draft_due,
+            self._recheck_requested and self._worker.running,
+        )
         if due:
             await self._worker.recheck()
         if self.files_due:
             await self._worker.check_files()
 
-    async def gather_evidence(self, patience: float | None = None) -> None:
+    async def gather_evidence(self, max_seconds: float | None = None) -> None:
         """Wait for the evidence on the hunks, if the task has passed.
 
         To wait with no limit is to ask for it.
         """
-        self._evidence_asked = patience is None
+        self._evidence_asked = max_seconds is None
         await self.refresh()
         self._start_gathering()
         if self._gathering.running:
-            await asyncio.wait(self._gathering.running, timeout=patience)
+            await asyncio.wait(self._gathering.running, timeout=max_seconds)
 
     def _start_gathering(self) -> None:
         """Gather it in the background, and leave off for a pass that is gone."""
@@ -131,7 +134,7 @@ class Tracker:
         if self._with_evidence_of and not self._task.has_evidence:
             # A file was written meanwhile. If the pass still holds, begin again.
             self._with_evidence_of = None
-            self.nudge()
+            self.schedule_check()
 
     async def _find_evidence(self) -> None:
         """Gather the evidence on the hunks of a fresh pass. It blocks no other work."""
@@ -149,19 +152,19 @@ class Tracker:
             task.emit(EventKind.CHANGED)
 
     async def _look(self) -> None:
-        while self._in_doubt:
+        while self._may_be_stale:
             await self._task.live.quiet()
             # A run that is ending may have taken its last look before the change.
             if not self._task.on_draft.checking:
-                self._in_doubt = False
+                self._may_be_stale = False
                 await self.refresh()
             await asyncio.sleep(_LOOK_SECONDS)
 
     async def _after_pause(self) -> None:
-        while self._nudged:
-            self._nudged = False
+        while self._check_scheduled:
+            self._check_scheduled = False
             await asyncio.sleep(PAUSE_SECONDS)
-            if self._nudged:
+            if self._check_scheduled:
                 continue
             await self._task.live.quiet()
             await self._worker.store.save()
@@ -180,13 +183,13 @@ class Tracker:
             left = max(task.review.accepted - len(followed.undone), 1)
             task.review.accepted, task.review.undone = left if task.live.undo.hunks else 0, True
         if followed.accepted or followed.undone:
-            task.on_files.doubt()
+            task.on_files.mark_changed()
         if followed.stale:
             task.work.inbox += (prompts.went_stale(hunks_patch(followed.stale)),)
         if followed.revived:
             task.work.inbox += (prompts.came_back(hunks_patch(followed.revived)),)
         if followed.stale or followed.revived:
             task.draft_changed()
-        self._owed |= bool(followed.stale or (followed.accepted and task.verdict))
-        self.nudge()
+        self._recheck_requested |= bool(followed.stale or (followed.accepted and task.verdict))
+        self.schedule_check()
         task.emit(EventKind.CHANGED)

@@ -9,7 +9,7 @@ from functools import partial
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError, SetupError
 from assay.core.text import one_line
-from assay.engine.journal.saving import Journaller
+from assay.engine.journal.saving import JournalWriter
 from assay.models.conversation import Usage
 from assay.sandbox.process import to_the_end
 from assay.store.journal import Journal, tasks_folder
@@ -83,7 +83,7 @@ class Race:
         live = LiveDraft(task.live.workspace, secrets.token_hex(3))
         draft = Task(task.id, live, description, setup=replace(task.setup), limits=task.limits)
         draft.work.inbox, draft.review.instructions = task.work.inbox, task.review.instructions
-        draft.transcript.listener = partial(self._heard, number)
+        draft.transcript.listener = partial(self._on_event, number)
         return _Lane(draft)
 
     async def _work(self, number: int, lane: _Lane) -> None:
@@ -112,7 +112,7 @@ class Race:
                 self._winner = self._winner or lane
         self._task.doing(f"Draft {number} has ended: {lane.ending.outcome}")
 
-    def _heard(self, number: int, event: TaskEvent) -> None:
+    def _on_event(self, number: int, event: TaskEvent) -> None:
         self._add_up()
         if event.kind in (EventKind.ACTION, EventKind.ATTEMPT):
             self._task.doing(f"Draft {number}: {one_line(event.text, 200)}")
@@ -169,7 +169,7 @@ class Race:
             replace(e, task=draft.id, seq=n) for n, e in enumerate(events, 1)
         ]
         journal = Journal(task.live.workspace.root, draft.id)
-        await Journaller(journal).save(draft, self._bench.secrets.seal)
+        await JournalWriter(journal).save(draft, self._bench.secrets.seal)
         return draft.id
 
 

@@ -55,7 +55,7 @@ def order_for(task: str | None, **options: Any) -> TaskRequest:
     return _extended(base, objective, options, GIVEN)
 
 
-def standard_for(**options: Any) -> Requirements:
+def requirements_for(**options: Any) -> Requirements:
     """From `checks`, `targets` and `allow_test_changes`. Raises SetupError."""
     return _extended(TaskRequest(TaskDescription("")), "", options, GIVEN).requirements
 

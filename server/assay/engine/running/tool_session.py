@@ -59,7 +59,7 @@ class ToolSession:
     """Runs calls one at a time, in one task until the user applies it or takes it over."""
 
     def __init__(self, engine: Engine, root: Path, request: TaskRequest) -> None:
-        self._engine, self._root, self._order = engine, root, request
+        self._engine, self._root, self._request = engine, root, request
         self._begin()
         self.turn = asyncio.Lock()
         self._news = ""
@@ -98,7 +98,7 @@ class ToolSession:
         if task.status.phase is Phase.QUEUED:
             task.enter(Phase.SURVEY)
         done = await _run_call(worker, ToolCall(new_call_id(), name, arguments))
-        if task.work.plan and not _has_objective(self._order):
+        if task.work.plan and not _has_objective(self._request):
             # The plan is all there is to tell this task from others in `assay tasks`.
             task.description = replace(
                 task.description, objective="; ".join(step.text for step in task.work.plan)
@@ -123,7 +123,7 @@ class ToolSession:
         return new
 
     def _begin(self) -> Worker:
-        self._worker: Worker = self._engine.create(self._root, self._order, has_model=False)
+        self._worker: Worker = self._engine.create(self._root, self._request, has_model=False)
         self.handle: TaskHandle = self._engine.find(self._worker.task.id)
         return self._worker
 

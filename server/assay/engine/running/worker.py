@@ -51,14 +51,14 @@ class Worker:
         self.bench: Workbench | None = None
         """None until the task's settings have been read."""
         self._work: asyncio.Task[Ending] | None = None
-        self._life: asyncio.Task[None] | None = None
+        self._lifetime: asyncio.Task[None] | None = None
         self._race: Race | None = None
-        self._called_back = False
+        self._user_spoke = False
         self._checking = asyncio.Lock()
 
     @property
     def running(self) -> bool:
-        return self._life is not None and not self._life.done()
+        return self._lifetime is not None and not self._lifetime.done()
 
     @property
     def settings(self) -> Settings:
@@ -70,10 +70,10 @@ class Worker:
         """The task, or the draft of its race, that asked the question which is open."""
         return (self._race and self._race.asking) or self.task
 
-    def set_to_work(self) -> None:
+    def start(self) -> None:
         self._begin(self._loop)
 
-    def set_to_fix(self) -> None:
+    def start_fix_commands(self) -> None:
         self._begin(self._fix)
 
     def tell(self, news: str) -> None:
@@ -81,10 +81,10 @@ class Worker:
         for each in (self.task, *(self._race.drafts if self._race else ())):
             each.work.inbox += (news,)
             each.review.instructions = self.task.review.instructions
-        self._called_back = True
+        self._user_spoke = True
         if not self.running:
             self.task.setup.has_model = True
-            self.set_to_work()
+            self.start()
 
     def cancel(self) -> None:
         cancel_once(self._work)
@@ -94,8 +94,8 @@ class Worker:
             raise AssayError(f"Task {self.task.id} is still running. Wait for it, or cancel it.")
 
     async def wait(self) -> None:
-        while self._life is not None and not self._life.done():
-            await asyncio.wait([self._life])
+        while self._lifetime is not None and not self._lifetime.done():
+            await asyncio.wait([self._lifetime])
 
     @asynccontextmanager
     async def checking(self) -> AsyncIterator[Workbench]:
@@ -171,7 +171,7 @@ class Worker:
         self._reopen()
         self.task.enter(Phase.QUEUED)
         self._work = asyncio.create_task(self._in_turn(work))
-        self._life = asyncio.create_task(self._see_through(self._work))
+        self._lifetime = asyncio.create_task(self._end_after(self._work))
         self.task.emit(EventKind.CHANGED)
 
     async def _in_turn(self, work: Callable[[], Awaitable[Ending]]) -> Ending:
@@ -190,7 +190,7 @@ class Worker:
                 self.project.workspace.require_present()
                 return ending
 
-    async def _see_through(self, work: asyncio.Task[Ending]) -> None:
+    async def _end_after(self, work: asyncio.Task[Ending]) -> None:
         try:
             ending = await work
         except asyncio.CancelledError:
@@ -206,9 +206,9 @@ class Worker:
         if out_of_reach and self.task.draft.hunks:
             # Raising the error would leave out the report, and with it the diff.
             self.setup_error = None
-        self._life = None
+        self._lifetime = None
         stopped = ending.outcome in (Outcome.CANCELLED, Outcome.ERROR)
-        if self._called_back and self.task.work.inbox and not stopped:
+        if self._user_spoke and self.task.work.inbox and not stopped:
             # The user spoke after the model's last turn, and has had no answer.
             self.tell(prompts.GO_ON)
         else:
@@ -248,7 +248,7 @@ class Worker:
             bench.verifier.start_baseline(await self.task.live.view(), bench.secrets)
 
     async def _loop(self) -> Ending:
-        self._called_back = False
+        self._user_spoke = False
         self.task.enter(Phase.SURVEY)
         bench = await self._prepare(for_model=True)
         if self.task.verdict is not None and self.task.verdict.status is not VerdictStatus.PASSED:

@@ -16,7 +16,7 @@ from acp import RequestError
 from acp.connection import Connection
 
 from assay.agent.external.known import Agent
-from assay.agent.external.processes import last_words, marked
+from assay.agent.external.processes import marked, stderr_tail
 from assay.agent.external.updates import Json, Updates
 from assay.core.errors import AssayError, SetupError
 from assay.core.text import one_line
@@ -25,9 +25,9 @@ from assay.system.background import cancel_once
 from assay.version import __version__
 
 _VERSION = 1
-_TO_START, _TO_THINK = 60, 300
+_START_SECONDS, _TURN_SECONDS = 60, 300
 """Seconds of silence that count as a hang, unless `model_timeout` is set."""
-_TO_LEAVE = 2
+_EXIT_SECONDS = 2
 _TICK = 0.2
 _SIGNED_OUT = RequestError.auth_required().code
 
@@ -41,12 +41,12 @@ class AgentConnection:
         process: asyncio.subprocess.Process,
         stderr: IO[bytes],
         updates: Updates,
-        patience: float | None,
+        max_seconds: float | None,
     ) -> None:
         assert process.stdin and process.stdout
         self.session = ""
         self._agent, self._process, self._stderr = agent, process, stderr
-        self._updates, self._patience = updates, patience
+        self._updates, self._max_seconds = updates, max_seconds
         self._connection = Connection(self._handle, process.stdin, process.stdout)
         self._heard = time.monotonic()
         self._in_turn = False
@@ -66,18 +66,18 @@ class AgentConnection:
                 method = "session/resume" if resumes else "session/load"
                 await self._request(method, params | {"sessionId": session})
                 self.session = session
-        if not (taken_up := bool(self.session)):
+        if not (resumed := bool(self.session)):
             self.session = str((await self._request("session/new", params)).get("sessionId"))
         if self._agent.mode:
             mode = {"sessionId": self.session, "modeId": self._agent.mode}
             await self._request("session/set_mode", mode)
-        return taken_up
+        return resumed
 
     async def prompt(self, text: str) -> Json:
         """One whole turn of the agent's."""
         self._in_turn = True
         params = {"sessionId": self.session, "prompt": [{"type": "text", "text": text}]}
-        answer = await self._request("session/prompt", params, _TO_THINK)
+        answer = await self._request("session/prompt", params, _TURN_SECONDS)
         self._in_turn = False
         return answer
 
@@ -85,7 +85,7 @@ class AgentConnection:
         """Give the agent a moment to store its session, and end it."""
         assert self._process.stdin
         with suppress(OSError):  # A timeout is one too.
-            async with asyncio.timeout(_TO_LEAVE):
+            async with asyncio.timeout(_EXIT_SECONDS):
                 if self._in_turn:
                     self._in_turn = False
                     cancel = {"sessionId": self.session}
@@ -102,9 +102,11 @@ class AgentConnection:
                     with suppress(psutil.Error):
                         process.kill()
 
-    async def _request(self, method: str, params: Json, patience: float = _TO_START) -> Json:
+    async def _request(
+        self, method: str, params: Json, max_seconds: float = _START_SECONDS
+    ) -> Json:
         asking = asyncio.create_task(self._connection.send_request(method, params))
-        self._heard, patience = time.monotonic(), self._patience or patience
+        self._heard, max_seconds = time.monotonic(), self._max_seconds or max_seconds
         try:
             # A child of the agent's may hold its stdout open after it has gone.
             while not (await asyncio.wait([asking], timeout=_TICK))[0]:
@@ -112,9 +114,11 @@ class AgentConnection:
                     raise ConnectionError
                 if self._updates.busy:
                     self._heard = time.monotonic()
-                elif time.monotonic() - self._heard > patience:
+                elif time.monotonic() - self._heard > max_seconds:
                     remedy = "Check that it works by itself, or raise `model_timeout`"
-                    raise self._failure(f"was silent for {patience:g} s, and was stopped.", remedy)
+                    raise self._failure(
+                        f"was silent for {max_seconds:g} s, and was stopped.", remedy
+                    )
             return answer if isinstance(answer := asking.result(), Mapping) else {}
         except RequestError as error:
             if error.code == _SIGNED_OUT:
@@ -126,7 +130,7 @@ class AgentConnection:
             await asyncio.sleep(_TICK)  # For its exit status.
             status = self._process.returncode
             how = "closed its connection" if status is None else f"exited with status {status}"
-            raise self._failure(f"{how}.{last_words(self._stderr)}") from error
+            raise self._failure(f"{how}.{stderr_tail(self._stderr)}") from error
         finally:
             cancel_once(asking)
 
@@ -158,7 +162,7 @@ class _RefusedError(AssayError):
 
 @asynccontextmanager
 async def started(
-    agent: Agent, cwd: Path, read_only: Path | None, updates: Updates, patience: float | None
+    agent: Agent, cwd: Path, read_only: Path | None, updates: Updates, max_seconds: float | None
 ) -> AsyncIterator[AgentConnection]:
     """The agent keeps the network and its home folder, where it signs in by itself."""
     command = agent.command
@@ -177,8 +181,8 @@ async def started(
             raise SetupError(
                 f"{command[0]} could not be started: {error.strerror}. Check `agent`."
             ) from error
-        link = AgentConnection(agent, process, stderr, updates, patience)
+        connection = AgentConnection(agent, process, stderr, updates, max_seconds)
         try:
-            yield link
+            yield connection
         finally:
-            await to_the_end(link.close())
+            await to_the_end(connection.close())
