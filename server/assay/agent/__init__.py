@@ -1,1 +1,1 @@
-"""The loop, its tools, its prompts and its budget."""
+"""The agent's loop, its tools and its prompts. Start at `loop.py`."""

@@ -26,14 +26,14 @@ MAX_RECHECKS = 2
 """How many times the checks run again at once, if files change while they run."""
 _NAMED_ARTIFACTS = 20
 _KEPT_CHANGING = (
-    "The draft kept changing under its verdict. Check it again when the project is at rest."
+    "The files kept changing while the checks ran. Run them again once nothing is writing there."
 )
 
 
 async def verify(
     bench: Workbench, view: View | None = None, *, fresh: bool = False, fail_fast: bool = False
 ) -> Verdict:
-    """The verdict on the draft as it is now, or in `view`. It is stale if that changes."""
+    """Check the draft as it is now, or as in `view`, and record the verdict on the task."""
     task = bench.task
     judge = partial(
         bench.verifier.verify,
@@ -94,7 +94,7 @@ async def on_fresh_verdict(bench: Workbench, ending: Ending) -> Ending:
 
 
 async def start_early(bench: Workbench) -> None:
-    """After a turn that edited, since the next one may finish."""
+    """Start the checks in the background after an edit, since the next turn may finish."""
     task = bench.task
     if tuple(hunk.id for hunk in task.draft.hunks) != bench.last_checked:
         bench.verifier.start_early(await task.live.view(), task.review.agreement)
@@ -117,7 +117,7 @@ def _told(bench: Workbench, verdict: Verdict) -> str:
 
 
 async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
-    """One attempt: what the model is told, and the task's ending if it has come."""
+    """Make one attempt. Returns the message for the model, and the ending if the task is over."""
     task = bench.task
     task.work.summary = summary
     if task.work.inbox:
@@ -147,7 +147,7 @@ def summarise(verdict: Verdict) -> str:
 
 
 async def _special_cases(bench: Workbench, view: View) -> str:
-    """The model hears of them once, before the checks run. If they stay, the user is warned."""
+    """Object once to code that hard-codes a test's answer. If it stays, warn the user."""
     task = bench.task
     places = await asyncio.to_thread(bench.verifier.special_cases, view)
     task.warnings = tuple(each for each in task.warnings if not each.startswith(SPECIAL_CASED))
@@ -164,7 +164,7 @@ async def _verify_for_model(bench: Workbench, view: View | None = None) -> Verdi
     task.enter(Phase.VERIFY)
     task.doing("Running the checks")
     hunks = tuple(hunk.id for hunk in task.draft.hunks)
-    # Whoever asks again about the same draft wants all of it run, and a task never ends on a part.
+    # A second request for the same draft runs every test, and a task never ends on a partial run.
     is_new = hunks != bench.last_checked and all(hunks != each.hunks for each in task.work.attempts)
     bench.last_checked = hunks
     can_go_on = (
@@ -174,7 +174,10 @@ async def _verify_for_model(bench: Workbench, view: View | None = None) -> Verdi
 
 
 def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
-    """Returns whether another attempt is due. A whole verdict completes a partial one's attempt."""
+    """Record an attempt, and return whether another is due.
+
+    A full run completes the attempt of an earlier partial run on the same hunks.
+    """
     task = bench.task
     hunks = tuple(hunk.id for hunk in task.draft.hunks)
     score = next((check.score for check in verdict.checks if check.score is not None), None)

@@ -23,7 +23,7 @@ _SHOWN_CHARS = 4000
 
 
 async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> ToolOutcome:
-    """A refusal is a result. Only a SetupError, which no model can mend, is raised."""
+    """Run a tool call. An error becomes its result, except a SetupError, which is raised."""
     task = bench.task
     task.transcript.add(use := announced(task.id, call))
     try:
@@ -87,7 +87,7 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> ToolOutcome:
 
 
 async def flag_test_changes(bench: Workbench, before: Draft | None = None) -> None:
-    """Only the files that have changed since the draft `before` are looked at again."""
+    """Flag the hunks that change existing tests, in the files that changed since `before`."""
     task, changed = bench.task, bench.task.draft.since(before or Draft())
     found = await asyncio.to_thread(bench.verifier.flagged, View(task.live.workspace, changed))
     task.work.flagged = task.work.flagged.difference(hunk.id for hunk in changed.hunks) | found

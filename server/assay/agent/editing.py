@@ -23,6 +23,8 @@ from assay.workspace.live_draft import LiveDraft
 
 
 class Rewritten(NamedTuple):
+    """A file's lines before and after a change. None stands for no file."""
+
     before: Lines | None
     after: Lines | None
 
@@ -61,7 +63,7 @@ async def any_file(bench: Workbench, path: str) -> Lines:
 
 
 async def change_mode(bench: Workbench, path: str, executable: bool) -> bool:
-    """Returns whether the file was otherwise."""
+    """Set or clear a file's executable bit in the draft. Returns whether that changed it."""
     form = await _form(bench, path)
     draft, saved = await _at_rest(bench.task.live, path)
     _propose(bench, changed := draft.chmod(path, saved, _mode_change(form, executable)))
@@ -119,7 +121,7 @@ async def _at_rest(live: LiveDraft, path: str) -> tuple[Draft, Lines | None]:
 
 
 def _rebased(done: Rewritten, draft: Draft, path: str, saved: Lines | None) -> Draft | None:
-    """`draft` with a change that was worked out while the user typed, or None if the two meet.
+    """Rebase a change onto what the user typed meanwhile. Returns None if the two overlap.
 
     Starting again after every keystroke would never end in a large file.
     """
@@ -156,7 +158,7 @@ def _propose(bench: Workbench, draft: Draft) -> None:
 
 
 async def _form(bench: Workbench, path: str, if_new: Encoding | None = None) -> Form:
-    """What the file is without its hunks. Raises UnreadableError if Assay cannot hold it."""
+    """The file's encoding and mode without its hunks. Raises UnreadableError."""
     live, root = bench.task.live, bench.task.live.workspace.root
     source = live.draft.source(path)
     earlier = live.forms.get(source, Form())
@@ -169,7 +171,7 @@ async def _form(bench: Workbench, path: str, if_new: Encoding | None = None) -> 
 
 
 def _mode_change(form: Form, executable: bool) -> bool | None:
-    """On Windows a file's name says whether it runs, so no hunk does."""
+    """The executable bit to set, or None if it is unchanged or this is Windows, which has none."""
     return None if executable == form.executable or os.name == "nt" else executable
 
 

@@ -1,4 +1,4 @@
-"""A failing check as the model reads it: each cause once, with the tests that it breaks."""
+"""Describing a failing check to the model: each cause once, with the tests that it breaks."""
 
 import re
 from collections.abc import Sequence
@@ -28,13 +28,13 @@ def account(check: CheckResult, room: int, *, old_in_full: bool = True) -> str:
         # The others are mostly its echoes, such as an output that came back empty.
         lines = [*map(_in_brief, causes[1 : _NAMED_TESTS + 1])]
         rest = len(check.failures) - len(causes[0])
-        note = f"Mend that first: the other {rest:,} failures may follow from it. Among them:"
+        note = f"Fix that first: the other {rest:,} failures may follow from it. Among them:"
         return _cut("\n".join([_in_full(causes[0]), "", note, *lines]), room)
     return _fitted(causes, room, old_in_full)
 
 
 def _is_broad(alike: list[Failure], failures: Sequence[Failure]) -> bool:
-    """Whether one error is most of a flood of failures."""
+    """Whether one error accounts for most of a large number of failures."""
     peers = sum(failure.preexisting == alike[0].preexisting for failure in failures)
     return len(alike) >= max(_FLOOD, peers / 2) and bool(_RAISED.match(alike[0].message))
 
@@ -51,7 +51,7 @@ def _causes(failures: Sequence[Failure]) -> list[list[Failure]]:
 
 
 def _cause(failure: Failure) -> tuple[object, ...]:
-    """An error or a finding is one cause anywhere. An assertion is one whatever its values."""
+    """A key for grouping failures: an error by its message, and an assertion by its place."""
     if _is_finding(failure):
         return (failure.message,)
     if raised := _RAISED.search(failure.message):

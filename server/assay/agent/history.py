@@ -1,4 +1,4 @@
-"""A task's conversation: append-only, and begun anew when the context fills."""
+"""A task's message history, which is append-only until the context window fills."""
 
 import json
 from dataclasses import replace
@@ -16,7 +16,7 @@ _FIXED_TOKENS = 1500
 
 
 def append(bench: Workbench, message: UserText | ToolMessage) -> None:
-    """Sent history can never be changed, so this is the last moment to redact."""
+    """Redact a message and add it. Once it has been sent, it can never be changed."""
     bench.task.work.history.append(replace(message, text=sendable(bench, message.text)))
 
 
@@ -52,7 +52,7 @@ def estimated_tokens(history: list[Message]) -> int:
 
 
 async def take_news(bench: Workbench) -> str:
-    """Empty the inbox, and add which of the files that the model saw the user has since changed."""
+    """Empty the inbox. If it was empty, list the files that changed since the model read them."""
     task = bench.task
     await task.live.sync()
     edited = []

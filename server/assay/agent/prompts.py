@@ -34,7 +34,7 @@ edits and finish. If one is refused, finish waits.
 
 Make the code right; never make a check pass by skipping, deleting or weakening a test, or by \
 special-casing its inputs. If the task really needs an existing test changed, change it and say \
-why in your summary: the user decides. Failures marked as old were there before you began. Mend \
+why in your summary: the user decides. Failures marked as old were there before you began. Fix \
 those that belong to the task, and leave the others by calling finish again with the draft \
 unchanged. If the task cannot be done, call give_up and say why.
 
@@ -128,7 +128,7 @@ LEFT = "\n[Budget left: {budget}]"
 STEERING = "The user says:\n{text}"
 NEWS_FIRST = "The task is not over: there is news from the user. Act on it, then finish again."
 TRY_AGAIN = (
-    "Mend this and call finish again. To leave it as it is, call finish without changing anything."
+    "Fix this and call finish again. To leave it as it is, call finish without changing anything."
 )
 PARTIAL = "\nTo run every test, call run_checks before you change anything."
 SPECIAL_CASED = (
@@ -260,7 +260,7 @@ def requirements(given: Requirements) -> list[str]:
     if given.evaluator:
         items.append("An evaluator, whose feedback you get with each verdict.")
     if "*" in given.targets:
-        items.append("Every failure is yours to mend, old ones too. Start with run_checks.")
+        items.append("Every failure is yours to fix, old ones too. Start with run_checks.")
     elif given.targets:
         items.append(f"These tests must end up passing: {', '.join(given.targets)}")
     if given.require_tests:

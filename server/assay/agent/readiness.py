@@ -1,4 +1,4 @@
-"""What must still hold for another call to the model to be worth paying for."""
+"""Checking before each call to the model that the task could still be verified."""
 
 import asyncio
 

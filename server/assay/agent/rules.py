@@ -1,4 +1,4 @@
-"""The project's own instructions for coding agents: a file in any folder, for all below it."""
+"""Reading AGENTS.md and CLAUDE.md. Each applies to its folder and everything below it."""
 
 import asyncio
 import posixpath
@@ -19,7 +19,7 @@ _MAX_CHARS = 20_000
 
 
 async def from_above(bench: Workbench) -> str:
-    """The rules between the repository's top and the root, where those are two folders."""
+    """The rules in the folders above the root, up to the top of the repository."""
     root = bench.task.live.workspace.root
 
     def read() -> Iterator[str]:

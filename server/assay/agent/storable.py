@@ -1,4 +1,4 @@
-"""What new text must be like for a file to hold it. It blocks, so call it off the event loop."""
+"""Checking that new text can be saved in a file. It blocks, so call it off the event loop."""
 
 import json
 
@@ -23,7 +23,7 @@ def require_storable(path: str, old: str, lines: Lines, encoding: Encoding) -> N
 
 
 def require_valid_notebook(path: str, old: str, text: str) -> None:
-    """One that is broken already, as by a merge conflict, may be mended in several steps."""
+    """Refuse an edit that breaks a notebook's JSON. One that is already broken may be edited."""
     if path.endswith(".ipynb") and not _is_json(text) and (not old.strip() or _is_json(old)):
         raise AssayError(prompts.NOT_JSON.format(path=path))
 

@@ -165,7 +165,7 @@ async def _map(bench: Workbench, repo_map: RepoMap, files: list[str], open_files
 
 
 def _progress(bench: Workbench) -> str:
-    """What must outlive a conversation."""
+    """The instructions, rejections, plan, diff and verdict that a new conversation starts with."""
     task = bench.task
     rejections = "\n".join(
         f"{each.hunk.path}.{prompts.because(each.feedback)}\n"

@@ -57,7 +57,7 @@ async def keep_uncommitted(
     try:
         found = await asyncio.to_thread(_classify, view, bench.task.draft, changed, is_fix)
     except (AssayError, OSError):
-        # Without git's word, none of the files can be cleared.
+        # If git cannot be read, any of the files may have lost work.
         found = _Classified(changed, (), sorted(changed))
     notes = []
     for paths, for_user, for_model in (

@@ -1,4 +1,4 @@
-"""What the loop and its tools work with."""
+"""The task, settings and services that the loop and every tool are given."""
 
 import asyncio
 from collections import deque

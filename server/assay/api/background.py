@@ -24,7 +24,7 @@ _CLOSED = "This has been closed. Make a new one, or go on with `assay resume`."
 
 
 class BackgroundEngine:
-    """Its thread is gone when `close` returns."""
+    """Runs an engine's event loop on its own thread, until `close` is called."""
 
     def __init__(self, engine: Engine) -> None:
         self.closing: futures.Future[None] | None = None

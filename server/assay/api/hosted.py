@@ -30,6 +30,8 @@ def blocking(
 
 
 class HostedTask(ABC):
+    """The base class of `Session` and `Toolbox`."""
+
     def __init__(self, engine: Engine, start: Callable[[], Coroutine[Any, Any, None]]) -> None:
         self._final: Result | None = None
         self._background = BackgroundEngine(engine)
@@ -63,7 +65,10 @@ class HostedTask(ABC):
 
     @blocking
     async def evidence(self) -> Result:
-        """Wait as `result` does. If the task has passed, its `hunks` say what vouches for each."""
+        """Wait as `result` does.
+
+        If the task passed, `hunks` then says which tests need each hunk.
+        """
         async with self._at_rest():
             await self._handle.gather_evidence()
             return await self._handle.result()

@@ -20,7 +20,7 @@ ModelFunction = Callable[..., Any]
 
 
 def read_options(options: Mapping[str, Any]) -> tuple[Path, TaskRequest]:
-    """The root and the order that a function's arguments ask for. Raises SetupError."""
+    """The root and the task request that a function's arguments describe. Raises SetupError."""
     settings, model, evaluator = (options.get(key) for key in ("settings", "model", "evaluator"))
     if "checks" in validate_settings(settings or {}, "`settings`"):
         raise SetupError("`settings` cannot hold checks. Pass them as `checks`.")

@@ -93,7 +93,7 @@ def verify(
 
 
 def _on_callers_thread(function: ModelFunction, errands: Errands) -> ModelFunction:
-    """No thread can be stopped from outside, so only on the caller's does Ctrl-C interrupt it."""
+    """Wrap a function to run on the caller's thread, the only one where Ctrl-C can stop it."""
 
     @wraps(function, updated=())
     async def stand_in(*arguments: object) -> object:

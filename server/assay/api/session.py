@@ -37,6 +37,8 @@ class Action:
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
+    """Something that happened in a session's task."""
+
     kind: EventKind
     """Later releases may add kinds."""
     text: str
@@ -170,7 +172,7 @@ class Session(HostedTask):
             await self._stirred.wait()
 
     async def _unattended(self, condition: Callable[[], bool]) -> None:
-        """As `_until`, for a caller who would otherwise wait for their own answer."""
+        """As `_until`, but decline commands and questions, which the caller cannot answer now."""
         while True:
             await self._until(lambda: condition() or self._question is not None)
             question = self._question

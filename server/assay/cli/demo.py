@@ -58,6 +58,8 @@ _TURNS: list[list[tuple[str, dict[str, object]]]] = [
 
 
 class _Script:
+    """A stand-in for the model that replays the demo's turns."""
+
     def __init__(self) -> None:
         self._turns = enumerate(_TURNS)
 

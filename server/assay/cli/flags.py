@@ -24,10 +24,10 @@ Targets = Annotated[
     list[str] | None, Option(metavar="TEST", help="A failing test that must end up passing.")
 ]
 AllowTestChanges = Annotated[
-    bool, Option("--allow-test-changes", help="Believe a pass that depends on changed tests.")
+    bool, Option("--allow-test-changes", help="Allow a pass that depends on changed tests.")
 ]
 Evidence = Annotated[
-    bool, Option("--evidence", help="After a pass, find out what vouches for each hunk.")
+    bool, Option("--evidence", help="After a pass, find out which tests need each hunk.")
 ]
 TaskFile = Annotated[Path | None, Option(metavar="TASK.toml", help="A task file.")]
 MaxAttempts = Annotated[

@@ -24,6 +24,8 @@ _SECONDS = 1200
 
 @dataclass(frozen=True)
 class HookedAgent:
+    """Where an agent keeps its hooks, and what it calls their events."""
+
     file: str
     """Its settings, under the project or the home folder."""
     home: str = ""
@@ -45,7 +47,7 @@ AGENTS = {
 
 
 async def answer(terminal: Terminal, name: str, request: VerifyRequest) -> None:
-    """Trouble goes to the user with status 0, since an agent takes status 2 as `go on`."""
+    """Act as the hook. An error is shown with status 0, since status 2 tells an agent to go on."""
     agent = _agent(name)
     try:
         decision = await _decide(terminal, name, _event(), request)
@@ -103,7 +105,7 @@ def edit_settings(root: Path, name: str, *, wanted: bool, for_user: bool) -> tup
     except (ValueError, AttributeError, TypeError) as error:
         raise AssayError(
             f"{file} was left as it is, because it is not plain JSON with hooks of the usual shape "
-            f"({error}). Mend it, or edit its hooks by hand: the command is `{_command(name)}`."
+            f"({error}). Fix it, or edit its hooks by hand: the command is `{_command(name)}`."
         ) from error
     except OSError as error:
         raise AssayError(f"{file} could not be changed: {error.strerror}.") from error
@@ -134,7 +136,7 @@ def _edit(settings: dict[str, Any], agent: HookedAgent, name: str, wanted: bool)
 
 
 def _write(file: Path, settings: dict[str, Any], old: bytes) -> None:
-    """With the indentation, line endings and mode that the file had."""
+    """Write the settings, keeping the file's indentation, line endings and mode."""
     indent = re.search(rb"^[ \t]+", old, re.MULTILINE)
     text = json.dumps(settings, indent=indent[0].decode() if indent else 2, ensure_ascii=False)
     file.parent.mkdir(parents=True, exist_ok=True)

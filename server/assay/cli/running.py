@@ -1,4 +1,4 @@
-"""`run`, `resume` and `check`: seeing work through to its report."""
+"""Running a task or the checks to the end, and printing the report."""
 
 import asyncio
 import importlib
@@ -33,7 +33,10 @@ async def run_to_end(
     as_json: bool = False,
     next_steps: bool = True,
 ) -> int:
-    """There are no `next_steps` in a project that is about to be thrown away."""
+    """Wait for the task, review its hunks on a terminal, and return the exit status.
+
+    Turn off `next_steps` for a project that is about to be deleted.
+    """
     screen = terminal.screen
     reviewing = keyboard.someone_is_there() and sys.stdout.isatty() and not (apply or as_json)
     while (task := await _ended(handle)).outcome is not Outcome.CANCELLED and reviewing:
@@ -65,7 +68,7 @@ async def run_to_end(
 async def _gather_evidence(screen: Screen, handle: TaskHandle, max_seconds: float | None) -> None:
     """Evidence that takes longer than `max_seconds` is shown with the hunks that come after it."""
     if handle.state.outcome is Outcome.PASSED:
-        screen.busy("Finding out what vouches for each hunk")
+        screen.busy("Finding out which tests need each hunk")
         await handle.gather_evidence(max_seconds)
         screen.idle()
 

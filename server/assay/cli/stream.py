@@ -1,4 +1,4 @@
-"""One stream of the command line."""
+"""Writing styled text to stdout or stderr."""
 
 import os
 from functools import cached_property
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class OutputStream:
-    """rich is slow to import, so a pipe does without it."""
+    """Uses rich on a terminal. In a pipe it prints plain text, since rich is slow to import."""
 
     def __init__(self, stream: TextIO) -> None:
         # A terminal's encoding may lack a character of a file name, which is no reason to crash.

@@ -26,6 +26,8 @@ def exit_status(outcome: Outcome | None) -> int:
 
 
 class Terminal:
+    """What every command is given: the project's root, an engine and the screen."""
+
     def __init__(self) -> None:
         self.root = find_root(Path.cwd())
         self.screen = Screen()

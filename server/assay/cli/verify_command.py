@@ -26,7 +26,7 @@ async def verify(
     outcome = Outcome(change.verdict.status)
     if evidence and outcome is Outcome.PASSED:
         screen.verdict(f"{outcome}. {change.verdict.reason}", outcome)
-        screen.busy("Finding out what vouches for each hunk")
+        screen.busy("Finding out which tests need each hunk")
         await change.gather_evidence()
     screen.idle()
     excused = allow_empty and change.is_empty

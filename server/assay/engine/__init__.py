@@ -1,1 +1,1 @@
-"""The engine's one face: commands in, typed events out."""
+"""Starts and runs tasks for the front doors, which send it commands and receive events."""

@@ -47,6 +47,8 @@ _CUT_OFF = "Assay was stopped before the task ended."
 
 
 class Engine:
+    """The entry point of every front door. It holds the open projects and their tasks."""
+
     def __init__(
         self,
         listener: Callable[[TaskEvent], None],
@@ -84,7 +86,7 @@ class Engine:
         return self._projects[root]
 
     async def warm(self, roots: Sequence[Path]) -> None:
-        """Get ready, off the event loop, what a first task would otherwise wait for."""
+        """Import the SDKs and read secret files ahead of time, to speed up the first task."""
         with suppress(AssayError):
             root = roots[0] if roots else config_folder()
             loaded = await asyncio.to_thread(load_settings, root, self.editor_settings)
@@ -105,7 +107,7 @@ class Engine:
         raise AssayError(f"Task {task} is not open here. Resume it first.")
 
     def create(self, root: Path, request: TaskRequest, *, has_model: bool = True) -> Worker:
-        """A new task that has not been set to work. Doors use `start`."""
+        """Make a task without starting it. Front doors use `start`."""
         if not request.description.objective.strip():
             raise AssayError("The task is empty. Say what you want done.")
         project = self.project(root)
@@ -128,6 +130,7 @@ class Engine:
         return self.find(worker.task.id)
 
     def fix(self, root: Path) -> TaskHandle:
+        """Start a task that runs the checks' `fix` commands, with no model."""
         request = TaskRequest(
             TaskDescription("Run the checks' fix commands"), Requirements(needs_change=False)
         )
@@ -166,7 +169,7 @@ class Engine:
         return task_id
 
     async def transcript(self, root: Path, task_id: str | None) -> Sequence[TaskEvent]:
-        """A task that is only in its journal stays there."""
+        """A task's events. If the task is only in its journal, this does not open it."""
         task_id = task_id or await latest_task(root)
         worker = self._open[task_id].worker if self._open.owns(task_id) else None
         return tuple((worker or await self._load(root, task_id)).task.transcript.events)
@@ -182,7 +185,7 @@ class Engine:
         self.live_checks[root].start()
 
     def hunks(self, ids: Sequence[str]) -> dict[TaskHandle, list[Hunk]]:
-        """The hunks with these ids, by task. If any is gone, the user's picture is out of date."""
+        """The hunks with these ids, by task. Raises AssayError if any no longer exists."""
         wanted, found = set(ids), {}
         for handle in self.handles:
             draft = handle.state.draft
@@ -197,7 +200,7 @@ class Engine:
         return found
 
     def attend(self, handle: TaskHandle) -> TaskHandle:
-        """Note that this is the task the user is dealing with."""
+        """Mark this as the task that the user is dealing with, and wake it if it is dormant."""
         _, worker, tracker = self._open[handle.id]
         if worker.store.dormant:
             worker.store.dormant = False

@@ -1,4 +1,4 @@
-"""All that a door can do with a task: commands in, frozen state out."""
+"""The interface through which a front door uses one task."""
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 
 class TaskHandle:
+    """Commands for one task, and its `state` as an immutable snapshot."""
+
     def __init__(self, worker: Worker, tracker: Tracker, delivery: Delivery | None) -> None:
         self.id, self.root = worker.task.id, worker.project.root
         self._worker, self._tracker, self._delivery = worker, tracker, delivery
@@ -45,7 +47,7 @@ class TaskHandle:
 
     @property
     def has_started(self) -> bool:
-        """Whether its set-up has been found right."""
+        """Whether the task's settings, key and trust have been checked without error."""
         return self._task.setup.requirements is not None
 
     def proposal(self) -> tuple[ToolCall, Reply]:
@@ -87,7 +89,7 @@ class TaskHandle:
         self._say(text, prompts.STEERING.format(text=about + text), about)
 
     def comment(self, hunks: Sequence[Hunk], text: str) -> None:
-        """As a follow-up, about hunks that stay in the draft."""
+        """Send the model a follow-up about hunks, which stay in the draft."""
         self._say(text, prompts.commented(hunks_patch(hunks), text), f"On {_places(hunks)}: ")
 
     def reject(self, hunks: Sequence[Hunk], feedback: str = "") -> None:
@@ -129,7 +131,7 @@ class TaskHandle:
         return await apply(self._worker, self._tracker, expect, ids)
 
     async def apply_if_passed(self) -> bool:
-        """For a caller who asked in advance. False, with a warning, if a pass was not written."""
+        """Write the hunks if the task passed. If that fails, warn and return False."""
         try:
             if self._task.status.outcome is Outcome.PASSED:
                 await self.apply(Expect.PASS)
@@ -187,7 +189,7 @@ class TaskHandle:
         return self._shown is not None and verdict is not None and verdict.to_agree == self._shown
 
     async def agree(self) -> None:
-        """Take the user's word that the changes which `test_changes` showed are right."""
+        """Agree to the changes that `test_changes` showed, and run the checks again."""
         self._worker.require_ended()
         if self._shown is None or not self.can_agree:
             raise AssayError("Nothing was agreed. Look at the changes to tests as they are first.")

@@ -27,6 +27,8 @@ from assay.workspace.secrets import Secrets
 
 
 class Project:
+    """One workspace root, with the settings, sandbox, scheduler and caches that its tasks share."""
+
     def __init__(
         self,
         workspace: Workspace,

@@ -25,6 +25,8 @@ class Question:
 
 
 class Questions:
+    """The open questions of all tasks. The engine asks, and a front door answers."""
+
     def __init__(
         self, listener: Callable[[TaskEvent], None], askable: Collection[QuestionKind]
     ) -> None:
@@ -74,5 +76,5 @@ class Questions:
         raise AssayError(f"Question {question_id} is no longer open, so nothing was done.")
 
     def answer(self, question_id: str, answer: Answer | None) -> None:
-        """None says that there was nobody to ask after all."""
+        """Answer an open question. None means that there was nobody to ask after all."""
         self._open[self.find(question_id)].set_result(answer)

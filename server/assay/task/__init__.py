@@ -1,1 +1,1 @@
-"""A task: what was asked, its draft, its conversation and its events."""
+"""A task's data: what was asked, its draft, its conversation and its events."""

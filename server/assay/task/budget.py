@@ -1,4 +1,4 @@
-"""What a task may spend, and how a model that goes in circles is noticed."""
+"""A task's limits, and the detection of a model that repeats itself."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ _ROUNDS_BY_PERIOD = {1: 4, 2: 3, 3: 3}
 
 @dataclass(frozen=True)
 class Budget:
-    """What is left. None stands for no limit."""
+    """An amount of attempts, steps, tokens and dollars. None stands for no limit."""
 
     attempts: int = Settings.max_attempts
     steps: int = Settings.max_steps
@@ -24,7 +24,7 @@ class Budget:
         return cls(*(getattr(settings, key) for key in LIMITS))
 
     def after_step(self) -> "Budget":
-        """Taken before the call, so that the drafts of a race cannot all spend the last one."""
+        """Spend a step. Call it before the model, so that racing drafts cannot share the last."""
         return replace(self, steps=self.steps - 1)
 
     def after_reply(self, tokens: int, cost: float | None) -> "Budget":
@@ -39,7 +39,7 @@ class Budget:
 
     @property
     def spent(self) -> str | None:
-        """Which limit forbids another call to the model, if any does."""
+        """The name of a limit that has run out and forbids another call to the model, if any."""
         limits = {"steps": self.steps, "tokens": self.tokens, "cost": self.cost}
         return next((name for name, left in limits.items() if left is not None and left <= 0), None)
 

@@ -1,4 +1,4 @@
-"""What the engine tells its front doors, and what it asks of the user."""
+"""The events that a task sends to the front doors, and the questions that it asks the user."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -13,12 +13,14 @@ _MAX_MESSAGE = 500
 
 
 class EventKind(StrEnum):
+    """What an event is about. Editors see these values, so never change one."""
+
     USER = "user"
     TEXT = "text"
     """Some of the model's words. Those that follow each other make one message."""
     THINKING = "thinking"
     RETRY = "retry"
-    """The model's turn begins again, so its words so far are void."""
+    """The request is being retried, so the text of this turn so far should be discarded."""
     TOOL = "tool"
     RESULT = "result"
     OUTPUT = "output"
@@ -32,7 +34,7 @@ class EventKind(StrEnum):
     ENDED = "ended"
 
     CHANGED = "changed"
-    """The state changed in a way that needs no words. This and the rest are in no transcript."""
+    """The task's state changed. This kind and those below are not kept in the transcript."""
     PHASE = "phase"
     ACTION = "action"
     HUNK = "hunk"
@@ -43,7 +45,7 @@ STREAMED = (EventKind.TEXT, EventKind.THINKING, EventKind.OUTPUT)
 
 @dataclass(frozen=True)
 class ToolUse:
-    """Of a `TOOL` event, and of the `RESULT` that answers it."""
+    """The tool call that a `TOOL` event announces, or that a `RESULT` event answers."""
 
     call: str
     name: str
@@ -106,6 +108,8 @@ def _short(failure: Failure) -> Failure:
 
 
 class QuestionKind(StrEnum):
+    """What the user is asked to approve or answer."""
+
     TRUST = "trust"
     PLAN = "plan"
     STEP = "step"
@@ -115,6 +119,8 @@ class QuestionKind(StrEnum):
 
 
 class Answer(NamedTuple):
+    """The user's reply to a question."""
+
     approve: bool
     feedback: str = ""
     remember: bool = False

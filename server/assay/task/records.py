@@ -1,4 +1,4 @@
-"""The plain records that a task is made of."""
+"""The immutable records that a task is made of."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -11,6 +11,8 @@ from assay.verdicts.verdict import Verdict, VerdictStatus
 
 
 class Phase(StrEnum):
+    """The step of the loop that a task is at."""
+
     QUEUED = "queued"
     SURVEY = "survey"
     PLAN = "plan"
@@ -20,6 +22,8 @@ class Phase(StrEnum):
 
 
 class Outcome(StrEnum):
+    """How a task ended."""
+
     PASSED = "passed"
     ANSWERED = "answered"
     FAILED = "failed"
@@ -31,6 +35,7 @@ class Outcome(StrEnum):
 
     @property
     def from_checks(self) -> bool:
+        """Whether this is a verdict's status, and so can change when the checks run again."""
         return self.value in tuple(VerdictStatus)
 
 
@@ -63,7 +68,7 @@ class TaskDescription:
 
 @dataclass(frozen=True)
 class Attempt:
-    """The verdict that one `finish` got, and the draft that it was of."""
+    """One run of the checks after `finish`: its result, and the draft that was checked."""
 
     status: VerdictStatus
     summary: str
@@ -80,7 +85,7 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Rejection:
-    """A hunk that the user turned down, known again by its text and a line beside it."""
+    """A rejected hunk and the lines around it, which identify it if it is proposed again."""
 
     hunk: Hunk
     above: str
@@ -111,6 +116,8 @@ class Shown:
 
 
 class Ending(NamedTuple):
+    """An outcome and the reason for it."""
+
     outcome: Outcome
     reason: str
 

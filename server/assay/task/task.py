@@ -48,16 +48,17 @@ class Task:
 
     @property
     def changed(self) -> bool:
+        """Whether the task has any hunks, pending or accepted."""
         return bool(self.draft.hunks or self.live.undo.hunks)
 
     @property
     def is_split(self) -> bool:
-        """Whether the user's files have had some of the draft, and do not have all of it."""
+        """Whether some hunks are pending after others were accepted or undone."""
         return bool(self.draft.hunks) and bool(self.review.accepted or self.review.undone)
 
     @property
     def passes(self) -> Verdict | None:
-        """The verdict, if it is a pass and true of the draft as it is."""
+        """The verdict, if it is a pass and is not stale."""
         fresh = self.on_draft.fresh
         return fresh if fresh and fresh.status is VerdictStatus.PASSED else None
 
@@ -68,6 +69,7 @@ class Task:
 
     @property
     def ended(self) -> TaskEvent:
+        """The event that announces the task's outcome."""
         passed = self.verdict if self.status.outcome is Outcome.PASSED else None
         status, evidence = self.status.outcome or "", passed and passed.evidence
         judged = Judged(status, self.status.reason, (), evidence or None, self.work.summary)
@@ -82,6 +84,7 @@ class Task:
             self.emit(EventKind.PHASE, phase)
 
     def doing(self, activity: str) -> None:
+        """Set the activity that the user is shown."""
         self.status.activity = activity
         self.emit(EventKind.ACTION, activity)
 

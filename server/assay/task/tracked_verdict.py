@@ -1,4 +1,4 @@
-"""Whether a verdict is true of a tree as that tree is now."""
+"""Tracking whether a verdict is still fresh as the files change."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -18,7 +18,7 @@ class TrackedVerdict:
     """The tree's fingerprint, unless it may have changed since that was taken."""
     _clock: int = 0
     _as_of: int = 0
-    """When that was learnt, so that a slow measurement cannot overwrite later news."""
+    """When `_present` was set, so that a slow measurement cannot overwrite a later one."""
 
     @property
     def fresh(self) -> Verdict | None:
@@ -30,7 +30,7 @@ class TrackedVerdict:
         return self.verdict is not None and self.fresh is None
 
     def mark_changed(self) -> bool:
-        """The tree may have changed. Returns whether that cost a fresh verdict."""
+        """Note that the tree may have changed. Returns whether a fresh verdict became stale."""
         was_fresh = self.fresh is not None
         self._clock += 1
         self._present, self._as_of = None, self._clock
@@ -55,10 +55,10 @@ class TrackedVerdict:
         self.verdict = verdict
 
     def invalidate(self) -> None:
-        """Something that no fingerprint shows has changed, so the verdict is stale for good."""
+        """Make the verdict permanently stale, after a change that no fingerprint shows."""
         self.verdict = self.verdict and self.verdict.voided()
 
     def adopt(self, other: "TrackedVerdict") -> None:
-        """Take over what is known of the same tree."""
+        """Copy the verdict and fingerprint that `other` has for the same tree."""
         self.mark_changed()
         self.verdict, self._present = other.verdict, other._present

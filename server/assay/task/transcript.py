@@ -1,4 +1,4 @@
-"""A task's events, numbered and kept, on their way to whoever listens."""
+"""Numbering and keeping a task's events, and passing them to a listener."""
 
 import asyncio
 from collections.abc import Callable
@@ -19,7 +19,7 @@ class Transcript:
     _gathered: TaskEvent | None = None
 
     def add(self, event: TaskEvent) -> None:
-        """Words come a few letters at a time, so those of one moment make one event."""
+        """Add an event. Streamed text that arrives within 50 ms is joined into one event."""
         gathered = self._gathered
         if gathered and gathered.kind is event.kind:
             self._gathered = replace(gathered, text=gathered.text + event.text)

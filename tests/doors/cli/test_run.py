@@ -228,3 +228,12 @@ def test_a_second_run_on_an_unchanged_tree_runs_no_slow_baseline(calc, endpoint,
         kept += [file.read_text() for file in (cache_folder() / "baselines").iterdir()]
 
     assert len(kept) == 2 and kept[0] == kept[1]
+
+
+def test_applying_a_task_that_the_model_gave_up_on_says_so(calc, endpoint, assay):
+    give_up = call("give_up", reason="The API is not documented.")
+    endpoint.script([read(), plan(), edit(), call("run_checks"), give_up])
+    assert assay.json("run", "Fix add")["outcome"] == "failed"
+
+    warning = "this change has not passed. The model gave up. The checks pass."
+    assert warning in assay("apply").stderr

@@ -1,4 +1,4 @@
-"""An outside agent that misbehaves, fails, or is stopped."""
+"""An external agent that misbehaves, fails, or is stopped."""
 
 import json
 import os

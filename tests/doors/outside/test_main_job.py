@@ -1,4 +1,4 @@
-"""An outside agent in the loop's place, from the code action to the accept."""
+"""An external agent in the loop's place, from the code action to the accept."""
 
 from tests.support.calc import BUG, FIXED, RIGHT, SOURCE, WRONG, edit, finish, plan, read
 from tests.support.endpoint import call, say

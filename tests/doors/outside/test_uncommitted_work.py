@@ -1,4 +1,4 @@
-"""An outside agent resets the project, through Assay's tools or with a shell of its own."""
+"""An external agent resets the project, through Assay's tools or with a shell of its own."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""An outside agent in the loop's place: it calls the tools, and the checks decide."""
+"""Running a task with an external agent instead of Assay's loop. The checks still decide."""
 
 import asyncio
 import json
@@ -36,6 +36,8 @@ _CLOSING_SECONDS = 8
 
 
 class ExternalAgent:
+    """Works on one task through an ACP agent. It has the same `survey` and `run` as `Loop`."""
+
     def __init__(self, bench: Workbench, repo_map: RepoMap, saves: Saves) -> None:
         self._bench, self._task = bench, bench.task
         self._repo_map, self._saves = repo_map, saves
@@ -139,7 +141,7 @@ class ExternalAgent:
             self._end(Ending(Outcome.ERROR, "The agent refused to go on. Reword the task."))
 
     async def _call(self, name: str, arguments: Mapping[str, Any]) -> ToolOutcome:
-        """In a task of its own, which the agent's hanging up does not cut short."""
+        """Run a tool call in the background, so that it continues if the agent disconnects."""
         call = self._calls.start(self._run(ToolCall(new_call_id(), name, arguments)))
 
         def as_news(_: object) -> None:

@@ -33,7 +33,7 @@ _SIGNED_OUT = RequestError.auth_required().code
 
 
 class AgentConnection:
-    """Every failure of the agent's is an AssayError that names the remedy."""
+    """An ACP connection to an agent's process. Failures raise AssayError with a remedy."""
 
     def __init__(
         self,
@@ -52,7 +52,10 @@ class AgentConnection:
         self._in_turn = False
 
     async def open(self, cwd: Path, server: Json, session: str) -> bool:
-        """Take up `session` if the agent can, and else start one. Returns whether it could."""
+        """Resume `session` if the agent can, or else start a new one.
+
+        Returns whether it resumed.
+        """
         client = {"name": "assay", "title": "Assay", "version": __version__}
         hello = {"protocolVersion": _VERSION, "clientCapabilities": {}, "clientInfo": client}
         answer = await self._request("initialize", hello)
@@ -164,7 +167,7 @@ class _RefusedError(AssayError):
 async def started(
     agent: Agent, cwd: Path, read_only: Path | None, updates: Updates, max_seconds: float | None
 ) -> AsyncIterator[AgentConnection]:
-    """The agent keeps the network and its home folder, where it signs in by itself."""
+    """Start the agent. It keeps the network and its home folder, which it needs to sign in."""
     command = agent.command
     if read_only:
         mounts = ("--dev-bind", "/", "/", "--ro-bind", str(read_only), str(read_only))

@@ -16,7 +16,7 @@ Saves = Mapping[Path, int]
 
 
 async def on_disk(bench: Workbench, saves: Saves, work: Callable[[], Awaitable[Ending]]) -> Ending:
-    """Run `work`. Nothing is undone, since a change may as well be the user's."""
+    """Run `work`, and warn of files that changed on disk. They may be the user's, so they stay."""
     task = bench.task
     before = await asyncio.to_thread(task.live.workspace.snapshots.scan)
     try:

@@ -1,4 +1,4 @@
-"""What an outside agent is told, beside what Assay's own model is."""
+"""The prompts for an external agent, in addition to those in `agent/prompts.py`."""
 
 from assay.agent.prompts import UNTRUSTED
 

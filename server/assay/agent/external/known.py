@@ -112,7 +112,7 @@ def find(setting: CommandLine) -> Agent:
         )
     if not (find_spec("acp") and find_spec("mcp")):
         raise SetupError(
-            "An outside agent needs the ACP and MCP libraries. In a clone of Assay, install it "
+            "An external agent needs the ACP and MCP libraries. In a clone of Assay, install it "
             "with their extra: uv tool install '.[agents]'"
         )
     return replace(agent, command=(os.path.abspath(program), *agent.command[1:]))  # noqa: PTH100

@@ -37,6 +37,8 @@ logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 @dataclass(frozen=True)
 class _McpTool(Tool):
+    """A tool of an MCP server, with that server's schema."""
+
     schema: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
@@ -44,13 +46,13 @@ class _McpTool(Tool):
         return ToolSpec(self.name, self.description, self.schema)
 
     def parse(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """The server checks them."""
+        """Pass the arguments on unchecked, since the server validates them."""
         return dict(arguments)
 
 
 @asynccontextmanager
 async def connected(bench: Workbench) -> AsyncIterator[None]:
-    """Meanwhile the bench has the tools of every server that answers."""
+    """Connect the user's MCP servers, and give the workbench their tools for a `with` block."""
     links, servers = BackgroundTasks(), bench.settings.mcp_servers
     ready: dict[str, asyncio.Future[list[Tool]]] = {name: asyncio.Future() for name in servers}
     bench.task.doing(f"Starting the MCP servers: {', '.join(servers)}")

@@ -24,7 +24,7 @@ _LAST_BYTES = 400
 
 @asynccontextmanager
 async def marked() -> AsyncIterator[dict[str, str]]:
-    """Variables for a program. All that inherit them end with this block, or with Assay."""
+    """Yield environment variables. Any process that inherits them is killed when the block ends."""
     mark = secrets.token_hex(8)
     # The system closes its stdin however Assay dies.
     watcher = await asyncio.create_subprocess_exec(

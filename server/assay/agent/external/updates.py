@@ -1,4 +1,4 @@
-"""What an outside agent reports and asks for, as a task's events and usage."""
+"""Turning an external agent's ACP updates into a task's events and usage."""
 
 import re
 from collections import defaultdict
@@ -24,6 +24,8 @@ A shell tool's title is its command, so no spelling here may be a path.
 
 
 class Updates:
+    """Handles the agent's notifications and permission requests."""
+
     def __init__(
         self, bench: Workbench, calls: BackgroundTasks, check_limits: Callable[[], object]
     ) -> None:
@@ -66,7 +68,7 @@ class Updates:
         return permitted
 
     def count(self, answer: Json) -> None:
-        """A turn has ended with this answer."""
+        """Add the usage that the agent reported at the end of a turn."""
         task, told = self._task, answer.get("usage") or {}
         keys = ("inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens")
         new, out, read, written = (n if isinstance(n := told.get(k), int) else 0 for k in keys)
@@ -79,7 +81,10 @@ class Updates:
             task.warn("The agent reports no cost, so `max_cost` does not limit it.")
 
     def _is_assays(self, call: Json) -> bool:
-        """Each message about a call may leave out what an earlier one said."""
+        """Whether a call is to one of Assay's tools.
+
+        Its name may have come in an earlier message.
+        """
         use = self._uses[str(call.get("toolCallId"))]
         use |= {key: str(call[key]) for key in ("name", "title") if call.get(key)}
         named = (_ASSAYS.fullmatch(name) for name in use.values())

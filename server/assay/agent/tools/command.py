@@ -47,7 +47,7 @@ async def require_approval(
 
 
 async def _require_network(bench: Workbench, command: str) -> None:
-    """No earlier answer and no setting stands in for this one."""
+    """Ask the user to allow the network. No setting or earlier answer replaces this question."""
     title = "Run this command with the network? It can reach the internet and your own servers."
     answer = await bench.ask(QuestionKind.COMMAND, title, f"[with the network] {command}")
     if answer is None:

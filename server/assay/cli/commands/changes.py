@@ -32,7 +32,8 @@ async def apply(
     screen.line(f"Wrote {count(written, 'hunk')}. `assay undo {handle.id}` takes them out.")
     now = handle.state
     if now.outcome != "passed" or now.stale:
-        screen.note(f"Warning: this change has not passed: it is {now.label}.", "yellow")
+        why = f". {now.label}" if now.gave_up and now.fresh else f": it is {now.label}."
+        screen.note(f"Warning: this change has not passed{why}", "yellow")
     if now.needs_agreement:
         screen.note(f"Applying it agreed to no change to tests. `assay agree {now.id}` shows them.")
 

@@ -18,7 +18,7 @@ async def hook(
     agent: Annotated[str, Argument(metavar="AGENT", help="claude, codex, gemini or cursor.")],
     user: Annotated[bool, Option("--user", help="For all of your projects.")] = False,
 ) -> None:
-    """Have another agent's work verified whenever it stops, or no longer."""
+    """Install or remove a hook that verifies another agent's work whenever it stops."""
     from assay.cli import setup
 
     await setup.hook(terminal, agent, wanted=action == "install", for_user=user)
@@ -50,7 +50,7 @@ async def doctor(
         bool, Option("--request", help="Send one small request, to prove the key and the model.")
     ] = False,
 ) -> int:
-    """Explain the set-up, and what to do about each problem."""
+    """Explain the setup, and what to do about each problem."""
     from assay.engine.checking.doctor import check_setup
 
     problems = 0

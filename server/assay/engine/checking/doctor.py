@@ -21,7 +21,7 @@ from assay.system.storage import require_room
 async def check_setup(
     project: Project, request: bool
 ) -> AsyncIterator[tuple[str, bool | None, str]]:
-    """Each subject, whether it is well or else only worth knowing, and what was found."""
+    """Yields each subject, its state (True is fine, False a problem, None a note) and details."""
     yield "root", True, str(project.root)
     try:
         loaded = await project.settings()

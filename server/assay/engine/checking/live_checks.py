@@ -30,6 +30,8 @@ _log = logging.getLogger(__name__)
 
 
 class LiveChecks:
+    """Runs one project's checks on the user's files, and keeps the latest verdict."""
+
     def __init__(self, project: Project) -> None:
         self.tracked = TrackedVerdict()
         self.fixable = False
@@ -107,7 +109,7 @@ class LiveChecks:
         self._runs.replace(self._run_after(list(self._runs.running), notify))
 
     def learn(self, found: TrackedVerdict, *, unasked: bool = False) -> None:
-        """Replace outdated failures with what a task has found out about the same text."""
+        """Replace an outdated verdict with a task's fresh verdict on the same files."""
         known, news = self.tracked.verdict, found.fresh
         if news and (known.fingerprint != news.fingerprint if known else unasked):
             self.tracked.adopt(found)

@@ -33,6 +33,8 @@ class StartingPoint:
 
 @dataclass(frozen=True)
 class VerifyRequest:
+    """Which change to verify, and with which checks."""
+
     base: str | StartingPoint = "HEAD"
     staged: bool = False
     requirements: Requirements = field(default_factory=Requirements)
@@ -42,6 +44,8 @@ class VerifyRequest:
 
 @dataclass
 class VerifiedChange:
+    """A change in the user's files, with its verdict and any evidence on its hunks."""
+
     view: TwoTrees
     verdict: Verdict
     settings: Settings
@@ -70,7 +74,7 @@ class VerifiedChange:
 
 
 async def verify_change(project: Project, request: VerifyRequest) -> VerifiedChange:
-    """Raises SetupError. That the change is in the files is no agreement to its changed tests."""
+    """Run the checks on the change and on its base. Raises SetupError."""
     loaded = await project.settings(request.settings)
     settings, asked = loaded.settings, request.requirements
     view, unkept = await asyncio.to_thread(_trees, project, request, project.workspace.buffers())
@@ -99,7 +103,7 @@ async def verify_change(project: Project, request: VerifyRequest) -> VerifiedCha
 def _trees(
     project: Project, request: VerifyRequest, buffers: Mapping[str, Lines]
 ) -> tuple[TwoTrees, list[str]]:
-    """The change, and what on disk is not as it should be in the changed tree."""
+    """The change, and the unstaged paths that cannot be hidden from the checks."""
     root, origin = project.root, request.base
     if isinstance(origin, str):
         origin = StartingPoint(tree.base_commit(root, origin))

@@ -147,7 +147,7 @@ def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) ->
     for key, tracked in (("verdict", task.on_draft), ("files_verdict", task.on_files)):
         if stored := values.get(key):
             tracked.verdict = structure(stored, Verdict)
-            # The first release marked a verdict that it doubted, or could not yet call a pass.
+            # The first release stored these flags on a verdict that was stale or not yet agreed.
             if stored.get("stale") or stored.get("needs_agreement"):
                 tracked.invalidate()
     events = task.transcript.events
@@ -170,7 +170,7 @@ def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) ->
 
 
 def _events_from_history(task: Task) -> Iterator[TaskEvent]:
-    """The first release kept no events, so they are made from what it did keep."""
+    """Rebuild the events of a journal from the first release, which stored none."""
     yield TaskEvent(EventKind.USER, task.id, task.description.objective)
     uses = {}
     for message in task.work.history:

@@ -1,4 +1,4 @@
-"""Handing the user a draft that its journal cannot take."""
+"""Keeping a task's hunks in a patch file while its journal cannot be written."""
 
 import asyncio
 import os
@@ -51,7 +51,7 @@ class Rescue:
                 self._warn("")
 
     def _warn(self, warning: str) -> None:
-        """In place of the last one."""
+        """Replace the previous warning about saving with this one."""
         task = self._task
         if warning != self._warning:
             task.warnings = tuple(each for each in task.warnings if each != self._warning)
@@ -73,7 +73,7 @@ class Rescue:
 
 
 def _write_private(file: Path, text: str) -> Path:
-    """Whole or not at all, and never through a link that another user has put in its place."""
+    """Write atomically, and never through a symlink that another user has put there."""
     fresh = file.with_suffix(".new")
     try:
         with open(fresh, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:

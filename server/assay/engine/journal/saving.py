@@ -1,4 +1,4 @@
-"""Keeping tasks in their journals, and finding them there again."""
+"""Writing tasks to their journals, and listing the tasks that are stored."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -15,7 +15,7 @@ from assay.task.task import Task
 
 
 class JournalWriter:
-    """Writes what has changed in a task since it last did."""
+    """Appends to a journal what has changed in a task since the last save."""
 
     def __init__(self, journal: Journal, task: Task | None = None) -> None:
         """`task` is what the journal holds already."""
@@ -46,7 +46,7 @@ class JournalWriter:
 
 @dataclass(frozen=True)
 class PastTask:
-    """As much of a journal as a list of tasks shows."""
+    """The summary of a stored task that `assay tasks` lists."""
 
     task: str
     outcome: str | None

@@ -20,7 +20,7 @@ _HEADINGS = {
 
 
 def conversation(events: Iterable[TaskEvent]) -> str:
-    """Only Assay's own words begin a line, so that no other text can pass for them."""
+    """Render the events. Model and program text is indented, so it cannot pass for Assay's."""
     return "".join(map(_told, _joined(events))).strip("\n") + "\n"
 
 

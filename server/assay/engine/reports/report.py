@@ -1,4 +1,4 @@
-"""A task's report, built from facts. The model's own words are set apart as such."""
+"""The text report of a task or a verified change. The model's words have their own heading."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -47,7 +47,7 @@ def report(task: TaskState, *, in_editor: bool) -> dict[str, list[str]]:
 
 
 def change_report(change: "VerifiedChange", *, in_editor: bool = False) -> dict[str, list[str]]:
-    """The same for a change that `verify` has judged."""
+    """The lines under each heading, for a change that `verify` has judged."""
     verdict = change.verdict
     how = "verify again and allow them" if in_editor else "pass --allow-test-changes"
     sections = {

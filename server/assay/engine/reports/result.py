@@ -92,7 +92,7 @@ class Result:
     protection: str | None = None
     """What kept the checks from writing to the real workspace."""
     hunks: tuple[HunkEvidence, ...] = ()
-    """What vouches for each hunk of a pass, if that was asked for."""
+    """The evidence on each hunk of a pass, if that was asked for."""
     evidence_seconds: float | None = None
     other_drafts: tuple[str, ...] = ()
     """After a race that no draft won, the ids of the tasks that hold the others."""

@@ -11,8 +11,15 @@ from assay.task.plan import Step
 from assay.task.records import Attempt, Outcome, Phase, TaskDescription
 from assay.task.task import Task
 from assay.verdicts.evidence.findings import Finding, Findings
-from assay.verdicts.verdict import Verdict
+from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.workspace.patches import readable_patch
+
+_IN_A_SENTENCE = {
+    VerdictStatus.PASSED: "The checks pass.",
+    VerdictStatus.FAILED: "The checks fail.",
+    VerdictStatus.NO_NEW_FAILURES: "No test that passed before fails now.",
+    VerdictStatus.UNVERIFIED: "The change is not verified.",
+}
 
 
 @dataclass(frozen=True)
@@ -117,10 +124,12 @@ class TaskState:
         else:
             said = self.verdict.status.words
             if self.gave_up:
-                said = f"given up, checks {said}"
+                said = f"The model gave up. {_IN_A_SENTENCE[self.verdict.status]}"
             elif self.draft.hunks and self.accepted:
                 total = self.accepted + len(self.draft.hunks)
                 said += f" as a whole, partly accepted ({self.accepted} of {total})"
             elif self.draft.hunks and self.undone:
                 said += " as a draft, undone"
-        return said + (f"; your files: {self.files.status.words}" if self.files else "")
+        if self.files is None:
+            return said
+        return f"{said.removesuffix('.')}; your files: {self.files.status.words}"

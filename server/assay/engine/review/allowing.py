@@ -1,4 +1,4 @@
-"""Granting a check what the sandbox denied it, when the user says so."""
+"""Changing a check's settings to allow what the sandbox denied it, at the user's request."""
 
 import asyncio
 from dataclasses import replace
@@ -27,7 +27,7 @@ async def allow(project: Project, verdict: Verdict | None, name: str, value: str
     old = next((check for check in checks if check.name == name), None)
     if old is None:
         raise AssayError(f"The project's settings have no check {name}. {denial.line(name)}")
-    # The user's word covers this one key, and not a command that has changed meanwhile.
+    # The user has allowed this one setting, not a command that has changed meanwhile.
     await project.require_trust([old])
     new, file = _granted(old, denial), project_file(project.root)
     buffer = project.workspace.buffer(file.name)

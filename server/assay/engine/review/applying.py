@@ -1,4 +1,4 @@
-"""The one policy under which a draft is written to disk."""
+"""Writing a task's hunks to disk, and the conditions under which that is refused."""
 
 import asyncio
 from collections.abc import Collection
@@ -15,12 +15,12 @@ from assay.workspace.disk import write_to_disk
 
 
 class Expect(Enum):
-    """What the caller takes the outcome to be. Nothing is written on a worse one."""
+    """The outcome that the caller of `apply` requires. Nothing is written on a worse one."""
 
     PASS = auto()
-    """It has not looked."""
+    """Only a pass will do."""
     REPORTED = auto()
-    """What the task's report says, which the user has had."""
+    """The outcome in the task's report, which the user has seen."""
     ANYTHING = auto()
 
 
@@ -31,7 +31,7 @@ class NotPassedError(AssayError):
 async def apply(
     worker: Worker, tracker: Tracker, expect: Expect, ids: Collection[str] | None = None
 ) -> int:
-    """Write the hunks with `ids`, or all. A pass counts only once it is true of the files now."""
+    """Write the hunks with `ids`, or all. A stale pass is checked again first."""
     task, live = worker.task, worker.task.live
     worker.require_ended()
     live.workspace.require_present()
@@ -49,7 +49,7 @@ async def apply(
         raise NotPassedError(
             f"Nothing was written, because {now}the task's outcome is "
             f"{task.status.outcome or 'still open'}. {task.status.reason} "
-            f"To write it all the same, use `assay apply {task.id} --force` or apply(force=True)."
+            f"To write it anyway, use `assay apply {task.id} --force` or apply(force=True)."
         )
     hunks = task.draft if ids is None else task.draft.only(ids)
     if hunks.hunks:

@@ -1,4 +1,4 @@
-"""Committing a task's change, stamped with the verdict of exactly the tree that is committed."""
+"""Committing a task's change, with trailers that give the verdict on the committed tree."""
 
 import asyncio
 import re
@@ -23,6 +23,8 @@ _SUBJECT_CHARS = 72
 
 @dataclass(frozen=True)
 class Commit:
+    """A commit that was made, its verdict, and the files that were left out of it."""
+
     id: str
     verdict: Verdict
     left_out: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Getting hunks into the editor, and seeing that they arrived."""
+"""Sending accepted hunks to the editor, and confirming that they arrived."""
 
 import asyncio
 from collections.abc import Callable, Collection, Coroutine, Sequence
@@ -59,6 +59,8 @@ class EditTarget(Protocol):
 
 
 class Delivery:
+    """Sends the edits of all tasks to one editor, one edit at a time."""
+
     def __init__(self, editor: EditTarget) -> None:
         self._editor = editor
         self._confirming: dict[Path, asyncio.Event] = {}
@@ -121,7 +123,7 @@ class Delivery:
                 )
 
     async def _is_known(self, live: LiveDraft, path: str) -> bool:
-        """Whether the editor's text of a file is the live text, once edits on their way are in."""
+        """Wait for edits in flight, and return whether Assay has the editor's text of the file."""
         file, unseen = live.workspace.root / path, self._editor.unseen
         if file in self._confirming:
             await self._confirming[file].wait()
@@ -206,7 +208,7 @@ class Delivery:
 
 
 def is_for_editors(hunk: Hunk) -> bool:
-    """No workspace edit can carry a mode, or bytes that are not text."""
+    """Whether a workspace edit can carry this hunk. It cannot carry a mode or binary data."""
     return hunk.executable is None and not is_binary(hunk.old, hunk.new)
 
 

@@ -1,4 +1,4 @@
-"""Keeping a task's hunks and verdicts true while the user works."""
+"""Rebasing a task's hunks and running its checks again as the user edits."""
 
 import asyncio
 
@@ -17,9 +17,11 @@ _LOOK_SECONDS = 0.1
 
 
 class Tracker:
+    """Notices when one task's verdicts go stale, and schedules its checks and its evidence."""
+
     def __init__(self, worker: Worker) -> None:
         self.current = True
-        """Only the few tasks that the user last dealt with are checked again, or each would be."""
+        """Whether this is one of the few recently used tasks that are checked automatically."""
         self._worker, self._task = worker, worker.task
         self._automatic = worker.in_editor
         self._recheck_requested = self._check_scheduled = self._may_be_stale = False
@@ -53,26 +55,26 @@ class Tracker:
         self.schedule_check()
 
     def invalidate_verdict(self) -> None:
-        """The last verdict may be from another environment, so it vouches for nothing now."""
+        """Mark a restored task's verdict stale, since the environment may have changed."""
         task = self._task
         if task.draft.hunks or task.draft.stale or task.on_draft.stale:
             task.on_draft.invalidate()
             self.request_recheck()
 
     def schedule_check(self) -> None:
-        """Look at the task again once the user pauses."""
+        """See whether the checks must run again, once the user stops typing."""
         self._check_scheduled = self._may_be_stale = True
         if not self._automatic:
             return
         if self._waiting is None or self._waiting.done():
             self._waiting = asyncio.create_task(self._after_pause())
-        # A pause may be long in coming, and until then a verdict must not pass for fresh.
+        # The user may type for a long time, and a stale verdict must not look fresh meanwhile.
         at_stake = any(s.checking or s.fresh for s in (self._task.on_draft, self._task.on_files))
         if at_stake and (self._looking is None or self._looking.done()):
             self._looking = asyncio.create_task(self._look())
 
     async def refresh(self) -> None:
-        """Catch up with the disk, and find out which verdicts are true of it."""
+        """Rebase the hunks onto the files on disk, and find out which verdicts are stale."""
         await self.measure(await self._task.live.view())
 
     async def measure(self, view: View) -> None:
@@ -89,7 +91,7 @@ class Tracker:
                 self.schedule_check()
 
     async def catch_up(self) -> None:
-        """Run the checks wherever a verdict is due."""
+        """Check the draft and the user's files, wherever a verdict is missing or stale."""
         await self.refresh()
         due, self._recheck_requested = (
             self.draft_due,
@@ -112,7 +114,7 @@ class Tracker:
             await asyncio.wait(self._gathering.running, timeout=max_seconds)
 
     def _start_gathering(self) -> None:
-        """Gather it in the background, and leave off for a pass that is gone."""
+        """Gather evidence in the background, and cancel that for a pass which has gone stale."""
         passed = None if self._must_wait else self._task.passes
         if (wanted := passed.fingerprint if passed else None) != self._with_evidence_of:
             self._with_evidence_of = wanted

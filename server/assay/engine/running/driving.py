@@ -1,4 +1,4 @@
-"""What drives a task: Assay's own loop, or an outside agent in its place."""
+"""Choosing what works on a task: Assay's own loop, or an external agent."""
 
 import asyncio
 from contextlib import AsyncExitStack, suppress
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 async def driver(
     bench: Workbench, given: Model | None, repo_map: RepoMap, saves: "Saves", stack: AsyncExitStack
 ) -> "Loop | ExternalAgent":
-    """`stack` closes what it needs. Only a task that uses an SDK waits for its import."""
+    """Make the loop or the external agent. `stack` closes its connections."""
     if bench.settings.mcp_servers:
         await _connect_mcp_servers(bench, stack)
     if bench.settings.agent:
@@ -34,7 +34,7 @@ async def driver(
 
 
 def warm_agent() -> None:
-    """It blocks. What is missing is for a task to report."""
+    """Import the ACP SDK ahead of time. It blocks. A missing SDK is reported by the task."""
     with suppress(ImportError):
         import_module("assay.agent.external.agent")
 
@@ -44,8 +44,8 @@ async def _connect_mcp_servers(bench: Workbench, stack: AsyncExitStack) -> None:
         await asyncio.to_thread(import_module, "assay.agent.external.mcp_servers")
     except ImportError:
         bench.task.warn(
-            "`mcp_servers` is ignored, for want of the MCP library. In a clone of Assay, install "
-            "it with its extra: uv tool install '.[mcp]'"
+            "`mcp_servers` is ignored, because the MCP library is missing. In a clone of Assay, "
+            "install it with its extra: uv tool install '.[mcp]'"
         )
         return
     from assay.agent.external.mcp_servers import connected

@@ -1,4 +1,4 @@
-"""Everything that must be right before a task may work: settings, a key, trust and programs."""
+"""Checking a task's settings, API key, trust and programs before it starts."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
@@ -89,7 +89,7 @@ def _require_variables(requirements: Requirements) -> None:
 
 
 def _change_limits(task: Task, settings: Settings, given: Collection[str]) -> None:
-    """A limit that is given on resuming counts from now."""
+    """Apply the limits that were given on resuming. They count from now."""
     limits = {key.removeprefix("max_"): getattr(settings, key) for key in LIMITS if key in given}
     if (allowance := replace(task.limits.allowance, **limits)) != task.limits.allowance:
         task.limits.allowance, task.limits.left = allowance, replace(task.limits.left, **limits)

@@ -1,4 +1,4 @@
-"""Several drafts of one task at once. The task then goes on with the one that was best."""
+"""Racing several drafts of one task. The task then continues with the best one."""
 
 import asyncio
 import secrets
@@ -59,7 +59,7 @@ class Race:
         return [lane.task for lane in self._lanes]
 
     async def run(self) -> Ending:
-        """However it ends, a cancel included, the task has the best draft so far."""
+        """Run the race. However it ends, even if cancelled, the task gets the best draft so far."""
         running = BackgroundTasks()
         waiting = {running.start(self._work(n, lane)) for n, lane in enumerate(self._lanes, 1)}
         self._task.enter(Phase.ACT)
@@ -156,7 +156,7 @@ class Race:
         return best
 
     async def _set_aside(self, lane: _Lane) -> str:
-        """Keep it as a task of its own, which the user can open, resume or apply."""
+        """Save a draft that lost as a task of its own, which the user can open, resume or apply."""
         task, draft = self._task, lane.task
         draft.id, draft.setup.draft_of = f"t{draft.live.draft.tag}", task.id
         # Commands that name no task must still mean the one that was asked for.
@@ -174,7 +174,7 @@ class Race:
 
 
 def _rank(lane: _Lane) -> tuple[object, ...]:
-    """The least is the best. A verdict counts only if the draft is still the one that it is of."""
+    """A sort key, best first. A stale verdict counts as no verdict."""
     verdict = lane.task.on_draft.fresh
     status = _BEST_FIRST.index(verdict.status) if verdict else len(_BEST_FIRST)
     failures = verdict.failures if verdict else ()

@@ -1,4 +1,4 @@
-"""The tools, for an agent that has a loop of its own."""
+"""Running Assay's tools for another program's loop: the `Toolbox` and `assay mcp`."""
 
 import asyncio
 from collections.abc import Sequence
@@ -30,6 +30,8 @@ UNNAMED_TASK = "Work done through Assay's tools by another agent"
 
 @dataclass(frozen=True, kw_only=True)
 class ToolResult:
+    """The result of one tool call."""
+
     text: str
     """For the model."""
     is_error: bool
@@ -69,7 +71,7 @@ class ToolSession:
         await self._worker.ready_for_calls()
 
     async def tools(self) -> list[tuple[ToolSpec, bool]]:
-        """Each tool, and whether it only looks. Commands may be allowed later, unless never."""
+        """Each tool, and whether it is read-only. `commands = "never"` leaves out `run_command`."""
         never = False
         with suppress(AssayError):
             never = (await self._worker.project.settings()).settings.commands == "never"
@@ -107,7 +109,7 @@ class ToolSession:
         return done.text, done.is_error
 
     async def _claim(self, claims: AsyncExitStack) -> Worker:
-        """The task to work on, kept from other processes so that no call's work can be lost."""
+        """Lock the task against other processes, or start a new one if it was taken or applied."""
         old = self._worker
         if not (old.store.taken or _is_applied(old.task)):
             with suppress(JournalTakenError):

@@ -1,4 +1,4 @@
-"""One task's life: queued, at work, ended, and at work again."""
+"""One task's life cycle: starting, running, ending and starting again."""
 
 import asyncio
 import logging
@@ -32,6 +32,8 @@ _log = logging.getLogger(__name__)
 
 
 class Worker:
+    """Runs one task in the background, and runs its checks again after it has ended."""
+
     def __init__(
         self,
         project: Project,
@@ -77,7 +79,7 @@ class Worker:
         self._begin(self._fix)
 
     def tell(self, news: str) -> None:
-        """Give the model the user's words, and set it to work if it has stopped."""
+        """Send the model a message from the user, and restart the task if it has ended."""
         for each in (self.task, *(self._race.drafts if self._race else ())):
             each.work.inbox += (news,)
             each.review.instructions = self.task.review.instructions
@@ -99,7 +101,7 @@ class Worker:
 
     @asynccontextmanager
     async def checking(self) -> AsyncIterator[Workbench]:
-        """For running the checks with no model, once no other work of the task's is under way."""
+        """Wait until the task is idle, and yield a workbench for running checks with no model."""
         async with self._checking:
             self.project.workspace.require_present()
             bench = self.bench or await self._prepare(for_model=False)
@@ -115,7 +117,7 @@ class Worker:
             await self._prepare(for_model=False)
 
     async def recheck(self, *, fresh: bool = False) -> None:
-        """The outcome of a task that has ended follows the checks on its draft."""
+        """Run the checks on the draft again. An outcome that came from the checks is updated."""
         task = self.task
         async with self.checking() as bench:
             verdict = await verify(bench, fresh=fresh)
@@ -130,6 +132,7 @@ class Worker:
         await self.store.save()
 
     async def check_files(self) -> None:
+        """Run the checks on the user's files, without the pending hunks."""
         async with self.checking() as bench:
             verdict = await verify_files(bench)
         said = f"Your files, without the pending hunks: {verdict.status.words}. {verdict.reason}"
@@ -137,7 +140,7 @@ class Worker:
         await self.store.save()
 
     async def ready_for_calls(self) -> Workbench:
-        """Open the task to a loop outside Assay. Raises SetupError."""
+        """Prepare the task for tool calls from another program. Raises SetupError."""
         await self.store.require_writable()
         bench = await self._prepare(for_model=False)
         self._reopen()
@@ -155,7 +158,7 @@ class Worker:
         await self.store.save()
 
     def unlink(self) -> None:
-        """Break a closed task's cycles, which hold its memory until a rare full collection."""
+        """Break a closed task's reference cycles, so that its memory is freed at once."""
         self.bench = self._work = None
         self.task.transcript.listener = lambda _: None
         self.task.live.on_follow = lambda _: None
@@ -217,7 +220,7 @@ class Worker:
             await self.store.save()
 
     async def end(self, ending: Ending) -> None:
-        """Whoever sees the outcome finds it in the journal, and the task no longer running."""
+        """Save the outcome before setting it, so that whoever sees it finds it in the journal."""
         if self.bench is not None:
             await self.bench.verifier.close()
         task = self.task
@@ -252,10 +255,10 @@ class Worker:
         self.task.enter(Phase.SURVEY)
         bench = await self._prepare(for_model=True)
         if self.task.verdict is not None and self.task.verdict.status is not VerdictStatus.PASSED:
-            # The user may have mended the environment since, which no fingerprint shows.
+            # The user may have fixed the environment since, which no fingerprint shows.
             bench.verifier.forget()
-        # The baseline hides behind the SDK's import. In an editor that is long done, and the
-        # baseline would only hold up the survey.
+        # Start the baseline while the SDK is imported. In an editor that import is already done,
+        # and the baseline would only slow the survey down.
         if not self.in_editor:
             await self._start_checks(bench)
         task = self.task
