@@ -37,6 +37,9 @@ class LiveChecks:
         self.fixable = False
         """Whether a check of the last run has a `fix` command."""
         self._change: VerifiedChange | None = None
+        self._lines: dict[Failure, int] = {}
+        """The current line of each failure that has moved since the verdict `_moved_in`."""
+        self._moved_in: Verdict | None = None
         self._project = project
         self._runs, self._saves, self._looks = (
             BackgroundTasks(),
@@ -123,17 +126,26 @@ class LiveChecks:
         cancel_once(*self._gathering.running)
         if verdict is None:
             return
-
-        def moved(failure: Failure) -> Failure:
-            if within and failure.path == path and failure.line and failure.line > within.end:
-                return replace(failure, line=failure.line + within.growth)
-            return failure
-
-        if within and within.growth:
-            checks = (replace(c, failures=tuple(map(moved, c.failures))) for c in verdict.checks)
-            self.tracked.verdict = replace(verdict, checks=tuple(checks))
-        if was_fresh or self.tracked.verdict is not verdict:
+        has_moved = within is not None and within.growth != 0
+        if within and has_moved:
+            in_file = {
+                each: self.moved(each).line for each in verdict.failures if each.path == path
+            }
+            for failure, line in in_file.items():
+                if line and line > within.end:
+                    self._moved_lines()[failure] = line + within.growth
+        if was_fresh or has_moved:
             self._project.listener(TaskEvent(EventKind.CHANGED))
+
+    def moved(self, failure: Failure) -> Failure:
+        """A failure of the latest verdict, on the line to which typing has moved its code."""
+        line = self._moved_lines().get(failure)
+        return failure if line is None else replace(failure, line=line)
+
+    def _moved_lines(self) -> dict[Failure, int]:
+        if self._moved_in is not self.tracked.verdict:
+            self._moved_in, self._lines = self.tracked.verdict, {}
+        return self._lines
 
     async def stop(self) -> None:
         jobs = (self._saves, self._runs, self._looks, self._gathering)
