@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from assay.core.errors import AssayError, SetupError
     from assay.engine.reports.result import Attempt, HunkEvidence, Result, Survivor, Usage
     from assay.engine.reports.verdict import CheckResult, Denial, Failure
-    from assay.engine.running.tool_session import ToolResult
+    from assay.engine.tool_session import ToolResult
     from assay.verdicts.evaluator import DraftFiles, Evaluation
 else:
 
@@ -38,7 +38,7 @@ _HOMES = {
     "api.running": ("run", "verify"),
     "api.session": ("Action", "Event", "Session"),
     "api.toolbox": ("Toolbox",),
-    "engine.running.tool_session": ("ToolResult",),
+    "engine.tool_session": ("ToolResult",),
     "verdicts.evaluator": ("DraftFiles", "Evaluation"),
     "core.errors": ("AssayError", "SetupError"),
 }

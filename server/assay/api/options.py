@@ -8,7 +8,7 @@ from typing import Any
 
 from assay.config.validate import validate_settings
 from assay.core.errors import SetupError
-from assay.engine.running.request import GIVEN, TaskRequest, order_for, root_for
+from assay.engine.running.request import GIVEN, TaskRequest, request_for, root_for
 from assay.models.function import FunctionModel
 from assay.task.budget import LIMITS
 
@@ -34,7 +34,7 @@ def read_options(options: Mapping[str, Any]) -> tuple[Path, TaskRequest]:
         {key: options.get(key) for key in (*LIMITS, "approval", "race")}, GIVEN
     )
     chosen |= {"model": model} if isinstance(model, str) else {}
-    request = order_for(**{**options, "settings": chosen})
+    request = request_for(**{**options, "settings": chosen})
     requirements = replace(request.requirements, evaluator=evaluator)
     function = FunctionModel(model) if callable(model) else None
     return root_for(options["root"]), replace(request, requirements=requirements, model=function)

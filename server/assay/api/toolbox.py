@@ -9,7 +9,7 @@ from assay.api.hosted import HostedTask, blocking
 from assay.api.options import Entries, PathLike, Texts, read_options
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
-from assay.engine.running.tool_session import (
+from assay.engine.tool_session import (
     UNNAMED_TASK,
     ToolResult,
     ToolSession,

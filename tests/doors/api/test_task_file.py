@@ -5,7 +5,7 @@ import codecs
 import pytest
 
 from assay.core.errors import SetupError
-from assay.engine.running.request import order_for
+from assay.engine.running.request import request_for
 
 TASK = '''\
 objective = """
@@ -45,27 +45,27 @@ def load(tmp_path):
     def load(content, task=None, **options):
         file = tmp_path / "task.toml"
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return order_for(task, file=file, **options)
+        return request_for(task, file=file, **options)
 
     return load
 
 
 def test_every_part_is_read(load):
-    order = load(TASK)
+    request = load(TASK)
 
-    assert order.description.objective == "Price a café bill.\nRound to cents."
-    assert (order.description.criteria, order.description.context) == (
+    assert request.description.objective == "Price a café bill.\nRound to cents."
+    assert (request.description.criteria, request.description.context) == (
         ("No floats",),
         ("Prices are in euros.",),
     )
-    assert [(check.name, check.run) for check in order.requirements.checks] == [
+    assert [(check.name, check.run) for check in request.requirements.checks] == [
         ("pytest", "pytest -q")
     ]
-    assert [(case.name, case.file) for case in order.requirements.cases] == [
+    assert [(case.name, case.file) for case in request.requirements.cases] == [
         ("an empty bill", "shop/bill.py")
     ]
-    assert order.requirements.targets == ("test_bill.py::test_total",)
-    assert order.settings == {"max_attempts": 3}
+    assert request.requirements.targets == ("test_bill.py::test_total",)
+    assert request.settings == {"max_attempts": 3}
 
 
 @pytest.mark.parametrize("how", SAVED)
@@ -74,11 +74,11 @@ def test_however_it_was_saved(load, how):
 
 
 def test_options_add_to_its_lists_and_replace_the_rest(load):
-    order = load(TASK, "Other", checks="pytest -x", cases="a.py::1", settings={"max_attempts": 9})
+    request = load(TASK, "Other", checks="pytest -x", cases="a.py::1", settings={"max_attempts": 9})
 
-    assert (order.description.objective, order.settings) == ("Other", {"max_attempts": 9})
-    assert [check.name for check in order.requirements.checks] == ["pytest", "pytest-2"]
-    assert [case.file for case in order.requirements.cases] == ["shop/bill.py", "a.py"]
+    assert (request.description.objective, request.settings) == ("Other", {"max_attempts": 9})
+    assert [check.name for check in request.requirements.checks] == ["pytest", "pytest-2"]
+    assert [case.file for case in request.requirements.cases] == ["shop/bill.py", "a.py"]
 
 
 @pytest.mark.parametrize(

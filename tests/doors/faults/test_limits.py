@@ -11,7 +11,7 @@ from assay.core.limits import MAX_FILE_BYTES, MAX_HUNKS, MAX_LINE_CHARS, MAX_TOO
 from assay.draft import matching
 from assay.draft.lines import split_lines
 from assay.engine.engine import Engine
-from assay.engine.running.request import order_for
+from assay.engine.running.request import request_for
 from tests.doors.faults.stories import PASSES, results, trusted
 from tests.support.calc import edit, finish, plan, read
 from tests.support.endpoint import call
@@ -110,7 +110,7 @@ async def test_typing_is_heard_and_kept_while_an_edit_is_matched(
         lambda _: None, editor=SimpleNamespace(buffers=buffers, later=asyncio.create_task)
     )
     endpoint.script([plan(), read("a.txt"), edit("c", "C", "a.txt")], finish())
-    handle = engine.start(root, order_for("Edit"))
+    handle = engine.start(root, request_for("Edit"))
 
     assert await asyncio.to_thread(reached.wait, 60)
     buffers[file] = split_lines(typed)

@@ -58,10 +58,10 @@ async def run(
 ) -> int:
     """Run one task. No file changes unless you accept a hunk or pass --apply."""
     from assay.cli.running import load_function, run_to_end
-    from assay.engine.running.request import order_for
+    from assay.engine.running.request import request_for
 
     flags = locals()
-    request = order_for(
+    request = request_for(
         **flags, checks=check, cases=case, targets=target, settings=given_settings(flags)
     )
     request = replace(request, model=load_function(model_function))

@@ -36,7 +36,7 @@ class TaskRequest:
     """Takes the place of the configured model."""
 
 
-def order_for(task: str | None, **options: Any) -> TaskRequest:
+def request_for(task: str | None, **options: Any) -> TaskRequest:
     """The options are named as those of `assay.run`, and any others are passed over.
 
     Lists add to those of a task `file`. The task and the `settings` replace its own. One item may
