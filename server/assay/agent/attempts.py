@@ -25,16 +25,19 @@ from assay.workspace.view import View
 MAX_RECHECKS = 2
 """How many times the checks run again at once, if files change while they run."""
 _NAMED_ARTIFACTS = 20
+_KEPT_CHANGING = (
+    "The files kept changing while the checks ran. Run them again once nothing is writing there."
+)
 
 
 async def verify(
     bench: Workbench, view: View | None = None, *, fresh: bool = False, fail_fast: bool = False
 ) -> Verdict:
-    """The verdict on the draft as it is now, or in `view`. It is stale if that changes."""
+    """Check the draft as it is now, or as in `view`, and record the verdict on the task."""
     task = bench.task
     judge = partial(
         bench.verifier.verify,
-        agreement=task.agreement,
+        agreement=task.review.agreement,
         fresh=fresh,
         fail_fast=fail_fast,
         on_line=bench.live_output(),
@@ -77,16 +80,29 @@ async def _record(
         task.emit(EventKind.CHANGED)
 
 
+async def on_fresh_verdict(bench: Workbench, ending: Ending) -> Ending:
+    """Run the checks again if `ending` rests on a stale verdict. A stale pass is no pass."""
+    task, verdict = bench.task, bench.task.verdict
+    if verdict is None or not ending.outcome.from_checks or task.work.gave_up:
+        return ending
+    for _ in range(MAX_RECHECKS):
+        if task.on_draft.stale and not verdict.is_void:
+            verdict = await verify(bench)
+    if task.on_draft.stale and verdict.status is VerdictStatus.PASSED:
+        return Ending(Outcome.UNVERIFIED, _KEPT_CHANGING)
+    return Ending.of(verdict)
+
+
 async def start_early(bench: Workbench) -> None:
-    """After a turn that edited, since the next one may finish."""
+    """Start the checks in the background after an edit, since the next turn may finish."""
     task = bench.task
     if tuple(hunk.id for hunk in task.draft.hunks) != bench.last_checked:
-        bench.verifier.start_early(await task.live.view(), task.agreement)
+        bench.verifier.start_early(await task.live.view(), task.review.agreement)
 
 
 async def run_checks(bench: Workbench) -> str:
     await _remove_comment(bench)
-    return _told(bench, await _verify_aloud(bench))
+    return _told(bench, await _verify_for_model(bench))
 
 
 def _told(bench: Workbench, verdict: Verdict) -> str:
@@ -101,10 +117,10 @@ def _told(bench: Workbench, verdict: Verdict) -> str:
 
 
 async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
-    """One attempt: what the model is told, and the task's ending if it has come."""
+    """Make one attempt. Returns the message for the model, and the ending if the task is over."""
     task = bench.task
-    task.summary = summary
-    if task.inbox:
+    task.work.summary = summary
+    if task.work.inbox:
         return prompts.NEWS_FIRST, None
     if task.description.ask:
         return prompts.TASK_OVER.format(outcome=Outcome.ANSWERED), Ending(Outcome.ANSWERED, "")
@@ -112,13 +128,13 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     view = await task.live.view()
     if objection := await _special_cases(bench, view):
         return objection, None
-    verdict = await _verify_aloud(bench, view)
+    verdict = await _verify_for_model(bench, view)
     if fixes := await _fix_what_fails(bench, verdict):
-        verdict = await _verify_aloud(bench)
+        verdict = await _verify_for_model(bench)
     told = _told(bench, verdict)
     if fixes:
         told = f"{prompts.FIXED}{' '.join(fixes)}\n{told}"
-    if task.inbox:
+    if task.work.inbox:
         return f"{told}\n{prompts.NEWS_FIRST}", None
     if _record_attempt(bench, verdict):
         return f"{told}\n{prompts.TRY_AGAIN}", None
@@ -131,58 +147,65 @@ def summarise(verdict: Verdict) -> str:
 
 
 async def _special_cases(bench: Workbench, view: View) -> str:
-    """The model hears of them once, before the checks run. If they stay, the user is warned."""
+    """Object once to code that hard-codes a test's answer. If it stays, warn the user."""
     task = bench.task
     places = await asyncio.to_thread(bench.verifier.special_cases, view)
     task.warnings = tuple(each for each in task.warnings if not each.startswith(SPECIAL_CASED))
-    if places and task.has_model and not task.warned_of_special_cases:
-        task.warned_of_special_cases = True
+    if places and task.setup.has_model and not task.work.warned_of_special_cases:
+        task.work.warned_of_special_cases = True
         return prompts.SPECIAL_CASED.format(places=listed(places))
     if places:
         task.warn(f"{SPECIAL_CASED} {listed(places)}.")
     return ""
 
 
-async def _verify_aloud(bench: Workbench, view: View | None = None) -> Verdict:
+async def _verify_for_model(bench: Workbench, view: View | None = None) -> Verdict:
     task = bench.task
     task.enter(Phase.VERIFY)
     task.doing("Running the checks")
     hunks = tuple(hunk.id for hunk in task.draft.hunks)
-    # Whoever asks again about the same draft wants all of it run, and a task never ends on a part.
-    is_new = hunks != bench.last_checked and all(hunks != each.hunks for each in task.attempts)
+    # A second request for the same draft runs every test, and a task never ends on a partial run.
+    is_new = hunks != bench.last_checked and all(hunks != each.hunks for each in task.work.attempts)
     bench.last_checked = hunks
-    can_go_on = task.has_model and not task.without_tools and task.left.attempts > 1
+    can_go_on = (
+        task.setup.has_model and not task.work.without_tools and task.limits.left.attempts > 1
+    )
     return await verify(bench, view, fail_fast=is_new and can_go_on)
 
 
 def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
-    """Returns whether another attempt is due. A whole verdict completes a partial one's attempt."""
+    """Record an attempt, and return whether another is due.
+
+    A full run completes the attempt of an earlier partial run on the same hunks.
+    """
     task = bench.task
     hunks = tuple(hunk.id for hunk in task.draft.hunks)
     score = next((check.score for check in verdict.checks if check.score is not None), None)
     attempt = Attempt(verdict.status, summarise(verdict), verdict.fingerprint, hunks, score)
-    has_tried = task.attempts and task.left.attempts < task.allowance.attempts
+    has_tried = task.work.attempts and task.limits.left.attempts < task.limits.allowance.attempts
     failing = {failure.id for failure in verdict.failures}
-    heard, bench.heard_early = bench.heard_early, failing if verdict.partial else set()
-    completes = has_tried and heard and hunks == task.attempts[-1].hunks
+    heard, bench.early_failures = bench.early_failures, failing if verdict.partial else set()
+    completes = has_tried and heard and hunks == task.work.attempts[-1].hunks
     if completes:
-        task.attempts = task.attempts[:-1]
-    elif has_tried and attempt.repeats(task.attempts[-1]) and not verdict.partial:
+        task.work.attempts = task.work.attempts[:-1]
+    elif has_tried and attempt.repeats(task.work.attempts[-1]) and not verdict.partial:
         return False
     else:
-        task.left = task.left.after_attempt()
-    task.attempts += (attempt,)
-    said = f"Attempt {len(task.attempts)}: {verdict.status}. {attempt.summary}"
+        task.limits.left = task.limits.left.after_attempt()
+    task.work.attempts += (attempt,)
+    said = f"Attempt {len(task.work.attempts)}: {verdict.status}. {attempt.summary}"
     task.emit(EventKind.ATTEMPT, said, Judged.of(verdict))
     if completes and failing and failing <= heard:
         return False
     return verdict.partial or (
-        verdict.status is not VerdictStatus.PASSED and verdict.repairable and task.left.attempts > 0
+        verdict.status is not VerdictStatus.PASSED
+        and verdict.repairable
+        and task.limits.left.attempts > 0
     )
 
 
 async def _fix_what_fails(bench: Workbench, verdict: Verdict) -> list[str]:
-    requirements = bench.task.requirements
+    requirements = bench.task.setup.requirements
     failing = {check.name for check in verdict.checks if check.status is CheckStatus.FAILED}
     if requirements is None or not failing:
         return []
@@ -195,7 +218,7 @@ async def _remove_comment(bench: Workbench) -> None:
     """Propose removing the `assay:` comment, once the model has done something about it."""
     task = bench.task
     comment, place = task.description.comment, task.description.selection
-    if comment is None or place is None or not (task.draft.hunks or task.accepted):
+    if comment is None or place is None or not (task.draft.hunks or task.review.accepted):
         return
 
     def without_comment(text: str | None) -> str | None:

@@ -9,7 +9,7 @@ from assay.agent.failures import cut
 from assay.agent.reading import locate
 from assay.agent.uncommitted import keep_uncommitted
 from assay.agent.workbench import Workbench
-from assay.config.settings import Check, spell
+from assay.config.settings import Check, format_command
 from assay.core.errors import AssayError
 from assay.core.text import one_line
 from assay.draft.lines import unified
@@ -20,7 +20,7 @@ from assay.workspace.content import load
 from assay.workspace.snapshot import Content
 from assay.workspace.view import View
 
-_USER_CAME_FIRST = "the user changed that file while it ran."
+_USER_CHANGED_IT = "the user changed that file while it ran."
 
 
 async def run_fixes(
@@ -46,7 +46,7 @@ async def run_on_draft(
     bench: Workbench, command: Command, only: Collection[str] | None = None, *, is_fix: bool = False
 ) -> tuple[Execution, list[str]]:
     """The run, and notes for the model on the files that it changed: those in `only`, if given."""
-    bench.task.doing(f"Running {one_line(spell(command.run))}")
+    bench.task.doing(f"Running {one_line(format_command(command.run))}")
     view = await bench.task.live.view()
     snapshot = await asyncio.to_thread(view.snapshot)
     execution = await bench.isolation.run(snapshot, replace(command, on_line=bench.live_output()))
@@ -60,7 +60,7 @@ async def run_on_draft(
     for path in sorted(files):
         try:
             if path in written or locate(bench, path) != path:
-                raise AssayError(_USER_CAME_FIRST)
+                raise AssayError(_USER_CHANGED_IT)
             if await _propose(bench, view, path, files[path]):
                 changed.append(path)
         except AssayError as error:
@@ -77,7 +77,7 @@ async def _propose(bench: Workbench, view: View, path: str, content: Content | N
 
     def change(now: str | None) -> str | None:
         if now != (None if saw is None else "".join(saw)):
-            raise AssayError(_USER_CAME_FIRST)
+            raise AssayError(_USER_CHANGED_IT)
         if made is None:
             return None
         # The command saw the endings that the file has on disk, which a buffer may not show.

@@ -8,8 +8,8 @@ from dataclasses import replace
 from assay.agent import prompts
 from assay.agent.failures import cut
 from assay.agent.reading import catch_up
+from assay.agent.tool import Effect, ToolOutcome
 from assay.agent.tools.registry import TOOLS, is_allowed, tools_of
-from assay.agent.tools.tool import Effect, ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError, SetupError
 from assay.core.text import one_line
@@ -23,7 +23,7 @@ _SHOWN_CHARS = 4000
 
 
 async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> ToolOutcome:
-    """A refusal is a result. Only a SetupError, which no model can mend, is raised."""
+    """Run a tool call. An error becomes its result, except a SetupError, which is raised."""
     task = bench.task
     task.transcript.add(use := announced(task.id, call))
     try:
@@ -59,7 +59,7 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> ToolOutcome:
     task, tool = bench.task, tools_of(bench).get(call.name)
     task.live.workspace.require_present()
     if tool is None:
-        names = ", ".join(task.tools or TOOLS)
+        names = ", ".join(task.work.tools or TOOLS)
         raise AssayError(f"There is no tool called {one_line(call.name)}. The tools are: {names}.")
     if not is_allowed(tool, bench):
         raise AssayError(prompts.READ_ONLY)
@@ -73,7 +73,7 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> ToolOutcome:
         task.doing(_title(call))
     await catch_up(bench, arguments.get("path"))
     if tool.effect is Effect.EDITS:
-        if not task.plan:
+        if not task.work.plan:
             raise AssayError(prompts.PLAN_FIRST)
         task.enter(Phase.ACT)
     draft = task.draft
@@ -87,10 +87,10 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> ToolOutcome:
 
 
 async def flag_test_changes(bench: Workbench, before: Draft | None = None) -> None:
-    """Only the files that have changed since the draft `before` are looked at again."""
+    """Flag the hunks that change existing tests, in the files that changed since `before`."""
     task, changed = bench.task, bench.task.draft.since(before or Draft())
     found = await asyncio.to_thread(bench.verifier.flagged, View(task.live.workspace, changed))
-    task.flagged = task.flagged.difference(hunk.id for hunk in changed.hunks) | found
+    task.work.flagged = task.work.flagged.difference(hunk.id for hunk in changed.hunks) | found
     bench.task.emit(EventKind.CHANGED)
 
 

@@ -23,6 +23,8 @@ from assay.workspace.live_draft import LiveDraft
 
 
 class Rewritten(NamedTuple):
+    """A file's lines before and after a change. None stands for no file."""
+
     before: Lines | None
     after: Lines | None
 
@@ -45,10 +47,10 @@ async def move_file(bench: Workbench, path: str, to: str) -> None:
     mode = form.made(file.executable if file else None).executable
     # In the place of a file that the draft has deleted, it is an edit of that file.
     stays = form if moved.source(to) != to or texts[to] is None else replaced
-    _propose(bench, moved.chmod(to, texts[to], _unless_so(stays, mode)))
+    _propose(bench, moved.chmod(to, texts[to], _mode_change(stays, mode)))
     live.forms |= {path: form, to: stays}
-    if path in bench.task.shown:
-        bench.task.shown[to] = bench.task.shown[path]
+    if path in bench.task.work.shown:
+        bench.task.work.shown[to] = bench.task.work.shown[path]
 
 
 async def any_file(bench: Workbench, path: str) -> Lines:
@@ -61,10 +63,10 @@ async def any_file(bench: Workbench, path: str) -> Lines:
 
 
 async def change_mode(bench: Workbench, path: str, executable: bool) -> bool:
-    """Returns whether the file was otherwise."""
+    """Set or clear a file's executable bit in the draft. Returns whether that changed it."""
     form = await _form(bench, path)
     draft, saved = await _at_rest(bench.task.live, path)
-    _propose(bench, changed := draft.chmod(path, saved, _unless_so(form, executable)))
+    _propose(bench, changed := draft.chmod(path, saved, _mode_change(form, executable)))
     return changed is not draft
 
 
@@ -100,7 +102,7 @@ async def change_file(
         draft, saved = await _at_rest(live, path)
         # From here on nothing awaits, so no keystroke can come between this look and proposing.
         if draft is not then[0] or saved != then[1]:
-            changed = _carried_over(done, draft, path, saved)
+            changed = _rebased(done, draft, path, saved)
     if done.before is None and done.after is not None:
         _require_room(bench, path)
     _propose(bench, changed)
@@ -118,8 +120,8 @@ async def _at_rest(live: LiveDraft, path: str) -> tuple[Draft, Lines | None]:
             return live.draft, saved
 
 
-def _carried_over(done: Rewritten, draft: Draft, path: str, saved: Lines | None) -> Draft | None:
-    """`draft` with a change that was worked out while the user typed, or None if the two meet.
+def _rebased(done: Rewritten, draft: Draft, path: str, saved: Lines | None) -> Draft | None:
+    """Rebase a change onto what the user typed meanwhile. Returns None if the two overlap.
 
     Starting again after every keystroke would never end in a large file.
     """
@@ -142,9 +144,9 @@ def _propose(bench: Workbench, draft: Draft) -> None:
     fresh = [hunk for hunk in changed.hunks if hunk.id not in earlier]
     if sum(len(file.hunks) for file in draft.files.values()) > MAX_HUNKS:
         raise AssayError(prompts.TOO_LARGE.format(path="The draft", limit=f"{MAX_HUNKS:,} hunks"))
-    for hunk in fresh if task.rejections else ():
+    for hunk in fresh if task.review.rejections else ():
         proposal = Rejection.of(hunk, draft)
-        for rejection in task.rejections:
+        for rejection in task.review.rejections:
             if rejection.covers(proposal):
                 reason = prompts.because(rejection.feedback)
                 raise AssayError(prompts.ALREADY_REJECTED.format(path=hunk.path, reason=reason))
@@ -156,7 +158,7 @@ def _propose(bench: Workbench, draft: Draft) -> None:
 
 
 async def _form(bench: Workbench, path: str, if_new: Encoding | None = None) -> Form:
-    """What the file is without its hunks. Raises UnreadableError if Assay cannot hold it."""
+    """The file's encoding and mode without its hunks. Raises UnreadableError."""
     live, root = bench.task.live, bench.task.live.workspace.root
     source = live.draft.source(path)
     earlier = live.forms.get(source, Form())
@@ -168,8 +170,8 @@ async def _form(bench: Workbench, path: str, if_new: Encoding | None = None) -> 
     return on_disk or Form(if_new or earlier.encoding, earlier.mode)
 
 
-def _unless_so(form: Form, executable: bool) -> bool | None:
-    """On Windows a file's name says whether it runs, so no hunk does."""
+def _mode_change(form: Form, executable: bool) -> bool | None:
+    """The executable bit to set, or None if it is unchanged or this is Windows, which has none."""
     return None if executable == form.executable or os.name == "nt" else executable
 
 

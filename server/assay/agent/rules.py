@@ -1,4 +1,4 @@
-"""The project's own instructions for coding agents: a file in any folder, for all below it."""
+"""Reading AGENTS.md and CLAUDE.md. Each applies to its folder and everything below it."""
 
 import asyncio
 import posixpath
@@ -19,7 +19,7 @@ _MAX_CHARS = 20_000
 
 
 async def from_above(bench: Workbench) -> str:
-    """The rules between the repository's top and the root, where those are two folders."""
+    """The rules in the folders above the root, up to the top of the repository."""
     root = bench.task.live.workspace.root
 
     def read() -> Iterator[str]:
@@ -55,7 +55,7 @@ async def for_paths(bench: Workbench, paths: Iterable[object], *, again: bool = 
             with suppress(AssayError):
                 path = locate(bench, name)
                 if (text := "".join(await bench.task.live.read(path) or ())).strip():
-                    if again or path not in bench.task.shown:
+                    if again or path not in bench.task.work.shown:
                         sections.append(_section(bench, name, text))
                     glimpse(bench, [path])
                     break

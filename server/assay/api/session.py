@@ -37,6 +37,8 @@ class Action:
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
+    """Something that happened in a session's task."""
+
     kind: EventKind
     """Later releases may add kinds."""
     text: str
@@ -74,7 +76,7 @@ class Session(HostedTask):
         race: int | None = None,
     ) -> None:
         folder, request = read_options(locals())
-        self._engine = Engine(self._heard, askable=set(QuestionKind))
+        self._engine = Engine(self._on_event, askable=set(QuestionKind))
         self._events: deque[tuple[Event, Question | None]] = deque()
         self._shown: Question | None = None
         self._stirred = asyncio.Event()
@@ -170,7 +172,7 @@ class Session(HostedTask):
             await self._stirred.wait()
 
     async def _unattended(self, condition: Callable[[], bool]) -> None:
-        """As `_until`, for a caller who would otherwise wait for their own answer."""
+        """As `_until`, but decline commands and questions, which the caller cannot answer now."""
         while True:
             await self._until(lambda: condition() or self._question is not None)
             question = self._question
@@ -183,7 +185,7 @@ class Session(HostedTask):
                 )
             self._engine.questions.answer(question.id, None)
 
-    def _heard(self, event: inner.TaskEvent) -> None:
+    def _on_event(self, event: inner.TaskEvent) -> None:
         self._stirred.set()
         question = self._question if event.kind is inner.EventKind.QUESTION else None
         if question is not None and question.kind is QuestionKind.TRUST:

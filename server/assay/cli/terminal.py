@@ -26,11 +26,13 @@ def exit_status(outcome: Outcome | None) -> int:
 
 
 class Terminal:
+    """What every command is given: the project's root, an engine and the screen."""
+
     def __init__(self) -> None:
         self.root = find_root(Path.cwd())
         self.screen = Screen()
         askable = set(QuestionKind if keyboard.someone_is_there() else ())
-        self.engine = Engine(self._heard, askable=askable)
+        self.engine = Engine(self._on_event, askable=askable)
         self._asking: asyncio.Task[None] | None = None
         # Opening the project takes back a write that was cut short.
         self.engine.project(self.root)
@@ -58,10 +60,10 @@ class Terminal:
             self.screen.error(cause)
             return REFUSED
         finally:
-            self.screen.rest()
+            self.screen.idle()
             await self.engine.close()
 
-    def _heard(self, event: TaskEvent) -> None:
+    def _on_event(self, event: TaskEvent) -> None:
         self.screen.event(event)
         if event.kind is EventKind.QUESTION:
             self._asking = asyncio.create_task(self._ask())

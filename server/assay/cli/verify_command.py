@@ -26,9 +26,9 @@ async def verify(
     outcome = Outcome(change.verdict.status)
     if evidence and outcome is Outcome.PASSED:
         screen.verdict(f"{outcome}. {change.verdict.reason}", outcome)
-        screen.busy("Finding out what vouches for each hunk")
+        screen.busy("Finding out which tests need each hunk")
         await change.gather_evidence()
-    screen.rest()
+    screen.idle()
     excused = allow_empty and change.is_empty
     if as_json:
         screen.json((await asyncio.to_thread(change_result, change)).as_dict())

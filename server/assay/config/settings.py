@@ -23,7 +23,7 @@ CommandLine = str | tuple[str, ...]
 """A string for the shell, or a list of arguments that no shell sees."""
 
 
-def spell(command: CommandLine) -> str:
+def format_command(command: CommandLine) -> str:
     """A command as the user would type it."""
     return command if isinstance(command, str) else shlex.join(command)
 

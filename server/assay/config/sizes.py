@@ -13,5 +13,5 @@ def parse_size(text: str) -> int:
     return int(number * (1024 if found[3] else 1000) ** (1 + "kmgt".index(found[2].lower())))
 
 
-def spell_size(size: float) -> str:
+def format_size(size: float) -> str:
     return f"{size / 10**9:.3g}GB" if size >= 9995 * 10**5 else f"{size / 10**6:.3g}MB"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from assay.config.settings import ADDITIVE, Check, McpServer, Prices, Settings, spell
+from assay.config.settings import ADDITIVE, Check, McpServer, Prices, Settings, format_command
 from assay.config.sizes import parse_size
 from assay.core.errors import SetupError
 from assay.workspace.patterns import matcher
@@ -194,7 +194,7 @@ def _with_text_env(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _default_name(check: Check, number: int, taken: set[str]) -> str:
-    words = spell(check.run).split()
+    words = format_command(check.run).split()
     while len(words) > 1 and "=" in words[0]:
         words.pop(0)
     program = words[2] if words[1:2] == ["-m"] and words[2:] else PureWindowsPath(words[0]).name

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from assay.context.symbols import Symbol, symbols_in
-from assay.system.parsing import apart
+from assay.system.parsing import call_in_child
 
 _TIMEOUT_SECONDS = 10
 # Go, C++ and JavaScript can define a method outside its type, which the signature then names.
@@ -29,7 +29,7 @@ def definitions(path: str, text: str, name: str) -> list[Definition]:
     What is local to a function is left out. A file in no known language defines nothing, and
     neither does one that the parser cannot get through.
     """
-    found = apart(_definitions, path, text, name, seconds=_TIMEOUT_SECONDS)
+    found = call_in_child(_definitions, path, text, name, seconds=_TIMEOUT_SECONDS)
     return list(map(Definition._make, found or ()))
 
 

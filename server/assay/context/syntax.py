@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 
-from assay.system.parsing import apart, as_source, language_of, parse
+from assay.system.parsing import as_source, call_in_child, language_of, parse
 
 _MAX_CHARS = 2_000_000
 _TIMEOUT_SECONDS = 120
@@ -29,7 +29,7 @@ def new_syntax_error(path: str, before: str | None, after: str) -> str | None:
     """ "line N: what", if `after` does not parse though `before` did. None is a new file."""
     if _check_for(path) is None or len(after) > _MAX_CHARS:
         return None
-    return apart(_new_error, path, before, after, seconds=_TIMEOUT_SECONDS)
+    return call_in_child(_new_error, path, before, after, seconds=_TIMEOUT_SECONDS)
 
 
 def _new_error(path: str, before: str | None, after: str) -> str | None:

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from assay.config.settings import Check, spell
+from assay.config.settings import Check, format_command
 from assay.ecosystems.base.project_paths import Places
 from assay.ecosystems.base.results import Results, TestStatus
 from assay.ecosystems.base.runner import RunnerLaunch
@@ -58,7 +58,7 @@ class ResultReader:
 
     def read(self, execution: Execution) -> Results:
         places = Places(self._root, execution.folder, self._check.cwd)
-        tally = Tally(places, spell(self._check.run))
+        tally = Tally(places, format_command(self._check.run))
         _read_reports(self._scratch / "reports", tally)
         if not (self._runner and self._runner.name in tally.reported):
             self._read_printed(execution, tally)

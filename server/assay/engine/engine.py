@@ -6,9 +6,7 @@ import secrets
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from assay.agent.tools.registry import offers
 from assay.config.load import EditorSettings, load_settings
@@ -20,7 +18,9 @@ from assay.engine.checking.live_checks import LiveChecks
 from assay.engine.handle import TaskHandle
 from assay.engine.journal.cleanup import clean_up
 from assay.engine.journal.format_v1 import task_from
-from assay.engine.journal.saving import Journaller, latest_task, past_tasks
+from assay.engine.journal.saving import JournalWriter, latest_task, past_tasks
+from assay.engine.journal.task_store import TaskStore
+from assay.engine.open_tasks import OpenTask, OpenTasks
 from assay.engine.project import Project
 from assay.engine.questions import Questions
 from assay.engine.reports.state import TaskState
@@ -35,28 +35,20 @@ from assay.store.moves import find_task
 from assay.system.background import BackgroundTasks
 from assay.system.folders import config_folder
 from assay.task.events import EventKind, QuestionKind, TaskEvent
-from assay.task.records import Outcome, Phase, TaskDescription
+from assay.task.parts import Setup
+from assay.task.records import Ending, Outcome, TaskDescription
 from assay.task.task import Task
 from assay.verdicts.requirements import Requirements
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
 
-_KEPT_WITH_HUNKS = 25
-_KEPT_WITHOUT = 10
-"""How many ended tasks stay in memory. Older ones can be resumed from their journals."""
 _RESTORED = 10
-_WATCHED = 4
-"""How many tasks of one root are checked again when the files change."""
 _CUT_OFF = "Assay was stopped before the task ended."
 
 
-class _Open(NamedTuple):
-    handle: TaskHandle
-    worker: Worker
-    tracker: Tracker
-
-
 class Engine:
+    """The entry point of every front door. It holds the open projects and their tasks."""
+
     def __init__(
         self,
         listener: Callable[[TaskEvent], None],
@@ -71,16 +63,14 @@ class Engine:
         self._listener, self._editor = listener, editor
         self._delivery = Delivery(editor) if editor else None
         self._projects: dict[Path, Project] = {}
-        self._open: dict[str, _Open] = {}
-        self._attention: dict[str, int] = {}
-        self._clock = count()
+        self._open = OpenTasks()
         self._delivered: dict[str, tuple[int, bool]] = {}
         self._background = BackgroundTasks()
 
     @property
     def handles(self) -> list[TaskHandle]:
         """The tasks in memory, oldest first."""
-        return [each.handle for each in self._in(None)]
+        return [each.handle for each in self._open.in_root(None)]
 
     @property
     def tasks(self) -> list[TaskState]:
@@ -96,7 +86,7 @@ class Engine:
         return self._projects[root]
 
     async def warm(self, roots: Sequence[Path]) -> None:
-        """Get ready, off the event loop, what a first task would otherwise wait for."""
+        """Import the SDKs and read secret files ahead of time, to speed up the first task."""
         with suppress(AssayError):
             root = roots[0] if roots else config_folder()
             loaded = await asyncio.to_thread(load_settings, root, self.editor_settings)
@@ -109,7 +99,7 @@ class Engine:
 
     def find(self, task: str | None = None, root: Path | None = None) -> TaskHandle:
         """A task in memory: the one named, or else the latest."""
-        for each in reversed(self._in(root)):
+        for each in reversed(self._open.in_root(root)):
             if task in (None, each.handle.id):
                 return each.handle
         if task is None:
@@ -117,7 +107,7 @@ class Engine:
         raise AssayError(f"Task {task} is not open here. Resume it first.")
 
     def create(self, root: Path, request: TaskRequest, *, has_model: bool = True) -> Worker:
-        """A new task that has not been set to work. Doors use `start`."""
+        """Make a task without starting it. Front doors use `start`."""
         if not request.description.objective.strip():
             raise AssayError("The task is empty. Say what you want done.")
         project = self.project(root)
@@ -126,32 +116,33 @@ class Engine:
             journal = Journal(root, f"t-{tag}")
             if f"t-{tag}" not in self._open and not os.path.lexists(journal.file):
                 break
-        task = Task(
-            f"t-{tag}", LiveDraft(project.workspace, tag), request.description, has_model=has_model
-        )
+        live = LiveDraft(project.workspace, tag)
+        task = Task(f"t-{tag}", live, request.description, setup=Setup(has_model=has_model))
         task.warnings, project.warnings = project.warnings, ()
-        worker = Worker(project, task, request, Journaller(journal), in_editor=bool(self._editor))
+        store = TaskStore(task, JournalWriter(journal))
+        worker = Worker(project, task, request, store, in_editor=bool(self._editor))
         self._adopt(worker)
         task.emit(EventKind.USER, request.description.objective)
         return worker
 
     def start(self, root: Path, request: TaskRequest) -> TaskHandle:
-        (worker := self.create(root, request)).set_to_work()
+        (worker := self.create(root, request)).start()
         return self.find(worker.task.id)
 
     def fix(self, root: Path) -> TaskHandle:
+        """Start a task that runs the checks' `fix` commands, with no model."""
         request = TaskRequest(
             TaskDescription("Run the checks' fix commands"), Requirements(needs_change=False)
         )
-        (worker := self.create(root, request, has_model=False)).set_to_fix()
+        (worker := self.create(root, request, has_model=False)).start_fix_commands()
         return self.find(worker.task.id)
 
     async def open(self, root: Path, task_id: str | None) -> TaskHandle:
         """A task from memory or, exactly as it was recorded, from its journal."""
         task_id = task_id or await latest_task(root)
         if (known := self._open.get(task_id)) is not None:
-            await known.worker.save()
-            if known.worker.running or known.worker.is_current():
+            await known.worker.store.save()
+            if known.worker.running or known.worker.store.is_current():
                 return self.attend(known.handle)
         return self._adopt(await self._load(root, task_id))
 
@@ -167,34 +158,34 @@ class Engine:
     async def restore(self, root: Path, task_id: str | None) -> str:
         """Show a task again, with a stale verdict. Returns its id."""
         task_id = task_id or await latest_task(root)
-        if not self._is_open(task_id):
+        if not self._open.owns(task_id):
             worker = await self._load(root, task_id)
-            with worker.claimed():
-                worker.dormant, task = True, worker.task
-            if task.outcome is None:
-                task.outcome, task.reason, task.phase = Outcome.CANCELLED, _CUT_OFF, Phase.REPORT
-            if not self._is_open(task_id):
+            with worker.store.claimed():
+                worker.store.dormant, task = True, worker.task
+            if task.status.outcome is None:
+                task.status.end(Ending(Outcome.CANCELLED, _CUT_OFF))
+            if not self._open.owns(task_id):
                 await self._adopt(worker).sync()
         return task_id
 
     async def transcript(self, root: Path, task_id: str | None) -> Sequence[TaskEvent]:
-        """A task that is only in its journal stays there."""
+        """A task's events. If the task is only in its journal, this does not open it."""
         task_id = task_id or await latest_task(root)
-        worker = self._open[task_id].worker if self._is_open(task_id) else None
+        worker = self._open[task_id].worker if self._open.owns(task_id) else None
         return tuple((worker or await self._load(root, task_id)).task.transcript.events)
 
     def check(self, root: Path) -> None:
         """Run the checks in the background: on the draft under review, or else on live text."""
         self.project(root)
-        for _, worker, _ in self._by_attention(root)[:1]:
+        for _, worker, _ in self._open.by_last_use(root)[:1]:
             if worker.task.draft.hunks and not worker.running:
-                worker.dormant = False
+                worker.store.dormant = False
                 self._in_background(worker.recheck(fresh=True))
                 return
         self.live_checks[root].start()
 
     def hunks(self, ids: Sequence[str]) -> dict[TaskHandle, list[Hunk]]:
-        """The hunks with these ids, by task. If any is gone, the user's picture is out of date."""
+        """The hunks with these ids, by task. Raises AssayError if any no longer exists."""
         wanted, found = set(ids), {}
         for handle in self.handles:
             draft = handle.state.draft
@@ -209,45 +200,45 @@ class Engine:
         return found
 
     def attend(self, handle: TaskHandle) -> TaskHandle:
-        """Note that this is the task the user is dealing with."""
+        """Mark this as the task that the user is dealing with, and wake it if it is dormant."""
         _, worker, tracker = self._open[handle.id]
-        if worker.dormant:
-            worker.dormant = False
-            tracker.start_afresh()
-        self._put_first(handle)
+        if worker.store.dormant:
+            worker.store.dormant = False
+            tracker.invalidate_verdict()
+        self._open.put_first(handle)
         return handle
 
     def typed(self, file: Path, lines: Lines, within: LineChange | None) -> None:
         """A buffer has changed."""
         for root, path in self._places(file):
             self.live_checks[root].typed(path, within)
-            for _, worker, tracker in self._in(root):
+            for _, worker, tracker in self._open.in_root(root):
                 task = worker.task
                 if task.live.typed(path, lines, within):
                     task.draft_changed()
-                if task.on_files.doubt():
+                if task.on_files.mark_changed():
                     task.emit(EventKind.CHANGED)
                 if task.live.draft.source(path) != path:
                     # Only the disk can tell a move that has happened from one that is now blocked.
                     self._in_background(task.live.sync())
                 if tracker.current:
-                    tracker.nudge()
+                    tracker.schedule_check()
 
     def touched(self, file: Path) -> None:
         """A file was opened, closed or changed on disk."""
         for root, path in self._places(file):
             self.live_checks[root].touched()
-            for _, worker, tracker in self._in(root):
+            for _, worker, tracker in self._open.in_root(root):
                 live = worker.task.live
                 if live.concerns(path):
                     live.opened(path)
                     self._in_background(live.sync())
                 if tracker.current or live.draft.hunks:
-                    tracker.nudge()
+                    tracker.schedule_check()
 
     def saved(self, file: Path, root: Path) -> None:
         self.project(root)
-        for each in self._in(root):
+        for each in self._open.in_root(root):
             with suppress(OSError):
                 each.worker.saves[file] = file.stat().st_mtime_ns
         self.touched(file)
@@ -262,18 +253,11 @@ class Engine:
     async def close(self) -> None:
         """End every task and every process."""
         await self._background.stop()
-        await asyncio.gather(*map(_let_go, self._open.values()))
+        await asyncio.gather(*(each.close() for each in self._open.values()))
         for root, project in self._projects.items():
             await self.live_checks[root].stop()
             await project.close()
         await clean_up()
-
-    def _in(self, root: Path | None) -> list[_Open]:
-        ours = (each for each in self._open.values() if not each.worker.taken)
-        return [each for each in ours if root in (None, each.handle.root)]
-
-    def _is_open(self, task_id: str) -> bool:
-        return task_id in self._open and not self._open[task_id].worker.taken
 
     async def _load(self, root: Path, task_id: str) -> Worker:
         project, journal = self.project(root), Journal(root, task_id)
@@ -282,8 +266,9 @@ class Engine:
         secret = await project.known_secrets((await project.settings()).settings)
         task = await asyncio.to_thread(task_from, task_id, project.workspace, stored, secret.unseal)
         project.workspace.snapshots.name_by_content([*task.draft.texts, *task.live.undo.texts])
-        journaller, request = Journaller(journal, task), TaskRequest(task.description)
-        return Worker(project, task, request, journaller, secret, in_editor=bool(self._editor))
+        store = TaskStore(task, JournalWriter(journal, task), secret)
+        request = TaskRequest(task.description)
+        return Worker(project, task, request, store, in_editor=bool(self._editor))
 
     def _places(self, file: Path) -> Iterator[tuple[Path, str]]:
         for root, project in self._projects.items():
@@ -292,61 +277,41 @@ class Engine:
 
     def _adopt(self, worker: Worker) -> TaskHandle:
         tracker, task = Tracker(worker), worker.task
-        opened = _Open(TaskHandle(worker, tracker, self._delivery), worker, tracker)
-        task.transcript.listener = lambda event: self._heard(opened, event)
-        self._open.pop(task.id, None)
-        self._open[task.id], self._attention[task.id] = opened, next(self._clock)
-        self._forget_old_tasks()
+        opened = OpenTask(TaskHandle(worker, tracker, self._delivery), worker, tracker)
+        task.transcript.listener = lambda event: self._on_event(opened, event)
+        self._open.add(opened)
+        for old in self._open.evict():
+            self._delivered.pop(old.handle.id, None)
+            self._in_background(old.discard())
         self._listener(TaskEvent(EventKind.CHANGED, task.id))
-        self._put_first(opened.handle)
+        self._open.put_first(opened.handle)
         return opened.handle
-
-    def _put_first(self, handle: TaskHandle) -> None:
-        self._attention[handle.id] = next(self._clock)
-        first, *others = self._by_attention(handle.root)
-        busy = [each for each in others if each.worker.running or each.worker.task.draft.hunks]
-        watched = [first, *busy[: _WATCHED - 1]]
-        for each in (first, *others):
-            if each in watched and not each.tracker.current:
-                # Its verdict may have gone stale while other tasks had the user's attention.
-                each.tracker.nudge()
-            each.tracker.current, each.worker.task.live.takes_back = each in watched, each is first
-
-    def _by_attention(self, root: Path) -> list[_Open]:
-        return sorted(self._in(root), key=lambda each: -self._attention[each.handle.id])
 
     def _asked(self, event: TaskEvent) -> None:
         opened = self._open.get(event.task or "")
         (opened.worker.task.transcript.add if opened else self._listener)(event)
 
-    def _heard(self, opened: _Open, event: TaskEvent) -> None:
+    def _on_event(self, opened: OpenTask, event: TaskEvent) -> None:
         task = opened.worker.task
         if event.kind is EventKind.ENDED:
-            opened.tracker.nudge()
+            opened.tracker.schedule_check()
         elif isinstance(event.detail, Hunk) and self._editor:
             self._editor.later(opened.handle.offer(event.detail))
-        if self._delivered.get(task.id, (0, False)) != (now := (task.accepted, task.undone)):
+        if self._delivered.get(task.id, (0, False)) != (
+            now := (task.review.accepted, task.review.undone)
+        ):
             # Not every editor reports a change to a file that it does not have open.
             self._delivered[task.id] = now
-            for other in self._in(opened.handle.root):
+            for other in self._open.in_root(opened.handle.root):
                 if other is not opened and other.worker.task.draft.hunks and self._editor:
                     self._in_background(other.tracker.refresh())
-                    other.tracker.nudge()
-        if task.needs_trust and task.is_split:
+                    other.tracker.schedule_check()
+        if task.setup.needs_trust and task.is_split:
             self.live_checks[opened.handle.root].learn(task.on_files, unasked=True)
-        elif task.needs_trust and task.accepted:
+        elif task.setup.needs_trust and task.review.accepted:
             # With nothing left pending, the draft that the project's checks saw is the live text.
             self.live_checks[opened.handle.root].learn(task.on_draft)
         self._listener(event)
-
-    def _forget_old_tasks(self) -> None:
-        ended = [each for each in list(self._open.values())[:-1] if not each.worker.running]
-        with_hunks = [each for each in ended if each.worker.task.draft.hunks]
-        without = [each for each in ended if each not in with_hunks]
-        for each in with_hunks[:-_KEPT_WITH_HUNKS] + without[:-_KEPT_WITHOUT]:
-            del self._open[each.handle.id], self._attention[each.handle.id]
-            self._delivered.pop(each.handle.id, None)
-            self._in_background(_let_go(each, for_good=True))
 
     def _in_background(self, work: Awaitable[None]) -> None:
         async def reported() -> None:
@@ -356,10 +321,3 @@ class Engine:
                 self._listener(TaskEvent(EventKind.WARNING, text=str(error)))
 
         self._background.start(reported())
-
-
-async def _let_go(opened: _Open, *, for_good: bool = False) -> None:
-    await opened.tracker.stop()
-    await opened.worker.close()
-    if for_good:
-        opened.worker.unlink()

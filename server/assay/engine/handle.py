@@ -1,4 +1,4 @@
-"""All that a door can do with a task: commands in, frozen state out."""
+"""The interface through which a front door uses one task."""
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from assay.agent import prompts
 from assay.core.errors import AssayError
+from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk, Status
 from assay.draft.patch import hunks_patch
 from assay.engine.reports.state import TaskState
@@ -17,6 +18,7 @@ from assay.engine.review.tracker import Tracker
 from assay.engine.running.worker import Worker
 from assay.models.conversation import Model, Reply, ToolCall
 from assay.task.events import EventKind
+from assay.task.preview import preview
 from assay.task.records import UNFINISHED, Outcome, Rejection, SelectedLines
 from assay.verdicts.verdict import Agreement
 from assay.workspace.patches import exact_patch, readable_patch
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 
 
 class TaskHandle:
+    """Commands for one task, and its `state` as an immutable snapshot."""
+
     def __init__(self, worker: Worker, tracker: Tracker, delivery: Delivery | None) -> None:
         self.id, self.root = worker.task.id, worker.project.root
         self._worker, self._tracker, self._delivery = worker, tracker, delivery
@@ -43,12 +47,12 @@ class TaskHandle:
 
     @property
     def has_started(self) -> bool:
-        """Whether its set-up has been found right."""
-        return self._task.requirements is not None
+        """Whether the task's settings, key and trust have been checked without error."""
+        return self._task.setup.requirements is not None
 
     def proposal(self) -> tuple[ToolCall, Reply]:
         """The call that an open question is about, and the turn that made it."""
-        history = (self._task.proposer or self._task).history
+        history = self._worker.asking.work.history
         reply = next(each for each in reversed(history) if isinstance(each, Reply))
         answered = next(n for n, each in enumerate(reversed(history)) if each is reply)
         return reply.calls[answered], reply
@@ -70,14 +74,14 @@ class TaskHandle:
         worker, task = self._worker, self._task
         if worker.running:
             return
-        with worker.claimed():
+        with worker.store.claimed():
             worker.request = replace(worker.request, settings=settings, model=model)
         await task.live.sync()
-        if task.has_model and task.outcome in UNFINISHED:
-            worker.set_to_work()
+        if task.setup.has_model and task.status.outcome in UNFINISHED:
+            worker.start()
             return
         await self._tracker.refresh()
-        self._tracker.start_afresh()
+        self._tracker.invalidate_verdict()
 
     def follow_up(self, text: str, at: SelectedLines | None = None) -> None:
         """Steer a running task, or continue one that has ended."""
@@ -85,7 +89,7 @@ class TaskHandle:
         self._say(text, prompts.STEERING.format(text=about + text), about)
 
     def comment(self, hunks: Sequence[Hunk], text: str) -> None:
-        """As a follow-up, about hunks that stay in the draft."""
+        """Send the model a follow-up about hunks, which stay in the draft."""
         self._say(text, prompts.commented(hunks_patch(hunks), text), f"On {_places(hunks)}: ")
 
     def reject(self, hunks: Sequence[Hunk], feedback: str = "") -> None:
@@ -94,7 +98,9 @@ class TaskHandle:
             if hunk.status is Status.APPLYING and task.live.in_flight(hunk.path):
                 raise AssayError(f"That change to {hunk.path} is being applied. Undo it instead.")
         pending = [hunk for hunk in hunks if hunk.status is not Status.STALE]
-        task.rejections += tuple(Rejection.of(hunk, task.draft, feedback) for hunk in pending)
+        task.review.rejections += tuple(
+            Rejection.of(hunk, task.draft, feedback) for hunk in pending
+        )
         task.live.draft = task.draft.without([hunk.id for hunk in hunks])
         news = prompts.rejected(hunks_patch(hunks), feedback)
         if pending:
@@ -103,9 +109,9 @@ class TaskHandle:
             task.emit(EventKind.USER, f"Rejected {_places(hunks)}: {feedback}")
             self._worker.tell(news)
         elif pending:
-            task.inbox += (news,)
-            self._tracker.owe_recheck()
-        self._tracker.nudge()
+            task.work.inbox += (news,)
+            self._tracker.request_recheck()
+        self._tracker.schedule_check()
         task.emit(EventKind.CHANGED)
 
     async def accept(self, ids: Collection[str]) -> None:
@@ -125,9 +131,9 @@ class TaskHandle:
         return await apply(self._worker, self._tracker, expect, ids)
 
     async def apply_if_passed(self) -> bool:
-        """For a caller who asked in advance. False, with a warning, if a pass was not written."""
+        """Write the hunks if the task passed. If that fails, warn and return False."""
         try:
-            if self._task.outcome is Outcome.PASSED:
+            if self._task.status.outcome is Outcome.PASSED:
                 await self.apply(Expect.PASS)
         except AssayError as error:
             self._task.warn(str(error))
@@ -139,8 +145,10 @@ class TaskHandle:
         worker, live = self._worker, self._task.live
         worker.require_ended()
         live.workspace.require_present()
-        recorded = live.undo
         await live.quiet()
+        if self._delivery is None:
+            # On a copy first, so that undo works once the user has put those lines back.
+            _refuse_conflicts((await preview(live)).undo)
         await live.sync()
         undo = live.undo
         if not undo.hunks and not undo.stale:
@@ -151,13 +159,8 @@ class TaskHandle:
             await self._delivery.deliver(worker, lambda: live.undo, [h.id for h in undo.hunks])
             if undo.stale:
                 raise AssayError(f"{conflicts(undo)} That part was not undone.")
-        elif undo.stale:
-            # The conflict is not kept, so that undo works once the user has put those lines back.
-            live.undo = recorded
-            raise AssayError(
-                f"{conflicts(undo)} Nothing was undone: reverse it by hand or with git."
-            )
         else:
+            _refuse_conflicts(undo)
             await write(worker, undo)
         return sorted(undo.files)
 
@@ -186,7 +189,7 @@ class TaskHandle:
         return self._shown is not None and verdict is not None and verdict.to_agree == self._shown
 
     async def agree(self) -> None:
-        """Take the user's word that the changes which `test_changes` showed are right."""
+        """Agree to the changes that `test_changes` showed, and run the checks again."""
         self._worker.require_ended()
         if self._shown is None or not self.can_agree:
             raise AssayError("Nothing was agreed. Look at the changes to tests as they are first.")
@@ -201,16 +204,12 @@ class TaskHandle:
         await worker.read_settings_again()
         task.emit(EventKind.USER, said)
         task.on_draft.invalidate()
-        self._tracker.owe_recheck()
+        self._tracker.request_recheck()
         return said
 
     async def measure(self) -> None:
         """Find out which verdicts are stale, and leave the task as it was recorded."""
-        live = self._task.live
-        recorded, heard = (live.draft, live.undo), live.on_follow
-        live.on_follow = lambda _: None
-        await self._tracker.refresh()
-        (live.draft, live.undo), live.on_follow = recorded, heard
+        await self._tracker.measure(await (await preview(self._task.live)).view())
 
     @property
     def checks_are_due(self) -> bool:
@@ -218,16 +217,21 @@ class TaskHandle:
 
     def _record(self, agreement: Agreement) -> None:
         task = self._task
-        task.agreement, self._shown = agreement, None
+        task.review.agreement, self._shown = agreement, None
         task.on_draft.invalidate()
         task.emit(EventKind.USER, f"Agreed to the changes to {', '.join(agreement.files)}.")
 
     def _say(self, text: str, news: str, about: str = "") -> None:
         if not text.strip():
             raise AssayError("The message is empty. Say what you want done.")
-        self._task.instructions += (about + text,)
+        self._task.review.instructions += (about + text,)
         self._task.emit(EventKind.USER, about + text)
         self._worker.tell(news)
+
+
+def _refuse_conflicts(undo: Draft) -> None:
+    if undo.stale:
+        raise AssayError(f"{conflicts(undo)} Nothing was undone: reverse it by hand or with git.")
 
 
 def _places(hunks: Sequence[Hunk]) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from assay.config.load import EditorSettings, LoadedSettings, load_settings
-from assay.config.settings import Check, IsolationPolicy, Settings, spell
+from assay.config.secrets import secrets_of_checks, secrets_of_settings
+from assay.config.settings import Check, IsolationPolicy, Settings, format_command
 from assay.context.repomap import RepoMap
 from assay.core.errors import SetupError
 from assay.core.text import printable
@@ -27,6 +28,8 @@ from assay.workspace.secrets import Secrets
 
 
 class Project:
+    """One workspace root, with the settings, sandbox, scheduler and caches that its tasks share."""
+
     def __init__(
         self,
         workspace: Workspace,
@@ -75,7 +78,7 @@ class Project:
     def secrets(self, settings: Settings) -> Secrets:
         if self._secrets is None or self._secrets[0] != settings.secret_files:
             self._secrets = (settings.secret_files, Secrets(self.root, settings.secret_files))
-        self._secrets[1].learn_settings(settings)
+        self._secrets[1].add(secrets_of_settings(settings))
         return self._secrets[1]
 
     async def known_secrets(self, settings: Settings) -> Secrets:
@@ -93,7 +96,7 @@ class Project:
         answer = await self.questions.ask(self.root, task, QuestionKind.TRUST, title, commands)
         if answer is None or not answer.approve:
             secrets = Secrets(self.root)
-            secrets.learn_checks(untrusted)
+            secrets.add(secrets_of_checks(untrusted))
             raise SetupError(
                 f"These commands come from the project and are not trusted, so nothing ran:\n"
                 f"{secrets.redact(commands)}\nRun `assay trust` in {self.root} to allow them."
@@ -127,8 +130,8 @@ def describe_checks(checks: Iterable[Check]) -> list[str]:
         notes += ["with network"] if check.network else []
         notes += [f"writes to {', '.join(check.writable)}"] if check.writable else []
         notes += [f"reads {', '.join(check.readable)}"] if check.readable else []
-        notes += [f"fix: {spell(check.fix)}"] if check.fix else []
-        line = f"{check.name}: {variables}{spell(check.run)}"
+        notes += [f"fix: {format_command(check.fix)}"] if check.fix else []
+        line = f"{check.name}: {variables}{format_command(check.run)}"
         lines.append(
             printable(line + (f" ({'; '.join(notes)})" if notes else "")).replace("\n", "\\n")
         )

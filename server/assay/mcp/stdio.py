@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from assay.core.errors import AssayError
 from assay.core.text import printable
-from assay.engine.running.request import order_for, root_for
+from assay.engine.running.request import request_for, root_for
 from assay.engine.running.tool_session import UNNAMED_TASK
 from assay.redaction.messages import log_to_stderr
 
@@ -29,7 +29,7 @@ def serve(
         )
     try:
         task = None if file else UNNAMED_TASK
-        tools = Tools(root_for(root), order_for(task, file=file, checks=checks, cases=cases))
+        tools = Tools(root_for(root), request_for(task, file=file, checks=checks, cases=cases))
     except AssayError as error:
         _refuse(str(error))
     status = asyncio.new_event_loop().run_until_complete(tools.serve())

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from assay.config.sizes import spell_size
+from assay.config.sizes import format_size
 from assay.core.text import listed, one_line
 from assay.sandbox.policy.access import Access, Level
 from assay.sandbox.policy.limits import Limits
@@ -173,8 +173,10 @@ def _local_server(refused: Mapping[str, list[str]]) -> Denial | None:
 def _past_limit(ending: ProcessResult, limits: Limits) -> Denial | None:
     if ending.limit in ("memory", "disk"):
         size = limits.memory if ending.limit == "memory" else limits.disk
-        cause = f"The sandbox stopped the command at its {ending.limit} limit of {spell_size(size)}"
-        return Denial(cause, ending.limit, spell_size(2 * size))
+        cause = (
+            f"The sandbox stopped the command at its {ending.limit} limit of {format_size(size)}"
+        )
+        return Denial(cause, ending.limit, format_size(2 * size))
     if ending.limit == "machine":
         return Denial("The sandbox stopped the command, since the machine was almost out of memory")
     if ending.limit:

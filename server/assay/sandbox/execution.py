@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from assay.config.settings import spell
+from assay.config.settings import format_command
 from assay.sandbox import installs
 from assay.sandbox.command import Command, Launch, PreparedRun, RunContext
 from assay.sandbox.denials import Observed
@@ -92,7 +92,9 @@ def _conclude(
     command, enforcement = setting.command, method.enforcement
     ending = method.unwrapped(command, ending)
     require_found(launch, ending)
-    refusal = f"{spell(command.run)}: {os.strerror(ending.errno)}\n" if ending.errno else ""
+    refusal = (
+        f"{format_command(command.run)}: {os.strerror(ending.errno)}\n" if ending.errno else ""
+    )
     if ending.limit:
         setting.held.callback(staged.drop)
     return Execution(

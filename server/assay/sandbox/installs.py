@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from assay.config.settings import spell
+from assay.config.settings import format_command
 from assay.sandbox.command import Launch
 from assay.sandbox.environment import VIRTUALENV_NAMES, site_folders, upward
 from assay.sandbox.files import file_text, setting
@@ -51,7 +51,7 @@ def doubt(snapshot: Snapshot, launch: Launch) -> str | None:
     root = snapshot.root
     changed = [PurePosixPath(path) for path in snapshot.changes if path.endswith(".py")]
     python = shutil.which("python", path=launch.env["PATH"]) if changed else None
-    if python is None or _INSTALLS_FIRST.search(spell(launch.run)):
+    if python is None or _INSTALLS_FIRST.search(format_command(launch.run)):
         return None
     for install in _installs(Path(python).parent.parent):
         if install.source.is_relative_to(root) and (
@@ -104,7 +104,7 @@ def _is_install_of(install: _Install, project: Path) -> bool:
 
 def _imports_in_place(project: Path, launch: Launch) -> bool:
     """Whether the project's own folder comes first on `sys.path`, as far as can be seen."""
-    line = spell(launch.run)
+    line = format_command(launch.run)
     entries = filter(None, launch.env.get("PYTHONPATH", "").split(os.pathsep))
     settings = (file_text(project / name) for name in ("pyproject.toml", "pytest.ini", "tox.ini"))
     if (

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from assay.config.settings import Check, CommandLine, spell
+from assay.config.settings import Check, CommandLine, format_command
 from assay.core.errors import SetupError
 from assay.sandbox.command import Command, CommandNotFoundError, Launch
 from assay.sandbox.environment import environment
@@ -44,7 +44,7 @@ def working_folder(snapshot: Snapshot, command: Command) -> Path:
     else:
         problem = "does not exist"
     raise CommandNotFoundError(
-        f"The folder `{command.cwd}`, where `{spell(command.run)}` should run, {problem}. "
+        f"The folder `{command.cwd}`, where `{format_command(command.run)}` should run, {problem}. "
         f"Set the check's `cwd` to a folder in {root}."
     )
 
@@ -63,7 +63,7 @@ def require_well_formed(command: Command) -> None:
     texts = (*words, command.cwd, *command.env, *command.env.values())
     if any("\0" in text for text in texts) or any(not name or "=" in name for name in command.env):
         raise SetupError(
-            f"{spell(command.run)!r} cannot run. Remove any NUL character from its `run`, `cwd` "
+            f"{format_command(command.run)!r} cannot run. Remove any NUL character from its `run`, `cwd` "
             "and `env`, and give each variable a name without `=`."
         )
 
@@ -101,7 +101,7 @@ def require_found(launch: Launch, ending: ProcessResult) -> None:
 
 def _not_found(run: CommandLine, program: str) -> CommandNotFoundError:
     return CommandNotFoundError(
-        f"`{spell(run)}` cannot run: `{program}` was not found. Install it in the "
+        f"`{format_command(run)}` cannot run: `{program}` was not found. Install it in the "
         "project's environment (.venv or node_modules) or on PATH, or correct the command."
     )
 

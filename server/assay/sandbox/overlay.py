@@ -10,7 +10,7 @@ from errno import EACCES, ENOENT
 from functools import partial
 from pathlib import Path
 
-from assay.config.settings import spell
+from assay.config.settings import format_command
 from assay.sandbox.command import Command, Launch, PreparedRun, RunContext
 from assay.sandbox.environment import environment
 from assay.sandbox.files import later_than, modified, write_file
@@ -46,7 +46,7 @@ class Overlay:
         if ending.errno:
             raise OverlayError(f"{self.bwrap}: {os.strerror(ending.errno)}")
         complaint = re.fullmatch(r"bwrap: (.+)\n", ending.output) if ending.exit_code == 1 else None
-        if complaint is None or re.search(r"(^|[\s/])bwrap\s", spell(command.run)):
+        if complaint is None or re.search(r"(^|[\s/])bwrap\s", format_command(command.run)):
             return ending
         if not complaint[1].startswith("execvp "):
             raise OverlayError(complaint[1])

@@ -50,7 +50,9 @@ def as_source(text: str) -> bytes:
     return text.replace("\r\n", "\n").replace("\r", "\n").encode("utf-8", "replace")
 
 
-def apart(function: Callable[..., T], *arguments: str | int | None, seconds: float) -> T | None:
+def call_in_child(
+    function: Callable[..., T], *arguments: str | int | None, seconds: float
+) -> T | None:
     """Call a module-level `function`, in a child process if an argument is long.
 
     The result must be JSON-serializable. Returns None if the child crashed or timed out.

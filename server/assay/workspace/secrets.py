@@ -8,8 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from assay.config.settings import Check, Settings
-from assay.redaction.guesses import is_placeholder
 from assay.redaction.redactor import MARK, Redactor
 from assay.redaction.sources import credentials_in, secrets_of_file, secrets_of_variables
 from assay.workspace.content import UnreadableError, decode, read_bytes
@@ -64,19 +62,6 @@ class Secrets(Redactor):
             found.update(secrets_of_file(self._text(path)))
         self.add(found)
         return hidden
-
-    def learn_settings(self, settings: Settings) -> None:
-        """Note the secrets that settings hold: for the endpoint, MCP servers and checks."""
-        self.add(secrets_of_variables({"base_url": settings.base_url or ""}))
-        for server in settings.mcp_servers.values():
-            given = {"url": server.url or "", "command": " ".join(server.command)}
-            self.add(secrets_of_variables({**given, **server.env, **server.headers}))
-        self.learn_checks(settings.checks)
-
-    def learn_checks(self, checks: Iterable[Check]) -> None:
-        """A check's `env` often holds stand-ins such as `test-secret`, which tests spell out."""
-        values = (value for check in checks for value in secrets_of_variables(check.env))
-        self.add(value for value in values if not is_placeholder(value))
 
     def note_fixtures(self, path: str, text: str) -> None:
         """Show the tokens and keys in one of the project's tests or examples as they are."""

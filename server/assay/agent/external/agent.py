@@ -1,4 +1,4 @@
-"""An outside agent in the loop's place: it calls the tools, and the checks decide."""
+"""Running a task with an external agent instead of Assay's loop. The checks still decide."""
 
 import asyncio
 import json
@@ -9,17 +9,17 @@ from typing import Any
 
 from assay.agent import attempts, history, prompts, rules, survey
 from assay.agent.dispatch import dispatch
-from assay.agent.external import words
+from assay.agent.external import instructions
+from assay.agent.external.connection import AgentConnection, started
 from assay.agent.external.disk import Saves, on_disk
 from assay.agent.external.known import find
-from assay.agent.external.link import AgentConnection, started
 from assay.agent.external.serving import serving
 from assay.agent.external.updates import Updates
 from assay.agent.readiness import require_ready
+from assay.agent.tool import ToolOutcome
 from assay.agent.tools.registry import offers, usable_names
-from assay.agent.tools.tool import ToolOutcome
 from assay.agent.workbench import Workbench
-from assay.config.settings import spell
+from assay.config.settings import format_command
 from assay.context.repomap import RepoMap
 from assay.core.errors import AssayError
 from assay.models.calls import new_call_id
@@ -36,6 +36,8 @@ _CLOSING_SECONDS = 8
 
 
 class ExternalAgent:
+    """Works on one task through an ACP agent. It has the same `survey` and `run` as `Loop`."""
+
     def __init__(self, bench: Workbench, repo_map: RepoMap, saves: Saves) -> None:
         self._bench, self._task = bench, bench.task
         self._repo_map, self._saves = repo_map, saves
@@ -46,11 +48,11 @@ class ExternalAgent:
         self._ending: asyncio.Future[Ending] = asyncio.Future()
 
     async def survey(self) -> None:
-        task, name = self._task, spell(self._bench.settings.agent or "")
-        if task.agent != name:
-            task.agent, task.agent_session = name, ""
-        task.tools, task.history = await usable_names(self._bench), []
-        task.without_tools = False
+        task, name = self._task, format_command(self._bench.settings.agent or "")
+        if task.work.agent != name:
+            task.work.agent, task.work.agent_session = name, ""
+        task.work.tools, task.work.history = await usable_names(self._bench), []
+        task.work.without_tools = False
         await self._bench.files(recent_will_do=True)
 
     async def run(self) -> Ending:
@@ -68,60 +70,60 @@ class ExternalAgent:
         # In the workspace, the known agents would run its hooks, plugins and servers unasked.
         cwd = make_private(cache_folder() / "agent") if agent.install else task.live.workspace.root
         task.doing(f"Starting the agent {agent.title}")
-        patience = self._bench.settings.model_timeout
+        max_seconds = self._bench.settings.model_timeout
         try:
             async with (
-                serving(offers(task.tools, self._bench), self._call) as server,
-                started(agent, cwd, read_only, self._updates, patience) as link,
+                serving(offers(task.work.tools, self._bench), self._call) as server,
+                started(agent, cwd, read_only, self._updates, max_seconds) as connection,
             ):
                 try:
-                    taken_up = await link.open(cwd, server, task.agent_session)
-                    return await self._converse(link, taken_up)
+                    resumed = await connection.open(cwd, server, task.work.agent_session)
+                    return await self._converse(connection, resumed)
                 finally:
                     self._ending.cancel()
                     await self._calls.stop()
         except AssayError:
             # It may not have heard the user's last words, which a new session opens with.
-            task.agent_session = ""
+            task.work.agent_session = ""
             raise
 
-    async def _converse(self, link: AgentConnection, taken_up: bool) -> Ending:
+    async def _converse(self, connection: AgentConnection, resumed: bool) -> Ending:
         bench, task = self._bench, self._task
-        told, reminded = words.GO_ON, False
-        if taken_up:
-            self._updates.paid = task.cost
+        told, reminded = instructions.GO_ON, False
+        if resumed:
+            self._updates.paid = task.spent.cost
         else:
-            task.agent_session = ""
-            preface = words.QUESTION if task.description.ask else words.TASK
-            preface = preface.format(tools=", ".join(task.tools))
+            task.work.agent_session = ""
+            preface = instructions.QUESTION if task.description.ask else instructions.TASK
+            preface = preface.format(tools=", ".join(task.work.tools))
             told = f"{preface}\n\n{await survey.opening(bench, self._repo_map)}"
         while not self._is_over():
             await require_ready(bench)
-            await self._turn(link, await self._with_news(told))
-            task.agent_session = link.session
+            await self._turn(connection, await self._with_news(told))
+            task.work.agent_session = connection.session
             if self._calls.running:
                 await asyncio.wait(self._calls.running)
             if self._ending.done():
                 break
-            if task.inbox:
-                told = words.GO_ON
+            if task.work.inbox:
+                told = instructions.GO_ON
             elif self._updates.refused and not (reminded or task.changed or task.description.ask):
                 # Some agents end their turn at a refusal.
-                told, reminded = words.REFUSED, True
+                told, reminded = instructions.REFUSED, True
             else:
                 # An agent that stops has finished, whatever it claims: the checks decide.
                 async with self._one_at_a_time:
-                    summary = self._updates.said.strip() or task.summary
+                    summary = self._updates.said.strip() or task.work.summary
                     told, ending = await attempts.finish(bench, summary)
                 if ending is not None:
                     return ending
             await bench.save()
         return self._ending.result()
 
-    async def _turn(self, link: AgentConnection, text: str) -> None:
+    async def _turn(self, connection: AgentConnection, text: str) -> None:
         self._updates.said = ""
         self._task.wait_for("the agent")
-        turn = asyncio.create_task(link.prompt(text))
+        turn = asyncio.create_task(connection.prompt(text))
         try:
             either: list[asyncio.Future[Any]] = [turn, self._ending]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -130,7 +132,7 @@ class ExternalAgent:
                     self._updates.count(await asyncio.wait_for(turn, _CLOSING_SECONDS))
                 return
         except asyncio.CancelledError:
-            self._task.agent_session = link.session if self._updates.has_begun else ""
+            self._task.work.agent_session = connection.session if self._updates.has_begun else ""
             raise
         finally:
             cancel_once(turn)
@@ -139,48 +141,54 @@ class ExternalAgent:
             self._end(Ending(Outcome.ERROR, "The agent refused to go on. Reword the task."))
 
     async def _call(self, name: str, arguments: Mapping[str, Any]) -> ToolOutcome:
-        """In a task of its own, which the agent's hanging up does not cut short."""
+        """Run a tool call in the background, so that it continues if the agent disconnects."""
         call = self._calls.start(self._run(ToolCall(new_call_id(), name, arguments)))
 
         def as_news(_: object) -> None:
             if not self._ending.done():
-                self._task.inbox += (words.RESULT.format(name=name, text=call.result().text),)
+                self._task.work.inbox += (
+                    instructions.RESULT.format(name=name, text=call.result().text),
+                )
 
         try:
             await asyncio.wait([call], timeout=_CALL_SECONDS)
         finally:
             if not call.done():
                 call.add_done_callback(as_news)
-        return call.result() if call.done() and not call.cancelled() else ToolOutcome(words.LATER)
+        return (
+            call.result()
+            if call.done() and not call.cancelled()
+            else ToolOutcome(instructions.LATER)
+        )
 
     async def _run(self, call: ToolCall) -> ToolOutcome:
         async with self._one_at_a_time:
             if self._is_over():
                 return ToolOutcome(
-                    f"It was not run, since the task is over. {words.OVER}", is_error=True
+                    f"It was not run, since the task is over. {instructions.OVER}", is_error=True
                 )
             try:
                 return await self._dispatch(call)
             except Exception as error:
                 if not self._ending.done():
                     self._ending.set_exception(error)
-                return ToolOutcome(f"Assay cannot go on. {words.OVER}", is_error=True)
+                return ToolOutcome(f"Assay cannot go on. {instructions.OVER}", is_error=True)
 
     async def _dispatch(self, call: ToolCall) -> ToolOutcome:
         bench, task = self._bench, self._task
         said, self._updates.said, self._updates.has_begun = self._updates.said, "", True
-        task.left = task.left.after_step()
+        task.limits.left = task.limits.left.after_step()
         # The agent keeps the conversation. This is for a door that shows what awaits approval.
-        task.history = [Reply(said, (call,))]
+        task.work.history = [Reply(said, (call,))]
         done = await dispatch(bench, call, said)
-        task.history, text = [], done.text
+        task.work.history, text = [], done.text
         if done.ending is not None:
             self._end(done.ending)
-            return ToolOutcome(history.sendable(bench, f"{text}\n{words.OVER}"))
+            return ToolOutcome(history.sendable(bench, f"{text}\n{instructions.OVER}"))
         text += await rules.for_call(bench, call)
         self._repetition.note(json.dumps([call.name, call.arguments], sort_keys=True))
-        text += prompts.REPEATING if self._repetition.looming else ""
-        text = await self._with_news(text + prompts.LEFT.format(budget=task.left))
+        text += prompts.REPEATING if self._repetition.nearly_stuck else ""
+        text = await self._with_news(text + prompts.LEFT.format(budget=task.limits.left))
         task.wait_for("the agent")
         await bench.save()
         await require_ready(bench)
@@ -192,7 +200,7 @@ class ExternalAgent:
         return history.sendable(self._bench, f"{text}\n\n{news}".rstrip())
 
     def _is_over(self) -> bool:
-        if limit := self._task.left.spent:
+        if limit := self._task.limits.left.spent:
             self._end(Ending(Outcome.EXHAUSTED, f"The limit on {limit} was reached."))
         elif self._repetition.stuck:
             self._end(Ending(Outcome.EXHAUSTED, "The agent kept repeating itself."))

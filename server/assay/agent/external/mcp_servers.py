@@ -16,9 +16,9 @@ from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
 from assay.agent import prompts
-from assay.agent.external.processes import last_words, marked
+from assay.agent.external.processes import marked, stderr_tail
+from assay.agent.tool import Effect, Tool, ToolOutcome
 from assay.agent.tools.command import require_approval
-from assay.agent.tools.tool import Effect, Tool, ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.config.settings import McpServer
 from assay.core.text import one_line
@@ -26,7 +26,7 @@ from assay.models.conversation import ToolSpec
 from assay.sandbox.process import to_the_end
 from assay.system.background import BackgroundTasks
 
-_TO_START = 30
+_START_SECONDS = 30
 _MAX_NAME = 64
 _MAX_DESCRIPTION = 2000
 _MAY_CALL = "Call this MCP tool? It runs outside the isolation."
@@ -36,7 +36,9 @@ logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 
 @dataclass(frozen=True)
-class _Borrowed(Tool):
+class _McpTool(Tool):
+    """A tool of an MCP server, with that server's schema."""
+
     schema: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
@@ -44,13 +46,13 @@ class _Borrowed(Tool):
         return ToolSpec(self.name, self.description, self.schema)
 
     def parse(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """The server checks them."""
+        """Pass the arguments on unchecked, since the server validates them."""
         return dict(arguments)
 
 
 @asynccontextmanager
-async def borrowed(bench: Workbench) -> AsyncIterator[None]:
-    """Meanwhile the bench has the tools of every server that answers."""
+async def connected(bench: Workbench) -> AsyncIterator[None]:
+    """Connect the user's MCP servers, and give the workbench their tools for a `with` block."""
     links, servers = BackgroundTasks(), bench.settings.mcp_servers
     ready: dict[str, asyncio.Future[list[Tool]]] = {name: asyncio.Future() for name in servers}
     bench.task.doing(f"Starting the MCP servers: {', '.join(servers)}")
@@ -58,10 +60,10 @@ async def borrowed(bench: Workbench) -> AsyncIterator[None]:
         for name, server in servers.items():
             links.start(_keep(bench, name, server, ready[name]))
         await asyncio.wait(ready.values())
-        bench.borrowed = {tool.name: tool for each in ready.values() for tool in each.result()}
+        bench.mcp_tools = {tool.name: tool for each in ready.values() for tool in each.result()}
         yield
     finally:
-        bench.borrowed = {}
+        bench.mcp_tools = {}
         await to_the_end(links.stop())
 
 
@@ -72,13 +74,15 @@ async def _keep(
     with tempfile.TemporaryFile("a+") as stderr:
         try:
             async with AsyncExitStack() as stack:
-                async with asyncio.timeout(min(server.timeout, _TO_START)):
+                async with asyncio.timeout(min(server.timeout, _START_SECONDS)):
                     client = await _connect(bench, server, stderr, stack)
                     listed = [tool async for tool in _listed(client)]
                 ready.set_result([_tool(name, server, client, tool) for tool in listed])
                 await asyncio.Future()
         except Exception as error:
-            _warn(bench, name, f"{_cause(error)}. The task goes on without it.{last_words(stderr)}")
+            _warn(
+                bench, name, f"{_cause(error)}. The task goes on without it.{stderr_tail(stderr)}"
+            )
         finally:
             if not ready.done():
                 ready.set_result([])
@@ -134,7 +138,7 @@ def _tool(server_name: str, server: McpServer, client: Client, tool: types.Tool)
     effect = Effect.LOOKS if looks else Effect.RUNS
     description = (tool.description or tool.name)[:_MAX_DESCRIPTION]
     schema = {"properties": {}, **tool.input_schema}
-    return _Borrowed(name, run, effect, name, description, schema=schema)
+    return _McpTool(name, run, effect, name, description, schema=schema)
 
 
 def _text(block: types.ContentBlock) -> str:

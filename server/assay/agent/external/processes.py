@@ -24,7 +24,7 @@ _LAST_BYTES = 400
 
 @asynccontextmanager
 async def marked() -> AsyncIterator[dict[str, str]]:
-    """Variables for a program. All that inherit them end with this block, or with Assay."""
+    """Yield environment variables. Any process that inherits them is killed when the block ends."""
     mark = secrets.token_hex(8)
     # The system closes its stdin however Assay dies.
     watcher = await asyncio.create_subprocess_exec(
@@ -47,7 +47,7 @@ async def marked() -> AsyncIterator[dict[str, str]]:
         await to_the_end(end())
 
 
-def last_words(stderr: IO[Any]) -> str:
+def stderr_tail(stderr: IO[Any]) -> str:
     """The end of what a program wrote to this file, as a sentence to add to a message."""
     os.lseek(stderr.fileno(), max(os.fstat(stderr.fileno()).st_size - _LAST_BYTES, 0), os.SEEK_SET)
     output = Output()

@@ -1,4 +1,4 @@
-"""What an outside agent reports and asks for, as a task's events and usage."""
+"""Turning an external agent's ACP updates into a task's events and usage."""
 
 import re
 from collections import defaultdict
@@ -24,8 +24,10 @@ A shell tool's title is its command, so no spelling here may be a path.
 
 
 class Updates:
+    """Handles the agent's notifications and permission requests."""
+
     def __init__(
-        self, bench: Workbench, calls: BackgroundTasks, mind_limits: Callable[[], object]
+        self, bench: Workbench, calls: BackgroundTasks, check_limits: Callable[[], object]
     ) -> None:
         self.said = ""
         """The agent's words since its last call."""
@@ -35,7 +37,7 @@ class Updates:
         self._task, self._redact, self._calls = bench.task, bench.secrets.redact, calls
         self._uses: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self._shown: set[str] = set()
-        self._mind_limits = mind_limits
+        self._check_limits = check_limits
 
     @property
     def busy(self) -> bool:
@@ -56,8 +58,8 @@ class Updates:
                 # A total that has fallen was begun anew.
                 task, paid, self.paid = self._task, self.paid or 0, total
                 cost = total - paid if total >= paid else total
-                task.cost = (task.cost or 0) + cost
-                task.left = task.left.after_reply(0, cost)
+                task.spent.cost = (task.spent.cost or 0) + cost
+                task.limits.left = task.limits.left.after_reply(0, cost)
 
     def permits(self, call: Json) -> bool:
         if not (permitted := self._is_assays(call)):
@@ -66,24 +68,27 @@ class Updates:
         return permitted
 
     def count(self, answer: Json) -> None:
-        """A turn has ended with this answer."""
+        """Add the usage that the agent reported at the end of a turn."""
         task, told = self._task, answer.get("usage") or {}
         keys = ("inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens")
         new, out, read, written = (n if isinstance(n := told.get(k), int) else 0 for k in keys)
         usage = Usage(new + read + written, out, read, written)
-        task.usage += usage
-        task.left = task.left.after_step().after_reply(usage.total, None)
-        if task.left.tokens is not None and not usage.total:
+        task.spent.usage += usage
+        task.limits.left = task.limits.left.after_step().after_reply(usage.total, None)
+        if task.limits.left.tokens is not None and not usage.total:
             task.warn("The agent reports no tokens, so `max_tokens` does not limit it.")
-        if task.left.cost is not None and self.paid is None:
+        if task.limits.left.cost is not None and self.paid is None:
             task.warn("The agent reports no cost, so `max_cost` does not limit it.")
 
     def _is_assays(self, call: Json) -> bool:
-        """Each message about a call may leave out what an earlier one said."""
+        """Whether a call is to one of Assay's tools.
+
+        Its name may have come in an earlier message.
+        """
         use = self._uses[str(call.get("toolCallId"))]
         use |= {key: str(call[key]) for key in ("name", "title") if call.get(key)}
         named = (_ASSAYS.fullmatch(name) for name in use.values())
-        return any(found and (found[1] or found[2]) in self._task.tools for found in named)
+        return any(found and (found[1] or found[2]) in self._task.work.tools for found in named)
 
     def _show(self, call: Json, error: str) -> None:
         if (key := str(call.get("toolCallId"))) not in self._shown:
@@ -93,5 +98,5 @@ class Updates:
             task.emit(EventKind.TOOL, f"The agent's own tool: {title}", use)
             task.emit(EventKind.RESULT, error, replace(use, error=bool(error)))
             task.doing(f"{'Refused' if error else 'Ran'} the agent's own tool: {title}")
-            task.left = task.left.after_step()
-            self._mind_limits()
+            task.limits.left = task.limits.left.after_step()
+            self._check_limits()

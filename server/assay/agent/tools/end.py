@@ -1,7 +1,7 @@
 """The two ways in which the model stops."""
 
 from assay.agent import attempts, prompts
-from assay.agent.tools.tool import Effect, ToolOutcome, tool
+from assay.agent.tool import Effect, ToolOutcome, tool
 from assay.agent.workbench import Workbench
 from assay.core.text import one_line
 from assay.task.records import Ending, Outcome
@@ -25,8 +25,8 @@ async def finish(bench: Workbench, summary: str) -> ToolOutcome:
 )
 async def give_up(bench: Workbench, reason: str) -> ToolOutcome:
     task = bench.task
-    if task.inbox:
+    if task.work.inbox:
         return ToolOutcome(prompts.NEWS_FIRST)
-    task.summary, task.gave_up = reason, True
+    task.work.summary, task.work.gave_up = reason, True
     ending = Ending(Outcome.FAILED, f"The model gave up: {one_line(reason, 300)}")
     return ToolOutcome(prompts.TASK_OVER.format(outcome=ending.outcome), ending=ending, halts=True)

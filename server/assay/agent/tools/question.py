@@ -1,7 +1,7 @@
 """Putting the model's question to the user."""
 
 from assay.agent import prompts
-from assay.agent.tools.tool import Effect, ToolOutcome, tool
+from assay.agent.tool import Effect, ToolOutcome, tool
 from assay.agent.workbench import Workbench
 from assay.task.events import QuestionKind
 
@@ -19,5 +19,5 @@ async def ask_user(bench: Workbench, question: str) -> ToolOutcome:
     if answer is None or not answer.feedback.strip():
         why = "The user gave no answer." if answer else "There is nobody to ask."
         return ToolOutcome(f"{why} {_CHOOSE}", halts=True)
-    bench.task.instructions += (f"Asked: {question} Answered: {answer.feedback}",)
+    bench.task.review.instructions += (f"Asked: {question} Answered: {answer.feedback}",)
     return ToolOutcome(prompts.STEERING.format(text=answer.feedback), halts=True)

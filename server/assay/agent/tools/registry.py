@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from assay.agent.tool import Effect, Tool
 from assay.agent.tools import command, edit, end, plan, question, read, run_checks, search, symbol
-from assay.agent.tools.tool import Effect, Tool
 from assay.agent.workbench import Workbench
 from assay.models.conversation import ToolSpec
 
@@ -30,7 +30,7 @@ TOOLS = {
 
 
 def tools_of(bench: Workbench | None) -> dict[str, Tool]:
-    return TOOLS | bench.borrowed if bench else TOOLS
+    return TOOLS | bench.mcp_tools if bench else TOOLS
 
 
 def offers(names: Iterable[str] = TOOLS, bench: Workbench | None = None) -> tuple[ToolSpec, ...]:

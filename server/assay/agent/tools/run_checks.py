@@ -1,13 +1,13 @@
 """Running the checks, or some of their tests, to inform the model."""
 
 from assay.agent import attempts, prompts
-from assay.agent.tools.tool import Effect, Many, tool
+from assay.agent.tool import Effect, Many, tool
 from assay.agent.workbench import Workbench
 from assay.core.text import one_line
 
 
 async def _has_checks(bench: Workbench) -> bool:
-    return bool(bench.task.requirements and bench.task.requirements.has_checks)
+    return bool(bench.task.setup.requirements and bench.task.setup.requirements.has_checks)
 
 
 @tool(

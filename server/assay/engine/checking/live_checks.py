@@ -30,11 +30,16 @@ _log = logging.getLogger(__name__)
 
 
 class LiveChecks:
+    """Runs one project's checks on the user's files, and keeps the latest verdict."""
+
     def __init__(self, project: Project) -> None:
         self.tracked = TrackedVerdict()
         self.fixable = False
         """Whether a check of the last run has a `fix` command."""
         self._change: VerifiedChange | None = None
+        self._lines: dict[Failure, int] = {}
+        """The current line of each failure that has moved since the verdict `_moved_in`."""
+        self._moved_in: Verdict | None = None
         self._project = project
         self._runs, self._saves, self._looks = (
             BackgroundTasks(),
@@ -102,12 +107,12 @@ class LiveChecks:
         if self.tracked.fresh:
             self._looks.replace(self.refresh(PAUSE_SECONDS))
 
-    def start(self, *, aloud: bool = True) -> None:
+    def start(self, *, notify: bool = True) -> None:
         """Run in the background. A newer run replaces an older one."""
-        self._runs.replace(self._run_after(list(self._runs.running), aloud))
+        self._runs.replace(self._run_after(list(self._runs.running), notify))
 
     def learn(self, found: TrackedVerdict, *, unasked: bool = False) -> None:
-        """Replace outdated failures with what a task has found out about the same text."""
+        """Replace an outdated verdict with a task's fresh verdict on the same files."""
         known, news = self.tracked.verdict, found.fresh
         if news and (known.fingerprint != news.fingerprint if known else unasked):
             self.tracked.adopt(found)
@@ -117,25 +122,34 @@ class LiveChecks:
 
     def typed(self, path: str, within: LineChange | None) -> None:
         """Mark the verdict stale, and keep each failure on its line."""
-        verdict, was_fresh = self.tracked.verdict, self.tracked.doubt()
+        verdict, was_fresh = self.tracked.verdict, self.tracked.mark_changed()
         cancel_once(*self._gathering.running)
         if verdict is None:
             return
-
-        def moved(failure: Failure) -> Failure:
-            if within and failure.path == path and failure.line and failure.line > within.end:
-                return replace(failure, line=failure.line + within.growth)
-            return failure
-
-        if within and within.growth:
-            checks = (replace(c, failures=tuple(map(moved, c.failures))) for c in verdict.checks)
-            self.tracked.verdict = replace(verdict, checks=tuple(checks))
-        if was_fresh or self.tracked.verdict is not verdict:
+        has_moved = within is not None and within.growth != 0
+        if within and has_moved:
+            in_file = {
+                each: self.moved(each).line for each in verdict.failures if each.path == path
+            }
+            for failure, line in in_file.items():
+                if line and line > within.end:
+                    self._moved_lines()[failure] = line + within.growth
+        if was_fresh or has_moved:
             self._project.listener(TaskEvent(EventKind.CHANGED))
 
+    def moved(self, failure: Failure) -> Failure:
+        """A failure of the latest verdict, on the line to which typing has moved its code."""
+        line = self._moved_lines().get(failure)
+        return failure if line is None else replace(failure, line=line)
+
+    def _moved_lines(self) -> dict[Failure, int]:
+        if self._moved_in is not self.tracked.verdict:
+            self._moved_in, self._lines = self.tracked.verdict, {}
+        return self._lines
+
     async def stop(self) -> None:
-        chores = (self._saves, self._runs, self._looks, self._gathering)
-        await asyncio.gather(*(each.stop() for each in chores))
+        jobs = (self._saves, self._runs, self._looks, self._gathering)
+        await asyncio.gather(*(each.stop() for each in jobs))
 
     async def _verify(self, request: "VerifyRequest") -> "VerifiedChange":
         from assay.engine.checking.own_changes import verify_change
@@ -169,13 +183,13 @@ class LiveChecks:
             self.tracked.checking = False
             self._project.listener(TaskEvent(EventKind.CHANGED))
 
-    async def _run_after(self, older: list[asyncio.Task[None]], aloud: bool) -> None:
+    async def _run_after(self, older: list[asyncio.Task[None]], notify: bool) -> None:
         tell = self._project.listener
         if older:
             await asyncio.wait(older)
         try:
             verdict = await self.run()
-            if aloud:
+            if notify:
                 tell(TaskEvent(EventKind.RECHECKED, text=verdict.reason))
         except AssayError as error:
             tell(TaskEvent(EventKind.WARNING, text=str(error)))
@@ -189,4 +203,4 @@ class LiveChecks:
             _log.info("No check on save: %s", error)
             return
         if settings.check_on_save and not Trust(self._project.root).untrusted(settings.checks):
-            self.start(aloud=False)
+            self.start(notify=False)

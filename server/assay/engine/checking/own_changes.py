@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from assay.config.secrets import secrets_of_checks
 from assay.config.settings import Settings
 from assay.core.text import listed
 from assay.draft.lines import Lines
@@ -33,6 +34,8 @@ class StartingPoint:
 
 @dataclass(frozen=True)
 class VerifyRequest:
+    """Which change to verify, and with which checks."""
+
     base: str | StartingPoint = "HEAD"
     staged: bool = False
     requirements: Requirements = field(default_factory=Requirements)
@@ -42,6 +45,8 @@ class VerifyRequest:
 
 @dataclass
 class VerifiedChange:
+    """A change in the user's files, with its verdict and any evidence on its hunks."""
+
     view: TwoTrees
     verdict: Verdict
     settings: Settings
@@ -70,7 +75,7 @@ class VerifiedChange:
 
 
 async def verify_change(project: Project, request: VerifyRequest) -> VerifiedChange:
-    """Raises SetupError. That the change is in the files is no agreement to its changed tests."""
+    """Run the checks on the change and on its base. Raises SetupError."""
     loaded = await project.settings(request.settings)
     settings, asked = loaded.settings, request.requirements
     view, unkept = await asyncio.to_thread(_trees, project, request, project.workspace.buffers())
@@ -82,7 +87,7 @@ async def verify_change(project: Project, request: VerifyRequest) -> VerifiedCha
     if not asked.has_checks:
         await project.require_trust(settings.checks)
     requirements = asked.completed_by(settings)
-    project.secrets(settings).learn_checks(requirements.checks)
+    project.secrets(settings).add(secrets_of_checks(requirements.checks))
     verifier = project.verifier(requirements, settings)
     await verifier.preflight()
     store, warnings = ArtifactStore(project.secrets(settings), "verify"), loaded.warnings
@@ -99,7 +104,7 @@ async def verify_change(project: Project, request: VerifyRequest) -> VerifiedCha
 def _trees(
     project: Project, request: VerifyRequest, buffers: Mapping[str, Lines]
 ) -> tuple[TwoTrees, list[str]]:
-    """The change, and what on disk is not as it should be in the changed tree."""
+    """The change, and the unstaged paths that cannot be hidden from the checks."""
     root, origin = project.root, request.base
     if isinstance(origin, str):
         origin = StartingPoint(tree.base_commit(root, origin))

@@ -1,4 +1,4 @@
-"""Handing the user a draft that its journal cannot take."""
+"""Keeping a task's hunks in a patch file while its journal cannot be written."""
 
 import asyncio
 import os
@@ -30,7 +30,7 @@ class Rescue:
     async def save_failed(self, cause: AssayError) -> None:
         async with self._in_order:
             task, draft = self._task, self._task.draft
-            task.unsaved, self.cause = True, cause
+            task.status.unsaved, self.cause = True, cause
             if draft is not self._draft or self._file is None:
                 earlier, self._draft = self._file, draft
                 self._file = await asyncio.to_thread(self._write, draft) if draft.hunks else None
@@ -45,13 +45,13 @@ class Rescue:
 
     async def saved(self) -> None:
         async with self._in_order:
-            if self._task.unsaved:
+            if self._task.status.unsaved:
                 _discard(self._file)
-                self._task.unsaved, self.cause, self._file = False, None, None
+                self._task.status.unsaved, self.cause, self._file = False, None, None
                 self._warn("")
 
     def _warn(self, warning: str) -> None:
-        """In place of the last one."""
+        """Replace the previous warning about saving with this one."""
         task = self._task
         if warning != self._warning:
             task.warnings = tuple(each for each in task.warnings if each != self._warning)
@@ -73,7 +73,7 @@ class Rescue:
 
 
 def _write_private(file: Path, text: str) -> Path:
-    """Whole or not at all, and never through a link that another user has put in its place."""
+    """Write atomically, and never through a symlink that another user has put there."""
     fresh = file.with_suffix(".new")
     try:
         with open(fresh, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:

@@ -1,4 +1,4 @@
-"""The one policy under which a draft is written to disk."""
+"""Writing a task's hunks to disk, and the conditions under which that is refused."""
 
 import asyncio
 from collections.abc import Collection
@@ -9,17 +9,18 @@ from assay.draft.draft import Draft
 from assay.draft.hunk import Kind, Status
 from assay.engine.review.tracker import Tracker
 from assay.engine.running.worker import Worker
+from assay.task.preview import preview
 from assay.task.records import Outcome
 from assay.workspace.disk import write_to_disk
 
 
 class Expect(Enum):
-    """What the caller takes the outcome to be. Nothing is written on a worse one."""
+    """The outcome that the caller of `apply` requires. Nothing is written on a worse one."""
 
     PASS = auto()
-    """It has not looked."""
+    """Only a pass will do."""
     REPORTED = auto()
-    """What the task's report says, which the user has had."""
+    """The outcome in the task's report, which the user has seen."""
     ANYTHING = auto()
 
 
@@ -30,34 +31,39 @@ class NotPassedError(AssayError):
 async def apply(
     worker: Worker, tracker: Tracker, expect: Expect, ids: Collection[str] | None = None
 ) -> int:
-    """Write the hunks with `ids`, or all. A pass counts only once it is true of the files now."""
+    """Write the hunks with `ids`, or all. A stale pass is checked again first."""
     task, live = worker.task, worker.task.live
     worker.require_ended()
     live.workspace.require_present()
-    seen, undo, accepted, inbox = task.draft, live.undo, task.accepted, task.inbox
+    seen = task.draft
+    # On a copy first: if the task dropped its stale hunks, asking again would write the rest.
+    _refuse_newly_stale(task.id, seen, (await preview(live)).draft)
     await tracker.refresh()
-    if changed := sorted({hunk.path for hunk in task.draft.stale if hunk not in seen.stale}):
-        # Were the rest kept, asking a second time would write a part of the change.
-        live.draft, live.undo, task.accepted, task.inbox = seen, undo, accepted, inbox
-        raise AssayError(
-            f"Nothing was written: {', '.join(changed)} changed where the task has hunks. "
-            f"`assay resume {task.id}` checks those that still fit."
-        )
-    passed = task.outcome is Outcome.PASSED
+    _refuse_newly_stale(task.id, seen, task.draft)
+    passed = task.status.outcome is Outcome.PASSED
     if passed and task.on_draft.stale and expect is not Expect.ANYTHING:
         await worker.recheck()
     needs_pass = expect is Expect.PASS or (passed and expect is Expect.REPORTED)
-    if needs_pass and task.outcome is not Outcome.PASSED:
+    if needs_pass and task.status.outcome is not Outcome.PASSED:
         now = "with your files as they are now, " if passed else ""
         raise NotPassedError(
             f"Nothing was written, because {now}the task's outcome is "
-            f"{task.outcome or 'still open'}. {task.reason} To write it all the same, use "
-            f"`assay apply {task.id} --force` or apply(force=True)."
+            f"{task.status.outcome or 'still open'}. {task.status.reason} "
+            f"To write it anyway, use `assay apply {task.id} --force` or apply(force=True)."
         )
     hunks = task.draft if ids is None else task.draft.only(ids)
     if hunks.hunks:
         await write(worker, hunks)
     return len(hunks.hunks)
+
+
+def _refuse_newly_stale(task: str, before: Draft, now: Draft) -> None:
+    known = {hunk.id for hunk in before.stale}
+    if changed := sorted({hunk.path for hunk in now.stale if hunk.id not in known}):
+        raise AssayError(
+            f"Nothing was written: {', '.join(changed)} changed where the task has hunks. "
+            f"`assay resume {task}` checks those that still fit."
+        )
 
 
 async def write(worker: Worker, hunks: Draft) -> None:
@@ -67,7 +73,7 @@ async def write(worker: Worker, hunks: Draft) -> None:
     # A mode is no part of a buffer, so it can change under one that has unsaved text.
     texts = hunks.without([hunk.id for hunk in hunks.hunks if hunk.kind is Kind.MODE]).texts
     held = live.workspace.held(texts)
-    with worker.claimed():
+    with worker.store.claimed():
         for path in ids:
             live.take_off(path, ids[path])
         try:
@@ -80,7 +86,7 @@ async def write(worker: Worker, hunks: Draft) -> None:
         finally:
             for path in ids:
                 live.land(path, ids[path], Status.PENDING)
-        await worker.save()
+        await worker.store.save()
 
 
 def conflicts(undo: Draft) -> str:

@@ -1,4 +1,4 @@
-"""Committing a task's change, stamped with the verdict of exactly the tree that is committed."""
+"""Committing a task's change, with trailers that give the verdict on the committed tree."""
 
 import asyncio
 import re
@@ -23,6 +23,8 @@ _SUBJECT_CHARS = 72
 
 @dataclass(frozen=True)
 class Commit:
+    """A commit that was made, its verdict, and the files that were left out of it."""
+
     id: str
     verdict: Verdict
     left_out: tuple[str, ...]
@@ -40,7 +42,7 @@ async def commit_task(worker: Worker, branch: str | None, subject: str | None) -
         raise AssayError(f"{conflicts(live.undo)} Commit it with git instead.")
     if not live.undo.hunks:
         raise AssayError(f"Task {task.id} has no change to commit.")
-    with worker.claimed():
+    with worker.store.claimed():
         tree = await asyncio.to_thread(prepare, worker.project.root, live.undo, live.forms, branch)
         absent = dict.fromkeys(tree.left_out)
         verdict = await _verdict_on(worker, tree, absent)
@@ -48,8 +50,8 @@ async def commit_task(worker: Worker, branch: str | None, subject: str | None) -
         if made.tree != tree.tree:
             verdict = await _verdict_on(worker, made, absent)
             made = await asyncio.to_thread(restamp, made, _stamp(task, verdict))
-        task.commit = made.id
-        await worker.save()
+        task.review.commit = made.id
+        await worker.store.save()
     return Commit(made.id, verdict, tuple(f"{p}: {why}" for p, why in tree.left_out.items()))
 
 
@@ -66,7 +68,7 @@ async def _verdict_on(worker: Worker, tree: Tree, absent: dict[str, None]) -> Ve
         return task.verdict
     try:
         async with worker.checking() as bench:
-            verdict = await bench.verifier.verify(view, task.agreement)
+            verdict = await bench.verifier.verify(view, task.review.agreement)
     except SetupError as error:
         return not_checked(str(error))
     return verdict.redacted(bench.secrets.redact)
@@ -86,7 +88,7 @@ def _message(task: Task, subject: str | None) -> str:
     """The summary's first sentence is the subject, unless it is a mere "Done"."""
     if subject:
         return subject
-    summary = printable(task.summary).strip()
+    summary = printable(task.work.summary).strip()
     first, *rest = re.split(r"(?<=[.!])\s+(?=[A-Z`])|\n", summary, maxsplit=1)
     if len(first.split()) < 2 or first.lower().startswith("assay-"):
         return one_line(task.description.objective, _SUBJECT_CHARS)

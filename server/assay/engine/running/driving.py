@@ -1,4 +1,4 @@
-"""What drives a task: Assay's own loop, or an outside agent in its place."""
+"""Choosing what works on a task: Assay's own loop, or an external agent."""
 
 import asyncio
 from contextlib import AsyncExitStack, suppress
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 async def driver(
     bench: Workbench, given: Model | None, repo_map: RepoMap, saves: "Saves", stack: AsyncExitStack
 ) -> "Loop | ExternalAgent":
-    """`stack` closes what it needs. Only a task that uses an SDK waits for its import."""
+    """Make the loop or the external agent. `stack` closes its connections."""
     if bench.settings.mcp_servers:
-        await _borrow_tools(bench, stack)
+        await _connect_mcp_servers(bench, stack)
     if bench.settings.agent:
         await asyncio.to_thread(warm_agent)
         from assay.agent.external.agent import ExternalAgent
@@ -34,22 +34,22 @@ async def driver(
 
 
 def warm_agent() -> None:
-    """It blocks. What is missing is for a task to report."""
+    """Import the ACP SDK ahead of time. It blocks. A missing SDK is reported by the task."""
     with suppress(ImportError):
         import_module("assay.agent.external.agent")
 
 
-async def _borrow_tools(bench: Workbench, stack: AsyncExitStack) -> None:
+async def _connect_mcp_servers(bench: Workbench, stack: AsyncExitStack) -> None:
     try:
         await asyncio.to_thread(import_module, "assay.agent.external.mcp_servers")
     except ImportError:
         bench.task.warn(
-            "`mcp_servers` is ignored, for want of the MCP library. In a clone of Assay, install "
-            "it with its extra: uv tool install '.[mcp]'"
+            "`mcp_servers` is ignored, because the MCP library is missing. In a clone of Assay, "
+            "install it with its extra: uv tool install '.[mcp]'"
         )
         return
-    from assay.agent.external.mcp_servers import borrowed
+    from assay.agent.external.mcp_servers import connected
 
     # A server's complaint may quote a secret.
     await bench.files(recent_will_do=True)
-    await stack.enter_async_context(borrowed(bench))
+    await stack.enter_async_context(connected(bench))

@@ -36,7 +36,7 @@ class TaskRequest:
     """Takes the place of the configured model."""
 
 
-def order_for(task: str | None, **options: Any) -> TaskRequest:
+def request_for(task: str | None, **options: Any) -> TaskRequest:
     """The options are named as those of `assay.run`, and any others are passed over.
 
     Lists add to those of a task `file`. The task and the `settings` replace its own. One item may
@@ -55,7 +55,7 @@ def order_for(task: str | None, **options: Any) -> TaskRequest:
     return _extended(base, objective, options, GIVEN)
 
 
-def standard_for(**options: Any) -> Requirements:
+def requirements_for(**options: Any) -> Requirements:
     """From `checks`, `targets` and `allow_test_changes`. Raises SetupError."""
     return _extended(TaskRequest(TaskDescription("")), "", options, GIVEN).requirements
 

@@ -10,7 +10,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from assay.config.settings import spell
+from assay.config.settings import format_command
 from assay.sandbox.command import Launch
 from assay.sandbox.files import file_text
 from assay.sandbox.mirror.folders import has_editable_install
@@ -63,7 +63,7 @@ def _with_scripts(launch: Launch) -> str:
     """The command, and the scripts that it runs."""
     names = [_SCRIPTS_OF.get(word, word) for word in tokens(launch.run)]
     scripts = (file_text(launch.cwd / name) for name in names if not name.endswith(".py"))
-    return "\n".join([spell(launch.run), *scripts])
+    return "\n".join([format_command(launch.run), *scripts])
 
 
 def _pythons(launch: Launch) -> list[str]:

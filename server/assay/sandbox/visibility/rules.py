@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from assay.config.settings import spell
+from assay.config.settings import format_command
 from assay.core.errors import SetupError
 from assay.sandbox.command import Command, Launch
 from assay.sandbox.environment import VIRTUALENV_NAMES
@@ -85,7 +85,7 @@ def _hide_settings(access: Access, home: Path) -> None:
 
 def _show_named(access: Access, launch: Launch) -> None:
     """What the command and its variables name in /tmp, unless another rule hides it."""
-    words = " ".join([spell(launch.run), *launch.env.values()])
+    words = " ".join([format_command(launch.run), *launch.env.values()])
     for name in set(re.findall(r"(?<![\w/])/tmp/[^\s:'\"/]+", words)):
         if Path(name) not in access.rules:
             access.show(Path(name))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from assay.system.parsing import apart
+from assay.system.parsing import call_in_child
 from assay.verdicts.evidence.literals import Literal, literals
 from assay.verdicts.syntax import (
     CALLS,
@@ -54,7 +54,7 @@ class FixedAnswer(NamedTuple):
 
 def answers_in(path: str, text: str, start: int, end: int) -> list[FixedAnswer]:
     """The hard-coded answers in the lines from `start` to `end`, and some around them."""
-    found = apart(_answers, path, text, start, end, seconds=_SECONDS)
+    found = call_in_child(_answers, path, text, start, end, seconds=_SECONDS)
     return [FixedAnswer(*each) for each in found or ()]
 
 

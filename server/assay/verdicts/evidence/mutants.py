@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from assay.core.text import one_line
-from assay.system.parsing import apart, as_source, language_of
+from assay.system.parsing import as_source, call_in_child, language_of
 from assay.verdicts.syntax import (
     CALLS,
     IFS,
@@ -74,7 +74,7 @@ def mutants_in(
 
     A hunk is given as its line numbers in `text`, from 0, and its old text.
     """
-    found = apart(_best, path, text, json.dumps(hunks), seconds=_SECONDS)
+    found = call_in_child(_best, path, text, json.dumps(hunks), seconds=_SECONDS)
     return [[Mutant(*each) for each in some] for some in found or [[] for _ in hunks]]
 
 

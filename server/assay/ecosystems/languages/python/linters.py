@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from assay.config.settings import spell
+from assay.config.settings import format_command
 from assay.ecosystems.base.ecosystem import Linter, Offer
 from assay.ecosystems.languages.python.suite import interpreter
 from assay.sandbox.files import file_text
@@ -27,14 +27,14 @@ LINTERS = (
 
 
 def fit_linter(root: Path, offer: Offer) -> Offer:
-    check, run = offer.check, spell(offer.check.run)
+    check, run = offer.check, format_command(offer.check.run)
     if check.name == "mypy" and _mypy_knows_its_files(root):
         run = run.removesuffix(" .")
     # With no virtualenv in the root, uv or Poetry knows where the project's tools are.
     manager = re.fullmatch(r"(uv|poetry) run python", interpreter(root))
     if manager and f'name = "{run.split()[0]}"' in file_text(root / f"{manager[1]}.lock"):
         launcher = f"{manager[1]} run "
-        fix = check.fix and launcher + spell(check.fix)
+        fix = check.fix and launcher + format_command(check.fix)
         return offer._replace(check=replace(check, run=launcher + run, fix=fix), lacks=None)
     return offer._replace(check=replace(check, run=run))
 

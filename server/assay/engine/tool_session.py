@@ -1,4 +1,4 @@
-"""The tools, for an agent that has a loop of its own."""
+"""Running Assay's tools for another program's loop: the `Toolbox` and `assay mcp`."""
 
 import asyncio
 from collections.abc import Sequence
@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import cast
 
 from assay.agent import prompts
+from assay.agent.dispatch import dispatch
+from assay.agent.tool import ToolOutcome
 from assay.agent.tools.registry import offers, only_looks
 from assay.core.errors import AssayError
 from assay.core.text import one_line
@@ -19,14 +21,17 @@ from assay.engine.running.worker import Worker
 from assay.models.calls import new_call_id, read_arguments
 from assay.models.conversation import ToolCall, ToolSpec
 from assay.store.journal import JournalTakenError
-from assay.task.records import Phase
+from assay.task.records import Ending, Phase
 from assay.task.task import Task
+from assay.verdicts.verdict import Verdict
 
 UNNAMED_TASK = "Work done through Assay's tools by another agent"
 
 
 @dataclass(frozen=True, kw_only=True)
 class ToolResult:
+    """The result of one tool call."""
+
     text: str
     """For the model."""
     is_error: bool
@@ -56,7 +61,7 @@ class ToolSession:
     """Runs calls one at a time, in one task until the user applies it or takes it over."""
 
     def __init__(self, engine: Engine, root: Path, request: TaskRequest) -> None:
-        self._engine, self._root, self._order = engine, root, request
+        self._engine, self._root, self._request = engine, root, request
         self._begin()
         self.turn = asyncio.Lock()
         self._news = ""
@@ -66,7 +71,7 @@ class ToolSession:
         await self._worker.ready_for_calls()
 
     async def tools(self) -> list[tuple[ToolSpec, bool]]:
-        """Each tool, and whether it only looks. Commands may be allowed later, unless never."""
+        """Each tool, and whether it is read-only. `commands = "never"` leaves out `run_command`."""
         never = False
         with suppress(AssayError):
             never = (await self._worker.project.settings()).settings.commands == "never"
@@ -79,9 +84,11 @@ class ToolSession:
             worker = await self._claim(claims)
             text, is_error = await self._run(worker, name, read_arguments(arguments))
             task, news, self._news = worker.task, self._news, ""
-            footer = prompts.FOR_REVIEW if task.outcome and task.draft.hunks else prompts.IN_TASK
+            footer = (
+                prompts.FOR_REVIEW if task.status.outcome and task.draft.hunks else prompts.IN_TASK
+            )
             text = "\n\n".join(filter(None, [news, text, footer.format(task=task.id)]))
-            outcome = cast(Outcome | None, task.outcome and task.outcome.value)
+            outcome = cast(Outcome | None, task.status.outcome and task.status.outcome.value)
             return ToolResult(text=text, is_error=is_error, task=task.id, outcome=outcome)
 
     async def _run(
@@ -90,37 +97,64 @@ class ToolSession:
         task = worker.task
         if arguments is None:
             return f"The arguments of {one_line(name)} are wrong: they are not a JSON object.", True
-        if task.phase is Phase.QUEUED:
+        if task.status.phase is Phase.QUEUED:
             task.enter(Phase.SURVEY)
-        done = await worker.call(ToolCall(new_call_id(), name, arguments))
-        if task.plan and not _has_objective(self._order):
+        done = await _run_call(worker, ToolCall(new_call_id(), name, arguments))
+        if task.work.plan and not _has_objective(self._request):
             # The plan is all there is to tell this task from others in `assay tasks`.
             task.description = replace(
-                task.description, objective="; ".join(step.text for step in task.plan)
+                task.description, objective="; ".join(step.text for step in task.work.plan)
             )
-            await worker.save()
+            await worker.store.save()
         return done.text, done.is_error
 
     async def _claim(self, claims: AsyncExitStack) -> Worker:
-        """The task to work on, kept from other processes so that no call's work can be lost."""
+        """Lock the task against other processes, or start a new one if it was taken or applied."""
         old = self._worker
-        if not (old.taken or _is_applied(old.task)):
+        if not (old.store.taken or _is_applied(old.task)):
             with suppress(JournalTakenError):
-                claims.enter_context(old.claimed())
+                claims.enter_context(old.store.claimed())
                 return old
-            old.taken = True
+            old.store.taken = True
         await old.close()
         new = self._begin()
         # The agent has planned and read, and could not know that it would have to again.
-        new.task.plan, new.task.shown = old.task.plan, dict(old.task.shown)
+        new.task.work.plan, new.task.work.shown = old.task.work.plan, dict(old.task.work.shown)
         self._news = prompts.HANDED_OVER.format(task=old.task.id)
-        claims.enter_context(new.claimed())
+        claims.enter_context(new.store.claimed())
         return new
 
     def _begin(self) -> Worker:
-        self._worker: Worker = self._engine.create(self._root, self._order, has_model=False)
+        self._worker: Worker = self._engine.create(self._root, self._request, has_model=False)
         self.handle: TaskHandle = self._engine.find(self._worker.task.id)
         return self._worker
+
+
+async def _run_call(worker: Worker, call: ToolCall) -> ToolOutcome:
+    """Run one call, and end or reopen the task as the call requires. Raises SetupError."""
+    task, bench = worker.task, worker.bench
+    status, verdict = task.status, task.verdict
+    ended = status.outcome and Ending(status.outcome, status.reason)
+    if bench is None or (ended and not only_looks(call.name)):
+        bench = await worker.ready_for_calls()
+    done = await dispatch(bench, call)
+    news, task.work.inbox = task.work.inbox, ()
+    if done.ending is not None:
+        await worker.end(await worker.final_ending(bench, done.ending))
+        if status.outcome is not done.ending.outcome:
+            over = prompts.TASK_OVER.format(outcome=status.outcome)
+            done = ToolOutcome(f"{status.reason}\n{over}")
+    elif ended and status.outcome is None and _is_same(verdict, task.on_draft.fresh):
+        # Updating the plan, or a call that was refused, leaves the outcome as it was.
+        await worker.end(ended)
+    await worker.store.save()
+    return ToolOutcome(bench.secrets.redact("\n\n".join([done.text, *news])), done.is_error)
+
+
+def _is_same(old: Verdict | None, new: Verdict | None) -> bool:
+    if old is None or new is None:
+        return False
+    return (old.fingerprint, old.status) == (new.fingerprint, new.status)
 
 
 def _has_objective(request: TaskRequest) -> bool:
@@ -128,4 +162,4 @@ def _has_objective(request: TaskRequest) -> bool:
 
 
 def _is_applied(task: Task) -> bool:
-    return task.outcome is not None and task.accepted > 0 and not task.draft.hunks
+    return task.status.outcome is not None and task.review.accepted > 0 and not task.draft.hunks
