@@ -117,6 +117,7 @@ class TaskHandle:
     async def accept(self, ids: Collection[str]) -> None:
         """Send hunks to the editor. Accepting a changed test is never agreeing to it."""
         assert self._delivery is not None
+        self._task.live.workspace.require_present()
         await self._delivery.deliver(self._worker, lambda: self._task.draft, ids)
 
     async def offer(self, hunk: Hunk) -> None:
