@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from assay.agent import prompts
@@ -225,7 +225,9 @@ class Worker:
             await self.bench.verifier.close()
         task = self.task
         reason = self.store.secrets.redact(ending.reason) if self.store.secrets else ending.reason
-        await asyncio.to_thread(prune, self.project.root)
+        # The task may be ending because the state folder cannot be read, and must still say so.
+        with suppress(OSError):
+            await asyncio.to_thread(prune, self.project.root)
         ending = Ending(ending.outcome, reason)
         await self.store.save(ending)
         task.status.end(ending)
