@@ -13,7 +13,7 @@ from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.core.text import listed
 from assay.draft.lines import body, ending, split_lines
-from assay.task.events import EventKind, Judged
+from assay.task.events import EventKind, VerdictExcerpt
 from assay.task.records import Attempt, Ending, Outcome, Phase
 from assay.task.tracked_verdict import TrackedVerdict
 from assay.verdicts.artifacts import ArtifactStore, workspace_path
@@ -194,7 +194,7 @@ def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
         task.limits.left = task.limits.left.after_attempt()
     task.work.attempts += (attempt,)
     said = f"Attempt {len(task.work.attempts)}: {verdict.status}. {attempt.summary}"
-    task.emit(EventKind.ATTEMPT, said, Judged.of(verdict))
+    task.emit(EventKind.ATTEMPT, said, VerdictExcerpt.of(verdict))
     if completes and failing and failing <= heard:
         return False
     return verdict.partial or (

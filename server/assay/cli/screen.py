@@ -11,7 +11,7 @@ from assay.core.text import count, one_line, printable
 from assay.engine.journal.saving import PastTask
 from assay.engine.reports.report import report
 from assay.engine.reports.state import TaskState
-from assay.task.events import EventKind, Judged, TaskEvent
+from assay.task.events import EventKind, TaskEvent, VerdictExcerpt
 from assay.task.plan import checklist
 
 _DIFF_STYLES = {
@@ -94,7 +94,7 @@ class Screen:
             case EventKind.WARNING:
                 self.note(f"Warning: {event.text}", "yellow")
             case EventKind.RECHECKED:
-                status = event.detail.status if isinstance(event.detail, Judged) else ""
+                status = event.detail.status if isinstance(event.detail, VerdictExcerpt) else ""
                 self.verdict(event.text, status)
             case EventKind.QUESTION | EventKind.ENDED:
                 self.idle()

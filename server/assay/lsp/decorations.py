@@ -138,7 +138,7 @@ def _findings(engine: Engine) -> Iterator[tuple[Path, Finding]]:
 def _failures(engine: Engine) -> Iterator[tuple[Path, Failure]]:
     for root, checks in engine.live_checks.items():
         if checks.tracked.verdict is not None:
-            failures = checks.tracked.verdict.failures[:_MAX_FAILURES]
+            failures = map(checks.moved, checks.tracked.verdict.failures[:_MAX_FAILURES])
             yield from ((root, failure) for failure in failures if failure.path)
 
 

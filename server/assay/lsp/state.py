@@ -8,13 +8,13 @@ from pathlib import Path
 from assay.engine.engine import Engine
 from assay.engine.reports import result
 from assay.engine.reports.state import TaskState
+from assay.engine.reports.verdict import UriOf, event_verdict_json, verdict_json
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.lsp.edits import FileEdits
 from assay.lsp.positions import Json
-from assay.task.events import Judged, TaskEvent, ToolUse
+from assay.task.events import TaskEvent, ToolUse, VerdictExcerpt
 from assay.verdicts.evidence.findings import Finding
-from assay.verdicts.verdict import Verdict
 
 
 class State:
@@ -31,7 +31,12 @@ class State:
                 {
                     "root": uri(root),
                     "checking": each.tracked.checking,
-                    "verdict": self._verdict(root, each.tracked.verdict, each.tracked.stale),
+                    "verdict": verdict_json(
+                        each.tracked.verdict,
+                        self._uri_of(root),
+                        stale=each.tracked.stale,
+                        moved=each.moved,
+                    ),
                     "weighing": each.gathering_evidence,
                     "hunks": [
                         {"uri": uri(root / found.path), "path": found.path, **_evidence(found)}
@@ -69,8 +74,8 @@ class State:
             "label": task.label,
             "checking": task.checking,
             "weighing": task.gathering_evidence,
-            "verdict": self._verdict(root, task.verdict, task.stale),
-            "files": self._verdict(root, task.files, stale=False),
+            "verdict": verdict_json(task.verdict, self._uri_of(root), stale=task.stale),
+            "files": verdict_json(task.files, self._uri_of(root), stale=False),
             "needs_agreement": task.needs_agreement,
             "attempts": [vars(each) for each in result.attempts(task)],
             "usage": vars(result.usage(task)),
@@ -86,25 +91,8 @@ class State:
                 found = _evidence(task.evidence[hunk.id]) if hunk.id in task.evidence else {}
                 yield file.as_json(hunk, live) | {"flagged": hunk.id in task.flagged} | found
 
-    def _verdict(self, root: Path, verdict: Verdict | None, stale: bool) -> Json | None:
-        if verdict is None:
-            return None
-        checks, uri = [dict(vars(each)) for each in result.checks(verdict)], self._documents.uri_of
-        for check in checks:
-            failures, denial = check["failures"], check["denial"]
-            check["denial"] = denial and vars(denial)
-            check["failures"] = [vars(f) | {"uri": f.path and uri(root / f.path)} for f in failures]
-        return {
-            "status": verdict.status,
-            "stale": stale,
-            "agreed": list(verdict.agreed),
-            "reason": verdict.reason,
-            "evidence": verdict.evidence,
-            "isolation": verdict.isolation,
-            "protection": verdict.protection,
-            "warnings": list(verdict.warnings),
-            "checks": checks,
-        }
+    def _uri_of(self, root: Path) -> UriOf:
+        return lambda path: self._documents.uri_of(root / path)
 
 
 def _evidence(found: Finding) -> Json:
@@ -140,10 +128,6 @@ def event_json(event: TaskEvent, root: Path, documents: Documents) -> Json:
     found = {"task": event.task, "seq": event.seq, "kind": event.kind, "text": event.text}
     if isinstance(event.detail, ToolUse):
         return found | {"tool": asdict(event.detail) | {"uri": uri(event.detail.path)}}
-    if isinstance(event.detail, Judged):
-        verdict = asdict(event.detail)
-        for failure in (each for check in verdict["checks"] for each in check["failures"]):
-            del failure["detail"]
-            failure["uri"] = uri(failure["path"])
-        return found | {"verdict": verdict}
+    if isinstance(event.detail, VerdictExcerpt):
+        return found | {"verdict": event_verdict_json(event.detail, uri)}
     return found

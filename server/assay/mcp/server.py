@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from assay.core.errors import AssayError
 from assay.engine.engine import Engine
 from assay.engine.running.request import TaskRequest
-from assay.engine.running.tool_session import ToolSession, instructions
+from assay.engine.tool_session import ToolSession, instructions
 from assay.system.background import BackgroundTasks, cancel_once, on_signal_to_end
 from assay.version import __version__
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 from assay.core.errors import AssayError
 from assay.core.text import printable
 from assay.engine.running.request import request_for, root_for
-from assay.engine.running.tool_session import UNNAMED_TASK
+from assay.engine.tool_session import UNNAMED_TASK
 from assay.redaction.messages import log_to_stderr
 
 _REFUSED = 2

@@ -63,8 +63,8 @@ def require_well_formed(command: Command) -> None:
     texts = (*words, command.cwd, *command.env, *command.env.values())
     if any("\0" in text for text in texts) or any(not name or "=" in name for name in command.env):
         raise SetupError(
-            f"{format_command(command.run)!r} cannot run. Remove any NUL character from its `run`, `cwd` "
-            "and `env`, and give each variable a name without `=`."
+            f"{format_command(command.run)!r} cannot run. Remove any NUL character from its "
+            "`run`, `cwd` and `env`, and give each variable a name without `=`."
         )
 
 

@@ -64,7 +64,7 @@ class CheckExcerpt:
 
 
 @dataclass(frozen=True)
-class Judged:
+class VerdictExcerpt:
     """The excerpt of a verdict that is stored with an `ATTEMPT`, `RECHECKED` or `ENDED` event.
 
     At `ENDED` the status is the task's outcome. `engine/reports/verdict.py` makes the wire form.
@@ -78,7 +78,7 @@ class Judged:
     """At the end, the model's closing words or its answer."""
 
     @classmethod
-    def of(cls, verdict: Verdict) -> "Judged":
+    def of(cls, verdict: Verdict) -> "VerdictExcerpt":
         checks = (
             CheckExcerpt(
                 c.name, c.status, c.summary, tuple(map(_short, c.failures[:_MAX_FAILURES]))
@@ -88,7 +88,7 @@ class Judged:
         return cls(verdict.status, verdict.reason, tuple(checks), verdict.evidence)
 
 
-Detail = ToolUse | Judged | Hunk
+Detail = ToolUse | VerdictExcerpt | Hunk
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 
 from assay.draft.draft import Draft
-from assay.task.events import Detail, EventKind, Judged, TaskEvent
+from assay.task.events import Detail, EventKind, TaskEvent, VerdictExcerpt
 from assay.task.parts import EvidenceSearch, Limits, Review, Setup, Spending, TaskStatus, Work
 from assay.task.records import Outcome, Phase, TaskDescription
 from assay.task.tracked_verdict import TrackedVerdict
@@ -72,7 +72,7 @@ class Task:
         """The event that announces the task's outcome."""
         passed = self.verdict if self.status.outcome is Outcome.PASSED else None
         status, evidence = self.status.outcome or "", passed and passed.evidence
-        judged = Judged(status, self.status.reason, (), evidence or None, self.work.summary)
+        judged = VerdictExcerpt(status, self.status.reason, (), evidence or None, self.work.summary)
         return TaskEvent(EventKind.ENDED, self.id, status, judged)
 
     def emit(self, kind: EventKind, text: str = "", detail: Detail | None = None) -> None:

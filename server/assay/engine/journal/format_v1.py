@@ -23,7 +23,7 @@ from assay.models.conversation import Reply, ToolCall, ToolMessage, Usage, UserT
 from assay.redaction.redactor import MARK, Redactor
 from assay.sandbox.denials import Denial
 from assay.task.budget import Budget
-from assay.task.events import CheckExcerpt, Detail, EventKind, Judged, TaskEvent, ToolUse
+from assay.task.events import CheckExcerpt, Detail, EventKind, TaskEvent, ToolUse, VerdictExcerpt
 from assay.task.parts import Limits, Review, Setup, Spending, TaskStatus, Work
 from assay.task.plan import Step
 from assay.task.records import Attempt, Rejection, SelectedLines, Shown, TaskDescription
@@ -77,7 +77,7 @@ _LAYOUT: dict[type, str] = {
     ToolMessage: "call_id text is_error image",
     TaskEvent: "kind task text detail seq",
     ToolUse: "call name path error",
-    Judged: "status reason checks evidence summary",
+    VerdictExcerpt: "status reason checks evidence summary",
     CheckExcerpt: "name status summary failures",
 }
 _PARTS = (Setup, TaskStatus, Limits, Spending, Work, Review)
@@ -253,7 +253,7 @@ def _converter() -> "Converter":
     converter.register_structure_hook_func(
         lambda kind: kind == Detail | None,
         lambda value, _: (
-            value and converter.structure(value, ToolUse if "call" in value else Judged)
+            value and converter.structure(value, ToolUse if "call" in value else VerdictExcerpt)
         ),
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from assay.core.text import one_line
-from assay.task.events import STREAMED, EventKind, Judged, TaskEvent, ToolUse
+from assay.task.events import STREAMED, EventKind, TaskEvent, ToolUse, VerdictExcerpt
 
 _HEADINGS = {
     EventKind.USER: "You",
@@ -41,7 +41,7 @@ def _told(event: TaskEvent) -> str:
     if event.kind is EventKind.RESULT:
         refused = isinstance(detail, ToolUse) and detail.error
         return _indented(f"Refused: {event.text}" if refused else event.text)
-    if isinstance(detail, Judged) and event.kind is EventKind.ENDED:
+    if isinstance(detail, VerdictExcerpt) and event.kind is EventKind.ENDED:
         return f"\nEnded: {detail.status}\n{_indented(detail.reason)}{_indented(detail.summary)}"
     if event.kind in _HEADINGS:
         return f"\n{_HEADINGS[event.kind]}\n{_indented(event.text)}"

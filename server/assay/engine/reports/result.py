@@ -172,10 +172,6 @@ def usage(task: TaskState) -> Usage:
     )
 
 
-def checks(verdict: Verdict) -> tuple[CheckResult, ...]:
-    return VerdictReport.of(verdict).checks
-
-
 def _without_task(verdict: Verdict) -> Result:
     report = VerdictReport.of(verdict)
     return Result(

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from assay.ecosystems.base import results
-from assay.task.events import Judged
+from assay.task.events import VerdictExcerpt
 from assay.verdicts import verdict as internal
 
 VerdictStatus = Literal["passed", "failed", "no_new_failures", "unverified"]
@@ -102,7 +102,7 @@ def verdict_json(
     return vars(report) | {"stale": stale, "checks": checks}
 
 
-def event_verdict_json(stored: Judged, uri_of: UriOf) -> dict[str, Any]:
+def event_verdict_json(stored: VerdictExcerpt, uri_of: UriOf) -> dict[str, Any]:
     """The verdict of an LSP event. It has only the keys that a transcript keeps."""
     checks = [
         vars(check) | {"failures": _failures_json(check.failures, uri_of)}

@@ -22,7 +22,7 @@ from assay.engine.running.request import TaskRequest
 from assay.store.journal import prune
 from assay.system.background import cancel_once
 from assay.system.storage import diagnose
-from assay.task.events import EventKind, Judged
+from assay.task.events import EventKind, VerdictExcerpt
 from assay.task.records import Ending, Outcome, Phase
 from assay.task.task import Task
 from assay.verdicts.verdict import VerdictStatus
@@ -128,7 +128,7 @@ class Worker:
                 ending = await self.final_ending(bench, Ending.of(verdict))
                 task.status.end(ending)
         said = f"The checks now say: {verdict.status.words}. {verdict.reason}"
-        task.emit(EventKind.RECHECKED, said, Judged.of(verdict))
+        task.emit(EventKind.RECHECKED, said, VerdictExcerpt.of(verdict))
         await self.store.save()
 
     async def check_files(self) -> None:
@@ -136,7 +136,7 @@ class Worker:
         async with self.checking() as bench:
             verdict = await verify_files(bench)
         said = f"Your files, without the pending hunks: {verdict.status.words}. {verdict.reason}"
-        self.task.emit(EventKind.RECHECKED, said, Judged.of(verdict))
+        self.task.emit(EventKind.RECHECKED, said, VerdictExcerpt.of(verdict))
         await self.store.save()
 
     async def ready_for_calls(self) -> Workbench:
