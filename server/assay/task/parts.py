@@ -43,7 +43,7 @@ class TaskStatus:
 
 
 @dataclass(slots=True)
-class Limits:
+class Budgets:
     """The task's budget. The engine fills it and the agent spends it. A race's drafts share one."""
 
     allowance: Budget = field(default_factory=Budget)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from assay.draft.draft import Draft
 from assay.task.events import Detail, EventKind, TaskEvent, VerdictExcerpt
-from assay.task.parts import EvidenceSearch, Limits, Review, Setup, Spending, TaskStatus, Work
+from assay.task.parts import Budgets, EvidenceSearch, Review, Setup, Spending, TaskStatus, Work
 from assay.task.records import Outcome, Phase, TaskDescription
 from assay.task.tracked_verdict import TrackedVerdict
 from assay.task.transcript import Transcript
@@ -26,7 +26,7 @@ class Task:
     created: float = field(default_factory=time.time)
     setup: Setup = field(default_factory=Setup)
     status: TaskStatus = field(default_factory=TaskStatus)
-    limits: Limits = field(default_factory=Limits)
+    limits: Budgets = field(default_factory=Budgets)
     spent: Spending = field(default_factory=Spending)
     work: Work = field(default_factory=Work)
     review: Review = field(default_factory=Review)

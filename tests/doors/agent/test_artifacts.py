@@ -14,12 +14,12 @@ from tests.support.calc import edit, finish, fix, plan, read
 from tests.support.endpoint import call, status
 from tests.support.projects import git, write
 
+pytestmark = pytest.mark.slow
+
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 SECRET = "tok3n-8f14e45fceea167a"
 SCRIPT = f"""\
 import os, pathlib, calc
-
-pytestmark = pytest.mark.slow
 out = pathlib.Path("out")
 (out / "deep").mkdir(parents=True, exist_ok=True)
 (out / "deep/shot.png").write_bytes({PNG!r})

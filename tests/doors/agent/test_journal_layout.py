@@ -4,6 +4,7 @@ from dataclasses import fields
 
 import pytest
 
+from assay.ecosystems.base.results import Failure
 from assay.engine.journal.format_v1 import _LAYOUT, _PARTS, _keys
 from assay.task.parts import Setup, TaskStatus, Work
 from assay.task.task import Task
@@ -13,7 +14,11 @@ UNDER_KEYS_OF_THEIR_OWN = {
     Setup: {"requirements"},
     Work: {"history"},
 }
-NOT_STORED = {Task: {"id", "evidence"}, TaskStatus: {"activity", "unsaved"}}
+NOT_STORED = {
+    Task: {"id", "evidence"},
+    TaskStatus: {"activity", "unsaved"},
+    Failure: {"did_not_load"},
+}
 
 
 @pytest.mark.parametrize("record", _LAYOUT, ids=lambda record: record.__name__)

@@ -26,13 +26,13 @@ from tests.support.endpoint import call
 from tests.support.projects import commit_all, write
 from tests.support.scripted import Scripted
 
+pytestmark = pytest.mark.slow
+
 # It lasts until the story opens the gate, and says on which tree it began.
 ELSEWHERE = """\
 import json, os, time, unittest
 
 import calc
-
-pytestmark = pytest.mark.slow
 
 
 class Slow(unittest.TestCase):

@@ -78,7 +78,7 @@ async def test_unprotected_enforces_only_the_limits(root):
     done = await bench.run(f"cd {real(root)} && touch new")
     assert (done.protection, (root / "new").exists()) == ("none", True)
     means = await bench.isolation.enforcement()
-    assert means.gaps == set(Gap) and "take turns" in advice.on_enforcement(means)
+    assert means.gaps == set(Gap) and "one at a time" in advice.on_enforcement(means)
 
 
 async def test_only_the_overlay_confines(bench):

@@ -9,6 +9,8 @@ import pytest
 from tests.integration.sandbox.bench import directly, virtualenv
 from tests.support import programs, projects
 
+pytestmark = pytest.mark.slow
+
 PACKAGE = {"src/shop/__init__.py": "price = 'old'\n", "src/shop/extra.py": ""}
 DRAFT = {"src/shop/__init__.py": "price = 'new'\n"}
 SHOW = "-c 'import shop; print(shop.price)'"
@@ -37,8 +39,6 @@ backend-path = ["."]
 """
 BACKEND = """
 import os, zipfile
-
-pytestmark = pytest.mark.slow
 def wheel(folder, files):
     files["shop-1.dist-info/METADATA"] = "Metadata-Version: 2.1\\nName: shop\\nVersion: 1\\n"
     files["shop-1.dist-info/WHEEL"] = "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n"

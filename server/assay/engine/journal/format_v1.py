@@ -24,7 +24,7 @@ from assay.redaction.redactor import MARK, Redactor
 from assay.sandbox.denials import Denial
 from assay.task.budget import Budget
 from assay.task.events import CheckExcerpt, Detail, EventKind, TaskEvent, ToolUse, VerdictExcerpt
-from assay.task.parts import Limits, Review, Setup, Spending, TaskStatus, Work
+from assay.task.parts import Budgets, Review, Setup, Spending, TaskStatus, Work
 from assay.task.plan import Step
 from assay.task.records import Attempt, Rejection, SelectedLines, Shown, TaskDescription
 from assay.task.task import Task
@@ -43,7 +43,7 @@ _LAYOUT: dict[type, str] = {
     Task: "brief:description created warnings",
     Setup: "needs_trust has_model draft_of",
     TaskStatus: "phase outcome reason other_drafts",
-    Limits: "allowance left",
+    Budgets: "allowance left",
     Spending: "usage cost",
     Work: "plan attempts summary gave_up flagged warned_of_special_cases inbox tools "
     "without_tools shown agent agent_session",
@@ -80,7 +80,7 @@ _LAYOUT: dict[type, str] = {
     VerdictExcerpt: "status reason checks evidence summary",
     CheckExcerpt: "name status summary failures",
 }
-_PARTS = (Setup, TaskStatus, Limits, Spending, Work, Review)
+_PARTS = (Setup, TaskStatus, Budgets, Spending, Work, Review)
 _TYPED = ("brief", "instructions", "inbox")
 """The user's own words, which may hold a pasted token that is known only by its shape."""
 _MESSAGES = {"user": UserText, "reply": Reply, "result": ToolMessage}
