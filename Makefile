@@ -28,7 +28,7 @@ bench: .venv/.dev
 
 eval: .venv/.dev
 	$(if $(TASKS),,$(error Name the folder of tasks: make eval TASKS=path/to/polyglot-benchmark, or QuixBugs))
-	$(BIN)/python -m tests.doors.evals "$(TASKS)" $(ARGS)
+	$(BIN)/python -m tests.evals "$(TASKS)" $(ARGS)
 
 test-model: .venv/.dev .venv/.test-model
 	ASSAY_TEST_MODEL=1 $(BIN)/pytest tests/real_model $(ARGS)

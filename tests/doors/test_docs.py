@@ -69,6 +69,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
+def test_the_architecture_page_names_real_files():
+    paths = re.findall(r"`(\w+(?:/\w+)+(?:\.py)?)`", PAGES["docs/architecture.md"])
+    places = (CHECKOUT, CHECKOUT / "server" / "assay")
+    assert paths
+    assert [path for path in paths if not any((each / path).exists() for each in places)] == []
+
+
 @pytest.mark.parametrize("text", blocks("toml"), ids=lambda text: text.split()[0])
 def test_toml_examples_are_understood(root, text):
     table = tomllib.loads(text)
