@@ -62,7 +62,8 @@ class Guard:
     """
 
     test_files: str = ""
-    """Globs of tests and their data, beyond those that all languages name alike."""
+    """Globs of tests and their data. Names such as `tests/`, `test_*.*` and `*.spec.*` are known
+    already. A weakened assertion in a file that no glob matches goes unnoticed."""
     configuration: str = ""
     """Globs of files that decide which tests run, and how."""
     configures: Mapping[str, str] = field(default_factory=dict)

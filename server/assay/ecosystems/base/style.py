@@ -15,22 +15,32 @@ _TRAILING_LINES = 2000
 class Style:
     """How a runner prints. A subclass gives the patterns, each matched at the start of a line.
 
-    An instance reads one report.
+    An instance reads one report, from stdout and stderr in the order in which they were written.
+    A report can have named parts, such as a file's tests or a list of failures. `ends` begins one,
+    and `self.part` is its name.
     """
 
     runner: str
+    """The `name` of its `Runner`."""
     opens: str
-    """May give the `base` that paths start from."""
+    """The report's first line. It may give the `base` that paths start from."""
     closes: str
+    """The summary, which is the report's last line."""
     promises: str
     """After this line, a report with no summary is unfinished."""
     stopped = _NEVER
-    """The run was cut short, whatever the summary says."""
+    """The run was cut short or a file crashed, whatever the summary says.
+
+    Match every way to fail without a failed test, here or in `failure`. Otherwise an old failure
+    can hide it.
+    """
     nested = _NEVER
     """Within a report, the start of a run that one of its tests made."""
     listed: tuple[tuple[str, str], ...]
-    """Patterns for a part and for its lines, which give a `name`, then `passed`, `skipped` or
-    `failed`, in one line or two."""
+    """Pairs of patterns: one for the current part, where "" matches any, and one for a test's line.
+
+    The second has the groups `name`, then `passed`, `skipped` or `failed`, in one line or two.
+    """
     failure = ("", _NEVER)
     """Like `listed`, for the heading of a failure's details.
 
@@ -45,7 +55,8 @@ class Style:
     rule = _NEVER
     """A line that is only decoration."""
     scope = _NEVER
-    """The `indent` and `name` of a file or group, which the ids below it begin with."""
+    """The `indent` and `name` of a file or group, which begins the ids of the tests that are
+    indented further. Where they are not indented, make the heading a part and use it in `id`."""
 
     def __init__(self, lines: Lines, tally: Tally) -> None:
         self.lines, self.places = lines, tally.places
@@ -55,15 +66,17 @@ class Style:
         self.logs: dict[str, Account] = {}
         """What was logged, by test or by file."""
         self.promised = False
-        self.summary = self.base = self._part = ""
+        self.summary = self.base = self.part = ""
         self._scopes: dict[int, str] = {}
         """By indentation, the file and the groups that the next test is in."""
         self._open: Account | None = None
 
     def id(self, printed: str) -> str:
+        """A test's id, such as `file > name`. It must not change when other tests are added."""
         return printed
 
     def file(self, test: str) -> str | None:
+        """The path of a test's file, if its id tells."""
         return None
 
     def heading(self, test: str) -> str:
@@ -71,9 +84,11 @@ class Style:
         return test
 
     def cause(self, account: str) -> Cause:
+        """The message and the place of a failure, from the details that were printed of it."""
         return headline(account), NOWHERE
 
     def passes(self) -> int:
+        """How many tests passed in all. This also counts those that have no name to list."""
         return count(self.summary, "passed", "xpassed")
 
     @classmethod
@@ -84,7 +99,7 @@ class Style:
             if re.match(cls.closes, line):
                 report.summary = line
                 break
-            if report._part and re.match(cls.nested, line):
+            if report.part and re.match(cls.nested, line):
                 next((inner for inner in lines if re.match(cls.closes, inner)), None)
                 continue
             report.promised |= bool(re.match(cls.promises, line))
@@ -114,7 +129,7 @@ class Style:
             self._open = self.logs.setdefault(name, self.lines.account(name))
             return True
         if ended := re.match(self.ends, line):
-            self._open, self._part = None, ended.groupdict().get("part") or self._part
+            self._open, self.part = None, ended.groupdict().get("part") or self.part
         depth = len(line) - len(line.lstrip(" "))
         if self._open:
             self._open.add(line)
@@ -133,7 +148,7 @@ class Style:
         return True
 
     def _match(self, line: str, *patterns: tuple[str, str]) -> dict[str, str] | None:
-        matches = (re.match(each, line) for parts, each in patterns if re.match(parts, self._part))
+        matches = (re.match(each, line) for parts, each in patterns if re.match(parts, self.part))
         return next((found.groupdict("") for found in matches if found), None)
 
     def _named(self, printed: str, depth: int) -> str:
