@@ -42,6 +42,8 @@ class CheckCommands:
         """Every word of every command that was reached."""
         self.calls: list[Invocation] = []
         """Every program that was reached, with and without what launches it."""
+        self.steps: list[Invocation] = []
+        """The programs in the order in which they would run, without what launches them."""
         self.scripts: set[str] = set()
         """Files that run the checks, or configure them."""
         self.tests: set[str] = set()
@@ -74,6 +76,8 @@ class CheckCommands:
         program, arguments = call.program, call.words[1:]
         loaded = filter(_LOADABLE.search, _values(arguments, _LOADING_OPTIONS))
         self.scripts.update(map(call.path, loaded))
+        if not (_launched(call) or _module(call)):
+            self.steps.append(call)
         if launched := _launched(call):
             self._visit(launched, direct)
         elif program in _PACKAGERS:
@@ -139,13 +143,19 @@ class CheckCommands:
         self.scripts.update(files)
         rules = make_rules(next(filter(None, map(self._read, files)), ""))
         waiting = _operands(call.words[1:]) or [name for name in rules if name[0] not in ".$"][:1]
+        # A target's prerequisites come before its recipe, whose lines start with a tab.
         while waiting:
-            for line in rules.pop(waiting.pop(), ()):
-                if line.startswith("\t"):
-                    for spelling in _expansions(line.lstrip("\t@+-"), rules):
-                        self._follow(spelling, call.cwd, direct=False)
-                else:
-                    waiting += " ".join(_expansions(line, rules)).split()
+            if not (next_ := waiting.pop(0)).startswith("\t"):
+                lines = rules.pop(next_, [])
+                needs = (e for n in lines if not n.startswith("\t") for e in _expansions(n, rules))
+                waiting[:0] = [*" ".join(needs).split(), *(n for n in lines if n.startswith("\t"))]
+                continue
+            as_written, filled = _expansions(next_.lstrip("\t@+-"), rules)
+            known = len(self.steps)
+            self._follow(as_written, call.cwd, direct=False)
+            if filled != as_written:
+                del self.steps[known:]
+                self._follow(filled, call.cwd, direct=False)
 
 
 def make_rules(text: str) -> dict[str, list[str]]:

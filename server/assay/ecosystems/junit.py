@@ -111,6 +111,7 @@ def _merge(told: Results, junit: Results, probed: bool) -> Results:
         unnamed_passes=0 if junit.tests else told.unnamed_passes,
         unfinished=told.unfinished or junit.unfinished,
         complaints=told.complaints,
+        left_unrun=told.left_unrun,
     )
 
 

@@ -76,6 +76,7 @@ def read_output(output: OutputLog, tally: Tally, runner: Runner | None, failed: 
             if found := opens.match(line):
                 lines.put_back(line)
                 _, read, its_runner = readers[int(str(found.lastgroup)[1:])]
+                tally.runs[its_runner.name] = tally.runs[its_runner.name] or 1
                 with its_runner.reading(tally):
                     read(lines, tally)
                 lines.unclaimed.clear()

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import Check, format_command
@@ -10,10 +11,11 @@ from assay.ecosystems.base.project_paths import Places
 from assay.ecosystems.base.results import Results, TestStatus
 from assay.ecosystems.base.runner import RunnerLaunch
 from assay.ecosystems.base.tally import Tally
-from assay.ecosystems.commands import sole_program
+from assay.ecosystems.commands import CheckCommands, sole_program
 from assay.ecosystems.output import OutputLog, read_output
 from assay.ecosystems.registry import RUNNERS
 from assay.ecosystems.selection import Selection
+from assay.ecosystems.steps import left_unrun
 from assay.sandbox.command import Command
 from assay.sandbox.policy.policy import Policy
 from assay.sandbox.result import Execution
@@ -65,6 +67,10 @@ class ResultReader:
         if any(each.skips_the_rest and each.name in self._launch.selection for each in RUNNERS):
             ran = {n: s for n, s in tally.tests.items() if s != TestStatus.SKIPPED}
             tally.tests = dict(ran) if ran else tally.tests
+        if execution.exit_code and not tally.left_unrun:
+            as_run = replace(self._check, run=self._launch.run)
+            steps = CheckCommands(self._root, [as_run]).steps
+            tally.left_unrun = left_unrun(steps, tally, execution.output)
         if not self._check.junit:
             return tally.results()
         from assay.ecosystems.junit import with_junit
@@ -91,5 +97,6 @@ def _read_reports(folder: Path, tally: Tally) -> None:
             with suppress(*_DAMAGED), runner.reading(tally):
                 finished = runner.read_report(file, tally)
         tally.unfinished |= not finished
+        tally.runs[name] += 1
         if len(tally.tests) > known:
             tally.reported.add(name)

@@ -123,6 +123,7 @@ def concluded(name: str, execution: Execution, results: Results) -> Run:
         complaints=results.complaints,
         protection=execution.protection,
         warning=execution.warning,
+        left_unrun=results.left_unrun,
     )
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 from assay.core.ids import TestId
-from assay.core.text import count
+from assay.core.text import count, listed
 from assay.ecosystems.base.results import Failure, TestStatus
 from assay.verdicts.runs import Run
 from assay.verdicts.verdict import CheckResult
@@ -14,12 +14,18 @@ from assay.verdicts.verdict import CheckResult
 def marked(after: Run, before: Run | None) -> CheckResult:
     """`after`'s result, with the failures that `before` had too marked as preexisting."""
     old = Counter(map(_identity, before.result.failures if before else ()))
+    old_subtests = {f.id: f.subtests for f in (before.result.failures if before else ())}
     failures = []
     for failure in after.result.failures:
         old[_identity(failure)] -= 1
         # That a whole check failed twice does not show that it failed in the same way.
         known = old[_identity(failure)] >= 0 and not _is_whole(failure, after)
-        failures.append(replace(failure, preexisting=known))
+        more = Counter(failure.subtests) - Counter(old_subtests.get(failure.id, ()))
+        if known and more:
+            message = f"These subtests did not fail before: {listed(more)}"
+            failures.append(replace(failure, message=message))
+        else:
+            failures.append(replace(failure, preexisting=known))
     return replace(after.result, failures=tuple(failures))
 
 

@@ -1,8 +1,8 @@
 """The judge: a pure function from observations to a verdict. Nothing else makes or alters one.
 
 The rules apply in this order: what the draft's runs say at face value, the baseline, the targets,
-the doubts in `doubts.py`, red to green, and the sandbox. After the baseline, which may find every
-failure to be an old one, a rule can only lower the status.
+the doubts in `doubts.py`, red to green, tests that never ran, and the sandbox. After the baseline,
+which may find every failure to be an old one, a rule can only lower the status.
 """
 
 from collections.abc import Sequence
@@ -37,12 +37,16 @@ _DENIED = (
     "No edit can lift this sandbox restriction, so do not work around it. If your change does not "
     "need what was blocked, fix the change. Otherwise call finish again, and tell the user."
 )
+_HIDDEN = (
+    "If that failure belongs to the task, fix it. Otherwise leave it and the checks as they are, "
+    "call finish again, and tell the user."
+)
 _PASSED, _FAILED = VerdictStatus.PASSED, VerdictStatus.FAILED
 _NO_NEW_FAILURES = VerdictStatus.NO_NEW_FAILURES
 
 
 def judge(seen: Observations) -> Verdict:
-    verdict = _with_sandbox(_judged(seen), seen)
+    verdict = _with_sandbox(_against_unrun_tests(_judged(seen), seen), seen)
     if seen.files_changed:
         verdict = replace(_unverified(verdict, _FILES_CHANGED), to_agree=None).voided()
     return _with_checks_not_run(verdict, seen.not_run)
@@ -181,6 +185,16 @@ def _against_doubts(verdict: Verdict, seen: Observations, change: ChangeFacts) -
     if silenced := [hunk.path for hunk in change.hunks if silences(hunk)]:
         warnings.append(f"It silences a linter in {listed(silenced)}.")
     return replace(verdict, agreed=tuple(sorted(agreed)), warnings=tuple(warnings))
+
+
+def _against_unrun_tests(verdict: Verdict, seen: Observations) -> Verdict:
+    """An old failure is excused only if the run went on to its end."""
+    for check in seen.checks if verdict.status is _NO_NEW_FAILURES else ():
+        if unrun := check.after.left_unrun:
+            reason = f"An old failure of {check.name} could hide a new one: {unrun}"
+            old = _sentence("Failing as before", [failure.id for failure in verdict.failures])
+            return _unverified(verdict, reason + old, _HIDDEN)
+    return verdict
 
 
 def _with_evidence(verdict: Verdict, seen: Observations, change: ChangeFacts) -> Verdict:

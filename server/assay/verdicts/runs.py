@@ -64,6 +64,8 @@ class Run(NamedTuple):
     artifacts: RunArtifacts | None = None
     warning: str | None = None
     """What the sandbox could not enforce."""
+    left_unrun: str | None = None
+    """What a failure may have kept from running, and the remedy, as a sentence."""
     began: float = 0
     """The Unix time at which it was set going."""
 

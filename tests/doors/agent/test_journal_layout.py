@@ -17,7 +17,7 @@ UNDER_KEYS_OF_THEIR_OWN = {
 NOT_STORED = {
     Task: {"id", "evidence"},
     TaskStatus: {"activity", "unsaved"},
-    Failure: {"did_not_load"},
+    Failure: {"did_not_load", "subtests"},
 }
 
 

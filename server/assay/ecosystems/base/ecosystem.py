@@ -108,6 +108,9 @@ class Ecosystem:
     """The suffixes of its source files, including the dot."""
     runners: tuple[Runner, ...] = ()
     guard: Guard = Guard()
+    stops_early: Mapping[str, str] = field(default_factory=dict)
+    """By the pattern of a command that stops at its first failure, how to make it go on. This is
+    for where no runner's `attach` can do that."""
     index_names: tuple[str, ...] = ()
     """The stems of files that are imported by their folder's name."""
     shares_packages: bool = False

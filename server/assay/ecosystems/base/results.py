@@ -30,6 +30,8 @@ class Failure:
     preexisting: bool = False
     did_not_load: bool = False
     """It stands for a file whose tests could not be read or built."""
+    subtests: tuple[str, ...] = ()
+    """The subtests that failed, where the runner reports them all under this one id."""
 
     @property
     def id(self) -> str:
@@ -49,3 +51,5 @@ class Results:
     """A known test runner started and never reached its closing report."""
     complaints: tuple[str, ...] = ()
     """Output lines that look like errors and are not part of any report that was parsed."""
+    left_unrun: str | None = None
+    """What a failure may have kept from running, and the remedy, as a sentence."""

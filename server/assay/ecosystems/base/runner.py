@@ -36,6 +36,21 @@ class RunnerLaunch:
     """What each runner's `select` gave, if the check is narrowed."""
     env_additions: dict[str, str] = field(default_factory=dict)
 
+    def remove_option(self, pattern: str) -> None:
+        """`pattern` matches the option with the space before it. Quoted text is left alone."""
+        if isinstance(self.run, str):
+            self.run = re.sub(rf"""('[^']*'|"[^"]*")|{pattern}""", lambda m: m[1] or "", self.run)
+        else:
+            self.run = tuple(word for word in self.run if not re.fullmatch(pattern, f" {word}"))
+
+    def add_option(self, option: str, *, after: str) -> None:
+        """Put `option` behind the first word of the command that is `after`."""
+        if isinstance(self.run, str):
+            self.run = re.sub(rf"(?<= ){after}(?=\s|$)", f"{after} {option}", self.run, count=1)
+        else:
+            at = self.run.index(after) + 1
+            self.run = (*self.run[:at], option, *self.run[at:])
+
 
 class WantedTests(NamedTuple):
     """The tests that someone asked for, and the files that their names point to."""

@@ -14,6 +14,8 @@ DETAIL_CHARACTERS = 8000
 DETAILED_FAILURES = 1000
 """Later failures keep their message and place only, which bounds memory."""
 
+_MAX_SUBTESTS = 2000
+_ADDRESS = re.compile(r" at 0x\w+")
 _WEIGHT = {TestStatus.SKIPPED: 0, TestStatus.PASSED: 1, TestStatus.FAILED: 2}
 _ESCAPE = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
 
@@ -43,6 +45,9 @@ class Tally:
         self.unfinished = False
         self.reported: set[str] = set()
         """The runners whose tests a probe has named."""
+        self.runs: Counter[str] = Counter()
+        """How often each runner is known to have run."""
+        self.left_unrun: str | None = None
         self.closed: set[str] = set()
         """The runners whose printed summary was seen."""
         self.verbose: set[str] = set()
@@ -90,6 +95,13 @@ class Tally:
         did_not_load = test.is_file or bool(re.search(self.failed_to_load, detail[:100]))
         self.failures[test.text] = Failure(test, message, *place, detail, did_not_load=did_not_load)
 
+    def failed_subtest(self, name: str, subtest: str) -> None:
+        """Add to a failure that has been recorded."""
+        known = self.failures[name := self._id(name).text]
+        if len(known.subtests) < _MAX_SUBTESTS:
+            subtest = _ADDRESS.sub("", self._clean(subtest))[:MESSAGE_CHARACTERS]
+            self.failures[name] = replace(known, subtests=(*known.subtests, subtest))
+
     def explain(self, name: str, place: Place, detail: str) -> None:
         """Put a fuller account in the place of a failure's own."""
         known = self.failures[name]
@@ -107,7 +119,9 @@ class Tally:
         failures = tuple(self.failures.values())
         complaints = tuple(map(self._clean, self.complaints))
         tests = {self._ids[name]: status for name, status in self.tests.items()}
-        return Results(tests, failures, self.unnamed_passes, self.unfinished, complaints)
+        return Results(
+            tests, failures, self.unnamed_passes, self.unfinished, complaints, self.left_unrun
+        )
 
     def _id(self, name: str) -> TestId:
         name = self._clean(name)

@@ -16,6 +16,7 @@ ECOSYSTEM = Ecosystem(
     "go",
     suffixes=(".go",),
     runners=(go_test.RUNNER,),
+    stops_early={rf"go test.*{go_test.FAIL_FAST}": "Remove -failfast from it."},
     guard=Guard(
         configuration=".golangci.*",
         declares_test=r"\bfunc (?!TestMain\b)([Tt]est\w*)",

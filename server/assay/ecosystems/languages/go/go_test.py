@@ -24,6 +24,8 @@ from assay.ecosystems.base.runner import Runner, RunnerLaunch, WantedTests
 from assay.ecosystems.base.tally import Tally, headline
 from assay.sandbox.files import file_text
 
+FAIL_FAST = r" --?(?:test\.)?failfast(?:=true)?(?= |$)"
+
 _PACKAGE = r"(ok  |FAIL)\t(\S+)(?:\t| \[(?=\w+ failed\]))"
 _OPENS = rf"=== RUN   \S|--- (?:FAIL|PASS|SKIP): \S+ \(\d|PASS$|{_PACKAGE}"
 _EVENT = r'\{"(?:Time|Action|ImportPath)":"[^"]*","(?:Action|Package)":'
@@ -208,6 +210,8 @@ def _select(wanted: WantedTests) -> list[str]:
 
 
 def _attach(launch: RunnerLaunch) -> None:
+    if launch.alone:
+        launch.remove_option(FAIL_FAST)
     # The variable hides what `go env -w` has saved.
     given = launch.check.env.get("GOFLAGS") or os.environ.get("GOFLAGS")
     saved = [] if given else re.findall(r"^GOFLAGS=(.+)", file_text(_settings()), re.MULTILINE)

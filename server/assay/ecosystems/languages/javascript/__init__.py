@@ -33,6 +33,12 @@ ECOSYSTEM = Ecosystem(
     "javascript",
     suffixes=(".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts"),
     runners=(node.RUNNER, jest.RUNNER, vitest.RUNNER, mocha.RUNNER),
+    stops_early={
+        r"pnpm(?!.* --no-bail).* (?:-r|--recursive)(?: |$)": "Add --no-bail to it.",
+        r"lerna run(?!.* --no-bail)": "Add --no-bail to it.",
+        r"turbo (?!.*--continue)": "Add --continue to it.",
+        r"yarn workspaces (?:run|foreach)": "Give each package a check of its own.",
+    },
     guard=Guard(
         test_files="__tests__/ __fixtures__/ __mocks__/ __snapshots__/",
         configuration="""

@@ -35,7 +35,16 @@ function given(pattern) {
   return process.argv.slice(2).some((argument) => pattern.test(argument));
 }
 
+// Under --bail an old failure would keep the later tests from running.
+function neverBail() {
+  const isBail = (word) => /^(--bail(=.*)?|-b)$/.test(word || "");
+  const isItsValue = (word, at) => /^(\d+|true|false)$/.test(word) && isBail(process.argv[at - 1]);
+  process.argv = process.argv.filter((word, at) => !isBail(word) && !isItsValue(word, at));
+  addArguments(["--bail=0"]);
+}
+
 function watchJest() {
+  neverBail();
   process.argv.splice(2, 0, ...selected("jest"));
   if (given(/^(--(json|output-?file|version|help|init|watch|list-?tests|show-?config|clear-?cache)|-[vh]$)/i)) return;
   // For a single file jest turns verbose, and then does not say which file logged what.
@@ -45,6 +54,7 @@ function watchJest() {
 
 function watchVitest() {
   addArguments(selected("vitest"));
+  if (!given(/^(list|bench|init)$/)) neverBail();
   if (given(/^(--(output-?file|version|help|watch|merge|clear|list)|(-[vh]|list|bench|init|(--reporter=)?json)$)/i)) return;
   // Reporters named here replace those in the configuration, whose files someone may be waiting for.
   const configurations = fs.readdirSync(".").filter((name) => /^vite(st)?\..*config\./.test(name));
@@ -82,6 +92,8 @@ function watchMocha(script) {
       suite.suites.forEach(narrow);
     };
     if (patterns.length) narrow(this.suite);
+    const goOn = (suite) => suite.bail(false).suites.forEach(goOn);
+    goOn(this.suite);
     // Tests replace such things with mocks.
     const write = fs.writeFileSync;
     const save = () => write(report, JSON.stringify({ testResults: [...files.values()] }));

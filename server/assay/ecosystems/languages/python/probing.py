@@ -18,6 +18,10 @@ from assay.ecosystems.languages.python.tracebacks import python_cause
 from assay.sandbox.python_startup import install_startup
 
 _PACKAGE = "_assay_probes"
+_STOPPED = (
+    "The runner stopped at a failure, so later tests never ran. Remove the option that stops it, "
+    "such as --stepwise."
+)
 _OWN_PATH = re.compile(r"(?:env )?(?:\w+=[^\s'\"]* +)*PYTHONPATH=[\w./:${}-]+(?= )")
 _PYTEST_FRAME = re.compile(
     r'^  File ".*[/\\](?:_pytest|pluggy)[/\\].*\n(?:    .*\n)*', re.MULTILINE
@@ -57,6 +61,8 @@ def read_report(file: Path, tally: Tally) -> bool:
         for record in map(json.loads, lines):
             if "finished" in record:
                 finished = bool(record["finished"])
+            elif "stopped" in record:
+                tally.left_unrun = _STOPPED
             elif record["status"] == TestStatus.FAILED:
                 _python_failure(record, tally)
             else:
@@ -69,3 +75,5 @@ def _python_failure(record: dict[str, Any], tally: Tally) -> None:
     place = place if place[0] else tally.places.first(record["frames"])
     detail = "\n".join([_PYTEST_FRAME.sub("", record["detail"]), *record.get("captured", ())])
     tally.failed_test(record["id"], record.get("message") or message, place, detail)
+    if subtest := record.get("subtest"):
+        tally.failed_subtest(record["id"], subtest)

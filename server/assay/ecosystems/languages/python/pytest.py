@@ -26,7 +26,7 @@ class _Printed(Style):
     closes = rf"(?:=+ )?(?:{_COUNTS}|{_NONE_RUN})[\w, /()]{{0,200}} in \d+\.\d+(?:s| seconds)"
     opens = rf"=+ (?:test session starts|FAILURES|ERRORS|short test summary info) =+$|{closes}"
     promises = nested = r".*= test session starts ="
-    stopped = r"!.*outcomes\.Exit"
+    stopped = r"!.*(?:outcomes\.Exit|stopping after \d+ failure)"
     listed = (
         ("short test summary info", _LEADING),
         ("", rf"\[gw\d+\] (?:\[ *\d+%\] )?{_LEADING}"),

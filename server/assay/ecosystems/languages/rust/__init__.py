@@ -30,6 +30,7 @@ ECOSYSTEM = Ecosystem(
     "rust",
     suffixes=(".rs",),
     runners=(cargo.RUNNER, nextest.RUNNER),
+    stops_early={rf"{cargo.RUNNER.starts}(?!.* --no-fail-fast)": "Add --no-fail-fast to it."},
     guard=Guard(
         configuration="""
             .cargo/config* clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml nextest.toml

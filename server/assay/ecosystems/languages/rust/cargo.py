@@ -23,7 +23,6 @@ _PANIC = re.compile(r"^thread .{0,500}? panicked at (.+)\n?(.*)", re.MULTILINE)
 _FRAME = re.compile(r"(?:\bat |', |--> )([^\s:']{1,500}\.rs):(\d{1,9}):\d")
 _BINARY_ID = re.compile(r"[\w-]+ \(.*?\)::")
 _DECLARED = r"#\[(?:\w+::)*(?:rs)?test\b[^{]{0,500}?\bfn (\w+)"
-_QUIET = ("-q", "--quiet")
 _STATUS = {"FAILED": TestStatus.FAILED, "ignored": TestStatus.SKIPPED}
 
 
@@ -161,11 +160,10 @@ def add_filters(runner: str, launch: RunnerLaunch) -> None:
 def _attach(launch: RunnerLaunch) -> None:
     add_filters("cargo", launch)
     # Nothing in the environment can make `cargo test -q` name its tests.
-    if launch.alone and isinstance(launch.run, str):
-        quoted_or_quiet = r"""('[^']*'|"[^"]*")| (?:-q|--quiet)(?= |$)"""
-        launch.run = re.sub(quoted_or_quiet, lambda found: found[1] or "", launch.run)
-    elif launch.alone:
-        launch.run = tuple(word for word in launch.run if word not in _QUIET)
+    if launch.alone:
+        launch.remove_option(" (?:-q|--quiet)(?= |$)")
+        launch.remove_option(" --no-fail-fast(?= |$)")
+        launch.add_option("--no-fail-fast", after="test")
 
 
 RUNNER = Runner(

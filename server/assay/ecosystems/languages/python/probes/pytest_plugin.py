@@ -53,6 +53,7 @@ class Watcher:
             ],
             frames=frames,
             cwd=self.cwd,
+            subtest=report.head_line if hasattr(report, "context") else "",
         )
 
     def pytest_collectreport(self, report: Any) -> None:
@@ -67,7 +68,7 @@ class Watcher:
             self._add(report, report.outcome)
 
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
-        # pytest stops itself this way after errors in collection, and xdist after --maxfail.
+        # pytest stops itself this way after errors in collection, and under --stepwise.
         self.interrupted = not (excinfo.typename == "Interrupted" and self.failed)
 
     def pytest_internalerror(self) -> None:
@@ -76,6 +77,8 @@ class Watcher:
     def pytest_sessionfinish(self, session: Any) -> None:
         complete = self.failed or self.ran >= session.testscollected or self._asked(_NO_CALLS)
         self.finished = complete and not self.interrupted
+        if self.failed and 0 < self.ran < session.testscollected:
+            self.report.add(stopped=True)
 
     def conftest_failed(self, error: BaseException) -> None:
         path = str(getattr(error, "path", ""))
@@ -191,9 +194,12 @@ def _parameters(item: Any) -> "list[tuple[str, str]]":
     return [("The test's parameters", "\n".join(lines))] if lines else []
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
     if not hasattr(config, "workerinput") and not getattr(config, "assay_watched", False):
         return
+    # Under -x an old failure would keep the later tests from running.
+    config.option.maxfail = 0
     config.pluginmanager.register(Tracebacks())
     selection = Selection("pytest")
     if selection:

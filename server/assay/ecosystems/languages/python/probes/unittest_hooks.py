@@ -58,7 +58,10 @@ class ResultWatcher:
             entries = getattr(self.result, kind, [])
             for entry in entries[self.sent[kind] :]:
                 test, text = entry if isinstance(entry, tuple) else (entry, "unexpected success")
-                self.report.add(id=_name(test), status=status, detail=str(text), frames=[])
+                subtest = str(test.id()) if type(test).__name__ == "_SubTest" else ""
+                self.report.add(
+                    id=_name(test), status=status, detail=str(text), frames=[], subtest=subtest
+                )
             self.sent[kind] = len(entries)
 
 
@@ -85,6 +88,8 @@ class Hooks:
         selection = Selection("unittest")
         if selection and arguments:
             _narrow(arguments[0], selection)
+        # An old failure would keep the later tests from running.
+        runner.failfast = False
         make, watchers = runner._makeResult, []
 
         def make_result() -> Any:
@@ -100,6 +105,8 @@ class Hooks:
             runner._makeResult, self.running = make, False
             for watcher in watchers:
                 watcher.send()
+                if getattr(watcher.result, "shouldStop", False):
+                    report.add(stopped=True)
             if self.report is None:
                 report.close(finished)
 
