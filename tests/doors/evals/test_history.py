@@ -12,7 +12,7 @@ from tests.evals.ledger import Ledger
 from tests.evals.lookups import sides
 from tests.support.projects import commit_all, git, write
 
-LOOKUPS = Path(__file__).parents[3] / "evals" / "lookups.toml"
+LOOKUPS = Path(__file__).parents[3] / "tests/evals" / "lookups.toml"
 CALC = "# Sums\n\n\nLIMIT = 1\n\n\ndef add(a, b):\n    return a - b\n"
 FIXED = CALC.replace("Sums", "Adding\n# up").replace("a - b", "a + b")
 TEST = """\
