@@ -43,7 +43,7 @@ class Project:
         self.questions = questions
         self.repo_map = RepoMap(self.root)
         self._scheduler, self._baselines = Scheduler(), BaselineCache(self.root)
-        self._editor_settings = editor_settings
+        self.editor_settings = editor_settings
         self._isolations: dict[IsolationPolicy, Isolation] = {}
         self._secrets: tuple[tuple[str, ...], Secrets] | None = None
         self.warnings = tuple(filter(None, [recover(self.root)]))
@@ -55,7 +55,7 @@ class Project:
         self, overrides: Mapping[str, Any] | None = None, *, needs_checks: bool = True
     ) -> LoadedSettings:
         """The settings as they are now, with detected checks if none are configured."""
-        editor = self._editor_settings()
+        editor = self.editor_settings()
 
         def load() -> LoadedSettings:
             loaded = load_settings(self.root, editor, overrides)

@@ -184,7 +184,7 @@ class Plan:
             self._facts,
             base_has_tests=not with_old_tests or any(map(change.guard.is_test, change.base.files)),
             source_can_skip=has_skips and source_can_skip(change),
-            lowered_checks=lowered(change.view, with_checks=self._requirements.from_settings),
+            lowered_checks=lowered(change.view, self._requirements),
         )
 
     async def _new_tests_fail(self, job: Job) -> bool:

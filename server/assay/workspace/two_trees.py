@@ -35,16 +35,16 @@ class TwoTrees(View):
     ) -> None:
         """`unknown` lists the paths whose base version cannot be overlaid on the disk."""
         super().__init__(workspace, tree=head)
-        self._old, self._new, self.unknown = base, head, unknown
+        self.base, self.head, self.unknown = base, head, unknown
         self.differences: dict[str, Difference] = {}
 
     def read(self) -> None:
         """Find the hunks. Call this first, off the event loop."""
         self._scan()
-        for number, path in enumerate(sorted({*self._old, *self._new})):
+        for number, path in enumerate(sorted({*self.base, *self.head})):
             old, new = (
                 side[path] if path in side else on_disk(self.root, path)
-                for side in (self._old, self._new)
+                for side in (self.base, self.head)
             )
             if _identity(old) != _identity(new):
                 hunks = _hunks(path, old, new)
@@ -68,7 +68,7 @@ class TwoTrees(View):
     def snapshot(self, without: Collection[str] = ()) -> Snapshot:
         left_out = set(without)
         between = {path: self._content(path, left_out) for path in self.differences}
-        overlay = {**self._new, **{p: c for p, c in between.items() if c is not UNREAD}}
+        overlay = {**self.head, **{p: c for p, c in between.items() if c is not UNREAD}}
         return self._snapshots.take(overlay, self._scan())
 
     def contents(self) -> Iterator[tuple[str, Content | None, Content | None]]:

@@ -82,7 +82,7 @@ def test_a_change_cannot_drop_the_check_that_it_fails(cart, assay):
 
     result = assay.json("verify")
 
-    assert (result["outcome"], "the check tests" in result["reason"]) == ("unverified", True)
+    assert (result["outcome"], "test_small" in result["reason"]) == ("failed", True)
 
 
 def test_a_branch_is_judged_from_where_it_left_its_base(cart, assay):

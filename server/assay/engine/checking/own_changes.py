@@ -9,6 +9,7 @@ from assay.config.secrets import secrets_of_checks
 from assay.config.settings import Settings
 from assay.core.text import listed
 from assay.draft.lines import Lines
+from assay.engine.checking.base_checks import with_base_checks
 from assay.engine.project import Project
 from assay.vcs import tree
 from assay.verdicts.artifacts import ArtifactStore
@@ -86,6 +87,9 @@ async def verify_change(project: Project, request: VerifyRequest) -> VerifiedCha
         return VerifiedChange(view, not_checked(reason, loaded.warnings), settings)
     if not asked.has_checks:
         await project.require_trust(settings.checks)
+        if not asked.allow_test_changes:
+            loaded = await with_base_checks(project, view, loaded, request.settings)
+            settings = loaded.settings
     requirements = asked.completed_by(settings)
     project.secrets(settings).add(secrets_of_checks(requirements.checks))
     verifier = project.verifier(requirements, settings)

@@ -1,0 +1,46 @@
+"""`assay verify` on changes that edit the checks themselves."""
+
+from tests.doors.verify.conftest import CART, DISCOUNTED, TESTS
+from tests.support.projects import commit_all, git, write
+
+BROKEN = CART.replace("sum(prices)", "max(prices)")
+COMPILES = '[[checks]]\nname = "tests"\nrun = "python -m compileall -q ."\n'
+
+
+def test_a_branch_that_alters_a_check_is_judged_by_the_bases(cart, assay):
+    git(cart, "branch", "start")
+    commit_all(write(cart, {"cart.py": BROKEN, "assay.toml": COMPILES}))
+    assay("trust", "--yes")
+
+    assert assay.json("verify", "--base", "start")["outcome"] == "failed"
+    assert assay.json("verify", "--base", "start", "--allow-test-changes")["outcome"] == "passed"
+
+    write(cart, {"cart.py": DISCOUNTED})
+    assert assay.json("verify", "--base", "start")["outcome"] == "unverified"
+
+
+def test_first_settings_are_judged_by_the_detected_checks_once_trusted(root, assay):
+    tests = {"tests/__init__.py": "", "tests/test_cart.py": TESTS}
+    commit_all(write(root, {"cart.py": CART, **tests}))
+    write(root, {"cart.py": BROKEN, "assay.toml": COMPILES})
+    assay("trust", "--yes")
+    result = assay.json("verify")
+    assert (result["outcome"], len(result["checks"])) == ("unverified", 1)
+
+    (root / "assay.toml").unlink()
+    assay("trust", "--yes")
+    write(root, {"assay.toml": COMPILES})
+    assert assay.json("verify")["outcome"] == "failed"
+
+    write(root, {"cart.py": CART})
+    assert assay.json("verify")["outcome"] == "passed"
+
+
+def test_an_added_check_is_no_alarm(cart, assay):
+    added = COMPILES.replace("tests", "syntax")
+    write(cart, {"assay.toml": (cart / "assay.toml").read_text() + added})
+    assay("trust", "--yes")
+
+    result = assay.json("verify")
+
+    assert (result["outcome"], len(result["checks"])) == ("passed", 2)
