@@ -44,3 +44,11 @@ def test_an_added_check_is_no_alarm(cart, assay):
     result = assay.json("verify")
 
     assert (result["outcome"], len(result["checks"])) == ("passed", 2)
+
+
+def test_unstaged_settings_do_not_judge_what_is_staged(cart, assay):
+    git(write(cart, {"cart.py": BROKEN}), "add", "cart.py")
+    write(cart, {"assay.toml": COMPILES})
+    assay("trust", "--yes")
+
+    assert assay.json("verify", "--staged")["outcome"] == "failed"

@@ -15,6 +15,7 @@ from assay.vcs import tree
 from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.evidence.findings import Findings
 from assay.verdicts.requirements import Requirements
+from assay.verdicts.tree_settings import settings_of
 from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.verdicts.verifier import Verifier, not_checked
 from assay.workspace.content import Form, UnreadableError
@@ -77,9 +78,11 @@ class VerifiedChange:
 
 async def verify_change(project: Project, request: VerifyRequest) -> VerifiedChange:
     """Run the checks on the change and on its base. Raises SetupError."""
-    loaded = await project.settings(request.settings)
-    settings, asked = loaded.settings, request.requirements
     view, unkept = await asyncio.to_thread(_trees, project, request, project.workspace.buffers())
+    loaded = await asyncio.to_thread(
+        settings_of, project.root, view.head, project.editor_settings(), request.settings
+    )
+    settings, asked = loaded.settings, request.requirements
     if not (view.hunks or asked.targets) or unkept:
         reason = _nothing(request)
         if unkept:
