@@ -10,7 +10,7 @@ from assay.workspace.snapshot import Content, Snapshot
 
 def draft_layer(snapshot: Snapshot) -> dict[str, Content | None]:
     """The draft's changes, with the deletions that follow from them. A deletion may be a folder."""
-    changes = installed_changes(snapshot) | dict(snapshot.changes)
+    changes = {**snapshot.renewed, **installed_changes(snapshot), **snapshot.changes}
     layer = dict.fromkeys(_bytecode(snapshot.root, changes)) | changes
     return _without_emptied_folders(snapshot.root, layer)
 

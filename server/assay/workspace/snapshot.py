@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +34,8 @@ class Snapshot:
     """The files and symlinks on disk that are not ignored, in no order."""
     links: Sequence[str] = ()
     """The symlinks among them."""
+    renewed: Mapping[str, Content] = field(default_factory=dict)
+    """Changed files that are already on disk. A run must see them as newer than any build."""
 
 
 class Snapshots:

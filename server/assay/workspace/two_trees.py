@@ -69,7 +69,14 @@ class TwoTrees(View):
         left_out = set(without)
         between = {path: self._content(path, left_out) for path in self.differences}
         overlay = {**self.head, **{p: c for p, c in between.items() if c is not UNREAD}}
-        return self._snapshots.take(overlay, self._scan())
+        snapshot = self._snapshots.take(overlay, self._scan())
+        renewed = {
+            path: content
+            for path, content in between.items()
+            if content and content is not UNREAD and path not in snapshot.changes
+            if (self.root / path).resolve() == self.root / path
+        }
+        return replace(snapshot, renewed=renewed)
 
     def contents(self) -> Iterator[tuple[str, Content | None, Content | None]]:
         """Each changed file that could be read, before and after."""
