@@ -65,6 +65,19 @@ def staged(root: Path) -> Differences:
         return _differences(root, index)
 
 
+def removed_from_index(root: Path, revision: str | None) -> list[str]:
+    """The files of `revision` that a commit would lack but the disk has, even if now ignored."""
+    top, prefix = _top(root), repository_prefix(root)
+    kept = _users_index(top).entries()
+    with private_index(top, revision) as index:
+        gone = (
+            path
+            for path, entry in index.entries().items()
+            if path not in kept and path.startswith(prefix) and entry.mode in (FILE, EXECUTABLE)
+        )
+        return [path.removeprefix(prefix) for path in gone if (top / path).is_file()]
+
+
 def stored_versions(root: Path, paths: Iterable[str]) -> dict[str, list[Content | None]]:
     """Each file as a checkout of HEAD would have it, and then of the index if that differs.
 

@@ -18,3 +18,18 @@ def test_a_changed_file_is_never_taken_for_already_built(cart, assay, mode):
     os.utime(source, ns=(was.st_atime_ns, was.st_mtime_ns))
 
     assert assay.json("verify")["outcome"] == "failed"
+
+
+def test_a_file_taken_out_of_git_and_ignored_is_missing_from_the_commit(cart, assay):
+    git(cart, "rm", "--cached", "cart.py")
+    git(write(cart, {".gitignore": "__pycache__/\ncart.py\n"}), "add", ".gitignore")
+
+    assert assay.json("verify", "--staged")["outcome"] == "failed"
+
+
+def test_a_new_module_in_an_ignored_folder_is_named(cart, assay):
+    commit_all(write(cart, {".gitignore": "__pycache__/\nlib/\n"}))
+    write(cart, {"lib/rules.py": CART, "cart.py": "from lib.rules import *\n"})
+    git(cart, "add", "cart.py")
+
+    assert "lib/rules.py" in assay("verify", "--staged").stdout

@@ -10,6 +10,7 @@ from assay.config.settings import Settings
 from assay.core.text import listed
 from assay.draft.lines import Lines
 from assay.engine.checking.base_checks import with_base_checks
+from assay.engine.checking.ignored_sources import ignored_sources
 from assay.engine.project import Project
 from assay.vcs import tree
 from assay.verdicts.artifacts import ArtifactStore
@@ -100,6 +101,11 @@ async def verify_change(project: Project, request: VerifyRequest) -> VerifiedCha
     store, warnings = ArtifactStore(project.secrets(settings), "verify"), loaded.warnings
     if view.unknown:
         warnings += (f"The base was checked with {listed(view.unknown)} as it is now.",)
+    if request.staged and (ignored := await asyncio.to_thread(ignored_sources, view)):
+        warnings += (
+            f"The change seems to use {listed(ignored)}, which git ignores. The checks could read "
+            "that, but the commit will lack it.",
+        )
     verdict, secrets = await asyncio.gather(
         verifier.verify(view, artifact_store=store, warnings=warnings),
         project.known_secrets(settings),
@@ -118,6 +124,8 @@ def _trees(
     base, others = tree.committed(root, origin.commit)
     base = {p: c for p, c in {**base, **origin.uncommitted}.items() if p not in origin.unnoted}
     head, unkept = tree.staged(root) if request.staged else ({}, [])
+    if request.staged:
+        head.update(dict.fromkeys(tree.removed_from_index(root, origin.commit)))
     for path, lines in () if request.staged else buffers.items():
         try:
             head[path] = as_saved(root, path, lines, Form())
