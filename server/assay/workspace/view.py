@@ -9,6 +9,7 @@ from assay.draft.binary import is_binary
 from assay.draft.draft import Draft, Modes, Texts, net_mode
 from assay.draft.hunk import Hunk
 from assay.draft.lines import Lines, ending, unified, with_ending
+from assay.workspace.code_pages import as_editor_read
 from assay.workspace.content import Form, UnreadableError, load, mode_of, read_bytes
 from assay.workspace.live import Workspace, load_saved
 from assay.workspace.snapshot import Content, Snapshot
@@ -143,6 +144,8 @@ def as_saved(
     data = read_bytes(root / path, path)
     if data is not None:
         saved, encoding = load(data, form)
+        if encoding.is_legacy:
+            saved, encoding = as_editor_read(data, lines, encoding) or (saved, encoding)
         form = Form(encoding, mode_of(root / path))
         # Some editors send LF whatever the file has, and put its own endings back when they save.
         if saved != unified(saved) and lines == unified(lines):
