@@ -3,15 +3,18 @@
 These calls block, and write nothing to the repository.
 """
 
+import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from assay.core.errors import SetupError
 from assay.system.temporary import temporary_folder
 from assay.vcs.index import EXECUTABLE, FILE, SUBMODULE, Index, private_index
+from assay.workspace.content import UnreadableError, read_bytes
 from assay.workspace.git import fields, git, object_id, records, repository_prefix, repository_top
 from assay.workspace.listing import list_files
 from assay.workspace.snapshot import Content
@@ -130,7 +133,10 @@ def _differences(root: Path, index: Index) -> Differences:
         if path.startswith(prefix) and entries[path].mode in (FILE, EXECUTABLE)
     }
     files: dict[str, Content | None] = {
-        path: Content(data, int(entries[path].mode, 8) & 0o777)
+        path: Content(
+            _with_disk_endings(data, entries[path].blob, top / path),
+            int(entries[path].mode, 8) & 0o777,
+        )
         for path, data in _checked_out(index, wanted).items()
         if path in changed or data != (top / path).read_bytes()
     }
@@ -143,6 +149,20 @@ def _differences(root: Path, index: Index) -> Differences:
                 changed.add(path)
     others = sorted(changed - files.keys() - absent)
     return {path.removeprefix(prefix): content for path, content in files.items()}, others
+
+
+def _with_disk_endings(data: bytes, blob: str, file: Path) -> bytes:
+    """Undo a checkout's conversion to CRLF, if the file on disk has not been through it."""
+    if b"\r\n" not in data:
+        return data
+    plain = data.replace(b"\r\n", b"\n")
+    stored = b"blob %d\0%b" % (len(plain), plain)
+    if blob in (hashlib.new(name, stored).hexdigest() for name in ("sha1", "sha256")):
+        with suppress(UnreadableError):
+            now = read_bytes(file, file.name) or b""
+            if b"\n" in now and b"\r\n" not in now:
+                return plain
+    return data
 
 
 def _users_index(top: Path) -> Index:

@@ -33,3 +33,13 @@ def test_a_new_module_in_an_ignored_folder_is_named(cart, assay):
     git(cart, "add", "cart.py")
 
     assert "lib/rules.py" in assay("verify", "--staged").stdout
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_with_autocrlf_the_base_has_the_disks_line_endings(cart, assay, ending):
+    git(cart, "config", "core.autocrlf", "true")
+    write(cart, {"cart.py": f"{CART}# more\n".replace("\n", ending).encode()})
+
+    lines = assay.json("verify")["diff"].splitlines()
+
+    assert [line for line in lines if line[:1] in "+-"][2:] == ["+# more"]
