@@ -51,9 +51,10 @@ def base_commit(root: Path, name: str = "HEAD") -> str | None:
     raise SetupError(f"{name} and HEAD have no commit in common. {deepen}")
 
 
-def committed(root: Path, revision: str | None) -> Differences:
+def committed(root: Path, revision: str | None, *, strays: bool = True) -> Differences:
+    """Without `strays`, an untracked file in a submodule does not make the submodule differ."""
     with private_index(_top(root), revision) as index:
-        return _differences(root, index)
+        return _differences(root, index, strays=strays)
 
 
 def staged(root: Path) -> Differences:
@@ -65,7 +66,7 @@ def staged(root: Path) -> Differences:
     only_intended = fields(own.git("diff-files", "-z", "--name-only", "--diff-filter=A"))
     with private_index(own.top, None) as index:
         index.put({path: entries[path] for path in entries.keys() - only_intended})
-        return _differences(root, index)
+        return _differences(root, index, strays=False)
 
 
 def removed_from_index(root: Path, revision: str | None) -> list[str]:
@@ -114,7 +115,7 @@ def _contents(index: Index, paths: Iterable[str]) -> dict[str, Content | None]:
     return found
 
 
-def _differences(root: Path, index: Index) -> Differences:
+def _differences(root: Path, index: Index, *, strays: bool) -> Differences:
     """What a checkout would have for each file under the root that differs, and what else does.
 
     None stands for no file. Ignored files do not count, nor do line endings that git converts,
@@ -124,7 +125,8 @@ def _differences(root: Path, index: Index) -> Differences:
     top, prefix = index.top, repository_prefix(root)
     absent, entries = _sparse_excluded(top), index.entries()
     index.git("update-index", "-q", "--refresh")
-    changed = set(fields(index.git("diff-files", "-z", "--name-only", "--ignore-submodules=none")))
+    ignore = f"--ignore-submodules={'none' if strays else 'untracked'}"
+    changed = set(fields(index.git("diff-files", "-z", "--name-only", ignore)))
     patterns = {**index.env, "GIT_LITERAL_PATHSPECS": "0"}
     filtered = set(fields(git(top, "ls-files", "-z", *_FILTERED, env=patterns)))
     wanted = {

@@ -43,3 +43,17 @@ def test_with_autocrlf_the_base_has_the_disks_line_endings(cart, assay, ending):
     lines = assay.json("verify")["diff"].splitlines()
 
     assert [line for line in lines if line[:1] in "+-"][2:] == ["+# more"]
+
+
+def test_a_stray_file_in_a_submodule_does_not_stop_a_commit(cart, assay):
+    inner = write(cart / "vendor", {"a.txt": "a\n"})
+    git(inner, "init")
+    git(inner, "add", ".")
+    git(inner, "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "-m", "Start")
+    commit_all(cart)
+    write(cart, {"vendor/stray.txt": "", "cart.py": DISCOUNTED})
+    git(cart, "add", "cart.py")
+    assert assay.json("verify", "--staged")["outcome"] == "passed"
+
+    write(cart, {"vendor/a.txt": "edited\n"})
+    assert assay.json("verify", "--staged")["outcome"] == "unverified"

@@ -121,7 +121,7 @@ def _trees(
     root, origin = project.root, request.base
     if isinstance(origin, str):
         origin = StartingPoint(tree.base_commit(root, origin))
-    base, others = tree.committed(root, origin.commit)
+    base, others = tree.committed(root, origin.commit, strays=not request.staged)
     base = {p: c for p, c in {**base, **origin.uncommitted}.items() if p not in origin.unnoted}
     head, unkept = tree.staged(root) if request.staged else ({}, [])
     if request.staged:
