@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,6 +69,19 @@ def exact_patch(root: Path, draft: Draft, undo: Draft, forms: Mapping[str, Form]
         patch = _body(root, each.path, names, *sides)
         patches += [each.header(prefix, any(side and side.executable for side in sides)), patch]
     return "".join(patches)
+
+
+def files_patch(root: Path, files: Iterable[tuple[str, Content | None, Content | None]]) -> str:
+    """A patch of files, given before and after. One that only changes its name is a move."""
+    changes = {path: (old, new) for path, old, new in files}
+    deleted = {old.data: path for path, (old, new) in changes.items() if old and not new}
+    prefix, moves = repository_prefix(root), []
+    for path, (old, new) in list(changes.items()):
+        if new and new.data and not old and (source := deleted.pop(new.data, None)):
+            was = changes.pop(source)[0] or new
+            del changes[path]
+            moves.append(header(prefix + source, prefix + path, was.executable, new.executable))
+    return "".join([*(bytes_patch(root, path, *sides) for path, sides in changes.items()), *moves])
 
 
 def bytes_patch(root: Path, path: str, old: Content | None, new: Content | None) -> str:

@@ -84,6 +84,11 @@ class TwoTrees(View):
             if each.old is not UNREAD and each.new is not UNREAD:
                 yield path, each.old, each.new
 
+    @property
+    def unread(self) -> list[str]:
+        """The changed files that `contents` leaves out."""
+        return sorted(self.differences.keys() - {path for path, _, _ in self.contents()})
+
     def _content(self, path: str, without: set[str]) -> Content | None:
         each = self.differences[path]
         kept = [hunk for hunk in each.hunks if hunk.id not in without]

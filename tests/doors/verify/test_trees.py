@@ -57,3 +57,14 @@ def test_a_stray_file_in_a_submodule_does_not_stop_a_commit(cart, assay):
 
     write(cart, {"vendor/a.txt": "edited\n"})
     assert assay.json("verify", "--staged")["outcome"] == "unverified"
+
+
+def test_a_huge_file_is_named_and_a_rename_is_a_move(cart, assay):
+    commit_all(write(cart, {"old.txt": "notes\n"}))
+    (cart / "old.txt").rename(cart / "new.txt")
+    write(cart, {"huge.bin": bytes(11 * 2**20)})
+
+    result = assay.json("verify")
+
+    assert "rename from old.txt\nrename to new.txt\n" in result["diff"]
+    assert any("huge.bin" in warning for warning in result["warnings"])

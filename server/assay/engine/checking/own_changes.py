@@ -101,6 +101,8 @@ async def verify_change(project: Project, request: VerifyRequest) -> VerifiedCha
     store, warnings = ArtifactStore(project.secrets(settings), "verify"), loaded.warnings
     if view.unknown:
         warnings += (f"The base was checked with {listed(view.unknown)} as it is now.",)
+    if unread := view.unread:
+        warnings += (f"The diff leaves out {listed(unread)}: too large, or not a readable file.",)
     if request.staged and (ignored := await asyncio.to_thread(ignored_sources, view)):
         warnings += (
             f"The change seems to use {listed(ignored)}, which git ignores. The checks could read "

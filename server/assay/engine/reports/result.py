@@ -10,7 +10,7 @@ from assay.engine.reports.state import TaskState
 from assay.engine.reports.verdict import CheckResult, Evidence, VerdictReport, VerdictStatus
 from assay.verdicts.evidence.findings import Finding, Findings
 from assay.verdicts.verdict import Verdict
-from assay.workspace.patches import bytes_patch
+from assay.workspace.patches import files_patch
 
 Outcome = Literal[VerdictStatus, "answered", "exhausted", "error", "cancelled"]
 _ONLY_IF_SET = ("stale", "files", "agreed", "hunks", "evidence_seconds", "other_drafts", "denial")
@@ -144,7 +144,7 @@ def change_result(change: VerifiedChange) -> Result:
     view = change.view
     return replace(
         _without_task(change.verdict),
-        diff="".join(bytes_patch(view.root, *each) for each in view.contents()),
+        diff=files_patch(view.root, view.contents()),
         hunks=_hunks(change.findings),
         evidence_seconds=_seconds(change.findings),
     )
