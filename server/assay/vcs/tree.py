@@ -6,14 +6,14 @@ These calls block, and write nothing to the repository.
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from assay.core.errors import SetupError
 from assay.system.temporary import temporary_folder
-from assay.vcs.index import EXECUTABLE, FILE, SUBMODULE, Index, private_index
+from assay.vcs.index import EXECUTABLE, FILE, SUBMODULE, Entry, Index, private_index
 from assay.workspace.content import UnreadableError, read_bytes
 from assay.workspace.git import fields, git, object_id, records, repository_prefix, repository_top
 from assay.workspace.listing import list_files
@@ -124,6 +124,8 @@ def _differences(root: Path, index: Index, *, strays: bool) -> Differences:
     """
     top, prefix = index.top, repository_prefix(root)
     absent, entries = _sparse_excluded(top), index.entries()
+    if unchanged := _unchanged_lfs_files(top, entries):
+        index.git("update-index", "--assume-unchanged", "-z", "--stdin", stdin=records(unchanged))
     index.git("update-index", "-q", "--refresh")
     ignore = f"--ignore-submodules={'none' if strays else 'untracked'}"
     changed = set(fields(index.git("diff-files", "-z", "--name-only", ignore)))
@@ -151,6 +153,20 @@ def _differences(root: Path, index: Index, *, strays: bool) -> Differences:
                 changed.add(path)
     others = sorted(changed - files.keys() - absent)
     return {path.removeprefix(prefix): content for path, content in files.items()}, others
+
+
+def _unchanged_lfs_files(top: Path, entries: Mapping[str, Entry]) -> list[str]:
+    """Those that the user's index knows to match `entries`, so that git need not hash them."""
+    listing = git(
+        top, "ls-files", "-z", "-v", ":(attr:filter=lfs)", env={"GIT_LITERAL_PATHSPECS": "0"}
+    )
+    # Any other letter marks a file that git has been told not to look at.
+    watched = {line[2:] for line in fields(listing) if line[0] == "H"}
+    if not watched:
+        return []
+    own = Index(top)
+    known, touched = own.entries(), fields(own.git("diff-files", "-z", "--name-only"))
+    return [path for path in watched.difference(touched) if known[path] == entries.get(path)]
 
 
 def _with_disk_endings(data: bytes, blob: str, file: Path) -> bytes:

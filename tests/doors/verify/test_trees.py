@@ -68,3 +68,17 @@ def test_a_huge_file_is_named_and_a_rename_is_a_move(cart, assay):
 
     assert "rename from old.txt\nrename to new.txt\n" in result["diff"]
     assert any("huge.bin" in warning for warning in result["warnings"])
+
+
+def test_only_changed_lfs_files_are_hashed(cart, assay, tmp_path):
+    log = tmp_path / "hashed"
+    git(cart, "config", "filter.lfs.clean", f"echo %f >> '{log.as_posix()}'; cat")
+    write(cart, {".gitattributes": "*.dat filter=lfs\n", "same.dat": "a\n", "edited.dat": "a\n"})
+    for name in ("same.dat", "edited.dat"):
+        os.utime(cart / name, (10**9, 10**9))
+    commit_all(cart)
+    write(cart, {"edited.dat": "b\n"})
+    log.write_text("")
+
+    assert "edited.dat" in assay.json("verify")["diff"]
+    assert "same.dat" not in log.read_text()
