@@ -3,15 +3,18 @@
 These calls block, and write nothing to the repository.
 """
 
+import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from assay.core.errors import SetupError
 from assay.system.temporary import temporary_folder
-from assay.vcs.index import EXECUTABLE, FILE, SUBMODULE, Index, private_index
+from assay.vcs.index import EXECUTABLE, FILE, SUBMODULE, Entry, Index, private_index
+from assay.workspace.content import UnreadableError, read_bytes
 from assay.workspace.git import fields, git, object_id, records, repository_prefix, repository_top
 from assay.workspace.listing import list_files
 from assay.workspace.snapshot import Content
@@ -48,9 +51,10 @@ def base_commit(root: Path, name: str = "HEAD") -> str | None:
     raise SetupError(f"{name} and HEAD have no commit in common. {deepen}")
 
 
-def committed(root: Path, revision: str | None) -> Differences:
+def committed(root: Path, revision: str | None, *, strays: bool = True) -> Differences:
+    """Without `strays`, an untracked file in a submodule does not make the submodule differ."""
     with private_index(_top(root), revision) as index:
-        return _differences(root, index)
+        return _differences(root, index, strays=strays)
 
 
 def staged(root: Path) -> Differences:
@@ -62,7 +66,20 @@ def staged(root: Path) -> Differences:
     only_intended = fields(own.git("diff-files", "-z", "--name-only", "--diff-filter=A"))
     with private_index(own.top, None) as index:
         index.put({path: entries[path] for path in entries.keys() - only_intended})
-        return _differences(root, index)
+        return _differences(root, index, strays=False)
+
+
+def removed_from_index(root: Path, revision: str | None) -> list[str]:
+    """The files of `revision` that a commit would lack but the disk has, even if now ignored."""
+    top, prefix = _top(root), repository_prefix(root)
+    kept = _users_index(top).entries()
+    with private_index(top, revision) as index:
+        gone = (
+            path
+            for path, entry in index.entries().items()
+            if path not in kept and path.startswith(prefix) and entry.mode in (FILE, EXECUTABLE)
+        )
+        return [path.removeprefix(prefix) for path in gone if (top / path).is_file()]
 
 
 def stored_versions(root: Path, paths: Iterable[str]) -> dict[str, list[Content | None]]:
@@ -98,7 +115,7 @@ def _contents(index: Index, paths: Iterable[str]) -> dict[str, Content | None]:
     return found
 
 
-def _differences(root: Path, index: Index) -> Differences:
+def _differences(root: Path, index: Index, *, strays: bool) -> Differences:
     """What a checkout would have for each file under the root that differs, and what else does.
 
     None stands for no file. Ignored files do not count, nor do line endings that git converts,
@@ -107,8 +124,11 @@ def _differences(root: Path, index: Index) -> Differences:
     """
     top, prefix = index.top, repository_prefix(root)
     absent, entries = _sparse_excluded(top), index.entries()
+    if unchanged := _unchanged_lfs_files(top, entries):
+        index.git("update-index", "--assume-unchanged", "-z", "--stdin", stdin=records(unchanged))
     index.git("update-index", "-q", "--refresh")
-    changed = set(fields(index.git("diff-files", "-z", "--name-only", "--ignore-submodules=none")))
+    ignore = f"--ignore-submodules={'none' if strays else 'untracked'}"
+    changed = set(fields(index.git("diff-files", "-z", "--name-only", ignore)))
     patterns = {**index.env, "GIT_LITERAL_PATHSPECS": "0"}
     filtered = set(fields(git(top, "ls-files", "-z", *_FILTERED, env=patterns)))
     wanted = {
@@ -117,7 +137,10 @@ def _differences(root: Path, index: Index) -> Differences:
         if path.startswith(prefix) and entries[path].mode in (FILE, EXECUTABLE)
     }
     files: dict[str, Content | None] = {
-        path: Content(data, int(entries[path].mode, 8) & 0o777)
+        path: Content(
+            _with_disk_endings(data, entries[path].blob, top / path),
+            int(entries[path].mode, 8) & 0o777,
+        )
         for path, data in _checked_out(index, wanted).items()
         if path in changed or data != (top / path).read_bytes()
     }
@@ -130,6 +153,34 @@ def _differences(root: Path, index: Index) -> Differences:
                 changed.add(path)
     others = sorted(changed - files.keys() - absent)
     return {path.removeprefix(prefix): content for path, content in files.items()}, others
+
+
+def _unchanged_lfs_files(top: Path, entries: Mapping[str, Entry]) -> list[str]:
+    """Those that the user's index knows to match `entries`, so that git need not hash them."""
+    listing = git(
+        top, "ls-files", "-z", "-v", ":(attr:filter=lfs)", env={"GIT_LITERAL_PATHSPECS": "0"}
+    )
+    # Any other letter marks a file that git has been told not to look at.
+    watched = {line[2:] for line in fields(listing) if line[0] == "H"}
+    if not watched:
+        return []
+    own = Index(top)
+    known, touched = own.entries(), fields(own.git("diff-files", "-z", "--name-only"))
+    return [path for path in watched.difference(touched) if known[path] == entries.get(path)]
+
+
+def _with_disk_endings(data: bytes, blob: str, file: Path) -> bytes:
+    """Undo a checkout's conversion to CRLF, if the file on disk has not been through it."""
+    if b"\r\n" not in data:
+        return data
+    plain = data.replace(b"\r\n", b"\n")
+    stored = b"blob %d\0%b" % (len(plain), plain)
+    if blob in (hashlib.new(name, stored).hexdigest() for name in ("sha1", "sha256")):
+        with suppress(UnreadableError):
+            now = read_bytes(file, file.name) or b""
+            if b"\n" in now and b"\r\n" not in now:
+                return plain
+    return data
 
 
 def _users_index(top: Path) -> Index:

@@ -9,11 +9,14 @@ from assay.config.secrets import secrets_of_checks
 from assay.config.settings import Settings
 from assay.core.text import listed
 from assay.draft.lines import Lines
+from assay.engine.checking.base_checks import with_base_checks
+from assay.engine.checking.ignored_sources import ignored_sources
 from assay.engine.project import Project
 from assay.vcs import tree
 from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.evidence.findings import Findings
 from assay.verdicts.requirements import Requirements
+from assay.verdicts.tree_settings import settings_of
 from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.verdicts.verifier import Verifier, not_checked
 from assay.workspace.content import Form, UnreadableError
@@ -76,9 +79,11 @@ class VerifiedChange:
 
 async def verify_change(project: Project, request: VerifyRequest) -> VerifiedChange:
     """Run the checks on the change and on its base. Raises SetupError."""
-    loaded = await project.settings(request.settings)
-    settings, asked = loaded.settings, request.requirements
     view, unkept = await asyncio.to_thread(_trees, project, request, project.workspace.buffers())
+    loaded = await asyncio.to_thread(
+        settings_of, project.root, view.head, project.editor_settings(), request.settings
+    )
+    settings, asked = loaded.settings, request.requirements
     if not (view.hunks or asked.targets) or unkept:
         reason = _nothing(request)
         if unkept:
@@ -86,6 +91,9 @@ async def verify_change(project: Project, request: VerifyRequest) -> VerifiedCha
         return VerifiedChange(view, not_checked(reason, loaded.warnings), settings)
     if not asked.has_checks:
         await project.require_trust(settings.checks)
+        if not asked.allow_test_changes:
+            loaded = await with_base_checks(project, view, loaded, request.settings)
+            settings = loaded.settings
     requirements = asked.completed_by(settings)
     project.secrets(settings).add(secrets_of_checks(requirements.checks))
     verifier = project.verifier(requirements, settings)
@@ -93,6 +101,13 @@ async def verify_change(project: Project, request: VerifyRequest) -> VerifiedCha
     store, warnings = ArtifactStore(project.secrets(settings), "verify"), loaded.warnings
     if view.unknown:
         warnings += (f"The base was checked with {listed(view.unknown)} as it is now.",)
+    if unread := view.unread:
+        warnings += (f"The diff leaves out {listed(unread)}: too large, or not a readable file.",)
+    if request.staged and (ignored := await asyncio.to_thread(ignored_sources, view)):
+        warnings += (
+            f"The change seems to use {listed(ignored)}, which git ignores. The checks could read "
+            "that, but the commit will lack it.",
+        )
     verdict, secrets = await asyncio.gather(
         verifier.verify(view, artifact_store=store, warnings=warnings),
         project.known_secrets(settings),
@@ -108,9 +123,11 @@ def _trees(
     root, origin = project.root, request.base
     if isinstance(origin, str):
         origin = StartingPoint(tree.base_commit(root, origin))
-    base, others = tree.committed(root, origin.commit)
+    base, others = tree.committed(root, origin.commit, strays=not request.staged)
     base = {p: c for p, c in {**base, **origin.uncommitted}.items() if p not in origin.unnoted}
     head, unkept = tree.staged(root) if request.staged else ({}, [])
+    if request.staged:
+        head.update(dict.fromkeys(tree.removed_from_index(root, origin.commit)))
     for path, lines in () if request.staged else buffers.items():
         try:
             head[path] = as_saved(root, path, lines, Form())
