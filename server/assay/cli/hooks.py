@@ -29,7 +29,7 @@ class HookedAgent:
     file: str
     """Its settings, under the project or the home folder."""
     home: str = ""
-    """The variable that moves the folder of the user's own."""
+    """The variable that moves the user's own settings, and their folder under it after a `/`."""
     events: tuple[str, str] = ("SessionStart", "Stop")
     timeout: int = _SECONDS
     is_flat: bool = False
@@ -40,7 +40,10 @@ AGENTS = {
     "claude": HookedAgent(".claude/settings.json", "CLAUDE_CONFIG_DIR"),
     "codex": HookedAgent(".codex/hooks.json", "CODEX_HOME"),
     "gemini": HookedAgent(
-        ".gemini/settings.json", "", ("SessionStart", "AfterAgent"), _SECONDS * 1000
+        ".gemini/settings.json",
+        "GEMINI_CLI_HOME/.gemini",
+        ("SessionStart", "AfterAgent"),
+        _SECONDS * 1000,
     ),
     "cursor": HookedAgent(".cursor/hooks.json", "", ("sessionStart", "stop"), is_flat=True),
 }
@@ -67,7 +70,7 @@ async def answer(terminal: Terminal, name: str, request: VerifyRequest) -> None:
 
 def _event() -> dict[str, Any]:
     try:
-        event = None if sys.stdin.isatty() else json.loads(sys.stdin.buffer.read())
+        event = None if sys.stdin.isatty() else json.loads(_without_boms(sys.stdin.buffer.read()))
     except ValueError:
         event = None
     if not isinstance(event, dict):
@@ -75,12 +78,22 @@ def _event() -> dict[str, Any]:
     return event
 
 
+def _without_boms(data: bytes) -> str:
+    """On Windows, Cursor and PowerShell each put a byte order mark first."""
+    return data.decode(json.detect_encoding(data)).lstrip("\ufeff")
+
+
+def local_path(sent: str, *, on_windows: bool = os.name == "nt") -> str:
+    """Cursor sends a Windows folder as the path of a URI, such as `/c:/Users`."""
+    return re.sub(r"^/([A-Za-z])(?::|%3[Aa])", r"\1:", sent) if on_windows else sent
+
+
 async def _decide(
     terminal: Terminal, name: str, event: dict[str, Any], request: VerifyRequest
 ) -> HookDecision:
     roots = event.get("workspace_roots")
     folder = event.get("cwd") or (roots[0] if roots and isinstance(roots, list) else ".")
-    project = terminal.engine.project(find_root(Path(str(folder))))
+    project = terminal.engine.project(find_root(Path(local_path(str(folder)))))
     session = f"{name} {event.get('conversation_id') or event.get('session_id')}"
     if str(event.get("hook_event_name")).lower() == "sessionstart":
         await session_began(project, session)
@@ -94,8 +107,9 @@ def edit_settings(root: Path, name: str, *, wanted: bool, for_user: bool) -> tup
     """Put the hook in or take it out. Returns the file, and whether that changed it."""
     agent = _agent(name)
     file = (Path.home() if for_user else root) / agent.file
-    if for_user and (moved := os.environ.get(agent.home)):
-        file = Path(moved) / file.name
+    variable, _, folder = agent.home.partition("/")
+    if for_user and (moved := os.environ.get(variable)):
+        file = Path(moved, folder, file.name)
     try:
         data = file.read_bytes() if file.exists() else b""
         before, settings = (json.loads(data.strip() or b"{}") for _ in range(2))

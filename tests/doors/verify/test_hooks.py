@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from assay.cli.hooks import local_path
 from tests.doors.verify.conftest import CART, DISCOUNTED, NEW_TEST, TESTS
 from tests.support.agents import Offline
 from tests.support.calc import BUG, SOURCE, WRONG
@@ -144,3 +145,16 @@ def test_settings_that_cannot_be_kept_are_left_alone(root, assay, text):
     done = assay("hook", "install", "claude")
     assert (done.returncode, "by hand" in done.stderr) == (2, True)
     assert (root / ".claude/settings.json").read_text() == text
+
+
+def test_what_cursor_sends_on_windows_is_read(cart, assay):
+    write(cart, {"cart.py": BROKEN})
+    event = json.dumps({"hook_event_name": "stop", "workspace_roots": [str(cart)]})
+    assert "30 != 50" in assay("verify", "--hook", "cursor", stdin=f"\ufeff\ufeff{event}").stdout
+    assert local_path("/c:/Users/me", on_windows=True) == "c:/Users/me"
+    assert local_path("/c:/Users/me", on_windows=False) == "/c:/Users/me"
+
+
+def test_geminis_home_can_be_moved(assay, tmp_path):
+    assay("hook", "install", "gemini", "--user", env={"GEMINI_CLI_HOME": str(tmp_path / "moved")})
+    assert "--hook gemini" in (tmp_path / "moved/.gemini/settings.json").read_text()
