@@ -34,11 +34,17 @@ class HookedAgent:
     timeout: int = _SECONDS
     is_flat: bool = False
     """Cursor lists its hooks with no groups around them, and has other names for the replies."""
+    first_step: str = ""
+    """What the user must do in the agent before it runs a new hook."""
 
 
 AGENTS = {
     "claude": HookedAgent(".claude/settings.json", "CLAUDE_CONFIG_DIR"),
-    "codex": HookedAgent(".codex/hooks.json", "CODEX_HOME"),
+    "codex": HookedAgent(
+        ".codex/hooks.json",
+        "CODEX_HOME",
+        first_step="Codex runs no hook until you trust it. In Codex, enter /hooks to do that.",
+    ),
     "gemini": HookedAgent(
         ".gemini/settings.json",
         "GEMINI_CLI_HOME/.gemini",

@@ -5,7 +5,7 @@ import json
 import textwrap
 from dataclasses import replace
 
-from assay.cli.hooks import edit_settings
+from assay.cli.hooks import AGENTS, edit_settings
 from assay.cli.keyboard import confirm, someone_is_there
 from assay.cli.screen import Screen
 from assay.cli.terminal import Terminal
@@ -48,11 +48,14 @@ async def trust(terminal: Terminal, yes: bool) -> None:
 async def hook(terminal: Terminal, agent: str, *, wanted: bool, for_user: bool) -> None:
     screen, root = terminal.screen, terminal.root
     file, changed = edit_settings(root, agent, wanted=wanted, for_user=for_user)
+    first_step = AGENTS[agent].first_step if wanted else ""
     if not changed:
-        screen.line(f"{file} {'already has the' if wanted else 'has no such'} hook.")
+        screen.line(
+            f"{file} {'already has the' if wanted else 'has no such'} hook. {first_step}".strip()
+        )
         return
     screen.line(f"Added the hook to {file}." if wanted else f"Took the hook out of {file}.")
-    screen.line(f"It takes effect in the next session of {agent}.")
+    screen.line(first_step or f"It takes effect in the next session of {agent}.")
     checks = (await terminal.engine.project(root).settings()).settings.checks
     if wanted and not for_user and (not checks or Trust(root).untrusted(checks)):
         screen.line(f"First run `assay {'trust' if checks else 'init'}`, so that checks can run.")

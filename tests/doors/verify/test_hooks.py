@@ -158,3 +158,8 @@ def test_what_cursor_sends_on_windows_is_read(cart, assay):
 def test_geminis_home_can_be_moved(assay, tmp_path):
     assay("hook", "install", "gemini", "--user", env={"GEMINI_CLI_HOME": str(tmp_path / "moved")})
     assert "--hook gemini" in (tmp_path / "moved/.gemini/settings.json").read_text()
+
+
+def test_codex_users_are_told_to_trust_the_hook(assay):
+    assert "enter /hooks" in assay("hook", "install", "codex").stdout
+    assert "enter /hooks" not in assay("hook", "remove", "codex").stdout
