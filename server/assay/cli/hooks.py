@@ -36,6 +36,8 @@ class HookedAgent:
     """Cursor lists its hooks with no groups around them, and has other names for the replies."""
     first_step: str = ""
     """What the user must do in the agent before it runs a new hook."""
+    ending: str = ""
+    """Follows the command. Gemini sends the agent back on a status such as 127, "not found"."""
 
 
 AGENTS = {
@@ -50,6 +52,7 @@ AGENTS = {
         "GEMINI_CLI_HOME/.gemini",
         ("SessionStart", "AfterAgent"),
         _SECONDS * 1000,
+        ending="; exit 0",
     ),
     "cursor": HookedAgent(".cursor/hooks.json", "", ("sessionStart", "stop"), is_flat=True),
 }
@@ -145,7 +148,11 @@ def _edit(settings: dict[str, Any], agent: HookedAgent, name: str, wanted: bool)
             settings.update({"version": 1} if agent.is_flat and "version" not in settings else {})
             settings["hooks"] = hooks
             hooks.setdefault(event, []).append(entry)
-        elif holders and not wanted:
+        elif wanted:
+            for hook in (hook for group in holders for hook in group["hooks"] if is_ours(hook)):
+                if hook["command"].endswith(name):
+                    hook["command"] += agent.ending
+        elif holders:
             for group in holders:
                 group["hooks"][:] = [hook for hook in group["hooks"] if not is_ours(hook)]
             hooks[event] = [each for each in hooks[event] if each not in holders or each["hooks"]]
@@ -171,7 +178,7 @@ def _write(file: Path, settings: dict[str, Any], old: bytes) -> None:
 def _command(name: str) -> str:
     program = ["assay"] if shutil.which("assay") else [sys.executable, "-P", "-m", "assay"]
     spell = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return spell([*program, "verify", "--hook", name])
+    return spell([*program, "verify", "--hook", name]) + AGENTS[name].ending
 
 
 def _agent(name: str) -> HookedAgent:

@@ -1,6 +1,8 @@
 """`assay verify` as another agent's stop hook."""
 
 import json
+import shutil
+import subprocess
 
 import pytest
 
@@ -163,3 +165,17 @@ def test_geminis_home_can_be_moved(assay, tmp_path):
 def test_codex_users_are_told_to_trust_the_hook(assay):
     assert "enter /hooks" in assay("hook", "install", "codex").stdout
     assert "enter /hooks" not in assay("hook", "remove", "codex").stdout
+
+
+@pytest.mark.skipif(not shutil.which("sh"), reason="needs a POSIX shell")
+def test_gemini_may_stop_where_assay_is_not_installed(root, assay, tmp_path):
+    older = {"hooks": [{"type": "command", "command": "assay verify --hook gemini"}]}
+    write(root, {".gemini/settings.json": json.dumps({"hooks": {"AfterAgent": [older]}})})
+    assay("hook", "install", "gemini")
+
+    hooks = json.loads((root / ".gemini/settings.json").read_text())["hooks"]
+    command = hooks["AfterAgent"][0]["hooks"][0]["command"]
+    done = subprocess.run([shutil.which("sh"), "-c", command], env={"PATH": str(tmp_path)})
+
+    assert done.returncode == 0
+    assert hooks["SessionStart"][0]["hooks"][0]["command"].endswith("; exit 0")
