@@ -13,6 +13,7 @@ from pathlib import Path
 from assay.config.settings import Check
 from assay.core.errors import AssayError
 from assay.system.folders import make_private, state_folder, workspace_key
+from assay.workspace.worktrees import same_in_other_worktrees
 
 FORMAT_VERSION = 1
 
@@ -22,7 +23,10 @@ class Trust:
         self._root = root
 
     def untrusted(self, checks: Iterable[Check]) -> tuple[Check, ...]:
-        return tuple(check for check in checks if not self._file(_definition(check)).exists())
+        """The checks that are trusted neither here nor in another worktree of this repository."""
+        left = [check for check in checks if not self._covers(check)]
+        others = [Trust(root) for root in same_in_other_worktrees(self._root)] if left else []
+        return tuple(check for check in left if not any(each._covers(check) for each in others))
 
     def trust(self, checks: Iterable[Check]) -> None:
         for check in checks:
@@ -48,6 +52,9 @@ class Trust:
 
     def allow_isolated(self) -> None:
         self._grant({"commands": "isolated"})
+
+    def _covers(self, check: Check) -> bool:
+        return self._file(_definition(check)).exists()
 
     def _grant(self, grant: dict[str, object]) -> None:
         file = self._file(grant)

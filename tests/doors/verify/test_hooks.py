@@ -12,7 +12,7 @@ from tests.support.agents import Offline
 from tests.support.calc import BUG, SOURCE, WRONG
 from tests.support.cli import COMMAND
 from tests.support.endpoint import call, say
-from tests.support.projects import commit_all, write
+from tests.support.projects import commit_all, git, write
 
 pytestmark = pytest.mark.slow
 
@@ -179,3 +179,13 @@ def test_gemini_may_stop_where_assay_is_not_installed(root, assay, tmp_path):
 
     assert done.returncode == 0
     assert hooks["SessionStart"][0]["hooks"][0]["command"].endswith("; exit 0")
+
+
+def test_a_worktree_shares_trust_in_the_same_checks(cart, assay, tmp_path):
+    git(cart, "worktree", "add", "-q", str(other := tmp_path / "other"))
+    assert assay("check", cwd=other).returncode == 0
+
+    shutil.copytree(other, copy := tmp_path / "copy")
+    assert "not trusted" in assay("check", cwd=copy).stderr
+    write(other, {"assay.toml": '[[checks]]\nname = "tests"\nrun = "python -V"\n'})
+    assert "not trusted" in assay("check", cwd=other).stderr
