@@ -15,7 +15,7 @@ from assay.cli.terminal import Terminal
 from assay.core.errors import AssayError
 from assay.core.text import printable
 from assay.engine.checking.own_changes import VerifyRequest
-from assay.engine.checking.stop_hook import HookDecision, may_stop, session_began
+from assay.engine.checking.stop_hook import HookDecision, may_stop, not_checked, session_began
 from assay.workspace.paths import find_root
 
 _SECONDS = 1200
@@ -64,14 +64,14 @@ async def answer(terminal: Terminal, name: str, request: VerifyRequest) -> None:
     try:
         decision = await _decide(terminal, name, _event(), request)
     except (AssayError, OSError) as error:
-        decision = HookDecision(tell_user=f"Assay: the change was not checked. {error}")
+        decision = not_checked(error)
     reply = {}
     if said := printable(decision.send_back):
         reply = (
             {"followup_message": said} if agent.is_flat else {"decision": "block", "reason": said}
         )
-    elif said := printable(decision.tell_user):
-        reply = {"user_message" if agent.is_flat else "systemMessage": said}
+    if said := printable(decision.tell_user):
+        reply["user_message" if agent.is_flat else "systemMessage"] = said
         terminal.screen.note(said)
     if reply:
         terminal.screen.json(reply)
@@ -102,13 +102,13 @@ async def _decide(
 ) -> HookDecision:
     roots = event.get("workspace_roots")
     folder = event.get("cwd") or (roots[0] if roots and isinstance(roots, list) else ".")
-    project = terminal.engine.project(find_root(Path(local_path(str(folder)))))
-    session = f"{name} {event.get('conversation_id') or event.get('session_id')}"
+    here = find_root(Path(local_path(str(folder))))
+    session = f"{name} {event.get('conversation_id') or event.get('session_id') or here}"
     if str(event.get("hook_event_name")).lower() == "sessionstart":
-        await session_began(project, session)
+        await session_began(terminal.engine.project(here), session)
     # An agent that the user has interrupted must stay stopped.
     elif event.get("status", "completed") == "completed":
-        return await may_stop(project, session, request)
+        return await may_stop(terminal.engine.project, here, session, request)
     return HookDecision()
 
 

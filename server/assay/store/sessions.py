@@ -28,10 +28,49 @@ class Note:
     """The fingerprints at which the hook has since refused to let the agent stop."""
 
 
+@dataclass
+class Start:
+    """Where a session began."""
+
+    root: str
+    heads: dict[str, str | None] = field(default_factory=dict)
+    """The commit of each worktree at that time, by its top folder."""
+    visited: list[str] = field(default_factory=list)
+    """The other workspaces that have been judged as its work."""
+
+
+def read_start(name: str) -> Start | None:
+    with suppress(OSError, ValueError, TypeError):
+        return Start(**json.loads(_start_file(name).read_bytes()))
+    return None
+
+
+def write_start(name: str, start: Start) -> None:
+    file = _start_file(name)
+    with using(file.parent):
+        make_private(file.parent)
+        file.write_text(json.dumps(asdict(start)))
+
+
+def a_session_began_in(root: Path) -> bool:
+    for file in (cache_folder() / "sessions").glob("start-*.json"):
+        with suppress(OSError, ValueError, TypeError):
+            if Start(**json.loads(file.read_bytes())).root == str(root):
+                return True
+    return False
+
+
+def _start_file(name: str) -> Path:
+    return cache_folder() / "sessions" / f"start-{_digest(name)}.json"
+
+
+def _digest(name: str) -> str:
+    return hashlib.sha256(ascii(name).encode()).hexdigest()[:16]
+
+
 class HookSession:
     def __init__(self, root: Path, name: str) -> None:
-        digest = hashlib.sha256(ascii(name).encode()).hexdigest()[:16]
-        self._file = cache_folder() / "sessions" / f"{workspace_key(root)}-{digest}.json"
+        self._file = cache_folder() / "sessions" / f"{workspace_key(root)}-{_digest(name)}.json"
         self._archive = self._file.with_suffix(".zip")
 
     def read(self) -> tuple[Note, dict[str, Content | None]] | None:

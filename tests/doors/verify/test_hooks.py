@@ -189,3 +189,24 @@ def test_a_worktree_shares_trust_in_the_same_checks(cart, assay, tmp_path):
     assert "not trusted" in assay("check", cwd=copy).stderr
     write(other, {"assay.toml": '[[checks]]\nname = "tests"\nrun = "python -V"\n'})
     assert "not trusted" in assay("check", cwd=other).stderr
+
+
+def test_work_is_judged_when_the_shell_ends_in_a_submodule(cart, hook, tmp_path):
+    library = commit_all(write(tmp_path / "library", {"rules.py": CART}))
+    git(cart, "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library), "lib")
+    commit_all(write(cart, {"cart.py": "from lib.rules import total\n"}))
+    hook("SessionStart")
+    write(cart, {"lib/rules.py": BROKEN})
+
+    assert "30 != 50" in hook(cwd=str(cart / "lib"))["reason"]
+
+
+def test_a_commit_in_a_new_worktree_is_judged_wherever_the_shell_is(cart, hook, tmp_path):
+    hook("SessionStart")
+    hook("SessionStart", session_id="beside it")
+    git(cart, "worktree", "add", "-q", str(other := tmp_path / "other"))
+    git(write(other, {"cart.py": BROKEN}), "commit", "-qam", "Break")
+
+    assert "30 != 50" in hook(session_id="beside it")["reason"]
+    assert "30 != 50" in hook()["reason"]
+    assert "30 != 50" in hook(cwd=str(other))["reason"]

@@ -1,11 +1,15 @@
 """Whether another agent may stop, by the verdict on what it has changed in its session."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from assay.agent import prompts
+from assay.core.errors import AssayError
 from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from assay.core.text import count, listed
+from assay.engine.checking import session_base, session_places
 from assay.engine.checking.own_changes import (
     StartingPoint,
     VerifiedChange,
@@ -18,7 +22,7 @@ from assay.vcs import tree
 from assay.verdicts.evidence.findings import SPECIAL_CASED
 from assay.verdicts.verdict import VerdictStatus
 from assay.workspace.git import repository_prefix
-from assay.workspace.two_trees import UNREAD, on_disk
+from assay.workspace.two_trees import UNREAD, Files, on_disk
 from assay.workspace.view import View
 
 _ROOM = min(MAX_TOOL_RESULT_CHARS, 8000)
@@ -54,6 +58,7 @@ async def session_began(project: Project, name: str) -> None:
     def note() -> None:
         commit, settled = tree.base_commit(root), view.live().fingerprint
         differing, others = tree.committed(root, commit)
+        differing |= session_base.in_submodules(root, commit)[0]
         unnoted = [path.removeprefix(repository_prefix(root)) for path in others]
         files, room = {}, _MAX_NOTED_BYTES
         for path in differing:
@@ -65,22 +70,49 @@ async def session_began(project: Project, name: str) -> None:
         session.begin(Note(commit, unnoted=unnoted, settled=settled), files)
 
     # An agent also announces a start when it resumes a session, or compacts one.
-    if await asyncio.to_thread(session.read) is None:
+    start = await asyncio.to_thread(session_places.record_start, root, name)
+    if start.root == str(root) and await asyncio.to_thread(session.read) is None:
         await asyncio.to_thread(note)
 
 
-async def may_stop(project: Project, name: str, request: VerifyRequest) -> HookDecision:
+async def may_stop(
+    project_at: Callable[[Path], Project], here: Path, name: str, request: VerifyRequest
+) -> HookDecision:
+    """Judge each workspace that the session has worked in. Its shell is now in `here`."""
+    roots = await asyncio.to_thread(session_places.workspaces, here, name)
+    for_agent, for_user = [], []
+    for root in roots:
+        try:
+            decision = await _judge_workspace(project_at(root), name, request)
+        except (AssayError, OSError) as error:
+            decision = not_checked(error)
+        place = "" if roots == [here] else f"In {root}: "
+        for_agent += [place + decision.send_back] if decision.send_back else []
+        for_user += [place + decision.tell_user] if decision.tell_user else []
+    return HookDecision("\n\n".join(for_agent), "\n".join(for_user))
+
+
+def not_checked(error: Exception) -> HookDecision:
+    return HookDecision(tell_user=f"Assay: the change was not checked. {error}")
+
+
+def _starting_point(root: Path, note: Note, noted: Files) -> StartingPoint:
+    files, submodules = session_base.in_submodules(root, note.commit)
+    files |= noted
+    return StartingPoint(note.commit, files, (*note.unnoted, *submodules))
+
+
+async def _judge_workspace(project: Project, name: str, request: VerifyRequest) -> HookDecision:
     """Verify what the session has changed, and send the agent back if it could fix a failure."""
     session = HookSession(project.root, name)
     now = (await asyncio.to_thread(View(project.workspace).live)).fingerprint
     if (noted := await asyncio.to_thread(session.read)) is None:
-        base = request.base if isinstance(request.base, str) else "HEAD"
-        noted = Note(await asyncio.to_thread(tree.base_commit, project.root, base)), {}
+        noted = Note(await asyncio.to_thread(session_places.first_commit, project.root, name)), {}
         await asyncio.to_thread(session.begin, *noted)
     note, files = noted
     if now == note.settled:
         return HookDecision()
-    origin = StartingPoint(note.commit, files, tuple(note.unnoted))
+    origin = await asyncio.to_thread(_starting_point, project.root, note, files)
     change = await verify_change(
         project, replace(request, base=origin) if request.base == "HEAD" else request
     )
