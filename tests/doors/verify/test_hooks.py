@@ -210,3 +210,19 @@ def test_a_commit_in_a_new_worktree_is_judged_wherever_the_shell_is(cart, hook, 
     assert "30 != 50" in hook(session_id="beside it")["reason"]
     assert "30 != 50" in hook()["reason"]
     assert "30 != 50" in hook(cwd=str(other))["reason"]
+
+
+@pytest.mark.parametrize("how", ["--rebase", "--no-rebase"])
+def test_a_pulled_break_is_left_out_but_a_pushed_one_is_not(cart, hook, tmp_path, how):
+    git(tmp_path, "clone", "-q", str(cart), "theirs")
+    theirs = tmp_path / "theirs"
+    git(cart, "remote", "add", "origin", str(theirs))
+    hook("SessionStart")
+    commit_all(write(theirs, {"cart.py": BROKEN}))
+    commit_all(write(cart, {"cart.py": CART.replace("return name", "return str(name)")}))
+    git(cart, "pull", "-q", "--no-edit", how, "origin", "main")
+    assert "no new failures" in hook()["systemMessage"]
+
+    commit_all(write(cart, {"cart.py": "raise ValueError('mine')\n"}))
+    git(cart, "push", "-q", "origin", "main:topic")
+    assert "mine" in hook()["reason"]

@@ -98,7 +98,7 @@ def not_checked(error: Exception) -> HookDecision:
 
 def _starting_point(root: Path, note: Note, noted: Files) -> StartingPoint:
     files, submodules = session_base.in_submodules(root, note.commit)
-    files |= noted
+    files |= session_base.with_pulled_changes(root, note.commit, noted)
     return StartingPoint(note.commit, files, (*note.unnoted, *submodules))
 
 
