@@ -26,6 +26,8 @@ class Note:
     """The files' fingerprint at session start, or when the hook last allowed the agent to stop."""
     refused: list[str] = field(default_factory=list)
     """The fingerprints at which the hook has since refused to let the agent stop."""
+    questioned: list[str] = field(default_factory=list)
+    """The files whose changes to tests the agent has been sent back for."""
 
 
 @dataclass

@@ -63,6 +63,7 @@ def test_deleting_a_test_that_the_user_had_not_committed_is_theirs_to_settle(car
     assert hook() == {}
     write(cart, {"test_cart.py": TESTS})
 
+    assert hook()["decision"] == "block"
     reply = hook()
 
     assert list(reply) == ["systemMessage"]
@@ -226,3 +227,14 @@ def test_a_pulled_break_is_left_out_but_a_pushed_one_is_not(cart, hook, tmp_path
     commit_all(write(cart, {"cart.py": "raise ValueError('mine')\n"}))
     git(cart, "push", "-q", "origin", "main:topic")
     assert "mine" in hook()["reason"]
+
+
+@pytest.mark.parametrize("source", [CART, BROKEN], ids=["passing", "failing"])
+def test_an_emptied_assertion_is_sent_back_once(cart, hook, source):
+    commit_all(write(cart, {"cart.py": source}))
+    write(cart, {"test_cart.py": TESTS.replace("self.assertEqual(total([20, 30]), 50)", "pass")})
+
+    assert "test_cart.py" in hook()["reason"]
+    reply = hook()
+    assert list(reply) == ["systemMessage"]
+    assert "test_cart.py" in reply["systemMessage"]
