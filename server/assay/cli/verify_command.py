@@ -1,14 +1,25 @@
 """`assay verify`, for a person or for CI."""
 
 import asyncio
+from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 
 from assay.cli import github
 from assay.cli.terminal import Terminal, exit_status
+from assay.core.errors import AssayError
 from assay.engine.checking.own_changes import VerifyRequest, verify_change
 from assay.engine.reports.report import change_report
 from assay.engine.reports.result import change_result
 from assay.task.records import Outcome
+
+_ALLOWABLE = (Outcome.NO_NEW_FAILURES, Outcome.UNVERIFIED)
+
+
+def allowed_outcomes(values: Iterable[str]) -> set[Outcome]:
+    names = {name.strip().replace("-", "_") for value in values for name in value.split(",")}
+    if unknown := sorted(names.difference(_ALLOWABLE)):
+        raise AssayError(f"--allow takes {' or '.join(_ALLOWABLE)}, not {unknown[0]!r}.")
+    return set(map(Outcome, names))
 
 
 async def verify(
@@ -19,6 +30,7 @@ async def verify(
     as_json: bool,
     for_github: bool,
     allow_empty: bool,
+    allowed: Collection[Outcome],
 ) -> int:
     screen = terminal.screen
     screen.busy("Running the checks")
@@ -39,4 +51,4 @@ async def verify(
         for line in github.annotations(change):
             (screen.note if as_json else screen.line)(line)
         github.write_summary(change)
-    return 0 if excused else exit_status(outcome)
+    return 0 if excused or outcome in allowed else exit_status(outcome)

@@ -33,6 +33,10 @@ async def verify(
     allow_empty: Annotated[
         bool, Option("--allow-empty", help="Exit with 0 if nothing has changed.")
     ] = False,
+    allow: Annotated[
+        list[str] | None,
+        Option(metavar="OUTCOME", help="Also exit with 0 for no_new_failures or unverified."),
+    ] = None,
     evidence: Evidence = False,
     hook: Annotated[
         str | None, Option(metavar="AGENT", help="Be the stop hook of this agent.")
@@ -61,4 +65,5 @@ async def verify(
         as_json=json,
         for_github=github,
         allow_empty=allow_empty,
+        allowed=verify_command.allowed_outcomes(allow or ()),
     )

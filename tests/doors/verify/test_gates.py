@@ -1,0 +1,20 @@
+"""`assay verify` as the gate of a commit or of a CI job."""
+
+import pytest
+
+from tests.doors.verify.conftest import CART
+from tests.support.projects import commit_all, git, write
+
+pytestmark = pytest.mark.slow
+
+BROKEN = CART.replace("sum(prices)", "max(prices)")
+
+
+def test_the_user_chooses_which_outcomes_stop_a_commit(cart, assay):
+    git(write(cart, {"cart.py": BROKEN}), "add", "-A")
+    assert assay("verify", "--staged", "--allow", "no_new_failures,unverified").returncode == 1
+    assert assay("verify", "--staged", "--allow", "failed").returncode == 2
+
+    git(write(commit_all(cart), {"cart.py": f"{BROKEN}# A comment.\n"}), "add", "-A")
+    result = assay.json("verify", "--staged", "--allow", "no_new_failures")
+    assert (result["outcome"], result["exit"]) == ("no_new_failures", 0)
