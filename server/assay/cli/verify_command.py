@@ -1,7 +1,8 @@
 """`assay verify`, for a person or for CI."""
 
 import asyncio
-from collections.abc import Collection, Iterable
+import os
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import nullcontext
 
 from assay.cli import github
@@ -30,11 +31,20 @@ async def verify(
     as_json: bool,
     for_github: bool,
     allow_empty: bool,
+    pre_commit: bool,
+    checks: Sequence[str],
     allowed: Collection[Outcome],
 ) -> int:
     screen = terminal.screen
     screen.busy("Running the checks")
     change = await verify_change(terminal.engine.project(terminal.root), request)
+    # git gives this variable to a commit's hooks, so `pre-commit run --all-files` lacks it.
+    if pre_commit and request.staged and change.is_empty and "GIT_INDEX_FILE" not in os.environ:
+        from assay.cli import running
+
+        screen.idle()
+        screen.note("Nothing is staged, so the checks run on the files as they are.")
+        return await running.check(terminal, checks, as_json)
     outcome = Outcome(change.verdict.status)
     if evidence and outcome is Outcome.PASSED:
         screen.verdict(f"{outcome}. {change.verdict.reason}", outcome)

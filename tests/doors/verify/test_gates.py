@@ -1,5 +1,7 @@
 """`assay verify` as the gate of a commit or of a CI job."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.doors.verify.conftest import CART
@@ -18,3 +20,13 @@ def test_the_user_chooses_which_outcomes_stop_a_commit(cart, assay):
     git(write(commit_all(cart), {"cart.py": f"{BROKEN}# A comment.\n"}), "add", "-A")
     result = assay.json("verify", "--staged", "--allow", "no_new_failures")
     assert (result["outcome"], result["exit"]) == ("no_new_failures", 0)
+
+
+def test_pre_commit_on_all_files_checks_a_broken_commit(cart, assay):
+    manifest = (Path(__file__).parents[3] / ".pre-commit-hooks.yaml").read_text()
+    entry = manifest.partition("entry: assay ")[2].partition("\n")[0].split()
+    assert assay(*entry).returncode == 0
+
+    commit_all(write(cart, {"cart.py": BROKEN}))
+    assert assay(*entry).returncode == 1
+    assert assay(*entry, env={"GIT_INDEX_FILE": ".git/index"}).returncode == 0

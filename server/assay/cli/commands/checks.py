@@ -37,6 +37,12 @@ async def verify(
         list[str] | None,
         Option(metavar="OUTCOME", help="Also exit with 0 for no_new_failures or unverified."),
     ] = None,
+    pre_commit: Annotated[
+        bool,
+        Option(
+            envvar="PRE_COMMIT", help="With no change and no commit under way, check the files."
+        ),
+    ] = False,
     evidence: Evidence = False,
     hook: Annotated[
         str | None, Option(metavar="AGENT", help="Be the stop hook of this agent.")
@@ -65,5 +71,7 @@ async def verify(
         as_json=json,
         for_github=github,
         allow_empty=allow_empty,
+        pre_commit=pre_commit,
+        checks=check or (),
         allowed=verify_command.allowed_outcomes(allow or ()),
     )
