@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 from assay.cli import github
 from assay.cli.terminal import Terminal, exit_status
@@ -36,6 +37,9 @@ async def verify(
     allowed: Collection[Outcome],
 ) -> int:
     screen = terminal.screen
+    if for_github and isinstance(request.base, str):
+        base = await asyncio.to_thread(github.base_for_event, terminal.root, request.base)
+        request = replace(request, base=base)
     screen.busy("Running the checks")
     change = await verify_change(terminal.engine.project(terminal.root), request)
     # git gives this variable to a commit's hooks, so `pre-commit run --all-files` lacks it.
@@ -58,7 +62,8 @@ async def verify(
         with github.as_plain_text(screen.line) if for_github else nullcontext():
             screen.sections(change_report(change))
     if for_github and not excused:
-        for line in github.annotations(change):
+        shown, rest = github.annotations(change)
+        for line in shown:
             (screen.note if as_json else screen.line)(line)
-        github.write_summary(change)
+        github.write_summary(change, rest)
     return 0 if excused or outcome in allowed else exit_status(outcome)
