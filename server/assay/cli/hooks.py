@@ -15,7 +15,7 @@ from assay.cli.terminal import Terminal
 from assay.core.errors import AssayError
 from assay.core.text import printable
 from assay.engine.checking.own_changes import VerifyRequest
-from assay.engine.checking.stop_hook import HookDecision, may_stop, session_began
+from assay.engine.checking.stop_hook import HookDecision, may_stop, not_checked, session_began
 from assay.workspace.paths import find_root
 
 _SECONDS = 1200
@@ -29,18 +29,30 @@ class HookedAgent:
     file: str
     """Its settings, under the project or the home folder."""
     home: str = ""
-    """The variable that moves the folder of the user's own."""
+    """The variable that moves the user's own settings, and their folder under it after a `/`."""
     events: tuple[str, str] = ("SessionStart", "Stop")
     timeout: int = _SECONDS
     is_flat: bool = False
     """Cursor lists its hooks with no groups around them, and has other names for the replies."""
+    first_step: str = ""
+    """What the user must do in the agent before it runs a new hook."""
+    ending: str = ""
+    """Follows the command. Gemini sends the agent back on a status such as 127, "not found"."""
 
 
 AGENTS = {
     "claude": HookedAgent(".claude/settings.json", "CLAUDE_CONFIG_DIR"),
-    "codex": HookedAgent(".codex/hooks.json", "CODEX_HOME"),
+    "codex": HookedAgent(
+        ".codex/hooks.json",
+        "CODEX_HOME",
+        first_step="Codex runs no hook until you trust it. In Codex, enter /hooks to do that.",
+    ),
     "gemini": HookedAgent(
-        ".gemini/settings.json", "", ("SessionStart", "AfterAgent"), _SECONDS * 1000
+        ".gemini/settings.json",
+        "GEMINI_CLI_HOME/.gemini",
+        ("SessionStart", "AfterAgent"),
+        _SECONDS * 1000,
+        ending="; exit 0",
     ),
     "cursor": HookedAgent(".cursor/hooks.json", "", ("sessionStart", "stop"), is_flat=True),
 }
@@ -52,14 +64,14 @@ async def answer(terminal: Terminal, name: str, request: VerifyRequest) -> None:
     try:
         decision = await _decide(terminal, name, _event(), request)
     except (AssayError, OSError) as error:
-        decision = HookDecision(tell_user=f"Assay: the change was not checked. {error}")
+        decision = not_checked(error)
     reply = {}
     if said := printable(decision.send_back):
         reply = (
             {"followup_message": said} if agent.is_flat else {"decision": "block", "reason": said}
         )
-    elif said := printable(decision.tell_user):
-        reply = {"user_message" if agent.is_flat else "systemMessage": said}
+    if said := printable(decision.tell_user):
+        reply["user_message" if agent.is_flat else "systemMessage"] = said
         terminal.screen.note(said)
     if reply:
         terminal.screen.json(reply)
@@ -67,7 +79,7 @@ async def answer(terminal: Terminal, name: str, request: VerifyRequest) -> None:
 
 def _event() -> dict[str, Any]:
     try:
-        event = None if sys.stdin.isatty() else json.loads(sys.stdin.buffer.read())
+        event = None if sys.stdin.isatty() else json.loads(_without_boms(sys.stdin.buffer.read()))
     except ValueError:
         event = None
     if not isinstance(event, dict):
@@ -75,18 +87,28 @@ def _event() -> dict[str, Any]:
     return event
 
 
+def _without_boms(data: bytes) -> str:
+    """On Windows, Cursor and PowerShell each put a byte order mark first."""
+    return data.decode(json.detect_encoding(data)).lstrip("\ufeff")
+
+
+def local_path(sent: str, *, on_windows: bool = os.name == "nt") -> str:
+    """Cursor sends a Windows folder as the path of a URI, such as `/c:/Users`."""
+    return re.sub(r"^/([A-Za-z])(?::|%3[Aa])", r"\1:", sent) if on_windows else sent
+
+
 async def _decide(
     terminal: Terminal, name: str, event: dict[str, Any], request: VerifyRequest
 ) -> HookDecision:
     roots = event.get("workspace_roots")
     folder = event.get("cwd") or (roots[0] if roots and isinstance(roots, list) else ".")
-    project = terminal.engine.project(find_root(Path(str(folder))))
-    session = f"{name} {event.get('conversation_id') or event.get('session_id')}"
+    here = find_root(Path(local_path(str(folder))))
+    session = f"{name} {event.get('conversation_id') or event.get('session_id') or here}"
     if str(event.get("hook_event_name")).lower() == "sessionstart":
-        await session_began(project, session)
+        await session_began(terminal.engine.project(here), session)
     # An agent that the user has interrupted must stay stopped.
     elif event.get("status", "completed") == "completed":
-        return await may_stop(project, session, request)
+        return await may_stop(terminal.engine.project, here, session, request)
     return HookDecision()
 
 
@@ -94,8 +116,9 @@ def edit_settings(root: Path, name: str, *, wanted: bool, for_user: bool) -> tup
     """Put the hook in or take it out. Returns the file, and whether that changed it."""
     agent = _agent(name)
     file = (Path.home() if for_user else root) / agent.file
-    if for_user and (moved := os.environ.get(agent.home)):
-        file = Path(moved) / file.name
+    variable, _, folder = agent.home.partition("/")
+    if for_user and (moved := os.environ.get(variable)):
+        file = Path(moved, folder, file.name)
     try:
         data = file.read_bytes() if file.exists() else b""
         before, settings = (json.loads(data.strip() or b"{}") for _ in range(2))
@@ -125,7 +148,11 @@ def _edit(settings: dict[str, Any], agent: HookedAgent, name: str, wanted: bool)
             settings.update({"version": 1} if agent.is_flat and "version" not in settings else {})
             settings["hooks"] = hooks
             hooks.setdefault(event, []).append(entry)
-        elif holders and not wanted:
+        elif wanted:
+            for hook in (hook for group in holders for hook in group["hooks"] if is_ours(hook)):
+                if hook["command"].endswith(name):
+                    hook["command"] += agent.ending
+        elif holders:
             for group in holders:
                 group["hooks"][:] = [hook for hook in group["hooks"] if not is_ours(hook)]
             hooks[event] = [each for each in hooks[event] if each not in holders or each["hooks"]]
@@ -151,7 +178,7 @@ def _write(file: Path, settings: dict[str, Any], old: bytes) -> None:
 def _command(name: str) -> str:
     program = ["assay"] if shutil.which("assay") else [sys.executable, "-P", "-m", "assay"]
     spell = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return spell([*program, "verify", "--hook", name])
+    return spell([*program, "verify", "--hook", name]) + AGENTS[name].ending
 
 
 def _agent(name: str) -> HookedAgent:

@@ -1,15 +1,18 @@
 """`assay verify` as another agent's stop hook."""
 
 import json
+import shutil
+import subprocess
 
 import pytest
 
+from assay.cli.hooks import local_path
 from tests.doors.verify.conftest import CART, DISCOUNTED, NEW_TEST, TESTS
 from tests.support.agents import Offline
 from tests.support.calc import BUG, SOURCE, WRONG
 from tests.support.cli import COMMAND
 from tests.support.endpoint import call, say
-from tests.support.projects import commit_all, write
+from tests.support.projects import commit_all, git, write
 
 pytestmark = pytest.mark.slow
 
@@ -60,6 +63,7 @@ def test_deleting_a_test_that_the_user_had_not_committed_is_theirs_to_settle(car
     assert hook() == {}
     write(cart, {"test_cart.py": TESTS})
 
+    assert hook()["decision"] == "block"
     reply = hook()
 
     assert list(reply) == ["systemMessage"]
@@ -144,3 +148,93 @@ def test_settings_that_cannot_be_kept_are_left_alone(root, assay, text):
     done = assay("hook", "install", "claude")
     assert (done.returncode, "by hand" in done.stderr) == (2, True)
     assert (root / ".claude/settings.json").read_text() == text
+
+
+def test_what_cursor_sends_on_windows_is_read(cart, assay):
+    write(cart, {"cart.py": BROKEN})
+    event = json.dumps({"hook_event_name": "stop", "workspace_roots": [str(cart)]})
+    assert "30 != 50" in assay("verify", "--hook", "cursor", stdin=f"\ufeff\ufeff{event}").stdout
+    assert local_path("/c:/Users/me", on_windows=True) == "c:/Users/me"
+    assert local_path("/c:/Users/me", on_windows=False) == "/c:/Users/me"
+
+
+def test_geminis_home_can_be_moved(assay, tmp_path):
+    assay("hook", "install", "gemini", "--user", env={"GEMINI_CLI_HOME": str(tmp_path / "moved")})
+    assert "--hook gemini" in (tmp_path / "moved/.gemini/settings.json").read_text()
+
+
+def test_codex_users_are_told_to_trust_the_hook(assay):
+    assert "enter /hooks" in assay("hook", "install", "codex").stdout
+    assert "enter /hooks" not in assay("hook", "remove", "codex").stdout
+
+
+@pytest.mark.skipif(not shutil.which("sh"), reason="needs a POSIX shell")
+def test_gemini_may_stop_where_assay_is_not_installed(root, assay, tmp_path):
+    older = {"hooks": [{"type": "command", "command": "assay verify --hook gemini"}]}
+    write(root, {".gemini/settings.json": json.dumps({"hooks": {"AfterAgent": [older]}})})
+    assay("hook", "install", "gemini")
+
+    hooks = json.loads((root / ".gemini/settings.json").read_text())["hooks"]
+    command = hooks["AfterAgent"][0]["hooks"][0]["command"]
+    done = subprocess.run([shutil.which("sh"), "-c", command], env={"PATH": str(tmp_path)})
+
+    assert done.returncode == 0
+    assert hooks["SessionStart"][0]["hooks"][0]["command"].endswith("; exit 0")
+
+
+def test_a_worktree_shares_trust_in_the_same_checks(cart, assay, tmp_path):
+    git(cart, "worktree", "add", "-q", str(other := tmp_path / "other"))
+    assert assay("check", cwd=other).returncode == 0
+
+    shutil.copytree(other, copy := tmp_path / "copy")
+    assert "not trusted" in assay("check", cwd=copy).stderr
+    write(other, {"assay.toml": '[[checks]]\nname = "tests"\nrun = "python -V"\n'})
+    assert "not trusted" in assay("check", cwd=other).stderr
+
+
+def test_work_is_judged_when_the_shell_ends_in_a_submodule(cart, hook, tmp_path):
+    library = commit_all(write(tmp_path / "library", {"rules.py": CART}))
+    git(cart, "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library), "lib")
+    commit_all(write(cart, {"cart.py": "from lib.rules import total\n"}))
+    hook("SessionStart")
+    write(cart, {"lib/rules.py": BROKEN})
+
+    assert "30 != 50" in hook(cwd=str(cart / "lib"))["reason"]
+
+
+def test_a_commit_in_a_new_worktree_is_judged_wherever_the_shell_is(cart, hook, tmp_path):
+    hook("SessionStart")
+    hook("SessionStart", session_id="beside it")
+    git(cart, "worktree", "add", "-q", str(other := tmp_path / "other"))
+    git(write(other, {"cart.py": BROKEN}), "commit", "-qam", "Break")
+
+    assert "30 != 50" in hook(session_id="beside it")["reason"]
+    assert "30 != 50" in hook()["reason"]
+    assert "30 != 50" in hook(cwd=str(other))["reason"]
+
+
+@pytest.mark.parametrize("how", ["--rebase", "--no-rebase"])
+def test_a_pulled_break_is_left_out_but_a_pushed_one_is_not(cart, hook, tmp_path, how):
+    git(tmp_path, "clone", "-q", str(cart), "theirs")
+    theirs = tmp_path / "theirs"
+    git(cart, "remote", "add", "origin", str(theirs))
+    hook("SessionStart")
+    commit_all(write(theirs, {"cart.py": BROKEN}))
+    commit_all(write(cart, {"cart.py": CART.replace("return name", "return str(name)")}))
+    git(cart, "pull", "-q", "--no-edit", how, "origin", "main")
+    assert "no new failures" in hook()["systemMessage"]
+
+    commit_all(write(cart, {"cart.py": "raise ValueError('mine')\n"}))
+    git(cart, "push", "-q", "origin", "main:topic")
+    assert "mine" in hook()["reason"]
+
+
+@pytest.mark.parametrize("source", [CART, BROKEN], ids=["passing", "failing"])
+def test_an_emptied_assertion_is_sent_back_once(cart, hook, source):
+    commit_all(write(cart, {"cart.py": source}))
+    write(cart, {"test_cart.py": TESTS.replace("self.assertEqual(total([20, 30]), 50)", "pass")})
+
+    assert "test_cart.py" in hook()["reason"]
+    reply = hook()
+    assert list(reply) == ["systemMessage"]
+    assert "test_cart.py" in reply["systemMessage"]
