@@ -1,5 +1,6 @@
 """The `assay` command."""
 
+import atexit
 import gc
 import os
 import sys
@@ -13,6 +14,8 @@ def main() -> None:
     is_server = sys.argv[1:] in (["serve"], ["serve", "--stdio"])
     # Imports make a great many lasting objects, which the collector would keep scanning.
     gc.set_threshold(100_000 if is_server else 500_000)
+    # For the same reason, the collection at exit would take up to half a second.
+    atexit.register(gc.freeze)
     for name in _GIT_REDIRECTS:
         os.environ.pop(name, None)
     if is_server:

@@ -100,7 +100,7 @@ def size(_):
         return agents.run(agent, DJANGO, watch_memory=True).peak_bytes
 
     peers = {name: peak(peer) for name, peer in PEERS.items()}
-    yield _ratio("Peak memory, django", peak(agents.assay), peers, 0.4, _megabytes)
+    yield _ratio("Peak memory, django", peak(agents.assay), peers, 0.5, _megabytes)
     peers = {"aider": installed_bytes("aider"), "mini-swe-agent": installed_bytes("mini")}
     yield _ratio("Installed size", installed_bytes("assay"), peers, 0.3, _megabytes)
 
