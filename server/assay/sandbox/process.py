@@ -113,16 +113,17 @@ def _ending(report: str, text: str, seconds: float, in_time: bool) -> ProcessRes
 async def to_the_end(work: Awaitable[T]) -> T:
     """Await `work`, and hold back any cancellation until it is done."""
     task = asyncio.ensure_future(work)
-    cancelled = None
+    cancelled = False
     while not task.done():
         try:
             await asyncio.wait([task])
-        except asyncio.CancelledError as error:
-            cancelled = error
+        except asyncio.CancelledError:
+            # Keeping the error would make a reference cycle through its traceback.
+            cancelled = True
     if cancelled:
         if not task.cancelled():
             task.exception()
-        raise cancelled
+        raise asyncio.CancelledError
     return task.result()
 
 

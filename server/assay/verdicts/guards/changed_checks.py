@@ -60,6 +60,8 @@ class CheckGuard:
         self._requirements = requirements
         self._view = view
         self._pending = [hunk.id for hunk in view.hunks]
+        # A method would make a reference cycle, which keeps the view in memory long after its task.
+        self._live = partial(view.text, without=self._pending)
         self._own_globs = matcher(requirements.test_files)
 
     @cached_property
@@ -91,9 +93,6 @@ class CheckGuard:
     def _examples_that_run(self) -> list[FindLines]:
         kinds = (guard.examples_anywhere for guard in GUARDS if guard.examples_anywhere)
         return [find for find, are_run in kinds if are_run(self._commands.words, self._live)]
-
-    def _live(self, path: str) -> str | None:
-        return self._view.text(path, without=self._pending)
 
     def _configures(self, path: str, created: bool) -> bool:
         words = self._commands.words
