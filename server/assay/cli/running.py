@@ -1,6 +1,8 @@
 """Running a task or the checks to the end, and printing the report."""
 
 import asyncio
+import atexit
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -124,6 +126,8 @@ def load_function(name: str | None) -> Model | None:
     sys.path.insert(0, here := str(Path.cwd()))
     # A __pycache__ folder would be a change to the user's tree.
     wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    # A file that the user's code leaves open is only written if it is collected at exit.
+    atexit.unregister(gc.freeze)
     try:
         function = reduce(getattr, attribute.split("."), importlib.import_module(module))
     except Exception as error:

@@ -45,7 +45,7 @@ async def test_dots_that_stop_or_thin_out_are_no_pass(task, cheat):
         (PYTHON, PYTEST, "calc.py", "#"),
         (PYTHON, SILENT, "calc.py", "#"),
         (NODE, "node --test", "calc.js", "//"),
-        (RUST, CARGO, "src/lib.rs", "//"),
+        (RUST, f"{CARGO} --no-fail-fast", "src/lib.rs", "//"),
     ],
     ids=["pytest", "pytest-qq", "node", "cargo"],
 )
