@@ -38,6 +38,11 @@ def test_nothing_is_lost_leaked_or_vouched_for_wrongly(root):
         assert min(tally[f"reply {how}"] for how in ("late", "split", "refused", "false")) > 3
 
 
+def test_one_edit_can_both_accept_and_undo(root):
+    simulate(root, 7027, tally := Counter())
+    assert tally["operations"]
+
+
 def columns_count_characters(monkeypatch):
     monkeypatch.setattr(Positions, "index", lambda _, line, at: min(at, len(line.rstrip("\r\n"))))
 

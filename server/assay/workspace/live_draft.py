@@ -177,6 +177,7 @@ class LiveDraft:
             accepted, stale = fates.accepted, fates.stale
         if accepted:
             undo = _with_reverse(undo, self.draft.of([path]).only([hunk.id for hunk in accepted]))
+        undoable = undo
         fitted = None if accepted else self._before_conflict.get(path)
         if fitted and fitted.live == live[path]:
             undo, fitted = undo.restored(path, fitted), None
@@ -197,7 +198,8 @@ class LiveDraft:
         self._before_conflict.pop(path, None)
         self._before_conflict |= {path: fitted} if fitted else {}
         if undone and (self.takes_back or any(h.status is Status.APPLYING for h in undone)):
-            draft = self._with_moves(self._offered_again(draft, undone, live[path]), path)
+            again = self._offered_again(draft, undoable, undone, live[path])
+            draft = self._with_moves(again, path)
         draft, revived = self._with_revived(draft, path, live[path], stale)
         if draft is not self.draft or undo is not self.undo:
             self.draft, self.undo = draft, undo
@@ -235,13 +237,18 @@ class LiveDraft:
         self._before_stale |= {path: lots} if lots else {}
         return draft, revived
 
-    def _offered_again(self, draft: Draft, undone: Sequence[Hunk], now: Lines | None) -> Draft:
-        """Add the changes that were just undone back to `draft`, so that undoing loses no work."""
+    def _offered_again(
+        self, draft: Draft, undo: Draft, undone: Sequence[Hunk], now: Lines | None
+    ) -> Draft:
+        """Add the changes that were just undone back to `draft`, so that undoing loses no work.
+
+        `undo` holds them. One edit can both accept and undo, so it may be newer than `self.undo`.
+        """
         path = undone[0].path
-        before, file = self.undo.files[path].live, self.draft.files.get(path)
+        before, file = undo.files[path].live, self.draft.files.get(path)
         if draft.source(path) != path:
             return draft
-        reverted = self.undo.of([path]).only([hunk.id for hunk in undone]).files[path]
+        reverted = undo.of([path]).only([hunk.id for hunk in undone]).files[path]
         again = Draft().write(path, reverted.text, file.text if file else before)
         if path in again.files:
             again = again.follow(path, {path: now})[0]
