@@ -20,14 +20,13 @@ _LINTERS = [
 ]
 """The words that start each, such as `cargo clippy`."""
 _STOPS_EARLY = {key: remedy for e in ECOSYSTEMS for key, remedy in e.stops_early.items()}
-_MAX_SHOWN = 80
 
 
 def left_unrun(steps: Sequence[Invocation], tally: Tally, output: str) -> str | None:
     """What may never have run and what to do about it, as a sentence. None if all of it ran."""
     for step in steps:
         for pattern, remedy in _STOPS_EARLY.items():
-            if re.match(pattern, _line(step)) and _JUDGING_NAME.match(_line(step)):
+            if re.match(pattern, step.line) and _JUDGING_NAME.match(step.line):
                 return f"{_shown(step)} does not go on past a failure. {remedy}"
     for step in _after_the_failure(steps, tally):
         if not _was_echoed(step, output):
@@ -75,9 +74,5 @@ def _was_echoed(step: Invocation, output: str) -> bool:
     return re.search(rf"(?m)^[^&;|\n]{{0,200}}(?<!\S){words}$", output) is not None
 
 
-def _line(step: Invocation) -> str:
-    return " ".join([step.program, *step.words[1:]])
-
-
 def _shown(step: Invocation) -> str:
-    return f"`{one_line(_line(step))[:_MAX_SHOWN]}`"
+    return f"`{one_line(step.line)}`"

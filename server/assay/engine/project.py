@@ -3,7 +3,6 @@
 import asyncio
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ from assay.config.settings import Check, IsolationPolicy, Settings, format_comma
 from assay.context.repomap import RepoMap
 from assay.core.errors import SetupError
 from assay.core.text import printable
-from assay.ecosystems.detect import detect
 from assay.engine.questions import Questions
 from assay.sandbox.isolation import Isolation
 from assay.store.trust import Trust
@@ -21,6 +19,7 @@ from assay.task.events import Answer, EventKind, QuestionKind, TaskEvent
 from assay.verdicts.baseline_cache import BaselineCache
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.scheduler import Scheduler
+from assay.verdicts.tree_settings import settings_of
 from assay.verdicts.verifier import Verifier
 from assay.workspace.live import Workspace
 from assay.workspace.rollback import recover
@@ -56,14 +55,9 @@ class Project:
     ) -> LoadedSettings:
         """The settings as they are now, with detected checks if none are configured."""
         editor = self.editor_settings()
-
-        def load() -> LoadedSettings:
-            loaded = load_settings(self.root, editor, overrides)
-            if loaded.checks_configured or not needs_checks:
-                return loaded
-            return loaded._replace(settings=replace(loaded.settings, checks=detect(self.root)))
-
-        return await asyncio.to_thread(load)
+        if needs_checks:
+            return await asyncio.to_thread(settings_of, self.root, {}, editor, overrides)
+        return await asyncio.to_thread(load_settings, self.root, editor, overrides)
 
     def isolation(self, settings: Settings) -> Isolation:
         if settings.isolation not in self._isolations:

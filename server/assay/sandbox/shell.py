@@ -26,6 +26,11 @@ class Invocation(NamedTuple):
     def program(self) -> str:
         return posixpath.basename(self.words[0]).removesuffix(".exe")
 
+    @property
+    def line(self) -> str:
+        """Its words, with the program's folder left out."""
+        return " ".join([self.program, *self.words[1:]])
+
     def path(self, word: str) -> str:
         return posixpath.normpath(posixpath.join(self.cwd, word))
 

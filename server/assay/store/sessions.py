@@ -42,9 +42,7 @@ class Start:
 
 
 def read_start(name: str) -> Start | None:
-    with suppress(OSError, ValueError, TypeError):
-        return Start(**json.loads(_start_file(name).read_bytes()))
-    return None
+    return _start_in(_start_file(name))
 
 
 def write_start(name: str, start: Start) -> None:
@@ -55,11 +53,14 @@ def write_start(name: str, start: Start) -> None:
 
 
 def a_session_began_in(root: Path) -> bool:
-    for file in (cache_folder() / "sessions").glob("start-*.json"):
-        with suppress(OSError, ValueError, TypeError):
-            if Start(**json.loads(file.read_bytes())).root == str(root):
-                return True
-    return False
+    starts = map(_start_in, (cache_folder() / "sessions").glob("start-*.json"))
+    return any(start and start.root == str(root) for start in starts)
+
+
+def _start_in(file: Path) -> Start | None:
+    with suppress(OSError, ValueError, TypeError):
+        return Start(**json.loads(file.read_bytes()))
+    return None
 
 
 def _start_file(name: str) -> Path:

@@ -128,8 +128,7 @@ class Runner:
     command, a pass with no summary is unfinished. By default that is never asked."""
 
     def is_started_by(self, call: Invocation) -> bool:
-        line = " ".join([call.program, *call.words[1:]])
-        return re.match(rf"(?:{self.starts})(?: |$)", line) is not None
+        return re.match(rf"(?:{self.starts})(?: |$)", call.line) is not None
 
     @contextmanager
     def reading(self, tally: Tally) -> Iterator[None]:

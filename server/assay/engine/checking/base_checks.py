@@ -22,7 +22,7 @@ async def with_base_checks(
 
     One that is not trusted never runs, and the judge then doubts the change for dropping it.
     """
-    if all("/" in path for path in view.differences):
+    if not view.changes_top_folder:
         return loaded
     root, own = project.root, loaded.settings.checks
     try:

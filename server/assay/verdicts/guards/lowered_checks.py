@@ -11,7 +11,7 @@ from assay.workspace.view import View
 
 
 def lowered(view: View, requirements: Requirements) -> str | None:
-    if not isinstance(view, TwoTrees) or all("/" in path for path in view.differences):
+    if not isinstance(view, TwoTrees) or not view.changes_top_folder:
         return None
     try:
         before, after = settings_of(view.root, view.base), settings_of(view.root, view.head)
