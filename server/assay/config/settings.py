@@ -52,6 +52,10 @@ class Check:
     memory: str | None = None
     """The most that its processes may use together, such as `2GB`."""
     disk: str | None = None
+    setup: CommandLine | None = None
+    """Runs before each run, in the same sandbox. What it builds or starts is there for the run."""
+    teardown: CommandLine | None = None
+    """Runs after each run, however that ended."""
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ def _typed(key: str, kind: object, value: object, where: object) -> object:
         return _adapter(kind).validate_python(value)
     except ValidationError as error:
         words = error.errors()[0]["msg"].removeprefix("Input ")
-        if key in ("run", "fix", "agent"):
+        if key in ("run", "fix", "setup", "teardown", "agent"):
             words = "should be a command, or a list of its arguments in quotes"
         elif key in ("memory", "disk"):
             words = f"should be {_A_SIZE}"
@@ -140,7 +140,8 @@ def _expected(key: str, written: Any, value: Any) -> str | None:
         return f"a number from 1 to {_MAX_RACE}"
     if type(value) in (int, float) and (type(written) is bool or not 0 <= value <= _LARGEST):
         return f"a number from 0 to {_LARGEST:,}"
-    if key in ("run", "fix", "model") and not "".join(map(str, as_list(written))).strip():
+    is_text = key in ("run", "fix", "setup", "teardown", "model")
+    if is_text and not "".join(map(str, as_list(written))).strip():
         return "more than an empty text"
     if key in ("base_url", "url") and not value.startswith(("http://", "https://")):
         return "an address that begins with http:// or https://"

@@ -124,7 +124,8 @@ def describe_checks(checks: Iterable[Check]) -> list[str]:
         notes += ["with network"] if check.network else []
         notes += [f"writes to {', '.join(check.writable)}"] if check.writable else []
         notes += [f"reads {', '.join(check.readable)}"] if check.readable else []
-        notes += [f"fix: {format_command(check.fix)}"] if check.fix else []
+        others = {"setup": check.setup, "teardown": check.teardown, "fix": check.fix}
+        notes += [f"{key}: {format_command(run)}" for key, run in others.items() if run]
         line = f"{check.name}: {variables}{format_command(check.run)}"
         lines.append(
             printable(line + (f" ({'; '.join(notes)})" if notes else "")).replace("\n", "\\n")

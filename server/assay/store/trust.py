@@ -77,10 +77,15 @@ class Trust:
 def _definition(check: Check) -> dict[str, object]:
     """The parts of a check that trust covers.
 
-    `writable` and `readable` are omitted when empty, so that older grants still match.
+    The optional ones are omitted when empty, so that older grants still match.
     """
-    exceptions = {"writable": check.writable, "readable": check.readable}
-    return {key: paths for key, paths in exceptions.items() if paths} | {
+    optional = {
+        "writable": check.writable,
+        "readable": check.readable,
+        "setup": check.setup,
+        "teardown": check.teardown,
+    }
+    return {key: value for key, value in optional.items() if value} | {
         "run": check.run,
         "env": dict(check.env),
         "cwd": check.cwd,

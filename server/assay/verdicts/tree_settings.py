@@ -66,4 +66,4 @@ def _top_folder(root: Path, files: Files) -> Iterator[Path]:
 
 
 def _definition(check: Check) -> object:
-    return check.run, check.cwd, check.env, check.paths, check.junit
+    return check.run, check.setup, check.cwd, check.env, check.paths, check.junit

@@ -53,7 +53,7 @@ _LAYOUT: dict[type, str] = {
     Requirements: "checks cases evaluator targets allow_test_changes require_tests test_files "
     "needs_change from_settings",
     Check: "name run timeout cwd env network paths junit fix artifacts writable readable memory "
-    "disk",
+    "disk setup teardown",
     Case: "file expression name",
     Budget: "attempts steps tokens cost",
     Step: "text done",
