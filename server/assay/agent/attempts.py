@@ -9,6 +9,7 @@ from functools import partial
 from assay.agent import prompts
 from assay.agent.commands import run_fixes
 from assay.agent.editing import change_file
+from assay.agent.explanations import explains_test_changes
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.core.text import listed
@@ -131,6 +132,9 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     verdict = await _verify_for_model(bench, view)
     if fixes := await _fix_what_fails(bench, verdict):
         verdict = await _verify_for_model(bench)
+    if verdict.to_agree and explains_test_changes(summary, verdict.to_agree.files):
+        # Sending it back would only have the model say so again. The user decides.
+        verdict = replace(verdict, advice="", repairable=False)
     told = _told(bench, verdict)
     if fixes:
         told = f"{prompts.FIXED}{' '.join(fixes)}\n{told}"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from assay.core.text import count
+from assay.ecosystems.base.frames import own_frames
 from assay.ecosystems.base.results import Failure
 from assay.verdicts.verdict import CheckResult
 
@@ -23,7 +24,8 @@ def account(check: CheckResult, room: int, *, old_in_full: bool = True) -> str:
     if check.output.strip() and (whole or not any(failure.detail for failure in check.failures)):
         # Little was read from this output, and the cause may be at either end of it.
         told = check.failures[0].message if whole else _fitted(causes, room // 2, old_in_full)
-        return f"{told}\n\nOutput:\n{_cut(check.output, room - len(told) - 100)}".lstrip()
+        output = _cut(own_frames(check.output), room - len(told) - 100)
+        return f"{told}\n\nOutput:\n{output}".lstrip()
     if len(causes) > _NAMED_TESTS and _is_broad(causes[0], check.failures):
         # The others are mostly its echoes, such as an output that came back empty.
         lines = [*map(_in_brief, causes[1 : _NAMED_TESTS + 1])]

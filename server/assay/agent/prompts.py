@@ -33,10 +33,10 @@ The calls of one turn run in order, so send together all that you can, such as t
 edits and finish. If one is refused, finish waits.
 
 Make the code right; never make a check pass by skipping, deleting or weakening a test, or by \
-special-casing its inputs. If the task really needs an existing test changed, change it and say \
-why in your summary: the user decides. Failures marked as old were there before you began. Fix \
-those that belong to the task, and leave the others by calling finish again with the draft \
-unchanged. If the task cannot be done, call give_up and say why.
+special-casing its inputs. If the task really needs an existing test changed, change it, and name \
+it and say why in your summary: the user decides. Failures marked as old were there before you \
+began. Fix those that belong to the task, and leave the others by calling finish again with the \
+draft unchanged. If the task cannot be done, call give_up and say why.
 
 The user keeps working while you do. When they reject a hunk it leaves the draft: take their \
 reason seriously and find another way.
@@ -255,9 +255,7 @@ NO_CHECKS = "No checks are configured, so the result will be reported as unverif
 
 def requirements(given: Requirements) -> list[str]:
     """What decides the task."""
-    items = [
-        f"{check.name}: {format_command(check.run)}{_exceptions(check)}" for check in given.checks
-    ]
+    items = list(map(_described, given.checks))
     items += map(str, given.cases)
     if given.evaluator:
         items.append("An evaluator, whose feedback you get with each verdict.")
@@ -270,11 +268,18 @@ def requirements(given: Requirements) -> list[str]:
     return items
 
 
-def _exceptions(check: Check) -> str:
+def _described(check: Check) -> str:
+    notes = [f"it runs in {check.cwd}/"] if check.cwd != "." else []
+    notes += (
+        [f"each run begins with its setup: {format_command(check.setup)}"] if check.setup else []
+    )
     granted = ["reach the network and the user's real servers"] if check.network else []
     granted += [f"really write to {path}" for path in check.writable]
     granted += [f"read {path}" for path in check.readable]
-    return f" (it may {', and '.join(granted)})" if granted else ""
+    notes += [f"it may {', and '.join(granted)}"] if granted else []
+    return f"{check.name}: {format_command(check.run)}" + (
+        f" ({'; '.join(notes)})" if notes else ""
+    )
 
 
 def section(key: str, text: str | Sequence[str], **names: object) -> str:

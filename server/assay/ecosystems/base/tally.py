@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from assay.core.ids import TestId
+from assay.ecosystems.base.frames import own_frames
 from assay.ecosystems.base.project_paths import NOWHERE, Place, Places
 from assay.ecosystems.base.results import Failure, Results, TestStatus
 
@@ -91,7 +92,7 @@ class Tally:
         message = _shorten(self._clean(message).strip(), MESSAGE_CHARACTERS) or "failed"
         if len(self.failures) >= DETAILED_FAILURES:
             detail = ""
-        detail = _shorten(self._clean(detail).strip("\n"), DETAIL_CHARACTERS)
+        detail = self._detail(detail)
         did_not_load = test.is_file or bool(re.search(self.failed_to_load, detail[:100]))
         self.failures[test.text] = Failure(test, message, *place, detail, did_not_load=did_not_load)
 
@@ -105,7 +106,7 @@ class Tally:
     def explain(self, name: str, place: Place, detail: str) -> None:
         """Put a fuller account in the place of a failure's own."""
         known = self.failures[name]
-        detail = _shorten(self._clean(detail).strip("\n"), DETAIL_CHARACTERS)
+        detail = self._detail(detail)
         path, line = (known.path, known.line) if known.line or not place[0] else place
         self.failures[name] = replace(known, path=path, line=line, detail=detail or known.detail)
 
@@ -128,6 +129,9 @@ class Tally:
         if name not in self._ids:
             self._ids[name] = self.parse_id(name)
         return self._ids[name]
+
+    def _detail(self, text: str) -> str:
+        return _shorten(own_frames(self._clean(text)).strip("\n"), DETAIL_CHARACTERS)
 
     def _clean(self, text: str) -> str:
         # JSON can carry lone surrogates, which nothing downstream could encode.
