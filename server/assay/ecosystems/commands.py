@@ -8,6 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from assay.config.settings import Check, CommandLine
+from assay.ecosystems.languages.javascript.fan_out import FanOut, fan_out
+from assay.ecosystems.languages.javascript.workspaces import chosen_by
 from assay.ecosystems.registry import RUNNERS
 from assay.sandbox.files import file_text
 from assay.sandbox.shell import Invocation, invocations
@@ -44,12 +46,15 @@ class CheckCommands:
         """Every program that was reached, with and without what launches it."""
         self.steps: list[Invocation] = []
         """The programs in the order in which they would run, without what launches them."""
+        self.branches: dict[Invocation, dict[str, list[Invocation]]] = {}
+        """For a step that fans out over a workspace, the steps in each package, by its folder."""
         self.scripts: set[str] = set()
         """Files that run the checks, or configure them."""
         self.tests: set[str] = set()
         """Files that are handed to a test runner."""
         self.npm_scripts = {"pretest", "test", "posttest"}
         self._read = read or (lambda path: file_text(root / path))
+        self._folder = root
         self._root = re.compile(rf"(?:{re.escape(root.as_posix())}|\$PWD|\$\{{PWD\}})/")
         self._followed: set[tuple[CommandLine, str]] = set()
         for check in checks:
@@ -80,6 +85,8 @@ class CheckCommands:
             self.steps.append(call)
         if launched := _launched(call):
             self._visit(launched, direct)
+        elif fan := fan_out(_relocated(call)):
+            self._fan_out(call, fan, direct)
         elif program in _PACKAGERS:
             self._packager(call, direct)
         elif program in ("make", "gmake", "$(MAKE)"):
@@ -126,15 +133,36 @@ class CheckCommands:
 
     def _packager(self, call: Invocation, direct: bool) -> None:
         call = _relocated(call)
+        verbs = ("run", "run-script", "exec")
+        operands = [word for word in _operands(call.words[1:]) if word not in verbs]
+        for name in operands[:1]:
+            # Where no script has that name, pnpm and yarn run the program that has.
+            inner = call._replace(words=call.words[call.words.index(name, 1) :])
+            is_tool = fan_out(inner) or any(runner.is_started_by(inner) for runner in RUNNERS)
+            if not self._package_script(call.cwd, name, direct) and is_tool:
+                self._visit(inner, direct)
+
+    def _package_script(self, folder: str, name: str, direct: bool) -> bool:
+        """Follow a script of the package in `folder`. Returns whether it has that script."""
+        manifest = posixpath.normpath(f"{folder}/package.json")
         try:
-            scripts = dict(json.loads(self._read(call.path("package.json")) or "")["scripts"])
+            scripts = dict(json.loads(self._read(manifest) or "")["scripts"])
         except (ValueError, KeyError, TypeError):
             scripts = {}
-        operands = [word for word in _operands(call.words[1:]) if word not in ("run", "run-script")]
-        for name in operands[:1]:
-            for script in (f"pre{name}", name, f"post{name}"):
-                self.npm_scripts.add(script)
-                self._follow(str(scripts.get(script, "")), call.cwd, direct)
+        for script in (f"pre{name}", name, f"post{name}"):
+            self.npm_scripts.add(script)
+            self._follow(str(scripts.get(script, "")), folder, direct)
+        return name in scripts
+
+    def _fan_out(self, call: Invocation, fan: FanOut, direct: bool) -> None:
+        branches = self.branches[call] = {}
+        for folder in chosen_by(self._folder, _relocated(call), fan):
+            known = len(self.steps)
+            self._follow(fan.command, folder, direct)
+            for name in fan.scripts:
+                self._package_script(folder, name, direct)
+            branches[folder] = self.steps[known:]
+            del self.steps[known:]
 
     def _make(self, call: Invocation) -> None:
         call = _relocated(call)

@@ -17,7 +17,9 @@ _COMPLAINT = re.compile(
     r"|differs?|denied|missing|not found|would reformat|style issues)\b",
     re.I,
 )
-_KNOWN_TOTAL = re.compile(r"Found \d+ errors?|✖ \d+ problems?|Errors +Files$|[#ℹ] fail \d+$")
+_KNOWN_TOTAL = re.compile(
+    r"Found \d+ errors?|✖ \d+ problems?|Errors +Files$|[#ℹ] fail \d+$|Failed: +\S+#"
+)
 _KEPT_COMPLAINTS = 2000
 _LINE_CHARACTERS = 2000
 _BATCH_LINES = 2000

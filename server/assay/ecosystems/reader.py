@@ -15,7 +15,7 @@ from assay.ecosystems.commands import CheckCommands, sole_program
 from assay.ecosystems.output import OutputLog, read_output
 from assay.ecosystems.registry import RUNNERS
 from assay.ecosystems.selection import Selection
-from assay.ecosystems.steps import left_unrun
+from assay.ecosystems.steps import left_out, left_unrun
 from assay.sandbox.command import Command
 from assay.sandbox.policy.policy import Policy
 from assay.sandbox.result import Execution
@@ -38,6 +38,9 @@ class ResultReader:
         (scratch / "reports").mkdir()
         for runner in alone or RUNNERS:
             runner.attach(self._launch)
+        self._commands = CheckCommands(root, [replace(check, run=self._launch.run)])
+        if self._commands.branches:
+            (scratch / "fans-out").touch()
         self._transcript = OutputLog(scratch / "transcript")
         self.is_test_runner = bool(alone)
         """Whether the command plainly is one, and nothing else."""
@@ -67,15 +70,16 @@ class ResultReader:
         if any(each.skips_the_rest and each.name in self._launch.selection for each in RUNNERS):
             ran = {n: s for n, s in tally.tests.items() if s != TestStatus.SKIPPED}
             tally.tests = dict(ran) if ran else tally.tests
+        adjusted = {file.name.partition("-")[2] for file in self._scratch.glob("adjusted-*")}
         if execution.exit_code and not tally.left_unrun:
-            as_run = replace(self._check, run=self._launch.run)
-            steps = CheckCommands(self._root, [as_run]).steps
-            tally.left_unrun = left_unrun(steps, tally, execution.output)
+            tally.left_unrun = left_unrun(self._commands, adjusted, tally, execution.output)
+        timed_out = execution.exit_code is None
+        doubt = left_out(self._commands, adjusted, execution.output, timed_out=timed_out)
         if not self._check.junit:
-            return tally.results()
+            return replace(tally.results(), doubt=doubt)
         from assay.ecosystems.junit import with_junit
 
-        return with_junit(tally, execution.collected)
+        return replace(with_junit(tally, execution.collected), doubt=doubt)
 
     def _read_printed(self, execution: Execution, tally: Tally) -> None:
         runner, passed = self._runner, execution.exit_code == 0

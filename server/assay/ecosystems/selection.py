@@ -1,16 +1,21 @@
 """Narrowing a check to some of its tests."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 from assay.config.settings import Check
+from assay.ecosystems.base.packaging import is_inside
 from assay.ecosystems.base.runner import WantedTests
 from assay.ecosystems.commands import CheckCommands, sole_program
 from assay.ecosystems.registry import RUNNERS, SUFFIXES
 from assay.sandbox.shell import Invocation
 
 Selection = Mapping[str, list[str]]
-"""By a runner's name, what it needs in order to run only some tests."""
+"""By a runner's name, what it needs in order to run only some tests.
+
+For one package of a workspace, the name is followed by a space, a slash and the package's folder.
+"""
 
 
 def select(check: Check, tests: Sequence[str], root: Path) -> Selection:
@@ -23,13 +28,36 @@ def select(check: Check, tests: Sequence[str], root: Path) -> Selection:
     names = tuple(test for test in tests if test.strip() and "\0" not in test)
     chosen: dict[str, list[str]] = {}
     # No probe reaches an isolated Python.
+    in_packages = {
+        step for by_folder in reach.branches.values() for step in chain(*by_folder.values())
+    }
+    by_package: dict[str, list[str]] = {}
+    needed: list[str] = []
     for call in () if any(map(_is_isolated_python, reach.calls)) else reach.calls:
         for runner in RUNNERS:
             within_reach = runner.selects_when_wrapped or sole_program(check.run)
             if runner.is_started_by(call) and within_reach:
-                found = runner.select(WantedTests(root, call, names, SUFFIXES))
+                wanted = WantedTests(root, call, names, SUFFIXES)
+                found = runner.select(wanted)
                 chosen |= {runner.name: found} if found else {}
-    return chosen
+                if call in in_packages:
+                    found = runner.select(_within(wanted, call.cwd))
+                    by_package[f"{runner.name} /{call.cwd}"] = found
+                    needed += [call.cwd] if found else []
+    if needed and len(reach.branches) == 1 and next(iter(reach.branches)).cwd == ".":
+        # The workspace's tool then need not start the other packages' scripts at all.
+        chosen["packages"] = list(dict.fromkeys(needed))
+    return chosen and chosen | by_package
+
+
+def _within(wanted: WantedTests, folder: str) -> WantedTests:
+    """Those of the wanted tests that may be in a package."""
+
+    def may_be_there(name: str) -> bool:
+        paths = (path for path, _ in wanted._replace(names=(name,)).tests(".*"))
+        return any(not p or is_inside(p, folder) or is_inside(folder, p) for p in paths)
+
+    return wanted._replace(names=tuple(filter(may_be_there, wanted.names)))
 
 
 def _is_isolated_python(call: Invocation) -> bool:

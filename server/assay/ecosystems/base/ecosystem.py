@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from assay.config.settings import Check
 from assay.draft.lines import Lines
+from assay.ecosystems.base.packaging import Packaging
 from assay.ecosystems.base.project_paths import NOWHERE, Cause, Places
 from assay.ecosystems.base.runner import Runner
 
@@ -51,6 +52,17 @@ class Offer(NamedTuple):
     """What to install before it can run."""
     run_by: str | None = None
     """The check that runs it already."""
+
+
+class Shortcut(NamedTuple):
+    """How a tool shows that it left tests out, or replayed their result, where no probe reached."""
+
+    command: str
+    output: str
+    account: str
+    """What it did and the remedy, to follow the command's name."""
+    after_failure: bool = False
+    """It left them out because others failed, so it matters only if those failures are old."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +123,11 @@ class Ecosystem:
     stops_early: Mapping[str, str] = field(default_factory=dict)
     """By the pattern of a command that stops at its first failure, how to make it go on. This is
     for where no runner's `attach` can do that."""
+    shortcuts: tuple[Shortcut, ...] = ()
+    packaging: Packaging | None = None
+    """Without it, only the plain subfolders of a project are searched for its checks."""
+    build: Callable[[Path], str | None] = lambda _: None
+    """The command that compiles the native extension of the package in a folder, if it has one."""
     index_names: tuple[str, ...] = ()
     """The stems of files that are imported by their folder's name."""
     shares_packages: bool = False

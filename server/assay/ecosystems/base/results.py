@@ -53,3 +53,5 @@ class Results:
     """Output lines that look like errors and are not part of any report that was parsed."""
     left_unrun: str | None = None
     """What a failure may have kept from running, and the remedy, as a sentence."""
+    doubt: str | None = None
+    """Why the run shows nothing of this tree, however it ended, and the remedy."""

@@ -5,10 +5,11 @@ import re
 from collections.abc import Collection
 
 from assay.draft.lines import Lines
-from assay.ecosystems.base.ecosystem import Ecosystem, Guard, picked
+from assay.ecosystems.base.ecosystem import Ecosystem, Guard, Shortcut, picked
 from assay.ecosystems.languages.javascript import jest, mocha, node, vitest
 from assay.ecosystems.languages.javascript.linters import LINTERS, fit_linter, linter_scripts
 from assay.ecosystems.languages.javascript.tracebacks import javascript_cause
+from assay.ecosystems.languages.javascript.workspaces import PACKAGING
 
 _FRAMEWORK = r"""["'](?:(?:node:)?assert(?:/strict)?|node:test|chai|expect|vitest|@jest/\w+)["']"""
 _IMPORTS_RUNNER = re.compile(r"""(from |require\()["'](node:test|vitest|@jest/globals)["']""")
@@ -16,6 +17,19 @@ _PACKAGE = (
     *("ava", "babel", "c8", "jest", "mocha", "nyc", "vitest", "workspaces"),
     *("eslintConfig", "eslintIgnore", "prettier"),
 )
+_BY_GIT = "ran only the tests of what git calls changed. Make it run them all."
+_SHORTCUTS = (
+    Shortcut("turbo ", r"(?m)^ *Cached: +[1-9]", "replayed a result from its cache. Add --force."),
+    Shortcut("turbo ", "No tasks were executed", "ran no task. Correct its filter."),
+    Shortcut("pnpm ", "(?m)^No projects matched", "ran in no package. Correct its filter."),
+    Shortcut("(nx|lerna) ", "read the output from the cache",
+             "replayed a result from its cache. Add --skip-nx-cache."),
+    Shortcut("(nx|lerna) ", "Tasks not run because",
+             "skips the packages that depend on one that fails. Give each a check of its own.",
+             after_failure=True),
+    Shortcut(r"(?!(npm|pnpm|yarn|bun) ).* (-o|--onlyChanged|--changedSince|--lastCommit)\b",
+             "(?m)^(No tests found|Ran all test suites) related to", _BY_GIT),
+)  # fmt: skip
 
 
 def _in_package(text: str, scripts_run: Collection[str]) -> object:
@@ -34,11 +48,13 @@ ECOSYSTEM = Ecosystem(
     suffixes=(".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts"),
     runners=(node.RUNNER, jest.RUNNER, vitest.RUNNER, mocha.RUNNER),
     stops_early={
-        r"pnpm(?!.* --no-bail).* (?:-r|--recursive)(?: |$)": "Add --no-bail to it.",
+        r"pnpm(?!.* --no-bail).* (?:-r|--recursive|--filter|-F)(?:[ =]|$)": "Add --no-bail to it.",
         r"lerna run(?!.* --no-bail)": "Add --no-bail to it.",
         r"turbo (?!.*--continue)": "Add --continue to it.",
         r"yarn workspaces (?:run|foreach)": "Give each package a check of its own.",
     },
+    shortcuts=_SHORTCUTS,
+    packaging=PACKAGING,
     guard=Guard(
         test_files="__tests__/ __fixtures__/ __mocks__/ __snapshots__/",
         configuration="""

@@ -59,7 +59,16 @@ def _nest(results: list[_Result], parent: _Result) -> None:
     results.append(parent)
 
 
-def _read_tap(lines: Lines, tally: Tally) -> None:
+def _read_report(file: Path, tally: Tally) -> bool:
+    """Read the TAP of one package of a workspace. The line above it names the package's folder."""
+    folder, _, tap = file.read_text("utf-8", "replace").partition("\n")
+    if not re.match(_TAP_OPENS, tap.partition("\n")[0]):
+        return False
+    _read_tap(Lines(tap.split("\n")), tally, tally.places.path(folder) or ".")
+    return True
+
+
+def _read_tap(lines: Lines, tally: Tally, package: str = ".") -> None:
     next(lines)
     results: list[_Result] = []
     comments = lines.account("")
@@ -79,6 +88,8 @@ def _read_tap(lines: Lines, tally: Tally) -> None:
         tally.unfinished = True
     for result in results:
         text = result.account.text
+        if package != "." and not parse_javascript_id(result.account.name).is_file:
+            result.account.name = f"{package} > {result.account.name}"
         result.echo &= not re.search(r"^failureType: '(?!subtestsFailed)", text, re.MULTILINE)
         if result.account.status is not TestStatus.PASSED or "\ntype: 'suite'" not in text:
             _record(result, text, tally)
@@ -202,6 +213,7 @@ RUNNER = Runner(
     starts=r"(?:node|tsx) (?:.* )?--test",
     printed={_TAP_OPENS: _read_tap, _SPEC_OPENS: _read_spec},
     parse_id=parse_javascript_id,
+    read_report=_read_report,
     in_makefile=r"\b(npm|pnpm|yarn|bun|npx|node|jest|vitest|mocha)\b",
     detect=_detect,
     attach=attach_node,

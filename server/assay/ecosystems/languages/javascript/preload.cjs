@@ -3,6 +3,7 @@
 "use strict";
 const fs = require("fs");
 const path = require("path");
+const { addArguments, adjust, dropFlags, dropOption, given } = require("./orchestrators.cjs");
 
 const scratch = __dirname;
 
@@ -14,13 +15,19 @@ function text(file) {
   }
 }
 
+// A package of a workspace has a selection of its own. If that is empty, its runner has nothing to do.
 function selected(runner) {
-  return JSON.parse(text(path.join(scratch, "selection.json")) || "{}")[runner] || [];
+  const selection = JSON.parse(text(path.join(scratch, "selection.json")) || "{}");
+  const here = process.cwd().replace(/\\/g, "/");
+  const isHere = (key) => key.startsWith(`${runner} /`) && here.endsWith(key.slice(runner.length + 1));
+  const [own] = Object.keys(selection).filter(isHere).sort((a, b) => b.length - a.length);
+  if (own && !selection[own].length) process.exit(0);
+  return selection[own || runner] || [];
 }
 
-function addArguments(added) {
-  const end = process.argv.indexOf("--");
-  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
+// Tells Assay that this program runs once and to its end, whatever its command says.
+function noteAdjusted(program) {
+  fs.writeFileSync(path.join(scratch, `adjusted-${program}`), "");
 }
 
 // An empty report stands for a runner that started and did not finish.
@@ -31,10 +38,6 @@ function openReport(runner) {
   return file;
 }
 
-function given(pattern) {
-  return process.argv.slice(2).some((argument) => pattern.test(argument));
-}
-
 // Under --bail an old failure would keep the later tests from running.
 function neverBail() {
   const isBail = (word) => /^(--bail(=.*)?|-b)$/.test(word || "");
@@ -43,19 +46,41 @@ function neverBail() {
   addArguments(["--bail=0"]);
 }
 
+// A watching runner never ends, and what git calls changed need not be the change that is judged.
+function runJestWhole() {
+  dropOption(["--changedSince", "--changed-since"]);
+  const flags = "watch|watch-?all|only-?changed|only-?failures|last-?commit|changed-?files-?with-?ancestor|all";
+  dropOption(["--watch", "--watchAll", "--onlyChanged"], (value) => /^(true|false)$/.test(value));
+  dropFlags(new RegExp(`^(--(${flags})(=.*)?|-[of])$`, "i"));
+  process.argv.splice(2, 0, "--all", "--watchAll=false");
+  noteAdjusted("jest");
+}
+
+function runVitestWhole() {
+  if (/^(watch|dev)$/.test(process.argv[2])) process.argv[2] = "run";
+  dropOption(["--changed"]);
+  dropFlags(/^(--watch(=.*)?|-w|--run)$/);
+  addArguments(["--run", "--no-changed"]);
+  noteAdjusted("vitest");
+}
+
 function watchJest() {
   neverBail();
+  runJestWhole();
   process.argv.splice(2, 0, ...selected("jest"));
-  if (given(/^(--(json|output-?file|version|help|init|watch|list-?tests|show-?config|clear-?cache)|-[vh]$)/i)) return;
+  if (given(/^(--(json|output-?file|version|help|init|list-?tests|show-?config|clear-?cache)|-[vh]$)/i)) return;
   // For a single file jest turns verbose, and then does not say which file logged what.
   if (!given(/^--(no-)?verbose/)) process.argv.splice(2, 0, "--verbose=false");
   process.argv.splice(2, 0, "--json", `--outputFile=${openReport("jest")}`);
 }
 
 function watchVitest() {
+  if (!given(/^(list|bench|init)$/)) {
+    neverBail();
+    runVitestWhole();
+  }
   addArguments(selected("vitest"));
-  if (!given(/^(list|bench|init)$/)) neverBail();
-  if (given(/^(--(output-?file|version|help|watch|merge|clear|list)|(-[vh]|list|bench|init|(--reporter=)?json)$)/i)) return;
+  if (given(/^(--(output-?file|version|help|merge|clear|list)|(-[vh]|list|bench|init|(--reporter=)?json)$)/i)) return;
   // Reporters named here replace those in the configuration, whose files someone may be waiting for.
   const configurations = fs.readdirSync(".").filter((name) => /^vite(st)?\..*config\./.test(name));
   if (configurations.some((name) => /outputFile|junit/.test(text(name)))) return;
@@ -66,6 +91,9 @@ function watchVitest() {
 
 // mocha takes one reporter, so this listens beside it and writes what jest would.
 function watchMocha(script) {
+  dropFlags(/^(--watch|-w)$/);
+  noteAdjusted("mocha");
+  const patterns = selected("mocha").map((pattern) => new RegExp(pattern));
   const { prototype } = require(script.replace(/\/(bin|lib\/cli)\/[^/]+$/, "")).Runner;
   const run = prototype.run;
   prototype.run = function (...given) {
@@ -85,7 +113,6 @@ function watchMocha(script) {
       const result = { title: titles.pop(), ancestorTitles: titles, status, failureMessages };
       files.get(name).assertionResults.push(result);
     };
-    const patterns = selected("mocha").map((pattern) => new RegExp(pattern));
     const narrow = (suite) => {
       const id = (test) => [file(test).replace(/\\/g, "/"), ...test.titlePath()].join(" > ");
       suite.tests = suite.tests.filter((test) => patterns.some((each) => each.test(id(test))));
@@ -110,13 +137,24 @@ function mochaAccount(error) {
 }
 
 // node has read its options by now, so only a second start can change them.
-function narrowNode() {
+function restartNode() {
+  if (process.env.ASSAY_NARROWED) return;
   const added = selected("node");
-  if (!added.length || process.env.ASSAY_NARROWED) return;
+  const own = process.execArgv.filter((word) => word !== "--watch");
+  // Packages print side by side, and what node prints does not say whose tests they are.
+  const inPackage = fs.existsSync(path.join(scratch, "fans-out")) && !own.some((word) => word.startsWith("--test-reporter"));
+  if (!added.length && !inPackage && own.length === process.execArgv.length) return;
+  const report = inPackage && openReport("node");
+  if (report) own.push("--test-reporter=tap", `--test-reporter-destination=${report}`);
+  noteAdjusted("node");
   const files = added.some((word) => word.startsWith("./")) ? [] : process.argv.slice(1);
   const options = { stdio: "inherit", env: { ...process.env, ASSAY_NARROWED: "1" } };
-  const words = [...process.execArgv, ...added, ...files];
+  const words = [...own, ...added, ...files];
   const { status } = require("child_process").spawnSync(process.execPath, words, options);
+  if (report) {
+    fs.writeSync(1, (text(report).match(/^# (tests|pass|fail) \d+\n/gm) || []).join(""));
+    fs.writeFileSync(report, `${process.cwd()}\n${text(report)}`);
+  }
   process.exit(status === null ? 1 : status);
 }
 
@@ -137,9 +175,11 @@ function watcher(script) {
 
 try {
   const nested = process.env.ASSAY_WATCHED === path.basename(scratch);
-  if (!nested && process.execArgv.includes("--test")) narrowNode();
+  if (!nested && process.execArgv.includes("--test")) restartNode();
   const script = fs.realpathSync(process.argv[1]).replace(/\\/g, "/");
   if (!nested && /\/mocha\/(bin\/_?mocha(\.c?js)?|lib\/cli\/cli\.c?js)$/.test(script)) watchMocha(script);
+  const adjusted = !nested && adjust(script, selected("packages"));
+  if (adjusted) noteAdjusted(adjusted);
   const watch = !nested && watcher(script);
   if (watch) {
     // Runners that the tests themselves start are not the check's.

@@ -18,7 +18,8 @@ _RUNNER_FRAME = re.compile(r" {1,12}at .*(?:node_modules.(?:@?jest|@?vitest|moch
 def attach_node(launch: RunnerLaunch) -> None:
     if "NODE_OPTIONS" not in launch.env_additions:
         preload = launch.scratch / "preload.cjs"
-        preload.write_bytes(Path(__file__).with_name(preload.name).read_bytes())
+        for name in (preload.name, "orchestrators.cjs"):
+            (launch.scratch / name).write_bytes(Path(__file__).with_name(name).read_bytes())
         quoted = preload.as_posix().replace('"', '\\"')
         launch.env_additions["NODE_OPTIONS"] = f'--require "{quoted}"'
 

@@ -195,6 +195,13 @@ def _parameters(item: Any) -> "list[tuple[str, str]]":
 
 
 @pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: Any) -> None:
+    """Under --last-failed, what failed last time is all that runs."""
+    if getattr(config, "assay_watched", False):
+        config.option.lf = False
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
     if not hasattr(config, "workerinput") and not getattr(config, "assay_watched", False):
         return
