@@ -201,6 +201,10 @@ def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:
     task.emit(EventKind.ATTEMPT, said, VerdictExcerpt.of(verdict))
     if completes and failing and failing <= heard:
         return False
+    if topic := verdict.asks_once:
+        is_news = topic not in bench.advised
+        bench.advised.add(topic)
+        return is_news and task.limits.left.attempts > 0
     return verdict.partial or (
         verdict.status is not VerdictStatus.PASSED
         and verdict.repairable

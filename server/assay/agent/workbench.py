@@ -47,6 +47,8 @@ class Workbench:
     """The hunks that the draft had when the model last had it checked."""
     early_failures: set[str] = field(default_factory=set)
     """The failures of the last attempt, if only the likeliest tests ran in it."""
+    advised: set[str] = field(default_factory=set)
+    """The topics of the advice that is given only once, and has been."""
 
     async def files(self, *, recent_will_do: bool = False) -> list[str]:
         """The draft's files that the model may see."""

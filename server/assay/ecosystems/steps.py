@@ -3,24 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from itertools import chain, product, takewhile
+from itertools import chain, product
 
 from assay.core.text import one_line
 from assay.ecosystems.base.packaging import is_inside
 from assay.ecosystems.base.results import TestStatus
 from assay.ecosystems.base.tally import Tally
 from assay.ecosystems.commands import CheckCommands
+from assay.ecosystems.linting import is_linter
 from assay.ecosystems.registry import ECOSYSTEMS
 from assay.sandbox.shell import Invocation
 
 _JUDGING_NAME = re.compile(r"(?!test$).*(?:test|check|verif|lint|valid)", re.I)
 """Of a program or a command. `test` alone is the shell's."""
-_LINTERS = [
-    tuple(takewhile(str.isalnum, linter.run.removeprefix("! ").split()))
-    for ecosystem in ECOSYSTEMS
-    for linter in ecosystem.linters
-]
-"""The words that start each, such as `cargo clippy`."""
 _STOPS_EARLY = {key: remedy for e in ECOSYSTEMS for key, remedy in e.stops_early.items()}
 _WATCHES = re.compile(r".* --watch(?:All|-all)?(?:=true)?(?: |$)|(?:nodemon|ptw|cargo watch)\b")
 
@@ -82,7 +77,7 @@ def _after_the_failure(commands: CheckCommands, tally: Tally) -> Iterable[Invoca
     if TestStatus.FAILED in tally.tests.values():
         return later if last_runner >= 0 else []
     # Nothing tells which linter failed, so it may have been the first.
-    linters = [step for step in later if any(map(_is_linter, inner.get(step, [step])))]
+    linters = [step for step in later if any(map(is_linter, inner.get(step, [step])))]
     return later[later.index(linters[0]) + 1 :] if linters else []
 
 
@@ -104,12 +99,7 @@ def _language_tested_by(step: Invocation) -> str | None:
 
 
 def _judges(step: Invocation) -> bool:
-    return _is_linter(step) or bool(_JUDGING_NAME.match(step.program))
-
-
-def _is_linter(step: Invocation) -> bool:
-    words = (step.program, *step.words[1:])
-    return any(words[: len(start)] == start for start in _LINTERS)
+    return is_linter(step) or bool(_JUDGING_NAME.match(step.program))
 
 
 def _was_echoed(step: Invocation, output: str) -> bool:

@@ -39,6 +39,8 @@ class Command:
     """More such globs, of files that are brought back within a limit."""
     capture_changes: bool = False
     """Bring back every file that the command changes, ignored ones aside."""
+    runner_reports: Path | None = None
+    """Where its test runner reports to. Give it if the command also runs linters."""
     on_line: Callable[[str], None] | None = None
     """Given each line of output as it comes, without its ending or escape sequences."""
     on_start: Callable[[], None] = lambda: None
@@ -85,6 +87,8 @@ class PreparedRun(NamedTuple):
     launch: Launch
     folder: Path
     """Where the command sees the root."""
+    layer: Path
+    """Where the draft's own files lie, as seen from outside the sandbox."""
     written: Callable[[Sequence[str]], Mapping[str, Path]]
     """The files that the command wrote and some globs match, by their paths from the root."""
     changed: Callable[[], Mapping[str, Content | None]]

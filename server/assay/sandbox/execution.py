@@ -7,10 +7,10 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from assay.config.settings import format_command
-from assay.sandbox import installs
+from assay.sandbox import installs, other_checkouts
 from assay.sandbox.command import Command, Launch, PreparedRun, RunContext
 from assay.sandbox.denials import Observed
 from assay.sandbox.environment import environment
@@ -19,6 +19,7 @@ from assay.sandbox.output import Output
 from assay.sandbox.policy.limits import Limits, limits_for
 from assay.sandbox.policy.policy import Enforcement, Gap
 from assay.sandbox.process import ProcessResult, run_process, to_the_end
+from assay.sandbox.reads import Reads, watch_reads
 from assay.sandbox.result import Execution
 from assay.sandbox.written_files import artifacts, reports
 from assay.workspace.snapshot import Snapshot
@@ -53,22 +54,24 @@ async def execute(
     def tell(text: str) -> None:
         loop.call_soon_threadsafe(on_progress, text)
 
-    def prepare(setting: RunContext) -> tuple[PreparedRun, Limits]:
+    def prepare(setting: RunContext) -> tuple[PreparedRun, Limits, Callable[[], Reads]]:
         staged = method.stage(setting, launch)
-        return staged, limits_for(command.policy, staged.disks)
+        reads = watch_reads(snapshot, staged.layer, command.runner_reports, held)
+        return staged, limits_for(command.policy, staged.disks), reads
 
     async with method.place(snapshot.root) as place:
         setting = RunContext(snapshot, command, place, held, abandoned, tell)
         preparing = loop.run_in_executor(None, prepare, setting)
         try:
-            staged, limits = await asyncio.shield(preparing)
+            staged, limits, reads = await asyncio.shield(preparing)
             command.on_start()
             output = Output(command.on_line, staged.to_workspace)
             ending = await run_process(staged.launch, command.timeout, output, limits)
+            seen = reads()
             concluding = asyncio.to_thread(
                 _conclude, method, setting, launch, staged, limits, ending
             )
-            return await to_the_end(concluding)
+            return replace(await to_the_end(concluding), reads=seen)
         finally:
             abandoned.set()
             await to_the_end(_release(held, preparing))
@@ -107,7 +110,9 @@ def _conclude(
         artifacts=artifacts(staged.written(command.artifacts)),
         # A command that was stopped may have left a file half written.
         changed=staged.changed() if command.capture_changes and not ending.limit else {},
-        doubt=staged.doubt or installs.doubt(setting.snapshot, launch),
+        doubt=staged.doubt
+        or installs.doubt(setting.snapshot, launch)
+        or other_checkouts.doubt(setting.snapshot),
         protection=enforcement.protection,
         observed=Observed(
             ending._replace(output=""),
@@ -123,6 +128,6 @@ def _conclude(
     )
 
 
-async def _release(held: ExitStack, preparing: asyncio.Future[tuple[PreparedRun, Limits]]) -> None:
+async def _release(held: ExitStack, preparing: asyncio.Future[Any]) -> None:
     await asyncio.gather(preparing, return_exceptions=True)
     await asyncio.to_thread(held.close)

@@ -33,7 +33,9 @@ class _Install(NamedTuple):
 def installed_changes(snapshot: Snapshot) -> dict[str, Content | None]:
     """The draft's changes again, in the copies that the project's own virtualenv holds."""
     root = snapshot.root
-    changes = {root / path: content for path, content in snapshot.changes.items()}
+    changes = {
+        root / path: content for path, content in {**snapshot.renewed, **snapshot.changes}.items()
+    }
     virtualenvs = [root / name for name in VIRTUALENV_NAMES] if changes else []
     return {
         (copy / path.relative_to(package)).relative_to(root).as_posix(): content
@@ -49,7 +51,11 @@ def installed_changes(snapshot: Snapshot) -> dict[str, Content | None]:
 def doubt(snapshot: Snapshot, launch: Launch) -> str | None:
     """Why Python might import another copy of code that the draft changes."""
     root = snapshot.root
-    changed = [PurePosixPath(path) for path in snapshot.changes if path.endswith(".py")]
+    changed = [
+        PurePosixPath(path)
+        for path in (*snapshot.changes, *snapshot.watched)
+        if path.endswith(".py")
+    ]
     python = shutil.which("python", path=launch.env["PATH"]) if changed else None
     if python is None or _INSTALLS_FIRST.search(format_command(launch.run)):
         return None

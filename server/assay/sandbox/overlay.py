@@ -111,6 +111,7 @@ def _stage(
             connections=connection_rules(enforcement, command.policy, access),
         ),
         root,
+        draft,
         # A file also reaches the upper layer when only its mode or its name changes.
         written=partial(written, upper, command.cwd, lambda path: modified(root / path)),
         changed=lambda: _changed(snapshot, upper),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from assay.sandbox.denials import Observed
+from assay.sandbox.reads import Reads
 from assay.workspace.snapshot import Content
 
 
@@ -33,3 +34,5 @@ class Execution:
     """With the command's output, this is enough to work out what the sandbox blocked."""
     warning: str | None = None
     """What the sandbox could not enforce."""
+    reads: Reads = Reads()  # noqa: RUF009
+    """Which of the snapshot's `watched` files it was seen to read."""

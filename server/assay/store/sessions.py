@@ -27,7 +27,7 @@ class Note:
     refused: list[str] = field(default_factory=list)
     """The fingerprints at which the hook has since refused to let the agent stop."""
     questioned: list[str] = field(default_factory=list)
-    """The files whose changes to tests the agent has been sent back for."""
+    """The changed tests, and the topics of advice, that the agent has been sent back for."""
 
 
 @dataclass

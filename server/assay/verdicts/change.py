@@ -7,18 +7,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from assay.draft.diff import diff
-from assay.draft.hunk import applied
+from assay.draft.hunk import Hunk, Kind, applied
 from assay.draft.lines import split_lines, unified
 from assay.ecosystems.base.ecosystem import FindLines
 from assay.ecosystems.registry import ecosystem_of
+from assay.verdicts.code import is_code, only_comments
 from assay.verdicts.doubts import MARKED_EXIT
 from assay.verdicts.guards.changed_checks import CheckGuard
+from assay.verdicts.guards.removals import may_remove_test
 from assay.verdicts.observations import ChangeFacts
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Agreement
 from assay.workspace.content import UnreadableError, mode_of, read_bytes
 from assay.workspace.snapshot import Content, Snapshot
-from assay.workspace.two_trees import TwoTrees
+from assay.workspace.two_trees import UNREAD, TwoTrees, on_disk
 from assay.workspace.view import View
 
 _CLEAN_EXIT = re.compile(
@@ -26,6 +28,7 @@ _CLEAN_EXIT = re.compile(
     r"|\b(SystemExit)(?=\s*(?:#|$))"
     r"|\b(_exit,\s*|exitCode\s*=\s*|exit +)0\b"
 )
+_JUNK = "((( Assay is checking whether anything reads this file.\n"
 
 
 class Change:
@@ -41,7 +44,8 @@ class Change:
         self.guard = CheckGuard(requirements, view)
         self.agreed = self._still_valid(agreement or Agreement())
         unagreed = frozenset(h.id for h in self.hunks if h.path not in self.agreed.files)
-        self.head = view.snapshot()
+        code = [self.path_after(hunk.path) for hunk in self.hunks if self._needs_reader(hunk)]
+        self.head = _watching(view.snapshot(), code)
         self.base = self._pinned(view.live())
         self.tests_alone = self._pinned(self._tests_alone())
         """The base with the head's tests."""
@@ -55,6 +59,10 @@ class Change:
             flagged=flagged,
             unagreed=unagreed,
             agreed=self.agreed,
+            code=tuple(path for path in self.head.watched if not self.guard.is_test(path)),
+            test_code=tuple(filter(self.guard.is_test, self.head.watched)),
+            removals=frozenset(h.id for h in self.hunks if may_remove_test(h))
+            & unagreed - self.guard.roles.keys(),
             unrevertible_tests=tuple(
                 hunk.path for hunk in self.hunks if hunk.id in flagged and hunk.path in unknown
             ),
@@ -62,6 +70,12 @@ class Change:
 
     def digests(self, paths: Iterable[str]) -> dict[str, str]:
         return {path: self._digest(path) for path in paths}
+
+    def _needs_reader(self, hunk: Hunk) -> bool:
+        path = self.path_after(hunk.path)
+        if not is_code(path) or (self.guard.decides(path) and not self.guard.is_test(path)):
+            return False
+        return hunk.kind is Kind.MOVE or not (hunk.kind is Kind.DELETE or only_comments(hunk))
 
     def _still_valid(self, agreement: Agreement) -> Agreement:
         files = {p: seen for p, seen in agreement.files.items() if seen == self._digest(p)}
@@ -98,6 +112,13 @@ class Change:
                 )
                 hunks.append(hunk.id)
         return _rewritten(self.head, texts), tuple(hunks)
+
+    def with_broken_code(self) -> Snapshot:
+        """The draft with its changed code made unusable. A check that reads any of it fails."""
+        return _rewritten(self.head, dict.fromkeys(self.facts.code or self.facts.test_code, _JUNK))
+
+    def base_without(self, paths: Iterable[str]) -> Snapshot:
+        return _overlaid(self.base, dict.fromkeys(paths))
 
     def test_texts(self) -> Iterator[str]:
         """The text of each file of the draft that holds tests, or may."""
@@ -174,6 +195,18 @@ class Change:
         return "".join([*source, "\n", *tests])
 
 
+def _watching(snapshot: Snapshot, paths: Collection[str]) -> Snapshot:
+    """Only a file that is laid out for the run can be watched, so those on disk are renewed."""
+    laid_out = {**snapshot.renewed, **snapshot.changes}
+    for path in set(paths).difference(laid_out):
+        is_direct = (snapshot.root / path).resolve() == snapshot.root / path
+        if is_direct and (content := on_disk(snapshot.root, path)) is not UNREAD:
+            laid_out[path] = content
+    watched = {path: content for path in paths if (content := laid_out.get(path))}
+    renewed = {path: content for path, content in watched.items() if path not in snapshot.changes}
+    return replace(snapshot, renewed={**snapshot.renewed, **renewed}, watched=tuple(watched))
+
+
 def _marked_exit(clean: re.Match[str]) -> str:
     called = clean[1] or clean[2]
     return f"{called}({MARKED_EXIT})" if called else f"{clean[3]}{MARKED_EXIT}"
@@ -187,5 +220,9 @@ def _rewritten(snapshot: Snapshot, texts: Mapping[str, str]) -> Snapshot:
         path: Content(text.encode(errors="replace"), modes.get(path, mode_of(snapshot.root / path)))
         for path, text in sorted(texts.items())
     }
+    return _overlaid(snapshot, changes)
+
+
+def _overlaid(snapshot: Snapshot, changes: Mapping[str, Content | None]) -> Snapshot:
     fingerprint = hashlib.sha256(ascii((snapshot.fingerprint, changes)).encode()).hexdigest()
     return replace(snapshot, fingerprint=fingerprint, changes={**snapshot.changes, **changes})

@@ -12,6 +12,7 @@ from assay.config.settings import Check
 from assay.core.ids import TestId
 from assay.core.text import count
 from assay.ecosystems.base.results import Failure, Results, TestStatus
+from assay.ecosystems.linting import Linting, linting_of
 from assay.ecosystems.reader import ResultReader
 from assay.ecosystems.selection import Selection
 from assay.sandbox.command import CommandNotFoundError
@@ -52,7 +53,10 @@ async def _execute(
         reader = await to_the_end(
             asyncio.to_thread(ResultReader, check, snapshot.root, folder, only)
         )
+        linting = await asyncio.to_thread(linting_of, check, snapshot.root)
         command = reader.command()
+        if linting is Linting.BESIDE_TESTS:
+            command = replace(command, runner_reports=folder / "reports")
 
         def heard(line: str) -> None:
             scheduler.printed(snapshot, line)
@@ -73,7 +77,9 @@ async def _execute(
         await asyncio.to_thread(RunArtifacts, execution.artifacts) if execution.artifacts else None
     )
     run = await asyncio.to_thread(concluded, check.name, execution, results)
-    return run._replace(is_test_runner=reader.is_test_runner, artifacts=spool)
+    return run._replace(
+        is_test_runner=reader.is_test_runner, only_lints=linting is Linting.ONLY, artifacts=spool
+    )
 
 
 @contextlib.asynccontextmanager
@@ -124,6 +130,8 @@ def concluded(name: str, execution: Execution, results: Results) -> Run:
         protection=execution.protection,
         warning=execution.warning,
         left_unrun=results.left_unrun,
+        reads=execution.reads,
+        hit_limit=bool(execution.observed and execution.observed.ending.limit),
     )
 
 

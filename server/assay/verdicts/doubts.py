@@ -38,7 +38,8 @@ def doubt_about(seen: Observations, change: ChangeFacts) -> Doubt | None:
     found = _no_test_ran(commands) or _early_exit(commands, change)
     if found or seen.requirements.allow_test_changes:
         return found
-    return _changed_tests(commands, change) or _changed_settings(change)
+    found = _changed_tests(commands, change) or _removed_tests(commands, change)
+    return found or _changed_settings(change)
 
 
 def is_known_by_exit_status(run: Run) -> bool:
@@ -135,6 +136,19 @@ def _changed_tests(checks: list[CheckRuns], change: ChangeFacts) -> Doubt | None
         ) + (f" Now missing or skipped: {listed(gone)}." if gone else "")
         advice = f"Undo them and fix the code. If the task calls for them, {_LEAVE_IT}"
     return Doubt(reason, advice, hunks, tuple(gone))
+
+
+def _removed_tests(checks: list[CheckRuns], change: ChangeFacts) -> Doubt | None:
+    """Whether a check that names no tests owes its pass to something that was taken out."""
+    for check in checks:
+        if broken_without(check, change.removals, change):
+            return Doubt(
+                f"{check.name} names no tests, and passes only because of what the change removes "
+                f"from {listed(change.paths_of(change.removals))}: make sure that it is no test.",
+                f"If it is, put it back and fix the code. If not, {_LEAVE_IT}",
+                tuple(sorted(change.removals)),
+            )
+    return None
 
 
 def _changed_settings(change: ChangeFacts) -> Doubt | None:

@@ -1,8 +1,8 @@
 """The judge: a pure function from observations to a verdict. Nothing else makes or alters one.
 
 The rules apply in this order: what the draft's runs say at face value, the baseline, the targets,
-the doubts in `doubts.py`, red to green, tests that never ran, and the sandbox. After the baseline,
-which may find every failure to be an old one, a rule can only lower the status.
+the doubts in `doubts.py`, what the runs did not show (`gaps.py`), red to green, and the sandbox.
+After the baseline, which may find every failure to be an old one, a rule can only lower the status.
 """
 
 from collections.abc import Sequence
@@ -18,10 +18,12 @@ from assay.verdicts.comparison import (
     unread_failure,
 )
 from assay.verdicts.doubts import doubt_about
+from assay.verdicts.gaps import gap_in
 from assay.verdicts.guards.disarming import silences
 from assay.verdicts.observations import ChangeFacts, CheckRuns, Observations
 from assay.verdicts.runs import Run
 from assay.verdicts.targets import shortfall
+from assay.verdicts.unread import unread
 from assay.verdicts.verdict import (
     Agreement,
     CheckResult,
@@ -37,16 +39,15 @@ _DENIED = (
     "No edit can lift this sandbox restriction, so do not work around it. If your change does not "
     "need what was blocked, fix the change. Otherwise call finish again, and tell the user."
 )
-_HIDDEN = (
-    "If that failure belongs to the task, fix it. Otherwise leave it and the checks as they are, "
-    "call finish again, and tell the user."
+_NEW_AND_FLAKY = (
+    "A test that you added is flaky: it both failed and passed on the same code. Make it reliable."
 )
 _PASSED, _FAILED = VerdictStatus.PASSED, VerdictStatus.FAILED
 _NO_NEW_FAILURES = VerdictStatus.NO_NEW_FAILURES
 
 
 def judge(seen: Observations) -> Verdict:
-    verdict = _with_sandbox(_against_unrun_tests(_judged(seen), seen), seen)
+    verdict = _with_sandbox(_with_flaky_and_unread(_judged(seen), seen), seen)
     if seen.files_changed:
         verdict = replace(_unverified(verdict, _FILES_CHANGED), to_agree=None).voided()
     return _with_checks_not_run(verdict, seen.not_run)
@@ -64,7 +65,12 @@ def passes(seen: Observations) -> bool:
 
 def fixes_a_failure(seen: Observations) -> bool:
     """Whether a test or a finding that failed on the baseline is gone."""
-    return any(c.before and named(fixed(c.before, c.after), c.before) for c in seen.checks)
+    return any(
+        failure.test not in check.known_flaky
+        for check in seen.checks
+        if check.before
+        for failure in named(fixed(check.before, check.after), check.before)
+    )
 
 
 def _judged(seen: Observations) -> Verdict:
@@ -77,7 +83,7 @@ def _judged(seen: Observations) -> Verdict:
 def _without_evidence(seen: Observations) -> Verdict:
     verdict = _before_doubts(seen)
     if seen.change and verdict.status in (_PASSED, _NO_NEW_FAILURES):
-        return _against_doubts(verdict, seen, seen.change)
+        return _against_gaps(_against_doubts(verdict, seen, seen.change), seen)
     return verdict
 
 
@@ -187,14 +193,30 @@ def _against_doubts(verdict: Verdict, seen: Observations, change: ChangeFacts) -
     return replace(verdict, agreed=tuple(sorted(agreed)), warnings=tuple(warnings))
 
 
-def _against_unrun_tests(verdict: Verdict, seen: Observations) -> Verdict:
-    """An old failure is excused only if the run went on to its end."""
-    for check in seen.checks if verdict.status is _NO_NEW_FAILURES else ():
-        if unrun := check.after.left_unrun:
-            reason = f"An old failure of {check.name} could hide a new one: {unrun}"
-            old = _sentence("Failing as before", [failure.id for failure in verdict.failures])
-            return _unverified(verdict, reason + old, _HIDDEN)
-    return verdict
+def _against_gaps(verdict: Verdict, seen: Observations) -> Verdict:
+    if not (gap := gap_in(seen)):
+        return verdict
+    if verdict.to_agree:
+        # Agreeing would not close the gap, so the user hears of it now.
+        return replace(verdict, warnings=(*verdict.warnings, gap.reason))
+    if verdict.status is VerdictStatus.UNVERIFIED:
+        return verdict
+    old = _sentence("Failing as before", [failure.id for failure in verdict.failures])
+    return replace(_unverified(verdict, gap.reason + old, gap.advice), asks_once=gap.topic)
+
+
+def _with_flaky_and_unread(verdict: Verdict, seen: Observations) -> Verdict:
+    flaky = tuple(sorted({test.text for check in seen.checks for test in check.flaky}))
+    warnings = list(verdict.warnings)
+    if innocent := sorted(t.text for c in seen.checks for t in c.flaky - c.made_flaky):
+        warnings.append(f"Flaky, so not held for or against the change: {listed(innocent)}.")
+    # A check that fails may have stopped before it came to a file.
+    files = unread(seen) if finds_no_fault(seen) else ()
+    if unnamed := [path for path in files if path not in verdict.reason]:
+        warnings.append(f"No test or build read the change to {listed(unnamed)}.")
+    if verdict.status is _PASSED and any(check.new_flaky for check in seen.checks):
+        verdict = replace(verdict, advice=_NEW_AND_FLAKY, asks_once="new flaky test")
+    return replace(verdict, flaky=flaky, unread=files, warnings=tuple(warnings))
 
 
 def _with_evidence(verdict: Verdict, seen: Observations, change: ChangeFacts) -> Verdict:
@@ -243,7 +265,9 @@ def _unverified(verdict: Verdict, reason: str, advice: str = "") -> Verdict:
 
 
 def _failed_before(check: CheckRuns) -> bool:
-    return check.hangs_before or (check.before is not None and not check.before.passed)
+    failures = check.before.result.failures if check.before else ()
+    flaky = check.known_flaky | check.flaky
+    return check.hangs_before or any(failure.test not in flaky for failure in failures)
 
 
 def _only_stopped_early(run: Run) -> bool:

@@ -11,6 +11,7 @@ from assay.sandbox.policy.policy import Sharing
 from assay.verdicts import runs
 from assay.verdicts.change import Change
 from assay.verdicts.comparison import named, new_failures
+from assay.verdicts.flaky.repeats import Purpose, Repeats
 from assay.verdicts.guards.disarming import is_source
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.observations import CheckRuns, Observations
@@ -46,10 +47,16 @@ class LikelyTests:
     """For one change, the few tests of each slow check that it is likeliest to break."""
 
     def __init__(
-        self, scheduler: Scheduler, jobs: Jobs, change: Change, failed: Sequence[str]
+        self,
+        scheduler: Scheduler,
+        jobs: Jobs,
+        change: Change,
+        failed: Sequence[str],
+        repeats: Repeats,
     ) -> None:
         """`failed` are tests that have failed lately, or that the task must make pass."""
         self._scheduler, self._jobs, self._change, self._failed = scheduler, jobs, change, failed
+        self._repeats = repeats
         self._narrowed: dict[Job, Job | None] = {}
 
     async def until_slow(self, job: Job, seconds: float = 0) -> None:
@@ -73,21 +80,27 @@ class LikelyTests:
             self._narrowed[job] = None
         return None if run is None or run.doubt else run
 
+    async def settled(self, job: Job, tree: Snapshot, run: Run, against: Run) -> Run:
+        """A run of the likely tests, without its new failures that do not repeat."""
+        if (few := self._narrowed.get(job)) and new_failures(run, against):
+            return await self._repeats.settled(
+                few, tree, run, Purpose.EVIDENCE, against, whole=False
+            )
+        return run
+
     async def failure(self, job: Job, *, beside_whole: bool) -> Observations | None:
         """The runs of the likely tests, if they fail and the whole check probably would too."""
         scheduler, change = self._scheduler, self._change
         if beside_whole:
             await self.until_slow(job)
         after = None if scheduler.ended(job, change.head) else await self.run(job, change.head)
-        if not (after and (failures := named(list(after.result.failures), after))):
+        if not (after and named(list(after.result.failures), after)):
             return None
         if not (before := await self.run(job, change.base)):
             return None
-        if whole := scheduler.ended(job, change.base):
-            # Some tests fail whenever they are run without the others.
-            fail_alone = {each.id for each in new_failures(before, whole)}
-            if all(each.id in fail_alone for each in failures):
-                return None
+        after = await self.settled(job, change.head, after, before)
+        if not _would_fail_in_whole(after, before, scheduler.ended(job, change.base)):
+            return None
         if beside_whole:
             await self.until_slow(job, _SPEED_UP * after.result.seconds)
         checks = (CheckRuns(after, before=before),)
@@ -106,6 +119,17 @@ class LikelyTests:
     def _seconds(self, job: Job) -> float:
         trees = (self._change.base, self._change.head)
         return max(self._scheduler.took(job, tree) for tree in trees)
+
+
+def _would_fail_in_whole(after: Run, before: Run, whole_before: Run | None) -> bool:
+    """Some tests fail whenever they are run without the others, and that must not be reported.
+
+    So a test must have passed alone on the baseline, or have failed there just as in the whole run.
+    """
+    whole = {f.test: f.message for f in (whole_before.result.failures if whole_before else ())}
+    stands_alone = {f.test for f in before.result.failures if whole.get(f.test) == f.message}
+    new = {failure.test for failure in new_failures(after, before)}
+    return any(f.test in new | stands_alone for f in named(list(after.result.failures), after))
 
 
 def failing_tests(run: Run | None) -> list[TestId]:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from assay.core.ids import TestId
 from assay.draft.hunk import Hunk
+from assay.verdicts.comparison import may_have_missed_tests
 from assay.verdicts.guards.changed_checks import Role
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.runs import Run
@@ -27,10 +29,27 @@ class CheckRuns:
     """On the draft without some hunks that change tests, by their ids. None if it hung."""
     new_tests_fail_before: bool = False
     """The draft's tests fail on the baseline's code."""
+    with_broken_code: Run | None = None
+    """On the draft, with each changed file of code made unusable."""
+    before_builds: Run | None = None
+    """On the baseline, without the `built` files."""
+    flaky: frozenset[TestId] = frozenset()
+    """The tests that both failed and passed on one of the trees."""
+    known_flaky: frozenset[TestId] = frozenset()
+    """The baseline's failures that an earlier verdict found flaky."""
+    made_flaky: frozenset[TestId] = frozenset()
+    """These fail now and then with the change, and not so without it."""
 
     @property
     def name(self) -> str:
         return self.after.result.name
+
+    @property
+    def new_flaky(self) -> frozenset[TestId]:
+        """The flaky tests that the baseline does not have."""
+        if self.before is None or may_have_missed_tests(self.before):
+            return frozenset()
+        return self.flaky.intersection(self.after.result.tests).difference(self.before.result.tests)
 
 
 @dataclass(frozen=True)
@@ -44,6 +63,14 @@ class ChangeFacts:
     """Those of `roles` that could weaken a check."""
     unagreed: frozenset[str]
     agreed: Agreement
+    code: tuple[str, ...] = ()
+    """The files of source whose change needs a reader: it is more than comments or a deletion."""
+    test_code: tuple[str, ...] = ()
+    """The same for files of tests."""
+    removals: frozenset[str] = frozenset()
+    """Hunks outside the known tests that may yet take a test out of a check that names none."""
+    built: tuple[str, ...] = ()
+    """Ignored files that were written after the change, and so may have been built from it."""
     adds_exits: tuple[str, ...] = ()
     """The hunks that add a clean exit."""
     base_has_tests: bool = True

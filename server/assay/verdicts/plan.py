@@ -3,24 +3,26 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
-from assay.draft.hunk import Kind
-from assay.ecosystems.base.results import TestStatus
-from assay.system.background import end
+from assay.ecosystems.base.results import Failure
+from assay.system.background import together
 from assay.verdicts import judge
+from assay.verdicts.built_files import built_since_change
 from assay.verdicts.change import Change
+from assay.verdicts.comparer import Comparer
 from assay.verdicts.comparison import named, new_failures
 from assay.verdicts.doubts import broken_without, is_known_by_exit_status, unexplained_skips
+from assay.verdicts.flaky.repeats import Purpose
 from assay.verdicts.guards.lowered_checks import lowered
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.likely_tests import LikelyTests
 from assay.verdicts.observations import CheckRuns, Observations
-from assay.verdicts.runs import Job, Run, patience
+from assay.verdicts.runs import Job, Run
 from assay.verdicts.scheduler import Priority, Scheduler
-from assay.verdicts.skips import ran_all_declared, source_can_skip
+from assay.verdicts.skips import source_can_skip
 from assay.verdicts.targets import is_known
+from assay.verdicts.unread import needs_broken_run, readers
 from assay.workspace.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -28,10 +30,16 @@ T = TypeVar("T")
 
 class Plan:
     def __init__(
-        self, scheduler: Scheduler, jobs: Jobs, change: Change, likely: LikelyTests
+        self,
+        scheduler: Scheduler,
+        jobs: Jobs,
+        change: Change,
+        likely: LikelyTests,
+        comparer: Comparer,
     ) -> None:
         self._scheduler, self._jobs, self._change, self._likely = scheduler, jobs, change, likely
-        self._requirements, self._facts = jobs.requirements, change.facts
+        self._requirements, self._facts, self._comparer = jobs.requirements, change.facts, comparer
+        self._run = comparer.run
         self.runs: dict[Job, CheckRuns] = {}
 
     @property
@@ -48,6 +56,8 @@ class Plan:
         for job in self._jobs.evaluators(self._change.paths):
             self.runs[job] = CheckRuns(await self._run(job, self._change.head), is_command=False)
         if await self._ask(judge.finds_no_fault):
+            await self._find_readers()
+            await self._leave_out_builds()
             await self._mark_exits()
             if not self._requirements.allow_test_changes:
                 await self._undo_test_changes()
@@ -84,63 +94,34 @@ class Plan:
     def _note(self, job: Job, **more: Any) -> None:
         self.runs[job] = replace(self.runs[job], **more)
 
-    async def _run(self, job: Job, tree: Snapshot) -> Run:
-        priority = Priority.BASELINE if tree is self._change.base else Priority.VERDICT
-        return await self._scheduler.run(job, tree, priority)
-
     async def _run_unless_hanging(
         self, job: Job, tree: Snapshot, may_give_up: Callable[[], bool] = lambda: True
     ) -> Run | None:
-        """Run `job`, or return None if it takes far longer than it did on the draft.
-
-        It is abandoned only if `may_give_up`, called in a thread, returns True.
-        """
-        seconds = partial(patience, self.runs[job].after.result.seconds)
-        running = asyncio.create_task(self._run(job, tree))
-        try:
-            hangs = await self._scheduler.outlasts(running, job, tree, seconds)
-            return None if hangs and await asyncio.to_thread(may_give_up) else await running
-        finally:
-            await end(running)
+        """Run `job`, and repeat it if it has failures that the draft's run lacks."""
+        after = self.runs[job].after
+        run = await self._comparer.run_unless_hanging(job, tree, after, may_give_up)
+        if run and new_failures(run, after):
+            run = await self._comparer.repeats.settled(job, tree, run, Purpose.EVIDENCE, after)
+        return run
 
     async def _compare(self, jobs: list[Job]) -> None:
-        """Run `jobs` on the draft and on the baseline, side by side."""
-        base = self._change.base
+        self.runs |= zip(jobs, await together(map(self._comparer.compare, jobs)), strict=True)
 
-        async def baselines() -> None:
-            for job in jobs:
-                await self._run(job, base)
+    async def _find_readers(self) -> None:
+        if await self._ask(needs_broken_run):
+            tree = await asyncio.to_thread(self._change.with_broken_code)
+            wanted = [check.name for check in readers(self.observations)]
+            for job in (job for job in tuple(self.runs) if job.name in wanted):
+                self._note(job, with_broken_code=await self._run(job, tree))
 
-        beside = asyncio.create_task(baselines())
-        try:
-            for job in jobs:
-                self.runs[job] = CheckRuns(await self._run(job, self._change.head), bool(job.check))
-            for job in jobs:
-                if (after := self.runs[job].after).doubt:
-                    break
-                before = await self._run_unless_hanging(
-                    job, base, partial(self._can_do_without, job)
-                )
-                if before and self._scheduler.is_cached(job, base) and _excuses(before, after):
-                    # It may have failed by chance, or while a service was down.
-                    before = await self._scheduler.run(job, base)
-                self._note(job, before=before, hangs_before=before is None)
-                if before and before.missing and after.missing:
-                    raise after.missing
-        finally:
-            await end(beside)
-
-    def _can_do_without(self, job: Job) -> bool:
-        """Whether the verdict can be given without waiting for this check's baseline."""
-        after, change = self.runs[job].after, self._change
-        if not after.passed:
-            return True
-        if self._requirements.require_tests:
-            return False
-        removes = any(hunk.kind in (Kind.DELETE, Kind.MOVE) for hunk in change.hunks)
-        skips = after.unnamed_passes or TestStatus.SKIPPED in after.result.tests.values()
-        may_lose_tests = removes or change.guard.flagged or skips
-        return not job.check or (not may_lose_tests and ran_all_declared(change, after))
+    async def _leave_out_builds(self) -> None:
+        """An old failure may come from the user's own build of the change."""
+        if failing := [job for job in self._commands if not self.runs[job].after.passed]:
+            built = await asyncio.to_thread(built_since_change, self._change.head)
+            self._facts = replace(self._facts, built=built)
+            for job in failing if built else ():
+                tree = self._change.base_without(built)
+                self._note(job, before_builds=await self._run(job, tree))
 
     async def _mark_exits(self) -> None:
         """Detect checks that pass only because the draft adds an `exit(0)`.
@@ -156,22 +137,30 @@ class Plan:
     async def _undo_test_changes(self) -> None:
         """Run the checks without the changes to tests, to see whether the result rests on them."""
         every = frozenset(self._facts.roles)
-        await self._run_without(every)
+        await self._run_without(every, self._commands)
+        nameless = [job for job in self._commands if _names_no_tests(self.runs[job].after)]
+        await self._run_without(self._facts.removals, nameless)
         await asyncio.to_thread(self._read_test_facts)
         if not any(broken_without(each, every, self._facts) for each in self.runs.values()):
-            await self._run_without(self._facts.configuration)
+            await self._run_without(self._facts.configuration, self._commands)
 
-    async def _run_without(self, hunks: frozenset[str]) -> None:
-        if not hunks:
+    async def _run_without(self, hunks: frozenset[str], jobs: list[Job]) -> None:
+        if not (hunks and jobs):
             return
         tree = await asyncio.to_thread(self._change.view.snapshot, hunks)
-        for job in self._commands:
+
+        async def note(job: Job) -> None:
             run = await self._run_unless_hanging(job, tree)
-            if not self._facts.flagged and (run is None or new_failures(run, self.runs[job].after)):
-                # Tests that were only added seldom fix another, so a flaky one is likelier.
-                self._scheduler.forget(job, tree)
+            if run is None and not self._facts.flagged:
+                # Tests that were only added seldom end a hang, so it may have been chance.
                 run = await self._run(job, tree)
+            self._note_flaky(job, run)
             self._note(job, without={**self.runs[job].without, hunks: run})
+
+        await together(map(note, jobs))
+
+    def _note_flaky(self, job: Job, run: Run | None) -> None:
+        self._note(job, flaky=self.runs[job].flaky.union(run.flaky if run else ()))
 
     def _read_test_facts(self) -> None:
         """These take reading many files, so each is found only where it could matter."""
@@ -196,18 +185,25 @@ class Plan:
         is_required = self._requirements.require_tests
         few = await self._likely.run(job, change.tests_alone)
         if few and (with_change := await self._likely.run(job, change.head)):
-            if named(new_failures(few, with_change), few):
+            few = await self._likely.settled(job, change.tests_alone, few, with_change)
+            self._note_flaky(job, few)
+            if self._are_evidence(job, named(new_failures(few, with_change), few)):
                 return True
             added = after.result.tests.keys() - (before.result.tests if before else ())
             covered = added and added <= few.result.tests.keys() and not change.guard.flagged
             if few.passed and covered and not is_required:
                 return False
         run = await self._run_unless_hanging(job, change.tests_alone, lambda: not is_required)
-        return run is None or bool(new_failures(run, after))
+        self._note_flaky(job, run)
+        return run is None or self._are_evidence(job, new_failures(run, after))
+
+    def _are_evidence(self, job: Job, failures: list[Failure]) -> bool:
+        tests = {failure.test for failure in failures} - self.runs[job].flaky
+        return bool(tests - self._comparer.memory.among(tests))
 
 
-def _excuses(before: Run, after: Run) -> bool:
-    return len(new_failures(after, before)) < len(after.result.failures)
+def _names_no_tests(run: Run) -> bool:
+    return is_known_by_exit_status(run) and not run.only_lints
 
 
 def _needs_new_tests_on_baseline(seen: Observations) -> bool:

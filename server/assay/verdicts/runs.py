@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from assay.config.settings import Check
 from assay.core.errors import SetupError
+from assay.core.ids import TestId
 from assay.ecosystems.base.results import TestStatus
 from assay.sandbox.policy.policy import Sharing
+from assay.sandbox.reads import Reads
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
@@ -68,6 +70,13 @@ class Run(NamedTuple):
     """What a failure may have kept from running, and the remedy, as a sentence."""
     began: float = 0
     """The Unix time at which it was set going."""
+    reads: Reads = Reads()
+    only_lints: bool = False
+    """The command only looks at the code, and neither builds nor runs it."""
+    hit_limit: bool = False
+    """It was stopped at its limit on memory or disk."""
+    flaky: frozenset[TestId] = frozenset()
+    """The tests that failed in another run on this tree, and passed in one."""
 
     @property
     def passed(self) -> bool:

@@ -237,6 +237,9 @@ class Scheduler:
                 is_busy and entry.priority is Priority.EVIDENCE
             ):
                 return
+            others = sum(each.priority is not Priority.VERDICT for each in self._running)
+            if Priority.VERDICT < entry.priority < Priority.EVIDENCE and others >= self._slots - 1:
+                return
             if not (takes_turn and any(e.sharing is not Sharing.NOTHING for e in self._running)):
                 self._waiting.remove(entry)
                 self._running.add(entry)

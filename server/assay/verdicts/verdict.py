@@ -107,11 +107,18 @@ class Verdict:
     """What kept the checks from writing to the workspace."""
     partial: bool = False
     """Only the likeliest tests ran, and failed. It is feedback for the model, and is not stored."""
+    flaky: tuple[str, ...] = ()
+    """The ids of tests that both failed and passed on one tree."""
+    unread: tuple[str, ...] = ()
+    """The changed files of code that no check read."""
+    asks_once: str = ""
+    """The topic of advice that is worth one turn of the model's and no more, even after a pass."""
 
     def redacted(self, hide: Callable[[str], str]) -> "Verdict":
         checks = tuple(check.redacted(hide) for check in self.checks)
         warnings = tuple(map(hide, self.warnings))
-        return replace(self, checks=checks, reason=hide(self.reason), warnings=warnings)
+        flaky, reason = tuple(map(hide, self.flaky)), hide(self.reason)
+        return replace(self, checks=checks, reason=reason, warnings=warnings, flaky=flaky)
 
     def voided(self) -> "Verdict":
         """A copy whose fingerprint matches no tree, so that it is always stale."""

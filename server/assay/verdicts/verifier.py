@@ -10,12 +10,17 @@ from pathlib import Path
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.missing import require_programs
 from assay.sandbox.policy.policy import Sharing
-from assay.system.background import end
+from assay.system.background import end, together
 from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.baseline_cache import BaselineCache
 from assay.verdicts.change import Change
+from assay.verdicts.comparer import Comparer
 from assay.verdicts.early_runs import EarlyRuns
 from assay.verdicts.evidence.findings import Findings, placed
+from assay.verdicts.flaky.memory import FlakyMemory
+from assay.verdicts.flaky.merging import failing
+from assay.verdicts.flaky.related import ChangedNames
+from assay.verdicts.flaky.repeats import Purpose, Repeats
 from assay.verdicts.guards.changed_checks import CheckGuard
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.judge import judge
@@ -97,8 +102,11 @@ class Verifier:
         await self._early.make_way_for(change)
         if fresh:
             self._scheduler.forget_all(but=change.base.fingerprint if change.hunks else None)
-        likely = LikelyTests(self._scheduler, self._jobs, change, self._tests_to_watch())
-        plan = Plan(self._scheduler, self._jobs, change, likely)
+        names = await asyncio.to_thread(ChangedNames, change, change.hunks)
+        comparer = Comparer(self._scheduler, self._jobs, change, names)
+        watched = self._tests_to_watch()
+        likely = LikelyTests(self._scheduler, self._jobs, change, watched, comparer.repeats)
+        plan = Plan(self._scheduler, self._jobs, change, likely, comparer)
         with self._scheduler.listening(change.head, on_line):
             seen = await self._observe(plan, change, likely if fail_fast else None)
         if seen.is_partial:
@@ -117,16 +125,24 @@ class Verifier:
         warnings: tuple[str, ...] = (),
     ) -> Verdict:
         """What every check says of the user's files, compared with nothing. Raises SetupError."""
-        tree, runs = await asyncio.to_thread(view.live), {}
-        for job in self._jobs.all + self._jobs.evaluators(()):
+        tree, memory = await asyncio.to_thread(view.live), FlakyMemory(self._root)
+        repeats = Repeats(self._jobs, memory, self._scheduler.run, lambda _: False)
+
+        async def observe(job: Job) -> CheckRuns:
             if fresh:
                 self._scheduler.forget(job, tree)
-            runs[job] = run = await self._scheduler.run(job, tree)
+            run = await self._scheduler.run(job, tree)
             if run.missing:
                 raise run.missing
-        seen = Observations(
-            tree.fingerprint, tuple(map(CheckRuns, runs.values())), warnings=warnings
-        )
+            # A failure is blamed on nobody here, so only one that is known to be flaky is repeated.
+            if failing(run) == memory.among(failing(run)):
+                run = await repeats.settled(job, tree, run, Purpose.BLAME)
+            return CheckRuns(run, flaky=run.flaky)
+
+        jobs = self._jobs.all + self._jobs.evaluators(())
+        checks = tuple(await together(map(observe, jobs)))
+        runs = {job: check.after for job, check in zip(jobs, checks, strict=True)}
+        seen = Observations(tree.fingerprint, checks, warnings=warnings)
         return await self._conclude(seen, runs, view, tree, artifact_store)
 
     async def try_tests(self, view: View, tests: Sequence[str]) -> list[CheckResult] | None:
@@ -216,7 +232,7 @@ class Verifier:
         store: ArtifactStore | None,
     ) -> Verdict:
         """This is the one place that asks whether files changed while the checks ran."""
-        if not await asyncio.to_thread(view.disk_is_unchanged, tree.changes):
+        if not await asyncio.to_thread(view.disk_is_unchanged, tree.changes, thorough=True):
             self.forget()
             seen = replace(seen, files_changed=True)
         for job, run in runs.items():

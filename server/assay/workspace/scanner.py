@@ -60,6 +60,12 @@ class Scanner:
                 self._watchable_at = 0 if self._watch else time.monotonic() + _TRUSTED_SECONDS
             return self._watched
 
+    def confirm(self) -> None:
+        """Look at every file, and drop the watch if it has missed a write."""
+        with self._lock:
+            if self._watch and self._stamps(each_file(self._root), None) != self._watched:
+                self._watch = None
+
     def _stamps(self, files: Iterable[str], watch: "_Watch | None") -> dict[str, str]:
         prefix, stamps, links = f"{self._root}{os.sep}", {}, []
         for path in files:
@@ -89,28 +95,30 @@ def _folders_of(files: Iterable[str]) -> set[str]:
 class _Watch:
     """inotify, which queues a change before the call that made it returns."""
 
-    _NOT_BLOCKING_NOR_INHERITED = 0x80800
     _CHANGES = 0xFCE
     """Every event but opening and reading."""
 
     def __init__(self, root: Path) -> None:
-        import ctypes
+        from inotify_simple import INotify
 
-        self._root, self._libc, self._folders = root, ctypes.CDLL(None), set[str]()
+        self._root, self._folders = root, set[str]()
         self._began, self._identity = time.monotonic(), self._root_now()
         systems = mount_table() if os.path.exists("/proc/self") else {}  # noqa: PTH110
         inside = {system for point, system in systems.items() if root in point.parents}
-        self._queue = self._libc.inotify_init1(self._NOT_BLOCKING_NOR_INHERITED)
-        self.is_whole = self._queue >= 0 and {system_at(root, systems), *inside} <= _LOCAL
-        if self._queue >= 0:
-            weakref.finalize(self, os.close, self._queue)
+        self.is_whole = {system_at(root, systems), *inside} <= _LOCAL
+        try:
+            self._queue = INotify()
+            weakref.finalize(self, self._queue.close)
+        except OSError:
+            self.is_whole = False
 
     def add(self, folders: Iterable[str]) -> None:
         for folder in folders if self.is_whole else ():
             while folder not in self._folders:
                 self._folders.add(folder)
-                path = os.fsencode(f"{self._root}/{folder}")
-                if self._libc.inotify_add_watch(self._queue, path, self._CHANGES) < 0:
+                try:
+                    self._queue.add_watch(f"{self._root}/{folder}", self._CHANGES)
+                except OSError:
                     self.is_whole = False
                     return
                 folder = folder.rpartition("/")[0]
@@ -126,11 +134,8 @@ class _Watch:
         recent = time.monotonic() - self._began < _TRUSTED_SECONDS
         if not (self.is_whole and recent and self._identity == self._root_now()):
             return False
-        try:
-            os.read(self._queue, 4096)
-        except BlockingIOError:
-            return True
-        return False
+        self.is_whole = not self._queue.read(timeout=0)
+        return self.is_whole
 
     def _root_now(self) -> tuple[int, ...]:
         """The root's inode and device, which change if a folder above it is replaced."""

@@ -36,6 +36,8 @@ class Snapshot:
     """The symlinks among them."""
     renewed: Mapping[str, Content] = field(default_factory=dict)
     """Changed files that are already on disk. A run must see them as newer than any build."""
+    watched: tuple[str, ...] = ()
+    """Changed files for which a run is to say whether it read them."""
 
 
 class Snapshots:

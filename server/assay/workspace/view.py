@@ -99,8 +99,10 @@ class View:
         """The user's files, with none of the pending hunks."""
         return self.snapshot([hunk.id for hunk in self.hunks])
 
-    def disk_is_unchanged(self, but: Collection[str] = ()) -> bool:
+    def disk_is_unchanged(self, but: Collection[str] = (), *, thorough: bool = False) -> bool:
         """Whether no other file has been written since this view's first snapshot."""
+        if thorough:
+            self._snapshots.scanner.confirm()
         then, now = self._scan(), self._snapshots.scan()
         return then == now or all(path in but for path, _ in then.items() ^ now.items())
 

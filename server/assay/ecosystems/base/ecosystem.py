@@ -109,6 +109,8 @@ class Guard:
     makes the search of a long file quick."""
     disarms: str = ""
     """A line of source code that turns off assertions, or a linter for the whole file."""
+    detects_tests: str = ""
+    """Source code that finds out whether it is under test, and so may behave only then."""
     silences: str = ""
     """A comment that silences one finding."""
 

@@ -123,9 +123,10 @@ async def _judge_workspace(project: Project, name: str, request: VerifyRequest) 
     change = await verify_change(
         project, replace(request, base=origin) if request.base == "HEAD" else request
     )
-    if _is_worth_another_try(change, note.refused, now):
+    verdict = change.verdict
+    if _is_worth_another_try(change, note, now):
         note.refused.append(now)
-        verdict = change.verdict
+        note.questioned += [verdict.asks_once] if verdict.asks_once else []
         told = prompts.verdict(verdict, _ROOM, stale=False)
         decision = HookDecision(
             _FIX_FIRST.format(verdict=told, advice=_ADVICE.get(verdict.status, ""))
@@ -158,8 +159,11 @@ def _weakened(change: VerifiedChange, request: VerifyRequest) -> list[str]:
     )
 
 
-def _is_worth_another_try(change: VerifiedChange, refused: list[str], now: str) -> bool:
-    verdict = change.verdict
+def _is_worth_another_try(change: VerifiedChange, note: Note, now: str) -> bool:
+    verdict, refused = change.verdict, note.refused
+    if verdict.asks_once:
+        is_new = verdict.asks_once not in note.questioned
+        return is_new and len(refused) < change.settings.max_attempts
     if verdict.status is VerdictStatus.PASSED or change.is_empty or change.needs_agreement:
         return False
     if verdict.status is VerdictStatus.NO_NEW_FAILURES:

@@ -20,13 +20,20 @@ from assay.engine.journal.saving import pending_hunks
 from assay.store.journal import replay
 from assay.store.workspaces import is_gone, record_file, root_of
 from assay.system.folders import cache_folder, make_private, state_folder
+from assay.verdicts.flaky import memory
 
 _UNUSED_DAYS = 30
 _MISSING_DAYS = 90
 """How long pending hunks are kept once their workspace is found missing."""
 _ABANDONED_DAYS = 365
 """After this long unused, they go as soon as it is."""
-_CACHE_DAYS = {"sessions": 30, "baselines": 30, "pages": 30, "unsaved": _MISSING_DAYS}
+_CACHE_DAYS = {
+    "sessions": 30,
+    "baselines": 30,
+    "pages": 30,
+    "flaky": memory.DAYS,
+    "unsaved": _MISSING_DAYS,
+}
 _EVIDENCE_SECONDS = 2
 _KEY = re.compile(r"[0-9a-f]{16}")
 

@@ -91,6 +91,10 @@ class Result:
     """The files whose changes to tests the user has agreed to."""
     protection: str | None = None
     """What kept the checks from writing to the real workspace."""
+    flaky: tuple[str, ...] = ()
+    """The ids of tests that both failed and passed on one tree."""
+    unread: tuple[str, ...] = ()
+    """The changed files of code that no check read."""
     hunks: tuple[HunkEvidence, ...] = ()
     """The evidence on each hunk of a pass, if that was asked for."""
     evidence_seconds: float | None = None
@@ -125,6 +129,8 @@ def task_result(task: TaskState, patch: str) -> Result:
         protection=report.protection if report else None,
         checks=report.checks if report else (),
         agreed=report.agreed if report else (),
+        flaky=report.flaky if report else (),
+        unread=report.unread if report else (),
         summary=task.summary,
         diff=patch,
         applied=bool(task.undo.hunks) and not task.draft.hunks,
@@ -183,6 +189,8 @@ def _without_task(verdict: Verdict) -> Result:
         protection=report.protection,
         checks=report.checks,
         agreed=report.agreed,
+        flaky=report.flaky,
+        unread=report.unread,
         warnings=report.warnings,
         summary="",
         diff="",

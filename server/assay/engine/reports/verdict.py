@@ -67,6 +67,8 @@ class VerdictReport:
     isolation: str | None
     protection: str | None
     warnings: tuple[str, ...]
+    flaky: tuple[str, ...]
+    unread: tuple[str, ...]
     checks: tuple[CheckResult, ...]
 
     @classmethod
@@ -79,6 +81,8 @@ class VerdictReport:
             isolation=verdict.isolation,
             protection=verdict.protection,
             warnings=verdict.warnings,
+            flaky=verdict.flaky,
+            unread=verdict.unread,
             checks=tuple(map(_check, verdict.checks)),
         )
 

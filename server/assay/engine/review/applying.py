@@ -38,6 +38,7 @@ async def apply(
     seen = task.draft
     # On a copy first: if the task dropped its stale hunks, asking again would write the rest.
     _refuse_newly_stale(task.id, seen, (await preview(live)).draft)
+    await asyncio.to_thread(live.workspace.snapshots.scanner.confirm)
     await tracker.refresh()
     _refuse_newly_stale(task.id, seen, task.draft)
     passed = task.status.outcome is Outcome.PASSED

@@ -62,6 +62,7 @@ async def _verdict_on(worker: Worker, tree: Tree, absent: dict[str, None]) -> Ve
         return not_checked(
             f"Your uncommitted changes to {listed(others)} cannot be kept from the checks."
         )
+    await asyncio.to_thread(task.live.workspace.snapshots.scanner.confirm)
     view = _view_of(task, {**files, **absent})
     fingerprint = (await asyncio.to_thread(view.snapshot)).fingerprint
     if task.verdict is not None and task.verdict.fingerprint == fingerprint:

@@ -90,6 +90,7 @@ def _stage(enforcement: Enforcement, setting: RunContext, launch: Launch) -> Pre
     return PreparedRun(
         moved,
         folder,
+        folder,
         written=partial(written, folder, command.cwd, earlier.get),
         changed=changed,
         access=access,

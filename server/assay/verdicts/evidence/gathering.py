@@ -15,9 +15,14 @@ from assay.sandbox.policy.policy import Sharing
 from assay.system.background import end
 from assay.system.parsing import language_of
 from assay.verdicts.change import Change
+from assay.verdicts.code import only_comments
 from assay.verdicts.evidence.findings import Finding, Findings, Support, Survivor, placed
 from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
 from assay.verdicts.evidence.special_cases import special_cases
+from assay.verdicts.flaky.memory import FlakyMemory
+from assay.verdicts.flaky.merging import failing
+from assay.verdicts.flaky.related import ChangedNames
+from assay.verdicts.flaky.repeats import Purpose, Repeats
 from assay.verdicts.guards.changed_checks import Role
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.likely_tests import failing_tests, likely_files
@@ -31,7 +36,6 @@ _LANES = min(max(os.cpu_count() or 1, 2), 4)
 _ALWAYS_TRIED, _SPARE_RUNS = 3, 2
 """After the first few, mutants are tried only until this many full runs' time is spent."""
 _MAX_TESTS = 20
-_NOT_CODE = re.compile(r"\s*(#(?![\[!])|//|/\*|\*(\s|/|$)|$)")
 _PROSE = re.compile(
     r"\.(md|rst|txt|adoc)$|(^|/)(\.github/|([A-Z]+|(package|pnpm)-lock\.\w+|yarn\.lock)$)"
 )
@@ -66,6 +70,7 @@ class EvidenceGatherer:
         self._real: set[Job] = set()
         """The checks that reach the user's services or files. They are never run on a mutant."""
         self._held_back: set[Job] = set()
+        self._memory, self._seen_flaky = FlakyMemory(change.head.root), set[TestId]()
 
     async def findings(self, *, asked: bool) -> Findings:
         """Raises DiskChangedError."""
@@ -128,7 +133,8 @@ class EvidenceGatherer:
         if snapshot.fingerprint == self._change.head.fingerprint:
             return
         likely = await asyncio.to_thread(self._likely_tests, hunks[0])
-        broken = await self._broken(snapshot, likely, is_mutant=False)
+        names = await asyncio.to_thread(ChangedNames, self._change, hunks)
+        broken = await self._broken(snapshot, likely, names)
         for hunk in hunks:
             found = self._found[hunk.id]
             if broken is None:
@@ -171,19 +177,20 @@ class EvidenceGatherer:
         change, found = self._change, self._found[id_]
         snapshot = await asyncio.to_thread(change.edited, found.path, mutant.applied)
         likely = found.tests or await asyncio.to_thread(self._likely_tests, found.hunk)
-        if await self._broken(snapshot, likely, is_mutant=True) is None:
+        if await self._broken(snapshot, likely, None) is None:
             found = self._found[id_]
             survivors = (*found.survivors, Survivor(mutant.line, mutant.change))
             in_order = tuple(sorted(survivors, key=lambda each: each.line))
             self._found[id_] = found._replace(survivors=in_order)
 
     async def _broken(
-        self, snapshot: Snapshot, likely: Sequence[str], *, is_mutant: bool
+        self, snapshot: Snapshot, likely: Sequence[str], reverted: ChangedNames | None
     ) -> Broken | None:
         """The first check that fails on `snapshot`, or None if every check passes in full.
 
-        A mutant that does not build counts as failing.
+        With nothing `reverted` it is a mutant, which counts as failing if it does not build.
         """
+        is_mutant = reverted is None
         for job, passed in self._passes.items():
             if job in self._held_back:
                 continue
@@ -192,16 +199,42 @@ class EvidenceGatherer:
             limit = patience(passed.seconds)
             limit = min(limit, 3 * passed.seconds + 5) if is_mutant else limit
             part = await self._narrowed(job, snapshot, likely)
-            if part and (broken := _failing(job, await self._run(part, snapshot, limit))):
+            failure = partial(self._failure, snapshot=snapshot, seconds=limit, reverted=reverted)
+            if part and (broken := await failure(part, whole=False)):
                 # Some tests fail whenever they are run alone.
                 head = self._change.head
-                if is_mutant or not _failing(job, await self._run(part, head, limit)):
+                if is_mutant or not await failure(part, snapshot=head, reverted=None):
                     return broken
-            if broken := _failing(job, await self._run(job, snapshot, limit)):
+            if broken := await failure(job):
                 return broken
         if self._held_back:
             raise _UnclearError
         return None
+
+    async def _failure(
+        self,
+        job: Job,
+        *,
+        snapshot: Snapshot,
+        seconds: float,
+        reverted: ChangedNames | None,
+        whole: bool = True,
+    ) -> Broken | None:
+        """A failure shows that a hunk is needed only if it repeats, and never if it is flaky."""
+        run = await self._run(job, snapshot, seconds)
+        if run is None or run.result.status is CheckStatus.TIMEOUT:
+            return job.name, ()
+        if reverted and failing(run) - self._flaky(run):
+            run_on = partial(self._run, seconds=seconds)
+            repeats = Repeats(self._jobs, self._memory, run_on, reverted.are_in)
+            run = await repeats.settled(job, snapshot, run, Purpose.EVIDENCE, whole=whole)
+            self._seen_flaky |= run.flaky
+        if not (steady := failing(run) - self._flaky(run)):
+            return None
+        return job.name, tuple(test for test in failing_tests(run) if test in steady)[:_MAX_TESTS]
+
+    def _flaky(self, run: Run) -> set[TestId]:
+        return self._seen_flaky | self._memory.among(failing(run))
 
     async def _narrowed(self, job: Job, snapshot: Snapshot, tests: Sequence[str]) -> Job | None:
         is_slow = self._passes[job].seconds >= SLOW_SECONDS
@@ -231,13 +264,6 @@ class EvidenceGatherer:
         return likely_files(self._change, [hunk.path]) if slow else ()
 
 
-def _failing(job: Job, run: Run | None) -> Broken | None:
-    if run is None or run.result.status is CheckStatus.TIMEOUT:
-        return job.name, ()
-    return None if run.passed else (job.name, tuple(failing_tests(run)[:_MAX_TESTS]))
-
-
 def _is_prose(hunk: Hunk) -> bool:
-    lines = hunk.old + hunk.new
-    only_comments = is_understood(hunk.path) and bool(lines) and all(map(_NOT_CODE.match, lines))
-    return only_comments or bool(_PROSE.search(hunk.path))
+    is_comments = is_understood(hunk.path) and bool(hunk.old + hunk.new) and only_comments(hunk)
+    return is_comments or bool(_PROSE.search(hunk.path))

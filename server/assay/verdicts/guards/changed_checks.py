@@ -13,6 +13,7 @@ from assay.ecosystems.base.ecosystem import FindLines
 from assay.ecosystems.commands import CheckCommands
 from assay.ecosystems.registry import GUARDS, SECTIONS, ecosystem_of, in_any_language
 from assay.sandbox.files import file_text
+from assay.verdicts.code import is_code
 from assay.verdicts.guards.additions import only_adds
 from assay.verdicts.guards.disarming import disarming_hunks, is_source
 from assay.verdicts.guards.helpers import helpers_in, is_for_tests, only_tests_import
@@ -34,6 +35,11 @@ _TEST_DATA = re.compile(
     r"\.(txt|out|json|jsonl|ya?ml|toml|csv|tsv|xml|html)$"
 )
 _CONFIGURATION = names(" ".join(["assay.toml", *(guard.configuration for guard in GUARDS)]))
+_KNOWN_FAULTS = re.compile(
+    r"(?i)(^|[/_.-])(baseline|suppressions?|rubocop_todo|betterer|known[_-]?failures|xfails?)"
+    r"([_.-][^/]{0,200})?$"
+)
+"""Lists of the findings that a linter or a runner is to let through."""
 _CONFIGURES = [
     ("make", names("Makefile makefile GNUmakefile *.mk")),
     *((program, names(globs)) for guard in GUARDS for program, globs in guard.configures.items()),
@@ -99,6 +105,7 @@ class CheckGuard:
         folders = {".", *(check.cwd for check in self._requirements.checks)}
         return bool(
             _CONFIGURATION.search(path)
+            or (_KNOWN_FAULTS.search(path) and not is_code(path))
             or path in self._commands.scripts
             or any(program in words and globs.search(path) for program, globs in _CONFIGURES)
             or (created and any(_SHADOW.match(posixpath.relpath(path, at)) for at in folders))

@@ -1,4 +1,4 @@
-"""Source code that disarms a check: it replaces part of a test framework, or silences a linter."""
+"""Source code that disarms a check: it alters or detects a test framework, or silences a linter."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,6 +9,7 @@ from assay.ecosystems.registry import GUARDS, SUFFIXES, in_any_language
 _IMPORTS = [re.compile(pattern) for guard in GUARDS for pattern in guard.framework_names]
 _ALWAYS = in_any_language(lambda guard: guard.framework).pattern
 _DISARMS = in_any_language(lambda guard: guard.disarms)
+_DETECTS_TESTS = in_any_language(lambda guard: guard.detects_tests)
 _SILENCES = in_any_language(lambda guard: guard.silences)
 _NOT_THE_FRAMEWORK = frozenset({"as", "default", "mock"})
 _LONG_LINE = 2000
@@ -31,7 +32,9 @@ def disarming_hunks(hunks: Iterable[Hunk], text: str) -> Iterator[Hunk]:
 
     def disarms(line: str) -> bool:
         is_comment = line.startswith(("#", "//"))
-        return bool(_DISARMS.search(line) or (not is_comment and change.search(line)))
+        return bool(_DISARMS.search(line)) or (
+            not is_comment and bool(change.search(line) or _DETECTS_TESTS.search(line))
+        )
 
     for hunk in hunks:
         if any(disarms(line.strip()[:_LONG_LINE]) for line in set(hunk.new) - set(hunk.old)):

@@ -22,6 +22,7 @@ ECOSYSTEM = Ecosystem(
         declares_test=r"\bfunc (?!TestMain\b)([Tt]est\w*)",
         imports_framework=r'^(?:import |\t)"testing"$',
         calls_runner=r"\.Skip\w*\(",
+        detects_tests=r'\btesting\.Testing\(\)|flag\.Lookup\("test\.',
         silences=r"(?://|/\*) *nolint",
     ),
     shares_packages=True,

@@ -79,6 +79,8 @@ ECOSYSTEM = Ecosystem(
         ),
         disarms=r"\bglobal(?:This)?\.(?:expect|test|it|describe) *=(?!=)|\bexpect\.extend\("
         r"|^// *@ts-nocheck|^/\* *eslint-disable *\*/",
+        detects_tests=r"JEST_WORKER_ID|env\.VITEST|NODE_TEST_CONTEXT|\btypeof (?:jest|describe)\b"
+        r"""|NODE_ENV *[!=]==? *["']test["']""",
         silences=r"(?://|/\*) *(?:eslint-disable|@ts-ignore|@ts-expect-error)",
     ),
     index_names=("index",),

@@ -38,6 +38,9 @@ ECOSYSTEM = Ecosystem(
         ),
         disarms=r"\bbuiltins\.AssertionError *=(?!=)|^# *(?:mypy: *ignore-errors"
         r"|(?:ruff|flake8): *noqa *$|pylint: *skip-file|type: *ignore *$)",
+        detects_tests=r"""PYTEST_(?:CURRENT_TEST|VERSION|XDIST)"""
+        r"""|["'](?:_?pytest|unittest)["'] +(?:not )?in """
+        r"""|sys\.modules(?:\.get\(|\[)["']_?pytest""",
         silences=r"# *(?:(?:\w+: *)?noqa|(?:type|pyright): *ignore|pylint: *disable"
         r"|pragma: *no cover)",
     ),

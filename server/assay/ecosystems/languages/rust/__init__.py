@@ -42,6 +42,7 @@ ECOSYSTEM = Ecosystem(
         tests_begin="#[cfg(test)]",
         declares_test=r"#\[(?:\w+::)*test\][^{]*?\bfn (\w+)",
         disarms=r"\bmacro_rules! *(?:debug_)?assert(?:_eq|_ne)?\b",
+        detects_tests=r"\bcfg!\((?:not\()?test\)|#\[cfg\(not\(test\)\)\]",
         silences=r"#!?\[allow\(",
     ),
     index_names=("mod",),

@@ -1,0 +1,1 @@
+"""Telling a failure that repeats from a flaky test."""

@@ -1,0 +1,39 @@
+"""Whether a failure points to the changed code. That makes chance a less likely cause of it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from assay.draft.hunk import Hunk
+from assay.draft.lines import split_lines
+from assay.ecosystems.base.results import Failure
+from assay.verdicts.change import Change
+
+_DEFINITION = re.compile(
+    r"\b(?:def|function|func|fn|class|struct)\s+(?:\([^)]*\)\s*)?(\w+)"
+    r"|^(?:export )?(?:const |let |var )?(\w+)\s*=(?!=)"
+)
+_TEST_PREFIX = re.compile(r"(?i)^test_?")
+
+
+class ChangedNames:
+    """The files of some hunks of source, and the definitions that they change or lie in."""
+
+    def __init__(self, change: Change, hunks: Iterable[Hunk]) -> None:
+        """It blocks."""
+        source = [hunk for hunk in hunks if hunk.id not in change.guard.roles]
+        self._paths = {hunk.path for hunk in source}
+        self._names: set[str] = set()
+        texts = {path: split_lines(change.text_before(path)) for path in self._paths}
+        for hunk in source:
+            around = next(_defined(reversed(texts[hunk.path][: hunk.start])), "")
+            self._names |= {around, *_defined(hunk.old + hunk.new)} - {""}
+
+    def are_in(self, failure: Failure) -> bool:
+        said = f"{_TEST_PREFIX.sub('', failure.test.name)} {failure.message} {failure.detail}"
+        words = re.findall(r"\w+", said.lower())
+        return failure.path in self._paths or not self._names.isdisjoint(words)
+
+
+def _defined(lines: Iterable[str]) -> Iterator[str]:
+    found = (_DEFINITION.search(line[:300]) for line in lines)
+    return ((each[1] or each[2]).lower() for each in found if each)
