@@ -1,16 +1,20 @@
 """A task's message history, which is append-only until the context window fills."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 
-from assay.agent import prompts
+from assay.agent import prompts, skills, user_images
 from assay.agent.reading import digest
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
-from assay.models.conversation import Message, Reply, ToolMessage, UserText
+from assay.models.conversation import Message, Reply, ToolMessage, UserText, images_in
+from assay.models.images import Image, with_labels
 from assay.task.records import Shown
 
 _CHARS_PER_TOKEN = 3.5
+_IMAGE_CHARS = 6000
+"""An image takes about as many tokens as this much text."""
 _FIXED_TOKENS = 1500
 """About what the system prompt and the tool list take."""
 
@@ -18,6 +22,18 @@ _FIXED_TOKENS = 1500
 def append(bench: Workbench, message: UserText | ToolMessage) -> None:
     """Redact a message and add it. Once it has been sent, it can never be changed."""
     bench.task.work.history.append(replace(message, text=sendable(bench, message.text)))
+
+
+def append_with_images(bench: Workbench, text: str) -> None:
+    """Add text, with the user's images that are not yet in the history."""
+    images = unsent_images(bench)
+    unnamed = [image for image in images if image.label not in text]
+    append(bench, UserText(with_labels(text, unnamed), images))
+
+
+def unsent_images(bench: Workbench) -> tuple[Image, ...]:
+    said = [message for message in bench.task.work.history if isinstance(message, UserText)]
+    return user_images.unsent(bench, {image for message in said for image in message.images})
 
 
 def sendable(bench: Workbench, text: str) -> str:
@@ -47,8 +63,13 @@ def estimated_tokens(history: list[Message]) -> int:
             if message.usage.input_tokens:
                 return message.usage.total + int(chars / _CHARS_PER_TOKEN)
             chars += sum(len(json.dumps(call.arguments)) for call in message.calls)
-        chars += len(message.text)
+        chars += len(message.text) + _IMAGE_CHARS * len(images_in(message))
     return _FIXED_TOKENS + int(chars / _CHARS_PER_TOKEN)
+
+
+def users_words(inbox: Sequence[str]) -> str:
+    """The follow-ups in an inbox, without news that quotes files."""
+    return "\n".join(each for each in inbox if each.startswith(prompts.STEERING.format(text="")))
 
 
 async def take_news(bench: Workbench) -> str:
@@ -67,4 +88,4 @@ async def take_news(bench: Workbench) -> str:
     news, task.work.inbox = [*task.work.inbox], ()
     if edited and not news:
         news.append(f"The user has changed these files since you read them: {', '.join(edited)}.")
-    return "\n\n".join(news)
+    return "\n\n".join([*news, await skills.invoked(bench, news)]).rstrip()

@@ -99,7 +99,25 @@ CUT_OFF = (
     "Your reply reached its length limit, so none of its calls ran. Take a smaller step, such as "
     "a shorter edit."
 )
-UNREADABLE = "Your tool call could not be read, so it did not run. Send it again as valid JSON."
+UNREADABLE = (
+    "Your tool call could not be read, so it did not run. Send it again as a tool call, with its "
+    "arguments as valid JSON, and not as code in your text."
+)
+STOPPED = (
+    "The endpoint stopped your reply before its end ({why}), so none of its calls ran. Take a "
+    "smaller step, with less thinking and no long quotation."
+)
+SUMMARISE = (
+    "Your context window is nearly full, so this conversation will be replaced by a summary that "
+    "you write now. You will still have the task, your plan, your diff and the last failures. Call "
+    "no tool, not even finish. In at most {words} words, write what else you will need: what you "
+    "found and where (files, names, lines), what you tried that failed and why, what you ruled "
+    "out, whatever still matters in your earlier notes, and your next step."
+)
+SKILL_FILES = (
+    "\n\n[This skill's folder is {place}, and its other files are: {files}. Read one with "
+    "use_skill's file argument. Run a script with run_command, by its path in that folder.]"
+)
 EMPTY_REPLY = (
     "Your reply was empty, or its tool call was not valid JSON. Go on with the task by calling a "
     "tool."
@@ -232,13 +250,16 @@ HEADINGS = {
     "standard": "What decides the task",
     "rules": "The project's own rules for agents, from {name}",
     "selection": "Where the user is: {path}, lines {first} to {last}",
+    "skills": "Skills. If one fits the task, load it with use_skill first",
+    "skill": "The skill {name}, which the user asks you to follow",
+    "notes": "Notes on your earlier turns, which no longer fit. Read a file again if in doubt",
     "diagnostics": "Diagnostics",
     "open": "Files open in the editor",
     "map": "Map of the repository",
     "file": "All of {path}",
     "excerpt": "Excerpt of {path}, from line {line}",
     "instructions": "What the user has said since",
-    "plan": "Your plan so far. Your earlier turns no longer fit, so read a file again if in doubt",
+    "plan": "Your plan so far",
     "rejections": "Changes that the user rejected",
     "diff": "Your changes so far",
     "verdict": "The last run of the checks",

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from assay.agent import prompts, rules
+from assay.agent import prompts, rules, skills
 from assay.agent.failures import cut
 from assay.agent.prompts import data, section
 from assay.agent.reading import digest, glimpse, locate, numbered
@@ -42,6 +42,8 @@ async def opening(bench: Workbench, repo_map: RepoMap) -> str:
         section("context", "\n\n".join(description.context)),
         section("standard", _requirements(task)),
         await _rules(bench),
+        await skills.catalogue(bench),
+        await skills.invoked(bench, [description.objective, *task.review.instructions]),
         await _selection(bench),
         await _mentioned(bench, files),
         section("diagnostics", _data(bench, "\n".join(description.diagnostics))),
@@ -179,9 +181,20 @@ def _progress(bench: Workbench) -> str:
         checks = [_as_new(check) for check in (task.verdict.checks if task.verdict else ())]
         return told + section("verdict", prompts.failures(checks, _SHORT_ACCOUNT).strip())
     last = task.verdict and prompts.verdict(task.verdict, bench.room, task.on_draft.stale)
+    told += section("notes", _notes(bench))
     told += section("plan", checklist(task.work.plan))
     told += section("diff", _data(bench, readable_patch(task.draft, task.live.undo)))
     return told + section("verdict", last or "")
+
+
+def _notes(bench: Workbench) -> str:
+    work = bench.task.work
+    if not work.notes:
+        return ""
+    read = ", ".join(path for path, seen in work.shown.items() if not seen.glimpsed)
+    used = f"\nSkills that you used, and may need to load again: {', '.join(work.skills)}"
+    files = f"\nFiles that you have seen: {cut(read, bench.room // 8)}" if read else ""
+    return _data(bench, work.notes + files + (used if work.skills else ""))
 
 
 def _as_new(check: CheckResult) -> CheckResult:

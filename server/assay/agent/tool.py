@@ -14,6 +14,7 @@ from pydantic import BeforeValidator, ValidationError
 from assay.core.errors import AssayError
 from assay.core.signatures import arguments_of
 from assay.models.conversation import ToolSpec
+from assay.models.images import Image
 from assay.task.records import Ending
 
 T = TypeVar("T")
@@ -42,7 +43,7 @@ class ToolOutcome(NamedTuple):
     ending: Ending | None = None
     halts: bool = False
     """The turn's other calls were made without knowing this, and must not run."""
-    image: str = ""
+    images: tuple[Image, ...] = ()
 
 
 class Effect(Enum):
@@ -74,6 +75,8 @@ class Tool:
     exact: bool = False
     """Small models invent arguments and repeat a refused call, so unknown ones are passed over,
     unless the call would do harm without one such as `append` or `cwd`."""
+    only_in_tasks: bool = False
+    """It is not offered to a program that has a loop of its own, and so its own such tool."""
 
     @cached_property
     def offer(self) -> ToolSpec:

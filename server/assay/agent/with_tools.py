@@ -26,6 +26,7 @@ _CORRECTIONS = {
     Stop.DONE: prompts.EMPTY_REPLY,
     Stop.CUT_OFF: prompts.CUT_OFF,
     Stop.UNREADABLE: prompts.UNREADABLE,
+    Stop.STOPPED: prompts.STOPPED,
 }
 
 
@@ -75,7 +76,7 @@ class WithTools:
                 unseen = unseen or "this turn brought rules that your edits must follow"
             text = done.text + found
             text += self._footer(reply.calls) if call is reply.calls[-1] else ""
-            history.append(self._bench, ToolMessage(call.id, text, done.is_error, done.image))
+            history.append(self._bench, ToolMessage(call.id, text, done.is_error, done.images))
         return halt.ending if halt else None
 
     def _no_calls(self, reply: Reply) -> Finished | Ending | None:
@@ -87,8 +88,10 @@ class WithTools:
             self._corrections += 1
             if self._corrections > MAX_CORRECTIONS:
                 reason = "The model's replies were empty, unreadable or cut off."
+                if reply.stop is not Stop.DONE and reply.stop_reason:
+                    reason += f" The last one ended with {one_line(reply.stop_reason)}."
                 return Ending(Outcome.EXHAUSTED, reason)
-            self._say(_CORRECTIONS[reply.stop])
+            self._say(_CORRECTIONS[reply.stop].format(why=one_line(reply.stop_reason)))
             return None
         if not (task.description.ask or self._reminded) and (
             said.endswith("?") or not task.changed

@@ -16,6 +16,8 @@ PathLike = str | os.PathLike[str]
 Texts = str | Iterable[str]
 Entries = str | Mapping[str, Any] | Iterable[str | Mapping[str, Any]]
 """Checks or cases, each a string or a table as a task file has them."""
+Images = PathLike | bytes | Iterable[PathLike | bytes]
+"""Each is a file's path, its bytes or a `data:` URL."""
 ModelFunction = Callable[..., Any]
 
 

@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Any
 
 from assay.api.background import BackgroundEngine, Errands
-from assay.api.options import Entries, ModelFunction, PathLike, Texts, read_options
+from assay.api.options import Entries, Images, ModelFunction, PathLike, Texts, read_options
 from assay.engine.checking.own_changes import VerifyRequest, verify_change
 from assay.engine.engine import Engine
 from assay.engine.reports.result import Result, change_result
@@ -37,6 +37,7 @@ def run(
     apply: bool = False,
     evidence: bool = False,
     race: int | None = None,
+    images: Images = (),
 ) -> Result:
     """Run one task to its end. No file changes unless `apply` is set and the outcome is passed.
 

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from assay.api.hosted import HostedTask, blocking
-from assay.api.options import Entries, ModelFunction, PathLike, Texts, read_options
+from assay.api.options import Entries, Images, ModelFunction, PathLike, Texts, read_options
 from assay.core.errors import AssayError
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.questions import Question
-from assay.engine.running.request import TaskRequest
+from assay.engine.running.request import TaskRequest, read_images
+from assay.models.function import FunctionModel
 from assay.task import events as inner
 from assay.task.events import Answer, QuestionKind
 from assay.verdicts.evaluator import Evaluator
@@ -74,6 +75,7 @@ class Session(HostedTask):
         settings: Mapping[str, Any] | None = None,
         approval: Literal["hunks", "plan", "steps"] | None = None,
         race: int | None = None,
+        images: Images = (),
     ) -> None:
         folder, request = read_options(locals())
         self._engine = Engine(self._on_event, askable=set(QuestionKind))
@@ -115,9 +117,16 @@ class Session(HostedTask):
         self._reply(Answer(True, text))
 
     @blocking
-    async def follow_up(self, text: str) -> None:
+    async def follow_up(self, text: str, images: Images = ()) -> None:
         """Steer the task, or set it to work again on the same draft if it has ended."""
-        self._handle.follow_up(text)
+        self._handle.follow_up(text, images=read_images(images))
+
+    @blocking
+    async def set_model(self, model: str | ModelFunction) -> None:
+        """Use another model, by its name or as a function, from the task's next call on."""
+        if not (isinstance(model, str) or callable(model)):
+            raise AssayError(f"`model` is {model!r}. Pass a model's name, or a function.")
+        await self._handle.set_model(model if isinstance(model, str) else FunctionModel(model))
 
     def cancel(self) -> None:
         """Stop the task and its processes. Its hunks are kept."""

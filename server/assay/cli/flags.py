@@ -41,6 +41,10 @@ Commands = Annotated[str | None, Option(metavar="MODE", help="ask, never or isol
 Agent = Annotated[
     str | None, Option(metavar="NAME", help="claude, codex, opencode or an ACP agent's command.")
 ]
+Model = Annotated[str | None, Option(metavar="NAME", help="The model for this task, from now on.")]
+Images = Annotated[
+    list[Path] | None, Option("--image", metavar="PATH", help="An image to send to the model.")
+]
 ModelFunction = Annotated[
     str | None, Option(metavar="MODULE:FUNCTION", help="Use a Python function as the model.")
 ]

@@ -124,6 +124,8 @@ class Settings:
     review: Literal["inline", "confirm"] = "inline"
     deny_commands: tuple[str, ...] = ()
     secret_files: tuple[str, ...] = ()
+    allow_hosts: tuple[str, ...] = ()
+    """Hosts that `fetch_url` may read without asking."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", self.model or PROVIDERS[self.provider])
@@ -131,7 +133,7 @@ class Settings:
 
 USER_ONLY = frozenset(
     {"provider", "base_url", "prices", "approval", "review", "isolation", "check_on_save"}
-    | {"api", "commands", "race", "agent", "mcp_servers"}
+    | {"api", "commands", "race", "agent", "mcp_servers", "allow_hosts"}
 )
 """Settings that a project's files may never choose."""
 

@@ -24,7 +24,7 @@ _ABOVE_ZERO = frozenset(
     | {"context_window", "model_timeout", "timeout"}
 )
 _GLOBS = frozenset({"test_files", "secret_files", "paths", "artifacts"})
-_LISTS = ADDITIVE | _GLOBS | {"writable", "readable"}
+_LISTS = ADDITIVE | _GLOBS | {"writable", "readable", "allow_hosts"}
 _LARGEST = 10**12
 _MAX_RACE = 10
 _A_SIZE = 'a size in quotes, such as "2GB" or "500MB"'
@@ -136,6 +136,8 @@ def _expected(key: str, written: Any, value: Any) -> str | None:
         return "text with no NUL in it"
     if key in _ABOVE_ZERO and not value > 0:
         return "a number above zero"
+    if key == "allow_hosts" and not all(host.strip() and "/" not in host for host in value):
+        return 'hosts with no scheme or path, such as "docs.python.org" or "*.readthedocs.io"'
     if key == "race" and not 1 <= value <= _MAX_RACE:
         return f"a number from 1 to {_MAX_RACE}"
     if type(value) in (int, float) and (type(written) is bool or not 0 <= value <= _LARGEST):

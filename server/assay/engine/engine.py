@@ -30,6 +30,7 @@ from assay.engine.running.driving import warm_agent
 from assay.engine.running.request import TaskRequest
 from assay.engine.running.worker import Worker
 from assay.models.connect import warm
+from assay.models.images import require_few_enough, with_labels
 from assay.store.journal import Journal
 from assay.store.moves import find_task
 from assay.system.background import BackgroundTasks
@@ -110,6 +111,7 @@ class Engine:
         """Make a task without starting it. Front doors use `start`."""
         if not request.description.objective.strip():
             raise AssayError("The task is empty. Say what you want done.")
+        require_few_enough(images := request.description.images)
         project = self.project(root)
         while True:
             tag = secrets.token_hex(3)
@@ -122,7 +124,7 @@ class Engine:
         store = TaskStore(task, JournalWriter(journal))
         worker = Worker(project, task, request, store, in_editor=bool(self._editor))
         self._adopt(worker)
-        task.emit(EventKind.USER, request.description.objective)
+        task.emit(EventKind.USER, with_labels(request.description.objective, images))
         return worker
 
     def start(self, root: Path, request: TaskRequest) -> TaskHandle:

@@ -17,6 +17,7 @@ from assay.engine.review.delivery import Delivery
 from assay.engine.review.tracker import Tracker
 from assay.engine.running.worker import Worker
 from assay.models.conversation import Model, Reply, ToolCall
+from assay.models.images import Image, require_few_enough, with_labels
 from assay.task.events import EventKind
 from assay.task.preview import preview
 from assay.task.records import UNFINISHED, Outcome, Rejection, SelectedLines
@@ -75,7 +76,7 @@ class TaskHandle:
         if worker.running:
             return
         with worker.store.claimed():
-            worker.request = replace(worker.request, settings=settings, model=model)
+            worker.take(replace(worker.request, settings=settings, model=model))
         await task.live.sync()
         if task.setup.has_model and task.status.outcome in UNFINISHED:
             worker.start()
@@ -83,8 +84,24 @@ class TaskHandle:
         await self._tracker.refresh()
         self._tracker.invalidate_verdict()
 
-    def follow_up(self, text: str, at: SelectedLines | None = None) -> None:
+    async def set_model(self, model: str | Model) -> None:
+        """Use another model from the next call on. An empty name goes back to the settings'."""
+        worker = self._worker
+        if worker.settings.agent or (self._task.work.agent and not worker.bench):
+            raise AssayError("An external agent works on this task, and chooses its own model.")
+        name, function = (model, None) if isinstance(model, str) else ("", model)
+        worker.request = replace(worker.request, model=function)
+        self._task.setup.choose_model(name)
+        await worker.store.save()
+
+    def follow_up(
+        self, text: str, at: SelectedLines | None = None, images: Sequence[Image] = ()
+    ) -> None:
         """Steer a running task, or continue one that has ended."""
+        if images:
+            require_few_enough([*self._task.images, *images])
+            self._task.review.images += tuple(images)
+            self._task.work.takes_no_images, text = "", with_labels(text, images).strip()
         about = f"On {at.path}:{at.start + 1}-{at.end}: " if at else ""
         self._say(text, prompts.STEERING.format(text=about + text), about)
 

@@ -10,7 +10,7 @@ from typing import cast
 from assay.agent import prompts
 from assay.agent.dispatch import dispatch
 from assay.agent.tool import ToolOutcome
-from assay.agent.tools.registry import offers, only_looks
+from assay.agent.tools.registry import offers_to_other_loops, only_looks
 from assay.core.errors import AssayError
 from assay.core.text import one_line
 from assay.engine.engine import Engine
@@ -42,7 +42,7 @@ class ToolResult:
 
 
 def every_tool() -> Sequence[ToolSpec]:
-    return offers()
+    return offers_to_other_loops()
 
 
 def instructions(request: TaskRequest) -> str:

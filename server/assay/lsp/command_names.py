@@ -4,4 +4,5 @@ COMMANDS = (
     *("start", "accept", "reject", "followUp", "cancel", "resume", "undo", "check", "trust"),
     *("status", "answer", "fix", "tasks", "show", "draft", "comment", "agree"),
     *("transcript", "open", "doctor", "files", "verify", "agents", "allow"),
+    *("setModel", "skills"),
 )

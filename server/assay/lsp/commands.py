@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic.alias_generators import to_snake
 
 from assay.config.validate import validate_settings
+from assay.context.skills import find_skills
 from assay.core.errors import AssayError
 from assay.core.text import one_line
 from assay.engine.checking.doctor import agents, check_setup
@@ -24,7 +25,7 @@ from assay.engine.reports.result import change_result
 from assay.engine.review.allowing import allow
 from assay.engine.running.request import TaskRequest
 from assay.lsp import pages
-from assay.lsp.arguments import Range, Texts, parse
+from assay.lsp.arguments import Attachments, Range, Texts, images_of, parse
 from assay.lsp.client import Client
 from assay.lsp.command_names import COMMANDS
 from assay.lsp.edits import draft_texts
@@ -66,13 +67,19 @@ class Commands:
         comment: str | None = None,
         ask: bool = False,
         race: int | None = None,
+        model: str | None = None,
+        images: Attachments = (),
     ) -> Json:
         root = self._root(uri)
         at = _selection(root, uri, range)
-        description = TaskDescription(task, criteria, (), at, diagnostics, ask, comment or None)
+        description = TaskDescription(
+            task, criteria, (), at, diagnostics, ask, comment or None, images_of(images)
+        )
         requirements = Requirements(cases=tuple(map(parse_case, cases)), targets=targets)
         request = TaskRequest(
-            description, requirements, validate_settings({"race": race}, "assay.start")
+            description,
+            requirements,
+            validate_settings({"race": race, "model": model}, "assay.start"),
         )
         return {"task": self._engine.start(root, request).id}
 
@@ -93,13 +100,23 @@ class Commands:
         await self._engine.attend(self._task(task, uri)).agree()
 
     async def follow_up(
-        self, text: str, task: str | None = None, uri: str | None = None, range: Range | None = None
+        self,
+        text: str,
+        task: str | None = None,
+        uri: str | None = None,
+        range: Range | None = None,
+        images: Attachments = (),
     ) -> Json:
         if task:
             handle = await self._engine.open(*self._root_and_id(task, uri))
         else:
             handle = self._engine.attend(self._task(task, uri))
-        handle.follow_up(text, _selection(handle.root, uri, range))
+        handle.follow_up(text, _selection(handle.root, uri, range), images_of(images))
+        return {"task": handle.id}
+
+    async def set_model(self, model: str, task: str | None = None, uri: str | None = None) -> Json:
+        handle = await self._engine.open(*self._root_and_id(task, uri))
+        await handle.set_model(model)
         return {"task": handle.id}
 
     async def cancel(self, task: str | None = None, uri: str | None = None) -> None:
@@ -205,6 +222,15 @@ class Commands:
         listed = await project.workspace.files()
         files = await asyncio.to_thread(lambda: [f for f in listed if not secrets.hides(f)])
         return {"root": self._documents.uri_of(project.root), "files": files}
+
+    async def skills(self, uri: str | None = None) -> list[Json]:
+        project, uri_of = self._engine.project(self._root(uri)), self._documents.uri_of
+        secrets = project.secrets((await project.settings(needs_checks=False)).settings)
+        return [
+            {"name": s.name, "description": s.description, "hint": s.hint, "uri": uri_of(s.file)}
+            for s in await asyncio.to_thread(find_skills, project.root, secrets.hides)
+            if s.for_user
+        ]
 
     async def show(
         self,

@@ -15,12 +15,14 @@ from assay.models.conversation import (
     ToolMessage,
     ToolSpec,
     WordKind,
+    images_in,
     never_empty,
 )
-from assay.models.failures import RejectedError, TransientError
+from assay.models.failures import RejectedError
 from assay.models.opaque import opaque_fields
 from assay.models.remote import RemoteModel
 from assay.models.shapes import Json, action_format, openai_tools, openai_usage
+from assay.models.stops import stop_for
 from assay.models.think_tags import split_thinking
 
 END: Json = {"end": "[DONE]"}
@@ -28,13 +30,6 @@ END: Json = {"end": "[DONE]"}
 _WIRE = "openai"
 _TURN_FIELDS = ("role", "content", "refusal", "tool_calls", "index")
 _CALL_FIELDS = ("id", "type", "function", "index")
-_STOPS = {
-    **dict.fromkeys(("stop", "tool_calls", "function_call", "eos", "eos_token"), Stop.DONE),
-    **dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), Stop.DONE),
-    **dict.fromkeys(("length", "model_length", "max_tokens"), Stop.CUT_OFF),
-    "content_filter": Stop.REFUSED,
-    "malformed_function_call": Stop.UNREADABLE,
-}
 _BARE_TURNS = "turns that lack reasoning_content"
 
 
@@ -104,8 +99,7 @@ class ChatModel(RemoteModel):
         is_whole = all(call.is_whole for call in calls) and bool(calls or text)
         if reason is None and is_whole and events[-1] is END:
             reason = "stop"
-        if not (stop := _STOPS.get(str(reason).lower())):
-            raise TransientError.ended(reason)
+        stop = stop_for(reason)
         fields = opaque_fields(deltas, _TURN_FIELDS)
         extras = {c.id: found for c in calls if (found := opaque_fields(c.fragments, _CALL_FIELDS))}
         reply = Reply(
@@ -114,6 +108,7 @@ class ChatModel(RemoteModel):
             reasoning="".join(piece for kind, piece in said if kind == "thinking") or thought,
             usage=openai_usage(_last(events, "usage") or {}, "prompt_tokens", "completion_tokens"),
             wire={_WIRE: {"fields": fields, "extras": extras}} if fields or extras else {},
+            stop_reason=str(reason),
         )
         return with_calls(reply, [read_call(c.id, c.name, "".join(c.pieces)) for c in calls])
 
@@ -129,18 +124,17 @@ def write_messages(request: Request, refused: Container[str] = ()) -> list[Json]
             turns.append(_assistant(message, refused))
         elif isinstance(message, ToolMessage):
             turns.append({"role": "tool", "tool_call_id": message.call_id, "content": text})
-            if message.image:
-                images.append({"type": "image_url", "image_url": {"url": message.image}})
         elif turns[-1]["role"] == "user":
             # Many chat templates insist that the user and the assistant take turns.
             turns[-1]["content"] += f"\n\n{text}"
         else:
             turns.append({"role": "user", "content": text})
+        images += [{"type": "image_url", "image_url": {"url": i.url}} for i in images_in(message)]
     return _with_images(turns, images)
 
 
 def _with_images(turns: list[Json], images: list[Json]) -> list[Json]:
-    """A tool's result holds only text, so its image goes in the user's turn after it."""
+    """Images go in the user's turn. A tool's result holds only text, so one may be added."""
     if images:
         said = turns.pop()["content"] if turns[-1]["role"] == "user" else "From the results above:"
         turns.append({"role": "user", "content": [{"type": "text", "text": said}, *images]})

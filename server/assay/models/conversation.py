@@ -1,12 +1,14 @@
 """Provider-neutral messages, and the interface of a model."""
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import astuple, dataclass, field, replace
 from enum import StrEnum
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple, Protocol
 
 from assay.core.errors import AssayError
+from assay.models.images import Image
 
 
 def never_empty(text: str) -> str:
@@ -55,6 +57,8 @@ class Stop(StrEnum):
     UNREADABLE = "unreadable"
     """It tried to call a tool, and the call cannot be read."""
     REFUSED = "refused"
+    STOPPED = "stopped"
+    """The endpoint ended it for another reason, such as a deadline."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ class UserText:
     """Text for the model, from the user or from Assay."""
 
     text: str
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,8 @@ class Reply:
     """JSON that the adapter needs to send this turn back unchanged, such as signed thinking."""
     listed_cost: float | None = None
     """US dollars by the table of prices, if the model is in it."""
+    stop_reason: str = ""
+    """The endpoint's own word for why the reply ended."""
 
 
 @dataclass(frozen=True)
@@ -86,11 +93,28 @@ class ToolMessage:
     call_id: str
     text: str
     is_error: bool = False
-    image: str = ""
-    """A picture that goes with the text, as a `data:` URL."""
+    images: tuple[Image, ...] = ()
 
 
 Message = UserText | Reply | ToolMessage
+
+
+def images_in(message: Message) -> tuple[Image, ...]:
+    return () if isinstance(message, Reply) else message.images
+
+
+def unseen(message: Message, only: Container[Image] | None = None) -> Message:
+    """The message without its images, or those in `only`, for a model that cannot take them."""
+    kept = tuple(each for each in images_in(message) if only is not None and each not in only)
+    if isinstance(message, Reply) or kept == message.images:
+        return message
+    return replace(message, text=f"{message.text}\nYou cannot be shown this image.", images=kept)
+
+
+def new_user_images(messages: Sequence[Message]) -> list[Image]:
+    """The user's images that the model has not replied to yet."""
+    new = takewhile(lambda message: not isinstance(message, Reply), reversed(messages))
+    return [image for message in new if isinstance(message, UserText) for image in message.images]
 
 
 class Request(NamedTuple):
@@ -108,6 +132,10 @@ class ModelError(AssayError):
 
 class ContextFullError(ModelError):
     """The prompt does not fit the model's context window."""
+
+
+class ImageRefusedError(ModelError):
+    """The model cannot be sent an image that the user has just attached."""
 
 
 WordKind = Literal["text", "thinking"]

@@ -5,6 +5,7 @@ import time
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from assay.core.text import count
 from assay.models.conversation import ContextFullError, ModelError
 from assay.models.provider import Provider
 from assay.redaction.messages import redact_message
@@ -18,6 +19,7 @@ _TOO_LONG = (
 )
 _NO_CREDIT = r"(?i)insufficient_quota|credit balance|billing_error|spend_limit|API usage limits"
 NEEDS_RESPONSES = r"(?i)(use|only \w+ in) /?v1/responses|use the Responses API"
+_IMAGES = r"(?i)image|vision|multi-?modal|mmproj"
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
     "invalid_prompt": 400,
@@ -43,8 +45,17 @@ class TransientError(Exception):
 
     @classmethod
     def ended(cls, reason: object) -> "TransientError":
-        """The error for a reply whose stop reason is missing or unknown."""
+        """The error for a reply whose stop reason is missing, or is a failure of the server."""
         return cls("ended its reply early" + (f" ({reason!s:.80})" if reason else ""))
+
+    def too_long_to_wait(self) -> ModelError:
+        seconds = round(self.retry_after or 0)
+        size, unit = (3600, "hour") if seconds >= 3600 else (60, "minute")
+        wait = f"{count(round(seconds / size), unit)} ({seconds} s)"
+        return ModelError(
+            f"The model endpoint {self}, and asks for a wait of {wait}. "
+            "Resume the task after that, or with another model."
+        )
 
 
 class RejectedError(Exception):
@@ -69,6 +80,17 @@ class RejectedError(Exception):
 
     def mentions(self, pattern: str) -> bool:
         return re.search(pattern, self._words) is not None
+
+    def names_images(self, model: str) -> bool:
+        """Whether it is about images. A model's own name may have `vision` in it."""
+        words = self._words.replace(model, "")
+        return self.status not in (401, 429) and re.search(_IMAGES, words) is not None
+
+    @property
+    def is_about_content(self) -> bool:
+        """Whether something in the request was refused, with no cause that Assay knows."""
+        is_known = self.is_too_long or self.mentions(_NO_CREDIT) or self.mentions(NEEDS_RESPONSES)
+        return self.status == 413 or (self.status in (400, 415, 422) and not is_known)
 
 
 def _wait(retry_after: str | None) -> float | None:

@@ -7,9 +7,20 @@ from typing import Any
 
 from assay.models.calls import read_object, with_calls
 from assay.models.chat_api import write_messages
-from assay.models.conversation import ModelError, OnDelta, OnRetry, Reply, Request, Stop
+from assay.models.conversation import (
+    ImageRefusedError,
+    ModelError,
+    OnDelta,
+    OnRetry,
+    Reply,
+    Request,
+    Stop,
+    UserText,
+    new_user_images,
+    unseen,
+)
 from assay.models.prices import with_usage
-from assay.models.printed import as_call, unseen, with_printed_call, without_tools
+from assay.models.printed import as_call, with_printed_call, without_tools
 from assay.models.shapes import openai_tools
 from assay.models.think_tags import split_thinking
 from assay.system.callbacks import call_back
@@ -37,12 +48,17 @@ class FunctionModel:
         self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None = None
     ) -> Reply:
         arguments: tuple[Any, ...]
-        request = request._replace(messages=[*map(unseen, request.messages)])
         if self._takes_prompt:
+            if new_user_images(request.messages):
+                raise ImageRefusedError("A model function that takes one prompt takes no images.")
+            request = request._replace(messages=[*map(unseen, request.messages)])
             turns = write_messages(without_tools(request))
             prompt = "".join(f"## {turn['role']}\n{turn['content']}\n\n" for turn in turns)
             arguments = (f"{prompt}## assistant\n",)
         else:
+            # A function may expect text alone, unless its own user has attached an image.
+            messages = [m if isinstance(m, UserText) else unseen(m) for m in request.messages]
+            request = request._replace(messages=messages)
             arguments = (write_messages(request), openai_tools(request.tools))
         try:
             result = await call_back(self._function, *arguments)

@@ -10,7 +10,6 @@ from assay.models.conversation import (
     Message,
     Reply,
     Request,
-    Stop,
     ToolCall,
     ToolMessage,
     ToolSpec,
@@ -18,18 +17,14 @@ from assay.models.conversation import (
     WordKind,
     never_empty,
 )
-from assay.models.failures import RejectedError, TransientError
+from assay.models.failures import RejectedError
+from assay.models.images import Image
 from assay.models.remote import RemoteModel
 from assay.models.shapes import Json, anthropic_tools
+from assay.models.stops import stop_for
 
 _WIRE = "anthropic"
 _GROWING = ("text", "thinking", "signature", "partial_json")
-_STOPS = {
-    **dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), Stop.DONE),
-    "max_tokens": Stop.CUT_OFF,
-    "refusal": Stop.REFUSED,
-    "schema_enforcement_failed": Stop.UNREADABLE,
-}
 
 
 class MessagesModel(RemoteModel):
@@ -75,12 +70,12 @@ class MessagesModel(RemoteModel):
         reason, usage = _ending(events)
         if reason == "model_context_window_exceeded":
             raise ContextFullError("The reply ran into the end of the model's context window.")
-        if reason not in _STOPS:
-            raise TransientError.ended(reason)
+        stop = stop_for(reason)
         blocks = _blocks(events)
         reply = Reply(
             text="\n".join(block["text"] for block in blocks if block.get("text")),
-            stop=_STOPS[reason],
+            stop=stop,
+            stop_reason=str(reason),
             reasoning="\n".join(block["thinking"] for block in blocks if block.get("thinking")),
             usage=usage,
             wire={_WIRE: list(_kept(blocks))},
@@ -111,13 +106,11 @@ def _content(message: Message) -> list[Json]:
     if isinstance(message, ToolMessage):
         result: Json = {"type": "tool_result", "tool_use_id": portable_id(message.call_id)}
         result["content"] = never_empty(message.text)
-        if message.image:
-            kind, _, data = message.image.removeprefix("data:").partition(";base64,")
-            source = {"type": "base64", "media_type": kind, "data": data}
-            result["content"] = [_text_block(message.text), {"type": "image", "source": source}]
+        if message.images:
+            result["content"] = [_text_block(message.text), *map(_image_block, message.images)]
         return [result | {"is_error": True} if message.is_error else result]
     if not isinstance(message, Reply):
-        return [_text_block(message.text)]
+        return [*map(_image_block, message.images), _text_block(message.text)]
     calls = {call.id: call for call in message.calls}
     prose = [_text_block(message.text)] if message.text.strip() else []
     blocks = []
@@ -132,6 +125,11 @@ def _content(message: Message) -> list[Json]:
 
 def _text_block(text: str) -> Json:
     return {"type": "text", "text": never_empty(text)}
+
+
+def _image_block(image: Image) -> Json:
+    source = {"type": "base64", "media_type": image.media_type, "data": image.base64}
+    return {"type": "image", "source": source}
 
 
 def _use_block(call: ToolCall) -> Json:

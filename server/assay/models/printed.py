@@ -17,7 +17,9 @@ from assay.models.conversation import (
     ToolMessage,
     ToolSpec,
     UserText,
+    unseen,
 )
+from assay.models.python_calls import with_python_calls
 from assay.models.shapes import Json, openai_tools
 
 _compact = partial(json.dumps, ensure_ascii=False)
@@ -62,18 +64,18 @@ def _turns(messages: Sequence[Message]) -> Iterator[Message]:
             yield message
 
 
-def unseen(message: Message) -> Message:
-    """The message without its image, for a model that cannot take images."""
-    if isinstance(message, ToolMessage) and message.image:
-        return replace(message, text=f"{message.text}\nYou cannot be shown this image.", image="")
-    return message
-
-
 def with_printed_call(reply: Reply, tools: Sequence[ToolSpec]) -> Reply:
     """`reply`, with the last well-formed call in its text moved into `calls`, in linear time."""
     if reply.calls or reply.stop is not Stop.DONE or not tools:
         return reply
     known = {tool.name: tool for tool in tools}
+    if (as_python := with_python_calls(reply, known)).calls:
+        return as_python
+    as_json = _with_json_call(reply, known)
+    return as_python if as_json is reply else as_json
+
+
+def _with_json_call(reply: Reply, known: Mapping[str, ToolSpec]) -> Reply:
     text = reply.text
     marked = _MISTRAL_CALL.search(text)
     if marked and not _OBJECT_START.search(text, 0, marked.start()):  # Or it is an argument's text.

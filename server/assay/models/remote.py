@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,19 +11,25 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from assay.models.conversation import (
+    ImageRefusedError,
     Message,
     ModelError,
     OnDelta,
     OnRetry,
     Reply,
     Request,
+    Stop,
     ToolMessage,
     ToolSpec,
     WordKind,
+    images_in,
+    new_user_images,
+    unseen,
 )
 from assay.models.failures import NEEDS_RESPONSES, RejectedError, TransientError, explain
+from assay.models.images import Image
 from assay.models.prices import Listing, with_usage
-from assay.models.printed import unseen, with_printed_call, without_tools
+from assay.models.printed import with_printed_call, without_tools
 from assay.models.probe import ServedModel, probe
 from assay.models.provider import Provider
 from assay.models.shapes import Json
@@ -33,11 +40,11 @@ if TYPE_CHECKING:
 
 WAITS: tuple[float, ...] = (0.5, 1, 2, 4, 8, 16)
 """Seconds before each retry, unless the endpoint says how long to wait."""
-LONGEST_WAIT = 60
+LONGEST_WAIT = 120
+"""If the endpoint asks for more seconds than this, the task stops and says so."""
 _SMALL_REPLY_TOKENS = 1000
 _RACING_TEMPERATURE = 0.7
 """At 0, the drafts of a race would all be the same."""
-_NO_IMAGES = r"(?i)image|vision|multi-?modal|mmproj"
 _NO_TOOLS = (
     r"(?i)(not|n't) support (tool|function)|tools? (use |calling )?(is |are )?not supported"
     r"|--jinja|--enable-auto-tool-choice|--tool-call-parser|endpoints found that support tool"
@@ -63,7 +70,8 @@ class RemoteModel(ABC):
         self._offered: set[str] = set()
         self._dropped: set[str] = set()
         self._rejected_wires: set[str] = set()
-        self._rejected_images: set[str] = set()
+        self._rejected_images: set[Image] = set()
+        self._rejected_tools: set[str] = set()
 
     @abstractmethod
     def _body(self, request: Request, actions: Sequence[ToolSpec]) -> Json:
@@ -137,7 +145,9 @@ class RemoteModel(ABC):
                 return await self.attempt(request, on_retry, on_delta)
             except TransientError as error:
                 asked, jittered = error.retry_after, usual * random.uniform(0.75, 1)
-                wait = jittered if asked is None else min(asked, LONGEST_WAIT)
+                if asked is not None and asked > LONGEST_WAIT:
+                    raise error.too_long_to_wait() from None
+                wait = jittered if asked is None else asked
                 when = f"Retry {number} of {len(WAITS)} in {wait:.1f} s."
                 on_retry(f"The model endpoint {error}. {when}")
             await asyncio.sleep(wait)
@@ -150,8 +160,12 @@ class RemoteModel(ABC):
 
     async def attempt(self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None) -> Reply:
         """Try once, dropping any parameters that are rejected. Raises `TransientError`."""
+        if new_user_images(request.messages) and not (await self._served_model()).takes_images:
+            raise ImageRefusedError(f"The model {self._settings.model} takes no images.")
         while True:
             is_native = await self._has_native_tools()
+            tools = [tool for tool in request.tools if tool.name not in self._rejected_tools]
+            request = request._replace(tools=tools)
             sent = request if is_native else without_tools(request)
             sent = sent._replace(messages=[*map(self._without_rejected_parts, sent.messages)])
             body = self._body(sent, () if is_native else request.tools)
@@ -170,6 +184,8 @@ class RemoteModel(ABC):
             reply = self._read(events, request)
         if self.reads_printed_calls or not is_native:
             reply = with_printed_call(reply, request.tools)
+        elif not reply.calls and _is_only_a_printed_call(reply, request.tools):
+            reply = replace(reply, stop=Stop.UNREADABLE)
         if self._served and self._served.is_provisional and not self._has_replied:
             self._served = None
         self._has_replied = True
@@ -202,20 +218,39 @@ class RemoteModel(ABC):
             }
             self._rejected_wires |= wires
             return "the thinking of earlier turns" if wires else None
-        return self._drop_parameter(rejection, request)
+        return self._drop_parameter(rejection, request) or self._drop_tool(rejection, request)
+
+    def _drop_tool(self, rejection: RejectedError, request: Request) -> str | None:
+        """Stop offering an MCP server's tool if the error names it, or its place in the list."""
+        for place, tool in enumerate(request.tools):
+            named = rf"(tools|function_declarations)[.\[]{place}\b|\b{re.escape(tool.name)}\b"
+            if "__" in tool.name and rejection.mentions(named):
+                self._rejected_tools.add(tool.name)
+                return f"the tool {tool.name}"
+        return None
 
     def _drop_image(self, rejection: RejectedError, request: Request) -> str | None:
-        """Stop sending the newest image, if the error may be about images, or its size."""
-        images = [m.image for m in request.messages if isinstance(m, ToolMessage) and m.image]
-        refused = rejection.status in (400, 415, 422) and not rejection.is_too_long
-        if images and (refused or rejection.status == 413 or rejection.mentions(_NO_IMAGES)):
+        """Stop sending the newest image, if the error may be about images, or its size.
+
+        The task may depend on one that the user has just attached, so that raises instead.
+        """
+        is_named = rejection.names_images(self._settings.model)
+        if not (is_named or rejection.is_about_content):
+            return None
+        new = new_user_images(request.messages)
+        suspects = (m for m in request.messages if is_named or isinstance(m, ToolMessage))
+        if images := [image for m in suspects for image in images_in(m) if image not in new]:
             self._rejected_images.add(images[-1])
             return "this image"
+        if new:
+            raise ImageRefusedError(
+                f"The model {self._settings.model} refused the request with the image "
+                f"(HTTP {rejection.status}: {rejection.message}). It may take no images."
+            )
         return None
 
     def _without_rejected_parts(self, message: Message) -> Message:
-        if isinstance(message, ToolMessage) and message.image in self._rejected_images:
-            return unseen(message)
+        message = unseen(message, self._rejected_images)
         void = self._rejected_wires
         if void and isinstance(message, Reply) and json.dumps(message.wire) in void:
             return replace(message, wire={})
@@ -223,6 +258,11 @@ class RemoteModel(ABC):
 
     async def close(self) -> None:
         await self._transport.close()
+
+
+def _is_only_a_printed_call(reply: Reply, tools: Sequence[ToolSpec]) -> bool:
+    printed = with_printed_call(reply, tools)
+    return bool(printed.calls) and not printed.text
 
 
 @contextmanager

@@ -14,18 +14,14 @@ from assay.models.conversation import (
     ToolMessage,
     ToolSpec,
     WordKind,
+    images_in,
     never_empty,
 )
-from assay.models.failures import TransientError
 from assay.models.remote import RemoteModel
 from assay.models.shapes import Json, action_format, openai_tools, openai_usage
+from assay.models.stops import stop_for
 
 _WIRE = "responses"
-_STOPS = {
-    "completed": Stop.DONE,
-    "max_output_tokens": Stop.CUT_OFF,
-    "content_filter": Stop.REFUSED,
-}
 _WORDS: dict[str, WordKind] = {
     "response.output_text.delta": "text",
     "response.refusal.delta": "text",
@@ -71,14 +67,14 @@ class ResponsesModel(RemoteModel):
     def _read(self, events: Sequence[Json], request: Request) -> Reply:
         last: Json = next((e["response"] for e in reversed(events) if "response" in e), {})
         reason = (last.get("incomplete_details") or {}).get("reason") or last.get("status")
-        if reason not in _STOPS:
-            raise TransientError.ended(None if reason == "in_progress" else reason)
+        stop = stop_for(reason)
         done = [e["item"] for e in events if e.get("type") == "response.output_item.done"]
-        items = done or last["output"]
+        items = done or last.get("output") or []
         refusal = _said(items, "refusal", "refusal")
         reply = Reply(
             text=_said(items, "output_text") or refusal,
-            stop=Stop.REFUSED if refusal else _STOPS[reason],
+            stop=Stop.REFUSED if refusal else stop,
+            stop_reason=str(reason),
             reasoning=_said(items, "summary_text") or _said(items, "reasoning_text"),
             usage=openai_usage(last.get("usage") or {}, "input_tokens", "output_tokens"),
         )
@@ -92,11 +88,14 @@ class ResponsesModel(RemoteModel):
 
 def _items(message: Message) -> Iterator[Json]:
     text = never_empty(message.text)
+    images = [
+        {"type": "input_image", "image_url": image.url, "detail": "auto"}
+        for image in images_in(message)
+    ]
+    content = [{"type": "input_text", "text": text}, *images] if images else text
     if isinstance(message, ToolMessage):
         call_id = portable_id(message.call_id)
-        image = {"type": "input_image", "image_url": message.image, "detail": "auto"}
-        output = [{"type": "input_text", "text": text}, image] if message.image else text
-        yield {"type": "function_call_output", "call_id": call_id, "output": output}
+        yield {"type": "function_call_output", "call_id": call_id, "output": content}
     elif isinstance(message, Reply):
         calls = {call.id: call for call in message.calls}
         prose = [{"role": "assistant", "content": text}] if message.text or not calls else []
@@ -107,7 +106,7 @@ def _items(message: Message) -> Iterator[Json]:
                 yield item | _call_item(calls.pop(item["call_id"]))
         yield from map(_call_item, calls.values())
     else:
-        yield {"role": "user", "content": text}
+        yield {"role": "user", "content": content}
 
 
 def _call_item(call: ToolCall) -> Json:

@@ -1,9 +1,10 @@
 """Tool schemas and token counts in each provider's shape."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from assay.models.conversation import ToolSpec, Usage
+from assay.models.references import without_references
 
 Json = dict[str, Any]
 
@@ -43,20 +44,4 @@ def _described(tool: ToolSpec, schema_key: str) -> Json:
 
 
 def _parameters(tool: ToolSpec) -> Json:
-    """The schema with its references written out, since chat templates do not follow them."""
-    schema = {"type": "object", "properties": {}, **tool.schema}
-    definitions = {f"#/$defs/{name}": value for name, value in schema.pop("$defs", {}).items()}
-    return dict(_inline(schema, definitions))
-
-
-def _inline(node: Any, definitions: Mapping[str, Any]) -> Any:
-    if isinstance(node, list | tuple):
-        return [_inline(item, definitions) for item in node]
-    if not isinstance(node, Mapping):
-        return node
-    if isinstance(target := node.get("$ref"), str):
-        # A definition that refers to itself finds nothing the second time, and allows anything.
-        others = {name: value for name, value in definitions.items() if name != target}
-        beside = {key: value for key, value in node.items() if key != "$ref"}
-        return _inline({**definitions.get(target, {}), **beside}, others)
-    return {key: _inline(value, definitions) for key, value in node.items()}
+    return {"type": "object", "properties": {}, **without_references(tool.schema)}

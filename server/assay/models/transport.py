@@ -24,6 +24,9 @@ from assay.redaction.messages import redact_message
 
 _CONNECT_TIMEOUT = 10
 _PAGE_TIMEOUT = 10
+_ONLY_HEARTBEATS = 600
+"""Seconds for which a stream may be kept open with no content, as it is during long thinking."""
+_HEARTBEATS = ("ping", "keepalive", "keep_alive", "heartbeat", "response.in_progress")
 _PUBLIC_HEADERS = frozenset(
     {"host", "accept", "accept-encoding", "connection", "user-agent", "transfer-encoding"}
     | {"content-type", "content-length", "anthropic-version", "anthropic-beta"}
@@ -49,6 +52,22 @@ def _proxies() -> str:
     return " and ".join(name for name, url in os.environ.items() if url and name.lower() in names)
 
 
+def _is_heartbeat(event: Json) -> bool:
+    """Whether an event only keeps the connection open: a ping, or a chunk with nothing in it."""
+    if "type" in event:
+        return event["type"] in _HEARTBEATS
+    return not any(
+        choice.get("finish_reason")
+        or any(value for key, value in (choice.get("delta") or {}).items() if key != "role")
+        for choice in event.get("choices") or ()
+    )
+
+
+def _stalled(seconds: float) -> TransientError:
+    remedy = "If the model is only slow, raise the model_timeout setting."
+    return TransientError(f"was silent for {seconds:g} s", remedy=remedy)
+
+
 class Transport:
     """An SDK's client. It uses the generic `post`, as the typed methods are slow on long chats."""
 
@@ -58,6 +77,7 @@ class Transport:
         is_local = provider.is_local
         # A model on this machine's CPU can read a prompt for many minutes before its first word.
         self._silence = provider.settings.model_timeout or (3600 if is_local else 120)
+        self._idle = provider.settings.model_timeout or max(self._silence, _ONLY_HEARTBEATS)
         try:
             http_client = self._sdk.DefaultAsyncHttpxClient(
                 verify=_ssl_context(),
@@ -100,6 +120,8 @@ class Transport:
             raise RejectedError(error.status_code, error.body, retry_after) from None
         except (self._sdk.APIConnectionError, httpx2.RequestError) as error:
             raise self._connection_error(error) from None
+        except TimeoutError:
+            raise _stalled(self._idle) from None
         except (json.JSONDecodeError, UnicodeDecodeError):
             raise TransientError("sent a broken event") from None
 
@@ -125,14 +147,19 @@ class Transport:
     async def _events(self, stream: Any, on_event: Callable[[Json], None]) -> list[Json]:
         kind = stream.response.headers.get("content-type", "")
         events = []
-        async for event in self._provider.events(stream):
-            if not isinstance(event, dict):
-                raise TransientError("sent a broken event")
-            holder = event["response"] if event.get("type") == "response.failed" else event
-            if holder.get("error") or event.get("type") == "error":
-                raise RejectedError(200, holder)
-            events.append(event)
-            on_event(event)
+        now = asyncio.get_running_loop().time
+        # The client's own timeout is put off by any byte, even of a ping.
+        async with asyncio.timeout(self._idle) as deadline:
+            async for event in self._provider.events(stream):
+                if not isinstance(event, dict):
+                    raise TransientError("sent a broken event")
+                holder = event["response"] if event.get("type") == "response.failed" else event
+                if holder.get("error") or event.get("type") == "error":
+                    raise RejectedError(200, holder)
+                events.append(event)
+                on_event(event)
+                if not (_is_heartbeat(event) or deadline.expired()):
+                    deadline.reschedule(now() + self._idle)
         if not events and ("html" in kind or "json" in kind):
             raise ModelError(
                 f"{self.address} sent {kind} in place of an event stream. "
@@ -155,10 +182,7 @@ class Transport:
                 return TransientError(what, remedy=remedy)
             return ModelError(f"The model endpoint {what}. {remedy}")
         if isinstance(cause, httpx2.TimeoutException):
-            return TransientError(
-                f"was silent for {self._silence:g} s",
-                remedy="If the model is only slow, raise the model_timeout setting.",
-            )
+            return _stalled(self._silence)
         return TransientError("closed the connection")
 
     async def page(self, path: str, body: Json | None = None) -> Json:

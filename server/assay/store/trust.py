@@ -40,11 +40,21 @@ class Trust:
         self._grant({"command": command})
 
     def remembered(self) -> list[str]:
+        return self._granted("command")
+
+    def hosts(self) -> list[str]:
+        """The hosts whose pages the model may read without asking."""
+        return self._granted("host")
+
+    def allow_host(self, host: str) -> None:
+        self._grant({"host": host})
+
+    def _granted(self, kind: str) -> list[str]:
         grants = []
         for file in sorted(self._file({}).parent.glob("*.json")):
             with suppress(OSError, ValueError):
                 grants.append(json.loads(file.read_bytes()))
-        return [grant["command"] for grant in grants if "command" in grant]
+        return [grant[kind] for grant in grants if kind in grant]
 
     def allows_isolated(self) -> bool:
         """Whether the model may run any command that cannot reach the network or the files."""

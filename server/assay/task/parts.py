@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from assay.models.conversation import Message, Usage
+from assay.models.images import Image
 from assay.task.budget import Budget
 from assay.task.plan import Step
 from assay.task.records import Attempt, Ending, Outcome, Phase, Rejection, Shown
@@ -23,6 +24,13 @@ class Setup:
     """False when another program calls the tools, or the task only runs `fix` commands."""
     draft_of: str | None = None
     """For a draft that was kept from a race, the id of the task that it raced for."""
+    chosen_model: str = ""
+    """A model that the user named for this task alone."""
+    chosen_over: str = ""
+    """The provider and model that the settings named at the time."""
+
+    def choose_model(self, name: str) -> None:
+        self.chosen_model, self.chosen_over = name.strip(), ""
 
 
 @dataclass(slots=True)
@@ -84,6 +92,14 @@ class Work:
     agent: str = ""
     """The external agent that has worked on the task, if one has."""
     agent_session: str = ""
+    notes: str = ""
+    """What the model learned in earlier conversations, which no longer fit its window."""
+    skills: tuple[str, ...] = ()
+    """The names of the skills that have been used."""
+    hosts: tuple[str, ...] = ()
+    """Those whose pages the user has let this task read."""
+    takes_no_images: str = ""
+    """The model or agent that refused the user's images, if one did."""
 
 
 @dataclass(slots=True)
@@ -92,6 +108,8 @@ class Review:
 
     instructions: tuple[str, ...] = ()
     """The user's follow-ups and comments."""
+    images: tuple[Image, ...] = ()
+    """Those that came with follow-ups, or were named with `@`."""
     rejections: tuple[Rejection, ...] = ()
     agreement: Agreement = field(default_factory=Agreement)
     accepted: int = 0

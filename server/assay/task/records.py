@@ -7,6 +7,7 @@ from typing import NamedTuple
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk
 from assay.draft.lines import unified
+from assay.models.images import Image
 from assay.verdicts.verdict import Verdict, VerdictStatus
 
 
@@ -64,6 +65,7 @@ class TaskDescription:
     ask: bool = False
     comment: str | None = None
     """An `assay:` comment in the selection's file, whose removal is still to be proposed."""
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass, field
 
 from assay.draft.draft import Draft
+from assay.models.images import Image
 from assay.task.events import Detail, EventKind, TaskEvent, VerdictExcerpt
 from assay.task.parts import Budgets, EvidenceSearch, Review, Setup, Spending, TaskStatus, Work
 from assay.task.records import Outcome, Phase, TaskDescription
@@ -45,6 +46,11 @@ class Task:
     @property
     def draft(self) -> Draft:
         return self.live.draft
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        """All that the user has attached."""
+        return tuple(dict.fromkeys(self.description.images + self.review.images))
 
     @property
     def changed(self) -> bool:

@@ -14,6 +14,7 @@ from tests.support.endpoint import (
     malformed_call,
     max_tokens,
     overload,
+    recording,
     refusal,
     say,
     stall,
@@ -68,6 +69,32 @@ def test_unreadable_replies_are_corrected_a_bounded_number_of_times(calc, endpoi
 
     assert (result["outcome"], len(endpoint.requests)) == ("exhausted", 4)
     assert "could not be read" in endpoint.requests[1].last
+
+
+def _stopped(provider, reason):
+    usage = {"prompt_tokens": 600, "input_tokens": 600}
+    if provider == "openai":
+        event = {"choices": [{"delta": {}, "finish_reason": reason}], "usage": usage}
+    else:
+        response = {"incomplete_details": {"reason": reason}, "output": [], "usage": usage}
+        event = {"type": "response.incomplete", "response": response}
+    return recording(f"data: {json.dumps(event)}\n\n".encode())
+
+
+@pytest.mark.parametrize(
+    ("provider", "reason", "told"),
+    [
+        ("openai", "function_call_filter: MALFORMED_FUNCTION_CALL", "could not be read"),
+        ("responses", "reasoning_deadline_exceeded", "(reasoning_deadline_exceeded)"),
+    ],
+)
+def test_a_reply_that_the_endpoint_stops_is_counted(calc, endpoint, assay, provider, reason, told):
+    endpoint.script(*[_stopped(provider, reason)] * 7)
+
+    result = assay.json("run", "Fix add", "--max-tokens", "1000", env=endpoint.env(provider))
+
+    assert (result["outcome"], result["usage"]["input_tokens"]) == ("exhausted", 1200)
+    assert told in endpoint.requests[1].last
 
 
 def test_a_model_without_native_tools_acts_in_json(calc, assay):

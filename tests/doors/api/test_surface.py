@@ -15,17 +15,18 @@ TASK = (
     "max_steps=None, max_tokens=None, max_cost=None, settings=None"
 )
 SIGNATURES = {
-    "run": f"({TASK}, apply=False, evidence=False, race=None)",
+    "run": f"({TASK}, apply=False, evidence=False, race=None, images=())",
     "verify": "(*, root=None, base='HEAD', staged=False, checks=(), targets=(), "
     "allow_test_changes=False, evidence=False, settings=None)",
-    "Session": f"({TASK}, approval=None, race=None)",
+    "Session": f"({TASK}, approval=None, race=None, images=())",
     "Session.task": "property",
     "Session.events": "(self)",
     "Session.next_action": "(self)",
     "Session.approve": "(self)",
     "Session.reject": "(self, feedback='')",
     "Session.answer": "(self, text)",
-    "Session.follow_up": "(self, text)",
+    "Session.follow_up": "(self, text, images=())",
+    "Session.set_model": "(self, model)",
     "Session.cancel": "(self)",
     "Session.result": "(self)",
     "Session.apply": "(self, *, force=False)",

@@ -59,6 +59,36 @@ def test_results_are_data_and_a_failing_server_costs_a_warning(
     assert "notes__" not in endpoint.requests[-1].text
 
 
+@pytest.mark.parametrize("provider", ["anthropic", "openai"])
+def test_odd_tools_are_adapted_and_a_changed_list_is_followed(calc, endpoint, assay, provider):
+    command = [sys.executable, str(Path(__file__).with_name("odd_server.py"))]
+    settings = f"command = {json.dumps(command)}\nallow = ['a.b', 'a_b', 'chart', 'unlock']"
+    write(user_file().parent, {"config.toml": f"[mcp_servers.odd]\n{settings}"})
+
+    def offered(request):
+        tools = (each.get("function", each) for each in request.body["tools"])
+        return {t["name"]: t.get("parameters") or t["input_schema"] for t in tools}
+
+    def call_both(request):
+        return [call(name) for name in offered(request) if name.startswith("odd__a_b")]
+
+    endpoint.script(call_both, call("odd__chart"), call("odd__unlock"), fix())
+
+    done = assay.json("run", "Fix add", env=endpoint.env(provider))
+
+    first, both, chart, unlocked = endpoint.requests
+    schemas = offered(first)
+    assert {*schemas["odd__either"]["properties"]} == {"id", "name", "kind"}
+    assert schemas["odd__either"]["required"] == ["kind"]
+    assert schemas["odd__untyped"]["properties"] == {"ids": {"type": "array", "items": {}}}
+    assert [*schemas["odd__refs"]["properties"].values()] == [{"enum": ["red"]}] * 2
+    assert "called a.b" in both.last and "called a_b" in both.last
+    assert '{"rows": 3}' in chart.last and chart.last.count("iVBORw0KGg") == 2
+    assert "odd__late" in offered(unlocked) and "called unlock" in unlocked.last
+    assert done["outcome"] == "passed"
+    assert [name in " ".join(done["warnings"]) for name in ("brackets", "scalar")] == [True, True]
+
+
 async def test_a_call_over_http_asks_first(calc, endpoint, launch, tmp_path):
     endpoint.script(*(call("web__save", path=str(tmp_path / name)) for name in "ab"), fix())
     with subprocess.Popen([*SERVER, "http"], stdout=subprocess.PIPE) as server:

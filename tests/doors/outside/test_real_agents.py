@@ -80,6 +80,13 @@ def test_a_fix_arrives_as_hunks_and_the_workspace_stays_as_it_was(calc, offline,
     assert tree(calc) == before and not (tmp_path / "ran").exists()
 
 
+def test_codex_signs_in_with_a_key_from_the_environment(calc, offline):
+    write(offline.home, {".codex/config.toml": f'openai_base_url = "{offline.endpoint.url}/v1"'})
+    offline.endpoint.script(*map(ASSAYS_TOOL["codex"], [read(), plan(), edit()]), say("It adds."))
+
+    assert _assay(offline, calc, "run", "Fix add", "--agent", "codex")["outcome"] == "passed"
+
+
 @pytest.mark.parametrize("name, remedy", [("claude", "Run `claude`"), ("codex", "codex login")])
 def test_signed_out(calc, offline, name, remedy):
     (offline.home / ".codex/config.toml").unlink()

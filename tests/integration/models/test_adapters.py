@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from assay.models import remote
 from assay.models.conversation import ContextFullError, ModelError, Stop, ToolMessage, UserText
 from tests.integration.models.talk import ask, calls
 from tests.support import endpoint as fake
 from tests.support.endpoint import Endpoint, call, say, status
+from tests.support.endpoint.turns import Heartbeats
 
 READ = call("read_file", path="a.py")
 WAS_READ = [("read_file", {"path": "a.py"})]
@@ -63,7 +63,7 @@ async def test_a_bad_reply_has_no_calls_and_is_valid_history(
 @pytest.mark.parametrize(
     "fault",
     [
-        status(429, retry_after=86400),
+        status(429, retry_after=0),
         status(529),
         status(500, retry_after="soon"),
         fake.overload(),
@@ -74,8 +74,7 @@ async def test_a_bad_reply_has_no_calls_and_is_valid_history(
         fake.recording(b"event: message_start\ndata: [1]\n\n"),
     ],
 )
-async def test_a_passing_fault_is_retried_aloud(endpoint, model_for, provider, fault, monkeypatch):
-    monkeypatch.setattr(remote, "LONGEST_WAIT", 0)
+async def test_a_passing_fault_is_retried_aloud(endpoint, model_for, provider, fault):
     endpoint.script(fault, READ)
     told = []
     assert calls(await ask(await model_for(provider), told=told)) == WAS_READ
@@ -89,6 +88,26 @@ async def test_a_stall_is_retried_and_names_its_setting(endpoint, model_for, pro
     with pytest.raises(ModelError, match=r"silent for 0\.1 s.*model_timeout"):
         await ask(await model_for(provider, model_timeout=0.1), told=told)
     assert len(told) == 2
+
+
+@pytest.mark.parametrize(
+    "beat",
+    [
+        b'event: ping\ndata: {"type": "ping"}\n\n',
+        b": keep-alive\n\n",
+        b'data: {"choices": [{"delta": {"role": "assistant", "content": ""}}]}\n\n',
+    ],
+)
+async def test_a_stream_of_nothing_but_pings_times_out(endpoint, model_for, provider, beat):
+    endpoint.script(*[Heartbeats(beat)] * 3)
+    with pytest.raises(ModelError, match=r"silent for 0\.1 s"):
+        await ask(await model_for(provider, model_timeout=0.1))
+
+
+async def test_a_long_wait_is_named_and_not_cut_short(endpoint, model_for, provider):
+    endpoint.script(status(429, retry_after=3600))
+    with pytest.raises(ModelError, match=r"a wait of 1 hour \(3600 s\)"):
+        await ask(await model_for(provider))
 
 
 async def test_retries_are_bounded(endpoint, model_for, provider):
@@ -271,7 +290,7 @@ async def test_words_are_passed_on_as_they_arrive(endpoint, model_for, provider)
 
 
 @pytest.mark.parametrize("reason", ["error", "pause_turn", "never_seen_before"])
-async def test_an_odd_reason_for_stopping_is_never_a_reply(endpoint, model_for, provider, reason):
+async def test_an_odd_reason_for_stopping_is_never_an_answer(endpoint, model_for, provider, reason):
     ending = {
         "type": "message_delta",
         "delta": {"stop_reason": reason},
@@ -279,8 +298,12 @@ async def test_an_odd_reason_for_stopping_is_never_a_reply(endpoint, model_for, 
         "response": {"status": "incomplete", "incomplete_details": {"reason": reason}},
     }
     endpoint.script(*[fake.recording(f"event: x\ndata: {json.dumps(ending)}\n\n".encode())] * 3)
-    with pytest.raises(ModelError, match=rf"ended its reply early \({reason}\)"):
-        await ask(await model_for(provider))
+    if reason == "error":
+        with pytest.raises(ModelError, match=r"ended its reply early \(error\)"):
+            await ask(await model_for(provider))
+    else:
+        reply = await ask(await model_for(provider))
+        assert (reply.stop, reply.stop_reason, len(endpoint.requests)) == (Stop.STOPPED, reason, 1)
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "responses"])

@@ -30,6 +30,7 @@ def complaints(request, previous, thoughts):
     elif request.provider == "openai":
         yield from _chat_messages(request.messages)
     yield from _strict_tools(request.body.get("tools", []))
+    yield from _tools(request.body.get("tools", []), request.provider)
     if previous:
         yield from _changed_prefix(request, previous)
 
@@ -146,6 +147,25 @@ def is_json(text):
     except (TypeError, ValueError):
         return False
     return True
+
+
+def _tools(entries, provider):
+    tools = [tool for entry in entries if "name" in (tool := entry.get("function", entry))]
+    if len({tool["name"] for tool in tools}) < len(tools):
+        yield "tools: names must be unique"
+    for index, tool in enumerate(tools):
+        schema = tool.get("input_schema") or tool.get("parameters") or {"type": "object"}
+        if not (_ID.fullmatch(tool["name"]) and len(tool["name"]) <= 64):
+            yield f"tools.{index}.name is malformed"
+        if schema.get("type") != "object" or {"anyOf", "oneOf", "allOf"} & schema.keys():
+            yield f"tools.{index}: the top of a schema must be an object, with no alternatives"
+        if not all(re.fullmatch(r"[\w.-]{1,64}", name) for name in schema.get("properties", ())):
+            yield f"tools.{index}: a property's name is malformed"
+        for each in schema.get("properties", {}).values():
+            if isinstance(each.get("required"), bool):
+                yield f"tools.{index}: the schema must match JSON Schema 2020-12"
+            if provider != "anthropic" and each.get("type") == "array" and "items" not in each:
+                yield f"tools.{index}: an array's schema lacks items"
 
 
 def _strict_tools(tools):

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.endpoint import clouds, responses, rules, streams
 from tests.support.endpoint.received import Received
-from tests.support.endpoint.turns import Gate, Recording, Status, TooLong
+from tests.support.endpoint.turns import Gate, Heartbeats, Recording, Status, TooLong
 
 KEY = "dummy-key-for-the-fake-endpoint"
 _PROVIDERS = {
@@ -133,7 +133,7 @@ class Endpoint:
             return self._too_long(request)
         if isinstance(turn, Status) and turn.code == 400:
             self._previous[request.provider] = previous  # What it refused may be changed.
-        if isinstance(turn, Status | Recording):
+        if isinstance(turn, Status | Recording | Heartbeats):
             return turn
         caches = request.provider != "anthropic" or "cache_control" in request.body
         cached = previous.tokens if request.extends_previous and caches else 0
@@ -190,6 +190,10 @@ class _Handler(BaseHTTPRequestHandler):
             self._json(answer.code, error, answer.retry_after)
         elif isinstance(answer, Recording):
             self._stream(answer.data, None)
+        elif isinstance(answer, Heartbeats):
+            self._stream(answer.data, "cut")
+            while not self.server.endpoint.closing.wait(0.02):
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(answer.data), answer.data))
         elif request.cloud == "bedrock":
             events = streams.messages_stream(answer, body["model"])
             self._stream(clouds.aws_frames(events), answer.fault)

@@ -36,6 +36,13 @@ class Recording:
     data: bytes
 
 
+@dataclass(frozen=True)
+class Heartbeats:
+    """A stream that repeats `data`, and never sends anything else."""
+
+    data: bytes
+
+
 class TooLong:
     """The provider's own answer to a prompt that does not fit."""
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from assay.agent import attempts, history, prompts, rules, survey
+from assay.agent import attempts, history, prompts, rules, survey, user_images
 from assay.agent.dispatch import dispatch
 from assay.agent.external import instructions
 from assay.agent.external.connection import AgentConnection, started
@@ -24,6 +24,7 @@ from assay.context.repomap import RepoMap
 from assay.core.errors import AssayError
 from assay.models.calls import new_call_id
 from assay.models.conversation import Reply, ToolCall
+from assay.models.images import Image
 from assay.system.background import BackgroundTasks, cancel_once
 from assay.system.folders import cache_folder, make_private
 from assay.task.budget import Repetition
@@ -45,6 +46,7 @@ class ExternalAgent:
         self._calls, self._one_at_a_time = BackgroundTasks(), asyncio.Lock()
         self._updates = Updates(bench, self._calls, self._is_over)
         self._repetition = Repetition()
+        self._images_sent: set[Image] = set()
         self._ending: asyncio.Future[Ending] = asyncio.Future()
 
     async def survey(self) -> None:
@@ -92,8 +94,10 @@ class ExternalAgent:
         told, reminded = instructions.GO_ON, False
         if resumed:
             self._updates.paid = task.spent.cost
+            self._images_sent = {i for i in task.images if i.label not in "".join(task.work.inbox)}
         else:
             task.work.agent_session = ""
+            await user_images.add_mentioned(bench, task.description.objective)
             preface = instructions.QUESTION if task.description.ask else instructions.TASK
             preface = preface.format(tools=", ".join(task.work.tools))
             told = f"{preface}\n\n{await survey.opening(bench, self._repo_map)}"
@@ -123,7 +127,13 @@ class ExternalAgent:
     async def _turn(self, connection: AgentConnection, text: str) -> None:
         self._updates.said = ""
         self._task.wait_for("the agent")
-        turn = asyncio.create_task(connection.prompt(text))
+        images = user_images.unsent(self._bench, self._images_sent)
+        if images and not connection.takes_images:
+            raise user_images.refusal(
+                self._bench, f"The agent {self._agent.title} takes no images."
+            )
+        self._images_sent.update(images)
+        turn = asyncio.create_task(connection.prompt(text, images))
         try:
             either: list[asyncio.Future[Any]] = [turn, self._ending]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -192,11 +202,14 @@ class ExternalAgent:
         task.wait_for("the agent")
         await bench.save()
         await require_ready(bench)
-        return done._replace(text=text)
+        self._images_sent.update(images := user_images.unsent(bench, self._images_sent))
+        return done._replace(text=text, images=done.images + images)
 
     async def _with_news(self, text: str) -> str:
+        said = history.users_words(self._task.work.inbox)
         if news := await history.take_news(self._bench):
             self._repetition.reset()
+        await user_images.add_mentioned(self._bench, said)
         return history.sendable(self._bench, f"{text}\n\n{news}".rstrip())
 
     def _is_over(self) -> bool:

@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+import re
 import shutil
 import tempfile
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE
@@ -20,6 +21,7 @@ from assay.agent.external.processes import marked, stderr_tail
 from assay.agent.external.updates import Json, Updates
 from assay.core.errors import AssayError, SetupError
 from assay.core.text import one_line
+from assay.models.images import Image
 from assay.sandbox.process import APART, to_the_end
 from assay.system.background import cancel_once
 from assay.version import __version__
@@ -44,7 +46,7 @@ class AgentConnection:
         max_seconds: float | None,
     ) -> None:
         assert process.stdin and process.stdout
-        self.session = ""
+        self.session, self.takes_images = "", False
         self._agent, self._process, self._stderr = agent, process, stderr
         self._updates, self._max_seconds = updates, max_seconds
         self._connection = Connection(self._handle, process.stdin, process.stdout)
@@ -62,6 +64,25 @@ class AgentConnection:
         if answer.get("protocolVersion") != _VERSION:
             raise self._failure(f"does not speak version {_VERSION} of ACP.", "Update it")
         can = answer.get("agentCapabilities") or {}
+        self.takes_images = bool((can.get("promptCapabilities") or {}).get("image"))
+        try:
+            return await self._open_session(can, cwd, server, session)
+        except _SignedOutError:
+            if not await self._sign_in_with_key(answer.get("authMethods") or ()):
+                raise
+        return await self._open_session(can, cwd, server, session)
+
+    async def _sign_in_with_key(self, methods: Sequence[Json]) -> bool:
+        """Let the agent use a key from its own environment. Other methods need a person."""
+        for method in methods:
+            name, kind = str(method.get("id")), method.get("type")
+            if kind == "env_var" or (kind != "terminal" and re.search(r"(?i)api.?key", name)):
+                with suppress(_RefusedError, _SignedOutError):
+                    await self._request("authenticate", {"methodId": name})
+                    return True
+        return False
+
+    async def _open_session(self, can: Json, cwd: Path, server: Json, session: str) -> bool:
         resumes = (can.get("sessionCapabilities") or {}).get("resume") is not None
         params = {"cwd": str(cwd), "mcpServers": [server], "_meta": self._agent.meta}
         if session and (resumes or can.get("loadSession")):
@@ -76,10 +97,11 @@ class AgentConnection:
             await self._request("session/set_mode", mode)
         return resumed
 
-    async def prompt(self, text: str) -> Json:
+    async def prompt(self, text: str, images: Sequence[Image] = ()) -> Json:
         """One whole turn of the agent's."""
         self._in_turn = True
-        params = {"sessionId": self.session, "prompt": [{"type": "text", "text": text}]}
+        pictures = [{"type": "image", "data": i.base64, "mimeType": i.media_type} for i in images]
+        params = {"sessionId": self.session, "prompt": [{"type": "text", "text": text}, *pictures]}
         answer = await self._request("session/prompt", params, _TURN_SECONDS)
         self._in_turn = False
         return answer
@@ -125,7 +147,8 @@ class AgentConnection:
             return answer if isinstance(answer := asking.result(), Mapping) else {}
         except RequestError as error:
             if error.code == _SIGNED_OUT:
-                raise self._failure("is not signed in.", self._agent.sign_in) from error
+                failure = self._failure("is not signed in.", self._agent.sign_in)
+                raise _SignedOutError(failure) from error
             said = one_line(f"{error} {json.dumps(error.data) if error.data else ''}", 400)
             remedy = "Check that it is signed in and works by itself"
             raise _RefusedError(self._failure(f'failed: "{said}".', remedy)) from error
@@ -157,6 +180,10 @@ class AgentConnection:
             case _ if not is_notification:
                 raise RequestError.method_not_found(method)
         return None
+
+
+class _SignedOutError(AssayError):
+    """The agent needs to sign in first."""
 
 
 class _RefusedError(AssayError):

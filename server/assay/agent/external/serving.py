@@ -74,9 +74,8 @@ def _server(tools: Sequence[ToolSpec], call: Call) -> Server[Any]:
     async def on_call(_: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         done = await call(params.name, params.arguments or {})
         content: list[types.ContentBlock] = [types.TextContent(type="text", text=done.text)]
-        if done.image:
-            kind, _, data = done.image.removeprefix("data:").partition(";base64,")
-            content.append(types.ImageContent(type="image", data=data, mime_type=kind))
+        for image in done.images:
+            content.append(types.ImageContent(data=image.base64, mime_type=image.media_type))
         return types.CallToolResult(content=content, is_error=done.is_error)
 
     return Server("assay", version=__version__, on_list_tools=on_list, on_call_tool=on_call)

@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from assay.agent import prompts
+from assay.agent import prompts, skills
 from assay.agent.commands import run_on_draft
 from assay.agent.denylist import denying_rule
 from assay.agent.tool import Effect, tool
@@ -92,7 +92,8 @@ async def run_command(bench: Workbench, command: str, network: bool = False) -> 
         await _require_network(bench, command)
     else:
         await require_approval(bench, "Run this command on the draft?", command, on_draft=True)
-    to_run = Command(command, Check.timeout, policy=Policy(network), capture_changes=True)
+    policy = Policy(network, readable=await skills.folders_in_use(bench))
+    to_run = Command(command, Check.timeout, policy=policy, capture_changes=True)
     # A command may help the survey, but it is no way to edit before planning.
     execution, notes = await run_on_draft(bench, to_run, only=None if bench.task.work.plan else ())
     if execution.changed and not bench.task.work.plan:

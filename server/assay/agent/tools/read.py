@@ -1,8 +1,6 @@
 """Reading a file of the draft, or one that the checks wrote."""
 
 import asyncio
-import base64
-import re
 from pathlib import Path
 
 from assay.agent import prompts
@@ -12,15 +10,11 @@ from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.draft.lines import split_lines
 from assay.draft.notebook import notebook_in
+from assay.models.images import image_from_bytes, is_image
 from assay.task.records import Shown
 from assay.verdicts.artifacts import workspace_path
 from assay.workspace.content import decode, read_bytes
 
-_MAX_IMAGE_BYTES = 3_750_000
-"""In base64, the 5 MB that every provider takes."""
-_IMAGE = re.compile(
-    rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)", re.S
-)
 _CELLS = (
     "\nEdit this view of the notebook with edit_file. A line `# %% [new: code]` or `# %% [new: "
     "markdown]` begins a new cell. To delete or move a cell, delete or move its `# %%` line with "
@@ -83,13 +77,13 @@ async def _artifact(bench: Workbench, name: str, start_line: int | None) -> Tool
     data = await asyncio.to_thread(read_bytes, Path(file), path)
     if data is None:
         raise AssayError(f"{path} is no longer kept. Run the checks again.")
-    if kind := _IMAGE.match(data):
-        if len(data) > _MAX_IMAGE_BYTES:
-            raise AssayError(f"{path} is too large an image to show you.")
-        url = f"data:image/{kind.lastgroup};base64,{base64.b64encode(data).decode()}"
-        return ToolOutcome(
-            f"{path} is an image that the checks wrote. It is kept at {file}", image=url
-        )
+    if is_image(data):
+        try:
+            image = image_from_bytes(path, data)
+        except AssayError:
+            raise AssayError(f"{path} is too large an image to show you.") from None
+        said = f"{path} is an image that the checks wrote. It is kept at {file}"
+        return ToolOutcome(said, images=(image,))
     if name != file and path in await bench.files(recent_will_do=True):
         return None
     lines, start = split_lines(decode(data, path)[0]), max(start_line or 1, 1) - 1

@@ -3,7 +3,19 @@
 from collections.abc import Iterable
 
 from assay.agent.tool import Effect, Tool
-from assay.agent.tools import command, edit, end, plan, question, read, run_checks, search, symbol
+from assay.agent.tools import (
+    command,
+    edit,
+    end,
+    fetch,
+    plan,
+    question,
+    read,
+    run_checks,
+    search,
+    skill,
+    symbol,
+)
 from assay.agent.workbench import Workbench
 from assay.models.conversation import ToolSpec
 
@@ -14,6 +26,8 @@ TOOLS = {
         search.list_files,
         search.search,
         symbol.find_symbol,
+        skill.use_skill,
+        fetch.fetch_url,
         plan.set_plan,
         edit.edit_file,
         edit.write_file,
@@ -36,6 +50,10 @@ def tools_of(bench: Workbench | None) -> dict[str, Tool]:
 def offers(names: Iterable[str] = TOOLS, bench: Workbench | None = None) -> tuple[ToolSpec, ...]:
     tools = tools_of(bench)
     return tuple(tools[name].offer for name in names if name in tools)
+
+
+def offers_to_other_loops() -> tuple[ToolSpec, ...]:
+    return offers(name for name, tool in TOOLS.items() if not tool.only_in_tasks)
 
 
 def only_looks(name: str) -> bool:

@@ -14,12 +14,14 @@ from assay.cli.flags import (
     Checks,
     Commands,
     Evidence,
+    Images,
     Json,
     Latest,
     MaxAttempts,
     MaxCost,
     MaxSteps,
     MaxTokens,
+    Model,
     ModelFunction,
     Targets,
     TaskFile,
@@ -40,6 +42,7 @@ async def run(
     ask: Annotated[bool, Option("--ask", help="Only answer a question.")] = False,
     criteria: Annotated[list[str] | None, Option(metavar="TEXT", help="What done means.")] = None,
     context: Annotated[list[str] | None, Option(metavar="TEXT", help="Background.")] = None,
+    image: Images = None,
     file: TaskFile = None,
     race: Annotated[
         int | None, Option(metavar="N", help="Write N drafts at once. The first to pass wins.")
@@ -50,6 +53,7 @@ async def run(
     max_cost: MaxCost = None,
     approval: Approval = None,
     commands: Commands = None,
+    model: Model = None,
     agent: Agent = None,
     model_function: ModelFunction = None,
     apply: Apply = False,
@@ -62,7 +66,12 @@ async def run(
 
     flags = locals()
     request = request_for(
-        **flags, checks=check, cases=case, targets=target, settings=given_settings(flags)
+        **flags,
+        checks=check,
+        cases=case,
+        targets=target,
+        images=image,
+        settings=given_settings(flags),
     )
     request = replace(request, model=load_function(model_function))
     handle = terminal.engine.start(terminal.root, request)
@@ -77,7 +86,9 @@ async def resume(
     max_tokens: MaxTokens = None,
     max_cost: MaxCost = None,
     follow_up: Annotated[str | None, Option(metavar="TEXT", help="Tell it what next.")] = None,
+    image: Images = None,
     commands: Commands = None,
+    model: Model = None,
     agent: Agent = None,
     model_function: ModelFunction = None,
     apply: Apply = False,
@@ -86,11 +97,13 @@ async def resume(
 ) -> int:
     """Bring a task back. Its hunks are checked against your files, and unfinished work goes on."""
     from assay.cli.running import load_function, run_to_end
+    from assay.engine.running.request import read_images
 
-    model, handle = load_function(model_function), await terminal.open(task)
-    await handle.resume(given_settings(locals()), model)
-    if follow_up is not None:
-        handle.follow_up(follow_up)
+    function, images = load_function(model_function), read_images(image)
+    handle = await terminal.open(task)
+    await handle.resume(given_settings(locals()), function)
+    if follow_up is not None or images:
+        handle.follow_up(follow_up or "", images=images)
     return await run_to_end(terminal, handle, apply=apply, evidence=evidence, as_json=json)
 
 

@@ -20,6 +20,7 @@ from assay.draft.hunk import Hunk, Status
 from assay.draft.lines import split_lines
 from assay.ecosystems.base.results import Failure
 from assay.models.conversation import Reply, ToolCall, ToolMessage, Usage, UserText
+from assay.models.images import Image
 from assay.redaction.redactor import MARK, Redactor
 from assay.sandbox.denials import Denial
 from assay.task.budget import Budget
@@ -41,14 +42,14 @@ if TYPE_CHECKING:
 
 _LAYOUT: dict[type, str] = {
     Task: "brief:description created warnings",
-    Setup: "needs_trust has_model draft_of",
+    Setup: "needs_trust has_model draft_of chosen_model chosen_over",
     TaskStatus: "phase outcome reason other_drafts",
     Budgets: "allowance left",
     Spending: "usage cost",
     Work: "plan attempts summary gave_up flagged warned_of_special_cases inbox tools "
-    "without_tools shown agent agent_session",
-    Review: "instructions rejections agreement accepted undone commit",
-    TaskDescription: "objective criteria context selection diagnostics ask comment",
+    "without_tools shown agent agent_session notes skills hosts takes_no_images",
+    Review: "instructions images rejections agreement accepted undone commit",
+    TaskDescription: "objective criteria context selection diagnostics ask comment images",
     SelectedLines: "path start end",
     Requirements: "checks cases evaluator targets allow_test_changes require_tests test_files "
     "needs_change from_settings",
@@ -71,10 +72,11 @@ _LAYOUT: dict[type, str] = {
     Form: "encoding mode",
     Encoding: "name bom",
     Usage: "input_tokens output_tokens cached_tokens cache_write_tokens",
-    UserText: "text",
-    Reply: "text calls stop reasoning usage wire listed_cost",
+    Image: "name url",
+    UserText: "text images",
+    Reply: "text calls stop reasoning usage wire listed_cost stop_reason",
     ToolCall: "id name arguments",
-    ToolMessage: "call_id text is_error image",
+    ToolMessage: "call_id text is_error images",
     TaskEvent: "kind task text detail seq",
     ToolUse: "call name path error",
     VerdictExcerpt: "status reason checks evidence summary",
@@ -161,6 +163,8 @@ def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) ->
     )
     while message := values.get(f"message:{len(task.work.history)}"):
         ((role, fields),) = message.items()
+        if fields.get("image"):  # At first, a result had at most one.
+            fields = fields | {"images": [{"name": "image", "url": fields["image"]}]}
         task.work.history.append(structure(fields, _MESSAGES[role]))
     missing = [] if events else [*_events_from_history(task)]
     # An outcome is journalled before it is announced.
@@ -219,6 +223,9 @@ def _plain(value: Any, change: Callable[[str], str]) -> Any:
         return change(str(value))
     if isinstance(value, TestId):
         return change(value.text)
+    if isinstance(value, Image):
+        # Some of its base64 could be taken for a token, and redacted.
+        return {"name": change(value.name), "url": value.url}
     if isinstance(value, bytes):
         return value.hex()
     if isinstance(value, Mapping):

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from assay.agent.loop import Loop
 from assay.agent.workbench import Workbench
 from assay.context.repomap import RepoMap
-from assay.models.connect import connect
-from assay.models.conversation import Model
+from assay.engine.running.model_choice import ModelInUse
 
 if TYPE_CHECKING:
     from assay.agent.external.agent import ExternalAgent
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 
 
 async def driver(
-    bench: Workbench, given: Model | None, repo_map: RepoMap, saves: "Saves", stack: AsyncExitStack
+    bench: Workbench, model: ModelInUse, repo_map: RepoMap, saves: "Saves", stack: AsyncExitStack
 ) -> "Loop | ExternalAgent":
     """Make the loop or the external agent. `stack` closes its connections."""
     if bench.settings.mcp_servers:
@@ -27,10 +26,8 @@ async def driver(
         from assay.agent.external.agent import ExternalAgent
 
         return ExternalAgent(bench, repo_map, saves)
-    model = given or await connect(bench.settings)
-    if model is not given:
-        stack.push_async_callback(model.close)
-    return Loop(bench, model, repo_map)
+    stack.push_async_callback(model.close)
+    return Loop(bench, await model.current(), repo_map, model.current)
 
 
 def warm_agent() -> None:

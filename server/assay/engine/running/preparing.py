@@ -7,13 +7,13 @@ from functools import partial
 
 from assay.agent.external import known
 from assay.agent.workbench import Workbench
-from assay.config.load import user_file
 from assay.config.secrets import secrets_of_checks
 from assay.config.settings import Settings
 from assay.core.errors import SetupError
 from assay.engine.project import Project
+from assay.engine.running.model_choice import require_price, with_chosen_model
 from assay.engine.running.request import TaskRequest
-from assay.models.connect import check_credentials, is_listed
+from assay.models.connect import check_credentials
 from assay.redaction.redactor import MARK
 from assay.task.budget import LIMITS, Budget
 from assay.task.task import Task
@@ -39,7 +39,9 @@ async def prepare(
     )
     # A task keeps its agent unless the settings name another, or none.
     agent = task.work.agent if loaded.settings.agent is None else loaded.settings.agent
-    settings = replace(loaded.settings, agent=None if request.model else agent)
+    settings = replace(
+        with_chosen_model(task, loaded.settings), agent=None if request.model else agent
+    )
     for warning in loaded.warnings:
         task.warn(warning)
     if (requirements := task.setup.requirements) is None:
@@ -106,14 +108,7 @@ async def _require_model(
             check_credentials(settings)
         except SetupError as error:
             raise SetupError(" ".join([str(error), *known.offers()])) from error
-    needs_table = (
-        task.limits.left.cost is not None and settings.prices is None and not settings.agent
-    )
-    if needs_table and (request.model or not await is_listed(settings)):
-        raise SetupError(
-            f"A cost limit needs the price of {settings.model}, which Assay does not know. "
-            f"Set `prices` in {user_file()}, or limit tokens instead."
-        )
+    await require_price(task, settings, request.model)
     if settings.approval != "hunks" and not project.questions.askable:
         raise SetupError(
             f"`approval` is {settings.approval!r}, and there is nobody to ask. Run this on a "

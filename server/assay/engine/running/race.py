@@ -83,6 +83,7 @@ class Race:
         live = LiveDraft(task.live.workspace, secrets.token_hex(3))
         draft = Task(task.id, live, description, setup=replace(task.setup), limits=task.limits)
         draft.work.inbox, draft.review.instructions = task.work.inbox, task.review.instructions
+        draft.review.images = task.review.images
         draft.transcript.listener = partial(self._on_event, number)
         return _Lane(draft)
 
@@ -141,6 +142,7 @@ class Race:
                 task.warn(f"The race's other drafts could not be kept. {cause}")
         await best.task.live.sync()
         task.work = replace(best.task.work)
+        task.review.images += best.task.review.images
         task.description = replace(task.description, comment=best.task.description.comment)
         task.live.draft, task.live.forms = best.task.live.draft, best.task.live.forms
         task.on_draft.verdict = best.task.verdict

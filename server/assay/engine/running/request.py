@@ -13,6 +13,7 @@ from assay.config.toml_file import read_toml
 from assay.config.validate import as_list, known_keys, record, validate_checks, validate_settings
 from assay.core.errors import AssayError, SetupError
 from assay.models.conversation import Model
+from assay.models.images import Image, image_from_base64, image_from_bytes, image_from_file
 from assay.task.budget import LIMITS
 from assay.task.records import TaskDescription
 from assay.verdicts.cases import Case, parse_case
@@ -75,6 +76,21 @@ def read_task_file(file: Path) -> TaskRequest:
     )
 
 
+def read_images(given: object) -> tuple[Image, ...]:
+    """From paths, bytes or `data:` URLs, or from one of those. Raises SetupError."""
+    images = []
+    for number, each in enumerate(as_list(given), 1):
+        if isinstance(each, bytes):
+            images.append(image_from_bytes(f"image {number}", each))
+        elif isinstance(each, str) and each.startswith("data:"):
+            images.append(image_from_base64(f"image {number}", each))
+        elif isinstance(each, str | os.PathLike):
+            images.append(image_from_file(Path(each).expanduser()))
+        else:
+            raise SetupError(f"Image {number} is not a path, bytes or a data: URL.")
+    return tuple(images)
+
+
 def root_for(folder: str | os.PathLike[str] | None) -> Path:
     """The folder that was named, or else the current folder's project. Raises SetupError."""
     if folder is None:
@@ -107,7 +123,8 @@ def _extended(
         targets=base.requirements.targets + texts("targets"),
         allow_test_changes=table.get("allow_test_changes", False),
     )
-    description = TaskDescription(objective, criteria, context, ask=table.get("ask", False))
+    ask, images = table.get("ask", False), read_images(table.get("images"))
+    description = TaskDescription(objective, criteria, context, ask=ask, images=images)
     return TaskRequest(
         description, requirements, {**base.settings, **(table.get("settings") or {})}
     )

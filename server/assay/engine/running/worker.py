@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from assay.agent import prompts
@@ -16,9 +17,11 @@ from assay.core.errors import AssayError, SetupError
 from assay.engine.journal.task_store import TaskStore
 from assay.engine.project import Project
 from assay.engine.running.driving import driver
+from assay.engine.running.model_choice import ModelInUse, with_chosen_model
 from assay.engine.running.preparing import prepare
 from assay.engine.running.race import Race
 from assay.engine.running.request import TaskRequest
+from assay.models.conversation import Model
 from assay.store.journal import prune
 from assay.system.background import cancel_once
 from assay.system.storage import diagnose
@@ -44,7 +47,8 @@ class Worker:
         in_editor: bool,
     ) -> None:
         """A task `in_editor` may end on a stale verdict, because it is checked again."""
-        self.project, self.task, self.request = project, task, request
+        self.project, self.task = project, task
+        self.take(request)
         self.setup_error: SetupError | None = None
         self.in_editor = in_editor
         self.saves: dict[Path, int] = {}
@@ -72,6 +76,13 @@ class Worker:
         """The task, or the draft of its race, that asked the question which is open."""
         return (self._race and self._race.asking) or self.task
 
+    def take(self, request: TaskRequest) -> None:
+        """Work to this request from now on. A model that it names stays with the task."""
+        settings = dict(request.settings)
+        if (name := settings.pop("model", None)) is not None:
+            self.task.setup.choose_model(name)
+        self.request: TaskRequest = replace(request, settings=settings)
+
     def start(self) -> None:
         self._begin(self._loop)
 
@@ -83,6 +94,7 @@ class Worker:
         for each in (self.task, *(self._race.drafts if self._race else ())):
             each.work.inbox += (news,)
             each.review.instructions = self.task.review.instructions
+            each.review.images = self.task.review.images
         self._user_spoke = True
         if not self.running:
             self.task.setup.has_model = True
@@ -276,9 +288,14 @@ class Worker:
             self._race = None
         return await self.final_ending(bench, ending)
 
+    async def _wanted_model(self) -> tuple[Settings, Model | None]:
+        loaded = await self.project.settings(self.request.settings, needs_checks=False)
+        return with_chosen_model(self.task, loaded.settings), self.request.model
+
     async def _drive(self, bench: Workbench) -> Ending:
         async with AsyncExitStack() as stack:
-            loop = await driver(bench, self.request.model, self.project.repo_map, self.saves, stack)
+            model = ModelInUse(bench, self.request.model, self._wanted_model)
+            loop = await driver(bench, model, self.project.repo_map, self.saves, stack)
             # Not in `prepare`, so that the overlay is tried while the SDK loads.
             await bench.isolation.require()
             await loop.survey()

@@ -1,0 +1,110 @@
+"""Reading a web page, from a host that the user allows."""
+
+import asyncio
+from fnmatch import fnmatchcase
+from importlib import import_module
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from assay.agent import prompts
+from assay.agent.tool import Effect, ToolOutcome, tool
+from assay.agent.workbench import Workbench
+from assay.core.errors import AssayError
+from assay.models.images import image_from_bytes, is_image
+from assay.store.trust import Trust
+from assay.task.events import QuestionKind
+
+if TYPE_CHECKING:
+    from httpx2 import URL
+
+    from assay.agent.web.pages import Page
+
+_MAX_REDIRECTS = 10
+_ERROR_CHARS = 1000
+
+
+async def _usable(bench: Workbench) -> bool:
+    if QuestionKind.COMMAND in bench.askable or bench.settings.allow_hosts:
+        return True
+    return bool(Trust(bench.task.live.workspace.root).hosts())
+
+
+@tool(
+    Effect.LOOKS,
+    "Fetching {url}",
+    "Read a web page, such as a library's documentation, as text. The user is asked about each new "
+    "host. Never put the project's code or data in an address. start, in characters, reads on.",
+    usable=_usable,
+    only_in_tasks=True,
+)
+async def fetch_url(bench: Workbench, url: str, start: int | None = None) -> ToolOutcome:
+    await asyncio.to_thread(import_module, "assay.agent.web.page_text")
+    from assay.agent.web.page_text import page_text
+
+    final, page = await _follow(bench, url)
+    if is_image(page.data) and not page.is_cut:
+        return ToolOutcome(f"{final} is an image.", images=(image_from_bytes(final, page.data),))
+    text = await asyncio.to_thread(lambda: bench.secrets.redact(page_text(page, final)))
+    if page.status >= 300:
+        said = f"{final} answered with HTTP {page.status}.\n{prompts.data(text, _ERROR_CHARS)}"
+        return ToolOutcome(said, is_error=True)
+    first = min(max(start or 0, 0), len(text))
+    last = min(first + bench.room, len(text))
+    more = "\nThe page is too large, and its end was not fetched." if page.is_cut else ""
+    if last < len(text):
+        more = (
+            f"\nShown: characters {first} to {last} of {len(text)}. Pass start={last} to read on."
+        )
+    elif not text:
+        more = "\nThe page has no text. It may need JavaScript, which is not run."
+    return ToolOutcome(prompts.data(f"{final}\n\n{text[first:last]}") + more)
+
+
+async def _follow(bench: Workbench, given: str) -> "tuple[str, Page]":
+    """The page and its address, after any redirects. Each host must first be allowed."""
+    from assay.agent.web.pages import address, download
+
+    if any(bench.secrets.redact(text) != text for text in (given, unquote(given))):
+        raise AssayError("It was not fetched: the address holds a secret.")
+    url, origin = address(given), ""
+    for _ in range(_MAX_REDIRECTS):
+        await _require_host(bench, url, origin)
+        page = await download(url)
+        if not page.redirect:
+            return str(url), page
+        url, origin = address(page.redirect, url), _host(url)
+    raise AssayError(f"The page was redirected {_MAX_REDIRECTS} times, and was not fetched.")
+
+
+async def _require_host(bench: Workbench, url: "URL", redirected_by: str) -> None:
+    host, trust = _host(url), Trust(bench.task.live.workspace.root)
+    if host in bench.task.work.hosts or host in trust.hosts() or _is_listed(bench, url):
+        return
+    title = f"{redirected_by} redirects to another host. " if redirected_by else ""
+    title += f"Let this task read this page, and others from {host}? The server sees the address."
+    answer = await bench.ask(QuestionKind.COMMAND, title, str(url))
+    if answer is None:
+        bench.task.warn(f"{host} was not read, with nobody to ask. Add it to `allow_hosts`.")
+        allowed = ", ".join([*bench.settings.allow_hosts, *trust.hosts()]) or "none"
+        raise AssayError(f"{host} is not allowed, and there is nobody to ask. Allowed: {allowed}.")
+    if not answer.approve:
+        raise AssayError(prompts.declined(answer))
+    bench.task.work.hosts += (host,)
+    if answer.remember:
+        trust.allow_host(host)
+
+
+def _host(url: "URL") -> str:
+    """With any unusual port, since each port of a machine is another service."""
+    return url.netloc.decode()
+
+
+def _is_listed(bench: Workbench, url: "URL") -> bool:
+    usual_port = 443 if url.scheme == "https" else 80
+    names = (url.host, _host(url), f"{url.host}:{url.port or usual_port}")
+    patterns = [pattern.lower() for pattern in bench.settings.allow_hosts]
+    return any(
+        name == each or ("*" in each and fnmatchcase(name, each))
+        for name in names
+        for each in patterns
+    )

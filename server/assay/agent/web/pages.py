@@ -1,0 +1,76 @@
+"""One HTTP request for a page. It follows no redirect, and sends no cookie or credential."""
+
+import asyncio
+from typing import NamedTuple
+
+import httpx2
+
+from assay.core.errors import AssayError
+from assay.core.text import one_line
+from assay.models.addresses import origin_of
+from assay.models.images import MAX_BYTES
+from assay.version import __version__
+
+_SECONDS = 30
+_MAX_URL_CHARS = 2000
+_HEADERS = {
+    "User-Agent": f"Assay/{__version__}",
+    "Accept": "text/markdown, text/html;q=0.9, text/*;q=0.8, */*;q=0.5",
+}
+
+
+class Page(NamedTuple):
+    status: int
+    redirect: str
+    """Where the page has moved to, if it has."""
+    media_type: str
+    charset: str | None
+    data: bytes
+    is_cut: bool
+
+
+def address(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
+    """The address exactly as it will be requested, which is also what the user is shown."""
+    try:
+        url = (base.join(text) if base else httpx2.URL(text.strip())).copy_with(fragment=None)
+    except (httpx2.InvalidURL, ValueError) as error:
+        raise AssayError(f"{one_line(text)} is not a valid address: {error}") from None
+    if url.scheme not in ("http", "https") or origin_of(str(url)) is None:
+        raise AssayError(f"{one_line(text)} is not an http:// or https:// address.")
+    if url.userinfo:
+        raise AssayError("An address with a user name or a password is not fetched.")
+    if len(str(url)) > _MAX_URL_CHARS:
+        raise AssayError(f"An address of over {_MAX_URL_CHARS:,} characters is not fetched.")
+    return url
+
+
+async def download(url: httpx2.URL) -> Page:
+    origin = origin_of(str(url))
+    try:
+        # Making a client reads the certificates. A proxy cannot reach this machine's ports.
+        client = await asyncio.to_thread(
+            httpx2.AsyncClient, timeout=None, trust_env=not (origin and origin.is_loopback)
+        )
+        async with (
+            asyncio.timeout(_SECONDS),
+            client,
+            client.stream("GET", url, headers=_HEADERS, follow_redirects=False) as response,
+        ):
+            return await _read(response)
+    except TimeoutError:
+        raise AssayError(f"{url} did not answer within {_SECONDS} s.") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+        raise AssayError(f"{url} could not be fetched: {one_line(repr(error), 200)}") from None
+
+
+async def _read(response: httpx2.Response) -> Page:
+    redirect = response.headers["location"] if response.has_redirect_location else ""
+    data = bytearray()
+    if not redirect:
+        async for chunk in response.aiter_bytes():
+            data += chunk
+            if len(data) > MAX_BYTES:
+                break
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    charset, is_cut = response.charset_encoding, len(data) > MAX_BYTES
+    return Page(response.status_code, redirect, kind, charset, bytes(data[:MAX_BYTES]), is_cut)
