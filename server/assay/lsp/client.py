@@ -40,6 +40,8 @@ class Client:
         self.wants_events = self.options.pop("events", False) is True
         self.is_quiet = self.options.pop("quiet", False) is True
         """A plugin shows questions, attempts and outcomes itself, and wants no messages."""
+        self.draws_hunks = self.options.pop("draws_hunks", False) is True
+        """A plugin draws hunks from the state, and wants no diagnostics or lenses for them."""
 
         workspace = start.capabilities.workspace or types.WorkspaceClientCapabilities()
         edits = workspace.workspace_edit or types.WorkspaceEditClientCapabilities()

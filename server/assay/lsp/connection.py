@@ -144,7 +144,8 @@ class Connection:
 
     def lenses(self, params: types.CodeLensParams) -> list[types.CodeLens]:
         file = file_of(params.text_document.uri)
-        return [] if file is None else list(decorations.lenses(self._engine, file))
+        hunks = not self._client.draws_hunks
+        return [] if file is None else list(decorations.lenses(self._engine, file, hunks=hunks))
 
     async def execute(self, command: str, arguments: Sequence[Any]) -> Any:
         if restoring := [each for each in self._restoring.values() if not each.done()]:

@@ -55,7 +55,7 @@ def findings_at(engine: Engine, file: Path, start: int, end: int) -> list[Findin
     return found
 
 
-def diagnostics(engine: Engine, documents: Documents) -> dict[str, list[Json]]:
+def diagnostics(engine: Engine, documents: Documents, *, hunks: bool) -> dict[str, list[Json]]:
     found: dict[Path, list[Json]] = defaultdict(list)
 
     def add(file: Path, lines: tuple[int, int], severity: int, message: str, **more: Any) -> None:
@@ -64,7 +64,8 @@ def diagnostics(engine: Engine, documents: Documents) -> dict[str, list[Json]]:
             {"range": place, "message": message, "severity": severity, "source": SOURCE, **more}
         )
 
-    for task in (tasks := engine.tasks):
+    tasks = engine.tasks if hunks else ()
+    for task in tasks:
         at = cache(task.root.joinpath)
         for hunk in task.draft.hunks + task.draft.stale:
             severity = _Severity.Warning if hunk.status is Status.STALE else _Severity.Information
@@ -99,9 +100,9 @@ def hover(engine: Engine, file: Path, line: int, kind: types.MarkupKind) -> type
     return types.Hover(types.MarkupContent(kind, "\n\n".join(parts))) if parts else None
 
 
-def lenses(engine: Engine, file: Path) -> Iterator[types.CodeLens]:
+def lenses(engine: Engine, file: Path, *, hunks: bool) -> Iterator[types.CodeLens]:
     tasks = engine.tasks
-    for task, hunk in hunks_at(engine, file, 0, 1 << 31):
+    for task, hunk in hunks_at(engine, file, 0, 1 << 31) if hunks else ():
         line = _marked_lines(task, hunk)[0]
         if hunk.status is Status.PENDING:
             title = f"Accept ({_status_text(tasks, task, hunk)})"

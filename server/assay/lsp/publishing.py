@@ -37,7 +37,9 @@ class Publisher:
             if self._sent["revision"] != sent.get("revision"):
                 client.notify("assay/changes", changes(sent, self._sent))
         before = self._diagnostics
-        self._diagnostics = decorations.diagnostics(self._engine, client.documents)
+        self._diagnostics = decorations.diagnostics(
+            self._engine, client.documents, hunks=not client.draws_hunks
+        )
         # Clearing comes first, since a file's old and new URI may be two spellings of one.
         for uri in [*(before.keys() - self._diagnostics.keys()), *self._diagnostics]:
             if (current := self._diagnostics.get(uri, [])) != before.get(uri):

@@ -72,6 +72,20 @@ async def test_a_hunk_streams_out_untested_with_a_diagnostic_a_hover_and_lenses(
     assert [lens.command.title for lens in lenses] == ["Accept (passed)", "Reject"]
 
 
+async def test_a_plugin_that_draws_hunks_itself_gets_no_marks_for_them(calc, endpoint, launch):
+    endpoint.script([read(), plan(), edit(), finish()])
+    editor = await launch(draws_hunks=True)
+    editor.open("calc.py")
+    document = types.TextDocumentIdentifier(editor.uri("calc.py"))
+
+    await editor.do("start", "Fix add")
+    await editor.ended()
+
+    assert len(editor.hunks) == 1
+    assert not await editor.text_document_code_lens_async(types.CodeLensParams(document))
+    assert not editor.diagnostics.get(document.uri)
+
+
 @pytest.mark.parametrize("client", CLIENTS)
 async def test_unopened_new_moved_and_deleted_files_can_be_accepted(calc, endpoint, launch, client):
     write(calc, {"old.txt": "old\n", "notes.txt": "one\ntwo\n"})
