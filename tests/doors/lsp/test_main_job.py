@@ -74,7 +74,7 @@ async def test_a_hunk_streams_out_untested_with_a_diagnostic_a_hover_and_lenses(
 
 async def test_a_plugin_that_draws_hunks_itself_gets_no_marks_for_them(calc, endpoint, launch):
     endpoint.script([read(), plan(), edit(), finish()])
-    editor = await launch(draws_hunks=True)
+    editor = await launch(options={"draws_hunks": True})
     editor.open("calc.py")
     document = types.TextDocumentIdentifier(editor.uri("calc.py"))
 
