@@ -111,6 +111,8 @@ class Settings:
     map_tokens: int = 2000
 
     checks: tuple[Check, ...] = ()
+    install: CommandLine | None = None
+    """Brings the dependencies in line with the manifest. None detects it. Empty turns it off."""
     isolation: IsolationPolicy = "auto"
     require_tests: bool = False
     test_files: tuple[str, ...] = ()
@@ -129,6 +131,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", self.model or PROVIDERS[self.provider])
+
+    @property
+    def install_to_trust(self) -> tuple[Check, ...]:
+        """A configured install command, in the form in which the user trusts a command."""
+        return (Check("install", self.install, network=True),) if self.install else ()
 
 
 USER_ONLY = frozenset(

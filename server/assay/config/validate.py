@@ -103,7 +103,7 @@ def _typed(key: str, kind: object, value: object, where: object) -> object:
         return _adapter(kind).validate_python(value)
     except ValidationError as error:
         words = error.errors()[0]["msg"].removeprefix("Input ")
-        if key in ("run", "fix", "setup", "teardown", "agent"):
+        if key in ("run", "fix", "setup", "teardown", "agent", "install"):
             words = "should be a command, or a list of its arguments in quotes"
         elif key in ("memory", "disk"):
             words = f"should be {_A_SIZE}"

@@ -3,8 +3,10 @@
 import json
 import os
 import stat
+import sys
 import time
 import tomllib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -76,3 +78,23 @@ def write_file(file: Path | str, content: Content, mtime: int) -> None:
         os.close(target)
     os.utime(file, ns=(mtime, mtime))
     os.chmod(file, content.mode)  # noqa: PTH101
+
+
+def link(path: Path, target: Path, *, to_folder: bool) -> None:
+    try:
+        path.symlink_to(target, to_folder)
+    except OSError:
+        if sys.platform == "win32" and to_folder:
+            import _winapi
+
+            # Symlinks need a privilege that junctions do not. A junction's target must exist.
+            (path.parent / target).mkdir(parents=True, exist_ok=True)
+            return _winapi.CreateJunction(os.path.normpath(path.parent / target), str(path))
+        raise
+
+
+def on_text(change: Callable[[str], str], data: bytes) -> bytes:
+    """`data` with `change` applied, unless it is binary."""
+    if b"\0" in data:
+        return data
+    return change(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")

@@ -18,6 +18,7 @@ from assay.sandbox.command import Launch
 from assay.sandbox.environment import VIRTUALENV_NAMES, site_folders, upward
 from assay.sandbox.files import file_text, setting
 from assay.workspace.snapshot import Content, Snapshot
+from assay.workspace.two_trees import on_disk
 
 _INSTALLS_FIRST = re.compile(r"\b(uv run|(poetry|hatch|pdm|pipenv) run|tox|nox|pip3? install)\b")
 _PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
@@ -37,7 +38,7 @@ def installed_changes(snapshot: Snapshot) -> dict[str, Content | None]:
         root / path: content for path, content in {**snapshot.renewed, **snapshot.changes}.items()
     }
     virtualenvs = [root / name for name in VIRTUALENV_NAMES] if changes else []
-    return {
+    return _in_layers_copies(snapshot) | {
         (copy / path.relative_to(package)).relative_to(root).as_posix(): content
         for virtualenv in virtualenvs
         for install in _installs(virtualenv)
@@ -46,6 +47,24 @@ def installed_changes(snapshot: Snapshot) -> dict[str, Content | None]:
         for path, content in changes.items()
         if path.is_relative_to(package)
     }
+
+
+def _in_layers_copies(snapshot: Snapshot) -> dict[str, Content | None]:
+    """A copy that was installed for the draft is of the code as it was then, so all is renewed."""
+    root, layer = snapshot.root, snapshot.installed
+    files: dict[str, Content | None] = {}
+    for name in VIRTUALENV_NAMES if layer else ():
+        top = layer.parts[root] if layer else root
+        copied = (e for e in _installs(top / name) if e.source.is_relative_to(root))
+        for package, copy in (pair for e in copied if not e.editable for pair in _packages(e)):
+            modules = [path.relative_to(top).as_posix() for path in copy.rglob("*.py")]
+            for path in {*snapshot.files, *snapshot.changes}:
+                if (root / path).is_relative_to(package):
+                    place = copy / (root / path).relative_to(package)
+                    content = snapshot.changes.get(path, on_disk(root, path))
+                    files[place.relative_to(top).as_posix()] = content
+            files = dict.fromkeys(modules) | files
+    return files
 
 
 def doubt(snapshot: Snapshot, launch: Launch) -> str | None:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from assay.config.settings import Check
+from assay.config.settings import Check, CommandLine
 from assay.core.errors import AssayError
 from assay.system.folders import make_private, state_folder, workspace_key
 from assay.workspace.worktrees import same_in_other_worktrees
@@ -62,6 +62,13 @@ class Trust:
 
     def allow_isolated(self) -> None:
         self._grant({"commands": "isolated"})
+
+    def allows_install(self, command: CommandLine) -> bool:
+        """Whether the model may install a draft's dependencies with this command without asking."""
+        return self._file({"install": command}).exists()
+
+    def allow_install(self, command: CommandLine) -> None:
+        self._grant({"install": command})
 
     def _covers(self, check: Check) -> bool:
         return self._file(_definition(check)).exists()

@@ -95,6 +95,17 @@ class ChangeFacts:
 
 
 @dataclass(frozen=True)
+class ManifestFacts:
+    """Where the packages that the checks ran with differ from the manifests, as sentences."""
+
+    unmet: tuple[str, ...] = ()
+    """What the change requires and is not installed."""
+    unlisted: tuple[str, ...] = ()
+    """What the change uses and is installed, but is not in the manifest that was checked."""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Observations:
     fingerprint: str
     """The fingerprint of the tree that the verdict is about."""
@@ -108,6 +119,7 @@ class Observations:
     """Only the tests that were likeliest to fail have run."""
     files_changed: bool = False
     """A file that the checks read from disk was written while they ran."""
+    manifests: ManifestFacts = ManifestFacts()
     obstacle: str | None = None
     """Why no check could be run."""
     warnings: tuple[str, ...] = ()

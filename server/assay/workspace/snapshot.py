@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.workspace.content import UnreadableError, mode_of, read_bytes
+from assay.workspace.installed import Installed
 from assay.workspace.scanner import Scanner, stamp_of
 
 
@@ -36,6 +37,8 @@ class Snapshot:
     """The symlinks among them."""
     renewed: Mapping[str, Content] = field(default_factory=dict)
     """Changed files that are already on disk. A run must see them as newer than any build."""
+    installed: Installed | None = None
+    """Packages that a run gets on top of the user's environment. The fingerprint covers them."""
     watched: tuple[str, ...] = ()
     """Changed files for which a run is to say whether it read them."""
 

@@ -28,6 +28,7 @@ _MISSING_DAYS = 90
 _ABANDONED_DAYS = 365
 """After this long unused, they go as soon as it is."""
 _CACHE_DAYS = {
+    "installs": 14,
     "sessions": 30,
     "baselines": 30,
     "pages": 30,

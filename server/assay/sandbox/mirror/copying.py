@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from assay.core.limits import MAX_FILE_BYTES
-from assay.sandbox.files import BINARY, write_file
+from assay.sandbox.files import BINARY, link, write_file
 from assay.sandbox.mirror.relocation import Relocation
 from assay.sandbox.repository import pointed_at
 from assay.workspace.snapshot import Content
@@ -73,32 +73,21 @@ def relocated(file: str, data: bytes, relocation: Relocation) -> bytes:
     return data
 
 
-def copy_link(original: Path, copy: Path, relocation: Relocation) -> None:
+def copy_link(original: Path, copy: Path, relocation: Relocation, source: Path) -> None:
+    """The link is read from `source`, which is not `original` if it is in an installed layer."""
     try:
         # Windows gives a junction's target with this prefix.
-        written = Path(str(original.readlink()).removeprefix("\\\\?\\"))
+        written = Path(str(source.readlink()).removeprefix("\\\\?\\"))
     except OSError:
         return
     named = Path(os.path.normpath(original.parent / written))
-    final = Path(os.path.realpath(original))
+    final = Path(os.path.realpath(original.parent / written))
+    to_folder = final.is_dir() or source.is_dir()
     if placed := relocation.place(named):
         stays = Path(os.path.normpath(copy.parent / written)) == placed
-        link(copy, written if stays else placed, to_folder=final.is_dir())
+        link(copy, written if stays else placed, to_folder=to_folder)
     else:
-        link(copy, relocation.place(final) or named, to_folder=final.is_dir())
-
-
-def link(path: Path, target: Path, *, to_folder: bool) -> None:
-    try:
-        path.symlink_to(target, to_folder)
-    except OSError:
-        if sys.platform == "win32" and to_folder:
-            import _winapi
-
-            # Symlinks need a privilege that junctions do not. A junction's target must exist.
-            (path.parent / target).mkdir(parents=True, exist_ok=True)
-            return _winapi.CreateJunction(os.path.normpath(path.parent / target), str(path))
-        raise
+        link(copy, relocation.place(final) or named, to_folder=to_folder)
 
 
 def _clone(original: Path, copy: Path) -> bool:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
+from assay.sandbox.files import on_text
+
 _START = r"(?:(?<![\w.~-])|(?<=-[A-Za-z]))"
 """Where a path starts: `/project` and `-I/project`, but not `/x/project`."""
 _END = r"(?![\w-]|\.\w)"
@@ -50,16 +52,10 @@ class Relocation:
 
     def content(self, file: str, data: bytes) -> bytes:
         named = any(map(data.__contains__, self._needles)) and self.concerns(file)
-        return _on_text(self.to_copy, data) if named else data
+        return on_text(self.to_copy, data) if named else data
 
     def original_content(self, data: bytes) -> bytes:
-        return _on_text(self.to_original, data)
-
-
-def _on_text(change: Callable[[str], str], data: bytes) -> bytes:
-    if b"\0" in data:
-        return data
-    return change(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
+        return on_text(self.to_original, data)
 
 
 def _path_forms(path: Path) -> tuple[str, ...]:

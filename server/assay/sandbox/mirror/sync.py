@@ -51,7 +51,9 @@ class Sync:
         """The object stores of git's that the copy reads from."""
         key = [_FORMAT, *(str(path) for pair in self.relocation.copies.items() for path in pair)]
         self._settled, self._used_before = time.time_ns() - _SETTLED, self.manifest.exists()
-        self._skipped = {*self.layer, *self.left_out}
+        self._installed = self.setting.snapshot.installed
+        removed = self._installed.removed if self._installed else ()
+        self._skipped = {*self.layer, *self.left_out, *removed}
         self._files = self._bytes = self._copied = 0
         self._report_at = time.monotonic() + _FIRST_REPORT_SECONDS
         # By the copy's folder, and then by name.
@@ -87,12 +89,12 @@ class Sync:
     def _sync_folder(self, original: str, copy: str, present: dict[str, os.DirEntry[str]]) -> None:
         if self.setting.abandoned.is_set():
             raise CancelledError
-        wanted = _entries(original)
+        wanted = self._with_installed(original) if self._installed else _entries(original)
         self._leave_to_tools(original, copy, wanted, present)
         old, new = self._old.get(copy, {}), self._new.setdefault(copy, {})
         # A later run spends its time in this loop, so an unchanged file calls nothing more.
         for name, entry in wanted.items():
-            if entry.path in self._skipped:
+            if (path := f"{original}{os.sep}{name}") in self._skipped:
                 continue
             twin = present.pop(name, None)
             have = twin.stat(follow_symlinks=False) if twin else None
@@ -106,14 +108,22 @@ class Sync:
                 new[name] = record
             elif is_folder(found):
                 kept = _match_folder(inner := f"{copy}{os.sep}{name}", found, have)
-                self._sync_folder(entry.path, inner, _entries(inner) if kept else {})
+                self._sync_folder(path, inner, _entries(inner) if kept else {})
                 continue
-            elif made := self._sync_file(entry.path, found, f"{copy}{os.sep}{name}", have, record):
+            elif made := self._sync_file(path, entry, f"{copy}{os.sep}{name}", have, record):
                 new[name] = made
             self._bytes += found.st_size
         self._files += len(new)
         for entry in present.values():
             remove(entry.path)
+
+    def _with_installed(self, original: str) -> dict[str, os.DirEntry[str]]:
+        """The entries of a folder, with those that were installed for the draft on top."""
+        if not (stored := self._installed and self._installed.stored(Path(original))):
+            return _entries(original)
+        # The install may have put a folder where the user has a link.
+        own = _entries(original) if os.path.realpath(original) == original else {}
+        return own | _entries(str(stored))
 
     def _leave_to_tools(
         self,
@@ -140,18 +150,19 @@ class Sync:
 
     def _sync_file(
         self,
-        original: str,
-        found: os.stat_result,
+        path: str,
+        source: os.DirEntry[str],
         copy: str,
         have: os.stat_result | None,
         record: _Record | None,
     ) -> _Record | None:
+        original, found = source.path, source.stat(follow_symlinks=False)
         is_intact = have and record and record[1] == hash(stamp(have))
         if not (have and is_intact and self._still_equal(original, found, copy, have)):
             if have:
                 remove(copy)
             if is_link(found):
-                copy_link(Path(original), Path(copy), self.relocation)
+                copy_link(Path(path), Path(copy), self.relocation, Path(original))
             elif stat.S_ISREG(found.st_mode) and not _PYTEST_BYTECODE.search(original):
                 # A source that goes back to an older text must still look new to build tools.
                 # What they built keeps its time, or it would look newer than its sources.

@@ -1,0 +1,1 @@
+"""Package managers: what their manifests require, what is installed, and how to install."""
