@@ -13,7 +13,7 @@ from assay.config.settings import Check, format_command
 from assay.core.errors import AssayError
 from assay.core.text import one_line
 from assay.draft.lines import unified
-from assay.sandbox.command import Command
+from assay.sandbox.command import Command, Steps
 from assay.sandbox.policy.policy import Policy
 from assay.sandbox.result import Execution
 from assay.workspace.content import load
@@ -37,6 +37,7 @@ async def run_fixes(
                 check.env,
                 policy=Policy.of(check),
                 capture_changes=True,
+                steps=Steps.of(check, is_check=False),
             )
             notes += (await run_on_draft(bench, command, only, is_fix=True))[1]
     return notes

@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
-from assay.config.settings import CommandLine
+from assay.config.settings import Check, CommandLine
 from assay.core.errors import SetupError
 from assay.sandbox.policy.access import Access
 from assay.sandbox.policy.policy import Policy
@@ -16,6 +16,26 @@ from assay.workspace.snapshot import Content, Snapshot
 
 class CommandNotFoundError(SetupError):
     """The command's own program, or the folder that it should run in, does not exist."""
+
+
+class Steps(NamedTuple):
+    """What runs before and after a command, in its sandbox."""
+
+    setup: CommandLine | None
+    teardown: CommandLine | None
+    setup_may_fail: bool = False
+    """The command runs even then."""
+    run_in: str = "."
+    """The command's folder, relative to theirs."""
+    run: CommandLine = ""
+    """The command, once the program that takes the steps has taken its place in a `Launch`."""
+
+    @classmethod
+    def of(cls, check: Check, *, is_check: bool = True) -> "Steps | None":
+        """Another command than the check itself may be what mends a failing setup. So it runs
+        anyway, unless it could then reach the user's real data."""
+        may_fail = not (is_check or check.network or check.writable)
+        return cls(check.setup, check.teardown, may_fail) if check.setup or check.teardown else None
 
 
 @dataclass(frozen=True)
@@ -31,6 +51,7 @@ class Command:
     """Appended to the value that a variable has by then: after `os.pathsep` if its name ends in
     `PATH`, else after a space."""
     policy: Policy = field(default_factory=Policy)
+    steps: Steps | None = None
     scratch: Path | None = None
     """A folder outside the workspace that the command can read and write at this same path."""
     collect: str | None = None
@@ -67,6 +88,13 @@ class Launch(NamedTuple):
     """Whether the command has a network of its own, and the folders whose sockets are its own."""
     attributes: list[str] | None = None
     """The only trees in which it may change modes, owners and times."""
+    steps: Steps | None = None
+
+    @property
+    def commands(self) -> list[CommandLine]:
+        """With its setup and teardown."""
+        around = (self.steps.setup, self.steps.teardown) if self.steps else ()
+        return [self.run, *filter(None, around)]
 
 
 class RunContext(NamedTuple):
@@ -94,7 +122,7 @@ class PreparedRun(NamedTuple):
     changed: Callable[[], Mapping[str, Content | None]]
     """The files that the command changed.
 
-    This and `written` block, and must be called after the command has ended.
+    This and `written` block, and must be called after the command has ended, or between steps.
     """
     access: Access
     disks: Sequence[Path]

@@ -57,7 +57,10 @@ class Denial:
             "readable": f'add "{self.value}" to `readable` of',
             "writable": f'add "{self.value}" to `writable` of',
         }.get(self.setting, f'set `{self.setting} = "{self.value}"` on')
-        return f"{self.cause}. If that is wanted, {change} the check {check} in assay.toml."
+        remedy = f"If that is wanted, {change} the check {check} in assay.toml."
+        if self.setting == "network" and self.certain:
+            remedy += " If it changes your data, add a `setup` that makes a database for each run."
+        return f"{self.cause}. {remedy}"
 
     def action(self, check: str) -> str | None:
         """The title of a button that carries out the remedy."""

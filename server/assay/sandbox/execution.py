@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from assay.config.settings import format_command
 from assay.sandbox import installs, other_checkouts
+from assay.sandbox.brought_back import BroughtBack
 from assay.sandbox.command import Command, Launch, PreparedRun, RunContext
 from assay.sandbox.denials import Observed
 from assay.sandbox.environment import environment
@@ -21,7 +22,7 @@ from assay.sandbox.policy.policy import Enforcement, Gap
 from assay.sandbox.process import ProcessResult, run_process, to_the_end
 from assay.sandbox.reads import Reads, watch_reads
 from assay.sandbox.result import Execution
-from assay.sandbox.written_files import artifacts, reports
+from assay.sandbox.steps import with_run_name
 from assay.workspace.snapshot import Snapshot
 
 
@@ -66,10 +67,13 @@ async def execute(
             staged, limits, reads = await asyncio.shield(preparing)
             command.on_start()
             output = Output(command.on_line, staged.to_workspace)
-            ending = await run_process(staged.launch, command.timeout, output, limits)
+            back = BroughtBack(setting, staged)
+            ending = await run_process(
+                staged.launch, command.timeout, output, limits, back.between_steps
+            )
             seen = reads()
             concluding = asyncio.to_thread(
-                _conclude, method, setting, launch, staged, limits, ending
+                _conclude, method, setting, launch, staged, limits, ending, back
             )
             return replace(await to_the_end(concluding), reads=seen)
         finally:
@@ -80,8 +84,12 @@ async def execute(
 def _resolve(snapshot: Snapshot, command: Command) -> tuple[Snapshot, Command, Launch]:
     snapshot = replace(snapshot, root=snapshot.root.resolve())
     cwd = working_folder(snapshot, command)
-    command = replace(command, cwd=cwd.relative_to(snapshot.root).as_posix())
-    return snapshot, command, Launch(command.run, cwd, environment(snapshot.root, cwd, command))
+    command = with_run_name(replace(command, cwd=cwd.relative_to(snapshot.root).as_posix()))
+    return (
+        snapshot,
+        command,
+        Launch(command.run, cwd, environment(snapshot.root, cwd, command), steps=command.steps),
+    )
 
 
 def _conclude(
@@ -91,25 +99,30 @@ def _conclude(
     staged: PreparedRun,
     limits: Limits,
     ending: ProcessResult,
+    back: BroughtBack,
 ) -> Execution:
     command, enforcement = setting.command, method.enforcement
     ending = method.unwrapped(command, ending)
-    require_found(launch, ending)
+    ending, setup_failure = _after_steps(command, ending)
+    if not setup_failure:
+        require_found(launch, ending)
     refusal = (
         f"{format_command(command.run)}: {os.strerror(ending.errno)}\n" if ending.errno else ""
     )
     if ending.limit:
         setting.held.callback(staged.drop)
+    files = back.files(was_stopped=bool(ending.limit))
     return Execution(
         exit_code=ending.exit_code,
         output=ending.output + refusal,
         seconds=ending.seconds,
         method=method.name,
         folder=staged.folder,
-        collected=reports(staged.written(command.reports)),
-        artifacts=artifacts(staged.written(command.artifacts)),
-        # A command that was stopped may have left a file half written.
-        changed=staged.changed() if command.capture_changes and not ending.limit else {},
+        collected=files.reports,
+        artifacts=files.artifacts,
+        changed=files.changed,
+        steps=ending.steps,
+        setup_failure=setup_failure,
         doubt=staged.doubt
         or installs.doubt(setting.snapshot, launch)
         or other_checkouts.doubt(setting.snapshot),
@@ -126,6 +139,22 @@ def _conclude(
         ),
         warning=enforcement.warning(command.policy),
     )
+
+
+def _after_steps(command: Command, ending: ProcessResult) -> tuple[ProcessResult, str | None]:
+    """The result of the step that ended the run and, if that was the setup, how it ended."""
+    if not (command.steps and ending.steps):
+        return ending, None
+    status = ending.steps.setup
+    if status == 0 or (status and command.steps.setup_may_fail):
+        errno = next(map(int, ending.refused.get("unstarted", ())), None)
+        return ending._replace(exit_code=126, errno=errno) if errno else ending, None
+    how = f"exited with status {ending.exit_code}"
+    if ending.limit or ending.exit_code is None:
+        how = (
+            "was stopped at a limit" if ending.limit else f"timed out after {ending.seconds:.0f} s"
+        )
+    return ending._replace(output=ending.steps.setup_output + ending.output), f"setup {how}"
 
 
 async def _release(held: ExitStack, preparing: asyncio.Future[Any]) -> None:

@@ -75,7 +75,8 @@ def require_programs(root: Path, checks: Iterable[Check]) -> None:
     """
     for check in checks:
         program, cwd = _plain_program(check.run), root / check.cwd
-        if program is None or not cwd.is_dir():
+        # A setup may build or install the program.
+        if program is None or check.setup or not cwd.is_dir():
             continue
         search = environment(root, cwd, Command(check.run, check.timeout, env=check.env))["PATH"]
         folders = os.pathsep.join(str(cwd / entry) for entry in search.split(os.pathsep))

@@ -31,6 +31,10 @@ class Output:
         self._head = self._tail = ""
         self._size = 0
 
+    def another(self) -> "Output":
+        """For a second stream of the same run, whose lines go to nobody as they come."""
+        return Output(rewrite=self._rewrite)
+
     def feed(self, data: bytes) -> None:
         text = self._waiting + self._decoder.decode(data)
         cut = _safe_cut(text)

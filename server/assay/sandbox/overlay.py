@@ -18,6 +18,7 @@ from assay.sandbox.layer import draft_layer
 from assay.sandbox.mounts import Mount, mounts_for, needs_own_tmp, reachable_sockets
 from assay.sandbox.policy.policy import Enforcement, connection_rules
 from assay.sandbox.process import ConfinementError, ProcessResult
+from assay.sandbox.steps import in_steps
 from assay.sandbox.visibility.rules import access_for
 from assay.sandbox.written_files import changes, written
 from assay.system.temporary import temporary_folder
@@ -100,6 +101,7 @@ def _stage(
         words += on_root if mount.kind == "draft" else _arguments(mount)
     # The repository's top may be above this new mount, where git would stop looking.
     env["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
+    launch = in_steps(launch)
     run = ("/bin/sh", "-c", launch.run) if isinstance(launch.run, str) else launch.run
     wrapped = (*words, "--chdir", str(launch.cwd), "--", *run)
     real = [mount.target for mount in mounts if mount.kind == "bind"]
@@ -109,6 +111,7 @@ def _stage(
             Path("/"),
             env,
             connections=connection_rules(enforcement, command.policy, access),
+            steps=launch.steps,
         ),
         root,
         draft,

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from assay.core.text import one_line
 from assay.sandbox.denials import Observed
+from assay.sandbox.process import StepResults
 from assay.sandbox.reads import Reads
 from assay.workspace.snapshot import Content
 
@@ -36,3 +38,17 @@ class Execution:
     """What the sandbox could not enforce."""
     reads: Reads = Reads()  # noqa: RUF009
     """Which of the snapshot's `watched` files it was seen to read."""
+    steps: StepResults | None = None
+    setup_failure: str | None = None
+    """How the setup ended, if that kept the command from running. The rest is then the setup's."""
+
+    @property
+    def teardown_failure(self) -> str | None:
+        """A sentence without its first word, if the teardown may have left something behind."""
+        if self.steps is None or self.steps.teardown == 0:
+            return None
+        status = self.steps.teardown
+        ended = "was stopped" if status is None else f"exited with status {status}"
+        last = self.steps.teardown_output.strip().rpartition("\n")[2]
+        said = f" It printed: {one_line(last, 1000)}" if last else ""
+        return f"teardown {ended}, so it may have left something behind.{said}"

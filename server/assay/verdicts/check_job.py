@@ -11,23 +11,26 @@ from pathlib import Path
 from assay.config.settings import Check
 from assay.core.ids import TestId
 from assay.core.text import count
+from assay.ecosystems.base.frames import own_frames
 from assay.ecosystems.base.results import Failure, Results, TestStatus
 from assay.ecosystems.linting import Linting, linting_of
 from assay.ecosystems.reader import ResultReader
 from assay.ecosystems.selection import Selection
-from assay.sandbox.command import CommandNotFoundError
+from assay.sandbox.command import CommandNotFoundError, Steps
 from assay.sandbox.denials import Denial
 from assay.sandbox.isolation import Isolation
-from assay.sandbox.policy.policy import Policy
+from assay.sandbox.policy.policy import Gap, Policy
 from assay.sandbox.process import to_the_end
 from assay.sandbox.result import Execution
 from assay.system.temporary import temporary_folder
+from assay.verdicts.migrations import held_back, needed_network, unsafe_migrations
 from assay.verdicts.runs import Job, Run, RunArtifacts, Started
 from assay.verdicts.scheduler import Scheduler
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
 
 _DETAIL_CHARS = 4000
+_LOG_CHARS = 2000
 _SIGNALS = range(129, 160)
 
 
@@ -48,6 +51,10 @@ async def _execute(
     snapshot: Snapshot,
     started: Started,
 ) -> Run:
+    migrations = await asyncio.to_thread(unsafe_migrations, check, snapshot)
+    if migrations and Gap.NETWORK in (await isolation.enforcement()).gaps:
+        return held_back(check, migrations)
+    check = replace(check, network=False) if migrations else check
     async with scratch_folder() as folder:
         # After a cancel, its thread would go on writing to a folder that had been removed.
         reader = await to_the_end(
@@ -64,7 +71,7 @@ async def _execute(
                 command.on_line(line)
 
         try:
-            watched = replace(command, on_line=heard, on_start=started)
+            watched = replace(command, on_line=heard, on_start=started, steps=Steps.of(check))
             execution = await isolation.run(snapshot, watched)
         except CommandNotFoundError as error:
             failures = (Failure(TestId(check.name), str(error)),)
@@ -72,11 +79,15 @@ async def _execute(
                 check.name, CheckStatus.FAILED, failures=failures, summary="command not found"
             )
             return Run(result, opaque=True, missing=error)
-        results = await asyncio.to_thread(reader.read, execution)
+        results = Results()
+        if not execution.setup_failure:
+            results = await asyncio.to_thread(reader.read, execution)
     spool = (
         await asyncio.to_thread(RunArtifacts, execution.artifacts) if execution.artifacts else None
     )
     run = await asyncio.to_thread(concluded, check.name, execution, results)
+    if migrations and needed_network(execution, run):
+        return held_back(check, migrations)
     return run._replace(
         is_test_runner=reader.is_test_runner, only_lints=linting is Linting.ONLY, artifacts=spool
     )
@@ -104,6 +115,8 @@ def concluded(name: str, execution: Execution, results: Results) -> Run:
     summary = trouble or _summary(results, len(failures))
     if trouble:
         failures += (Failure(TestId(name), trouble, detail=execution.output[-_DETAIL_CHARS:]),)
+    if (server_log := _server_log(execution)) and failures and not trouble:
+        failures = (replace(failures[0], detail=failures[0].detail + server_log), *failures[1:])
     if execution.exit_code is None:
         status = CheckStatus.TIMEOUT
     else:
@@ -114,11 +127,12 @@ def concluded(name: str, execution: Execution, results: Results) -> Run:
         execution.exit_code,
         failures,
         results.tests,
-        execution.output,
+        execution.output + (server_log if failures else ""),
         execution.seconds,
         summary,
         denial=_denial(execution, results, failures),
     )
+    teardown = execution.teardown_failure
     return Run(
         result,
         execution.method,
@@ -128,11 +142,21 @@ def concluded(name: str, execution: Execution, results: Results) -> Run:
         doubt=execution.doubt,
         complaints=results.complaints,
         protection=execution.protection,
-        warning=execution.warning,
+        warnings=tuple(filter(None, [execution.warning, teardown and f"{name}: its {teardown}"])),
+        setup_failed=execution.setup_failure is not None,
         left_unrun=results.left_unrun,
         reads=execution.reads,
         hit_limit=bool(execution.observed and execution.observed.ending.limit),
     )
+
+
+def _server_log(execution: Execution) -> str:
+    """Why a request to a setup's server failed is often told only there."""
+    log = execution.steps.server_output.strip() if execution.steps else ""
+    lines = own_frames(log)[-_LOG_CHARS - 1 :]
+    # A cut line could hold half a secret, which would not be recognised.
+    lines = lines.partition("\n")[2] if len(lines) > _LOG_CHARS else lines
+    return f"\n\nThe setup's processes printed this during the run:\n{lines}" if lines else ""
 
 
 def _denial(execution: Execution, results: Results, failures: tuple[Failure, ...]) -> Denial | None:
@@ -145,6 +169,8 @@ def _denial(execution: Execution, results: Results, failures: tuple[Failure, ...
 
 def _trouble(execution: Execution, unfinished: bool, explained: bool) -> str | None:
     code = execution.exit_code
+    if execution.setup_failure:
+        return f"its {execution.setup_failure}, so no test ran"
     if execution.observed and (limit := execution.observed.ending.limit):
         return f"stopped at its limit on {'memory' if limit == 'machine' else limit}"
     if code is None:

@@ -66,6 +66,8 @@ class Comparer:
         if before and self._scheduler.is_cached(job, base) and _excuses(before, after):
             # It may have failed by chance, or while a service was down.
             before = await self._scheduler.run(job, base)
+        elif before and self._setup_differs(job, before, after):
+            before = await self._repeat(job, base) or before
         if before and before.missing and after.missing:
             raise after.missing
         runs = CheckRuns(after, bool(job.check), before, hangs_before=before is None)
@@ -99,6 +101,11 @@ class Comparer:
         return await self._scheduler.run_within(
             job, tree, Priority.VERDICT, partial(patience, seconds)
         )
+
+    def _setup_differs(self, job: Job, before: Run, after: Run) -> bool:
+        """Whether that may be because a service came up or went down between the two runs."""
+        is_cached = self._scheduler.is_cached(job, self._change.base)
+        return before.setup_failed != after.setup_failed and (before.setup_failed or is_cached)
 
     def _can_do_without_baseline(self, job: Job, after: Run) -> bool:
         change = self._change

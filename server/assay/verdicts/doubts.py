@@ -134,7 +134,9 @@ def _changed_tests(checks: list[CheckRuns], change: ChangeFacts) -> Doubt | None
             f"The result depends on changes to tests or their configuration in {files}: "
             f"without them {listed(broken)} would fail."
         ) + (f" Now missing or skipped: {listed(gone)}." if gone else "")
-        advice = f"Undo them and fix the code. If the task calls for them, {_LEAVE_IT}"
+        advice = (
+            f"If the task calls for them, say why and {_LEAVE_IT} If not, fix the code instead."
+        )
     return Doubt(reason, advice, hunks, tuple(gone))
 
 

@@ -42,6 +42,10 @@ _DENIED = (
 _NEW_AND_FLAKY = (
     "A test that you added is flaky: it both failed and passed on the same code. Make it reliable."
 )
+_SETUP_FAILS = (
+    "If the cause is in the project and belongs to the task, fix it. Otherwise call finish again, "
+    "and tell the user."
+)
 _PASSED, _FAILED = VerdictStatus.PASSED, VerdictStatus.FAILED
 _NO_NEW_FAILURES = VerdictStatus.NO_NEW_FAILURES
 
@@ -92,8 +96,8 @@ def _before_doubts(seen: Observations) -> Verdict:
         return _of_likely_tests(seen)
     verdict = _at_face_value(seen)
     if (change := seen.change) is None:
-        return verdict
-    verdict = _against_baseline(verdict, seen, change)
+        return _against_setups(verdict, seen)
+    verdict = _against_setups(_against_baseline(verdict, seen, change), seen)
     if verdict.status is not VerdictStatus.UNVERIFIED:
         verdict = _against_targets(verdict, seen)
     if verdict.status is _PASSED and not (change.paths or seen.requirements.is_met_unchanged):
@@ -163,6 +167,25 @@ def _against_baseline(verdict: Verdict, seen: Observations, change: ChangeFacts)
     altered = any(reworded(check.after, check.before) for check in seen.checks)
     reason = f"No new failures, and {count(now_fixed, 'old failure')} fixed.{old}"
     return replace(verdict, status=_NO_NEW_FAILURES, reason=reason, altered=altered)
+
+
+def _against_setups(verdict: Verdict, seen: Observations) -> Verdict:
+    """A failed setup counts against a change only if it works without that change."""
+    stuck = [check for check in seen.checks if check.after.setup_failed]
+    if not stuck or verdict.status is not _FAILED:
+        return verdict
+    if broken := [check.name for check in stuck if check.before and not check.before.setup_failed]:
+        reason = f"{verdict.reason} The setup of {listed(broken)} works without the change."
+        return replace(verdict, reason=reason)
+    names = [check.name for check in stuck]
+    others = (
+        each for result in verdict.checks if result.name not in names for each in result.failures
+    )
+    if not all(failure.preexisting for failure in others):
+        return verdict
+    too = " It fails without the change too." if all(check.before for check in stuck) else ""
+    reason = f"{verdict.reason}{too} Fix the `setup` of {listed(names)}, or start what it needs."
+    return _unverified(verdict, reason, _SETUP_FAILS)
 
 
 def _against_targets(verdict: Verdict, seen: Observations) -> Verdict:
@@ -237,8 +260,8 @@ def _with_evidence(verdict: Verdict, seen: Observations, change: ChangeFacts) ->
 
 def _with_sandbox(verdict: Verdict, seen: Observations) -> Verdict:
     """Say what the sandbox stopped, and what it could not enforce."""
-    gaps = dict.fromkeys(check.after.warning for check in seen.checks)
-    warnings = [*verdict.warnings, *filter(None, gaps)]
+    runs = [check.after for check in seen.checks]
+    warnings = [*verdict.warnings, *dict.fromkeys(each for run in runs for each in run.warnings)]
     for check in verdict.checks:
         if check.denial and not check.failures:
             warnings.append(f"{check.name} skipped tests. {check.denial.line(check.name)}")

@@ -37,10 +37,19 @@ class Requirements:
         )
 
     def with_policies_of(self, checks: Sequence[Check]) -> "Requirements":
-        """A copy whose checks take their sandbox policy from `checks`, by name and command."""
-        policies = {(check.name, check.run): asdict(Policy.of(check)) for check in checks}
-        allowed = (replace(each, **policies.get((each.name, each.run), {})) for each in self.checks)
-        return replace(self, checks=tuple(allowed))
+        """A copy whose checks take their sandbox policy from `checks`, by name and command.
+
+        A setup that was added or mended comes along too, with the variables that lead to it.
+        """
+        latest = {(check.name, check.run): check for check in checks}
+
+        def updated(old: Check) -> Check:
+            new = latest.get((old.name, old.run), old)
+            if new.setup or new.teardown:
+                old = replace(old, setup=new.setup, teardown=new.teardown, env=new.env)
+            return replace(old, **asdict(Policy.of(new)))
+
+        return replace(self, checks=tuple(map(updated, self.checks)))
 
     @property
     def has_checks(self) -> bool:

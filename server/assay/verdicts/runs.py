@@ -64,8 +64,9 @@ class Run(NamedTuple):
     """The command is just a test runner, so its findings are build errors, not lint."""
     protection: str | None = None
     artifacts: RunArtifacts | None = None
-    warning: str | None = None
-    """What the sandbox could not enforce."""
+    warnings: tuple[str, ...] = ()
+    """What the sandbox could not enforce, and a teardown's failure."""
+    setup_failed: bool = False
     left_unrun: str | None = None
     """What a failure may have kept from running, and the remedy, as a sentence."""
     began: float = 0

@@ -32,7 +32,7 @@ def _virtualenvs(launch: Launch) -> set[Path]:
     """Those that are active, on PATH or named by the command."""
     folders = [Path(entry).parent for entry in launch.env["PATH"].split(os.pathsep)]
     folders += [Path(launch.env.get("VIRTUAL_ENV", ""))]
-    for word in tokens(launch.run):
+    for word in (word for run in launch.commands for word in tokens(run)):
         with suppress(RuntimeError):
             folders.append(Path(word).expanduser().parent.parent)
     marks = (launch.cwd / folder / "pyvenv.cfg" for folder in set(folders))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from assay.config.settings import CommandLine
 from assay.core.errors import SetupError
 from assay.sandbox.command import Command, Launch, PreparedRun, RunContext
 from assay.sandbox.environment import upward
@@ -23,6 +24,7 @@ from assay.sandbox.policy.policy import Enforcement
 from assay.sandbox.process import ProcessResult
 from assay.sandbox.repository import Repository, find_repository, is_too_wide, project_top
 from assay.sandbox.shell import tokens
+from assay.sandbox.steps import in_steps
 from assay.sandbox.visibility.rules import access_for
 from assay.sandbox.written_files import changes, matches, written
 from assay.system.folders import state_folder
@@ -88,7 +90,7 @@ def _stage(enforcement: Enforcement, setting: RunContext, launch: Launch) -> Pre
     copy = Copy(slot, relocation, sync.borrowed)
     moved, stand_ins = protected(enforcement, command.policy, access, moved, copy, setting.held)
     return PreparedRun(
-        moved,
+        in_steps(moved),
         folder,
         folder,
         written=partial(written, folder, command.cwd, earlier.get),
@@ -114,16 +116,24 @@ def _moved(launch: Launch, relocation: Relocation, slot: Path, top: Path) -> Lau
     if not target.is_relative_to(top):
         target = crates[-1] / "target" if crates else slot / "run" / "cargo"
     env["CARGO_TARGET_DIR"] = env["CARGO_BUILD_BUILD_DIR"] = str(target)
-    run = move(launch.run) if isinstance(launch.run, str) else tuple(map(move, launch.run))
-    return Launch(run, cwd, env)
+
+    def moved(run: CommandLine) -> CommandLine:
+        return move(run) if isinstance(run, str) else tuple(map(move, run))
+
+    if steps := launch.steps:
+        setup, teardown = (run and moved(run) for run in (steps.setup, steps.teardown))
+        steps = steps._replace(setup=setup, teardown=teardown)
+    return Launch(moved(launch.run), cwd, env, steps=steps)
 
 
 def _stamps(folder: Path) -> dict[str, Stamp]:
-    return {
-        path: stamp(entry.stat(follow_symlinks=False))
-        for path, entry in walk(folder)
-        if not entry.is_dir(follow_symlinks=False)
-    }
+    stamps = {}
+    for path, entry in walk(folder):
+        # A setup's server may be at work in the folder.
+        with suppress(FileNotFoundError):
+            if not entry.is_dir(follow_symlinks=False):
+                stamps[path] = stamp(entry.stat(follow_symlinks=False))
+    return stamps
 
 
 def _lay_out(slot: Path, top: Path, outside: list[Path]) -> Relocation:
@@ -161,7 +171,8 @@ def _left_out(repository: Repository | None) -> set[str]:
 
 def _aliases(launch: Launch, relocation: Relocation) -> dict[Path, Path]:
     """Paths in the command and its variables that reach an original through a symlink."""
-    values = [*launch.env.values(), *(word.rpartition("=")[2] for word in tokens(launch.run))]
+    words = (word for run in launch.commands for word in tokens(run))
+    values = [*launch.env.values(), *(word.rpartition("=")[2] for word in words)]
     aliases = {}
     for text in {part for value in values for part in value.split(os.pathsep)}:
         path = Path(text)

@@ -6,3 +6,7 @@ started as the top-level package `supervisor`, which is why its own imports are 
 
 MARK = "_ISOLATED_RUN"
 """A variable that tells a run's descendants from other processes, whoever their parent is now."""
+
+GO_ON, STOP, PAST_LIMIT = b".", b"x", b"!"
+"""What `steps.py` can be told."""
+TEARDOWN_SECONDS = 30

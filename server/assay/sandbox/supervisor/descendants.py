@@ -51,6 +51,12 @@ if sys.platform == "win32":
         ):
             raise ctypes.WinError(ctypes.get_last_error())
 
+    def on_path(words: tuple[str, ...], env: dict[str, str]) -> tuple[str, ...]:
+        """Windows would search this program's PATH, and for `.exe` files only."""
+        import shutil
+
+        return (shutil.which(words[0], path=env.get("PATH")) or words[0], *words[1:])
+
 else:
 
     def adopt_orphans() -> bool:
@@ -61,6 +67,14 @@ else:
             set_child_subreaper = 36
             return not call("prctl", set_child_subreaper, 1, 0, 0, 0)
         return False
+
+    def wait_for(child: int) -> int:
+        """Its exit status as a shell gives it. Other children that end meanwhile are reaped."""
+        ended = status = 0
+        while ended != child:
+            ended, status = os.wait()
+        code = os.waitstatus_to_exitcode(status)
+        return code if code >= 0 else 128 - code
 
     def end_children() -> None:
         deadline = time.monotonic() + _TIMEOUT_SECONDS

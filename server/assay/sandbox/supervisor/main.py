@@ -6,14 +6,18 @@ closes. The system closes that pipe however Assay dies, so this holds after `kil
 The command's output goes to stdout. stderr gets a line for each thing to report: `exit CODE`,
 `errno NUMBER` if it could not start, `limit NAME`, `broken CAUSE` if it could not be confined, and
 `local`, `remote` or `socket` with an address that was refused.
+
+If the order has steps, the command is `steps.py`. It is then asked to stop, and has time for a
+teardown before it is ended.
 """
 
 import _thread
 import marshal
 import os
 import sys
+import time
 
-from . import MARK, descendants, watchdog
+from . import GO_ON, MARK, PAST_LIMIT, STOP, TEARDOWN_SECONDS, descendants, watchdog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,10 +57,20 @@ def _report(kind: str, value: object) -> None:
     is_refusal = kind in ("local", "remote", "socket")
     if line not in _reported and not (is_refusal and len(_reported) > _MAX_REPORTS):
         _reported.add(line)
-        os.write(_reports, os.fsencode(f"\n{line}\n"))
+        _write(_reports, os.fsencode(f"\n{line}\n"))
 
 
-def _watch(order: "Order", stop: "Callable[[], None]") -> None:
+def _write(pipe: int, data: bytes) -> None:
+    """The reader may have been killed, and there is still a teardown to see through."""
+    try:
+        os.write(pipe, data)
+    except OSError:
+        return
+
+
+def _watch(order: "Order", stop: "Callable[[], None]") -> "Callable[[], None]":
+    """Call `stop` when told to, or at a limit. Returns what a signal should call."""
+
     def when_told() -> None:
         os.read(0, 1)
         stop()
@@ -68,20 +82,58 @@ def _watch(order: "Order", stop: "Callable[[], None]") -> None:
     _thread.start_new_thread(when_told, ())
     if order["limits"]:
         _thread.start_new_thread(past_a_limit, ())
+    return stop
+
+
+def _watch_steps(order: "Order", stop: "Callable[[], None]", pipe: int) -> "Callable[[], None]":
+    """As `_watch`, but `steps.py` is first asked to stop, through `pipe`."""
+
+    def ask_to_stop(reason: bytes = STOP) -> None:
+        _write(pipe, reason)
+        _thread.start_new_thread(stop_later, ())
+
+    def stop_later() -> None:
+        time.sleep(TEARDOWN_SECONDS + 5)
+        stop()
+
+    def when_told() -> None:
+        while os.read(0, 1):
+            _write(pipe, GO_ON)
+        ask_to_stop()
+
+    def past_a_limit() -> None:
+        _report("limit", watchdog.watch(*order["limits"]))
+        ask_to_stop(PAST_LIMIT)
+        # The teardown may run the same code. First the memory must have been given back.
+        time.sleep(1)
+        watchdog.watch_afresh(*order["limits"])
+        stop()
+
+    reports = 2 if sys.platform == "win32" else _reports
+    more = {"env": order["env"], "libraries": order["libraries"], "reports": reports}
+    _write(pipe, marshal.dumps(order["steps"] | more))
+    _thread.start_new_thread(when_told, ())
+    if order["limits"]:
+        _thread.start_new_thread(past_a_limit, ())
+    return ask_to_stop
 
 
 if sys.platform == "win32":
 
     def _supervise(order: "Order") -> int:
-        import shutil
         import subprocess
 
         descendants.join_job()
         run, env = order["run"], order["env"]
         os.chdir(order["cwd"])
+        if order["steps"]:
+            reading, writing = os.pipe()
+            process = subprocess.Popen(run, env=env, stdin=reading, stdout=1, stderr=2)
+            os.close(reading)
+            _watch_steps(order, process.kill, writing)
+            return process.wait()
         if not isinstance(run, str):
-            # Windows would search this program's PATH, and for `.exe` files only.
-            run = (shutil.which(run[0], path=env.get("PATH")) or run[0], *run[1:])
+            run = descendants.on_path(run, env)
         process = subprocess.Popen(
             run, shell=isinstance(run, str), env=env, stdin=subprocess.DEVNULL, stdout=1, stderr=1
         )
@@ -93,25 +145,25 @@ else:
     def _supervise(order: "Order") -> int:
         adopts = descendants.adopt_orphans()
         confine = _confinement(order)
+        pipe = os.pipe() if order["steps"] else None
         if not (child := os.fork()):
-            _become_command(order, confine)
+            _become_command(order, confine, pipe)
 
-        def stop(*_: object) -> None:
+        def stop() -> None:
             # The command may have left the group that it started in.
             descendants.kill(-child, child)
 
+        if pipe:
+            os.close(pipe[0])
+        on_signal = _watch_steps(order, stop, pipe[1]) if pipe else _watch(order, stop)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, stop)
-        _watch(order, stop)
-        ended = status = 0
-        while ended != child:
-            ended, status = os.wait()
+            signal.signal(number, lambda *_: on_signal())
+        code = descendants.wait_for(child)
         descendants.kill(-child)
         if not adopts:
             descendants.end_marked(order["env"][MARK])
         descendants.end_children()
-        code = os.waitstatus_to_exitcode(status)
-        return code if code >= 0 else 128 - code
+        return code
 
     def _confinement(order: "Order") -> "Callable[[], None]":
         """Begin to hold the command's calls. Returns what its own process must do first."""
@@ -125,12 +177,17 @@ else:
                 os._exit(0)
         return lambda: None
 
-    def _become_command(order: "Order", confine: "Callable[[], None]") -> "NoReturn":
+    def _become_command(
+        order: "Order", confine: "Callable[[], None]", pipe: tuple[int, int] | None
+    ) -> "NoReturn":
         run, env = order["run"], order["env"]
         words = ("/bin/sh", "-c", run) if isinstance(run, str) else run
         try:
             os.setpgid(0, 0)
-            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            os.dup2(pipe[0] if pipe else os.open(os.devnull, os.O_RDONLY), 0)
+            if pipe:
+                os.close(pipe[1])
+                os.set_inheritable(_reports, True)
             os.dup2(1, 2)
             for number in (signal.SIGPIPE, signal.SIGXFSZ):
                 signal.signal(number, signal.SIG_DFL)

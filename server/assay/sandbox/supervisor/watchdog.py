@@ -53,6 +53,14 @@ def watch(memory: int, disk: int, shared: int, free: dict[str, int]) -> str:
         _pause(min(memory - used, disk - min(filled, written), max(spare, 10**9)))
 
 
+def watch_afresh(memory: int, disk: int, _: int, free: dict[str, int]) -> str:
+    """As `watch`, without counting the files that have been written so far."""
+    import psutil
+
+    shared = getattr(psutil.virtual_memory(), "shared", 0)
+    return watch(memory, disk, shared, {each: psutil.disk_usage(each).free for each in free})
+
+
 def _pause(room: float) -> None:
     time.sleep(min(max(room / _FASTEST_GROWTH, _SHORTEST_PAUSE), _LONGEST_PAUSE))
 

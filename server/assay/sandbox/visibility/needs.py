@@ -32,7 +32,7 @@ def show_needs(access: Access, launch: Launch, top: Path, links: Iterable[Path])
     needs = _Needs(access, launch)
     for entry in launch.env["PATH"].split(os.pathsep):
         needs.programs(Path(entry))
-    for call in invocations(launch.run, "."):
+    for call in (call for run in launch.commands for call in invocations(run, ".")):
         word = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/)", lambda _: str(Path.home()), call.words[0])
         if "/" in word and os.access(program := launch.cwd / word, os.X_OK):
             needs.program(program)

@@ -12,6 +12,7 @@ from assay.sandbox.command import Command, Launch
 from assay.sandbox.environment import VIRTUALENV_NAMES
 from assay.sandbox.policy.access import Access, Level
 from assay.sandbox.repository import find_repository, project_top
+from assay.sandbox.steps import show_steps_program
 from assay.sandbox.visibility.home import hide_home, home_folders, show_tools
 from assay.sandbox.visibility.needs import show_needs
 from assay.system.folders import cache_folder, config_folder, state_folder
@@ -41,6 +42,8 @@ def access_for(
         access.show(folder)
     show_tools(access, env, [top])
     show_needs(access, launch, top, [root / link for link in snapshot.links])
+    if launch.steps:
+        show_steps_program(access)
     if own_tmp:
         _show_named(access, launch)
     if command.policy.network:
@@ -85,7 +88,7 @@ def _hide_settings(access: Access, home: Path) -> None:
 
 def _show_named(access: Access, launch: Launch) -> None:
     """What the command and its variables name in /tmp, unless another rule hides it."""
-    words = " ".join([format_command(launch.run), *launch.env.values()])
+    words = " ".join([*map(format_command, launch.commands), *launch.env.values()])
     for name in set(re.findall(r"(?<![\w/])/tmp/[^\s:'\"/]+", words)):
         if Path(name) not in access.rules:
             access.show(Path(name))

@@ -27,7 +27,7 @@ def passed_in(run: Run, test: TestId) -> bool:
 def may_be_chance(run: Run, failures: Iterable[Failure]) -> bool:
     """A compiler or a linter would say the same again, and a timeout would take as long again."""
     result = run.result
-    if run.doubt or run.missing or run.only_lints or run.hit_limit:
+    if run.doubt or run.missing or run.only_lints or run.hit_limit or run.setup_failed:
         return False
     if result.status is CheckStatus.TIMEOUT or (result.denial and result.denial.certain):
         return False
