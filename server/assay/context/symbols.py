@@ -21,7 +21,8 @@ def _kinds(names: str) -> frozenset[str]:
 _SCOPES = _kinds(
     """class_definition class_declaration abstract_class_declaration interface_declaration
     internal_module module enum_declaration record_declaration annotation_type_declaration
-    impl_item trait_item mod_item class_specifier struct_specifier namespace_definition"""
+    impl_item trait_item mod_item class_specifier struct_specifier namespace_definition class
+    singleton_class trait_declaration struct_declaration namespace_declaration"""
 )
 _VALUES = _kinds("assignment variable_declarator const_spec var_spec const_item static_item")
 _FUNCTIONS_ONLY = _kinds(
@@ -33,19 +34,21 @@ _LEAVES = _kinds(
     constructor_declaration type_alias_declaration type_alias_statement type_spec type_alias
     function_item function_signature_item struct_item enum_item union_item type_item
     macro_definition enum_specifier union_specifier type_definition alias_declaration
-    preproc_function_def"""
+    preproc_function_def method singleton_method property_declaration delegate_declaration"""
 )
 _WRAPPERS = _kinds(
     """decorated_definition expression_statement if_statement else_clause try_statement block
     export_statement ambient_declaration lexical_declaration variable_declaration
     type_declaration const_declaration var_declaration var_spec_list enum_body_declarations
     template_declaration linkage_specification declaration_list preproc_if preproc_ifdef
-    preproc_else preproc_elif ERROR"""
+    preproc_else preproc_elif call argument_list ERROR"""
 )
 _DEFINITIONS = _SCOPES | _VALUES | _FUNCTIONS_ONLY | _LEAVES
 _AFTER_KEYWORD = _kinds("type_spec type_alias const_spec var_spec")
 """Go's nodes that leave out their keyword, which is the first word of their kind."""
-_LAST_NAME = re.compile(r"([\w$]+)\s*(?:[<\[].*)?$", re.DOTALL)
+_CLOSED_BY_END = _kinds("class module method singleton_method")
+"""Ruby's nodes, which have no body when they are empty."""
+_LAST_NAME = re.compile(r"([\w$]+)[?!=]?\s*(?:[<\[].*)?$", re.DOTALL)
 
 
 class Symbol(NamedTuple):
@@ -94,6 +97,8 @@ def _symbol(node: Node, source: bytes, parent: int) -> Symbol | None:
     signature = _text(source, node.start_byte, _header_end(body) if body else node.end_byte)
     if name is None or (is_value and (parent >= 0 or "require(" in signature)):
         return None
+    if kind in _CLOSED_BY_END:
+        signature = signature.removesuffix(" end")
     keyword = f"{kind.partition('_')[0]} " if kind in _AFTER_KEYWORD else ""
     signature = keyword + signature.rstrip(":;{ ")
     limit = _MAX_VALUE_CHARS if is_value else _MAX_SIGNATURE_CHARS

@@ -22,6 +22,9 @@ _SUFFIXES = {
     "go": "go",
     "rust": "rs",
     "java": "java",
+    "ruby": "rb rake gemspec",
+    "php": "php",
+    "c_sharp": "cs",
     "c": "c",
     # A header may be either, and the C++ grammar reads nearly all of C.
     "cpp": "h cc cpp cxx c++ hh hpp hxx",
@@ -38,6 +41,8 @@ def language_of(path: str) -> str | None:
 def _grammar(language: str) -> Language:
     if language in ("typescript", "tsx"):
         return Language(getattr(import_module("tree_sitter_typescript"), f"language_{language}")())
+    if language == "php":
+        return Language(import_module("tree_sitter_php").language_php())
     return Language(import_module(f"tree_sitter_{language}").language())
 
 

@@ -24,6 +24,17 @@ TARGET = "def refund(order):\n    return order.voucher\n"
         ("a.go", "package a\ntype A int\nfunc (a A) F() {}", ["type A int", "func (a A) F()"]),
         ("a.rs", "impl<T> A<T> { pub fn f() {} }", ["impl<T> A<T>", "pub fn f()"]),
         ("A.java", "class A { int b; void f() {} }", ["class A", "void f()"]),
+        (
+            "a.rb",
+            "module M\nclass A < B\ndef ok?; end\nprivate def self.f(a)\nx = 1\nend\nend\nend",
+            ["module M", "class A < B", "def ok?", "def self.f(a)"],
+        ),
+        ("a.php", "<?php trait A { public $b; function f($c) {} }", ["trait A", "function f($c)"]),
+        (
+            "A.cs",
+            "namespace N { struct A { int b; int C { get; } int F() => 1; } }",
+            ["namespace N", "struct A", "int C { get; }", "int F()"],
+        ),
         ("a.c", "int *f(void) {}\nint g(int);", ["int *f(void)", "int g(int)"]),
         ("a.cc", "namespace n { class A { void f(); }; }", ["namespace n", "class A", "void f()"]),
     ],
