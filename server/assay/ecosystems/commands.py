@@ -25,6 +25,8 @@ _LAUNCHERS = frozenset({"uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "rye",
 _PREFIXES = frozenset({"env", "time", "timeout", "exec", "nice", "npx", "uvx", "cross-env", "c8"})
 _OTHER_RUNNERS = frozenset({"ava", "bats"})
 """Assay does not read their results, but knows that the files which they are given are tests."""
+_BUILD_WRAPPERS = frozenset({"gradlew", "mvnw"})
+"""Generated scripts that only find and start their tool. Their lines are no steps of a check."""
 _LOADING_OPTIONS = frozenset({"--require", "--import", "--loader", "--config", "--rcfile"})
 _LOADING_OPTIONS |= {"--config-file", "-c", "-r"}
 _LOADABLE = re.compile(r"(rc|\.(ini|toml|cfg|conf|json|ya?ml|[cm]?[jt]s|rb))$")
@@ -127,6 +129,8 @@ class CheckCommands:
         # test.
         if (direct and not call.piped) or _JUDGING_NAME.search(path):
             self.scripts.add(path)
+            if posixpath.basename(path) in _BUILD_WRAPPERS:
+                return
             text = self._read(path) or ""
             if call.program in _SHELLS or path.endswith(".sh") or re.match(r"#!.*sh\b", text):
                 self._follow(text, call.cwd, direct=False)

@@ -20,7 +20,6 @@ _UNFORMATTED = re.compile(
 """As ruff, black, prettier, rustfmt and gofmt say it."""
 _NOT_FORMATTED = "not formatted"
 _SEVERITY = re.compile(r"(fatal error|error|warning|note|help|info|information|hint)\b:? ?")
-_POSITION = re.compile(r"\b(lines? )\d+|(\.\w{1,10}):\d+(?::\d+)?")
 _CONTEXT = re.compile(r"[ \t]|[-+@]|\d{1,9} {1,12}[|+-]|help: |note: |\.\.\.$")
 
 
@@ -90,15 +89,6 @@ class LinterOutput:
 
     def record(self) -> None:
         """Record the errors, and the warnings if the tool said that it failed for them."""
-        seen = set()
-        for finding in self._found:
-            if finding.warning and not self._warnings_fail:
-                continue
-            message, text = finding.account.name, finding.account.text
-            # A file that is compiled twice is reported twice, to the very column.
-            if (finding.path, text) in seen:
-                continue
-            seen.add((finding.path, text))
-            stable = _POSITION.sub(lambda at: f"{at[1]}N" if at[1] else at[2], message)
-            name = self._tally.distinct(f"{finding.path}: {stable}")
-            self._tally.failure(name, message, (finding.path, finding.line or None), text)
+        for path, line, is_warning, account in self._found:
+            if self._warnings_fail or not is_warning:
+                self._tally.finding(path, line, account.name, account.text)

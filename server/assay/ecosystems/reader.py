@@ -33,7 +33,8 @@ class ResultReader:
         call = sole_program(check.run)
         alone = [each for each in RUNNERS if each.exclusive and call and each.is_started_by(call)]
         self._runner = alone[0] if alone else None
-        self._launch = RunnerLaunch(check, scratch, check.run, bool(alone), only)
+        calls = CheckCommands(root, [check]).calls
+        self._launch = RunnerLaunch(check, root, calls, scratch, check.run, bool(alone), only)
         (scratch / "selection.json").write_text(json.dumps(only))
         (scratch / "reports").mkdir()
         for runner in alone or RUNNERS:
@@ -51,11 +52,11 @@ class ResultReader:
             run=self._launch.run,
             timeout=check.timeout,
             cwd=check.cwd,
-            env=check.env,
+            env={**check.env, **self._launch.env},
             env_additions=self._launch.env_additions,
             policy=Policy.of(check),
             scratch=self._scratch,
-            collect=check.junit,
+            collect=check.junit or self._launch.collects,
             # A folder stands for all that is in it.
             artifacts=tuple(glob + below for glob in check.artifacts for below in ("", "/**")),
             on_line=self._transcript.add,
@@ -65,8 +66,10 @@ class ResultReader:
         places = Places(self._root, execution.folder, self._check.cwd)
         tally = Tally(places, format_command(self._check.run))
         _read_reports(self._scratch / "reports", tally)
+        _read_collected(self._launch, execution, tally)
         if not (self._runner and self._runner.name in tally.reported):
             self._read_printed(execution, tally)
+        tally.reconcile()
         if any(each.skips_the_rest and each.name in self._launch.selection for each in RUNNERS):
             ran = {n: s for n, s in tally.tests.items() if s != TestStatus.SKIPPED}
             tally.tests = dict(ran) if ran else tally.tests
@@ -89,6 +92,18 @@ class ResultReader:
         if runner and passed and runner.name not in tally.closed:
             excused = re.search(runner.may_say_nothing, tally.command)
             tally.unfinished |= not (excused or "[100%]" in execution.output)
+
+
+def _read_collected(launch: RunnerLaunch, execution: Execution, tally: Tally) -> None:
+    """Add to `tally` the reports that a runner left in the project."""
+    runner = next((each for each in RUNNERS if each.name == launch.collects_for), None)
+    if runner and runner.read_collected and execution.collected:
+        tally.runs[runner.name] += 1
+        try:
+            with runner.reading(tally):
+                runner.read_collected(execution.collected, tally)
+        except _DAMAGED:
+            tally.unfinished = True
 
 
 def _read_reports(folder: Path, tally: Tally) -> None:

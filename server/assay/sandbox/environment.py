@@ -64,7 +64,9 @@ def environment(root: Path, cwd: Path, command: Command = _BARE) -> dict[str, st
     env |= {**_UNATTENDED, "PWD": str(cwd), **command.env}
     for name, addition in command.env_additions.items():
         separator = os.pathsep if name.endswith("PATH") else " "
-        env[name] = f"{env[name]}{separator}{addition}" if env.get(name) else addition
+        # A program that stands in for another must be found first.
+        parts = [addition, env[name]] if name == "PATH" else [env.get(name, ""), addition]
+        env[name] = separator.join(filter(None, parts))
     return env
 
 

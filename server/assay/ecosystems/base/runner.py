@@ -9,7 +9,7 @@ line number, and an expected failure or a todo counts as skipped.
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,6 +28,9 @@ class RunnerLaunch:
     """How a check is about to run. Adapters change it so that their runner names its tests."""
 
     check: Check
+    root: Path
+    calls: Sequence[Invocation]
+    """The programs that the command is known to reach."""
     scratch: Path
     run: CommandLine
     alone: bool
@@ -35,6 +38,28 @@ class RunnerLaunch:
     selection: Mapping[str, list[str]]
     """What each runner's `select` gave, if the check is narrowed."""
     env_additions: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+    """Set on top of the check's own."""
+    collects: str | None = None
+    """A glob of the reports that a runner writes into the project."""
+    collects_for: str | None = None
+    """The runner whose `read_collected` is given those that this run wrote."""
+
+    def may_start(self, programs: str, *files: str) -> bool:
+        """Whether one of these programs is reached, or could be behind a wrapper that is not read.
+
+        That is assumed where the command runs beside one of `files`.
+        """
+        folders = {self.check.cwd, *(call.cwd for call in self.calls)}
+        return any(re.fullmatch(programs, call.program) for call in self.calls) or any(
+            os.path.exists(self.root / folder / name)  # noqa: PTH110
+            for folder in folders
+            for name in files
+        )
+
+    def variable(self, name: str) -> str:
+        """Its value before any adapter has changed it."""
+        return self.check.env.get(name, os.environ.get(name, ""))
 
     def remove_option(self, pattern: str) -> None:
         """`pattern` matches the option with the space before it. Quoted text is left alone."""
@@ -108,6 +133,8 @@ class Runner:
     read_report: Callable[[Path, Tally], bool] | None = None
     """Reads a file that its probe wrote, and says whether the run got to its end. The file is in
     the launch's `scratch/reports`, and its name begins with the runner's and a dash."""
+    read_collected: Callable[[Mapping[str, bytes], Tally], None] | None = None
+    """Reads the files that its `attach` asked for in `collects`, by their paths from the root."""
     in_makefile: str = ""
     """Matches a Makefile's recipe that runs the same tests as its detected check. By default that
     is a recipe that has the check's name."""

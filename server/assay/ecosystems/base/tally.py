@@ -17,6 +17,7 @@ DETAILED_FAILURES = 1000
 
 _MAX_SUBTESTS = 2000
 _ADDRESS = re.compile(r" at 0x\w+")
+_POSITION = re.compile(r"\b(lines? )\d+|(\.\w{1,10}):\d+(?::\d+)?")
 _WEIGHT = {TestStatus.SKIPPED: 0, TestStatus.PASSED: 1, TestStatus.FAILED: 2}
 _ESCAPE = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
 
@@ -48,6 +49,8 @@ class Tally:
         """The runners whose tests a probe has named."""
         self.runs: Counter[str] = Counter()
         """How often each runner is known to have run."""
+        self.counted: Counter[str] = Counter()
+        """How many failures each runner has said there are, apart from its reports."""
         self.left_unrun: str | None = None
         self.closed: set[str] = set()
         """The runners whose printed summary was seen."""
@@ -64,6 +67,7 @@ class Tally:
         """That runner's pattern for the start of an error about a file that failed to load."""
         self._ids: dict[str, TestId] = {}
         self._uses: Counter[str] = Counter()
+        self._findings: set[tuple[str, str]] = set()
 
     def unless_reported(self, runner: str) -> "Tally":
         """The tally for `runner`'s printed output: a throwaway one if a probe already reported."""
@@ -96,6 +100,14 @@ class Tally:
         did_not_load = test.is_file or bool(re.search(self.failed_to_load, detail[:100]))
         self.failures[test.text] = Failure(test, message, *place, detail, did_not_load=did_not_load)
 
+    def finding(self, path: str | None, line: int, message: str, text: str) -> None:
+        """Record what a compiler or a linter says of a line. `path` starts from the root."""
+        # A file that is compiled twice is reported twice, to the very column.
+        if path and (path, text) not in self._findings:
+            self._findings.add((path, text))
+            stable = _POSITION.sub(lambda at: f"{at[1]}N" if at[1] else at[2], message)
+            self.failure(self.distinct(f"{path}: {stable}"), message, (path, line or None), text)
+
     def failed_subtest(self, name: str, subtest: str) -> None:
         """Add to a failure that has been recorded."""
         known = self.failures[name := self._id(name).text]
@@ -115,6 +127,19 @@ class Tally:
         if count > 0:
             message = f"{runner} counted {count} more failed than it named; see the output"
             self.failure(self.distinct(f"{runner}: {count} unnamed"), message)
+
+    def reconcile(self) -> None:
+        """Set what was printed against what was reported, once both have been read."""
+        failed = sum(status is TestStatus.FAILED for status in self.tests.values())
+        for runner, number in self.counted.items():
+            if number > failed:
+                self.unnamed_failures(runner, number - failed)
+                self.left_unrun = f"{runner} has failures that are in no report. Set `junit`."
+        if self.reported and self.complaints:
+            details = (f"{each.message}\n{each.detail}" for each in self.failures.values())
+            told = {line.strip() for text in details for line in text.split("\n")}
+            told.update(part for name in self.tests for part in self._ids[name].path)
+            self.complaints = [line for line in self.complaints if self._clean(line) not in told]
 
     def results(self) -> Results:
         failures = tuple(self.failures.values())

@@ -35,6 +35,10 @@ def stand_ins(
             _fill(real, stand_in, access, relocation)
         stand_in.mkdir(mode=0o700, parents=True, exist_ok=True)
         env[name] = str(stand_in)
+    # Java asks the system for the home folder, whatever HOME says. Maven splits at any space.
+    if made and " " not in (home := env.get("HOME", " ")):
+        for name in ("MAVEN_OPTS", "GRADLE_OPTS"):
+            env[name] = f"-Duser.home={home} {env.get(name, '')}".strip()
     return made
 
 

@@ -39,7 +39,7 @@ _CACHE_VARIABLE = re.compile(r"(?i)\w*cache(_?dir|_folder|prefix)?|npm_config_st
 _INSTALLATIONS = """
     .rustup .local/lib .local/share/uv .local/share/virtualenvs .virtualenvs .local/share/hatch
     .local/share/mise .local/share/gem .gem .asdf .conda/envs .gradle/jdks sdk Library/Python
-    Library/Java
+    Library/Java .rbenv/versions .rubies .rvm/gems .rvm/rubies
 """.split()  # noqa: SIM905
 """Toolchain folders that are not on PATH, because a launcher picks among them."""
 _SETTINGS = """
@@ -144,17 +144,20 @@ def _is_cache(folder: Path) -> bool:
     return folder.is_absolute() and folder.is_dir() and not _CREDENTIAL_NAME.fullmatch(folder.name)
 
 
+def without_credentials(file: Path) -> str:
+    """The text of a settings file, less the lines that hold one."""
+    cleaned = _URL_USER.sub("", _CREDENTIAL_LINE.sub("", file_text(file)))
+    secrets = set(credentials_in(file.name, cleaned))
+    lines = cleaned.splitlines(keepends=True)
+    return "".join(line for line in lines if not any(each in line for each in secrets))
+
+
 def _show_settings(access: Access, file: Path) -> None:
     """Make a settings file visible, with its credentials removed.
 
     Git's signing options are removed too, since the user's key is hidden.
     """
-    text = file_text(file)
-    cleaned = _URL_USER.sub("", _CREDENTIAL_LINE.sub("", text))
-    secrets = set(credentials_in(file.name, cleaned))
-    lines = cleaned.splitlines(keepends=True)
-    cleaned = "".join(line for line in lines if not any(each in line for each in secrets))
-    if cleaned != text:
+    if (cleaned := without_credentials(file)) != file_text(file):
         real = access.follow(file)
         access.hide(real)
         access.copies[real] = cleaned.encode("utf-8", "replace")

@@ -8,12 +8,16 @@ import re
 from assay.draft.hunk import Hunk, Kind
 from assay.draft.lines import Lines
 
-_IMPORT = re.compile(r"\s*(import|from|use)\b|.*\brequire\(")
+_IMPORT = re.compile(r"\s*(import|from|use)\b|.*\brequire\(|\s*(require(_relative)? |#include\b)")
 _NEW_TEST = re.compile(
     r"\s*((@|#\[|//|# ).*\n(?:[ \t)\]].*\n)*?\s*)*?"
-    r"(((async |pub )*(def|fn|func|class) \w+)|(test|it|describe|suite)(\.each)?[(`].*|t\.Run\(.*)"
+    r"(((async |pub |public |static |@Test )*(def|fn|func|fun|function|void|class) \w+)"
+    r"|(test|it|describe|suite|context)((\.each)?[(`]| [\"'{]).*|(t\.Run|TEST(_F|_P|_CASE)?)\(.*)"
 )
-_ASSERTION = re.compile(r"\s*(await )?(self\.)?(assert|expect\(|require\.\w+\()")
+_ASSERTION = re.compile(
+    r"\s*(await )?(self\.|self::|\$this->|Assert\w*\.)?"
+    r"(assert|refute|expect\(|require\.\w+\(|(EXPECT|ASSERT)_\w+\()"
+)
 _ROW = re.compile(r"""\s*(?:[-(\[{"'`\d|$]|[bfr]["']|(?:pytest\.)?param\(|[A-Z]\w*[({]|None\b)""")
 _TOKEN = re.compile(r"\w+|\S")
 _DISARMS = re.compile(r"skip|xfail|\.only\b|\.todo\b|#\[ignore", re.IGNORECASE)
