@@ -44,6 +44,7 @@ def in_steps(launch: Launch) -> Launch:
 
 def show_steps_program(access: Access) -> None:
     python = Path(sys.executable).resolve()
-    for path in (Path(sys.base_prefix), python, _PACKAGE, psutil_folder()):
+    installation = (Path(sys.base_prefix), python, Path(sys.prefix, "pyvenv.cfg"))
+    for path in (*installation, _PACKAGE, psutil_folder()):
         if access.level(path.resolve()) is Level.HIDDEN or path != path.resolve():
             access.show(path, Level.READ)

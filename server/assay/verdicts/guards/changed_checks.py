@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cached_property, partial
 from itertools import groupby
@@ -96,6 +97,13 @@ class CheckGuard:
         return CheckCommands(self._view.root, self._requirements.checks, self._live)
 
     @cached_property
+    def _setup_scripts(self) -> set[str]:
+        """Only shell scripts, since a setup's other programs are often the code under test."""
+        setups = [replace(c, run=c.setup) for c in self._requirements.checks if c.setup]
+        found = CheckCommands(self._view.root, setups, self._live).scripts
+        return {path for path in found if path.endswith((".sh", ".bash"))}
+
+    @cached_property
     def _examples_that_run(self) -> list[FindLines]:
         kinds = (guard.examples_anywhere for guard in GUARDS if guard.examples_anywhere)
         return [find for find, are_run in kinds if are_run(self._commands.words, self._live)]
@@ -107,6 +115,7 @@ class CheckGuard:
             _CONFIGURATION.search(path)
             or (_KNOWN_FAULTS.search(path) and not is_code(path))
             or path in self._commands.scripts
+            or path in self._setup_scripts
             or any(program in words and globs.search(path) for program, globs in _CONFIGURES)
             or (created and any(_SHADOW.match(posixpath.relpath(path, at)) for at in folders))
         )
