@@ -31,15 +31,18 @@ def with_check_changed(
     entries = table.get("checks")
     entry = entries[written.index(old)] if isinstance(entries, list) and entries else None
     if isinstance(entry, dict):
-        before = _keys(old)
-        entry.update({key: value for key, value in _keys(new).items() if value != before.get(key)})
+        before = keys_of(old)
+        entry.update(
+            {key: value for key, value in keys_of(new).items() if value != before.get(key)}
+        )
     else:
         # A bare command has no room for keys.
         table.pop("checks", None)
-        table["checks"] = [_keys(new if check == old else check) for check in written]
+        table["checks"] = [keys_of(new if check == old else check) for check in written]
     changed = tomlkit.dumps(document)
     return changed.replace("\n", "\r\n") if "\r\n" in text else changed
 
 
-def _keys(check: Check) -> dict[str, Any]:
+def keys_of(check: Check) -> dict[str, Any]:
+    """The keys that a settings file needs for this check."""
     return {key: value for key, value in asdict(check).items() if value != _DEFAULTS[key]}

@@ -1,12 +1,16 @@
 """Finding a project's linters, formatters and type checkers. They run only once the user agrees."""
 
+import posixpath
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import Check
 from assay.ecosystems.base.ecosystem import Linter, Offer
 from assay.ecosystems.commands import MAKEFILES, CheckCommands
+from assay.ecosystems.detect import named_apart
+from assay.ecosystems.monorepo import Monorepo
 from assay.ecosystems.registry import ECOSYSTEMS
 from assay.sandbox.environment import is_installed
 from assay.sandbox.files import file_text
@@ -37,6 +41,21 @@ def offers(root: Path, checks: Sequence[Check]) -> list[Offer]:
                 run_by = next((name for name, by in reached.items() if _runs(by, linter)), None)
                 found.append(ecosystem.fit_linter(root, _offer(root, linter, run_by)))
     return found
+
+
+def offers_by_package(repo: Monorepo, checks: Sequence[Check]) -> list[Offer]:
+    """The root's linters, and then each package's own that the root does not run for it."""
+    found = offers(repo.root, checks)
+    at_root = {offer.check.name for offer in found}
+    for folder in repo.folders:
+        own = [replace(check, cwd=".") for check in checks if check.cwd == folder]
+        for offer in offers(repo.root / folder, own):
+            if offer.check.name not in at_root:
+                name = f"{posixpath.basename(folder)}-{offer.check.name}"
+                check = replace(offer.check, name=name, cwd=folder, paths=repo.paths(folder))
+                found.append(offer._replace(check=check))
+    renamed = named_apart([offer.check for offer in found], checks)
+    return [offer._replace(check=check) for offer, check in zip(found, renamed, strict=True)]
 
 
 def _runs(commands: CheckCommands, linter: Linter) -> bool:

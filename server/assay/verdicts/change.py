@@ -10,6 +10,7 @@ from assay.draft.diff import diff
 from assay.draft.hunk import Hunk, Kind, applied
 from assay.draft.lines import split_lines, unified
 from assay.ecosystems.base.ecosystem import FindLines
+from assay.ecosystems.monorepo import Monorepo
 from assay.ecosystems.registry import ecosystem_of
 from assay.verdicts.code import is_code, only_comments
 from assay.verdicts.doubts import MARKED_EXIT
@@ -41,6 +42,9 @@ class Change:
         self.view = view = view.whole()
         self.hunks = view.hunks
         self.paths = frozenset(path for hunk in self.hunks for path in (hunk.path, hunk.to) if path)
+        by_package = any(check.paths and check.cwd != "." for check in requirements.checks)
+        self.dependents = Monorepo(view.root).dependents(self.paths) if by_package else frozenset()
+        """The packages that depend on a changed one, which `paths` may not know of yet."""
         self.guard = CheckGuard(requirements, view)
         self.agreed = self._still_valid(agreement or Agreement())
         unagreed = frozenset(h.id for h in self.hunks if h.path not in self.agreed.files)

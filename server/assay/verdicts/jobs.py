@@ -1,6 +1,7 @@
 """The jobs that a task's requirements ask for."""
 
 import asyncio
+import posixpath
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -31,12 +32,13 @@ class Jobs:
             self.all.append(self._own(case_job(isolation, requirements.cases)))
 
     def concerned(self, change: Change) -> list[Job]:
-        """All but the checks whose `paths` the change does not touch."""
+        """All but the checks of which the change touches neither the `paths` nor a dependency."""
 
         def is_concerned(job: Job) -> bool:
             if not job.check or not job.check.paths or EVERY_FAILURE in self.requirements.targets:
                 return True
-            return any(map(matcher(job.check.paths), change.paths))
+            is_dependent = posixpath.normpath(job.check.cwd) in change.dependents
+            return is_dependent or any(map(matcher(job.check.paths), change.paths))
 
         return list(filter(is_concerned, self.all))
 

@@ -85,11 +85,6 @@ class TwoTrees(View):
                 yield path, each.old, each.new
 
     @property
-    def changes_top_folder(self) -> bool:
-        """Whether a file directly in the root differs, as the project's settings files are."""
-        return any("/" not in path for path in self.differences)
-
-    @property
     def unread(self) -> list[str]:
         """The changed files that `contents` leaves out."""
         return sorted(self.differences.keys() - {path for path, _, _ in self.contents()})

@@ -37,11 +37,12 @@ async def init(
         bool | None,
         Option(help="Add the project's linters, formatters and type checkers, without asking."),
     ] = None,
+    run: Annotated[bool, Option(help="Try each check in the sandbox first.")] = True,
 ) -> None:
-    """Write a starting assay.toml, with the checks that Assay detects."""
-    from assay.cli import setup
+    """Write a starting assay.toml, with the detected checks that can run."""
+    from assay.cli.init import init
 
-    await setup.init(terminal, linters)
+    await init(terminal, linters, run=run)
 
 
 async def doctor(

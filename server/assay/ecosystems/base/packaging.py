@@ -30,7 +30,7 @@ class Layout(NamedTuple):
     checks: Mapping[str, Sequence[Check]]
     """By folder. The root's are under `.`."""
     dependencies: Callable[[str], list[str]]
-    """The folders of the packages that a folder depends on, each after those that it needs."""
+    """The folders of the packages that a manifest depends on, each after those that it needs."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,16 @@ class Packaging:
     """The globs of a workspace's packages. One that starts with `!` leaves some out."""
     read: Callable[[Path], tuple[str, Iterable[str]]]
     """The name of the package in a folder, and the names that it depends on."""
-    imports: str
-    """Finds in source code the name of a package that it uses, as its only group."""
     arrange: Callable[[Layout], Mapping[str, Sequence[Check]]]
     """The layout's checks, changed so that each test runs once and where it is meant to."""
+    install: Callable[[Path, Path], str]
+    """From the root and a package's folder, the command to suggest if packages are missing."""
+    imports: str = "(?!)"
+    """Finds what source code imports, as its only group, where a manifest need not list that."""
+    imported_as: Callable[[Path, str], Iterable[str]] = lambda _, name: [name]
+    """From a package's folder and name, the names that import it or begin a path into it."""
+    is_run_from_root: bool = True
+    """A check that is detected at the root is sure to be meant for the root."""
 
     def member_folders(self, root: Path) -> list[str]:
         found: set[Path] = set()

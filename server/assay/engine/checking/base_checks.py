@@ -11,7 +11,7 @@ from assay.core.errors import SetupError
 from assay.core.text import listed
 from assay.engine.project import Project
 from assay.store.trust import Trust
-from assay.verdicts.tree_settings import missing_from, settings_of
+from assay.verdicts.tree_settings import may_define_checks, missing_from, settings_of
 from assay.workspace.two_trees import TwoTrees
 
 
@@ -22,7 +22,7 @@ async def with_base_checks(
 
     One that is not trusted never runs, and the judge then doubts the change for dropping it.
     """
-    if not view.changes_top_folder:
+    if not any(map(may_define_checks, view.differences)):
         return loaded
     root, own = project.root, loaded.settings.checks
     try:

@@ -5,13 +5,13 @@ A task's checks are fixed before its first edit. Anyone else's change may have e
 
 from assay.core.errors import SetupError
 from assay.verdicts.requirements import Requirements
-from assay.verdicts.tree_settings import missing_from, settings_of
+from assay.verdicts.tree_settings import may_define_checks, missing_from, settings_of
 from assay.workspace.two_trees import TwoTrees
 from assay.workspace.view import View
 
 
 def lowered(view: View, requirements: Requirements) -> str | None:
-    if not isinstance(view, TwoTrees) or not view.changes_top_folder:
+    if not isinstance(view, TwoTrees) or not any(map(may_define_checks, view.differences)):
         return None
     try:
         before, after = settings_of(view.root, view.base), settings_of(view.root, view.head)

@@ -4,6 +4,7 @@ import os
 
 from assay.ecosystems.base.ecosystem import Ecosystem, Guard, Linter
 from assay.ecosystems.languages.go import go_test
+from assay.ecosystems.languages.go.workspaces import PACKAGING
 
 _LINTERS = (
     Linter("go-vet", "go vet ./...", None, "install Go", "go.mod"),
@@ -17,6 +18,7 @@ ECOSYSTEM = Ecosystem(
     suffixes=(".go",),
     runners=(go_test.RUNNER,),
     stops_early={rf"go test.*{go_test.FAIL_FAST}": "Remove -failfast from it."},
+    packaging=PACKAGING,
     guard=Guard(
         configuration=".golangci.*",
         declares_test=r"\bfunc (?!TestMain\b)([Tt]est\w*)",

@@ -9,7 +9,7 @@ from assay.ecosystems.base.ecosystem import Ecosystem, Guard, Shortcut, picked
 from assay.ecosystems.languages.javascript import jest, mocha, node, vitest
 from assay.ecosystems.languages.javascript.linters import LINTERS, fit_linter, linter_scripts
 from assay.ecosystems.languages.javascript.tracebacks import javascript_cause
-from assay.ecosystems.languages.javascript.workspaces import PACKAGING
+from assay.ecosystems.languages.javascript.workspaces import PACKAGING, build
 
 _FRAMEWORK = r"""["'](?:(?:node:)?assert(?:/strict)?|node:test|chai|expect|vitest|@jest/\w+)["']"""
 _IMPORTS_RUNNER = re.compile(r"""(from |require\()["'](node:test|vitest|@jest/globals)["']""")
@@ -55,6 +55,7 @@ ECOSYSTEM = Ecosystem(
     },
     shortcuts=_SHORTCUTS,
     packaging=PACKAGING,
+    build=build,
     guard=Guard(
         test_files="__tests__/ __fixtures__/ __mocks__/ __snapshots__/",
         configuration="""

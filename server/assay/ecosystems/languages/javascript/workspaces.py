@@ -91,20 +91,31 @@ def _package_checks(layout: Layout, folder: str, task: str) -> Iterator[Check]:
     builds = [
         (manager, "run", _IN_FOLDER[manager], posixpath.relpath(needed, folder), "build")
         for needed in layout.dependencies(folder)
-        if not by_turbo and _is_used_as_built(root, needed)
+        if not by_turbo and (built := _built_entry_points(root, needed))
+        # turbo knows what the tests need, so a build that was never made is not among that.
+        if not needs_turbo or any((root / path).exists() for path in built)
     ]
     setup = " && ".join(map(format_command, builds)).replace("yarn run --cwd", "yarn --cwd") or None
+    script = "test" if task == "test" and manager != "bun" else f"run {task}"
     for check in found:
-        yield replace(check, run=f"turbo run {task}" if needs_turbo else check.run, setup=setup)
+        run = f"turbo run {task}" if needs_turbo else f"{manager} {script}"
+        yield replace(check, run=run, setup=setup)
 
 
-def _is_used_as_built(root: Path, folder: str) -> bool:
-    """Whether others import this package's build, which would not show a change to its source."""
+def _built_entry_points(root: Path, folder: str) -> set[str]:
+    """The files of its build that others import. They would not show a change to its source."""
     manifest = root / folder / "package.json"
     entries = " ".join(repr(setting(manifest, key)) for key in _ENTRY_POINTS)
     named = re.findall(r"'([^']+\.[cm]?js)'", entries)
     paths = [posixpath.normpath(f"{folder}/{path}") for path in named]
-    return bool(setting(manifest, "scripts", "build")) and not_ignored(root, paths) != paths
+    has_build = setting(manifest, "scripts", "build")
+    return set(paths).difference(not_ignored(root, paths)) if has_build else set()
+
+
+def build(folder: Path) -> str | None:
+    """npm puts its own node-gyp on the path of the commands that it runs."""
+    is_addon = (folder / "binding.gyp").is_file()
+    return 'npm exec --offline -c "node-gyp build"' if is_addon else None
 
 
 PACKAGING = Packaging(
@@ -113,4 +124,5 @@ PACKAGING = Packaging(
     read=_read,
     imports=r"""(?:from|import|require)\s*\(?\s*["']((?:@[\w.-]+/)?[\w.-]+)""",
     arrange=_arrange,
+    install=lambda root, folder: f"{package_manager(folder)} install",
 )

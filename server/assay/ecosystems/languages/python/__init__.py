@@ -2,10 +2,12 @@
 
 from assay.ecosystems.base.ecosystem import Ecosystem, Guard
 from assay.ecosystems.languages.python import django, pytest, unittest
+from assay.ecosystems.languages.python.extensions import build
 from assay.ecosystems.languages.python.inline_tests import doctests, python_tests, runs_doctests
 from assay.ecosystems.languages.python.linters import LINTERS, fit_linter
 from assay.ecosystems.languages.python.settings import in_pyproject, in_setup_cfg
 from assay.ecosystems.languages.python.tracebacks import python_cause
+from assay.ecosystems.languages.python.workspaces import PACKAGING
 
 _FRAMEWORK = r"(?:unittest|_?pytest|doctest|django\.test|numpy\.testing)(?:\.(?!mock\b)\w+)*"
 
@@ -13,6 +15,8 @@ ECOSYSTEM = Ecosystem(
     "python",
     suffixes=(".py", ".pyi"),
     runners=(pytest.RUNNER, unittest.RUNNER, django.RUNNER),
+    packaging=PACKAGING,
+    build=build,
     guard=Guard(
         test_files="*.ambr",
         configuration="""

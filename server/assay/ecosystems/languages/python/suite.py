@@ -25,7 +25,7 @@ _PYTEST_FILES = (
 )
 
 
-def _python_tests(root: Path) -> Iterator[Path]:
+def python_tests(root: Path) -> Iterator[Path]:
     for folder, folders, files in islice(os.walk(root), _FOLDERS_SEARCHED):
         if "pyvenv.cfg" in files:
             folders.clear()
@@ -36,7 +36,7 @@ def _python_tests(root: Path) -> Iterator[Path]:
 
 
 def suite(root: Path) -> Check | None:
-    tests = list(islice(_python_tests(root), _TESTS_SAMPLED))
+    tests = list(islice(python_tests(root), _TESTS_SAMPLED))
     sources = [file_text(file) for file in tests]
     python = interpreter(root)
     if not _wants_pytest(root, sources):

@@ -6,6 +6,7 @@ from functools import partial
 from assay.ecosystems.base.ecosystem import Ecosystem, Guard, Linter, picked
 from assay.ecosystems.languages.rust import cargo, nextest
 from assay.ecosystems.languages.rust.inline_tests import rust_examples, rust_tests
+from assay.ecosystems.languages.rust.workspaces import PACKAGING
 
 _CARGO = (
     *("lints", "workspace.lints", "workspace.exclude", "workspace.default-members"),
@@ -31,6 +32,7 @@ ECOSYSTEM = Ecosystem(
     suffixes=(".rs",),
     runners=(cargo.RUNNER, nextest.RUNNER),
     stops_early={rf"{cargo.RUNNER.starts}(?!.* --no-fail-fast)": "Add --no-fail-fast to it."},
+    packaging=PACKAGING,
     guard=Guard(
         configuration="""
             .cargo/config* clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml nextest.toml

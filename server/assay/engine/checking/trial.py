@@ -1,0 +1,155 @@
+"""Running a detected check once, to learn whether it can start and what it lacks if not."""
+
+import asyncio
+import math
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from assay.config.settings import Check, Settings, format_command
+from assay.core.text import one_line
+from assay.ecosystems.base.results import TestStatus
+from assay.ecosystems.commands import CheckCommands
+from assay.ecosystems.registry import ECOSYSTEMS, RUNNERS
+from assay.engine.project import Project
+from assay.sandbox.command import CommandNotFoundError
+from assay.verdicts.requirements import Requirements
+from assay.verdicts.verdict import CheckResult, CheckStatus
+from assay.workspace.view import View
+
+_NO_PROGRAM = re.compile(
+    r"`([^`]+)` was not found|(?m:([\w.+-]+): (?:command )?not found$)"
+    r"|'([\w.+-]+)' is not recognized|(?m:^g?make\S*: ([\w.+-]+): No such file)"
+)
+_NO_PACKAGE = re.compile(
+    r"No module named '?([\w.]+)|Cannot find (?:module|package) '([@\w][^']*)'"
+    r'|Failed to resolve import "([@\w][^"]*)"|no matching package named `(\S+)`'
+    r"|failed to (?:get|download) `([\w-]+)|(?m:^(?:go: |\S+: )(\S+)@v\S+: )"
+    r"|missing go.sum entry for module providing package (\S+)"
+)
+_NO_SERVICE = re.compile(r"(?i)connection refused|ECONNREFUSED|could not translate host name")
+_PORT = re.compile(r"(?i)(?:\bport |localhost:|127\.0\.0\.1:|::1\]?:)(\d{2,5})\b")
+_SERVICES = {"5432": "PostgreSQL", "3306": "MySQL", "6379": "Redis", "27017": "MongoDB"}
+_NO_BROWSER = "playwright install"
+_ERROR = re.compile(r"(?im)^.{0,200}\b(?:\w*error|fatal|cannot|failed|no tests? )\b.*")
+_MARGIN = 3
+"""A check's time limit is at least this many times what it took."""
+
+
+class Trial(NamedTuple):
+    check: Check
+    """As it should be written down."""
+    account: str
+    """What happened, and what to do about it if that was a failure."""
+    starts: bool = True
+    without_setup: Check | None = None
+    """The check with the build that failed, if `check` had to do without it."""
+
+
+async def try_check(project: Project, settings: Settings, check: Check) -> Trial:
+    """Run `check` on the user's files. Raises SetupError if nothing can run here."""
+    redact = (await project.known_secrets(settings)).redact
+    trial = await _try(project, settings, check, redact)
+    if check.setup and not trial.starts:
+        plain = await _try(project, settings, replace(check, setup=None), redact)
+        if plain.starts:
+            account = f"{plain.account}, but only without its build. {trial.account}"
+            return plain._replace(account=account, without_setup=check)
+    return trial
+
+
+async def _try(
+    project: Project, settings: Settings, check: Check, redact: Callable[[str], str]
+) -> Trial:
+    verifier = project.verifier(Requirements(checks=(check,)), settings)
+    try:
+        verdict = await verifier.check(View(project.workspace), fresh=True)
+    except CommandNotFoundError as error:
+        lack = await asyncio.to_thread(_lack, project.root, check, str(error))
+        return Trial(check, lack or str(error), starts=False)
+    finally:
+        await verifier.close()
+    trial = await asyncio.to_thread(_read, project.root, check, verdict.checks[0])
+    if not verdict.repairable and not verdict.is_void:
+        trial = Trial(check, verdict.reason, starts=False)
+    return trial._replace(account=redact(trial.account))
+
+
+def _read(root: Path, check: Check, result: CheckResult) -> Trial:
+    if (needed := 60 * math.ceil(_MARGIN * result.seconds / 60)) > check.timeout:
+        check = replace(check, timeout=needed)
+    account = f"{result.summary} in {result.seconds:.1f} s"
+    if result.status is CheckStatus.TIMEOUT:
+        return Trial(check, f"{result.summary}, so its `timeout` was raised")
+    if not result.failures:
+        return Trial(check, account)
+    said = "\n".join([*(f"{f.message}\n{f.detail}" for f in result.failures), result.output])
+    lack = _lack(root, check, said) or _blocked(check, result, said)
+    some_pass = TestStatus.PASSED in result.tests.values() or " passed" in result.summary
+    if lack:
+        return Trial(check, f"{account}. {lack}" if some_pass else lack, starts=some_pass)
+    # What fails in the project's own files is for a task to fix.
+    is_own = any(f.path and not f.path.endswith("conftest.py") for f in result.failures)
+    calls = CheckCommands(root, [check]).calls
+    is_runner = any(runner.is_started_by(call) for call in calls for runner in RUNNERS)
+    if is_own or some_pass or not (is_runner or result.tests or check.setup):
+        return Trial(check, account)
+    first = result.failures[0]
+    named = first.message if result.tests else next(iter(_ERROR.findall(result.output)), "")
+    cause = one_line(named or result.output.strip().rpartition("\n")[2] or first.message, 300)
+    remedy = f"Run `{format_command(check.run)}`{_where(check)} to see why."
+    return Trial(check, f"No test ran: {cause.rstrip('.')}. {remedy}", starts=False)
+
+
+def _lack(root: Path, check: Check, said: str) -> str | None:
+    """The program or package that `said` shows to be missing, and how to get it."""
+    folder, install = root / check.cwd, _install_command(root, check)
+    remedy = f"Run `{install}`{_where(check)}." if install else "Install it."
+    if _NO_BROWSER in said:
+        return f"Playwright's browsers are missing. Run `npx playwright install`{_where(check)}."
+    if found := _NO_PROGRAM.search(said):
+        program = "".join(found.groups(""))
+        is_tool = install is None or program in (install.split()[0], "node", "python", "make")
+        return f"`{program}` is not installed. " + (
+            "Install it, or add it to PATH." if is_tool else remedy
+        )
+    for found in _NO_PACKAGE.finditer(said):
+        name = (
+            "".join(found.groups("")).partition(".")[0] if found[1] else "".join(found.groups(""))
+        )
+        is_runner = any(name == runner.name for runner in RUNNERS)
+        # With no manifest, it may be the module that the tests were written for.
+        if is_runner or (install and not (folder / name).exists()):
+            return f"The package {name} is not installed. {remedy}"
+    return None
+
+
+def _blocked(check: Check, result: CheckResult, said: str) -> str | None:
+    denial = result.denial
+    port = _PORT.search(f"{denial.cause if denial else ''}\n{said}")
+    if _NO_SERVICE.search(said) or (denial and "your server" in denial.cause):
+        server = f"{_SERVICES.get(port[1], 'a server')} on port {port[1]}" if port else "a server"
+        return (
+            f"Its tests need {server}. Start one for each run in the check's `setup`, or start "
+            "your own and set `network = true` on the check."
+        )
+    return denial.line(check.name) if denial else None
+
+
+def _install_command(root: Path, check: Check) -> str | None:
+    """That of the check's own language, where a folder has the manifests of several."""
+    folder, command = root / check.cwd, format_command(check.run)
+    present = [each for each in ECOSYSTEMS if each.packaging and each.packaging.is_in(folder)]
+    own = [
+        each
+        for each in present
+        if any(re.search(r.in_makefile or rf"\b{r.name}\b", command) for r in each.runners)
+    ]
+    packaging = next((each.packaging for each in (*own, *present)), None)
+    return packaging.install(root, folder) if packaging else None
+
+
+def _where(check: Check) -> str:
+    return "" if check.cwd == "." else f" in {check.cwd}"

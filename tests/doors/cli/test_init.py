@@ -1,0 +1,180 @@
+"""`assay init` on projects with several packages, with a build, or with something missing."""
+
+import json
+import socket
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from tests.support.programs import need
+from tests.support.projects import commit_all, git, write
+
+pytestmark = pytest.mark.slow
+
+_NODE_TEST = "require('node:test')('{0}', () => require('assert').equal(require('.').{0}, {1}));"
+BACKEND = {
+    "pyproject.toml": '[tool.uv.workspace]\nmembers = ["backend"]\n',
+    "backend/pyproject.toml": '[project]\nname = "app"\nversion = "1"\n',
+    "backend/rate.txt": "2",
+    "backend/app.py": "RATE = int(open('rate.txt').read())\n",
+    "backend/tests/test_app.py": "import app\n\ndef test_rate():\n    assert app.RATE == 2\n",
+    "package.json": '{"workspaces": ["frontend"], "scripts": {"test": "bun --filter web test"}}',
+    "bun.lock": "{}",
+    "frontend/package.json": '{"name": "web", "scripts": {"test": "playwright test"}}',
+    ".gitignore": "__pycache__\n.venv\n",
+}
+
+
+def written(root):
+    return tomllib.loads((root / "assay.toml").read_text()).get("checks", [])
+
+
+def start(root, assay):
+    done = assay("init")
+    assay("trust", "--yes")
+    commit_all(root)
+    return done.stdout
+
+
+def statuses(result):
+    return {check["name"]: check["status"] for check in result["checks"]}
+
+
+@pytest.fixture
+def few_programs(tmp_path):
+    """A PATH with Python and git, and no package manager."""
+    folder = tmp_path / "few"
+    write(folder, {"python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'})
+    (folder / "python").chmod(0o755)
+    for program in ("git", "bwrap"):
+        (folder / program).symlink_to(need(program))
+    return {"PATH": str(folder)}
+
+
+def test_only_the_checks_that_can_start_are_used(root, assay, few_programs):
+    commit_all(write(root, BACKEND))
+    assay("trust", "--yes", env=few_programs)
+    detected = assay.json("check", env=few_programs)
+    assert statuses(detected) == {"backend": "passed"}
+    assert "`bun` was not found" in detected["warnings"][0]
+
+    said = assay("init", env=few_programs).stdout
+
+    assert [(check["name"], check["cwd"]) for check in written(root)] == [("backend", "backend")]
+    assert "backend: 1 passed" in said and "frontend: `bun` is not installed" in said
+    assert '# run = "bun run test"' in (root / "assay.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("files", "remedy"),
+    [
+        (
+            {"requirements.txt": "left-out\n", "test_a.py": "import left_out\ndef test_a(): pass"},
+            "The package left_out is not installed. Run `python3 -m venv",
+        ),
+        (
+            {"package.json": '{"scripts": {"test": "absent-runner"}}'},
+            "`absent-runner` is not installed. Run `npm install`.",
+        ),
+        (
+            {"test_a.py": "import socket\ndef test_a(): socket.create_connection(ADDRESS)"},
+            "Its tests need a server on port",
+        ),
+        ({"pytest.ini": ""}, "No test ran"),
+    ],
+    ids=["package", "program", "service", "no tests"],
+)
+def test_what_is_missing_is_named_with_the_remedy(root, assay, files, remedy):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = repr(server.getsockname())
+        write(root, {name: text.replace("ADDRESS", address) for name, text in files.items()})
+        said = assay("init").stdout
+
+    assert written(root) == [] and remedy in said, said
+
+
+def test_tests_of_code_that_is_not_written_yet_are_a_check(root, assay):
+    write(root, {"test_a.py": "import calc\ndef test_a(): pass\n"})
+    assay("init")
+    assert [check["name"] for check in written(root)] == ["pytest"]
+
+
+def test_nothing_runs_where_the_sandbox_is_off(root, assay, tmp_path):
+    write(root, {"Makefile": f"test:\n\ttouch {tmp_path}/ran\n"})
+    assert "not tried" in assay("init", env={"ASSAY_ISOLATION": "unprotected"}).stdout
+    assert written(root) and not (tmp_path / "ran").exists()
+
+
+def packages(root):
+    need("npm")
+    files = {"package.json": '{"workspaces": ["p/*"]}', ".gitignore": "node_modules\n"}
+    for name in ("core", "app"):
+        files |= {
+            f"p/{name}/package.json": json.dumps(
+                {"name": name, "scripts": {"test": "node --test"}}
+            ),
+            f"p/{name}/index.js": f"exports.{name} = 1;\n",
+            f"p/{name}/a.test.js": _NODE_TEST.format(name, 1),
+        }
+    write(root, files | {"node_modules/.keep": ""})
+    (root / "node_modules/core").symlink_to("../p/core")
+
+
+def test_a_dependency_that_is_added_after_init_is_followed(root, assay):
+    packages(root)
+    start(root, assay)
+    write(root, {"p/core/index.js": "exports.core = 1;\nexports.base = 1;\n"})
+    assert statuses(assay.json("verify")) == {"core": "passed", "app": "skipped"}
+
+    manifest = {"name": "app", "scripts": {"test": "node --test"}, "dependencies": {"core": "*"}}
+    user = "exports.app = require('core').base;\n"
+    write(root, {"p/app/package.json": json.dumps(manifest), "p/app/index.js": user})
+    git(root, "commit", "-qam", "Use core")
+    write(root, {"p/core/index.js": "exports.core = 1;\nexports.base = 2;\n"})
+
+    assert statuses(assay.json("verify")) == {"core": "passed", "app": "failed"}
+
+
+def test_a_change_cannot_drop_a_package_s_detected_check(root, assay):
+    packages(root)
+    commit_all(root)
+    assay("trust", "--yes")
+    write(root, {"p/app/package.json": '{"name": "app"}'})
+
+    assert assay.json("verify")["exit"] == 1
+
+
+EXTENSION = """
+    --- setup.py
+    from setuptools import Extension, setup
+    setup(ext_modules=[Extension("fast", ["fast.c"], optional=True)], py_modules=[])
+    --- fast.c
+    #include <Python.h>
+    static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "fast"};
+    PyMODINIT_FUNC PyInit_fast(void) {
+        PyObject *made = PyModule_Create(&module);
+        PyModule_AddIntConstant(made, "ANSWER", 42);
+        return made;
+    }
+    --- test_fast.py
+    def test_answer():
+        import fast
+        assert fast.ANSWER == 42
+    --- .gitignore
+    *.so
+    build
+    __pycache__
+"""
+
+
+def test_a_compiled_extension_is_built_for_each_run(root, assay):
+    need("gcc")
+    write(root, EXTENSION)
+    subprocess.run([sys.executable, "setup.py", "-q", "build_ext", "-i"], cwd=root, check=True)
+    assert "pytest: 1 passed" in start(root, assay)
+
+    write(root, {"fast.c": (root / "fast.c").read_text() + "this is not C\n"})
+
+    assert assay.json("verify")["outcome"] == "failed"
