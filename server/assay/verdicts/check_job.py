@@ -139,7 +139,7 @@ def concluded(name: str, execution: Execution, results: Results) -> Run:
         results.unnamed_passes,
         results.unfinished,
         opaque=trouble is not None,
-        doubt=execution.doubt,
+        doubt=execution.doubt or results.doubt,
         complaints=results.complaints,
         protection=execution.protection,
         warnings=tuple(filter(None, [execution.warning, teardown and f"{name}: its {teardown}"])),

@@ -154,3 +154,20 @@ async def test_one_test_runs_alone_behind_a_workspace_tool(task, run, runner, te
     [result] = await task.start({}, run).verifier.try_tests(task.view, [test])
 
     assert (result.status, result.summary) == ("passed", "1 passed"), result.output
+
+
+async def test_a_replay_that_cannot_be_prevented_is_no_pass(task):
+    run = "turbo run test"
+    by_hand(for_tool(workspace(task.root), run), run)
+    task.start({}, f"NODE_OPTIONS= {run}").edit(SOURCE, "2 * a", "3 * a")
+
+    verdict = await task.verify()
+
+    assert verdict.status == "unverified" and "Add --force" in verdict.reason, verdict.reason
+
+
+async def test_an_unknown_watcher_is_named(task):
+    files = {"runner.sh": "sleep 60\n", "calc.js": "1\n"}
+    task.start(files, Check("tests", "sh runner.sh --watch", timeout=1)).edit("calc.js", "1", "2")
+    verdict = await task.verify()
+    assert verdict.status == "unverified" and "is in watch mode" in verdict.reason
