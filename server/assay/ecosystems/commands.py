@@ -62,6 +62,10 @@ class CheckCommands:
         for check in checks:
             self._follow(check.run, check.cwd, direct=True)
 
+    @property
+    def steps_in_packages(self) -> list[Invocation]:
+        return [step for each in self.branches.values() for own in each.values() for step in own]
+
     def _follow(self, command: CommandLine, cwd: str, direct: bool) -> None:
         if (command, cwd) not in self._followed:
             self._followed.add((command, cwd))

@@ -1,7 +1,9 @@
 """Narrowing a check to some of its tests."""
 
+import os
+import posixpath
+import re
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 
 from assay.config.settings import Check
@@ -26,17 +28,18 @@ def select(check: Check, tests: Sequence[str], root: Path) -> Selection:
     """
     reach = CheckCommands(root, [check])
     names = tuple(test for test in tests if test.strip() and "\0" not in test)
+    if check.cwd != "." and not any(".." in word for word in reach.words):
+        # The checks of a monorepo's other packages need not start.
+        names = tuple(n for n in names if not _is_elsewhere(root, n, check.cwd))
+    in_packages = set(reach.steps_in_packages)
     chosen: dict[str, list[str]] = {}
-    # No probe reaches an isolated Python.
-    in_packages = {
-        step for by_folder in reach.branches.values() for step in chain(*by_folder.values())
-    }
     by_package: dict[str, list[str]] = {}
     needed: list[str] = []
+    # No probe reaches an isolated Python.
     for call in () if any(map(_is_isolated_python, reach.calls)) else reach.calls:
         for runner in RUNNERS:
             within_reach = runner.selects_when_wrapped or sole_program(check.run)
-            if runner.is_started_by(call) and within_reach:
+            if runner.is_started_by(call) and within_reach and names:
                 wanted = WantedTests(root, call, names, SUFFIXES)
                 found = runner.select(wanted)
                 chosen |= {runner.name: found} if found else {}
@@ -48,6 +51,14 @@ def select(check: Check, tests: Sequence[str], root: Path) -> Selection:
         # The workspace's tool then need not start the other packages' scripts at all.
         chosen["packages"] = list(dict.fromkeys(needed))
     return chosen and chosen | by_package
+
+
+def _is_elsewhere(root: Path, name: str, folder: str) -> bool:
+    """Whether a test's name begins with a path that exists only outside `folder`."""
+    path, folder = re.split("::| > ", name.strip())[0], posixpath.normpath(folder)
+    here, there = (os.path.exists(start / path) for start in (root / folder, root))  # noqa: PTH110
+    path = posixpath.normpath(path)
+    return there and not (here or is_inside(path, folder) or is_inside(folder, path))
 
 
 def _within(wanted: WantedTests, folder: str) -> WantedTests:

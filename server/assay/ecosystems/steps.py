@@ -39,8 +39,8 @@ def left_unrun(
     commands: CheckCommands, adjusted: Collection[str], tally: Tally, output: str
 ) -> str | None:
     """What may never have run and what to do about it, as a sentence. None if all of it ran."""
-    in_packages = chain.from_iterable(chain(*each.values()) for each in commands.branches.values())
-    for step in (s for s in (*commands.steps, *in_packages) if s.program not in adjusted):
+    steps = (*commands.steps, *commands.steps_in_packages)
+    for step in (step for step in steps if step.program not in adjusted):
         for pattern, remedy in _STOPS_EARLY.items():
             if re.match(pattern, step.line) and _JUDGING_NAME.match(step.line):
                 return f"{_shown(step)} does not go on past a failure. {remedy}"

@@ -6,6 +6,7 @@ import pytest
 
 from assay.ecosystems.detect import detect, detect_by_package
 from assay.ecosystems.monorepo import Monorepo
+from assay.ecosystems.selection import select
 from assay.workspace.patterns import matcher
 from tests.support import projects
 
@@ -138,3 +139,8 @@ def test_a_root_that_is_set_up_for_its_members_tests_runs_them(root):
 )
 def test_broken_manifests_give_no_checks(root, files):
     assert by_package(root, files) == ()
+
+
+def test_a_single_test_starts_only_its_own_package_s_check(root):
+    checks = by_package(root, WORKSPACES["npm"] | {"p/app/a.test.js": ""})
+    assert [c.name for c in checks if select(c, ["p/app/a.test.js > adds"], root)] == ["app"]
