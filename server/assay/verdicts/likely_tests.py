@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 from assay.core.ids import TestId
+from assay.ecosystems.base.results import Failure
 from assay.ecosystems.registry import INDEX_NAMES
 from assay.sandbox.policy.policy import Sharing
 from assay.verdicts import runs
@@ -124,12 +125,20 @@ class LikelyTests:
 def _would_fail_in_whole(after: Run, before: Run, whole_before: Run | None) -> bool:
     """Some tests fail whenever they are run without the others, and that must not be reported.
 
-    So a test must have passed alone on the baseline, or have failed there just as in the whole run.
+    So a test that fails alone on the baseline too must have failed there just as in the whole run.
+    Until that has ended, it is enough that the change alters how it fails.
     """
-    whole = {f.test: f.message for f in (whole_before.result.failures if whole_before else ())}
-    stands_alone = {f.test for f in before.result.failures if whole.get(f.test) == f.message}
-    new = {failure.test for failure in new_failures(after, before)}
-    return any(f.test in new | stands_alone for f in named(list(after.result.failures), after))
+    alone = {each.test: each.message for each in before.result.failures}
+    whole = {each.test: each.message for each in (whole_before or before).result.failures}
+
+    def counts(failure: Failure) -> bool:
+        if failure.test not in alone:
+            return True
+        if whole_before:
+            return whole.get(failure.test) == alone[failure.test]
+        return failure.message != alone[failure.test]
+
+    return any(map(counts, named(list(after.result.failures), after)))
 
 
 def failing_tests(run: Run | None) -> list[TestId]:

@@ -40,11 +40,12 @@ class Slow(unittest.TestCase):
         with open(os.path.join(FOLDER, "runs"), "a") as runs:
             tree = [calc.add(2, 3), "test_zero" in open("test_calc.py").read()]
             print(json.dumps(tree), file=runs)
-        while not GATE:
+        while not (GATE):
             time.sleep(0.05)
         self.assertEqual(calc.double(5), 10)
 """
 OPENED = 'os.path.exists(os.path.join(FOLDER, "open"))'
+IS_BASELINE = '"n * 2" in open("calc.py").read()'
 NEW_TEST = "    def test_zero(self):\n        self.assertEqual(add(0, 1), 1)\n\n    def test_double"
 
 
@@ -101,13 +102,26 @@ def test_a_failure_that_they_missed_still_reaches_the_model_in_the_same_attempt(
 
 
 def test_an_old_failure_among_them_costs_no_extra_turn_and_decides_nothing(suite):
-    result, model = suite().run(
+    result, model = suite(f"{OPENED} or {IS_BASELINE}").run(
         [read(), plan(), edit("n * 2", "n + n"), finish()], [finish()], opens_at=1
     )
 
     assert "Only the likeliest tests ran" in model.last(1)
     assert "old: it failed before your change too" in model.last(1)
     assert (result.outcome, len(result.attempts)) == ("no_new_failures", 1)
+
+
+def test_the_model_hears_nothing_of_a_test_that_fails_only_when_it_is_alone(suite, monkeypatch):
+    monkeypatch.setattr(runs, "SLOW_SECONDS", 0)
+    first = "import sys, unittest\nclass A(unittest.TestCase):\n    def test_a(self):\n"
+    files = {
+        "test_a.py": f"{first}        sys.three = 3\n",
+        "test_calc.py": "import sys\n" + TESTS.replace("add(2, 3)", "add(2, sys.three)"),
+    }
+
+    result, model = suite("True", **files).run([read(), plan(), edit(), finish()])
+
+    assert (result.outcome, len(model.requests)) == ("passed", 1)
 
 
 def test_the_runs_that_a_new_test_needs_go_side_by_side(suite):

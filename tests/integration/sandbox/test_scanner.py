@@ -1,5 +1,6 @@
 """A large workspace is scanned again after any change, and only then."""
 
+import mmap
 import sys
 
 import pytest
@@ -87,3 +88,13 @@ async def test_a_scan_serves_as_a_recent_listing_only_if_large(root, monkeypatch
 
     assert await workspace.files(recent_will_do=True) == recent
     assert await workspace.files() == ["a", "b", "new"]
+
+
+def test_a_write_through_mapped_memory_is_found_on_confirming(root, watched):
+    with (root / "a/b/c").open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+        before = watched.scan()
+        memory[:] = b"d"
+        memory.flush()
+        watched.confirm()
+
+        assert before != watched.scan() == Scanner(root).scan()

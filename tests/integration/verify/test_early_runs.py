@@ -7,6 +7,7 @@ import pytest
 
 from assay.config.settings import Check
 from assay.verdicts import jobs, runs
+from assay.verdicts.flaky.repeats import Purpose
 from tests.integration.verify.samples import PYTEST, PYTHON
 from tests.support.projects import write
 
@@ -111,7 +112,7 @@ async def test_a_run_that_saw_a_file_which_was_then_put_back_is_not_believed(eac
     verdict = await task.verify()
 
     assert verdict.status == "no_new_failures"
-    assert Counter(task.isolation.fingerprints)[verdict.fingerprint] == 2
+    assert Counter(task.isolation.fingerprints)[verdict.fingerprint] == 2 + Purpose.BLAME
 
 
 @pytest.mark.parametrize("network", [False, True])

@@ -12,6 +12,7 @@ import pytest
 from assay.config.settings import Check
 from assay.core.errors import SetupError
 from assay.verdicts import check_job
+from assay.verdicts.flaky.repeats import Purpose
 from tests.support import projects
 
 GOOD = "grep -q good state"
@@ -64,15 +65,16 @@ async def test_a_draft_is_run_once_unless_that_is_asked_for(task):
     assert first == second == await task.verify()
 
     runs = task.isolation.fingerprints
-    assert (len(runs), runs.count(first.fingerprint)) == (2, 1)
+    others = 1 + Purpose.EVIDENCE
+    assert (len(runs), runs.count(first.fingerprint)) == (others + 1, 1)
     await task.verify(fresh=True)
     await task.verifier.check(task.view)
-    assert (len(runs), runs.count(first.fingerprint)) == (3, 2)
+    assert (len(runs), runs.count(first.fingerprint)) == (others + 2, 2)
     await task.verifier.check(task.view, fresh=True)
-    assert (len(runs), runs.count(first.fingerprint)) == (4, 3)
+    assert (len(runs), runs.count(first.fingerprint)) == (others + 3, 3)
     task.verifier.forget()
     await task.verify()
-    assert len(runs) == 6
+    assert len(runs) == 2 * others + 4
 
 
 async def test_the_baseline_follows_the_users_own_edits(task):
@@ -197,7 +199,7 @@ async def test_checks_on_the_hosts_network_take_turns(task):
 
     task.isolation.run = noted
     assert (await task.verify()).status == "passed"
-    assert steps == ["start", "end", "start", "end"]
+    assert steps == ["start", "end"] * (2 + Purpose.EVIDENCE)
 
 
 async def test_the_baseline_does_not_take_the_drafts_port(each_method):
