@@ -2,13 +2,14 @@
 
 import os
 import shlex
+from collections.abc import Iterator
 
 from assay.ecosystems.base.runner import RunnerLaunch
 from assay.sandbox.environment import is_installed
 
 _PREAMBLE = """\
 #!/bin/sh
-own={own} reports={reports} given_path=$PATH PATH=":$PATH:"
+report= own={own} reports={reports} given_path=$PATH PATH=":$PATH:"
 while case $PATH in *":$own:"*) true ;; *) false ;; esac; do
   PATH="${{PATH%%":$own:"*}}:${{PATH#*":$own:"}}"
 done
@@ -23,8 +24,22 @@ open_report() {{
   done
   pwd -P >"$own/$number"
 }}
-selected() {{ "$@" {selection}; }}
+selected() {{
+  case $(pwd -P) in
+{selection}
+  esac
+}}
 """
+
+
+def _branches(launch: RunnerLaunch, program: str) -> Iterator[str]:
+    """Each package of a workspace has its own selection, and may have no test to run."""
+    for key in sorted(launch.selection, key=len, reverse=True):
+        if key.startswith(f"{program} /"):
+            words, folder = launch.selection[key], key.partition(" ")[2]
+            run = f'"$@" {shlex.join(words)}' if words else 'rm -f "$report"; exit 0'
+            yield f"    *{shlex.quote(folder)}) {run} ;;"
+    yield f'    *) "$@" {shlex.join(launch.selection.get(program, ()))} ;;'
 
 
 def stand_in(launch: RunnerLaunch, program: str, script: str) -> None:
@@ -42,7 +57,7 @@ def stand_in(launch: RunnerLaunch, program: str, script: str) -> None:
         own=shlex.quote(str(folder)),
         reports=shlex.quote(str(launch.scratch / "reports")),
         program=program,
-        selection=shlex.join(launch.selection.get(program, ())),
+        selection="\n".join(_branches(launch, program)),
     )
     (folder / program).write_text(preamble + script, "utf-8")
     (folder / program).chmod(0o755)

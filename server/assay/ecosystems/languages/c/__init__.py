@@ -11,7 +11,7 @@ ECOSYSTEM = Ecosystem(
         test_files="""
             *Test.cpp *Tests.cpp *Test.cc *Tests.cc *_unittest.* unittest/ unittests/ unit_tests/
         """,
-        configuration="CTest*.cmake CTest*.cmake.in CMakePresets.json CMakeUserPresets.json",
+        configuration="*Test*.cmake *test*.cmake CTest*.cmake.in CMake*Presets.json",
         sections={"CMakeLists.txt": cmake.test_settings},
         imports_framework=r'^# *include *[<"](?:gtest/|catch2?[/.]|doctest[/.]|unity\.h)',
         calls_runner=r"\bGTEST_SKIP\b",

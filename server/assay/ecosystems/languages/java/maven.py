@@ -132,7 +132,9 @@ def _read_totals(lines: Lines, tally: Tally) -> None:
     """Every failure that Maven counts must be in a report."""
     found = re.match(_TOTALS, next(lines))
     assert found
-    tally.counted["maven"] += int(found[1]) + int(found[2])
+    # Ant and TestNG print the same line, and their reports are not read here.
+    if tally.tests:
+        tally.counted["maven"] += int(found[1]) + int(found[2])
 
 
 def _read_tests_failed(lines: Lines, tally: Tally) -> None:

@@ -1,4 +1,4 @@
-"""JavaScript and TypeScript: node's own runner, jest, vitest and mocha."""
+"""JavaScript and TypeScript: node's own runner, jest, vitest, mocha and bun."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from assay.draft.lines import Lines
 from assay.ecosystems.base.ecosystem import Ecosystem, Guard, Shortcut, picked
-from assay.ecosystems.languages.javascript import jest, mocha, node, vitest
+from assay.ecosystems.languages.javascript import bun, jest, mocha, node, vitest
 from assay.ecosystems.languages.javascript.linters import LINTERS, fit_linter, linter_scripts
 from assay.ecosystems.languages.javascript.tracebacks import javascript_cause
 from assay.ecosystems.languages.javascript.workspaces import PACKAGING, build
@@ -46,7 +46,7 @@ def _inline_tests(lines: Lines) -> set[int]:
 ECOSYSTEM = Ecosystem(
     "javascript",
     suffixes=(".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts"),
-    runners=(node.RUNNER, jest.RUNNER, vitest.RUNNER, mocha.RUNNER),
+    runners=(node.RUNNER, jest.RUNNER, vitest.RUNNER, mocha.RUNNER, bun.RUNNER),
     stops_early={
         r"pnpm(?!.* --no-bail).* (?:-r|--recursive|--filter|-F)(?:[ =]|$)": "Add --no-bail to it.",
         r"lerna run(?!.* --no-bail)": "Add --no-bail to it.",

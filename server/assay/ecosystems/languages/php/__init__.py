@@ -19,6 +19,7 @@ ECOSYSTEM = Ecosystem(
         test_files="*TestCase.php *.phpt Tests/",
         configuration="phpunit*.xml phpunit*.xml.dist phpstan*.neon* psalm*.xml",
         sections={"composer.json": _in_composer},
+        declares_test=r"\bpublic function (test\w*)",
         imports_framework=r"^use PHPUnit\\",
         calls_runner=r"\bmarkTest(?:Skipped|Incomplete)\(",
         detects_tests=r"PHPUNIT_COMPOSER_INSTALL|\brunningUnitTests\(",

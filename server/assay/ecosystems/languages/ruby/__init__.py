@@ -14,6 +14,7 @@ ECOSYSTEM = Ecosystem(
             .simplecov .rubocop*.yml .standard*.yml
         """,
         configures={"rake": "Rakefile rakefile Rakefile.rb"},
+        declares_test=r"""(?<![\w.])(?:it|specify|test) ["']([^"'\n]*)["'].*\bdo\b""",
         imports_framework=r"""^require ["'](?:rspec|minitest)\b""",
         calls_runner=r"\b(?:RSpec|Minitest)\b",
         disarms=r"^\s*(?:module|class) (?:RSpec|Minitest)\b|\bRSpec\.configure\b",

@@ -118,7 +118,7 @@ module AssayProbe
           detail = notification.fully_formatted(1, RSpec::Core::Notifications::NullColorizer)
           AssayProbe.record(test, "failed", notification.exception, detail: detail.sub(/\A\s*1\).*\n/, "").gsub(/^ {5}/, ""))
         else
-          AssayProbe.record(test, event == :example_passed ? "passed" : "skipped")
+          AssayProbe.record(test, event == :example_passed && !@configuration.dry_run? ? "passed" : "skipped")
         end
       end
       super
@@ -169,8 +169,11 @@ module AssayProbe
       end
     end
 
+    # Listing the tests draws random numbers, which would change the order that a seed gives.
     def start
+      seed = srand
       tests
+      srand(seed)
     end
 
     def narrow(options)
