@@ -1,9 +1,12 @@
 """`assay trust` and `assay hook`."""
 
+import asyncio
+
 from assay.cli.hooks import AGENTS, edit_settings
 from assay.cli.keyboard import confirm
 from assay.cli.terminal import Terminal
 from assay.core.errors import AssayError
+from assay.engine.checking.base_checks import checks_where_branched
 from assay.engine.project import describe_checks
 from assay.store.trust import Trust
 
@@ -17,6 +20,11 @@ async def trust(terminal: Terminal, yes: bool) -> None:
     screen.line(f"Commands from {project.root}:", "bold")
     for line in describe_checks(checks):
         screen.line(f"  {line}")
+    if older := await asyncio.to_thread(checks_where_branched, project, checks):
+        screen.line("From the default branch, by which `assay verify` judges this one:", "bold")
+        for line in describe_checks(older):
+            screen.line(f"  {line}")
+        checks += older
     must_ask = not yes and Trust(project.root).untrusted(checks)
     if must_ask and not await confirm(screen, "They run the project's code as you. Trust them?"):
         raise AssayError("Nothing was trusted. Answer y, or pass --yes.")

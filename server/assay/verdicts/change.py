@@ -79,6 +79,9 @@ class Change:
         path = self.path_after(hunk.path)
         if not is_code(path) or (self.guard.decides(path) and not self.guard.is_test(path)):
             return False
+        if hunk.kind is Kind.EDIT and hunk.start == 0 and len(hunk.old) == len(hunk.new) == 1:
+            # Such a hunk can also stand for a change of mode or encoding.
+            return not only_comments(hunk) and self.view.text(path) != self.text_before(hunk.path)
         return hunk.kind is Kind.MOVE or not (hunk.kind is Kind.DELETE or only_comments(hunk))
 
     def _still_valid(self, agreement: Agreement) -> Agreement:

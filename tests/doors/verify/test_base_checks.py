@@ -36,6 +36,16 @@ def test_first_settings_are_judged_by_the_detected_checks_once_trusted(root, ass
     assert assay.json("verify")["outcome"] == "passed"
 
 
+def test_in_ci_a_branch_that_brings_its_own_check_is_judged_by_the_bases(root, assay):
+    tests = {"tests/__init__.py": "", "tests/test_cart.py": TESTS}
+    git(commit_all(write(root, {"cart.py": CART, **tests})), "branch", "-M", "main")
+    git(root, "switch", "-c", "feature")
+    commit_all(write(root, {"cart.py": BROKEN, "assay.toml": COMPILES}))
+
+    assert "From the default branch" in assay("trust", "--yes").stdout
+    assert assay.json("verify", "--base", "main")["outcome"] == "failed"
+
+
 def test_an_added_check_is_no_alarm(cart, assay):
     added = COMPILES.replace("tests", "syntax")
     write(cart, {"assay.toml": (cart / "assay.toml").read_text() + added})

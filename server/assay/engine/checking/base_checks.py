@@ -1,18 +1,23 @@
 """Choosing the checks for a change that may itself have edited the project's settings."""
 
 import asyncio
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from assay.config.load import LoadedSettings
+from assay.config.settings import Check
 from assay.core.errors import SetupError
 from assay.core.text import listed
 from assay.engine.project import Project
 from assay.store.trust import Trust
+from assay.vcs import tree
 from assay.verdicts.tree_settings import may_define_checks, missing_from, settings_of
 from assay.workspace.two_trees import TwoTrees
+
+_DEFAULT_BRANCHES = ("origin/main", "origin/master", "main", "master")
 
 
 async def with_base_checks(
@@ -55,3 +60,19 @@ async def with_base_checks(
         )
     settings = replace(loaded.settings, checks=(*restored, *own))
     return loaded._replace(settings=settings, warnings=warnings)
+
+
+def checks_where_branched(project: Project, own: Sequence[Check]) -> tuple[Check, ...]:
+    """The checks that this branch has dropped or altered since it left the default one. It blocks.
+
+    They judge the branch, so `assay trust` offers them with its `own`.
+    """
+    root = project.root
+    names = (f"origin/{os.environ.get('GITHUB_BASE_REF') or 'HEAD'}", *_DEFAULT_BRANCHES)
+    for name in names:
+        with suppress(SetupError):
+            if (start := tree.base_commit(root, name)) == tree.base_commit(root):
+                break
+            base = settings_of(root, tree.committed(root, start)[0], project.editor_settings())
+            return missing_from(own, base.settings.checks)
+    return ()
