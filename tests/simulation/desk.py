@@ -110,6 +110,12 @@ class Desk:
             os.utime(file, (stamp := next(self._versions), stamp))
         self._changed_on_disk(path, text)
 
+    def check_out(self, files):
+        """Make the disk hold exactly `files`, as a switch of branch does."""
+        for path in PATHS:
+            if files.get(path) != self.disk.get(path):
+                self.write(path, files.get(path))
+
     def notice_disk(self):
         """See what the server has written."""
         found = read_disk(self.root)

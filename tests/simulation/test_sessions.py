@@ -74,9 +74,9 @@ def verdicts_never_go_stale(monkeypatch):
 
 
 def undo_forgets_earlier_accepts(monkeypatch):
-    reverse = live_draft._with_reverse
+    reverse = live_draft.with_reverse
     monkeypatch.setattr(
-        live_draft, "_with_reverse", lambda undo, new: reverse(Draft(undo.tag, undo.made), new)
+        live_draft, "with_reverse", lambda undo, new: reverse(Draft(undo.tag, undo.made), new)
     )
 
 

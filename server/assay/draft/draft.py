@@ -148,18 +148,6 @@ class Draft:
     def only(self, ids: Collection[str]) -> "Draft":
         return self.without({hunk.id for hunk in self.hunks}.difference(ids))
 
-    def revived(self, hunk: Hunk, live: Lines | None) -> "Draft":
-        """Make a stale hunk pending again, unless it conflicts with another hunk."""
-        hunk = replace(hunk, status=Status.PENDING)
-        file = self.files.get(hunk.path, FileDraft(live))
-        meets = any(each.start <= hunk.end and hunk.start <= each.end for each in file.edits)
-        last = file.modes + file.moves
-        alone = hunk.kind is not Kind.EDIT or len(file.edits + last) < len(file.hunks)
-        if file.hunks and (alone or meets or file.live != live):
-            return self
-        hunks = sorted([*file.edits, hunk], key=lambda each: each.start)
-        return self.without([hunk.id])._with(hunk.path, FileDraft(live, (*hunks, *last)))
-
     def cleared(self, path: str) -> "Draft":
         return self._with(path, FileDraft(None))
 

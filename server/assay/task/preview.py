@@ -8,5 +8,6 @@ async def preview(live: LiveDraft) -> LiveDraft:
     copy = LiveDraft(live.workspace, "preview")
     copy.draft, copy.undo, copy.takes_back = live.draft, live.undo, live.takes_back
     copy.forms, copy.moves = dict(live.forms), dict(live.moves)
+    copy.aside, copy.created = live.aside.copy(), live.created
     await copy.sync()
     return copy

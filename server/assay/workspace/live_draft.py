@@ -1,15 +1,19 @@
 """A task's draft, kept in step with live text."""
 
 import asyncio
+import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from assay.draft.aside import SetAside
 from assay.draft.binary import is_binary
 from assay.draft.diff import LineChange, diff
 from assay.draft.draft import Draft, FileDraft, Modes, Texts, net_mode
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.lines import Lines, is_blank, unified
+from assay.draft.undo import follow_undo, in_conflict, with_reverse
+from assay.workspace.branches import head_has_moved, left_in_a_commit
 from assay.workspace.content import BINARY, Form, UnreadableError, mode_of
 from assay.workspace.live import Workspace
 from assay.workspace.view import View
@@ -44,10 +48,12 @@ class LiveDraft:
         """The ids of the hunks that have been seen in live."""
         self.unanswered: set[str] = set()
         """Files with an accept that the editor has not answered yet, so it may be half applied."""
-        self._before_conflict: dict[str, FileDraft] = {}
-        """Each file's undo hunks from before a conflict. They are restored if that text returns."""
-        self._before_stale: dict[str, list[FileDraft]] = {}
-        """Each file's stale hunks, in groups, each with the last text that it applied to."""
+        self.aside = SetAside()
+        self.created = time.time()
+        self.unsure: dict[str, tuple[Lines | None, Lines | None]] = {}
+        """Files that lost accepted text, before and after. `sync` asks git if that was an undo."""
+        self._in_a_commit: dict[str, tuple[Lines | None, bool]] = {}
+        """git's last answer for each file: the text that left it, and whether a commit has that."""
         self._in_flight: dict[str, tuple[frozenset[str], asyncio.Event]] = {}
         self._followed = asyncio.Event()
 
@@ -69,7 +75,7 @@ class LiveDraft:
             whole = draft, undo
             if only is not None:
                 draft, undo = draft.of([draft.source(only)]), undo.of([only])
-            paths = draft.texts.keys() | undo.texts.keys() | self._before_stale.keys()
+            paths = draft.texts.keys() | undo.texts.keys() | self.aside.paths
             live = await self.workspace.read_all(paths)
             if self.workspace.is_gone:
                 # The workspace may only have moved, so do not treat its files as deleted.
@@ -82,8 +88,16 @@ class LiveDraft:
                 break
         for path in draft.files:
             self._follow(path, live)
-        for path in (self.undo.files.keys() | self._before_stale.keys()) & live.keys():
+        others = self.undo.files.keys() | self.aside.stale.keys() | self.aside.conflicts.keys()
+        for path in sorted(others & live.keys()):
             self._follow(path, live)
+        if unsure := list(self.unsure.items()):
+            root = self.workspace.root
+            for path, texts in unsure:
+                found = await asyncio.to_thread(left_in_a_commit, root, path, *texts, self.created)
+                self._in_a_commit[path] = texts[0], found
+                self.unsure.pop(path, None)
+            await self.sync()
 
     def typed(self, path: str, lines: Lines, within: LineChange | None) -> bool:
         """Follow a change to a buffer. Returns whether the draft's text may have changed.
@@ -93,7 +107,7 @@ class LiveDraft:
         if self.draft.source(path) != path:
             return self.draft.source(path) not in self._in_flight
         file, undo = self.draft.files.get(path), self.undo.files.get(path)
-        remembered = path in self._before_conflict or path in self._before_stale
+        remembered = path in self.aside.conflicts or path in self.aside.stale
         if file is None and undo is None and not remembered:
             return True
         before = self.draft.texts.get(path)
@@ -110,7 +124,8 @@ class LiveDraft:
         for hunk in self.draft.stale:
             is_free = hunk.path == path and path not in self.draft.texts
             if is_free and hunk.kind is Kind.CREATE and self.workspace.awaits_text(path):
-                self.draft = self.draft.revived(hunk, None)
+                pending = replace(hunk, status=Status.PENDING)
+                self.draft = self.draft.restored(path, FileDraft(None, (pending,)))
                 self.on_follow(Followed())
         self.typed(path, lines, None)
         # The editor may have reported applying hunks while the file was closed. Any that are not in
@@ -134,7 +149,9 @@ class LiveDraft:
 
     def concerns(self, path: str) -> bool:
         stale = any(hunk.path == path for hunk in self.draft.stale)
-        return stale or path in self.draft.texts or path in self.undo.texts
+        return stale or any(
+            path in each for each in (self.draft.texts, self.undo.texts, self.aside.paths)
+        )
 
     def in_flight(self, path: str) -> bool:
         return path in self._in_flight
@@ -165,43 +182,40 @@ class LiveDraft:
         self.on_follow(Followed())
 
     def _follow(self, path: str, live: Texts, within: LineChange | None = None) -> None:
-        draft, undo = self.draft, self.undo
-        accepted: tuple[Hunk, ...] = ()
-        stale: tuple[Hunk, ...] = ()
-        undone: tuple[Hunk, ...] = ()
         if self._is_half_way(path, live):
             return
+        before = draft = self.aside.arriving(self.draft, path, live)
+        undo = self.undo
+        accepted: tuple[Hunk, ...] = ()
+        stale: tuple[Hunk, ...] = ()
         modes = self._modes(path)
         if path in draft.files:
             draft, fates = draft.follow(path, live, within, modes)
             accepted, stale = fates.accepted, fates.stale
         if accepted:
-            undo = _with_reverse(undo, self.draft.of([path]).only([hunk.id for hunk in accepted]))
-        undoable = undo
-        fitted = None if accepted else self._before_conflict.get(path)
-        if fitted and fitted.live == live[path]:
-            undo, fitted = undo.restored(path, fitted), None
-        elif file := undo.files.get(path):
-            undo, fates = undo.follow(path, live, None if accepted else within, modes)
-            undone = fates.accepted
-            if fates.stale and not fitted and all(h.status is Status.PENDING for h in file.hunks):
-                fitted = file
-        if path in self._in_flight:
-            # An editor may report one edit in several steps. Until all of it is there, wait.
-            ids, seen = self._in_flight[path]
-            if not ids <= {hunk.id for hunk in accepted + undone}:
+            undo = with_reverse(undo, before.of([path]).only([hunk.id for hunk in accepted]))
+        fitted = None if accepted else self.aside.conflicts.get(path)
+        within = None if accepted else within
+        undoable, undo, undone, fitted = follow_undo(undo, fitted, path, live[path], within, modes)
+        if undone and not any(hunk.status is Status.APPLYING for hunk in undone):
+            if (switched := self._was_switched(path, undoable.files[path], live[path])) is None:
                 return
-            if path in self.unanswered and not self._is_exactly_sent(path, live[path]):
-                return
-            del self._in_flight[path]
-            seen.set()
-        self._before_conflict.pop(path, None)
-        self._before_conflict |= {path: fitted} if fitted else {}
+            if switched:
+                fitted, undone = undoable.files[path], ()
+                undo = in_conflict(undoable, path)
+        if not self._has_landed(path, accepted + undone, live[path]):
+            return
+        self.aside.conflicts.pop(path, None)
+        self.aside.conflicts |= {path: fitted} if fitted else {}
+        if not fitted:
+            self._in_a_commit.pop(path, None)
         if undone and (self.takes_back or any(h.status is Status.APPLYING for h in undone)):
             again = self._offered_again(draft, undoable, undone, live[path])
-            draft = self._with_moves(again, path)
-        draft, revived = self._with_revived(draft, path, live[path], stale)
-        if draft is not self.draft or undo is not self.undo:
+            # Writing a file drops its stale hunks, but no agent has superseded these.
+            draft = replace(self._with_moves(again, path), stale=before.stale)
+        draft, revived = self.aside.revive(draft, path, live)
+        self.aside.keep_stale(before, stale)
+        if draft is not self.draft or (undo is not self.undo and undo != self.undo):
             self.draft, self.undo = draft, undo
             self.arrived.update(hunk.id for hunk in accepted + undone)
             made = {h.path: h.executable for h in accepted + undone if h.executable is not None}
@@ -210,6 +224,19 @@ class LiveDraft:
             self._followed.set()
             self.on_follow(Followed(accepted, stale, undone, revived))
 
+    def _has_landed(self, path: str, arrived: Sequence[Hunk], now: Lines | None) -> bool:
+        """End a file's accept in flight if all of it is there. Editors may report it in steps."""
+        if path not in self._in_flight:
+            return True
+        ids, seen = self._in_flight[path]
+        if not ids <= {hunk.id for hunk in arrived}:
+            return False
+        if path in self.unanswered and not self._is_exactly_sent(path, now):
+            return False
+        del self._in_flight[path]
+        seen.set()
+        return True
+
     def _modes(self, path: str) -> Modes:
         """Read the executable bit from disk (buffers have none), only where a hunk changes it."""
         files = (side.files.get(path) for side in (self.draft, self.undo))
@@ -217,25 +244,14 @@ class LiveDraft:
         paths = {each for file in changing for each in (path, file.destination or path)}
         return {each: Form(mode=mode_of(self.workspace.root / each)).executable for each in paths}
 
-    def _with_revived(
-        self, draft: Draft, path: str, now: Lines | None, newly_stale: Sequence[Hunk]
-    ) -> tuple[Draft, list[Hunk]]:
-        """`draft`, with each stale hunk whose lines are back as they were."""
-        lots, revived = [], []
-        for lot in self._before_stale.pop(path, []):
-            waiting = Draft(files={path: lot}).only([hunk.id for hunk in draft.stale])
-            if not waiting.files:
-                continue
-            lots.append(waiting.files[path])
-            if draft.source(path) == path:
-                for hunk in waiting.follow(path, {path: now})[1].kept:
-                    before, draft = draft, draft.revived(hunk, now)
-                    revived += [hunk] if draft is not before else []
-        ids = [hunk.id for hunk in newly_stale if hunk.kind in (Kind.EDIT, Kind.DELETE)]
-        if ids and path in (fitted := self.draft.only(ids).marked(path, ids, Status.PENDING)).files:
-            lots.append(fitted.files[path])
-        self._before_stale |= {path: lots} if lots else {}
-        return draft, revived
+    def _was_switched(self, path: str, undo: FileDraft, now: Lines | None) -> bool | None:
+        """Whether accepted text left a file because of a checkout. None until git has said."""
+        if not head_has_moved(self.workspace.root, self.created):
+            return False
+        if (known := self._in_a_commit.get(path)) and known[0] == undo.live:
+            return known[1]
+        self.unsure[path] = undo.live, now
+        return None
 
     def _offered_again(
         self, draft: Draft, undo: Draft, undone: Sequence[Hunk], now: Lines | None
@@ -309,15 +325,3 @@ def _changed_elsewhere(file: FileDraft, now: Lines) -> bool:
         any(change.start <= hunk.end and hunk.start <= change.end for hunk in sent)
         for change in diff(unified(file.live or ()), unified(now))
     )
-
-
-def _with_reverse(undo: Draft, accepted: Draft) -> Draft:
-    """`undo`, extended to take `accepted` back out. A move is undone by creating and deleting."""
-    conflicts = undo.stale
-    for path, now in accepted.texts.items():
-        file, earlier = accepted.files.get(path), undo.files.get(path, FileDraft(None))
-        original = earlier.text if earlier.hunks else file.live if file else None
-        undo = undo.cleared(path).write(path, now, original)
-        made = net_mode(file, earlier)
-        undo = undo.chmod(path, now, None if made is None else not made)
-    return replace(undo, stale=conflicts)

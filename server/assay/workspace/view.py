@@ -5,8 +5,9 @@ import threading
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
+from assay.draft.accepted import whole_change
 from assay.draft.binary import is_binary
-from assay.draft.draft import Draft, Modes, Texts, net_mode
+from assay.draft.draft import Draft, Modes, Texts
 from assay.draft.hunk import Hunk
 from assay.draft.lines import Lines, ending, unified, with_ending
 from assay.workspace.code_pages import as_editor_read
@@ -46,15 +47,7 @@ class View:
     def whole(self) -> "View":
         """The same draft with the accepted changes as hunks again, on the text they replaced."""
         self._scan()
-        whole, draft = copy.copy(self), self._draft
-        for path, original in self._undo.texts.items():
-            file = draft.files.get(path)
-            if draft.source(path) == path:
-                now = file.text if file else self._undo.files[path].live
-                draft = draft.cleared(path).write(path, original, now)
-                draft = draft.chmod(path, original, net_mode(file, self._undo.files[path]))
-            if file and file.destination:
-                draft = draft.move(path, file.destination, {path: original, file.destination: None})
+        whole, draft = copy.copy(self), whole_change(self._draft, self._undo)
         whole._base, whole._draft, whole._undo = {**self._base, **self._undo.texts}, draft, Draft()
         whole._base_modes = {**self._base_modes, **_modes(self._undo)}
         return whole
