@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from assay.api.session import Action, Event, Session
     from assay.api.toolbox import Toolbox
     from assay.core.errors import AssayError, SetupError
+    from assay.engine.reports.moments import Moment
     from assay.engine.reports.result import Attempt, HunkEvidence, Result, Survivor, Usage
     from assay.engine.reports.verdict import CheckResult, Denial, Failure
     from assay.engine.tool_session import ToolResult
@@ -35,6 +36,7 @@ else:
 _HOMES = {
     "engine.reports.result": ("Attempt", "HunkEvidence", "Result", "Survivor", "Usage"),
     "engine.reports.verdict": ("CheckResult", "Denial", "Failure"),
+    "engine.reports.moments": ("Moment",),
     "api.running": ("run", "verify"),
     "api.session": ("Action", "Event", "Session"),
     "api.toolbox": ("Toolbox",),
@@ -54,6 +56,7 @@ __all__ = [
     "Event",
     "Failure",
     "HunkEvidence",
+    "Moment",
     "Result",
     "Session",
     "SetupError",

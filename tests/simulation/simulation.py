@@ -63,7 +63,7 @@ def play(folder, random, story):
 
     with (
         patch.dict("os.environ", _ENVIRONMENT | {"ASSAY_MODEL": "puppet"}),
-        patch("assay.engine.running.driving.connect", connect),
+        patch("assay.engine.running.model_choice.connect", connect),
         patch("assay.verdicts.jobs.check_job", printing_check(random)),
         asyncio.Runner(loop_factory=lambda: SimulatedLoop(random)) as runner,
     ):

@@ -10,11 +10,12 @@ from assay.agent import prompts
 from assay.agent.commands import run_fixes
 from assay.agent.editing import change_file
 from assay.agent.explanations import explains_test_changes
+from assay.agent.tool import ToolOutcome
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.core.text import listed
 from assay.draft.lines import body, ending, split_lines
-from assay.task.events import EventKind, VerdictExcerpt
+from assay.task.events import EventKind, ToolStatus, VerdictExcerpt
 from assay.task.records import Attempt, Ending, Outcome, Phase
 from assay.task.tracked_verdict import TrackedVerdict
 from assay.verdicts.artifacts import ArtifactStore, workspace_path
@@ -101,9 +102,11 @@ async def start_early(bench: Workbench) -> None:
         bench.verifier.start_early(await task.live.view(), task.review.agreement)
 
 
-async def run_checks(bench: Workbench) -> str:
+async def run_checks(bench: Workbench) -> ToolOutcome:
     await _remove_comment(bench)
-    return _told(bench, await _verify_for_model(bench))
+    verdict = await _verify_for_model(bench)
+    status = ToolStatus.OK if verdict.status is VerdictStatus.PASSED else ToolStatus.FAILED
+    return ToolOutcome(_told(bench, verdict), status=status, note=summarise(verdict))
 
 
 def _told(bench: Workbench, verdict: Verdict) -> str:
@@ -123,7 +126,7 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     task.work.summary = summary
     if task.work.inbox:
         return prompts.NEWS_FIRST, None
-    if task.description.ask:
+    if task.description.ask or (task.description.was_ask and not task.changed):
         return prompts.TASK_OVER.format(outcome=Outcome.ANSWERED), Ending(Outcome.ANSWERED, "")
     await _remove_comment(bench)
     view = await task.live.view()

@@ -20,7 +20,7 @@ from assay.models.conversation import (
     new_user_images,
     unseen,
 )
-from assay.task.events import EventKind
+from assay.task.events import EventKind, TaskEvent
 
 _MIN_ROOM = 500
 _FULL = 0.9
@@ -135,8 +135,9 @@ class Conversation:
             if not heard and task.transcript.ends_with(EventKind(kind)):
                 # No call came between two replies, which would otherwise read as one.
                 text = f"\n\n{text}"
+            text = self._bench.secrets.redact(text)
+            task.transcript.add(TaskEvent(EventKind(kind), task.id, text, continues=kind in heard))
             heard.add(kind)
-            task.emit(EventKind(kind), self._bench.secrets.redact(text))
 
         try:
             reply = await self.model.reply(request, retrying, words if aloud else None)

@@ -12,14 +12,15 @@ from assay.agent.tool import Effect, ToolOutcome
 from assay.agent.tools.registry import TOOLS, is_allowed, tools_of
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError, SetupError
-from assay.core.text import one_line
+from assay.core.text import count, one_line
 from assay.draft.draft import Draft
 from assay.models.conversation import ToolCall
-from assay.task.events import EventKind, QuestionKind, TaskEvent, ToolUse
+from assay.task.events import EventKind, QuestionKind, TaskEvent, ToolStatus, ToolUse
 from assay.task.records import Phase
 from assay.workspace.view import View
 
 _SHOWN_CHARS = 4000
+_STOPPED = ToolOutcome("", status=ToolStatus.STOPPED)
 
 
 async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> ToolOutcome:
@@ -28,13 +29,17 @@ async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> Too
     task.transcript.add(use := announced(task.id, call))
     try:
         done = await _run(bench, call, reasoning)
+    except asyncio.CancelledError:
+        task.transcript.add(answered(use, _STOPPED))
+        raise
     except AssayError as error:
         if isinstance(error, SetupError) and call.name != "run_command":
+            task.transcript.add(answered(use, _STOPPED))
             raise
         reason = bench.secrets.redact(str(error))
         task.doing(f"Refused {one_line(call.name, 30)}: {one_line(reason, 120)}")
         done = ToolOutcome(cut(reason, bench.room), is_error=True)
-    task.transcript.add(answered(use, bench.secrets.redact(done.text), done.is_error))
+    task.transcript.add(answered(use, done._replace(text=bench.secrets.redact(done.text))))
     return done
 
 
@@ -44,10 +49,14 @@ def announced(task: str, call: ToolCall) -> TaskEvent:
     return TaskEvent(EventKind.TOOL, task, _title(call), use)
 
 
-def answered(call: TaskEvent, result: str, error: bool) -> TaskEvent:
+def answered(call: TaskEvent, done: ToolOutcome) -> TaskEvent:
     assert isinstance(call.detail, ToolUse)
-    shown = cut(prompts.unwrapped(result), _SHOWN_CHARS)
-    return TaskEvent(EventKind.RESULT, call.task, shown, replace(call.detail, error=error))
+    refusal = ToolStatus.DECLINED if done.text.startswith(prompts.DECLINED) else ToolStatus.REFUSED
+    status = done.status or (refusal if done.is_error else ToolStatus.OK)
+    use = replace(call.detail, error=done.is_error, status=status, note=one_line(done.note))
+    return TaskEvent(
+        EventKind.RESULT, call.task, cut(prompts.unwrapped(done.text), _SHOWN_CHARS), use
+    )
 
 
 def _title(call: ToolCall) -> str:
@@ -78,9 +87,11 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> ToolOutcome:
         task.enter(Phase.ACT)
     draft = task.draft
     done = await tool.run(bench, **arguments)
+    done = ToolOutcome(done) if isinstance(done, str) else done
     if task.draft is not draft:
         await flag_test_changes(bench, draft)
-    done = ToolOutcome(done) if isinstance(done, str) else done
+    if (made := task.draft.made - draft.made) and not done.note:
+        done = done._replace(note=count(made, "hunk"))
     if unknown := one_line(", ".join(name for name in call.arguments if name not in arguments)):
         return done._replace(text=done.text + prompts.IGNORED.format(names=unknown, tool=tool.name))
     return done

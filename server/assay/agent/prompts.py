@@ -88,6 +88,14 @@ ALREADY_REJECTED = (
     "Nothing was changed: the user has rejected exactly this change to {path}.{reason} Find "
     "another way, or give up and say why."
 )
+DECLINED = "The user declined this, so it was not done."
+WITH_NOTE = "The user allowed that, and says:\n{text}"
+WAS_ASK = (
+    "The task began as a question, and this is the conversation so far. Now do what the user has "
+    "said since. If they only ask something more, change nothing, and give the whole answer as the "
+    "summary of finish.\n\n{conversation}"
+)
+CAME_BACK = "The user put those lines back, so this hunk is in the draft again."
 NOBODY_TO_ASK = "It was not run: it needs the user's approval, and there is nobody to ask."
 FIXED = "The project's fix command ran first. "
 SKIPPED_CALL = "This call was not run, because of the result before it."
@@ -197,9 +205,7 @@ def because(feedback: str) -> str:
 
 
 def declined(answer: Answer | None) -> str:
-    return (
-        f"The user declined this, so it was not done.{because(answer.feedback if answer else '')}"
-    )
+    return DECLINED + because(answer.feedback if answer else "")
 
 
 def rejected(patches: str, feedback: str) -> str:
@@ -219,7 +225,13 @@ def went_stale(patches: str) -> str:
 
 
 def came_back(patches: str) -> str:
-    return _about(patches, "The user put those lines back, so this hunk is in the draft again.")
+    return _about(patches, CAME_BACK)
+
+
+def unrejected(patches: str) -> str:
+    return _about(
+        patches, "The user has taken back their rejection of this. It is theirs to review again."
+    )
 
 
 def _about(patches: str, said: str) -> str:

@@ -15,6 +15,7 @@ from assay.core.errors import AssayError
 from assay.core.signatures import arguments_of
 from assay.models.conversation import ToolSpec
 from assay.models.images import Image
+from assay.task.events import ToolStatus
 from assay.task.records import Ending
 
 T = TypeVar("T")
@@ -44,6 +45,10 @@ class ToolOutcome(NamedTuple):
     halts: bool = False
     """The turn's other calls were made without knowing this, and must not run."""
     images: tuple[Image, ...] = ()
+    status: ToolStatus | None = None
+    """How the user is told that it ended, where `is_error` does not say."""
+    note: str = ""
+    """A few words on the result, for the user."""
 
 
 class Effect(Enum):

@@ -15,6 +15,8 @@ from assay.core.errors import AssayError
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.questions import Question
+from assay.engine.reports.moments import Moment, as_moments
+from assay.engine.reports.result import Result
 from assay.engine.running.request import TaskRequest, read_images
 from assay.models.function import FunctionModel
 from assay.task import events as inner
@@ -117,9 +119,12 @@ class Session(HostedTask):
         self._reply(Answer(True, text))
 
     @blocking
-    async def follow_up(self, text: str, images: Images = ()) -> None:
-        """Steer the task, or set it to work again on the same draft if it has ended."""
-        self._handle.follow_up(text, images=read_images(images))
+    async def follow_up(self, text: str, images: Images = (), *, edit: bool = False) -> None:
+        """Steer the task, or set it to work again on the same draft if it has ended.
+
+        With `edit`, a question that has been answered goes on as a task that may change files.
+        """
+        self._handle.follow_up(text, images=read_images(images), edit=edit)
 
     @blocking
     async def set_model(self, model: str | ModelFunction) -> None:
@@ -127,6 +132,41 @@ class Session(HostedTask):
         if not (isinstance(model, str) or callable(model)):
             raise AssayError(f"`model` is {model!r}. Pass a model's name, or a function.")
         await self._handle.set_model(model if isinstance(model, str) else FunctionModel(model))
+
+    @blocking
+    async def moments(self) -> list[Moment]:
+        """The messages, attempts and rewinds that `rewind` can go back to, oldest first."""
+        return as_moments(self._handle.rewind_points)
+
+    @blocking
+    async def rewind(self, seq: int) -> Result:
+        """Restore the draft, plan and conversation from just before a moment, and check again.
+
+        A running task is stopped first. No file is written.
+        """
+        await self._handle.rewind(seq)
+        await self._handle.catch_up()
+        return await self._handle.result()
+
+    @blocking
+    async def reject_hunks(self, paths: Texts = ()) -> Result:
+        """Wait as `result` does, and take the hunks of these files, or all, out of the draft."""
+        wanted = {paths} if isinstance(paths, str) else set(paths)
+        async with self._at_rest():
+            hunks = [h for h in self._handle.state.draft.hunks if not wanted or h.path in wanted]
+            if missing := sorted(wanted - {hunk.path for hunk in hunks}):
+                raise AssayError(f"The draft has no hunks in {missing[0]}. Nothing was rejected.")
+            self._handle.reject(hunks)
+            await self._handle.catch_up()
+            return await self._handle.result()
+
+    @blocking
+    async def unreject(self) -> Result:
+        """Wait as `result` does, bring back the hunks of the last rejection, and check again."""
+        async with self._at_rest():
+            await self._handle.unreject()
+            await self._handle.catch_up()
+            return await self._handle.result()
 
     def cancel(self) -> None:
         """Stop the task and its processes. Its hunks are kept."""

@@ -52,7 +52,7 @@ async def run_to_end(
             screen.sections({"Next": report(handle.state, in_editor=False).get("Next", [])})
         if not (more := next_steps and await keyboard.read_line(screen, _FOLLOW_UP)):
             return exit_status(handle.state.outcome)
-        handle.follow_up(more)
+        handle.follow_up(more, edit=True)
     if evidence:
         await _gather_evidence(screen, handle, None)
     refused = apply and not await handle.apply_if_passed()

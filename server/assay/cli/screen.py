@@ -9,6 +9,7 @@ from typing import Any
 from assay.cli.stream import OutputStream
 from assay.core.text import count, one_line, printable
 from assay.engine.journal.saving import PastTask
+from assay.engine.reports.moments import Moment
 from assay.engine.reports.report import report
 from assay.engine.reports.state import TaskState
 from assay.task.events import EventKind, TaskEvent, VerdictExcerpt
@@ -72,10 +73,15 @@ class Screen:
     def tasks(self, tasks: Iterable[PastTask]) -> None:
         for past in tasks:
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(past.created))
-            outcome = past.outcome or "not finished"
+            outcome = past.standing if past.outcome else "not finished"
             pending = f" ({count(past.pending, 'hunk')} pending)" if past.pending else ""
             line = f"{past.task}  {when}  {outcome:<15}  {one_line(past.objective, 60)}{pending}"
             self.line(line, _colour(outcome))
+
+    def moments(self, task: str, moments: Iterable[Moment]) -> None:
+        for each in moments:
+            self.line(f"{each.seq:>5}  {each.kind:<8} {one_line(each.text, 80)}")
+        self.note(f"`assay rewind {task} --to SEQ` goes back to just before one of these.")
 
     def event(self, event: TaskEvent) -> None:
         match event.kind:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from assay.config.places import place_of
 from assay.config.settings import ADDITIVE, USER_ONLY, Settings
 from assay.config.toml_file import read_toml
 from assay.config.validate import validate_settings
@@ -71,7 +72,12 @@ def load_settings(
                 for key in refused
             ]
             table = {key: value for key, value in table.items() if key not in refused}
-        for key, value in validate_settings(table, where).items():
+        try:
+            values = validate_settings(table, where)
+        except SetupError as error:
+            error.remedies = (place_of(error, table, where if isinstance(where, Path) else None),)
+            raise
+        for key, value in values.items():
             merged[key] = merged.get(key, ()) + value if key in ADDITIVE else value
     return LoadedSettings(Settings(**merged), tuple(warnings), "checks" in merged)
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from assay.agent import prompts
 from assay.agent.tools.registry import offers
 from assay.config.load import EditorSettings, load_settings
 from assay.core.errors import AssayError
@@ -17,8 +18,8 @@ from assay.draft.lines import Lines
 from assay.engine.checking.live_checks import LiveChecks
 from assay.engine.handle import TaskHandle
 from assay.engine.journal.cleanup import clean_up
-from assay.engine.journal.format_v1 import task_from
-from assay.engine.journal.saving import JournalWriter, latest_task, past_tasks
+from assay.engine.journal.format_v1 import moment_of, task_from
+from assay.engine.journal.saving import JournalWriter, PastTask, latest_task, past_tasks
 from assay.engine.journal.task_store import TaskStore
 from assay.engine.open_tasks import OpenTask, OpenTasks
 from assay.engine.project import Project
@@ -37,14 +38,13 @@ from assay.system.background import BackgroundTasks
 from assay.system.folders import config_folder
 from assay.task.events import EventKind, QuestionKind, TaskEvent
 from assay.task.parts import Setup
-from assay.task.records import Ending, Outcome, TaskDescription
+from assay.task.records import INTERRUPTED, TaskDescription
 from assay.task.task import Task
 from assay.verdicts.requirements import Requirements
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
 
 _RESTORED = 10
-_CUT_OFF = "Assay was stopped before the task ended."
 
 
 class Engine:
@@ -59,8 +59,10 @@ class Engine:
     ) -> None:
         """With an `editor`, tasks are also checked again as the user works."""
         self.editor_settings = EditorSettings()
-        self.questions = Questions(self._asked, askable)
+        self.questions = Questions(self._asked, askable, self._noted)
         self.live_checks: dict[Path, LiveChecks] = {}
+        self.closed: dict[str, tuple[Path, PastTask]] = {}
+        """The tasks that have hunks and are not in memory, with their roots."""
         self._listener, self._editor = listener, editor
         self._delivery = Delivery(editor) if editor else None
         self._projects: dict[Path, Project] = {}
@@ -150,10 +152,9 @@ class Engine:
 
     async def restore_pending(self, root: Path) -> None:
         """Restore the latest tasks that have pending hunks."""
-        past = await past_tasks(root)
-        for each in reversed(
-            [each for each in past if each.pending and not each.draft_of][:_RESTORED]
-        ):
+        past = [each for each in await past_tasks(root) if each.pending and not each.draft_of]
+        self.closed |= {e.task: (root, e) for e in past[_RESTORED:] if e.task not in self._open}
+        for each in reversed(past[:_RESTORED]):
             with suppress(AssayError):
                 await self.restore(root, each.task)
 
@@ -165,7 +166,7 @@ class Engine:
             with worker.store.claimed():
                 worker.store.dormant, task = True, worker.task
             if task.status.outcome is None:
-                task.status.end(Ending(Outcome.CANCELLED, _CUT_OFF))
+                task.status.end(INTERRUPTED)
             if not self._open.owns(task_id):
                 await self._adopt(worker).sync()
         return task_id
@@ -207,8 +208,27 @@ class Engine:
         if worker.store.dormant:
             worker.store.dormant = False
             tracker.invalidate_verdict()
-        self._open.put_first(handle)
+        self._put_first(handle)
         return handle
+
+    def last_rejected(self, root: Path) -> TaskHandle | None:
+        """The task with rejected hunks that the user dealt with last."""
+        tasks = self._open.by_last_use(root)
+        return next((each.handle for each in tasks if each.worker.task.live.aside.rejected), None)
+
+    def focus(self, root: Path) -> str | None:
+        """The task that has the latest word on a root, or None if the root's own checks have."""
+        tasks, checks = self._open.by_last_use(root), self.live_checks.get(root)
+        running = (each for each in tasks if each.worker.running)
+        if not tasks or checks is None:
+            return None
+        if first := next(running, None):
+            return first.handle.id
+        has_news = checks.is_latest and (checks.tracked.checking or checks.tracked.verdict)
+        # A check on saving must not take the place of a draft that is under review.
+        if has_news and (checks.was_asked or not tasks[0].worker.task.draft.hunks):
+            return None
+        return tasks[0].handle.id
 
     def typed(self, file: Path, lines: Lines, within: LineChange | None) -> None:
         """A buffer has changed."""
@@ -220,8 +240,9 @@ class Engine:
                     task.draft_changed()
                 if task.on_files.mark_changed():
                     task.emit(EventKind.CHANGED)
-                if task.live.draft.source(path) != path:
-                    # Only the disk can tell a move that has happened from one that is now blocked.
+                if task.live.draft.source(path) != path or path in task.live.unsure:
+                    # Only the disk can tell a move that has happened from one that is now blocked,
+                    # and only git an undo from a checkout.
                     self._in_background(task.live.sync())
                 if tracker.current:
                     tracker.schedule_check()
@@ -282,12 +303,25 @@ class Engine:
         opened = OpenTask(TaskHandle(worker, tracker, self._delivery), worker, tracker)
         task.transcript.listener = lambda event: self._on_event(opened, event)
         self._open.add(opened)
+        self.closed.pop(task.id, None)
         for old in self._open.evict():
             self._delivered.pop(old.handle.id, None)
+            if old.worker.task.draft.hunks:
+                self.closed[old.handle.id] = old.handle.root, PastTask.of(old.worker.task)
             self._in_background(old.discard())
         self._listener(TaskEvent(EventKind.CHANGED, task.id))
-        self._open.put_first(opened.handle)
+        self._put_first(opened.handle)
         return opened.handle
+
+    def _put_first(self, handle: TaskHandle) -> None:
+        self._open.put_first(handle)
+        self.live_checks[handle.root].is_latest = False
+
+    def _noted(self, task_id: str, note: str) -> None:
+        worker = self._open[task_id].worker
+        if worker.task.review.instructions[-1:] != (note,):
+            worker.task.review.instructions += (note,)
+            worker.tell(prompts.WITH_NOTE.format(text=note))
 
     def _asked(self, event: TaskEvent) -> None:
         opened = self._open.get(event.task or "")
@@ -295,8 +329,11 @@ class Engine:
 
     def _on_event(self, opened: OpenTask, event: TaskEvent) -> None:
         task = opened.worker.task
+        if event.rewindable and event.seq not in task.checkpoints.by_seq:
+            task.checkpoints.add(event.seq, moment_of(task))
         if event.kind is EventKind.ENDED:
             opened.tracker.schedule_check()
+            self.live_checks[opened.handle.root].is_latest = False
         elif isinstance(event.detail, Hunk) and self._editor:
             self._editor.later(opened.handle.offer(event.detail))
         if self._delivered.get(task.id, (0, False)) != (
@@ -320,6 +357,8 @@ class Engine:
             try:
                 await work
             except AssayError as error:
-                self._listener(TaskEvent(EventKind.WARNING, text=str(error)))
+                self._listener(
+                    TaskEvent(EventKind.WARNING, text=str(error), remedies=error.remedies)
+                )
 
         self._background.start(reported())

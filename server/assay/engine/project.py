@@ -11,6 +11,7 @@ from assay.config.secrets import secrets_of_checks, secrets_of_settings
 from assay.config.settings import Check, IsolationPolicy, Settings, format_command
 from assay.context.repomap import RepoMap
 from assay.core.errors import SetupError
+from assay.core.remedies import Remedy, RemedyKind
 from assay.core.text import printable
 from assay.engine.questions import Questions
 from assay.sandbox.isolation import Isolation
@@ -93,7 +94,8 @@ class Project:
             secrets.add(secrets_of_checks(untrusted))
             raise SetupError(
                 f"These commands come from the project and are not trusted, so nothing ran:\n"
-                f"{secrets.redact(commands)}\nRun `assay trust` in {self.root} to allow them."
+                f"{secrets.redact(commands)}\n",
+                Remedy(RemedyKind.TRUST, f"Run `assay trust` in {self.root} to allow them."),
             )
         self.trust(untrusted)
 

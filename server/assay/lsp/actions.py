@@ -22,7 +22,7 @@ from assay.lsp.decorations import (
 )
 from assay.lsp.documents import Document
 from assay.lsp.positions import Json, span
-from assay.task.events import QuestionKind
+from assay.task.events import EventKind, QuestionKind
 from assay.task.records import Outcome
 from assay.verdicts.artifacts import workspace_path
 
@@ -214,7 +214,7 @@ def _answers_to(question: Question) -> Iterator[CodeAction]:
 def _about(handle: TaskHandle) -> Iterator[CodeAction]:
     task = handle.state
 
-    def offer(title: str, command: str, **argument: str) -> CodeAction:
+    def offer(title: str, command: str, **argument: object) -> CodeAction:
         return _offer(title, command, {"task": task.id, **argument}, _REWRITE)
 
     if task.outcome is None:
@@ -228,6 +228,18 @@ def _about(handle: TaskHandle) -> Iterator[CodeAction]:
         yield offer("show the plan", "show", what="plan")
     if task.draft.hunks:
         yield offer("show the whole diff", "show", what="diff")
+    if task.can_unreject:
+        yield offer("bring back the rejected hunks", "unreject")
+    # The first message is left out, since only a plugin can ask for one in its place.
+    points = [each for each in handle.rewind_points if each.seq > 1]
+    for point in [each for each in points if each.kind is not EventKind.ATTEMPT][-1:]:
+        is_rewind = point.kind is EventKind.REWIND
+        title = (
+            "take the rewind back"
+            if is_rewind
+            else f"rewind to before “{one_line(point.text, 40)}”"
+        )
+        yield offer(title, "rewind", seq=point.seq)
     yield offer("show the conversation", "show", what="transcript")
     for other in task.other_drafts[:_MAX_OF_A_KIND]:
         yield _offer(f"open another draft of the race ({other})", "open", {"task": other}, _REWRITE)

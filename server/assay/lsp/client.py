@@ -2,16 +2,19 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from assay.core.text import one_line
+from assay.core.remedies import Remedy, without_advice
+from assay.core.text import one_line, printable
 from assay.lsp.documents import Documents
 from assay.lsp.notebooks import OpenNotebook
+from assay.lsp.positions import Json
+from assay.lsp.problems import remedies_json
 from assay.lsp.pygls_internals import converter_of, send_json
 from assay.system.background import BackgroundTasks
 
@@ -40,6 +43,8 @@ class Client:
         self.wants_events = self.options.pop("events", False) is True
         self.is_quiet = self.options.pop("quiet", False) is True
         """A plugin shows questions, attempts and outcomes itself, and wants no messages."""
+        self.shows_remedies = self.options.pop("messages", False) is True
+        """A plugin takes `assay/message`, and shows a button in place of each remedy's advice."""
         self.draws_hunks = self.options.pop("draws_hunks", False) is True
         """A plugin draws hunks from the state, and wants no diagnostics or lenses for them."""
 
@@ -62,8 +67,28 @@ class Client:
         self.hover_format = types.MarkupKind(formats[0])
         self._background = BackgroundTasks()
 
-    def say(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
-        self.server.window_show_message(types.ShowMessageParams(kind, as_message(text)))
+    def say(
+        self,
+        text: str,
+        kind: types.MessageType = types.MessageType.Info,
+        remedies: Sequence[Remedy] = (),
+        root: Path | None = None,
+        task: str | None = None,
+    ) -> None:
+        if not self.shows_remedies:
+            self.server.window_show_message(types.ShowMessageParams(kind, as_message(text)))
+            return
+        about = {"root": root and self.documents.uri_of(root), "task": task}
+        said = self.problem(printable(text), remedies, root)
+        self.notify("assay/message", said | about | {"level": kind.name.lower()})
+
+    def problem(self, text: str, remedies: Sequence[Remedy], root: Path | None) -> Json:
+        """A message and its remedies, as a plugin is sent them."""
+        found = remedies_json(remedies, root, self.documents)
+        return {"text": self.worded(text, remedies), "remedies": found}
+
+    def worded(self, text: str, remedies: Sequence[Remedy]) -> str:
+        return without_advice(text, remedies) if self.shows_remedies else text
 
     def notify(self, method: str, params: object) -> None:
         """Send plain data, which pygls would insist on having as lsprotocol's classes."""

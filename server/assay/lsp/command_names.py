@@ -3,6 +3,17 @@
 COMMANDS = (
     *("start", "accept", "reject", "followUp", "cancel", "resume", "undo", "check", "trust"),
     *("status", "answer", "fix", "tasks", "show", "draft", "comment", "agree"),
-    *("transcript", "open", "doctor", "files", "verify", "agents", "allow"),
+    *(
+        "transcript",
+        "open",
+        "doctor",
+        "files",
+        "verify",
+        "agents",
+        "allow",
+        "testModel",
+        "rewind",
+        "unreject",
+    ),
     *("setModel", "skills"),
 )

@@ -13,7 +13,7 @@ from assay.config.validate import validate_settings
 from assay.context.skills import find_skills
 from assay.core.errors import AssayError
 from assay.core.text import one_line
-from assay.engine.checking.doctor import agents, check_setup
+from assay.engine.checking.doctor import agents, check_model, check_setup
 from assay.engine.checking.own_changes import VerifyRequest
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
@@ -32,11 +32,13 @@ from assay.lsp.edits import draft_texts
 from assay.lsp.positions import Json
 from assay.lsp.state import State, event_json
 from assay.lsp.uris import file_of
-from assay.task.events import Answer, QuestionKind
+from assay.task.events import Answer, EventKind, QuestionKind
 from assay.task.records import SelectedLines, TaskDescription
 from assay.verdicts.artifacts import workspace_path
 from assay.verdicts.cases import parse_case
 from assay.verdicts.requirements import Requirements
+from assay.verdicts.verdict import Agreement
+from assay.workspace.patches import file_changes
 
 _Page = Literal[
     "plan", "diff", "report", "output", "question", "tests", "transcript", "artifact", "change"
@@ -54,6 +56,14 @@ class Commands:
             raise AssayError(f"There is no command {command}. There are: {', '.join(_METHODS)}.")
         method = getattr(Commands, _METHODS[command])
         return await method(self, **parse(command, method, arguments))
+
+    def root_of(self, arguments: Sequence[Any]) -> Path | None:
+        """The root that a command was about, as far as its arguments tell."""
+        uri = arguments[0].get("uri") if arguments and isinstance(arguments[0], dict) else None
+        try:
+            return self._root(uri if isinstance(uri, str) else None)
+        except AssayError:
+            return None
 
     async def start(
         self,
@@ -106,12 +116,19 @@ class Commands:
         uri: str | None = None,
         range: Range | None = None,
         images: Attachments = (),
+        ask: bool = False,
     ) -> Json:
         if task:
             handle = await self._engine.open(*self._root_and_id(task, uri))
         else:
             handle = self._engine.attend(self._task(task, uri))
-        handle.follow_up(text, _selection(handle.root, uri, range), images_of(images))
+        at = _selection(handle.root, uri, range)
+        if range and uri and at is None and not self.pages.holds(file_of(uri) or Path()):
+            raise AssayError(
+                f"The selection is outside {handle.root.name}, where this task works. Send the "
+                "message without it, or start a new task there."
+            )
+        handle.follow_up(text, at, images_of(images), edit=not ask, answers=True)
         return {"task": handle.id}
 
     async def set_model(self, model: str, task: str | None = None, uri: str | None = None) -> Json:
@@ -134,6 +151,17 @@ class Commands:
 
     async def undo(self, task: str | None = None, uri: str | None = None) -> None:
         await (await self._engine.open(*self._root_and_id(task, uri))).undo()
+
+    async def rewind(self, seq: int, task: str | None = None, uri: str | None = None) -> Json:
+        handle = await self._engine.open(*self._root_and_id(task, uri))
+        event = await handle.rewind(seq)
+        return {"task": handle.id, "text": event.text if event.kind is EventKind.USER else ""}
+
+    async def unreject(self, task: str | None = None, uri: str | None = None) -> Json:
+        if task is None and (rejected := self._engine.last_rejected(self._root(uri))):
+            task = rejected.id
+        handle = await self._engine.open(*self._root_and_id(task, uri))
+        return {"task": handle.id, "hunks": await handle.unreject()}
 
     async def check(self, task: str | None = None, uri: str | None = None) -> None:
         named = self._engine.attend(self._task(task, uri)) if task else None
@@ -196,6 +224,7 @@ class Commands:
 
     async def status(self, task: str | None = None, uri: str | None = None) -> Json:
         await self._engine.refresh()
+        await self._state.roots.read()
         return self._state.now()
 
     async def tasks(self, uri: str | None = None) -> list[Json]:
@@ -204,14 +233,27 @@ class Commands:
     async def transcript(self, task: str | None = None, uri: str | None = None) -> list[Json]:
         root, task = self._root_and_id(task, uri)
         events = await self._engine.transcript(root, task)
-        return [event_json(event, root, self._documents) for event in events]
+        return [event_json(event, root, self._client) for event in events]
 
     async def open(self, task: str | None = None, uri: str | None = None) -> Json:
         return {"task": await self._engine.restore(*self._root_and_id(task, uri))}
 
     async def doctor(self, uri: str | None = None, request: bool = False) -> list[Json]:
-        findings = check_setup(self._engine.project(self._root(uri)), request)
-        return [{"subject": of, "ok": ok, "text": text} async for of, ok, text in findings]
+        root = self._root(uri)
+        return [
+            {"subject": subject, "ok": ok, **self._client.problem(text, remedies, root)}
+            async for subject, ok, text, remedies in check_setup(
+                self._engine.project(root), request
+            )
+        ]
+
+    async def test_model(self, uri: str | None = None) -> Json:
+        project = self._engine.project(self._root(uri))
+        found = await check_model((await project.settings(needs_checks=False)).settings, True)
+        for handle in self._engine.handles:
+            if found.ok and handle.root == project.root:
+                handle.model_answers()
+        return {"ok": found.ok, **self._client.problem(found.text, found.remedies, project.root)}
 
     async def agents(self) -> list[Json]:
         return await asyncio.to_thread(agents)
@@ -242,7 +284,8 @@ class Commands:
     ) -> Json:
         if what == "artifact":
             return await self.pages.show_artifact(self._artifact(path, task, uri), focus=open)
-        return await self.pages.show(*await self._page(what, task, uri), focus=open)
+        shown = await self.pages.show(*await self._page(what, task, uri), focus=open)
+        return shown | (self._changed_tests(self._task(task, uri)) if what == "tests" else {})
 
     async def draft(self, task: str | None = None, uri: str | None = None) -> Json:
         handle, uri_of = self._task(task, uri), self._documents.uri_of
@@ -273,7 +316,9 @@ class Commands:
             live = self._engine.live_checks.get(self._root(uri))
             if live is None or live.change is None:
                 raise AssayError("Your changes have not been verified as they are now.")
-            return f"change-{os.getpid()}.md", pages.change_page(live.change)
+            return pages.file_name(
+                "Your changes", live.change.view.root.name, str(os.getpid())
+            ), pages.change_page(live.change)
         if what == "transcript":
             events = await self._engine.transcript(*self._root_and_id(task, uri))
             return f"{events[0].task}-conversation.txt", conversation(events)
@@ -285,7 +330,21 @@ class Commands:
             patch = handle.state.patch or "The task has changed nothing.\n"
             return f"{handle.id}-draft.diff", patch
         page = pages.plan_page if what == "plan" else pages.report_page
-        return f"{handle.id}-{what}.md", page(handle.state)
+        return pages.file_name(what.title(), handle.state.description.objective, handle.id), page(
+            handle.state
+        )
+
+    def _changed_tests(self, handle: TaskHandle) -> Json:
+        """What a diff editor needs of the changes that the user is asked to agree to."""
+        task = handle.state
+        asked = (task.verdict and task.verdict.to_agree) or Agreement()
+        files = []
+        for each in file_changes(task.draft, task.undo):
+            if asked.files.keys() & {each.path, each.to}:
+                before, after = (None if side is None else "".join(side) for side in each.readable)
+                uri = self._documents.uri_of(task.root / each.to)
+                files.append({"uri": uri, "path": each.to, "before": before, "after": after})
+        return {"reason": task.reason, "lost": list(asked.lost), "files": files}
 
     def _artifact(self, path: str | None, task: str | None, uri: str | None) -> Path:
         """Find an artifact that a current verdict lists, looking at the newest task first."""

@@ -22,6 +22,7 @@ from assay.lsp.commands import Commands
 from assay.lsp.notebooks import OpenNotebook
 from assay.lsp.progress import Progress
 from assay.lsp.publishing import Publisher
+from assay.lsp.roots import Roots
 from assay.lsp.state import State, event_json
 from assay.lsp.uris import file_of
 from assay.system.storage import diagnose
@@ -42,7 +43,8 @@ class Connection:
         askable = set(QuestionKind) - (set() if client.wants_events else {QuestionKind.ASK})
         self._engine = engine = Engine(self._on_event, askable=askable, editor=Buffers(client))
         engine.editor_settings = EditorSettings(client.options)
-        state = State(client, engine)
+        self._roots = Roots(client, engine, lambda: self._publisher.soon())
+        state = State(client, engine, self._roots)
         self._commands = Commands(client, engine, state)
         self._publisher = Publisher(client, engine, state)
         self.progress = Progress(client)
@@ -57,6 +59,7 @@ class Connection:
         self._client.later(self._engine.warm(self.documents.uris.folders))
         for folder in self.documents.uris.folders:
             self._restore(folder)
+        self._publisher.soon()
 
     def opened(self, item: types.TextDocumentItem) -> None:
         if document := self.documents.blank(item.uri, item.version):
@@ -107,6 +110,7 @@ class Connection:
         document = self.documents.find(uri)
         if document and not self._commands.pages.holds(document.file):
             self._engine.saved(document.file, document.root)
+            self._follow_settings(document.file)
 
     def files_changed(self, changes: Sequence[types.FileEvent]) -> None:
         for change in changes:
@@ -115,10 +119,14 @@ class Connection:
                 if file in self.documents.buffers:
                     self.notebook_changed(change.uri, None)
                 self._engine.touched(file)
+                self._follow_settings(file)
 
     def folders_changed(self, folders: types.WorkspaceFoldersChangeEvent) -> None:
         added, removed = ([each.uri for each in some] for some in (folders.added, folders.removed))
         self.documents.uris.change_folders(added, removed)
+        for folder in self.documents.uris.folders:
+            self._restore(folder)
+        self._publisher.soon()
 
     def configured(self, settings: object) -> None:
         ours = settings.get("assay") if isinstance(settings, dict) else None
@@ -129,6 +137,7 @@ class Connection:
             self._engine.editor_settings = EditorSettings(self._client.options, ours)
         else:
             self._engine.editor_settings = EditorSettings(ours)
+        self._roots.read_soon()
 
     def code_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         uri = params.text_document.uri
@@ -154,10 +163,10 @@ class Connection:
             # The editor may cancel its request, but an accept must not be left half done.
             return await asyncio.shield(self._commands.execute(command, arguments))
         except AssayError as error:
-            raise JsonRpcInvalidParams(as_message(str(error))) from error
+            raise self._refusal(error, arguments) from error
         except Exception as error:
             if cause := diagnose(error):
-                raise JsonRpcInvalidParams(as_message(str(cause))) from error
+                raise self._refusal(cause, arguments) from error
             _log.exception("%s failed", command)
             raise
         finally:
@@ -166,6 +175,18 @@ class Connection:
     async def close(self) -> None:
         await self._engine.close()
         self._commands.pages.close()
+
+    def _refusal(self, error: AssayError, arguments: Sequence[Any]) -> JsonRpcInvalidParams:
+        problem = self._client.problem(
+            str(error), error.remedies, self._commands.root_of(arguments)
+        )
+        if error.remedies:
+            self._roots.read_soon()
+        return JsonRpcInvalidParams(as_message(problem["text"]), data=problem)
+
+    def _follow_settings(self, file: Path) -> None:
+        if file.name in ("assay.toml", "pyproject.toml", "config.toml"):
+            self._roots.read_soon()
 
     def _restore(self, root: Path) -> None:
         if self._client.wants_restore and root not in self._restoring:
@@ -183,9 +204,10 @@ class Connection:
         if event.kind is EventKind.CHANGED:
             return
         if handle and event.seq and self._client.wants_events:
-            self._client.notify("assay/event", event_json(event, handle.root, self.documents))
+            self._client.notify("assay/event", event_json(event, handle.root, self._client))
         if event.kind is EventKind.ENDED:
             self._publisher.now()
+            self._roots.read_soon()
         messages.tell(self._client, event, handle.state if handle else None)
         if event.kind is EventKind.QUESTION and not self._client.is_quiet:
             question = self._engine.questions.open[-1]

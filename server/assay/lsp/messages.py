@@ -24,9 +24,11 @@ def tell(client: Client, event: TaskEvent, task: TaskState | None) -> None:
     if event.kind not in _UNLOGGED:
         client.log(f"{event.task or 'checks'} {event.kind}: {event.text}")
     if event.kind is EventKind.WARNING:
-        client.say(event.text, _Type.Warning)
+        client.say(
+            event.text, _Type.Warning, event.remedies, task.root if task else None, event.task
+        )
     elif event.kind is EventKind.ENDED and task and task.outcome is Outcome.ERROR:
-        client.say(task.reason, _Type.Error)
+        client.say(task.reason, _Type.Error, task.remedies, task.root, task.id)
     elif client.is_quiet:
         return
     elif event.kind is EventKind.ENDED and task:
@@ -37,10 +39,12 @@ def tell(client: Client, event: TaskEvent, task: TaskState | None) -> None:
         if task.draft.hunks and not client.says_it_applies_edits:
             review += f" This editor may not apply edits: `assay apply {task.id}` does."
         good = task.outcome in (Outcome.PASSED, Outcome.ANSWERED, Outcome.CANCELLED)
-        said = task.summary if task.description.ask else task.reason
+        said = task.summary if task.outcome is Outcome.ANSWERED else task.reason
         client.say(
             f"{task.outcome}. {one_line(said, 200)}{review}", _Type.Info if good else _Type.Warning
         )
+    elif task and task.standing == "rejected":
+        return
     elif event.kind in (EventKind.ATTEMPT, EventKind.RECHECKED):
         client.say(one_line(event.text, 200))
 

@@ -1,6 +1,7 @@
 """The plan, the diff, the report and the checks' output, as files that any editor can open."""
 
 import asyncio
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,10 +10,10 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from assay.core.errors import AssayError
-from assay.core.text import from_markdown, markdown_text, one_line, printable
+from assay.core.text import fenced, from_markdown, markdown_text, one_line, printable
 from assay.engine.checking.own_changes import VerifiedChange
 from assay.engine.questions import Question
-from assay.engine.reports.report import change_report, report
+from assay.engine.reports.report import MODELS_WORDS, change_report, report
 from assay.engine.reports.state import TaskState
 from assay.lsp.client import Client
 from assay.system.folders import cache_folder, make_private
@@ -87,6 +88,12 @@ class Pages:
         self._client.say(f"Open {file} to read it.")
 
 
+def file_name(what: str, subject: str, unique: str) -> str:
+    """The name of a Markdown page, which editors show as its title."""
+    words = " ".join(re.findall(r"\w+", subject[:200]))[:40].rstrip()
+    return f"{what} - {words} ({unique}).md"
+
+
 def plan_page(task: TaskState) -> str:
     return f"{_title(task)}\n{_checklist(task.plan) or 'There is no plan yet.'}\n"
 
@@ -116,9 +123,19 @@ def change_page(change: VerifiedChange) -> str:
 def _sections(title: str, sections: dict[str, list[str]]) -> str:
     parts = [title]
     for heading, lines in sections.items():
-        block = "".join(f"    {line}\n" for line in "\n".join(lines).splitlines())
-        parts.append(f"## {heading}\n\n{block}")
+        parts.append(f"## {heading}\n\n{_section(heading, lines)}\n")
     return "\n".join(parts)
+
+
+def _section(heading: str, lines: list[str]) -> str:
+    """Assay's own lines are a list. The model's words stay in a block, where they are only text."""
+    if heading in MODELS_WORDS:
+        return fenced("\n".join(lines))
+    return "\n".join(
+        f"{'  ' if line.startswith(' ') else ''}- {markdown_text(line.strip())}"
+        for line in "\n".join(lines).splitlines()
+        if line.strip()
+    )
 
 
 def output_page(verdict: Verdict | None) -> str:

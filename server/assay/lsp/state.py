@@ -5,20 +5,25 @@ from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 
+from assay.core.remedies import Remedy, RemedyKind
+from assay.engine.checking.live_checks import LiveChecks
 from assay.engine.engine import Engine
 from assay.engine.reports import result
 from assay.engine.reports.state import TaskState
 from assay.engine.reports.verdict import UriOf, event_verdict_json, verdict_json
 from assay.lsp.client import Client
-from assay.lsp.documents import Documents
 from assay.lsp.edits import FileEdits
 from assay.lsp.positions import Json
+from assay.lsp.problems import remedies_json
+from assay.lsp.roots import Roots
 from assay.task.events import TaskEvent, ToolUse, VerdictExcerpt
 from assay.verdicts.evidence.findings import Finding
+from assay.verdicts.verdict import VerdictStatus
 
 
 class State:
-    def __init__(self, client: Client, engine: Engine) -> None:
+    def __init__(self, client: Client, engine: Engine, roots: Roots) -> None:
+        self.roots = roots
         self._client, self._engine, self._documents = client, engine, client.documents
         self._last: Json = {}
         self._revision = 0
@@ -26,6 +31,7 @@ class State:
     def now(self) -> Json:
         uri = self._documents.uri_of
         state = {
+            "roots": self.roots.as_json(),
             "tasks": [self._task(task) for task in self._engine.tasks],
             "checks": [
                 {
@@ -37,9 +43,11 @@ class State:
                         stale=each.tracked.stale,
                         moved=each.moved,
                     ),
+                    "remedies": remedies_json(_for_checks(each), root, self._documents),
                     "weighing": each.gathering_evidence,
                     "hunks": [
-                        {"uri": uri(root / found.path), "path": found.path, **_evidence(found)}
+                        {"uri": uri(root / found.path), "path": found.path}
+                        | _evidence(found, found.line)
                         for found in each.findings
                     ],
                 }
@@ -64,11 +72,16 @@ class State:
             "ask": task.description.ask,
             "phase": task.phase,
             "outcome": task.outcome,
-            "reason": task.reason,
+            "standing": task.standing,
+            "reason": self._client.worded(task.reason, task.remedies),
+            "remedies": remedies_json(task.remedies, root, self._documents),
+            "model": task.model,
+            "race": [vars(each) for each in task.race],
             "summary": task.summary,
             "activity": task.activity,
             "plan": [asdict(step) for step in task.plan],
             "hunks": list(self._hunks(task)),
+            "can_unreject": task.can_unreject,
             "accepted": task.accepted,
             "other_drafts": list(task.other_drafts),
             "label": task.label,
@@ -88,19 +101,28 @@ class State:
             file = FileEdits(self._client, task.root, path)
             live = task.draft.files[path].live if path in task.draft.files else None
             for hunk in in_file:
-                found = _evidence(task.evidence[hunk.id]) if hunk.id in task.evidence else {}
+                finding = task.evidence.get(hunk.id)
+                found = _evidence(finding, hunk.start + 1) if finding else {}
                 yield file.as_json(hunk, live) | {"flagged": hunk.id in task.flagged} | found
 
     def _uri_of(self, root: Path) -> UriOf:
         return lambda path: self._documents.uri_of(root / path)
 
 
-def _evidence(found: Finding) -> Json:
+def _for_checks(checks: LiveChecks) -> list[Remedy]:
+    verdict = checks.tracked.verdict
+    has_none = verdict and verdict.status is VerdictStatus.UNVERIFIED and not verdict.checks
+    return [Remedy(RemedyKind.CHECKS)] if has_none else []
+
+
+def _evidence(found: Finding, first_line: int) -> Json:
+    """`first_line` is where the hunk begins in the user's file, from 1."""
     return {
         "line": found.line,
         "support": found.support,
         "tests": list(found.tests),
-        "survivors": [asdict(each) for each in found.survivors],
+        "survivors": [vars(s) | {"offset": s.line - found.line} for s in found.survivors],
+        "sentences": [{"tone": tone, "text": text} for tone, text in found.sentences(first_line)],
         "special_cased": found.special_cased,
         "note": found.note,
         "missing_test": found.missing_test if found.has_gap else None,
@@ -119,15 +141,19 @@ def changes(before: Json, now: Json) -> Json:
     return now | {"tasks": tasks}
 
 
-def event_json(event: TaskEvent, root: Path, documents: Documents) -> Json:
+def event_json(event: TaskEvent, root: Path, client: Client) -> Json:
     def uri(path: str | None) -> str | None:
         """The model may name any path, and only one in the project becomes a link."""
         inside = path and not Path(path).anchor and ".." not in Path(path).parts
-        return documents.uri_of(root / path) if path and inside else None
+        return client.documents.uri_of(root / path) if path and inside else None
 
     found = {"task": event.task, "seq": event.seq, "kind": event.kind, "text": event.text}
+    found |= {"continues": True} if event.continues else {}
+    found |= {"rewindable": True} if event.rewindable else {}
+    found |= {"to": event.to} if event.to else {}
     if isinstance(event.detail, ToolUse):
         return found | {"tool": asdict(event.detail) | {"uri": uri(event.detail.path)}}
     if isinstance(event.detail, VerdictExcerpt):
-        return found | {"verdict": event_verdict_json(event.detail, uri)}
+        reason = client.worded(event.detail.reason, event.remedies)
+        return found | {"verdict": event_verdict_json(event.detail, uri) | {"reason": reason}}
     return found

@@ -5,9 +5,10 @@ import time
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from assay.core.remedies import Remedy, RemedyKind
 from assay.core.text import count
 from assay.models.conversation import ContextFullError, ModelError
-from assay.models.provider import Provider
+from assay.models.provider import Provider, url_remedy
 from assay.redaction.messages import redact_message
 
 _TOO_LONG = (
@@ -38,10 +39,12 @@ _TEMPORARY = {429: "is limiting the rate of requests", 503: "is unavailable", 52
 class TransientError(Exception):
     """A failure that is worth retrying. The message completes "The model endpoint ..."."""
 
-    def __init__(self, what: str, retry_after: float | None = None, remedy: str = "") -> None:
+    def __init__(
+        self, what: str, retry_after: float | None = None, remedy: Remedy | None = None
+    ) -> None:
         super().__init__(what)
         self.retry_after = retry_after
-        self.remedy = remedy or "Resume the task when it is back."
+        self.remedy = remedy or Remedy(RemedyKind.RESUME, "Resume the task when it is back.")
 
     @classmethod
     def ended(cls, reason: object) -> "TransientError":
@@ -115,23 +118,28 @@ def explain(rejection: RejectedError, provider: Provider, address: str) -> Excep
             "Add credit or raise the limit, then resume."
         )
     if rejection.mentions(NEEDS_RESPONSES):
-        return ModelError(f"{address} wants the Responses API {said}. Set ASSAY_API=responses.")
+        return ModelError(
+            f"{address} wants the Responses API {said}.",
+            Remedy.setting("api", "Set ASSAY_API=responses.", "ASSAY_API"),
+        )
     if status in (408, 409, 429) or (status >= 500 and status != 501):
         return TransientError(f"{_TEMPORARY.get(status, 'failed')} {said}", rejection.retry_after)
     if status == 401:
         # Endpoints quote parts of a wrong key, so their words are left out.
         was_sent = provider.key or not provider.is_third_party
         what = "refused the key" if was_sent else "needs a key"
-        return ModelError(f"{address} {what} (HTTP 401). {provider.sign_in}.")
+        return ModelError(f"{address} {what} (HTTP 401).", provider.sign_in_remedy())
     if status == 403:
         return ModelError(
-            f"{address} denied access {said}. {provider.sign_in} that may use {model}."
+            f"{address} denied access {said}.", provider.sign_in_remedy(f" that may use {model}.")
         )
     if status in (404, 405):
         return ModelError(
-            f"{address} does not serve the model {model!r} {said}. "
-            f"Check ASSAY_MODEL, and {provider.url_advice}."
+            f"{address} does not serve the model {model!r} {said}.",
+            Remedy(RemedyKind.MODEL, "Check ASSAY_MODEL,"),
+            url_remedy(f"and {provider.url_advice}."),
         )
     return ModelError(
-        f"{address} rejected the request {said}. Check the model's settings with `assay doctor`."
+        f"{address} rejected the request {said}.",
+        Remedy(RemedyKind.DOCTOR, "Check the model's settings with `assay doctor`."),
     )

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 
 from assay.config.settings import Settings
 from assay.core.errors import SetupError
+from assay.core.remedies import Remedy, RemedyKind
 from assay.models.addresses import origin_of
 
 Api = Literal["messages", "chat", "responses"]
@@ -76,22 +77,26 @@ class Provider(ABC):
             )
         if self.url and self.origin is None:
             raise SetupError(
-                "The model endpoint's address is not an http:// or https:// URL. "
-                "Set ASSAY_BASE_URL to one, such as http://localhost:11434/v1."
+                "The model endpoint's address is not an http:// or https:// URL.",
+                url_remedy("Set ASSAY_BASE_URL to one, such as http://localhost:11434/v1."),
             )
         if not (self.key.isascii() and self.key.isprintable()):
             raise SetupError(
-                f"{self.key_variable} holds a character that no key has. Copy the key again."
+                f"{self.key_variable} holds a character that no key has. Copy the key again.",
+                Remedy(RemedyKind.KEY, variable=self.key_variable),
             )
         if self.key or not self.needs_key():
             return
         if self.is_third_party:
-            raise SetupError(f"There is no API key for this endpoint. {self.sign_in}.")
+            raise SetupError("There is no API key for this endpoint.", self.sign_in_remedy())
         unused = f"{ENDPOINT_KEY} is used only with ASSAY_BASE_URL. "
         raise SetupError(
-            f"{unused if _value_of(ENDPOINT_KEY) else ''}There is no API key. "
-            f"Set {self.key_variable}, or use a local model: "
-            "set ASSAY_PROVIDER=openai, ASSAY_BASE_URL and ASSAY_MODEL."
+            f"{unused if _value_of(ENDPOINT_KEY) else ''}There is no API key.",
+            Remedy(RemedyKind.KEY, f"Set {self.key_variable},", variable=self.key_variable),
+            Remedy(
+                RemedyKind.MODEL,
+                "or use a local model: set ASSAY_PROVIDER=openai, ASSAY_BASE_URL and ASSAY_MODEL.",
+            ),
         )
 
     def needs_key(self) -> bool:
@@ -126,6 +131,13 @@ class Provider(ABC):
             return f"{self.withheld_key} Set {ENDPOINT_KEY} to a key for this endpoint".lstrip()
         return self.own_sign_in
 
+    def sign_in_remedy(self, ending: str = ".") -> Remedy:
+        """`sign_in`, as a remedy. A cloud's own login is no key that an editor could ask for."""
+        advice = self.sign_in + ending
+        if self.key_variable and self.key_variable in advice:
+            return Remedy(RemedyKind.KEY, advice, variable=self.key_variable)
+        return Remedy(RemedyKind.MODEL, advice)
+
     @property
     def own_sign_in(self) -> str:
         """`sign_in`, where the provider's own credentials are used."""
@@ -135,6 +147,10 @@ class Provider(ABC):
     def url_advice(self) -> str:
         ending = "usually ends" if self.url_ends_in_v1 else "does not end"
         return f"ASSAY_BASE_URL, which for the {self.settings.provider} provider {ending} in /v1"
+
+
+def url_remedy(advice: str = "") -> Remedy:
+    return Remedy.setting("base_url", advice, "ASSAY_BASE_URL")
 
 
 def _value_of(variable: str) -> str:

@@ -155,7 +155,7 @@ class RemoteModel(ABC):
             return await self.attempt(request, on_retry, on_delta)
         except TransientError as error:
             raise ModelError(
-                f"The model endpoint {error}, and {len(WAITS)} retries did not help. {error.remedy}"
+                f"The model endpoint {error}, and {len(WAITS)} retries did not help.", error.remedy
             ) from None
 
     async def attempt(self, request: Request, on_retry: OnRetry, on_delta: OnDelta | None) -> Reply:

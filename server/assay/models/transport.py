@@ -15,10 +15,11 @@ from urllib.parse import parse_qsl
 import httpx2
 
 from assay.core.errors import SetupError
+from assay.core.remedies import Remedy
 from assay.models.addresses import origin_of
 from assay.models.conversation import ModelError
 from assay.models.failures import RejectedError, TransientError
-from assay.models.provider import Provider
+from assay.models.provider import Provider, url_remedy
 from assay.models.shapes import Json
 from assay.redaction.messages import redact_message
 
@@ -64,8 +65,10 @@ def _is_heartbeat(event: Json) -> bool:
 
 
 def _stalled(seconds: float) -> TransientError:
-    remedy = "If the model is only slow, raise the model_timeout setting."
-    return TransientError(f"was silent for {seconds:g} s", remedy=remedy)
+    advice = "If the model is only slow, raise the model_timeout setting."
+    return TransientError(
+        f"was silent for {seconds:g} s", remedy=Remedy.setting("model_timeout", advice)
+    )
 
 
 class Transport:
@@ -104,7 +107,7 @@ class Transport:
                 max_retries=0,
             )
         except Exception as error:  # Each source of credentials has errors of its own.
-            raise SetupError(self._cannot_sign_in(error)) from None
+            raise SetupError(*self._cannot_sign_in(error)) from None
         self._headers = provider.headers()
         self._was_reached = False
         self.address = str(client.base_url.copy_with(userinfo=b"", query=None)).rstrip("/")
@@ -140,7 +143,7 @@ class Transport:
         except self._sdk.APIError:
             raise
         except Exception as error:  # Credentials are fetched here, with errors of their own.
-            raise ModelError(self._cannot_sign_in(error)) from None
+            raise ModelError(*self._cannot_sign_in(error)) from None
         self._was_reached = True
         return stream
 
@@ -162,14 +165,14 @@ class Transport:
                     deadline.reschedule(now() + self._idle)
         if not events and ("html" in kind or "json" in kind):
             raise ModelError(
-                f"{self.address} sent {kind} in place of an event stream. "
-                f"Check {self._provider.url_advice}."
+                f"{self.address} sent {kind} in place of an event stream.",
+                url_remedy(f"Check {self._provider.url_advice}."),
             )
         return events
 
-    def _cannot_sign_in(self, error: Exception) -> str:
+    def _cannot_sign_in(self, error: Exception) -> tuple[str, Remedy]:
         name, reason = self._provider.settings.provider, redact_message(str(error))
-        return f"The {name} provider cannot sign in ({reason}). {self._provider.sign_in}."
+        return f"The {name} provider cannot sign in ({reason}).", self._provider.sign_in_remedy()
 
     def _connection_error(self, error: BaseException) -> Exception:
         cause = error if isinstance(error, httpx2.TransportError) else error.__cause__ or error
@@ -179,8 +182,8 @@ class Transport:
             remedy = "Check the network and ASSAY_BASE_URL, and that the server is running."
             remedy += f" Requests follow the proxy in {self._proxies}." if self._proxies else ""
             if self._was_reached:
-                return TransientError(what, remedy=remedy)
-            return ModelError(f"The model endpoint {what}. {remedy}")
+                return TransientError(what, remedy=url_remedy(remedy))
+            return ModelError(f"The model endpoint {what}.", url_remedy(remedy))
         if isinstance(cause, httpx2.TimeoutException):
             return _stalled(self._silence)
         return TransientError("closed the connection")

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 from assay.core.errors import AssayError, SetupError
+from assay.core.remedies import Remedy, RemedyKind
 from assay.sandbox import supervisor
 from assay.sandbox.command import Launch, Steps
 from assay.sandbox.output import Output
@@ -67,7 +68,9 @@ class ConfinementError(SetupError):
     """The system refused a step of the sandbox, so the command did not run."""
 
     def __init__(self, cause: str, remedy: str = "Run `assay doctor`.") -> None:
-        super().__init__(f"The sandbox could not be set up ({cause}). {remedy}")
+        super().__init__(
+            f"The sandbox could not be set up ({cause}).", Remedy(RemedyKind.DOCTOR, remedy)
+        )
         self.cause = cause
 
 

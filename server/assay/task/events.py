@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from assay.core.remedies import Remedy
 from assay.draft.hunk import Hunk
 from assay.ecosystems.base.results import Failure
 from assay.verdicts.verdict import Verdict
@@ -32,6 +33,8 @@ class EventKind(StrEnum):
     RECHECKED = "rechecked"
     """The checks ran with no model: on the user's files, or on an ended task's draft."""
     ENDED = "ended"
+    REWIND = "rewind"
+    """The task went back to how it was before the event `to`."""
 
     CHANGED = "changed"
     """The task's state changed. This kind and those below are not kept in the transcript."""
@@ -41,6 +44,19 @@ class EventKind(StrEnum):
 
 
 STREAMED = (EventKind.TEXT, EventKind.THINKING, EventKind.OUTPUT)
+REWINDABLE = (EventKind.USER, EventKind.ATTEMPT, EventKind.REWIND)
+
+
+class ToolStatus(StrEnum):
+    """How a tool call ended."""
+
+    OK = "ok"
+    FAILED = "failed"
+    """It ran, and the command or the checks failed."""
+    REFUSED = "refused"
+    DECLINED = "declined"
+    """The user did not allow it."""
+    STOPPED = "stopped"
 
 
 @dataclass(frozen=True)
@@ -51,6 +67,9 @@ class ToolUse:
     name: str
     path: str | None = None
     error: bool = False
+    status: ToolStatus | None = None
+    note: str = ""
+    """A few words on the result, such as a command's exit status."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +95,7 @@ class VerdictExcerpt:
     evidence: str | None = None
     summary: str = ""
     """At the end, the model's closing words or its answer."""
+    standing: str | None = None
 
     @classmethod
     def of(cls, verdict: Verdict) -> "VerdictExcerpt":
@@ -101,6 +121,12 @@ class TaskEvent:
     detail: Detail | None = None
     seq: int = 0
     """Its place in the task's transcript, from 1. It is 0 for an event that is not kept."""
+    continues: bool = False
+    """These words go on from the last of their kind, even if the user has spoken in between."""
+    remedies: tuple[Remedy, ...] = ()
+    rewindable: bool = False
+    """The task has a checkpoint from just before it. Journals from earlier releases have none."""
+    to: int | None = None
 
 
 def _short(failure: Failure) -> Failure:

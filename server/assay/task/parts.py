@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from assay.core.remedies import Remedy
 from assay.models.conversation import Message, Usage
 from assay.models.images import Image
 from assay.task.budget import Budget
 from assay.task.plan import Step
-from assay.task.records import Attempt, Ending, Outcome, Phase, Rejection, Shown
+from assay.task.records import Attempt, Ending, Outcome, Phase, RaceDraft, Rejection, Shown
 from assay.verdicts.evidence.findings import Findings
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Agreement
@@ -41,6 +42,11 @@ class TaskStatus:
     activity: str = ""
     outcome: Outcome | None = None
     reason: str = ""
+    remedies: tuple[Remedy, ...] = ()
+    interrupted: bool = False
+    model: str | None = None
+    """The model or the external agent that last worked on it."""
+    race: tuple[RaceDraft, ...] = ()
     other_drafts: tuple[str, ...] = ()
     """After a race that no draft won, the ids of the tasks that hold the other drafts."""
     unsaved: bool = False
@@ -48,6 +54,7 @@ class TaskStatus:
 
     def end(self, ending: Ending) -> None:
         self.outcome, self.reason, self.phase = ending.outcome, ending.reason, Phase.REPORT
+        self.remedies, self.interrupted = ending.remedies, ending.interrupted
 
 
 @dataclass(slots=True)
@@ -75,6 +82,8 @@ class Work:
     plan: tuple[Step, ...] = ()
     attempts: tuple[Attempt, ...] = ()
     summary: str = ""
+    earlier_summary: str = ""
+    """That of an earlier ending. It can describe a commit, but is no reply to the user."""
     gave_up: bool = False
     """The model gave up, so no later run of the checks changes the outcome."""
     flagged: frozenset[str] = frozenset()
@@ -111,6 +120,8 @@ class Review:
     images: tuple[Image, ...] = ()
     """Those that came with follow-ups, or were named with `@`."""
     rejections: tuple[Rejection, ...] = ()
+    just_rejected: bool = False
+    """The user has rejected a hunk since the model last worked."""
     agreement: Agreement = field(default_factory=Agreement)
     accepted: int = 0
     """How many hunks have reached the user's files."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from assay.core.remedies import Remedy
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk
 from assay.draft.lines import unified
@@ -44,6 +45,13 @@ UNFINISHED = (None, Outcome.CANCELLED, Outcome.ERROR, Outcome.EXHAUSTED, Outcome
 """The outcomes after which resuming a task sets the model to work again."""
 
 
+def standing(outcome: str | None, *, interrupted: bool, rejected: bool) -> str:
+    """The one word for a task that a person is shown. An outcome alone can mislead."""
+    if outcome is None:
+        return "running"
+    return "rejected" if rejected else "interrupted" if interrupted else outcome
+
+
 @dataclass(frozen=True)
 class SelectedLines:
     """Lines `start:end` of a file, counted from 0."""
@@ -66,6 +74,8 @@ class TaskDescription:
     comment: str | None = None
     """An `assay:` comment in the selection's file, whose removal is still to be proposed."""
     images: tuple[Image, ...] = ()
+    was_ask: bool = False
+    """It began as a question, so it ends as answered for as long as it changes nothing."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +93,22 @@ class Attempt:
         # With no edit by the model, typing changes the fingerprint and accepting the hunks.
         same_draft = self.fingerprint == earlier.fingerprint or self.hunks == earlier.hunks
         return same_draft and self.status is earlier.status
+
+
+@dataclass(frozen=True)
+class RaceDraft:
+    """How far one draft of a race has got."""
+
+    number: int
+    activity: str = ""
+    outcome: Outcome | None = None
+    attempts: int = 0
+    hunks: int = 0
+    chosen: bool = False
+    """The task went on with this draft, because it won or was the best."""
+    won: bool = False
+    task: str | None = None
+    """The task that a draft which lost was kept as."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +148,15 @@ class Ending(NamedTuple):
 
     outcome: Outcome
     reason: str
+    remedies: tuple[Remedy, ...] = ()
+    interrupted: bool = False
+    """It was cancelled because Assay stopped, and not by the user."""
 
     @classmethod
     def of(cls, verdict: Verdict) -> "Ending":
         return cls(Outcome(verdict.status), verdict.reason)
+
+
+INTERRUPTED = Ending(
+    Outcome.CANCELLED, "Assay was stopped before the task ended.", interrupted=True
+)

@@ -6,11 +6,13 @@ Only the agent and the engine hold one. A door gets a `TaskHandle`.
 import time
 from dataclasses import dataclass, field
 
+from assay.core.remedies import Remedy
 from assay.draft.draft import Draft
 from assay.models.images import Image
+from assay.task.checkpoints import Checkpoints
 from assay.task.events import Detail, EventKind, TaskEvent, VerdictExcerpt
 from assay.task.parts import Budgets, EvidenceSearch, Review, Setup, Spending, TaskStatus, Work
-from assay.task.records import Outcome, Phase, TaskDescription
+from assay.task.records import Outcome, Phase, TaskDescription, standing
 from assay.task.tracked_verdict import TrackedVerdict
 from assay.task.transcript import Transcript
 from assay.verdicts.verdict import Verdict, VerdictStatus
@@ -38,6 +40,7 @@ class Task:
     evidence: EvidenceSearch = field(default_factory=EvidenceSearch)
     warnings: tuple[str, ...] = ()
     transcript: Transcript = field(default_factory=Transcript)
+    checkpoints: Checkpoints = field(default_factory=Checkpoints)
 
     @property
     def verdict(self) -> Verdict | None:
@@ -74,12 +77,25 @@ class Task:
         return bool(passed and findings and findings.fingerprint == passed.fingerprint)
 
     @property
+    def summary(self) -> str:
+        """The model's closing words, unless it has been stopped since, or is at work again."""
+        cut_short = self.status.outcome in (None, Outcome.CANCELLED, Outcome.ERROR)
+        return "" if cut_short else self.work.summary
+
+    @property
+    def standing(self) -> str:
+        rejected = self.review.just_rejected and not self.changed
+        return standing(self.status.outcome, interrupted=self.status.interrupted, rejected=rejected)
+
+    @property
     def ended(self) -> TaskEvent:
         """The event that announces the task's outcome."""
         passed = self.verdict if self.status.outcome is Outcome.PASSED else None
         status, evidence = self.status.outcome or "", passed and passed.evidence
-        judged = VerdictExcerpt(status, self.status.reason, (), evidence or None, self.work.summary)
-        return TaskEvent(EventKind.ENDED, self.id, status, judged)
+        judged = VerdictExcerpt(
+            status, self.status.reason, (), evidence or None, self.summary, self.standing
+        )
+        return TaskEvent(EventKind.ENDED, self.id, status, judged, remedies=self.status.remedies)
 
     def emit(self, kind: EventKind, text: str = "", detail: Detail | None = None) -> None:
         self.transcript.add(TaskEvent(kind, self.id, text, detail))
@@ -99,10 +115,10 @@ class Task:
         self.status.activity = f"Waiting for {whom}"
         self.emit(EventKind.CHANGED)
 
-    def warn(self, warning: str) -> None:
+    def warn(self, warning: str, *remedies: Remedy) -> None:
         if warning not in self.warnings:
             self.warnings += (warning,)
-            self.emit(EventKind.WARNING, warning)
+            self.transcript.add(TaskEvent(EventKind.WARNING, self.id, warning, remedies=remedies))
 
     def draft_changed(self) -> None:
         if self.on_draft.mark_changed():

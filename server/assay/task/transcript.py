@@ -1,10 +1,10 @@
 """Numbering and keeping a task's events, and passing them to a listener."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from assay.task.events import STREAMED, EventKind, TaskEvent
+from assay.task.events import REWINDABLE, STREAMED, EventKind, TaskEvent
 
 _NOT_KEPT = (EventKind.CHANGED, EventKind.PHASE, EventKind.ACTION, EventKind.HUNK)
 _GATHER_SECONDS = 0.05
@@ -43,5 +43,15 @@ class Transcript:
 
     def _send(self, event: TaskEvent) -> None:
         if event.kind not in _NOT_KEPT:
-            self.events.append(event := replace(event, seq=len(self.events) + 1))
+            event = replace(event, seq=len(self.events) + 1, rewindable=event.kind in REWINDABLE)
+            self.events.append(event)
         self.listener(event)
+
+
+def in_force(events: Sequence[TaskEvent]) -> list[TaskEvent]:
+    """A transcript's events, without those that a rewind has taken back."""
+    kept, seq = [], len(events)
+    while seq > 0:
+        kept.append(event := events[seq - 1])
+        seq = min(event.to or seq, seq) - 1
+    return kept[::-1]

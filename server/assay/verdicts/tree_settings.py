@@ -35,7 +35,11 @@ def settings_of(
         try:
             loaded = load_settings(folder, editor, flags)
         except SetupError as error:
-            raise SetupError(str(error).replace(str(folder), str(root))) from error
+            remedies = (
+                replace(each, path=each.path and each.path.replace(str(folder), str(root)))
+                for each in error.remedies
+            )
+            raise SetupError(str(error).replace(str(folder), str(root)), *remedies) from error
         warnings = tuple(each.replace(str(folder), str(root)) for each in loaded.warnings)
         checks = loaded.settings.checks
         if not loaded.checks_configured:

@@ -10,7 +10,7 @@ from assay.task.parts import Setup, TaskStatus, Work
 from assay.task.task import Task
 
 UNDER_KEYS_OF_THEIR_OWN = {
-    Task: {"live", "on_draft", "on_files", "transcript"},
+    Task: {"live", "on_draft", "on_files", "transcript", "checkpoints"},
     Setup: {"requirements"},
     Work: {"history"},
 }

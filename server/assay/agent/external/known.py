@@ -13,6 +13,7 @@ from typing import Any
 
 from assay.config.settings import CommandLine
 from assay.core.errors import SetupError
+from assay.core.remedies import Remedy, RemedyKind
 from assay.models.providers import ENDPOINT_KEY
 
 
@@ -108,7 +109,8 @@ def find(setting: CommandLine) -> Agent:
         remedy = f"Install it with `{agent.install}`" if agent.install else "Install it"
         raise SetupError(
             f"The agent's program {agent.command[0]} was not found. {remedy}, or set `agent` to "
-            f"{', '.join(KNOWN)} or the command line of another ACP agent."
+            f"{', '.join(KNOWN)} or the command line of another ACP agent.",
+            Remedy(RemedyKind.MODEL),
         )
     if not (find_spec("acp") and find_spec("mcp")):
         raise SetupError(
@@ -135,7 +137,9 @@ def _from_command(line: CommandLine) -> Agent:
         words = shlex.split(line.replace(os.sep, "/")) if isinstance(line, str) else list(line)
         name = PurePath(words[0]).name
     except (ValueError, IndexError) as error:
-        raise SetupError("`agent` is not a command line. Check its quotes.") from error
+        raise SetupError(
+            "`agent` is not a command line. Check its quotes.", Remedy.setting("agent")
+        ) from error
     # Such as `npx @agentclientprotocol/codex-acp@2`.
     programs = {PurePath(word).name.partition("@")[0].partition(".")[0] for word in words}
     known = next((each for each in KNOWN.values() if each.command[0] in programs), None)

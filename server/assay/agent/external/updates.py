@@ -10,7 +10,7 @@ from assay.agent.workbench import Workbench
 from assay.core.text import one_line
 from assay.models.conversation import Usage
 from assay.system.background import BackgroundTasks
-from assay.task.events import EventKind, ToolUse
+from assay.task.events import EventKind, TaskEvent, ToolStatus, ToolUse
 
 Json = Mapping[str, Any]
 
@@ -48,8 +48,10 @@ class Updates:
         match update:
             case {"sessionUpdate": str(kind), "content": {"text": str(text)}} if kind in _WORDS:
                 self.has_begun = True
-                self.said += text if _WORDS[kind] is EventKind.TEXT else ""
-                self._task.emit(_WORDS[kind], self._redact(text))
+                task, is_text = self._task, _WORDS[kind] is EventKind.TEXT
+                words = TaskEvent(_WORDS[kind], task.id, self._redact(text))
+                task.transcript.add(replace(words, continues=is_text and bool(self.said)))
+                self.said += text if is_text else ""
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
                 status = str(update.get("status"))
                 if not self._is_assays(update) and status in _ERRORS:
@@ -96,7 +98,8 @@ class Updates:
             title = one_line(self._redact(self._uses[key].get("title", "unnamed")), 100)
             task, use = self._task, ToolUse(key, "own_tool")
             task.emit(EventKind.TOOL, f"The agent's own tool: {title}", use)
-            task.emit(EventKind.RESULT, error, replace(use, error=bool(error)))
+            status = ToolStatus.REFUSED if error else ToolStatus.OK
+            task.emit(EventKind.RESULT, error, replace(use, error=bool(error), status=status))
             task.doing(f"{'Refused' if error else 'Ran'} the agent's own tool: {title}")
             task.limits.left = task.limits.left.after_step()
             self._check_limits()

@@ -6,7 +6,7 @@ import os
 from assay.agent import prompts, skills
 from assay.agent.commands import run_on_draft
 from assay.agent.denylist import denying_rule
-from assay.agent.tool import Effect, tool
+from assay.agent.tool import Effect, ToolOutcome, tool
 from assay.agent.workbench import Workbench
 from assay.config.settings import Check
 from assay.core.errors import AssayError
@@ -14,7 +14,7 @@ from assay.core.text import one_line
 from assay.sandbox.command import Command
 from assay.sandbox.policy.policy import Policy
 from assay.store.trust import Trust
-from assay.task.events import QuestionKind
+from assay.task.events import QuestionKind, ToolStatus
 
 _REMEDIES = {
     True: "If the task needs that, call run_command again with network set to true.",
@@ -83,7 +83,7 @@ async def _usable(bench: Workbench) -> bool:
     usable=_usable,
     exact=True,
 )
-async def run_command(bench: Workbench, command: str, network: bool = False) -> str:
+async def run_command(bench: Workbench, command: str, network: bool = False) -> ToolOutcome:
     if bench.settings.commands == "never":
         raise AssayError("It was not run: the user allows no commands. Use the other tools.")
     if rule := denying_rule(command, bench.settings.deny_commands):
@@ -108,4 +108,8 @@ async def run_command(bench: Workbench, command: str, network: bool = False) -> 
         bench.task.warn(f"{denial.cause}, in the model's command `{one_line(command)}`.")
         notes.append(f"{denial.cause}. {_REMEDIES[denial.setting == 'network']}")
     output = prompts.data(bench.secrets.redact(execution.output), bench.room)
-    return "\n".join([status, output, *notes, *filter(None, [execution.doubt])])
+    return ToolOutcome(
+        "\n".join([status, output, *notes, *filter(None, [execution.doubt])]),
+        status=ToolStatus.FAILED if failed else ToolStatus.OK,
+        note="timed out" if execution.exit_code is None else f"exit status {execution.exit_code}",
+    )

@@ -55,7 +55,7 @@ async def doctor(
     from assay.engine.checking.doctor import check_setup
 
     problems = 0
-    async for subject, well, finding in check_setup(
+    async for subject, well, finding, _ in check_setup(
         terminal.engine.project(terminal.root), request
     ):
         problems += well is False

@@ -86,6 +86,7 @@ async def resume(
     max_tokens: MaxTokens = None,
     max_cost: MaxCost = None,
     follow_up: Annotated[str | None, Option(metavar="TEXT", help="Tell it what next.")] = None,
+    edit: Annotated[bool, Option("--edit", help="Let a follow-up to --ask change files.")] = False,
     image: Images = None,
     commands: Commands = None,
     model: Model = None,
@@ -103,7 +104,7 @@ async def resume(
     handle = await terminal.open(task)
     await handle.resume(given_settings(locals()), function)
     if follow_up is not None or images:
-        handle.follow_up(follow_up or "", images=images)
+        handle.follow_up(follow_up or "", images=images, edit=edit)
     return await run_to_end(terminal, handle, apply=apply, evidence=evidence, as_json=json)
 
 
@@ -136,3 +137,40 @@ async def transcript(terminal: "Terminal", task: Latest = None) -> None:
 
     events = await terminal.engine.transcript(terminal.root, task)
     terminal.screen.line(conversation(events).rstrip())
+
+
+async def rewind(
+    terminal: "Terminal",
+    task: Latest = None,
+    to: Annotated[
+        int | None, Option("--to", "--seq", metavar="SEQ", help="The moment, from the list.")
+    ] = None,
+    json: Json = False,
+) -> int:
+    """Take a task's draft and conversation back to an earlier moment, or list those moments."""
+    from assay.cli.running import run_to_end
+    from assay.engine.reports.moments import as_moments
+
+    handle = await terminal.open(task)
+    if to is None:
+        moments = as_moments(handle.rewind_points)
+        if json:
+            terminal.screen.json(moments)
+        else:
+            terminal.screen.moments(handle.id, moments)
+        return 0
+    await handle.rewind(to)
+    back = handle.rewind_points[-1]
+    terminal.screen.note(f"{back.text} `assay rewind {handle.id} --to {back.seq}` undoes that.")
+    await run_to_end(terminal, handle, as_json=json)
+    return 0
+
+
+async def unreject(terminal: "Terminal", task: Latest = None, json: Json = False) -> int:
+    """Bring back the hunks that you last rejected, and check the draft again."""
+    from assay.cli.running import run_to_end
+
+    handle = await terminal.open(task)
+    await handle.unreject()
+    await run_to_end(terminal, handle, as_json=json)
+    return 0

@@ -36,6 +36,8 @@ class LiveChecks:
         self.tracked = TrackedVerdict()
         self.fixable = False
         """Whether a check of the last run has a `fix` command."""
+        self.is_latest = self.was_asked = False
+        """Whether the last run began after the user last dealt with a task, and at their word."""
         self._change: VerifiedChange | None = None
         self._lines: dict[Failure, int] = {}
         """The current line of each failure that has moved since the verdict `_moved_in`."""
@@ -89,6 +91,7 @@ class LiveChecks:
 
     async def verify(self, request: "VerifyRequest") -> "VerifiedChange":
         """Judge the user's own change. The evidence follows. Raises AssayError."""
+        self.is_latest = self.was_asked = True
         await self._gathering.stop()
         running = self._runs.start(self._verify(request))
         await asyncio.wait([running])
@@ -109,6 +112,7 @@ class LiveChecks:
 
     def start(self, *, notify: bool = True) -> None:
         """Run in the background. A newer run replaces an older one."""
+        self.is_latest, self.was_asked = True, notify or (self.is_latest and self.was_asked)
         self._runs.replace(self._run_after(list(self._runs.running), notify))
 
     def learn(self, found: TrackedVerdict, *, unasked: bool = False) -> None:
@@ -192,7 +196,7 @@ class LiveChecks:
             if notify:
                 tell(TaskEvent(EventKind.RECHECKED, text=verdict.reason))
         except AssayError as error:
-            tell(TaskEvent(EventKind.WARNING, text=str(error)))
+            tell(TaskEvent(EventKind.WARNING, text=str(error), remedies=error.remedies))
 
     async def _start_if_wanted(self) -> None:
         await asyncio.sleep(PAUSE_SECONDS)

@@ -12,9 +12,12 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, get_type_hints
 
 from assay.agent.dispatch import announced, answered
+from assay.agent.tool import ToolOutcome
 from assay.config.settings import Check, CommandLine
 from assay.core.errors import AssayError
 from assay.core.ids import TestId
+from assay.core.remedies import Remedy
+from assay.draft.aside import SetAside
 from assay.draft.draft import Draft, FileDraft
 from assay.draft.hunk import Hunk, Status
 from assay.draft.lines import split_lines
@@ -24,10 +27,11 @@ from assay.models.images import Image
 from assay.redaction.redactor import MARK, Redactor
 from assay.sandbox.denials import Denial
 from assay.task.budget import Budget
+from assay.task.checkpoints import Checkpoint
 from assay.task.events import CheckExcerpt, Detail, EventKind, TaskEvent, ToolUse, VerdictExcerpt
 from assay.task.parts import Budgets, Review, Setup, Spending, TaskStatus, Work
 from assay.task.plan import Step
-from assay.task.records import Attempt, Rejection, SelectedLines, Shown, TaskDescription
+from assay.task.records import Attempt, RaceDraft, Rejection, SelectedLines, Shown, TaskDescription
 from assay.task.task import Task
 from assay.verdicts.cases import Case
 from assay.verdicts.evaluator import Evaluation
@@ -43,13 +47,15 @@ if TYPE_CHECKING:
 _LAYOUT: dict[type, str] = {
     Task: "brief:description created warnings",
     Setup: "needs_trust has_model draft_of chosen_model chosen_over",
-    TaskStatus: "phase outcome reason other_drafts",
+    TaskStatus: "phase outcome reason remedies interrupted model race other_drafts",
     Budgets: "allowance left",
     Spending: "usage cost",
-    Work: "plan attempts summary gave_up flagged warned_of_special_cases inbox tools "
-    "without_tools shown agent agent_session notes skills hosts takes_no_images",
-    Review: "instructions images rejections agreement accepted undone commit",
-    TaskDescription: "objective criteria context selection diagnostics ask comment images",
+    Work: "plan attempts summary earlier_summary gave_up flagged warned_of_special_cases inbox "
+    "tools without_tools shown agent agent_session notes skills hosts takes_no_images",
+    Review: "instructions images rejections just_rejected agreement accepted undone commit",
+    TaskDescription: "objective criteria context selection diagnostics ask comment was_ask images",
+    Remedy: "kind advice name variable path line",
+    RaceDraft: "number activity outcome attempts hunks chosen won task",
     SelectedLines: "path start end",
     Requirements: "checks cases evaluator targets allow_test_changes require_tests test_files "
     "needs_change from_settings",
@@ -67,6 +73,7 @@ _LAYOUT: dict[type, str] = {
     Denial: "cause setting value certain",
     Failure: "id:test message path line detail preexisting",
     Hunk: "id path kind start old new to status executable",
+    FileDraft: "live hunks",
     Rejection: "hunk above below feedback",
     Shown: "digest lines glimpsed",
     Form: "encoding mode",
@@ -77,9 +84,9 @@ _LAYOUT: dict[type, str] = {
     Reply: "text calls stop reasoning usage wire listed_cost stop_reason",
     ToolCall: "id name arguments",
     ToolMessage: "call_id text is_error images",
-    TaskEvent: "kind task text detail seq",
-    ToolUse: "call name path error",
-    VerdictExcerpt: "status reason checks evidence summary",
+    TaskEvent: "kind task text detail seq continues remedies rewindable to",
+    ToolUse: "call name path error status note",
+    VerdictExcerpt: "status reason checks evidence summary standing",
     CheckExcerpt: "name status summary failures",
 }
 _PARTS = (Setup, TaskStatus, Budgets, Spending, Work, Review)
@@ -91,14 +98,22 @@ _ROLES = {kind: role for role, kind in _MESSAGES.items()}
 
 def values_of(task: Task) -> dict[str, object]:
     """What is to be stored. The values never change, so they can be compared and encoded later."""
-    values = {key: getattr(part, name) for part, key, name in _top_level_keys(task)}
+    values = moment_of(task)
     values |= {"verdict": task.verdict, "files_verdict": task.on_files.verdict}
+    values |= {"standard": task.setup.requirements}
     values |= {f"event:{event.seq}": event for event in task.transcript.events}
-    values |= {
-        "shown": dict(task.work.shown),
-        "forms": dict(task.live.forms),
-        "standard": task.setup.requirements,
-    }
+    values |= {f"checkpoint:{seq}": each for seq, each in task.checkpoints.by_seq.items()}
+    return values
+
+
+def moment_of(task: Task) -> dict[str, object]:
+    """The values that a checkpoint keeps: all but the verdicts, the checks and the transcript."""
+    values = {key: getattr(part, name) for part, key, name in _top_level_keys(task)}
+    values |= {"shown": dict(task.work.shown), "forms": dict(task.live.forms)}
+    aside = task.live.aside
+    values |= {f"stale:{path}": files for path, files in aside.stale.items()}
+    values |= {f"conflict:{path}": (file,) for path, file in aside.conflicts.items()}
+    values |= {f"rejected:{number}": files for number, files in aside.rejected.items()}
     values |= {"moves": dict(task.live.moves)} if task.live.moves else {}
     for side, draft in (("draft", task.live.draft), ("undo", task.live.undo)):
         values[side] = {"made": draft.made, "stale": draft.stale, "paths": tuple(draft.files)}
@@ -118,6 +133,12 @@ def _top_level_keys(task: Task) -> Iterator[tuple[object, str, str]]:
 
 
 def encode(key: str, value: Any, seal: Callable[[str], str]) -> Any:
+    if isinstance(value, Checkpoint):
+        return {
+            "changed": {k: encode(k, v, seal) for k, v in value.changed.items()},
+            "appended": {k: encode(k, v, seal) for k, v in value.appended.items()},
+            "dropped": list(value.dropped),
+        }
     if key.startswith(("draft.live:", "undo.live:")) and value is not None:
         value = "".join(value)
     if key in _TYPED or (isinstance(value, TaskEvent) and value.kind is EventKind.USER):
@@ -129,11 +150,56 @@ def task_from(
     task_id: str, workspace: Workspace, stored: Mapping[str, Any], unseal: Callable[[str], str]
 ) -> Task:
     try:
-        return _task_from(task_id, workspace, _plain(stored, unseal))
+        task = _task_from(task_id, workspace, values := _plain(stored, unseal))
+        _read_checkpoints(task, values)
+        return task
     except Exception as error:
         raise AssayError(
             f"The journal of task {task_id} is damaged ({error!r}), so the task cannot be opened."
         ) from error
+
+
+def task_at(task: Task, seq: int) -> Task:
+    """A copy of the task as its checkpoint has it, with no verdict."""
+    values = task.checkpoints.values_at(seq) | {"standard": Requirements()}
+    plain = {key: encode(key, value, str) for key, value in values.items()}
+    return _task_from(task.id, task.live.workspace, plain)
+
+
+def _read_checkpoints(task: Task, values: Mapping[str, Any]) -> None:
+    """Their values stay plain data until a rewind needs them."""
+    checkpoints = task.checkpoints
+    for event in task.transcript.events:
+        if stored := values.get(f"checkpoint:{event.seq}"):
+            parts = stored["changed"], stored["appended"], tuple(stored["dropped"])
+            checkpoints.by_seq[event.seq] = Checkpoint(*parts)
+    # The next checkpoint is compared with these, so those that still hold must be records again.
+    latest, now = checkpoints.values_at(len(task.transcript.events)), moment_of(task)
+    checkpoints.latest = latest | {
+        k: now[k] for k in now if k in latest and latest[k] == values.get(k)
+    }
+
+
+def _aside_from(values: Mapping[str, Any]) -> SetAside:
+    aside = SetAside()
+    for key, value in values.items():
+        group, _, name = key.partition(":")
+        if group not in ("stale", "conflict", "rejected"):
+            continue
+        stored = _converter().structure(value, tuple[FileDraft, ...])
+        files = tuple(file for file in stored if not any(map(_is_redacted, file.hunks)))
+        if files and group == "stale":
+            aside.stale[name] = files
+        elif files and group == "conflict":
+            aside.conflicts[name] = files[0]
+        elif files:
+            aside.rejected[int(name)] = files
+    return aside
+
+
+def _is_redacted(hunk: Hunk) -> bool:
+    """Whether it held a secret that is no longer known. Its mark must never reach a file."""
+    return MARK in "".join(hunk.new)
 
 
 def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) -> Task:
@@ -147,6 +213,7 @@ def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) ->
     for part, key, name in _top_level_keys(task):
         if key in values:
             setattr(part, name, structure(values[key], get_type_hints(type(part))[name]))
+    live.aside, live.created = _aside_from(values), task.created
     for key, tracked in (("verdict", task.on_draft), ("files_verdict", task.on_files)):
         if stored := values.get(key):
             tracked.verdict = structure(stored, Verdict)
@@ -184,7 +251,7 @@ def _events_from_history(task: Task) -> Iterator[TaskEvent]:
             uses = {call.id: announced(task.id, call) for call in message.calls}
         elif isinstance(message, ToolMessage) and (use := uses.get(message.call_id)):
             yield use
-            yield answered(use, message.text, message.is_error)
+            yield answered(use, ToolOutcome(message.text, message.is_error))
     yield from (TaskEvent(EventKind.USER, task.id, said) for said in task.review.instructions)
 
 
@@ -207,8 +274,7 @@ def _draft_from(values: Mapping[str, Any], side: str, tag: str) -> Draft:
         ]
         files[path] = FileDraft(None if text is None else split_lines(text), tuple(pending))
     draft = Draft(tag, values[side]["made"], files, hunks(values[side]["stale"]))
-    # These held a secret that is no longer known, and must never write its mark into a file.
-    redacted = [h for h in draft.hunks if MARK in "".join(h.new)]
+    redacted = [*filter(_is_redacted, draft.hunks)]
     stale = tuple(dataclasses.replace(hunk, status=Status.STALE) for hunk in redacted)
     return dataclasses.replace(draft.without([h.id for h in redacted]), stale=draft.stale + stale)
 

@@ -11,6 +11,7 @@ from assay.core.errors import AssayError
 from assay.engine.journal.format_v1 import encode, values_of
 from assay.store.journal import Journal, task_ids
 from assay.store.moves import follow_move
+from assay.task.records import standing
 from assay.task.task import Task
 
 
@@ -55,6 +56,13 @@ class PastTask:
     pending: int
     draft_of: str | None
     """For a draft that was kept from a race, the task that it raced for."""
+    standing: str
+    """As a task's, but `unfinished` with no outcome: it was killed, or another process runs it."""
+
+    @classmethod
+    def of(cls, task: Task) -> "PastTask":
+        facts = task.status.outcome, task.description.objective, task.created
+        return cls(task.id, *facts, len(task.draft.hunks), task.setup.draft_of, task.standing)
 
 
 async def past_tasks(root: Path) -> list[PastTask]:
@@ -72,8 +80,18 @@ def _read_all(root: Path) -> list[PastTask]:
             pending = pending_hunks(values)
             objective = values["brief"]["objective"]
             facts = values["outcome"], objective, values["created"], pending, values.get("draft_of")
-            found.append(PastTask(task, *facts))
+            found.append(PastTask(task, *facts, _standing(values)))
     return sorted(found, key=lambda past: past.created, reverse=True)
+
+
+def _standing(values: Mapping[str, Any]) -> str:
+    if values["outcome"] is None:
+        return "unfinished"
+    changed = values["draft"]["paths"] or values["undo"]["paths"]
+    rejected = values.get("just_rejected", False) and not changed
+    return standing(
+        values["outcome"], interrupted=values.get("interrupted", False), rejected=rejected
+    )
 
 
 def pending_hunks(values: Mapping[str, Any]) -> int:

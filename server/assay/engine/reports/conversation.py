@@ -1,11 +1,12 @@
 """A task's events as a page of plain text."""
 
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from assay.core.text import one_line
 from assay.task.events import STREAMED, EventKind, TaskEvent, ToolUse, VerdictExcerpt
+from assay.task.transcript import in_force
 
 _HEADINGS = {
     EventKind.USER: "You",
@@ -19,9 +20,9 @@ _HEADINGS = {
 }
 
 
-def conversation(events: Iterable[TaskEvent]) -> str:
+def conversation(events: Sequence[TaskEvent]) -> str:
     """Render the events. Model and program text is indented, so it cannot pass for Assay's."""
-    return "".join(map(_told, _joined(events))).strip("\n") + "\n"
+    return "".join(map(_told, _joined(in_force(events)))).strip("\n") + "\n"
 
 
 def _joined(events: Iterable[TaskEvent]) -> Iterator[TaskEvent]:

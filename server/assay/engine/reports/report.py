@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _MAX_FAILURES = _MAX_ARTIFACTS = 10
 _MAX_FILES = 30
+MODELS_WORDS = ("Answer", "The model says")
+"""The headings under which the words are the model's: of an answer, and of any other ending."""
 _EVIDENCE = {
     Evidence.RED_TO_GREEN: "red to green: something fails without this change and passes with it",
     Evidence.GREEN_TO_GREEN: "green to green: the checks cannot tell this change from no change",
@@ -29,11 +31,10 @@ _EVIDENCE = {
 def report(task: TaskState, *, in_editor: bool) -> dict[str, list[str]]:
     """The lines under each heading."""
     changes = file_changes(task.draft, task.undo)
+    is_answer = task.description.ask or task.outcome is Outcome.ANSWERED
     sections = {
-        "Answer" if task.description.ask else "The model says": task.summary.splitlines(),
-        "Changed": []
-        if task.description.ask
-        else [_describe(each) for each in changes] or ["Nothing."],
+        MODELS_WORDS[0 if is_answer else 1]: task.summary.splitlines(),
+        "Changed": [] if is_answer else [_describe(each) for each in changes] or ["Nothing."],
         "Attempts": [f"{n}. {a.status}. {a.summary}" for n, a in enumerate(task.attempts, 1)],
         "Failures": list(failure_lines(task.fresh)) if task.fresh else [],
         "Hunks": list(finding_lines(task.findings)),
@@ -134,7 +135,11 @@ def _not_done(task: TaskState) -> Iterator[str]:
 
 def _outcome(task: TaskState) -> Iterator[str]:
     verdict = task.verdict
-    yield f"{task.outcome or f'not finished ({task.phase})'}. {task.reason}".rstrip()
+    if task.standing == "rejected":
+        yield "rejected. You rejected every hunk."
+        return
+    standing = task.standing if task.outcome else f"not finished ({task.phase})"
+    yield f"{standing}. {task.reason}".rstrip()
     if verdict is None:
         if task.draft.hunks:
             yield "The hunks are untested."

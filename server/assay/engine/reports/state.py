@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from assay.core.remedies import Remedy, RemedyKind
 from assay.draft.draft import Draft
 from assay.models.conversation import Usage
 from assay.task.budget import Budget
 from assay.task.plan import Step
-from assay.task.records import Attempt, Outcome, Phase, TaskDescription
+from assay.task.records import Attempt, Outcome, Phase, RaceDraft, TaskDescription
 from assay.task.task import Task
 from assay.verdicts.evidence.findings import Finding, Findings
 from assay.verdicts.verdict import Verdict, VerdictStatus
@@ -35,7 +36,11 @@ class TaskState:
     activity: str
     plan: tuple[Step, ...]
     outcome: Outcome | None
+    standing: str
     reason: str
+    remedies: tuple[Remedy, ...]
+    model: str | None
+    race: tuple[RaceDraft, ...]
     summary: str
     gave_up: bool
     other_drafts: tuple[str, ...]
@@ -45,6 +50,7 @@ class TaskState:
     undo: Draft
     accepted: int
     undone: bool
+    can_unreject: bool
     flagged: frozenset[str]
 
     verdict: Verdict | None
@@ -75,8 +81,12 @@ class TaskState:
             activity=status.activity,
             plan=work.plan,
             outcome=status.outcome,
+            standing=task.standing,
             reason=status.reason,
-            summary=work.summary,
+            remedies=status.remedies or _remedies_for_verdict(task),
+            model=task.setup.chosen_model or status.model,
+            race=status.race,
+            summary=task.summary,
             gave_up=work.gave_up,
             other_drafts=status.other_drafts,
             unsaved=status.unsaved,
@@ -84,6 +94,7 @@ class TaskState:
             undo=task.live.undo,
             accepted=task.review.accepted,
             undone=task.review.undone,
+            can_unreject=bool(task.live.aside.rejected),
             flagged=work.flagged,
             verdict=verdict,
             stale=task.on_draft.stale,
@@ -119,6 +130,8 @@ class TaskState:
     @cached_property
     def label(self) -> str:
         """The verdict in a few words, and which tree it is true of."""
+        if self.standing == "rejected":
+            return self.standing
         if self.verdict is None or self.stale:
             said = "untested since the last change" if self.verdict else "untested"
         else:
@@ -133,3 +146,14 @@ class TaskState:
         if self.files is None:
             return said
         return f"{said.removesuffix('.')}; your files: {self.files.status.words}"
+
+
+def _remedies_for_verdict(task: Task) -> tuple[Remedy, ...]:
+    """The settings that may be why a task is unverified."""
+    required, verdict = task.setup.requirements, task.verdict
+    if task.standing != Outcome.UNVERIFIED or required is None or verdict is None:
+        return ()
+    if not required.has_checks:
+        return (Remedy(RemedyKind.CHECKS),)
+    lacks_a_test = required.require_tests and not verdict.to_agree
+    return (Remedy.setting("require_tests"),) if lacks_a_test else ()

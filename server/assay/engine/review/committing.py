@@ -89,7 +89,7 @@ def _message(task: Task, subject: str | None) -> str:
     """The summary's first sentence is the subject, unless it is a mere "Done"."""
     if subject:
         return subject
-    summary = printable(task.work.summary).strip()
+    summary = printable(task.work.summary or task.work.earlier_summary).strip()
     first, *rest = re.split(r"(?<=[.!])\s+(?=[A-Z`])|\n", summary, maxsplit=1)
     if len(first.split()) < 2 or first.lower().startswith("assay-"):
         return one_line(task.description.objective, _SUBJECT_CHARS)

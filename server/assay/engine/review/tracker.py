@@ -8,6 +8,7 @@ from assay.draft.patch import hunks_patch
 from assay.engine.running.worker import Worker
 from assay.system.background import BackgroundTasks, end
 from assay.task.events import EventKind
+from assay.task.records import Outcome
 from assay.workspace.live_draft import Followed
 from assay.workspace.view import View
 
@@ -54,10 +55,19 @@ class Tracker:
         self._recheck_requested = True
         self.schedule_check()
 
+    def start_over(self) -> None:
+        """The draft has been replaced, and has no verdict."""
+        task = self._task
+        task.evidence.findings = None
+        by_checks = task.status.outcome is not None and task.status.outcome.from_checks
+        self._recheck_requested = task.changed or by_checks
+        self.schedule_check()
+
     def invalidate_verdict(self) -> None:
         """Mark a restored task's verdict stale, since the environment may have changed."""
         task = self._task
-        if task.draft.hunks or task.draft.stale or task.on_draft.stale:
+        was_rewound = task.verdict is None and task.status.outcome is Outcome.UNVERIFIED
+        if task.draft.hunks or task.draft.stale or task.on_draft.stale or was_rewound:
             task.on_draft.invalidate()
             self.request_recheck()
 
@@ -173,7 +183,7 @@ class Tracker:
             try:
                 await (self.catch_up() if self.current else self.refresh())
             except AssayError as error:
-                self._task.warn(str(error))
+                self._task.warn(str(error), *error.remedies)
             wanted = self._task.draft.hunks and self._worker.settings.evidence_seconds
             if self._with_evidence_of or (wanted and self.current):
                 self._start_gathering()
@@ -184,6 +194,9 @@ class Tracker:
         if followed.undone:
             left = max(task.review.accepted - len(followed.undone), 1)
             task.review.accepted, task.review.undone = left if task.live.undo.hunks else 0, True
+            if task.live.moves:
+                # An accepted move is judged as a deletion and a creation, and is one hunk again.
+                task.evidence.findings = self._with_evidence_of = None
         if followed.accepted or followed.undone:
             task.on_files.mark_changed()
         if followed.stale:

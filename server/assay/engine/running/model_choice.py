@@ -8,6 +8,7 @@ from assay.config.load import user_file
 from assay.config.secrets import secrets_of_settings
 from assay.config.settings import Settings
 from assay.core.errors import AssayError, SetupError
+from assay.core.remedies import Remedy
 from assay.models.connect import connect, is_listed
 from assay.models.conversation import Model
 from assay.task.task import Task
@@ -36,8 +37,8 @@ async def require_price(task: Task, settings: Settings, function: Model | None) 
     needs_table = task.limits.left.cost is not None and settings.prices is None
     if needs_table and not settings.agent and (function or not await is_listed(settings)):
         raise SetupError(
-            f"A cost limit needs the price of {settings.model}, which Assay does not know. "
-            f"Set `prices` in {user_file()}, or limit tokens instead."
+            f"A cost limit needs the price of {settings.model}, which Assay does not know.",
+            Remedy.setting("prices", f"Set `prices` in {user_file()}, or limit tokens instead."),
         )
 
 

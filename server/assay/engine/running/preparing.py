@@ -10,6 +10,7 @@ from assay.agent.workbench import Workbench
 from assay.config.secrets import secrets_of_checks
 from assay.config.settings import Settings
 from assay.core.errors import SetupError
+from assay.core.remedies import Remedy, RemedyKind
 from assay.engine.project import Project
 from assay.engine.running.model_choice import require_price, with_chosen_model
 from assay.engine.running.request import TaskRequest
@@ -46,12 +47,11 @@ async def prepare(
         task.warn(warning)
     if (requirements := task.setup.requirements) is None:
         requirements = (
-            Requirements()
-            if request.description.ask
-            else request.requirements.completed_by(settings)
+            Requirements() if task.description.ask else request.requirements.completed_by(settings)
         )
         task.setup.needs_trust = not request.requirements.has_checks
         task.limits.allowance = task.limits.left = Budget.of(settings)
+        verifier = None
     else:
         _change_limits(task, settings, request.settings)
         requirements = (
@@ -107,7 +107,8 @@ async def _require_model(
         try:
             check_credentials(settings)
         except SetupError as error:
-            raise SetupError(" ".join([str(error), *known.offers()])) from error
+            offers = (Remedy(RemedyKind.MODEL, offer) for offer in known.offers())
+            raise SetupError(str(error), *error.remedies, *offers) from error
     await require_price(task, settings, request.model)
     if settings.approval != "hunks" and not project.questions.askable:
         raise SetupError(

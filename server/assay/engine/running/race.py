@@ -9,14 +9,16 @@ from functools import partial
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError, SetupError
 from assay.core.text import one_line
+from assay.engine.journal.format_v1 import moment_of
 from assay.engine.journal.saving import JournalWriter
 from assay.models.conversation import Usage
 from assay.sandbox.process import to_the_end
 from assay.store.journal import Journal, tasks_folder
 from assay.system.background import BackgroundTasks
 from assay.system.storage import storage_error
+from assay.task.checkpoints import Checkpoints
 from assay.task.events import Answer, EventKind, QuestionKind, TaskEvent
-from assay.task.records import Ending, Outcome, Phase
+from assay.task.records import Ending, Outcome, Phase, RaceDraft
 from assay.task.task import Task
 from assay.verdicts.verdict import VerdictStatus
 from assay.workspace.live_draft import LiveDraft
@@ -40,6 +42,7 @@ class _Lane:
 
     task: Task
     ending: Ending = _CANCELLED
+    has_ended: bool = False
     error: SetupError | None = None
 
 
@@ -62,6 +65,7 @@ class Race:
         """Run the race. However it ends, even if cancelled, the task gets the best draft so far."""
         running = BackgroundTasks()
         waiting = {running.start(self._work(n, lane)) for n, lane in enumerate(self._lanes, 1)}
+        self._add_up()
         self._task.enter(Phase.ACT)
         try:
             while waiting and self._winner is None:
@@ -105,15 +109,21 @@ class Race:
         try:
             lane.ending = await self._drive(bench)
         except AssayError as error:
-            lane.ending = Ending(Outcome.ERROR, str(error))
+            lane.ending = Ending(Outcome.ERROR, str(error), error.remedies)
             lane.error = error if isinstance(error, SetupError) else None
         if lane.ending.outcome is Outcome.PASSED:
             view = await lane.task.live.view()
             if not await asyncio.to_thread(bench.verifier.special_cases, view):
                 self._winner = self._winner or lane
+        lane.has_ended = True
+        self._add_up()
         self._task.doing(f"Draft {number} has ended: {lane.ending.outcome}")
 
     def _on_event(self, number: int, event: TaskEvent) -> None:
+        if event.rewindable:
+            draft = self._lanes[number - 1].task
+            moment = moment_of(replace(draft, description=self._task.description))
+            draft.checkpoints.add(event.seq, moment)
         self._add_up()
         if event.kind in (EventKind.ACTION, EventKind.ATTEMPT):
             self._task.doing(f"Draft {number}: {one_line(event.text, 200)}")
@@ -124,6 +134,7 @@ class Race:
         known = [cost for cost in costs if cost is not None]
         self._task.spent.usage = sum((each.usage for each in spent), Usage())
         self._task.spent.cost = sum(known) if known and known == costs else None
+        self._task.status.race = tuple(_progress(n, lane) for n, lane in enumerate(self._lanes, 1))
 
     async def _conclude(self, running: BackgroundTasks) -> _Lane:
         await running.stop()
@@ -140,6 +151,17 @@ class Race:
             except OSError as error:
                 cause = storage_error(tasks_folder(task.live.workspace.root), error)
                 task.warn(f"The race's other drafts could not be kept. {cause}")
+        task.status.race = tuple(
+            replace(
+                _progress(number, lane),
+                activity="",
+                outcome=lane.ending.outcome,
+                chosen=lane is best,
+                won=lane is self._winner,
+                task=lane.task.id if lane.task.id in task.status.other_drafts else None,
+            )
+            for number, lane in enumerate(self._lanes, 1)
+        )
         await best.task.live.sync()
         task.work = replace(best.task.work)
         task.review.images += best.task.review.images
@@ -149,7 +171,12 @@ class Race:
         task.warnings = tuple(dict.fromkeys(task.warnings + best.task.warnings))
         won = "won the race" if self._winner else "was the best, and none won"
         task.doing(f"Draft {self._lanes.index(best) + 1} of {len(self._lanes)} {won}")
+        task.live.aside = best.task.live.aside
         for event in best.task.transcript.events:
+            if event.rewindable:
+                task.transcript.flush()
+                moment = best.task.checkpoints.values_at(event.seq)
+                task.checkpoints.add(len(task.transcript.events) + 1, moment)
             task.transcript.add(event)
         for hunk in task.draft.hunks:
             task.emit(EventKind.HUNK, hunk.title, hunk)
@@ -170,9 +197,17 @@ class Race:
         draft.transcript.events = [
             replace(e, task=draft.id, seq=n) for n, e in enumerate(events, 1)
         ]
+        moments = draft.checkpoints.by_seq.items()
+        draft.checkpoints = Checkpoints({seq + 1: each for seq, each in moments})
         journal = Journal(task.live.workspace.root, draft.id)
         await JournalWriter(journal).save(draft, self._bench.secrets.seal)
         return draft.id
+
+
+def _progress(number: int, lane: _Lane) -> RaceDraft:
+    task, outcome = lane.task, lane.ending.outcome if lane.has_ended else None
+    activity = "" if outcome else one_line(task.status.activity, 200)
+    return RaceDraft(number, activity, outcome, len(task.work.attempts), len(task.draft.hunks))
 
 
 def _rank(lane: _Lane) -> tuple[object, ...]:

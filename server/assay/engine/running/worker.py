@@ -12,8 +12,10 @@ from assay.agent.attempts import on_fresh_verdict, verify, verify_files
 from assay.agent.commands import run_fixes
 from assay.agent.dispatch import flag_test_changes
 from assay.agent.workbench import Workbench
-from assay.config.settings import Settings
+from assay.config.settings import Settings, format_command
 from assay.core.errors import AssayError, SetupError
+from assay.core.remedies import Remedy, RemedyKind
+from assay.draft.draft import Draft
 from assay.engine.journal.task_store import TaskStore
 from assay.engine.project import Project
 from assay.engine.running.driving import driver
@@ -26,7 +28,7 @@ from assay.store.journal import prune
 from assay.system.background import cancel_once
 from assay.system.storage import diagnose
 from assay.task.events import EventKind, VerdictExcerpt
-from assay.task.records import Ending, Outcome, Phase
+from assay.task.records import INTERRUPTED, Ending, Outcome, Phase
 from assay.task.task import Task
 from assay.verdicts.verdict import VerdictStatus
 from assay.workspace.live import WorkspaceGoneError
@@ -59,8 +61,10 @@ class Worker:
         self._work: asyncio.Task[Ending] | None = None
         self._lifetime: asyncio.Task[None] | None = None
         self._race: Race | None = None
-        self._user_spoke = False
+        self._user_spoke = self._is_closing = False
         self._checking = asyncio.Lock()
+        self._flagged_in = Draft()
+        """The draft in which a recheck last looked for changes to tests."""
 
     @property
     def running(self) -> bool:
@@ -132,6 +136,9 @@ class Worker:
         """Run the checks on the draft again. An outcome that came from the checks is updated."""
         task = self.task
         async with self.checking() as bench:
+            # An undo or a rewind brings hunks that no tool call has flagged.
+            before, self._flagged_in = self._flagged_in, task.draft
+            await flag_test_changes(bench, before)
             verdict = await verify(bench, fresh=fresh)
             by_checks = (
                 task.status.outcome.from_checks if task.status.outcome else not task.setup.has_model
@@ -164,6 +171,7 @@ class Worker:
         await self.wait()
 
     async def close(self) -> None:
+        self._is_closing = self._work is not None and not self._work.cancelling()
         await self.stop()
         if self.bench is not None:
             await self.bench.verifier.close()
@@ -180,10 +188,13 @@ class Worker:
         if task.status.outcome is not None:
             task.limits.left = task.limits.allowance
         task.status.outcome, task.status.reason, self.setup_error = None, "", None
-        task.work.gave_up = False
+        task.status.remedies = ()
+        task.work.gave_up = task.status.interrupted = task.review.just_rejected = False
 
     def _begin(self, work: Callable[[], Awaitable[Ending]]) -> None:
         self._reopen()
+        said = self.task.work
+        said.earlier_summary, said.summary = said.summary or said.earlier_summary, ""
         self.task.enter(Phase.QUEUED)
         self._work = asyncio.create_task(self._in_turn(work))
         self._lifetime = asyncio.create_task(self._end_after(self._work))
@@ -209,10 +220,11 @@ class Worker:
         try:
             ending = await work
         except asyncio.CancelledError:
-            ending = Ending(Outcome.CANCELLED, "The task was cancelled.")
+            cancelled = Ending(Outcome.CANCELLED, "The task was cancelled.")
+            ending = INTERRUPTED if self._is_closing else cancelled
         except AssayError as error:
             self.setup_error = error if isinstance(error, SetupError) else None
-            ending = Ending(Outcome.ERROR, str(error))
+            ending = Ending(Outcome.ERROR, str(error), error.remedies)
         except Exception as error:
             _log.exception("Task %s failed", self.task.id)
             ending = Ending(Outcome.ERROR, f"Assay itself failed: {error!r}. The hunks are kept.")
@@ -236,11 +248,12 @@ class Worker:
         if self.bench is not None:
             await self.bench.verifier.close()
         task = self.task
-        reason = self.store.secrets.redact(ending.reason) if self.store.secrets else ending.reason
+        hide = self.store.secrets.redact if self.store.secrets else str
         # The task may be ending because the state folder cannot be read, and must still say so.
         with suppress(OSError):
             await asyncio.to_thread(prune, self.project.root)
-        ending = Ending(ending.outcome, reason)
+        remedies = tuple(replace(each, advice=hide(each.advice)) for each in ending.remedies)
+        ending = ending._replace(reason=hide(ending.reason), remedies=remedies)
         await self.store.save(ending)
         task.status.end(ending)
         task.status.activity = ""
@@ -275,10 +288,10 @@ class Worker:
         # and the baseline would only slow the survey down.
         if not self.in_editor:
             await self._start_checks(bench)
-        task = self.task
-        is_new = not (
-            task.work.history or task.work.agent_session or task.changed or task.description.ask
-        )
+        task, agent = self.task, bench.settings.agent
+        task.status.model = format_command(agent) if agent else bench.settings.model
+        is_question = task.description.ask or task.description.was_ask
+        is_new = not (task.work.history or task.work.agent_session or task.changed or is_question)
         if not (is_new and bench.settings.race > 1):
             return await self.final_ending(bench, await self._drive(bench))
         self._race = Race(bench, self._drive)
@@ -290,7 +303,9 @@ class Worker:
 
     async def _wanted_model(self) -> tuple[Settings, Model | None]:
         loaded = await self.project.settings(self.request.settings, needs_checks=False)
-        return with_chosen_model(self.task, loaded.settings), self.request.model
+        settings = with_chosen_model(self.task, loaded.settings)
+        self.task.status.model = settings.model
+        return settings, self.request.model
 
     async def _drive(self, bench: Workbench) -> Ending:
         async with AsyncExitStack() as stack:
@@ -314,7 +329,10 @@ class Worker:
             c for c in (self.task.setup.requirements or self.request.requirements).checks if c.fix
         ]
         if not checks:
-            raise SetupError("No check has a `fix` command. Add one to a check in assay.toml.")
+            raise SetupError(
+                "No check has a `fix` command. Add one to a check in assay.toml.",
+                Remedy(RemedyKind.CHECKS),
+            )
         self.task.enter(Phase.ACT)
         await run_fixes(bench, checks)
         await flag_test_changes(bench)

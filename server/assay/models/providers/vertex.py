@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from assay.core.errors import SetupError
+from assay.core.remedies import Remedy, RemedyKind
 from assay.models.provider import Provider
 
 
@@ -30,7 +31,12 @@ class Vertex(Provider):
     def check(self) -> None:
         super().check()
         if not _project():
-            raise SetupError("Vertex needs a Google Cloud project. Set GOOGLE_CLOUD_PROJECT.")
+            raise SetupError(
+                "Vertex needs a Google Cloud project.",
+                Remedy(
+                    RemedyKind.SETTING, "Set GOOGLE_CLOUD_PROJECT.", variable="GOOGLE_CLOUD_PROJECT"
+                ),
+            )
 
 
 def _project() -> str:

@@ -1,7 +1,7 @@
 """What was found out about each hunk, and how that is put in words."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -78,6 +78,20 @@ class Finding(NamedTuple):
             said[Support.UNKNOWN] += f": {one_line(self.held_back, 50)} reaches outside the sandbox"
         return said.get(self.support, "") if self.is_code else ""
 
+    def sentences(self, first_line: int) -> list[tuple[str, str]]:
+        """Each tone and sentence, for a reader who sees the hunk begin at `first_line`."""
+        if not (summary := self.summary):
+            return []
+        is_good = self.support is Support.NEEDED and not self.special_cased
+        tone = "good" if is_good else "note" if self.support is Support.UNKNOWN else "warning"
+        if self.special_cased:
+            tone, summary = "warning", f"this change {summary}"
+        elif self.support is not Support.UNTESTED:
+            summary = f"this change is {summary}" if is_good else f"it is {summary}"
+        moved = [replace(s, line=s.line - self.line + first_line) for s in self.survivors]
+        gaps = self._replace(survivors=tuple(moved)).details
+        return [(tone, f"{summary[0].upper()}{summary[1:]}."), *(("warning", g) for g in gaps)]
+
     @property
     def details(self) -> list[str]:
         return [
@@ -118,9 +132,13 @@ class Findings(NamedTuple):
 
     def by_id(self, pending: Sequence[Hunk]) -> dict[str, Finding]:
         """Accepting a hunk changes the others' ids and starts, but not their place in the tree."""
-        known = {(each.hunk.path, each.line, each.hunk.new): each for each in self.hunks}
-        keys = ((hunk.id, (hunk.path, line, hunk.new)) for hunk, line in placed(pending))
+        known = {_identity(each.hunk, each.line): each for each in self.hunks}
+        keys = ((hunk.id, _identity(hunk, line)) for hunk, line in placed(pending))
         return {id_: known[key] for id_, key in keys if key in known}
+
+
+def _identity(hunk: Hunk, line: int) -> object:
+    return hunk.path, hunk.kind, hunk.to, line, hunk.new
 
 
 def placed(hunks: Sequence[Hunk]) -> Iterator[tuple[Hunk, int]]:
