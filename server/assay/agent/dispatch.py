@@ -20,6 +20,8 @@ from assay.task.records import Phase
 from assay.workspace.view import View
 
 _SHOWN_CHARS = 4000
+_RUN_COMMANDS = ("run_command", "install_dependencies")
+"""The task can go on if the program that these run is missing."""
 _STOPPED = ToolOutcome("", status=ToolStatus.STOPPED)
 
 
@@ -33,7 +35,7 @@ async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> Too
         task.transcript.add(answered(use, _STOPPED))
         raise
     except AssayError as error:
-        if isinstance(error, SetupError) and call.name != "run_command":
+        if isinstance(error, SetupError) and call.name not in _RUN_COMMANDS:
             task.transcript.add(answered(use, _STOPPED))
             raise
         reason = bench.secrets.redact(str(error))

@@ -84,6 +84,13 @@ class HostedTask(ABC):
         await self._handle.agree()
         return await self._handle.result()
 
+    @blocking
+    async def install(self) -> Result:
+        """After `apply`, run the result's `install` command in your own environment."""
+        async with self._at_rest():
+            await self._handle.install()
+            return await self._handle.result()
+
     def close(self) -> None:
         """End the task's work and its processes. After this, only `result` works."""
         self._background.close(self._keep_result)

@@ -2,6 +2,7 @@
 
 from assay.cli import keyboard
 from assay.cli.screen import Screen
+from assay.core.errors import AssayError
 from assay.core.text import count
 from assay.draft.hunk import Hunk
 from assay.draft.patch import hunk_patch
@@ -52,6 +53,7 @@ async def review_hunks(screen: Screen, handle: TaskHandle) -> None:
             return
     if accepted:
         await _write(screen, handle, accepted)
+        await offer_install(screen, handle)
     await handle.catch_up()
     if accepted and handle.state.needs_agreement:
         await review_tests(screen, handle)
@@ -65,6 +67,26 @@ async def review_tests(screen: Screen, handle: TaskHandle, *, yes: bool = False)
     if agreed := yes or await keyboard.confirm(screen, "Are these changes to tests right?"):
         await handle.agree()
     return agreed
+
+
+async def offer_install(screen: Screen, handle: TaskHandle) -> None:
+    """If the change that was just written needs packages, install them or say how."""
+    if not (command := handle.state.install):
+        return
+    screen.note("This change needs packages that only its draft has.", "yellow")
+    if keyboard.someone_is_there() and await keyboard.confirm(screen, f"Run `{command}`?"):
+        try:
+            await install(screen, handle)
+        except AssayError as error:
+            screen.error(error)
+    else:
+        screen.note(f"`assay install {handle.id}` runs `{command}`.")
+
+
+async def install(screen: Screen, handle: TaskHandle) -> None:
+    said = await handle.install()
+    screen.idle()
+    screen.line(said, "green")
 
 
 async def _write(screen: Screen, handle: TaskHandle, ids: list[str]) -> None:

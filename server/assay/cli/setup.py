@@ -13,14 +13,15 @@ from assay.store.trust import Trust
 
 async def trust(terminal: Terminal, yes: bool) -> None:
     screen, project = terminal.screen, terminal.engine.project(terminal.root)
-    checks = (await project.settings()).settings.checks
+    settings = (await project.settings()).settings
+    checks = (*settings.checks, *settings.install_to_trust)
     if not checks:
         screen.line(f"{project.root} has no checks to trust. `assay init` helps you write one.")
         return
     screen.line(f"Commands from {project.root}:", "bold")
     for line in describe_checks(checks):
         screen.line(f"  {line}")
-    if older := await asyncio.to_thread(checks_where_branched, project, checks):
+    if older := await asyncio.to_thread(checks_where_branched, project, settings.checks):
         screen.line("From the default branch, by which `assay verify` judges this one:", "bold")
         for line in describe_checks(older):
             screen.line(f"  {line}")

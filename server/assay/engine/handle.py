@@ -15,6 +15,7 @@ from assay.engine.reports.state import TaskState
 from assay.engine.review.allowing import allow
 from assay.engine.review.applying import Expect, apply, conflicts, write
 from assay.engine.review.delivery import Delivery
+from assay.engine.review.installing import install
 from assay.engine.review.rewinding import rewind, rewind_points
 from assay.engine.review.tracker import Tracker
 from assay.engine.running.after_answer import allow_edits
@@ -305,6 +306,12 @@ class TaskHandle:
             reason = "The model could not be reached, but it answers now."
             status.end(Ending(Outcome.ERROR, reason, (Remedy(RemedyKind.RESUME),)))
             self._task.emit(EventKind.CHANGED)
+
+    async def install(self) -> str:
+        """Install for the user what was installed for the draft. Returns what was done."""
+        command = await install(self._worker)
+        await self._tracker.refresh()
+        return f"Installed the dependencies with `{command}`."
 
     async def measure(self) -> None:
         """Find out which verdicts are stale, and leave the task as it was recorded."""

@@ -13,6 +13,7 @@ from assay.agent.tool import ToolOutcome
 from assay.agent.tools.registry import offers_to_other_loops, only_looks
 from assay.core.errors import AssayError
 from assay.core.text import one_line
+from assay.ecosystems.packages.registry import install_command
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.reports.result import Outcome
@@ -26,6 +27,8 @@ from assay.task.task import Task
 from assay.verdicts.verdict import Verdict
 
 UNNAMED_TASK = "Work done through Assay's tools by another agent"
+
+_INSTALL = "install_dependencies"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +45,8 @@ class ToolResult:
 
 
 def every_tool() -> Sequence[ToolSpec]:
-    return offers_to_other_loops()
+    """Those that suit any project. Nobody is there to approve an install."""
+    return [tool for tool in offers_to_other_loops() if tool.name != _INSTALL]
 
 
 def instructions(request: TaskRequest) -> str:
@@ -71,11 +75,15 @@ class ToolSession:
         await self._worker.ready_for_calls()
 
     async def tools(self) -> list[tuple[ToolSpec, bool]]:
-        """Each tool, and whether it is read-only. `commands = "never"` leaves out `run_command`."""
-        never = False
+        """Each tool, and whether it is read-only. Those that the settings rule out are left out."""
+        left_out = {_INSTALL}
         with suppress(AssayError):
-            never = (await self._worker.project.settings()).settings.commands == "never"
-        kept = (tool for tool in every_tool() if not (never and tool.name == "run_command"))
+            settings = (await self._worker.project.settings(self._request.settings)).settings
+            if settings.commands == "never":
+                left_out.add("run_command")
+            elif await asyncio.to_thread(install_command, self._root, settings, settings.checks):
+                left_out.clear()
+        kept = (tool for tool in offers_to_other_loops() if tool.name not in left_out)
         return [(tool, only_looks(tool.name)) for tool in kept]
 
     async def call(self, name: str, arguments: object) -> ToolResult:

@@ -94,6 +94,8 @@ class _Menu:
             yield from _about(self._engine.find(task.id))
             for other in (each for each in latest if each.running and each.id != task.id):
                 yield _offer(f"cancel {task_name(other)}", "cancel", {"task": other.id}, _REWRITE)
+        for task in [each for each in latest if each.install][:1]:
+            yield _offer(f"install the dependencies ({task.install})", "install", {"task": task.id})
         yield from self._remedies()
         yield from self._new_tasks()
         yield from self._artifacts()

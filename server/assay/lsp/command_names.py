@@ -11,6 +11,7 @@ COMMANDS = (
         "verify",
         "agents",
         "allow",
+        "install",
         "testModel",
         "rewind",
         "unreject",

@@ -189,7 +189,8 @@ class Commands:
 
     async def trust(self, uri: str | None = None) -> Json:
         project = self._engine.project(self._root(uri))
-        project.trust(checks := (await project.settings()).settings.checks)
+        settings = (await project.settings()).settings
+        project.trust(checks := (*settings.checks, *settings.install_to_trust))
         commands = describe_checks(checks)
         said = f"Trusted: {'; '.join(commands)}" if commands else "There are no checks to trust."
         self._client.say(said)
@@ -206,6 +207,9 @@ class Commands:
             said = await allow(project, live.tracked.verdict, check, value)
             live.start()
         self._client.say(said)
+
+    async def install(self, task: str | None = None, uri: str | None = None) -> None:
+        self._client.say(await (await self._engine.open(*self._root_and_id(task, uri))).install())
 
     async def answer(
         self,

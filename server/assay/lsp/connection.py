@@ -19,6 +19,7 @@ from assay.lsp.actions import code_actions
 from assay.lsp.buffers import Buffers
 from assay.lsp.client import Client, as_message
 from assay.lsp.commands import Commands
+from assay.lsp.installing import InstallOffers
 from assay.lsp.notebooks import OpenNotebook
 from assay.lsp.progress import Progress
 from assay.lsp.publishing import Publisher
@@ -48,6 +49,7 @@ class Connection:
         self._commands = Commands(client, engine, state)
         self._publisher = Publisher(client, engine, state)
         self.progress = Progress(client)
+        self._installs = InstallOffers(client)
         self._watching_disk = False
         self._restoring: dict[Path, asyncio.Task[None]] = {}
 
@@ -107,6 +109,7 @@ class Connection:
             self._publisher.soon()
 
     def saved(self, uri: str) -> None:
+        self._installs.saved()
         document = self.documents.find(uri)
         if document and not self._commands.pages.holds(document.file):
             self._engine.saved(document.file, document.root)
@@ -201,6 +204,8 @@ class Connection:
         if unwatched and handle and handle.state.draft.files:
             self._watching_disk = True
             self._watch_disk()
+        if handle and event.kind in (EventKind.CHANGED, EventKind.ENDED):
+            self._installs.changed(handle)
         if event.kind is EventKind.CHANGED:
             return
         if handle and event.seq and self._client.wants_events:

@@ -62,6 +62,8 @@ class Command:
     """Bring back every file that the command changes, ignored ones aside."""
     runner_reports: Path | None = None
     """Where its test runner reports to. Give it if the command also runs linters."""
+    installs: bool = False
+    """If it succeeds, keep what it wrote to the environment as a layer. Else keep nothing."""
     on_line: Callable[[str], None] | None = None
     """Given each line of output as it comes, without its ending or escape sequences."""
     on_start: Callable[[], None] = lambda: None
@@ -109,6 +111,17 @@ class RunContext(NamedTuple):
     on_progress: Callable[[str], None]
 
 
+class Footprint(NamedTuple):
+    """All that a command did to one folder, ignored files included. Paths are relative."""
+
+    top: Path
+    """The real folder."""
+    folder: Path
+    """Where the written files are now."""
+    written: Sequence[str]
+    removed: Sequence[str]
+
+
 class PreparedRun(NamedTuple):
     """The place that a method has laid out for one command on one draft."""
 
@@ -132,3 +145,5 @@ class PreparedRun(NamedTuple):
     doubt: str | None = None
     drop: Callable[[], None] = lambda: None
     """Frees at once the disk that the command has filled."""
+    footprints: Callable[[], Sequence[Footprint]] = tuple
+    """For a command that `installs`: of the root, and then of each environment outside it."""

@@ -10,6 +10,7 @@ from assay.config.settings import Check
 from assay.sandbox.command import Command
 from assay.sandbox.repository import find_repository, project_top
 from assay.workspace.git import unbound_environment
+from assay.workspace.installed import Installed
 
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 VIRTUALENV_NAMES = (".venv", "venv")
@@ -47,13 +48,15 @@ _UNATTENDED = {
 _BARE = Command("", 0)
 
 
-def environment(root: Path, cwd: Path, command: Command = _BARE) -> dict[str, str]:
+def environment(
+    root: Path, cwd: Path, command: Command = _BARE, layer: Installed | None = None
+) -> dict[str, str]:
     """The user's environment, adapted to the project. Paths are those of the real workspace."""
     env = {k: v for k, v in unbound_environment().items() if not _WITHHELD.fullmatch(k)}
     _drop_own_package(env, root)
     folders = project_folders(root, cwd)
-    tools = [tool for folder in folders if (tool := folder / "node_modules" / ".bin").is_dir()]
-    if virtualenv := find_virtualenv(root, cwd):
+    tools = [tool for folder in folders if _has(tool := folder / "node_modules/.bin", layer)]
+    if virtualenv := find_virtualenv(root, cwd, layer):
         tools.insert(0, virtualenv / SCRIPTS)
         env["VIRTUAL_ENV"] = str(virtualenv)
     env["PATH"] = os.pathsep.join([*map(str, tools), env.get("PATH", os.defpath)])
@@ -99,15 +102,19 @@ def project_folders(root: Path, cwd: Path) -> list[Path]:
     return list(upward(cwd, project_top(root, find_repository(root))))
 
 
-def find_virtualenv(root: Path, cwd: Path) -> Path | None:
+def find_virtualenv(root: Path, cwd: Path, layer: Installed | None = None) -> Path | None:
     for folder in project_folders(root, cwd):
         for name in VIRTUALENV_NAMES:
-            if (folder / name / SCRIPTS).is_dir():
+            if _has(folder / name / SCRIPTS, layer):
                 return folder / name
         # A package that locks its own dependencies does not share the monorepo's.
         if root.is_relative_to(folder) and any((folder / name).exists() for name in _PYTHON_LOCKS):
             break
     return None
+
+
+def _has(folder: Path, layer: Installed | None) -> bool:
+    return folder.is_dir() or bool(layer and layer.stored(folder))
 
 
 def _drop_own_package(env: dict[str, str], root: Path) -> None:

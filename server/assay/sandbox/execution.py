@@ -15,6 +15,7 @@ from assay.sandbox.brought_back import BroughtBack
 from assay.sandbox.command import Command, Launch, PreparedRun, RunContext
 from assay.sandbox.denials import Observed
 from assay.sandbox.environment import environment
+from assay.sandbox.install_layer import keep
 from assay.sandbox.missing import require_found, require_well_formed, working_folder
 from assay.sandbox.output import Output
 from assay.sandbox.policy.limits import Limits, limits_for
@@ -82,13 +83,19 @@ async def execute(
 
 
 def _resolve(snapshot: Snapshot, command: Command) -> tuple[Snapshot, Command, Launch]:
-    snapshot = replace(snapshot, root=snapshot.root.resolve())
+    installed = None if command.installs else snapshot.installed
+    snapshot = replace(snapshot, root=snapshot.root.resolve(), installed=installed)
     cwd = working_folder(snapshot, command)
     command = with_run_name(replace(command, cwd=cwd.relative_to(snapshot.root).as_posix()))
     return (
         snapshot,
         command,
-        Launch(command.run, cwd, environment(snapshot.root, cwd, command), steps=command.steps),
+        Launch(
+            command.run,
+            cwd,
+            environment(snapshot.root, cwd, command, installed),
+            steps=command.steps,
+        ),
     )
 
 
@@ -112,6 +119,11 @@ def _conclude(
     if ending.limit:
         setting.held.callback(staged.drop)
     files = back.files(was_stopped=bool(ending.limit))
+    installed, changed = None, files.changed
+    if command.installs and ending.exit_code == 0:
+        installed, changed = keep(setting, launch, staged, changed)
+    elif command.installs:
+        changed = {}
     return Execution(
         exit_code=ending.exit_code,
         output=ending.output + refusal,
@@ -120,7 +132,8 @@ def _conclude(
         folder=staged.folder,
         collected=files.reports,
         artifacts=files.artifacts,
-        changed=files.changed,
+        changed=changed,
+        installed=installed,
         steps=ending.steps,
         setup_failure=setup_failure,
         doubt=staged.doubt

@@ -4,7 +4,8 @@ import os
 import re
 import stat
 import sys
-from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
+from collections.abc import Iterable
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from errno import EACCES, ENOENT
 from functools import partial
@@ -14,6 +15,7 @@ from assay.config.settings import format_command
 from assay.sandbox.command import Command, Launch, PreparedRun, RunContext
 from assay.sandbox.environment import environment
 from assay.sandbox.files import later_than, modified, write_file
+from assay.sandbox.install_layer import hides_below, layered_folders, read_upper
 from assay.sandbox.layer import draft_layer
 from assay.sandbox.mounts import Mount, mounts_for, needs_own_tmp, reachable_sockets
 from assay.sandbox.policy.policy import Enforcement, connection_rules
@@ -41,7 +43,7 @@ class Overlay:
         return nullcontext(self.layers)
 
     def stage(self, setting: RunContext, launch: Launch) -> PreparedRun:
-        return _stage(self, setting.snapshot, setting.command, launch, setting.held)
+        return _stage(self, setting, launch)
 
     def unwrapped(self, command: Command, ending: ProcessResult) -> ProcessResult:
         if ending.errno:
@@ -70,35 +72,28 @@ def leaves_sockets_in_reach(overlay: Overlay, root: Path) -> bool:
     return bool(reachable_sockets(mounts))
 
 
-def _stage(
-    overlay: Overlay, snapshot: Snapshot, command: Command, launch: Launch, held: ExitStack
-) -> PreparedRun:
+def _stage(overlay: Overlay, setting: RunContext, launch: Launch) -> PreparedRun:
+    snapshot, command, held = setting.snapshot, setting.command, setting.held
     root, enforcement, env = snapshot.root, overlay.enforcement, dict(launch.env)
     access = access_for(
         snapshot, command, launch, own_tmp=needs_own_tmp(layered=enforcement.layered)
     )
     try:
         layers = held.enter_context(temporary_folder(overlay.layers))
-        draft, upper, work = (layers / name for name in ("draft", "up", "work"))
-        for folder in (draft, upper, work):
-            folder.mkdir()
-        upper.chmod(mode_of(root) | stat.S_IRWXU)
+        tops = {top: layers / str(n) for n, top in enumerate(layered_folders(setting, launch))}
+        stacks = {top: _stack(setting, top, place) for top, place in tops.items()}
+        draft, upper = tops[root] / "draft", tops[root] / "up"
         _write_draft(snapshot, draft)
         mounts = mounts_for(
-            access, [Mount("draft", root)], layers, env, layered=enforcement.layered
+            access, [Mount("draft", top) for top in tops], layers, env, layered=enforcement.layered
         )
     except OSError as error:
         raise OverlayError(str(error)) from error
-    on_root = ["--overlay-src", str(root), "--overlay-src", str(draft)]
-    if command.collect or command.artifacts or command.capture_changes:
-        on_root += ["--overlay", str(upper), str(work), str(root)]
-    else:
-        on_root += ["--tmp-overlay", str(root)]
     words = [overlay.bwrap, "--unshare-all", "--die-with-parent", "--new-session"]
     words += ["--cap-drop", "ALL", *(["--share-net"] if command.policy.network else [])]
     words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     for mount in mounts:
-        words += on_root if mount.kind == "draft" else _arguments(mount)
+        words += stacks[mount.target] if mount.kind == "draft" else _arguments(mount)
     # The repository's top may be above this new mount, where git would stop looking.
     env["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
     launch = in_steps(launch)
@@ -120,7 +115,26 @@ def _stage(
         changed=lambda: _changed(snapshot, upper),
         access=access,
         disks=[upper, *real],
+        footprints=lambda: [read_upper(top, place / "up") for top, place in tops.items()],
     )
+
+
+def _stack(setting: RunContext, top: Path, place: Path) -> list[str]:
+    """Make the folders of the overlay on `top`, and return bubblewrap's arguments for it."""
+    command, installed = setting.command, setting.snapshot.installed
+    draft, upper, work, gone = (place / name for name in ("draft", "up", "work", "gone"))
+    for folder in (place, draft, upper, work, gone):
+        folder.mkdir()
+    upper.chmod(mode_of(top) | stat.S_IRWXU)
+    sources = [top, draft]
+    if installed:
+        removed = (path for path in map(Path, installed.removed) if path.is_relative_to(top))
+        _mark_deleted(gone / path.relative_to(top) for path in removed)
+        sources[1:1] = [gone, installed.parts[top]]
+    words = [word for source in sources for word in ("--overlay-src", str(source))]
+    if command.collect or command.artifacts or command.capture_changes:
+        return [*words, "--overlay", str(upper), str(work), str(top)]
+    return [*words, "--tmp-overlay", str(top)]
 
 
 def _arguments(mount: Mount) -> list[str]:
@@ -132,20 +146,25 @@ def _arguments(mount: Mount) -> list[str]:
 
 def _write_draft(snapshot: Snapshot, draft: Path) -> None:
     layer = draft_layer(snapshot)
-    for path, content in sorted(layer.items(), key=lambda change: change[1] is None):
+    for path, content in layer.items():
         if content:
             (draft / path).parent.mkdir(parents=True, exist_ok=True)
             write_file(draft / path, content, later_than(modified(snapshot.root / path)))
-        elif sys.platform == "linux":
+    _mark_deleted(draft / path for path, content in layer.items() if content is None)
+
+
+def _mark_deleted(paths: Iterable[Path]) -> None:
+    if sys.platform == "linux":
+        for path in paths:
             # Where the draft swaps a file and a folder, the new one already hides the old.
             with suppress(FileExistsError, NotADirectoryError):
-                (draft / path).parent.mkdir(parents=True, exist_ok=True)
-                os.mknod(draft / path, stat.S_IFCHR, 0)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                os.mknod(path, stat.S_IFCHR, 0)
 
 
 def _changed(snapshot: Snapshot, upper: Path) -> dict[str, Content | None]:
     entries = dict(walk(upper))
-    covers = tuple(f"{path}/" for path, entry in entries.items() if _hides_below(entry))
+    covers = tuple(f"{path}/" for path, entry in entries.items() if hides_below(entry))
 
     def is_gone(path: str) -> bool:
         if (entry := entries.get(path)) is None:
@@ -154,13 +173,3 @@ def _changed(snapshot: Snapshot, upper: Path) -> dict[str, Content | None]:
         return entry.is_dir() or stat.S_ISCHR(entry.stat(follow_symlinks=False).st_mode)
 
     return changes(snapshot, upper, entries, is_gone)
-
-
-def _hides_below(entry: os.DirEntry[str]) -> bool:
-    """Whether an entry of the upper layer replaces a folder, instead of adding to it."""
-    if not entry.is_dir(follow_symlinks=False):
-        return True
-    try:
-        return sys.platform == "linux" and os.getxattr(entry.path, "user.overlay.opaque") == b"y"
-    except OSError:
-        return False

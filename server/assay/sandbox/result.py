@@ -8,6 +8,7 @@ from assay.core.text import one_line
 from assay.sandbox.denials import Observed
 from assay.sandbox.process import StepResults
 from assay.sandbox.reads import Reads
+from assay.workspace.installed import Installed
 from assay.workspace.snapshot import Content
 
 
@@ -36,6 +37,8 @@ class Execution:
     """With the command's output, this is enough to work out what the sandbox blocked."""
     warning: str | None = None
     """What the sandbox could not enforce."""
+    installed: Installed | None = None
+    """What a command that `installs` added to the environment. It is the caller's to save."""
     reads: Reads = Reads()  # noqa: RUF009
     """Which of the snapshot's `watched` files it was seen to read."""
     steps: StepResults | None = None

@@ -9,5 +9,6 @@ async def preview(live: LiveDraft) -> LiveDraft:
     copy.draft, copy.undo, copy.takes_back = live.draft, live.undo, live.takes_back
     copy.forms, copy.moves = dict(live.forms), dict(live.moves)
     copy.aside, copy.created = live.aside.copy(), live.created
+    copy.installed = live.installed
     await copy.sync()
     return copy

@@ -18,7 +18,8 @@ DECLARATIONS = (".pyi", ".d.ts", ".d.mts", ".d.cts")
 
 
 def is_code(path: str) -> bool:
-    return path.lower().endswith(_CODE)
+    """The project's `setup.py` is a manifest, which no test can be expected to read."""
+    return path.lower().endswith(_CODE) and path != "setup.py"
 
 
 def is_comment(path: str, line: str) -> bool:

@@ -20,7 +20,7 @@ from assay.verdicts.comparison import (
 from assay.verdicts.doubts import doubt_about
 from assay.verdicts.gaps import gap_in
 from assay.verdicts.guards.disarming import silences
-from assay.verdicts.observations import ChangeFacts, CheckRuns, Observations
+from assay.verdicts.observations import ChangeFacts, CheckRuns, ManifestFacts, Observations
 from assay.verdicts.runs import Run
 from assay.verdicts.targets import shortfall
 from assay.verdicts.unread import unread
@@ -46,12 +46,19 @@ _SETUP_FAILS = (
     "If the cause is in the project and belongs to the task, fix it. Otherwise call finish again, "
     "and tell the user."
 )
+_UNMET = (
+    "Correct the manifest if it is wrong. Then call install_dependencies, if you have that tool. "
+    "If you do not, or the user has declined it, call finish again and say what to install."
+)
+_UNLISTED = "List the package in the manifest, or do without it."
+_MAX_UNMET = 3
 _PASSED, _FAILED = VerdictStatus.PASSED, VerdictStatus.FAILED
 _NO_NEW_FAILURES = VerdictStatus.NO_NEW_FAILURES
 
 
 def judge(seen: Observations) -> Verdict:
     verdict = _with_sandbox(_with_flaky_and_unread(_judged(seen), seen), seen)
+    verdict = _against_manifests(verdict, seen.manifests)
     if seen.files_changed:
         verdict = replace(_unverified(verdict, _FILES_CHANGED), to_agree=None).voided()
     return _with_checks_not_run(verdict, seen.not_run)
@@ -240,6 +247,20 @@ def _with_flaky_and_unread(verdict: Verdict, seen: Observations) -> Verdict:
     if verdict.status is _PASSED and any(check.new_flaky for check in seen.checks):
         verdict = replace(verdict, advice=_NEW_AND_FLAKY, asks_once="new flaky test")
     return replace(verdict, flaky=flaky, unread=files, warnings=tuple(warnings))
+
+
+def _against_manifests(verdict: Verdict, manifests: ManifestFacts) -> Verdict:
+    """Checks that ran with other packages than the change asks for say nothing about it."""
+    verdict = replace(verdict, warnings=(*verdict.warnings, *manifests.warnings))
+    if not (faults := [*manifests.unmet, *manifests.unlisted]):
+        return verdict
+    if more := faults[_MAX_UNMET:]:
+        faults[_MAX_UNMET:] = [f"The same goes for {count(len(more), 'other package')}."]
+    reason, advice = " ".join(faults), _UNMET if manifests.unmet else _UNLISTED
+    if verdict.status in (_PASSED, _NO_NEW_FAILURES):
+        return _unverified(verdict, reason, advice)
+    advice = f"{advice} {verdict.advice}".strip()
+    return replace(verdict, reason=f"{verdict.reason} {reason}", advice=advice)
 
 
 def _with_evidence(verdict: Verdict, seen: Observations, change: ChangeFacts) -> Verdict:

@@ -7,11 +7,13 @@ package that they import and that no manifest lists. Only what the change alters
 import asyncio
 import json
 import posixpath
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from assay.config.settings import Check
+from assay.config.settings import Check, format_command
 from assay.core.errors import SetupError
 from assay.core.text import listed, one_line
 from assay.ecosystems.packages.base import CONSTRAINT, Environment, Packages, Probe, Requirement
@@ -25,6 +27,7 @@ from assay.verdicts.check_job import scratch_folder
 from assay.verdicts.observations import ManifestFacts
 
 _PROBE_SECONDS = 60
+_INSTALLS = re.compile(r"\b(?:pip3?|p?npm|yarn|bun|uv|poetry|pdm|pipenv) (?:install|ci|sync|i)\b")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,14 @@ class _Manifest:
     error: str = ""
 
     @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.path) or "."
+
+    @property
+    def every_requirement(self) -> frozenset[Requirement]:
+        return self.after.union(self.on_disk, self.before or ())
+
+    @property
     def changed(self) -> frozenset[Requirement]:
         return self.after - (self.before or frozenset())
 
@@ -48,6 +59,11 @@ class _Manifest:
     def left_out(self) -> set[str]:
         """The packages that only the user's own version of the file lists, or lists so."""
         return {each.name for each in self.on_disk - self.after if each.group != CONSTRAINT}
+
+
+class _Answer(NamedTuple):
+    probe: Probe
+    installed: Environment
 
 
 def requested_packages(change: Change) -> tuple[str, ...]:
@@ -64,31 +80,41 @@ async def check_manifests(
     requested = frozenset(change.head.installed.requested if change.head.installed else ())
     unmet = [f"{each.path} is not valid: {each.error}." for each in manifests if each.error]
     unlisted, warnings = [], []
+    checks = [check for check in checks if not _installs_first(check)]
     for family in dict.fromkeys(each.family for each in manifests):
         own = [each for each in manifests if each.family is family and not each.error]
-        if not any(each.changed or each.left_out or requested for each in own):
-            continue
-        probes = await asyncio.to_thread(family.probes, change.head.root, checks)
-        asked = sorted({(m.path, r.name) for m in own for r in m.after | m.on_disk})
-        answers = [(p, await _ask(isolation, change, family, p, asked)) for p in probes]
+        own = [each for each in own if each.changed or each.left_out or requested]
+        probes = await asyncio.to_thread(family.probes, change.head.root, checks) if own else []
+        asked = sorted({(m.path, r.name) for m in own for r in m.every_requirement})
+        answers = [await _ask(isolation, change, family, probe, asked) for probe in probes]
         for manifest in own:
-            nearest = _nearest(manifest.path, [(p, found) for p, found in answers if found])
+            if not (nearest := _nearest(manifest, [each for each in answers if each])):
+                if manifest.changed and any(probe.is_certain for probe in probes):
+                    warnings.append(
+                        f"What is installed could not be compared with {manifest.path}."
+                    )
+                continue
             # The checks may have several environments, such as one for a linter alone.
-            results = [list(_unmet(manifest, found, checks, requested)) for found in nearest]
-            fewest = min(results or [[]], key=len)
+            results = [list(_unmet(manifest, each, checks, requested)) for each in nearest]
+            fewest = min(results, key=len)
             unmet += fewest
-            for found in nearest[:1]:
-                needed, other = await asyncio.to_thread(_left_out, manifest, found, change)
-                unlisted += needed
-                warnings += other
+            found = nearest[results.index(fewest)].installed
+            needed, other = await asyncio.to_thread(_left_out, manifest, found, change)
+            unlisted += needed
+            warnings += other
     if requested and (stray := requested - await asyncio.to_thread(_all_names, change)):
         unmet.append(f"The draft has {listed(sorted(stray))} installed, which no manifest lists.")
     return ManifestFacts(tuple(unmet), tuple(unlisted), tuple(warnings))
 
 
+def _installs_first(check: Check) -> bool:
+    """Such a check has packages of its own, and fails if it cannot get them."""
+    return any(_INSTALLS.search(format_command(each)) for each in (check.setup, check.run) if each)
+
+
 def _manifests(change: Change) -> list[_Manifest]:
     found = []
-    for path in sorted(change.paths.union(change.head.changes)):
+    for path in sorted(change.paths.union(filter(change.view.overlays, change.head.changes))):
         if (family := family_of(path)) and not change.guard.is_test(path):
             before = _read(family, path, change.text_before(path))
             on_disk = _read(family, path, file_text(change.head.root / path)) or frozenset()
@@ -112,7 +138,7 @@ def _read(family: Packages, path: str, text: str) -> frozenset[Requirement] | No
 
 async def _ask(
     isolation: Isolation, change: Change, family: Packages, probe: Probe, asked: object
-) -> Environment | None:
+) -> _Answer | None:
     """What is installed, as a check sees it. None if there is no such environment."""
     check = probe.check
     async with scratch_folder() as folder:
@@ -121,36 +147,36 @@ async def _ask(
         command = Command(words, _PROBE_SECONDS, check.cwd, check.env, policy=policy)
         with suppress(SetupError, ValueError, TypeError, LookupError):
             if (await isolation.run(change.head, replace(command, scratch=folder))).exit_code == 0:
-                return family.environment(json.loads(read_regular(file) or b""))
+                return _Answer(probe, family.environment(json.loads(read_regular(file) or b"")))
     return None
 
 
-def _nearest(path: str, answers: list[tuple[Probe, Environment]]) -> list[Environment]:
+def _nearest(manifest: _Manifest, answers: list[_Answer]) -> list[_Answer]:
     """Those of the checks that run in the manifest's own folder, or else all."""
-    folder = posixpath.dirname(path) or "."
-    own = [found for probe, found in answers if probe.check.cwd == folder]
-    return own or [found for _, found in answers]
+    return [each for each in answers if each.probe.check.cwd == manifest.folder] or answers
 
 
 def _unmet(
-    manifest: _Manifest, found: Environment, checks: Sequence[Check], requested: frozenset[str]
+    manifest: _Manifest, answer: _Answer, checks: Sequence[Check], requested: frozenset[str]
 ) -> Iterator[str]:
-    path, suspects = manifest.path, requested | manifest.left_out
+    path, found, changed = manifest.path, answer.installed, manifest.changed
     known = {each.name for each in manifest.before or ()}
+    is_main = answer.probe.is_certain and manifest.folder in (".", *(c.cwd for c in checks))
     for each in sorted(manifest.after):
         version = found.version(path, each.name)
-        is_suspect = each in manifest.changed or (each.name in suspects and version)
+        is_suspect = each in changed or (each.name in requested and version)
         if not is_suspect or not found.applies(each) or found.satisfies(path, each):
             continue
-        if (version and each.name in known) or _is_in_use(manifest, each.group, found, checks):
+        if (version and each.name in known) or _is_in_use(manifest, each.group, found, is_main):
             has = f"{each.name} {version}" if version else f"no {each.name}"
             yield f"{path} requires {each.text}, but the checks ran with {has} installed."
 
 
-def _is_in_use(
-    manifest: _Manifest, group: str, found: Environment, checks: Sequence[Check]
-) -> bool:
-    """Whether the checks' environment is meant to have this group of the manifest's packages."""
+def _is_in_use(manifest: _Manifest, group: str, found: Environment, is_main: bool) -> bool:
+    """Whether the checks' environment is meant to have this group of the manifest's packages.
+
+    One that is not the main manifest may be an example's, or the documentation's.
+    """
     if group == CONSTRAINT:
         return False
     earlier = (each for each in manifest.before or () if each.group == group)
@@ -161,10 +187,7 @@ def _is_in_use(
     ]
     if group:
         return bool(installed) and all(installed)
-    if (posixpath.dirname(manifest.path) or ".") in (".", *(check.cwd for check in checks)):
-        return True
-    # Another folder's manifest may be an example's, or the documentation's.
-    return any(installed) if installed else manifest.before is not None
+    return is_main or (any(installed) if installed else manifest.before is not None)
 
 
 def _left_out(
@@ -172,22 +195,23 @@ def _left_out(
 ) -> tuple[list[str], list[str]]:
     """What the user has installed and the checked manifest lacks: as faults, and as warnings."""
     path = manifest.path
-    names = manifest.left_out - {each.name for each in manifest.after}
-    names = {name for name in names if found.version(path, name)}
-    if not (names := names and names - _all_names(change)):
-        return [], []
-    code = "".join(line for hunk in change.hunks for line in hunk.new if line not in hunk.old)
-    if used := sorted(name for name in names if found.is_imported(name, code)):
+    names = {name for name in manifest.left_out if found.version(path, name)}
+    kept = (each for each in manifest.after - manifest.changed if each.name in names)
+    upgraded = {e.name for e in kept if found.applies(e) and not found.satisfies(path, e)}
+    names = names and (names - _all_names(change)) | upgraded
+    code = "\n".join(change.view.text(each) or "" for each in change.paths) if names else ""
+
+    def named(some: Iterable[str]) -> str:
+        return listed(f"{name} {found.version(path, name)}" for name in sorted(some))
+
+    if used := [name for name in names if found.is_imported(name, code)]:
         return [
-            f"The change imports {listed(used)}, which the checked {path} does not list. The "
-            f"checks found it only because it is installed here. Include {path} as it is on disk."
+            f"The change imports {named(used)}, which is installed here but which the checked "
+            f"{path} does not list."
         ], []
-    # The rest were removed by the change itself.
-    if others := sorted(names - {each.name for each in manifest.before or ()}):
-        return [], [
-            f"Your change to {path} is left out, but the checks ran with {listed(others)} "
-            "installed."
-        ]
+    # The change itself took the others out.
+    if mine := {each.name for each in manifest.on_disk - (manifest.before or set())} & names:
+        return [], [f"Your change to {path} is left out, but the checks ran with {named(mine)}."]
     return [], []
 
 

@@ -25,6 +25,7 @@ from assay.verdicts.guards.changed_checks import CheckGuard
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.judge import judge
 from assay.verdicts.likely_tests import LikelyTests, failing_tests
+from assay.verdicts.manifests import check_manifests
 from assay.verdicts.observations import CheckRuns, Observations
 from assay.verdicts.plan import Plan
 from assay.verdicts.requirements import Requirements
@@ -58,6 +59,7 @@ class Verifier:
         self._scheduler, self._cache = scheduler, cache
         self._jobs = Jobs(requirements, root, isolation, scheduler)
         self._early = EarlyRuns(self._jobs, scheduler, cache, isolation)
+        self._isolation = isolation
         self._failed: list[str] = []
 
     async def preflight(self) -> None:
@@ -109,6 +111,8 @@ class Verifier:
         plan = Plan(self._scheduler, self._jobs, change, likely, comparer)
         with self._scheduler.listening(change.head, on_line):
             seen = await self._observe(plan, change, likely if fail_fast else None)
+        manifests = await check_manifests(self._isolation, self._requirements.checks, change)
+        seen = replace(seen, manifests=manifests)
         if seen.is_partial:
             return judge(seen)
         self._failed = [test.text for check in seen.checks for test in failing_tests(check.after)]

@@ -15,6 +15,7 @@ from assay.draft.lines import Lines, is_blank, unified
 from assay.draft.undo import follow_undo, in_conflict, with_reverse
 from assay.workspace.branches import head_has_moved, left_in_a_commit
 from assay.workspace.content import BINARY, Form, UnreadableError, mode_of
+from assay.workspace.installed import Installed
 from assay.workspace.live import Workspace
 from assay.workspace.view import View
 
@@ -40,6 +41,8 @@ class LiveDraft:
         """How to write a file that is not on disk: one that was deleted, or is a copy."""
         self.moves: dict[str, str] = {}
         """Where each file whose move was accepted is now, by the path that it first had."""
+        self.installed: Installed | None = None
+        """The packages that were installed for this draft alone."""
         self.on_follow: Callable[[Followed], None] = lambda _: None
         """Called whenever following the live text has changed the draft."""
         self.takes_back = True
@@ -140,7 +143,17 @@ class LiveDraft:
 
     async def view(self) -> View:
         await self.sync()
-        return View(self.workspace, self.draft, self.undo, self.forms)
+        layer = self.installed
+        is_outdated = layer and not await asyncio.to_thread(layer.fits, self.workspace.root)
+        if is_outdated and self.installed is layer and not self.workspace.is_gone:
+            await self.set_installed(None)
+        return View(self.workspace, self.draft, self.undo, self.forms, installed=self.installed)
+
+    async def set_installed(self, layer: Installed | None) -> None:
+        old, self.installed = self.installed, layer
+        self.on_follow(Followed())
+        if old is not None:
+            await asyncio.to_thread(old.discard)
 
     async def quiet(self, path: str | None = None) -> None:
         """Wait until no accept is in flight for `path`, or for any file."""

@@ -3,6 +3,7 @@
 import copy
 import threading
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from assay.draft.accepted import whole_change
@@ -12,6 +13,7 @@ from assay.draft.hunk import Hunk
 from assay.draft.lines import Lines, ending, unified, with_ending
 from assay.workspace.code_pages import as_editor_read
 from assay.workspace.content import Form, UnreadableError, load, mode_of, read_bytes
+from assay.workspace.installed import Installed
 from assay.workspace.live import Workspace, load_saved
 from assay.workspace.snapshot import Content, Snapshot
 
@@ -26,12 +28,14 @@ class View:
         undo: Draft | None = None,
         forms: Mapping[str, Form] | None = None,
         tree: Mapping[str, Content | None] | None = None,
+        installed: Installed | None = None,
     ) -> None:
         """If `tree` is given, it is overlaid on the disk in place of the editor's buffers."""
         self._forms = dict(forms or {})
         self.root = workspace.root
         self._snapshots = workspace.snapshots
         self._tree = tree or {}
+        self._installed = installed
         self._buffers: Texts = workspace.buffers() if tree is None else {}
         self._base = self._buffers
         self._base_modes: Modes = {}
@@ -69,6 +73,18 @@ class View:
 
     def snapshot(self, without: Collection[str] = ()) -> Snapshot:
         """The draft, less the hunks whose ids are in `without`."""
+        snapshot, installed = self._files(without), self._installed
+        if installed is None:
+            return snapshot
+        # Packages come and go with the changes that asked for them.
+        hunks = (hunk for hunk in self.hunks if hunk.id not in without)
+        kept = {path for h in hunks for path in (h.path, h.to) if path}.union(self._undo.files)
+        if (without and not kept) or not kept.issuperset(installed.manifests):
+            return snapshot
+        fingerprint = f"{snapshot.fingerprint}+{installed.name}"
+        return replace(snapshot, fingerprint=fingerprint, installed=installed)
+
+    def _files(self, without: Collection[str]) -> Snapshot:
         overlay = dict(self._tree)
         draft = self._draft.without(without)
         modes = {**self._base_modes, **_modes(draft)}
@@ -88,9 +104,14 @@ class View:
                     overlay[path] = Content("".join(lines).encode("utf-8", "replace"))
         return self._snapshots.take(overlay, self._scan())
 
+    def overlays(self, path: str) -> bool:
+        """Whether the file comes from a tree such as a commit's, in place of the user's own."""
+        return path in self._tree
+
     def live(self) -> Snapshot:
-        """The user's files, with none of the pending hunks."""
-        return self.snapshot([hunk.id for hunk in self.hunks])
+        """The user's files, with none of the pending hunks and only their own packages."""
+        snapshot = self.snapshot([hunk.id for hunk in self.hunks])
+        return replace(snapshot, fingerprint=snapshot.fingerprint.partition("+")[0], installed=None)
 
     def disk_is_unchanged(self, but: Collection[str] = (), *, thorough: bool = False) -> bool:
         """Whether no other file has been written since this view's first snapshot."""

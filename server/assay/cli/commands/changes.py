@@ -23,6 +23,7 @@ async def apply(
     ] = False,
 ) -> None:
     """Write a task's pending hunks to your files: all of them or none."""
+    from assay.cli.reviewing import offer_install
     from assay.engine.review.applying import Expect
 
     screen, handle = terminal.screen, await terminal.open(task)
@@ -36,6 +37,14 @@ async def apply(
         screen.note(f"Warning: this change has not passed{why}", "yellow")
     if now.needs_agreement:
         screen.note(f"Applying it agreed to no change to tests. `assay agree {now.id}` shows them.")
+    await offer_install(screen, handle)
+
+
+async def install(terminal: "Terminal", task: Latest = None) -> None:
+    """Install in your own environment the packages that an applied task had in its draft."""
+    from assay.cli import reviewing
+
+    await reviewing.install(terminal.screen, await terminal.open(task))
 
 
 async def agree(terminal: "Terminal", task: Latest = None, yes: Yes = False) -> int:
@@ -72,5 +81,7 @@ async def commit(
     screen.line(f"Committed {made.id}" + (f" on the new branch {branch}." if branch else "."))
     for path in made.left_out:
         screen.note(f"Left out {path}.", "yellow")
+    for warning in made.verdict.warnings:
+        screen.note(f"Warning: {warning}", "yellow")
     status = made.verdict.status
     screen.verdict(f"The committed tree: {status.words}. {made.verdict.reason}", status)

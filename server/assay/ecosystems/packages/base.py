@@ -48,6 +48,8 @@ class Probe(NamedTuple):
     words: tuple[str, ...]
     check: Check
     """The check whose folder and variables it runs with."""
+    is_certain: bool
+    """False if no check names a program of this family, so that perhaps none uses its packages."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from assay.config.settings import Check
+from assay.config.settings import Check, format_command
 from assay.ecosystems.packages.base import CONSTRAINT, Packages, Probe, Requirement, table
 from assay.sandbox.environment import is_installed, project_folders
 from assay.sandbox.files import file_text, setting
@@ -15,6 +15,7 @@ from assay.sandbox.files import file_text, setting
 _GROUPS = {"dependencies": "", "devDependencies": "", "optionalDependencies": CONSTRAINT}
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "package-lock.json": "npm", "npm-shrinkwrap.json": "npm"}
 _LOCKS |= {"yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_PROGRAMS = re.compile(r"\b(?:node|p?np[mx]|yarn|bunx?|jest|vitest|mocha|tsc|turbo|nx|lerna)\b")
 _STORE = re.compile(r"""storeDir"?: *["']?(.+?)[\\/]+v\d+["']?,?$""", re.MULTILINE)
 _PROBE = """
 const fs = require("fs"), path = require("path"), file = process.argv.at(-1);
@@ -81,7 +82,8 @@ def _probes(root: Path, checks: Sequence[Check]) -> list[Probe]:
     program = next((name for name in ("node", "bun") if is_installed(root, name)), None)
     if not (program and checks) or (root / ".pnp.cjs").exists():
         return []
-    return [Probe((program, "-e", _PROBE), Check(program, program))]
+    is_named = any(_PROGRAMS.search(format_command(check.run)) for check in checks)
+    return [Probe((program, "-e", _PROBE), Check(program, program), is_named)]
 
 
 def _manager(root: Path, folder: Path) -> str | None:

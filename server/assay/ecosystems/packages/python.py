@@ -92,7 +92,9 @@ def _read(path: str, text: str) -> list[Requirement]:
 
 def _probes(root: Path, checks: Sequence[Check]) -> list[Probe]:
     """A check that names no Python program, such as `make test`, is taken to use the first."""
-    source = Path(__file__).with_name("python_probe.py").read_text("utf-8")
+    # A file of the project's must not stand in for a module that the probe imports.
+    source = "import sys; sys.path[:] = filter(None, sys.path)\n"
+    source += Path(__file__).with_name("python_probe.py").read_text("utf-8")
     named, others = [], []
     for check in checks:
         calls = list(invocations(check.run, check.cwd))
@@ -110,7 +112,7 @@ def _probes(root: Path, checks: Sequence[Check]) -> list[Probe]:
     found = {
         (words, check.cwd, repr(check.env)): (words, check) for words, check in named or others
     }
-    return [Probe((*words, "-c", source), check) for words, check in found.values()]
+    return [Probe((*words, "-c", source), check, bool(named)) for words, check in found.values()]
 
 
 def _python(root: Path, check: Check, program: str) -> tuple[str, ...]:

@@ -7,7 +7,6 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from packaging import requirements
@@ -96,11 +95,14 @@ def _setup_cfg(text: str) -> Iterator[Requirement]:
 
 def _setup_py(text: str) -> Iterable[Requirement]:
     """Only a list that is written out in the call can be read."""
-    with suppress(SyntaxError):
-        for node in ast.walk(ast.parse(text)):
-            if isinstance(node, ast.keyword) and node.arg == "install_requires":
-                items = node.value.elts if isinstance(node.value, ast.List | ast.Tuple) else []
-                return _parsed([item.value for item in items if isinstance(item, ast.Constant)])
+    try:
+        module = ast.parse(text)
+    except SyntaxError as error:
+        raise ValueError(f"{error.msg} on line {error.lineno}") from error
+    for node in ast.walk(module):
+        if isinstance(node, ast.keyword) and node.arg == "install_requires":
+            items = node.value.elts if isinstance(node.value, ast.List | ast.Tuple) else []
+            return _parsed([item.value for item in items if isinstance(item, ast.Constant)])
     return ()
 
 

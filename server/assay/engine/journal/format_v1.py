@@ -38,6 +38,7 @@ from assay.verdicts.evaluator import Evaluation
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Agreement, CheckResult, Verdict
 from assay.workspace.content import Encoding, Form
+from assay.workspace.installed import Installed
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
 
@@ -114,6 +115,7 @@ def moment_of(task: Task) -> dict[str, object]:
     values |= {f"stale:{path}": files for path, files in aside.stale.items()}
     values |= {f"conflict:{path}": (file,) for path, file in aside.conflicts.items()}
     values |= {f"rejected:{number}": files for number, files in aside.rejected.items()}
+    values |= {"installed": task.live.installed.name} if task.live.installed else {}
     values |= {"moves": dict(task.live.moves)} if task.live.moves else {}
     for side, draft in (("draft", task.live.draft), ("undo", task.live.undo)):
         values[side] = {"made": draft.made, "stale": draft.stale, "paths": tuple(draft.files)}
@@ -209,6 +211,7 @@ def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) ->
     live.undo = _draft_from(values, "undo", live.undo.tag)
     live.forms = structure(values["forms"], dict[str, Form])
     live.moves = structure(values.get("moves", {}), dict[str, str])
+    live.installed = Installed.load(name) if (name := values.get("installed")) else None
     task = Task(task_id, live, TaskDescription(""))
     for part, key, name in _top_level_keys(task):
         if key in values:

@@ -177,6 +177,8 @@ def _next_steps(task: TaskState, in_editor: bool) -> Iterator[str]:
         yield f"{review} the changes to tests. They count as a pass only once you agree to them."
     if task.outcome in UNFINISHED and task.has_model:
         yield f"{how('Resume the task', 'resume')} to go on, with a fresh budget."
+    if task.install:
+        yield f"{how('Install the dependencies', 'install')} to get its packages: `{task.install}`."
     for other in task.other_drafts:
         look = f"Open task {other}" if in_editor else f"Run `assay show {other}`"
         yield f"{look} to look at another of the race's drafts."

@@ -13,7 +13,16 @@ from assay.verdicts.verdict import Verdict
 from assay.workspace.patches import files_patch
 
 Outcome = Literal[VerdictStatus, "answered", "exhausted", "error", "cancelled"]
-_ONLY_IF_SET = ("stale", "files", "agreed", "hunks", "evidence_seconds", "other_drafts", "denial")
+_ONLY_IF_SET = (
+    "install",
+    "stale",
+    "files",
+    "agreed",
+    "hunks",
+    "evidence_seconds",
+    "other_drafts",
+    "denial",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +109,8 @@ class Result:
     evidence_seconds: float | None = None
     other_drafts: tuple[str, ...] = ()
     """After a race that no draft won, the ids of the tasks that hold the others."""
+    install: str | None = None
+    """Once the change is applied, the command that gives you the packages that its draft had."""
 
     @property
     def passed(self) -> bool:
@@ -142,6 +153,7 @@ def task_result(task: TaskState, patch: str) -> Result:
         hunks=_hunks(task.findings),
         evidence_seconds=_seconds(task.findings),
         other_drafts=task.other_drafts,
+        install=task.install,
     )
 
 

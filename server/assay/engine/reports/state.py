@@ -6,6 +6,7 @@ from pathlib import Path
 
 from assay.core.remedies import Remedy, RemedyKind
 from assay.draft.draft import Draft
+from assay.engine.review.installing import install_due
 from assay.models.conversation import Usage
 from assay.task.budget import Budget
 from assay.task.plan import Step
@@ -52,6 +53,8 @@ class TaskState:
     undone: bool
     can_unreject: bool
     flagged: frozenset[str]
+    install: str | None
+    """The command that the user has yet to run, to get the packages of an accepted change."""
 
     verdict: Verdict | None
     """Of the draft: the user's files with every pending hunk."""
@@ -96,6 +99,7 @@ class TaskState:
             undone=task.review.undone,
             can_unreject=bool(task.live.aside.rejected),
             flagged=work.flagged,
+            install=None if running else install_due(task),
             verdict=verdict,
             stale=task.on_draft.stale,
             checking=task.on_draft.checking or task.on_files.checking,

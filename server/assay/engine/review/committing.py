@@ -82,7 +82,7 @@ def _view_of(task: Task, contents: dict[str, Content | None]) -> View:
     in_tree, undo = View(live.workspace, tree=contents), live.undo
     for path in live.undo.files:
         undo = undo.follow(path, {path: in_tree.lines(path)})[0]
-    return View(live.workspace, None, undo, live.forms, contents)
+    return View(live.workspace, None, undo, live.forms, contents, live.installed)
 
 
 def _message(task: Task, subject: str | None) -> str:

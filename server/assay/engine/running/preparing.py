@@ -16,6 +16,7 @@ from assay.engine.running.model_choice import require_price, with_chosen_model
 from assay.engine.running.request import TaskRequest
 from assay.models.connect import check_credentials
 from assay.redaction.redactor import MARK
+from assay.store.trust import Trust
 from assay.task.budget import LIMITS, Budget
 from assay.task.task import Task
 from assay.verdicts.requirements import Requirements
@@ -65,8 +66,13 @@ async def prepare(
     _require_variables(requirements)
     if for_model:
         await _require_model(project, task, request, settings)
+    is_unused = "install" in request.settings or request.description.ask
+    install = () if is_unused else settings.install_to_trust
     if task.setup.needs_trust:
-        await project.require_trust(requirements.checks, task.id)
+        await project.require_trust((*requirements.checks, *install), task.id)
+    elif Trust(project.root).untrusted(install):
+        task.warn("The `install` command is not trusted, so it is not used. Run `assay trust`.")
+        settings = replace(settings, install="")
     isolation = project.isolation(settings)
     verifier = verifier or project.verifier(requirements, settings)
     await verifier.preflight()

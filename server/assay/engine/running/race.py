@@ -167,6 +167,7 @@ class Race:
         task.review.images += best.task.review.images
         task.description = replace(task.description, comment=best.task.description.comment)
         task.live.draft, task.live.forms = best.task.live.draft, best.task.live.forms
+        task.live.installed = best.task.live.installed
         task.on_draft.verdict = best.task.verdict
         task.warnings = tuple(dict.fromkeys(task.warnings + best.task.warnings))
         won = "won the race" if self._winner else "was the best, and none won"

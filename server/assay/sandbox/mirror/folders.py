@@ -11,7 +11,9 @@ from assay.sandbox.repository import Repository, is_too_wide
 from assay.sandbox.shell import tokens
 
 
-def outside_folders(top: Path, launch: Launch, repository: Repository | None) -> list[Path]:
+def outside_folders(
+    top: Path, launch: Launch, repository: Repository | None, layered: list[Path]
+) -> list[Path]:
     """Folders elsewhere that lead back to the project, or that a command would write to."""
     found = [repository.common] if repository and repository.top == top else []
     for folder in upward(launch.cwd, top):
@@ -19,7 +21,7 @@ def outside_folders(top: Path, launch: Launch, repository: Repository | None) ->
     if chosen := launch.env.get("UV_PROJECT_ENVIRONMENT"):
         found += [each for each in [launch.cwd / chosen] if (each / "pyvenv.cfg").exists()]
     found += [each for each in _virtualenvs(launch) if _leads_to(each, top)]
-    found += path_dependencies(top, launch.cwd)
+    found += [*layered, *path_dependencies(top, launch.cwd)]
     chosen_folders: list[Path] = []
     for folder in sorted({each.resolve() for each in found if each.is_dir()}):
         covered = any(folder.is_relative_to(each) for each in (top, *chosen_folders))

@@ -11,6 +11,7 @@ from assay.core.errors import SetupError
 from assay.sandbox.command import Command, Launch, PreparedRun, RunContext
 from assay.sandbox.environment import upward
 from assay.sandbox.files import Stamp, stamp
+from assay.sandbox.install_layer import layered_folders, watch_copy
 from assay.sandbox.layer import draft_layer
 from assay.sandbox.mirror import imports
 from assay.sandbox.mirror.cache import cannot_copy, free_slot, mirrors_folder, note_size, prune
@@ -64,7 +65,8 @@ def _stage(enforcement: Enforcement, setting: RunContext, launch: Launch) -> Pre
     top = project_top(root, repository)
     own_tmp = enforcement.namespaces and needs_own_tmp(layered=enforcement.layered)
     access = access_for(snapshot, command, launch, own_tmp=own_tmp)
-    relocation = _lay_out(slot, top, outside_folders(top, launch, repository))
+    layered = layered_folders(setting, launch)
+    relocation = _lay_out(slot, top, outside_folders(top, launch, repository, layered))
     folder = relocation[root]
     files = snapshot.files if top == root else list_files(top)
     sources = {f"{top}{os.sep}{path.replace('/', os.sep)}" for path in files}
@@ -73,6 +75,7 @@ def _stage(enforcement: Enforcement, setting: RunContext, launch: Launch) -> Pre
     note_size(slot, sync.run())
     earlier = matches(folder, command.cwd, (*command.reports, *command.artifacts))
     before = _stamps(folder) if command.capture_changes else {}
+    watches = [watch_copy(each, relocation[each]) for each in layered if command.installs]
 
     def changed() -> dict[str, Content | None]:
         now = _stamps(folder)
@@ -100,6 +103,7 @@ def _stage(enforcement: Enforcement, setting: RunContext, launch: Launch) -> Pre
         to_workspace=Relocation({**stand_ins, **relocation.copies}).to_original,
         doubt=doubt,
         drop=partial(discard, slot),
+        footprints=lambda: [footprint() for footprint in watches],
     )
 
 
