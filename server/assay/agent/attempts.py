@@ -37,8 +37,11 @@ async def verify(
 ) -> Verdict:
     """Check the draft as it is now, or as in `view`, and record the verdict on the task."""
     task = bench.task
+    # A check that runs by itself after the user has typed is no time for a question.
+    obstacle = await bench.adopt_checks(bench, fresh or task.status.phase is Phase.VERIFY)
     judge = partial(
         bench.verifier.verify,
+        obstacle=obstacle,
         agreement=task.review.agreement,
         fresh=fresh,
         fail_fast=fail_fast,

@@ -25,6 +25,10 @@ class Ask(Protocol):
         """The user's answer, or None if there is nobody to ask."""
 
 
+async def _keep_checks(_bench: "Workbench", _may_ask: bool) -> None:
+    return None
+
+
 @dataclass
 class Workbench:
     """One task, with the settings and services that it runs under."""
@@ -49,6 +53,8 @@ class Workbench:
     """The failures of the last attempt, if only the likeliest tests ran in it."""
     advised: set[str] = field(default_factory=set)
     """The topics of the advice that is given only once, and has been."""
+    adopt_checks: Callable[["Workbench", bool], Awaitable[str | None]] = _keep_checks
+    """Gives a task with no checks those of its draft. It is told whether it may ask the user."""
 
     async def files(self, *, recent_will_do: bool = False) -> list[str]:
         """The draft's files that the model may see."""

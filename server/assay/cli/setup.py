@@ -5,16 +5,20 @@ import asyncio
 from assay.cli.hooks import AGENTS, edit_settings
 from assay.cli.keyboard import confirm
 from assay.cli.terminal import Terminal
+from assay.config.settings import Check
 from assay.core.errors import AssayError
 from assay.engine.checking.base_checks import checks_where_branched
 from assay.engine.project import describe_checks
+from assay.engine.running.new_checks import checks_of
 from assay.store.trust import Trust
+from assay.workspace.view import View
 
 
 async def trust(terminal: Terminal, yes: bool) -> None:
     screen, project = terminal.screen, terminal.engine.project(terminal.root)
     settings = (await project.settings()).settings
-    checks = (*settings.checks, *settings.install_to_trust)
+    own = settings.checks or await _offered_by_last_task(terminal)
+    checks = (*own, *settings.install_to_trust)
     if not checks:
         screen.line(f"{project.root} has no checks to trust. `assay init` helps you write one.")
         return
@@ -31,6 +35,17 @@ async def trust(terminal: Terminal, yes: bool) -> None:
         raise AssayError("Nothing was trusted. Answer y, or pass --yes.")
     project.trust(checks)
     screen.line("Trusted. A command that changes will need it again.", "green")
+
+
+async def _offered_by_last_task(terminal: Terminal) -> tuple[Check, ...]:
+    project = terminal.engine.project(terminal.root)
+    try:
+        task = (await terminal.open(None)).state
+    except AssayError:
+        return ()
+    if checks := await checks_of(project, View(project.workspace, task.draft)):
+        terminal.screen.line(f"The project has no checks, but the draft of {task.id} adds some.")
+    return checks
 
 
 async def hook(terminal: Terminal, agent: str, *, wanted: bool, for_user: bool) -> None:

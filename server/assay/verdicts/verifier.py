@@ -94,11 +94,13 @@ class Verifier:
         on_line: Callable[[str], None] = lambda _: None,
         artifact_store: ArtifactStore | None = None,
         warnings: tuple[str, ...] = (),
+        obstacle: str | None = None,
     ) -> Verdict:
         """Judge a view's change. Raises SetupError if a program is missing with or without it.
 
         With `fresh`, no earlier run on the draft counts. With `fail_fast`, the failure of a slow
-        check's likeliest tests gives a partial verdict at once.
+        check's likeliest tests gives a partial verdict at once. `obstacle` says why there are no
+        checks, if there are none.
         """
         change = await asyncio.to_thread(Change, self._requirements, view, agreement)
         await self._early.make_way_for(change)
@@ -117,7 +119,7 @@ class Verifier:
             return judge(seen)
         self._failed = [test.text for check in seen.checks for test in failing_tests(check.after)]
         runs = {job: check.after for job, check in plan.runs.items()}
-        seen = replace(seen, warnings=warnings)
+        seen = replace(seen, warnings=warnings, obstacle=obstacle)
         return await self._conclude(seen, runs, view, change.head, artifact_store)
 
     async def check(

@@ -13,6 +13,7 @@ from assay.core.errors import SetupError
 from assay.core.remedies import Remedy, RemedyKind
 from assay.engine.project import Project
 from assay.engine.running.model_choice import require_price, with_chosen_model
+from assay.engine.running.new_checks import adopt_checks
 from assay.engine.running.request import TaskRequest
 from assay.models.connect import check_credentials
 from assay.redaction.redactor import MARK
@@ -84,7 +85,10 @@ async def prepare(
         # Whoever drives the tools from outside answers to the user for each step.
         settings = replace(settings, approval="hunks")
     askable = project.questions.askable
-    return Workbench(task, settings, secrets, isolation, verifier, ask, askable, save)
+    adopt = partial(adopt_checks, project)
+    return Workbench(
+        task, settings, secrets, isolation, verifier, ask, askable, save, adopt_checks=adopt
+    )
 
 
 def _require_variables(requirements: Requirements) -> None:

@@ -44,6 +44,7 @@ class _Lane:
     ending: Ending = _CANCELLED
     has_ended: bool = False
     error: SetupError | None = None
+    bench: Workbench | None = None
 
 
 class Race:
@@ -105,7 +106,7 @@ class Race:
 
         # The first is the draft that there would have been without a race.
         settings = replace(self._bench.settings, race=number)
-        bench = replace(self._bench, task=lane.task, settings=settings, ask=ask)
+        bench = lane.bench = replace(self._bench, task=lane.task, settings=settings, ask=ask)
         try:
             lane.ending = await self._drive(bench)
         except AssayError as error:
@@ -164,6 +165,11 @@ class Race:
         )
         await best.task.live.sync()
         task.work = replace(best.task.work)
+        if best.bench and best.task.setup.requirements != task.setup.requirements:
+            # It was judged by checks that it created.
+            task.setup.requirements = best.task.setup.requirements
+            task.review.agreement = best.task.review.agreement
+            self._bench.verifier = best.bench.verifier
         task.review.images += best.task.review.images
         task.description = replace(task.description, comment=best.task.description.comment)
         task.live.draft, task.live.forms = best.task.live.draft, best.task.live.forms
