@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from tests.support.calc import SOURCE, TESTS, edit, finish, plan
+from assay.config.settings import Check
+from assay.store.trust import Trust
+from tests.support.calc import SOURCE, TESTS, edit, finish, plan, read
 from tests.support.endpoint import call
 from tests.support.programs import need
 
@@ -66,3 +68,20 @@ def test_with_nobody_to_ask_nothing_runs_until_it_is_trusted(root, endpoint, ass
 
     assert assay("apply").returncode == 0
     assert assay.json("check")["outcome"] == "passed"
+
+
+def test_a_race_s_winner_keeps_its_check_and_cannot_weaken_it_later(root, endpoint, assay):
+    need("jest")
+    test = "it('adds', () => expect(require('./calc.js').add(2, 3)).toBe(5));\n"
+    files = NODE | {"package.json": '{"scripts": {"test": "jest"}}\n', "calc.test.js": test}
+    Trust(root).trust([Check("node", "npm test")])
+    endpoint.script(create(files), create(files))
+
+    won = assay.json("run", "Write a calculator", "--race", "2")
+    assert won["outcome"] == "passed", won["reason"]
+    assert any("began with no checks" in each for each in won["warnings"])
+
+    endpoint.turns.clear()
+    weaker = edit("jest", "node calc.js", "package.json")
+    endpoint.script([read("package.json"), weaker, finish()], finish(), finish())
+    assert assay.json("resume", "--follow-up", "Simplify it")["outcome"] == "unverified"
