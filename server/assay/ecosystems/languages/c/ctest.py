@@ -107,7 +107,7 @@ class _Printed(Style):
             self._is_cut_short = found[1] != found[2]
             self._open = None
         if found := re.match(rf"{_RESULT}\**(?:Exception: )?(.+?) +[\d.]+ sec$", line):
-            self._endings[found[1]] = found[2]
+            self._endings[found[1]] = found[2].partition("***")[0]
         return super()._take(line)
 
     def record(self, whole: Tally) -> None:
@@ -119,6 +119,9 @@ class _Printed(Style):
             if known and known.path is None and ending not in ("Failed", known.message):
                 message = ending if known.message == "failed" else f"{ending}: {known.message}"
                 whole.failures[name] = replace(known, message=message)
+            if known and ending != "Failed":
+                # A crash in a program that already had a failing case is a new failure.
+                whole.failed_subtest(name, ending)
         if self._is_cut_short:
             whole.left_unrun = "CTest stops at the first failure. Turn off stopOnFailure."
         # What a build prints depends on which files it has to compile again.
