@@ -66,6 +66,12 @@ class CheckCommands:
     def steps_in_packages(self) -> list[Invocation]:
         return [step for each in self.branches.values() for own in each.values() for step in own]
 
+    @property
+    def packages_only_test(self) -> bool:
+        """Whether the packages' scripts build nothing, so that they can run in any order."""
+        steps = (step for step in self.steps_in_packages if step.program not in _PACKAGERS)
+        return all(any(runner.is_started_by(step) for runner in RUNNERS) for step in steps)
+
     def _follow(self, command: CommandLine, cwd: str, direct: bool) -> None:
         if (command, cwd) not in self._followed:
             self._followed.add((command, cwd))

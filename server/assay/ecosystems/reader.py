@@ -41,7 +41,8 @@ class ResultReader:
             runner.attach(self._launch)
         self._commands = CheckCommands(root, [replace(check, run=self._launch.run)])
         if self._commands.branches:
-            (scratch / "fans-out").touch()
+            order = "any order" if self._commands.packages_only_test else "in order"
+            (scratch / "fans-out").write_text(order)
         self._transcript = OutputLog(scratch / "transcript")
         self.is_test_runner = bool(alone)
         """Whether the command plainly is one, and nothing else."""

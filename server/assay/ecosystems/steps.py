@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, product
 
 from assay.core.text import one_line
@@ -11,6 +11,7 @@ from assay.ecosystems.base.results import TestStatus
 from assay.ecosystems.base.tally import Tally
 from assay.ecosystems.commands import CheckCommands
 from assay.ecosystems.linting import is_linter
+from assay.ecosystems.monorepo import Monorepo
 from assay.ecosystems.registry import ECOSYSTEMS
 from assay.sandbox.shell import Invocation
 
@@ -50,7 +51,27 @@ def left_unrun(
                 f"{_shown(step)} comes after a step that fails, so it may never have run. "
                 "Make it a check of its own."
             )
+    if package := next(_skipped_dependents(commands, tally), None):
+        return (
+            f"pnpm may have skipped {package}, which depends on a package that fails. "
+            "Give each package a check of its own."
+        )
     return _shortcut(commands, output, after_failure=True)
+
+
+def _skipped_dependents(commands: CheckCommands, tally: Tally) -> Iterator[str]:
+    """pnpm leaves these out without a word, where it has to keep the packages in order."""
+    for call, by_folder in () if commands.packages_only_test else commands.branches.items():
+        if call.program == "pnpm":
+            repo = Monorepo(tally.places.root)
+            running = {folder for folder, steps in by_folder.items() if steps}
+            silent = {folder for folder in running if not _any_in(folder, tally.tests)}
+            suspects = silent | {folder for folder in running if _any_in(folder, tally.failures)}
+            yield from (f for f in sorted(silent) if suspects.intersection(repo.dependencies(f)))
+
+
+def _any_in(folder: str, tests: Iterable[str]) -> bool:
+    return any(is_inside(name.partition(" > ")[0], folder) for name in tests)
 
 
 def _shortcut(commands: CheckCommands, output: str, *, after_failure: bool) -> str | None:
@@ -87,8 +108,7 @@ def _in_failed_packages(commands: CheckCommands, tally: Tally) -> Iterable[Invoc
     for folder, steps in branches:
         judging = [step for step in steps if _judges(step) or _language_tested_by(step)]
         runners = list(filter(_language_tested_by, judging))
-        reported = any(is_inside(name.partition(" > ")[0], folder) for name in tally.tests)
-        failed = any(is_inside(name.partition(" > ")[0], folder) for name in tally.failures)
+        reported, failed = _any_in(folder, tally.tests), _any_in(folder, tally.failures)
         ran_to_the_end = reported and (not failed or runners == judging[-1:])
         if len(judging) > 1 and not ran_to_the_end:
             yield judging[-1]

@@ -159,7 +159,7 @@ async def test_one_test_runs_alone_behind_a_workspace_tool(task, run, runner, te
 async def test_a_replay_that_cannot_be_prevented_is_no_pass(task):
     run = "turbo run test"
     by_hand(for_tool(workspace(task.root), run), run)
-    task.start({}, f"NODE_OPTIONS= {run}").edit(SOURCE, "2 * a", "3 * a")
+    task.start({}, f"NODE_OPTIONS= TURBO_FORCE=false {run}").edit(SOURCE, "2 * a", "3 * a")
 
     verdict = await task.verify()
 
@@ -171,3 +171,34 @@ async def test_an_unknown_watcher_is_named(task):
     task.start(files, Check("tests", "sh runner.sh --watch", timeout=1)).edit("calc.js", "1", "2")
     verdict = await task.verify()
     assert verdict.status == "unverified" and "is in watch mode" in verdict.reason
+
+
+@pytest.fixture
+def native_pnpm(tmp_path, monkeypatch):
+    (tmp_path / "native").mkdir()
+    (tmp_path / "native/pnpm").symlink_to(programs.need("pnpm-native"))
+    monkeypatch.setenv("PATH", f"{tmp_path / 'native'}{os.pathsep}{os.environ['PATH']}")
+
+
+async def test_a_dependent_that_pnpm_skips_in_silence_is_named(task, native_pnpm):
+    for_tool(workspace(task.root, "echo build && node --test", add=0), "pnpm")
+    by_hand(task.root, "pnpm i --offline")
+    task.start({}, "pnpm -r test").append("packages/a/calc.js", "exports.other = 1;\n")
+
+    verdict = await task.verify()
+
+    assert verdict.status == "unverified" and "skipped packages/b" in verdict.reason, verdict.reason
+
+
+async def test_a_native_pnpm_goes_on_and_runs_one_test(task, native_pnpm):
+    for_tool(workspace(task.root, add=0), "pnpm")
+    scripts = {"scripts": {"test": "pnpm -r run test"}}
+    by_hand(projects.write(task.root, {"package.json": json.dumps(scripts)}), "pnpm i --offline")
+
+    [alone] = await task.start({}, "pnpm test").verifier.try_tests(
+        task.view, ["packages/b/calc.test.js"]
+    )
+    harmless, broken = await outcomes(task, SOURCE)
+
+    assert alone.summary == "1 passed", alone.output
+    assert (harmless.status, broken.status) == ("no_new_failures", "failed"), harmless.reason

@@ -29,7 +29,7 @@ function given(pattern) {
 const FILTER = /^(--filter|-F)(=|$)/;
 const byGit = (filter) => /\[.*\]/.test(filter);
 
-function pnpm(only) {
+function pnpm(only, inAnyOrder) {
   const words = process.argv.slice(2);
   const isValue = (at) => /^(--filter|-F|--workspace-concurrency|--reporter|--dir|-C)$/.test(words[at - 1]);
   const script = words.findIndex((word, at) => !/^(-|run$|recursive$)/.test(word) && !isValue(at));
@@ -38,10 +38,12 @@ function pnpm(only) {
   if (!own.some((word) => /^(-r|--recursive|recursive)$/.test(word) || FILTER.test(word))) return false;
   if (!own.includes("run") && !/^exec$|test|check|lint|verif/.test(words[script])) return false;
   const filters = own.some((word) => FILTER.test(word)) ? [] : only;
+  const isUnsorted = inAnyOrder || own.includes("--no-sort");
   const rest = process.argv.splice(2 + script);
   dropOption(["--filter", "-F"], byGit);
-  dropFlags(/^--((no-)?bail|stream)$/);
-  process.argv.splice(2, 0, "--recursive", "--no-bail", ...filters);
+  dropFlags(/^(--((no-)?bail|stream|recursive|no-sort)|-r)$/);
+  // From version 11 it skips the dependents of a package that fails, unless it ignores their order.
+  process.argv.splice(2, 0, "--recursive", "--no-bail", ...(isUnsorted ? ["--no-sort"] : []), ...filters);
   process.argv.push(...rest);
   for (const prefix of ["npm_config_", "pnpm_config_"]) {
     process.env[`${prefix}aggregate_output`] = process.env[`${prefix}reporter_hide_prefix`] = "true";
@@ -82,7 +84,7 @@ function nx() {
 }
 
 const TOOLS = [
-  ["pnpm", /\/(bin\/pnpm\.[cm]?js|corepack\/dist\/pnpm\.js)$/, pnpm],
+  ["pnpm", /\/(bin\/pnpm\.[cm]?js|corepack\/dist\/pnpm\.js|pnpm_launcher\.cjs)$/, pnpm],
   ["turbo", /\/turbo\/bin\/turbo$/, turbo],
   ["lerna", /\/lerna\/(dist\/)?cli\.js$/, lerna],
   ["nx", /\/nx\/(dist\/)?bin\/nx\.js$/, nx],
@@ -90,9 +92,9 @@ const TOOLS = [
 
 // Returns the name of the tool that `script` is, if it was adjusted. `folders` are the only
 // packages that are needed, if any are given.
-function adjust(script, folders) {
+function adjust(script, folders, inAnyOrder) {
   const [name, , change] = TOOLS.find(([, pattern]) => pattern.test(script)) || [];
-  return change && change(folders.map((folder) => `--filter=./${folder}`)) ? name : null;
+  return change && change(folders.map((folder) => `--filter=./${folder}`), inAnyOrder) ? name : null;
 }
 
 module.exports = { addArguments, adjust, dropFlags, dropOption, given };

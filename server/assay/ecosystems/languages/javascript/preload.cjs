@@ -178,7 +178,7 @@ try {
   if (!nested && process.execArgv.includes("--test")) restartNode();
   const script = fs.realpathSync(process.argv[1]).replace(/\\/g, "/");
   if (!nested && /\/mocha\/(bin\/_?mocha(\.c?js)?|lib\/cli\/cli\.c?js)$/.test(script)) watchMocha(script);
-  const adjusted = !nested && adjust(script, selected("packages"));
+  const adjusted = !nested && adjust(script, selected("packages"), text(path.join(scratch, "fans-out")) === "any order");
   if (adjusted) noteAdjusted(adjusted);
   const watch = !nested && watcher(script);
   if (watch) {

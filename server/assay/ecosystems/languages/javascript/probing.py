@@ -2,12 +2,15 @@
 
 import json
 import re
+import shlex
 import textwrap
 from pathlib import Path
 
 from assay.ecosystems.base.results import TestStatus
 from assay.ecosystems.base.runner import RunnerLaunch
+from assay.ecosystems.base.stand_in import stand_in
 from assay.ecosystems.base.tally import Tally, uncoloured
+from assay.ecosystems.languages.javascript.fan_out import fan_out
 from assay.ecosystems.languages.javascript.tracebacks import javascript_cause
 
 _STATUS = {"passed": TestStatus.PASSED, "failed": TestStatus.FAILED}
@@ -18,10 +21,21 @@ _RUNNER_FRAME = re.compile(r" {1,12}at .*(?:node_modules.(?:@?jest|@?vitest|moch
 def attach_node(launch: RunnerLaunch) -> None:
     if "NODE_OPTIONS" not in launch.env_additions:
         preload = launch.scratch / "preload.cjs"
-        for name in (preload.name, "orchestrators.cjs"):
+        for name in (preload.name, "orchestrators.cjs", "pnpm_launcher.cjs"):
             (launch.scratch / name).write_bytes(Path(__file__).with_name(name).read_bytes())
         quoted = preload.as_posix().replace('"', '\\"')
         launch.env_additions["NODE_OPTIONS"] = f'--require "{quoted}"'
+        _reach_native_tools(launch)
+
+
+def _reach_native_tools(launch: RunnerLaunch) -> None:
+    """turbo and pnpm may be programs that never load the preload."""
+    tools = {call.program for call in launch.calls if fan_out(call)}
+    if "turbo" in tools:
+        launch.env["TURBO_FORCE"] = "true"
+    if "pnpm" in tools:
+        launcher = shlex.quote(str(launch.scratch / "pnpm_launcher.cjs"))
+        stand_in(launch, "pnpm", f'ASSAY_PNPM=$real PATH=$given_path exec node {launcher} "$@"\n')
 
 
 def read_report(file: Path, tally: Tally) -> bool:
