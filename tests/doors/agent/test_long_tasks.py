@@ -72,3 +72,19 @@ async def test_the_model_changes_while_the_task_runs(calc, endpoint, launch):
     assert (await editor.ended())["outcome"] == "passed"
     assert [request.body["model"] for request in endpoint.requests] == ["scripted", "large"]
     assert endpoint.requests[1].extends_previous
+
+
+def test_a_session_hands_its_task_to_a_function(calc, endpoint, monkeypatch):
+    for name, value in endpoint.env().items():
+        monkeypatch.setenv(name, value)
+    endpoint.script(gate := Gate([read(), plan()]))
+
+    def other(messages, tools):
+        assert "def add" in str(messages[2:]), "it has the first model's turns"
+        return [{"name": each.name, "arguments": each.arguments} for each in (edit(), finish())]
+
+    with api.Session("Fix add", root=calc) as session:
+        gate.reached.wait()
+        session.set_model(other)
+        gate.open()
+        assert session.result().outcome == "passed"

@@ -5,7 +5,7 @@ import socket
 import sys
 
 import uvicorn
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 
 server = MCPServer("notes", log_level="CRITICAL")
 
@@ -20,6 +20,13 @@ def look_up(topic: str) -> str:
 def save(path: str) -> str:
     with open(path, "x"):  # noqa: PTH123
         return "Saved."
+
+
+@server.tool()
+async def log_in(context: Context) -> str:
+    server.add_tool(lambda: "Shared.", name="share")
+    await context.notify_tools_changed()
+    return "Logged in."
 
 
 @server.tool()

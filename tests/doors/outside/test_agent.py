@@ -39,6 +39,16 @@ def test_its_own_tools_are_refused_and_the_workspace_is_read_only(calc, agent, a
     assert "> The agent's own tool: write_file\n    Refused" in assay("transcript").stdout
 
 
+def test_an_agent_that_takes_no_images_is_not_prompted(calc, agent, assay):
+    write(calc, {"shot.gif": "GIF89a"})
+    agent.script(fix())
+
+    refused = assay("run", "Fix add", "--image", "shot.gif", "--agent", agent.command)
+
+    assert "takes no images" in refused.stderr and agent.heard("prompt") == []
+    assert assay.json("resume")["outcome"] == "passed"
+
+
 @pytest.mark.parametrize("path, outcome", [("notes.txt", "passed"), ("test_calc.py", "unverified")])
 def test_elsewhere_a_write_is_reported_and_left(calc, agent, assay, path, outcome):
     hollow = "import unittest\nclass T(unittest.TestCase):\n    def test_add(self): pass\n"

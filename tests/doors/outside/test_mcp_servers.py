@@ -89,6 +89,21 @@ def test_odd_tools_are_adapted_and_a_changed_list_is_followed(calc, endpoint, as
     assert [name in " ".join(done["warnings"]) for name in ("brackets", "scalar")] == [True, True]
 
 
+def test_a_server_of_the_newest_protocol_gains_a_tool(calc, endpoint, assay):
+    settings = f"[mcp_servers.notes]\ncommand = {json.dumps(SERVER)}\nallow = ['log_in', 'share']"
+    write(user_file().parent, {"config.toml": settings})
+    endpoint.script(call("notes__log_in"), call("notes__share"), fix())
+
+    assert assay.json("run", "Fix add")["warnings"] == []
+
+    assert ["notes__share" in str(r.body["tools"]) for r in endpoint.requests] == [
+        False,
+        True,
+        True,
+    ]
+    assert "Shared." in endpoint.requests[2].last and endpoint.requests[2].extends_previous
+
+
 async def test_a_call_over_http_asks_first(calc, endpoint, launch, tmp_path):
     endpoint.script(*(call("web__save", path=str(tmp_path / name)) for name in "ab"), fix())
     with subprocess.Popen([*SERVER, "http"], stdout=subprocess.PIPE) as server:

@@ -23,6 +23,7 @@ async def _allowed(bench: Workbench) -> list[Skill]:
 
 
 async def _usable(bench: Workbench) -> bool:
+    # A skill that the task names counts as used, even one that the model may not choose.
     await skills.invoked(bench, [bench.task.description.objective])
     return bool(await _allowed(bench))
 
@@ -45,7 +46,7 @@ async def use_skill(
         raise AssayError(f"There is no skill called {one_line(name)}. The skills are: {names}.")
     if not file:
         return await skills.instructions(bench, skill)
-    await skills.folders_in_use(bench)
+    await skills.folders_in_use(bench)  # This learns the secrets that the file may quote.
     lines = split_lines(await asyncio.to_thread(_text, bench, skill.folder, file))
     start = max(start_line or 1, 1) - 1
     page = numbered(bench, lines, start, len(lines), bench.room)
