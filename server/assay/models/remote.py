@@ -32,6 +32,7 @@ from assay.models.prices import Listing, with_usage
 from assay.models.printed import with_printed_call, without_tools
 from assay.models.probe import ServedModel, probe
 from assay.models.provider import Provider
+from assay.models.python_calls import with_python_calls
 from assay.models.shapes import Json
 from assay.models.think_tags import ThinkTags
 
@@ -184,7 +185,7 @@ class RemoteModel(ABC):
             reply = self._read(events, request)
         if self.reads_printed_calls or not is_native:
             reply = with_printed_call(reply, request.tools)
-        elif not reply.calls and _is_only_a_printed_call(reply, request.tools):
+        elif not reply.calls and _prints_a_call(reply, request.tools):
             reply = replace(reply, stop=Stop.UNREADABLE)
         if self._served and self._served.is_provisional and not self._has_replied:
             self._served = None
@@ -260,9 +261,13 @@ class RemoteModel(ABC):
         await self._transport.close()
 
 
-def _is_only_a_printed_call(reply: Reply, tools: Sequence[ToolSpec]) -> bool:
+def _prints_a_call(reply: Reply, tools: Sequence[ToolSpec]) -> bool:
+    """A model with native tools may quote JSON, so that counts only if it is the whole reply."""
     printed = with_printed_call(reply, tools)
-    return bool(printed.calls) and not printed.text
+    if printed is reply:
+        return False
+    as_python = with_python_calls(reply, {tool.name: tool for tool in tools})
+    return as_python is not reply or (bool(printed.calls) and not printed.text)
 
 
 @contextmanager

@@ -97,6 +97,15 @@ def test_a_reply_that_the_endpoint_stops_is_counted(calc, endpoint, assay, provi
     assert told in endpoint.requests[1].last
 
 
+@pytest.mark.parametrize(("provider", "heard"), [("openai", BUG), ("anthropic", "did not run")])
+def test_a_call_in_pythons_syntax_is_not_an_answer(calc, endpoint, assay, provider, heard):
+    endpoint.script(say('Let me look.\n```python\nread_file(path="calc.py")\n```'), finish("No."))
+
+    result = assay.json("run", "Does it add?", "--ask", env=endpoint.env(provider))
+
+    assert result["summary"] == "No." and heard in endpoint.requests[1].last
+
+
 def test_a_model_without_native_tools_acts_in_json(calc, assay):
     def printed(name_key, arguments_key, turn):
         text = json.dumps({name_key: turn.name, arguments_key: turn.arguments})
