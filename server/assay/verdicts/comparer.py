@@ -7,6 +7,7 @@ from functools import partial
 
 from assay.draft.hunk import Kind
 from assay.ecosystems.base.results import TestStatus
+from assay.sandbox.policy.policy import Sharing
 from assay.system.background import end
 from assay.verdicts.change import Change
 from assay.verdicts.comparison import new_failures
@@ -51,18 +52,26 @@ class Comparer:
 
     async def compare(self, job: Job) -> CheckRuns:
         """Raises SetupError if a program is missing both with and without the change."""
-        base = self._change.base
         # The draft's run is asked for first, so that it gets the first place.
-        on_draft = asyncio.create_task(self.run(job, self._change.head))
-        beside = asyncio.create_task(self.run(job, base))
+        runs = asyncio.create_task(self._compare(job))
+        beside = asyncio.create_task(self._run_baseline(job))
         try:
-            after = await on_draft
-            if after.doubt:
-                return CheckRuns(after, bool(job.check))
-            may_give_up = partial(self._can_do_without_baseline, job, after)
-            before = await self.run_unless_hanging(job, base, after, may_give_up)
+            return await runs
         finally:
-            await end(on_draft, beside)
+            await end(runs, beside)
+
+    async def _run_baseline(self, job: Job) -> None:
+        """Its failures will be repeated unless the draft has new ones, so that begins at once."""
+        before = await self.run(job, self._change.base)
+        if await job.sharing() is Sharing.NOTHING:
+            await self.repeats.settled(job, self._change.base, before, Purpose.EVIDENCE)
+
+    async def _compare(self, job: Job) -> CheckRuns:
+        base, after = self._change.base, await self.run(job, self._change.head)
+        if after.doubt:
+            return CheckRuns(after, bool(job.check))
+        may_give_up = partial(self._can_do_without_baseline, job, after)
+        before = await self.run_unless_hanging(job, base, after, may_give_up)
         if before and self._scheduler.is_cached(job, base) and _excuses(before, after):
             # It may have failed by chance, or while a service was down.
             before = await self._scheduler.run(job, base)

@@ -7,15 +7,18 @@ same error and reports it.
 import asyncio
 import contextlib
 from collections.abc import Callable
+from functools import partial
 
 from assay.core.errors import SetupError
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.policy.policy import Sharing
 from assay.sandbox.process import to_the_end
-from assay.system.background import BackgroundTasks, cancel_once, end
+from assay.system.background import BackgroundTasks, cancel_once, end, together
 from assay.verdicts import runs
 from assay.verdicts.baseline_cache import BaselineCache
 from assay.verdicts.change import Change
+from assay.verdicts.flaky.memory import FlakyMemory
+from assay.verdicts.flaky.repeats import Purpose, Repeats
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.runs import Job, Run
 from assay.verdicts.scheduler import Priority, Scheduler
@@ -78,15 +81,24 @@ class EarlyRuns:
                 change = await asyncio.to_thread(made)
                 jobs = self._jobs.concerned(change)
                 cached = [job for job in jobs if await self._load_cached(job, change)]
-            for job in jobs:
-                is_intact = change.view.disk_is_unchanged
-                run = await self._scheduler.run(job, change.base, Priority.BASELINE, is_intact)
-                self.note(job, run)
+            is_intact = change.view.disk_is_unchanged
+            run_on = partial(self._scheduler.run, priority=Priority.BASELINE, is_intact=is_intact)
+
+            async def run_and_keep(job: Job) -> Run:
+                self.note(job, run := await run_on(job, change.base))
                 if job.check and job not in cached:
                     adding = asyncio.to_thread(
                         self._cache.add, job.check, change.base, run, secrets
                     )
                     await to_the_end(adding)
+                return run
+
+            made_runs = await together(map(run_and_keep, jobs))
+            # A failure that the task goes on to fix is evidence only once it has been repeated.
+            repeats = Repeats(self._jobs, FlakyMemory(change.base.root), run_on, lambda _: True)
+            for job, run in zip(jobs, made_runs, strict=True):
+                if await job.sharing() is Sharing.NOTHING:
+                    await repeats.settled(job, change.base, run, Purpose.EVIDENCE)
         except Exception as error:
             self.obstacle = error if isinstance(error, SetupError) else None
 

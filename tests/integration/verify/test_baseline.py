@@ -212,12 +212,13 @@ async def test_a_hanging_baseline_does_not_cover_for_a_skip(task):
     [
         (["fails"], "passed"),
         (["hangs"], "passed"),
-        (["fails", "fails"], "unverified"),
+        (["fails", "fails"], "passed"),
+        (["fails"] * 3, "unverified"),
         (["hangs", "fails"], "unverified"),
         (["hangs", "times out"], "unverified"),
     ],
 )
-async def test_a_suite_must_go_wrong_twice_without_the_new_tests_to_raise_a_doubt(
+async def test_a_suite_must_go_wrong_repeatedly_without_the_new_tests_to_raise_a_doubt(
     task, faults, status, monkeypatch
 ):
     tests = "tests/test_calc.py"

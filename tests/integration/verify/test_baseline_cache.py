@@ -9,6 +9,7 @@ import pytest
 from assay.config.settings import Check
 from assay.system.folders import cache_folder
 from assay.verdicts import baseline_cache, runs
+from assay.verdicts.flaky.repeats import Repeats
 from tests.integration.verify.conftest import Task
 from tests.integration.verify.samples import PYTEST, PYTHON
 from tests.support.projects import write
@@ -19,10 +20,16 @@ CHECK = Check("tests", PYTEST)
 IGNORED = {".gitignore": "local/\n.env\n", "local/deep/data": "1"}
 
 
+async def as_it_is(repeats, job, tree, first, *rest, **options):
+    return first
+
+
 @pytest.fixture(autouse=True)
 def every_check_is_slow(monkeypatch, tmp_path, root):
     monkeypatch.setattr(runs, "SLOW_SECONDS", 0)
     monkeypatch.setattr(baseline_cache, "_CLOCK_TICK", 0)
+    # Retries would be counted as baselines.
+    monkeypatch.setattr(Repeats, "settled", as_it_is)
     (tmp_path / "tools").mkdir()
     monkeypatch.setenv("PATH", f"{tmp_path / 'tools'}{os.pathsep}{os.environ['PATH']}")
     write(write(root, PYTHON), IGNORED)

@@ -249,7 +249,7 @@ async def test_require_tests_wants_one_that_fails_without_the_change(task):
 async def test_a_first_test_in_an_empty_project_is_evidence_only_if_it_can_fail(task):
     task.start({}, PYTEST)
     task.write("calc.py", "ONE = 1\n")
-    task.write("test_calc.py", "def test_one(): pass\n")
+    task.write("test_calc.py", "import glob\ndef test_one(): [*map(open, glob.glob('*.py'))]\n")
     assert (await task.verify()).evidence == "green_to_green"
     task.write("test_calc.py", "import calc\ndef test_one(): assert calc.ONE\n")
     assert (await task.verify()).evidence == "red_to_green"
