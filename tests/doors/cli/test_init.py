@@ -83,8 +83,12 @@ def test_only_the_checks_that_can_start_are_used(root, assay, few_programs):
             "Its tests need a server on port",
         ),
         ({"pytest.ini": ""}, "No test ran"),
+        (
+            {"conftest.py": "import app", "app.py": "raise OSError('no settings')"},
+            "No test ran: OSError: no settings",
+        ),
     ],
-    ids=["package", "program", "service", "no tests"],
+    ids=["package", "program", "service", "no tests", "start-up"],
 )
 def test_what_is_missing_is_named_with_the_remedy(root, assay, files, remedy):
     with socket.create_server(("127.0.0.1", 0)) as server:

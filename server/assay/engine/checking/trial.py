@@ -25,13 +25,16 @@ _NO_PROGRAM = re.compile(
 )
 _NO_PACKAGE = re.compile(
     r"No module named '?([\w.]+)|Cannot find (?:module|package) '([@\w][^']*)'"
-    r'|Failed to resolve import "([@\w][^"]*)"|no matching package named `(\S+)`'
+    r'|(?:Failed to resolve import|Could not resolve) "([@\w][^"]*)"'
+    r"|no matching package named `(\S+)`"
     r"|failed to (?:get|download) `([\w-]+)|(?m:^(?:go: |\S+: )(\S+)@v\S+: )"
     r"|missing go.sum entry for module providing package (\S+)"
 )
 _NO_SERVICE = re.compile(r"(?i)connection refused|ECONNREFUSED|could not translate host name")
 _PORT = re.compile(r"(?i)(?:\bport |localhost:|127\.0\.0\.1:|::1\]?:)(\d{2,5})\b")
 _SERVICES = {"5432": "PostgreSQL", "3306": "MySQL", "6379": "Redis", "27017": "MongoDB"}
+_TOOLS = ("node", "npx", "bunx", "python", "make", "docker")
+"""Programs that no project's own packages bring."""
 _NO_BROWSER = "playwright install"
 _ERROR = re.compile(r"(?im)^.{0,200}\b(?:\w*error|fatal|cannot|failed|no tests? )\b.*")
 _MARGIN = 3
@@ -91,7 +94,7 @@ def _read(root: Path, check: Check, result: CheckResult) -> Trial:
     if lack:
         return Trial(check, f"{account}. {lack}" if some_pass else lack, starts=some_pass)
     # What fails in the project's own files is for a task to fix.
-    is_own = any(f.path and not f.path.endswith("conftest.py") for f in result.failures)
+    is_own = any(f.path and not f.test.holds_all for f in result.failures)
     calls = CheckCommands(root, [check]).calls
     is_runner = any(runner.is_started_by(call) for call in calls for runner in RUNNERS)
     if is_own or some_pass or not (is_runner or result.tests or check.setup):
@@ -111,7 +114,7 @@ def _lack(root: Path, check: Check, said: str) -> str | None:
         return f"Playwright's browsers are missing. Run `npx playwright install`{_where(check)}."
     if found := _NO_PROGRAM.search(said):
         program = "".join(found.groups(""))
-        is_tool = install is None or program in (install.split()[0], "node", "python", "make")
+        is_tool = install is None or program in (install.split()[0], *_TOOLS)
         return f"`{program}` is not installed. " + (
             "Install it, or add it to PATH." if is_tool else remedy
         )
