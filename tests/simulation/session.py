@@ -5,6 +5,7 @@ from functools import partial
 
 from tests.simulation import properties
 from tests.simulation.desk import Desk
+from tests.simulation.going_back import GoingBack
 from tests.simulation.properties import draft_of, on_offer
 from tests.simulation.stand_ins import Puppet
 from tests.simulation.texts import PATHS, Writer, cuts, lines_of, marks, with_lf
@@ -33,15 +34,13 @@ _WEIGHTS = {
     "accept_everything": 3,
     "undo_and_redo": 3,
     "switch_branch": 2,
+    "rewind": 2,
+    "unreject": 1.5,
 }
 _PAUSES = (0, 0, 0.001, 0.004, 0.015, 0.05, 0.2, 0.2, 1)
 
 
-def _stale(task):
-    return {hunk["id"] for hunk in task["hunks"] if hunk["status"] == "stale"}
-
-
-class Session:
+class Session(GoingBack):
     def __init__(self, root, random, model, tally, log):
         self.log = log
         self._random, self._models, self._tally = random, model.others, tally
@@ -265,8 +264,10 @@ class Session:
         left += [hunk for hunk in offered if hunk["id"] in {h["id"] for h in hunks}]
         assert (desk.live(), left) == (draft, []), f"{desk.live()}, {left} is not the draft {draft}"
         self._tally["whole drafts accepted"] += 1
+        # A file that is open and empty counts as one that the editor has begun to create.
+        begun = any(hunk["kind"] == "create" and hunk["path"] in original for hunk in hunks)
         if (
-            not (task["accepted"] or offered or self._task().undo.stale)
+            not (task["accepted"] or offered or begun or self._task().undo.stale)
             and self._random.random() < 0.7
         ):
             await self._delivered(partial(self._send, "undo", task=task["id"]))
@@ -276,63 +277,6 @@ class Session:
             assert again == draft, f"After the undo, the draft is {again}, not {draft}"
         desk.honest = False
         await self.new_task(None)
-
-    async def undo_and_redo(self, _):
-        """Accept one hunk of any kind, undo it in the editor, redo it, and undo it again."""
-        desk, before = self._desk, await self._settled()
-        task = self._shown()
-        original, draft, stale = desk.live(), draft_of(desk, task), _stale(task)
-        conflicts = {hunk.path for hunk in self._task().undo.stale}
-        if not (hunks := [hunk for hunk in on_offer(task) if hunk["path"] not in conflicts]):
-            return
-        hunk = self._random.choice([h for h in hunks if h["kind"] != "edit"] or hunks)
-        desk.honest = True
-        await self._delivered(partial(self._accept, [hunk]))
-        await self._settled()
-        after = dict(desk.disk)
-        for files in (before, after, before):
-            await self._step_to(files)
-            now = draft_of(desk, self._shown())
-            assert now == draft, f"With {desk.live()}, the draft is {now}, not {draft}"
-        assert desk.live() == original
-        lost = stale - {each["id"] for each in self._shown()["hunks"]}
-        assert not lost, f"An undo dropped the stale hunks {lost}"
-        self._tally[f"undone and redone: {hunk['kind']}"] += 1
-        desk.honest = False
-
-    async def _step_to(self, files):
-        """An editor makes and unmakes a file in two steps, with an empty file between them."""
-        desk = self._desk
-        if len(odd := files.keys() ^ desk.disk.keys()) == 1:
-            desk.write(*odd, "")
-            await self._rest()
-        desk.check_out(files)
-        await self._rest()
-
-    async def switch_branch(self, _):
-        """Another branch has other text and other files. Back on this one, nothing has changed."""
-        desk, random, here = self._desk, self._random, await self._settled()
-        drafts = [draft_of(desk, task) for task in desk.state["tasks"] if not _stale(task)]
-        calm = [task["id"] for task in desk.state["tasks"] if not _stale(task)]
-        desk.check_out({p: self._writer.file("u") for p in PATHS if random.random() < 0.6})
-        await self._rest()
-        await self.inspect(None)
-        desk.check_out(here)
-        await self._rest()
-        for task, draft in zip(calm, drafts, strict=True):
-            shown = next(each for each in desk.state["tasks"] if each["id"] == task)
-            self._tally["drafts back after a switch"] += draft_of(desk, shown) == draft
-            assert not _stale(shown), f"Back on the branch, {shown['hunks']} are still stale"
-
-    async def _settled(self):
-        """Stop the agents and save every buffer. Returns the disk."""
-        desk = self._desk
-        await self._rest()
-        await self._stop_agents(self._at_work)
-        for path in [path for path, buffer in desk.buffers.items() if buffer.dirty]:
-            desk.save(path)
-        await self._rest()
-        return dict(desk.disk)
 
     def _next(self, weights):
         """An operation that can be done now, and the file to do it on."""

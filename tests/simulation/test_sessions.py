@@ -34,13 +34,10 @@ def test_nothing_is_lost_leaked_or_vouched_for_wrongly(root):
     print(dict(sorted(tally.items())))
     if LENGTH >= 12_000:
         assert min(tally["fresh verdicts compared"], tally["originals restored"]) > 3
+        assert min(tally["undone and redone: edit"], tally["drafts back after a switch"]) > 10
+        assert tally["undone and redone: create"] + tally["undone and redone: delete"] > 1
         assert tally["with two drafts of one file"] > 300
         assert min(tally[f"reply {how}"] for how in ("late", "split", "refused", "false")) > 3
-
-
-def test_one_edit_can_both_accept_and_undo(root):
-    simulate(root, 7027, tally := Counter())
-    assert tally["operations"]
 
 
 def columns_count_characters(monkeypatch):

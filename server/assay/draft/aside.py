@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from assay.draft.draft import Draft, FileDraft, Texts
 from assay.draft.hunk import Hunk, Kind, Status
+from assay.draft.lines import Lines
 
-_KEPT_REJECTIONS = 20
+_KEPT_REJECTIONS = _KEPT_STEPS = 20
 
 
 @dataclass
@@ -17,6 +18,11 @@ class SetAside:
     """Each file's undo hunks from before a conflict. They are restored if that text returns."""
     rejected: dict[int, tuple[FileDraft, ...]] = field(default_factory=dict)
     """The latest rejections, numbered in order."""
+    undo_steps: dict[str, tuple[FileDraft, ...]] = field(default_factory=dict)
+    """Each file's undo hunks from before its latest accepts. They are not stored."""
+    _draft_steps: dict[str, tuple[FileDraft, ...]] = field(default_factory=dict)
+    _previous: dict[str, FileDraft] = field(default_factory=dict)
+    """Each file's hunks from before its last change."""
 
     def copy(self) -> "SetAside":
         return SetAside(dict(self.stale), dict(self.conflicts), dict(self.rejected))
@@ -32,6 +38,35 @@ class SetAside:
         for file in _parts(before.files.values(), {hunk.id for hunk in hunks}):
             path = file.hunks[0].path
             self.stale[path] = (*self.stale.get(path, ()), file)
+
+    def keep_step(self, draft: Draft, undo: Draft, path: str) -> None:
+        """Remember a file's hunks on both sides, as they are just before an accept."""
+        for steps, side in ((self._draft_steps, draft), (self.undo_steps, undo)):
+            if file := side.files.get(path):
+                steps[path] = (*steps.get(path, ()), file)[-_KEPT_STEPS:]
+
+    def as_before_accept(self, draft: Draft, path: str) -> Draft:
+        """`draft`, with an undone change as the hunks that it was, so that a redo matches them."""
+        file = draft.files.get(path)
+        for step in reversed(self._draft_steps.get(path, ())):
+            only_edits = file and file.edits == file.hunks and step.edits == step.hunks
+            if file and only_edits and (step.live, step.text) == (file.live, file.text):
+                return draft.restored(path, *_parts([step], {hunk.id for hunk in step.hunks}))
+        return draft
+
+    def put_back(self, draft: Draft, path: str, now: Lines | None) -> Draft:
+        """`draft`, with a file's hunks where they were if its last change has been reversed.
+
+        A hunk that lasts through a checkout may have moved to lines that the way back rewrites.
+        """
+        file, previous = draft.files.get(path), self._previous.get(path)
+        if file is None:
+            self._previous.pop(path, None)
+        elif file.live != now:
+            self._previous[path] = file
+            if previous and previous.live == now and _marks(previous) == _marks(file):
+                return draft.restored(path, previous)
+        return draft
 
     def keep_rejected(self, before: Draft, ids: Collection[str]) -> None:
         stale = (file for files in self.stale.values() for file in files)
@@ -82,6 +117,10 @@ class SetAside:
         if files := _parts(self.stale.pop(path, ()), {hunk.id for hunk in draft.stale}):
             self.stale[path] = files
         return files
+
+
+def _marks(file: FileDraft) -> list[tuple[str, Status]]:
+    return [(hunk.id, hunk.status) for hunk in file.hunks]
 
 
 def _parts(files: Iterable[FileDraft], ids: Collection[str]) -> tuple[FileDraft, ...]:

@@ -1,5 +1,6 @@
 """The undo draft: the hunks that would take the accepted ones back out."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -25,24 +26,32 @@ def follow_undo(
     now: Lines | None,
     within: LineChange | None,
     modes: Modes,
+    steps: Sequence[FileDraft] = (),
 ) -> FollowedUndo:
-    """Rebase a file's undo hunks. `fitted` is what the last call for that file returned."""
+    """Rebase a file's undo hunks. `fitted` is what the last call for that file returned.
+
+    `steps` are the file's undo hunks as they were before each of its latest accepts.
+    """
     if fitted and fitted.live == now:
         return FollowedUndo(undo, undo.restored(path, fitted))
-    if fitted and _is_undone_whole(fitted, now):
+    step = next((each for each in reversed(steps) if each.live == now), None)
+    if fitted and (step or _is_undone_whole(fitted, now)):
         undo, fitted = undo.restored(path, fitted), None
     if (file := undo.files.get(path)) is None:
         return FollowedUndo(undo, undo, fitted=fitted)
     if _removes(file) and now is not None and is_blank(now) and not is_blank(file.live or ()):
         # An editor undoes a creation in two steps: it empties the file, and then deletes it.
-        emptying, deleting = (
-            undo.cleared(path).write(path, *t) for t in ((file.live, now), (now, None))
-        )
+        emptying = undo.cleared(path).write(path, file.live, now)
+        deleting = emptying.cleared(path).write(path, now, None)
         return FollowedUndo(emptying, deleting, emptying.files[path].hunks)
     after, fates = undo.follow(path, {path: now}, within, modes)
-    if fates.stale and not fitted and all(hunk.status is Status.PENDING for hunk in file.hunks):
-        fitted = file
-    return FollowedUndo(undo, after, fates.accepted, fitted)
+    if not fates.stale or any(hunk.status is not Status.PENDING for hunk in file.hunks):
+        return FollowedUndo(undo, after, fates.accepted, fitted)
+    if step:
+        # Accepts on the same lines have one undo hunk, and the editor undid only the later.
+        later = undo.cleared(path).write(path, file.live, now)
+        return FollowedUndo(later, later.restored(path, step), later.files[path].hunks)
+    return FollowedUndo(undo, after, fates.accepted, fitted or file)
 
 
 def _is_undone_whole(file: FileDraft, now: Lines | None) -> bool:

@@ -329,7 +329,8 @@ class Engine:
 
     def _on_event(self, opened: OpenTask, event: TaskEvent) -> None:
         task = opened.worker.task
-        if event.rewindable and event.seq not in task.checkpoints.by_seq:
+        is_moment = event.rewindable or event.kind is EventKind.ENDED
+        if is_moment and event.seq not in task.checkpoints.by_seq:
             task.checkpoints.add(event.seq, moment_of(task))
         if event.kind is EventKind.ENDED:
             opened.tracker.schedule_check()

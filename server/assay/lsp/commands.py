@@ -30,15 +30,13 @@ from assay.lsp.client import Client
 from assay.lsp.command_names import COMMANDS
 from assay.lsp.edits import draft_texts
 from assay.lsp.positions import Json
-from assay.lsp.state import State, event_json
+from assay.lsp.state import State, changed_tests, event_json
 from assay.lsp.uris import file_of
 from assay.task.events import Answer, EventKind, QuestionKind
 from assay.task.records import SelectedLines, TaskDescription
 from assay.verdicts.artifacts import workspace_path
 from assay.verdicts.cases import parse_case
 from assay.verdicts.requirements import Requirements
-from assay.verdicts.verdict import Agreement
-from assay.workspace.patches import file_changes
 
 _Page = Literal[
     "plan", "diff", "report", "output", "question", "tests", "transcript", "artifact", "change"
@@ -289,7 +287,9 @@ class Commands:
         if what == "artifact":
             return await self.pages.show_artifact(self._artifact(path, task, uri), focus=open)
         shown = await self.pages.show(*await self._page(what, task, uri), focus=open)
-        return shown | (self._changed_tests(self._task(task, uri)) if what == "tests" else {})
+        if what == "tests":
+            return shown | changed_tests(self._task(task, uri).state, self._documents)
+        return shown
 
     async def draft(self, task: str | None = None, uri: str | None = None) -> Json:
         handle, uri_of = self._task(task, uri), self._documents.uri_of
@@ -320,9 +320,8 @@ class Commands:
             live = self._engine.live_checks.get(self._root(uri))
             if live is None or live.change is None:
                 raise AssayError("Your changes have not been verified as they are now.")
-            return pages.file_name(
-                "Your changes", live.change.view.root.name, str(os.getpid())
-            ), pages.change_page(live.change)
+            name = pages.file_name("Your changes", live.change.view.root.name, str(os.getpid()))
+            return name, pages.change_page(live.change)
         if what == "transcript":
             events = await self._engine.transcript(*self._root_and_id(task, uri))
             return f"{events[0].task}-conversation.txt", conversation(events)
@@ -334,21 +333,8 @@ class Commands:
             patch = handle.state.patch or "The task has changed nothing.\n"
             return f"{handle.id}-draft.diff", patch
         page = pages.plan_page if what == "plan" else pages.report_page
-        return pages.file_name(what.title(), handle.state.description.objective, handle.id), page(
-            handle.state
-        )
-
-    def _changed_tests(self, handle: TaskHandle) -> Json:
-        """What a diff editor needs of the changes that the user is asked to agree to."""
-        task = handle.state
-        asked = (task.verdict and task.verdict.to_agree) or Agreement()
-        files = []
-        for each in file_changes(task.draft, task.undo):
-            if asked.files.keys() & {each.path, each.to}:
-                before, after = (None if side is None else "".join(side) for side in each.readable)
-                uri = self._documents.uri_of(task.root / each.to)
-                files.append({"uri": uri, "path": each.to, "before": before, "after": after})
-        return {"reason": task.reason, "lost": list(asked.lost), "files": files}
+        name = pages.file_name(what.title(), handle.state.description.objective, handle.id)
+        return name, page(handle.state)
 
     def _artifact(self, path: str | None, task: str | None, uri: str | None) -> Path:
         """Find an artifact that a current verdict lists, looking at the newest task first."""

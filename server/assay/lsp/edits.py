@@ -39,6 +39,8 @@ class FileEdits:
         self._file = file = root / path
         self._document = self._documents.at(file)
         self.uri = self._documents.uri_of(file)
+        self.placing = self.uri, self._document is not None and self._document.bom
+        """What the wire form of a hunk depends on, besides the hunk."""
         self._notebook = client.notebooks.get(file)
         self._is_created_and_open = is_created_and_open(client, file)
 

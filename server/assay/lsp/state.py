@@ -12,13 +12,15 @@ from assay.engine.reports import result
 from assay.engine.reports.state import TaskState
 from assay.engine.reports.verdict import UriOf, event_verdict_json, verdict_json
 from assay.lsp.client import Client
+from assay.lsp.documents import Documents
 from assay.lsp.edits import FileEdits
 from assay.lsp.positions import Json
 from assay.lsp.problems import remedies_json
 from assay.lsp.roots import Roots
 from assay.task.events import TaskEvent, ToolUse, VerdictExcerpt
 from assay.verdicts.evidence.findings import Finding
-from assay.verdicts.verdict import VerdictStatus
+from assay.verdicts.verdict import Agreement, VerdictStatus
+from assay.workspace.patches import file_changes
 
 
 class State:
@@ -27,12 +29,15 @@ class State:
         self._client, self._engine, self._documents = client, engine, client.documents
         self._last: Json = {}
         self._revision = 0
+        self._sent: dict[str, dict[str, tuple[object, Json]]] = {}
+        """By task and hunk id: what a hunk's wire form was made from, and that form."""
 
     def now(self) -> Json:
-        uri = self._documents.uri_of
+        uri, tasks = self._documents.uri_of, self._engine.tasks
+        self._sent = {task.id: self._sent.get(task.id, {}) for task in tasks}
         state = {
             "roots": self.roots.as_json(),
-            "tasks": [self._task(task) for task in self._engine.tasks],
+            "tasks": [self._task(task) for task in tasks],
             "checks": [
                 {
                     "root": uri(root),
@@ -96,14 +101,23 @@ class State:
         }
 
     def _hunks(self, task: TaskState) -> Iterator[Json]:
+        """A keystroke leaves most hunks as they were, so their wire forms are used again."""
+        known, self._sent[task.id] = self._sent[task.id], {}
         hunks = sorted(task.draft.hunks + task.draft.stale, key=lambda h: (h.path, h.start))
         for path, in_file in groupby(hunks, lambda hunk: hunk.path):
             file = FileEdits(self._client, task.root, path)
             live = task.draft.files[path].live if path in task.draft.files else None
             for hunk in in_file:
                 finding = task.evidence.get(hunk.id)
-                found = _evidence(finding, hunk.start + 1) if finding else {}
-                yield file.as_json(hunk, live) | {"flagged": hunk.id in task.flagged} | found
+                flagged = hunk.id in task.flagged
+                previews_live = hunk.to or path.endswith(".ipynb")
+                source = hunk, finding, flagged, file.placing, previews_live and live
+                made_from, sent = known.get(hunk.id, (None, {}))
+                if made_from != source:
+                    found = _evidence(finding, hunk.start + 1) if finding else {}
+                    sent = file.as_json(hunk, live) | {"flagged": flagged} | found
+                self._sent[task.id][hunk.id] = source, sent
+                yield sent
 
     def _uri_of(self, root: Path) -> UriOf:
         return lambda path: self._documents.uri_of(root / path)
@@ -136,7 +150,9 @@ def changes(before: Json, now: Json) -> Json:
     for task in now["tasks"]:
         old = known.get(task["id"], {"hunks": ()})
         same = {hunk["id"]: hunk for hunk in old["hunks"]}
-        hunks = [h["id"] if same.get(h["id"]) == h else h for h in task["hunks"]]
+        hunks = [
+            h["id"] if (was := same.get(h["id"])) is h or was == h else h for h in task["hunks"]
+        ]
         tasks.append(task["id"] if task == old else task | {"hunks": hunks})
     return now | {"tasks": tasks}
 
@@ -157,3 +173,15 @@ def event_json(event: TaskEvent, root: Path, client: Client) -> Json:
         reason = client.worded(event.detail.reason, event.remedies)
         return found | {"verdict": event_verdict_json(event.detail, uri) | {"reason": reason}}
     return found
+
+
+def changed_tests(task: TaskState, documents: Documents) -> Json:
+    """What a diff editor needs of the changes that the user is asked to agree to."""
+    asked = (task.verdict and task.verdict.to_agree) or Agreement()
+    files = []
+    for each in file_changes(task.draft, task.undo):
+        if asked.files.keys() & {each.path, each.to}:
+            before, after = (None if side is None else "".join(side) for side in each.readable)
+            uri = documents.uri_of(task.root / each.to)
+            files.append({"uri": uri, "path": each.to, "before": before, "after": after})
+    return {"reason": task.reason, "lost": list(asked.lost), "files": files}

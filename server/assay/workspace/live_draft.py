@@ -197,7 +197,8 @@ class LiveDraft:
     def _follow(self, path: str, live: Texts, within: LineChange | None = None) -> None:
         if self._is_half_way(path, live):
             return
-        before = draft = self.aside.arriving(self.draft, path, live)
+        draft = self.aside.put_back(self.draft, path, live[path])
+        before = draft = self.aside.arriving(draft, path, live)
         undo = self.undo
         accepted: tuple[Hunk, ...] = ()
         stale: tuple[Hunk, ...] = ()
@@ -208,8 +209,10 @@ class LiveDraft:
         if accepted:
             undo = with_reverse(undo, before.of([path]).only([hunk.id for hunk in accepted]))
         fitted = None if accepted else self.aside.conflicts.get(path)
-        within = None if accepted else within
-        undoable, undo, undone, fitted = follow_undo(undo, fitted, path, live[path], within, modes)
+        within, steps = None if accepted else within, self.aside.undo_steps.get(path, ())
+        undoable, undo, undone, fitted = follow_undo(
+            undo, fitted, path, live[path], within, modes, steps
+        )
         if undone and not any(hunk.status is Status.APPLYING for hunk in undone):
             if (switched := self._was_switched(path, undoable.files[path], live[path])) is None:
                 return
@@ -218,14 +221,19 @@ class LiveDraft:
                 undo = in_conflict(undoable, path)
         if not self._has_landed(path, accepted + undone, live[path]):
             return
+        if accepted:
+            self.aside.keep_step(before, self.undo, path)
         self.aside.conflicts.pop(path, None)
         self.aside.conflicts |= {path: fitted} if fitted else {}
         if not fitted:
             self._in_a_commit.pop(path, None)
         if undone and (self.takes_back or any(h.status is Status.APPLYING for h in undone)):
             again = self._offered_again(draft, undoable, undone, live[path])
-            # Writing a file drops its stale hunks, but no agent has superseded these.
-            draft = replace(self._with_moves(again, path), stale=before.stale)
+            # Writing a file drops its stale hunks. Only creating it again supersedes any here.
+            kept = (before if live[path] is None else draft).stale
+            draft = replace(self._with_moves(again, path), stale=kept)
+            draft = self.aside.as_before_accept(draft, path)
+            self.arrived -= {hunk.id for hunk in draft.of([path]).hunks}
         draft, revived = self.aside.revive(draft, path, live)
         self.aside.keep_stale(before, stale)
         if draft is not self.draft or (undo is not self.undo and undo != self.undo):

@@ -2,7 +2,7 @@
 
 from lsprotocol import types
 
-from tests.support.calc import FIXED, SOURCE, edit, finish, fix, plan, read
+from tests.support.calc import FIXED, RIGHT, SOURCE, edit, finish, fix, plan, read
 from tests.support.endpoint import call
 from tests.support.projects import commit_all, git, write
 
@@ -59,6 +59,34 @@ async def test_an_undo_keeps_a_stale_hunk(calc, endpoint, launch):
     assert await kinds(editor) == [("edit", "pending"), ("edit", "stale")]
     editor.replace_all("calc.py", SOURCE)
     assert await kinds(editor) == [("edit", "pending")] * 2
+
+
+async def test_one_edit_can_both_accept_and_undo(calc, endpoint, launch):
+    editor = await reviewing(endpoint, launch, edit("n * 2", "n + n"))
+    await editor.accept(editor.hunks[0])
+
+    editor.replace_all("calc.py", SOURCE.replace("n * 2", "n + n"))
+
+    await editor.status()
+    assert ([hunk["new"].strip() for hunk in editor.hunks], editor.task["accepted"]) == ([RIGHT], 1)
+
+
+async def test_the_later_of_two_accepts_on_one_line_is_undone(calc, endpoint, launch):
+    editor = await reviewing(endpoint, launch)
+    await editor.accept()
+    endpoint.script([edit("a + b", "b + a"), finish()])
+    await editor.do("followUp", "Swap them")
+    await editor.ended()
+    await editor.accept()
+
+    editor.replace_all("calc.py", FIXED)
+
+    await editor.status()
+    assert [(h["old"].strip(), h["new"].strip()) for h in editor.hunks] == [
+        ("return a + b", "return b + a")
+    ]
+    await editor.do("undo")
+    await editor.until(lambda: editor.text("calc.py") == SOURCE)
 
 
 async def test_whole_file_hunks_come_back_with_the_branch_after_a_restart(calc, endpoint, launch):

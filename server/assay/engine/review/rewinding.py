@@ -106,6 +106,8 @@ def _restore_draft(live: LiveDraft, past: LiveDraft, texts: Texts) -> list[Hunk]
 def _title(event: TaskEvent) -> str:
     if event.kind is EventKind.REWIND:
         return "Took the rewind back."
+    if event.kind is EventKind.ENDED:
+        return "Rewound to where the task had ended."
     if event.kind is EventKind.ATTEMPT:
         return f"Rewound to the draft of {event.text.partition(':')[0].lower()}."
     return f"Rewound to before “{one_line(event.text, 60)}”."
