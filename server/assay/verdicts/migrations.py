@@ -14,6 +14,7 @@ from assay.core.text import listed
 from assay.ecosystems.base.results import Failure
 from assay.sandbox.result import Execution
 from assay.sandbox.steps import RUN_NAME
+from assay.vcs.tree import stored_versions
 from assay.verdicts.runs import Run
 from assay.verdicts.verdict import CheckResult, CheckStatus
 from assay.workspace.snapshot import Snapshot
@@ -30,17 +31,20 @@ _HAS_TEST_DATABASE = re.compile(rb"(?m)^from django\.db import|ActiveRecord::Mig
 
 
 def unsafe_migrations(check: Check, snapshot: Snapshot) -> list[str]:
-    """The draft's new migrations, if `check` could apply them to a database that lasts."""
+    """The draft's new migrations, if `check` could apply them to a database that lasts. It blocks."""
     texts = [format_command(check.run), *check.env.values()]
     if not check.network or check.setup or any(RUN_NAME in text for text in texts):
         return []
-    return [
+    found = [
         path
         for path, content in snapshot.changes.items()
         if content and not os.path.lexists(snapshot.root / path)
         if _MIGRATION.search(path) or _DECLARES_ONE.search(content.data)
         if not _HAS_TEST_DATABASE.search(content.data)
     ]
+    # A baseline brings back one that the user has deleted or renamed.
+    stored = stored_versions(snapshot.root, found) if found else {}
+    return [path for path in found if not any(stored.get(path, ()))]
 
 
 def needed_network(execution: Execution, run: Run) -> bool:

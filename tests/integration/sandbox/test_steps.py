@@ -95,3 +95,18 @@ async def test_only_the_commands_own_changes_and_reports_come_back(bench):
 
     assert (list(done.changed), done.teardown_failure) == (["migration", "web/report.xml"], None)
     assert done.collected == {"web/report.xml": b"2\n"}
+
+
+async def test_a_cancel_lets_a_setup_finish_what_the_teardown_must_undo(overlay, outside):
+    setup = f"touch {outside}/begun; sleep 0.5; touch made"
+    command = Command(
+        f"touch {outside}/ran",
+        60,
+        steps=Steps(setup, f"mv made {outside}"),
+        policy=Policy(writable=(str(outside),)),
+    )
+    running = asyncio.ensure_future(overlay.isolation.run(overlay.snapshot(), command))
+    await until((outside / "begun").exists)
+    running.cancel()
+    await asyncio.wait([running])
+    assert (outside / "made").exists()

@@ -85,7 +85,7 @@ class _Steps:
             _end_children()
 
     def _step(self, name: str) -> int:
-        """Run one step to its end. Only a setup that was not stopped leaves processes behind."""
+        """Run one step to its end. Only a setup leaves processes behind."""
         spared = _children()
         try:
             process = self._start(name)
@@ -100,8 +100,12 @@ class _Steps:
         while not isinstance(event := self._next(deadline), int):
             if event is not None:
                 self._obey(event)
-            # Nothing but a limit cuts a teardown short.
-            if name != "teardown" or event != STOP:
+            elif name == "teardown":
+                self._printed(name, b"\nIt was stopped after %d s.\n" % TEARDOWN_SECONDS)
+            if event == STOP and name != "run" and self._order["teardown"]:
+                # A server would go on with a request such as CREATE DATABASE, behind the teardown.
+                deadline = deadline or time.monotonic() + _ENDING_SECONDS
+            else:
                 _end(process, spared)
                 deadline = None
         if name != "setup":
@@ -112,7 +116,6 @@ class _Steps:
         try:
             return self._events.get(timeout=deadline and max(deadline - time.monotonic(), 0))
         except Empty:
-            self._printed("teardown", b"\nIt was stopped after %d s.\n" % TEARDOWN_SECONDS)
             return None
 
     def _start(self, name: str) -> "subprocess.Popen[bytes]":
