@@ -306,6 +306,8 @@ def _described(check: Check) -> str:
     notes += (
         [f"each run begins with its setup: {format_command(check.setup)}"] if check.setup else []
     )
+    if check.setup and check.network:
+        notes.append("run_command gets that setup only with network set to true")
     granted = ["reach the network and the user's real servers"] if check.network else []
     granted += [f"really write to {path}" for path in check.writable]
     granted += [f"read {path}" for path in check.readable]

@@ -31,7 +31,7 @@ _HAS_TEST_DATABASE = re.compile(rb"(?m)^from django\.db import|ActiveRecord::Mig
 
 
 def unsafe_migrations(check: Check, snapshot: Snapshot) -> list[str]:
-    """The draft's new migrations, if `check` could apply them to a database that lasts. It blocks."""
+    """The draft's new migrations, if `check` could apply them to a lasting database. It blocks."""
     texts = [format_command(check.run), *check.env.values()]
     if not check.network or check.setup or any(RUN_NAME in text for text in texts):
         return []

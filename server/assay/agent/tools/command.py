@@ -4,17 +4,17 @@ import asyncio
 import os
 
 from assay.agent import prompts, skills
+from assay.agent.command_setup import for_the_question, lending_check, model_command
 from assay.agent.commands import run_on_draft
 from assay.agent.denylist import denying_rule
 from assay.agent.tool import Effect, ToolOutcome, tool
 from assay.agent.workbench import Workbench
-from assay.config.settings import Check
 from assay.core.errors import AssayError
 from assay.core.text import one_line
-from assay.sandbox.command import Command
 from assay.sandbox.policy.policy import Policy
 from assay.store.trust import Trust
 from assay.task.events import QuestionKind, ToolStatus
+from assay.verdicts.requirements import Requirements
 
 _REMEDIES = {
     True: "If the task needs that, call run_command again with network set to true.",
@@ -46,10 +46,10 @@ async def require_approval(
         trust.remember(command)
 
 
-async def _require_network(bench: Workbench, command: str) -> None:
+async def _require_network(bench: Workbench, command: str, note: str) -> None:
     """Ask the user to allow the network. No setting or earlier answer replaces this question."""
     title = "Run this command with the network? It can reach the internet and your own servers."
-    answer = await bench.ask(QuestionKind.COMMAND, title, f"[with the network] {command}")
+    answer = await bench.ask(QuestionKind.COMMAND, title + note, f"[with the network] {command}")
     if answer is None:
         raise AssayError(prompts.NOBODY_TO_ASK)
     if not answer.approve:
@@ -79,21 +79,28 @@ async def _usable(bench: Workbench) -> bool:
     "Running {command}",
     f"Run a {'cmd.exe' if os.name == 'nt' else 'POSIX sh'} command on the draft, in isolation. "
     "It may need the user's approval. Files that it changes become hunks. Use the other tools "
-    "where they will do. Set network only if it must reach a server: that always asks the user.",
+    "where they will do. Set network only if it must reach a server: that always asks the user. "
+    "If a check has a setup, the command gets it too; setup can name another check, or none.",
     usable=_usable,
     exact=True,
 )
-async def run_command(bench: Workbench, command: str, network: bool = False) -> ToolOutcome:
+async def run_command(
+    bench: Workbench, command: str, network: bool = False, setup: str = ""
+) -> ToolOutcome:
     if bench.settings.commands == "never":
         raise AssayError("It was not run: the user allows no commands. Use the other tools.")
     if rule := denying_rule(command, bench.settings.deny_commands):
         raise AssayError(f"It was not run: `{rule}` is on the denylist, whoever approves.")
+    checks = (bench.task.setup.requirements or Requirements()).checks
+    unasked = not network and await _needs_no_approval(bench)
+    lender = lending_check(checks, setup, network=network, unasked=unasked)
     if network:
-        await _require_network(bench, command)
+        await _require_network(bench, command, for_the_question(lender))
     else:
-        await require_approval(bench, "Run this command on the draft?", command, on_draft=True)
+        title = f"Run this command on the draft?{for_the_question(lender)}"
+        await require_approval(bench, title, command, on_draft=True)
     policy = Policy(network, readable=await skills.folders_in_use(bench))
-    to_run = Command(command, Check.timeout, policy=policy, capture_changes=True)
+    to_run = model_command(command, policy, checks, lender)
     # A command may help the survey, but it is no way to edit before planning.
     execution, notes = await run_on_draft(bench, to_run, only=None if bench.task.work.plan else ())
     if execution.changed and not bench.task.work.plan:
@@ -101,6 +108,13 @@ async def run_command(bench: Workbench, command: str, network: bool = False) -> 
     status = f"The command exited with status {execution.exit_code}."
     if execution.exit_code is None:
         status = "The command was stopped at its time limit."
+    if execution.setup_failure:
+        status = f"The command did not run, because the {execution.setup_failure}."
+    elif execution.steps and execution.steps.setup:
+        said = prompts.data(bench.secrets.redact(execution.steps.setup_output), bench.room // 4)
+        notes.append(f"It ran although the setup had failed, with this output:\n{said}")
+    if trouble := execution.teardown_failure:
+        bench.task.warn(bench.secrets.redact(f"After the model's command, the {trouble}"))
     failed, observed = execution.exit_code != 0, execution.observed
     if observed and (
         denial := await asyncio.to_thread(observed.denial, execution.output, failed=failed)
