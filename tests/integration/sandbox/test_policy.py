@@ -212,7 +212,8 @@ async def test_a_blocked_server_is_named(bench, servers, home):
     found = await denial(bench, python(f"import socket as s; {by_port}"))
     assert found.line("tests") == (
         f"The sandbox blocked a connection to your server at localhost:{tcp.getsockname()[1]}. "
-        "If that is wanted, set `network = true` on the check tests in assay.toml."
+        "If that is wanted, set `network = true` on the check tests in assay.toml. If it "
+        "changes your data, add a `setup` that makes a database for each run."
     )
     script, policy = python(f"import socket as s; {by_path}"), Policy(readable=("~/run",))
     assert f"your server at {home}/run/db" in (await denial(bench, script, policy=policy)).cause
