@@ -283,7 +283,11 @@ SANDBOX = (
     "on localhost, and cannot read the home folder. What they write or install outside the "
     "project is refused or thrown away, and their memory and disk are limited."
 )
-NO_CHECKS = "No checks are configured, so the result will be reported as unverified."
+NO_CHECKS = (
+    "No checks are configured, so the result will be reported as unverified, unless the draft adds "
+    "tests that run in the usual way, such as pytest files or a `test` script in package.json. "
+    "When you finish, the user is offered those as the check."
+)
 
 
 def requirements(given: Requirements) -> list[str]:

@@ -84,8 +84,6 @@ def _read(root: Path, check: Check, result: CheckResult) -> Trial:
     if (needed := 60 * math.ceil(_MARGIN * result.seconds / 60)) > check.timeout:
         check = replace(check, timeout=needed)
     account = f"{result.summary} in {result.seconds:.1f} s"
-    if result.status is CheckStatus.TIMEOUT:
-        return Trial(check, f"{result.summary}, so its `timeout` was raised")
     if not result.failures:
         return Trial(check, account)
     said = "\n".join([*(f"{f.message}\n{f.detail}" for f in result.failures), result.output])
@@ -93,6 +91,8 @@ def _read(root: Path, check: Check, result: CheckResult) -> Trial:
     some_pass = TestStatus.PASSED in result.tests.values() or " passed" in result.summary
     if lack:
         return Trial(check, f"{account}. {lack}" if some_pass else lack, starts=some_pass)
+    if result.status is CheckStatus.TIMEOUT:
+        return Trial(check, f"{result.summary}, so its `timeout` was raised")
     # What fails in the project's own files is for a task to fix.
     is_own = any(f.path and not f.test.holds_all for f in result.failures)
     calls = CheckCommands(root, [check]).calls
