@@ -118,3 +118,13 @@ def test_an_unstaged_manifest_fails_only_the_change_that_needs_it(root, assay):
 
     assert needs["outcome"] == "unverified" and "pyproject.toml" in needs["reason"]
     assert other["outcome"] == "passed" and "pyproject.toml is left out" in other["warnings"][0]
+
+
+def test_a_check_that_installs_for_itself_raises_no_alarm(root):
+    Project(root, "uv")
+    manifest = root / "pyproject.toml"
+    manifest.write_text(manifest.read_text().replace("shout==1.0.0", "shout==2.0.0"))
+    check = {"run": "python -m unittest", "setup": "uv sync", "network": True}
+
+    assert api.verify(root=root, checks=[check]).outcome == "passed"
+    assert api.verify(root=root).outcome == "unverified"
