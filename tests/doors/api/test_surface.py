@@ -34,6 +34,7 @@ SIGNATURES = {
     "Session.cancel": "(self)",
     "Session.result": "(self)",
     "Session.apply": "(self, *, force=False)",
+    "Session.install": "(self)",
     "Session.test_changes": "(self)",
     "Session.evidence": "(self)",
     "Session.agree": "(self)",
@@ -46,6 +47,7 @@ SIGNATURES = {
     "Toolbox.call": "(self, name, arguments=None)",
     "Toolbox.result": "(self)",
     "Toolbox.apply": "(self, *, force=False)",
+    "Toolbox.install": "(self)",
     "Toolbox.test_changes": "(self)",
     "Toolbox.evidence": "(self)",
     "Toolbox.agree": "(self)",
@@ -57,7 +59,8 @@ SIGNATURES = {
 }
 FIELDS = {
     "Result": "task outcome reason evidence isolation checks summary diff applied attempts "
-    "warnings usage stale files agreed protection hunks evidence_seconds other_drafts",
+    "warnings usage stale files agreed protection flaky unread hunks evidence_seconds "
+    "other_drafts install",
     "HunkEvidence": "path line support tests survivors special_cased note kind start old new",
     "Survivor": "line change",
     "CheckResult": "name status exit_code summary score failures artifacts denial",
