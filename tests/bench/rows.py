@@ -4,7 +4,8 @@ import statistics
 from dataclasses import dataclass
 from functools import partial
 
-from tests.bench import agents, server, slow_suite
+from tests.bench import agents, neovim, server, slow_suite
+from tests.bench.client import ASSAY
 from tests.bench.stage import DJANGO, LARGE, TINY, installed_bytes
 
 PEERS = {"aider": agents.aider, "mini-swe-agent": agents.mini}
@@ -72,6 +73,15 @@ def latency(runs):
         yield _ratio(f"{name}, 95th percentile", ours, {"empty pygls": empty}, 3, _seconds)
 
 
+def large_review(_):
+    *costs, wait = neovim.measure(ASSAY)
+    size = f"Neovim, {neovim.HUNKS:,} hunks and {neovim.TURNS} turns"
+    for name, cost in zip(("a character", "a new line", "`codeAction`"), costs, strict=True):
+        used = f"editor {_seconds(cost.editor)}, server {_seconds(cost.server)}"
+        yield Row(f"CPU for {name}, {size}", used)
+    yield _within(f"Wait for `codeAction`, {size}", wait, 0.1)
+
+
 def check(runs):
     for isolation, target in (("overlay", 1.25), ("mirror", None)):
         ours, bare = server.check_on_draft(DJANGO, _TWO_SECOND_CHECK, isolation, 3 * runs)
@@ -116,5 +126,6 @@ def thrift(_):
 
 
 GROUPS = {
-    group.__name__: group for group in (task, first_request, latency, check, slow, size, thrift)
+    group.__name__: group
+    for group in (task, first_request, latency, large_review, check, slow, size, thrift)
 }

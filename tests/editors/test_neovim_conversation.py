@@ -111,7 +111,7 @@ def test_words_and_output_stream_and_can_be_stopped(neovim, model, root):
     neovim.press("Escape")
     neovim.until_lua("vim.fn.mode() == 'n'")
     neovim.press("C-c")
-    assert "  130" not in neovim.sees("▸ • Running seq", "Assay ○ cancelled")
+    assert "  130" not in neovim.sees("▸ ○ Running seq", "Assay ○ cancelled")
 
     neovim.type("u")
     neovim.until(lambda: neovim.text() == "y\n")
@@ -161,7 +161,7 @@ def test_text_stays_text_and_outlives_the_editor(neovim, model, root):
     model.script(say(forged), plan("calc.py"), finish(FIX))
     chat(neovim, root, "vim.o.modeline = true vim.o.foldmethod = 'marker'")
     neovim.enter("/ask Is %{execute('let g:ran=1')} bad?")
-    neovim.sees("Assay ✓ answered", "^[[2J", "Ask more")
+    neovim.sees("Assay ✓ answered", "^[[2J", "Ask more, or say what")
 
     neovim.press("Escape")
     neovim.go_to("kept")

@@ -18,7 +18,7 @@ def test_a_drafts_evidence_artifacts_modes_and_binary_files(neovim, model, root)
     neovim.sees("q later")
     neovim.press("Enter")
 
-    neovim.sees("✓ passed · ✓ needed by test_add", "! the tests pass without this change")
+    neovim.sees("✓ This change is needed by test_add.", "! The tests pass without this change.")
     neovim.sees("run.sh make executable", "blob.bin +1 new file")
     neovim.go_to("out/log.txt")
     neovim.press("Enter")
@@ -28,7 +28,7 @@ def test_a_drafts_evidence_artifacts_modes_and_binary_files(neovim, model, root)
     model.script(finish(story.ZERO_TEST))
     neovim.go_to("/write-test")
     neovim.press("Enter")
-    neovim.sees("✓ needed by test_nothing")
+    neovim.sees("✓ This change is needed by test_nothing.")
     assert "Write the missing test for the change at zero.py:2" in model.requests[-1].last
 
     neovim.go_to("blob.bin +1")
@@ -57,10 +57,10 @@ def test_the_users_own_changes_are_verified(neovim, model, root):
     assert neovim.lua("vim.fn.expand('%:t')") == "calc.py"
     neovim.command("wincmd j")
     neovim.type("ga")
-    neovim.sees("Assay ✓ passed", "return a + b  ✓ needed by test_add")
+    neovim.sees("Assay ✓ passed", "return a + b  ✓ This change is needed by test_add.")
 
     neovim.command("edit zero.py | 2")
-    neovim.sees("return 1  ! the tests pass without this change")
+    neovim.sees("return 1  ! The tests pass without this change")
     assert neovim.lua("#vim.diagnostic.get(0)") == 0
     model.script(plan("zero.py"), finish(story.ZERO_TEST))
     neovim.command("Assay write-test")

@@ -22,7 +22,7 @@ end, {
 for name in
   vim.gsplit(
     "chat new tasks start ask pass follow check cancel undo answer next prev diff plan quickfix "
-      .. "race switch verify write-test "
+      .. "race switch verify write-test rewind unreject remedy "
       .. "comment agree accept accept-file accept-all reject reject-why reject-file reject-all",
     " "
   )

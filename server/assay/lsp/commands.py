@@ -115,6 +115,7 @@ class Commands:
         range: Range | None = None,
         images: Attachments = (),
         ask: bool = False,
+        answer: bool = True,
     ) -> Json:
         if task:
             handle = await self._engine.open(*self._root_and_id(task, uri))
@@ -126,7 +127,7 @@ class Commands:
                 f"The selection is outside {handle.root.name}, where this task works. Send the "
                 "message without it, or start a new task there."
             )
-        handle.follow_up(text, at, images_of(images), edit=not ask, answers=True)
+        handle.follow_up(text, at, images_of(images), edit=not ask, answers=answer)
         return {"task": handle.id}
 
     async def set_model(self, model: str, task: str | None = None, uri: str | None = None) -> Json:

@@ -1,4 +1,4 @@
--- Putting another agent on this machine in the model's place.
+-- Choosing the model, or another agent on this machine in its place.
 local client = require("assay.client")
 local config = require("assay.config")
 local conversation = require("assay.conversation")
@@ -6,12 +6,26 @@ local messages = require("assay.messages")
 
 local M = {}
 
-local function use(name)
-  config.options.settings = vim.tbl_extend("force", config.options.settings, { agent = name })
+local function set(key, value)
+  config.options.settings = vim.tbl_extend("force", config.options.settings, { [key] = value })
   client.reconfigure()
-  if conversation.is_open() then
-    conversation.greet()
-  end
+  conversation.refresh_findings()
+end
+
+--- The choice holds until Neovim exits, and also for the task in the conversation.
+function M.choose_model(words)
+  require("assay.tasks").with_words(words, "Model: ", function(name)
+    local task = require("assay.state").shown()
+    set("model", vim.trim(name))
+    if task then
+      client.execute("assay.setModel", { task = task.id, model = name })
+    end
+    messages.reply(("To keep this model, give setup `settings = { model = %q }`."):format(name))
+  end)
+end
+
+local function use(name)
+  set("agent", name)
   local news = "New tasks go to %s. To keep that, give setup `settings = { agent = %q }`."
   messages.reply(news:format(name ~= "" and name or "the model", name))
 end

@@ -16,7 +16,7 @@ local CHOICES = {
   plan = { choice("yes", "go ahead", YES), choice("edit", "change the plan first"), REFUSE },
   step = { choice("yes", "go ahead", YES), REFUSE },
   command = {
-    choice("yes", "run it once", YES),
+    choice("yes", "run it once; `yes: NOTE` adds a note", YES),
     choice("always", "run it, and do not ask again", { approve = true, remember = true }),
     REFUSE,
   },
@@ -42,11 +42,16 @@ function M.give(question, chosen, feedback)
   M.send(question, vim.tbl_extend("error", chosen.reply, { feedback = feedback }))
 end
 
---- Returns whether `words` were an answer. Only a choice by itself approves, since a question
---- can come while the user is typing something else.
+--- Returns whether `words` were an answer. Only a choice by itself, or `yes:` and a note, approves,
+--- since a question can come while the user is typing something else.
 function M.give_typed(question, words)
   local said, is_ask = words:lower(), question.kind == "ask"
   local reason = not is_ask and words:match("^[Nn]o[%s,.:]+(.*)$")
+  local note = not is_ask and words:match("^[Yy]es:%s*(.+)$")
+  if note then
+    M.send(question, { approve = true, feedback = note })
+    return true
+  end
   for _, each in ipairs(M.choices(question)) do
     if
       said == each.word

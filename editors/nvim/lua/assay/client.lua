@@ -12,9 +12,19 @@ M.HOW_TO_INSTALL = "Install it with `uv tool install .` in a clone of Assay, "
 --- Why the server is not running. It is not started again until the user asks for something.
 M.failure = nil
 
-local WANTED = { state = "changes", events = true, restore = true, quiet = true }
+--- Variables for the server alone, such as a key that the user has typed.
+M.environment = {}
 
-local id
+local WANTED = {
+  state = "changes",
+  events = true,
+  restore = true,
+  quiet = true,
+  messages = true,
+  draws_hunks = true,
+}
+
+local id, log_start
 
 function M.get()
   local client = id and vim.lsp.get_client_by_id(id)
@@ -25,12 +35,28 @@ local function settings()
   return vim.tbl_extend("force", vim.empty_dict(), config.options.settings)
 end
 
+--- The end of what the server wrote to stderr, which Neovim keeps only in its LSP log.
+local function last_words()
+  local log, said = io.open(vim.lsp.log.get_filename()), ""
+  if log then
+    log:seek("set", log_start)
+    for line in log:lines() do
+      if line:find(config.options.cmd[1], 1, true) then
+        said = said .. (line:match("[\"']stderr[\"']%s+[\"'](.*)[\"']$") or "")
+      end
+    end
+    log:close()
+  end
+  return vim.trim((said:sub(-400):gsub("\\n", " ")))
+end
+
 local function on_exit(code, signal, exited)
   vim.schedule(function()
     if exited == id and vim.v.exiting == vim.NIL then
       id = nil
       require("assay.display").update(nil)
-      M.failure = ("The server stopped (exit code %d, signal %d)."):format(code, signal)
+      local stopped = "The server stopped (exit code %d, signal %d). %s"
+      M.failure = vim.trim(stopped:format(code, signal, last_words()))
       messages.news(M.failure .. " Try :Assay restart", vim.log.levels.WARN)
     end
   end)
@@ -43,9 +69,11 @@ local function start(root)
   end
   local hooks = require("assay.hooks")
   require("assay.display").watch()
+  log_start = (vim.uv.fs_stat(vim.lsp.log.get_filename()) or { size = 0 }).size
   id = vim.lsp.start({
     name = "assay",
     cmd = config.options.cmd,
+    cmd_env = M.environment,
     root_dir = root,
     init_options = vim.tbl_extend("force", settings(), WANTED),
     handlers = hooks.handlers,
@@ -125,6 +153,14 @@ local function connect()
   vim.iter(api.nvim_list_bufs()):each(M.attach)
 end
 
+--- The text of a message from the server, and the way to its remedies if it has any.
+function M.with_remedy(problem)
+  local remedies = require("assay.remedies")
+  remedies.note(problem.remedies)
+  local first = remedies.known(problem.remedies)[1]
+  return first and ("%s :Assay remedy (%s)"):format(problem.text, first.title) or problem.text
+end
+
 --- Runs one of the server's commands, and shows its refusal or passes its result on.
 function M.execute(command, argument, on_result, on_refusal)
   if not M.get() then
@@ -137,7 +173,10 @@ function M.execute(command, argument, on_result, on_refusal)
       if refusal and on_refusal then
         on_refusal()
       elseif refusal then
-        messages.reply(refusal.message, vim.log.levels.WARN)
+        local problem = state.without_nulls(refusal.data) or {}
+        local said = type(problem) == "table" and problem.text and problem
+          or { text = refusal.message }
+        messages.reply(M.with_remedy(said), vim.log.levels.WARN)
       elseif on_result then
         on_result(state.without_nulls(result))
       end

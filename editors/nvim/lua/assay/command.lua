@@ -6,7 +6,9 @@ local documents = require("assay.documents")
 local messages = require("assay.messages")
 local questions = require("assay.questions")
 local quickfix = require("assay.quickfix")
+local remedies = require("assay.remedies")
 local review = require("assay.review")
+local rewind = require("assay.rewind")
 local sandbox = require("assay.sandbox")
 local state = require("assay.state")
 local tasks = require("assay.tasks")
@@ -35,6 +37,9 @@ local SUBCOMMANDS = {
   switch = tasks.switch,
   race = tasks.race,
   agent = agents.choose,
+  model = agents.choose_model,
+  remedy = remedies.choose,
+  rewind = rewind.choose,
   start = function(words, lines)
     tasks.start(words, lines)
   end,
@@ -93,6 +98,9 @@ local SUBCOMMANDS = {
   ["reject-all"] = function(words)
     review.in_task(review.reject, words)
   end,
+  unreject = function()
+    client.execute("assay.unreject", tasks.here())
+  end,
   comment = function(words, lines)
     review.here(lines, review.comment, words)
   end,
@@ -118,7 +126,7 @@ local CHOICES = {
   quickfix = { "failures", "hunks" },
 }
 local TAKE_WORDS = vim.split(
-  "new start ask race follow comment resume tasks verify agent reject reject-file reject-all",
+  "new start ask race follow comment resume tasks verify agent model reject reject-file reject-all",
   " "
 )
 

@@ -10,6 +10,9 @@ local defaults = { cmd = { "assay", "serve" }, settings = {}, save = true, open_
 
 M.options = defaults
 
+--- The file that called `setup`, if a file did.
+M.source = nil
+
 local function complaint(name, value)
   if defaults[name] == nil then
     return ("there is no option `%s`; the server's settings go in `settings`"):format(name)

@@ -2,6 +2,7 @@
 local conversation = require("assay.conversation")
 local highlights = require("assay.highlights")
 local inline = require("assay.inline")
+local keys_hint = require("assay.keys_hint")
 local messages = require("assay.messages")
 local places = require("assay.places")
 local questions = require("assay.questions")
@@ -19,6 +20,7 @@ local scheduled = false
 local function draw()
   scheduled = false
   inline.draw_visible()
+  keys_hint.draw()
   conversation.draw()
   -- No window can be opened or closed from the command-line window; leaving it draws again.
   if vim.fn.getcmdwintype() == "" then
@@ -42,9 +44,9 @@ local function announce(task, was)
   local review = #task.hunks > 0 and text.count(#task.hunks, "hunk") .. " to review. " or ""
   if was and not was.outcome and task.outcome and task.outcome ~= "error" then
     local said = task.outcome == "answered" and task.summary or task.reason
-    local name = state.has_rival(task, state.is_open) and "“" .. wording.name(task) .. "” "
-      or ""
-    messages.news(("%s%s. %s%s"):format(name, wording.toned(task.outcome)[1], review, said))
+    local is_other = task ~= state.task() or state.has_rival(task, state.is_open)
+    local name = is_other and "“" .. wording.name(task) .. "” " or ""
+    messages.news(("%s%s. %s%s"):format(name, wording.toned(task.standing)[1], review, said))
   elseif not was and task.outcome and #task.hunks > 0 then
     messages.news(("%sFrom an earlier task: %s"):format(review, task.objective))
   end
@@ -69,6 +71,19 @@ function M.watch()
   highlights.watch()
   local group = api.nvim_create_augroup("assay.display", {})
   api.nvim_create_autocmd("BufLeave", { group = group, callback = state.note_visit })
+  api.nvim_create_autocmd(
+    { "BufLeave", "InsertEnter" },
+    { group = group, callback = keys_hint.clear }
+  )
+  api.nvim_create_autocmd("WinScrolled", {
+    group = group,
+    callback = function()
+      if inline.has_scrolled_away() then
+        M.draw_soon()
+      end
+    end,
+  })
+  api.nvim_create_autocmd("CursorMoved", { group = group, callback = keys_hint.draw })
   api.nvim_create_autocmd(
     { "BufEnter", "BufWinEnter", "WinResized", "VimResized", "CmdwinLeave" },
     {

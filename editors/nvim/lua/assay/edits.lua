@@ -53,12 +53,23 @@ local function refuse_if_outdated(buffer, document, connection)
   end
 end
 
+--- Undoing an accept leaves the buffer modified, though the user has typed nothing in it.
+local function holds_nothing_unsaved(buffer)
+  local digest = vim.fn.sha256(vim.json.encode(api.nvim_buf_get_lines(buffer, 0, -1, false)))
+  local known = vim.b[buffer].assay_saved_texts or {}
+  if not vim.bo[buffer].modified then
+    known[digest] = true
+    vim.b[buffer].assay_saved_texts = known
+  end
+  return known[digest] == true
+end
+
 local function edit_text(change, annotations, connection)
   local buffer = vim.uri_to_bufnr(change.textDocument.uri)
   vim.fn.bufload(buffer)
   vim.bo[buffer].buflisted = true
   refuse_if_outdated(buffer, change.textDocument, connection)
-  local was_saved = not vim.bo[buffer].modified
+  local was_saved = holds_nothing_unsaved(buffer)
   close_undo_step(buffer)
   local reshaped = exact.apply(buffer, change.edits, annotations, connection.offset_encoding)
   close_undo_step(buffer)

@@ -27,16 +27,15 @@ M.handlers = {
   end,
   ["workspace/applyEdit"] = edits.apply,
   ["window/showDocument"] = documents.show_file,
-  ["window/showMessage"] = function(_, shown)
+  ["assay/message"] = function(_, message)
     -- Never ERROR: Neovim would throw away the keys that the user has typed ahead.
-    local serious = shown.type <= vim.lsp.protocol.MessageType.Warning
-    messages.news(shown.message, serious and vim.log.levels.WARN or nil)
+    local level = message.level ~= "info" and vim.log.levels.WARN or nil
+    messages.news(client.with_remedy(state.without_nulls(message)), level)
   end,
-  -- Hunks and evidence are drawn in full, so the diagnostics that mark them would be clutter.
+  -- Evidence is drawn in full, so the diagnostics that mark it would be clutter.
   ["textDocument/publishDiagnostics"] = function(failure, published, context)
     published.diagnostics = vim.tbl_filter(function(diagnostic)
-      return not (type(diagnostic.data) == "table" and diagnostic.data.hunk)
-        and diagnostic.severity ~= vim.lsp.protocol.DiagnosticSeverity.Information
+      return diagnostic.severity ~= vim.lsp.protocol.DiagnosticSeverity.Information
     end, published.diagnostics)
     vim.lsp.handlers["textDocument/publishDiagnostics"](failure, published, context)
   end,
@@ -58,6 +57,9 @@ M.commands = {
   ["assay.comment"] = from_menu(tasks.launch),
   ["assay.accept"] = from_menu(client.execute),
   ["assay.reject"] = from_menu(client.execute),
+  ["assay.rewind"] = from_menu(function(_, argument)
+    require("assay.rewind").to(argument.task, argument.seq)
+  end),
   ["assay.show"] = from_menu(function(_, argument)
     if argument.what == "question" then
       return questions.answer()

@@ -3,6 +3,7 @@ local M = {}
 
 ---@param options? assay.Config
 function M.setup(options)
+  require("assay.config").source = debug.getinfo(2, "S").source:match("^@(.*)")
   require("assay.config").set(options or {})
   require("assay.client").reconfigure()
 end

@@ -14,6 +14,12 @@ local namespace = api.nvim_create_namespace("assay")
 --- For each buffer and hunk id: an `anchor` extmark that follows typing, and the laid-out text.
 local drawn = {}
 
+--- Only hunks within this many lines of a window are drawn, so that typing stays quick.
+local MARGIN = 200
+
+--- For each buffer that has hunks beyond that, the first and last rows that were drawn.
+local reach = {}
+
 local function mark(buffer, row, column, options)
   options.strict = false
   return api.nvim_buf_set_extmark(buffer, namespace, row, column, options)
@@ -42,6 +48,16 @@ function M.lines(buffer, hunk)
     return math.min(math.max(row, 1), last), math.min(row + 1, last)
   end
   return math.min(row + 1, last), math.min(row + height(hunk), last)
+end
+
+--- A hunk that is drawn on this line, from 1.
+function M.hunk_at(buffer, line)
+  for _, known in pairs(drawn[buffer] or {}) do
+    local first, last = M.lines(buffer, known.hunk)
+    if first <= line and line <= last then
+      return known.hunk
+    end
+  end
 end
 
 local function text_width(buffer)
@@ -89,9 +105,7 @@ function M.reveal_top(buffer)
   end
 end
 
-local function draw_hunk(buffer, entry, row, layout, width)
-  local hunk = entry.hunk
-  local notes = wording.notes(hunk, entry.task)
+local function draw_hunk(buffer, hunk, notes, row, layout, width)
   if vim.b[buffer].assay_hunk then
     mark(
       buffer,
@@ -113,7 +127,7 @@ local function draw_hunk(buffer, entry, row, layout, width)
     mark(buffer, row + span.row - 1, span.from - 1, options)
   end
   local after = hunk.kind == "edit" and row + height(hunk) or 0
-  if after == 0 and #layout.added == 0 then
+  if after == 0 and #layout.added == 0 and rows[1] then
     rows[1][1][1] = "╭─ "
   end
   mark(buffer, math.max(math.min(after, api.nvim_buf_line_count(buffer)) - 1, 0), 0, {
@@ -133,21 +147,54 @@ local function draw_findings(buffer, findings)
   end
 end
 
+--- The first and last rows that the buffer's windows show.
+local function in_view(buffer)
+  local first, last = math.huge, -1
+  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+    first, last =
+      math.min(first, vim.fn.line("w0", window)), math.max(last, vim.fn.line("w$", window))
+  end
+  return first, last
+end
+
+--- Whether a window has scrolled close to hunks that were left out.
+function M.has_scrolled_away()
+  for buffer, rows in pairs(reach) do
+    local first, last = in_view(buffer)
+    if first - MARGIN / 2 < rows[1] or last + MARGIN / 2 > rows[2] then
+      return true
+    end
+  end
+  return false
+end
+
 function M.draw(buffer)
   local findings = state.findings_in(buffer)
   local entries, before = state.hunks_in(buffer), drawn[buffer] or {}
   api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
   drawn[buffer] = #entries + #findings > 0 and {} or nil
   draw_findings(buffer, findings)
-  local width, at_top = text_width(buffer), false
+  local width, at_top, told = text_width(buffer), false, {}
+  local first, last = in_view(buffer)
+  first, last, reach[buffer] = first - MARGIN, last + MARGIN, nil
+  local look = table.concat({ width, vim.bo[buffer].tabstop, vim.bo[buffer].filetype }, " ")
   for _, entry in ipairs(entries) do
     local hunk, row = entry.hunk, entry.hunk.range.start.line
-    local key =
-      table.concat({ hunk.status, width, vim.bo[buffer].tabstop, vim.bo[buffer].filetype }, " ")
-    local known = before[hunk.id]
-    local layout = known and known.key == key and known.layout or lay_out(buffer, hunk, width)
-    at_top = draw_hunk(buffer, entry, row, layout, width) or at_top
-    drawn[buffer][hunk.id] = { key = key, layout = layout, anchor = mark(buffer, row, 0, {}) }
+    if
+      hunk.kind == "edit"
+      and not hunk.apart
+      and (row > last or hunk.range["end"].line < first)
+    then
+      reach[buffer] = { first, last }
+    else
+      local key, known = hunk.status .. look, before[hunk.id]
+      local layout = known and known.key == key and known.layout or lay_out(buffer, hunk, width)
+      local notes = wording.notes(hunk, entry.task, not told[entry.task])
+      at_top = draw_hunk(buffer, hunk, notes, row, layout, width) or at_top
+      local anchor = mark(buffer, row, 0, {})
+      drawn[buffer][hunk.id] = { hunk = hunk, key = key, layout = layout, anchor = anchor }
+    end
+    told[entry.task] = told[entry.task] or hunk.status == "pending"
   end
   if at_top then
     M.reveal_top(buffer)
@@ -162,7 +209,7 @@ function M.draw_visible()
   end
   for buffer in pairs(drawn) do
     if not visible[buffer] then
-      drawn[buffer] = nil
+      drawn[buffer], reach[buffer] = nil, nil
       if api.nvim_buf_is_valid(buffer) then
         api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
       end

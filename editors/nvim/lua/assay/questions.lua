@@ -30,6 +30,9 @@ local KEYS = {
 --- The question on show, with its `buffer` and `window`.
 local shown
 
+--- The lines of each plan that was edited and then put aside for another task's question.
+local edited_plans = {}
+
 local function is_open()
   return shown and shown.window and api.nvim_win_is_valid(shown.window)
 end
@@ -127,6 +130,9 @@ local function load(question)
     vim.bo[buffer].modifiable, vim.bo[buffer].undolevels = true, vim.go.undolevels
   end
   bind(question, buffer)
+  if edited_plans[question.id] then
+    api.nvim_buf_set_lines(buffer, 0, -1, false, edited_plans[question.id])
+  end
   api.nvim_create_autocmd({ "WinEnter", "WinLeave", "TextChanged", "TextChangedI" }, {
     buffer = buffer,
     callback = vim.schedule_wrap(M.draw),
@@ -137,9 +143,16 @@ end
 --- Shows the oldest open question, and takes down one that has been answered.
 function M.draw()
   local question = conversation.is_open() and state.question() or state.current.questions[1]
+  if #state.current.questions == 0 then
+    edited_plans = {}
+  end
   if shown and not (question and question.id == shown.question.id) then
     hide()
     if api.nvim_buf_is_valid(shown.buffer) then
+      local is_edited = vim.bo[shown.buffer].modifiable
+        and vim.fn.undotree(shown.buffer).seq_cur > 0
+      local lines = api.nvim_buf_get_lines(shown.buffer, 0, -1, false)
+      edited_plans[shown.question.id] = #state.current.questions > 0 and is_edited and lines or nil
       api.nvim_buf_delete(shown.buffer, { force = true })
     end
     shown = nil

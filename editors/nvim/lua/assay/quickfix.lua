@@ -11,7 +11,7 @@ local function hunk_item(entry)
   local hunk = entry.hunk
   local notes = vim.tbl_map(function(chunk)
     return chunk[1]
-  end, wording.notes(hunk, entry.task))
+  end, wording.notes(hunk, entry.task, true))
   if hunk.kind == "edit" then
     local old, new = wording.sides(hunk)
     table.insert(notes, 1, ("+%d -%d"):format(#new, #old))

@@ -1,7 +1,7 @@
 -- The server's latest state, and look-ups in it.
 local M = {}
 
-local EMPTY = { revision = -1, tasks = {}, checks = {}, questions = {} }
+local EMPTY = { revision = -1, roots = {}, tasks = {}, checks = {}, questions = {} }
 
 M.current = EMPTY
 
@@ -22,7 +22,6 @@ function M.real(path)
 end
 
 local real = M.real
-local live_ran_last = false
 local by_place = {}
 
 --- The id of the task that the user last set to work or opened. False asks for a new one.
@@ -58,12 +57,13 @@ end
 
 --- A task as it was sent, with each hunk that is only an id taken from what it `was`.
 local function completed(task, was)
-  local known = M.by_id(was and was.hunks or {})
+  local known, files = M.by_id(was and was.hunks or {}), {}
   for index, hunk in ipairs(task.hunks) do
     if type(hunk) == "string" then
       task.hunks[index] = known[hunk]
     else
-      hunk.file = real(vim.uri_to_fname(hunk.uri))
+      files[hunk.uri] = files[hunk.uri] or real(vim.uri_to_fname(hunk.uri))
+      hunk.file = files[hunk.uri]
       -- A notebook or a binary file is reviewed by its `preview`, in a buffer of its own.
       hunk.apart = hunk.preview ~= nil and hunk.kind ~= "mode"
     end
@@ -78,8 +78,10 @@ end
 function M.set(changes)
   local before = M.by_id(M.current.tasks)
   M.current = M.without_nulls(changes) or EMPTY
+  for _, root in ipairs(M.current.roots) do
+    root.folder = real(vim.uri_to_fname(root.root))
+  end
   for _, run in ipairs(M.current.checks) do
-    live_ran_last = live_ran_last or run.checking
     for _, found in ipairs(run.hunks) do
       found.file = real(vim.uri_to_fname(found.uri))
     end
@@ -87,7 +89,6 @@ function M.set(changes)
   for index, sent in ipairs(M.current.tasks) do
     local task = type(sent) == "string" and before[sent] or completed(sent, before[sent.id])
     M.current.tasks[index] = task
-    live_ran_last = live_ran_last and task.outcome ~= nil and not task.checking
   end
   sort_hunks()
 end
@@ -123,11 +124,22 @@ function M.root()
   return M.root_of(M.here() .. "/_") or vim.fn.getcwd()
 end
 
---- The last of `items` whose root holds the user's file.
+--- The server's entry for the innermost root that holds the user's file.
+function M.place()
+  local here, found = M.here(), nil
+  for _, root in ipairs(M.current.roots) do
+    if vim.fs.relpath(root.folder, here) and #root.folder > #(found and found.folder or "") then
+      found = root
+    end
+  end
+  return found
+end
+
+--- The last of `items` that belongs to that root.
 local function nearby(items)
-  local here = M.here()
+  local place = M.place()
   return vim.iter(items):rfind(function(item)
-    return vim.fs.relpath(real(vim.uri_to_fname(item.root)), here) ~= nil
+    return place ~= nil and item.root == place.root
   end)
 end
 
@@ -143,19 +155,23 @@ function M.is_open(task)
   return M.is_running(task) or M.has_hunks(task)
 end
 
---- The task that commands mean: this project's chosen, running or latest one, else any latest.
+--- The task that commands and the statusline mean: this project's chosen one, or the one in the
+--- server's focus. Only from a file of no project can it be another project's.
 function M.task()
-  local tasks = M.current.tasks
-  local wanted = M.by_id(tasks)[chosen]
-  local running = vim.tbl_filter(M.is_running, tasks)
-  return nearby({ wanted }) or nearby(running) or nearby(tasks) or wanted or tasks[#tasks]
+  local tasks, place = M.current.tasks, M.place()
+  local by_id = M.by_id(tasks)
+  local own = nearby({ by_id[chosen] }) or place and by_id[place.focus] or nearby(tasks)
+  if own or M.root_of(M.here() .. "/_") then
+    return own
+  end
+  return by_id[chosen] or tasks[#tasks]
 end
 
 --- The tasks of that task's project which are `wanted`.
 function M.tasks(wanted)
   local current = M.task()
   return vim.tbl_filter(function(task)
-    return task.root == current.root and wanted(task)
+    return current ~= nil and task.root == current.root and wanted(task)
   end, M.current.tasks)
 end
 
@@ -166,10 +182,9 @@ function M.has_rival(task, wanted)
   end)
 end
 
---- The task in the conversation. A message typed in one project never goes to another's.
+--- The task in the conversation, unless the user has asked for a new one.
 function M.shown()
-  local task = chosen ~= false and M.task()
-  return task and (nearby({ task }) or not M.root_of(M.here() .. "/_")) and task or nil
+  return chosen ~= false and M.task() or nil
 end
 
 --- The open question that belongs in the conversation.
@@ -187,8 +202,8 @@ end
 
 --- Whether that run is fresher news than the task.
 function M.checks_are_latest()
-  local task = M.task()
-  return not task or live_ran_last and #task.hunks == 0
+  local place = M.place()
+  return not M.task() or place ~= nil and not place.focus
 end
 
 --- Each hunk to review as `{ hunk, task }`, by file and line.

@@ -16,8 +16,10 @@ function M.text()
   end, state.current.tasks)
   local standing = state.checks_are_latest() and wording.checks(state.checks())
     or task and wording.standing(task)
-  if not standing then
-    return ""
+  if (state.place() or {}).problem then
+    return "Assay ✗ bad setting · :Assay remedy"
+  elseif not standing then
+    return #others > 0 and "Assay: " .. text.count(#others, "task") .. " elsewhere" or ""
   end
   local parts = { "Assay " .. standing[1], hunks > 0 and text.count(hunks, "hunk") or nil }
   local files = task and wording.files(task)

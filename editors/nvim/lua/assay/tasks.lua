@@ -17,7 +17,7 @@ end
 --- An argument that names the task which the user is dealing with.
 function M.current(fields)
   local task = state.task()
-  return vim.tbl_extend("force", { task = task and task.id }, fields or {})
+  return vim.tbl_extend("force", task and { task = task.id } or M.here(), fields or {})
 end
 
 --- Sends a command that sets the agent or the checks to work.
@@ -66,8 +66,9 @@ function M.race(words, selection)
   M.start(rest or words, selection, { race = tonumber(drafts) or 3 })
 end
 
+--- An open question stays open, since it may have come while the user was typing.
 function M.follow(words, selection)
-  local argument = about(selection, M.current())
+  local argument = about(selection, M.current({ answer = false }))
   M.with_words(words, "Follow up: ", function(typed)
     argument.text = typed
     M.launch("assay.followUp", argument)
@@ -131,7 +132,7 @@ function M.switch()
     return task == shown
   end)
   local following = ring[(at or 0) + 1] or ring[1]
-  if following == shown then
+  if not following or following == shown then
     return messages.reply("No other task is running or has hunks. :Assay tasks lists them all.")
   end
   state.choose(following.id)
@@ -143,7 +144,7 @@ local function describe(task)
   return ("%s  %s  %s%s"):format(
     os.date("%b %d %H:%M", math.floor(task.created)),
     text.clip(task.objective, 60),
-    (live and wording.standing(live) or wording.toned(task.outcome or "unfinished"))[1],
+    (live and wording.standing(live) or wording.toned(task.standing))[1],
     task.pending > 0 and " · " .. text.count(task.pending, "hunk") or ""
   )
 end

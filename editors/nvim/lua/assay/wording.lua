@@ -33,7 +33,7 @@ end
 --- A task's label. Only a verdict on the draft as it is now gets a colour.
 --- Its words on the user's own files are left to `files`, since those may deserve another.
 function M.label(task)
-  local verdict = task.verdict
+  local verdict = task.standing ~= "rejected" and task.verdict
   local words = task.label:gsub("; your files: .*", "")
   return M.toned(verdict and not verdict.stale and verdict.status or "untested", words)
 end
@@ -58,6 +58,8 @@ end
 function M.standing(task)
   if not task.outcome then
     return { "● " .. task.phase, "AssayRunning" }
+  elseif task.standing ~= task.outcome then
+    return M.toned(task.standing)
   elseif task.checking then
     return { "● checking", "AssayRunning" }
   elseif task.verdict and task.verdict.stale then
@@ -101,25 +103,18 @@ function M.operation(hunk, task)
   return ({ create = new, delete = "delete file", mode = mode })[hunk.kind]
 end
 
---- Chunks for a hunk's note, and then for each wrong version that the checks let through.
+local TONE_STATUS = { good = "passed", warning = "unverified" }
+
+--- A chunk for each sentence of a hunk's evidence: its standing, and then each surviving mutant.
 function M.evidence(hunk)
-  if (hunk.note or "") == "" then
-    return {}
-  end
-  -- The note ends with the first of those versions.
-  local standing = hunk.note:gsub(", but the tests still pass if you change .*", "")
-  local gap = hunk.missing_test and standing == hunk.note
-  local tone = gap and "unverified" or hunk.support == "needed" and "passed" or "unknown"
-  local chunks = { M.toned(tone, standing) }
-  for _, each in ipairs(hunk.survivors) do
-    local words = ("line %d: the tests still pass if you change %s"):format(each.line, each.change)
-    table.insert(chunks, M.toned("unverified", words))
-  end
-  return chunks
+  return vim.tbl_map(function(sentence)
+    return M.toned(TONE_STATUS[sentence.tone] or "unknown", sentence.text)
+  end, hunk.sentences or {})
 end
 
---- Chunks for all that the user should know before accepting a hunk.
-function M.notes(hunk, task)
+--- Chunks for all that the user should know before accepting a hunk. What is true of the whole
+--- draft is said only where `with_verdict` is set.
+function M.notes(hunk, task, with_verdict)
   local notes = {}
   if state.has_rival(task, state.has_hunks) then
     local group = task == state.task() and "AssayYou" or "AssayMuted"
@@ -135,11 +130,11 @@ function M.notes(hunk, task)
   elseif hunk.status == "applying" then
     table.insert(notes, { "● applying", "AssayRunning" })
   else
-    vim.list_extend(notes, { M.label(task), M.files(task) })
+    vim.list_extend(notes, with_verdict and { M.label(task), M.files(task) } or {})
     vim.list_extend(notes, M.evidence(hunk))
     if hunk.missing_test then
       table.insert(notes, { ":Assay write-test", "AssayMuted" })
-    elseif task.weighing and not hunk.support then
+    elseif with_verdict and task.weighing and not hunk.support then
       table.insert(notes, { "finding which tests need this…", "AssayMuted" })
     end
   end

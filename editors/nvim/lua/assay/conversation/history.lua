@@ -14,6 +14,12 @@ local EVIDENCE = {
 }
 --- Other events say what these tools did, and their results are written for the model.
 local TOLD_OTHERWISE = { set_plan = true, ask_user = true, finish = true }
+local ENDINGS = {
+  failed = { "✗", "AssayFailed" },
+  refused = { "✗", "AssayWarning" },
+  declined = { "✗", "AssayWarning" },
+  stopped = { "○", "AssayMuted" },
+}
 local SPEAKERS = {
   user = { {}, rows.heading("You", "AssayYou") },
   assay = { {}, rows.heading("Assay") },
@@ -56,10 +62,13 @@ function LOOKS.tool(entry, live)
   if TOLD_OTHERWISE[tool.name] and not tool.error then
     return entry.output ~= "" and LOOKS.output(entry, live) or {}
   end
-  local head = tool.error and { { "✗ " .. title, "AssayWarning" } } or step(title, live)
+  local ending = ENDINGS[tool.status or tool.error and "refused"]
+  local head = ending and { { ending[1] .. " " .. title, ending[2] } } or step(title, live)
   if tool.uri and vim.endswith(title, " " .. tool.path) then
     head[1][1], head[2] = head[1][1]:sub(1, -#tool.path - 1), { tool.path, "AssayLink" }
   end
+  local note = (tool.note or "") ~= "" and tool.note or ending and tool.status
+  table.insert(head, { note and " · " .. text.one_line(note) or "", "AssayMuted" })
   head.file = tool.uri and { uri = tool.uri }
   return { fold(entry, head, entry.result or entry.output, live) }
 end
@@ -99,9 +108,16 @@ end
 
 LOOKS.retry = LOOKS.warning
 
+function LOOKS.rewind(entry)
+  local block = rows.marked("•", entry.text, "AssayMuted")
+  table.insert(block, { { "  gu", "AssayKey" }, { " here takes this back", "AssayMuted" } })
+  return { block }
+end
+
 function LOOKS.ended(entry)
   local verdict = entry.verdict
-  local block = rows.add_text({ { wording.toned(verdict.status) } }, verdict.reason)
+  local block =
+    rows.add_text({ { wording.toned(verdict.standing or verdict.status) } }, verdict.reason)
   return { rows.add_text(block, EVIDENCE[verdict.evidence] or "", "AssayMuted") }
 end
 
@@ -115,6 +131,9 @@ function M.blocks(entries, live)
     if not entry.drawn or entry.drawn.live ~= (entry == live) then
       entry.drawn = LOOKS[entry.kind] and LOOKS[entry.kind](entry, entry == live) or {}
       entry.drawn.live = entry == live
+      for _, row in ipairs(entry.rewindable and entry.drawn[1] or {}) do
+        row.moment = { task = entry.task, seq = entry.seq }
+      end
     end
     if entry.drawn[1] and entry.drawn[1][1] then
       local by = entry.kind == "user" and "user" or "assay"

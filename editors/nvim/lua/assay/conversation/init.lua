@@ -86,8 +86,9 @@ function M.hint()
   if api.nvim_get_current_win() ~= tonumber(vim.g.actual_curwin) then
     return ""
   end
-  local on_hunks = canvas.row(vim.fn.line(".")).hunks
-  local hint = on_hunks and "─ <CR> go · ga accept · gr reject · gc comment "
+  local row = canvas.row(vim.fn.line("."))
+  local hint = row.hunks and "─ <CR> go · ga accept · gr reject · gc comment "
+    or row.moment and "─ gu rewind to here · i type · q close "
     or "─ <CR> open · gf file · i type · q close "
   -- Plain spaces would be drawn as part of the rule.
   return (hint:gsub(" ", "\u{a0}"))
@@ -99,20 +100,21 @@ local function bar(chunks)
   end, chunks))
 end
 
-local BUTTONS = { { "Stop", "cancel" }, { "New", "new" }, { "Tasks", "tasks" } }
+local BUTTONS = { { "Stop", "cancel" }, { "New", "new" }, { "Tasks", "tasks" }, { nil, "model" } }
 
 function M.click(number)
   require("assay.command").perform(BUTTONS[number][2], "")
 end
 
-local function button(number)
-  local label = bar({ { BUTTONS[number][1], "AssayKey" } })
+local function button(number, words)
+  local label = bar({ { words or BUTTONS[number][1], "AssayKey" } })
   return ("  %%%d@v:lua.require'assay.conversation'.click@%s%%X"):format(number, label)
 end
 
 local function title_bar(task)
   if not task then
-    return ("  %s%%=%s "):format(bar({ { "Assay", "AssayHeading" } }), button(3))
+    local name = { "  " .. text.one_line((state.place() or { name = "" }).name), "AssayMuted" }
+    return ("  %s%%=%s "):format(bar({ { "Assay", "AssayHeading" }, name }), button(3))
   end
   local standing = state.question() and { "? waiting", "AssayWarning" } or wording.standing(task)
   local room = api.nvim_win_get_width(window()) - api.nvim_strwidth(standing[1]) - 17
@@ -142,7 +144,10 @@ local function draw_input(task)
   local prompt = vim.fn.bufwinid(input.buffer())
   if prompt ~= -1 then
     local spent = task and bar({ { wording.spending(task.usage), "AssayMuted" } }) or ""
-    vim.wo[prompt][0].winbar = ("  %s%%<%%=%s "):format(bar(input.draw()), spent)
+    local place = state.place() or {}
+    local model = task and task.model or place.agent or place.model
+    local chooser = model and button(4, text.clip(model, 24)) or ""
+    vim.wo[prompt][0].winbar = ("  %s%%<%%=%s%s "):format(bar(input.draw()), spent, chooser)
     local lines = math.min(math.max(api.nvim_win_text_height(prompt, {}).all, 2), INPUT_LINES)
     if api.nvim_win_get_height(prompt) ~= lines + 1 then
       api.nvim_win_set_height(prompt, lines + 1)
@@ -264,15 +269,19 @@ function M.open()
   require("assay.display").draw_soon()
 end
 
---- With no task to show, it says what a first one lacks.
-function M.greet()
-  M.open()
-  if not state.shown() then
+--- With no task to show, the conversation says what a first one lacks.
+function M.refresh_findings()
+  if window() and not state.shown() then
     client.execute("assay.doctor", { uri = vim.uri_from_fname(state.here()) }, function(found)
       findings = found
       M.draw_soon()
     end)
   end
+end
+
+function M.greet()
+  M.open()
+  M.refresh_findings()
 end
 
 function M.toggle()

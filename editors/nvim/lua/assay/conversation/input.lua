@@ -37,7 +37,7 @@ local function purpose()
   elseif not task.outcome then
     return "Steer", "Tell it more, /cancel, or /new for another"
   elseif task.ask then
-    return "Ask more", "Another question, or /new for a task"
+    return "Follow up", "Ask more, or say what to change"
   end
   return "Follow up", "What next? /new begins another task"
 end
@@ -70,6 +70,14 @@ function M.send(keep_typing)
   end
   if keep_typing and api.nvim_get_current_buf() == buffer then
     vim.cmd("startinsert!")
+  end
+end
+
+--- Puts words in the input line, unless the user has typed some there.
+function M.suggest(words)
+  M.buffer()
+  if typed() == "" then
+    api.nvim_buf_set_lines(buffer, 0, -1, false, text.lines(words))
   end
 end
 

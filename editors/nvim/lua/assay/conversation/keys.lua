@@ -58,6 +58,8 @@ local function activate()
   local row = canvas.row(vim.fn.line("."))
   if row.choice then
     answers.give(row.question, row.choice)
+  elseif row.remedy then
+    require("assay.remedies").take(row.remedy)
   elseif row.command then
     perform(row.command)
   elseif row.artifact then
@@ -68,6 +70,15 @@ local function activate()
     vim.cmd("normal! za")
   else
     go_to_file()
+  end
+end
+
+local function rewind()
+  local moment = canvas.row(vim.fn.line(".")).moment
+  if moment then
+    require("assay.rewind").to(moment.task, moment.seq)
+  else
+    perform("rewind")
   end
 end
 
@@ -95,6 +106,7 @@ function M.bind(buffer)
   map("ga", "accept these hunks", perform, "accept")
   map("gr", "reject these hunks", perform, "reject-why")
   map("gc", "comment on these hunks", perform, "comment")
+  map("gu", "rewind to this message or attempt", rewind)
   map("gs", "switch to the next task", perform, "switch")
   map("<C-c>", "stop the task", perform, "cancel")
   map("q", "close the conversation", perform, "plan")

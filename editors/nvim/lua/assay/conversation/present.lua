@@ -1,5 +1,6 @@
 -- How things stand now, as the blocks below the history: changes, verdicts, cost and a question.
 local answers = require("assay.answers")
+local progress = require("assay.conversation.progress")
 local rows = require("assay.conversation.rows")
 local sandbox = require("assay.sandbox")
 local state = require("assay.state")
@@ -9,6 +10,7 @@ local wording = require("assay.wording")
 local M = {}
 
 local DIFF_LINES = 40
+local HUNKS_OF_A_FILE = 50
 local ALWAYS_TOLD = { model = true, agent = true, checks = true }
 
 --- A row that runs `:Assay NAME` on <CR>.
@@ -27,24 +29,33 @@ local function add_side(block, hunk, lines, sign, group)
   end
 end
 
+--- The old and new lines of each hunk, by its id. Moving a hunk leaves them as they are.
+local sides = setmetatable({}, { __mode = "v" })
+
 local function file_block(task, hunks)
   local block, added, removed = { {}, fold = task.id .. hunks[1].path }, 0, 0
   local operation, flagged, stale
-  for _, hunk in ipairs(hunks) do
-    local old, new = wording.sides(hunk)
+  for index, hunk in ipairs(hunks) do
+    sides[hunk.id] = sides[hunk.id] or { wording.sides(hunk) }
+    local old, new = unpack(sides[hunk.id])
     added, removed = added + #new, removed + #old
     operation = operation or wording.operation(hunk, task)
     flagged, stale = flagged or hunk.flagged, stale or hunk.status == "stale"
-    table.insert(
-      block,
-      { { "  line " .. hunk.range.start.line + 1, "AssayMuted" }, hunks = { hunk } }
-    )
-    add_side(block, hunk, old, "- ", "AssayDelete")
-    add_side(block, hunk, new, "+ ", "AssayAdd")
+    if index <= HUNKS_OF_A_FILE then
+      local place = { "  line " .. hunk.range.start.line + 1, "AssayMuted" }
+      table.insert(block, { place, hunks = { hunk } })
+      add_side(block, hunk, old, "- ", "AssayDelete")
+      add_side(block, hunk, new, "+ ", "AssayAdd")
+    end
   end
+  if #hunks > HUNKS_OF_A_FILE then
+    table.insert(block, offer("quickfix", ("list all %d hunks"):format(#hunks)))
+  end
+  local folder, name = hunks[1].path:match("^(.-)([^/]*)$")
   block[1] = {
     { "• ", "AssayMuted" },
-    { text.one_line(hunks[1].path), "AssayLink" },
+    { text.one_line(name), "AssayLink" },
+    { folder ~= "" and " " .. text.one_line(folder) or "", "AssayMuted" },
     { added > 0 and " +" .. added or "", "AssayAddSign" },
     { removed > 0 and " -" .. removed or "", "AssayDeleteSign" },
     { operation and " " .. operation or "", "AssayMuted" },
@@ -59,7 +70,8 @@ local function evidence_block(hunks)
   local block = {}
   for _, hunk in ipairs(hunks) do
     for index, chunk in ipairs(wording.evidence(hunk)) do
-      local place = index == 1 and #hunks > 1 and " (line " .. hunk.line .. ")" or ""
+      local place = index == 1 and #hunks > 1 and " (line " .. hunk.range.start.line + 1 .. ")"
+        or ""
       table.insert(block, { { "  " }, chunk, { place, "AssayMuted" }, hunks = { hunk } })
     end
     if hunk.missing_test then
@@ -106,7 +118,8 @@ local function add_changes(blocks, task, last)
       { { "• " .. text.count(task.accepted, "hunk") .. " accepted", "AssayMuted" } }
     )
   end
-  local just_said = last.kind == "ended" and last.verdict.status:gsub("_", " ") == task.label
+  local just_said = last.kind == "ended"
+    and (last.verdict.standing or last.verdict.status):gsub("_", " ") == task.label
   if not just_said then
     table.insert(block, { wording.label(task) })
   end
@@ -146,26 +159,34 @@ local function remedies(verdict)
   end, sandbox.denied(verdict))
 end
 
+--- Whether the history ends as the task now stands. A restart or a rewind can change that.
+local function is_told(task, last)
+  if last.kind == "ended" and task.outcome == "error" then
+    return last.verdict.reason == task.reason
+  end
+  return task.standing ~= "rejected" and (last.verdict ~= nil or last.kind == "output")
+end
+
 local function add_task(blocks, task, last, live)
   if not task.outcome and not live then
     local streams = last and ({ text = "Writing", thinking = "Thinking" })[last.kind]
     local doing = streams or task.activity ~= "" and task.activity or task.phase
     table.insert(blocks, { {}, { { "● " .. text.clip(doing, 120), "AssayRunning" } } })
-  elseif task.outcome and last and not last.verdict and last.kind ~= "output" then
-    -- The server was stopped before it could tell of the end.
-    table.insert(blocks, rows.add_text({ {}, { wording.standing(task) } }, task.reason))
+  elseif task.outcome and last and not is_told(task, last) then
+    local reason = task.standing ~= "rejected" and task.reason or ""
+    table.insert(blocks, rows.add_text({ {}, { wording.standing(task) } }, reason))
   end
+  vim.list_extend(blocks, { progress.plan(task), rows.add_remedies({}, task.remedies) })
   table.insert(blocks, task.outcome and remedies(task.verdict) or {})
   table.insert(blocks, rows.artifacts(task.verdict, task.id))
-  for number, other in ipairs(task.other_drafts or {}) do
-    table.insert(
-      blocks,
-      { { { "• " }, { "Other draft " .. number, "AssayLink" }, task = other } }
-    )
-  end
+  table.insert(blocks, progress.race(task))
   if #task.hunks > 0 or task.accepted > 0 then
     add_changes(blocks, task, last or {})
   end
+  table.insert(
+    blocks,
+    { task.can_unreject and offer("unreject", "bring back what you rejected") or nil }
+  )
 end
 
 local function question_block(question)
@@ -186,9 +207,16 @@ local function other_tasks(shown)
   for _, task in ipairs(state.current.tasks) do
     if task ~= shown and state.is_open(task) then
       local title = { " " .. wording.name(task, 60) }
-      table.insert(block, { wording.standing(task), title, task = task.id })
+      local place = state.place()
+      local folder = place
+        and place.root ~= task.root
+        and vim.fs.basename(vim.uri_to_fname(task.root))
+      local where = { folder and " in " .. text.one_line(folder) or "", "AssayMuted" }
+      table.insert(block, { wording.standing(task), title, where, task = task.id })
     end
   end
+  local more = #((state.place() or {}).more_tasks or {})
+  block[#block + 1] = more > 0 and offer("tasks", more .. " more with hunks") or nil
   table.insert(block, offer("switch", "turn to the next one"))
   return block[4] and block or {}
 end
@@ -216,14 +244,15 @@ function M.welcome(findings)
   for _, finding in ipairs(findings or {}) do
     local subject, ok = finding.subject, finding.ok
     if subject == "agent" and ok == nil then
-      local words = finding.text:gsub('set agent = "(%w+)"', "type /agent %1")
-      vim.list_extend(block, rows.marked("•", words, "AssayMuted"))
+      vim.list_extend(block, rows.marked("•", finding.text, "AssayMuted"))
+      table.insert(block, offer("agent", "give tasks to it"))
     elseif subject ~= "trust" and (ok == false or ALWAYS_TOLD[subject]) then
-      local words = subject .. ": " .. finding.text:gsub(" No request was sent.*", "")
+      local words = subject .. ": " .. finding.text
       vim.list_extend(
         block,
         rows.marked(ok and "•" or "✗", words, ok and "AssayMuted" or "AssayFailed")
       )
+      rows.add_remedies(block, ok == false and finding.remedies or {})
     end
   end
   return block
@@ -242,7 +271,7 @@ function M.blocks(task, question, last, live)
       local offers = remedies(run.verdict)
       local needs_reason = run.verdict.status == "unverified" or #offers > 0
       rows.add_text(block, needs_reason and run.verdict.reason or "")
-      vim.list_extend(rows.add_checks(block, run.verdict), offers)
+      rows.add_remedies(vim.list_extend(rows.add_checks(block, run.verdict), offers), run.remedies)
     end
     vim.list_extend(blocks, { block, rows.artifacts(run.verdict, run.root) })
   end

@@ -1,5 +1,6 @@
 -- Pieces that the conversation is built from. `canvas` says what rows and blocks are.
 -- Only Assay's own words and marks begin a line, so that no other text can pass for them.
+local remedies = require("assay.remedies")
 local text = require("assay.text")
 local wording = require("assay.wording")
 
@@ -26,6 +27,18 @@ function M.marked(mark, words, group)
   local block = M.add_text({}, vim.trim(words), group)
   if block[1] then
     block[1][1] = { mark .. " ", group }
+  end
+  return block
+end
+
+--- Adds a row for each remedy, which <CR> carries out.
+function M.add_remedies(block, offered)
+  for _, remedy in ipairs(remedies.known(offered)) do
+    local advice = { " " .. text.one_line(remedy.advice), "AssayMuted" }
+    table.insert(
+      block,
+      { { "• " }, { text.one_line(remedy.title), "AssayKey" }, advice, remedy = remedy }
+    )
   end
   return block
 end

@@ -3,7 +3,7 @@ local client = require("assay.client")
 
 local M = {}
 
---- By task: its `entries`, the `seq` of the last event in them, and those that came `early`.
+--- By task: its `events` so far, the `entries` made of them, and the events that came `early`.
 local logs = {}
 
 local SPOKEN = { text = true, thinking = true }
@@ -38,6 +38,11 @@ end
 local GATHER = {}
 
 function GATHER.text(log, event, last)
+  if event.continues then
+    last = vim.iter(log.entries):rfind(function(entry)
+      return entry.kind ~= "user"
+    end)
+  end
   if last and last.kind == event.kind then
     change(last, "text", last.text .. event.text)
   else
@@ -107,40 +112,58 @@ function GATHER.rechecked(log, event)
   push(log, event).output = output
 end
 
---- The closing words may be the model's last message over again, or those of an earlier ending.
+--- The closing words may be the model's last message over again.
 function GATHER.ended(log, event)
   local summary = vim.trim(event.verdict.summary)
   local said = vim.iter(log.entries):rfind(function(entry)
-    return entry.kind == "text"
+    return entry.kind == "text" or entry.kind == "ended"
   end)
-  if summary ~= "" and summary ~= log.summary and not (said and vim.trim(said.text) == summary) then
+  if summary ~= "" and not (said and vim.trim(said.text) == summary) then
     push(log, { kind = "text", text = summary })
   end
-  log.call, log.summary = nil, summary
+  log.call = nil
   push(log, event)
 end
 
 local function log_of(task)
-  logs[task] = logs[task] or { seq = 0, entries = {}, early = {} }
+  logs[task] = logs[task] or { events = {}, entries = {}, early = {} }
   return logs[task]
+end
+
+--- A transcript's events, without those that a rewind has taken back.
+function M.in_force(events)
+  local kept, seq = {}, #events
+  while seq > 0 do
+    table.insert(kept, events[seq])
+    seq = (events[seq].to or seq) - 1
+  end
+  return vim.iter(kept):rev():totable()
+end
+
+local function gather(log, event)
+  (GATHER[event.kind] or push)(log, event, log.entries[#log.entries])
 end
 
 function M.add(event)
   local log = log_of(event.task)
-  log.early[event.seq] = event.seq > log.seq and event or nil
-  while log.early[log.seq + 1] do
-    log.seq = log.seq + 1
-    local gather = GATHER[log.early[log.seq].kind] or push
-    gather(log, log.early[log.seq], log.entries[#log.entries])
-    log.early[log.seq] = nil
+  log.early[event.seq] = event.seq > #log.events and event or nil
+  while log.early[#log.events + 1] do
+    event = log.early[#log.events + 1]
+    log.early[event.seq], log.events[event.seq] = nil, event
+    if event.kind == "rewind" then
+      log.entries, log.call, log.plan = {}, nil, nil
+    end
+    for _, each in ipairs(event.kind == "rewind" and M.in_force(log.events) or { event }) do
+      gather(log, each)
+    end
   end
 end
 
 --- A task's entries so far, and its unanswered tool call. `on_more` follows a fetch of the rest.
 function M.entries(task, on_more)
   local log = log_of(task)
-  if (log.seq == 0 or next(log.early)) and log.asked_at ~= log.seq then
-    log.asked_at = log.seq
+  if (#log.events == 0 or next(log.early)) and log.asked_at ~= #log.events then
+    log.asked_at = #log.events
     client.execute("assay.transcript", { task = task }, function(events)
       vim.iter(events):each(M.add)
       on_more()
