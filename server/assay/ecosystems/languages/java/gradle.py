@@ -123,6 +123,8 @@ def _read_failure(lines: Lines, tally: Tally) -> None:
     tally.left_unrun = f"{task[1] if task else 'the build'} fails outside any test. Fix that first."
     if not re.search(r"Compilation (?:failed|error)", text):
         message = " ".join([headline(text), *causes[:1]])
+        if "Timeout waiting to lock" in text:
+            message = "Your Gradle daemon has locked its cache. Run `gradle --stop`, and try again."
         tally.failure(task[1] if task else headline(text), message, detail=text)
 
 
