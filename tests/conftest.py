@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from tests.support.calc import calc_project
 from tests.support.cli import Cli
 from tests.support.editor import Editor
 from tests.support.endpoint import Endpoint
+from tests.support.programs import need
 
 settings.register_profile(
     "seeded",
@@ -89,3 +91,15 @@ def sleepers():
     yield sleepers
     for process in sleepers.alive():
         process.kill()
+
+
+@pytest.fixture(scope="session")
+def go_cache():
+    """The developer's own, with the test library built: a sandbox would build it for each run."""
+    subprocess.run([need("go"), "test", "-run", "^$", "unicode/utf16"], check=True)
+    return subprocess.check_output(["go", "env", "GOCACHE"], text=True).strip()
+
+
+@pytest.fixture
+def go(go_cache, monkeypatch):
+    monkeypatch.setenv("GOCACHE", go_cache)

@@ -1,8 +1,9 @@
 """The judge: a pure function from observations to a verdict. Nothing else makes or alters one.
 
-The rules apply in this order: what the draft's runs say at face value, the baseline, the targets,
-the doubts in `doubts.py`, what the runs did not show (`gaps.py`), red to green, and the sandbox.
-After the baseline, which may find every failure to be an old one, a rule can only lower the status.
+The rules apply in this order: what the draft's runs say at face value, the baseline, the setups,
+the targets, the doubts in `doubts.py`, what the runs did not show (`gaps.py`), red to green, the
+sandbox and the manifests. After the baseline, which may find every failure to be an old one, a
+rule can only lower the status.
 """
 
 from collections.abc import Sequence
@@ -20,8 +21,9 @@ from assay.verdicts.comparison import (
 from assay.verdicts.doubts import doubt_about
 from assay.verdicts.gaps import gap_in
 from assay.verdicts.guards.disarming import silences
-from assay.verdicts.observations import ChangeFacts, CheckRuns, ManifestFacts, Observations
+from assay.verdicts.observations import ChangeFacts, CheckRuns, Observations
 from assay.verdicts.runs import Run
+from assay.verdicts.surroundings import against_manifests, against_setups, with_sandbox
 from assay.verdicts.targets import shortfall
 from assay.verdicts.unread import unread
 from assay.verdicts.verdict import (
@@ -35,32 +37,18 @@ from assay.verdicts.verdict import (
 
 _NO_CHECKS = "There are no checks. Name one in assay.toml, or give a check or a case with the task."
 _FILES_CHANGED = "Files changed while the checks ran. Run them again once the files stop changing."
-_DENIED = (
-    "No edit can lift this sandbox restriction, so do not work around it. If your change does not "
-    "need what was blocked, fix the change. Otherwise call finish again, and tell the user."
-)
 _NEW_AND_FLAKY = (
     "A test that you added is flaky: it both failed and passed on the same code. Make it reliable."
 )
-_SETUP_FAILS = (
-    "If the cause is in the project and belongs to the task, fix it. Otherwise call finish again, "
-    "and tell the user."
-)
-_UNMET = (
-    "Correct the manifest if it is wrong. Then call install_dependencies, if you have that tool. "
-    "If you do not, or the user has declined it, call finish again and say what to install."
-)
-_UNLISTED = "List the package in the manifest, or do without it."
-_MAX_UNMET = 3
 _PASSED, _FAILED = VerdictStatus.PASSED, VerdictStatus.FAILED
 _NO_NEW_FAILURES = VerdictStatus.NO_NEW_FAILURES
 
 
 def judge(seen: Observations) -> Verdict:
-    verdict = _with_sandbox(_with_flaky_and_unread(_judged(seen), seen), seen)
-    verdict = _against_manifests(verdict, seen.manifests)
+    verdict = with_sandbox(_with_flaky_and_unread(_judged(seen), seen), seen)
+    verdict = against_manifests(verdict, seen.manifests)
     if seen.files_changed:
-        verdict = replace(_unverified(verdict, _FILES_CHANGED), to_agree=None).voided()
+        verdict = replace(verdict.unverified(_FILES_CHANGED), to_agree=None).voided()
     return _with_checks_not_run(verdict, seen.not_run)
 
 
@@ -103,13 +91,13 @@ def _before_doubts(seen: Observations) -> Verdict:
         return _of_likely_tests(seen)
     verdict = _at_face_value(seen)
     if (change := seen.change) is None:
-        return _against_setups(verdict, seen)
-    verdict = _against_setups(_against_baseline(verdict, seen, change), seen)
+        return against_setups(verdict, seen)
+    verdict = against_setups(_against_baseline(verdict, seen, change), seen)
     if verdict.status is not VerdictStatus.UNVERIFIED:
         verdict = _against_targets(verdict, seen)
     if verdict.status is _PASSED and not (change.paths or seen.requirements.is_met_unchanged):
         reason = f"Nothing has changed, so the checks cannot show the task done. {verdict.reason}"
-        return replace(_unverified(verdict, reason), repairable=False)
+        return replace(verdict.unverified(reason), repairable=False)
     return verdict
 
 
@@ -176,32 +164,13 @@ def _against_baseline(verdict: Verdict, seen: Observations, change: ChangeFacts)
     return replace(verdict, status=_NO_NEW_FAILURES, reason=reason, altered=altered)
 
 
-def _against_setups(verdict: Verdict, seen: Observations) -> Verdict:
-    """A failed setup counts against a change only if it works without that change."""
-    stuck = [check for check in seen.checks if check.after.setup_failed]
-    if not stuck or verdict.status is not _FAILED:
-        return verdict
-    if broken := [check.name for check in stuck if check.before and not check.before.setup_failed]:
-        reason = f"{verdict.reason} The setup of {listed(broken)} works without the change."
-        return replace(verdict, reason=reason)
-    names = [check.name for check in stuck]
-    others = (
-        each for result in verdict.checks if result.name not in names for each in result.failures
-    )
-    if not all(failure.preexisting for failure in others):
-        return verdict
-    too = " It fails without the change too." if all(check.before for check in stuck) else ""
-    reason = f"{verdict.reason}{too} Fix the `setup` of {listed(names)}, or start what it needs."
-    return _unverified(verdict, reason, _SETUP_FAILS)
-
-
 def _against_targets(verdict: Verdict, seen: Observations) -> Verdict:
     targets = seen.requirements.targets
     if not (problems := [found for name in targets if (found := shortfall(name, seen.checks))]):
         return verdict
     reason = " ".join(problems)
     if not verdict.failures:
-        return _unverified(verdict, reason)
+        return verdict.unverified(reason)
     failed = _summaries([check for check in verdict.checks if check.failures])
     account = verdict.reason if verdict.status is _FAILED else failed
     return replace(verdict, status=_FAILED, reason=f"{account} {reason}")
@@ -210,7 +179,7 @@ def _against_targets(verdict: Verdict, seen: Observations) -> Verdict:
 def _against_doubts(verdict: Verdict, seen: Observations, change: ChangeFacts) -> Verdict:
     agreed, warnings = set(change.agreed.files), list(verdict.warnings)
     if doubt := doubt_about(seen, change):
-        verdict = _unverified(verdict, doubt.reason, doubt.advice)
+        verdict = verdict.unverified(doubt.reason, doubt.advice)
         if doubt.hunks:
             files = {path: change.digests.get(path, "") for path in change.paths_of(doubt.hunks)}
             to_agree = Agreement({**change.agreed.files, **files}, change.agreed.lost + doubt.lost)
@@ -232,7 +201,7 @@ def _against_gaps(verdict: Verdict, seen: Observations) -> Verdict:
     if verdict.status is VerdictStatus.UNVERIFIED:
         return verdict
     old = _sentence("Failing as before", [failure.id for failure in verdict.failures])
-    return replace(_unverified(verdict, gap.reason + old, gap.advice), asks_once=gap.topic)
+    return replace(verdict.unverified(gap.reason + old, gap.advice), asks_once=gap.topic)
 
 
 def _with_flaky_and_unread(verdict: Verdict, seen: Observations) -> Verdict:
@@ -249,20 +218,6 @@ def _with_flaky_and_unread(verdict: Verdict, seen: Observations) -> Verdict:
     return replace(verdict, flaky=flaky, unread=files, warnings=tuple(warnings))
 
 
-def _against_manifests(verdict: Verdict, manifests: ManifestFacts) -> Verdict:
-    """Checks that ran with other packages than the change asks for say nothing about it."""
-    verdict = replace(verdict, warnings=(*verdict.warnings, *manifests.warnings))
-    if not (faults := [*manifests.unmet, *manifests.unlisted]):
-        return verdict
-    if more := faults[_MAX_UNMET:]:
-        faults[_MAX_UNMET:] = [f"The same goes for {count(len(more), 'other package')}."]
-    reason, advice = " ".join(faults), _UNMET if manifests.unmet else _UNLISTED
-    if verdict.status in (_PASSED, _NO_NEW_FAILURES):
-        return _unverified(verdict, reason, advice)
-    advice = f"{advice} {verdict.advice}".strip()
-    return replace(verdict, reason=f"{verdict.reason} {reason}", advice=advice)
-
-
 def _with_evidence(verdict: Verdict, seen: Observations, change: ChangeFacts) -> Verdict:
     # A check that failed only for want of any test would make any new test look like evidence.
     counted = (c for c in seen.checks if not (change.changes_tests and c.is_command))
@@ -271,28 +226,11 @@ def _with_evidence(verdict: Verdict, seen: Observations, change: ChangeFacts) ->
         return replace(verdict, evidence=Evidence.RED_TO_GREEN)
     if seen.requirements.require_tests:
         verdict = replace(verdict, repairable=any(check.is_command for check in seen.checks))
-        return _unverified(
-            verdict,
+        return verdict.unverified(
             "The checks pass without the change too, and require_tests is on.",
             "Add a test that fails without the change and passes with it.",
         )
     return replace(verdict, evidence=Evidence.GREEN_TO_GREEN)
-
-
-def _with_sandbox(verdict: Verdict, seen: Observations) -> Verdict:
-    """Say what the sandbox stopped, and what it could not enforce."""
-    runs = [check.after for check in seen.checks]
-    warnings = [*verdict.warnings, *dict.fromkeys(each for run in runs for each in run.warnings)]
-    for check in verdict.checks:
-        if check.denial and not check.failures:
-            warnings.append(f"{check.name} skipped tests. {check.denial.line(check.name)}")
-        elif check.denial:
-            reason = f"{verdict.reason} {check.denial.line(check.name)}"
-            verdict = replace(verdict, reason=reason, advice=verdict.advice or _DENIED)
-            # Those tests might have passed before the change, and might fail with it.
-            if check.denial.certain and verdict.status is _NO_NEW_FAILURES:
-                verdict = _unverified(verdict, reason, _DENIED)
-    return replace(verdict, warnings=tuple(warnings))
 
 
 def _with_checks_not_run(verdict: Verdict, names: Sequence[str]) -> Verdict:
@@ -301,11 +239,6 @@ def _with_checks_not_run(verdict: Verdict, names: Sequence[str]) -> Verdict:
         verdict = replace(verdict, reason=reason)
     results = (CheckResult(name, CheckStatus.SKIPPED, summary="skipped") for name in names)
     return replace(verdict, checks=(*verdict.checks, *results))
-
-
-def _unverified(verdict: Verdict, reason: str, advice: str = "") -> Verdict:
-    status = VerdictStatus.UNVERIFIED
-    return replace(verdict, status=status, reason=reason, advice=advice, evidence=None)
 
 
 def _failed_before(check: CheckRuns) -> bool:

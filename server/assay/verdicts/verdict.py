@@ -120,6 +120,11 @@ class Verdict:
         flaky, reason = tuple(map(hide, self.flaky)), hide(self.reason)
         return replace(self, checks=checks, reason=reason, warnings=warnings, flaky=flaky)
 
+    def unverified(self, reason: str, advice: str = "") -> "Verdict":
+        """For the judge's rules, which alone may lower a verdict."""
+        status = VerdictStatus.UNVERIFIED
+        return replace(self, status=status, reason=reason, advice=advice, evidence=None)
+
     def voided(self) -> "Verdict":
         """A copy whose fingerprint matches no tree, so that it is always stale."""
         return replace(self, fingerprint=f"{self.fingerprint.partition(' ')[0]} void")

@@ -217,6 +217,7 @@ def test_what_version_1_stored_still_opens(root, endpoint, assay):
         )
 
     shown = json.loads((STORED / "shown.json").read_text()) | {"protection": None}
+    shown |= {"flaky": [], "unread": []}
     shown["checks"][0]["artifacts"] = []
     assert assay.json("show") | {"exit": 0} == shown
 

@@ -91,8 +91,8 @@ LANGUAGES = {
 
 
 @pytest.mark.parametrize("program", LANGUAGES)
-def test_other_languages(root, assay, program):
-    need(program)
+def test_other_languages(root, assay, program, request):
+    request.getfixturevalue("go") if program == "go" else need(program)
     commit_all(write(root, LANGUAGES[program].replace("CONDITION", "n == 99")))
     write(root, LANGUAGES[program].replace("CONDITION", "n >= 10"))
     assay("trust", "--yes")

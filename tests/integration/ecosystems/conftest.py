@@ -1,7 +1,5 @@
 import pytest
 
-from tests.integration.sandbox.conftest import go, go_cache  # noqa: F401
-
 
 @pytest.fixture(autouse=True)
 def quick_pytest(monkeypatch):

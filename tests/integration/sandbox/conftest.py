@@ -1,10 +1,8 @@
-import subprocess
-
 import pytest
 
 from assay.sandbox import probe
 from tests.integration.sandbox.bench import Bench, need_overlay
-from tests.support.programs import missing, need
+from tests.support.programs import missing
 
 
 @pytest.fixture
@@ -50,14 +48,3 @@ async def overlay(root):
 @pytest.fixture(autouse=True)
 def bytecode_is_written(monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-
-
-@pytest.fixture(scope="session")
-def go_cache():
-    """The developer's own, since compiling Go's library afresh takes most of a minute."""
-    return subprocess.check_output([need("go"), "env", "GOCACHE"], text=True).strip()
-
-
-@pytest.fixture
-def go(go_cache, monkeypatch):
-    monkeypatch.setenv("GOCACHE", str(go_cache))

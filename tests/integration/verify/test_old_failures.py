@@ -76,8 +76,8 @@ async def outcomes(task, source):
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
-async def test_the_runner_is_made_to_go_on(task, files, run, source):
-    programs.need(run.split()[0])
+async def test_the_runner_is_made_to_go_on(task, files, run, source, request):
+    request.getfixturevalue("go") if files is GO else programs.need(run.split()[0])
     harmless, broken = await outcomes(task.start(files, run), source)
 
     assert (harmless.status, broken.status) == ("no_new_failures", "failed"), harmless.reason
