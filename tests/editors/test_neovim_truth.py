@@ -138,7 +138,7 @@ def test_a_distant_hunk_is_drawn_when_it_comes_into_view(neovim, model, root):
     neovim.command("Assay start Mend it")
     neovim.sees("Assay ✓ passed · 2 hunks", "needed by test_add")
 
-    neovim.type("G")
+    neovim.type("Gzz")
 
     neovim.sees("ONE = 2")
 

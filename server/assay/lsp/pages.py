@@ -90,7 +90,7 @@ class Pages:
 
 def file_name(what: str, subject: str, unique: str) -> str:
     """The name of a Markdown page, which editors show as its title."""
-    words = " ".join(re.findall(r"\w+", subject[:200]))[:40].rstrip()
+    words = " ".join(re.findall(r"[\w']+", subject[:200]))[:40].rstrip()
     return f"{what} - {words} ({unique}).md"
 
 
@@ -131,6 +131,9 @@ def _section(heading: str, lines: list[str]) -> str:
     """Assay's own lines are a list. The model's words stay in a block, where they are only text."""
     if heading in MODELS_WORDS:
         return fenced("\n".join(lines))
+    if heading == "Attempts":
+        # These are a numbered list already.
+        return "\n".join(markdown_text(one_line(line, 400)) for line in lines)
     return "\n".join(
         f"{'  ' if line.startswith(' ') else ''}- {markdown_text(line.strip())}"
         for line in "\n".join(lines).splitlines()

@@ -70,6 +70,7 @@ class State:
 
     def _task(self, task: TaskState) -> Json:
         root = task.root
+        reason = "You rejected every hunk." if task.standing == "rejected" else task.reason
         return {
             "id": task.id,
             "root": self._documents.uri_of(root),
@@ -78,7 +79,7 @@ class State:
             "phase": task.phase,
             "outcome": task.outcome,
             "standing": task.standing,
-            "reason": self._client.worded(task.reason, task.remedies),
+            "reason": self._client.worded(reason, task.remedies),
             "remedies": remedies_json(task.remedies, root, self._documents),
             "model": task.model,
             "race": [vars(each) for each in task.race],

@@ -70,7 +70,8 @@ function LOOKS.tool(entry, live)
   local note = (tool.note or "") ~= "" and tool.note or ending and tool.status
   table.insert(head, { note and " · " .. text.one_line(note) or "", "AssayMuted" })
   head.file = tool.uri and { uri = tool.uri }
-  return { fold(entry, head, entry.result or entry.output, live) }
+  local body = tool.status ~= "stopped" and entry.result or entry.output
+  return { fold(entry, head, body, live) }
 end
 
 function LOOKS.plan(entry)
