@@ -10,12 +10,12 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from fnmatch import translate
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from assay.sandbox.files import file_text, modified
+from assay.sandbox.files import file_text
 from assay.sandbox.policy.access import Access, Level
+from assay.sandbox.visibility.clean_files import CleanFiles, clean_files
 from assay.workspace.secrets import credentials_in, is_secret_name
 
 MOVABLE = {
@@ -115,11 +115,11 @@ def show_but_for_credentials(access: Access, folder: Path, level: Level = Level.
     """
     if not (real := access.show(folder, level)):
         return
-    entries = _entries(real)
+    entries, clean = _entries(real), clean_files()
     inner = [_entries(each.path) for each in entries if each.is_dir(follow_symlinks=False)]
     for listing in (entries, *inner):
         for entry in listing:
-            if _holds_credentials(entry, sniff=len(listing) <= _MAX_SNIFFED):
+            if _holds_credentials(entry, clean, sniff=len(listing) <= _MAX_SNIFFED):
                 access.rules.setdefault(Path(entry.path), Level.HIDDEN)
 
 
@@ -165,7 +165,7 @@ def _show_settings(access: Access, file: Path) -> None:
         access.show(file, Level.READ)
 
 
-def _holds_credentials(entry: os.DirEntry[str], *, sniff: bool) -> bool:
+def _holds_credentials(entry: os.DirEntry[str], clean: CleanFiles, *, sniff: bool) -> bool:
     name = entry.name
     if entry.is_dir(follow_symlinks=False):
         return name in ("credentials", "secrets", "tokens")
@@ -180,16 +180,8 @@ def _holds_credentials(entry: os.DirEntry[str], *, sniff: bool) -> bool:
         return False
     if name.endswith(".pem"):
         return "PRIVATE KEY" in file_text(Path(entry.path))
-    return bool(is_named) or (
-        found.st_size <= _MAX_SNIFFED_BYTES and _sniffs_of_credentials(entry.path, modified(entry))
-    )
-
-
-@lru_cache(4096)
-def _sniffs_of_credentials(file: str, _modified: int) -> bool:
-    text = file_text(Path(file))
-    # A cache is full of files that hold one bare hash.
-    return len(text.split()) > 1 and any(credentials_in(file, text))
+    is_small = found.st_size <= _MAX_SNIFFED_BYTES
+    return bool(is_named) or (is_small and clean.holds_credentials(entry.path, found))
 
 
 def _entries(folder: Path | str) -> list[os.DirEntry[str]]:

@@ -13,6 +13,7 @@ from assay.sandbox.environment import VIRTUALENV_NAMES
 from assay.sandbox.policy.access import Access, Level
 from assay.sandbox.repository import find_repository, project_top
 from assay.sandbox.steps import show_steps_program
+from assay.sandbox.visibility.clean_files import clean_files
 from assay.sandbox.visibility.home import hide_home, home_folders, show_tools
 from assay.sandbox.visibility.needs import show_needs
 from assay.system.folders import cache_folder, config_folder, state_folder
@@ -42,6 +43,7 @@ def access_for(
         access.show(folder)
     show_tools(access, env, [top])
     show_needs(access, launch, top, [root / link for link in snapshot.links])
+    clean_files().save()
     if launch.steps:
         show_steps_program(access)
     if own_tmp:
