@@ -36,6 +36,17 @@ def test_first_settings_are_judged_by_the_detected_checks_once_trusted(root, ass
     assert assay.json("verify")["outcome"] == "passed"
 
 
+def test_trust_does_not_need_the_default_branchs_files(root, assay):
+    git(commit_all(write(root, {"cart.py": CART, "demo.gif": "large"})), "branch", "-M", "main")
+    blob = git(root, "rev-parse", "HEAD:demo.gif").strip()
+    git(root, "switch", "-c", "feature")
+    git(root, "rm", "demo.gif")
+    commit_all(write(root, {"assay.toml": COMPILES}))
+    (root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+
+    assert "Trusted." in assay("trust", "--yes").stdout
+
+
 def test_in_ci_a_branch_that_brings_its_own_check_is_judged_by_the_bases(root, assay):
     tests = {"tests/__init__.py": "", "tests/test_cart.py": TESTS}
     git(commit_all(write(root, {"cart.py": CART, **tests})), "branch", "-M", "main")

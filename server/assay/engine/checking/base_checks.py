@@ -15,6 +15,7 @@ from assay.engine.project import Project
 from assay.store.trust import Trust
 from assay.vcs import tree
 from assay.verdicts.tree_settings import may_define_checks, missing_from, settings_of
+from assay.workspace.git import GitError
 from assay.workspace.two_trees import TwoTrees
 
 _DEFAULT_BRANCHES = ("origin/main", "origin/master", "main", "master")
@@ -70,7 +71,8 @@ def checks_where_branched(project: Project, own: Sequence[Check]) -> tuple[Check
     root = project.root
     names = (f"origin/{os.environ.get('GITHUB_BASE_REF') or 'HEAD'}", *_DEFAULT_BRANCHES)
     for name in names:
-        with suppress(SetupError):
+        # A partial clone may lack the files of the default branch.
+        with suppress(SetupError, GitError):
             if (start := tree.base_commit(root, name)) == tree.base_commit(root):
                 break
             base = settings_of(root, tree.committed(root, start)[0], project.editor_settings())
