@@ -32,11 +32,17 @@ _NO_CHECKS = """
 # name = "tests"
 # run = "make test"
 """
+_NETWORK_QUESTION = (
+    "Let {name} use the network? Its tests, and those that a task writes, could then change the "
+    "data on your servers."
+)
 _PATHS = "# A package's `paths` leave out the packages that it does not depend on.\n"
 
 
-async def init(terminal: Terminal, linters: bool | None, *, run: bool) -> None:
-    """With `linters` unset, a person is asked about each, and a script gets none."""
+async def init(
+    terminal: Terminal, linters: bool | None, network: bool | None, *, run: bool
+) -> None:
+    """With `linters` or `network` unset, a person is asked about each, and a script gets none."""
     screen, root, file = terminal.screen, terminal.root, terminal.root / "assay.toml"
     shared = root / "pyproject.toml"
     if shared.is_file() and b"tool.assay" in shared.read_bytes():
@@ -48,7 +54,7 @@ async def init(terminal: Terminal, linters: bool | None, *, run: bool) -> None:
     offers = await asyncio.to_thread(offers_by_package, repo, found)
     wanted, unused = await _with_linters(screen, found, offers, linters)
     project = terminal.engine.project(root)
-    trials = await _try_all(screen, project, wanted) if run and wanted else None
+    trials = await _try_all(screen, project, wanted, network) if run and wanted else None
     trials = trials or [Trial(check, "") for check in wanted]
     try:
         with file.open("x", encoding="utf-8") as stream:
@@ -103,7 +109,9 @@ async def _with_linters(
     return list(checks.values()), unused
 
 
-async def _try_all(screen: Screen, project: Project, checks: Sequence[Check]) -> list[Trial] | None:
+async def _try_all(
+    screen: Screen, project: Project, checks: Sequence[Check], network: bool | None
+) -> list[Trial] | None:
     """None if they may not run: they are not trusted, and the sandbox would not hold them."""
     settings: Settings = (await project.settings(needs_checks=False)).settings
     gaps = (await project.isolation(settings).enforcement()).gaps
@@ -114,10 +122,18 @@ async def _try_all(screen: Screen, project: Project, checks: Sequence[Check]) ->
         if not (someone_is_there() and await confirm(screen, question)):
             screen.line("The checks were not tried, since the sandbox is incomplete here.")
             return None
+
+    async def permit(check: Check, blocked: str) -> bool:
+        if network is not None or not someone_is_there():
+            return bool(network)
+        screen.line(f"  {describe_checks([check])[0]}")
+        screen.line(f"  {blocked}.")
+        return await confirm(screen, _NETWORK_QUESTION.format(name=check.name))
+
     screen.line("Trying each check once, in the sandbox.")
     trials = []
     for check in checks:
-        trials.append(trial := await try_check(project, settings, check))
+        trials.append(trial := await try_check(project, settings, check, permit))
         screen.line(f"  {check.name}: {trial.account if trial.starts else 'cannot run'}")
     return trials
 

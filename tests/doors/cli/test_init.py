@@ -8,6 +8,7 @@ import tomllib
 
 import pytest
 
+from tests.support.home import visits
 from tests.support.programs import need
 from tests.support.projects import commit_all, git, write
 
@@ -97,6 +98,27 @@ def test_what_is_missing_is_named_with_the_remedy(root, assay, files, remedy):
         said = assay("init").stdout
 
     assert written(root) == [] and remedy in said, said
+
+
+def test_a_check_gets_the_users_server_only_if_they_agree(root, assay):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        test = f"import socket\ndef test_a(): socket.create_connection({server.getsockname()})\n"
+        write(root, {"test_a.py": test + "def test_b(): pass\n"})
+        assay("init")
+        assert "network" not in written(root)[0] and not visits(server)
+
+        (root / "assay.toml").unlink()
+        assert "pytest: 2 passed" in assay("init", "--network").stdout
+        assert written(root)[0]["network"] and visits(server) == 1
+
+
+def test_tests_that_need_redis_get_one_of_their_own(root, assay):
+    need("redis-server"), need("bwrap")
+    test = "import http.client as c\ndef test_a(): c.HTTPConnection('localhost:6379').connect()\n"
+    write(root, {"test_a.py": test})
+
+    assert "pytest: 1 passed" in assay("init").stdout
+    assert "redis-server" in written(root)[0]["setup"] and "network" not in written(root)[0]
 
 
 def test_tests_of_code_that_is_not_written_yet_are_a_check(root, assay):

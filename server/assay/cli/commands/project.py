@@ -37,12 +37,16 @@ async def init(
         bool | None,
         Option(help="Add the project's linters, formatters and type checkers, without asking."),
     ] = None,
+    network: Annotated[
+        bool | None,
+        Option(help="Give the network to checks that need it or your servers, without asking."),
+    ] = None,
     run: Annotated[bool, Option(help="Try each check in the sandbox first.")] = True,
 ) -> None:
     """Write a starting assay.toml, with the detected checks that can run."""
     from assay.cli.init import init
 
-    await init(terminal, linters, run=run)
+    await init(terminal, linters, network, run=run)
 
 
 async def doctor(

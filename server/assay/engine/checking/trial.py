@@ -3,8 +3,10 @@
 import asyncio
 import math
 import re
-from collections.abc import Callable
+import shutil
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +35,11 @@ _NO_PACKAGE = re.compile(
 _NO_SERVICE = re.compile(r"(?i)connection refused|ECONNREFUSED|could not translate host name")
 _PORT = re.compile(r"(?i)(?:\bport |localhost:|127\.0\.0\.1:|::1\]?:)(\d{2,5})\b")
 _SERVICES = {"5432": "PostgreSQL", "3306": "MySQL", "6379": "Redis", "27017": "MongoDB"}
+_PRIVATE_SERVERS = {
+    "6379": "redis-server --port 6379 --save '' --daemonize yes"
+    " && for _ in $(seq 100); do redis-cli ping && break; sleep 0.05; done"
+}
+"""By port, the servers that tests can use as soon as they start, with no account and no schema."""
 _TOOLS = ("node", "npx", "bunx", "python", "make", "docker")
 """Programs that no project's own packages bring."""
 _NO_BROWSER = "playwright install"
@@ -49,14 +56,34 @@ class Trial(NamedTuple):
     starts: bool = True
     without_setup: Check | None = None
     """The check with the build that failed, if `check` had to do without it."""
+    port: str | None = None
+    """That of a server which its tests could not reach."""
+    blocked: str | None = None
+    """What the sandbox stopped, if `network` would allow it."""
 
 
-async def try_check(project: Project, settings: Settings, check: Check) -> Trial:
-    """Run `check` on the user's files. Raises SetupError if nothing can run here."""
+Permit = Callable[[Check, str], Awaitable[bool]]
+"""Asks whether a check may have the network, given what was blocked."""
+
+
+async def try_check(project: Project, settings: Settings, check: Check, permit: Permit) -> Trial:
+    """Run `check` on the user's files. Raises SetupError if nothing can run here.
+
+    Tests that need a server get one of their own where that is enough, or else the user's if
+    `permit` agrees.
+    """
     redact = (await project.known_secrets(settings)).redact
-    trial = await _try(project, settings, check, redact)
-    if check.setup and not trial.starts:
-        plain = await _try(project, settings, replace(check, setup=None), redact)
+    attempt = partial(_try, project, settings, redact=redact)
+    trial = await attempt(check)
+    if (server := _PRIVATE_SERVERS.get(trial.port or "")) and shutil.which(server.split()[0]):
+        setup = " && ".join(filter(None, [format_command(check.setup or ""), server]))
+        served = await attempt(replace(check, setup=setup))
+        if served.starts and not served.port:
+            trial, check = served, served.check
+    if trial.blocked and await permit(check, trial.blocked):
+        trial = await attempt(check := replace(check, network=True))
+    if check.setup and not trial.starts and not trial.port:
+        plain = await attempt(replace(check, setup=None))
         if plain.starts:
             account = f"{plain.account}, but only without its build. {trial.account}"
             return plain._replace(account=account, without_setup=check)
@@ -74,10 +101,13 @@ async def _try(
         return Trial(check, lack or str(error), starts=False)
     finally:
         await verifier.close()
-    trial = await asyncio.to_thread(_read, project.root, check, verdict.checks[0])
+    result = verdict.checks[0]
+    trial = await asyncio.to_thread(_read, project.root, check, result)
     if not verdict.repairable and not verdict.is_void:
         trial = Trial(check, verdict.reason, starts=False)
-    return trial._replace(account=redact(trial.account))
+    denial = result.denial
+    blocked = denial.cause if denial and denial.setting == "network" else None
+    return trial._replace(account=redact(trial.account), port=_port(result), blocked=blocked)
 
 
 def _read(root: Path, check: Check, result: CheckResult) -> Trial:
@@ -86,8 +116,7 @@ def _read(root: Path, check: Check, result: CheckResult) -> Trial:
     account = f"{result.summary} in {result.seconds:.1f} s"
     if not result.failures:
         return Trial(check, account)
-    said = "\n".join([*(f"{f.message}\n{f.detail}" for f in result.failures), result.output])
-    lack = _lack(root, check, said) or _blocked(check, result, said)
+    lack = _lack(root, check, _said(result)) or _blocked(check, result)
     some_pass = TestStatus.PASSED in result.tests.values() or " passed" in result.summary
     if lack:
         return Trial(check, f"{account}. {lack}" if some_pass else lack, starts=some_pass)
@@ -129,16 +158,31 @@ def _lack(root: Path, check: Check, said: str) -> str | None:
     return None
 
 
-def _blocked(check: Check, result: CheckResult, said: str) -> str | None:
-    denial = result.denial
-    port = _PORT.search(f"{denial.cause if denial else ''}\n{said}")
-    if _NO_SERVICE.search(said) or (denial and "your server" in denial.cause):
-        server = f"{_SERVICES.get(port[1], 'a server')} on port {port[1]}" if port else "a server"
-        return (
-            f"Its tests need {server}. Start one for each run in the check's `setup`, or start "
-            "your own and set `network = true` on the check."
-        )
-    return denial.line(check.name) if denial else None
+def _said(result: CheckResult) -> str:
+    return "\n".join([*(f"{f.message}\n{f.detail}" for f in result.failures), result.output])
+
+
+def _needs_server(result: CheckResult) -> bool:
+    was_refused = result.failures and _NO_SERVICE.search(_said(result))
+    return bool(was_refused or (result.denial and "your server" in result.denial.cause))
+
+
+def _port(result: CheckResult) -> str | None:
+    found = _PORT.search(f"{result.denial.cause if result.denial else ''}\n{_said(result)}")
+    return found[1] if found and _needs_server(result) else None
+
+
+def _blocked(check: Check, result: CheckResult) -> str | None:
+    if not _needs_server(result):
+        return result.denial.line(check.name) if result.denial else None
+    port = _port(result)
+    server = f"{_SERVICES.get(port, 'a server')} on port {port}" if port else "a server"
+    if check.network:
+        return f"Its tests need {server}, which refused them. Start it."
+    return (
+        f"Its tests need {server}. Start one for each run in the check's `setup`, or start "
+        "your own and set `network = true` on the check."
+    )
 
 
 def _install_command(root: Path, check: Check) -> str | None:
