@@ -77,7 +77,7 @@ async def init(
         first = "`assay trust`, then " if Trust(root).untrusted(checks) else ""
         screen.line(f"Run {first}`assay check`.")
     elif not stuck:
-        screen.line("Add a check to it.")
+        screen.line("No tests were detected. Add a check to it, with the command that runs yours.")
 
 
 async def _with_linters(

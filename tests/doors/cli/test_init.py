@@ -172,6 +172,17 @@ def test_a_change_cannot_drop_a_package_s_detected_check(root, assay):
     assert assay.json("verify")["exit"] == 1
 
 
+def test_tests_that_load_their_package_s_build_get_it(root, assay):
+    need("npm")
+    scripts = {"test": "node --test", "build": "mkdir -p dist && cp source.js dist/index.js"}
+    manifest = json.dumps({"main": "dist/index.js", "scripts": scripts})
+    files = {"source.js": "exports.one = 1;\n", "a.test.js": _NODE_TEST.format("one", 1)}
+    commit_all(write(root, files | {"package.json": manifest, ".gitignore": "dist\n"}))
+
+    assert "node: 1 passed" in assay("init").stdout
+    assert written(root)[0]["setup"] == "npm run build"
+
+
 EXTENSION = """
     --- setup.py
     from setuptools import Extension, setup

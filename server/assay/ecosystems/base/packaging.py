@@ -49,6 +49,8 @@ class Packaging:
     """Finds what source code imports, as its only group, where a manifest need not list that."""
     imported_as: Callable[[Path, str], Iterable[str]] = lambda _, name: [name]
     """From a package's folder and name, the names that import it or begin a path into it."""
+    own_build: Callable[[Path, str], str | None] = lambda *_: None
+    """From the root and a package's folder, the command that makes its ignored entry points."""
     is_run_from_root: bool = True
     """A check that is detected at the root is sure to be meant for the root."""
 

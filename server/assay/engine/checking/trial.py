@@ -32,6 +32,7 @@ _NO_PACKAGE = re.compile(
     r"|failed to (?:get|download) `([\w-]+)|(?m:^(?:go: |\S+: )(\S+)@v\S+: )"
     r"|missing go.sum entry for module providing package (\S+)"
 )
+_NO_FILE = re.compile(r"(?i)cannot find (?:module|package)|(?:failed to|could not) resolve|ENOENT")
 _NO_SERVICE = re.compile(r"(?i)connection refused|ECONNREFUSED|could not translate host name")
 _PORT = re.compile(r"(?i)(?:\bport |localhost:|127\.0\.0\.1:|::1\]?:)(\d{2,5})\b")
 _SERVICES = {"5432": "PostgreSQL", "3306": "MySQL", "6379": "Redis", "27017": "MongoDB"}
@@ -60,6 +61,8 @@ class Trial(NamedTuple):
     """That of a server which its tests could not reach."""
     blocked: str | None = None
     """What the sandbox stopped, if `network` would allow it."""
+    lacks_file: bool = False
+    """Whether it failed to find a file or a module, which a build might make."""
 
 
 Permit = Callable[[Check, str], Awaitable[bool]]
@@ -69,15 +72,18 @@ Permit = Callable[[Check, str], Awaitable[bool]]
 async def try_check(project: Project, settings: Settings, check: Check, permit: Permit) -> Trial:
     """Run `check` on the user's files. Raises SetupError if nothing can run here.
 
-    Tests that need a server get one of their own where that is enough, or else the user's if
-    `permit` agrees.
+    Tests that load their package's build get it in the setup. Those that need a server get one of
+    their own where that is enough, or else the user's if `permit` agrees.
     """
     redact = (await project.known_secrets(settings)).redact
     attempt = partial(_try, project, settings, redact=redact)
     trial = await attempt(check)
+    if trial.lacks_file and (build := await asyncio.to_thread(_own_build, project.root, check)):
+        built = await attempt(_with_step(check, build))
+        if built.starts and not built.lacks_file:
+            trial, check = built, built.check
     if (server := _PRIVATE_SERVERS.get(trial.port or "")) and shutil.which(server.split()[0]):
-        setup = " && ".join(filter(None, [format_command(check.setup or ""), server]))
-        served = await attempt(replace(check, setup=setup))
+        served = await attempt(_with_step(check, server))
         if served.starts and not served.port:
             trial, check = served, served.check
     if trial.blocked and await permit(check, trial.blocked):
@@ -88,6 +94,17 @@ async def try_check(project: Project, settings: Settings, check: Check, permit: 
             account = f"{plain.account}, but only without its build. {trial.account}"
             return plain._replace(account=account, without_setup=check)
     return trial
+
+
+def _with_step(check: Check, step: str) -> Check:
+    return replace(
+        check, setup=" && ".join(filter(None, [format_command(check.setup or ""), step]))
+    )
+
+
+def _own_build(root: Path, check: Check) -> str | None:
+    builds = (each.packaging.own_build(root, check.cwd) for each in ECOSYSTEMS if each.packaging)
+    return next(filter(None, builds), None)
 
 
 async def _try(
@@ -107,7 +124,10 @@ async def _try(
         trial = Trial(check, verdict.reason, starts=False)
     denial = result.denial
     blocked = denial.cause if denial and denial.setting == "network" else None
-    return trial._replace(account=redact(trial.account), port=_port(result), blocked=blocked)
+    lacks_file = bool(result.failures and _NO_FILE.search(_said(result)))
+    return trial._replace(
+        account=redact(trial.account), port=_port(result), blocked=blocked, lacks_file=lacks_file
+    )
 
 
 def _read(root: Path, check: Check, result: CheckResult) -> Trial:

@@ -112,6 +112,11 @@ def _built_entry_points(root: Path, folder: str) -> set[str]:
     return set(paths).difference(not_ignored(root, paths)) if has_build else set()
 
 
+def _own_build(root: Path, folder: str) -> str | None:
+    is_built = _built_entry_points(root, folder)
+    return f"{package_manager(root / folder)} run build" if is_built else None
+
+
 def build(folder: Path) -> str | None:
     """npm puts its own node-gyp on the path of the commands that it runs."""
     is_addon = (folder / "binding.gyp").is_file()
@@ -124,5 +129,6 @@ PACKAGING = Packaging(
     read=_read,
     imports=r"""(?:from|import|require)\s*\(?\s*["']((?:@[\w.-]+/)?[\w.-]+)""",
     arrange=_arrange,
+    own_build=_own_build,
     install=lambda root, folder: f"{package_manager(folder)} install",
 )

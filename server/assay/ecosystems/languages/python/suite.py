@@ -19,6 +19,7 @@ _FOLDERS_SEARCHED = 300
 _TESTS_SAMPLED = 40
 
 _TEST_FILE = re.compile(r"(test_.*|.*_test|tests?)\.py")
+_OWN_RUNNERS = ("runtests.py", "run_tests.py")
 _PYTEST_FILES = (
     *("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "noxfile.py", "Pipfile"),
     *("requirements*.txt", "requirements/*.txt"),
@@ -43,6 +44,10 @@ def suite(root: Path) -> Check | None:
         if tests and (root / "manage.py").is_file():
             return Check("django", f"{python} manage.py test")
         cases = [file for file, text in zip(tests, sources, strict=True) if "TestCase" in text]
+        script = next((name for name in _OWN_RUNNERS if (root / name).is_file()), None)
+        # Discovery would find nothing, or would lack the settings that the script gives Django.
+        if script and (not cases or "django" in file_text(root / script)):
+            return Check("unittest", f"{python} {script}")
         if not cases:
             return None
         if (arguments := _discovery(root, cases)) is not None:
