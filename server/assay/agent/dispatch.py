@@ -5,7 +5,7 @@ import json
 from collections import defaultdict
 from dataclasses import replace
 
-from assay.agent import prompts
+from assay.agent import edit_errors, prompts
 from assay.agent.failures import cut
 from assay.agent.reading import catch_up
 from assay.agent.tool import Effect, ToolOutcome
@@ -87,6 +87,7 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> ToolOutcome:
         if not task.work.plan:
             raise AssayError(prompts.PLAN_FIRST)
         task.enter(Phase.ACT)
+    before = await edit_errors.before_call(bench, edits=tool.effect is Effect.EDITS)
     draft = task.draft
     done = await tool.run(bench, **arguments)
     done = ToolOutcome(done) if isinstance(done, str) else done
@@ -94,6 +95,7 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> ToolOutcome:
         await flag_test_changes(bench, draft)
     if (made := task.draft.made - draft.made) and not done.note:
         done = done._replace(note=count(made, "hunk"))
+    done = done._replace(text=done.text + await edit_errors.after_call(bench, draft, before))
     if unknown := one_line(", ".join(name for name in call.arguments if name not in arguments)):
         return done._replace(text=done.text + prompts.IGNORED.format(names=unknown, tool=tool.name))
     return done

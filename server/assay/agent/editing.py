@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.core.limits import MAX_HUNKS
 from assay.draft.binary import is_binary
-from assay.draft.draft import Draft
+from assay.draft.draft import Draft, Texts
 from assay.draft.lines import Lines, split_lines
 from assay.redaction.restoring import restore_marks
 from assay.task.events import EventKind
@@ -20,6 +20,8 @@ from assay.task.records import Rejection
 from assay.workspace.content import Encoding, Form, form_of
 from assay.workspace.live import load_saved
 from assay.workspace.live_draft import LiveDraft
+
+_USER_WAS_TYPING = "Nothing was changed: the user changed a file meanwhile. Try again."
 
 
 class Rewritten(NamedTuple):
@@ -108,6 +110,38 @@ async def change_file(
     _propose(bench, changed)
     if form != Form() or path in live.forms:
         live.forms[path] = form
+    return done
+
+
+async def change_files(
+    bench: Workbench, texts: Mapping[str, tuple[str, str]]
+) -> dict[str, Rewritten]:
+    """Change each file from its first text to its second: all of the files, or none."""
+    live = bench.task.live
+    forms = {path: await _form(bench, path) for path in texts}
+    done = {path: Rewritten(*map(split_lines, pair)) for path, pair in texts.items()}
+
+    def work_out(draft: Draft, saved: Texts) -> Draft:
+        for path, (before, after) in done.items():
+            if draft.texts.get(path, saved[path]) != before:
+                raise AssayError(_USER_WAS_TYPING)
+            require_storable(path, texts[path][0], after or (), forms[path].encoding)
+            draft = draft.write(path, saved[path], after)
+        return draft
+
+    await live.quiet()
+    saved, draft = await live.workspace.read_all(texts), live.draft
+    changed = await asyncio.to_thread(work_out, draft, saved)
+    now = await live.workspace.read_all(texts)
+    # From here on nothing awaits.
+    if (
+        now != saved
+        or live.draft is not draft
+        or any(map(live.in_flight, map(draft.source, texts)))
+    ):
+        raise AssayError(_USER_WAS_TYPING)
+    _propose(bench, changed)
+    live.forms |= {p: form for p, form in forms.items() if form != Form() or p in live.forms}
     return done
 
 

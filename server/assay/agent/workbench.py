@@ -9,6 +9,8 @@ from typing import Protocol
 from assay.agent.tool import Tool
 from assay.config.settings import Settings
 from assay.core.limits import MAX_TOOL_RESULT_CHARS
+from assay.language_servers.session import Sessions
+from assay.language_servers.watch import ServersInUse
 from assay.sandbox.isolation import Isolation
 from assay.task.events import Answer, EventKind, QuestionKind
 from assay.task.task import Task
@@ -43,6 +45,9 @@ class Workbench:
     """The kinds of question that somebody is there to answer."""
     save: Callable[[], Awaitable[None]]
     """Writes the task to its journal."""
+    sessions: Sessions
+    """The project's language servers."""
+    servers: ServersInUse = field(default_factory=ServersInUse, init=False)
     room: int = MAX_TOOL_RESULT_CHARS
     """How many characters one tool result may take."""
     mcp_tools: dict[str, Tool] = field(default_factory=dict)

@@ -18,7 +18,7 @@ async def trust(terminal: Terminal, yes: bool) -> None:
     screen, project = terminal.screen, terminal.engine.project(terminal.root)
     settings = (await project.settings()).settings
     own = settings.checks or await _offered_by_last_task(terminal)
-    checks = (*own, *settings.install_to_trust)
+    checks = (*own, *await project.others_to_trust(settings))
     if not checks:
         screen.line(f"{project.root} has no checks to trust. `assay init` helps you write one.")
         return

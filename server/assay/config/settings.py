@@ -82,6 +82,15 @@ class McpServer:
 
 
 @dataclass(frozen=True)
+class LanguageServer:
+    """An empty `command` turns off the detected server of that name."""
+
+    command: tuple[str, ...]
+    files: tuple[str, ...] = ()
+    """Globs, in gitignore syntax, of the files that it serves."""
+
+
+@dataclass(frozen=True)
 class Settings:
     """Every setting, with its default."""
 
@@ -101,6 +110,7 @@ class Settings:
     agent: CommandLine | None = None
     """An external agent to run instead of the model. Empty turns it off, even on a resumed task."""
     mcp_servers: Mapping[str, McpServer] = field(default_factory=dict)
+    language_servers: Mapping[str, LanguageServer] = field(default_factory=dict)
 
     max_attempts: int = 5
     max_steps: int = 250
@@ -140,7 +150,7 @@ class Settings:
 
 USER_ONLY = frozenset(
     {"provider", "base_url", "prices", "approval", "review", "isolation", "check_on_save"}
-    | {"api", "commands", "race", "agent", "mcp_servers", "allow_hosts"}
+    | {"api", "commands", "race", "agent", "mcp_servers", "language_servers", "allow_hosts"}
 )
 """Settings that a project's files may never choose."""
 

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from assay.config.settings import ADDITIVE, Check, McpServer, Prices, Settings, format_command
+from assay.config.settings import (
+    ADDITIVE,
+    Check,
+    LanguageServer,
+    McpServer,
+    Prices,
+    Settings,
+    format_command,
+)
 from assay.config.sizes import parse_size
 from assay.core.errors import SetupError
 from assay.workspace.patterns import matcher
@@ -23,7 +31,7 @@ _ABOVE_ZERO = frozenset(
     {"max_attempts", "max_steps", "max_tokens", "max_cost", "max_reply_tokens"}
     | {"context_window", "model_timeout", "timeout"}
 )
-_GLOBS = frozenset({"test_files", "secret_files", "paths", "artifacts"})
+_GLOBS = frozenset({"test_files", "secret_files", "paths", "artifacts", "files"})
 _LISTS = ADDITIVE | _GLOBS | {"writable", "readable", "allow_hosts"}
 _LARGEST = 10**12
 _MAX_RACE = 10
@@ -40,6 +48,8 @@ def validate_settings(table: object, where: object) -> dict[str, Any]:
         values["prices"] = record(Prices, values["prices"], f"{where}, in `prices`")
     if "mcp_servers" in values:
         values["mcp_servers"] = _servers(values["mcp_servers"], where)
+    if "language_servers" in values:
+        values["language_servers"] = _language_servers(values["language_servers"], where)
     settings = record(Settings, values, where)
     return {key: getattr(settings, key) for key in values}
 
@@ -184,6 +194,18 @@ def _servers(tables: object, where: object) -> dict[str, McpServer]:
         servers[name] = server = record(McpServer, _with_text_env(table), at)
         if bool(server.command) == bool(server.url):
             raise SetupError(f"{at}: give either `command` or `url`.")
+    return servers
+
+
+def _language_servers(tables: object, where: object) -> dict[str, LanguageServer]:
+    if not isinstance(tables := tables or {}, Mapping):
+        raise SetupError(f"{where}: give each server a table, headed [language_servers.NAME].")
+    servers = {}
+    for name, entry in tables.items():
+        at = f"{where}, in `language_servers.{name}`"
+        servers[name] = server = record(LanguageServer, entry, at)
+        if server.command and not server.files:
+            raise SetupError(f'{at}: `files` is missing. Add globs such as ["*.py"].')
     return servers
 
 

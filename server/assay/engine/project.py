@@ -14,6 +14,8 @@ from assay.core.errors import SetupError
 from assay.core.remedies import Remedy, RemedyKind
 from assay.core.text import printable
 from assay.engine.questions import Questions
+from assay.language_servers.known import Server, in_project, servers_of
+from assay.language_servers.session import Sessions
 from assay.sandbox.isolation import Isolation
 from assay.store.trust import Trust
 from assay.task.events import Answer, EventKind, QuestionKind, TaskEvent
@@ -42,6 +44,7 @@ class Project:
         self.listener = listener
         self.questions = questions
         self.repo_map = RepoMap(self.root)
+        self.sessions = Sessions()
         self._scheduler, self._baselines = Scheduler(), BaselineCache(self.root)
         self.editor_settings = editor_settings
         self._isolations: dict[IsolationPolicy, Isolation] = {}
@@ -82,6 +85,17 @@ class Project:
         await asyncio.to_thread(secrets.learn, await self.workspace.files(recent_will_do=True), {})
         return secrets
 
+    async def language_servers(self, settings: Settings) -> list[Server]:
+        """Those that are installed, and that have files to serve here."""
+        found = await asyncio.to_thread(servers_of, self.root, settings)
+        files = await self.workspace.files(recent_will_do=True) if found else []
+        return await asyncio.to_thread(in_project, found, files)
+
+    async def others_to_trust(self, settings: Settings) -> tuple[Check, ...]:
+        """The commands, other than checks, that need the user's trust."""
+        servers = await self.language_servers(settings)
+        return (*settings.install_to_trust, *(c for each in servers for c in each.to_trust))
+
     async def require_trust(self, checks: Sequence[Check], task: str | None = None) -> None:
         untrusted = Trust(self.root).untrusted(checks)
         if not untrusted:
@@ -113,6 +127,7 @@ class Project:
 
     async def close(self) -> None:
         await self.repo_map.close()
+        await self.sessions.close()
         for isolation in self._isolations.values():
             await isolation.close()
 

@@ -28,7 +28,7 @@ from assay.verdicts.verdict import Verdict
 
 UNNAMED_TASK = "Work done through Assay's tools by another agent"
 
-_INSTALL = "install_dependencies"
+_INSTALL, _RENAME = "install_dependencies", "rename_symbol"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +46,7 @@ class ToolResult:
 
 def every_tool() -> Sequence[ToolSpec]:
     """Those that suit any project. Nobody is there to approve an install."""
-    return [tool for tool in offers_to_other_loops() if tool.name != _INSTALL]
+    return [tool for tool in offers_to_other_loops() if tool.name not in (_INSTALL, _RENAME)]
 
 
 def instructions(request: TaskRequest) -> str:
@@ -76,13 +76,15 @@ class ToolSession:
 
     async def tools(self) -> list[tuple[ToolSpec, bool]]:
         """Each tool, and whether it is read-only. Those that the settings rule out are left out."""
-        left_out = {_INSTALL}
+        left_out = {_INSTALL, _RENAME}
         with suppress(AssayError):
             settings = (await self._worker.project.settings(self._request.settings)).settings
             if settings.commands == "never":
                 left_out.add("run_command")
             elif await asyncio.to_thread(install_command, self._root, settings, settings.checks):
-                left_out.clear()
+                left_out.remove(_INSTALL)
+            if await self._worker.project.language_servers(settings):
+                left_out.remove(_RENAME)
         kept = (tool for tool in offers_to_other_loops() if tool.name not in left_out)
         return [(tool, only_looks(tool.name)) for tool in kept]
 

@@ -189,7 +189,7 @@ class Commands:
     async def trust(self, uri: str | None = None) -> Json:
         project = self._engine.project(self._root(uri))
         settings = (await project.settings()).settings
-        project.trust(checks := (*settings.checks, *settings.install_to_trust))
+        project.trust(checks := (*settings.checks, *await project.others_to_trust(settings)))
         commands = describe_checks(checks)
         said = f"Trusted: {'; '.join(commands)}" if commands else "There are no checks to trust."
         self._client.say(said)

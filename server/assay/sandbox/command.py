@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from assay.config.settings import Check, CommandLine
 from assay.core.errors import SetupError
+from assay.sandbox.dialogue import Dialogue
 from assay.sandbox.policy.access import Access
 from assay.sandbox.policy.policy import Policy
 from assay.workspace.snapshot import Content, Snapshot
@@ -68,6 +69,8 @@ class Command:
     """Given each line of output as it comes, without its ending or escape sequences."""
     on_start: Callable[[], None] = lambda: None
     """Called when the command has left the queue and the draft's files are in place."""
+    dialogue: Dialogue | None = None
+    """For a command, with no steps, that lasts and is spoken to."""
 
     @property
     def reports(self) -> tuple[str, ...]:

@@ -36,8 +36,8 @@ class Method(Protocol):
     @property
     def enforcement(self) -> Enforcement: ...
 
-    def place(self, root: Path) -> AbstractAsyncContextManager[Path]:
-        """A folder in which to lay out a draft. There may be a wait for one."""
+    def place(self, root: Path, *, lasting: bool) -> AbstractAsyncContextManager[Path]:
+        """A folder in which to lay out a draft. Only a brief run may wait for one."""
 
     def stage(self, setting: RunContext, launch: Launch) -> PreparedRun:
         """Lay out the draft, and turn a launch in the real workspace into one there. It blocks."""
@@ -61,7 +61,7 @@ async def execute(
         reads = watch_reads(snapshot, staged.layer, command.runner_reports, held)
         return staged, limits_for(command.policy, staged.disks), reads
 
-    async with method.place(snapshot.root) as place:
+    async with method.place(snapshot.root, lasting=bool(command.dialogue)) as place:
         setting = RunContext(snapshot, command, place, held, abandoned, tell)
         preparing = loop.run_in_executor(None, prepare, setting)
         try:
@@ -69,8 +69,10 @@ async def execute(
             command.on_start()
             output = Output(command.on_line, staged.to_workspace)
             back = BroughtBack(setting, staged)
+            if command.dialogue:
+                command.dialogue.folder = staged.folder
             ending = await run_process(
-                staged.launch, command.timeout, output, limits, back.between_steps
+                staged.launch, command.timeout, output, limits, back.between_steps, command.dialogue
             )
             seen = reads()
             concluding = asyncio.to_thread(

@@ -92,7 +92,7 @@ class Isolation:
         method = await self._method()
         alone = method.enforcement.sharing(command.policy) is not Sharing.NOTHING
         try:
-            async with turn() if alone else nullcontext():
+            async with turn() if alone and not command.dialogue else nullcontext():
                 return await execute(method, snapshot, command, self._on_progress)
         except ConfinementError:
             self._found = None

@@ -39,7 +39,7 @@ class Overlay:
     enforcement: Enforcement
     name = "overlay"
 
-    def place(self, root: Path) -> AbstractAsyncContextManager[Path]:
+    def place(self, root: Path, *, lasting: bool) -> AbstractAsyncContextManager[Path]:
         return nullcontext(self.layers)
 
     def stage(self, setting: RunContext, launch: Launch) -> PreparedRun:

@@ -16,6 +16,7 @@ from assay.core.errors import AssayError, SetupError
 from assay.core.remedies import Remedy, RemedyKind
 from assay.sandbox import supervisor
 from assay.sandbox.command import Launch, Steps
+from assay.sandbox.dialogue import Dialogue
 from assay.sandbox.output import Output
 from assay.sandbox.policy.limits import Limits
 from assay.sandbox.steps import psutil_folder
@@ -80,6 +81,7 @@ async def run_process(
     output: Output,
     limits: Limits | None = None,
     between_steps: Callable[[str], object] = str,
+    dialogue: Dialogue | None = None,
 ) -> ProcessResult:
     """Run a command. Every descendant process has ended before this returns or raises.
 
@@ -93,9 +95,10 @@ async def run_process(
         "libraries": str(psutil_folder().parent),
         "steps": launch.steps and launch.steps._asdict(),
         "limits": limits and tuple(limits),
+        "talks": dialogue is not None,
     }
     transport, watch = await asyncio.get_running_loop().subprocess_exec(
-        lambda: _SupervisorProtocol(output),
+        lambda: _SupervisorProtocol(output, dialogue),
         *(*launch.wrapper, sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).parent)),
         # The command may be able to read its parent's variables, so these hold no key.
         env={name: os.environ[name] for name in os.environ if _TO_START_PYTHON.fullmatch(name)},
@@ -105,6 +108,8 @@ async def run_process(
     started = time.monotonic()
     try:
         orders.write(marshal.dumps(order))
+        if dialogue:
+            dialogue.begin(orders)
         while (step := await watch.next_pause(started + timeout)) in ("setup", "ran"):
             if "limit" not in watch.said:
                 await to_the_end(asyncio.to_thread(between_steps, step))
@@ -156,9 +161,10 @@ async def to_the_end(work: Awaitable[T]) -> T:
 
 
 class _SupervisorProtocol(asyncio.SubprocessProtocol):
-    def __init__(self, output: Output) -> None:
-        self._output = output
+    def __init__(self, output: Output, dialogue: Dialogue | None) -> None:
+        self._on_stdout = dialogue.stdout.feed_data if dialogue else output.feed
         self._printed = {name: output.another() for name in ("setup", "server", "teardown")}
+        self._printed["stderr"] = output
         self._unfinished = b""
         self._pauses: asyncio.Queue[str] = asyncio.Queue()
         self.said: dict[str, list[str]] = {}
@@ -168,7 +174,7 @@ class _SupervisorProtocol(asyncio.SubprocessProtocol):
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 1:
-            self._output.feed(data)
+            self._on_stdout(data)
         else:
             *lines, self._unfinished = (self._unfinished + data).split(b"\n")
             for line in filter(None, map(bytes.strip, lines)):

@@ -118,12 +118,18 @@ async def _reported(bench: Workbench, path: str, done: Rewritten) -> str:
     before, after = done.before, done.after or ()
     if before == after:
         return f"That leaves {path} as it was."
-    shown = bench.task.work.shown.get(path, Shown())
-    bench.task.work.shown[path] = await asyncio.to_thread(_still_shown, shown, before, after)
+    await note_edited(bench, path, done)
     old = None if before is None else "".join(before)
     error = await asyncio.to_thread(new_syntax_error, path, old, "".join(after))
     broken = f"\nThe file no longer parses. The syntax error is at {error}" if error else ""
     return f"Changed {path} in the draft.{broken}"
+
+
+async def note_edited(bench: Workbench, path: str, done: Rewritten) -> None:
+    """The model still knows a file that it has changed itself."""
+    shown = bench.task.work.shown
+    was = shown.get(path, Shown())
+    shown[path] = await asyncio.to_thread(_still_shown, was, done.before, done.after or ())
 
 
 def _still_shown(shown: Shown, before: Lines | None, after: Lines) -> Shown:

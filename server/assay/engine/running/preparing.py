@@ -87,7 +87,16 @@ async def prepare(
     askable = project.questions.askable
     adopt = partial(adopt_checks, project)
     return Workbench(
-        task, settings, secrets, isolation, verifier, ask, askable, save, adopt_checks=adopt
+        task,
+        settings,
+        secrets,
+        isolation,
+        verifier,
+        ask,
+        askable,
+        save,
+        project.sessions,
+        adopt_checks=adopt,
     )
 
 

@@ -26,6 +26,8 @@ _SPARE_LIFETIME = 10 * 60
 _MAX_BYTES, _MAX_SHARE_OF_DISK = 20 * 10**9, 0.1
 _SMALL_FILES, _SMALL_BYTES = 10_000, 300 * 10**6
 _POLL_SECONDS = 0.02
+_FIRST_LASTING = 100
+"""Lasting runs take slots from this number on, so that no check waits for them."""
 
 
 class Size(NamedTuple):
@@ -48,10 +50,10 @@ def cannot_copy(error: OSError) -> SetupError:
 
 
 @asynccontextmanager
-async def free_slot(root: Path) -> AsyncIterator[Path]:
+async def free_slot(root: Path, *, lasting: bool = False) -> AsyncIterator[Path]:
     """A folder for one copy, held meanwhile. The runs of a large workspace share one, in turn."""
     try:
-        while not (taken := _take(root)):  # noqa: ASYNC110
+        while not (taken := _take(root, lasting)):  # noqa: ASYNC110
             await asyncio.sleep(_POLL_SECONDS)
     except OSError as error:
         raise cannot_copy(error) from error
@@ -90,15 +92,15 @@ def prune() -> None:
                     remove(slot)
 
 
-def _take(root: Path) -> tuple[Path, BaseFileLock] | None:
+def _take(root: Path, lasting: bool) -> tuple[Path, BaseFileLock] | None:
     make_private(mirrors_folder())
-    for number in itertools.count():
+    for number in itertools.count(_FIRST_LASTING if lasting else 0):
         lock = _lock(slot := _slot(root, number))
         with suppress(Timeout):
             lock.acquire()
             (make_private(slot) / "workspace").write_bytes(os.fsencode(root))
             return slot, lock
-        if not ((size := _size(_slot(root, 0))) and size.is_small):
+        if not (lasting or ((size := _size(_slot(root, 0))) and size.is_small)):
             break
     return None
 

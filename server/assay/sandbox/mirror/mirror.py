@@ -39,13 +39,13 @@ class Mirror:
     enforcement: Enforcement
     name = "mirror"
 
-    def place(self, root: Path) -> AbstractAsyncContextManager[Path]:
+    def place(self, root: Path, *, lasting: bool) -> AbstractAsyncContextManager[Path]:
         if is_too_wide(root):
             raise SetupError(
                 f"Checks run in a copy of the workspace, and {root} is too much to copy. "
                 "Open the project's own folder, or put an assay.toml in it."
             )
-        return free_slot(root)
+        return free_slot(root, lasting=lasting)
 
     def stage(self, setting: RunContext, launch: Launch) -> PreparedRun:
         try:

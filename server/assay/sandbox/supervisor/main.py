@@ -9,6 +9,9 @@ The command's output goes to stdout. stderr gets a line for each thing to report
 
 If the order has steps, the command is `steps.py`. It is then asked to stop, and has time for a
 teardown before it is ended.
+
+If the order `talks`, the rest of stdin goes to the command, and its stderr is reported as
+`printed stderr HEX`.
 """
 
 import _thread
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
     import signal
     from collections.abc import Callable
     from typing import Any, NoReturn
+
+    from .relay import Relay
 
     Order = dict[str, Any]
     """What `process.py` sends."""
@@ -46,7 +51,10 @@ def main() -> None:
     # The command's own stderr takes the place of this one before it starts.
     _reports = os.dup(2)
     try:
-        _report("exit", _supervise(order))
+        code = _supervise(order, relay := _relay(order))
+        if relay:
+            relay.finish()
+        _report("exit", code)
     except OSError as error:
         _report("errno", error.errno)
     os._exit(0)
@@ -68,17 +76,32 @@ def _write(pipe: int, data: bytes) -> None:
         return
 
 
-def _watch(order: "Order", stop: "Callable[[], None]") -> "Callable[[], None]":
+def _relay(order: "Order") -> "Relay | None":
+    if not order["talks"]:
+        return None
+    from .relay import Relay
+
+    return Relay(lambda line: _write(_reports, line))
+
+
+def _watch(
+    order: "Order", stop: "Callable[[], None]", relay: "Relay | None"
+) -> "Callable[[], None]":
     """Call `stop` when told to, or at a limit. Returns what a signal should call."""
 
     def when_told() -> None:
-        os.read(0, 1)
+        if relay:
+            relay.pass_input_on()
+        else:
+            os.read(0, 1)
         stop()
 
     def past_a_limit() -> None:
         _report("limit", watchdog.watch(*order["limits"]))
         stop()
 
+    if relay:
+        relay.start()
     _thread.start_new_thread(when_told, ())
     if order["limits"]:
         _thread.start_new_thread(past_a_limit, ())
@@ -120,7 +143,7 @@ def _watch_steps(order: "Order", stop: "Callable[[], None]", pipe: int) -> "Call
 
 if sys.platform == "win32":
 
-    def _supervise(order: "Order") -> int:
+    def _supervise(order: "Order", relay: "Relay | None") -> int:
         import subprocess
 
         descendants.join_job()
@@ -134,20 +157,21 @@ if sys.platform == "win32":
             return process.wait()
         if not isinstance(run, str):
             run = descendants.on_path(run, env)
+        stdin, stderr = (relay.stdin, relay.stderr) if relay else (subprocess.DEVNULL, 1)
         process = subprocess.Popen(
-            run, shell=isinstance(run, str), env=env, stdin=subprocess.DEVNULL, stdout=1, stderr=1
+            run, shell=isinstance(run, str), env=env, stdin=stdin, stdout=1, stderr=stderr
         )
-        _watch(order, process.kill)
+        _watch(order, process.kill, relay)
         return process.wait()
 
 else:
 
-    def _supervise(order: "Order") -> int:
+    def _supervise(order: "Order", relay: "Relay | None") -> int:
         adopts = descendants.adopt_orphans()
         confine = _confinement(order)
         pipe = os.pipe() if order["steps"] else None
         if not (child := os.fork()):
-            _become_command(order, confine, pipe)
+            _become_command(order, confine, pipe, relay)
 
         def stop() -> None:
             # The command may have left the group that it started in.
@@ -155,7 +179,7 @@ else:
 
         if pipe:
             os.close(pipe[0])
-        on_signal = _watch_steps(order, stop, pipe[1]) if pipe else _watch(order, stop)
+        on_signal = _watch_steps(order, stop, pipe[1]) if pipe else _watch(order, stop, relay)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: on_signal())
         code = descendants.wait_for(child)
@@ -178,7 +202,10 @@ else:
         return lambda: None
 
     def _become_command(
-        order: "Order", confine: "Callable[[], None]", pipe: tuple[int, int] | None
+        order: "Order",
+        confine: "Callable[[], None]",
+        pipe: tuple[int, int] | None,
+        relay: "Relay | None",
     ) -> "NoReturn":
         run, env = order["run"], order["env"]
         words = ("/bin/sh", "-c", run) if isinstance(run, str) else run
@@ -188,7 +215,9 @@ else:
             if pipe:
                 os.close(pipe[1])
                 os.set_inheritable(_reports, True)
-            os.dup2(1, 2)
+            if relay:
+                os.dup2(relay.stdin, 0)
+            os.dup2(relay.stderr if relay else 1, 2)
             for number in (signal.SIGPIPE, signal.SIGXFSZ):
                 signal.signal(number, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_SETMASK, ())

@@ -1,0 +1,118 @@
+"""Telling the model of the errors that its edits caused, as the language servers see them."""
+
+import asyncio
+from collections.abc import Mapping
+
+from assay.agent import prompts, servers
+from assay.agent.workbench import Workbench
+from assay.context.references import names_around
+from assay.core.text import one_line
+from assay.draft.diff import diff
+from assay.draft.draft import Draft
+from assay.language_servers.answers import ServerError
+from assay.language_servers.known import Server
+from assay.language_servers.session import Session, module_name
+from assay.language_servers.watch import Edit, Errors, Watch
+from assay.workspace.paths import listed
+from assay.workspace.view import View
+
+WARM_SECONDS, COLD_SECONDS = 2, 5
+"""How long an edit waits for a server. Errors that come later go with a later result."""
+_MAX_EDITED, _MAX_USERS, _MAX_SHOWN = 30, 10, 20
+
+
+async def before_call(bench: Workbench, *, edits: bool) -> View | None:
+    """The draft, if a server may have to be shown what the call does to it."""
+    is_behind = any(watch.unreported for watch in bench.servers.watches.values())
+    is_needed = is_behind or (edits and await servers.all_servers(bench))
+    return await bench.task.live.view() if is_needed else None
+
+
+async def after_call(bench: Workbench, draft: Draft, before: View | None) -> str:
+    """What to add to the result of a call, given the draft and the view from before it."""
+    watches, now = bench.servers.watches, bench.task.draft
+    is_late = {name for name, watch in watches.items() if watch.unreported}
+    if before and now is not draft:
+        await _note_edit(bench, draft, before)
+    told = [(name, watch.take()) for name, watch in watches.items()]
+    return "".join(_report(bench, name, found, name in is_late) for name, found in told if found)
+
+
+async def _note_edit(bench: Workbench, draft: Draft, before: View) -> None:
+    now = bench.task.draft
+    touched = sorted({*now.since(draft).texts, *draft.since(now).texts})
+    by_session: dict[Session, list[str]] = {}
+    for path in touched:
+        if session := await servers.session_for(bench, path):
+            by_session.setdefault(session, []).append(path)
+    if not by_session:
+        return
+    after, hidden = await bench.task.live.view(), await servers.hidden_files(bench)
+    moves = await asyncio.to_thread(_moves, before, after, touched)
+    waits = []
+    for session, paths in by_session.items():
+        watch = bench.servers.watches.setdefault(session.server.name, Watch(session))
+        files = bench.sessions.background.start(
+            _affected(bench, session.server, before, after, paths[:_MAX_EDITED])
+        )
+        watch.add(Edit(before, after, hidden, files, moves))
+        # A server that is still busy with an earlier edit is not waited for again.
+        if watch.job is None or watch.job.done():
+            watch.job = bench.sessions.background.start(_catch_up(bench, watch))
+            waits.append(_wait(bench, session, watch.job))
+    await asyncio.gather(*waits)
+
+
+async def _wait(bench: Workbench, session: Session, job: asyncio.Task[None]) -> None:
+    await asyncio.wait([job], timeout=WARM_SECONDS)
+    if session.is_cold:
+        await asyncio.wait([job], timeout=COLD_SECONDS - WARM_SECONDS)
+    if not job.done():
+        servers.warn_of_delay(bench, session.server)
+
+
+async def _catch_up(bench: Workbench, watch: Watch) -> None:
+    try:
+        await watch.catch_up()
+    except ServerError as error:
+        watch.unreported.clear()
+        if bench.task.status.outcome is None:
+            servers.give_up(bench, watch.session.server, error)
+
+
+async def _affected(
+    bench: Workbench, server: Server, before: View, after: View, paths: list[str]
+) -> list[str]:
+    """The edited files, and the likeliest of those that use what was edited."""
+
+    def edited_names() -> set[str]:
+        names = set()
+        for path in paths:
+            old, new = before.lines(path) or (), after.lines(path) or ()
+            names.update(names_around(path, "".join(old), diff(old, new)))
+        return names
+
+    users = await servers.mentioning(bench, server, await asyncio.to_thread(edited_names))
+    importers = await servers.mentioning(bench, server, set(map(module_name, paths)))
+    both = set(users) & set(importers)
+    others = [path for path in dict.fromkeys([*users, *importers]) if path not in paths]
+    return [*paths, *sorted(others, key=lambda path: path not in both)[:_MAX_USERS]]
+
+
+def _moves(before: View, after: View, paths: list[str]) -> dict[str, str]:
+    gone: Mapping[str | None, str] = {before.text(p): p for p in paths if after.text(p) is None}
+    new = {path: after.text(path) for path in paths if before.text(path) is None}
+    return {path: gone[text] for path, text in new.items() if text in gone}
+
+
+def _report(bench: Workbench, server: str, found: Errors, is_late: bool) -> str:
+    lines = [
+        f"{listed(path)}:{error.line}: {one_line(bench.secrets.redact(error.message), 400)}"
+        for path, errors in found.items()
+        for error in errors
+    ]
+    lines = list(dict.fromkeys(lines))
+    more = f"\nThere are {len(lines) - _MAX_SHOWN} more." if len(lines) > _MAX_SHOWN else ""
+    cause = "your recent edits" if is_late else "this edit"
+    shown = prompts.data("\n".join(lines[:_MAX_SHOWN]), bench.room // 2)
+    return f"\nNew errors after {cause}, from the language server {server}:\n{shown}{more}"

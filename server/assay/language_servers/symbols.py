@@ -1,0 +1,83 @@
+"""Asking a server for a symbol's references, or for the edits that rename it."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from assay.draft.lines import split_lines
+from assay.language_servers.answers import Json, RefusedError, edited, position
+from assay.language_servers.session import Session
+from assay.workspace.view import View
+
+
+class Place(NamedTuple):
+    """Lines of a file, counted from 1, on which a symbol's name stands."""
+
+    path: str
+    first_line: int
+    last_line: int
+
+
+class Lookup(NamedTuple):
+    view: View
+    hidden: frozenset[str]
+    name: str
+    mentions: Collection[str]
+    """Files that have the name. They are opened, since a server may not have loaded them."""
+
+
+def whole_word(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
+
+
+async def references(
+    session: Session, lookup: Lookup, definitions: Iterable[Place]
+) -> set[tuple[str | None, int]]:
+    """The paths and lines that refer to any of the definitions."""
+    found = set()
+    async with session.turn():
+        for place in definitions:
+            documents = await session.show(
+                lookup.view, lookup.hidden, [place.path, *lookup.mentions]
+            )
+            for at in _positions(documents.texts.get(place.path, ""), place, lookup.name):
+                if lines := await documents.references(place.path, at):
+                    found.update(lines)
+                    break
+            else:
+                raise RefusedError("it does not know the symbol")
+    return found
+
+
+async def rename(
+    session: Session, lookup: Lookup, place: Place, to: str
+) -> dict[str, tuple[str, str]]:
+    """The text of each file that changes, before and after."""
+    wanted = {place.path, *lookup.mentions}
+    async with session.turn():
+        while True:
+            documents = await session.show(lookup.view, lookup.hidden, wanted)
+            texts = documents.texts
+            edits: dict[str, list[Json]] = {}
+            for at in _positions(texts.get(place.path, ""), place, lookup.name):
+                edits = edits or await documents.rename(place.path, at, to)
+            # Positions in a file that the server read from disk depend on how it decoded that.
+            if edits.keys() <= wanted:
+                break
+            wanted |= edits.keys()
+        if not edits:
+            raise RefusedError("it finds no symbol there that can be renamed")
+        if not edits.keys() <= texts.keys():
+            raise RefusedError("it would change a file that cannot be edited")
+        return {path: (texts[path], edited(texts[path], edits[path])) for path in sorted(edits)}
+
+
+def _positions(text: str, place: Place, name: str) -> list[Json]:
+    """Where the name stands on the first of the lines that has it."""
+    rows = enumerate(
+        split_lines(text)[place.first_line - 1 : place.last_line], place.first_line - 1
+    )
+    for row, line in rows:
+        if found := list(whole_word(name).finditer(line)):
+            return [position(text, row, each.start()) for each in found]
+    return []
