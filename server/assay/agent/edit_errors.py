@@ -56,9 +56,9 @@ async def _note_edit(bench: Workbench, draft: Draft, before: View) -> None:
             _affected(bench, session.server, before, after, paths[:_MAX_EDITED])
         )
         watch.add(Edit(before, after, hidden, files, moves))
-        # A server that is still busy with an earlier edit is not waited for again.
         if watch.job is None or watch.job.done():
             watch.job = bench.sessions.background.start(_catch_up(bench, watch))
+        if not session.is_late:
             waits.append(_wait(bench, session, watch.job))
     await asyncio.gather(*waits)
 
@@ -68,6 +68,7 @@ async def _wait(bench: Workbench, session: Session, job: asyncio.Task[None]) -> 
     if session.is_cold:
         await asyncio.wait([job], timeout=COLD_SECONDS - WARM_SECONDS)
     if not job.done():
+        session.is_late = True
         servers.warn_of_delay(bench, session.server)
 
 

@@ -47,6 +47,8 @@ class Session:
         self.server, self._isolation, self._background = server, isolation, background
         self.is_cold = True
         """It has not answered since it was last started."""
+        self.is_late = False
+        """A wait for it has run out, and it has not ended a turn since."""
         self._running: tuple[Documents, _Disk] | None = None
         self._lock = asyncio.Lock()
         self._idle: asyncio.Task[None] | None = None
@@ -67,6 +69,7 @@ class Session:
                 await self.stop()
                 raise ServerError("sent an answer that is not valid LSP") from error
             finally:
+                self.is_late = False
                 self._idle = self._background.start(self._stop_when_idle())
 
     async def show(

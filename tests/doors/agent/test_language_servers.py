@@ -14,7 +14,8 @@ from assay.agent import edit_errors
 from assay.agent.tools import symbol
 from assay.language_servers import session
 from assay.language_servers.answers import Problem, caused, edited
-from tests.support.calc import fix
+from tests.support.calc import finish, fix, plan
+from tests.support.endpoint import call
 from tests.support.programs import missing, need
 from tests.support.projects import commit_all, write
 from tests.support.scripted import Scripted
@@ -138,6 +139,8 @@ def test_new_deleted_and_secret_files(root, installed, isolation, monkeypatch):
         rename = {"path": "lib.py", "line": 1, "name": "total", "to": "amount"}
         assert "a secret file may use total" in tools.call("rename_symbol", rename).text
         assert not tools.call("run_checks").is_error  # It does not wait for the server's copy.
+        moved = tools.call("move_file", {"path": "lib.py", "to": "sums.py"}).text
+        assert "use.py:1: " in moved and "sums.py:" not in moved
 
         [server] = running("ty")
         monkeypatch.setattr(session, "IDLE_SECONDS", 0)
@@ -155,6 +158,54 @@ def test_a_rename_that_one_file_cannot_store_changes_none(root, installed):
         done = t.call("rename_symbol", rename)
         assert done.is_error and "zoo.py" in done.text
         assert "合計" not in t.call("read_file", {"path": "lib.py"}).text
+
+
+@pytest.mark.slow
+def test_errors_that_come_late_go_with_a_later_result(root, monkeypatch):
+    monkeypatch.setattr(edit_errors, "WARM_SECONDS", 60)
+    program = (Path(__file__).parents[2] / "support" / "pushing_server.py").read_text()
+    commit_all(write(root, {"server.py": program, "a.txt": "one\nBAD\n"}))
+    servers = {"words": {"command": [sys.executable, "server.py"], "files": ["*.txt"]}}
+    with toolbox(root, language_servers=servers) as tools:
+        said = edit(tools, "a.txt", "one", "BAD too\ntwo")
+        assert "a.txt:1: That is bad" in said and "a.txt:3" not in said
+
+        monkeypatch.setattr(edit_errors, "WARM_SECONDS", 0)
+        said = edit(tools, "a.txt", "two", "SLOW and BAD")
+        assert "New errors" not in said
+        while "New errors after your recent edits" not in said:
+            said = tools.call("read_file", {"path": "a.txt"}).text
+        assert "a.txt:2: That is bad" in said and "a.txt:1:" not in said
+    assert not (root / "litter").exists()
+
+
+@pytest.mark.slow
+def test_a_task_that_renames_is_judged_by_its_checks(calc, installed, assay, endpoint):
+    installed("ty")
+    assert "ty is not trusted" in assay("doctor").stdout
+    assay("trust", "--yes")
+    rename = call("rename_symbol", path="calc.py", line=5, name="double", to="twice")
+    endpoint.script([*fix()[:-1], rename, finish()])
+    result = assay.json("run", "Fix add", "--allow-test-changes")
+    assert result["outcome"] == "passed" and "+from calc import add, twice" in result["diff"]
+
+
+@pytest.mark.slow
+async def test_a_rename_asks_for_trust_and_covers_unsaved_text(calc, installed, endpoint, launch):
+    installed("ty")
+    rename = call("rename_symbol", path="calc.py", line=5, name="double", to="twice")
+    endpoint.script([plan(), rename, call("give_up", reason="Enough.")])
+    editor = await launch("neovim", options={"quiet": False})
+    editor.choose = lambda message, titles: "Trust"
+    editor.open("calc.py")
+    editor.type("calc.py", "n * 2\n", "n * 2\n\n\nFOUR = double(2)\n")
+
+    await editor.do("start", "Rename double")
+    await editor.ended()
+    await editor.accept()
+
+    [asked] = editor.asked
+    assert "ty server" in str(asked) and "FOUR = twice(2)" in editor.text("calc.py")
 
 
 def test_an_untrusted_server_is_not_started_or_offered(calc, installed):

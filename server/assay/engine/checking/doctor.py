@@ -12,6 +12,7 @@ from assay.core.errors import AssayError
 from assay.core.remedies import Remedy, RemedyKind
 from assay.ecosystems.linters import offers
 from assay.engine.project import Project, describe_checks
+from assay.language_servers.known import Server
 from assay.models.connect import check_credentials, key_advice, ping
 from assay.sandbox.advice import on_enforcement
 from assay.sandbox.missing import require_programs
@@ -66,8 +67,8 @@ async def check_setup(project: Project, request: bool) -> AsyncIterator[SetupFin
         yield _problem("trust", AssayError(f"Not trusted: {names}.", trust))
     else:
         yield SetupFinding("trust", True, "Every check is trusted.")
-    for line in await asyncio.to_thread(_unused_linters, project, loaded):
-        yield SetupFinding("linters", None, line)
+    async for finding in _other_tools(project, loaded):
+        yield finding
     try:
         isolation = project.isolation(settings)
         yield SetupFinding(
@@ -86,6 +87,21 @@ async def check_setup(project: Project, request: bool) -> AsyncIterator[SetupFin
             yield _problem("storage", error)
     git = shutil.which("git")
     yield SetupFinding("git", bool(git), git or "git is not on PATH. Install it.")
+
+
+async def _other_tools(project: Project, loaded: LoadedSettings) -> AsyncIterator[SetupFinding]:
+    for line in await asyncio.to_thread(_unused_linters, project, loaded):
+        yield SetupFinding("linters", None, line)
+    for server in await project.language_servers(loaded.settings):
+        yield _language_server(project, server)
+
+
+def _language_server(project: Project, server: Server) -> SetupFinding:
+    if Trust(project.root).untrusted(server.to_trust):
+        trust = Remedy(RemedyKind.TRUST, "Run `assay trust` to use it.")
+        said = f"The language server {server.name} is not trusted. {trust.advice}"
+        return SetupFinding("servers", None, said, (trust,))
+    return SetupFinding("servers", True, f"The language server {server.name} starts when needed.")
 
 
 def _unused_linters(project: Project, loaded: LoadedSettings) -> list[str]:
