@@ -9,8 +9,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from assay.sandbox import supervisor
-from assay.sandbox.mirror import copying
+from assay.sandbox import files, supervisor
 from assay.sandbox.supervisor import descendants
 from assay.system import removal
 from assay.system.programs import find_program
@@ -31,7 +30,7 @@ async def test_npm_workspaces_where_only_junctions_can_be_made(mirror, monkeypat
 
     monkeypatch.setenv("TMPDIR", str(mirror.root.parent / "elsewhere"))
     monkeypatch.setattr(Path, "symlink_to", refuse)
-    monkeypatch.setattr(copying, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setitem(sys.modules, "_winapi", SimpleNamespace(CreateJunction=junction))
     for text in ("new", "newer"):
         assert await mirror.says("cat node_modules/lib/a", {f"{package}/lib/a": text}) == text
