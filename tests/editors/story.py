@@ -57,7 +57,8 @@ KEEPING = {
     "run.sh": "echo hello\n",
     "dot.png": PICTURE,
     "conftest.py": (
-        "import pathlib, shutil\n"
+        "import pathlib, shutil, zero\n"
+        "pathlib.Path('run.sh').read_text()\n"
         "pathlib.Path('out').mkdir(exist_ok=True)\n"
         "pathlib.Path('out/log.txt').write_text('Kept for the user.')\n"
         "shutil.copy('dot.png', 'out/plot.png')\n"

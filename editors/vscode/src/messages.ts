@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
-import { explained } from "./setup/remedies";
+import { offered, worded } from "./remedies";
+import type { Message, Problem } from "./state";
 import { inert } from "./text";
 
-export type Level = "error" | "warning" | "info";
+type Level = Message["level"];
 
 /** A notification, which takes no focus. Each action is a title and what to do when it is chosen. */
 export function notify(
@@ -23,12 +24,12 @@ export function runs(command: string, ...args: unknown[]): () => unknown {
 }
 
 /** A message from the server, in this extension's terms and with a button for each remedy. */
-export function relay(level: Level, message: string): void {
-  const { text, remedies } = explained(message);
-  const buttons = remedies.map(
-    ({ title, command, argument }) => [title, runs(command, argument)] as const,
+export function relay(level: Level, problem: Problem & Partial<Message>): void {
+  const { task, root, remedies } = problem;
+  const buttons = offered(remedies).map(
+    ([title, remedy]) => [title, runs("assay.remedy", { remedy, task, root })] as const,
   );
-  notify(level, text, Object.fromEntries(buttons));
+  notify(level, worded(problem), Object.fromEntries(buttons));
 }
 
 export async function confirm(question: string, detail: string, action: string): Promise<boolean> {

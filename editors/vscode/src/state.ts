@@ -5,12 +5,30 @@ export interface Range {
   end: { line: number; character: number };
 }
 
+/** A way to mend a problem. Its `kind` says which of the other keys it has. */
+export interface Remedy {
+  kind: string;
+  title: string;
+  name: string | null;
+  variable: string | null;
+  uri: string | null;
+  line: number | null;
+}
+
+export interface Problem {
+  text: string;
+  remedies: Remedy[];
+}
+
+export interface Message extends Problem {
+  level: "error" | "warning" | "info";
+  root: string | null;
+  task: string | null;
+}
+
 /** What the tests say of one hunk. It comes some time after a pass. */
 export interface Evidence {
-  line: number;
-  support: string;
-  note: string;
-  survivors: { line: number; change: string }[];
+  sentences: { tone: "good" | "warning" | "note"; text: string }[];
   missing_test: string | null;
 }
 
@@ -66,7 +84,20 @@ export interface Checked {
   root: string;
   checking: boolean;
   weighing?: boolean;
+  remedies?: Remedy[];
   verdict: Verdict | null;
+}
+
+/** One of the drafts in a race. */
+export interface Lane {
+  number: number;
+  activity: string;
+  outcome: string | null;
+  attempts: number;
+  hunks: number;
+  chosen: boolean;
+  won: boolean;
+  task: string | null;
 }
 
 export interface Task extends Checked {
@@ -75,9 +106,16 @@ export interface Task extends Checked {
   ask: boolean;
   phase: string;
   outcome: string | null;
+  /** The outcome as the user should read it, such as `interrupted` or `rejected`. */
+  standing: string;
   reason: string;
+  remedies: Remedy[];
   summary: string;
   activity: string;
+  model: string | null;
+  plan: { text: string; done: boolean }[];
+  race: Lane[];
+  can_unreject: boolean;
   hunks: Hunk[];
   accepted: number;
   label: string;
@@ -89,15 +127,30 @@ export interface Task extends Checked {
 
 export interface PastTask {
   task: string;
-  outcome: string | null;
+  standing: string;
   objective: string;
   pending: number;
+}
+
+export interface Root {
+  root: string;
+  name: string;
+  /** What the next task would work with. */
+  model: string | null;
+  provider: string | null;
+  agent: string | null;
+  /** The task that the user dealt with last, unless that was a run of the checks. */
+  focus: string | null;
+  problem: Problem | null;
+  /** Tasks with hunks that the server has not loaded. */
+  more_tasks: PastTask[];
 }
 
 export interface Question {
   id: string;
   kind: string;
   task: string | null;
+  root: string;
   title: string;
   detail: string;
   isolated: boolean;
@@ -112,10 +165,9 @@ export interface Answer {
   plan?: string;
 }
 
-export interface Finding {
+export interface Finding extends Problem {
   subject: string;
   ok: boolean | null;
-  text: string;
 }
 
 export interface TaskEvent {
@@ -123,12 +175,29 @@ export interface TaskEvent {
   seq: number;
   kind: string;
   text: string;
-  tool?: { call: string; name: string; path: string | null; uri: string | null; error: boolean };
-  verdict?: Judged & { summary: string };
+  /** It goes on with the last text of its kind, whatever the user said in between. */
+  continues?: boolean;
+  rewindable?: boolean;
+  /** The event that a rewind went back to. */
+  to?: number;
+  tool?: ToolUse;
+  verdict?: Judged & { summary: string; standing?: string };
+}
+
+export interface ToolUse {
+  call: string;
+  name: string;
+  path: string | null;
+  uri: string | null;
+  error: boolean;
+  /** How it ended, and a few words on that. */
+  status: "ok" | "failed" | "refused" | "declined" | "stopped" | null;
+  note: string;
 }
 
 export interface State {
   revision: number;
+  roots: Root[];
   tasks: Task[];
   checks: Checked[];
   questions: Question[];
@@ -154,7 +223,7 @@ export function withChanges(before: State, changes: Changes): State {
 
 export type Status = "starting" | "running" | "stopped" | "missing" | "untrusted";
 
-export const EMPTY: State = { revision: -1, tasks: [], checks: [], questions: [] };
+export const EMPTY: State = { revision: -1, roots: [], tasks: [], checks: [], questions: [] };
 
 /** The tasks that are at work, or have hunks to review. */
 export function openTasks(state: State): Task[] {

@@ -11,3 +11,9 @@ export function allTabs(): vscode.Tab[] {
 export function sameUri(one: vscode.Uri | undefined, other: vscode.Uri): boolean {
   return one?.toString() === other.toString();
 }
+
+/** Opens a report as a page, whose tab has the file's name. */
+export async function showMarkdown(uri: string, options: vscode.TextDocumentShowOptions = {}) {
+  const [file, viewer] = [vscode.Uri.parse(uri), "vscode.markdown.preview.editor"];
+  await vscode.commands.executeCommand("vscode.openWith", file, viewer, options);
+}

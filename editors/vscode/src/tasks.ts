@@ -1,21 +1,23 @@
 // Commands that start, steer and inspect tasks.
 
 import * as vscode from "vscode";
-import { listedStanding } from "./marks";
+import type { Folders } from "./folders";
+import { listedStanding, listedTasks } from "./marks";
 import { askText, notify } from "./messages";
 import type { Panel } from "./panel/panel";
 import type { Target } from "./panel/protocol";
-import { here } from "./panel/selection";
 import type { Server } from "./server/server";
 import { openTasks, type PastTask } from "./state";
+import { showMarkdown } from "./tabs";
 import { inert, oneLine, pastStanding } from "./text";
 
-export function taskCommands(server: Server, panel: Panel) {
+export function taskCommands(server: Server, panel: Panel, folders: Folders) {
+  const here = () => ({ uri: folders.uri });
   /** The task that is named, or else the one in the panel. Without either, the server chooses. */
   const meant = (target?: Target) => target?.task ?? panel.task?.id;
 
   async function pick(title: string): Promise<string | undefined> {
-    const past = await server.send<PastTask[]>("assay.tasks", { uri: panel.place() });
+    const past = await server.send<PastTask[]>("assay.tasks", here());
     if (past?.length === 0) notify("info", "This project has no past tasks.");
     if (!past?.length) return undefined;
     const { state } = server;
@@ -29,12 +31,12 @@ export function taskCommands(server: Server, panel: Panel) {
 
   async function open(target?: Target): Promise<void> {
     const task = target?.task ?? (await pick("Assay: Open an Earlier Task"));
-    if (task) await panel.open(task);
+    if (task) await panel.open(task, target?.root);
   }
 
   async function resume(target?: Target): Promise<void> {
     const task = target?.task ?? (await pick("Assay: Resume a Task"));
-    if (task && (await server.send<object>("assay.resume", { task, uri: panel.place() })))
+    if (task && (await server.send<object>("assay.resume", { task, ...here() })))
       await panel.open(task);
   }
 
@@ -46,8 +48,13 @@ export function taskCommands(server: Server, panel: Panel) {
   }
 
   async function switchTask(): Promise<void> {
-    const task = await panel.pick(server.state.tasks.toReversed(), "Switch Task");
-    if (task) await panel.open(task.id);
+    const items = listedTasks(server.state, panel.task).map((each) => ({
+      ...each,
+      label: inert(each.name),
+      description: inert([each.folder, each.standing.text].filter(Boolean).join(" · ")),
+    }));
+    const chosen = await vscode.window.showQuickPick(items, { title: "Assay: Switch Task" });
+    if (chosen) await panel.open(chosen.task, chosen.root);
   }
 
   async function cancel(target?: Target): Promise<void> {
@@ -75,11 +82,15 @@ export function taskCommands(server: Server, panel: Panel) {
     }
     const placeHolder = "What should Assay do instead? (optional)";
     const feedback = approve ? "" : await askText({ title: "Assay: Reject", placeHolder });
-    if (feedback !== undefined) await panel.answer({ question: plan.id, approve, feedback });
+    if (feedback === undefined) return;
+    await panel.answer({ question: plan.id, approve, ...(feedback && { feedback }) });
   }
 
-  const show = (what: string) => (target?: Target) =>
-    server.send("assay.show", { what, task: meant(target) });
+  const show = (what: string) => async (target?: Target) => {
+    const which = { what, task: meant(target), ...here(), open: false };
+    const page = await server.send<{ uri: string }>("assay.show", which);
+    if (page) await showMarkdown(page.uri);
+  };
 
   return {
     "assay.task.new": () => panel.compose("task"),
@@ -90,7 +101,8 @@ export function taskCommands(server: Server, panel: Panel) {
       server.send("assay.start", { task: "Make the checks pass", targets: ["*"], ...here() }),
     "assay.task.followUp": followUp,
     "assay.task.cancel": cancel,
-    "assay.task.undo": (target?: Target) => server.send("assay.undo", { task: meant(target) }),
+    "assay.task.undo": (target?: Target) =>
+      server.send("assay.undo", { task: meant(target), ...here() }),
     "assay.task.open": open,
     "assay.task.resume": resume,
     "assay.tests.review": () => panel.showTests(),
@@ -100,12 +112,16 @@ export function taskCommands(server: Server, panel: Panel) {
     "assay.checks.run": (target?: Target) =>
       server.send("assay.check", { task: target?.task ?? panel.inView?.id, ...here() }),
     "assay.checks.allow": ({ task, check, value }: Target) =>
-      server.send("assay.allow", { task, check, value, uri: panel.place() }),
+      server.send("assay.allow", { task, check, value, ...here() }),
     "assay.checks.fix": () => server.send("assay.fix", here()),
     "assay.show.artifact": openArtifact,
     "assay.show.plan": show("plan"),
     "assay.show.report": show("report"),
     "assay.show.output": (target?: Target) =>
-      server.send("assay.show", { what: "output", task: target?.task ?? panel.inView?.id }),
+      server.send("assay.show", {
+        what: "output",
+        task: target?.task ?? panel.inView?.id,
+        ...here(),
+      }),
   };
 }

@@ -1,6 +1,6 @@
 // Text from the model, the project and its tests, made inert for each place that would parse it.
 
-import type { Evidence, Hunk, PastTask, State, Task } from "./state";
+import type { Hunk, PastTask, State, Task } from "./state";
 
 const INVISIBLE_BREAK = "\u200b";
 
@@ -49,20 +49,17 @@ export function taskName({ tasks }: State, task: Task, limit = 32): string {
   return visible(isShared ? `${name(task)} (${task.id})` : name(task));
 }
 
-/** The note, then each wrong version that the checks let through. Backticks enclose code. */
-export function evidenceLines({ note, support, survivors = [], missing_test }: Partial<Evidence>) {
-  // The note ends with the first of those, which gets a line of its own here.
-  const [standing = ""] = (note ?? "").split(", but the tests still pass if you change ");
-  const status = standing !== note || !missing_test ? support : "warning";
-  return [
-    ...(standing ? [{ status: status ?? "", text: standing }] : []),
-    ...survivors.map(({ line, change }) => ({
-      status: "warning",
-      text: `line ${line}: the tests still pass if you change ${change}`,
-    })),
-  ];
+/** The name of a root, where there are several to tell apart. */
+export function folderName({ roots }: State, root: string): string | undefined {
+  const name = roots.length > 1 && roots.find((each) => each.root === root)?.name;
+  return name ? visible(name) : undefined;
 }
 
-export function pastStanding({ outcome, pending }: PastTask): string {
-  return words(outcome ?? "interrupted") + (pending > 0 ? ` · ${pending} to review` : "");
+export function pastStanding({ standing, pending }: PastTask): string {
+  return words(standing) + (pending > 0 ? ` · ${pending} to review` : "");
+}
+
+export function splitPath(path: string): [folder: string, name: string] {
+  const slash = path.lastIndexOf("/");
+  return [path.slice(0, Math.max(slash, 0)), path.slice(slash + 1)];
 }

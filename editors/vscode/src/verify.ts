@@ -1,11 +1,11 @@
 // Judging the user's own changes. The server marks the evidence with lenses and diagnostics.
 
 import * as vscode from "vscode";
+import type { Folders } from "./folders";
 import { askText, notify } from "./messages";
-import type { Panel } from "./panel/panel";
-import { here } from "./panel/selection";
 import type { Server } from "./server/server";
-import { oneLine, words } from "./text";
+import { showMarkdown } from "./tabs";
+import { folderName, oneLine, words } from "./text";
 
 interface Inquiry {
   uri?: string;
@@ -19,13 +19,19 @@ interface Verified {
   needs_agreement: boolean;
 }
 
-export function verifyCommands(server: Server, panel: Panel) {
+export function verifyCommands(server: Server, folders: Folders) {
   let lastBase = "main";
   /** The Source Control view names its repository. */
-  const place = (from?: vscode.SourceControl) =>
-    from?.rootUri?.toString() ?? here().uri ?? panel.place();
+  function place(from?: vscode.SourceControl): string | undefined {
+    if (from?.rootUri) folders.turnTo(from.rootUri);
+    return from?.rootUri?.toString() ?? folders.uri;
+  }
 
   async function verify(inquiry: Inquiry): Promise<void> {
+    const folder = folderName(
+      server.state,
+      folders.holding(vscode.Uri.parse(inquiry.uri ?? ""))?.root ?? "",
+    );
     const result = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Window, title: "Assay: verifying your changes" },
       () => server.send<Verified>("assay.verify", inquiry),
@@ -36,7 +42,7 @@ export function verifyCommands(server: Server, panel: Panel) {
     const allow = () => verify({ ...inquiry, allow_test_changes: true });
     notify(
       outcome === "passed" ? "info" : "warning",
-      oneLine(`Your changes: ${words(outcome)}. ${reason}`, 800),
+      oneLine(`Your changes${folder ? ` in ${folder}` : ""}: ${words(outcome)}. ${reason}`, 800),
       needs_agreement ? { "Allow the Changes to Tests": allow } : {},
     );
   }
@@ -47,7 +53,7 @@ export function verifyCommands(server: Server, panel: Panel) {
       .request<{ uri: string }>("assay.show", { what: "change", uri, open: false })
       .catch(() => undefined);
     const options = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
-    if (page) await vscode.window.showTextDocument(vscode.Uri.parse(page.uri), options);
+    if (page) await showMarkdown(page.uri, options);
   }
 
   async function verifyAgainst(from?: vscode.SourceControl): Promise<void> {

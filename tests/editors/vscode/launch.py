@@ -52,8 +52,8 @@ def until(condition, what):
     return result
 
 
-def package(folder):
-    """Build the .vsix in a copy, so that test processes running side by side share nothing."""
+def copy_of_extension(folder):
+    """It is built in a copy, so that test processes running side by side share nothing."""
     npm = need("npm")
     copy = folder / "extension"
     shutil.copytree(EXTENSION, copy, ignore=shutil.ignore_patterns("node_modules", "dist"))
@@ -61,7 +61,11 @@ def package(folder):
         (copy / "node_modules").symlink_to(EXTENSION / "node_modules")
     else:
         subprocess.run([npm, "ci"], cwd=copy, check=True, stdin=subprocess.DEVNULL)
-    subprocess.run([npm, "run", "package"], cwd=copy, check=True, stdin=subprocess.DEVNULL)
+    return copy
+
+
+def package(copy):
+    subprocess.run([need("npm"), "run", "package"], cwd=copy, check=True, stdin=subprocess.DEVNULL)
     return copy / "assay.vsix"
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.editors import story, test_vscode
+from tests.editors import story
 from tests.editors.story import edit
 from tests.editors.vscode import launch
 from tests.editors.vscode.workbench import click
@@ -18,8 +18,6 @@ from tests.support import projects
 from tests.support.endpoint import Gate, call, say
 
 IMAGES = Path(__file__).parents[3] / "docs" / "images"
-
-vsix, vscode = test_vscode.vsix, test_vscode.vscode
 
 CART = '''"""What an order costs, in cents."""
 
@@ -35,6 +33,10 @@ def line_total(price, quantity):
 
 def shipping(quantity):
     return 0 if quantity > BULK else 499
+
+
+def tax(total):
+    return int(total * 0.19)
 '''
 TESTS = """from cart import line_total, shipping
 
@@ -52,6 +54,27 @@ def test_ten_pay_for_shipping():
 """
 TASK = "Ten items should get the bulk discount. See @ca"
 STEPS = ["Count ten items as bulk", "Get the checks to pass"]
+
+
+MORE_TESTS = """import pytest
+from cart import line_total, tax
+
+
+def test_tax_is_rounded():
+    assert tax(10) == 2
+
+
+def test_empty_order():
+    with pytest.raises(ValueError):
+        line_total(100, 0)
+"""
+GUARD = '    if quantity < 1:\n        raise ValueError("An order needs an item")\n'
+TIDYING = [
+    edit("    total = price", f"{GUARD}    total = price", "cart.py"),
+    edit("BULK = 10", "BULK = 10  # items", "cart.py"),
+    edit("int(total", "round(total", "cart.py"),
+    call("write_file", path="test_more.py", content=MORE_TESTS),
+]
 
 
 def plan(done):
@@ -105,7 +128,7 @@ def test_record(vscode, model, root):
     plain = {"breadcrumbs.enabled": False, "editor.scrollBeyondLastLine": False}
     code = vscode(launch.DARK | plain, machine=prices)
     page, film = code.page, Film(code.page)
-    page.set_viewport_size({"width": 1100, "height": 760})
+    page.set_viewport_size({"width": 1200, "height": 760})
     code.open("cart.py")
     code.press("Alt+a")
     expect(code.fold("Ready")).to_be_visible()
@@ -131,15 +154,14 @@ def test_record(vscode, model, root):
         turns, ("Ten items", STEPS[0], "Attempt 1: failed"), (0.8, 1.4, 3), strict=True
     ):
         launch.until(turn.reached.is_set, "the model's turn")
-        expect(code.conversation).to_contain_text(seen)
+        expect(code.panel.locator("body")).to_contain_text(seen)
         expect(code.conversation).to_contain_text("Waiting for the model")
         film.hold(seconds)
         turn.open()
     expect(code.conversation).to_contain_text("Shipping uses")
-    hunk = code.hunk(">= BULK")
-    expect(hunk).to_be_visible()
+    code.proposes("quantity >{=} BULK")
     film.hold(1.2)
-    expect(hunk).to_contain_text("· passed")
+    expect(code.hunk()).to_contain_text("test_ten_is_bulk")
     expect(code.card("Verdict")).to_contain_text("3 passed")
     film.hold(4)
 
@@ -159,3 +181,12 @@ def test_record(vscode, model, root):
     page.mouse.move(900, 700)
     film.hold(3)
     film.save(IMAGES / "vscode.gif")
+
+    model.script([*TIDYING, call("finish", summary="Done.")])
+    code.say("Round the tax, and refuse empty orders")
+    code.run("View: Toggle Primary Side Bar Visibility")
+    expect(code.hunk("needed by")).to_be_visible()
+    expect(code.hunk("still pass")).to_be_visible()
+    page.mouse.move(900, 740)
+    area = code.editor.bounding_box() | {"height": 550}
+    page.screenshot(path=IMAGES / "vscode-review.png", clip=area)

@@ -10,6 +10,15 @@ from tests.editors.vscode.launch import PATIENCE, until
 
 expect.set_options(timeout=PATIENCE * 1000)
 
+MARKED_LINES = r"""(lines) => lines.map((line) => {
+    const parts = [...line.querySelectorAll("span > span")].map((span) => {
+        const added = getComputedStyle(span, "::after").content.match(/^"(.+)"$/)?.[1];
+        const goes = getComputedStyle(span).textDecorationLine === "line-through";
+        return (goes ? `[${span.textContent}]` : span.textContent) + (added ? `{${added}}` : "");
+    });
+    return parts.join("").replaceAll("][", "").replaceAll("\u00a0", " ");
+})"""
+
 
 class Workbench:
     def __init__(self, page):
@@ -20,7 +29,9 @@ class Workbench:
         self.tab = page.locator(".editor-group-container.active .tab.active")
         self.dialog = page.locator(".monaco-dialog-box")
         self.toasts = page.locator(".notification-toast")
-        self.panel = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+        self.panel = page.frame_locator('iframe.webview[src*="extensionId=assay"]').frame_locator(
+            "#active-frame"
+        )
         self.message = self.panel.get_by_role("textbox", name="Message")
         self.conversation = self.panel.get_by_role("main")
         self.tasks = self.panel.get_by_role("navigation", name="Tasks")
@@ -97,8 +108,26 @@ class Workbench:
         return line.locator("..")
 
     def hunk(self, text=""):
-        """The box under a hunk."""
+        """The line of buttons above a hunk."""
+        return self.page.locator(".codelens-decoration:visible", has_text="Reject").filter(
+            has_text=text
+        )
+
+    def top_hunk(self):
+        """The page keeps lenses in the order in which they were made."""
+        return min(self.hunk().all(), key=lambda hunk: hunk.bounding_box()["y"])
+
+    def box(self, text=""):
+        """The box with a hunk's new lines."""
         return self.page.locator(".review-widget:visible").filter(has_text=text)
+
+    def proposes(self, text):
+        """Wait for a line that is drawn so, with [words that go] and {words that come}."""
+        lines = self.editor.locator(".view-line")
+        until(lambda: any(text in line for line in lines.evaluate_all(MARKED_LINES)), repr(text))
+
+    def resize(self, width, height):
+        self.page.set_viewport_size({"width": width, "height": height})
 
     def line(self, text):
         """A line of the buffer in front. The editor draws its spaces as no-break spaces."""
@@ -110,9 +139,21 @@ def click(place, name):
     place.get_by_role("button", name=name, exact=True).click()
 
 
+def use(hunk, title):
+    hunk.locator("a", has_text=title).click()
+
+
 def follow(place, name):
     place.get_by_role("link", name=name, exact=True).click()
 
 
 def unfold(fold):
     fold.locator("summary").first.press("Enter")
+
+
+def holds(file, text):
+    until(lambda: file.exists() and file.read_text() == text, f"{file.name} to hold {text!r}")
+
+
+def hears(model, text):
+    until(lambda: model.requests and text in model.requests[-1].last, f"the model to hear {text!r}")

@@ -2,8 +2,8 @@
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
-import { notify } from "../messages";
-import { messageOf } from "../server/server";
+import { relay } from "../messages";
+import { problemOf } from "../server/server";
 import { Outbox } from "./outbox";
 import type { FromPage, Requests, ToPage } from "./protocol";
 
@@ -76,7 +76,7 @@ export class Page implements vscode.WebviewViewProvider {
     try {
       result = await (this.handlers[name] as (argument: unknown) => unknown)(argument);
     } catch (error) {
-      notify("error", messageOf(error));
+      relay("error", problemOf(error));
     }
     for (const message of this.waiting.splice(0)) this.post(message);
     this.post({ type: "result", id, result });

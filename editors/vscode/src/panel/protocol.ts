@@ -1,6 +1,6 @@
 // What the extension and the panel's page say to each other.
 
-import type { Standing } from "../marks";
+import type { ListedTask } from "../marks";
 import type {
   Answer,
   Checked,
@@ -8,6 +8,8 @@ import type {
   PastTask,
   Question,
   Range,
+  Remedy,
+  Root,
   Status,
   Task,
   TaskEvent,
@@ -16,6 +18,9 @@ import type {
 /** What the panel passes to the extension's commands. The palette passes nothing. */
 export interface Target {
   task?: string;
+  root?: string;
+  seq?: number;
+  remedy?: Remedy;
   file?: string;
   hunk?: string;
   line?: number;
@@ -24,15 +29,16 @@ export interface Target {
   value?: string | null;
 }
 
-export interface Remedy {
-  title: string;
-  command: string;
-  argument?: string;
+/** What the user has typed on a question's card. */
+export interface Typed {
+  plan?: string;
+  note?: string;
 }
 
-export interface Problem {
-  text: string;
-  remedies: Remedy[];
+export interface TestChanges {
+  patch: string;
+  /** The tests that no longer run. */
+  lost: string[];
 }
 
 export interface Selection {
@@ -43,25 +49,35 @@ export interface Selection {
 
 export interface View {
   status: Status;
+  /** The end of what a server that has stopped wrote to stderr. */
+  lastWords?: string;
+  /** The folder in view, and its name if there are several. */
+  root?: Root;
+  folder?: string;
   /** The id of the conversation on show, whose task may not have been loaded yet. */
   shown?: string;
   task?: Task;
-  /** The task's reason, in this extension's terms. */
-  reason?: Problem;
   /** The tasks to switch between, if there is any but the one on show. */
-  open: { task: string; name: string; standing: Standing }[];
+  open: ListedTask[];
   /** The last run of the checks on the user's own files. */
   live?: Checked;
-  questions: Question[];
-  findings?: (Finding & Problem)[];
-  /** A request to the model is under way, to prove the set-up. */
-  proving: boolean;
+  questions: (Question & Typed)[];
+  findings?: Finding[];
+  /** A request to the model is under way, to test the set-up. */
+  testing: boolean;
   recent: PastTask[];
 }
 
 export interface Project {
   root: string;
   files: string[];
+  skills: { name: string; description: string }[];
+}
+
+/** `data` is a `data:` URL. */
+export interface Image {
+  name: string;
+  data: string;
 }
 
 export type Mode = "followUp" | "task" | "ask" | "race";
@@ -79,15 +95,19 @@ export type ToPage =
 export interface Requests {
   ready(): void;
   /** Whether the server took it. */
-  say(message: { text: string; mode: Mode; race?: number; selection?: Selection }): boolean;
+  say(message: {
+    text: string;
+    mode: Mode;
+    race?: number;
+    selection?: Selection;
+    images: Image[];
+  }): boolean;
   answer(answer: Answer): void;
-  editPlan(edit: { question: string; plan: string }): void;
-  run(call: { command: string; argument?: Target | string }): void;
+  type(typed: { question: string } & Typed): void;
+  run(call: { command: string; argument?: Target }): void;
   project(): Project | undefined;
-  testChanges(task: string): string | undefined;
+  testChanges(task: string): TestChanges | undefined;
   agree(task: string): void;
-  trust(): void;
-  prove(): void;
   copy(text: string): void;
 }
 

@@ -9,10 +9,6 @@ export function fileEditor(): vscode.TextEditor | undefined {
   return !workspaceFolders?.length || getWorkspaceFolder(editor.document.uri) ? editor : undefined;
 }
 
-export function here(): { uri?: string } {
-  return { uri: fileEditor()?.document.uri.toString() };
-}
-
 export function selection(): Selection | undefined {
   const editor = fileEditor();
   if (!editor || editor.selection.isEmpty) return undefined;

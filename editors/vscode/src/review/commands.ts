@@ -1,13 +1,13 @@
 // Accepting, rejecting and moving between hunks. Only ids that the user has been shown are sent.
 
 import * as vscode from "vscode";
-import { askText, confirm, notify } from "../messages";
+import { askText, confirm, notify, runs } from "../messages";
 import type { Panel } from "../panel/panel";
 import type { Target } from "../panel/protocol";
 import type { Server } from "../server/server";
 import type { Hunk, Task } from "../state";
 import { sameUri, shownIn } from "../tabs";
-import { count } from "../text";
+import { count, inert } from "../text";
 import { type Drafts, taskInDiff } from "./drafts";
 import { neighbour, placesInView, reveal } from "./navigation";
 import { DRAFT, homePlaces, type Place, placesIn } from "./places";
@@ -25,16 +25,10 @@ export class Review {
 
   commands() {
     return {
-      "assay.thread.accept": (thread: vscode.CommentThread) => this.onThread(thread, this.accept),
-      "assay.thread.reject": (thread: vscode.CommentThread) => this.onThread(thread, this.reject),
-      "assay.thread.test": (thread: vscode.CommentThread) => this.onThread(thread, this.writeTest),
-      "assay.thread.askWhy": (thread: vscode.CommentThread) => this.onThread(thread, this.explain),
-      "assay.thread.askComment": (thread: vscode.CommentThread) =>
-        this.onThread(thread, this.askComment),
-      "assay.thread.comment": ({ thread, text }: vscode.CommentReply) =>
-        this.onThread(thread, (hunks) => this.comment(hunks, text.trim())),
-      "assay.thread.explain": ({ thread, text }: vscode.CommentReply) =>
-        this.onThread(thread, (hunks) => this.reject(hunks, text.trim())),
+      ...this.buttons("accept", this.accept),
+      ...this.buttons("reject", this.reject),
+      ...this.buttons("test", this.writeTest),
+      ...this.buttons("comment", this.askComment),
       "assay.hunk.accept": (target?: Target) => this.onHunk(target, this.accept),
       "assay.hunk.reject": (target?: Target) => this.onHunk(target, this.reject),
       "assay.hunk.explain": (target?: Target) => this.onHunk(target, this.explain),
@@ -43,12 +37,22 @@ export class Review {
       "assay.hunk.next": () => this.go(neighbour(this.server.state, 1)),
       "assay.hunk.previous": () => this.go(neighbour(this.server.state, -1)),
       "assay.file.accept": (target?: Target | vscode.Uri) => this.onFile(target, this.accept),
-      "assay.file.reject": (target?: Target | vscode.Uri) => this.onFile(target, this.reject),
+      "assay.file.reject": (target?: Target | vscode.Uri) => this.onFile(target, this.rejectMany),
       "assay.file.open": (target: Target) => this.open(target),
       "assay.all.accept": (target?: Target) => this.onTask(target, "Accept All", this.acceptAll),
-      "assay.all.reject": (target?: Target) => this.onTask(target, "Reject All", this.rejectAll),
+      "assay.all.reject": (target?: Target) =>
+        this.onTask(target, "Reject All", ({ hunks }) => this.rejectMany(hunks)),
       "assay.all.review": (target?: Target) =>
         this.onTask(target, "Review All Changes", (task) => this.drafts.showAll(task)),
+    };
+  }
+
+  /** A hunk's button, as a lens and on its box. */
+  private buttons(name: string, decide: Decision) {
+    return {
+      [`assay.lens.${name}`]: (target: Target) => this.onButton(this.placeOf(target), decide),
+      [`assay.thread.${name}`]: (thread: vscode.CommentThread) =>
+        this.onButton(this.threads.placeOf(thread), decide),
     };
   }
 
@@ -69,20 +73,34 @@ export class Review {
     return this.server.send("assay.reject", { hunks: ids(hunks), feedback: feedback || undefined });
   };
 
-  private readonly explain = async (hunks: Hunk[]) => {
-    const placeHolder = "What should be different?";
-    const feedback = await askText({ title: "Assay: Reject with a Reason", placeHolder });
-    return feedback === undefined ? undefined : this.reject(hunks, feedback);
-  };
+  private readonly explain = (hunks: Hunk[]) =>
+    this.askAbout(hunks, "Reject with a Reason", "What should be different?", this.reject);
 
   private readonly comment = (hunks: Hunk[], text: string) =>
     this.server.send("assay.comment", { hunks: ids(hunks), text });
 
-  private readonly askComment = async (hunks: Hunk[]) => {
-    const placeHolder = "What else should it do? The hunk stays.";
-    const text = await askText({ title: "Assay: Comment on the Hunk", placeHolder });
-    return text ? this.comment(hunks, text) : undefined;
-  };
+  private readonly askComment = (hunks: Hunk[]) =>
+    this.askAbout(hunks, "Comment", "What else should it do? The hunk stays.", async (now, text) =>
+      text ? this.comment(now, text) : undefined,
+    );
+
+  /** The agent may revise the hunk while the user types. Their words then follow up on its lines. */
+  private async askAbout(
+    [hunk]: Hunk[],
+    action: string,
+    placeHolder: string,
+    send: (hunks: Hunk[], text: string) => Promise<unknown>,
+  ): Promise<unknown> {
+    const task = this.placeOf({ hunk: hunk?.id })?.task.id;
+    if (!hunk || !task) return undefined;
+    const title = inert(`Assay: ${action} (${hunk.path}:${hunk.range.start.line + 1})`);
+    const text = await askText({ title, placeHolder });
+    if (text === undefined) return undefined;
+    if (this.placeOf({ hunk: hunk.id })) return send([hunk], text);
+    const about = { uri: hunk.uri, range: hunk.range };
+    if (text) await this.server.send("assay.followUp", { task, text, ...about });
+    return undefined;
+  }
 
   private readonly writeTest = async (hunks: Hunk[]) => {
     if (hunks[0]?.missing_test) return this.comment(hunks, hunks[0].missing_test);
@@ -99,17 +117,24 @@ export class Review {
     return (await confirm(question, detail, "Accept All")) ? this.accept(hunks) : undefined;
   };
 
-  private readonly rejectAll = async ({ hunks }: Task) => {
-    const question = `Reject ${count(hunks.length, "hunk")}?`;
-    if (await confirm(question, "This cannot be undone.", "Reject All")) await this.reject(hunks);
+  /** Nothing is asked first, since there is a way back. The panel has it if that is in view. */
+  private readonly rejectMany = async (hunks: Hunk[]) => {
+    const task = this.placeOf({ hunk: hunks[0]?.id })?.task.id;
+    if ((await this.reject(hunks)) === undefined || task === this.panel.inView?.id) return;
+    notify("info", `Rejected ${count(hunks.length, "hunk")}.`, {
+      "Bring Back": runs("assay.task.unreject", { task }),
+    });
   };
 
-  private async onThread(thread: vscode.CommentThread, decide: Decision): Promise<void> {
-    const place = this.threads.placeOf(thread);
+  private async onButton(place: Place | undefined, decide: Decision): Promise<void> {
     if (!place) return;
     // The button that has the focus is about to go, and Undo should reach the file.
     await vscode.commands.executeCommand("workbench.action.focusActiveEditorGroup");
     await this.decide(place, decide);
+  }
+
+  private placeOf(target: Target): Place | undefined {
+    return homePlaces(this.server.state).find(({ hunk }) => hunk.id === target.hunk);
   }
 
   /** The panel names a hunk, and a key or the palette means the one in view. */
@@ -134,15 +159,13 @@ export class Review {
 
   /** Returns whether the server took the decision. */
   private async decide({ hunk }: Place, decide: Decision): Promise<boolean> {
-    const { activeTab, tabs } = vscode.window.tabGroups.activeTabGroup;
+    const { activeTab } = vscode.window.tabGroups.activeTabGroup;
     const previewed = shownIn(activeTab)?.scheme === DRAFT;
-    // The user may move on meanwhile, so take the focus only if it goes with a group's last tab.
-    const preserveFocus = tabs.length > 1;
     const taken = (await decide([hunk])) !== undefined;
-    // The real file takes the place of its preview.
+    // The real file takes the place of its preview, and the focus, so that Undo reaches it.
     if (taken && previewed && decide === this.accept && hunk.preview === null) {
       const file = vscode.Uri.parse(hunk.to ?? hunk.uri);
-      await vscode.window.showTextDocument(file, { preserveFocus });
+      await vscode.window.showTextDocument(file);
     }
     return taken;
   }
@@ -200,7 +223,6 @@ export class Review {
 
   private async go(place: Place | undefined): Promise<void> {
     if (place) {
-      this.threads.draw(this.server.state, place);
       this.threads.expand(place.hunk.id);
       await reveal(place);
     } else {

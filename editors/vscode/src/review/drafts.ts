@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import type { Server } from "../server/server";
 import type { Task } from "../state";
 import { allTabs, shownIn } from "../tabs";
+import { taskName } from "../text";
 import { DRAFT, LIVE, placesIn, sideUri } from "./places";
 
 interface Sides {
@@ -15,9 +16,12 @@ interface Draft {
   files: (Sides & { uri: string; to: string | null; preview: Sides | null })[];
 }
 
+/** The title of each multi-file diff that has been opened, and its task. */
+const titles = new Map<string, string>();
+
 /** The task whose multi-file diff is in `tab`. The stable API has no type for such a tab. */
 export function taskInDiff(tab: vscode.Tab | undefined): string | undefined {
-  return /^Assay: (\S+)/.exec(tab?.label ?? "")?.[1];
+  return [...titles].findLast(([title]) => tab?.label.startsWith(title))?.[1];
 }
 
 export class Drafts implements vscode.TextDocumentContentProvider {
@@ -54,7 +58,10 @@ export class Drafts implements vscode.TextDocumentContentProvider {
       file.live === null ? undefined : sideUri(LIVE, task.id, file.uri),
       file.draft === null ? undefined : sideUri(DRAFT, task.id, file.to ?? file.uri),
     ]);
-    await vscode.commands.executeCommand("vscode.changes", `Assay: ${task.id}`, rows);
+    const name = `Review “${taskName(this.server.state, task)}”`;
+    const title = (titles.get(name) ?? task.id) === task.id ? name : `${name} (${task.id})`;
+    titles.set(title, task.id);
+    await vscode.commands.executeCommand("vscode.changes", title, rows);
   }
 
   private draft(task: string): Promise<Draft> {

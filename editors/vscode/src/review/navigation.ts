@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { State } from "../state";
 import { sameUri } from "../tabs";
+import { comparison, isInline } from "./layout";
 import { DRAFT, homePlaces, type Place, placesIn } from "./places";
 
 /** Where the cursor goes for a hunk: its first line, or the line above an insertion. */
@@ -39,11 +40,19 @@ export function neighbour(state: State, step: 1 | -1): Place | undefined {
   return places.find((place) => distance(place) * step > 0) ?? places[0];
 }
 
+/** In a long line, the words that change may be off the right edge. */
+function firstChange(place: Place): vscode.Range | undefined {
+  const edit = isInline(place) ? comparison(place.hunk).edits[0]?.[0] : undefined;
+  return (
+    edit && new vscode.Range(place.start, edit.start, place.start, edit.end + edit.text.length)
+  );
+}
+
 export async function reveal(place: Place): Promise<void> {
   const cursor = new vscode.Range(firstLine(place), 0, firstLine(place), 0);
   try {
     const editor = await vscode.window.showTextDocument(place.uri, { selection: cursor });
-    editor.revealRange(cursor, vscode.TextEditorRevealType.InCenter);
+    editor.revealRange(firstChange(place) ?? cursor, vscode.TextEditorRevealType.InCenter);
     // A notebook's cells are shown under its own name, and are no JSON.
     if (place.uri.scheme === DRAFT && place.hunk.preview !== null) {
       await vscode.languages.setTextDocumentLanguage(editor.document, "plaintext");

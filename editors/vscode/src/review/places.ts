@@ -21,11 +21,16 @@ export function sideUri(side: typeof DRAFT | typeof LIVE, task: string, file: st
   return vscode.Uri.parse(file).with({ scheme: side, query: task });
 }
 
+const homes = new WeakMap<Task, Place[]>();
+
 /** One place for each hunk: in its file, or in the draft if there is no text file for it. */
 export function homePlaces(state: State): Place[] {
-  return state.tasks.flatMap((task) =>
-    task.hunks.map((hunk) => (hasNoText(hunk) ? inDraft(task, hunk) : inFile(task, hunk))),
-  );
+  return state.tasks.flatMap((task) => {
+    const places =
+      homes.get(task) ?? task.hunks.map((hunk) => (hasNoText(hunk) ? inDraft : inFile)(task, hunk));
+    homes.set(task, places);
+    return places;
+  });
 }
 
 function draftPlaces(state: State): Place[] {
@@ -61,13 +66,8 @@ function byDocument(places: Place[]): Map<string, Place[]> {
   return groups;
 }
 
-/** The line under which the hunk's buttons go. Undefined means above the first line. */
-export function anchor({ hunk, end }: Place): number | undefined {
-  return hunk.kind === "edit" && end > 0 ? end - 1 : undefined;
-}
-
 /** A new file, a notebook or a binary file. */
-export function hasNoText({ kind, status, preview }: Hunk): boolean {
+function hasNoText({ kind, status, preview }: Hunk): boolean {
   return status !== "stale" && (kind === "create" || (kind !== "mode" && preview !== null));
 }
 

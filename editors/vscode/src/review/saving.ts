@@ -9,6 +9,13 @@ type Result = Awaited<ReturnType<lsp.ApplyWorkspaceEditRequest.HandlerSignature>
 // An edit waits for the save before it, or it would take that file for one with unsaved changes.
 let previous: Promise<unknown> = Promise.resolve();
 
+/** Documents that only Undo and Redo have changed since an accept saved them. */
+const untyped = new WeakSet<vscode.TextDocument>();
+
+export function noteChange({ document, reason, contentChanges }: vscode.TextDocumentChangeEvent) {
+  if (reason === undefined && contentChanges.length > 0) untyped.delete(document);
+}
+
 export function applyAndSave(
   params: lsp.ApplyWorkspaceEditParams,
   apply: lsp.ApplyWorkspaceEditRequest.HandlerSignature,
@@ -36,8 +43,13 @@ function cleanFiles(edit: lsp.WorkspaceEdit): vscode.Uri[] {
     }
   }
   return [...origins]
-    .filter(([, origin]) => !opened(vscode.Uri.parse(origin))?.isDirty)
+    .filter(([, origin]) => isClean(opened(vscode.Uri.parse(origin))))
     .map(([uri]) => vscode.Uri.parse(uri));
+}
+
+/** Undoing an accept makes a document dirty, though it holds nothing that the user has typed. */
+function isClean(document: vscode.TextDocument | undefined): boolean {
+  return !document?.isDirty || untyped.has(document);
 }
 
 function opened(uri: vscode.Uri): vscode.TextDocument | undefined {
@@ -53,7 +65,9 @@ function opened(uri: vscode.Uri): vscode.TextDocument | undefined {
 async function save(uri: vscode.Uri): Promise<void> {
   const document = opened(uri);
   const wanted = vscode.workspace.getConfiguration("assay", uri).get<boolean>("saveAfterAccept");
-  if (!wanted || !document?.isDirty) return;
+  if (!wanted || !document) return;
+  untyped.add(document);
+  if (!document.isDirty) return;
   if (inFront(uri)) {
     await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
   } else if (rewrittenOnSave(document)) {

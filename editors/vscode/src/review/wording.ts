@@ -1,56 +1,100 @@
-// What the box under a hunk says.
+// What is said at a hunk. The verdict and the counts are not: the status bar and the panel have them.
 
 import * as vscode from "vscode";
 import { type Hunk, isBinary, type State } from "../state";
-import { changed, count, evidenceLines, lines, oneLine, taskName, visible } from "../text";
-import { DRAFT, type Place } from "./places";
+import { count, lines, oneLine, taskName, visible } from "../text";
+import { comparison, isInline } from "./layout";
+import type { Place } from "./places";
 
-/** Longer runs of old lines are already red in the file, and would push the new ones from view. */
-const OLD_LINES_REPEATED = 6;
-const SIGNS: Record<string, string> = { needed: "✓", warning: "⚠" };
+/** A box's text starts this far to the left of the editor's, which would misstate its indentation. */
+const GUTTER = "  ";
 
-/** Hunks are counted within their file, so that a change elsewhere redraws none of them. */
-export function heading(state: State, place: Place, inFile: Place[]): string {
+export interface Box {
+  label: string;
+  /** Markdown. */
+  body: string;
+  /** Whether it holds lines that are to be added. */
+  adds: boolean;
+}
+
+/** Whatever the marks on the hunk's lines do not show. */
+export function caption(state: State, place: Place): string[] {
   const { task, hunk } = place;
-  const isOneOfSeveral = state.tasks.some((each) => each !== task && each.hunks.length > 0);
-  const name = isOneOfSeveral ? `“${taskName(state, task)}” ` : "";
-  if (hunk.status === "stale")
-    return `${name}Stale: these lines have changed. It comes back if they do`;
-  if (hunk.status === "applying") return `${name}Applying…`;
-  const own = inFile.filter((each) => each.task === task);
-  const position = `${name || "Assay "}${own.indexOf(place) + 1} of ${own.length}`;
-  return [position, task.label, ...(hunk.flagged ? ["⚠ changes existing tests"] : [])].join(" · ");
-}
-
-export function action({ hunk }: Place): string {
-  const path = (file: string) => visible(vscode.workspace.asRelativePath(vscode.Uri.parse(file)));
-  const [before, after] = [changed(hunk, "old").length, changed(hunk, "new").length];
-  switch (hunk.kind) {
-    case "create":
-      return `Create ${path(hunk.uri)}${hunk.executable ? ", executable" : ""}`;
-    case "mode":
-      return `Make ${path(hunk.uri)} ${hunk.executable ? "" : "not "}executable`;
-    case "delete":
-      return `Delete ${path(hunk.uri)}`;
-    case "move":
-      return `Move ${path(hunk.uri)} to ${path(hunk.to ?? hunk.uri)}`;
-    case "edit":
-      if (isBinary(hunk)) return `Replace ${path(hunk.uri)}`;
-      if (before === 0) return `Add ${count(after, "line")}`;
-      if (after === 0) return `Remove ${count(before, "line")}`;
-      return `Replace ${count(before, "line")}${before === after ? "" : ` with ${after}`}`;
-  }
-}
-
-/** The change, and what the tests say of it. */
-export function body({ task, hunk, uri }: Place): vscode.MarkdownString {
-  const shownAlready = hunk.kind !== "edit" || (uri.scheme === DRAFT && hunk.preview === null);
-  const evidence = evidenceLines(hunk).map(
-    ({ status, text }) => `${SIGNS[status] ?? ""} ${escaped(text)}`,
+  const isOneOfSeveral = state.tasks.some(
+    (each) => each !== task && each.root === task.root && each.hunks.length > 0,
   );
-  const awaited = task.weighing && !hunk.support && hunk.status === "pending";
-  const notes = awaited ? "*Finding which tests need this…*" : evidence.join("  \n");
-  return new vscode.MarkdownString(`${shownAlready ? "" : fencedDiff(hunk)}\n\n${notes}`.trim());
+  const statuses = { pending: "", applying: "Applying…", stale: "Stale: these lines have changed" };
+  return [
+    isOneOfSeveral ? `“${taskName(state, task)}”` : "",
+    statuses[hunk.status],
+    hunk.kind === "edit" && !isBinary(hunk) ? lineBreaks(hunk) : wholeFile(hunk),
+    hunk.flagged ? "⚠ Changes existing tests" : "",
+  ].filter(Boolean);
+}
+
+function wholeFile(hunk: Hunk): string {
+  const path = (file: string) => visible(vscode.workspace.asRelativePath(vscode.Uri.parse(file)));
+  return {
+    create: `Create ${path(hunk.uri)}${hunk.executable ? ", executable" : ""}`,
+    mode: `Make ${path(hunk.uri)} ${hunk.executable ? "" : "not "}executable`,
+    delete: `Delete ${path(hunk.uri)}`,
+    move: `Move ${path(hunk.uri)} to ${path(hunk.to ?? hunk.uri)}`,
+    edit: `Replace ${path(hunk.uri)}`,
+  }[hunk.kind];
+}
+
+function lineBreaks(hunk: Hunk): string {
+  if (hunk.preview !== null) return "";
+  const isOpen = (text: string) => /[^\r\n]$/.test(text);
+  if (isOpen(hunk.new) && !isOpen(hunk.old)) return "Leaves no newline at the end of the file";
+  if (isOpen(hunk.old) && hunk.new && !isOpen(hunk.new))
+    return "Adds a newline at the end of the file";
+  const isSame = hunk.old && hunk.new && lines(hunk.old).join("\n") === lines(hunk.new).join("\n");
+  return isSame ? "Changes only the line endings" : "";
+}
+
+/** The hunk's box, if it needs one. With `hasButtons`, the box stands in for the hunk's lenses. */
+export function box(
+  state: State,
+  place: Place,
+  language: string,
+  hasButtons: boolean,
+): Box | undefined {
+  const { hunk } = place;
+  const added = isInline(place) ? comparison(hunk).added : [];
+  const code =
+    hunk.kind === "edit" && hunk.preview !== null
+      ? fenced("diff", previewLines(hunk.preview))
+      : added.length > 0 &&
+        fenced(
+          language,
+          added.map((line) => GUTTER + line),
+        );
+  const adds = added.length > 0;
+  const replaces = adds && comparison(hunk).edits.includes(undefined);
+  const label = adds
+    ? `${replaces ? "Replace with" : "Add"} ${count(added.length, "line")}`
+    : "Assay";
+  if (!hasButtons) return code ? { label, body: code, adds } : undefined;
+  const evidence = (hunk.sentences ?? []).map(({ text }) => escaped(text));
+  return {
+    label: [label, ...caption(state, place)].join(" · "),
+    body: [code, evidence.join("  \n")].filter(Boolean).join("\n\n"),
+    adds,
+  };
+}
+
+export function staleNote(hunk: Hunk): vscode.MarkdownString {
+  const signed = (sign: string, text: string) => lines(text).map((line) => sign + line);
+  const diff = fenced("diff", [...signed("-", hunk.old), ...signed("+", hunk.new)]);
+  const note = "Assay proposed this change. It comes back if these lines do.";
+  return new vscode.MarkdownString(hunk.kind === "edit" ? `${note}\n\n${diff}` : note);
+}
+
+function previewLines(preview: string): string[] {
+  return lines(preview).map((line) =>
+    line.startsWith("@@") ? "@@" : line.replace(/^ /, "\u00a0"),
+  );
 }
 
 /** `appendText` would also keep the line from wrapping. */
@@ -58,19 +102,10 @@ function escaped(text: string): string {
   return visible(oneLine(text, 400)).replace(/[!-/:-@[-`{-~]/g, "\\$&");
 }
 
-/** Every line starts with a sign, so none can be a fence. */
-function fencedDiff(hunk: Hunk): string {
-  if (hunk.preview !== null) {
-    const shown = lines(hunk.preview).map((line) => (line.startsWith("@@") ? "@@" : visible(line)));
-    return ["```diff", ...shown.map((line) => line.replace(/^ /, "\u00a0")), "```"].join("\n");
-  }
-  const old = signed("-", hunk.old);
-  const repeated = old.length <= OLD_LINES_REPEATED || hunk.status === "stale";
-  const removed = repeated ? old : [`- (the ${count(lines(hunk.old).length, "line")} above)`];
-  return ["```diff", ...removed, ...signed("+", hunk.new), "```"].join("\n");
-}
-
-function signed(sign: string, text: string): string[] {
-  const all = lines(text).map((line) => sign + visible(line));
-  return /[^\r\n]$/.test(text) ? [...all, "\\ No newline at end of file"] : all;
+/** The fence is longer than any run of backticks inside it. An empty last line would be dropped. */
+function fenced(language: string, code: string[]): string {
+  const text = code.map((line) => visible(line) || " ").join("\n");
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${text}\n${fence}`;
 }

@@ -18,7 +18,7 @@ const NO_THIRD_PARTY =
   /^https?:\/\/(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$|^https:\/\/([\w-]+\.)?api\.openai\.com$/;
 
 /** The address that the server will use. It is empty if there is none, or config.toml has it. */
-function currentAddress(): string {
+export function currentAddress(): string {
   const setting = vscode.workspace.getConfiguration("assay").get<string>("baseUrl", "");
   return process.env.ASSAY_BASE_URL ? process.env.ASSAY_BASE_URL : setting;
 }
@@ -79,7 +79,7 @@ async function upgrade(secrets: vscode.SecretStorage): Promise<void> {
 /** Returns whether a key was stored or forgotten. The user picks whose, unless `variable` says. */
 export async function askForKey(
   secrets: vscode.SecretStorage,
-  variable?: string,
+  variable?: string | null,
 ): Promise<boolean> {
   const title = "Assay: Set API Key";
   const provider =

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import manifest from "../../package.json";
+import { CLOUD_SETTINGS } from "../remedies";
 
 const SECTION = manifest.contributes.configuration.find((section) => section.id === "server");
 const NAMES = Object.keys(SECTION?.properties ?? {});
@@ -28,13 +29,6 @@ export function serverSettings(): Record<string, unknown> {
 export function programName(): string {
   return vscode.workspace.getConfiguration("assay").get<string>("path") || "assay";
 }
-
-/** The clouds' own libraries read these from the environment, so a change needs a restart. */
-export const CLOUD_SETTINGS = {
-  AWS_REGION: "assay.awsRegion",
-  GOOGLE_CLOUD_PROJECT: "assay.googleCloudProject",
-  CLOUD_ML_REGION: "assay.googleCloudRegion",
-};
 
 export function cloudVariables(): Record<string, string> {
   const configuration = vscode.workspace.getConfiguration();

@@ -2,7 +2,8 @@
 
 import * as vscode from "vscode";
 import { askText } from "../messages";
-import { type Key, KEYS, storedKey, storeKey } from "../server/keys";
+import { currentAddress, type Key, KEYS, storedKey, storeKey } from "../server/keys";
+import type { Root } from "../state";
 import { inert } from "../text";
 
 interface Source extends vscode.QuickPickItem {
@@ -69,6 +70,7 @@ const SOURCES: Source[] = [
 export async function chooseModel(
   secrets: vscode.SecretStorage,
   agents: Agent[],
+  inUse: Root | undefined,
 ): Promise<boolean> {
   const settings = vscode.workspace.getConfiguration("assay");
   const placeHolder = "Where does the model run?";
@@ -76,12 +78,18 @@ export async function chooseModel(
   const found = agents
     .filter(({ installed }) => installed)
     .map(({ name, title }) => ({ label: title, description, agent: name }));
-  const source = await vscode.window.showQuickPick([...found, ...SOURCES], {
+  const same = (inUse?.model && !inUse.agent ? [inUse.model] : []).map((model) => ({
+    label: "Change only the model",
+    description: inert(`now ${model}`),
+    sameSource: true,
+  }));
+  const source = await vscode.window.showQuickPick([...same, ...found, ...SOURCES], {
     title: TITLE,
     placeHolder,
     ignoreFocusOut: true,
   });
   if (!source) return false;
+  if ("sameSource" in source) return changeModel(secrets, inUse?.provider);
   if ("agent" in source) {
     await settings.update("agent", source.agent, vscode.ConfigurationTarget.Global);
     return true;
@@ -114,6 +122,17 @@ export async function chooseModel(
   for (const [name, value] of Object.entries(chosen)) {
     await settings.update(name, value || undefined, vscode.ConfigurationTarget.Global);
   }
+  return true;
+}
+
+async function changeModel(secrets: vscode.SecretStorage, provider?: string | null) {
+  const address = provider === "openai" && currentAddress();
+  const model = address
+    ? await pickModel(address, (await storedKey(secrets, KEYS.endpoint)) ?? "")
+    : await askModel("Leave it empty for the default.");
+  if (model === undefined) return false;
+  const settings = vscode.workspace.getConfiguration("assay");
+  await settings.update("model", model || undefined, vscode.ConfigurationTarget.Global);
   return true;
 }
 

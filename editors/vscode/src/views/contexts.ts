@@ -19,6 +19,7 @@ export function setContexts({ status, state }: Server): void {
     hasQuestion: state.questions.length > 0,
     hasPlanQuestion: state.questions.some((question) => question.kind === "plan"),
     needsAgreement: state.tasks.some((task) => task.needs_agreement),
+    canUnreject: state.tasks.some((task) => task.can_unreject),
     hasHunks: places.length > 0,
     fileHasHunks: active !== undefined && placesIn(state, active).length > 0,
     inAllChanges: taskInDiff(vscode.window.tabGroups.activeTabGroup.activeTab) !== undefined,

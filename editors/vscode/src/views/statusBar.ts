@@ -1,15 +1,15 @@
 import * as vscode from "vscode";
-import type { Server } from "../server/server";
-import { reasonOf } from "../setup/remedies";
-import { openTasks, type State, type Task } from "../state";
-import { count, inert, oneLine, taskName, words } from "../text";
 import { taskStanding, verdictStanding } from "../marks";
+import { worded } from "../remedies";
+import type { Server } from "../server/server";
+import { openTasks, type Root, type State, type Task } from "../state";
+import { count, folderName, inert, oneLine, taskName, words } from "../text";
 
 interface Look {
   icon: string;
   text?: string;
   tooltip: string;
-  command?: string;
+  command?: string | vscode.Command;
   urgent?: boolean;
 }
 
@@ -26,12 +26,14 @@ export class StatusBar implements vscode.Disposable {
     vscode.StatusBarAlignment.Left,
   );
 
-  /** `shown` is the task in the panel. */
-  draw({ status, state }: Server, shown: Task | undefined): void {
-    const look: Look = status === "running" ? lookOf(state, shown) : NOT_RUNNING[status];
+  /** `root` is the folder in view, and `shown` the task in the panel. */
+  draw({ status, state }: Server, root: Root | undefined, shown: Task | undefined): void {
+    const look: Look = status === "running" ? lookOf(state, root, shown) : NOT_RUNNING[status];
+    const folder = root && folderName(state, root.root);
     const { item } = this;
     item.name = "Assay";
-    item.text = `$(${look.icon}) Assay${look.text ? `: ${inert(look.text)}` : ""}`;
+    const text = `Assay${folder ? ` in ${folder}` : ""}${look.text ? `: ${look.text}` : ""}`;
+    item.text = `$(${look.icon}) ${inert(text)}`;
     item.tooltip = look.tooltip;
     item.command = look.command ?? "assay.tasks.focus";
     item.backgroundColor = look.urgent
@@ -45,25 +47,31 @@ export class StatusBar implements vscode.Disposable {
   }
 }
 
-function lookOf(state: State, shown: Task | undefined): Look {
-  const [question] = state.questions;
+function lookOf(state: State, root: Root | undefined, shown: Task | undefined): Look {
+  const question = state.questions.find((each) => each.root === root?.root);
   if (question) {
     const command = "assay.question.answer";
     return { icon: "question", text: "needs you", tooltip: question.title, command, urgent: true };
   }
-  const task = shown ?? openTasks(state).at(-1) ?? state.tasks.at(-1);
-  const others = openTasks(state).filter((each) => each !== task).length;
-  const live = state.checks.findLast(({ checking, verdict }) => checking || verdict);
-  const settled = task?.outcome && task.hunks.length === 0 && others === 0;
-  if (live && (!task || (settled && (live.checking || live.verdict?.stale === false)))) {
-    const { icon, text } = verdictStanding(live);
-    return {
-      icon,
-      text: live.checking ? text : `checks ${text}`,
-      tooltip: live.verdict?.reason ?? "",
-    };
-  }
-  if (!task) return { icon: "beaker", tooltip: "Start a task", command: "assay.task.new" };
+  if (root?.problem)
+    return { icon: "warning", text: "error in the settings", tooltip: worded(root.problem) };
+  const open = openTasks(state).filter((each) => each.root === root?.root);
+  const live = state.checks.find((each) => each.root === root?.root);
+  // With no task in focus, a run of the checks is the latest word on this folder.
+  const focused = state.tasks.find(({ id }) => id === root?.focus);
+  const task = focused || !live ? (shown ?? focused) : undefined;
+  if (task) return taskLook(state, task, open.filter((each) => each !== task).length);
+  if (!live) return { icon: "beaker", tooltip: "Start a task", command: "assay.task.new" };
+  const { icon, text } = verdictStanding(live);
+  const parts = [
+    live.checking ? text : `checks ${text}`,
+    open[0] && count(open.length, "open task"),
+  ];
+  const tooltip = live.verdict?.reason ?? "";
+  return { icon, text: parts.filter(Boolean).join(" · "), tooltip, command: "assay.task.new" };
+}
+
+function taskLook(state: State, task: Task, others: number): Look {
   const { icon, text } = taskStanding(task);
   const parts = [
     others > 0 ? `“${taskName(state, task, 24)}” ${text}` : text,
@@ -72,7 +80,12 @@ function lookOf(state: State, shown: Task | undefined): Look {
     task.hunks.length > 0 ? `${task.hunks.length} to review` : "",
     others > 0 ? count(others, "other task") : "",
   ];
-  const news = task.outcome === null ? task.activity : reasonOf(task).text;
-  const tooltip = `${oneLine(task.objective)}\n${news}`.trim();
-  return { icon, text: parts.filter(Boolean).join(" · "), tooltip };
+  const { outcome, activity, reason, remedies } = task;
+  const news = outcome === null ? activity : worded({ text: reason, remedies });
+  return {
+    icon,
+    text: parts.filter(Boolean).join(" · "),
+    tooltip: `${oneLine(task.objective)}\n${news}`.trim(),
+    command: { title: "Show", command: "assay.task.open", arguments: [{ task: task.id }] },
+  };
 }

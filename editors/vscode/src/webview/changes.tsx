@@ -1,32 +1,40 @@
 // The hunks that wait for review, by file.
 
+import type { ComponentChild } from "preact";
+import { useState } from "preact/hooks";
 import { mark } from "../marks";
 import { type Hunk, isBinary, type Task } from "../state";
-import { changed, count, evidenceLines, lines, visible } from "../text";
-import { Button, Diff, FileLink, Fold, Icon } from "./controls";
+import { changed, count, lines, splitPath, visible } from "../text";
+import { Button, FileLink, Fold, hasRoom, Icon, Sentence } from "./controls";
+import { Diff } from "./diff";
 import { runs } from "./extension";
 
 const KINDS = { edit: "", create: "new", delete: "deleted", move: "moved", mode: "" };
-const EVIDENCE_LISTED = 3;
+const LISTED_AT_ONCE = 50;
 
 export function Changes({ task }: { task: Task }) {
   const files = new Map<string, Hunk[]>();
-  for (const hunk of task.hunks) files.set(hunk.uri, [...(files.get(hunk.uri) ?? []), hunk]);
+  for (const hunk of task.hunks) {
+    if (!files.get(hunk.uri)?.push(hunk)) files.set(hunk.uri, [hunk]);
+  }
   const target = { task: task.id };
   // The button stands out only when the checks vouch for what it would apply.
   const vouched = task.outcome === "passed" && task.verdict?.stale === false;
+  const summary = (
+    <h3>
+      {count(task.hunks.length, "hunk")} to review
+      <span class="faint">{task.label}</span>
+    </h3>
+  );
   return (
     <section class="card changes" aria-label="Changes">
-      <h3>
-        {count(task.hunks.length, "hunk")} to review
-        <span class="faint">{task.label}</span>
-      </h3>
-      <div class="files">
-        {[...files].map(([file, hunks]) => (
-          <File key={file} task={task.id} file={file} hunks={hunks} />
-        ))}
-      </div>
-      {task.weighing && <p class="notes faint">Finding which tests need each hunk…</p>}
+      <Fold class="leading" summary={summary} open={hasRoom() || files.size <= 2}>
+        <Listed
+          items={[...files]}
+          draw={([file, hunks]) => <File key={file} task={task.id} file={file} hunks={hunks} />}
+        />
+        {task.weighing && <p class="notes faint">Finding which tests need each hunk…</p>}
+      </Fold>
       <div class="buttons">
         <Button
           title="Accept All"
@@ -40,8 +48,27 @@ export function Changes({ task }: { task: Task }) {
   );
 }
 
+/** A long list is drawn a part at a time. */
+function Listed<Item>({ items, draw }: { items: Item[]; draw: (item: Item) => ComponentChild }) {
+  const [limit, setLimit] = useState(LISTED_AT_ONCE);
+  return (
+    <>
+      {items.slice(0, limit).map(draw)}
+      {items.length > limit && (
+        <Button
+          title={`Show More (${items.length - limit})`}
+          look="link"
+          onClick={() => setLimit(2 * limit)}
+        />
+      )}
+    </>
+  );
+}
+
 function File({ task, file, hunks }: { task: string; file: string; hunks: Hunk[] }) {
   const path = visible(hunks[0]?.path ?? file);
+  const [folder, name] = splitPath(path);
+  const gaps = hunks.filter(({ missing_test }) => missing_test).length;
   const notes = hunks.flatMap((hunk) => [
     KINDS[hunk.kind],
     isBinary(hunk) ? "binary" : "",
@@ -49,21 +76,25 @@ function File({ task, file, hunks }: { task: string; file: string; hunks: Hunk[]
     hunk.flagged ? "⚠ tests" : "",
     hunk.status === "stale" ? "stale" : "",
   ]);
-  const size = (side: "old" | "new") =>
-    hunks.flatMap((hunk) => (isBinary(hunk) || hunk.kind === "mode" ? [] : changed(hunk, side)))
-      .length;
-  // While the file is folded, its gaps come first.
-  const weighed = hunks
-    .filter(({ note }) => note)
-    .sort((one, other) => Number(!one.missing_test) - Number(!other.missing_test));
+  const [removed = 0, added = 0] = (["old", "new"] as const).map(
+    (side) =>
+      hunks.flatMap((hunk) => (isBinary(hunk) || hunk.kind === "mode" ? [] : changed(hunk, side)))
+        .length,
+  );
   const summary = (
     <>
       <span class="title" title={path}>
-        <FileLink target={{ task, file }}>{path}</FileLink>
+        <FileLink target={{ task, file }}>{name}</FileLink> <span class="faint">{folder}</span>
       </span>
-      {size("new") > 0 && <span class="plus">+{size("new")}</span>}
-      {size("old") > 0 && <span class="minus">−{size("old")}</span>}
       <span class="notes faint">{[...new Set(notes)].filter(Boolean).join(" · ")}</span>
+      {gaps > 0 && (
+        <span class="gaps faint" title={`A test is missing for ${count(gaps, "hunk")}`}>
+          <Icon {...mark("warning")} />
+          {gaps}
+        </span>
+      )}
+      {added > 0 && <span class="plus">+{added}</span>}
+      {removed > 0 && <span class="minus">−{removed}</span>}
       <Button
         title={`Accept ${path}`}
         icon="check"
@@ -71,48 +102,16 @@ function File({ task, file, hunks }: { task: string; file: string; hunks: Hunk[]
       />
       <Button
         title={`Reject ${path}`}
-        icon="discard"
+        icon="close"
         onClick={runs("assay.file.reject", { task, file })}
       />
     </>
   );
   return (
-    <>
-      <Fold class="changed" summary={summary}>
-        {hunks.map((hunk) => (
-          <Proposed key={hunk.id} task={task} hunk={hunk} />
-        ))}
-      </Fold>
-      <div class="gist">
-        {weighed.slice(0, EVIDENCE_LISTED).map((hunk) => (
-          <Evidence key={hunk.id} task={task} hunk={hunk} numbered={hunks.length > 1} />
-        ))}
-        {weighed.length > EVIDENCE_LISTED && <p class="notes faint">and more</p>}
-      </div>
-    </>
+    <Fold class="changed leading" summary={summary}>
+      <Listed items={hunks} draw={(hunk) => <Proposed key={hunk.id} task={task} hunk={hunk} />} />
+    </Fold>
   );
-}
-
-function Evidence({ task, hunk, numbered }: { task: string; hunk: Hunk; numbered?: boolean }) {
-  const target = { task, file: hunk.uri, hunk: hunk.id };
-  return evidenceLines(hunk).map(({ status, text }, index, { length }) => (
-    <div class="note evidence">
-      <Icon {...mark(status)} />
-      <span>
-        {numbered && index === 0 && `line ${hunk.line}: `}
-        {visible(text)
-          .split("`")
-          .map((part, at) => (at % 2 ? <code>{part}</code> : part))}{" "}
-        {hunk.missing_test && index === length - 1 && (
-          <Button
-            title="Write the Missing Test"
-            look="link"
-            onClick={runs("assay.hunk.test", target)}
-          />
-        )}
-      </span>
-    </div>
-  ));
 }
 
 function Proposed({ task, hunk }: { task: string; hunk: Hunk }) {
@@ -135,10 +134,22 @@ function Proposed({ task, hunk }: { task: string; hunk: Hunk }) {
           disabled={hunk.status !== "pending"}
           onClick={runs("assay.hunk.accept", target)}
         />
-        <Button title="Reject" icon="discard" onClick={runs("assay.hunk.reject", target)} />
+        <Button title="Reject" icon="close" onClick={runs("assay.hunk.reject", target)} />
       </div>
       {signed.length > 0 && <Diff text={signed.join("\n")} />}
-      <Evidence task={task} hunk={hunk} />
+      {hunk.sentences?.map(({ tone, text }) => (
+        <div class="note evidence">
+          <Icon {...mark(tone)} />
+          <Sentence text={text} />
+        </div>
+      ))}
+      {hunk.missing_test && (
+        <Button
+          title="Write the Missing Test"
+          look="link"
+          onClick={runs("assay.hunk.test", target)}
+        />
+      )}
     </div>
   );
 }

@@ -1,29 +1,34 @@
 // The box that starts a task, steers one, follows one up or asks a question.
 
-import { useContext, useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Mode, Selection } from "../panel/protocol";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Image, Mode, Selection, View } from "../panel/protocol";
 import type { Task } from "../state";
+import { useCompletion } from "./completion";
 import { Button, Icon, isSend } from "./controls";
 import { editor, request, runs, useMessages } from "./extension";
-import { FilesContext } from "./project";
 
 interface Props {
-  /** The conversation on show, and its task once that has been loaded. */
-  shown: string | undefined;
-  task: Task | undefined;
+  view: View;
   onMention: () => void;
   onSend: () => void;
 }
 
-export function Composer({ shown, task, onMention, onSend }: Props) {
+export function Composer({ view, onMention, onSend }: Props) {
+  const { shown, task, root, folder } = view;
   const box = useRef<HTMLTextAreaElement>(null);
   const [text, setText] = useState(editor.getState()?.draft ?? "");
   const [chosen, choose] = useState<Mode>("task");
   const [drafts, setDrafts] = useState(3);
   const [selection, setSelection] = useState<Selection>();
-  const mentions = useMentions(box, text, setText, onMention);
+  const [images, setImages] = useState<Image[]>([]);
+  const mentions = useCompletion(box, text, setText, onMention);
   const mode = chosen === "followUp" && !shown ? "task" : chosen;
   const running = task?.outcome === null;
+
+  const asked = view.questions.find(
+    (question) => question.task === shown && question.kind !== "trust",
+  );
+  const model = (running && mode === "followUp" && task.model) || (root?.agent ?? root?.model);
 
   useEffect(() => void editor.setState({ draft: text }), [text]);
   useLayoutEffect(() => choose((mode) => (shown ? "followUp" : mode)), [shown]);
@@ -51,8 +56,22 @@ export function Composer({ shown, task, onMention, onSend }: Props) {
     onSend();
     box.current?.focus();
     const race = mode === "race" ? drafts : undefined;
-    if (await request("say", { text: said.trim(), mode, race, selection })) setSelection(undefined);
-    else setText((typed) => typed || said);
+    if (await request("say", { text: said.trim(), mode, race, selection, images })) {
+      setSelection(undefined);
+      setImages([]);
+    } else {
+      setText((typed) => typed || said);
+    }
+  }
+
+  function paste({ clipboardData }: ClipboardEvent) {
+    for (const file of clipboardData?.files ?? []) {
+      if (!file.type.startsWith("image/")) continue;
+      const reader = new FileReader();
+      reader.onload = () =>
+        setImages((known) => [...known, { name: file.name, data: reader.result as string }]);
+      reader.readAsDataURL(file);
+    }
   }
 
   function press(event: KeyboardEvent) {
@@ -64,75 +83,95 @@ export function Composer({ shown, task, onMention, onSend }: Props) {
     }
   }
 
+  const waiting =
+    asked?.kind === "ask" ? "Answer the question" : "Decline, and say what to do instead";
   const hints = {
     task: "Say what to change. @ names a file",
     ask: "Ask about the code. Nothing is changed",
     race: "Say what to change. The first draft that passes wins",
-    followUp: running ? "Steer it while it works" : "Follow up. @ names a file",
+    followUp: asked ? waiting : running ? "Steer it while it works" : "Follow up. @ names a file",
   };
   return (
-    <div class="composer">
-      {mentions.list}
-      {selection && (
-        <div class="chip" title="The selection goes with the message">
-          <Icon icon="selection" />
-          <span class="title">{selection.label}</span>
+    <>
+      <div class="composer">
+        {mentions.list}
+        {selection && (
+          <Chip
+            icon="selection"
+            what="selection"
+            label={selection.label}
+            onRemove={() => setSelection(undefined)}
+          />
+        )}
+        {images.map((image) => (
+          <Chip
+            icon="file-media"
+            what="image"
+            label={image.name}
+            onRemove={() => setImages(images.filter((each) => each !== image))}
+          />
+        ))}
+        <textarea
+          ref={box}
+          aria-label="Message"
+          placeholder={hints[mode]}
+          value={text}
+          onInput={(event) => setText(event.currentTarget.value)}
+          onKeyDown={press}
+          onPaste={paste}
+          {...mentions.attributes}
+        />
+        <div class="row">
+          <select
+            aria-label="Send as"
+            value={mode}
+            onChange={(event) => choose(event.currentTarget.value as Mode)}
+          >
+            {shown && <option value="followUp">{running ? "Steer" : "Follow up"}</option>}
+            <option value="task">New task</option>
+            <option value="ask">Ask</option>
+            <option value="race">Race</option>
+          </select>
+          {mode === "race" && (
+            <select
+              aria-label="Drafts"
+              value={drafts}
+              onChange={(event) => setDrafts(Number(event.currentTarget.value))}
+            >
+              {[2, 3, 4, 5].map((number) => (
+                <option value={number}>{number} drafts</option>
+              ))}
+            </select>
+          )}
+          <button
+            class="model faint title"
+            title="Choose a model"
+            onClick={() => void runs("assay.setup.model")()}
+          >
+            {model ?? "Choose a model"}
+          </button>
+          {running && (
+            <Button title="Stop" onClick={runs("assay.task.cancel", { task: task.id })} />
+          )}
           <Button
-            title="Leave the Selection Out"
-            icon="close"
-            onClick={() => setSelection(undefined)}
+            title="Send"
+            icon="arrow-up"
+            look="primary"
+            disabled={!text.trim()}
+            onClick={send}
           />
         </div>
-      )}
-      <textarea
-        ref={box}
-        aria-label="Message"
-        placeholder={hints[mode]}
-        value={text}
-        onInput={(event) => setText(event.currentTarget.value)}
-        onKeyDown={press}
-        {...mentions.attributes}
-      />
-      <div class="row">
-        <select
-          aria-label="Send as"
-          value={mode}
-          onChange={(event) => choose(event.currentTarget.value as Mode)}
-        >
-          {shown && <option value="followUp">{running ? "Steer" : "Follow up"}</option>}
-          <option value="task">New task</option>
-          <option value="ask">Ask</option>
-          <option value="race">Race</option>
-        </select>
-        {mode === "race" && (
-          <select
-            aria-label="Drafts"
-            value={drafts}
-            onChange={(event) => setDrafts(Number(event.currentTarget.value))}
-          >
-            {[2, 3, 4, 5].map((number) => (
-              <option value={number}>{number} drafts</option>
-            ))}
-          </select>
-        )}
-        <span class="notes faint">{task && spent(task.usage)}</span>
-        {running && (
-          <Button
-            title="Stop"
-            icon="debug-stop"
-            look="secondary"
-            onClick={runs("assay.task.cancel", { task: task.id })}
-          />
-        )}
-        <Button
-          title="Send"
-          icon="arrow-up"
-          look="primary"
-          disabled={!text.trim()}
-          onClick={send}
-        />
       </div>
-    </div>
+      <div class="row small faint">
+        {folder && (
+          <span class="row title" title="The folder that this is about">
+            <Icon icon="folder" />
+            {folder}
+          </span>
+        )}
+        {task && <span class="spent">{spent(task.usage)}</span>}
+      </div>
+    </>
   );
 }
 
@@ -143,61 +182,12 @@ function spent({ input_tokens, output_tokens, cost }: Task["usage"]): string {
   return cost === null ? tokens : `$${cost.toFixed(cost < 0.1 ? 3 : 2)} · ${tokens}`;
 }
 
-/** Completes the `@name` that ends at the caret. */
-function useMentions(
-  box: { current: HTMLTextAreaElement | null },
-  text: string,
-  setText: (text: string) => void,
-  onMention: () => void,
-) {
-  const files = useContext(FilesContext);
-  const [active, setActive] = useState(0);
-  const [dismissed, dismiss] = useState<string>();
-  const caret = box.current?.selectionStart ?? 0;
-  const query = text === dismissed ? undefined : /(?:^|\s)@(\S*)$/.exec(text.slice(0, caret))?.[1];
-  const offered = useMemo(() => (query === undefined ? [] : files.matching(query)), [files, query]);
-  useLayoutEffect(() => setActive(0), [query]);
-  useEffect(() => {
-    if (query !== undefined) onMention();
-  }, [query === undefined]);
-
-  function complete(path: string) {
-    const element = box.current;
-    if (!element || query === undefined) return;
-    element.setRangeText(`${path} `, caret - query.length, caret, "end");
-    setText(element.value);
-  }
-
-  /** Returns whether the key was for the list. */
-  function press(event: KeyboardEvent): boolean {
-    const path = offered[active];
-    if (path === undefined || box.current?.selectionStart !== caret) return false;
-    if (event.key === "ArrowDown") setActive((active + 1) % offered.length);
-    else if (event.key === "ArrowUp") setActive((active + offered.length - 1) % offered.length);
-    else if (event.key === "Escape") dismiss(text);
-    else if (event.key === "Tab" || isSend(event)) complete(path);
-    else return false;
-    return true;
-  }
-
-  const list = offered.length > 0 && (
-    <div class="mentions" id="mentions" role="listbox" aria-label="Files">
-      {offered.map((path, index) => (
-        <div
-          role="option"
-          id={`mention-${index}`}
-          aria-selected={index === active}
-          onMouseDown={(event) => event.preventDefault()}
-          onClick={() => complete(path)}
-        >
-          {path.slice(path.lastIndexOf("/") + 1)}{" "}
-          <span class="faint">{path.slice(0, Math.max(path.lastIndexOf("/"), 0))}</span>
-        </div>
-      ))}
+function Chip(props: { icon: string; label: string; what: string; onRemove: () => void }) {
+  return (
+    <div class="chip" title={`The ${props.what} goes with the message`}>
+      <Icon icon={props.icon} />
+      <span class="title">{props.label}</span>
+      <Button title={`Leave the ${props.what} out`} icon="close" onClick={props.onRemove} />
     </div>
   );
-  const attributes = list
-    ? { "aria-controls": "mentions", "aria-activedescendant": `mention-${active}` }
-    : {};
-  return { list, attributes, press };
 }

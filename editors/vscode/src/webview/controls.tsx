@@ -3,8 +3,10 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Mark } from "../marks";
-import type { Problem, Target } from "../panel/protocol";
-import { lines, visible } from "../text";
+import type { Target } from "../panel/protocol";
+import { offered } from "../remedies";
+import type { Remedy } from "../state";
+import { visible } from "../text";
 import { runs } from "./extension";
 
 export function Icon({ icon, tone }: Mark) {
@@ -99,26 +101,34 @@ export function Output({ text, live }: { text: string; live?: boolean }) {
   ) : null;
 }
 
-const SIGNS: Record<string, string> = { "+": "added", "-": "removed", "@": "faint" };
-
-export function Diff({ text }: { text: string }) {
-  return (
-    <pre class="diff" tabIndex={0}>
-      {lines(text).map((line) => (
-        <div class={SIGNS[line.charAt(0)]}>{visible(line) || " "}</div>
-      ))}
-    </pre>
-  );
+/** Plain text, in which backticks enclose code. */
+export function Sentence({ text }: { text: string }) {
+  const parts = visible(text).split(/`([^`\n]+)`/);
+  return <span>{parts.map((part, at) => (at % 2 ? <code>{part}</code> : part))}</span>;
 }
 
-export function Remedies({ remedies }: Pick<Problem, "remedies">) {
-  return remedies.map(({ title, command, argument }, index) => (
+export function Remedies({
+  remedies,
+  task,
+  quiet,
+}: {
+  remedies: Remedy[];
+  task?: string;
+  quiet?: boolean;
+}) {
+  return offered(remedies).map(([title, remedy], index) => (
     <Button
+      key={title}
       title={title}
-      look={index ? "secondary" : "primary"}
-      onClick={runs(command, argument)}
+      look={index || quiet ? "secondary" : "primary"}
+      onClick={runs("assay.remedy", { remedy, task })}
     />
   ));
+}
+
+/** In a low window, lists start folded and leave the room to the conversation. */
+export function hasRoom(): boolean {
+  return window.innerHeight >= 640;
 }
 
 /** Enter sends, unless it makes a new line or ends the composing of a character. */

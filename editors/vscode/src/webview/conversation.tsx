@@ -1,8 +1,9 @@
 import { useContext, useMemo } from "preact/hooks";
 import { mark } from "../marks";
-import { lines, words } from "../text";
-import { FileLink, Fold, Icon, Output } from "./controls";
+import { words } from "../text";
+import { Button, FileLink, Fold, Icon, Output } from "./controls";
 import type { Entry } from "./entries";
+import { runs } from "./extension";
 import { Markdown } from "./markdown";
 import { FilesContext } from "./project";
 import { Checks } from "./verdict";
@@ -36,7 +37,12 @@ export function Said(props: Props) {
 function Drawn({ entry, task, live }: Props) {
   switch (entry.kind) {
     case "user":
-      return <UserText text={entry.text} />;
+      return (
+        <div class="said">
+          <Rewind title="Rewind to Before This Message" task={task} seq={entry.moment} />
+          <UserText text={entry.text} />
+        </div>
+      );
     case "text":
       return <Markdown text={entry.text} />;
     case "thinking":
@@ -48,14 +54,26 @@ function Drawn({ entry, task, live }: Props) {
           <Markdown text={entry.text} />
         </Fold>
       );
-    case "plan":
-      return <Plan text={entry.text} />;
+    case "rewind":
+      return (
+        <div class="note">
+          <Icon icon="history" />
+          <span>
+            {entry.text}{" "}
+            <Button
+              title="Undo the Rewind"
+              look="link"
+              onClick={runs("assay.task.rewind", { task, seq: entry.key })}
+            />
+          </span>
+        </div>
+      );
     case "tool":
       return <Call entry={entry} task={task} live={live} />;
     case "checks":
-      return <Attempt entry={entry} live={live} />;
+      return <Attempt entry={entry} task={task} live={live} />;
     case "ended":
-      return <div class="ended">{words(entry.outcome)}</div>;
+      return <div class="ended">{words(entry.standing)}</div>;
     case "note":
     case "warning":
       return (
@@ -85,36 +103,23 @@ function UserText({ text }: { text: string }) {
   return <div class="user">{parts}</div>;
 }
 
-function Plan({ text }: { text: string }) {
-  const steps = lines(text).map((line) => ({
-    done: line.startsWith("- [x]"),
-    text: line.slice(6),
-  }));
-  return (
-    <section class="card plan" aria-label="Plan">
-      <h3>
-        Plan
-        <span class="faint">
-          {steps.filter(({ done }) => done).length} of {steps.length}
-        </span>
-      </h3>
-      {steps.map((step) => (
-        <div class="step">
-          <Icon icon={step.done ? "pass-filled" : "circle-large-outline"} />
-          <span>{step.text}</span>
-        </div>
-      ))}
-    </section>
-  );
+function Rewind({ title, task, seq }: { title: string; task?: string; seq?: number }) {
+  return seq ? (
+    <span class="rewind">
+      <Button title={title} icon="history" onClick={runs("assay.task.rewind", { task, seq })} />
+    </span>
+  ) : null;
 }
 
 function Call({ entry: { text, tool, output, result }, task, live }: Props<"tool">) {
   const running = live && result === undefined;
-  const icon = tool.error
-    ? mark("failed")
-    : running
-      ? mark("busy")
-      : { icon: TOOL_ICONS[tool.name] ?? "tools" };
+  const status = tool.status ?? (tool.error ? "failed" : "ok");
+  const icon = running
+    ? mark("busy")
+    : status === "ok"
+      ? { icon: TOOL_ICONS[tool.name] ?? "tools" }
+      : mark(status);
+  const ending = tool.note || (status === "ok" ? "" : status);
   const at = tool.uri && tool.path ? text.indexOf(` ${tool.path}`) + 1 : 0;
   const title =
     tool.uri && tool.path && at
@@ -130,6 +135,11 @@ function Call({ entry: { text, tool, output, result }, task, live }: Props<"tool
       <span class="title" title={text}>
         {title}
       </span>
+      {ending && (
+        <span class={`ending ${status}`} title={ending}>
+          {ending}
+        </span>
+      )}
     </>
   );
   return (
@@ -139,7 +149,7 @@ function Call({ entry: { text, tool, output, result }, task, live }: Props<"tool
   );
 }
 
-function Attempt({ entry: { attempt, verdict, output }, live }: Props<"checks">) {
+function Attempt({ entry: { attempt, verdict, output, moment }, task, live }: Props<"checks">) {
   if (!verdict) {
     const line = live ? (
       <Line icon="loading~spin" text="Running the checks" />
@@ -158,6 +168,7 @@ function Attempt({ entry: { attempt, verdict, output }, live }: Props<"checks">)
       <span class="title">
         Attempt {attempt}: {words(verdict.status)}
       </span>
+      <Rewind title={`Rewind to Attempt ${attempt ?? ""}`} task={task} seq={moment} />
     </>
   );
   return (

@@ -1,32 +1,33 @@
 // A task's events, folded into the entries of a conversation.
 
-import type { Judged, TaskEvent } from "../state";
+import type { Judged, TaskEvent, ToolUse } from "../state";
 
-export type Entry = { key: number } & (
-  | { kind: "user" | "text" | "thinking" | "plan" | "warning" | "note"; text: string }
-  | {
-      kind: "tool";
-      text: string;
-      tool: NonNullable<TaskEvent["tool"]>;
-      output: string;
-      result?: string;
-    }
+export type Entry = {
+  key: number;
+  /** The event that `assay.rewind` takes to come back here. */
+  moment?: number;
+} & (
+  | { kind: "user" | "text" | "thinking" | "warning" | "note" | "rewind"; text: string }
+  | { kind: "tool"; text: string; tool: ToolUse; output: string; result?: string }
   | { kind: "checks"; output: string; attempt?: number; verdict?: Judged }
-  | { kind: "ended"; outcome: string }
+  | { kind: "ended"; standing: string }
 );
 
-/** Each of these has an entry of another kind, and a result that is meant for the model. */
+/** Each of these is shown in another way, and has a result that is meant for the model. */
 const SHOWN_OTHERWISE = ["set_plan", "finish", "give_up", "ask_user"];
 
 export function entriesOf(events: TaskEvent[]): Entry[] {
   const entries: Entry[] = [];
+  /** The tool call that has no result yet, and its row if it has one. */
   let call: TaskEvent | undefined;
+  let row: (Entry & { kind: "tool" }) | undefined;
   let attempts = 0;
 
+  /** The model often gives the same words as its text and as its question or summary. */
   const say = (key: number, text: string) => {
-    const round = entries.slice(entries.findLastIndex(({ kind }) => kind === "ended") + 1);
-    const said = round.some((entry) => entry.kind === "text" && entry.text.trim() === text.trim());
-    if (text && !said) entries.push({ key, kind: "text", text });
+    const before = entries.findLast(({ kind }) => ["text", "user", "ended"].includes(kind));
+    if (text && !(before?.kind === "text" && before.text.trim() === text.trim()))
+      entries.push({ key, kind: "text", text });
   };
   const takeRun = () => {
     const last = entries.at(-1);
@@ -37,13 +38,16 @@ export function entriesOf(events: TaskEvent[]): Entry[] {
 
   for (const event of events) {
     const { seq: key, kind, text, tool, verdict } = event;
+    const moment = event.rewindable ? key : undefined;
     const last = entries.at(-1);
     switch (kind) {
       case "text":
-      case "thinking":
-        if (last?.kind === kind) last.text += text;
+      case "thinking": {
+        const begun = event.continues ? entries.findLast((entry) => entry.kind === kind) : last;
+        if (begun?.kind === kind) begun.text += text;
         else entries.push({ key, kind, text });
         break;
+      }
       case "retry":
         while (["text", "thinking"].includes(entries.at(-1)?.kind ?? "")) entries.pop();
         entries.push({ key, kind: "note", text });
@@ -51,31 +55,24 @@ export function entriesOf(events: TaskEvent[]): Entry[] {
       case "user":
         // That a command ran shows that it was allowed.
         if (call?.tool?.name !== "run_command" || text !== "Yes.")
-          entries.push({ key, kind, text });
+          entries.push({ key, kind, text, moment });
         break;
       case "warning":
-        entries.push({ key, kind, text });
+      case "rewind":
+        entries.push({ key, kind, text, moment });
         break;
       case "question":
         // Any other question is about the call before it, and its card says the rest.
         if (call?.tool?.name === "ask_user") say(key, text);
         else if (call?.tool?.name !== "run_command") entries.push({ key, kind: "note", text });
         break;
-      case "plan": {
-        // Ticking a step off changes the plan where it stands.
-        const before = entries.findLast((entry) => entry.kind === "plan" || entry.kind === "ended");
-        if (before?.kind === "plan") before.text = text;
-        else entries.push({ key, kind, text });
-        break;
-      }
       case "tool":
-        call = event;
+        [call, row] = [event, undefined];
         if (tool && !SHOWN_OTHERWISE.includes(tool.name))
-          entries.push({ key, kind, text, tool, output: "" });
+          entries.push((row = { key, kind, text, tool, output: "" }));
         break;
-      case "result": {
-        const entry = entries.findLast((each) => each.key === call?.seq);
-        if (tool && entry?.kind === "tool") Object.assign(entry, { tool, result: text });
+      case "result":
+        if (tool && row) Object.assign(row, { tool, result: text });
         else if (tool?.error)
           entries.push({
             key,
@@ -85,16 +82,11 @@ export function entriesOf(events: TaskEvent[]): Entry[] {
             output: "",
             result: text,
           });
-        call = undefined;
+        call = row = undefined;
         break;
-      }
       case "output": {
-        const entry = entries.findLast((each) => each.key === call?.seq) ?? last;
-        const open =
-          entry?.kind === "tool"
-            ? entry.key === call?.seq
-            : entry?.kind === "checks" && !entry.verdict;
-        if (open && entry && "output" in entry) entry.output += text;
+        const open = row ?? (last?.kind === "checks" && !last.verdict ? last : undefined);
+        if (open) open.output += text;
         else entries.push({ key, kind: "checks", output: text });
         break;
       }
@@ -106,6 +98,7 @@ export function entriesOf(events: TaskEvent[]): Entry[] {
           ...takeRun(),
           attempt: ++attempts,
           verdict,
+          moment,
         });
         break;
       case "rechecked":
@@ -113,9 +106,10 @@ export function entriesOf(events: TaskEvent[]): Entry[] {
         takeRun();
         break;
       case "ended":
-        call = undefined;
+        if (row) row.tool = { ...row.tool, status: "stopped" };
+        call = row = undefined;
         say(key - 0.5, verdict?.summary ?? "");
-        entries.push({ key, kind, outcome: verdict?.status ?? text });
+        entries.push({ key, kind, standing: verdict?.standing ?? text });
         break;
     }
   }

@@ -28,7 +28,7 @@ export function request<Name extends keyof Requests>(
 }
 
 /** A handler that runs one of the extension's commands. */
-export function runs(command: string, argument?: Target | string): () => Promise<void> {
+export function runs(command: string, argument?: Target): () => Promise<void> {
   return () => request("run", { command, argument });
 }
 

@@ -7,15 +7,17 @@ import { render } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { View } from "../panel/protocol";
 import type { TaskEvent } from "../state";
+import { standingEvents } from "../transcript";
 import { Changes } from "./changes";
 import { Composer } from "./composer";
-import { Icon } from "./controls";
+import { Button, Icon } from "./controls";
 import { Said } from "./conversation";
 import { type Entry, entriesOf } from "./entries";
 import { request, runs, useMessages } from "./extension";
+import { Plan, Race, Tasks } from "./overview";
 import { Files, FilesContext } from "./project";
 import { Asked } from "./question";
-import { Outcome, OwnFiles } from "./verdict";
+import { BadSettings, Outcome, OwnFiles } from "./verdict";
 import { NotRunning, Welcome } from "./welcome";
 
 function App() {
@@ -23,7 +25,7 @@ function App() {
     status: "starting",
     open: [],
     questions: [],
-    proving: false,
+    testing: false,
     recent: [],
   });
   const [events, setEvents] = useState<TaskEvent[]>([]);
@@ -40,22 +42,25 @@ function App() {
   const listFiles = () => void request("project").then((project) => setFiles(new Files(project)));
   useEffect(() => {
     if (status === "running") listFiles();
-  }, [status, task?.root]);
+  }, [status, view.root?.root]);
   useLayoutEffect(follow, [shown, questions.length > 0]);
 
   return (
     <FilesContext.Provider value={files}>
       {view.open.length > 0 && <Tasks view={view} />}
+      {task?.plan[0] && !questions.some(({ kind }) => kind === "plan") && (
+        <Plan key={shown} task={task} />
+      )}
       <main ref={scroller} tabIndex={0} aria-label="Conversation">
         <div class="flow">
           {status === "starting" ? (
             <Activity text="Starting" />
           ) : status !== "running" ? (
-            <NotRunning status={status} />
+            <NotRunning status={status} lastWords={view.lastWords} />
           ) : shown ? (
             <Conversation key={shown} view={view} events={events} />
           ) : (
-            <Welcome view={view} />
+            <Welcome key={view.root?.root} view={view} />
           )}
           {questions.map((question) => (
             <Asked key={question.id} question={question} />
@@ -64,40 +69,27 @@ function App() {
       </main>
       <footer hidden={status !== "running" && status !== "starting"}>
         {task && task.hunks.length > 0 && <Changes task={task} />}
-        <Composer shown={shown} task={task} onMention={listFiles} onSend={follow} />
+        {task?.can_unreject && (
+          <Button
+            title="Bring Back Rejected Hunks"
+            look="link"
+            onClick={runs("assay.task.unreject", { task: task.id })}
+          />
+        )}
+        <Composer view={view} onMention={listFiles} onSend={follow} />
       </footer>
     </FilesContext.Provider>
   );
 }
 
-function Tasks({ view: { open, shown } }: { view: View }) {
-  return (
-    <nav aria-label="Tasks">
-      {open.map(({ task, name, standing }) => (
-        <button
-          key={task}
-          title={name}
-          aria-current={task === shown}
-          onClick={() => void runs("assay.task.open", { task })()}
-        >
-          <Icon {...standing} />
-          <span class="title">{name}</span>
-          <span class="faint">{standing.text}</span>
-        </button>
-      ))}
-    </nav>
-  );
-}
-
 function Conversation({
-  view: { task, reason, questions },
+  view: { task, root, questions },
   events,
 }: {
   view: View;
   events: TaskEvent[];
 }) {
-  // `flat` skips the events that have yet to arrive.
-  const all = useMemo(() => entriesOf(events.flat()), [events]);
+  const all = useMemo(() => entriesOf(standingEvents(events)), [events]);
   const running = task?.outcome === null;
   const asking = questions.some((question) => question.task === task?.id);
   const lastEnd = running ? undefined : all.findLast(({ kind }) => kind === "ended");
@@ -108,12 +100,12 @@ function Conversation({
       : entry.key === last?.seq && last.kind === "question";
   // The verdict takes the place of the last ending, and a question's card that of what it is about.
   const entries = all.filter((entry) => entry !== lastEnd && !(asking && isAsked(entry)));
+  const lastCall = all.findLast(({ kind }) => kind === "tool" || kind === "ended");
   const isLive = (entry: Entry) =>
     entry.kind === "tool"
-      ? running &&
-        !asking &&
-        entry === all.findLast(({ kind }) => kind === "tool" || kind === "ended")
+      ? running && !asking && entry === lastCall
       : entry === all.at(-1) && (entry.kind === "checks" ? (task?.checking ?? false) : running);
+  const isRacing = task?.race.some(({ outcome }) => outcome === null);
   const spinning = entries.some(
     (entry) =>
       ((entry.kind === "tool" && entry.result === undefined) ||
@@ -127,11 +119,15 @@ function Conversation({
       ))}
       <div class="flow" role="status">
         {!task && <Activity text="Opening the conversation" />}
-        {running && !asking && !spinning && (
+        {task?.race[0] && <Race lanes={task.race} />}
+        {running && !asking && !spinning && !isRacing && (
           <Activity text={task.activity || "Looking at the project"} />
         )}
-        {task?.outcome && reason && <Outcome task={task} reason={reason} />}
-        {task?.files && <OwnFiles checked={{ verdict: task.files, checking: false }} />}
+        {task?.outcome && <Outcome task={task} />}
+        {root?.problem && root.problem.text !== task?.reason && <BadSettings {...root.problem} />}
+        {!running && task?.files && (
+          <OwnFiles checked={{ verdict: task.files, checking: false }} failuresListed={1} />
+        )}
       </div>
     </>
   );

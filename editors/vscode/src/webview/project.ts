@@ -8,8 +8,12 @@ const OFFERED = 8;
 export class Files {
   private readonly known: Set<string>;
 
-  constructor(private readonly project: Project = { root: "", files: [] }) {
+  constructor(private readonly project: Project = { root: "", files: [], skills: [] }) {
     this.known = new Set(project.files);
+  }
+
+  get skills(): Project["skills"] {
+    return this.project.skills;
   }
 
   /** Where a name such as `calc.py` or `calc.py:12` leads, if it is one of the files. */

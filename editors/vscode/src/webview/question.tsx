@@ -2,30 +2,34 @@
 // meant for something else could be taken as an approval.
 
 import { useRef, useState } from "preact/hooks";
+import type { Typed } from "../panel/protocol";
 import type { Answer, Question } from "../state";
 import { lines, visible } from "../text";
 import { Button, Icon, isSend } from "./controls";
 import { request, useReveal } from "./extension";
+import { Markdown } from "./markdown";
 
 const YES: Record<string, string> = { trust: "Trust", command: "Run" };
 
-export function Asked({ question }: { question: Question }) {
+export function Asked({ question }: { question: Question & Typed }) {
   const { id, kind, title, detail } = question;
   const card = useRef<HTMLElement>(null);
-  const [feedback, setFeedback] = useState("");
-  const [plan, setPlan] = useState(detail);
+  const [typed, setTyped] = useState<Typed>({ plan: question.plan, note: question.note });
+  const { plan = detail, note: feedback = "" } = typed;
   useReveal("question", () => card.current?.focus());
 
   const answers = (approve: boolean, more?: Partial<Answer>) => () =>
-    request("answer", { question: id, approve, feedback: feedback.trim(), ...more });
-  function editPlan(text: string) {
-    setPlan(text);
-    void request("editPlan", { question: id, plan: text });
+    request("answer", { question: id, approve, ...more });
+  function type(more: Typed) {
+    setTyped({ ...typed, ...more });
+    void request("type", { question: id, ...typed, ...more });
   }
+  /** Enter never approves: with a note it declines, and with an answer it answers. */
   function press(event: KeyboardEvent) {
     if (isSend(event) && feedback.trim()) void answers(kind === "ask")();
   }
-  const hint = kind === "ask" ? "Your answer" : "Or say what to do instead";
+  const isPage = kind === "command" && /^https?:\/\/\S+$/.test(detail);
+  const hint = kind === "ask" ? "Your answer" : "A note, or what to do instead";
 
   return (
     <section class="card question" aria-label="Question" tabIndex={-1} ref={card}>
@@ -37,18 +41,18 @@ export function Asked({ question }: { question: Question }) {
         <textarea
           aria-label="The plan, which you can edit"
           value={plan}
-          onInput={(event) => editPlan(event.currentTarget.value)}
+          onInput={(event) => type({ plan: event.currentTarget.value })}
         />
       ) : (
         kind !== "ask" && <pre>{visible(lines(detail).join("\n"))}</pre>
       )}
-      {kind === "ask" && <p>{detail}</p>}
+      {kind === "ask" && <Markdown text={detail} />}
       {kind !== "trust" && (
         <input
           aria-label={hint}
           placeholder={hint}
           value={feedback}
-          onInput={(event) => setFeedback(event.currentTarget.value)}
+          onInput={(event) => type({ note: event.currentTarget.value })}
           onKeyDown={press}
         />
       )}
@@ -64,10 +68,17 @@ export function Asked({ question }: { question: Question }) {
         </div>
       ) : (
         <div class="buttons">
-          <Button title={YES[kind] ?? "Approve"} look="primary" onClick={answers(true)} />
+          <Button
+            title={isPage ? "Read" : (YES[kind] ?? "Approve")}
+            look="primary"
+            onClick={answers(true)}
+          />
           <Button title={kind === "trust" ? "Do Not Trust" : "Reject"} onClick={answers(false)} />
           {kind === "command" && (
-            <Button title="Always Run Here" onClick={answers(true, { remember: true })} />
+            <Button
+              title={isPage ? "Always Read This Site" : "Always Run Here"}
+              onClick={answers(true, { remember: true })}
+            />
           )}
           {question.isolated && (
             <Button

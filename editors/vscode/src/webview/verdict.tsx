@@ -3,10 +3,12 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { mark, type Standing, taskStanding, verdictStanding } from "../marks";
-import type { Problem } from "../panel/protocol";
-import type { Check, Checked, Failure, Task } from "../state";
+import type { TestChanges } from "../panel/protocol";
+import { worded } from "../remedies";
+import type { Check, Checked, Failure, Problem, Task } from "../state";
 import { count, oneLine, visible } from "../text";
-import { Button, Diff, FileLink, Fold, Icon, Remedies } from "./controls";
+import { Button, FileLink, Fold, Icon, Remedies, Sentence } from "./controls";
+import { Diff } from "./diff";
 import { request, runs, useReveal } from "./extension";
 
 const FAILURES_LISTED = 10;
@@ -14,9 +16,16 @@ const EVIDENCE = {
   red_to_green: "A check fails without this change and passes with it.",
   green_to_green: "The checks passed before too, so they cannot tell this change from none.",
 };
-const RESUMABLE = ["cancelled", "error", "exhausted", "failed"];
+const RESUMABLE: Record<string, string> = {
+  cancelled: "Resume",
+  interrupted: "Resume",
+  error: "Try Again",
+  exhausted: "Try Again",
+  failed: "Try Again",
+};
 
-export function Checks({ checks, stale }: { checks: Check[]; stale?: boolean }) {
+export function Checks(props: { checks: Check[]; stale?: boolean; listed?: number }) {
+  const { checks, stale, listed = FAILURES_LISTED } = props;
   return checks.map(({ name, status, summary, failures, artifacts }) => (
     <div class="check">
       <div class="step">
@@ -25,10 +34,10 @@ export function Checks({ checks, stale }: { checks: Check[]; stale?: boolean }) 
           {name}: <span class="faint">{summary || status}</span>
         </span>
       </div>
-      {failures.slice(0, FAILURES_LISTED).map((failure) => (
+      {failures.slice(0, listed).map((failure) => (
         <Failed {...failure} />
       ))}
-      {failures.length > FAILURES_LISTED && <div class="failure faint">and more</div>}
+      {failures.length > listed && <div class="failure faint">and more</div>}
       {artifacts && artifacts.length > 0 && <Artifacts files={artifacts} />}
     </div>
   ));
@@ -91,12 +100,20 @@ function Card(props: {
   );
 }
 
-export function Outcome({ task, reason }: { task: Task; reason: Problem }) {
-  const { id, outcome, verdict, checking, hunks, accepted } = task;
-  if (outcome === "answered") return null;
+export function Outcome({ task }: { task: Task }) {
+  const { id, standing, remedies, verdict, checking, hunks, accepted } = task;
+  if (standing === "answered") return null;
   const target = { task: id };
+  if (standing === "rejected") {
+    return (
+      <Card name="Verdict" standing={taskStanding(task)}>
+        <p>You rejected the draft, so it changes none of your files.</p>
+      </Card>
+    );
+  }
+  const resume = !remedies.some(({ kind }) => kind === "resume") && RESUMABLE[standing];
   const stale = checking || verdict?.stale;
-  const passed = outcome === "passed";
+  const passed = standing === "passed";
   const draft =
     hunks.length > 0 &&
     (accepted > 0
@@ -111,7 +128,9 @@ export function Outcome({ task, reason }: { task: Task; reason: Problem }) {
       {passed ? (
         !stale && verdict?.evidence && <p>{EVIDENCE[verdict.evidence]}</p>
       ) : (
-        <p>{reason.text}</p>
+        <p>
+          <Sentence text={worded({ text: task.reason, remedies })} />
+        </p>
       )}
       {verdict?.stale && !checking && <p>The checks have not run on the files as they are now.</p>}
       {verdict && verdict.agreed.length > 0 && (
@@ -124,24 +143,20 @@ export function Outcome({ task, reason }: { task: Task; reason: Problem }) {
       {task.needs_agreement && <Agreement key={hunks.map((hunk) => hunk.id).join()} task={id} />}
       <div class="buttons">
         {verdict && !checking && <Allow checks={verdict.checks} task={id} />}
-        <Remedies remedies={reason.remedies} />
-        {RESUMABLE.includes(outcome ?? "") && (
-          <Button
-            title={outcome === "cancelled" ? "Resume" : "Try Again"}
-            onClick={runs("assay.task.resume", target)}
-          />
-        )}
+        <Remedies remedies={remedies} task={id} />
+        {resume && <Button title={resume} onClick={runs("assay.task.resume", target)} />}
         {verdict?.stale && !checking && hunks.length > 0 && (
           <Button title="Check Again" onClick={runs("assay.checks.run", target)} />
         )}
       </div>
       <div class="buttons">
-        {task.other_drafts?.map((other, index) => (
-          <Button
-            title={`Other Draft ${index + 1}`}
-            onClick={runs("assay.task.open", { task: other })}
-          />
-        ))}
+        {task.race.length === 0 &&
+          task.other_drafts?.map((other, index) => (
+            <Button
+              title={`Other Draft ${index + 1}`}
+              onClick={runs("assay.task.open", { task: other })}
+            />
+          ))}
       </div>
       <div class="buttons">
         <Button title="Report" look="link" onClick={runs("assay.show.report", target)} />
@@ -149,7 +164,11 @@ export function Outcome({ task, reason }: { task: Task; reason: Problem }) {
           <Button title="Output" look="link" onClick={runs("assay.show.output", target)} />
         )}
         {accepted > 0 && (
-          <Button title="Undo" look="link" onClick={runs("assay.task.undo", target)} />
+          <Button
+            title="Undo Accepted Hunks"
+            look="link"
+            onClick={runs("assay.task.undo", target)}
+          />
         )}
       </div>
     </Card>
@@ -158,7 +177,7 @@ export function Outcome({ task, reason }: { task: Task; reason: Problem }) {
 
 /** There is no way to agree until the changes are on screen. */
 function Agreement({ task }: { task: string }) {
-  const [changes, setChanges] = useState<string>();
+  const [changes, setChanges] = useState<TestChanges>();
   const show = async () => setChanges(await request("testChanges", task));
   useReveal("tests", () => void show());
   async function agree() {
@@ -167,7 +186,8 @@ function Agreement({ task }: { task: string }) {
   }
   return (
     <>
-      {changes && <Diff text={patchIn(changes)} />}
+      {changes?.lost[0] && <p>These tests no longer run: {changes.lost.join(", ")}</p>}
+      {changes?.patch && <Diff text={changes.patch} />}
       <div class="buttons">
         {changes ? (
           <Button key="agree" title="Agree to These Changes" look="primary" onClick={agree} />
@@ -179,27 +199,41 @@ function Agreement({ task }: { task: string }) {
   );
 }
 
-/** The page without its opening reason, which the card has given, and with one line for a path. */
-function patchIn(page: string): string {
-  const header = /(?<=^|\n)diff --git .*\n--- .*\n\+\+\+ b\/(.*)/g;
-  return page.slice(page.indexOf("\n\n") + 2).replace(header, " $1");
+export function BadSettings(problem: Problem) {
+  return (
+    <Card name="Settings" standing={{ ...mark("warning"), text: "error in the settings" }}>
+      <p>
+        <Sentence text={worded(problem)} />
+      </p>
+      <div class="buttons">
+        <Remedies remedies={problem.remedies} />
+      </div>
+    </Card>
+  );
 }
 
 export function OwnFiles({
   checked,
+  failuresListed,
   children,
 }: {
   checked: Omit<Checked, "root">;
+  failuresListed?: number;
   children?: ComponentChildren;
 }) {
   const { verdict, checking } = checked;
   const denied = verdict?.checks.some(({ denial }) => denial);
   return (
     <Card name="Your files" standing={verdictStanding(checked)} about="your files, as they are">
-      {verdict && <Checks checks={verdict.checks} stale={checking || verdict.stale} />}
+      {verdict && (
+        <Checks checks={verdict.checks} stale={checking || verdict.stale} listed={failuresListed} />
+      )}
       {verdict && (verdict.checks.length === 0 || verdict.status === "unverified" || denied) && (
         <p>{verdict.reason}</p>
       )}
+      <div class="buttons">
+        <Remedies remedies={checked.remedies ?? []} />
+      </div>
       {verdict && denied && !checking && (
         <div class="buttons">
           <Allow checks={verdict.checks} />

@@ -4,15 +4,18 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { mark } from "../marks";
 import type { View } from "../panel/protocol";
-import type { Status } from "../state";
+import { worded } from "../remedies";
+import type { Finding, Status } from "../state";
 import { oneLine, pastStanding } from "../text";
 import { Button, Fold, Icon, Remedies } from "./controls";
-import { request, runs, useReveal } from "./extension";
+import { runs, useReveal } from "./extension";
 import { OwnFiles } from "./verdict";
 
-type Findings = NonNullable<View["findings"]>;
-
-export function Welcome({ view: { findings, proving, recent, live, open } }: { view: View }) {
+export function Welcome({
+  view: { findings, testing, recent, live, open, folder },
+}: {
+  view: View;
+}) {
   const earlier = recent.filter((past) => !open.some(({ task }) => task === past.task));
   const makePass = (
     <Button title="Make the Checks Pass" onClick={runs("assay.task.makeChecksPass")} />
@@ -21,13 +24,13 @@ export function Welcome({ view: { findings, proving, recent, live, open } }: { v
   return (
     <>
       <header>
-        <h2>What should change?</h2>
+        <h2>What should change{folder && ` in ${folder}`}?</h2>
         <p class="faint">
           Assay edits a private draft and runs your checks on it. Your files change only when you
           accept.
         </p>
       </header>
-      {findings && <Setup findings={findings} proving={proving} />}
+      {findings && <Setup findings={findings} testing={testing} />}
       {live ? (
         <OwnFiles checked={live}>
           {live.verdict?.status === "failed" && <div class="buttons">{makePass}</div>}
@@ -59,7 +62,7 @@ export function Welcome({ view: { findings, proving, recent, live, open } }: { v
   );
 }
 
-function Setup({ findings, proving }: { findings: Findings; proving: boolean }) {
+function Setup({ findings, testing }: { findings: Finding[]; testing: boolean }) {
   const about = (subject: string) => findings.filter((finding) => finding.subject === subject);
   const [checks, trust] = [about("checks"), about("trust")];
   // A mere note on an agent is an offer of it, for someone who has no model that works.
@@ -77,8 +80,8 @@ function Setup({ findings, proving }: { findings: Findings; proving: boolean }) 
 
   const summary = (
     <>
-      <Icon {...(next ? { icon: "gear" } : mark("passed"))} />
-      <span class="title">{next ? "Set up Assay" : "Ready"}</span>
+      <Icon {...(next ? { icon: "gear" } : mark(testing ? "busy" : "passed"))} />
+      <span class="title">{next ? "Set up Assay" : testing ? "Testing the model" : "Ready"}</span>
     </>
   );
   return (
@@ -92,24 +95,23 @@ function Setup({ findings, proving }: { findings: Findings; proving: boolean }) 
               onClick={runs("workbench.action.files.openFolder")}
             />
           )}
-          <Remedies
-            remedies={finding.remedies.filter(({ command }) => command !== "assay.setup.show")}
-          />
+          <Remedies remedies={finding.remedies.filter(({ kind }) => kind !== "doctor")} />
         </Step>
       ))}
-      <Step name="Model" findings={model} busy={proving}>
+      <Step name="Model" findings={model} busy={testing}>
         <Button
           title="Choose a Model…"
           look={look("model", "agent")}
           onClick={runs("assay.setup.model")}
         />
-        {model[0]?.remedies
-          .filter(({ command }) => !command.startsWith("assay.setup."))
-          .map(({ title, command, argument }) => (
-            <Button title={title} onClick={runs(command, argument)} />
-          ))}
+        <Remedies
+          remedies={model
+            .flatMap(({ remedies }) => remedies)
+            .filter(({ kind }) => !["model", "doctor"].includes(kind))}
+          quiet
+        />
         {about("model").length > 0 && (
-          <Button title="Test" disabled={proving} onClick={() => request("prove")} />
+          <Button title="Test" disabled={testing} onClick={runs("assay.setup.test")} />
         )}
       </Step>
       <Step name="Checks" findings={checks}>
@@ -130,7 +132,7 @@ function Setup({ findings, proving }: { findings: Findings; proving: boolean }) 
             title="Trust"
             look={look("trust")}
             disabled={!checks.every(({ ok }) => ok)}
-            onClick={() => request("trust")}
+            onClick={runs("assay.setup.trust")}
           />
         </Step>
       ) : (
@@ -142,7 +144,7 @@ function Setup({ findings, proving }: { findings: Findings; proving: boolean }) 
 
 function Step(props: {
   name: string;
-  findings: Findings;
+  findings: Finding[];
   busy?: boolean;
   children?: ComponentChildren;
 }) {
@@ -160,8 +162,8 @@ function Step(props: {
       />
       <div>
         <h4>{name}</h4>
-        {findings.map(({ text, ok, subject }) => (
-          <p class={ok && subject === "checks" ? "message" : "faint"}>{text}</p>
+        {findings.map(({ ok, subject, ...problem }) => (
+          <p class={ok && subject === "checks" ? "message" : "faint"}>{worded(problem)}</p>
         ))}
         <div class="buttons">{children}</div>
       </div>
@@ -169,7 +171,13 @@ function Step(props: {
   );
 }
 
-export function NotRunning({ status }: { status: Exclude<Status, "running" | "starting"> }) {
+export function NotRunning({
+  status,
+  lastWords,
+}: {
+  status: Exclude<Status, "running" | "starting">;
+  lastWords?: string;
+}) {
   const restart = (title: string) => (
     <Button title={title} look="primary" onClick={runs("assay.server.restart")} />
   );
@@ -192,17 +200,15 @@ export function NotRunning({ status }: { status: Exclude<Status, "running" | "st
           <pre>uv tool install PATH_TO_CLONE</pre>
           <div class="buttons">
             {restart("Try Again")}
-            <Button
-              title="Set Its Path"
-              onClick={runs("workbench.action.openSettings", "assay.path")}
-            />
+            <Button title="Set Its Path" onClick={runs("assay.setup.path")} />
           </div>
         </header>
       );
     case "stopped":
       return (
         <header>
-          <p>The server has stopped. The log may say why.</p>
+          <p>The server has stopped.</p>
+          {lastWords && <pre>{lastWords}</pre>}
           <div class="buttons">
             {restart("Restart Server")}
             <Button title="Show Log" onClick={runs("assay.show.log")} />

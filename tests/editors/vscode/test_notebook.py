@@ -2,16 +2,12 @@
 
 import json
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.editors import story
 from tests.editors.story import edit, finish, plan
-from tests.editors.test_vscode import vscode, vsix  # noqa: F401 (fixtures)
 from tests.editors.vscode.launch import until
-from tests.editors.vscode.workbench import click
-
-pytestmark = pytest.mark.timeout(600)
+from tests.editors.vscode.workbench import use
 
 NAME = "sums.ipynb"
 OUTPUT = [{"name": "stdout", "output_type": "stream", "text": ["kept\n"]}]
@@ -30,7 +26,7 @@ def test_total():
 """
 
 
-def test_an_unsaved_cell_is_checked_and_outlasts_each_accept(vscode, model, root):  # noqa: F811
+def test_an_unsaved_cell_is_checked_and_outlasts_each_accept(vscode, model, root):
     def saved():
         cells = json.loads((root / NAME).read_text() or '{"cells": []}')["cells"]
         return [("".join(cell["source"]), cell["outputs"]) for cell in cells]
@@ -53,8 +49,8 @@ def test_an_unsaved_cell_is_checked_and_outlasts_each_accept(vscode, model, root
     expect(code.status).to_contain_text("passed · 1 to review")
     assert "price = 12" in model.requests[1].last
     code.run("Assay: Next Hunk")
-    expect(code.hunk()).to_contain_text("+total = price * 2")
-    click(code.hunk(), "Accept")
+    expect(code.box()).to_contain_text("+total = price * 2")
+    use(code.hunk(), "Accept")
     expect(cell("total = price * 2")).to_be_visible()
     expect(code.status).not_to_contain_text("to review")
     assert saved() == [("price = 1", OUTPUT), ("total = price - 2", OUTPUT)]
