@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from assay.api.toolbox import Toolbox
     from assay.core.errors import AssayError, SetupError
     from assay.engine.reports.moments import Moment
+    from assay.engine.reports.opinion import SecondOpinion
     from assay.engine.reports.result import Attempt, HunkEvidence, Result, Survivor, Usage
     from assay.engine.reports.verdict import CheckResult, Denial, Failure
     from assay.engine.tool_session import ToolResult
@@ -37,6 +38,7 @@ _HOMES = {
     "engine.reports.result": ("Attempt", "HunkEvidence", "Result", "Survivor", "Usage"),
     "engine.reports.verdict": ("CheckResult", "Denial", "Failure"),
     "engine.reports.moments": ("Moment",),
+    "engine.reports.opinion": ("SecondOpinion",),
     "api.running": ("run", "verify"),
     "api.session": ("Action", "Event", "Session"),
     "api.toolbox": ("Toolbox",),
@@ -58,6 +60,7 @@ __all__ = [
     "HunkEvidence",
     "Moment",
     "Result",
+    "SecondOpinion",
     "Session",
     "SetupError",
     "Survivor",

@@ -101,7 +101,7 @@ async def on_fresh_verdict(bench: Workbench, ending: Ending) -> Ending:
 async def start_early(bench: Workbench) -> None:
     """Start the checks in the background after an edit, since the next turn may finish."""
     task = bench.task
-    if tuple(hunk.id for hunk in task.draft.hunks) != bench.last_checked:
+    if not bench.role and tuple(hunk.id for hunk in task.draft.hunks) != bench.last_checked:
         bench.verifier.start_early(await task.live.view(), task.review.agreement)
 
 
@@ -129,7 +129,7 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     task.work.summary = summary
     if task.work.inbox:
         return prompts.NEWS_FIRST, None
-    if task.description.ask or (task.description.was_ask and not task.changed):
+    if bench.role or task.description.ask or (task.description.was_ask and not task.changed):
         return prompts.TASK_OVER.format(outcome=Outcome.ANSWERED), Ending(Outcome.ANSWERED, "")
     await _remove_comment(bench)
     view = await task.live.view()

@@ -115,7 +115,7 @@ class Loop:
         """Decide what the model is offered, and drop a history that was made with other tools."""
         bench, work, self._mcp_tools = self._bench, self._task.work, self._bench.mcp_tools
         without_tools = not (
-            self._task.description.ask or await self._conversation.model.uses_tools()
+            self._task.description.ask or bench.role or await self._conversation.model.uses_tools()
         )
         usable = await usable_names(bench)
         has_other_tools = set(work.tools) - TOOLS.keys() != set(usable) - TOOLS.keys() or (

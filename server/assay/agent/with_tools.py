@@ -40,6 +40,8 @@ class WithTools:
 
     @property
     def system(self) -> str:
+        if self._bench.role:
+            return self._bench.role.system
         return prompts.SYSTEM_ASK if self._task.description.ask else prompts.SYSTEM
 
     @property

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from assay.agent.tool import Tool
@@ -29,6 +30,19 @@ class Ask(Protocol):
 
 async def _keep_checks(_bench: "Workbench", _may_ask: bool) -> None:
     return None
+
+
+@dataclass(frozen=True)
+class Role:
+    """Work other than carrying out the task. It ends at `finish`, with no verdict."""
+
+    system: str
+    begin: str
+    """The last words of the opening message."""
+    tools: Mapping[str, Tool]
+    """In place of the usual ones."""
+    hidden: tuple[Path, ...]
+    """The folders that an external agent's own process must not read."""
 
 
 @dataclass
@@ -60,6 +74,7 @@ class Workbench:
     """The topics of the advice that is given only once, and has been."""
     adopt_checks: Callable[["Workbench", bool], Awaitable[str | None]] = _keep_checks
     """Gives a task with no checks those of its draft. It is told whether it may ask the user."""
+    role: Role | None = None
 
     async def files(self, *, recent_will_do: bool = False) -> list[str]:
         """The draft's files that the model may see."""

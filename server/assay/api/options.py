@@ -33,7 +33,7 @@ def read_options(options: Mapping[str, Any]) -> tuple[Path, TaskRequest]:
     # The approval mode that suits the user's editor must not decide whether a script runs.
     chosen = {"approval": "hunks"} | {k: v for k, v in (settings or {}).items() if v is not None}
     chosen |= validate_settings(
-        {key: options.get(key) for key in (*LIMITS, "approval", "race")}, GIVEN
+        {key: options.get(key) for key in (*LIMITS, "approval", "race", "second_opinion")}, GIVEN
     )
     chosen |= {"model": model} if isinstance(model, str) else {}
     request = request_for(**{**options, "settings": chosen})

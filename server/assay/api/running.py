@@ -8,6 +8,7 @@ from typing import Any
 
 from assay.api.background import BackgroundEngine, Errands
 from assay.api.options import Entries, Images, ModelFunction, PathLike, Texts, read_options
+from assay.engine.checking.change_opinion import ask_about, require_task
 from assay.engine.checking.own_changes import VerifyRequest, verify_change
 from assay.engine.engine import Engine
 from assay.engine.reports.result import Result, change_result
@@ -38,6 +39,7 @@ def run(
     evidence: bool = False,
     race: int | None = None,
     images: Images = (),
+    second_opinion: bool | None = None,
 ) -> Result:
     """Run one task to its end. No file changes unless `apply` is set and the outcome is passed.
 
@@ -74,12 +76,22 @@ def verify(
     allow_test_changes: bool = False,
     evidence: bool = False,
     settings: Mapping[str, Any] | None = None,
+    second_opinion: bool | None = None,
+    task: str | None = None,
+    model: str | ModelFunction | None = None,
 ) -> Result:
-    """Judge the files, or the index, against `base`. It needs no model and writes nothing.
+    """Judge the files, or the index, against `base`. It writes nothing.
+
+    Only a second opinion needs a model, and the `task` that the change is for.
 
     Raises SetupError if the checks cannot be run.
     """
-    folder, request = read_options({**locals(), "task": "Verify the change"})
+    options, errands = {**locals(), "task": "Verify the change"}, Errands()
+    if callable(model):
+        options["model"] = _on_callers_thread(model, errands)
+    folder, request = read_options(options)
+    if second_opinion or task is not None:
+        task = require_task(task, "`task`")
     engine = Engine(lambda event: None)
 
     async def judged() -> Result:
@@ -87,10 +99,12 @@ def verify(
         change = await verify_change(engine.project(folder), to_verify)
         if evidence:
             await change.gather_evidence()
+        if task and change.settings.second_opinion:
+            await ask_about(engine.project(folder), change, task, request.model)
         return await asyncio.to_thread(change_result, change)
 
     with closing(BackgroundEngine(engine)) as background:
-        return background.wait(judged)
+        return background.wait(judged, errands)
 
 
 def _on_callers_thread(function: ModelFunction, errands: Errands) -> ModelFunction:

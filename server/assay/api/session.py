@@ -14,6 +14,7 @@ from assay.api.options import Entries, Images, ModelFunction, PathLike, Texts, r
 from assay.core.errors import AssayError
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
+from assay.engine.opinion.on_task import OpinionAction
 from assay.engine.questions import Question
 from assay.engine.reports.moments import Moment, as_moments
 from assay.engine.reports.result import Result
@@ -78,6 +79,7 @@ class Session(HostedTask):
         approval: Literal["hunks", "plan", "steps"] | None = None,
         race: int | None = None,
         images: Images = (),
+        second_opinion: bool | None = None,
     ) -> None:
         folder, request = read_options(locals())
         self._engine = Engine(self._on_event, askable=set(QuestionKind))
@@ -168,6 +170,22 @@ class Session(HostedTask):
             await self._handle.catch_up()
             return await self._handle.result()
 
+    @blocking
+    async def second_opinion(
+        self, action: Literal["ask", "send", "keep", "dismiss"] = "ask"
+    ) -> Result:
+        """Wait as `result` does, and get a second opinion, or act on the one that there is.
+
+        `send` gives it to the agent, and `keep` adds its tests to the draft.
+        """
+        if action not in get_args(OpinionAction):
+            raise AssayError(f"`action` is {action!r}. Pass ask, send, keep or dismiss.")
+        async with self._at_rest():
+            await self._handle.opinion.do(action)
+        async with self._at_rest():
+            await self._handle.catch_up()
+            return await self._handle.result()
+
     def cancel(self) -> None:
         """Stop the task and its processes. Its hunks are kept."""
         if not self._background.closing:
@@ -214,9 +232,13 @@ class Session(HostedTask):
         # A copy, because what is approved must be what runs.
         return Action(name=call.name, arguments=copy.deepcopy(call.arguments), reasoning=reasoning)
 
+    def _is_at_work(self) -> bool:
+        task = self._handle.state
+        return task.running or task.asking_opinion
+
     async def _until(self, condition: Callable[[], bool]) -> None:
         """Wait for `condition`, or for the task's end."""
-        while self._handle.state.running and not condition():
+        while self._is_at_work() and not condition():
             self._stirred.clear()
             await self._stirred.wait()
 

@@ -29,6 +29,13 @@ AllowTestChanges = Annotated[
 Evidence = Annotated[
     bool, Option("--evidence", help="After a pass, find out which tests need each hunk.")
 ]
+SecondOpinion = Annotated[
+    bool | None,
+    Option(
+        "--second-opinion/--no-second-opinion",
+        help="After a pass, have a new conversation write tests of the task, and run them.",
+    ),
+]
 TaskFile = Annotated[Path | None, Option(metavar="TASK.toml", help="A task file.")]
 MaxAttempts = Annotated[
     int | None, Option(metavar="N", min=1, help="Runs of the checks at finish.")

@@ -59,6 +59,23 @@ async def review_hunks(screen: Screen, handle: TaskHandle) -> None:
         await review_tests(screen, handle)
 
 
+async def review_opinion(screen: Screen, handle: TaskHandle) -> None:
+    """If a second opinion disagrees, show its tests and ask what to do with them."""
+    opinion = handle.state.opinion
+    if opinion is None or not opinion.is_open or handle.state.opinion_is_stale:
+        return
+    screen.diff(opinion.diff)
+    choices = {"s": "send it to the agent", "k": "keep the tests", "d": "dismiss it", "q": "later"}
+    match await keyboard.choose(screen, "The second opinion disagrees.", choices, at_end="q"):
+        case "s":
+            await handle.opinion.do("send")
+        case "k":
+            await handle.opinion.do("keep")
+            await handle.catch_up()
+        case "d":
+            await handle.opinion.do("dismiss")
+
+
 async def review_tests(screen: Screen, handle: TaskHandle, *, yes: bool = False) -> bool:
     """Show the changes to tests that the pass depends on. Returns whether the user agreed."""
     patch = await handle.test_changes()

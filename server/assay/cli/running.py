@@ -10,7 +10,7 @@ from functools import reduce
 from pathlib import Path
 
 from assay.cli import keyboard
-from assay.cli.reviewing import review_hunks
+from assay.cli.reviewing import review_hunks, review_opinion
 from assay.cli.screen import Screen
 from assay.cli.terminal import REFUSED, Terminal, exit_status
 from assay.config.validate import validate_checks
@@ -43,7 +43,8 @@ async def run_to_end(
     reviewing = keyboard.someone_is_there() and sys.stdout.isatty() and not (apply or as_json)
     while (task := await _ended(handle)).outcome is not Outcome.CANCELLED and reviewing:
         screen.sections(report(task, in_editor=False), skip="Next")
-        if task.draft.hunks:
+        await review_opinion(screen, handle)
+        if task.draft.hunks and not handle.state.running:
             await _gather_evidence(screen, handle, None if evidence else _EVIDENCE_SECONDS)
             await review_hunks(screen, handle)
         if handle.state.running:

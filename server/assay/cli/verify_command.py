@@ -29,6 +29,7 @@ async def verify(
     request: VerifyRequest,
     *,
     evidence: bool,
+    task: str | None,
     as_json: bool,
     for_github: bool,
     allow_empty: bool,
@@ -54,12 +55,21 @@ async def verify(
         screen.verdict(f"{outcome}. {change.verdict.reason}", outcome)
         screen.busy("Finding out which tests need each hunk")
         await change.gather_evidence()
+    if task and change.settings.second_opinion:
+        from assay.engine.checking.change_opinion import ask_about
+
+        if not evidence:
+            screen.verdict(f"{outcome}. {change.verdict.reason}", outcome)
+        screen.busy("Asking for a second opinion")
+        await ask_about(terminal.engine.project(terminal.root), change, task, None, screen.busy)
     screen.idle()
     excused = allow_empty and change.is_empty
     if as_json:
         screen.json((await asyncio.to_thread(change_result, change)).as_dict())
     else:
         with github.as_plain_text(screen.line) if for_github else nullcontext():
+            if change.opinion and change.opinion.failures:
+                screen.diff(change.opinion.diff)
             screen.sections(change_report(change))
     if for_github and not excused:
         shown, rest = github.annotations(change)

@@ -130,6 +130,8 @@ class Settings:
     check_on_save: bool = False
     evidence_seconds: float = 120
     """The time limit for gathering evidence on a change's hunks. 0 turns it off."""
+    second_opinion: bool = False
+    """After a pass, have a new conversation write tests of the task, and run them."""
 
     approval: Literal["hunks", "plan", "steps"] = "hunks"
     commands: Literal["ask", "never", "isolated"] = "ask"
@@ -150,7 +152,16 @@ class Settings:
 
 USER_ONLY = frozenset(
     {"provider", "base_url", "prices", "approval", "review", "isolation", "check_on_save"}
-    | {"api", "commands", "race", "agent", "mcp_servers", "language_servers", "allow_hosts"}
+    | {
+        "api",
+        "commands",
+        "race",
+        "agent",
+        "mcp_servers",
+        "language_servers",
+        "allow_hosts",
+        "second_opinion",
+    }
 )
 """Settings that a project's files may never choose."""
 

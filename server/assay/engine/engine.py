@@ -22,6 +22,7 @@ from assay.engine.journal.format_v1 import moment_of, task_from
 from assay.engine.journal.saving import JournalWriter, PastTask, latest_task, past_tasks
 from assay.engine.journal.task_store import TaskStore
 from assay.engine.open_tasks import OpenTask, OpenTasks
+from assay.engine.opinion.keeping import propose_tests
 from assay.engine.project import Project
 from assay.engine.questions import Questions
 from assay.engine.reports.state import TaskState
@@ -40,6 +41,7 @@ from assay.task.events import EventKind, QuestionKind, TaskEvent
 from assay.task.parts import Setup
 from assay.task.records import INTERRUPTED, TaskDescription
 from assay.task.task import Task
+from assay.verdicts.opinion.records import Opinion
 from assay.verdicts.requirements import Requirements
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
@@ -139,6 +141,13 @@ class Engine:
             TaskDescription("Run the checks' fix commands"), Requirements(needs_change=False)
         )
         (worker := self.create(root, request, has_model=False)).start_fix_commands()
+        return self.find(worker.task.id)
+
+    def keep_tests(self, root: Path, opinion: Opinion) -> TaskHandle:
+        """Start a task that proposes a second opinion's tests, with no model."""
+        request = TaskRequest(TaskDescription("Keep the tests of the second opinion"))
+        worker = self.create(root, request, has_model=False)
+        worker.start_edit(partial(propose_tests, opinion=opinion))
         return self.find(worker.task.id)
 
     async def open(self, root: Path, task_id: str | None) -> TaskHandle:
@@ -333,6 +342,7 @@ class Engine:
         if is_moment and event.seq not in task.checkpoints.by_seq:
             task.checkpoints.add(event.seq, moment_of(task))
         if event.kind is EventKind.ENDED:
+            opened.handle.opinion.task_ended()
             opened.tracker.schedule_check()
             self.live_checks[opened.handle.root].is_latest = False
         elif isinstance(event.detail, Hunk) and self._editor:

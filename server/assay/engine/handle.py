@@ -9,6 +9,7 @@ from assay.core.errors import AssayError
 from assay.core.remedies import Remedy, RemedyKind
 from assay.draft.draft import Draft
 from assay.draft.hunk import Hunk
+from assay.engine.opinion.on_task import TaskOpinion
 from assay.engine.reports.state import TaskState
 from assay.engine.review.allowing import allow
 from assay.engine.review.applying import Expect, apply, conflicts, write
@@ -40,10 +41,23 @@ class TaskHandle:
         self.follow_up, self.comment = feedback.follow_up, feedback.comment
         self.reject, self.unreject = feedback.reject, feedback.unreject
         self._shown: Agreement | None = None
-        self.wait, self.cancel, self.stop = worker.wait, worker.cancel, worker.stop
+        self.opinion = TaskOpinion(worker, tracker)
         self.sync, self.refresh = worker.task.live.sync, tracker.refresh
         self.catch_up, self.check_files = tracker.catch_up, worker.check_files
         self.gather_evidence = tracker.gather_evidence
+
+    async def wait(self) -> None:
+        """Wait for the task, and for any second opinion on it."""
+        await self._worker.wait()
+        await self.opinion.wait()
+
+    def cancel(self) -> None:
+        self.opinion.cancel()
+        self._worker.cancel()
+
+    async def stop(self) -> None:
+        self.cancel()
+        await self.wait()
 
     @property
     def state(self) -> TaskState:
@@ -106,6 +120,7 @@ class TaskHandle:
 
         A running task is stopped first. The checks are then due.
         """
+        await self.opinion.stop()
         event = await rewind(self._worker, seq)
         self._shown = None
         self._tracker.start_over()

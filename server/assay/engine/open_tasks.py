@@ -24,8 +24,11 @@ class OpenTask(NamedTuple):
     tracker: Tracker
 
     async def close(self) -> None:
+        await self.handle.opinion.stop()
         await self.tracker.stop()
         await self.worker.close()
+        # The task may have ended just now, and begun one.
+        await self.handle.opinion.stop()
 
     async def discard(self) -> None:
         """Close the task and free its memory."""

@@ -11,6 +11,7 @@ from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.questions import Question
 from assay.engine.reports.state import TaskState
+from assay.lsp import opinions
 from assay.lsp.cursor import comment_in, function_at
 from assay.lsp.decorations import (
     SOURCE,
@@ -96,6 +97,10 @@ class _Menu:
                 yield _offer(f"cancel {task_name(other)}", "cancel", {"task": other.id}, _REWRITE)
         for task in [each for each in latest if each.install][:1]:
             yield _offer(f"install the dependencies ({task.install})", "install", {"task": task.id})
+        for title, command, argument in opinions.offers(
+            self._engine, self._document, here + latest
+        ):
+            yield _offer(title, command, argument, _REWRITE)
         yield from self._remedies()
         yield from self._new_tasks()
         yield from self._artifacts()

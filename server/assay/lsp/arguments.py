@@ -20,6 +20,7 @@ _BARE = {
     "assay.followUp": "text",
     "assay.verify": "base",
     "assay.setModel": "model",
+    "assay.secondOpinion": "text",
 }
 """The key that a lone string stands for."""
 

@@ -16,5 +16,5 @@ COMMANDS = (
         "rewind",
         "unreject",
     ),
-    *("setModel", "skills"),
+    *("setModel", "skills", "secondOpinion"),
 )

@@ -18,13 +18,15 @@ from assay.engine.checking.own_changes import VerifyRequest
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.journal.saving import past_tasks
+from assay.engine.opinion.on_task import OpinionAction
 from assay.engine.project import describe_checks
 from assay.engine.questions import Question
 from assay.engine.reports.conversation import conversation
+from assay.engine.reports.opinion import opinion_json
 from assay.engine.reports.result import change_result
 from assay.engine.review.allowing import allow
 from assay.engine.running.request import TaskRequest
-from assay.lsp import pages
+from assay.lsp import opinions, pages
 from assay.lsp.arguments import Attachments, Range, Texts, images_of, parse
 from assay.lsp.client import Client
 from assay.lsp.command_names import COMMANDS
@@ -39,7 +41,16 @@ from assay.verdicts.cases import parse_case
 from assay.verdicts.requirements import Requirements
 
 _Page = Literal[
-    "plan", "diff", "report", "output", "question", "tests", "transcript", "artifact", "change"
+    "plan",
+    "diff",
+    "report",
+    "output",
+    "question",
+    "tests",
+    "transcript",
+    "artifact",
+    "change",
+    "opinion",
 ]
 _METHODS = {f"assay.{name}": to_snake(name) for name in COMMANDS}
 
@@ -136,7 +147,7 @@ class Commands:
         return {"task": handle.id}
 
     async def cancel(self, task: str | None = None, uri: str | None = None) -> None:
-        running = [each.id for each in self._engine.tasks if each.running]
+        running = [each.id for each in self._engine.tasks if each.running or each.asking_opinion]
         if task := task or (running[-1] if running else None):
             self._engine.find(task).cancel()
             return
@@ -182,6 +193,28 @@ class Commands:
             self._client.say(f"{verdict.status.words}. {one_line(verdict.reason, 300)}")
         found = (await asyncio.to_thread(change_result, change)).as_dict()
         return found | {"needs_agreement": change.needs_agreement}
+
+    async def second_opinion(
+        self,
+        text: str = "",
+        action: OpinionAction = "ask",
+        task: str | None = None,
+        uri: str | None = None,
+    ) -> Json:
+        root = self._root(uri)
+        if not task and opinions.is_about_change(self._engine, root, text, action):
+            task, found = await opinions.on_change(self._engine, root, text, action)
+        else:
+            handle = await self._engine.open(*self._root_and_id(task, uri))
+            task, root, found = (
+                handle.id,
+                handle.root,
+                await handle.opinion.do(action, text.strip()),
+            )
+        if action == "ask" and not self._client.is_quiet:
+            self._client.say(f"Second opinion: {found.status}. {one_line(found.reason, 300)}")
+        wire = opinion_json(found, lambda path: self._documents.uri_of(root / path))
+        return wire | {"task": task}
 
     async def fix(self, uri: str | None = None) -> Json:
         return {"task": self._engine.fix(self._root(uri)).id}
@@ -323,6 +356,11 @@ class Commands:
                 raise AssayError("Your changes have not been verified as they are now.")
             name = pages.file_name("Your changes", live.change.view.root.name, str(os.getpid()))
             return name, pages.change_page(live.change)
+        if what == "opinion":
+            live = None if task else self._engine.live_checks.get(self._root(uri))
+            opinion = live.change.opinion if live and live.change else None
+            page_name = f"second-opinion-{task or os.getpid()}.md"
+            return page_name, opinions.page(opinion or self._task(task, uri).state.opinion)
         if what == "transcript":
             events = await self._engine.transcript(*self._root_and_id(task, uri))
             return f"{events[0].task}-conversation.txt", conversation(events)

@@ -15,6 +15,7 @@ from assay.draft.patch import hunk_patch, preview
 from assay.ecosystems.base.results import Failure
 from assay.engine.engine import Engine
 from assay.engine.reports.state import TaskState
+from assay.lsp import opinions
 from assay.lsp.documents import Documents
 from assay.lsp.positions import Json, span
 from assay.verdicts.evidence.findings import Finding
@@ -76,6 +77,8 @@ def diagnostics(engine: Engine, documents: Documents, *, hunks: bool) -> dict[st
         file, line = root / (failure.path or ""), failure.line or 1
         said = printable(f"{failure.message}\n{failure.id}"[:2000])
         add(file, (line - 1, line), _Severity.Error, said, data={"failure": failure.id})
+    for file, line, said in opinions.marks(engine):
+        add(file, (line, line + 1), _Severity.Warning, printable(said))
     for root, own in _findings(engine):
         if own.has_gap:
             said = printable("\n".join([own.summary, *own.details]))

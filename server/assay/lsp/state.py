@@ -9,6 +9,7 @@ from assay.core.remedies import Remedy, RemedyKind
 from assay.engine.checking.live_checks import LiveChecks
 from assay.engine.engine import Engine
 from assay.engine.reports import result
+from assay.engine.reports.opinion import opinion_json
 from assay.engine.reports.state import TaskState
 from assay.engine.reports.verdict import UriOf, event_verdict_json, verdict_json
 from assay.lsp.client import Client
@@ -50,6 +51,10 @@ class State:
                     ),
                     "remedies": remedies_json(_for_checks(each), root, self._documents),
                     "weighing": each.gathering_evidence,
+                    "asking_opinion": each.asking_opinion,
+                    "second_opinion": each.change
+                    and each.change.opinion
+                    and opinion_json(each.change.opinion, self._uri_of(root)),
                     "hunks": [
                         {"uri": uri(root / found.path), "path": found.path}
                         | _evidence(found, found.line)
@@ -93,6 +98,9 @@ class State:
             "label": task.label,
             "checking": task.checking,
             "weighing": task.gathering_evidence,
+            "asking_opinion": task.asking_opinion,
+            "second_opinion": task.opinion
+            and opinion_json(task.opinion, self._uri_of(root), stale=task.opinion_is_stale),
             "verdict": verdict_json(task.verdict, self._uri_of(root), stale=task.stale),
             "files": verdict_json(task.files, self._uri_of(root), stale=False),
             "needs_agreement": task.needs_agreement,

@@ -9,6 +9,7 @@ from assay.task.budget import Budget
 from assay.task.plan import Step
 from assay.task.records import Attempt, Ending, Outcome, Phase, RaceDraft, Rejection, Shown
 from assay.verdicts.evidence.findings import Findings
+from assay.verdicts.opinion.records import Opinion
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Agreement
 
@@ -49,6 +50,8 @@ class TaskStatus:
     race: tuple[RaceDraft, ...] = ()
     other_drafts: tuple[str, ...] = ()
     """After a race that no draft won, the ids of the tasks that hold the other drafts."""
+    asking_opinion: bool = False
+    """A second opinion is under way. It is not stored."""
     unsaved: bool = False
     """The last write to the journal failed, so another process would see an older state."""
 
@@ -127,6 +130,7 @@ class Review:
     """How many hunks have reached the user's files."""
     undone: bool = False
     commit: str | None = None
+    opinion: Opinion | None = None
 
 
 @dataclass(slots=True)

@@ -27,6 +27,7 @@ from assay.verdicts.judge import judge
 from assay.verdicts.likely_tests import LikelyTests, failing_tests
 from assay.verdicts.manifests import check_manifests
 from assay.verdicts.observations import CheckRuns, Observations
+from assay.verdicts.opinion.trial import Trial
 from assay.verdicts.plan import Plan
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.runs import Job, Run
@@ -181,6 +182,11 @@ class Verifier:
             gatherer = EvidenceGatherer(self._scheduler, change, passes, self._jobs, budget)
             return await gatherer.findings(asked=asked)
         return None
+
+    async def trial(self, view: View) -> Trial:
+        """A way to run a second opinion's tests with and without a view's change."""
+        change = await asyncio.to_thread(Change, self._requirements, view)
+        return Trial(self._scheduler, self._jobs, change)
 
     def special_cases(self, view: View) -> list[str]:
         """The places where the change answers a test's own input. It blocks, and runs nothing."""

@@ -16,7 +16,7 @@ UNDER_KEYS_OF_THEIR_OWN = {
 }
 NOT_STORED = {
     Task: {"id", "evidence"},
-    TaskStatus: {"activity", "unsaved"},
+    TaskStatus: {"activity", "asking_opinion", "unsaved"},
     Failure: {"did_not_load", "subtests"},
 }
 

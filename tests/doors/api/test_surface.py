@@ -15,10 +15,11 @@ TASK = (
     "max_steps=None, max_tokens=None, max_cost=None, settings=None"
 )
 SIGNATURES = {
-    "run": f"({TASK}, apply=False, evidence=False, race=None, images=())",
+    "run": f"({TASK}, apply=False, evidence=False, race=None, images=(), second_opinion=None)",
     "verify": "(*, root=None, base='HEAD', staged=False, checks=(), targets=(), "
-    "allow_test_changes=False, evidence=False, settings=None)",
-    "Session": f"({TASK}, approval=None, race=None, images=())",
+    "allow_test_changes=False, evidence=False, settings=None, second_opinion=None, task=None, "
+    "model=None)",
+    "Session": f"({TASK}, approval=None, race=None, images=(), second_opinion=None)",
     "Session.task": "property",
     "Session.events": "(self)",
     "Session.next_action": "(self)",
@@ -31,6 +32,7 @@ SIGNATURES = {
     "Session.reject_hunks": "(self, paths=())",
     "Session.unreject": "(self)",
     "Session.set_model": "(self, model)",
+    "Session.second_opinion": "(self, action='ask')",
     "Session.cancel": "(self)",
     "Session.result": "(self)",
     "Session.apply": "(self, *, force=False)",
@@ -60,7 +62,8 @@ SIGNATURES = {
 FIELDS = {
     "Result": "task outcome reason evidence isolation checks summary diff applied attempts "
     "warnings usage stale files agreed protection flaky unread hunks evidence_seconds "
-    "other_drafts install",
+    "other_drafts install second_opinion",
+    "SecondOpinion": "status reason failures diff stale dismissed kept",
     "HunkEvidence": "path line support tests survivors special_cased note kind start old new",
     "Survivor": "line change",
     "CheckResult": "name status exit_code summary score failures artifacts denial",

@@ -61,6 +61,11 @@ class ExternalAgent:
         live = self._task.live
         if await self._bench.isolation.method() == "overlay":
             ending = await self._work(read_only=live.workspace.root)
+        elif self._bench.role and not self._agent.install:
+            raise AssayError(
+                f"Without the overlay, the change cannot be hidden from {self._agent.title}'s own "
+                "tools. Run `assay doctor`, or use a model or an agent that Assay knows by name."
+            )
         else:
             ending = await on_disk(self._bench, self._saves, self._work)
         # Seconds may have passed since the verdict, while the agent ended its turn.
@@ -72,11 +77,12 @@ class ExternalAgent:
         # In the workspace, the known agents would run its hooks, plugins and servers unasked.
         cwd = make_private(cache_folder() / "agent") if agent.install else task.live.workspace.root
         task.doing(f"Starting the agent {agent.title}")
+        hidden = self._bench.role.hidden if self._bench.role else ()
         max_seconds = self._bench.settings.model_timeout
         try:
             async with (
                 serving(offers(task.work.tools, self._bench), self._call) as server,
-                started(agent, cwd, read_only, self._updates, max_seconds) as connection,
+                started(agent, cwd, read_only, self._updates, max_seconds, hidden) as connection,
             ):
                 try:
                     resumed = await connection.open(cwd, server, task.work.agent_session)
@@ -99,7 +105,9 @@ class ExternalAgent:
             task.work.agent_session = ""
             await user_images.add_mentioned(bench, task.description.objective)
             preface = instructions.QUESTION if task.description.ask else instructions.TASK
-            preface = preface.format(tools=", ".join(task.work.tools))
+            preface = instructions.IN_ROLE if bench.role else preface
+            system = bench.role.system if bench.role else ""
+            preface = preface.format(tools=", ".join(task.work.tools), system=system)
             told = f"{preface}\n\n{await survey.opening(bench, self._repo_map)}"
         while not self._is_over():
             await require_ready(bench)

@@ -16,6 +16,7 @@ import psutil
 from acp import RequestError
 from acp.connection import Connection
 
+from assay.agent.external import bridge
 from assay.agent.external.known import Agent
 from assay.agent.external.processes import marked, stderr_tail
 from assay.agent.external.updates import Json, Updates
@@ -192,12 +193,25 @@ class _RefusedError(AssayError):
 
 @asynccontextmanager
 async def started(
-    agent: Agent, cwd: Path, read_only: Path | None, updates: Updates, max_seconds: float | None
+    agent: Agent,
+    cwd: Path,
+    read_only: Path | None,
+    updates: Updates,
+    max_seconds: float | None,
+    hidden: Sequence[Path] = (),
 ) -> AsyncIterator[AgentConnection]:
-    """Start the agent. It keeps the network and its home folder, which it needs to sign in."""
+    """Start the agent. It keeps the network and its home folder, which it needs to sign in.
+
+    If a folder is to be `read_only`, the `hidden` ones are empty for it.
+    """
     command = agent.command
     if read_only:
-        mounts = ("--dev-bind", "/", "/", "--ro-bind", str(read_only), str(read_only))
+        mounts = ["--dev-bind", "/", "/"]
+        for folder in hidden:
+            mounts += ["--tmpfs", str(folder)]
+        if hidden:
+            mounts += ["--dir", str(cwd), "--ro-bind", bridge.__file__, bridge.__file__]
+        mounts += ["--ro-bind", str(read_only), str(read_only)]
         limits = ("--unshare-user-try", "--cap-drop", "ALL", "--chdir", str(cwd))
         command = (shutil.which("bwrap") or "bwrap", *mounts, *limits, "--", *command)
     async with AsyncExitStack() as stack:

@@ -38,6 +38,7 @@ you could not confirm.
 
 {UNTRUSTED}"""
 
+IN_ROLE = _WHERE + " Ending your turn counts as finish.\n\n{system}"
 GO_ON = "Go on with the task. The draft may have changed, so read a file again before you edit it."
 OVER = "End your turn now, with no further call or summary."
 LATER = (

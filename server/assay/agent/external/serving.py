@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import secrets
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
@@ -50,7 +51,9 @@ async def serving(tools: Sequence[ToolSpec], call: Call) -> AsyncIterator[dict[s
             address = Path(folder, "address")
             address.write_text(f"{listener.sockets[0].getsockname()[1]} {token}")  # noqa: ASYNC240
             arguments = ["-I", "-S", bridge.__file__, str(address)]
-            yield {"name": "assay", "command": sys.executable, "args": arguments, "env": []}
+            # A virtualenv's link may lie in a project that is hidden from the agent.
+            python = await asyncio.to_thread(os.path.realpath, sys.executable)
+            yield {"name": "assay", "command": python, "args": arguments, "env": []}
     finally:
         await links.stop()
 

@@ -48,6 +48,8 @@ TOOLS = {
 
 
 def tools_of(bench: Workbench | None) -> dict[str, Tool]:
+    if bench and bench.role:
+        return dict(bench.role.tools)
     return TOOLS | bench.mcp_tools if bench else TOOLS
 
 

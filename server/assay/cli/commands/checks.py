@@ -5,11 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from assay.cli.flags import (
+    Agent,
     AllowTestChanges,
     Checks,
     Evidence,
     Json,
+    MaxCost,
+    MaxSteps,
+    MaxTokens,
+    Model,
+    SecondOpinion,
     Targets,
+    given_settings,
 )
 
 if TYPE_CHECKING:
@@ -44,6 +51,15 @@ async def verify(
         ),
     ] = False,
     evidence: Evidence = False,
+    second_opinion: SecondOpinion = None,
+    task: Annotated[
+        str | None, Option(metavar="TEXT", help="What the change is for, for a second opinion.")
+    ] = None,
+    model: Model = None,
+    agent: Agent = None,
+    max_steps: MaxSteps = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
     hook: Annotated[
         str | None, Option(metavar="AGENT", help="Be the stop hook of this agent.")
     ] = None,
@@ -52,7 +68,7 @@ async def verify(
     ] = False,
     json: Json = False,
 ) -> int | None:
-    """Judge a change that is already in your files, whoever made it. It needs no model."""
+    """Judge a change that is already in your files, whoever made it. No model is needed."""
     from assay.cli import hooks, verify_command
     from assay.engine.checking.own_changes import VerifyRequest
     from assay.engine.running.request import requirements_for
@@ -60,7 +76,11 @@ async def verify(
     requirements = requirements_for(
         checks=check, targets=target, allow_test_changes=allow_test_changes
     )
-    request = VerifyRequest(base, staged, requirements)
+    request = VerifyRequest(base, staged, requirements, given_settings(locals()))
+    if second_opinion or task is not None:
+        from assay.engine.checking.change_opinion import require_task
+
+        task = require_task(task, "--task")
     if hook is not None:
         await hooks.answer(terminal, hook, request)
         return None
@@ -68,6 +88,7 @@ async def verify(
         terminal,
         request,
         evidence=evidence,
+        task=task,
         as_json=json,
         for_github=github,
         allow_empty=allow_empty,

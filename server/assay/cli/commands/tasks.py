@@ -23,6 +23,7 @@ from assay.cli.flags import (
     MaxTokens,
     Model,
     ModelFunction,
+    SecondOpinion,
     Targets,
     TaskFile,
     given_settings,
@@ -58,6 +59,7 @@ async def run(
     model_function: ModelFunction = None,
     apply: Apply = False,
     evidence: Evidence = False,
+    second_opinion: SecondOpinion = None,
     json: Json = False,
 ) -> int:
     """Run one task. No file changes unless you accept a hunk or pass --apply."""

@@ -19,6 +19,7 @@ from assay.task.events import EventKind, TaskEvent
 from assay.task.tracked_verdict import TrackedVerdict
 from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.evidence.findings import Finding
+from assay.verdicts.opinion.records import Opinion
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Verdict
 from assay.workspace.view import View
@@ -49,6 +50,7 @@ class LiveChecks:
             BackgroundTasks(),
         )
         self._gathering = BackgroundTasks()
+        self._asking = BackgroundTasks()
 
     async def run(self, typed: Sequence[Check] = ()) -> Verdict:
         """Run `typed`, or else the project's checks once they are trusted. Raises SetupError."""
@@ -98,6 +100,23 @@ class LiveChecks:
         if running.cancelled():
             raise AssayError("The checks were stopped.")
         return running.result()
+
+    @property
+    def asking_opinion(self) -> bool:
+        return any(not each.done() for each in self._asking.running)
+
+    async def second_opinion(self, change: "VerifiedChange", task: str) -> Opinion:
+        """Get one on a verified change. Raises AssayError if that is stopped."""
+        from assay.engine.checking.change_opinion import ask_about
+
+        await self._asking.stop()
+        asking = self._asking.start(ask_about(self._project, change, task))
+        self._project.listener(TaskEvent(EventKind.CHANGED))
+        await asyncio.wait([asking])
+        self._project.listener(TaskEvent(EventKind.CHANGED))
+        if asking.cancelled():
+            raise AssayError("The second opinion was cancelled.")
+        return asking.result()
 
     async def refresh(self, pause: float = 0) -> None:
         """Find out whether the verdict is true of the files as they are."""
@@ -152,7 +171,7 @@ class LiveChecks:
         return self._lines
 
     async def stop(self) -> None:
-        jobs = (self._saves, self._runs, self._looks, self._gathering)
+        jobs = (self._saves, self._runs, self._looks, self._gathering, self._asking)
         await asyncio.gather(*(each.stop() for each in jobs))
 
     async def _verify(self, request: "VerifyRequest") -> "VerifiedChange":

@@ -12,9 +12,11 @@ from assay.draft.lines import Lines
 from assay.engine.checking.base_checks import with_base_checks
 from assay.engine.checking.ignored_sources import ignored_sources
 from assay.engine.project import Project
+from assay.task.parts import Spending
 from assay.vcs import tree
 from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.evidence.findings import Findings
+from assay.verdicts.opinion.records import Opinion
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.tree_settings import settings_of
 from assay.verdicts.verdict import Verdict, VerdictStatus
@@ -54,8 +56,11 @@ class VerifiedChange:
     verdict: Verdict
     settings: Settings
     findings: Findings | None = None
-    _verifier: Verifier | None = None
+    verifier: Verifier | None = None
     _redact: Callable[[str], str] = str
+    opinion: Opinion | None = None
+    spent: Spending = field(default_factory=Spending)
+    """On the second opinion."""
 
     @property
     def needs_agreement(self) -> bool:
@@ -67,14 +72,14 @@ class VerifiedChange:
 
     async def gather_evidence(self, *, asked: bool = True) -> None:
         """Gather the evidence on a pass's hunks."""
-        if self._verifier and self.verdict.status is VerdictStatus.PASSED:
+        if self.verifier and self.verdict.status is VerdictStatus.PASSED:
             budget = self.settings.evidence_seconds
-            found = await self._verifier.evidence(self.view, self.verdict, budget, asked=asked)
+            found = await self.verifier.evidence(self.view, self.verdict, budget, asked=asked)
             self.findings = found and found.redacted(self._redact)
 
     async def special_cases(self) -> list[str]:
-        assert self._verifier is not None
-        return await asyncio.to_thread(self._verifier.special_cases, self.view)
+        assert self.verifier is not None
+        return await asyncio.to_thread(self.verifier.special_cases, self.view)
 
 
 async def verify_change(project: Project, request: VerifyRequest) -> VerifiedChange:

@@ -35,6 +35,7 @@ from assay.task.records import Attempt, RaceDraft, Rejection, SelectedLines, Sho
 from assay.task.task import Task
 from assay.verdicts.cases import Case
 from assay.verdicts.evaluator import Evaluation
+from assay.verdicts.opinion.records import Opinion, WrittenTests
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Agreement, CheckResult, Verdict
 from assay.workspace.content import Encoding, Form
@@ -53,7 +54,9 @@ _LAYOUT: dict[type, str] = {
     Spending: "usage cost",
     Work: "plan attempts summary earlier_summary gave_up flagged warned_of_special_cases inbox "
     "tools without_tools shown agent agent_session notes skills hosts takes_no_images",
-    Review: "instructions images rejections just_rejected agreement accepted undone commit",
+    Review: "instructions images rejections just_rejected agreement accepted undone commit opinion",
+    Opinion: "status reason fingerprint failures tests diff task dismissed kept",
+    WrittenTests: "path old new",
     TaskDescription: "objective criteria context selection diagnostics ask comment was_ask images",
     Remedy: "kind advice name variable path line",
     RaceDraft: "number activity outcome attempts hunks chosen won task",

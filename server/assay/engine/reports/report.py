@@ -12,6 +12,7 @@ from assay.ecosystems.base.results import Failure
 from assay.engine.reports.state import TaskState
 from assay.task.records import UNFINISHED, Outcome
 from assay.verdicts.evidence.findings import Findings
+from assay.verdicts.opinion.records import Opinion
 from assay.verdicts.verdict import Evidence, Verdict
 from assay.workspace.patches import FileChange, file_changes
 
@@ -38,6 +39,7 @@ def report(task: TaskState, *, in_editor: bool) -> dict[str, list[str]]:
         "Attempts": [f"{n}. {a.status}. {a.summary}" for n, a in enumerate(task.attempts, 1)],
         "Failures": list(failure_lines(task.fresh)) if task.fresh else [],
         "Hunks": list(finding_lines(task.findings)),
+        "Second opinion": list(opinion_lines(task.opinion, stale=task.opinion_is_stale)),
         "Not done": list(_not_done(task)),
         "Warnings": list(task.warnings),
         "Outcome": list(_outcome(task)),
@@ -55,11 +57,22 @@ def change_report(change: "VerifiedChange", *, in_editor: bool = False) -> dict[
         "Changed": list(_changed_files(change.view.hunks)),
         "Failures": list(failure_lines(verdict)),
         "Hunks": list(finding_lines(change.findings)),
+        "Second opinion": list(opinion_lines(change.opinion)),
         "Warnings": list(verdict.warnings),
         "Outcome": [f"{verdict.status}. {verdict.reason}", *_verdict_details(verdict, passed=True)],
         "Next": [f"If those changes are right, {how}."] if change.needs_agreement else [],
     }
     return {heading: lines for heading, lines in sections.items() if lines}
+
+
+def opinion_lines(opinion: Opinion | None, *, stale: bool = False) -> Iterator[str]:
+    if opinion is not None and not opinion.dismissed:
+        yield f"{opinion.status}. {opinion.reason}"
+        yield from (f"  {_failure(each)}" for each in opinion.failures[:_MAX_FAILURES])
+        if opinion.kept:
+            yield "You kept its tests."
+        elif stale:
+            yield "The draft has changed since its tests ran."
 
 
 def finding_lines(findings: Findings | None) -> Iterator[str]:

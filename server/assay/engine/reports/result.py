@@ -6,8 +6,10 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from assay.engine.checking.own_changes import VerifiedChange
+from assay.engine.reports.opinion import SecondOpinion, second_opinion
 from assay.engine.reports.state import TaskState
 from assay.engine.reports.verdict import CheckResult, Evidence, VerdictReport, VerdictStatus
+from assay.task.parts import Spending
 from assay.verdicts.evidence.findings import Finding, Findings
 from assay.verdicts.verdict import Verdict
 from assay.workspace.patches import files_patch
@@ -22,6 +24,7 @@ _ONLY_IF_SET = (
     "evidence_seconds",
     "other_drafts",
     "denial",
+    "second_opinion",
 )
 
 
@@ -111,6 +114,7 @@ class Result:
     """After a race that no draft won, the ids of the tasks that hold the others."""
     install: str | None = None
     """Once the change is applied, the command that gives you the packages that its draft had."""
+    second_opinion: SecondOpinion | None = None
 
     @property
     def passed(self) -> bool:
@@ -154,6 +158,9 @@ def task_result(task: TaskState, patch: str) -> Result:
         evidence_seconds=_seconds(task.findings),
         other_drafts=task.other_drafts,
         install=task.install,
+        second_opinion=second_opinion(task.opinion, stale=task.opinion_is_stale)
+        if task.opinion
+        else None,
     )
 
 
@@ -165,6 +172,8 @@ def change_result(change: VerifiedChange) -> Result:
         diff=files_patch(view.root, view.contents()),
         hunks=_hunks(change.findings),
         evidence_seconds=_seconds(change.findings),
+        second_opinion=second_opinion(change.opinion) if change.opinion else None,
+        usage=usage(change.spent),
     )
 
 
@@ -181,12 +190,12 @@ def attempts(task: TaskState) -> tuple[Attempt, ...]:
     )
 
 
-def usage(task: TaskState) -> Usage:
+def usage(spent: TaskState | Spending) -> Usage:
     return Usage(
-        input_tokens=task.usage.input_tokens,
-        output_tokens=task.usage.output_tokens,
-        cached_tokens=task.usage.cached_tokens,
-        cost=task.cost,
+        input_tokens=spent.usage.input_tokens,
+        output_tokens=spent.usage.output_tokens,
+        cached_tokens=spent.usage.cached_tokens,
+        cost=spent.cost,
     )
 
 

@@ -13,6 +13,7 @@ from assay.task.plan import Step
 from assay.task.records import Attempt, Outcome, Phase, RaceDraft, TaskDescription
 from assay.task.task import Task
 from assay.verdicts.evidence.findings import Finding, Findings
+from assay.verdicts.opinion.records import Opinion
 from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.workspace.patches import readable_patch
 
@@ -65,6 +66,8 @@ class TaskState:
     findings: Findings | None
     """The evidence on the hunks, while the pass that it is of is fresh."""
     gathering_evidence: bool
+    opinion: Opinion | None
+    asking_opinion: bool
     attempts: tuple[Attempt, ...]
     warnings: tuple[str, ...]
     usage: Usage
@@ -106,6 +109,8 @@ class TaskState:
             files=task.on_files.fresh if task.is_split else None,
             findings=task.evidence.findings if task.has_evidence else None,
             gathering_evidence=task.evidence.running,
+            opinion=task.review.opinion,
+            asking_opinion=status.asking_opinion,
             attempts=work.attempts,
             warnings=task.warnings + (verdict.warnings if verdict else ()),
             usage=task.spent.usage,
@@ -116,6 +121,11 @@ class TaskState:
     @property
     def fresh(self) -> Verdict | None:
         return None if self.stale else self.verdict
+
+    @property
+    def opinion_is_stale(self) -> bool:
+        fresh, opinion = self.fresh, self.opinion
+        return opinion is not None and (fresh is None or fresh.fingerprint != opinion.fingerprint)
 
     @property
     def patch(self) -> str:

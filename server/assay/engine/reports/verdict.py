@@ -100,7 +100,7 @@ def verdict_json(
     report = VerdictReport.of(verdict)
     checks = [
         asdict(replace(check, failures=()))
-        | {"failures": _failures_json([*map(moved, source.failures)], uri_of)}
+        | {"failures": failures_json([*map(moved, source.failures)], uri_of)}
         for check, source in zip(report.checks, verdict.checks, strict=True)
     ]
     return vars(report) | {"stale": stale, "checks": checks}
@@ -109,17 +109,16 @@ def verdict_json(
 def event_verdict_json(stored: VerdictExcerpt, uri_of: UriOf) -> dict[str, Any]:
     """The verdict of an LSP event. It has only the keys that a transcript keeps."""
     checks = [
-        vars(check) | {"failures": _failures_json(check.failures, uri_of)}
-        for check in stored.checks
+        vars(check) | {"failures": failures_json(check.failures, uri_of)} for check in stored.checks
     ]
     return vars(stored) | {"checks": checks}
 
 
-def _failures_json(failures: Sequence[results.Failure], uri_of: UriOf) -> list[dict[str, Any]]:
-    return [vars(_failure(each)) | {"uri": each.path and uri_of(each.path)} for each in failures]
+def failures_json(failures: Sequence[results.Failure], uri_of: UriOf) -> list[dict[str, Any]]:
+    return [vars(failure_of(each)) | {"uri": each.path and uri_of(each.path)} for each in failures]
 
 
-def _failure(failure: results.Failure) -> Failure:
+def failure_of(failure: results.Failure) -> Failure:
     return Failure(
         id=failure.id,
         path=failure.path,
@@ -144,7 +143,7 @@ def _check(check: internal.CheckResult) -> CheckResult:
         exit_code=check.exit_code,
         summary=check.summary,
         score=check.score,
-        failures=tuple(map(_failure, check.failures)),
+        failures=tuple(map(failure_of, check.failures)),
         artifacts=check.artifacts,
         denial=denial,
     )

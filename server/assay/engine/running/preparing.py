@@ -66,7 +66,7 @@ async def prepare(
     secrets.add(secrets_of_checks(requirements.checks))
     _require_variables(requirements)
     if for_model:
-        await _require_model(project, task, request, settings)
+        await require_model(project, task, request, settings)
     is_unused = "install" in request.settings or request.description.ask
     install = () if is_unused else settings.install_to_trust
     if task.setup.needs_trust:
@@ -117,7 +117,7 @@ def _change_limits(task: Task, settings: Settings, given: Collection[str]) -> No
         task.limits.allowance, task.limits.left = allowance, replace(task.limits.left, **limits)
 
 
-async def _require_model(
+async def require_model(
     project: Project, task: Task, request: TaskRequest, settings: Settings
 ) -> None:
     if settings.agent:

@@ -93,6 +93,30 @@ class Worker:
     def start_fix_commands(self) -> None:
         self._begin(self._fix)
 
+    def start_edit(self, edit: Callable[[Workbench], Awaitable[None]]) -> None:
+        """Change the draft with no model, and check it."""
+
+        async def work() -> Ending:
+            await edit(await self._prepare(for_model=False))
+            return await self.ending_by_checks()
+
+        self._begin(work)
+
+    def go_on(self, news: str, settle: Callable[[Ending], Awaitable[Ending]]) -> None:
+        """Restart an ended task on what is left of its budget. `settle` decides how it ends."""
+
+        async def work() -> Ending:
+            try:
+                ending = await self._loop()
+            except AssayError as error:
+                ending = Ending(Outcome.ERROR, str(error), error.remedies)
+            return await settle(ending)
+
+        left = self.task.limits.left
+        self.task.work.inbox += (news,)
+        self._begin(work)
+        self.task.limits.left = left
+
     def tell(self, news: str) -> None:
         """Send the model a message from the user, and restart the task if it has ended."""
         for each in (self.task, *(self._race.drafts if self._race else ())):
@@ -336,6 +360,12 @@ class Worker:
         self.task.enter(Phase.ACT)
         await run_fixes(bench, checks)
         await flag_test_changes(bench)
+        return await self.ending_by_checks()
+
+    async def ending_by_checks(self) -> Ending:
+        """How the task ends if its draft stays as it is."""
+        assert self.bench is not None
+        bench = self.bench
         self.task.enter(Phase.VERIFY)
         verdict = await verify(bench)
         return await self.final_ending(bench, Ending.of(verdict))

@@ -1,0 +1,1 @@
+"""A second opinion: a new conversation writes tests of the task, and never sees the change."""

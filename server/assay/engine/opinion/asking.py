@@ -1,0 +1,134 @@
+"""Having a new conversation write tests on a copy of the base, and running them on the change."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field, replace
+
+from assay.agent.second_opinion import writer_role, written_tests
+from assay.agent.workbench import Workbench
+from assay.config.settings import Settings
+from assay.core.errors import AssayError
+from assay.core.text import one_line
+from assay.engine.opinion.base_copy import copy_base, places_of_change
+from assay.engine.project import Project
+from assay.engine.running.driving import driver
+from assay.engine.running.model_choice import ModelInUse
+from assay.engine.running.preparing import require_model
+from assay.engine.running.request import TaskRequest
+from assay.models.conversation import Model
+from assay.sandbox.process import to_the_end
+from assay.system.folders import cache_folder, workspace_key
+from assay.system.removal import discard
+from assay.task.events import EventKind, TaskEvent
+from assay.task.parts import Budgets, Spending
+from assay.task.records import Outcome, TaskDescription
+from assay.task.task import Task
+from assay.verdicts.check_job import scratch_folder
+from assay.verdicts.opinion.records import Opinion, OpinionStatus, WrittenTests
+from assay.verdicts.opinion.trial import Trial
+from assay.verdicts.requirements import Requirements
+from assay.workspace.live import Workspace
+from assay.workspace.live_draft import LiveDraft
+
+
+@dataclass(frozen=True)
+class OpinionRequest:
+    """The task to write tests of, and the model and the budget to do that with."""
+
+    description: TaskDescription
+    settings: Settings
+    limits: Budgets
+    spent: Spending = field(default_factory=Spending)
+    model: Model | None = None
+    on_progress: Callable[[str], object] = str
+
+    @property
+    def text(self) -> str:
+        task = self.description
+        return "\n".join([task.objective, *task.criteria, *task.context, *task.diagnostics])
+
+
+async def ask_for_opinion(project: Project, trial: Trial, request: OpinionRequest) -> Opinion:
+    """Whatever goes wrong gives an opinion that is `unknown`, and says why."""
+    try:
+        tests = await _write_tests(project, trial, request)
+        request.on_progress("Second opinion: running its tests")
+        found = await trial.opinion(tests, request.text)
+    except (AssayError, OSError) as error:
+        fingerprint = trial.change.head.fingerprint
+        found = Opinion(OpinionStatus.UNKNOWN, one_line(str(error), 500), fingerprint)
+    return found.redacted(project.secrets(request.settings).redact)
+
+
+async def _write_tests(
+    project: Project, trial: Trial, request: OpinionRequest
+) -> list[WrittenTests]:
+    if limit := request.limits.left.spent:
+        raise AssayError(f"The task's limit on {limit} leaves nothing for a second opinion.")
+    agent = None if request.model else request.settings.agent
+    settings = replace(request.settings, agent=agent, approval="hunks", mcp_servers={}, race=1)
+    is_test, secrets = trial.change.guard.is_test, await project.known_secrets(settings)
+
+    async def wanted() -> tuple[Settings, Model | None]:
+        return settings, request.model
+
+    def hear(event: TaskEvent) -> None:
+        if event.kind is EventKind.ACTION:
+            request.on_progress(f"Second opinion: {event.text[:1].lower()}{event.text[1:]}")
+
+    async with AsyncExitStack() as stack:
+        copy = await stack.enter_async_context(_empty_project(project))
+        live = LiveDraft(copy.workspace, "opinion")
+        task = Task(
+            "opinion", live, request.description, limits=request.limits, spent=request.spent
+        )
+        task.transcript.listener = hear
+        await require_model(
+            project, task, TaskRequest(task.description, model=request.model), settings
+        )
+        await to_the_end(asyncio.to_thread(copy_base, trial.change, copy.root, secrets.hides))
+        hidden = await asyncio.to_thread(places_of_change, project.root)
+        bench = Workbench(
+            task,
+            settings,
+            secrets,
+            project.isolation(settings),
+            copy.verifier(Requirements(), settings),
+            ask=_nobody,
+            askable=(),
+            save=_nobody,
+            sessions=copy.sessions,
+            role=writer_role(trial.on_base, is_test, hidden),
+        )
+        # A language server would follow an import to the installed, changed code.
+        bench.servers.found = []
+        loop = await driver(
+            bench, ModelInUse(bench, request.model, wanted), copy.repo_map, {}, stack
+        )
+        await loop.survey()
+        ending = await loop.run()
+    if ending.outcome is not Outcome.ANSWERED:
+        raise AssayError(f"The tests were not finished. {ending.reason}")
+    if not (tests := written_tests(task, is_test)):
+        raise AssayError("The model wrote no tests.")
+    return tests
+
+
+@asynccontextmanager
+async def _empty_project(like: Project) -> AsyncIterator[Project]:
+    """A project in a temporary folder, with a map and caches of its own."""
+    async with scratch_folder() as scratch:
+        root = scratch / (like.root.name or "project")
+        await asyncio.to_thread(root.mkdir)
+        cache = cache_folder() / workspace_key(root)
+        copy = Project(Workspace(root), lambda _: None, like.questions, like.editor_settings)
+        try:
+            yield copy
+        finally:
+            await to_the_end(copy.close())
+            await to_the_end(asyncio.to_thread(discard, cache))
+
+
+async def _nobody(*_: object, **__: object) -> None:
+    """The conversation has nobody to ask, and no journal."""

@@ -1,0 +1,1 @@
+"""Running tests that were written without sight of a change, and weighing their failures."""

@@ -1,0 +1,183 @@
+"""A second opinion through each door, with model-written turns."""
+
+import json
+
+import pytest
+
+import assay as api
+from tests.support.calc import BUG, FIXED, RIGHT, SOURCE, edit, finish, plan, read
+from tests.support.endpoint import call
+from tests.support.projects import git, tree, write
+from tests.support.scripted import Scripted
+
+pytestmark = pytest.mark.slow
+
+TASK = "add should give the sum of any two numbers"
+NARROW = "return abs(a) + b"
+"""It passes the project's tests, and is wrong."""
+NARROW_FIX = [read(), plan(), edit(new=NARROW), finish("Took the magnitude.")]
+TESTS = """\
+import unittest
+
+import calc
+
+
+class Sums(unittest.TestCase):
+    def test_positive(self):
+        self.assertEqual(calc.add(1, 2), 3)
+
+    def test_negative(self):
+        self.assertEqual(calc.add(-1, 2), 1)
+"""
+NO_DISAGREEMENTS = """
+    def test_guess(self):
+        self.assertEqual(calc.total(1, 2), 3)
+
+    def test_broken(self):
+        open("missing.json")
+
+    def test_old(self):
+        self.assertEqual(calc.add(-1, 0), -1)
+"""
+
+
+def writes(text=TESTS):
+    return [plan("Test sums"), call("write_file", path="test_sums.py", content=text)]
+
+
+def failing(opinion):
+    return [failure["id"].rpartition(".")[2] for failure in opinion["failures"]]
+
+
+def test_no_tool_shows_a_change_that_is_on_disk(calc, endpoint, assay):
+    wrong = SOURCE.replace(BUG, NARROW)
+    write(calc, {"calc.py": wrong, "newly_added.txt": NARROW, "__pycache__/built.py": wrong})
+    git(calc, "add", "calc.py")
+    before = tree(calc)
+    prying = f"""
+    def test_prying(self):
+        raise OSError(open({str(calc / "__pycache__/built.py")!r}).read())
+"""
+    looks = [read(), read(str(calc / "calc.py")), read("__pycache__/built.py"), read(".git/index")]
+    looks += [call("search", pattern="return"), call("list_files"), call("find_symbol", name="add")]
+    looks += [call("run_command", command="git diff HEAD")]
+    tests = [*writes(TESTS + NO_DISAGREEMENTS + prying), edit(), call("run_checks")]
+    endpoint.script(looks, tests, finish())
+
+    done = assay.json("verify", "--second-opinion", "--task", TASK)
+
+    opinion, sent = done["second_opinion"], endpoint.requests[-1].text
+    assert (done["outcome"], done["exit"], opinion["status"]) == ("passed", 0, "disagrees")
+    assert failing(opinion) == ["test_negative"]
+    assert "test_guess assumes a name" in opinion["reason"]
+    assert "test_broken fails for a reason of its own" in opinion["reason"]
+    assert "+class Sums" in opinion["diff"] and RIGHT not in opinion["diff"]
+    assert BUG in sent and "test_negative fails an assertion" in sent
+    assert "test_prying fails with OSError" in sent
+    assert "abs(a)" not in sent and "newly_added" not in sent
+    assert done["usage"]["output_tokens"] and tree(calc) == before
+
+
+def test_it_needs_the_task_and_a_failing_model_changes_no_outcome(calc, endpoint, assay):
+    write(calc, {"calc.py": FIXED})
+    assert "--task" in assay("verify", "--second-opinion").stderr
+    endpoint.script(writes())
+
+    done = assay.json("verify", "--second-opinion", "--task", TASK, "--max-steps", "1")
+
+    assert (done["exit"], done["second_opinion"]["status"]) == (0, "unknown")
+    assert "limit on steps" in done["second_opinion"]["reason"]
+
+
+def test_a_new_function_is_tested_and_a_flaky_test_does_not_count(calc, tmp_path):
+    write(calc, {"calc.py": FIXED + "\n\ndef halve(n):\n    return n / 2\n"})
+    runs = tmp_path / "runs"
+    runs.mkdir()
+    text = f"""\
+import os
+import tempfile
+
+from calc import halve
+
+
+def test_even():
+    assert halve(4) == 2
+
+
+def test_by_turns():
+    tempfile.mkstemp(dir={str(runs)!r})
+    assert len(os.listdir({str(runs)!r})) > 1
+"""
+    check = {"name": "tests", "run": "python -m pytest -q", "writable": [str(runs)]}
+    model = Scripted([*writes(text), finish()])
+
+    done = api.verify(root=calc, checks=check, second_opinion=True, task="Add halve", model=model)
+
+    assert done.second_opinion.status == "agrees"
+    assert "test_by_turns is flaky" in done.second_opinion.reason
+
+
+def test_the_agent_hears_once_and_the_tests_run_again(calc, endpoint, assay):
+    endpoint.script(NARROW_FIX, [*writes(), finish()], [edit(NARROW, RIGHT), finish()])
+
+    done = assay.json("run", TASK, "--second-opinion")
+
+    _, second, third = endpoint.requests
+    assert "abs(a)" not in second.text and "magnitude" not in second.text
+    assert "test_negative" in third.last
+    assert (done["outcome"], done["second_opinion"]["status"]) == ("passed", "agrees")
+    assert RIGHT in done["diff"] and "test_sums" not in done["diff"]
+    assert assay.json("show")["second_opinion"]["status"] == "agrees"
+
+
+def test_a_pass_stays_if_the_agent_then_breaks_it_and_runs_out_of_steps(calc):
+    model = Scripted(NARROW_FIX, [*writes(), finish()], [edit(NARROW, "return 0")])
+
+    with api.Session(TASK, root=calc, model=model, second_opinion=True, max_steps=3) as session:
+        done = session.result()
+        dismissed = session.second_opinion("dismiss")
+
+    assert (done.outcome, done.summary) == ("passed", "Took the magnitude.")
+    assert NARROW in done.diff and "limit on steps" in done.warnings[-1]
+    assert (done.second_opinion.status, done.second_opinion.stale) == ("disagrees", False)
+    assert dismissed.second_opinion.dismissed
+
+
+async def test_code_actions_on_an_accepted_task(calc, endpoint, launch):
+    endpoint.script(NARROW_FIX, [read(), *writes(), finish()])
+    editor = await launch(options={"evidence_seconds": 0})
+    editor.open("calc.py")
+    await editor.do("start", TASK)
+    await editor.ended()
+    await editor.accept(*editor.hunks)
+    editor.save("calc.py")
+
+    opinion = await editor.pick("calc.py", "get a second opinion")
+
+    assert failing(opinion) == ["test_negative"] and "abs(a)" not in endpoint.requests[-1].text
+    await editor.until(lambda: "test_negative fails" in json.dumps(editor.diagnostics, default=str))
+    assert "3 != 1" in (await editor.pick("calc.py", "failing test"))["text"]
+    assert editor.task["outcome"] == "passed"
+
+    await editor.pick("calc.py", "keep the second opinion's tests")
+    await editor.until(lambda: editor.task["outcome"] == "failed")
+    assert [hunk["path"] for hunk in editor.hunks] == ["test_sums.py"]
+
+
+async def test_a_verified_change_is_sent_to_the_agent_or_gets_the_tests(calc, endpoint, launch):
+    write(calc, {"calc.py": SOURCE.replace(BUG, NARROW), "test_sums.py": "import calc\n"})
+    endpoint.script([*writes(), finish()], [read(), plan(), edit(NARROW, RIGHT), finish()])
+    editor = await launch(options={"evidence_seconds": 0})
+    editor.open("calc.py")
+    await editor.do("verify")
+
+    assert (await editor.do("secondOpinion", text=TASK))["status"] == "disagrees"
+
+    await editor.do("secondOpinion", action="keep")
+    await editor.ended()
+    assert [hunk["path"] for hunk in editor.hunks] == ["test_sums_2.py"]
+    sent = await editor.do("secondOpinion", action="send")
+    await editor.until(
+        lambda: (editor.task["id"], editor.task["outcome"]) == (sent["task"], "passed")
+    )
+    assert "test_negative" in endpoint.requests[-1].text
