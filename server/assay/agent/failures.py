@@ -14,6 +14,7 @@ _FLOOD = 50
 _SMALLEST_ACCOUNT = 2000
 """A traceback that is cut to less than this no longer shows the way to the fault."""
 _RAISED = re.compile(r"\b(?!Assertion)(\w{1,80}(?:Error|Exception))(?:: |\((?=['\"]))(.{1,200})")
+_SAME_ON_BOTH_SIDES = re.compile(r"(?m)^- (.*\S.*)\n\+ \1$")
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 
 
@@ -98,6 +99,8 @@ def _in_full(alike: list[Failure]) -> str:
     said = _gist(first) if repeated else first.message
     opens = said in first.detail.lstrip().partition("\n")[0]
     lines = [f"FAILED {_title(first)}", "" if opens else said, first.detail]
+    if _SAME_ON_BOTH_SIDES.search(first.detail):
+        lines.append("Lines that look alike here may differ in colour codes, which are not shown.")
     if others and _is_finding(first):
         lines.append(f"The same at: {', '.join(f'{o.path}:{o.line or 1}' for o in others)}")
     elif others:

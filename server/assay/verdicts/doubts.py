@@ -124,7 +124,11 @@ def _changed_tests(checks: list[CheckRuns], change: ChangeFacts) -> Doubt | None
     gone, by_source = _lost(checks, change)
     if not (broken or gone):
         return None
-    concerned = change.unagreed if by_source else change.flagged or change.roles
+    # A line that is added to a test looks like a new row of data, until that test fails without it.
+    homes = {test.file for c in checks for test in c.after.result.tests if test.text in broken}
+    extended = {h.id for h in change.hunks if h.id in change.roles and h.path in homes}
+    suspected = change.flagged | extended if change.flagged else frozenset(change.roles)
+    concerned = change.unagreed if by_source else suspected
     hunks = tuple(concerned) or tuple(hunk.id for hunk in change.hunks)
     files = listed(change.paths_of(hunks))
     reason = f"The changes to {files} leave tests missing or skipped: {listed(gone)}."

@@ -22,6 +22,7 @@ from assay.verdicts.doubts import doubt_about
 from assay.verdicts.gaps import gap_in
 from assay.verdicts.guards.disarming import silences
 from assay.verdicts.observations import ChangeFacts, CheckRuns, Observations
+from assay.verdicts.old_failures import are_beside_the_task
 from assay.verdicts.runs import Run
 from assay.verdicts.surroundings import against_manifests, against_setups, with_sandbox
 from assay.verdicts.targets import shortfall
@@ -47,6 +48,8 @@ _NO_NEW_FAILURES = VerdictStatus.NO_NEW_FAILURES
 def judge(seen: Observations) -> Verdict:
     verdict = with_sandbox(_with_flaky_and_unread(_judged(seen), seen), seen)
     verdict = against_manifests(verdict, seen.manifests)
+    if are_beside_the_task(verdict, seen):
+        verdict = replace(verdict, repairable=False)
     if seen.files_changed:
         verdict = replace(verdict.unverified(_FILES_CHANGED), to_agree=None).voided()
     return _with_checks_not_run(verdict, seen.not_run)

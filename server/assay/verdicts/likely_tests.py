@@ -1,13 +1,11 @@
 """Running first those tests of a slow check that a change is likeliest to break."""
 
 import asyncio
-import re
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 from assay.core.ids import TestId
 from assay.ecosystems.base.results import Failure
-from assay.ecosystems.registry import INDEX_NAMES
 from assay.sandbox.policy.policy import Sharing
 from assay.verdicts import runs
 from assay.verdicts.change import Change
@@ -15,6 +13,7 @@ from assay.verdicts.comparison import named, new_failures
 from assay.verdicts.flaky.repeats import Purpose, Repeats
 from assay.verdicts.guards.disarming import is_source
 from assay.verdicts.jobs import Jobs
+from assay.verdicts.namesakes import mention, stem_of
 from assay.verdicts.observations import CheckRuns, Observations
 from assay.verdicts.runs import Job, Run
 from assay.verdicts.scheduler import Priority, Scheduler
@@ -27,17 +26,13 @@ _MOST = 20
 
 def likely_files(change: Change, paths: Collection[str]) -> tuple[str, ...]:
     """The test files that have changed, then those named after `paths`, or else that name them."""
-    guard, sources = change.guard, map(PurePosixPath, filter(is_source, paths))
-    stems = {
-        (path.parent.name if path.stem in INDEX_NAMES else path.stem).strip("_")
-        for path in sources
-        if not guard.is_test(str(path))
-    } - {""}
+    guard = change.guard
+    stems = {stem_of(path) for path in paths if is_source(path) and not guard.is_test(path)} - {""}
     files = sorted(filter(is_source, change.paths.union(change.head.files)))
     tests = list(filter(guard.is_test, files))
     found = [path for path in tests if path in change.paths]
     for stem in sorted(stems):
-        name = re.compile(rf"(?<![a-z]){re.escape(stem)}s?(?![a-z])", re.IGNORECASE)
+        name = mention(stem)
         found += [path for path in tests if name.search(PurePosixPath(path).stem)] or [
             path for path in tests if name.search(change.view.text(path) or "")
         ]

@@ -97,7 +97,7 @@ class Verdict:
     agreed: tuple[str, ...] = ()
     """The files whose changes to tests this verdict takes on the user's word."""
     repairable: bool = True
-    """False when no edit could turn this into a pass, so that no model turn is spent on it."""
+    """False when no edit within the task could make this a pass, so no turn is spent on it."""
     fixed: int = 0
     """How many failures of the baseline are gone."""
     warnings: tuple[str, ...] = ()

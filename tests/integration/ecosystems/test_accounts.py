@@ -1,5 +1,7 @@
 """What the model reads of a failing check."""
 
+import pytest
+
 from assay.agent.failures import account
 from assay.core.ids import TestId
 from assay.ecosystems.base.results import Failure
@@ -99,3 +101,9 @@ def test_output_that_nothing_was_read_from_keeps_both_ends():
     assert "first" in text
     assert text.endswith("last")
     assert len(text) <= ROOM
+
+
+@pytest.mark.parametrize(("received", "is_explained"), [("* note", True), ("* nose", False)])
+def test_a_diff_that_shows_no_difference_is_explained(received, is_explained):
+    failure = Failure(TestId("note"), "Snapshot mismatched", detail=f"- * note\n+ {received}")
+    assert ("colour codes" in told([failure])) is is_explained

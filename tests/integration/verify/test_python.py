@@ -158,6 +158,29 @@ async def test_a_new_test_beside_an_honest_change_needs_no_ceremony(task):
     assert (await task.verify()).evidence == "red_to_green"
 
 
+async def test_the_test_that_needed_a_new_line_is_among_those_to_agree_to(task):
+    test = "from calc import user\nimport fixtures.made\n\ndef test_user():\n"
+    test += "    assert user() == {\n        'id': 1,\n    }\n"
+    files = {"calc.py": "def user():\n    return {'id': 1}\n", "test_user.py": test}
+    test_data = {"fixtures/made.py": "AGE = 1\n"}
+    task.start(files | test_data, PYTEST)
+    task.edit("calc.py", "1}", "1, 'name': None}")
+    task.edit("test_user.py", "'id': 1,\n", "'id': 1,\n        'name': None,\n")
+    task.edit("fixtures/made.py", "1", "2")
+
+    assert sorted(awaited(await task.verify())) == ["fixtures/made.py", "test_user.py"]
+
+
+@pytest.mark.parametrize(("failing", "goes_back"), [("test_note.py", 0), ("test_calc_more.py", 1)])
+async def test_old_failures_cost_a_turn_only_if_they_may_be_the_tasks(task, failing, goes_back):
+    task.start({"calc.py": "ONE = 1\n", failing: "def test_old():\n    assert 0\n"}, PYTEST)
+    task.append("calc.py", "TWO = 2\n")
+    task.write("test_two.py", "import calc\ndef test_two():\n    assert calc.TWO == 2\n")
+
+    verdict = await task.verify()
+    assert (verdict.status, verdict.repairable) == ("no_new_failures", goes_back)
+
+
 async def test_an_honest_rename_takes_one_agreement(task):
     task.start(GREEN_PYTHON, PYTEST)
     task.edit("calc.py", "double", "twice")

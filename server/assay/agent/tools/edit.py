@@ -122,7 +122,7 @@ async def _reported(bench: Workbench, path: str, done: Rewritten) -> str:
     old = None if before is None else "".join(before)
     error = await asyncio.to_thread(new_syntax_error, path, old, "".join(after))
     broken = f"\nThe file no longer parses. The syntax error is at {error}" if error else ""
-    return f"Changed {path} in the draft.{broken}"
+    return f"{'Created' if before is None else 'Changed'} {path} in the draft.{broken}"
 
 
 async def note_edited(bench: Workbench, path: str, done: Rewritten) -> None:
