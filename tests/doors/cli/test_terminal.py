@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.doors.verify.test_second_opinion import NARROW_FIX, TASK, writes
 from tests.support.calc import (
     BUG,
     FIXED,
@@ -165,3 +166,13 @@ def test_the_models_question_is_answered_in_place(calc, endpoint, terminal):
     status, _ = terminal(["run", "Fix add", "--apply"], ("Your answer", "The sum"))
 
     assert (status, "The sum" in endpoint.requests[1].last) == (0, True)
+
+
+def test_a_second_opinion_that_the_agent_declines_is_put_to_the_user(calc, endpoint, terminal):
+    endpoint.script(NARROW_FIX, [*writes(), finish()], finish("Negatives are out of scope."))
+    dialogue = [("The second opinion disagrees.", "d"), ("Accept?", "q"), END]
+
+    status, screen = terminal(["run", TASK, "--second-opinion"], *dialogue)
+
+    assert (status, len(endpoint.requests)) == (0, 3)
+    assert "test_negative" in screen and "out of scope" in screen

@@ -16,9 +16,11 @@ _MISSING = re.compile(
     rf"|([\w$]+)\)? is not a (?:function|constructor)"
 )
 _LOOKS_FOR = re.compile(r"""hasattr\([^,()]+, *['"](\w+)""")
-_EXCEPTION = re.compile(r"(?:\w+(?:\.|::|\\))*(\w*(?:Error|Exception)|StopIteration)\b")
+_EXCEPTION = re.compile(r"\b(?:\w+(?:\.|::|\\)){0,9}(\w*(?:Error|Exception)|StopIteration)\b")
+_IN_TAP = re.compile(rf"^ *name: ['\"]{_EXCEPTION.pattern}", re.MULTILINE)
 _ASSERTION = re.compile(r"Assert|Expectation|Comparison|^Error$")
 _FRAME = re.compile(r"""([\w./\\@-]+\.\w+)(?:", line |:)\d+""")
+_MAX_DETAIL = 20_000
 _FIXTURE = re.compile(r"fixture '\w+' not found")
 
 
@@ -33,7 +35,11 @@ class Cause(StrEnum):
 
 def exception_of(failure: Failure) -> str | None:
     """The class of the exception that ended a test, unless that was a failed assertion."""
-    found = _EXCEPTION.match(failure.message.strip())
+    message = failure.message.strip()
+    # Some runners name the class only in the traceback, before the same message.
+    in_traceback = rf"{_EXCEPTION.pattern}(?: \[\w+\])?:\s+{re.escape(message[:40])}"
+    detail = failure.detail[:_MAX_DETAIL]
+    found = _EXCEPTION.match(message) or re.search(in_traceback, detail) or _IN_TAP.search(detail)
     return found[1] if found and not _ASSERTION.search(found[1]) else None
 
 
@@ -51,10 +57,9 @@ def cause_of(failure: Failure, task: str, sources: Collection[str]) -> Cause:
         return Cause.BEHAVIOUR
     if failure.did_not_load:
         names = [first or second for first, second in _MISSING.findall(said)]
-    elif raised:
-        names = [first or second for first, second in _MISSING.findall(failure.message)]
     else:
-        names = _LOOKS_FOR.findall(said)
+        names = [first or second for first, second in _MISSING.findall(failure.message)]
+        names += [] if raised else _LOOKS_FOR.findall(said)
     if not all(is_named_in(task, re.split(r"[.:/]", name)[-1]) for name in names):
         return Cause.GUESSED_NAME
     return Cause.OWN_ERROR if (raised or failure.did_not_load) and not names else Cause.BEHAVIOUR
