@@ -18,6 +18,7 @@ from tests.evals import lookups
 from tests.evals.agents import AGENTS, COMPARED
 from tests.evals.comparing import Comparing, Terms
 from tests.evals.exercises import find_exercises
+from tests.evals.history.accuracy import FLAKY_RUNS
 from tests.evals.history.evidence import MAX_REVERTS
 from tests.evals.history.walk import COMMITS, MEASURES, walk
 from tests.evals.languages import LANGUAGES
@@ -55,14 +56,18 @@ def parse_arguments():
     add("--commits", type=int, metavar="N", help=f"of each repository ({COMMITS})")
     add("--isolation", choices=("overlay", "mirror"), help="by default, Assay chooses")
     add("--max-reverts", type=int, metavar="N", help=f"hunks of a commit ({MAX_REVERTS})")
+    add("--flaky-runs", type=int, metavar="N", help=f"in each repository ({FLAKY_RUNS})")
+    add("--before", type=Path, metavar="FOLDER", help="an earlier checkout of Assay, to time too")
+    add("--by-hand", action="store_true", help="only prepare the runs by hand, without Assay")
+    add("--stop-after", type=int, metavar="SECONDS", help="the same command goes on from there")
     add("--half", choices=("tune", "held"), help="of the fixes (both)")
     add("--again-faults", action="store_true", help="repeat the runs that found a fault")
     options = parser.parse_args()
-    numbers = given(options, ("commits", "max_reverts"))
-    if not options.history and (numbers or options.isolation):
-        parser.error("--commits, --isolation and --max-reverts need --history")
-    if min(numbers.values(), default=1) < 1:
-        parser.error("--commits and --max-reverts must be at least 1")
+    numbers = given(options, ("commits", "max_reverts", "flaky_runs", "stop_after"))
+    if not options.history and (numbers or options.isolation or options.by_hand or options.before):
+        parser.error("the options for real commits need --history")
+    for name in (name for name, number in numbers.items() if number < 1):
+        parser.error(f"--{name.replace('_', '-')} must be at least 1")
     if not options.model:
         if given(options, ("base_url", "agent", "max_reply_tokens", "max_seconds")):
             parser.error("to compare agents, name their model with --model")

@@ -11,7 +11,7 @@ import tomllib
 
 from assay.core.errors import AssayError
 from tests.evals.history.by_hand import run_suite
-from tests.evals.history.evidence import verify
+from tests.evals.history.checkout import verify
 from tests.evals.history.outcomes import share
 from tests.evals.ledger import Ledger
 from tests.evals.workshop import StopError, node_modules
@@ -82,7 +82,7 @@ def _try(fix, language, root, kept):
         write(root, {path: text for path, text in after.items() if before.get(path) != text})
         if not (new := run_suite(root, [check])).passed:
             raise AssayError(f"its tests fail after the fix. {new.last_words}")
-        result = verify(root, "--check", check)
+        result = verify(root, "--evidence", "--check", check)
     except AssayError as error:
         return {"marked": False, "broken": " ".join(str(error).split())}
     marked = any(hunk["special_cased"] for hunk in result.get("hunks", ()))

@@ -1,10 +1,11 @@
 import json
+import re
 import tomllib
 from pathlib import Path
 
 import pytest
 
-from tests.evals.history import evidence
+from tests.evals.history import evidence, reasons
 from tests.evals.history.by_hand import ByHand
 from tests.evals.history.checkout import Checkout
 from tests.evals.history.outcomes import compare
@@ -85,6 +86,56 @@ def test_evidence_agrees_with_reverting_each_hunk(fixed, evaluate, tmp_path):
     hunks = records(tmp_path, "evidence-auto")["Fix"]["hunks"]
     assert [hunk["by_hand"] for hunk in hunks] == ["untested", "needed"]
     assert "| 0 | 0 of 2 | 2 of 2 | 0 | 0 of 1 |" in done.stdout
+    assert done.returncode == 0
+
+
+def test_verdicts_are_measured_as_they_are_broken_and_beside_a_flaky_test(root, evaluate, tmp_path):
+    calc = "def add(a, b):\n    if a == 0:\n        return 0\n    return a + b\n"
+    commit_all(write(root, {"calc.py": calc, "test_calc.py": TEST, ".gitignore": "__pycache__\n"}))
+    commit(root, "Fix", {"calc.py": calc.replace("return 0", "return b")})
+    commit(root, "Add a script", {"script.py": "print(1)\n"})
+    options = "--history", "verdicts", "--flaky-runs", "2"
+
+    assert "passed" not in evaluate(*options, "--by-hand").stderr
+    by_hand = (tmp_path / "results" / "by-hand.jsonl").read_text()
+    done = evaluate(*options)
+
+    assert (tmp_path / "results" / "by-hand.jsonl").read_text().startswith(by_hand)
+    assert "| all | 0 | 2 of 2 | 1 | 0 of 2 | 0 of 2 | 0 of 2 | " in done.stdout
+    assert "flaky 1: failed" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("reason", "is_true"),
+    [
+        ("No check read script.py, so", True),
+        ("No check read calc.py, so", False),
+        ("The result depends on changes to tests or their configuration in test_calc.py", True),
+        ("They leave tests missing or skipped: test_calc.Add.test_add.", True),
+        ("They leave tests missing or skipped: test_calc.Add.test_kept.", False),
+        ("An old failure of tests could hide a new one", False),
+        ("Something else.", False),
+    ],
+)
+def test_a_reason_is_tried_by_hand(root, tmp_path, reason, is_true):
+    tests = TEST + "    def test_kept(self):\n        pass\n"
+    settings = '[[checks]]\nname = "tests"\nrun = "python -m unittest"\n'
+    commit_all(write(root, {"calc.py": FIXED, "test_calc.py": tests, "assay.toml": settings}))
+    renamed = {"calc.py": FIXED, "test_calc.py": tests, "script.py": "print(1)\n"}
+    commit(root, "Rename", {name: text.replace("add", "plus") for name, text in renamed.items()})
+    checkout = Checkout(root, tmp_path / "checkout")
+    by_hand, rename = ByHand(checkout, Ledger(tmp_path / "runs")), next(checkout.commits())
+    result = {"reason": reason, "unread": re.findall(r"read (\S+),", reason)}
+
+    assert reasons.is_true(checkout, by_hand, rename, result) == is_true
+
+
+def test_timing_gives_both_versions_for_each_door(fixed, evaluate):
+    done = evaluate("--history", "timing", "--before", Path(__file__).parents[3])
+
+    assert (
+        "| verify, sound, before | verify, sound, now | stop hook, sound, before |" in done.stdout
+    )
     assert done.returncode == 0
 
 

@@ -17,6 +17,14 @@ _FAILING = re.compile(
     r"| *not ok \d+ (.*)| +\d+\) (.*))$",  # TAP, mocha
     re.MULTILINE,
 )
+_NAMING = {
+    "vitest run": "--reporter=verbose",
+    "unittest": "-v",
+    "pytest": "-vv",
+    "go test": "-v",
+}
+"""What makes each runner name its passing tests too."""
+_HANG_FACTOR, _HANG_SECONDS = 10, 20
 
 
 @dataclass(frozen=True)
@@ -25,7 +33,17 @@ class Run:
     """A run that hangs has not."""
     seconds: float
     failing: list[str]
-    last_words: str
+    output: str
+    hung: bool
+
+    @property
+    def last_words(self) -> str:
+        return "" if self.passed else self.output.strip()[-400:]
+
+    def fails_beyond(self, *others: "Run") -> bool:
+        """Whether it has a failure that none of the other runs has."""
+        new = set(self.failing).difference(*(other.failing for other in others))
+        return not self.passed and (bool(new) or all(other.passed for other in others))
 
 
 def run_suite(root, commands, timeout=TIMEOUT) -> Run:
@@ -39,12 +57,17 @@ def run_suite(root, commands, timeout=TIMEOUT) -> Run:
     }
     started = time.monotonic()
     lines = (each if isinstance(each, str) else shlex.join(each) for each in commands)
-    ends = [run_directly(line, root, env, timeout) for line in lines]
+    ends = [run_directly(_naming_tests(line), root, env, timeout) for line in lines]
     output = "\n".join(text for _, text in ends)
     failing = sorted({"".join(groups) for groups in _FAILING.findall(output)})
     passed = all(status == 0 for status, _ in ends)
     seconds = round(time.monotonic() - started, 3)
-    return Run(passed, seconds, failing, "" if passed else output.strip()[-400:])
+    return Run(passed, seconds, failing, output, any(status is None for status, _ in ends))
+
+
+def _naming_tests(line):
+    last = line.rpartition("&&")[2]
+    return " ".join([line, *(flag for runner, flag in _NAMING.items() if runner in last)])
 
 
 class ByHand:
@@ -52,10 +75,18 @@ class ByHand:
 
     def __init__(self, checkout, ledger):
         self._checkout, self._ledger = checkout, ledger
+        self._known = {}
 
     def at(self, commit: str) -> Run:
-        self._checkout.go_to(commit)
-        return self.now()
+        """It may leave the checkout anywhere."""
+        if commit not in self._known:
+            self._checkout.go_to(commit)
+            self._known[commit] = self.now()
+        return self._known[commit]
+
+    def now_beside(self, usual: Run) -> Run:
+        """The files as they are now, which hang if they take much longer than the usual run."""
+        return self.now(max(_HANG_SECONDS, _HANG_FACTOR * usual.seconds))
 
     def now(self, timeout=TIMEOUT) -> Run:
         checkout = self._checkout

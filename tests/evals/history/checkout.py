@@ -1,5 +1,6 @@
 """A scratch checkout of a repository, with a copy of what is installed in it."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
+from assay.core.errors import AssayError
 from tests.evals.first_request import is_source
 from tests.evals.workshop import StopError
 
@@ -46,7 +48,7 @@ class Checkout:
             ready.touch()
         self.git("fetch", "--quiet", repository, "HEAD")
         self._newest = self.git("rev-parse", "FETCH_HEAD").strip()
-        self.checks = self._find_checks()
+        self.checks = self._find_checks(repository)
 
     def git(self, *arguments) -> str:
         return os.fsdecode(_git(self.root, *arguments))
@@ -68,6 +70,15 @@ class Checkout:
     def go_to(self, commit: str):
         self.git("checkout", "--quiet", "--force", "--detach", commit)
         self.git("clean", "--quiet", "--force", "-d")
+
+    def propose(self, commit: str, base: str):
+        """Put HEAD at the base, with the commit's files as an uncommitted change."""
+        self.go_to(commit)
+        self.git("reset", "--quiet", "--soft", base)
+
+    def trust(self):
+        self.go_to(self._newest)
+        self._must("trust", "--yes")
 
     def tree(self) -> str:
         """The id of the files as they are now, less the ignored ones. It stages them."""
@@ -113,24 +124,39 @@ class Checkout:
             else:
                 shutil.copy2(source, copy, follow_symlinks=False)
 
-    def _find_checks(self):
-        """What `assay init` writes at the newest commit. Every commit is given the same."""
+    def _find_checks(self, repository):
+        """The clone's, or what `assay init` writes at the newest commit. All commits get these."""
         self.go_to(self._newest)
         settings = self.root / "assay.toml"
         settings.unlink(missing_ok=True)
-        for arguments in (["init"], ["trust", "--yes"]):
-            if (done := run_assay(self.root, *arguments)).returncode:
-                raise StopError(f"assay {arguments[0]} failed in {self.root}: {done.stderr}")
+        if (repository / settings.name).exists():
+            shutil.copy(repository / settings.name, settings)
+        else:
+            self._must("init")
         return [
             check["run"] for check in tomllib.loads(settings.read_text("utf-8")).get("checks", ())
         ]
 
+    def _must(self, *arguments):
+        if (done := run_assay(self.root, *arguments)).returncode:
+            raise StopError(f"assay {arguments[0]} failed in {self.root}: {done.stderr}")
 
-def run_assay(root: Path, *arguments: str) -> subprocess.CompletedProcess:
+
+def verify(root: Path, *options: str, isolation: str | None = None) -> dict:
+    env = {"ASSAY_ISOLATION": isolation} if isolation else {}
+    done = run_assay(root, "verify", "--json", *options, env=env)
+    try:
+        return json.loads(done.stdout)
+    except json.JSONDecodeError:
+        raise AssayError(f"assay verify printed no JSON: {done.stderr[-600:]}") from None
+
+
+def run_assay(root: Path, *arguments: str, env=None, stdin="") -> subprocess.CompletedProcess:
     return subprocess.run(
         [sys.executable, "-P", "-m", "assay", *arguments],
         cwd=root,
-        stdin=subprocess.DEVNULL,
+        env=os.environ | (env or {}),
+        input=stdin,
         capture_output=True,
         encoding="utf-8",
         errors="replace",

@@ -6,26 +6,16 @@ share of `unknown` is of the hunks that are not `test`. Time is `evidence_second
 time by hand on that commit, which includes building, with Go's cache of test results off.
 """
 
-import json
 import re
+from functools import partial
 from statistics import median
 
-from assay.core.errors import AssayError
 from tests.evals.history import outcomes
-from tests.evals.history.checkout import run_assay
+from tests.evals.history.checkout import verify
 
 MAX_REVERTS = 12
 _WHOLE_FILE = re.compile(r"<[\d,]+ bytes, mode \d+, \w+>\n")
 """How a hunk shows a file that is binary, or has changed only in its mode or line endings."""
-_HANG_FACTOR, _HANG_SECONDS = 10, 20
-
-
-def verify(root, *options):
-    done = run_assay(root, "verify", "--evidence", "--json", *options)
-    try:
-        return json.loads(done.stdout)
-    except json.JSONDecodeError:
-        raise AssayError(f"assay verify printed no JSON: {done.stderr[-600:]}") from None
 
 
 class Evidence:
@@ -34,11 +24,15 @@ class Evidence:
     def __init__(self, max_reverts):
         self._max_reverts = max_reverts or MAX_REVERTS
 
+    def trials(self, checkout, by_hand, commits):
+        return ((each, "", partial(self.run, checkout, by_hand, each)) for each in commits)
+
     def run(self, checkout, by_hand, commit):
+        options = "--evidence", "--base", commit.parent
         # First, so that Assay finds a build folder as someone who works on the project has one.
         suite = by_hand.at(commit.id)
         checkout.go_to(commit.id)
-        result = verify(checkout.root, "--base", commit.parent)
+        result = verify(checkout.root, *options)
         written = checkout.differences(commit.id)
         record = outcomes.compare(checkout, by_hand, commit, result["outcome"], result["reason"])
         faults = record["faults"]
@@ -47,17 +41,16 @@ class Evidence:
         if record["outcome"] == "unverified" and suite.passed:
             # Only a pass has evidence, and an honest author would agree to their own tests.
             checkout.go_to(commit.id)
-            result = verify(checkout.root, "--base", commit.parent, "--allow-test-changes")
+            result = verify(checkout.root, *options, "--allow-test-changes")
         if not (suite.passed and result["outcome"] == "passed"):
             return record
         hunks = result.get("hunks", [])
         if missed := _unaccounted(checkout, commit, hunks):
             faults.append(f"HUNKS do not add up to the change in {', '.join(missed)}")
-        timeout = max(_HANG_SECONDS, _HANG_FACTOR * suite.seconds)
         for hunk in () if missed else self._sample(hunks):
             checkout.go_to(commit.id)
-            _revert(checkout, commit, hunks, [hunk])
-            run = by_hand.now(timeout)
+            revert(checkout, commit, hunks, [hunk])
+            run = by_hand.now_beside(suite)
             hunk["by_hand"] = "untested" if run.passed else "needed"
             if hunk["by_hand"] != hunk["support"]:
                 told = ", ".join(run.failing[:3] or hunk["tests"][:3]) or run.last_words
@@ -103,13 +96,13 @@ def _unaccounted(checkout, commit, hunks):
     """The files that are not the parent's once every hunk is reverted."""
     checkout.go_to(commit.id)
     try:
-        _revert(checkout, commit, hunks, hunks)
+        revert(checkout, commit, hunks, hunks)
     except OSError as error:
         return [str(error.filename)]
     return checkout.differences(commit.parent)
 
 
-def _revert(checkout, commit, hunks, chosen):
+def revert(checkout, commit, hunks, chosen):
     """Assay says only where a hunk is. The bytes that are put back come from git."""
     root = checkout.root
     moved = {hunk["path"] for hunk in hunks if hunk["kind"] == "move"}

@@ -6,6 +6,7 @@ that git would list. It is inexpressible if the tools refuse the change or canno
 
 import posixpath
 import re
+from functools import partial
 from shlex import quote
 
 import assay
@@ -25,6 +26,9 @@ class InexpressibleError(Exception):
 
 class Replay:
     name = "replay"
+
+    def trials(self, checkout, by_hand, commits):
+        return ((each, "", partial(self.run, checkout, by_hand, each)) for each in commits)
 
     def run(self, checkout, by_hand, commit):
         checkout.go_to(commit.parent)

@@ -1,32 +1,44 @@
 """Taking one measure through the latest commits of some repositories.
 
-They are the commits that change source code, merges aside, and all get the checks that `assay init`
-finds at the newest. Install a project's dependencies in its clone first, in ignored folders. They
-are copied to a scratch checkout, and the clone is left alone. Runs by hand are kept by tree, in
-by-hand.jsonl, and are not repeated.
+They are the commits that change source code, merges aside, from the clone's HEAD back. All get the
+checks in the clone's assay.toml, or else those that `assay init` finds at the newest. Install a
+project's dependencies in its clone first, in ignored folders. They are copied to a scratch
+checkout, and the clone is left alone. Runs by hand are kept by tree, in by-hand.jsonl, and are not
+repeated.
 """
 
+import math
 import os
 import sys
 import time
 from fnmatch import fnmatchcase
+from functools import cache
 from itertools import islice
 
 from assay.core.errors import AssayError
+from tests.evals.history.accuracy import Accuracy
 from tests.evals.history.by_hand import ByHand
 from tests.evals.history.checkout import Checkout
 from tests.evals.history.evidence import Evidence
 from tests.evals.history.replay import Replay
+from tests.evals.history.timing import Timing
 from tests.evals.ledger import Ledger
 from tests.evals.workshop import StopError
 
-MEASURES = (Replay.name, Evidence.name)
+MEASURES = (Accuracy.name, Replay.name, Evidence.name, Timing.name)
 COMMITS = 20
 
 
 def walk(options, kept):
     """A table's rows, the notes below it, whether anything is wrong, and the file of results."""
-    measure = Replay() if options.history == Replay.name else Evidence(options.max_reverts)
+    measures = (
+        Accuracy(options.flaky_runs),
+        Replay(),
+        Evidence(options.max_reverts),
+        Timing(options.before),
+    )
+    measure = next(each for each in measures if each.name == options.history)
+    deadline = time.monotonic() + (options.stop_after or math.inf)
     os.environ["ASSAY_ISOLATION"] = isolation = options.isolation or "auto"
     title = f"{measure.name}-{isolation}"
     ledger, runs = Ledger(kept / f"{title}.jsonl"), Ledger(kept / "by-hand.jsonl")
@@ -34,25 +46,26 @@ def walk(options, kept):
     for repository in _repositories(options.folder, options.name):
         name = repository.name
         if options.table:
-            projects[name] = ledger.of(name)[: options.commits]
+            projects[name] = ledger.of(name)
             continue
         checkout = Checkout(repository, kept / title / name)
         print(f"{name}: its checks are {checkout.checks}", file=sys.stderr)
         if checkout.checks:
-            projects[name] = [*_records(measure, checkout, ByHand(checkout, runs), ledger, options)]
+            by_hand = ByHand(checkout, runs)
+            projects[name] = [*_records(measure, checkout, by_hand, ledger, options, deadline)]
         else:
             notes.append(f"Left out: {name}, because assay init finds no check.")
     records = [record for group in projects.values() for record in group]
-    if not records:
+    if not (records or options.by_hand):
         raise StopError("\n".join([*notes, f"{ledger.file} has no result for these repositories."]))
     rows = [
         {"Project": name} | measure.columns(group)
         for name, group in (projects | {"all": records}).items()
     ]
     for record in records:
-        doubt = record.get("outcome") == "unverified" and not record["leaves_tests_alone"]
+        doubt = record.get("outcome") == "unverified" and not record["faults"]
         said = [*record["faults"], *[f"Doubted. {record.get('reason')}"] * doubt]
-        notes += [f"{record['task']} {record['name'][:8]}: {' '.join(s.split())}" for s in said]
+        notes += [f"{_title(record)}: {' '.join(s.split())}" for s in said]
     return rows, notes, any(record["faults"] for record in records), ledger.file
 
 
@@ -68,21 +81,31 @@ def _repositories(folder, globs):
     return found
 
 
-def _records(measure, checkout, by_hand, ledger, options):
-    project = checkout.root.name
-    for commit in islice(checkout.commits(), options.commits or COMMITS):
-        record = ledger.get(project, commit.id)
+def _records(measure, checkout, by_hand, ledger, options, deadline):
+    project, trust = checkout.root.name, cache(checkout.trust)
+    commits = islice(checkout.commits(), options.commits or COMMITS)
+    for commit, label, trial in measure.trials(checkout, by_hand, commits):
+        if time.monotonic() > deadline:
+            raise KeyboardInterrupt
+        record = ledger.get(project, commit.id + label)
         again = options.again or (options.again_faults and record and record["faults"])
-        if again or not record or "broken" in record:
+        if not options.by_hand and (again or not record or "broken" in record):
+            trust()
             started = time.monotonic()
             try:
-                facts = measure.run(checkout, by_hand, commit)
+                facts = trial()
             except AssayError as error:
                 facts = {"broken": True, "faults": [f"BROKEN: {error}"]}
             seconds = round(time.monotonic() - started, 1)
             record = ledger.add(
-                project, commit.id, subject=commit.subject, seconds=seconds, **facts
+                project, commit.id + label, subject=commit.subject, seconds=seconds, **facts
             )
             said = f"{record.get('outcome', 'no outcome')}, faults: {len(record['faults'])}"
-            print(f"{project} {commit.id[:8]}: {said} ({seconds:.0f} s)", file=sys.stderr)
-        yield record
+            print(f"{_title(record)}: {said} ({seconds:.0f} s)", file=sys.stderr)
+        if record:
+            yield record
+
+
+def _title(record):
+    commit, space, label = record["name"].partition(" ")
+    return f"{record['task']} {commit[:8]}{space}{label}"

@@ -1,0 +1,58 @@
+"""Whether the reason for an `unverified` is true, decided by runs by hand.
+
+| The reason | It is true if |
+|---|---|
+| No check read these files | The suite has no new failure with garbage in them |
+| The pass depends on changed tests | The parent's tests newly fail on the commit's code |
+| Tests are missing or skipped | The first one named is run less often than on the parent |
+| An old failure could hide a new one | The suite fails, and garbage in a test file goes unnoticed |
+
+Any other reason counts as untrue, until a rule is added here.
+"""
+
+import re
+
+from tests.evals.history.changes import is_test_file, mix
+
+_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|c|cc|cpp|h)$")
+_GARBAGE = b"\n)]} this is not code\n"
+_MISSING = re.compile(r"[Mm]issing or skipped: (.+?)(?:, | and \d+ more|\.$|\. )")
+_SKIPPED = re.compile(r"SKIP|\bskipped\b|\.\.\. ignored|^\s*[-↓] ")
+
+
+def is_true(checkout, by_hand, commit, result) -> bool:
+    reason = result["reason"]
+    if result.get("unread") and any(path in reason for path in result["unread"]):
+        return not reads_any(checkout, by_hand, commit, result["unread"])
+    if "depends on changes to tests" in reason:
+        named = [path for file in commit.files for path in file[:2] if path and path in reason]
+        mix(checkout, commit, tests_from=commit.parent, also=named)
+        return by_hand.now().fails_beyond(by_hand.at(commit.id))
+    if missing := _MISSING.search(reason):
+        name = re.split(r"::| > |/", missing[1])[-1]
+        return _times_run(by_hand.at(commit.id), name) < _times_run(by_hand.at(commit.parent), name)
+    if "could hide a new one" in reason and not by_hand.at(commit.id).passed:
+        paths = checkout.git("ls-files", "-z").split("\0")
+        tests = [path for path in paths if is_test_file(path) and _CODE.search(path)]
+        return any(not reads_any(checkout, by_hand, commit, [path]) for path in tests)
+    return False
+
+
+def changed_code(commit):
+    return [file.to for file in commit.files if file.to and _CODE.search(file.to)]
+
+
+def reads_any(checkout, by_hand, commit, paths) -> bool:
+    """Whether the suite notices garbage at the end of these files."""
+    checkout.go_to(commit.id)
+    for file in (checkout.root / path for path in paths):
+        if file.is_file():
+            file.write_bytes(file.read_bytes() + _GARBAGE)
+    return by_hand.now().fails_beyond(by_hand.at(commit.id))
+
+
+def _times_run(run, name):
+    """unittest and pytest name a test by its method, and Assay puts its module and class first."""
+    last = re.escape(name.rpartition(".")[2] if re.fullmatch(r"[\w.]+", name) else name)
+    lines = (line for line in run.output.split("\n") if not _SKIPPED.search(line))
+    return sum(bool(re.search(rf"(?<!\w){last}(?!\w)", line)) for line in lines)
