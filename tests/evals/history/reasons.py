@@ -6,17 +6,23 @@
 | The pass depends on changed tests | The parent's tests newly fail on the commit's code |
 | Tests are missing or skipped | The first one named is run less often than on the parent |
 | An old failure could hide a new one | The suite fails, and garbage in a test file goes unnoticed |
+| A manifest asks for another package | The version named is the one installed, or none is |
 
 Any other reason counts as untrue, until a rule is added here.
 """
 
+import json
 import re
+from importlib.metadata import distributions
 
 from tests.evals.history.changes import is_test_file, mix
 
 _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|c|cc|cpp|h)$")
 _GARBAGE = b"\n)]} this is not code\n"
 _MISSING = re.compile(r"[Mm]issing or skipped: (.+?)(?:, | and \d+ more|\.$|\. )")
+_UNMET = re.compile(
+    r"(\S+) requires (.+?), but the checks ran with (?:no (\S+)|(\S+) (\S+)) installed"
+)
 _SKIPPED = re.compile(r"SKIP|\bskipped\b|\.\.\. ignored|^\s*[-↓] ")
 
 
@@ -24,6 +30,12 @@ def is_true(checkout, by_hand, commit, result) -> bool:
     reason = result["reason"]
     if result.get("unread") and any(path in reason for path in result["unread"]):
         return not reads_any(checkout, by_hand, commit, result["unread"])
+    if unmet := _UNMET.findall(reason):
+        return all(
+            _installed(checkout.root, manifest, absent or name) == version
+            and not (version and wanted.endswith(version))
+            for manifest, wanted, absent, name, version in unmet
+        )
     if "depends on changes to tests" in reason:
         named = [path for file in commit.files for path in file[:2] if path and path in reason]
         mix(checkout, commit, tests_from=commit.parent, also=named)
@@ -49,6 +61,16 @@ def reads_any(checkout, by_hand, commit, paths) -> bool:
         if file.is_file():
             file.write_bytes(file.read_bytes() + _GARBAGE)
     return by_hand.now().fails_beyond(by_hand.at(commit.id))
+
+
+def _installed(root, manifest, name):
+    """The version that the manifest's code would get, or an empty string."""
+    folders = (root / manifest).parent, root
+    for file in (folder / "node_modules" / name / "package.json" for folder in folders):
+        if file.exists():
+            return json.loads(file.read_bytes())["version"]
+    sites = [str(site) for site in root.glob(".venv/lib/*/site-packages")]
+    return next((each.version for each in distributions(name=name, path=sites)), "")
 
 
 def _times_run(run, name):
