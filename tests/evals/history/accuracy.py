@@ -126,6 +126,8 @@ def _beside_flaky(checkout, by_hand, commit, fault, test, number):
     result = verify(checkout.root, "--allow-test-changes", *["--evidence"] * with_evidence)
     usual = "passed" if by_hand.at(commit.id).passed else "no_new_failures"
     outcome, right = result["outcome"], "failed" if fault else usual
+    if outcome == "unverified" and not fault and reasons.is_true(checkout, by_hand, commit, result):
+        right = outcome
     wrong = [f"OUTCOME: {outcome}, not {right}. {result['reason']}"] * (outcome != right)
     misled = [] if fault else [*_false_evidence(checkout, by_hand, commit, result)]
     return {

@@ -15,10 +15,11 @@ def is_test_file(path):
 
 
 def inline_test_rows(path, lines):
-    """In Rust, those of doc examples, and all from the first test attribute on."""
+    """In Rust, those of doc examples, and all from the first test attribute on, imports aside."""
     fenced = testing = False
     for row, line in enumerate(lines if path.endswith(".rs") else ()):
-        testing |= line.strip() in (b"#[cfg(test)]", b"#[test]")
+        is_import = b"".join(lines[row + 1 : row + 2]).lstrip().startswith(b"use ")
+        testing |= line.strip() in (b"#[cfg(test)]", b"#[test]") and not is_import
         fence = bool(_DOCUMENTATION.match(line)) and b"```" in line
         fenced ^= fence
         if testing or fenced or fence:

@@ -51,7 +51,9 @@ def is_true(checkout, by_hand, commit, result) -> bool:
 
 
 def changed_code(commit):
-    return [file.to for file in commit.files if file.to and _CODE.search(file.to)]
+    """setup.py is a manifest, which needs no reader."""
+    paths = (file.to for file in commit.files if file.to and file.to != "setup.py")
+    return [path for path in paths if _CODE.search(path)]
 
 
 def reads_any(checkout, by_hand, commit, paths) -> bool:

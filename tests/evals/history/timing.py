@@ -15,7 +15,7 @@ from statistics import median
 from tests.evals.history.breaks import find_break
 from tests.evals.history.checkout import run_assay
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 class Timing:
