@@ -108,6 +108,18 @@ async def test_dead_code_is_not_needed_by_a_test_that_fails_by_chance(start):
     assert [each.support for each in found.hunks] == ["untested"]
 
 
+async def test_a_flaky_test_is_not_named_beside_one_that_needs_the_hunk(start, either_way):
+    task = start(".", source=calc.FIXED.replace(calc.RIGHT, calc.WRONG))
+    task.edit("calc.py", calc.WRONG, calc.RIGHT)
+    # Only the tree without the first hunk is unlucky.
+    task.append("calc.py", "TURNS = '.' if add(2, 3) == 5 else 'xxxx.'\n")
+    verdict = await task.verify()
+    task.verifier.forget()
+
+    found = await task.verifier.evidence(task.view, verdict, 60, asked=True)
+    assert list(found.hunks[0].tests) == ["test_calc.Calc.test_add"]
+
+
 async def test_the_model_hears_of_a_flaky_test_that_it_added(start):
     task = start("")
     task.write("test_net.py", FLAKY.format("x..").replace("class", "open('calc.py')\n\nclass"))

@@ -11,6 +11,7 @@ from itertools import groupby
 
 from assay.core.ids import TestId
 from assay.draft.hunk import Hunk
+from assay.ecosystems.base.results import Failure
 from assay.sandbox.policy.policy import Sharing
 from assay.system.background import end
 from assay.system.parsing import language_of
@@ -22,7 +23,7 @@ from assay.verdicts.evidence.special_cases import special_cases
 from assay.verdicts.flaky.memory import FlakyMemory
 from assay.verdicts.flaky.merging import failing
 from assay.verdicts.flaky.related import ChangedNames
-from assay.verdicts.flaky.repeats import Purpose, Repeats
+from assay.verdicts.flaky.repeats import MAX_NAMED, Purpose, Repeats
 from assay.verdicts.guards.changed_checks import Role
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.likely_tests import failing_tests, likely_files
@@ -35,7 +36,6 @@ from assay.workspace.snapshot import Snapshot
 _LANES = min(max(os.cpu_count() or 1, 2), 4)
 _ALWAYS_TRIED, _SPARE_RUNS = 3, 2
 """After the first few, mutants are tried only until this many full runs' time is spent."""
-_MAX_TESTS = 20
 _PROSE = re.compile(
     r"\.(md|rst|txt|adoc)$|(^|/)(\.github/|([A-Z]+|(package|pnpm)-lock\.\w+|yarn\.lock)$)"
 )
@@ -71,6 +71,8 @@ class EvidenceGatherer:
         """The checks that reach the user's services or files. They are never run on a mutant."""
         self._held_back: set[Job] = set()
         self._memory, self._seen_flaky = FlakyMemory(change.head.root), set[TestId]()
+        self._repeated: set[TestId] = set()
+        """The tests whose failure has repeated without some hunk, and is more easily believed."""
 
     async def findings(self, *, asked: bool) -> Findings:
         """Raises DiskChangedError."""
@@ -226,12 +228,18 @@ class EvidenceGatherer:
             return job.name, ()
         if reverted and failing(run) - self._flaky(run):
             run_on = partial(self._run, seconds=seconds)
-            repeats = Repeats(self._jobs, self._memory, run_on, reverted.are_in)
-            run = await repeats.settled(job, snapshot, run, Purpose.EVIDENCE, whole=whole)
+            repeats = Repeats(self._jobs, self._memory, run_on, partial(self._is_likely, reverted))
+            run = await repeats.settled(
+                job, snapshot, run, Purpose.EVIDENCE, whole=whole, each=True
+            )
+            self._repeated.update(failing_tests(run)[:MAX_NAMED])
             self._seen_flaky |= run.flaky
         if not (steady := failing(run) - self._flaky(run)):
             return None
-        return job.name, tuple(test for test in failing_tests(run) if test in steady)[:_MAX_TESTS]
+        return job.name, tuple(test for test in failing_tests(run) if test in steady)[:MAX_NAMED]
+
+    def _is_likely(self, reverted: ChangedNames, failure: Failure) -> bool:
+        return failure.test in self._repeated or reverted.are_in(failure)
 
     def _flaky(self, run: Run) -> set[TestId]:
         return self._seen_flaky | self._memory.among(failing(run))

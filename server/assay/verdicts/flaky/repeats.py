@@ -31,6 +31,8 @@ RunOn = Callable[[Job, Snapshot], Awaitable[Run | None]]
 
 _MOST = 8
 """Repeats of one test that is known to be flaky, or whose failure shows nothing of the change."""
+MAX_NAMED = 20
+"""Failing tests that are run alone, and so the most that evidence can name."""
 _SIDE_BY_SIDE = 3
 _SECONDS = 30
 """Fewer repeats are made if they would take longer than this together."""
@@ -65,11 +67,13 @@ class Repeats:
         against: Run | None = None,
         *,
         whole: bool = True,
+        each: bool = False,
     ) -> Run:
         """`first` without its failures that do not repeat, which are then its `flaky` tests.
 
         While it has failures that `against` lacks, only those are in question. A job that is
-        not `whole` runs few tests already.
+        not `whole` runs few tests already. With `each`, every failure has to be believed on its
+        own, since its test is to be named.
         """
         runs, run = [first], first
         suspected: set[TestId] = set()
@@ -77,6 +81,8 @@ class Repeats:
             if not may_be_chance(first, failures):
                 break
             times = self._times(failures, purpose, run.flaky | suspected)
+            if each and not all(map(self._points_to_change, failures[:MAX_NAMED])):
+                times = _MOST
             if (
                 whole
                 and run is first
@@ -119,21 +125,24 @@ class Repeats:
         is_named = all(failure.test in whole.result.tests for failure in failures)
         if not is_named or whole.result.seconds < _WORTH_NARROWING_SECONDS:
             return None
-        return await self._jobs.narrowed(job, [failure.id for failure in failures[:_MOST]])
+        return await self._jobs.narrowed(job, [failure.id for failure in failures[:MAX_NAMED]])
 
     def _times(self, failures: Sequence[Failure], purpose: Purpose, flaky: Set[TestId]) -> int:
         """Several failures vouch for each other, unless their tests are known to be flaky."""
         known = flaky | self._memory.among(failure.test for failure in failures[: 2 * _MOST])
         others = [failure for failure in failures if failure.test not in known]
-        # A check that names no test never points anywhere, and is costly to repeat.
-        is_related = any(not each.test.path or self._is_related(each) for each in others[:_MOST])
+        is_related = any(map(self._points_to_change, others[:_MOST]))
         return math.ceil((purpose if is_related else _MOST) / max(len(others), 1))
+
+    def _points_to_change(self, failure: Failure) -> bool:
+        # A check that names no test never points anywhere, and is costly to repeat.
+        return not failure.test.path or self._is_related(failure)
 
     async def _pass_alone(
         self, few: Job, tree: Snapshot, failures: Sequence[Failure], times: int
     ) -> set[TestId]:
         """The tests that do not fail every time that they are run without the rest."""
-        tests, made = {failure.test for failure in failures[:_MOST]}, 0
+        tests, made = {failure.test for failure in failures[:MAX_NAMED]}, 0
         while made < times:
             numbers = range(made, made := min(times, made + _SIDE_BY_SIDE))
             for run in await together(self._run(repeat_of(few, n), tree) for n in numbers):
