@@ -79,11 +79,12 @@ class ResultReader:
             tally.left_unrun = left_unrun(self._commands, adjusted, tally, execution.output)
         timed_out = execution.exit_code is None
         doubt = left_out(self._commands, adjusted, execution.output, timed_out=timed_out)
+        indexed = any(each.indexes_sources and tally.runs[each.name] for each in RUNNERS)
         if not self._check.junit:
-            return replace(tally.results(), doubt=doubt)
+            return replace(tally.results(), doubt=doubt, indexed_sources=indexed)
         from assay.ecosystems.junit import with_junit
 
-        return replace(with_junit(tally, execution.collected), doubt=doubt)
+        return replace(with_junit(tally, execution.collected), doubt=doubt, indexed_sources=indexed)
 
     def _read_printed(self, execution: Execution, tally: Tally) -> None:
         runner, passed = self._runner, execution.exit_code == 0

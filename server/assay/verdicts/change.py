@@ -29,6 +29,7 @@ _CLEAN_EXIT = re.compile(
     r"|\b(SystemExit)(?=\s*(?:#|$))"
     r"|\b(_exit,\s*|exitCode\s*=\s*|exit +)0\b"
 )
+_PROSE_AT_ROOT = re.compile(r"(?i)(COPYING|LICEN[CS]E|README)[\w-]*(\.(md|rst|txt))?")
 _JUNK = "((( Assay is checking whether anything reads this file.\n"
 
 
@@ -205,13 +206,23 @@ class Change:
 def _watching(snapshot: Snapshot, paths: Collection[str]) -> Snapshot:
     """Only a file that is laid out for the run can be watched, so those on disk are renewed."""
     laid_out = {**snapshot.renewed, **snapshot.changes}
-    for path in set(paths).difference(laid_out):
+    controls = [_control(snapshot)] if paths else []
+    for path in {*paths, *filter(None, controls)}.difference(laid_out):
         is_direct = (snapshot.root / path).resolve() == snapshot.root / path
         if is_direct and (content := on_disk(snapshot.root, path)) is not UNREAD:
             laid_out[path] = content
-    watched = {path: content for path in paths if (content := laid_out.get(path))}
-    renewed = {path: content for path, content in watched.items() if path not in snapshot.changes}
-    return replace(snapshot, renewed={**snapshot.renewed, **renewed}, watched=tuple(watched))
+    found = {path: content for path, content in laid_out.items() if content}
+    renewed = {path: content for path, content in found.items() if path not in snapshot.changes}
+    watched = tuple(dict.fromkeys(path for path in paths if path in found))
+    control = next((path for path in controls if path in found), None)
+    renewed = {**snapshot.renewed, **renewed}
+    return replace(snapshot, renewed=renewed, watched=watched, control=control)
+
+
+def _control(snapshot: Snapshot) -> str | None:
+    """A licence comes first, since a README may hold examples that run."""
+    names = (path for path in snapshot.files if _PROSE_AT_ROOT.fullmatch(path))
+    return min(names, key=str.lower, default=None)
 
 
 def _marked_exit(clean: re.Match[str]) -> str:

@@ -145,7 +145,7 @@ def concluded(name: str, execution: Execution, results: Results) -> Run:
         warnings=tuple(filter(None, [execution.warning, teardown and f"{name}: its {teardown}"])),
         setup_failed=execution.setup_failure is not None,
         left_unrun=results.left_unrun,
-        reads=execution.reads,
+        reads=execution.reads.after_indexing() if results.indexed_sources else execution.reads,
         hit_limit=bool(execution.observed and execution.observed.ending.limit),
     )
 

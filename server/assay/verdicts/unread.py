@@ -15,8 +15,9 @@ def unread(seen: Observations) -> tuple[str, ...]:
 
 
 def needs_broken_run(seen: Observations) -> bool:
-    """Whether the watch saw nothing at all, which it also does where it does not work."""
-    return bool(unread(seen)) and not opened(seen)
+    """Whether a watch is unsure, or none saw anything, as happens where they do not work."""
+    is_unsure = any(check.after.reads.is_unsure for check in readers(seen))
+    return bool(unread(seen)) and (is_unsure or not opened(seen))
 
 
 def readers(seen: Observations) -> list[CheckRuns]:

@@ -41,6 +41,8 @@ class Snapshot:
     """Packages that a run gets on top of the user's environment. The fingerprint covers them."""
     watched: tuple[str, ...] = ()
     """Changed files for which a run is to say whether it read them."""
+    control: str | None = None
+    """An unchanged file that no test needs. A run that opens it may be opening every file."""
 
 
 class Snapshots:

@@ -8,7 +8,7 @@ from assay.config.settings import Check
 from assay.sandbox import execution
 from assay.sandbox.reads import Reads, by_access_time
 from tests.integration.verify.samples import PYTEST
-from tests.support import calc, projects
+from tests.support import calc, programs, projects
 
 FILES = {"calc.py": calc.FIXED, "test_calc.py": calc.TESTS, "speed.c": "int x;\n", "README.md": ""}
 UNITTEST = "python -m unittest"
@@ -78,6 +78,28 @@ async def test_where_no_watch_works_a_run_on_broken_code_tells(task, monkeypatch
     task.start(FILES, UNITTEST).append(path, "ZERO = 0;\n")
 
     assert (await task.verify()).status == status
+
+
+@pytest.mark.parametrize(("path", "status"), [("calc.py", "passed"), ("speed.c", "unverified")])
+async def test_a_program_that_opens_every_file_is_no_reader(each_method, path, status):
+    scans = "import glob\nSIZES = [len(open(name).read()) for name in glob.glob('*.*')]\n"
+    task = each_method.start(FILES | {"test_scan.py": scans}, UNITTEST)
+    task.append(path, "ZERO = 0;\n")
+
+    assert (await task.verify()).status == status
+
+
+@pytest.mark.slow
+async def test_jest_reads_a_file_only_if_a_test_loads_it(task):
+    programs.need("jest")
+    test = "test('a', () => { require('./used') });\n"
+    task.start({"package.json": "{}", "a.test.js": test, "used.js": "", "dead.js": ""}, "jest -i")
+    task.append("dead.js", "exports.a = 1;\n")
+    assert (await task.verify()).reason.startswith("No check read dead.js")
+
+    task.append("used.js", "exports.b = 1;\n")
+    verdict = await task.verify()
+    assert (verdict.status, verdict.unread) == ("passed", ("dead.js",))
 
 
 def test_access_times_show_a_read(tmp_path):

@@ -55,3 +55,5 @@ class Results:
     """What a failure may have kept from running, and the remedy, as a sentence."""
     doubt: str | None = None
     """Why the run shows nothing of this tree, however it ended, and the remedy."""
+    indexed_sources: bool = False
+    """A runner ran that opens every source file, even one that no test uses."""

@@ -148,6 +148,8 @@ class Runner:
     selects_when_wrapped: bool = True
     skips_the_rest: bool = False
     """Whether it reports the tests that a selection leaves out as skipped."""
+    indexes_sources: bool = False
+    """Whether it opens every source file once as it starts, even one that no test uses."""
     exclusive: bool = False
     """When it is the whole command, what looks like another runner's report is a test's output."""
     may_say_nothing: str = ""

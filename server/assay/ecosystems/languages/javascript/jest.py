@@ -4,6 +4,7 @@ jest does not say which test logged a line, so a file's log goes with its first 
 """
 
 import re
+from dataclasses import replace
 
 from assay.ecosystems.languages.javascript.common import JavaScriptStyle, jest_like
 
@@ -26,4 +27,7 @@ class _Printed(JavaScriptStyle):
     scope = rf"(?:{_FILE}|(?P<indent> {{2,80}}))(?P<name>(?(indent)[^\s●].*|\S+))"
 
 
-RUNNER = jest_like(_Printed, lambda _, path: "." if path == "." else f"(^|/){re.escape(path)}")
+RUNNER = replace(
+    jest_like(_Printed, lambda _, path: "." if path == "." else f"(^|/){re.escape(path)}"),
+    indexes_sources=True,
+)
