@@ -60,8 +60,9 @@ async def test_a_flaky_test_is_named_and_blamed_on_nothing(start, either_way, ba
     assert (verdict.failures, verdict.advice) == ((), "")
 
 
-async def test_a_real_failure_is_told_without_the_flaky_one(start):
-    task = start("x..")
+@pytest.mark.parametrize(("base", "draft"), [("x..", "x.."), (".", "xxxxx.")])
+async def test_a_real_failure_is_told_without_the_flaky_one(start, base, draft):
+    task = start(base, calc.FIXED + f"TURNS = {base!r} if add(2, 3) == 5 else {draft!r}\n")
     task.edit("calc.py", calc.RIGHT, calc.WRONG)
 
     verdict = await task.verify()

@@ -128,11 +128,17 @@ class Repeats:
         return await self._jobs.narrowed(job, [failure.id for failure in failures[:MAX_NAMED]])
 
     def _times(self, failures: Sequence[Failure], purpose: Purpose, flaky: Set[TestId]) -> int:
-        """Several failures vouch for each other, unless their tests are known to be flaky."""
-        known = flaky | self._memory.among(failure.test for failure in failures[: 2 * _MOST])
-        others = [failure for failure in failures if failure.test not in known]
-        is_related = any(map(self._points_to_change, others[:_MOST]))
-        return math.ceil((purpose if is_related else _MOST) / max(len(others), 1))
+        """Failures of one kind vouch for each other: those that point to the change, and the rest.
+
+        Nothing vouches for a test that is known to be flaky.
+        """
+        some = failures[:MAX_NAMED]
+        tests = {failure.test for failure in some}
+        if tests & flaky or self._memory.among(tests):
+            return _MOST
+        related = sum(map(self._points_to_change, some))
+        groups = (purpose, related), (_MOST, len(some) - related)
+        return max(math.ceil(times / size) for times, size in groups if size)
 
     def _points_to_change(self, failure: Failure) -> bool:
         # A check that names no test never points anywhere, and is costly to repeat.
