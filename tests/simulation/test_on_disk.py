@@ -52,19 +52,19 @@ def test_an_undone_move_is_a_move_again_so_taking_its_place_deletes_nothing(note
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no executable bit")
 @pytest.mark.parametrize(("before", "after"), [(0o644, 0o755), (0o755, 0o644)])
 def test_an_undone_move_keeps_its_change_of_mode(notes, endpoint, assay, before, after):
-    (write(notes.root, {"a.sh": "one\n"}) / "a.sh").chmod(before)
+    (write(notes.root, {"a.run": "one\n"}) / "a.run").chmod(before)
     commit_all(notes.root)
-    mode = call("set_executable", path="a.sh", executable=after == 0o755)
-    endpoint.script([*begin(), mode, call("move_file", path="a.sh", to="b.sh"), finish()])
+    mode = call("set_executable", path="a.run", executable=after == 0o755)
+    endpoint.script([*begin(), mode, call("move_file", path="a.run", to="b.run"), finish()])
     task = assay.json("run", "Put it right", "--apply")["task"]
 
     assert assay("undo", task).returncode == 0
-    assert (notes.root / "a.sh").stat().st_mode & 0o777 == before
-    assert "rename from a.sh\nrename to b.sh" in assay.json("show", task)["diff"]
+    assert (notes.root / "a.run").stat().st_mode & 0o777 == before
+    assert "rename from a.run\nrename to b.run" in assay.json("show", task)["diff"]
 
     assert assay("apply", task).returncode == 0
-    assert (notes.root / "b.sh").stat().st_mode & 0o777 == after
-    assert not (notes.root / "a.sh").exists()
+    assert (notes.root / "b.run").stat().st_mode & 0o777 == after
+    assert not (notes.root / "a.run").exists()
 
 
 def test_files_that_the_user_writes_during_a_run_are_not_overwritten(notes, endpoint, assay):

@@ -26,7 +26,8 @@ def one_line(text: str, width: int = 80) -> str:
 
 
 def markdown_text(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+    """An underscore inside a word is no markup, so a name such as `test_add` stays legible."""
+    return re.sub(rf"(?!(?<=[^\W_])_[^\W_]){_MARKDOWN.pattern}", r"\\\g<0>", printable(text))
 
 
 def from_markdown(text: str) -> str:

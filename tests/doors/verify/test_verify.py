@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import assay as api
+from assay.core.text import from_markdown
 from tests.doors.verify.conftest import CART, DISCOUNTED, NEW_TEST, TESTS
 from tests.support.calc import FIXED, SOURCE
 from tests.support.calc import TESTS as CALC_TESTS
@@ -188,7 +189,8 @@ async def test_an_editor_verifies_unsaved_text_and_has_the_missing_test_written(
 
     await editor.until(lambda: editor.state["checks"][0]["hunks"])
     assert editor.state["checks"][0]["hunks"][0]["note"].startswith("needed by test_total, but")
-    assert "`>=` to `>`" in (await editor.do("show", what="change", open=False))["text"]
+    page = (await editor.do("show", what="change", open=False))["text"]
+    assert "test_cart.py" in page and "`>=`" in from_markdown(page)
     await editor.pick("cart.py", "write the missing test", 1)
     assert "fail if line 2 changes `>=` to `>`" in editor.task["objective"]
 

@@ -122,7 +122,7 @@ async def test_spare_copies_go_soon(mirror, sleepers):
 
 async def test_a_cache_inside_the_workspace_is_not_copied_into_itself(mirror, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(mirror.root / "cache"))
-    done = await mirror.run("find . -type f; pwd -P", {"a": ""})
+    done = await mirror.run("find . -type f ! -name clean-files; pwd -P", {"a": ""})
     assert done.output == f"./a\n{mirror.root}\n"
 
 

@@ -91,7 +91,7 @@ async def test_assay_killed_outright(bench, sleepers, pytestconfig):
         word
         for parent in sleepers.alive()[0].parents()
         for word in parent.cmdline()
-        if word.endswith("/in/draft")
+        if word.endswith("/in/0/draft")
     ]
     assert bool(layers) == (bench.method == "overlay")
     assay.kill()
