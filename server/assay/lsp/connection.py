@@ -18,7 +18,7 @@ from assay.lsp import decorations, messages
 from assay.lsp.actions import code_actions
 from assay.lsp.buffers import Buffers
 from assay.lsp.client import Client, as_message
-from assay.lsp.commands import Commands
+from assay.lsp.commands.dispatch import Commands
 from assay.lsp.installing import InstallOffers
 from assay.lsp.notebooks import OpenNotebook
 from assay.lsp.progress import Progress

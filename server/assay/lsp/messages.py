@@ -10,7 +10,7 @@ from assay.core.text import count, one_line
 from assay.engine.questions import Question
 from assay.engine.reports.state import TaskState
 from assay.lsp.client import Client, as_message
-from assay.lsp.commands import Commands
+from assay.lsp.commands.dispatch import Commands
 from assay.task.events import EventKind, QuestionKind, TaskEvent
 from assay.task.records import Outcome
 

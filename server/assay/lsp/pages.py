@@ -1,6 +1,7 @@
 """The plan, the diff, the report and the checks' output, as files that any editor can open."""
 
 import asyncio
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -92,6 +93,12 @@ def file_name(what: str, subject: str, unique: str) -> str:
     """The name of a Markdown page, which editors show as its title."""
     words = " ".join(re.findall(r"[\w']+", subject[:200]))[:40].rstrip()
     return f"{what} - {words} ({unique}).md"
+
+
+def question_file(question: Question) -> str:
+    """The file name of a question's page: Markdown for a plan, and otherwise plain text."""
+    suffix = "md" if question.kind is QuestionKind.PLAN else "txt"
+    return f"{question.kind}-{os.getpid()}-{question.id}.{suffix}"
 
 
 def plan_page(task: TaskState) -> str:

@@ -5,7 +5,8 @@ from dataclasses import fields
 import pytest
 
 from assay.ecosystems.base.results import Failure
-from assay.engine.journal.format_v1 import _LAYOUT, _PARTS, _keys
+from assay.engine.journal.format_v1 import _PARTS
+from assay.engine.journal.layout_v1 import LAYOUT, keys_of
 from assay.task.parts import Setup, TaskStatus, Work
 from assay.task.task import Task
 
@@ -21,13 +22,13 @@ NOT_STORED = {
 }
 
 
-@pytest.mark.parametrize("record", _LAYOUT, ids=lambda record: record.__name__)
+@pytest.mark.parametrize("record", LAYOUT, ids=lambda record: record.__name__)
 def test_every_field_is_stored_or_left_out_on_purpose(record):
     declared = {each.name for each in fields(record) if each.type not in _PARTS}
     elsewhere = UNDER_KEYS_OF_THEIR_OWN.get(record, set()) | NOT_STORED.get(record, set())
-    assert set(_keys(_LAYOUT[record]).values()) == declared - elsewhere
+    assert set(keys_of(LAYOUT[record]).values()) == declared - elsewhere
 
 
 def test_no_two_parts_of_a_task_share_a_key():
-    keys = [key for part in (Task, *_PARTS) for key in _keys(_LAYOUT[part])]
+    keys = [key for part in (Task, *_PARTS) for key in keys_of(LAYOUT[part])]
     assert len(keys) == len(set(keys))

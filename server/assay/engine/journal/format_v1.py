@@ -1,98 +1,32 @@
-"""Version 1 of the journal's keys: a task as plain data, and back.
-
-`_LAYOUT` is the format, whatever the classes are called. To rename an attribute, write
-`stored:attribute` there. A new key needs a default, and any other change needs a new version and a
-migration. `tests/data/stored` holds a sample of each released version, and a test fails if a
-record has a field that is missing here.
-"""
+"""A task as the values of a version 1 journal, and back. `layout_v1.py` has each record's keys."""
 
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import Any, get_type_hints
 
 from assay.agent.dispatch import announced, answered
 from assay.agent.tool import ToolOutcome
-from assay.config.settings import Check, CommandLine
 from assay.core.errors import AssayError
-from assay.core.ids import TestId
-from assay.core.remedies import Remedy
 from assay.draft.aside import SetAside
 from assay.draft.draft import Draft, FileDraft
 from assay.draft.hunk import Hunk, Status
 from assay.draft.lines import split_lines
-from assay.ecosystems.base.results import Failure
-from assay.models.conversation import Reply, ToolCall, ToolMessage, Usage, UserText
-from assay.models.images import Image
+from assay.engine.journal.layout_v1 import LAYOUT, as_plain, keys_of, reader
+from assay.models.conversation import Reply, ToolMessage, UserText
 from assay.redaction.redactor import MARK, Redactor
-from assay.sandbox.denials import Denial
-from assay.task.budget import Budget
 from assay.task.checkpoints import Checkpoint
-from assay.task.events import CheckExcerpt, Detail, EventKind, TaskEvent, ToolUse, VerdictExcerpt
+from assay.task.events import EventKind, TaskEvent
 from assay.task.parts import Budgets, Review, Setup, Spending, TaskStatus, Work
-from assay.task.plan import Step
-from assay.task.records import Attempt, RaceDraft, Rejection, SelectedLines, Shown, TaskDescription
+from assay.task.records import TaskDescription
 from assay.task.task import Task
-from assay.verdicts.cases import Case
 from assay.verdicts.evaluator import Evaluation
-from assay.verdicts.opinion.records import Opinion, WrittenTests
 from assay.verdicts.requirements import Requirements
-from assay.verdicts.verdict import Agreement, CheckResult, Verdict
-from assay.workspace.content import Encoding, Form
+from assay.verdicts.verdict import Verdict
+from assay.workspace.content import Form
 from assay.workspace.installed import Installed
 from assay.workspace.live import Workspace
 from assay.workspace.live_draft import LiveDraft
 
-if TYPE_CHECKING:
-    from cattrs import Converter
-
-_LAYOUT: dict[type, str] = {
-    Task: "brief:description created warnings",
-    Setup: "needs_trust has_model draft_of chosen_model chosen_over",
-    TaskStatus: "phase outcome reason remedies interrupted model race other_drafts",
-    Budgets: "allowance left",
-    Spending: "usage cost",
-    Work: "plan attempts summary earlier_summary gave_up flagged warned_of_special_cases inbox "
-    "tools without_tools shown agent agent_session notes skills hosts takes_no_images",
-    Review: "instructions images rejections just_rejected agreement accepted undone commit opinion",
-    Opinion: "status reason fingerprint failures tests diff task dismissed kept",
-    WrittenTests: "path old new",
-    TaskDescription: "objective criteria context selection diagnostics ask comment was_ask images",
-    Remedy: "kind advice name variable path line",
-    RaceDraft: "number activity outcome attempts hunks chosen won task",
-    SelectedLines: "path start end",
-    Requirements: "checks cases evaluator targets allow_test_changes require_tests test_files "
-    "needs_change from_settings",
-    Check: "name run timeout cwd env network paths junit fix artifacts writable readable memory "
-    "disk setup teardown",
-    Case: "file expression name",
-    Budget: "attempts steps tokens cost",
-    Step: "text done",
-    Attempt: "status summary fingerprint hunks score",
-    Verdict: "status fingerprint reason checks isolation evidence advice to_agree agreed "
-    "repairable fixed warnings altered protection partial flaky unread asks_once",
-    Agreement: "files lost",
-    CheckResult: "name status exit_code failures tests output seconds summary score artifacts "
-    "denial",
-    Denial: "cause setting value certain",
-    Failure: "id:test message path line detail preexisting",
-    Hunk: "id path kind start old new to status executable",
-    FileDraft: "live hunks",
-    Rejection: "hunk above below feedback",
-    Shown: "digest lines glimpsed",
-    Form: "encoding mode",
-    Encoding: "name bom",
-    Usage: "input_tokens output_tokens cached_tokens cache_write_tokens",
-    Image: "name url",
-    UserText: "text images",
-    Reply: "text calls stop reasoning usage wire listed_cost stop_reason",
-    ToolCall: "id name arguments",
-    ToolMessage: "call_id text is_error images",
-    TaskEvent: "kind task text detail seq continues remedies rewindable to",
-    ToolUse: "call name path error status note",
-    VerdictExcerpt: "status reason checks evidence summary standing",
-    CheckExcerpt: "name status summary failures",
-}
 _PARTS = (Setup, TaskStatus, Budgets, Spending, Work, Review)
 _TYPED = ("brief", "instructions", "inbox")
 """The user's own words, which may hold a pasted token that is known only by its shape."""
@@ -134,7 +68,7 @@ def _top_level_keys(task: Task) -> Iterator[tuple[object, str, str]]:
     """The journal is flat. Yields each key with the part and the attribute that it stores."""
     for part in (task, *(getattr(task, each.name) for each in dataclasses.fields(task))):
         if part is task or type(part) in _PARTS:
-            yield from ((part, key, name) for key, name in _keys(_LAYOUT[type(part)]).items())
+            yield from ((part, key, name) for key, name in keys_of(LAYOUT[type(part)]).items())
 
 
 def encode(key: str, value: Any, seal: Callable[[str], str]) -> Any:
@@ -147,15 +81,15 @@ def encode(key: str, value: Any, seal: Callable[[str], str]) -> Any:
     if key.startswith(("draft.live:", "undo.live:")) and value is not None:
         value = "".join(value)
     if key in _TYPED or (isinstance(value, TaskEvent) and value.kind is EventKind.USER):
-        return _plain(value, lambda text: Redactor().redact(seal(text)))
-    return _plain(value, seal)
+        return as_plain(value, lambda text: Redactor().redact(seal(text)))
+    return as_plain(value, seal)
 
 
 def task_from(
     task_id: str, workspace: Workspace, stored: Mapping[str, Any], unseal: Callable[[str], str]
 ) -> Task:
     try:
-        task = _task_from(task_id, workspace, values := _plain(stored, unseal))
+        task = _task_from(task_id, workspace, values := as_plain(stored, unseal))
         _read_checkpoints(task, values)
         return task
     except Exception as error:
@@ -191,7 +125,7 @@ def _aside_from(values: Mapping[str, Any]) -> SetAside:
         group, _, name = key.partition(":")
         if group not in ("stale", "conflict", "rejected"):
             continue
-        stored = _converter().structure(value, tuple[FileDraft, ...])
+        stored = reader().structure(value, tuple[FileDraft, ...])
         files = tuple(file for file in stored if not any(map(_is_redacted, file.hunks)))
         if files and group == "stale":
             aside.stale[name] = files
@@ -208,7 +142,7 @@ def _is_redacted(hunk: Hunk) -> bool:
 
 
 def _task_from(task_id: str, workspace: Workspace, values: Mapping[str, Any]) -> Task:
-    structure = _converter().structure
+    structure = reader().structure
     live = LiveDraft(workspace, task_id.removeprefix("t-"))
     live.draft = _draft_from(values, "draft", live.draft.tag)
     live.undo = _draft_from(values, "undo", live.undo.tag)
@@ -268,7 +202,7 @@ def _ends(events: list[TaskEvent]) -> bool:
 
 def _draft_from(values: Mapping[str, Any], side: str, tag: str) -> Draft:
     def hunks(stored: object) -> tuple[Hunk, ...]:
-        return _converter().structure(stored, tuple[Hunk, ...])
+        return reader().structure(stored, tuple[Hunk, ...])
 
     files = {}
     for path in values[side]["paths"]:
@@ -287,58 +221,3 @@ def _draft_from(values: Mapping[str, Any], side: str, tag: str) -> Draft:
 
 def _lost_evaluator(_: object) -> Evaluation:
     return Evaluation(False, None, "The task's evaluator was a function in another process.")
-
-
-def _plain(value: Any, change: Callable[[str], str]) -> Any:
-    """`value` as JSON data, with `change` applied to every string in it."""
-    if isinstance(value, str):
-        return change(str(value))
-    if isinstance(value, TestId):
-        return change(value.text)
-    if isinstance(value, Image):
-        # Some of its base64 could be taken for a token, and redacted.
-        return {"name": change(value.name), "url": value.url}
-    if isinstance(value, bytes):
-        return value.hex()
-    if isinstance(value, Mapping):
-        return {key: _plain(item, change) for key, item in value.items()}
-    if isinstance(value, tuple | list | frozenset):
-        return [_plain(item, change) for item in value]
-    if callable(value):
-        return True
-    if dataclasses.is_dataclass(value):
-        keys = _keys(_LAYOUT[type(value)])
-        return {key: _plain(getattr(value, name), change) for key, name in keys.items()}
-    return value
-
-
-@cache
-def _keys(layout: str) -> dict[str, str]:
-    return {word.partition(":")[0]: word.rpartition(":")[2] for word in layout.split()}
-
-
-@cache
-def _converter() -> "Converter":
-    from cattrs import Converter
-    from cattrs.gen import make_dict_structure_fn, override
-
-    converter = Converter(detailed_validation=False)
-    converter.register_structure_hook(TestId, lambda text, _: TestId(text))
-    converter.register_structure_hook(bytes, lambda value, _: bytes.fromhex(value))
-    converter.register_structure_hook_func(
-        lambda kind: kind in (CommandLine, CommandLine | None),
-        lambda value, _: tuple(value) if isinstance(value, list) else value,
-    )
-    converter.register_structure_hook_func(
-        lambda kind: kind == Detail | None,
-        lambda value, _: (
-            value and converter.structure(value, ToolUse if "call" in value else VerdictExcerpt)
-        ),
-    )
-
-    def by_layout(kind: type) -> Callable[..., Any]:
-        renamed: Any = {name: override(rename=key) for key, name in _keys(_LAYOUT[kind]).items()}
-        return make_dict_structure_fn(kind, converter, **renamed)
-
-    converter.register_structure_hook_factory(_LAYOUT.__contains__, by_layout)
-    return converter

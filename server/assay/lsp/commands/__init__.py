@@ -1,0 +1,1 @@
+"""The `assay.*` commands. Each is the method of its name, and takes that method's parameters."""
