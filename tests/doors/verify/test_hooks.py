@@ -45,6 +45,16 @@ def test_an_agent_is_sent_back_until_it_passes_even_if_it_commits(cart, hook):
     assert hook() == {}
 
 
+def test_it_hears_once_of_code_that_no_check_read(cart, hook):
+    write(cart, {"extra.py": "ONE = 1\n"})
+    reply = hook()
+    assert "No check read extra.py" in reply["reason"]
+    assert "finish" not in reply["reason"]
+
+    write(cart, {"extra.py": "TWO = 2\n"})
+    assert hook()["systemMessage"].startswith("Assay: unverified. No check read extra.py")
+
+
 def test_it_is_sent_back_only_so_often(cart, hook):
     write(cart, {"assay.toml": "max_attempts = 3\n" + (cart / "assay.toml").read_text()})
     replies = []
