@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,6 +21,7 @@ _INTERPRETER = re.compile(
     r"(python|pypy)[\d.]*|py|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|pwsh"
 )
 _PACKAGERS = frozenset({"npm", "pnpm", "yarn", "bun"})
+_SCRIPT_RUNNERS = frozenset({"npm-run-all", "npm-run-all2", "run-s", "run-p"})
 _LAUNCHERS = frozenset({"uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "rye", "coverage"})
 _PREFIXES = frozenset({"env", "time", "timeout", "exec", "nice", "npx", "uvx", "cross-env", "c8"})
 _OTHER_RUNNERS = frozenset({"ava", "bats"})
@@ -101,6 +102,9 @@ class CheckCommands:
             self._fan_out(call, fan, direct)
         elif program in _PACKAGERS:
             self._packager(call, direct)
+        elif program in _SCRIPT_RUNNERS:
+            for name in _matching(_operands(arguments), self._scripts_in(call.cwd)):
+                self._package_script(call.cwd, name, direct)
         elif program in ("make", "gmake", "$(MAKE)"):
             self._make(call)
         elif program in _SHELLS or _INTERPRETER.fullmatch(program):
@@ -152,21 +156,25 @@ class CheckCommands:
         for name in operands[:1]:
             # Where no script has that name, pnpm and yarn run the program that has.
             inner = call._replace(words=call.words[call.words.index(name, 1) :])
-            is_tool = fan_out(inner) or any(runner.is_started_by(inner) for runner in RUNNERS)
+            is_tool = fan_out(inner) or inner.program in _SCRIPT_RUNNERS
+            is_tool = is_tool or any(runner.is_started_by(inner) for runner in RUNNERS)
             if not self._package_script(call.cwd, name, direct) and is_tool:
                 self._visit(inner, direct)
 
     def _package_script(self, folder: str, name: str, direct: bool) -> bool:
         """Follow a script of the package in `folder`. Returns whether it has that script."""
-        manifest = posixpath.normpath(f"{folder}/package.json")
-        try:
-            scripts = dict(json.loads(self._read(manifest) or "")["scripts"])
-        except (ValueError, KeyError, TypeError):
-            scripts = {}
+        scripts = self._scripts_in(folder)
         for script in (f"pre{name}", name, f"post{name}"):
             self.npm_scripts.add(script)
             self._follow(str(scripts.get(script, "")), folder, direct)
         return name in scripts
+
+    def _scripts_in(self, folder: str) -> dict[str, object]:
+        manifest = posixpath.normpath(f"{folder}/package.json")
+        try:
+            return dict(json.loads(self._read(manifest) or "")["scripts"])
+        except (ValueError, KeyError, TypeError):
+            return {}
 
     def _fan_out(self, call: Invocation, fan: FanOut, direct: bool) -> None:
         branches = self.branches[call] = {}
@@ -256,6 +264,13 @@ def _module(call: Invocation) -> Invocation | None:
     first = next(iter(_operands(call.words[1:])), None)
     at = call.words.index(first, 1) if first and _INTERPRETER.fullmatch(call.program) else 0
     return call._replace(words=call.words[at:]) if "-m" in call.words[:at] else None
+
+
+def _matching(tasks: Iterable[str], scripts: Collection[str]) -> list[str]:
+    """The scripts that npm-run-all's tasks name. `*` stops at a colon, and `**` does not."""
+    globs = (re.escape(task.partition(" ")[0]) for task in tasks)
+    patterns = (glob.replace(r"\*\*", ".+").replace(r"\*", "[^:]*") for glob in globs)
+    return [name for pattern in patterns for name in scripts if re.fullmatch(pattern, str(name))]
 
 
 def _values(arguments: Sequence[str], options: Iterable[str]) -> list[str]:

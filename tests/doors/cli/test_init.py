@@ -183,6 +183,26 @@ def test_tests_that_load_their_package_s_build_get_it(root, assay):
     assert written(root)[0]["setup"] == "npm run build"
 
 
+def test_tests_behind_a_linter_that_fails_are_not_taken_to_have_run(root, assay):
+    need("npm")
+    scripts = {"test": "run-s lint test:*", "lint": "eslint .", "test:unit": "node --test"}
+    programs = {
+        "node_modules/.bin/run-s": "#!/bin/sh\nnpm run lint && npm run test:unit\n",
+        "node_modules/.bin/eslint": "#!/bin/sh\necho 'a.test.js:1:1: error: old'; exit 1\n",
+    }
+    files = {"index.js": "exports.one = 1;\n", "a.test.js": _NODE_TEST.format("one", 1)}
+    files |= {"package.json": json.dumps({"scripts": scripts}), ".gitignore": "node_modules\n"}
+    write(root, files | programs)
+    for program in programs:
+        (root / program).chmod(0o755)
+    assert "which kept its tests from running" in start(root, assay)
+
+    write(root, {"index.js": "exports.one = 2;\n"})
+
+    result = assay.json("verify")
+    assert result["outcome"] == "unverified" and "`node --test` comes after" in result["reason"]
+
+
 EXTENSION = """
     --- setup.py
     from setuptools import Extension, setup

@@ -14,6 +14,7 @@ from assay.config.settings import Check, Settings, format_command
 from assay.core.text import one_line
 from assay.ecosystems.base.results import TestStatus
 from assay.ecosystems.commands import CheckCommands
+from assay.ecosystems.linting import is_linter
 from assay.ecosystems.registry import ECOSYSTEMS, RUNNERS
 from assay.engine.project import Project
 from assay.sandbox.command import CommandNotFoundError
@@ -146,6 +147,9 @@ def _read(root: Path, check: Check, result: CheckResult) -> Trial:
     is_own = any(f.path and not f.test.holds_all for f in result.failures)
     calls = CheckCommands(root, [check]).calls
     is_runner = any(runner.is_started_by(call) for call in calls for runner in RUNNERS)
+    if is_own and is_runner and not result.tests and any(map(is_linter, calls)):
+        remedy = "Fix those, or give each tool a check of its own."
+        return Trial(check, f"{account}, which kept its tests from running. {remedy}")
     if is_own or some_pass or not (is_runner or result.tests or check.setup):
         return Trial(check, account)
     first = result.failures[0]
