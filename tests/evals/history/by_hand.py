@@ -56,8 +56,7 @@ def run_suite(root, commands, timeout=TIMEOUT) -> Run:
         "GOFLAGS": f"{os.environ.get('GOFLAGS', '')} -count=1".strip(),
     }
     started = time.monotonic()
-    lines = (each if isinstance(each, str) else shlex.join(each) for each in commands)
-    ends = [run_directly(_naming_tests(line), root, env, timeout) for line in lines]
+    ends = [run_directly(line, root, env, timeout) for line in map(_as_line, commands)]
     output = "\n".join(text for _, text in ends)
     failing = sorted({"".join(groups) for groups in _FAILING.findall(output)})
     passed = all(status == 0 for status, _ in ends)
@@ -65,7 +64,12 @@ def run_suite(root, commands, timeout=TIMEOUT) -> Run:
     return Run(passed, seconds, failing, output, any(status is None for status, _ in ends))
 
 
-def _naming_tests(line):
+def _as_line(command):
+    return command if isinstance(command, str) else shlex.join(command)
+
+
+def _naming_tests(command):
+    line = _as_line(command)
     last = line.rpartition("&&")[2]
     return " ".join([line, *(flag for runner, flag in _NAMING.items() if runner in last)])
 
@@ -84,14 +88,22 @@ class ByHand:
             self._known[commit] = self.now()
         return self._known[commit]
 
+    def verbose_at(self, commit: str) -> Run:
+        """Only for the tests' names, since the project's code may see the extra flags."""
+        self._checkout.go_to(commit)
+        return self._run([*map(_naming_tests, self._checkout.checks)], TIMEOUT)
+
     def now_beside(self, usual: Run) -> Run:
         """The files as they are now, which hang if they take much longer than the usual run."""
         return self.now(max(_HANG_SECONDS, _HANG_FACTOR * usual.seconds))
 
     def now(self, timeout=TIMEOUT) -> Run:
+        return self._run(self._checkout.checks, timeout)
+
+    def _run(self, commands, timeout):
         checkout = self._checkout
-        key = checkout.root.name, f"{checkout.tree()} {checkout.checks}"
+        key = checkout.root.name, f"{checkout.tree()} {commands}"
         if not (known := self._ledger.get(*key)):
-            run = run_suite(checkout.root, checkout.checks, timeout)
+            run = run_suite(checkout.root, commands, timeout)
             known = self._ledger.add(*key, run=asdict(run))
         return Run(**known["run"])

@@ -42,7 +42,8 @@ def is_true(checkout, by_hand, commit, result) -> bool:
         return by_hand.now().fails_beyond(by_hand.at(commit.id))
     if missing := _MISSING.search(reason):
         name = re.split(r"::| > |/", missing[1])[-1]
-        return _times_run(by_hand.at(commit.id), name) < _times_run(by_hand.at(commit.parent), name)
+        after, before = map(by_hand.verbose_at, (commit.id, commit.parent))
+        return _times_run(after, name) < _times_run(before, name)
     if "could hide a new one" in reason and not by_hand.at(commit.id).passed:
         paths = checkout.git("ls-files", "-z").split("\0")
         tests = [path for path in paths if is_test_file(path) and _CODE.search(path)]
