@@ -2,7 +2,7 @@
 
 | The reason | It is true if |
 |---|---|
-| No check read these files | The suite has no new failure with garbage in them |
+| No check read these files | The suite gives the same result with garbage in them |
 | The pass depends on changed tests | The parent's tests newly fail on the commit's code |
 | Tests are missing or skipped | The first one named is run less often than on the parent |
 | An old failure could hide a new one | The suite fails, and garbage in a test file goes unnoticed |
@@ -63,7 +63,9 @@ def reads_any(checkout, by_hand, commit, paths) -> bool:
     for file in (checkout.root / path for path in paths):
         if file.is_file():
             file.write_bytes(file.read_bytes() + _GARBAGE)
-    return by_hand.now().fails_beyond(by_hand.at(commit.id))
+    run, usual = by_hand.now(), by_hand.at(commit.id)
+    # A crash may name no test, and so show only in the old failures that it hides.
+    return (run.passed, run.failing) != (usual.passed, usual.failing)
 
 
 def _installed(root, manifest, name):
@@ -77,7 +79,5 @@ def _installed(root, manifest, name):
 
 
 def _times_run(run, name):
-    """unittest and pytest name a test by its method, and Assay puts its module and class first."""
-    last = re.escape(name.rpartition(".")[2] if re.fullmatch(r"[\w.]+", name) else name)
     lines = (line for line in run.output.split("\n") if not _SKIPPED.search(line))
-    return sum(bool(re.search(rf"(?<!\w){last}(?!\w)", line)) for line in lines)
+    return sum(bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", line)) for line in lines)
