@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import time
+from collections import Counter
 from dataclasses import asdict, dataclass
 
 from tests.evals.workshop import TIMEOUT, run_directly
@@ -58,10 +59,16 @@ def run_suite(root, commands, timeout=TIMEOUT) -> Run:
     started = time.monotonic()
     ends = [run_directly(line, root, env, timeout) for line in map(_as_line, commands)]
     output = "\n".join(text for _, text in ends)
-    failing = sorted({"".join(groups) for groups in _FAILING.findall(output)})
+    failing = failing_in(output)
     passed = all(status == 0 for status, _ in ends)
     seconds = round(time.monotonic() - started, 3)
     return Run(passed, seconds, failing, output, any(status is None for status, _ in ends))
+
+
+def failing_in(output):
+    """Namesakes are numbered, so that one more of them is a new failure."""
+    names = Counter("".join(groups) for groups in _FAILING.findall(output))
+    return sorted(f"{name} #{n}" if n else name for name in names for n in range(names[name]))
 
 
 def _as_line(command):
