@@ -31,6 +31,8 @@ _LOCKS = {
     "package-lock.json": "npm",
 }
 _POINT = re.compile(r"( {0,80})(ok|not ok)(?: \d{1,9})?(?: -)?(?: (.*))?$")
+_TAPE_POINT = re.compile(r"(?:not )?ok \d{1,9} [^-#]")
+"""tape writes no dash. Its assertions share a few names, and a comment above names their test."""
 _DIRECTIVE = re.compile(r"(?:^| )# (?:(skip|todo)|time=)", re.IGNORECASE)
 _PLAN = re.compile(r"1\.\.(\d{1,9})")
 _ERROR = re.compile(r"^(?:error|message): (?:[|>]-?\n((?:  .*\n|\n)+)|['\"`]?(.*))", re.MULTILINE)
@@ -72,16 +74,19 @@ def _read_tap(lines: Lines, tally: Tally, package: str = ".") -> None:
     next(lines)
     results: list[_Result] = []
     comments = lines.account("")
-    planned, seen = None, 0
+    planned, seen, title = None, 0, ""
     for line in lines:
         if found := _POINT.match(line):
-            _nest(results, _point(found, comments, lines))
+            point = _point(found, comments, lines)
+            if title and _TAPE_POINT.match(line):
+                point.account.name = f"{title} > {point.account.name}"
+            _nest(results, point)
             comments = lines.account("")
             seen += not found[1]
         elif found := _PLAN.match(line):
             planned = int(found[1])
         elif line.startswith("# ") and not line.startswith("# Subtest"):
-            comments.add(line[2:])
+            comments.add(title := line[2:])
         if planned is not None and seen >= planned:
             break
     else:
