@@ -83,9 +83,11 @@ export class Panel {
     this.lastSeen = task ?? this.lastSeen;
     for (const id of this.typed.keys())
       if (!state.questions.some((question) => question.id === id)) this.typed.delete(id);
-    this.page.setBadge(
-      state.tasks.reduce((sum, { hunks }) => sum + hunks.length, state.questions.length),
-    );
+    const waiting = [
+      ...state.tasks.map(({ hunks }) => hunks.length),
+      ...state.roots.flatMap(({ more_tasks }) => more_tasks.map(({ pending }) => pending)),
+    ];
+    this.page.setBadge(waiting.reduce((sum, each) => sum + each, state.questions.length));
     const open = listedTasks(state, task);
     const view: View = {
       status,

@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
-import { taskStanding, verdictStanding } from "../marks";
+import { listedTasks, taskStanding, verdictStanding } from "../marks";
 import { worded } from "../remedies";
 import type { Server } from "../server/server";
-import { openTasks, type Root, type State, type Task } from "../state";
+import type { Root, State, Task } from "../state";
 import { count, folderName, inert, oneLine, taskName, words } from "../text";
 
 interface Look {
@@ -55,12 +55,12 @@ function lookOf(state: State, root: Root | undefined, shown: Task | undefined): 
   }
   if (root?.problem)
     return { icon: "warning", text: "error in the settings", tooltip: worded(root.problem) };
-  const open = openTasks(state).filter((each) => each.root === root?.root);
+  const open = listedTasks(state, undefined).filter((each) => each.root === root?.root);
   const live = state.checks.find((each) => each.root === root?.root);
   // With no task in focus, a run of the checks is the latest word on this folder.
   const focused = state.tasks.find(({ id }) => id === root?.focus);
   const task = focused || !live ? (shown ?? focused) : undefined;
-  if (task) return taskLook(state, task, open.filter((each) => each !== task).length);
+  if (task) return taskLook(state, task, open.filter((each) => each.task !== task.id).length);
   if (!live) return { icon: "beaker", tooltip: "Start a task", command: "assay.task.new" };
   const { icon, text } = verdictStanding(live);
   const parts = [
