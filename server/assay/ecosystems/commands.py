@@ -23,7 +23,8 @@ _INTERPRETER = re.compile(
 _PACKAGERS = frozenset({"npm", "pnpm", "yarn", "bun"})
 _SCRIPT_RUNNERS = frozenset({"npm-run-all", "npm-run-all2", "run-s", "run-p"})
 _LAUNCHERS = frozenset({"uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "rye", "coverage"})
-_PREFIXES = frozenset({"env", "time", "timeout", "exec", "nice", "npx", "uvx", "cross-env", "c8"})
+_PREFIXES = frozenset({"env", "time", "timeout", "exec", "nice", "npx", "uvx", "cross-env"})
+_PREFIXES |= {"c8", "nyc"}
 _OTHER_RUNNERS = frozenset({"ava", "bats"})
 """Assay does not read their results, but knows that the files which they are given are tests."""
 _BUILD_WRAPPERS = frozenset({"gradlew", "mvnw"})
@@ -34,6 +35,7 @@ _LOADABLE = re.compile(r"(rc|\.(ini|toml|cfg|conf|json|ya?ml|[cm]?[jt]s|rb))$")
 _FOLDER_OPTIONS = frozenset({"-C", "--prefix", "--cwd", "--dir", "--directory"})
 _VALUED_OPTIONS = _LOADING_OPTIONS | _FOLDER_OPTIONS
 _VALUED_OPTIONS |= {"--with", "--extra", "--group", "--python", "--project", "-W", "-X"}
+_VALUED_OPTIONS |= {"--reporter", "--include", "--exclude"}
 _VARIABLE = re.compile(r"\$[({](\w+)[)}]")
 _JUDGING_NAME = re.compile(r"test|check|verif|lint|valid|\bci\b|\.(sh|bash)$", re.I)
 

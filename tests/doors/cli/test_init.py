@@ -185,7 +185,8 @@ def test_tests_that_load_their_package_s_build_get_it(root, assay):
 
 def test_tests_behind_a_linter_that_fails_are_not_taken_to_have_run(root, assay):
     need("npm")
-    scripts = {"test": "run-s lint test:*", "lint": "eslint .", "test:unit": "node --test"}
+    scripts = {"test": "run-s lint test:*", "lint": "eslint ."}
+    scripts["test:unit"] = "c8 --reporter text node --test"
     programs = {
         "node_modules/.bin/run-s": "#!/bin/sh\nnpm run lint && npm run test:unit\n",
         "node_modules/.bin/eslint": "#!/bin/sh\necho 'a.test.js:1:1: error: old'; exit 1\n",
