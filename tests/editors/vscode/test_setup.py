@@ -7,6 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+import assay
 from assay.store.trust import Trust
 from tests.editors import story
 from tests.editors.story import BROKEN, FIX, FIXED, finish, plan
@@ -15,6 +16,7 @@ from tests.editors.vscode.launch import until
 from tests.editors.vscode.workbench import click, hears, holds, unfold
 from tests.support import projects
 from tests.support.endpoint import KEY, Gate, call, say, status
+from tests.support.scripted import Scripted
 
 
 def test_a_first_run_and_every_kind_of_question(vscode, model, root, tmp_path, monkeypatch):
@@ -224,3 +226,40 @@ def test_a_button_allows_what_the_sandbox_denied(vscode, model, root, database):
 
     expect(code.status).to_contain_text("passed")
     assert (root / "assay.toml").read_text().endswith("network = true\n")
+
+
+def test_remedies_for_checks_and_trust_beside_many_tasks(vscode, model, root, tmp_path):
+    (other := tmp_path.resolve() / "notes").mkdir()
+    projects.commit_all(projects.write(other, {"README.md": "Notes\n"}))
+    for number in range(28):
+        writes = call("write_file", path=f"note{number}.txt", content=f"Note {number}\n")
+        turns = Scripted([*plan(), *finish(writes)])
+        assay.run(f"Write note {number}.", root=other, model=turns, checks=["true"])
+    projects.commit_all(projects.write(root, {"calc.py": BROKEN}))
+    code = vscode(folders=[root, other])
+    code.resize(1280, 640)
+    verdict = code.card("Verdict")
+
+    code.open("calc.py")
+    code.status.click()
+    model.script(status(400))
+    code.say("Make add add")
+    click(verdict, "Set Up")
+    expect(code.card("Checks")).to_contain_text("There are none")
+
+    model.script(plan("calc.py"), finish(FIX))
+    code.say("Make add add")
+    click(verdict, "Configure the Checks…")
+    code.answer("runs this project's tests", "python calc.py")
+    expect(code.tab).to_contain_text("assay.toml")
+
+    code.run("Assay: New Task…")
+    code.say("Once more")
+    click(code.card("Question"), "Do Not Trust")
+    click(verdict, "Review and Trust…")
+    expect(code.card("Checks")).to_contain_text("python calc.py")
+    expect(code.card("Trust").get_by_role("button", name="Trust", exact=True)).to_be_visible()
+
+    expect(code.tasks.get_by_text("Write note")).to_have_count(28)
+    code.tasks.get_by_text("Write note 0.").click()
+    expect(code.card("Changes")).to_contain_text("note0.txt")
