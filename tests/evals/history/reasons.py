@@ -37,7 +37,7 @@ def is_true(checkout, by_hand, commit, result) -> bool:
             for manifest, wanted, absent, name, version in unmet
         )
     if "depends on changes to tests" in reason:
-        named = [path for file in commit.files for path in file[:2] if path and path in reason]
+        named = re.split(r"[\s,:]+", reason)
         mix(checkout, commit, tests_from=commit.parent, also=named)
         return by_hand.now().fails_beyond(by_hand.at(commit.id))
     if missing := _MISSING.search(reason):
