@@ -1,5 +1,7 @@
 """Flaky tests. Here they fail by a count of their runs on each tree, and not by chance."""
 
+import shutil
+
 import pytest
 
 from assay.config.settings import Check
@@ -119,6 +121,21 @@ async def test_a_flaky_test_is_not_named_beside_one_that_needs_the_hunk(start, e
 
     found = await task.verifier.evidence(task.view, verdict, 60, asked=True)
     assert list(found.hunks[0].tests) == ["test_calc.Calc.test_add"]
+
+
+async def test_a_flaky_test_is_not_named_beside_a_file_that_does_not_load(start, tmp_path):
+    source = calc.FIXED + "TURNS = '.' if 'ONE' in dir() else 'x.'\n"
+    task = start(".", source)
+    task.edit("calc.py", "def add", "ONE = 1\n\n\ndef add")
+    task.write("test_one.py", "from calc import ONE\n")
+    verdict = await task.verify()
+    task.verifier.forget()
+    shutil.rmtree(turns := tmp_path / "turns")
+    turns.mkdir()
+
+    found = await task.verifier.evidence(task.view, verdict, 60, asked=True)
+    assert found.hunks[0].support == "needed"
+    assert NAME not in found.hunks[0].tests
 
 
 async def test_the_model_hears_of_a_flaky_test_that_it_added(start):

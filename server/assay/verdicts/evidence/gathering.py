@@ -21,7 +21,7 @@ from assay.verdicts.evidence.findings import Finding, Findings, Support, Survivo
 from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
 from assay.verdicts.evidence.special_cases import special_cases
 from assay.verdicts.flaky.memory import FlakyMemory
-from assay.verdicts.flaky.merging import failing
+from assay.verdicts.flaky.merging import failing, may_be_chance
 from assay.verdicts.flaky.related import ChangedNames
 from assay.verdicts.flaky.repeats import MAX_NAMED, Purpose, Repeats
 from assay.verdicts.guards.changed_checks import Role
@@ -226,15 +226,24 @@ class EvidenceGatherer:
         run = await self._run(job, snapshot, seconds)
         if run is None or run.result.status is CheckStatus.TIMEOUT:
             return job.name, ()
+        unproven: set[TestId] = set()
         if reverted and failing(run) - self._flaky(run):
             run_on = partial(self._run, seconds=seconds)
             repeats = Repeats(self._jobs, self._memory, run_on, partial(self._is_likely, reverted))
             run = await repeats.settled(
                 job, snapshot, run, Purpose.EVIDENCE, whole=whole, each=True
             )
-            self._repeated.update(failing_tests(run)[:MAX_NAMED])
+            if may_be_chance(run, run.result.failures):
+                self._repeated.update(failing_tests(run)[:MAX_NAMED])
+            else:
+                # A file that does not load settles it without a repeat, but vouches for no test.
+                unproven = {
+                    each.test
+                    for each in run.result.failures
+                    if may_be_chance(run, [each]) and not self._is_likely(reverted, each)
+                }
             self._seen_flaky |= run.flaky
-        if not (steady := failing(run) - self._flaky(run)):
+        if not (steady := failing(run) - self._flaky(run) - unproven):
             return None
         return job.name, tuple(test for test in failing_tests(run) if test in steady)[:MAX_NAMED]
 
