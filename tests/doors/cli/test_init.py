@@ -88,8 +88,12 @@ def test_only_the_checks_that_can_start_are_used(root, assay, few_programs):
             {"conftest.py": "import app", "app.py": "raise OSError('no settings')"},
             "No test ran: OSError: no settings",
         ),
+        (
+            {"Makefile": "test:\n\t@echo warning: cannot cache\n\t@pytest --absent\n"},
+            "No test ran: ERROR: usage: pytest",
+        ),
     ],
-    ids=["package", "program", "service", "no tests", "start-up"],
+    ids=["package", "program", "service", "no tests", "start-up", "after a warning"],
 )
 def test_what_is_missing_is_named_with_the_remedy(root, assay, files, remedy):
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -98,6 +102,24 @@ def test_what_is_missing_is_named_with_the_remedy(root, assay, files, remedy):
         said = assay("init").stdout
 
     assert written(root) == [] and remedy in said, said
+
+
+def test_an_old_vitest_gets_no_option_that_it_would_refuse(root, assay):
+    need("node")
+    adds = {"title": "adds", "ancestorTitles": [], "status": "passed"}
+    suite = {"name": "a.test.js", "status": "passed", "assertionResults": [adds]}
+    report = json.dumps({"testResults": [suite]})
+    vitest = {
+        "node_modules/vitest/package.json": '{"version": "0.30.1"}',
+        "node_modules/vitest/vitest.mjs": f"""import fs from "fs";
+            const valueOf = (name) => process.argv.find((word) => word.startsWith(name));
+            if (valueOf("--bail")) throw new Error("Unknown option `--bail`");
+            fs.writeFileSync(valueOf("--outputFile").split("=")[1], `{report}`);""",
+    }
+    script = '{"scripts": {"test": "node node_modules/vitest/vitest.mjs"}}'
+    write(root, vitest | {"package.json": script})
+
+    assert "node: 1 passed" in assay("init").stdout
 
 
 def test_a_check_gets_the_users_server_only_if_they_agree(root, assay):

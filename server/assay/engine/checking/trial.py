@@ -45,7 +45,9 @@ _PRIVATE_SERVERS = {
 _TOOLS = ("node", "npx", "bunx", "python", "make", "docker")
 """Programs that no project's own packages bring."""
 _NO_BROWSER = "playwright install"
-_ERROR = re.compile(r"(?im)^.{0,200}\b(?:\w*error|fatal|cannot|failed|no tests? )\b.*")
+_ERROR = re.compile(
+    r"(?im)^(?!(?:npm )?warn).{0,200}\b(?:\w*error|fatal|cannot|failed|no tests? )\b.*"
+)
 _MARGIN = 3
 """A check's time limit is at least this many times what it took."""
 

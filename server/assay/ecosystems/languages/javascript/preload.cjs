@@ -74,9 +74,15 @@ function watchJest() {
   process.argv.splice(2, 0, "--json", `--outputFile=${openReport("jest")}`);
 }
 
-function watchVitest() {
+// vitest refuses an option that it does not know, and --bail came in 0.31.
+function vitestCanBail(script) {
+  const early = /"version":\s*"0\.(\d+)\./.exec(text(path.join(path.dirname(script), "package.json")));
+  return !early || Number(early[1]) >= 31;
+}
+
+function watchVitest(script) {
   if (!given(/^(list|bench|init)$/)) {
-    neverBail();
+    if (vitestCanBail(script)) neverBail();
     runVitestWhole();
   }
   addArguments(selected("vitest"));
