@@ -45,7 +45,9 @@ def follow_undo(
         deleting = emptying.cleared(path).write(path, now, None)
         return FollowedUndo(emptying, deleting, emptying.files[path].hunks)
     after, fates = undo.follow(path, {path: now}, within, modes)
-    if not fates.stale or any(hunk.status is not Status.PENDING for hunk in file.hunks):
+    # Among repeated lines, going back to a step can look like typing beside the undo hunks.
+    is_unexplained = fates.stale or (step and file.live != now and not fates.accepted)
+    if not is_unexplained or any(hunk.status is not Status.PENDING for hunk in file.hunks):
         return FollowedUndo(undo, after, fates.accepted, fitted)
     if step:
         # Accepts on the same lines have one undo hunk, and the editor undid only the later.

@@ -29,6 +29,8 @@ class Comparer:
     ) -> None:
         self._scheduler, self._jobs, self._change = scheduler, jobs, change
         self.memory = FlakyMemory(change.head.root)
+        # A method would make a reference cycle, which keeps the change in memory after its task.
+        self._repeat = partial(_repeat, scheduler, jobs, change.head)
         self.repeats = Repeats(jobs, self.memory, self._repeat, names.are_in)
 
     async def run(self, job: Job, tree: Snapshot) -> Run:
@@ -105,12 +107,6 @@ class Comparer:
         self.memory.add(after.flaky - suspects)
         return runs
 
-    async def _repeat(self, job: Job, tree: Snapshot) -> Run | None:
-        seconds = max(self._scheduler.took(each, self._change.head) for each in self._jobs.all)
-        return await self._scheduler.run_within(
-            job, tree, Priority.VERDICT, partial(patience, seconds)
-        )
-
     def _setup_differs(self, job: Job, before: Run, after: Run) -> bool:
         """Whether that may be because a service came up or went down between the two runs."""
         is_cached = self._scheduler.is_cached(job, self._change.base)
@@ -126,6 +122,13 @@ class Comparer:
         skips = after.unnamed_passes or TestStatus.SKIPPED in after.result.tests.values()
         may_lose_tests = removes or change.guard.flagged or skips
         return not job.check or (not may_lose_tests and ran_all_declared(change, after))
+
+
+async def _repeat(
+    scheduler: Scheduler, jobs: Jobs, head: Snapshot, job: Job, tree: Snapshot
+) -> Run | None:
+    seconds = max(scheduler.took(each, head) for each in jobs.all)
+    return await scheduler.run_within(job, tree, Priority.VERDICT, partial(patience, seconds))
 
 
 def _excuses(before: Run, after: Run) -> bool:
