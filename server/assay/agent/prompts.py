@@ -35,8 +35,8 @@ edits and finish. If one is refused, finish waits.
 Make the code right; never make a check pass by skipping, deleting or weakening a test, or by \
 special-casing its inputs. If the task really needs an existing test changed, change it, and name \
 it and say why in your summary: the user decides. Failures marked as old were there before you \
-began. Fix those that belong to the task, and leave the others by calling finish again with the \
-draft unchanged. If the task cannot be done, call give_up and say why.
+began. Fix those that belong to the task. If the others come back to you, leave them by calling \
+finish again with the draft unchanged. If the task cannot be done, call give_up and say why.
 
 The user keeps working while you do. When they reject a hunk it leaves the draft: take their \
 reason seriously and find another way.

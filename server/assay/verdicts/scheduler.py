@@ -183,6 +183,10 @@ class Scheduler:
                 if not is_kept and self._entries.get(key) is entry:
                     del self._entries[key]
                 await end(entry.result)
+                if entry.result.cancelled():
+                    # Its traceback leads back here, and the cycle would keep the tree in memory.
+                    entry.result = asyncio.Future()
+                    entry.result.cancel()
 
     async def _execute(
         self, entry: _Entry, job: Job, tree: Snapshot, is_intact: Callable[[], bool] | None

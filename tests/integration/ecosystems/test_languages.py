@@ -206,6 +206,16 @@ async def test_ctest_is_read_behind_make_with_the_cases_inside_a_test(root, kind
     assert (named(results, "passed"), named(results, "skipped")) == ({"adds"}, {"waits"})
 
 
+@pytest.mark.parametrize("kind", ["ctest"], indirect=True)
+def test_ctest_that_finds_no_tests_is_no_pass(root, kind, assay):
+    edit(root, "CMakeLists.txt", "enable_testing()", "if(TESTS)\nenable_testing()\nendif()")
+    assay("trust", "--yes")
+
+    result = assay.json("check")
+    assert result["outcome"] == "unverified"
+    assert "found no tests. Turn them on" in result["reason"]
+
+
 @pytest.mark.parametrize("kind", ["gradle"], indirect=True)
 def test_gradle_runs_tests_that_it_holds_to_be_up_to_date(root, kind, assay):
     edit(root, kind.old[1], "(2, 1)", "(1, 1)")

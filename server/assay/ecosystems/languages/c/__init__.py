@@ -1,12 +1,20 @@
 """C and C++: CMake and CTest."""
 
-from assay.ecosystems.base.ecosystem import Ecosystem, Guard
+from assay.ecosystems.base.ecosystem import Ecosystem, Guard, Shortcut
 from assay.ecosystems.languages.c import cmake, ctest
 
 ECOSYSTEM = Ecosystem(
     "c",
     suffixes=(".c", ".h", ".cc", ".hh", ".cpp", ".hpp", ".cxx", ".hxx"),
     runners=(ctest.RUNNER,),
+    shortcuts=(
+        Shortcut(
+            "ctest",
+            "No tests were found!!!",
+            "found no tests. Turn them on where the check runs cmake, with the project's own "
+            "option, such as -DBUILD_TESTING=ON.",
+        ),
+    ),
     guard=Guard(
         test_files="""
             *Test.cpp *Tests.cpp *Test.cc *Tests.cc *_unittest.* unittest/ unittests/ unit_tests/
