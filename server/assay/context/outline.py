@@ -13,6 +13,7 @@ from assay.core.text import count
 _SIGNATURE_SHARE = 0.8
 _MAX_OTHERS = 20
 _MAX_TOP_LEVEL = 60
+_FIRST_TOP_FILES = 15
 
 
 def outline(ranking: Ranking, paths: Paths, sources: Sources, chars: int) -> str:
@@ -78,4 +79,13 @@ def _names(ranking: Ranking, paths: Paths) -> Iterator[str]:
     top = list(islice(paths.top_level(), _MAX_TOP_LEVEL))
     folders = [f"{name} ({count(size, 'file')})" for name, size in top if size]
     files = [name for name, size in top if not size]
-    return chain(folders[:10], ranking.files, folders, files, ranking.others[:_MAX_OTHERS])
+    # The manifest, the README and the changelog are needed by many tasks, and rank for none.
+    plain = [name for name in files if not name.startswith(".")]
+    return chain(
+        folders[:10],
+        plain[:_FIRST_TOP_FILES],
+        ranking.files,
+        folders,
+        files,
+        ranking.others[:_MAX_OTHERS],
+    )
