@@ -74,18 +74,11 @@ def _line(symbols: Sequence[Symbol], index: int) -> str:
 
 
 def _names(ranking: Ranking, paths: Paths) -> Iterator[str]:
-    if len(paths.sorted) <= SMALL_PROJECT_FILES:
-        return iter(ranking.files)
     top = list(islice(paths.top_level(), _MAX_TOP_LEVEL))
-    folders = [f"{name} ({count(size, 'file')})" for name, size in top if size]
     files = [name for name, size in top if not size]
-    # The manifest, the README and the changelog are needed by many tasks, and rank for none.
-    plain = [name for name in files if not name.startswith(".")]
-    return chain(
-        folders[:10],
-        plain[:_FIRST_TOP_FILES],
-        ranking.files,
-        folders,
-        files,
-        ranking.others[:_MAX_OTHERS],
-    )
+    # The manifest, the README and the changelog are needed by many tasks, and rank for few.
+    first = [name for name in files if not name.startswith(".")][:_FIRST_TOP_FILES]
+    if len(paths.sorted) <= SMALL_PROJECT_FILES:
+        return chain(first, ranking.files)
+    folders = [f"{name} ({count(size, 'file')})" for name, size in top if size]
+    return chain(folders[:10], first, ranking.files, folders, files, ranking.others[:_MAX_OTHERS])

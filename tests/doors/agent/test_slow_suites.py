@@ -140,11 +140,13 @@ def test_the_suite_starts_on_an_edit_while_the_model_takes_its_next_turn(root, m
     programs.need("bwrap")
     monkeypatch.setattr(runs, "SLOW_SECONDS", 0)
     monkeypatch.setattr(jobs, "select", lambda *_: None)
-    ended, execute = queue.Queue(), Scheduler.run
+    ended, seen, execute = queue.Queue(), set(), Scheduler.run
 
     async def watched(scheduler, job, snapshot, *rest, **options):
         run = await execute(scheduler, job, snapshot, *rest, **options)
-        ended.put(run)
+        if snapshot.fingerprint not in seen:
+            seen.add(snapshot.fingerprint)
+            ended.put(run)
         return run
 
     monkeypatch.setattr(Scheduler, "run", watched)

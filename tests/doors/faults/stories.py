@@ -11,6 +11,7 @@ from tests.support.calc import edit, finish, plan, read
 from tests.support.endpoint import call
 
 PASSES = "python -c pass"
+READS_CODE = """python -c "import glob; [*map(open, glob.glob('*.py'))]" """
 
 
 @dataclass

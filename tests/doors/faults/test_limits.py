@@ -12,7 +12,7 @@ from assay.draft import matching
 from assay.draft.lines import split_lines
 from assay.engine.engine import Engine
 from assay.engine.running.request import request_for
-from tests.doors.faults.stories import PASSES, results, trusted
+from tests.doors.faults.stories import READS_CODE, results, trusted
 from tests.support.calc import edit, finish, plan, read
 from tests.support.endpoint import call
 from tests.support.projects import commit_all, write
@@ -45,7 +45,7 @@ TRIES = [
 
 @pytest.fixture
 def oversized(root, endpoint):
-    trusted(root, PASSES)
+    trusted(root, READS_CODE)
     commit_all(root)
     line = "x" * 99 + "\n"
     write(

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from assay.store.trust import Trust
-from tests.doors.faults.stories import PASSES, trusted
+from tests.doors.faults.stories import READS_CODE, trusted
 from tests.support.calc import BUG, FIXED, RIGHT, SOURCE, WRONG, edit, finish, plan, read
 from tests.support.endpoint import call
 from tests.support.projects import commit_all, git, write
@@ -24,7 +24,7 @@ def run(root, endpoint, assay):
             if each.name == "run_command":
                 Trust(root).remember(each.arguments["command"])
         endpoint.script([plan(), *calls], finish())
-        result = assay.json("run", "Fix add", "--check", PASSES, "--apply", env=env)
+        result = assay.json("run", "Fix add", "--check", READS_CODE, "--apply", env=env)
         assert result["outcome"] == "passed", result
         return "\n".join(result["warnings"])
 

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from assay.verdicts.flaky.repeats import Purpose
 from tests.support.calc import BUG, RIGHT, SOURCE, edit, finish, fix, plan, read
 from tests.support.endpoint import Gate
 from tests.support.projects import write
@@ -92,4 +93,5 @@ async def test_tasks_on_one_tree_share_a_baseline_and_never_a_verdict(calc, endp
         await editor.do("start", "Fix add")
         await ended(editor, number)
 
-    assert sorted(runs) == ["bug", "fixed", "fixed"]
+    # Each task repeats the baseline's failure, since that is its evidence.
+    assert (runs.count("bug"), runs.count("fixed")) == (1 + 2 * Purpose.EVIDENCE, 2)

@@ -104,7 +104,7 @@ def test_a_first_run_and_every_kind_of_question(vscode, model, root, tmp_path, m
     code.tasks.get_by_text("Make add add").click()
     expect(edited).to_have_value("- [ ] Mend the sum gently")
     code.run("View: Toggle Primary Side Bar Visibility")
-    expect(code.toasts.filter(has_text="this plan")).to_be_visible()
+    expect(code.toasts.filter(has_text="this plan")).to_have_count(1)
     code.run("Assay: Approve the Plan")
     hears(model, "Mend the sum gently")
     expect(code.toasts.filter(has_text="this plan")).to_have_count(0)

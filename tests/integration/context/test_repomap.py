@@ -191,8 +191,9 @@ async def test_closing_ends_the_indexer(root):
     assert not indexer.is_running()
 
 
-async def test_the_files_at_the_top_are_named_however_many_others_rank(root):
-    files = {f"app/voucher{n}.py": f"def voucher_{n}(): pass\n" for n in range(300)}
+@pytest.mark.parametrize("size", [150, 300])
+async def test_the_files_at_the_top_are_named_however_many_others_rank(root, size):
+    files = {f"app/voucher{n}.py": f"def voucher_{n}(): pass\n" for n in range(size)}
     write(root, files := files | {"pyproject.toml": "", "CHANGELOG.md": ""})
 
     lines = (await surveyed(root, list(files))).outline.splitlines()
