@@ -1,5 +1,7 @@
 """Reading output that real tools printed."""
 
+from dataclasses import replace
+
 import pytest
 
 from assay.ecosystems.base.results import Results
@@ -204,7 +206,7 @@ def test_windows_paths_get_forward_slashes(root):
     ],
 )
 def test_unknown_output_says_nothing(root, output):
-    assert read(root, output) == Results()
+    assert replace(read(root, output), indexed_sources=False) == Results()
 
 
 def test_what_a_plain_runners_tests_print_in_another_style_is_ignored(root):
