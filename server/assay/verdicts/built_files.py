@@ -9,12 +9,10 @@ from itertools import islice
 from pathlib import Path
 
 from assay.sandbox.files import modified
-from assay.workspace.listing import TOOL_FOLDERS
+from assay.workspace.listing import TOOL_FOLDER_MARKS, TOOL_FOLDERS
 from assay.workspace.snapshot import Snapshot
 
 _MAX_FILES = 200_000
-_MARKS = {"pyvenv.cfg", "CACHEDIR.TAG"}
-"""Of installed packages, and of a cache whose tool keeps it in step with the sources."""
 
 
 def built_since_change(head: Snapshot) -> tuple[str, ...]:
@@ -28,7 +26,7 @@ def built_since_change(head: Snapshot) -> tuple[str, ...]:
 
 def _files(root: Path) -> Iterator[str]:
     for folder, folders, names in os.walk(root):
-        if _MARKS.intersection(names):
+        if any(mark in names for mark in TOOL_FOLDER_MARKS):
             folders.clear()
             continue
         folders[:] = [name for name in folders if name not in TOOL_FOLDERS]

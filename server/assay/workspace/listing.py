@@ -15,7 +15,7 @@ TOOL_FOLDERS = frozenset(
 )
 """Left out even where no ignore file names them, unless git tracks what is in them."""
 
-_TOOL_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
+TOOL_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 _BATCH = 100
 """How many paths fit on a command line, even on Windows."""
 
@@ -108,7 +108,7 @@ def _entries(root: Path, prefix: str) -> list[os.DirEntry[str]]:
         entries = {entry.name: entry for entry in os.scandir(f"{root}/{prefix}")}
     except OSError:
         return []
-    if prefix and not entries.keys().isdisjoint(_TOOL_FOLDER_MARKS):
+    if prefix and not entries.keys().isdisjoint(TOOL_FOLDER_MARKS):
         return []
     return [entry for name, entry in entries.items() if name not in TOOL_FOLDERS]
 
@@ -131,7 +131,7 @@ def _from_git(root: Path) -> Iterator[str]:
     marked = tuple(
         f"{folder}/"
         for folder, _, name in (path.rpartition("/") for path in untracked)
-        if folder and name in _TOOL_FOLDER_MARKS
+        if folder and name in TOOL_FOLDER_MARKS
     )
     for path in untracked:
         if path.endswith("/"):
