@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import Check, format_command
+from assay.ecosystems.base.coverage import Coverage
 from assay.ecosystems.base.project_paths import Places
 from assay.ecosystems.base.results import Results, TestStatus
 from assay.ecosystems.base.runner import RunnerLaunch
@@ -26,7 +28,14 @@ _DAMAGED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, 
 class ResultReader:
     """Reads one run of one check. Making one and `read` block; `command` does not."""
 
-    def __init__(self, check: Check, root: Path, scratch: Path, only: Selection) -> None:
+    def __init__(
+        self,
+        check: Check,
+        root: Path,
+        scratch: Path,
+        only: Selection,
+        traced: Sequence[str] | None = None,
+    ) -> None:
         self._check = check
         self._root = root
         self._scratch = scratch
@@ -34,9 +43,14 @@ class ResultReader:
         alone = [each for each in RUNNERS if each.exclusive and call and each.is_started_by(call)]
         self._runner = alone[0] if alone else None
         calls = CheckCommands(root, [check]).calls
-        self._launch = RunnerLaunch(check, root, calls, scratch, check.run, bool(alone), only)
+        self._launch = RunnerLaunch(
+            check, root, calls, scratch, check.run, bool(alone), only, traced
+        )
         (scratch / "selection.json").write_text(json.dumps(only))
         (scratch / "reports").mkdir()
+        if traced is not None:
+            (scratch / "traced.json").write_text(json.dumps(list(traced)))
+            (scratch / "coverage").mkdir()
         for runner in alone or RUNNERS:
             runner.attach(self._launch)
         self._commands = CheckCommands(root, [replace(check, run=self._launch.run)])
@@ -85,6 +99,18 @@ class ResultReader:
         from assay.ecosystems.junit import with_junit
 
         return replace(with_junit(tally, execution.collected), doubt=doubt, indexed_sources=indexed)
+
+    def coverage(self, execution: Execution) -> Coverage | None:
+        """None unless the run was traced, and all that the tracers wrote can be read."""
+        if self._launch.traced is None:
+            return None
+        places, found = Places(self._root, execution.folder, self._check.cwd), Coverage()
+        try:
+            for read in filter(None, dict.fromkeys(each.read_coverage for each in RUNNERS)):
+                read(self._scratch / "coverage", places, found)
+        except _DAMAGED:
+            return None
+        return found
 
     def _read_printed(self, execution: Execution, tally: Tally) -> None:
         runner, passed = self._runner, execution.exit_code == 0

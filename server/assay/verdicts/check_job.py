@@ -35,18 +35,23 @@ _SIGNALS = range(129, 160)
 
 
 def check_job(
-    isolation: Isolation, check: Check, scheduler: Scheduler, only: Selection | None = None
+    isolation: Isolation,
+    check: Check,
+    scheduler: Scheduler,
+    only: Selection | None = None,
+    traced: tuple[str, ...] | None = None,
 ) -> Job:
-    """With `only`, it runs just those tests."""
-    execute = partial(_execute, isolation, check, only or {}, scheduler)
+    """With `only`, it runs just those tests. With `traced`, it sees who runs those files."""
+    execute = partial(_execute, isolation, check, only or {}, traced, scheduler)
     sharing = partial(isolation.sharing, Policy.of(check))
-    return Job(check.name, execute, (isolation, repr(check), repr(only)), check, sharing)
+    return Job(check.name, execute, (isolation, repr(check), repr(only), traced), check, sharing)
 
 
 async def _execute(
     isolation: Isolation,
     check: Check,
     only: Selection,
+    traced: tuple[str, ...] | None,
     scheduler: Scheduler,
     snapshot: Snapshot,
     started: Started,
@@ -58,7 +63,7 @@ async def _execute(
     async with scratch_folder() as folder:
         # After a cancel, its thread would go on writing to a folder that had been removed.
         reader = await to_the_end(
-            asyncio.to_thread(ResultReader, check, snapshot.root, folder, only)
+            asyncio.to_thread(ResultReader, check, snapshot.root, folder, only, traced)
         )
         linting = await asyncio.to_thread(linting_of, check, snapshot.root)
         command = reader.command()
@@ -79,9 +84,10 @@ async def _execute(
                 check.name, CheckStatus.FAILED, failures=failures, summary="command not found"
             )
             return Run(result, opaque=True, missing=error)
-        results = Results()
+        results, coverage = Results(), None
         if not execution.setup_failure:
             results = await asyncio.to_thread(reader.read, execution)
+            coverage = await asyncio.to_thread(reader.coverage, execution)
     spool = (
         await asyncio.to_thread(RunArtifacts, execution.artifacts) if execution.artifacts else None
     )
@@ -89,7 +95,10 @@ async def _execute(
     if migrations and needed_network(execution, run):
         return held_back(check, migrations)
     return run._replace(
-        is_test_runner=reader.is_test_runner, only_lints=linting is Linting.ONLY, artifacts=spool
+        is_test_runner=reader.is_test_runner,
+        only_lints=linting is Linting.ONLY,
+        artifacts=spool,
+        coverage=coverage,
     )
 
 

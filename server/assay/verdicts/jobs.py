@@ -52,5 +52,12 @@ class Jobs:
             return self._own(check_job(self._isolation, job.check, self._scheduler, only))
         return None
 
+    def traced(self, job: Job, paths: Collection[str]) -> Job | None:
+        """A job that also sees which tests run `paths`, or None if it is not a command."""
+        if not job.check:
+            return None
+        wanted = tuple(sorted(paths))
+        return self._own(check_job(self._isolation, job.check, self._scheduler, traced=wanted))
+
     def _own(self, job: Job) -> Job:
         return replace(job, since=self._began)

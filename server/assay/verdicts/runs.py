@@ -11,6 +11,7 @@ from typing import NamedTuple
 from assay.config.settings import Check
 from assay.core.errors import SetupError
 from assay.core.ids import TestId
+from assay.ecosystems.base.coverage import Coverage
 from assay.ecosystems.base.results import TestStatus
 from assay.sandbox.policy.policy import Sharing
 from assay.sandbox.reads import Reads
@@ -78,6 +79,8 @@ class Run(NamedTuple):
     """It was stopped at its limit on memory or disk."""
     flaky: frozenset[TestId] = frozenset()
     """The tests that failed in another run on this tree, and passed in one."""
+    coverage: Coverage | None = None
+    """What a traced run saw, or what the check's own coverage report says."""
 
     @property
     def passed(self) -> bool:

@@ -183,6 +183,10 @@ class Verifier:
             return await gatherer.findings(asked=asked)
         return None
 
+    async def uncovered(self, view: View, verdict: Verdict) -> dict[str, list[int]]:
+        """By file, the changed lines of a pass that no test runs, as far as that is known."""
+        return {}
+
     async def trial(self, view: View) -> Trial:
         """A way to run a second opinion's tests with and without a view's change."""
         change = await asyncio.to_thread(Change, self._requirements, view)

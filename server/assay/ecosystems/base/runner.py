@@ -17,7 +17,9 @@ from typing import NamedTuple
 
 from assay.config.settings import Check, CommandLine
 from assay.core.ids import TestId, parse_id
+from assay.ecosystems.base.coverage import Coverage
 from assay.ecosystems.base.lines import Lines
+from assay.ecosystems.base.project_paths import Places
 from assay.ecosystems.base.tally import Tally
 from assay.sandbox.files import file_text
 from assay.sandbox.shell import Invocation
@@ -37,6 +39,8 @@ class RunnerLaunch:
     """Whether the command is this runner and nothing else."""
     selection: Mapping[str, list[str]]
     """What each runner's `select` gave, if the check is narrowed."""
+    traced: Sequence[str] | None = None
+    """In a traced run, the files whose lines are wanted. No verdict rests on such a run."""
     env_additions: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     """Set on top of the check's own."""
@@ -135,6 +139,9 @@ class Runner:
     the launch's `scratch/reports`, and its name begins with the runner's and a dash."""
     read_collected: Callable[[Mapping[str, bytes], Tally], None] | None = None
     """Reads the files that its `attach` asked for in `collects`, by their paths from the root."""
+    read_coverage: Callable[[Path, Places, Coverage], None] | None = None
+    """After a traced run, reads its own files in the launch's `scratch/coverage`, if it has any.
+    Runners that share this function have it called once."""
     in_makefile: str = ""
     """Matches a Makefile's recipe that runs the same tests as its detected check. By default that
     is a recipe that has the check's name."""

@@ -43,6 +43,8 @@ class Finding(NamedTuple):
     special_cased: bool = False
     held_back: str = ""
     """A check that was not run without the hunk, since it reaches the user's services or files."""
+    uncovered: tuple[int, ...] | None = None
+    """Its lines in the changed file, from 1, that hold code and that no test runs, if known."""
 
     @property
     def tests(self) -> tuple[str, ...]:
