@@ -58,13 +58,16 @@ def annotations(change: VerifiedChange) -> tuple[list[str], list[str]]:
     seen: Counter[str] = Counter()
     verdict, prefix = change.verdict, repository_prefix(change.view.root)
 
-    def one(level: str, title: str, text: str, path: str | None, line: int | None = None) -> None:
+    def one(
+        level: str, title: str, text: str, path: str | None, line: int | None = None, last: int = 0
+    ) -> None:
         seen[level] += 1
         if seen[level] > _MAX_OF_A_LEVEL:
             where = f"{prefix}{path}:{line or 1}: " if path else ""
             rest.append(printable(f"{level}: {where}{title}: {' '.join(text.split())[:300]}"))
             return
         place = {"file": prefix + path, "line": str(line or 1)} if path else {}
+        place |= {"endLine": str(last)} if last > (line or 1) else {}
         fields = {**place, "title": title[:200]}.items()
         spelt = ",".join(f"{key}={_escaped(value, ':,')}" for key, value in fields)
         shown.append(f"::{level} {spelt}::{_escaped(text[:4000])}")
@@ -78,9 +81,8 @@ def annotations(change: VerifiedChange) -> tuple[list[str], list[str]]:
         level, age = ("notice", " (failed before too)") if each.preexisting else ("error", "")
         one(level, each.id + age, each.message, each.path, each.line)
     for hunk in change.findings.hunks if change.findings else ():
-        if hunk.has_gap:
-            text = "\n".join([f"{hunk.summary}.", *hunk.details])
-            one("warning", "Assay: a test is missing", text, hunk.path, hunk.line)
+        for gap in hunk.gaps(hunk.line):
+            one("warning", "Assay: a test is missing", gap.text, hunk.path, gap.first, gap.last)
     return shown, rest
 
 

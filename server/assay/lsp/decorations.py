@@ -80,10 +80,9 @@ def diagnostics(engine: Engine, documents: Documents, *, hunks: bool) -> dict[st
     for file, line, said in opinions.marks(engine):
         add(file, (line, line + 1), _Severity.Warning, printable(said))
     for root, own in _findings(engine):
-        if own.has_gap:
-            said = printable("\n".join([own.summary, *own.details]))
-            line = own.survivors[0].line if own.survivors else own.line
-            add(root / own.path, (line - 1, line), _Severity.Information, said)
+        for gap in own.gaps(own.survivors[0].line if own.survivors else own.line):
+            severity = _Severity.Hint if gap.is_only_unrun else _Severity.Information
+            add(root / own.path, (gap.first - 1, gap.last), severity, printable(gap.text))
     return {documents.uri_of(file): each for file, each in found.items()}
 
 

@@ -8,6 +8,7 @@ from assay.core.errors import AssayError
 from assay.core.text import fenced, markdown_text, one_line
 from assay.draft.hunk import Hunk, Kind
 from assay.engine.checking.change_opinion import require_task, task_to_settle
+from assay.engine.checking.live_checks import LiveChecks
 from assay.engine.engine import Engine
 from assay.engine.opinion.on_task import OpinionAction, require_for
 from assay.engine.reports.state import TaskState
@@ -16,6 +17,7 @@ from assay.lsp.positions import Json
 from assay.task.events import EventKind, TaskEvent
 from assay.task.records import Outcome
 from assay.verdicts.opinion.records import Opinion
+from assay.verdicts.verdict import VerdictStatus
 
 _Offer = tuple[str, str, Json]
 """A code action's title, command and argument."""
@@ -58,6 +60,30 @@ async def on_change(
     return started.id if started else None, opinion
 
 
+def actions_on_task(task: TaskState) -> list[str]:
+    """The values of `action` that are worth offering now."""
+    if task.running or task.asking_opinion:
+        return []
+    has_one = task.opinion and task.opinion.tests and not task.opinion_is_stale
+    passed = task.outcome is Outcome.PASSED and (task.draft.hunks or task.accepted)
+    return _actions_on(task.opinion) + (["ask"] if passed and not has_one else [])
+
+
+def actions_on_change(live: LiveChecks) -> list[str]:
+    if (change := live.change) is None or live.asking_opinion:
+        return []
+    has_one = change.opinion and change.opinion.tests
+    passed = change.verdict.status is VerdictStatus.PASSED and not change.is_empty
+    return _actions_on(change.opinion) + (["ask"] if passed and not has_one else [])
+
+
+def _actions_on(opinion: Opinion | None) -> list[str]:
+    if opinion is None or opinion.dismissed or opinion.kept:
+        return []
+    wanted = {"send": opinion.failures, "keep": opinion.tests, "dismiss": opinion.failures}
+    return [action for action in wanted if wanted[action]]
+
+
 def offers(engine: Engine, document: Document, tasks: Sequence[TaskState]) -> Iterator[_Offer]:
     """For the first of `tasks`, and for the verified change."""
     for task in (each for each in tasks[:1] if not each.running):
@@ -66,8 +92,7 @@ def offers(engine: Engine, document: Document, tasks: Sequence[TaskState]) -> It
             yield "cancel the second opinion", "cancel", owner
             continue
         yield from _about(opinion, owner)
-        has_one = opinion and opinion.tests and not task.opinion_is_stale
-        if task.outcome is Outcome.PASSED and (task.draft.hunks or task.accepted) and not has_one:
+        if "ask" in actions_on_task(task):
             yield "get a second opinion", "secondOpinion", owner
     live = engine.live_checks.get(document.root)
     if live and live.change:
@@ -80,10 +105,8 @@ def _about(opinion: Opinion | None, owner: Json) -> Iterator[_Offer]:
     titles = [f"show the failing test {each.test.title}" for each in opinion.failures]
     for title in titles[:_MAX_OFFERED] or ["show the second opinion"]:
         yield title, "show", {"what": "opinion", **owner}
-    wanted = {"send": opinion.failures, "keep": opinion.tests, "dismiss": opinion.failures}
-    for action, title in _ACTIONS.items():
-        if wanted[action]:
-            yield title, "secondOpinion", {"action": action, **owner}
+    for action in _actions_on(opinion):
+        yield _ACTIONS[action], "secondOpinion", {"action": action, **owner}
 
 
 def marks(engine: Engine) -> Iterator[tuple[Path, int, str]]:

@@ -12,6 +12,7 @@ from assay.engine.reports import result
 from assay.engine.reports.opinion import opinion_json
 from assay.engine.reports.state import TaskState
 from assay.engine.reports.verdict import UriOf, event_verdict_json, verdict_json
+from assay.lsp import opinions
 from assay.lsp.client import Client
 from assay.lsp.documents import Documents
 from assay.lsp.edits import FileEdits
@@ -52,6 +53,7 @@ class State:
                     "remedies": remedies_json(_for_checks(each), root, self._documents),
                     "weighing": each.gathering_evidence,
                     "asking_opinion": each.asking_opinion,
+                    "opinion_actions": opinions.actions_on_change(each),
                     "second_opinion": each.change
                     and each.change.opinion
                     and opinion_json(each.change.opinion, self._uri_of(root)),
@@ -99,6 +101,7 @@ class State:
             "checking": task.checking,
             "weighing": task.gathering_evidence,
             "asking_opinion": task.asking_opinion,
+            "opinion_actions": opinions.actions_on_task(task),
             "second_opinion": task.opinion
             and opinion_json(task.opinion, self._uri_of(root), stale=task.opinion_is_stale),
             "verdict": verdict_json(task.verdict, self._uri_of(root), stale=task.stale),
@@ -145,11 +148,11 @@ def _evidence(found: Finding, first_line: int) -> Json:
         "support": found.support,
         "tests": list(found.tests),
         "survivors": [vars(s) | {"offset": s.line - found.line} for s in found.survivors],
-        "sentences": [{"tone": tone, "text": text} for tone, text in found.sentences(first_line)],
+        "sentences": [each._asdict() for each in found.sentences(first_line)],
         "special_cased": found.special_cased,
         "note": found.note,
         "missing_test": found.missing_test if found.has_gap else None,
-    }
+    } | ({} if found.uncovered is None else {"uncovered": list(found.uncovered)})
 
 
 def changes(before: Json, now: Json) -> Json:

@@ -67,6 +67,8 @@ class HunkEvidence:
     support: Literal["needed", "untested", "unknown", "test"]
     tests: tuple[str, ...]
     survivors: tuple[Survivor, ...]
+    uncovered: tuple[int, ...] | None = None
+    """Its lines in the changed file, from 1, that hold code and that no test runs, if known."""
     special_cased: bool
     note: str
     kind: Literal["edit", "create", "delete", "move", "mode"]
@@ -127,7 +129,8 @@ class Result:
 
 def _only_if_set(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """A record's JSON object, without the optional keys that do not apply."""
-    return {key: value for key, value in fields if value or key not in _ONLY_IF_SET}
+    known = ((key, value) for key, value in fields if (key, value) != ("uncovered", None))
+    return {key: value for key, value in known if value or key not in _ONLY_IF_SET}
 
 
 _UNUSED = Usage(input_tokens=0, output_tokens=0, cached_tokens=0, cost=None)
@@ -236,6 +239,7 @@ def _hunk_evidence(found: Finding) -> HunkEvidence:
         support=found.support.value,
         tests=found.tests,
         survivors=tuple(Survivor(line=each.line, change=each.change) for each in found.survivors),
+        uncovered=found.uncovered,
         special_cased=found.special_cased,
         note=found.note,
         kind=found.hunk.kind.value,

@@ -97,13 +97,15 @@ class TaskCommands(CommandContext):
         await handle.set_model(model)
         return {"task": handle.id}
 
-    async def cancel(self, task: str | None = None, uri: str | None = None) -> None:
+    async def cancel(
+        self, task: str | None = None, uri: str | None = None, checks: bool = False
+    ) -> None:
         running = [each.id for each in self._engine.tasks if each.running or each.asking_opinion]
-        if task := task or (running[-1] if running else None):
+        if task := task or (running[-1] if running and not checks else None):
             self._engine.find(task).cancel()
             return
-        for checks in self._engine.live_checks.values():
-            await checks.stop()
+        for live in self._engine.live_checks.values():
+            await live.stop()
 
     async def resume(self, task: str | None = None, uri: str | None = None) -> Json:
         handle = await self._engine.open(*self._root_and_id(task, uri))
