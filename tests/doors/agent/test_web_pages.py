@@ -1,5 +1,6 @@
 """`fetch_url`, against servers that each test starts on loopback."""
 
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -76,6 +77,21 @@ def test_a_page_of_an_allowed_host_arrives_as_data(calc, endpoint, sites):
         assert words in refused
     assert other.asked == [] and SECRET not in "".join(docs.asked)
     assert result.outcome == "passed" and "allow_hosts" in result.warnings[0]
+
+
+def test_a_long_page_opens_at_its_fragment_and_lists_other_sections(calc, endpoint, sites):
+    docs, _ = sites
+    parts = (f'<h2 id="p{n}">Part {n}</h2><a href="#p0">Up</a>{"word " * 1000}' for n in range(20))
+    docs.pages["/manual"] = (200, {"Content-Type": "text/html"}, "".join(parts).encode())
+
+    def jump(request):
+        return fetch(docs, "/manual", start=int(re.search(r"(\d+): Part 3\n", request.last)[1]))
+
+    endpoint.script(fetch(docs, "/manual#p12"), jump, fix())
+    api.run("Fix add", root=calc, settings={"allow_hosts": docs.host})
+
+    assert "/manual\n\n## Part 12\n\n[Up](#p0)" in endpoint.requests[1].last
+    assert "/manual\n\n## Part 3\n" in endpoint.requests[2].last
 
 
 async def test_each_new_host_asks_with_the_whole_address(calc, endpoint, launch, sites):

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from assay.agent import prompts
 from assay.agent.tool import Effect, ToolOutcome, tool
+from assay.agent.web.excerpt import end_of_part, other_sections
 from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.models.images import image_from_bytes, is_image
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 _MAX_REDIRECTS = 10
 _ERROR_CHARS = 1000
+_CUT = "\nThe page is too large, and its end was not fetched."
+_NO_TEXT = "\nThe page has no text. It may need JavaScript, which is not run."
 
 
 async def _usable(bench: Workbench) -> bool:
@@ -33,7 +36,8 @@ async def _usable(bench: Workbench) -> bool:
     Effect.LOOKS,
     "Fetching {url}",
     "Read a web page, such as a library's documentation, as text. The user is asked about each new "
-    "host. Never put the project's code or data in an address. start, in characters, reads on.",
+    "host. Never put the project's code or data in an address. A long page is shown from its "
+    "#fragment, or from start, in characters.",
     usable=_usable,
     only_in_tasks=True,
 )
@@ -44,20 +48,31 @@ async def fetch_url(bench: Workbench, url: str, start: int | None = None) -> Too
     final, page = await _follow(bench, url)
     if is_image(page.data) and not page.is_cut:
         return ToolOutcome(f"{final} is an image.", images=(image_from_bytes(final, page.data),))
-    text = await asyncio.to_thread(lambda: bench.secrets.redact(page_text(page, final)))
+    anchor = unquote(url.strip().partition("#")[2])
+    plain, anchor_at = await asyncio.to_thread(page_text, page, final, anchor)
+    text = await asyncio.to_thread(bench.secrets.redact, plain)
     if page.status >= 300:
         said = f"{final} answered with HTTP {page.status}.\n{prompts.data(text, _ERROR_CHARS)}"
         return ToolOutcome(said, is_error=True)
-    first = min(max(start or 0, 0), len(text))
-    last = min(first + bench.room, len(text))
-    more = "\nThe page is too large, and its end was not fetched." if page.is_cut else ""
+    room = bench.room
+    if start is None and anchor_at is not None and len(text) > room:
+        before = await asyncio.to_thread(bench.secrets.redact, plain[:anchor_at])
+        start, room = before.rfind("\n") + 1, room // 2
+    part = _part(final, text, min(max(start or 0, 0), len(text)), room)
+    return ToolOutcome(part + (_CUT if page.is_cut else "" if text else _NO_TEXT))
+
+
+def _part(address: str, text: str, first: int, room: int) -> str:
+    sections_room = room // 8 if len(text) - first > room else 0
+    last = end_of_part(text, first, room - sections_room)
+    told = prompts.data(f"{address}\n\n{text[first:last]}")
+    if first or last < len(text):
+        told += f"\nShown: characters {first} to {last} of {len(text)}."
     if last < len(text):
-        more = (
-            f"\nShown: characters {first} to {last} of {len(text)}. Pass start={last} to read on."
-        )
-    elif not text:
-        more = "\nThe page has no text. It may need JavaScript, which is not run."
-    return ToolOutcome(prompts.data(f"{final}\n\n{text[first:last]}") + more)
+        told += f" Pass start={last} to read on."
+    if sections := other_sections(text, first, last, sections_room):
+        told += f"\nWhere other sections start:\n{prompts.data(sections)}"
+    return told
 
 
 async def _follow(bench: Workbench, given: str) -> "tuple[str, Page]":
