@@ -48,7 +48,7 @@ async def dispatch(bench: Workbench, call: ToolCall, reasoning: str = "") -> Too
 def announced(task: str, call: ToolCall) -> TaskEvent:
     path = call.arguments.get("path")
     use = ToolUse(call.id, one_line(call.name, 60), path if isinstance(path, str) else None)
-    return TaskEvent(EventKind.TOOL, task, _title(call), use)
+    return TaskEvent(EventKind.TOOL, task, title(call), use)
 
 
 def answered(call: TaskEvent, done: ToolOutcome) -> TaskEvent:
@@ -61,7 +61,7 @@ def answered(call: TaskEvent, done: ToolOutcome) -> TaskEvent:
     )
 
 
-def _title(call: ToolCall) -> str:
+def title(call: ToolCall) -> str:
     doing = TOOLS[call.name].doing if call.name in TOOLS else ""
     return one_line(doing.format_map(defaultdict(str, call.arguments)) or call.name, 120)
 
@@ -77,11 +77,11 @@ async def _run(bench: Workbench, call: ToolCall, reasoning: str) -> ToolOutcome:
     arguments = tool.parse(call.arguments)
     if bench.settings.approval == "steps":
         detail = f"{reasoning.strip()}\n\n{_in_full(call)}".strip()
-        answer = await bench.ask(QuestionKind.STEP, _title(call), detail)
+        answer = await bench.ask(QuestionKind.STEP, title(call), detail)
         if answer is None or not answer.approve:
             return ToolOutcome(prompts.declined(answer), is_error=True, halts=True)
     if tool.name != "run_command":  # That one may yet be refused.
-        task.doing(_title(call))
+        task.doing(title(call))
     await catch_up(bench, arguments.get("path"))
     if tool.effect is Effect.EDITS:
         if not task.work.plan:

@@ -122,6 +122,10 @@ SUMMARISE = (
     "found and where (files, names, lines), what you tried that failed and why, what you ruled "
     "out, whatever still matters in your earlier notes, and your next step."
 )
+PARTIAL_MAP = (
+    "\nThe map names {named:,} of the {total:,} files, and only some of their definitions. It and "
+    "the excerpts are a guess from the task's words: list_files and search find the rest."
+)
 SKILL_FILES = (
     "\n\n[This skill's folder is {place}, and its other files are: {files}. Read one with "
     "use_skill's file argument. Run a script with run_command, by its path in that folder.]"

@@ -32,8 +32,6 @@ async def skills_of(bench: Workbench) -> list[Skill]:
 
 async def catalogue(bench: Workbench) -> str:
     """The names and descriptions of the skills that the model may choose."""
-    if "use_skill" not in bench.task.work.tools or bench.task.work.without_tools:
-        return ""
     skills = [skill for skill in await skills_of(bench) if skill.for_model]
     share = max(bench.room // 2 // max(len(skills), 1), 60)
     return prompts.section(

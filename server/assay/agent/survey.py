@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -36,13 +37,14 @@ async def opening(bench: Workbench, repo_map: RepoMap) -> str:
     }
     files = await bench.files(recent_will_do=True)
     open_files = [p for p in task.live.workspace.buffers() if not bench.secrets.hides(p)]
+    may_use_skills = "use_skill" in task.work.tools and not task.work.without_tools
     parts = [
         section("objective", description.objective),
         section("criteria", description.criteria),
         section("context", "\n\n".join(description.context)),
         section("standard", _requirements(task)),
         await _rules(bench),
-        await skills.catalogue(bench),
+        await skills.catalogue(bench) if may_use_skills else "",
         await skills.invoked(bench, [description.objective, *task.review.instructions]),
         await _selection(bench),
         await _mentioned(bench, files),
@@ -80,7 +82,7 @@ async def _rules(bench: Workbench) -> str:
 
 
 def _limits(bench: Workbench) -> list[str]:
-    limits = [f"Budget: {bench.task.limits.left}."]
+    limits = [f"Today is {time.strftime('%Y-%m-%d')}. Budget: {bench.task.limits.left}."]
     if QuestionKind.ASK not in bench.askable:
         limits.append("Nobody is there to answer a question. Decide, and say what you assumed.")
     if not bench.task.description.ask:
@@ -152,7 +154,11 @@ async def _map(bench: Workbench, repo_map: RepoMap, files: list[str], open_files
     focus = [description.selection.path] if description.selection else []
     focus += [*task.draft.texts, *reversed(open_files)]
     found = await repo_map.survey(files, bench.unsaved(), "\n".join(query), focus, tokens)
-    parts = [] if task.work.without_tools else [section("map", _data(bench, found.outline))]
+    parts = []
+    if found.outline and not task.work.without_tools:
+        named = {line.removesuffix(":") for line in found.outline.splitlines()}.intersection(files)
+        partial = prompts.PARTIAL_MAP.format(named=len(named), total=len(files))
+        parts.append(section("map", _data(bench, found.outline) + partial))
     for each in found.excerpts:
         if task.work.shown.get(each.path, Shown()).lines:
             continue

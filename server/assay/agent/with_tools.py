@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from assay.agent import history, prompts, rules
 from assay.agent.adapter import MAX_CORRECTIONS, Finished
-from assay.agent.dispatch import dispatch
+from assay.agent.dispatch import dispatch, title
 from assay.agent.tool import ToolOutcome
-from assay.agent.tools.registry import offers
+from assay.agent.tools.registry import offers, only_looks
 from assay.agent.workbench import Workbench
 from assay.core.text import one_line
 from assay.models.conversation import (
@@ -76,7 +76,7 @@ class WithTools:
                 unseen = f"{one_line(call.name)} failed before it" if done.is_error else unseen
             if found := await rules.for_call(self._bench, call):
                 unseen = unseen or "this turn brought rules that your edits must follow"
-            text = done.text + found
+            text = _label(call, reply.calls) + done.text + found
             text += self._footer(reply.calls) if call is reply.calls[-1] else ""
             history.append(self._bench, ToolMessage(call.id, text, done.is_error, done.images))
         return halt.ending if halt else None
@@ -114,3 +114,9 @@ class WithTools:
         self._repetition.note(asked)
         warning = prompts.REPEATING if self._repetition.nearly_stuck else ""
         return warning + prompts.LEFT.format(budget=self._task.limits.left)
+
+
+def _label(call: ToolCall, calls: Sequence[ToolCall]) -> str:
+    """Files and matches look alike, so each result says which it is if a turn asks for several."""
+    lookups = [each for each in calls if only_looks(each.name)]
+    return f"[{title(call)}]\n" if len(lookups) > 1 and call in lookups else ""

@@ -1,5 +1,7 @@
 """The tools that spare a capable model its turns."""
 
+import re
+
 import pytest
 
 import assay
@@ -213,3 +215,15 @@ def test_an_invented_argument_is_passed_over_unless_that_could_do_harm(calc, end
     assert "run_checks takes no such argument: offset" in ran
     assert "The arguments of write_file are wrong: append" in refused
     assert "notes.txt" not in result["diff"]
+
+
+def test_the_model_is_told_the_date_that_the_map_is_partial_and_what_it_read(calc):
+    write(calc, {f"pkg/part{n}.py": f"def step{n}(): pass\n" for n in range(90)})
+    model = Scripted([read("calc.py"), read("test_calc.py")], fix())
+
+    assay.run("Fix add", root=calc, model=model, settings={"map_tokens": 100})
+
+    first, reads = model.last(0), "".join(model.results(1))
+    assert re.search(r"Today is \d{4}-\d\d-\d\d\.", first)
+    assert re.search(r"The map names \d\d? of the 9\d files", first)
+    assert re.findall(r"\[Reading (\S+)\]", reads) == ["calc.py", "test_calc.py"]
