@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from assay.api.hosted import HostedTask, blocking
 from assay.api.options import Entries, PathLike, Texts, read_options
+from assay.core.errors import AssayError
 from assay.engine.engine import Engine
 from assay.engine.handle import TaskHandle
 from assay.engine.tool_session import (
@@ -55,6 +56,18 @@ class Toolbox(HostedTask):
     def openai_tools() -> list[dict[str, Any]]:
         """The `tools` of a request to OpenAI's Chat Completions API."""
         return shapes.openai_tools(every_tool())
+
+    @blocking
+    async def tools(self, api: Literal["anthropic", "openai"]) -> list[dict[str, Any]]:
+        """The `tools` for this project, in the shape of that API.
+
+        Unlike the two fixed lists, it has `rename_symbol`, `use_skill` and `fetch_url` if there is
+        a trusted language server, a skill and an allowed host, and leaves out what cannot work.
+        """
+        shapers = {"anthropic": shapes.anthropic_tools, "openai": shapes.openai_tools}
+        if api not in shapers:
+            raise AssayError(f'api must be "anthropic" or "openai", not {api!r}.')
+        return shapers[api](await self._tools.usable_tools())
 
     @property
     def instructions(self) -> str:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
-from assay.agent import prompts
+from assay.agent import prompts, skills
 from assay.agent.dispatch import dispatch
 from assay.agent.tool import ToolOutcome
-from assay.agent.tools.registry import offers_to_other_loops, only_looks
+from assay.agent.tools.registry import offers, offers_to_other_loops, only_looks, usable_names
 from assay.core.errors import AssayError
 from assay.core.text import one_line
 from assay.ecosystems.packages.registry import install_command
@@ -87,6 +87,20 @@ class ToolSession:
                 left_out.remove(_RENAME)
         kept = (tool for tool in offers_to_other_loops() if tool.name not in left_out)
         return [(tool, only_looks(tool.name)) for tool in kept]
+
+    async def usable_tools(self) -> list[ToolSpec]:
+        """All that can succeed here, for a loop that has no skills or web tool of its own."""
+        async with self.turn:
+            bench = self._worker.bench or await self._worker.ready_for_calls()
+            tools = offers(name for name in await usable_names(bench) if name != "ask_user")
+            listing = await skills.catalogue(bench)
+        # There is no opening message to name the skills in.
+        return [
+            tool._replace(description=f"{tool.description}\n\n{listing}".strip())
+            if tool.name == "use_skill"
+            else tool
+            for tool in tools
+        ]
 
     async def call(self, name: str, arguments: object) -> ToolResult:
         """`arguments` is an object or its JSON text. Raises SetupError, and may be called again."""

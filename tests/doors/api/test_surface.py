@@ -45,6 +45,7 @@ SIGNATURES = {
     "allow_test_changes=False, evaluator=None, max_attempts=None, settings=None)",
     "Toolbox.anthropic_tools": "()",
     "Toolbox.openai_tools": "()",
+    "Toolbox.tools": "(self, api)",
     "Toolbox.instructions": "property",
     "Toolbox.call": "(self, name, arguments=None)",
     "Toolbox.result": "(self)",

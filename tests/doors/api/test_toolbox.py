@@ -1,5 +1,7 @@
 """`assay.Toolbox`."""
 
+import sys
+
 import openai
 import pytest
 
@@ -7,7 +9,7 @@ import assay
 from tests.doors.api.turns import DOUBLE, finish, twice
 from tests.support.calc import FIXED, calc_project, edit, fix
 from tests.support.endpoint import KEY, say
-from tests.support.projects import tree
+from tests.support.projects import tree, write
 
 
 def play(toolbox, calls):
@@ -41,6 +43,21 @@ def test_the_schemas_are_the_callers_to_change():
     assay.Toolbox.anthropic_tools()[0]["input_schema"]["required"].clear()
 
     assert assay.Toolbox.openai_tools()[0]["function"]["parameters"]["required"] == ["path"]
+
+
+def test_the_tools_for_a_project_are_those_that_can_work_there(calc):
+    def offered(**settings):
+        with assay.Toolbox(root=calc, settings=settings) as toolbox:
+            return {tool["name"]: tool["description"] for tool in toolbox.tools("anthropic")}
+
+    optional = {"use_skill", "fetch_url", "rename_symbol", "ask_user"}
+    assert not optional & offered().keys()
+
+    write(calc, {".claude/skills/sums/SKILL.md": "---\ndescription: For adding\n---\nCarry.\n"})
+    servers = {"any": {"command": [sys.executable], "files": ["*.py"]}}
+    tools = offered(allow_hosts=["localhost:1"], language_servers=servers)
+    assert optional - tools.keys() == {"ask_user"}
+    assert "- sums: For adding" in tools["use_skill"]
 
 
 def test_a_wrong_call_is_a_result(calc):

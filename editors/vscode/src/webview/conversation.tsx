@@ -17,6 +17,9 @@ const TOOL_ICONS: Record<string, string> = {
   write_file: "new-file",
   delete_file: "trash",
   move_file: "arrow-right",
+  rename_symbol: "replace-all",
+  use_skill: "book",
+  fetch_url: "globe",
   run_command: "terminal",
   run_checks: "beaker",
 };
