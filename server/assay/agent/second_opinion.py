@@ -1,7 +1,7 @@
 """The role of a second opinion's conversation: its prompt, and tools that cannot show the change.
 
-It works on a copy of the base. Any program that ran for it could read the real files, git or a
-build. So it gets no commands, web pages or MCP servers, and no text that a test run has printed.
+It works on a copy of the base, and gets no web pages or MCP servers. It gets commands, and what a
+test run has printed, only where the sandbox can hide the real files, git and builds from them.
 """
 
 import builtins
@@ -10,7 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from assay.agent import prompts
-from assay.agent.tool import Effect, Many, tool
+from assay.agent.failures import cut
+from assay.agent.tool import Effect, Many, ToolOutcome, tool
 from assay.agent.tools.registry import TOOLS
 from assay.agent.workbench import Role, Workbench
 from assay.core.ids import TestId
@@ -25,24 +26,38 @@ You write tests for a task that somebody else carries out. You see the task, and
 it is before their change. You never see that change. Your tests will be run on it, to find out \
 whether it does all that the task asks.
 
-1. Read the code that the task is about, and the tests beside it, whose style and runner you follow.
-2. Call set_plan, and list the cases: every example in the task, its edge cases, and the \
-neighbours of the reported case, which a fix that is too narrow would miss.
-3. Write them in a new test file, where the project's runner will find it. Give each case its own \
-small test. Only tests that fail now, and that every correct solution would pass, are of use.
-4. Call finish.
+Their change will most likely handle the first example in the task. A wrong change usually \
+misses a later sentence of the task, or mends the symptom in one place and leaves its cause, or \
+stops an error and gives a wrong result.
 
-Assert only what the task says or plainly implies. Where it leaves a choice open, such as the \
-words of a message, accept every reasonable one. Use only names that exist already or that the \
-task gives, and test through the public interface. Use no clock, network or chance. Do not carry \
-out the task: any change to a file that is not a test is dropped. If the task asks for nothing \
-that a test could show, call give_up and say why.
+1. Read the code that the task is about, and the tests beside it, whose style and runner you \
+follow. Find the cause, and the other ways that lead to it.
+2. Call set_plan, and list the cases:
+- every example and every demand in the task, with the exact result wherever the task gives one;
+- edge cases of the same behaviour, such as empty, zero, negative, nested or repeated input;
+- neighbours: other inputs, options and entry points that go wrong for the same cause.
+3. Write them in one new test file, beside the existing tests. Give each case its own small test, \
+and check the result, not just that there is no error. A test that passes already is not used.
+4. Call run_checks. Each test must fail for the reason that the task describes. Mend or remove one \
+that fails by a mistake of yours, or by another bug, which the change will leave as it is.
+5. Call finish.
+
+Every correct solution must pass every test, even the smallest one that does all that the task \
+asks: one test too many raises a false alarm. So assert only what the task says or plainly \
+implies. Work out each expected value from the task, the documentation or an equivalent that works \
+today. Where the task leaves a choice open, such as the words of a message or the form of an equal \
+result, accept every reasonable one. Use only names that exist already or that the task gives, and \
+test through the public interface. Use no clock, network or chance.
+
+Take few turns: make all the calls that you can in each, such as set_plan, write_file and \
+run_checks together. Do not carry out the task: any change to a file that is not a test is \
+dropped. If the task asks for nothing that a test could show, call give_up and say why.
 
 {prompts.UNTRUSTED}"""
 
 _BEGIN = (
     "Do not carry out this task. Write tests of what it asks. Reply with tool calls: read, call "
-    "set_plan, write the tests, and then call finish."
+    "set_plan, write the tests, run them, and then call finish."
 )
 _DISAGREES = """\
 A second opinion disagrees with this change. A separate conversation saw the task and the old \
@@ -56,7 +71,11 @@ TAKEN_BACK = (
     "Your edits after the second opinion did not pass the checks, so they were taken back. Read a "
     "file again before you edit it."
 )
-_ROOM = 12_000
+_NONE_RAN = (
+    "The checks ran none of your tests. Check the file's name and place. If the checks run only "
+    "certain files, add your tests to the existing file that tests this code."
+)
+_ROOM, _LEAST_ROOM = 12_000, 600
 _ON_THE_COPY = (
     *("read_file", "list_files", "search", "find_symbol", "use_skill", "set_plan"),
     *("edit_file", "write_file", "delete_file", "move_file", "give_up"),
@@ -66,24 +85,65 @@ _FINISH = "Hand in your tests, which ends your work. summary says what they cove
 OnBase = Callable[[Sequence[WrittenTests]], Awaitable[Mapping[TestId, Failure | None]]]
 
 
-def writer_role(on_base: OnBase, is_test: Callable[[str], bool], hidden: Sequence[Path]) -> Role:
+def writer_role(
+    on_base: OnBase,
+    on_copy: OnBase | None,
+    is_test: Callable[[str], bool],
+    hidden: Sequence[Path],
+    root: Path,
+) -> Role:
+    """`on_copy` is given only if it, and the workbench's isolation, cannot see the change."""
+
     @tool(
         Effect.RUNS,
         "Running the new tests",
         "Run all the tests that you have written, on the project as it is before the change. You "
-        "learn how each one ended, but none of its output.",
+        f"learn how each one ended, {'and why' if on_copy else 'but none of its output'}.",
     )
     async def run_checks(bench: Workbench, tests: Many[str] = ()) -> str:
         if not (written := written_tests(bench.task, is_test)):
             return "You have written no test file yet. Name it as the project names its tests."
-        lines = sorted({_ended(*each, written) for each in (await on_base(written)).items()})
+        ended = await on_copy(written) if on_copy else {}
+        failures = [failure for failure in ended.values() if failure]
+        if not _any_ran(ended):
+            # They may need a build, which the copy lacks.
+            ended = await on_base(written)
+            failures = [] if _any_ran(ended) else failures
+        lines = sorted({_ended(*each, written) for each in ended.items()}) or [_NONE_RAN]
         if others := sorted(bench.task.draft.texts.keys() - {each.path for each in written}):
             lines.append(f"Your changes to {listed(others)} are dropped. Only tests are kept.")
-        return "\n".join(lines) or "The checks ran none of your tests. Check the file's place."
+        if failures:
+            share = max(bench.room // len(failures), _LEAST_ROOM)
+            each = (f"FAILED {f.id}\n{_why(f)}" for f in failures)
+            said = "\n\n".join(cut(bench.secrets.redact(text), share) for text in each)
+            lines.append(prompts.data(said, bench.room))
+        return "\n".join(lines)
 
     tools = {name: TOOLS[name] for name in _ON_THE_COPY}
-    tools |= {"run_checks": run_checks, "finish": replace(TOOLS["finish"], description=_FINISH)}
-    return Role(SYSTEM, _BEGIN, tools, tuple(hidden))
+    tools |= {"run_checks": run_checks} | ({"run_command": run_command} if on_copy else {})
+    tools |= {"finish": replace(TOOLS["finish"], description=_FINISH)}
+    return Role(SYSTEM, _BEGIN, tools, tuple(hidden), root)
+
+
+@tool(
+    Effect.RUNS,
+    "Running {command}",
+    "Run a POSIX sh command on the project as it is before the change, with your tests. It may "
+    "need the user's approval. It has no network, git data or built files, and its writes are "
+    "dropped.",
+    usable=TOOLS["run_command"].usable,
+)
+async def run_command(bench: Workbench, command: str) -> ToolOutcome | str:
+    return await TOOLS["run_command"].run(bench, command=command)
+
+
+def _why(failure: Failure) -> str:
+    is_repeated = failure.message.partition("\n")[0] in failure.detail
+    return failure.detail if is_repeated else f"{failure.message}\n{failure.detail}".strip()
+
+
+def _any_ran(ended: Mapping[TestId, Failure | None]) -> bool:
+    return any(not (failure and failure.did_not_load) for failure in ended.values())
 
 
 def written_tests(task: Task, is_test: Callable[[str], bool]) -> list[WrittenTests]:

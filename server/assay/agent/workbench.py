@@ -43,6 +43,8 @@ class Role:
     """In place of the usual ones."""
     hidden: tuple[Path, ...]
     """The folders that an external agent's own process must not read."""
+    root: Path
+    """The user's project, whose approvals count. The task's own workspace is a copy."""
 
 
 @dataclass

@@ -181,7 +181,8 @@ class Session(HostedTask):
         if action not in get_args(OpinionAction):
             raise AssayError(f"`action` is {action!r}. Pass ask, send, keep or dismiss.")
         async with self._at_rest():
-            await self._handle.opinion.do(action)
+            asking = self._handle.opinion.do(action)
+            await asyncio.gather(asking, self._unattended(lambda: action != "ask"))
         async with self._at_rest():
             await self._handle.catch_up()
             return await self._handle.result()

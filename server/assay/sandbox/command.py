@@ -39,6 +39,14 @@ class Steps(NamedTuple):
         return cls(check.setup, check.teardown, may_fail) if check.setup or check.teardown else None
 
 
+class StandIn(NamedTuple):
+    """A folder that a command sees in place of the workspace."""
+
+    copy: Path
+    packages: tuple[Path, ...]
+    """The project's folders of installed packages, which stay in sight."""
+
+
 @dataclass(frozen=True)
 class Command:
     """What to run on a draft, and what to bring back from the run."""
@@ -71,6 +79,8 @@ class Command:
     """Called when the command has left the queue and the draft's files are in place."""
     dialogue: Dialogue | None = None
     """For a command, with no steps, that lasts and is spoken to."""
+    stand_in: StandIn | None = None
+    """Only for the overlay. The project, its git data, /tmp and build caches are then hidden."""
 
     @property
     def reports(self) -> tuple[str, ...]:

@@ -75,18 +75,16 @@ def leaves_sockets_in_reach(overlay: Overlay, root: Path) -> bool:
 def _stage(overlay: Overlay, setting: RunContext, launch: Launch) -> PreparedRun:
     snapshot, command, held = setting.snapshot, setting.command, setting.held
     root, enforcement, env = snapshot.root, overlay.enforcement, dict(launch.env)
-    access = access_for(
-        snapshot, command, launch, own_tmp=needs_own_tmp(layered=enforcement.layered)
-    )
+    own_tmp = bool(command.stand_in) or needs_own_tmp(layered=enforcement.layered)
+    access = access_for(snapshot, command, launch, own_tmp=own_tmp)
     try:
         layers = held.enter_context(temporary_folder(overlay.layers))
         tops = {top: layers / str(n) for n, top in enumerate(layered_folders(setting, launch))}
         stacks = {top: _stack(setting, top, place) for top, place in tops.items()}
         draft, upper = tops[root] / "draft", tops[root] / "up"
         _write_draft(snapshot, draft)
-        mounts = mounts_for(
-            access, [Mount("draft", top) for top in tops], layers, env, layered=enforcement.layered
-        )
+        fixed = [*(Mount("draft", top) for top in tops), *_packages(command)]
+        mounts = mounts_for(access, fixed, layers, env, layered=enforcement.layered)
     except OSError as error:
         raise OverlayError(str(error)) from error
     words = [overlay.bwrap, "--unshare-all", "--die-with-parent", "--new-session"]
@@ -119,6 +117,16 @@ def _stage(overlay: Overlay, setting: RunContext, launch: Launch) -> PreparedRun
     )
 
 
+def _packages(command: Command) -> list[Mount]:
+    """What a stand-in needs of the real project, less the caches of transformed sources there."""
+    packages = command.stand_in.packages if command.stand_in else ()
+    caches = (each / name for each in packages for name in (".cache", ".vite", ".vite-temp"))
+    return [
+        *(Mount("tmp-overlay", each, each.resolve()) for each in packages),
+        *(Mount("tmpfs", cache) for cache in caches if cache.is_dir()),
+    ]
+
+
 def _stack(setting: RunContext, top: Path, place: Path) -> list[str]:
     """Make the folders of the overlay on `top`, and return bubblewrap's arguments for it."""
     command, installed = setting.command, setting.snapshot.installed
@@ -126,7 +134,7 @@ def _stack(setting: RunContext, top: Path, place: Path) -> list[str]:
     for folder in (place, draft, upper, work, gone):
         folder.mkdir()
     upper.chmod(mode_of(top) | stat.S_IRWXU)
-    sources = [top, draft]
+    sources = [command.stand_in.copy if command.stand_in else top, draft]
     if installed:
         removed = (path for path in map(Path, installed.removed) if path.is_relative_to(top))
         _mark_deleted(gone / path.relative_to(top) for path in removed)

@@ -1,10 +1,13 @@
 """A second opinion through each door, with model-written turns."""
 
 import json
+import os
+import venv
 
 import pytest
 
 import assay as api
+from assay.system.folders import config_folder
 from tests.support.calc import BUG, FIXED, RIGHT, SOURCE, edit, finish, plan, read
 from tests.support.endpoint import call
 from tests.support.projects import git, tree, write
@@ -45,12 +48,21 @@ def writes(text=TESTS):
     return [plan("Test sums"), call("write_file", path="test_sums.py", content=text)]
 
 
+def allow_commands():
+    write(config_folder(), {"config.toml": 'commands = "isolated"\n'})
+
+
 def failing(opinion):
     return [failure["id"].rpartition(".")[2] for failure in opinion["failures"]]
 
 
-def test_no_tool_shows_a_change_that_is_on_disk(calc, endpoint, assay):
+@pytest.mark.parametrize("isolation", ["auto", "mirror"])
+def test_no_tool_shows_a_change_that_is_on_disk(calc, endpoint, assay, monkeypatch, isolation):
+    monkeypatch.setenv("ASSAY_ISOLATION", isolation)
+    allow_commands()
     wrong = SOURCE.replace(BUG, NARROW)
+    write(calc.parent, {"saved.patch": wrong})
+    monkeypatch.setenv("OLDPWD", str(calc.parent))
     write(calc, {"calc.py": wrong, "newly_added.txt": NARROW, "__pycache__/built.py": wrong})
     git(calc, "add", "calc.py")
     before = tree(calc)
@@ -60,7 +72,8 @@ def test_no_tool_shows_a_change_that_is_on_disk(calc, endpoint, assay):
 """
     looks = [read(), read(str(calc / "calc.py")), read("__pycache__/built.py"), read(".git/index")]
     looks += [call("search", pattern="return"), call("list_files"), call("find_symbol", name="add")]
-    looks += [call("run_command", command="git diff HEAD")]
+    everywhere = f"git diff HEAD; git -C {calc} show :calc.py; grep -r '' . {calc.parent}; ls -AR"
+    looks += [call("run_command", command=f"{everywhere}; echo $((6 * 7))nd")]
     tests = [*writes(TESTS + NO_DISAGREEMENTS + prying), edit(), call("run_checks")]
     endpoint.script(looks, tests, finish())
 
@@ -73,9 +86,37 @@ def test_no_tool_shows_a_change_that_is_on_disk(calc, endpoint, assay):
     assert "test_broken fails for a reason of its own" in opinion["reason"]
     assert "+class Sums" in opinion["diff"] and RIGHT not in opinion["diff"]
     assert BUG in sent and "test_negative fails an assertion" in sent
-    assert "test_prying fails with OSError" in sent
+    is_hidden = done["isolation"] == "overlay"
+    assert ("42nd" in sent) == ("-1 != 3" in sent) == is_hidden
+    assert f"test_prying fails with {'FileNotFoundError' if is_hidden else 'OSError'}" in sent
     assert "abs(a)" not in sent and "newly_added" not in sent
     assert done["usage"]["output_tokens"] and tree(calc) == before
+
+
+def test_a_command_has_the_virtualenv_but_not_the_rest_of_the_repository(calc):
+    allow_commands()
+    write(calc, {"app/calc.py": SOURCE, "app/.gitignore": ".venv\n"})
+    git(calc, "add", "-A")
+    git(calc, "commit", "-m", "Add an app")
+    venv.create(calc / "app/.venv", symlinks=os.name != "nt")
+    wrong = SOURCE.replace(BUG, NARROW)
+    write(calc, {"app/calc.py": wrong, "calc.py": wrong})
+    git(calc, "add", "-A")
+    look = ".venv/bin/python -c 'import calc; print(calc.add(5, 9) * 1001)'; cat ../calc.py"
+    model = Scripted([call("run_command", command=f"{look}; git show :./calc.py")], [finish()])
+
+    check = {"name": "loads", "run": "python -c 'import calc'"}
+    done = api.verify(root=calc / "app", checks=check, second_opinion=True, task=TASK, model=model)
+
+    sent = model.last(-1)
+    assert ("-4004" in sent) == (done.isolation == "overlay") and "abs(a)" not in sent
+
+
+def test_a_session_declines_a_command_that_nobody_can_approve(calc):
+    turns = [[call("run_command", command="ls")], [*writes(), finish()]]
+
+    with api.Session(TASK, root=calc, model=Scripted(NARROW_FIX, *turns)) as session:
+        assert session.second_opinion().second_opinion.status == "disagrees"
 
 
 def test_it_needs_the_task_and_a_failing_model_changes_no_outcome(calc, endpoint, assay):

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 
 from assay.agent.second_opinion import writer_role, written_tests
 from assay.agent.workbench import Workbench
@@ -17,10 +19,12 @@ from assay.engine.running.model_choice import ModelInUse
 from assay.engine.running.preparing import require_model
 from assay.engine.running.request import TaskRequest
 from assay.models.conversation import Model
+from assay.sandbox.isolation import Isolation
 from assay.sandbox.process import to_the_end
+from assay.sandbox.stand_in import StandInIsolation, stand_in_for
 from assay.system.folders import cache_folder, workspace_key
 from assay.system.removal import discard
-from assay.task.events import EventKind, TaskEvent
+from assay.task.events import Answer, EventKind, QuestionKind, TaskEvent
 from assay.task.parts import Budgets, Spending
 from assay.task.records import Outcome, TaskDescription
 from assay.task.task import Task
@@ -73,6 +77,16 @@ async def _write_tests(
     async def wanted() -> tuple[Settings, Model | None]:
         return settings, request.model
 
+    async def ask(
+        kind: QuestionKind, title: str, detail: str, *, isolated: bool = False
+    ) -> Answer | None:
+        if kind is not QuestionKind.COMMAND:
+            return None
+        title = "Run this command for the second opinion, on a copy of the old code?"
+        return await project.questions.ask(
+            project.root, None, kind, title, detail, isolated=isolated
+        )
+
     def hear(event: TaskEvent) -> None:
         if event.kind is EventKind.ACTION:
             request.on_progress(f"Second opinion: {event.text[:1].lower()}{event.text[1:]}")
@@ -89,17 +103,21 @@ async def _write_tests(
         )
         await to_the_end(asyncio.to_thread(copy_base, trial.change, copy.root, secrets.hides))
         hidden = await asyncio.to_thread(places_of_change, project.root)
+        unseeing = await _unseeing(project.isolation(settings), trial, copy.root)
+        if unseeing:
+            stack.push_async_callback(unseeing.close)
+        on_copy = partial(trial.on_stand_in, unseeing) if unseeing else None
         bench = Workbench(
             task,
             settings,
             secrets,
-            project.isolation(settings),
+            unseeing or project.isolation(settings),
             copy.verifier(Requirements(), settings),
-            ask=_nobody,
-            askable=(),
-            save=_nobody,
+            ask=ask,
+            askable={QuestionKind.COMMAND}.intersection(project.questions.askable),
+            save=_keep_nothing,
             sessions=copy.sessions,
-            role=writer_role(trial.on_base, is_test, hidden),
+            role=writer_role(trial.on_base, on_copy, is_test, hidden, project.root),
         )
         # A language server would follow an import to the installed, changed code.
         bench.servers.found = []
@@ -113,6 +131,15 @@ async def _write_tests(
     if not (tests := written_tests(task, is_test)):
         raise AssayError("The model wrote no tests.")
     return tests
+
+
+async def _unseeing(usual: Isolation, trial: Trial, copy: Path) -> StandInIsolation | None:
+    """A way to run programs that cannot see the change, where there is one."""
+    if not (await usual.confines() and (await usual.enforcement()).layered):
+        return None
+    base = trial.change.base
+    stand_in = await asyncio.to_thread(stand_in_for, base, copy)
+    return StandInIsolation(base.root, stand_in) if stand_in else None
 
 
 @asynccontextmanager
@@ -130,5 +157,5 @@ async def _empty_project(like: Project) -> AsyncIterator[Project]:
             await to_the_end(asyncio.to_thread(discard, cache))
 
 
-async def _nobody(*_: object, **__: object) -> None:
-    """The conversation has nobody to ask, and no journal."""
+async def _keep_nothing() -> None:
+    """The conversation has no journal."""

@@ -33,6 +33,7 @@ def copy_base(change: Change, folder: Path, is_secret: Callable[[str], bool]) ->
             with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 (folder / path).write_bytes(content.data)
+                (folder / path).chmod(0o755 if content.executable else 0o644)
 
 
 def places_of_change(root: Path) -> list[Path]:

@@ -22,6 +22,7 @@ from assay.workspace.snapshot import Snapshot
 
 TMP, RUN = Path("/tmp"), Path("/run")
 _BUILD_VARIABLES = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CARGO_TARGET_DIR")
+_BUILD_CACHES = ("CARGO_TARGET_DIR", "GOCACHE", "PYTHONPYCACHEPREFIX")
 _BUILD_FOLDERS = (*VIRTUALENV_NAMES, "node_modules", "target")
 
 
@@ -46,7 +47,7 @@ def access_for(
     clean_files().save()
     if launch.steps:
         show_steps_program(access)
-    if own_tmp:
+    if own_tmp and not command.stand_in:
         _show_named(access, launch)
     if command.policy.network:
         access.show(Path(env.get("DOCKER_HOST", "").removeprefix("unix://") or "/nowhere"))
@@ -57,6 +58,8 @@ def access_for(
         access.open(_made(path, project), Level.WRITE)
     # An exception for a folder around the project is none for the project.
     access.rules |= dict.fromkeys(project, Level.DISCARD)
+    if command.stand_in:
+        _hide_project(access, launch, root)
     if command.scratch:
         access.rules[command.scratch.resolve()] = Level.WRITE
     return access
@@ -73,6 +76,18 @@ def _hide(access: Access, env: dict[str, str], *, network: bool, own_tmp: bool) 
             access.show(RUN / needed, Level.READ)
     for folder in (config_folder(), state_folder(), cache_folder()):
         access.hide(folder, for_good=True)
+
+
+def _hide_project(access: Access, launch: Launch, root: Path) -> None:
+    """With what has been built from it. The stand-in covers all that is inside `root`."""
+    env = launch.env
+    built = [launch.cwd / env[name] for name in _BUILD_CACHES if env.get(name)]
+    built += [Path(env.get("XDG_CACHE_HOME") or Path.home() / ".cache", "go-build")]
+    for folder in (*access.project, *(each.resolve() for each in built)):
+        for inner in access.inside(folder):
+            del access.rules[inner]
+        if not folder.is_relative_to(root):
+            access.hide(folder)
 
 
 def _hide_settings(access: Access, home: Path) -> None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from assay.core.ids import TestId
 from assay.core.text import count, one_line
 from assay.ecosystems.base.results import Failure
+from assay.sandbox.stand_in import StandInIsolation
 from assay.system.background import together
 from assay.verdicts.change import Change
 from assay.verdicts.flaky.merging import failing, may_be_chance, passed_in
@@ -35,10 +36,28 @@ class Trial:
 
     async def on_base(self, tests: Sequence[WrittenTests]) -> dict[TestId, Failure | None]:
         """The failure of each written test without the change, or None for a pass."""
+        return await self._endings(await self._jobs_for(tests), self._trees(tests)[0], tests)
+
+    async def on_stand_in(
+        self, isolation: StandInIsolation, tests: Sequence[WrittenTests]
+    ) -> dict[TestId, Failure | None]:
+        """The same where the change is out of sight, so without checks that reach any further."""
         base, _ = self._trees(tests)
+        tree = replace(base, changes={each.path: base.changes[each.path] for each in tests})
+        jobs = Jobs(self._jobs.requirements, base.root, isolation, self._scheduler)
+        confined = [
+            job
+            for job in await self._jobs_for(tests, jobs)
+            if job.check and not (job.check.network or job.check.writable or job.check.readable)
+        ]
+        return await self._endings(confined, tree, tests)
+
+    async def _endings(
+        self, jobs: Sequence[Job], tree: Snapshot, tests: Sequence[WrittenTests]
+    ) -> dict[TestId, Failure | None]:
         found: dict[TestId, Failure | None] = {}
-        for job in await self._jobs_for(tests):
-            run = await self._run(job, base)
+        for job in jobs:
+            run = await self._run(job, tree)
             found |= {t: None for t in run.result.tests if _is_own(t, tests) and passed_in(run, t)}
             found |= {each.test: each for each in _own_failures(run, tests)}
         return found
@@ -100,10 +119,10 @@ class Trial:
         )
         return base, head
 
-    async def _jobs_for(self, tests: Sequence[WrittenTests]) -> list[Job]:
+    async def _jobs_for(self, tests: Sequence[WrittenTests], of: Jobs | None = None) -> list[Job]:
         """Each check, on those files alone if it can be."""
-        paths, checks = [each.path for each in tests], [j for j in self._jobs.all if j.check]
-        return [await self._jobs.narrowed(job, paths) or job for job in checks]
+        paths, jobs = [each.path for each in tests], of or self._jobs
+        return [await jobs.narrowed(job, paths) or job for job in jobs.all if job.check]
 
     async def _run(self, job: Job, tree: Snapshot) -> Run:
         return await self._scheduler.run(job, tree, Priority.EVIDENCE)
