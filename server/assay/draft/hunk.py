@@ -1,6 +1,6 @@
 """One proposed change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -77,3 +77,12 @@ def applied(live: Lines | None, hunks: Iterable[Hunk]) -> Lines | None:
             result += live[done : hunk.start] + hunk.new
             done = hunk.end
     return None if live is None else (*result, *live[done:])
+
+
+def placed(hunks: Sequence[Hunk]) -> Iterator[tuple[Hunk, int]]:
+    """Each of a draft's hunks, with its first line once they are all applied."""
+    shifts: dict[str, int] = {}
+    for hunk in hunks:
+        shift = shifts.get(hunk.path, 0)
+        yield hunk, 1 if hunk.to else hunk.start + shift + 1
+        shifts[hunk.path] = shift + hunk.growth

@@ -20,6 +20,7 @@ from assay.sandbox.isolation import Isolation
 from assay.store.trust import Trust
 from assay.task.events import Answer, EventKind, QuestionKind, TaskEvent
 from assay.verdicts.baseline_cache import BaselineCache
+from assay.verdicts.coverage.function_map import FunctionMap
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.scheduler import Scheduler
 from assay.verdicts.tree_settings import settings_of
@@ -71,7 +72,10 @@ class Project:
 
     def verifier(self, requirements: Requirements, settings: Settings) -> Verifier:
         isolation = self.isolation(settings)
-        return Verifier(self.root, requirements, isolation, self._scheduler, self._baselines)
+        functions = FunctionMap(self.root, self.secrets(settings))
+        return Verifier(
+            self.root, requirements, isolation, self._scheduler, self._baselines, functions
+        )
 
     def secrets(self, settings: Settings) -> Secrets:
         if self._secrets is None or self._secrets[0] != settings.secret_files:

@@ -160,6 +160,10 @@ class Change:
         doubted = self.facts.roles and not self._requirements.allow_test_changes
         return [self.view.snapshot(self.facts.roles)] if doubted else []
 
+    def watching_all(self) -> Snapshot:
+        """The draft, for a run that is to say which of all the changed files it opens."""
+        return _watching(self.view.snapshot(), sorted(map(self.path_after, self.paths)))
+
     def without(self, hunks: Collection[str]) -> Snapshot:
         return self._pinned(self.view.snapshot(hunks))
 

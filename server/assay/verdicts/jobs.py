@@ -52,10 +52,9 @@ class Jobs:
             return self._own(check_job(self._isolation, job.check, self._scheduler, only))
         return None
 
-    def traced(self, job: Job, paths: Collection[str]) -> Job | None:
-        """A job that also sees which tests run `paths`, or None if it is not a command."""
-        if not job.check:
-            return None
+    def traced(self, job: Job, paths: Collection[str]) -> Job:
+        """The same check, made to see which tests run `paths`."""
+        assert job.check is not None
         wanted = tuple(sorted(paths))
         return self._own(check_job(self._isolation, job.check, self._scheduler, traced=wanted))
 

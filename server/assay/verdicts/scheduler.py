@@ -15,12 +15,15 @@ from enum import IntEnum, auto
 from assay.sandbox.policy.policy import Sharing
 from assay.sandbox.process import to_the_end
 from assay.system.background import cancel_once, end
+from assay.system.load import Load
 from assay.verdicts import runs
 from assay.verdicts.runs import Job, Run
 from assay.workspace.snapshot import Snapshot
 
 _MAX_KEPT = 64
+_CORES = os.cpu_count() or 1
 _POLL_SECONDS = 0.1
+_LOAD_SECONDS = 0.25
 
 
 class Priority(IntEnum):
@@ -31,8 +34,10 @@ class Priority(IntEnum):
     """Only at this priority can a cached run take the place of a new one."""
     EARLY = auto()
     """No verdict needs it yet, but one may."""
+    TRACE = auto()
+    """It runs beside the others only while the machine has a core to spare."""
     EVIDENCE = auto()
-    """Any other run cancels this one, which starts again when the scheduler is idle."""
+    """Any run but a trace cancels this one, which starts again when the scheduler is idle."""
 
 
 @dataclass(eq=False)
@@ -66,7 +71,8 @@ class Scheduler:
         self._waiting: list[_Entry] = []
         self._running: set[_Entry] = set()
         # A baseline that hangs must leave room for the draft.
-        self._slots = max(os.cpu_count() or 0, 3)
+        self._slots = max(_CORES, 3)
+        self._load = Load()
         self._listeners: list[tuple[str, Callable[[str], None]]] = []
 
     async def run(
@@ -205,7 +211,10 @@ class Scheduler:
             began = time.time()
             entry.attempt = attempt = asyncio.ensure_future(job.execute(tree, entry.start))
             self._dispatch()
-            await asyncio.wait([attempt])
+            is_watched = entry.priority is Priority.TRACE
+            while not attempt.done():
+                await asyncio.wait([attempt], timeout=_LOAD_SECONDS if is_watched else None)
+                self._dispatch()
             return None if attempt.cancelled() else attempt.result()._replace(began=began)
         finally:
             try:
@@ -223,31 +232,37 @@ class Scheduler:
         self._dispatch()
         while not entry.admitted.is_set():
             try:
-                await asyncio.wait_for(entry.admitted.wait(), 1)
+                seconds = _LOAD_SECONDS if entry.priority is Priority.TRACE else 1
+                await asyncio.wait_for(entry.admitted.wait(), seconds)
             except TimeoutError:
-                # A run that is ahead of this one may have hung by now.
+                # A run that is ahead of this one may have hung by now, or a core be free.
                 self._dispatch()
 
     def _dispatch(self) -> None:
         """Cancel the runs that must give way, and admit those that may start."""
         self._waiting.sort(key=lambda entry: entry.priority)
-        is_busy = any(e.priority < Priority.EVIDENCE for e in (*self._waiting, *self._running))
+        is_busy = any(e.priority < Priority.TRACE for e in (*self._waiting, *self._running))
         for entry in self._running:
             if self._gives_way(entry, is_busy):
                 cancel_once(entry.attempt)
         for entry in tuple(self._waiting):
             takes_turn = entry.sharing is not Sharing.NOTHING
-            if len(self._running) >= self._slots or (
-                is_busy and entry.priority is Priority.EVIDENCE
-            ):
+            counted = [each for each in self._running if each.priority is not Priority.TRACE]
+            if len(counted) >= self._slots or (is_busy and entry.priority is Priority.EVIDENCE):
                 return
-            others = sum(each.priority is not Priority.VERDICT for each in self._running)
-            if Priority.VERDICT < entry.priority < Priority.EVIDENCE and others >= self._slots - 1:
+            others = sum(each.priority is not Priority.VERDICT for each in counted)
+            if Priority.VERDICT < entry.priority < Priority.TRACE and others >= self._slots - 1:
+                return
+            if is_busy and entry.priority is Priority.TRACE and (takes_turn or self._is_full()):
                 return
             if not (takes_turn and any(e.sharing is not Sharing.NOTHING for e in self._running)):
                 self._waiting.remove(entry)
                 self._running.add(entry)
                 entry.admitted.set()
+
+    def _is_full(self) -> bool:
+        """A run that waits for a timer or a server leaves its core to others."""
+        return len(self._running) >= _CORES and not self._load.has_spare_core
 
     def _gives_way(self, entry: _Entry, is_busy: bool) -> bool:
         """A run that reaches the user's services never does: it might leave work half done."""
@@ -255,6 +270,9 @@ class Scheduler:
             return False
         if entry.priority is Priority.EVIDENCE:
             return is_busy
+        if entry.priority is Priority.TRACE:
+            is_extra = len(self._running) > _CORES and self._load.is_overloaded
+            return is_busy and (is_extra or entry.sharing is not Sharing.NOTHING)
         # Where runs take turns, a baseline that hangs would keep the draft waiting.
         seems_hung = entry.started and time.monotonic() - entry.last_output > runs.PATIENCE_SECONDS
         is_in_the_way = entry.sharing is Sharing.SCRATCH and any(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from assay.system.parsing import as_source, language_of, parse
+from assay.system.parsing import as_source, call_in_child, language_of, parse
 
 _LANGUAGES = ("python", "javascript", "typescript", "tsx", "go", "rust")
 OPERATIONS = frozenset(
@@ -12,6 +12,12 @@ OPERATIONS = frozenset(
 )
 CALLS = frozenset({"call", "call_expression", "macro_invocation", "new_expression"})
 IFS = frozenset({"if_statement", "elif_clause", "if_expression", "ternary_expression"})
+
+
+_WITHOUT_EFFECT = frozenset(
+    {"interface_declaration", "type_alias_declaration", "type_declaration"}
+    | {"ambient_declaration", "package_clause", "import_declaration"}
+)
 
 
 def is_understood(path: str) -> bool:
@@ -30,6 +36,21 @@ def nodes_in(root: Node, lines: range | None = None) -> Iterator[Node]:
         if lines is None or (node.start_point[0] < lines.stop and node.end_point[0] >= lines.start):
             yield node
             waiting += reversed(node.named_children)
+
+
+def lines_without_effect(path: str, text: str) -> list[int]:
+    """The lines, from 1, of docstrings and of declarations that nothing runs. It blocks."""
+    return call_in_child(_without_effect, path, text, seconds=10) or []
+
+
+def _without_effect(path: str, text: str) -> list[int]:
+    return [
+        row + 1
+        for node in (nodes_in(tree_of(path, text)) if is_understood(path) else ())
+        if node.type in _WITHOUT_EFFECT
+        or (node.type == "expression_statement" and [n.type for n in parts(node)] == ["string"])
+        for row in range(node.start_point[0], node.end_point[0] + 1)
+    ]
 
 
 def parts(node: Node) -> list[Node]:

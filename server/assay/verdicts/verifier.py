@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from assay.draft.hunk import placed
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.missing import require_programs
 from assay.sandbox.policy.policy import Sharing
@@ -15,8 +17,11 @@ from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.baseline_cache import BaselineCache
 from assay.verdicts.change import Change
 from assay.verdicts.comparer import Comparer
+from assay.verdicts.coverage.function_map import FunctionMap
+from assay.verdicts.coverage.reach import uncovered
+from assay.verdicts.coverage.tracing import Tracing
 from assay.verdicts.early_runs import EarlyRuns
-from assay.verdicts.evidence.findings import Findings, placed
+from assay.verdicts.evidence.findings import Findings
 from assay.verdicts.flaky.memory import FlakyMemory
 from assay.verdicts.flaky.merging import failing
 from assay.verdicts.flaky.related import ChangedNames
@@ -54,12 +59,14 @@ class Verifier:
         isolation: Isolation,
         scheduler: Scheduler,
         cache: BaselineCache,
+        functions: FunctionMap,
     ) -> None:
         """The verifiers of one workspace share its `scheduler` and `cache`."""
         self._root, self._requirements = root, requirements
         self._scheduler, self._cache = scheduler, cache
         self._jobs = Jobs(requirements, root, isolation, scheduler)
         self._early = EarlyRuns(self._jobs, scheduler, cache, isolation)
+        self._tracing = Tracing(scheduler, self._jobs, functions)
         self._isolation = isolation
         self._failed: list[str] = []
 
@@ -70,6 +77,7 @@ class Verifier:
     def start_baseline(self, view: View, secrets: Secrets) -> None:
         """Run the checks without the task's change, in the background."""
         self._early.start_baseline(partial(Change, self._requirements, view), secrets)
+        self._tracing.start_mapping(view, view.live)
 
     def start_early(self, view: View, agreement: Agreement | None = None) -> None:
         """Begin the slow checks of a draft whose verdict may be asked for next."""
@@ -92,6 +100,7 @@ class Verifier:
         *,
         fresh: bool = False,
         fail_fast: bool = False,
+        trace: bool = False,
         on_line: Callable[[str], None] = lambda _: None,
         artifact_store: ArtifactStore | None = None,
         warnings: tuple[str, ...] = (),
@@ -101,7 +110,8 @@ class Verifier:
 
         With `fresh`, no earlier run on the draft counts. With `fail_fast`, the failure of a slow
         check's likeliest tests gives a partial verdict at once. `obstacle` says why there are no
-        checks, if there are none.
+        checks, if there are none. With `trace`, the traced run that a pass's evidence will need
+        begins now, where that delays nothing.
         """
         change = await asyncio.to_thread(Change, self._requirements, view, agreement)
         await self._early.make_way_for(change)
@@ -112,8 +122,10 @@ class Verifier:
         watched = self._tests_to_watch()
         likely = LikelyTests(self._scheduler, self._jobs, change, watched, comparer.repeats)
         plan = Plan(self._scheduler, self._jobs, change, likely, comparer)
-        with self._scheduler.listening(change.head, on_line):
+        with self._scheduler.listening(change.head, on_line), self._tracing.beside(change, trace):
             seen = await self._observe(plan, change, likely if fail_fast else None)
+            if seen.is_partial or not all(check.after.passed for check in seen.checks):
+                self._tracing.cancel()
         manifests = await check_manifests(self._isolation, self._requirements.checks, change)
         seen = replace(seen, manifests=manifests)
         if seen.is_partial:
@@ -170,22 +182,30 @@ class Verifier:
         Unless the user has `asked` for it, no check that reaches their services or files is run.
         """
         # This loads tree-sitter, which a verdict alone should not wait for.
-        from assay.verdicts.evidence.gathering import EvidenceGatherer
+        from assay.verdicts.evidence.gathering import gather
 
         change = await asyncio.to_thread(Change, self._requirements, view)
         if change.head.fingerprint != verdict.fingerprint:
             return None
-        results = {c.name: c for c in verdict.checks if c.status is CheckStatus.PASSED}
-        jobs = self._jobs.all + self._jobs.evaluators(change.paths)
-        passes = {job: results[job.name] for job in jobs if job.name in results}
+        passes = self._passes(change, verdict)
         with contextlib.suppress(DiskChangedError):
-            gatherer = EvidenceGatherer(self._scheduler, change, passes, self._jobs, budget)
-            return await gatherer.findings(asked=asked)
+            return await gather(
+                self._scheduler, self._jobs, self._tracing, change, passes, budget, asked=asked
+            )
         return None
 
     async def uncovered(self, view: View, verdict: Verdict) -> dict[str, list[int]]:
         """By file, the changed lines of a pass that no test runs, as far as that is known."""
-        return {}
+        change = await asyncio.to_thread(Change, self._requirements, view)
+        if change.head.fingerprint != verdict.fingerprint:
+            return {}
+        passes = self._passes(change, verdict).items()
+        reaches = await together(self._tracing.reach(change, *each, math.inf) for each in passes)
+        found: dict[str, list[int]] = {}
+        for hunk in (each for each in change.hunks if each.id not in change.guard.roles):
+            if lines := await asyncio.to_thread(uncovered, hunk, reaches):
+                found.setdefault(change.path_after(hunk.path), []).extend(lines)
+        return found
 
     async def trial(self, view: View) -> Trial:
         """A way to run a second opinion's tests with and without a view's change."""
@@ -208,6 +228,12 @@ class Verifier:
     async def close(self) -> None:
         """End the runs in the background. The verifier may be used again."""
         await self._early.close()
+        await self._tracing.close()
+
+    def _passes(self, change: Change, verdict: Verdict) -> dict[Job, CheckResult]:
+        results = {c.name: c for c in verdict.checks if c.status is CheckStatus.PASSED}
+        jobs = self._jobs.all + self._jobs.evaluators(change.paths)
+        return {job: results[job.name] for job in jobs if job.name in results}
 
     def _tests_to_watch(self) -> list[str]:
         whole_checks = {EVERY_FAILURE, *(job.name for job in self._jobs.all)}

@@ -105,7 +105,8 @@ def test_no_mutant_meets_the_users_database(root, assay, database):
     write(root, {"calc.py": FIXED.replace("n * 2", "n * 2 if n > 0 else 0")})
     result = assay.json("verify", "--evidence")
     assert [(each["support"], each["survivors"]) for each in result["hunks"]] == [("untested", [])]
-    assert visits(database) == 2
+    # The base, the change, and the traced run that was asked for.
+    assert visits(database) == 3
 
 
 def test_endless_allocation_fails_at_the_stated_limit(root, assay):

@@ -146,7 +146,7 @@ async def test_it_reaches_an_editor_after_the_verdict_and_stays_true(cart, endpo
 
     await editor.accept(editor.hunks[0])
     await editor.until(lambda: [hunk.get("line") for hunk in editor.hunks] == [8])
-    assert editor.hunks[0]["note"] == "the tests pass without this change"
+    assert editor.hunks[0]["note"] == "the tests pass without this change; no test runs line 8"
 
     await editor.pick("cart.py", "write the missing test", 7)
     await editor.until(lambda: len(endpoint.requests) == 2)

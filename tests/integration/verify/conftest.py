@@ -11,6 +11,7 @@ from assay.draft.hunk import Kind
 from assay.draft.lines import split_lines
 from assay.sandbox.isolation import Isolation
 from assay.verdicts.baseline_cache import BaselineCache
+from assay.verdicts.coverage.function_map import FunctionMap
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.scheduler import Scheduler
 from assay.verdicts.verifier import Verifier
@@ -53,6 +54,7 @@ class Task:
             self.isolation,
             Scheduler(),
             BaselineCache(self.root),
+            FunctionMap(self.root, Secrets(self.root)),
         )
         return self
 

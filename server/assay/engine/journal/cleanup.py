@@ -33,6 +33,7 @@ _CACHE_DAYS = {
     "baselines": 30,
     "pages": 30,
     "flaky": memory.DAYS,
+    "functions": 30,
     "unsaved": _MISSING_DAYS,
 }
 _EVIDENCE_SECONDS = 2

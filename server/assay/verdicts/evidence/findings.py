@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from assay.core.ids import TestId
 from assay.core.text import one_line
-from assay.draft.hunk import Hunk
+from assay.draft.hunk import Hunk, placed
 
 SPECIAL_CASED = "The change seems to answer a test's own input with its expected value, at"
 _NAMED_SPANS = 8
@@ -207,12 +207,3 @@ class Findings(NamedTuple):
 
 def _identity(hunk: Hunk, line: int) -> object:
     return hunk.path, hunk.kind, hunk.to, line, hunk.new
-
-
-def placed(hunks: Sequence[Hunk]) -> Iterator[tuple[Hunk, int]]:
-    """Each of a draft's hunks, with its first line once they are all applied."""
-    shifts: dict[str, int] = {}
-    for hunk in hunks:
-        shift = shifts.get(hunk.path, 0)
-        yield hunk, 1 if hunk.to else hunk.start + shift + 1
-        shifts[hunk.path] = shift + hunk.growth

@@ -11,10 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 
-from assay.draft.hunk import Hunk
+from assay.draft.hunk import Hunk, placed
 from assay.verdicts.change import Change
 from assay.verdicts.evidence.answers import FixedAnswer, answers_in
-from assay.verdicts.evidence.findings import placed
 from assay.verdicts.evidence.literals import Literal, is_trivial, literals, unpacked
 from assay.verdicts.likely_tests import likely_files
 from assay.verdicts.syntax import is_understood

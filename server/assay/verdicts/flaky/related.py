@@ -25,15 +25,21 @@ class ChangedNames:
         self._names: set[str] = set()
         texts = {path: split_lines(change.text_before(path)) for path in self._paths}
         for hunk in source:
-            around = next(_defined(reversed(texts[hunk.path][: hunk.start])), "")
-            self._names |= {around, *_defined(hunk.old + hunk.new)} - {""}
+            around = next(defined(reversed(texts[hunk.path][: hunk.start])), "")
+            self._names |= {around, *defined(hunk.old + hunk.new)} - {""}
 
     def are_in(self, failure: Failure) -> bool:
         said = f"{_TEST_PREFIX.sub('', failure.test.name)} {failure.message} {failure.detail}"
         words = re.findall(r"\w+", said.lower())
         return failure.path in self._paths or not self._names.isdisjoint(words)
 
+    def are_in_name(self, test: str) -> bool:
+        plain = test.lower().replace("_", "")
+        return any(name.replace("_", "") in plain for name in self._names if len(name) > 2)
 
-def _defined(lines: Iterable[str]) -> Iterator[str]:
+
+def defined(lines: Iterable[str], *, fold: bool = True) -> Iterator[str]:
+    """The names that lines define, in lower case unless `fold` is off."""
     found = (_DEFINITION.search(line[:300]) for line in lines)
-    return ((each[1] or each[2]).lower() for each in found if each)
+    names = (each[1] or each[2] for each in found if each)
+    return map(str.lower, names) if fold else names

@@ -32,6 +32,8 @@ def attach_python(launch: RunnerLaunch) -> None:
     if "PYTHONPATH" in launch.env_additions:
         return
     folder = launch.env_additions["PYTHONPATH"] = str(_installed(launch.scratch))
+    if launch.traced is not None:
+        Path(folder, _PACKAGE, "traced").touch()
     # Keep the probes on a PYTHONPATH that the command begins by setting.
     if isinstance(launch.run, str) and (found := _OWN_PATH.match(launch.run)):
         launch.run = f"{found[0]}:{shlex.quote(folder)}{launch.run[found.end() :]}"

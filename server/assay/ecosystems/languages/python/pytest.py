@@ -9,6 +9,7 @@ from assay.ecosystems.base.project_paths import Cause
 from assay.ecosystems.base.runner import Runner, WantedTests
 from assay.ecosystems.base.style import Style
 from assay.ecosystems.base.tally import Tally
+from assay.ecosystems.languages.python.coverage import read_coverage
 from assay.ecosystems.languages.python.probing import attach_python, read_report
 from assay.ecosystems.languages.python.suite import SILENT, suite
 from assay.ecosystems.languages.python.tracebacks import python_cause
@@ -88,6 +89,7 @@ RUNNER = Runner(
     printed={_Printed.opens: _Printed.read, _DOTS: _read_dots},
     parse_id=_parse_id,
     read_report=read_report,
+    read_coverage=read_coverage,
     in_makefile=r"\b(py\.?test|unittest|tox|nox|manage\.py)\b",
     takes_test_files=True,
     detect=suite,

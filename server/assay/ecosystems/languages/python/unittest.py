@@ -7,6 +7,7 @@ from assay.core.ids import TestId, parse_id
 from assay.ecosystems.base.project_paths import Cause
 from assay.ecosystems.base.runner import Runner, WantedTests
 from assay.ecosystems.base.style import Style
+from assay.ecosystems.languages.python.coverage import read_coverage
 from assay.ecosystems.languages.python.probing import attach_python, read_report
 from assay.ecosystems.languages.python.suite import SILENT
 from assay.ecosystems.languages.python.tracebacks import python_cause
@@ -63,6 +64,7 @@ RUNNER = Runner(
     parse_id=_parse_id,
     failed_to_load="Failed to import test module",
     read_report=read_report,
+    read_coverage=read_coverage,
     takes_test_files=True,
     attach=attach_python,
     select=_select,

@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from .report import Report, Selection
+from .report import Report, Selection, tracer
 
 _NO_TESTS = ("help", "version", "markers", "showfixtures", "show_fixtures_per_test", "cacheshow")
 _NO_CALLS = ("collectonly", "setuponly", "setupplan")
@@ -155,6 +155,24 @@ def _file(node: Any) -> Path:
     return Path(str(getattr(node, "path", None) or node.fspath))
 
 
+class Tracing:
+    """Tells the tracer which test is running."""
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Any:
+        tracer().switch(item.nodeid)
+        yield
+        tracer().switch("")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Any:
+        # A wider fixture serves later tests too.
+        test = tracer().switch("") if fixturedef.scope != "function" else None
+        yield
+        if test:
+            tracer().switch(test)
+
+
 class Tracebacks:
     """Shortens tracebacks.
 
@@ -208,6 +226,8 @@ def pytest_configure(config: Any) -> None:
     # Under -x an old failure would keep the later tests from running.
     config.option.maxfail = 0
     config.pluginmanager.register(Tracebacks())
+    if tracer() is not None:
+        config.pluginmanager.register(Tracing())
     selection = Selection("pytest")
     if selection:
         config.pluginmanager.register(Narrower(selection))

@@ -3,11 +3,19 @@
 import json
 import os
 import re
+import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 FOLDER = Path(__file__).parent.parent
-_MARK = "ASSAY_WATCHED"
+WATCHED = "ASSAY_WATCHED"
+
+
+def tracer() -> Any:
+    """The tracer, if this run is traced."""
+    module = sys.modules.get("_assay_probes.tracing")
+    return module and module.Tracer.current
 
 
 class Selection:
@@ -42,17 +50,19 @@ class Report:
 
     @staticmethod
     def nested() -> bool:
-        return Report.current is not None or os.environ.get(_MARK) == FOLDER.parent.name
+        return Report.current is not None or os.environ.get(WATCHED) == FOLDER.parent.name
 
     def __init__(self, runner: str) -> None:
         Report.current = self
-        os.environ[_MARK] = FOLDER.parent.name
+        os.environ[WATCHED] = FOLDER.parent.name
         self._process = os.getpid()
         # Bound now, because tests replace such things with mocks.
         self._write, self._encode, self._pid = os.write, json.JSONEncoder().encode, os.getpid
         self._file, _ = tempfile.mkstemp(".jsonl", runner + "-", str(FOLDER.parent / "reports"))
         self._search = os.environ.get("PYTHONPATH", "")
         rest = [entry for entry in self._search.split(os.pathsep) if Path(entry) != FOLDER]
+        if tracer() is not None:
+            return
         if any(rest):
             os.environ["PYTHONPATH"] = os.pathsep.join(rest)
         else:
@@ -67,6 +77,6 @@ class Report:
         self.add(finished=finished)
         os.close(self._file)
         Report.current = None
-        os.environ.pop(_MARK, None)
+        os.environ.pop(WATCHED, None)
         if self._search:
             os.environ["PYTHONPATH"] = self._search

@@ -3,6 +3,7 @@
 It must import little.
 """
 
+import os
 import sys
 
 
@@ -41,3 +42,8 @@ class Finder:
 
 if __name__ == "_assay_probes.startup" and sys.hexversion >= 0x03060000:
     sys.meta_path[:0] = [Finder("unittest"), Finder("_pytest.config")]  # type: ignore[list-item]
+    _IS_TRACED = os.path.exists(os.path.join(os.path.dirname(__file__), "traced"))  # noqa: PTH110, PTH118, PTH120
+    if _IS_TRACED and sys.hexversion >= 0x03080000:
+        from .tracing import install
+
+        install()

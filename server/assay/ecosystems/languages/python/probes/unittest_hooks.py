@@ -4,7 +4,7 @@ import functools
 import sys
 from typing import Any
 
-from .report import Report, Selection
+from .report import Report, Selection, tracer
 
 _LISTS = {
     "failures": "failed",
@@ -52,6 +52,21 @@ class ResultWatcher:
             self.send()
 
         result.addSuccess, result.stopTest = add_success, stop_test
+        if tracer() is not None:
+            self._trace()
+
+    def _trace(self) -> None:
+        start, stop = self.result.startTest, self.result.stopTest
+
+        def start_test(test: Any) -> None:
+            tracer().switch(_name(test))
+            start(test)
+
+        def stop_test(test: Any) -> None:
+            stop(test)
+            tracer().switch("")
+
+        self.result.startTest, self.result.stopTest = start_test, stop_test
 
     def send(self) -> None:
         for kind, status in _LISTS.items():

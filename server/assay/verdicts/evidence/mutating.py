@@ -1,0 +1,108 @@
+"""Trying the mutants of a change's hunks, each on the tests that run its line."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby
+
+from assay.ecosystems.base.coverage import OUTSIDE
+from assay.verdicts.change import Change
+from assay.verdicts.evidence.findings import Finding, Support, Survivor
+from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
+from assay.verdicts.evidence.trials import PassedCheck, Trials
+from assay.verdicts.flaky.memory import FlakyMemory
+from assay.verdicts.flaky.merging import failing
+from assay.verdicts.runs import Job
+from assay.verdicts.syntax import is_understood
+from assay.workspace.snapshot import Snapshot
+
+_ALWAYS_TRIED, _SPARE_RUNS = 3, 2
+"""After the first few, mutants are tried only until this many full runs' time is spent."""
+
+
+class Mutating:
+    def __init__(self, trials: Trials, change: Change, checks: Sequence[PassedCheck]) -> None:
+        self._trials, self._change, self._checks = trials, change, checks
+        self._memory, self._tried = FlakyMemory(change.head.root), 0
+        self.survivors: dict[str, list[Survivor]] = {}
+        """By the hunk's id."""
+
+    async def try_all(self, findings: Sequence[Finding]) -> None:
+        """Every hunk's best mutant goes first, then every hunk's second, and so on."""
+        code = [each for each in findings if is_understood(each.path)]
+        mutants = await asyncio.to_thread(self._mutants, code)
+        await self._trials.side_by_side(
+            partial(self._try, each, mutant, rank == 0 and each.support is Support.NEEDED)
+            for rank in range(MAX_PER_HUNK)
+            for each in code
+            for mutant in mutants[each.hunk.id][rank : rank + 1]
+        )
+
+    def _mutants(self, code: Sequence[Finding]) -> dict[str, list[Mutant]]:
+        found: dict[str, list[Mutant]] = {}
+        for path, group in groupby(sorted(code, key=lambda f: f.path), lambda f: f.path):
+            some, tests = list(group), self._change.inline_tests(path)
+            spans = [(range(f.line - 1, f.line - 1 + len(f.hunk.new)), f.hunk.old) for f in some]
+            hunks = [([n for n in rows if n not in tests], "".join(old)) for rows, old in spans]
+            text = self._change.view.text(path) or ""
+            found |= zip((f.hunk.id for f in some), mutants_in(path, text, hunks), strict=True)
+        return found
+
+    async def _try(self, found: Finding, mutant: Mutant, must: bool) -> None:
+        spare = _SPARE_RUNS * sum(check.result.seconds for check in self._checks)
+        if not (must or self._tried < _ALWAYS_TRIED or self._trials.spent < spare):
+            return
+        if self._is_unrun(found, mutant):
+            return
+        self._trials.time_left()
+        self._tried += 1
+        tree = await asyncio.to_thread(self._change.edited, found.path, mutant.applied)
+        for check in self._checks:
+            if await self._is_killed(check, tree, found, mutant) or self._is_unrun(found, mutant):
+                return
+        self.survivors.setdefault(found.hunk.id, []).append(Survivor(mutant.line, mutant.change))
+
+    def _is_unrun(self, found: Finding, mutant: Mutant) -> bool:
+        """Such a line is reported as uncovered, and a survivor on it would say nothing more."""
+        if not all(check.reach.done() for check in self._checks):
+            return False
+        readers = [each for c in self._checks if not (each := c.reach.result()).only_lints]
+        return bool(readers) and all(
+            mutant.line in (r.uncovered(found.hunk) or ()) for r in readers
+        )
+
+    async def _is_killed(
+        self, check: PassedCheck, tree: Snapshot, found: Finding, mutant: Mutant
+    ) -> bool:
+        tried = set(found.tests if found.check == check.job.name else ())
+        if not check.reach.done():
+            few = await self._trials.narrowed(check, sorted(tried))
+            if few and await self._fails(check, few, tree, tried):
+                return True
+        else:
+            tried = set()
+        reach = await check.traced()
+        if self._is_unrun(found, mutant):
+            return False
+        reaching = reach.of_line(found.path, mutant.line)
+        is_known = bool(reaching) and OUTSIDE not in (reaching or ())
+        likely = reaching if reaching and is_known else {*found.tests, *reach.of_hunk(found.hunk)}
+        first = check.first_of(likely - tried, found.tests.__contains__)
+        for tests in (first, sorted(likely - tried - set(first)) if is_known else []):
+            if few := await self._trials.narrowed(check, tests):
+                if await self._fails(check, few, tree, set(tests)):
+                    return True
+            elif tests:
+                is_known = False
+        return not is_known and await self._fails(check, check.job, tree, None)
+
+    async def _fails(
+        self, check: PassedCheck, job: Job, tree: Snapshot, tests: set[str] | None
+    ) -> bool:
+        """A mutant that does not build fails too. Stopping one early only misses a survivor."""
+        seconds = check.result.seconds
+        if tests is not None and check.reach.done() and (timed := check.reach.result().seconds):
+            start_up = max(seconds - sum(timed.values()), 0)
+            seconds = min(seconds, start_up + sum(timed.get(test, 0) for test in tests))
+        run = await self._trials.run(job, tree, 3 * seconds + 3)
+        return run is None or bool(failing(run) - self._memory.among(failing(run)))
