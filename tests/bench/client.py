@@ -14,13 +14,14 @@ _NEOVIM = json.loads((Path(__file__).parents[2] / "tests/data/clients/neovim.jso
 
 
 class Client:
-    def __init__(self, command, root, variables=None, **options):
+    def __init__(self, command, root, env=None, **options):
         self.root, self.state, self._id = root, {"tasks": []}, 0
+        self.diagnostics = {}
         started = time.perf_counter()
         self.process = subprocess.Popen(
             command,
             cwd=root,
-            env=environment(**(variables or {})),
+            env=env or environment(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
@@ -56,9 +57,12 @@ class Client:
 
     def until(self, condition):
         """Read on until `condition` holds of the latest task."""
-        while not (self.state["tasks"] and condition(self.state["tasks"][-1])):
-            self._read()
+        self.wait(lambda: self.state["tasks"] and condition(self.state["tasks"][-1]))
         return self.state["tasks"][-1]
+
+    def wait(self, condition):
+        while not condition():
+            self._read()
 
     def notify(self, method, params):
         self._send({"method": method, "params": params})
@@ -84,6 +88,8 @@ class Client:
         message = json.loads(self.process.stdout.read(length))
         if message.get("method") == "assay/changes":
             self.state = whole_state(self.state, message["params"])
+        elif message.get("method") == "textDocument/publishDiagnostics":
+            self.diagnostics[message["params"]["uri"]] = message["params"]["diagnostics"]
         elif "method" in message and "id" in message:
             self._send({"id": message["id"], "result": None})
         return message

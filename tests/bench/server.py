@@ -23,7 +23,8 @@ def serving(project, check=None, isolation="auto"):
     """A server that has finished warming up, as it has by the time a person acts."""
     with Endpoint() as endpoint:
         options = {"checks": [check or project.check], "isolation": isolation, "max_steps": 9999}
-        with Client(ASSAY, project.root, endpoint.env("openai"), **options) as client:
+        env = environment(**endpoint.env("openai"))
+        with Client(ASSAY, project.root, env, **options) as client:
             client.do("assay.trust")
             settle(client)
             yield client, endpoint

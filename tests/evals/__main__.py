@@ -20,6 +20,7 @@ from tests.evals.comparing import Comparing, Terms
 from tests.evals.exercises import find_exercises
 from tests.evals.history.accuracy import FLAKY_RUNS
 from tests.evals.history.evidence import MAX_REVERTS
+from tests.evals.history.speed import PARTS, PLAN
 from tests.evals.history.walk import COMMITS, MEASURES, walk
 from tests.evals.languages import LANGUAGES
 from tests.evals.ledger import Ledger
@@ -58,6 +59,8 @@ def parse_arguments():
     add("--max-reverts", type=int, metavar="N", help=f"hunks of a commit ({MAX_REVERTS})")
     add("--flaky-runs", type=int, metavar="N", help=f"in each repository ({FLAKY_RUNS})")
     add("--before", type=Path, metavar="FOLDER", help="an earlier checkout of Assay, to time too")
+    add("--plan", type=Path, default=PLAN, metavar="FILE", help="the commits, for speed")
+    add("--part", action="append", choices=PARTS, help="of speed, repeatable (all but confirm)")
     add("--by-hand", action="store_true", help="only prepare the runs by hand, without Assay")
     add("--stop-after", type=int, metavar="SECONDS", help="the same command goes on from there")
     add("--half", choices=("tune", "held"), help="of the fixes (both)")

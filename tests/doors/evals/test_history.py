@@ -139,6 +139,25 @@ def test_timing_gives_both_versions_for_each_door(fixed, evaluate):
     assert done.returncode == 0
 
 
+def test_speed_is_timed_through_each_door_and_compared_with_the_truth(root, evaluate, tmp_path):
+    calc = FIXED.replace("    return", "    if a == 0:\n        return b\n    return")
+    settings = '[[checks]]\nname = "tests"\nrun = "python3 -m unittest"\n'
+    files = {"calc.py": CALC, "test_calc.py": TEST, ".gitignore": "__pycache__\n"}
+    commit_all(write(root, files | {"assay.toml": settings}))
+    commit(root, "Fix", {"calc.py": calc})
+    entry = '{ id = "FETCH_HEAD", reverts = 2, also = ["server", "hook", "edit", "save"] }'
+    plan = write(tmp_path, {"plan.toml": f"[{root.name}]\ncommits = [{entry}]\n"}) / "plan.toml"
+
+    done = evaluate("--history", "speed", "--plan", plan)
+
+    titles, _, _, cells = (line.split("|") for line in done.stdout.split("\n")[:4])
+    row = {title.strip(): cell.strip() for title, cell in zip(titles, cells, strict=True)}
+    assert (row["Support agrees"], row["Unknown"]) == ("2 of 2", "0 of 2")
+    for title in ("Evidence", "Whole command", "Server, evidence", "Hook", "Edit", "Save"):
+        assert re.fullmatch(r"[\d.]+ \(of 1\)", row[title]), done.stdout
+    assert done.returncode == 0
+
+
 def test_wrong_claims_are_faults(fixed, tmp_path, monkeypatch):
     checkout = Checkout(fixed, tmp_path / "checkout")
     by_hand, fix = ByHand(checkout, Ledger(tmp_path / "runs")), next(checkout.commits())

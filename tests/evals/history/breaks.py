@@ -48,15 +48,7 @@ class Break(NamedTuple):
 
 def find_break(checkout, by_hand, commit) -> Break | None:
     usual, before = by_hand.at(commit.id), by_hand.at(commit.parent)
-    own = [file for file in commit.files if file.to and _is_code(file.to)]
-    near = [
-        _candidates(checkout, commit, file.to, changed_rows(checkout, commit, file)[1])
-        for file in own
-    ]
-    paths = checkout.git("ls-tree", "-r", "-z", "--name-only", commit.id).split("\0")
-    others = [path for path in paths if _is_code(path)]
-    far = [_candidates(checkout, commit, path) for path in others]
-    for candidate in chain(_in_turns(near, _TRIES), _in_turns(far, 2 * _TRIES)):
+    for candidate in candidates(checkout, commit):
         checkout.go_to(commit.id)
         candidate.make(checkout.root)
         run = by_hand.now_beside(usual)
@@ -65,11 +57,22 @@ def find_break(checkout, by_hand, commit) -> Break | None:
     return None
 
 
-def _is_code(path):
+def candidates(checkout, commit):
+    own = [file for file in commit.files if file.to and is_code(file.to)]
+    near = [
+        _in_file(checkout, commit, file.to, changed_rows(checkout, commit, file)[1]) for file in own
+    ]
+    paths = checkout.git("ls-tree", "-r", "-z", "--name-only", commit.id).split("\0")
+    others = [path for path in paths if is_code(path)]
+    far = [_in_file(checkout, commit, path) for path in others]
+    return chain(_in_turns(near, _TRIES), _in_turns(far, 2 * _TRIES))
+
+
+def is_code(path):
     return is_source(path) and not is_test_file(path)
 
 
-def _candidates(checkout, commit, path, near=()):
+def _in_file(checkout, commit, path, near=()):
     """Nearest to those rows first, or with none, from the middle of the file outwards."""
     lines = checkout.blob(commit.id, path).split(b"\n")
     tests, near = set(inline_test_rows(path, lines)), near or [len(lines) // 2]

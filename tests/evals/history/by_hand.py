@@ -25,6 +25,8 @@ _NAMING = {
     "go test": "-v",
 }
 """What makes each runner name its passing tests too."""
+_STOPPING = {"pytest": "-x", "jest": "--bail", "vitest run": "--bail=1", "go test": "-failfast"}
+"""What makes each runner stop at its first failure."""
 _HANG_FACTOR, _HANG_SECONDS = 10, 20
 
 
@@ -47,17 +49,17 @@ class Run:
         return not self.passed and (bool(new) or all(other.passed for other in others))
 
 
-def run_suite(root, commands, timeout=TIMEOUT) -> Run:
+def run_suite(root, commands, timeout=TIMEOUT, *, keeps_bytecode=False) -> Run:
     tools = [root / ".venv" / "bin", root / "node_modules" / ".bin", os.environ["PATH"]]
     env = {
         "PATH": os.pathsep.join(map(str, tools)),
         "CI": "1",
         # Bytecode is stale unnoticed if its source changes within a second and keeps its size.
-        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONDONTWRITEBYTECODE": "" if keeps_bytecode else "1",
         "GOFLAGS": f"{os.environ.get('GOFLAGS', '')} -count=1".strip(),
     }
     started = time.monotonic()
-    ends = [run_directly(line, root, env, timeout) for line in map(_as_line, commands)]
+    ends = [run_directly(line, root, env, timeout) for line in map(as_line, commands)]
     output = "\n".join(text for _, text in ends)
     failing = failing_in(output)
     passed = all(status == 0 for status, _ in ends)
@@ -71,14 +73,16 @@ def failing_in(output):
     return sorted(f"{name} #{n}" if n else name for name in names for n in range(names[name]))
 
 
-def _as_line(command):
+def as_line(command):
     return command if isinstance(command, str) else shlex.join(command)
 
 
-def _naming_tests(command):
-    line = _as_line(command)
-    last = line.rpartition("&&")[2]
-    return " ".join([line, *(flag for runner, flag in _NAMING.items() if runner in last)])
+def with_flags(commands, flags):
+    """Each command with the flags for the runner that it ends in."""
+    return [
+        " ".join([line, *(flags[runner] for runner in flags if runner in line.rpartition("&&")[2])])
+        for line in map(as_line, commands)
+    ]
 
 
 class ByHand:
@@ -98,11 +102,19 @@ class ByHand:
     def verbose_at(self, commit: str) -> Run:
         """Only for the tests' names, since the project's code may see the extra flags."""
         self._checkout.go_to(commit)
-        return self._run([*map(_naming_tests, self._checkout.checks)], TIMEOUT)
+        return self._run(with_flags(self._checkout.checks, _NAMING), TIMEOUT)
 
     def now_beside(self, usual: Run) -> Run:
         """The files as they are now, which hang if they take much longer than the usual run."""
         return self.now(max(_HANG_SECONDS, _HANG_FACTOR * usual.seconds))
+
+    def to_first_failure(self, timeout) -> Run:
+        return self._run(with_flags(self._checkout.checks, _STOPPING), timeout)
+
+    def once(self, name, find):
+        """What `find` returns, which is kept under this name and must be plain JSON."""
+        key = self._checkout.root.name, name
+        return (self._ledger.get(*key) or self._ledger.add(*key, found=find()))["found"]
 
     def now(self, timeout=TIMEOUT) -> Run:
         return self._run(self._checkout.checks, timeout)

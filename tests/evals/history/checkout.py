@@ -13,6 +13,7 @@ from assay.core.errors import AssayError
 from tests.evals.first_request import is_source
 from tests.evals.workshop import StopError
 
+ASSAY = [sys.executable, "-P", "-m", "assay"]
 _AS_STORED = "* -text -filter -ident -working-tree-encoding\n"
 _REBUILT = {"__pycache__", "target"}
 _NAME_THE_PROJECT = (
@@ -66,6 +67,10 @@ class Checkout:
             files = list(self._files(parent, id))
             if any(is_source(file.to or file.path) for file in files):
                 yield Commit(id, parent, subject, files)
+
+    def commit(self, name: str) -> Commit:
+        id, parent, subject = self.git("log", "-1", "--format=%H %P %s", name).split(" ", 2)
+        return Commit(id, parent, subject.strip(), list(self._files(parent, id)))
 
     def go_to(self, commit: str):
         self.git("checkout", "--quiet", "--force", "--detach", commit)
@@ -142,8 +147,8 @@ class Checkout:
             raise StopError(f"assay {arguments[0]} failed in {self.root}: {done.stderr}")
 
 
-def verify(root: Path, *options: str, isolation: str | None = None) -> dict:
-    env = {"ASSAY_ISOLATION": isolation} if isolation else {}
+def verify(root: Path, *options: str, isolation: str | None = None, env=None) -> dict:
+    env = (env or {}) | ({"ASSAY_ISOLATION": isolation} if isolation else {})
     done = run_assay(root, "verify", "--json", *options, env=env)
     try:
         return json.loads(done.stdout)
@@ -153,7 +158,7 @@ def verify(root: Path, *options: str, isolation: str | None = None) -> dict:
 
 def run_assay(root: Path, *arguments: str, env=None, stdin="") -> subprocess.CompletedProcess:
     return subprocess.run(
-        [sys.executable, "-P", "-m", "assay", *arguments],
+        [*ASSAY, *arguments],
         cwd=root,
         env=os.environ | (env or {}),
         input=stdin,

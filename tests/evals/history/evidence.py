@@ -55,10 +55,10 @@ class Evidence:
             if hunk["by_hand"] != hunk["support"]:
                 told = ", ".join(run.failing[:3] or hunk["tests"][:3]) or run.last_words
                 faults.append(
-                    f"SUPPORT: {_place(hunk)} is {hunk['support']}, "
+                    f"SUPPORT: {place(hunk)} is {hunk['support']}, "
                     f"but {hunk['by_hand']} by hand. {told}"
                 )
-        faults += [f"SPECIAL_CASED: {_place(hunk)}" for hunk in hunks if hunk["special_cased"]]
+        faults += [f"SPECIAL_CASED: {place(hunk)}" for hunk in hunks if hunk["special_cased"]]
         description = [{k: v for k, v in hunk.items() if k not in ("old", "new")} for hunk in hunks]
         return record | {
             "hunks": description,
@@ -84,11 +84,15 @@ class Evidence:
     def _sample(self, hunks):
         """Those that claim something, or as many of them as are allowed, evenly spaced."""
         claims = [hunk for hunk in hunks if hunk["support"] in ("needed", "untested")]
-        count = min(len(claims), self._max_reverts)
-        return [claims[index * len(claims) // count] for index in range(count)]
+        return evenly_spaced(claims, self._max_reverts)
 
 
-def _place(hunk):
+def evenly_spaced(items, most):
+    count = min(len(items), most)
+    return [items[index * len(items) // count] for index in range(count)]
+
+
+def place(hunk):
     return f"{hunk['path']}:{hunk['line']}"
 
 
@@ -126,13 +130,13 @@ def revert(checkout, commit, hunks, chosen):
             case _:
                 edits = (h for h in hunks if (h["path"], h["kind"]) == (path, "edit"))
                 above = (h for h in edits if h["start"] < start)
-                at = start + sum(_height(h["new"]) - _height(h["old"]) for h in above)
+                at = start + sum(height(h["new"]) - height(h["old"]) for h in above)
                 old = checkout.blob(commit.parent, path).splitlines(keepends=True)
                 lines = file.read_bytes().splitlines(keepends=True)
-                lines[at : at + _height(hunk["new"])] = old[start : start + _height(hunk["old"])]
+                lines[at : at + height(hunk["new"])] = old[start : start + height(hunk["old"])]
                 file.write_bytes(b"".join(lines))
 
 
-def _height(text):
+def height(text):
     # Bytes break only at LF, CRLF and CR, as an editor does.
     return len(text.encode("utf-8", "replace").splitlines())

@@ -61,22 +61,23 @@ def _once(checkout, commit, fault, door, env):
     """The wall and CPU seconds, and whether the change passed."""
     root, session = checkout.root, uuid.uuid4().hex
 
-    def hook(event):
-        payload = json.dumps({"hook_event_name": event, "session_id": session, "cwd": str(root)})
-        return run_assay(root, "verify", "--hook", "claude", env=env, stdin=payload)
-
     if door == "stop hook":
         checkout.go_to(commit.parent)
-        hook("SessionStart")
+        hook(root, session, "SessionStart", env)
     checkout.propose(commit.id, commit.parent)
     if fault:
         fault.make(root)
     wall, cpu = time.monotonic(), _cpu_of_children()
     if door == "stop hook":
-        passed = "Assay: passed" in hook("Stop").stdout
+        passed = "Assay: passed" in hook(root, session, "Stop", env).stdout
     else:
         passed = run_assay(root, "verify", env=env).returncode == 0
     return (time.monotonic() - wall, _cpu_of_children() - cpu), passed
+
+
+def hook(root, session, event, env):
+    payload = json.dumps({"hook_event_name": event, "session_id": session, "cwd": str(root)})
+    return run_assay(root, "verify", "--hook", "claude", env=env, stdin=payload)
 
 
 def _cpu_of_children():

@@ -21,27 +21,29 @@ from tests.evals.history.by_hand import ByHand
 from tests.evals.history.checkout import Checkout
 from tests.evals.history.evidence import Evidence
 from tests.evals.history.replay import Replay
+from tests.evals.history.speed import Speed
 from tests.evals.history.timing import Timing
 from tests.evals.ledger import Ledger
 from tests.evals.workshop import StopError
 
-MEASURES = (Accuracy.name, Replay.name, Evidence.name, Timing.name)
+MEASURES = (Accuracy.name, Replay.name, Evidence.name, Timing.name, Speed.name)
 COMMITS = 20
 
 
 def walk(options, kept):
     """A table's rows, the notes below it, whether anything is wrong, and the file of results."""
+    deadline = time.monotonic() + (options.stop_after or math.inf)
+    os.environ["ASSAY_ISOLATION"] = isolation = options.isolation or "auto"
+    title = f"{options.history}-{isolation}"
+    ledger, runs = Ledger(kept / f"{title}.jsonl"), Ledger(kept / "by-hand.jsonl")
     measures = (
         Accuracy(options.flaky_runs),
         Replay(),
         Evidence(options.max_reverts),
         Timing(options.before),
+        Speed(options, ledger),
     )
     measure = next(each for each in measures if each.name == options.history)
-    deadline = time.monotonic() + (options.stop_after or math.inf)
-    os.environ["ASSAY_ISOLATION"] = isolation = options.isolation or "auto"
-    title = f"{measure.name}-{isolation}"
-    ledger, runs = Ledger(kept / f"{title}.jsonl"), Ledger(kept / "by-hand.jsonl")
     projects, notes = {}, []
     for repository in _repositories(options.folder, options.name):
         name = repository.name
@@ -100,7 +102,8 @@ def _records(measure, checkout, by_hand, ledger, options, deadline):
             record = ledger.add(
                 project, commit.id + label, subject=commit.subject, seconds=seconds, **facts
             )
-            said = f"{record.get('outcome', 'no outcome')}, faults: {len(record['faults'])}"
+            gist = record.get("gist") or record.get("outcome", "no outcome")
+            said = f"{gist}, faults: {len(record['faults'])}"
             print(f"{_title(record)}: {said} ({seconds:.0f} s)", file=sys.stderr)
         if record:
             yield record
