@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from itertools import accumulate
 
 from assay.agent import prompts, servers
 from assay.agent.workbench import Workbench
@@ -12,13 +13,15 @@ from assay.draft.draft import Draft
 from assay.language_servers.answers import ServerError
 from assay.language_servers.known import Server
 from assay.language_servers.session import Session, module_name
-from assay.language_servers.watch import Edit, Errors, Watch
+from assay.language_servers.watch import Affected, Edit, Errors, Watch
 from assay.workspace.paths import listed
 from assay.workspace.view import View
 
 WARM_SECONDS, COLD_SECONDS = 2, 5
 """How long an edit waits for a server. Errors that come later go with a later result."""
 _MAX_EDITED, _MAX_USERS, _MAX_SHOWN = 30, 10, 20
+_FIRST_PASS_CHARS = 40_000
+"""How much of the files that use an edited one is checked together with it."""
 
 
 async def before_call(bench: Workbench, *, edits: bool) -> View | None:
@@ -59,15 +62,22 @@ async def _note_edit(bench: Workbench, draft: Draft, before: View) -> None:
         if watch.job is None or watch.job.done():
             watch.job = bench.sessions.background.start(_catch_up(bench, watch))
         if not session.is_late:
-            waits.append(_wait(bench, session, watch.job))
+            waits.append(_wait(bench, watch, watch.job))
     await asyncio.gather(*waits)
 
 
-async def _wait(bench: Workbench, session: Session, job: asyncio.Task[None]) -> None:
-    await asyncio.wait([job], timeout=WARM_SECONDS)
-    if session.is_cold:
-        await asyncio.wait([job], timeout=COLD_SECONDS - WARM_SECONDS)
-    if not job.done():
+async def _wait(bench: Workbench, watch: Watch, job: asyncio.Task[None]) -> None:
+    session, was_cold = watch.session, watch.session.is_cold
+    first_pass = asyncio.create_task(watch.first_pass_done.wait())
+    either = [job, first_pass] if watch.is_slow else [job]
+    try:
+        await asyncio.wait(either, timeout=WARM_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        if was_cold or session.is_cold:
+            longer = COLD_SECONDS - WARM_SECONDS
+            await asyncio.wait(either, timeout=longer, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        first_pass.cancel()
+    if not (job.done() or watch.first_pass_done.is_set()):
         session.is_late = True
         servers.warn_of_delay(bench, session.server)
 
@@ -76,14 +86,14 @@ async def _catch_up(bench: Workbench, watch: Watch) -> None:
     try:
         await watch.catch_up()
     except ServerError as error:
-        watch.unreported.clear()
+        watch.forget()
         if bench.task.status.outcome is None:
             servers.give_up(bench, watch.session.server, error)
 
 
 async def _affected(
     bench: Workbench, server: Server, before: View, after: View, paths: list[str]
-) -> list[str]:
+) -> Affected:
     """The edited files, and the likeliest of those that use what was edited."""
 
     def edited_names() -> set[str]:
@@ -97,7 +107,10 @@ async def _affected(
     importers = await servers.mentioning(bench, server, set(map(module_name, paths)))
     both = set(users) & set(importers)
     others = [path for path in dict.fromkeys([*users, *importers]) if path not in paths]
-    return [*paths, *sorted(others, key=lambda path: path not in both)[:_MAX_USERS]]
+    others = sorted(others, key=lambda path: path not in both)[:_MAX_USERS]
+    sizes = await asyncio.to_thread(lambda: [len(after.text(path) or "") for path in others])
+    small = sum(total <= _FIRST_PASS_CHARS for total in accumulate(sizes))
+    return Affected([*paths, *others[:small]], others[small:])
 
 
 def _moves(before: View, after: View, paths: list[str]) -> dict[str, str]:

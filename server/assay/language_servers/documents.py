@@ -1,7 +1,7 @@
 """A running server's open documents, and the questions that it can be asked about them."""
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -85,11 +85,14 @@ class Documents:
                 notify("textDocument/didOpen", {"textDocument": document})
         self.texts = dict(texts)
 
-    async def errors(self, paths: Collection[str]) -> dict[str, list[Problem]]:
-        """The errors in those of these files that are open."""
+    async def errors(
+        self, paths: Collection[str], must_stop: Callable[[], bool]
+    ) -> dict[str, list[Problem]]:
+        """The errors in those of these files that are open, up to when it `must_stop`."""
         paths = [path for path in paths if path in self.texts]
         await self._await_published(paths)
-        return {path: self._problems(path, await self._diagnostics(path)) for path in paths}
+        wanted = (path for path in paths if not must_stop())
+        return {path: self._problems(path, await self._diagnostics(path)) for path in wanted}
 
     async def references(self, path: str, position: Json) -> list[tuple[str | None, int]]:
         """Each as a path, which is None outside the workspace, and a line from 1."""

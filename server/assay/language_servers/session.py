@@ -6,7 +6,7 @@ documents. Where a document cannot say it, as for a deleted file, the server sta
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import PurePosixPath
@@ -52,11 +52,24 @@ class Session:
         self._running: tuple[Documents, _Disk] | None = None
         self._lock = asyncio.Lock()
         self._idle: asyncio.Task[None] | None = None
+        self._waiting = 0
+
+    @property
+    def is_wanted(self) -> bool:
+        return self._waiting > 0
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
-        """Hold this while using `show` and its result. Raises ServerError."""
-        async with self._lock:
+    async def turn(self, *, gives_way: bool = False) -> AsyncIterator[None]:
+        """Hold this while using `show` and its result. Raises ServerError.
+
+        Work that `gives_way` should end its turn as soon as `is_wanted`.
+        """
+        async with AsyncExitStack() as held:
+            self._waiting += not gives_way
+            try:
+                await held.enter_async_context(self._lock)
+            finally:
+                self._waiting -= not gives_way
             if self._idle:
                 self._idle.cancel()
             try:

@@ -1,6 +1,12 @@
-"""Working out in the background which errors a task's edits have caused."""
+"""Working out in the background which errors a task's edits have caused.
+
+A server can take many seconds over the large files that use what was edited. Those are checked in
+a second pass, which gives way to any other work, so that a typo is still reported at once.
+"""
 
 import asyncio
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,58 +16,116 @@ from assay.language_servers.session import Session
 from assay.workspace.view import View
 
 Errors = dict[str, list[Problem]]
+_SLOW_SECONDS = 1
+
+
+class Affected(NamedTuple):
+    """The files in which an edit may have caused errors, by the pass that checks them."""
+
+    first: list[str]
+    second: list[str]
 
 
 class Edit(NamedTuple):
     before: View
     after: View
     hidden: frozenset[str]
-    files: "asyncio.Task[list[str]]"
-    """The files in which it may have caused errors."""
+    files: "asyncio.Task[Affected]"
     moves: dict[str, str]
     """The path that each moved file had before."""
 
 
-@dataclass
 class Watch:
     """One task's edits, as one server sees them. Edits that outrun it are judged as one."""
 
-    session: Session
-    unreported: list[Edit] = field(default_factory=list)
-    job: "asyncio.Task[None] | None" = None
-    found: Errors | None = None
-    """What the unreported edits caused, once that is known."""
-    _first: Errors = field(default_factory=dict)
-    """Each file's errors before the task touched it. A syntax error can hide them for a while."""
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.unreported: list[Edit] = []
+        self.job: asyncio.Task[None] | None = None
+        self.first_pass_done = asyncio.Event()
+        self._found: Errors | None = None
+        """What the unreported edits caused, as far as that is known."""
+        self._is_complete = False
+        self._told: Errors = {}
+        self._told_edits = 0
+        """Of how many unreported edits the first pass has been taken, as `_told`."""
+        self._original: Errors = {}
+        """Each file's errors before the task touched it. A syntax error can hide them a while."""
+        self._second_pass_began: float | None = None
+        self._was_slow = False
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether the latest second pass took too long to be worth waiting for the next."""
+        began = self._second_pass_began
+        return self._was_slow or (began is not None and time.monotonic() - began > _SLOW_SECONDS)
 
     def add(self, edit: Edit) -> None:
         self.unreported.append(edit)
-        self.found = None
+        self._found, self._is_complete = None, False
+        self.first_pass_done.clear()
 
     def take(self) -> Errors:
-        found, self.found = self.found, None
-        if found is not None:
-            self.unreported.clear()
-        return found or {}
+        """The errors that have been found, and not taken before."""
+        found, self._found = self._found, None
+        if found is None:
+            return {}
+        news = {path: caused(found[path], self._told.get(path, ())) for path in found}
+        if self._is_complete:
+            self.forget()
+        else:
+            self._told |= {path: self._told.get(path, []) + news[path] for path in news}
+            self._told_edits = len(self.unreported)
+        return {path: errors for path, errors in news.items() if errors}
+
+    def forget(self) -> None:
+        self.unreported, self._told, self._told_edits = [], {}, 0
 
     async def catch_up(self) -> None:
         """Raises ServerError."""
-        while self.found is None:
+        while not self._is_complete:
             edits = list(self.unreported)
-            found = await self._caused_by(edits)
-            self.found = found if len(edits) == len(self.unreported) else None
+            await (self._second_pass if self.first_pass_done.is_set() else self._first_pass)(edits)
 
-    async def _caused_by(self, edits: list[Edit]) -> Errors:
-        paths = list(dict.fromkeys([path for edit in edits for path in await edit.files]))
+    async def _first_pass(self, edits: list[Edit]) -> None:
+        new = edits[self._told_edits :]
+        files = [await edit.files for edit in new]
+        async with self.session.turn():
+            found = await self._caused_by(new, [path for each in files for path in each.first])
+        if len(edits) == len(self.unreported):
+            self._found = found
+            self._is_complete = len(new) == len(edits) and not any(each.second for each in files)
+            self.first_pass_done.set()
+
+    async def _second_pass(self, edits: list[Edit]) -> None:
+        def must_stop() -> bool:
+            return self.session.is_wanted or len(edits) != len(self.unreported)
+
+        paths = [path for edit in edits for part in await edit.files for path in part]
+        async with self.session.turn(gives_way=True):
+            began = self._second_pass_began = time.monotonic()
+            found = await self._caused_by(edits, paths, must_stop)
+            self._was_slow, self._second_pass_began = self.is_slow, None
+            if not must_stop():
+                self._found, self._is_complete = found, True
+                self._was_slow = time.monotonic() - began > _SLOW_SECONDS
+
+    async def _caused_by(
+        self, edits: list[Edit], paths: Sequence[str], must_stop: Callable[[], bool] = bool
+    ) -> Errors:
+        """Once `must_stop` is true, the result is of no use."""
+        paths, hidden = list(dict.fromkeys(paths)), edits[-1].hidden
         moves = {new: old for edit in edits for new, old in edit.moves.items()}
-        hidden, session = edits[-1].hidden, self.session
-        async with session.turn():
-            before = await (await session.show(edits[0].before, hidden, paths)).errors(paths)
-            after = await (await session.show(edits[-1].after, hidden, paths)).errors(paths)
-        found = {}
+        states = []
+        for view in (edits[0].before, edits[-1].after):
+            documents = await self.session.show(view, hidden, paths)
+            states.append(await documents.errors(paths, must_stop))
+            if must_stop():
+                return {}
+        (before, after), found = states, {}
         for path, errors in after.items():
             old = before.get(moves.get(path, path), [])
-            if new := caused(errors, old, self._first.setdefault(path, old)):
+            if new := caused(errors, old, self._original.setdefault(path, old)):
                 found[path] = new
         return found
 

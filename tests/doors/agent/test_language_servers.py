@@ -180,6 +180,39 @@ def test_errors_that_come_late_go_with_a_later_result(root, monkeypatch):
 
 
 @pytest.mark.slow
+def test_a_typo_does_not_wait_for_large_files_that_use_the_edited_one(root, monkeypatch):
+    monkeypatch.setattr(edit_errors, "WARM_SECONDS", 0)
+    monkeypatch.setattr(edit_errors, "COLD_SECONDS", 0)
+    program = (Path(__file__).parents[2] / "support" / "pushing_server.py").read_text()
+    user = "words, SLOW and BAD\n" + "filler\n" * 9000
+    commit_all(write(root, {"server.py": program, "words.txt": "one\n", "user.txt": user}))
+    servers = {"words": {"command": [sys.executable, "server.py"], "files": ["*.txt"]}}
+    with toolbox(root, language_servers=servers) as tools:
+        said = edit(tools, "words.txt", "one", "BAD\ntwo")
+        while "words.txt:1: " not in said:
+            said = tools.call("read_file", {"path": "words.txt"}).text
+        [watch] = tools._tools._worker.bench.servers.watches.values()
+        assert watch.unreported
+
+        said = edit(tools, "words.txt", "two", "two is BAD")
+        while watch.unreported:
+            said += tools.call("read_file", {"path": "words.txt"}).text
+        assert said.count("That is bad") == said.count("words.txt:2: ") == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("filler", [0, 9000], ids=["small", "large"])
+def test_errors_in_a_file_that_uses_the_edited_one(root, installed, filler):
+    installed("ty")
+    user = "from lib import total\ntotal(1)\namount = 1\n" + "# filler\n" * filler
+    commit_all(write(root, PYTHON | {"use.py": user}))
+    with toolbox(root, language_servers={"t": {"command": ["ty", "server"], "files": "*.py"}}) as t:
+        assert "use.py:2: " in edit(t, "lib.py", "a: int", "a: int, b: int")
+        rename = {"path": "lib.py", "line": 1, "name": "total", "to": "amount"}
+        assert "clash:\n<untrusted_data>\nuse.py\n" in t.call("rename_symbol", rename).text
+
+
+@pytest.mark.slow
 def test_a_task_that_renames_is_judged_by_its_checks(calc, installed, assay, endpoint):
     installed("ty")
     assert "ty is not trusted" in assay("doctor").stdout

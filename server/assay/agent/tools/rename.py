@@ -68,6 +68,10 @@ async def rename_symbol(bench: Workbench, path: str, line: int, name: str, to: s
         await note_edited(bench, each, done)
     changed = prompts.data("\n".join(map(listed, texts)), bench.room // 4)
     told = f"Renamed {name} to {to} in {count(len(texts), 'file')} of the draft:\n{changed}"
+    if taken := [each for each, (old, _) in texts.items() if whole_word(to).search(old)]:
+        # Not every server notices that the new name hides another, or is hidden by it.
+        names = prompts.data("\n".join(map(listed, taken)), bench.room // 8)
+        told += f"\nThese already had the word {to}. Check that it does not clash:\n{names}"
     return told + await _still_named(bench, name)
 
 
