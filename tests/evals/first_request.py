@@ -5,9 +5,10 @@ repository's latest, merges aside, that modify from one to ten source files. The
 the `tuning` half and the `held-out` half. Look only at the first while you change the map.
 
 "File" means that an excerpt is from a source file that the commit modifies, and "Line" that it
-holds a line which the commit changes or adds after. "No index" is a project's first task, before
-the map has been indexed. Tests, documents, examples and benchmarks are not source, and no commit
-is left out for its message. Give it full clones.
+holds a line which the commit changes or adds after. "Test" means that an excerpt is from a test
+file that the commit modifies, among the commits that modify one. "No index" is a project's first
+task, before the map has been indexed. Tests, documents, examples and benchmarks are not source, and
+no commit is left out for its message. Give it full clones.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from statistics import mean
 from typing import NamedTuple
 
 from assay.config.settings import Settings
-from assay.context.repomap import RepoMap
+from assay.context import repomap
 from assay.draft.lines import split_lines
 
 HALVES = ("tuning", "held-out")
@@ -33,6 +34,7 @@ _NOT_SOURCE = re.compile(
     r"(^|[/-])(tests?|testing|__tests__|testdata|docs?|examples?|bench\w*)/"
     r"|(^|/)(test_|conftest\.|tests\.)|[._](test|spec)\."
 )
+_TEST = re.compile(r"(^|/)(tests?|testing|__tests__)/|(^|/)test_|[._](test|spec)\.")
 
 
 class Commit(NamedTuple):
@@ -40,11 +42,13 @@ class Commit(NamedTuple):
     message: str
     rows: dict[str, set[int]]
     """For each source file, the parent's lines that are changed or are added to."""
+    tests: tuple[str, ...] = ()
 
 
 class Score(NamedTuple):
     file: bool
     line: bool
+    test: bool | None
     excerpts: int
     tokens: int
 
@@ -65,7 +69,8 @@ def commits(repository):
         paths = [name for name in names if is_source(name)]
         if 0 < len(paths) <= _MAX_FILES:
             rows = {path: _rows(git(repository, *diff, "-U0", "--", path)) for path in paths}
-            yield Commit(id, git(repository, "log", "-1", "--format=%B", id).strip(), rows)
+            tests = tuple(name for name in names if _SOURCE.search(name) and _TEST.search(name))
+            yield Commit(id, git(repository, "log", "-1", "--format=%B", id).strip(), rows, tests)
 
 
 def _rows(patch):
@@ -83,17 +88,19 @@ def score(commit, excerpts):
         for each in hits
         for row in commit.rows[each.path]
     )
-    return Score(bool(hits), line, len(excerpts), sum(len(each.text) for each in excerpts) // 4)
+    test = any(each.path in commit.tests for each in excerpts) if commit.tests else None
+    tokens = sum(len(each.text) for each in excerpts) // 4
+    return Score(bool(hits), line, test, len(excerpts), tokens)
 
 
 async def excerpts_sent(tree, task, cache, then_index=False):
     os.environ["XDG_CACHE_HOME"] = str(cache)
-    repomap = RepoMap(tree)
+    repo_map = repomap.RepoMap(tree)
     files = git(tree, "ls-files", "-z").split("\0")[:-1]
-    survey = await repomap.survey(files, {}, task, [], Settings().map_tokens)
+    survey = await repo_map.survey(files, {}, task, [], Settings().map_tokens)
     if then_index:
-        await repomap.indexed()
-    await repomap.close()
+        await repo_map.indexed()
+    await repo_map.close()
     return survey.excerpts
 
 
@@ -116,6 +123,8 @@ def row(name, cold, warm):
         cells += [f"{mean(each.line for each in scores):.0%}"]
     cells += [f"{mean(each.excerpts for each in warm):.1f}"]
     cells += [f"{mean(each.tokens for each in warm):,.0f}"]
+    tests = [each.test for each in warm if each.test is not None]
+    cells += [f"{sum(tests)} of {len(tests)}"]
     return f"| {' | '.join(cells)} |"
 
 
@@ -127,8 +136,10 @@ def main():
     parser.add_argument("--half", choices=HALVES, default="tuning", help="by default, tuning")
     parser.add_argument("--commits", type=int, default=40, metavar="N", help="in both halves (40)")
     options = parser.parse_args()
-    print("| Project | Tasks | File | Line | File, no index | Line, no index | Excerpts | Tokens |")
-    print("|---" * 8 + "|")
+    repomap._HEAD_START_SECONDS = 0
+    columns = "Project | Tasks | File | Line | File, no index | Line, no index | Excerpts | Tokens"
+    print(f"| {columns} | Test |")
+    print("|---" * 9 + "|")
     all_cold, all_warm = [], []
     for repository in map(Path.resolve, options.repositories):
         try:

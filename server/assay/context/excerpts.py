@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from assay.context.paths import is_source, worth_reading
+from assay.context.likely_test import likeliest_test_file
+from assay.context.paths import Paths, is_source, worth_reading
 from assay.context.ranking import Ranking, bm25
 from assay.context.sources import Sources
 from assay.draft.lines import Lines, split_lines
 
 _MAX_FILES = 8
-_MAX_EXCERPTS = 8
+_MAX_EXCERPTS = 10
+_TEST_SHARE = 0.2
+_IMPORT_LINES = 20
 _READ_CHARS = 400_000
 _CHUNK_LINES = 60
 _LEAST_LINES = 10
@@ -47,7 +50,37 @@ class _Chunk(NamedTuple):
     bonus: float
 
 
-def excerpts(ranking: Ranking, sources: Sources, chars: int) -> tuple[Excerpt, ...]:
+def excerpts(ranking: Ranking, paths: Paths, sources: Sources, chars: int) -> tuple[Excerpt, ...]:
+    """The best code, and then a sample of its tests, unless tests are among the best."""
+    test_chars = int(chars * _TEST_SHARE)
+    found = _best(ranking, sources, chars - test_chars)
+    code = list(dict.fromkeys(each.path for each in found if is_source(each.path)))
+    test = likeliest_test_file(code[:2], ranking, paths)
+    if test is None or any(each.path == test for each in found):
+        return _best(ranking, sources, chars)
+    left = chars - sum(len(each.text) for each in found)
+    return (*found, *_sample(test, ranking, sources, left))
+
+
+def _sample(path: str, ranking: Ranking, sources: Sources, chars: int) -> Iterator[Excerpt]:
+    """All of a test file, or else its imports and the tests nearest to the task."""
+    lines = split_lines(sources.text(path))
+    scores = _scores({path: lines}, ranking, sources) if lines else {}
+    if not scores or sum(map(len, lines)) <= chars:
+        yield from _joined(path, lines, set(range(len(lines))))
+        return
+    top = next(iter(scores)).rows
+    best = sorted(scores, key=lambda chunk: (-scores[chunk], -chunk.rows.start))
+    rows: set[int] = set()
+    for row in chain(top[:_IMPORT_LINES], *(chunk.rows for chunk in best[:2])):
+        chars -= 0 if row in rows else len(lines[row])
+        if chars < 0:
+            break
+        rows.add(row)
+    yield from _joined(path, lines, rows)
+
+
+def _best(ranking: Ranking, sources: Sources, chars: int) -> tuple[Excerpt, ...]:
     """By file, best file first. A short file comes whole, as does the best source if it fits."""
     files = dict(islice(_files(ranking, sources), _MAX_FILES))
     main = next(filter(is_source, files), None)
@@ -75,11 +108,7 @@ def excerpts(ranking: Ranking, sources: Sources, chars: int) -> tuple[Excerpt, .
         scores |= {each: scores[each] * again for each in scores if each.path == path}
     if main:
         show(main, range(len(files[main])), chars)
-    return tuple(
-        Excerpt(path, start + 1, "".join(lines[start:end]), whole=end - start == len(lines))
-        for path, lines in files.items()
-        for start, end in _spans(shown[path])
-    )
+    return tuple(each for path in files for each in _joined(path, files[path], shown[path]))
 
 
 def _files(ranking: Ranking, sources: Sources) -> Iterator[tuple[str, Lines]]:
@@ -98,7 +127,7 @@ def _scores(files: Mapping[str, Lines], ranking: Ranking, sources: Sources) -> d
     words, _ = bm25([text.lower() for text in texts], ranking.rarity, ranking.rarity)
     top = max(words, default=0) or 1
     return {
-        chunk: ranking.files[chunk.path] * (score / top + chunk.bonus)
+        chunk: ranking.files.get(chunk.path, 1) * (score / top + chunk.bonus)
         for chunk, score in zip(chunks, words, strict=True)
     }
 
@@ -137,6 +166,7 @@ def _borders(lines: Lines, definitions: Iterable[int]) -> list[int]:
     return [*borders, len(lines)]
 
 
-def _spans(rows: set[int]) -> Iterator[tuple[int, int]]:
+def _joined(path: str, lines: Lines, rows: set[int]) -> Iterator[Excerpt]:
     edges = sorted(rows ^ {row + 1 for row in rows})
-    return zip(edges[::2], edges[1::2], strict=True)
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        yield Excerpt(path, start + 1, "".join(lines[start:end]), whole=end - start == len(lines))

@@ -15,6 +15,8 @@ _SUPPORTING = re.compile(
     r"(^|/)(tests?|testing|__tests__|specs?|testdata|vendor|third_party|dist|migrations|fixtures"
     r"|examples?|docs?|bench\w*|releases)/|(^|/)(test_|\.)|[._](test|spec)\.|Tests?\."
 )
+_TEST = re.compile(r"(^|/)(tests?|__tests__|specs?)/|(^|/)test_|[._](test|spec)\.|Tests?\.")
+_TEST_SUPPORT = re.compile(r"(^|/)(testdata|fixtures|vendor|__snapshots__)/|(conftest|__init__)\.")
 # Code is whatever is not listed here, so that a language without a grammar is code too.
 _NO_CODE = re.compile(r"(^|/)[^./]*$|\.(mdx?|rst|txt|adoc|json|ya?ml|toml|ini|cfg|xml|mod)$")
 _PROJECT_RECORD = re.compile(
@@ -32,6 +34,11 @@ def worth_reading(path: str) -> bool:
 
 def is_source(path: str) -> bool:
     return not (_NO_CODE.search(path) or _SUPPORTING.search(path))
+
+
+def is_test(path: str) -> bool:
+    is_code = worth_reading(path) and not _NO_CODE.search(path)
+    return bool(_TEST.search(path)) and is_code and not _TEST_SUPPORT.search(path)
 
 
 def prior(path: str) -> float:
@@ -90,6 +97,10 @@ class Paths:
                 in_name = term in path.rpartition("/")[2].lower()
                 scores[path] += math.log(1 + len(self.sorted) / len(hits)) * (1 + in_name)
         return scores
+
+    def holding(self, text: str) -> Iterator[str]:
+        """The first of the paths that have `text` in them."""
+        return islice(self._holding(self._joined, text), _MAX_HITS)
 
     def top_level(self) -> Iterator[tuple[str, int]]:
         """Each file at the root with 0, and each folder there with the number of files under it."""

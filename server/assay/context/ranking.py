@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from assay.context.paths import Paths, is_source, prior, worth_reading
 from assay.context.sources import Sources
-from assay.context.terms import Query, read_query
+from assay.context.terms import Query, plain_words, read_query
 from assay.draft.lines import split_lines
 
 SMALL_PROJECT_FILES = 200
@@ -25,6 +25,7 @@ _FOCUS = 0.9
 _DEFINES_NAMED = 0.5
 _DEFINES_USED = 0.8
 _TERM_IN_FILE_NAME = 0.12
+_SPELT_OUT = 0.5
 _ANY_FILE = 0.02
 
 
@@ -32,6 +33,8 @@ class Ranking(NamedTuple):
     files: Mapping[str, float]
     """Best first. These have been looked at, and are worth a place in the outline."""
     others: Sequence[str]
+    weights: Mapping[str, float]
+    """Of every file that the task's words point to."""
     relevant: Collection[str]
     """The files that have something to do with the task."""
     rarity: Mapping[str, float]
@@ -51,6 +54,7 @@ def rank(query: Query, focus: Sequence[str], paths: Paths, sources: Sources) -> 
         pointed[path] = max(pointed.get(path, 0), _NAMED_FILE * certainty)
     scores, rarity = _by_words(query, list(pointed), paths, sources)
     _add(scores, {path: _TERM_IN_FILE_NAME * _in_name(path, rarity) for path in scores})
+    _add(scores, {path: 1 for path in scores if _is_spelt_out(path, query)}, _SPELT_OUT)
     used = frozenset(
         name
         for path in _best_first(pointed)[:3]
@@ -66,12 +70,14 @@ def rank(query: Query, focus: Sequence[str], paths: Paths, sources: Sources) -> 
         path: score for path, score in _weighted_by_prior(scores).items() if score and path in paths
     }
     _add(weighed, pointed)
+    weights = dict(weighed)
     relevant = {*weighed, *(code if len(code) <= _FEW_SOURCES else ())}
     if is_small:
         _add(weighed, {path: prior(path) for path in paths.sorted}, _ANY_FILE)
     order = _best_first(weighed)
     files = {path: weighed[path] for path in (order if is_small else order[:_OUTLINED])}
-    return Ranking(files, order[len(files) :], relevant, rarity, query.names, used, lines)
+    others = order[len(files) :]
+    return Ranking(files, others, weights, relevant, rarity, query.names, used, lines)
 
 
 def bm25(
@@ -151,6 +157,11 @@ def _definers(names: frozenset[str], likely: Iterable[str], sources: Sources) ->
 def _in_name(path: str, rarity: Mapping[str, float]) -> float:
     name = path.rpartition("/")[2].lower()
     return sum(weight for term, weight in rarity.items() if term in name)
+
+
+def _is_spelt_out(path: str, query: Query) -> bool:
+    """Whether the task has all the words of the file's name in a row, as in "multi select"."""
+    return f" {plain_words(path.rpartition('/')[2].partition('.')[0])} " in query.words
 
 
 def _add(scores: dict[str, float], more: Mapping[str, float], weight: float = 1) -> None:

@@ -27,6 +27,7 @@ from assay.system.folders import cache_folder, workspace_key
 
 _log = logging.getLogger(__name__)
 _CHARS_PER_TOKEN = 4
+_OUTLINE_SHARE = 0.6
 _HEAD_START_SECONDS = 2
 """How long indexing waits, to leave the CPU to the task's baseline run and first turns."""
 _INDEXER = (
@@ -58,14 +59,14 @@ class RepoMap:
         focus: Sequence[str],
         tokens: int,
     ) -> Survey:
-        """The outline and the excerpts each take at most `tokens`. `focus` is best first."""
+        """The outline and the excerpts share twice `tokens`. `focus` is best first."""
         texts, chars = dict(overlay), tokens * _CHARS_PER_TOKEN
 
         def using(index: IndexReader | None, damaged: bool = False) -> tuple[Survey, bytes | None]:
             paths, sources = Paths(files), Sources(self._root, texts, index, self._parsed)
             ranking = rank(read_query(query), focus, paths, sources)
-            outlined = outline(ranking, paths, sources, chars)
-            found = Survey(outlined, excerpts(ranking, sources, chars))
+            outlined = outline(ranking, paths, sources, int(chars * _OUTLINE_SHARE))
+            found = Survey(outlined, excerpts(ranking, paths, sources, 2 * chars - len(outlined)))
             if index or damaged or sources.is_behind or len(files) > SMALL_PROJECT_FILES:
                 return found, json.dumps([paths.sorted, damaged]).encode()
             return found, None

@@ -34,12 +34,19 @@ def terms_of(identifier: str) -> tuple[str, ...]:
     return (identifier.lower().strip("_"), *stems) if len(parts) > 1 else tuple(stems)
 
 
+def plain_words(text: str) -> str:
+    """In lower case with single spaces, however `text` joins its words."""
+    return " ".join(_PART.findall(text)).lower()
+
+
 class Query(NamedTuple):
     terms: tuple[str, ...]
     names: frozenset[str]
     """The words that look like code, and so may name a symbol."""
     places: tuple[tuple[str, int], ...]
     """What may be a path or a dotted module, each with the line that it names, or 0."""
+    words: str
+    """Its `plain_words`, with a space at each end."""
 
 
 def read_query(text: str) -> Query:
@@ -52,5 +59,8 @@ def read_query(text: str) -> Query:
     terms = list(dict.fromkeys(term for word in words for term in terms_of(word)))
     places = [(path.replace("\\", "/"), int(line[:9] or 0)) for path, line in _PATH.findall(text)]
     return Query(
-        tuple(terms[:_MAX_TERMS]), frozenset(names[:_MAX_NAMES]), tuple(dict.fromkeys(places))
+        tuple(terms[:_MAX_TERMS]),
+        frozenset(names[:_MAX_NAMES]),
+        tuple(dict.fromkeys(places)),
+        f" {plain_words(text)} ",
     )

@@ -79,7 +79,7 @@ async def test_a_traceback_brings_its_line(root):
     survey = await surveyed(root, ["a.py"], f'File "{root}/a.py", line 601')
     assert "def f300()" in survey.excerpts[0].text
     assert len(survey.outline) <= 800
-    assert sum(len(excerpt.text) for excerpt in survey.excerpts) <= 800
+    assert sum(len(excerpt.text) for excerpt in survey.excerpts) + len(survey.outline) <= 1600
 
 
 def filler(count, body="pass"):
@@ -95,7 +95,7 @@ async def first_excerpts(root, files, query):
     for each in excerpts:
         lines = split_lines(files[each.path])[each.start_line - 1 :]
         assert split_lines(each.text) == lines[: len(split_lines(each.text))]
-    assert sum(len(each.text) for each in excerpts) <= 2000
+    assert sum(len(each.text) for each in excerpts) <= 4000
     return excerpts
 
 
@@ -133,9 +133,30 @@ async def test_a_failing_test_brings_the_whole_of_what_it_calls(root):
     assert excerpts[1].whole
 
 
+@pytest.mark.parametrize(
+    ("source", "test"),
+    [("pkg/shop.py", "tests/test_shop.py"), ("pkg/shop/__init__.py", "pkg/tests/shop.py")],
+)
+async def test_the_best_file_brings_the_imports_and_a_sample_of_its_tests(root, source, test):
+    files = {f"pkg/m{number}.py": "x = 1\n" for number in range(9)}
+    files |= {source: TARGET, test: "import pkg.shop\n" + filler(300), "tests/test_a.py": filler(9)}
+    excerpts = await first_excerpts(root, files, "the voucher is wrong")
+    assert [each.path for each in excerpts] == [source, test, test]
+    assert excerpts[1].text.startswith("import pkg.shop\n")
+
+
+async def test_a_file_whose_name_the_task_spells_out_comes_first(root):
+    words = "select = multi = 1\n"
+    files = {"group-multi-select.py": words * 9, "select-multi.py": words * 9}
+    files["multi-select.py"] = words
+    excerpts = await first_excerpts(root, files, "MultiSelect should wrap around")
+    assert excerpts[0].path == "multi-select.py"
+
+
 async def test_a_tiny_project_sends_its_source_whatever_the_words(root):
     files = {"a.py": filler(70), "test_a.py": "import a\n"}
-    assert await first_excerpts(root, files, "finish it") == (Excerpt("a.py", 1, filler(70), True),)
+    excerpts = await first_excerpts(root, files, "finish it")
+    assert excerpts == tuple(Excerpt(path, 1, text, True) for path, text in files.items())
 
 
 async def test_the_index_follows_the_files(root):
