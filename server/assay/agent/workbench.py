@@ -66,6 +66,8 @@ class Workbench:
     servers: ServersInUse = field(default_factory=ServersInUse, init=False)
     room: int = MAX_TOOL_RESULT_CHARS
     """How many characters one tool result may take."""
+    long_page: tuple[str, str, str] | None = None
+    """The address asked for, the final address and the text of the page to read on in."""
     mcp_tools: dict[str, Tool] = field(default_factory=dict)
     """The tools of the user's MCP servers."""
     last_checked: tuple[str, ...] = ()

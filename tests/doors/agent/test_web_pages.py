@@ -92,6 +92,7 @@ def test_a_long_page_opens_at_its_fragment_and_lists_other_sections(calc, endpoi
 
     assert "/manual\n\n## Part 12\n\n[Up](#p0)" in endpoint.requests[1].last
     assert "/manual\n\n## Part 3\n" in endpoint.requests[2].last
+    assert docs.asked == ["/manual"]
 
 
 async def test_each_new_host_asks_with_the_whole_address(calc, endpoint, launch, sites):

@@ -42,14 +42,16 @@ async def _usable(bench: Workbench) -> bool:
     only_in_tasks=True,
 )
 async def fetch_url(bench: Workbench, url: str, start: int | None = None) -> ToolOutcome:
+    asked, _, anchor = url.strip().partition("#")
+    if start and bench.long_page and bench.long_page[0] == asked:
+        return ToolOutcome(_part(*bench.long_page[1:], start, bench.room))
     await asyncio.to_thread(import_module, "assay.agent.web.page_text")
     from assay.agent.web.page_text import page_text
 
     final, page = await _follow(bench, url)
     if is_image(page.data) and not page.is_cut:
         return ToolOutcome(f"{final} is an image.", images=(image_from_bytes(final, page.data),))
-    anchor = unquote(url.strip().partition("#")[2])
-    plain, anchor_at = await asyncio.to_thread(page_text, page, final, anchor)
+    plain, anchor_at = await asyncio.to_thread(page_text, page, final, unquote(anchor))
     text = await asyncio.to_thread(bench.secrets.redact, plain)
     if page.status >= 300:
         said = f"{final} answered with HTTP {page.status}.\n{prompts.data(text, _ERROR_CHARS)}"
@@ -58,11 +60,13 @@ async def fetch_url(bench: Workbench, url: str, start: int | None = None) -> Too
     if start is None and anchor_at is not None and len(text) > room:
         before = await asyncio.to_thread(bench.secrets.redact, plain[:anchor_at])
         start, room = before.rfind("\n") + 1, room // 2
-    part = _part(final, text, min(max(start or 0, 0), len(text)), room)
+    bench.long_page = None if page.is_cut else (asked, final, text)
+    part = _part(final, text, start or 0, room)
     return ToolOutcome(part + (_CUT if page.is_cut else "" if text else _NO_TEXT))
 
 
-def _part(address: str, text: str, first: int, room: int) -> str:
+def _part(address: str, text: str, start: int, room: int) -> str:
+    first = min(max(start, 0), len(text))
     sections_room = room // 8 if len(text) - first > room else 0
     last = end_of_part(text, first, room - sections_room)
     told = prompts.data(f"{address}\n\n{text[first:last]}")
