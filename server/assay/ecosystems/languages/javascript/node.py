@@ -14,6 +14,7 @@ from assay.ecosystems.base.results import TestStatus
 from assay.ecosystems.base.runner import Runner, WantedTests
 from assay.ecosystems.base.tally import Tally, headline
 from assay.ecosystems.languages.javascript.common import FILES, parse_javascript_id
+from assay.ecosystems.languages.javascript.coverage import read_coverage
 from assay.ecosystems.languages.javascript.probing import attach_node
 from assay.ecosystems.languages.javascript.tracebacks import javascript_cause
 from assay.sandbox.environment import project_folders
@@ -219,6 +220,7 @@ RUNNER = Runner(
     printed={_TAP_OPENS: _read_tap, _SPEC_OPENS: _read_spec},
     parse_id=parse_javascript_id,
     read_report=_read_report,
+    read_coverage=read_coverage,
     in_makefile=r"\b(npm|pnpm|yarn|bun|npx|node|jest|vitest|mocha)\b",
     detect=_detect,
     attach=attach_node,

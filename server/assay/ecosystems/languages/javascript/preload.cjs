@@ -1,5 +1,5 @@
 // Preloaded into each node process of a check. It makes a test runner write a JSON report beside
-// its usual one, and run only the tests of a narrowed check. Elsewhere it does nothing.
+// its usual one, and run only the tests of a narrowed check. In a traced run it starts the tracer.
 "use strict";
 const fs = require("fs");
 const path = require("path");
@@ -178,6 +178,8 @@ function watcher(script) {
   if (/\/vitest\/vitest\.mjs$/.test(script)) return watchVitest;
   return process.env.NODE_TEST_CONTEXT ? watchTestFile : null;
 }
+
+if (fs.existsSync(path.join(scratch, "tracer"))) require("./tracer/start.cjs").trace(scratch);
 
 try {
   const nested = process.env.ASSAY_WATCHED === path.basename(scratch);

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import textwrap
 from pathlib import Path
 
@@ -23,6 +24,8 @@ def attach_node(launch: RunnerLaunch) -> None:
         preload = launch.scratch / "preload.cjs"
         for name in (preload.name, "orchestrators.cjs", "pnpm_launcher.cjs"):
             (launch.scratch / name).write_bytes(Path(__file__).with_name(name).read_bytes())
+        if launch.traced is not None:
+            shutil.copytree(Path(__file__).with_name("tracer"), launch.scratch / "tracer")
         quoted = preload.as_posix().replace('"', '\\"')
         launch.env_additions["NODE_OPTIONS"] = f'--require "{quoted}"'
         _reach_native_tools(launch)
