@@ -21,6 +21,7 @@ from assay.ecosystems.steps import left_out, left_unrun
 from assay.sandbox.command import Command
 from assay.sandbox.policy.policy import Policy
 from assay.sandbox.result import Execution
+from assay.workspace.snapshot import Content, Snapshot
 
 _DAMAGED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OSError)
 
@@ -35,6 +36,7 @@ class ResultReader:
         scratch: Path,
         only: Selection,
         traced: Sequence[str] | None = None,
+        draft: Snapshot | None = None,
     ) -> None:
         self._check = check
         self._root = root
@@ -44,7 +46,7 @@ class ResultReader:
         self._runner = alone[0] if alone else None
         calls = CheckCommands(root, [check]).calls
         self._launch = RunnerLaunch(
-            check, root, calls, scratch, check.run, bool(alone), only, traced
+            check, root, calls, scratch, check.run, bool(alone), only, traced, draft
         )
         (scratch / "selection.json").write_text(json.dumps(only))
         (scratch / "reports").mkdir()
@@ -76,6 +78,11 @@ class ResultReader:
             artifacts=tuple(glob + below for glob in check.artifacts for below in ("", "/**")),
             on_line=self._transcript.add,
         )
+
+    def with_probes(self, draft: Snapshot) -> Snapshot:
+        """`draft` with the files that a tracer needs among the project's own."""
+        added = {path: Content(data) for path, data in self._launch.added_files.items()}
+        return replace(draft, changes={**draft.changes, **added}) if added else draft
 
     def read(self, execution: Execution) -> Results:
         places = Places(self._root, execution.folder, self._check.cwd)

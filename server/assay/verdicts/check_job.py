@@ -63,7 +63,7 @@ async def _execute(
     async with scratch_folder() as folder:
         # After a cancel, its thread would go on writing to a folder that had been removed.
         reader = await to_the_end(
-            asyncio.to_thread(ResultReader, check, snapshot.root, folder, only, traced)
+            asyncio.to_thread(ResultReader, check, snapshot.root, folder, only, traced, snapshot)
         )
         linting = await asyncio.to_thread(linting_of, check, snapshot.root)
         command = reader.command()
@@ -77,7 +77,7 @@ async def _execute(
 
         try:
             watched = replace(command, on_line=heard, on_start=started, steps=Steps.of(check))
-            execution = await isolation.run(snapshot, watched)
+            execution = await isolation.run(reader.with_probes(snapshot), watched)
         except CommandNotFoundError as error:
             failures = (Failure(TestId(check.name), str(error)),)
             result = CheckResult(

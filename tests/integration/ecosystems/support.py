@@ -8,7 +8,11 @@ from pathlib import Path
 
 from assay.config.settings import Check
 from assay.ecosystems.reader import ResultReader
+from assay.sandbox.isolation import Isolation
 from assay.sandbox.result import Execution
+from assay.verdicts.check_job import check_job
+from assay.verdicts.scheduler import Scheduler
+from assay.workspace.snapshot import Content, Snapshots
 from tests.support import projects
 
 DATA = Path(__file__).parent / "data"
@@ -70,6 +74,14 @@ def run(root, command, **settings):
     collected = {file.name: file.read_bytes() for file in files}
     execution = Execution(done.returncode, done.stdout, 1, "mirror", root, collected)
     return done.returncode, spelt(reader.read(execution))
+
+
+async def run_in_sandbox(root, check, draft, traced=None, isolation="auto"):
+    """The `Run` of `check` on the files in `root`, with the texts of `draft` over them."""
+    snapshots = Snapshots(root)
+    changes = {path: Content(text.encode()) for path, text in draft.items()}
+    job = check_job(Isolation(root, isolation), check, Scheduler(), traced=traced)
+    return await job.execute(snapshots.take(changes, snapshots.scan()), lambda: None)
 
 
 def places(results):

@@ -23,6 +23,8 @@ from assay.ecosystems.base.project_paths import Places
 from assay.ecosystems.base.tally import Tally
 from assay.sandbox.files import file_text
 from assay.sandbox.shell import Invocation
+from assay.workspace.listing import list_files
+from assay.workspace.snapshot import Snapshot
 
 
 @dataclass
@@ -41,6 +43,10 @@ class RunnerLaunch:
     """What each runner's `select` gave, if the check is narrowed."""
     traced: Sequence[str] | None = None
     """In a traced run, the files whose lines are wanted. No verdict rests on such a run."""
+    draft: Snapshot | None = None
+    """What the check runs on, if that is not just the files in `root`."""
+    added_files: dict[str, bytes] = field(default_factory=dict)
+    """Files that only this run sees, by their paths from the root."""
     env_additions: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     """Set on top of the check's own."""
@@ -60,6 +66,18 @@ class RunnerLaunch:
             for folder in folders
             for name in files
         )
+
+    def draft_files(self) -> list[str]:
+        changes = self.draft.changes if self.draft else {}
+        listed = self.draft.files if self.draft else list_files(self.root)
+        return [*(p for p in listed if p not in changes), *(p for p in changes if changes[p])]
+
+    def draft_text(self, path: str) -> str:
+        """Empty if the draft has no such file."""
+        if not self.draft or path not in self.draft.changes:
+            return file_text(self.root / path)
+        content = self.draft.changes[path]
+        return content.data.decode("utf-8-sig", "replace").replace("\r\n", "\n") if content else ""
 
     def variable(self, name: str) -> str:
         """Its value before any adapter has changed it."""

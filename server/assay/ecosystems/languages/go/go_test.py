@@ -22,6 +22,8 @@ from assay.ecosystems.base.project_paths import Place, Places
 from assay.ecosystems.base.results import TestStatus
 from assay.ecosystems.base.runner import Runner, RunnerLaunch, WantedTests
 from assay.ecosystems.base.tally import Tally, headline
+from assay.ecosystems.languages.go.coverage import read_coverage
+from assay.ecosystems.languages.go.tracing import trace
 from assay.sandbox.files import file_text
 
 FAIL_FAST = r" --?(?:test\.)?failfast(?:=true)?(?= |$)"
@@ -216,7 +218,9 @@ def _attach(launch: RunnerLaunch) -> None:
     given = launch.check.env.get("GOFLAGS") or os.environ.get("GOFLAGS")
     saved = [] if given else re.findall(r"^GOFLAGS=(.+)", file_text(_settings()), re.MULTILINE)
     # Unlike -v, this spelling leaves `go build` and `go vet` as they were.
-    launch.env_additions["GOFLAGS"] = " ".join([*saved, "-test.v", *launch.selection.get("go", ())])
+    flags = [*saved, "-test.v", *launch.selection.get("go", ())]
+    flags += [] if launch.traced is None else trace(launch, launch.traced)
+    launch.env_additions["GOFLAGS"] = " ".join(flags)
 
 
 def _settings() -> Path:
@@ -236,6 +240,7 @@ RUNNER = Runner(
     printed={_OPENS: _read, _EVENT: _read_events},
     parse_id=_parse_id,
     in_makefile=r"\b(go\W{1,3}test|gotest|gotestsum|ginkgo)\b",
+    read_coverage=read_coverage,
     detect=_detect,
     attach=_attach,
     select=_select,
