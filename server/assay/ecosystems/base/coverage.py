@@ -30,6 +30,8 @@ class Coverage:
         default_factory=partial(defaultdict, partial(defaultdict, set))
     )
     """For any file of the project, a function's first and last line and the tests that ran it."""
+    has_all_functions: bool = True
+    """False if only those near the changed files were traced, to save time."""
     seconds: dict[str, float] = field(default_factory=dict)
     """What each test took."""
     suffixes: set[str] = field(default_factory=set)
