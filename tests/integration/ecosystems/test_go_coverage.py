@@ -171,3 +171,11 @@ async def test_only_the_changed_packages_are_covered_unless_the_map_is_wanted(ro
     whole = (await run_in_sandbox(root, check, {}, ())).coverage
     assert whole.functions["calc/calc.go"][19, 21] == {"example.com/m/app::TestDouble"}
     assert whole.has_all_functions
+
+
+def test_verify_marks_the_line_that_no_test_runs(root, assay):
+    before = CALC.replace("\tcase n == 0:\n\t\treturn Zero\n", "")
+    projects.commit_all(projects.write(root, PROJECT | {"calc/calc.go": before}))
+    projects.write(root, {"calc/calc.go": CALC})
+    report = assay.json("verify", "--evidence", "--check", "go test ./calc ./app")
+    assert [hunk["uncovered"] for hunk in report["hunks"]] == [[14]]
