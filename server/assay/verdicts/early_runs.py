@@ -6,7 +6,7 @@ same error and reports it.
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from assay.core.errors import SetupError
@@ -23,6 +23,8 @@ from assay.verdicts.jobs import Jobs
 from assay.verdicts.runs import Job, Run
 from assay.verdicts.scheduler import Priority, Scheduler
 from assay.workspace.secrets import Secrets
+
+RunFirstTests = Callable[[Change, Job], Awaitable[None]]
 
 
 class EarlyRuns:
@@ -43,11 +45,11 @@ class EarlyRuns:
         self.baselines.start(self._probe())
         self.baselines.start(self._run_baseline(change, secrets))
 
-    def start_draft(self, change: Callable[[], Change]) -> None:
+    def start_draft(self, change: Callable[[], Change], first: RunFirstTests) -> None:
         """Start the slow checks after an edit, and cancel the early runs of any older draft."""
         if self._slow:
             self._draft = None
-            self.drafts.replace(self._run_draft(change))
+            self.drafts.replace(self._run_draft(change, first))
 
     async def make_way_for(self, change: Change) -> None:
         """Cancel the early runs of other drafts, before a verdict on `change`.
@@ -110,7 +112,7 @@ class EarlyRuns:
             self._scheduler.add_cached(job, change.base, run)
         return run is not None
 
-    async def _run_draft(self, made: Callable[[], Change]) -> None:
+    async def _run_draft(self, made: Callable[[], Change], first: RunFirstTests) -> None:
         with contextlib.suppress(Exception):
             # A run that is cut short must leave nothing behind, and must hold up no other.
             slow = [job for job in tuple(self._slow) if await job.sharing() is Sharing.NOTHING]
@@ -120,5 +122,6 @@ class EarlyRuns:
             self._draft, is_intact = change.head.fingerprint, change.view.disk_is_unchanged
             trees = [change.head, *await asyncio.to_thread(change.without_test_changes)]
             for job in filter(slow.__contains__, self._jobs.concerned(change)):
+                await first(change, job)
                 started = (self._scheduler.run(job, t, Priority.EARLY, is_intact) for t in trees)
                 await asyncio.gather(*started, return_exceptions=True)

@@ -7,9 +7,12 @@ from pathlib import PurePosixPath
 from assay.core.ids import TestId
 from assay.ecosystems.base.results import Failure
 from assay.sandbox.policy.policy import Sharing
+from assay.system.background import end
 from assay.verdicts import runs
 from assay.verdicts.change import Change
 from assay.verdicts.comparison import named, new_failures
+from assay.verdicts.coverage.first_tests import FirstTests, first_tests
+from assay.verdicts.coverage.function_map import FunctionMap
 from assay.verdicts.flaky.repeats import Purpose, Repeats
 from assay.verdicts.guards.disarming import is_source
 from assay.verdicts.jobs import Jobs
@@ -46,19 +49,30 @@ class LikelyTests:
         self,
         scheduler: Scheduler,
         jobs: Jobs,
+        functions: FunctionMap,
         change: Change,
         failed: Sequence[str],
         repeats: Repeats,
     ) -> None:
         """`failed` are tests that have failed lately, or that the task must make pass."""
         self._scheduler, self._jobs, self._change, self._failed = scheduler, jobs, change, failed
-        self._repeats = repeats
+        self._functions, self._repeats = functions, repeats
         self._narrowed: dict[Job, Job | None] = {}
+        self._first: dict[Job, FirstTests | None] = {}
 
     async def until_slow(self, job: Job, seconds: float = 0) -> None:
         """Returns once a run of `job` has been seen to take that long, which may be never."""
         while (left := (seconds or runs.SLOW_SECONDS) - self._seconds(job)) > 0:  # noqa: ASYNC110
             await asyncio.sleep(max(left, 0.1))
+
+    async def _first_tests(self, job: Job) -> FirstTests | None:
+        """The tests that the map of functions chooses."""
+        if job not in self._first:
+            change, failed = self._change, self._lately_failed(job)
+            self._first[job] = await first_tests(
+                self._functions, self._jobs, job, change.view, sorted(change.paths), failed
+            )
+        return self._first[job]
 
     async def run(self, job: Job, tree: Snapshot) -> Run | None:
         """Run the likely tests of `job`.
@@ -67,54 +81,92 @@ class LikelyTests:
         """
         if not (few := await self._few(job)):
             return None
-
-        def limit() -> float:
-            return max(runs.SLOW_SECONDS, self._seconds(job) / _SPEED_UP)
-
-        priority = Priority.BASELINE if tree is self._change.base else Priority.VERDICT
-        if (run := await self._scheduler.run_within(few, tree, priority, limit)) is None:
+        if (run := await self._run(job, few, tree)) is None:
             self._narrowed[job] = None
-        return None if run is None or run.doubt else run
+        return run
 
     async def settled(self, job: Job, tree: Snapshot, run: Run, against: Run) -> Run:
         """A run of the likely tests, without its new failures that do not repeat."""
-        if (few := self._narrowed.get(job)) and new_failures(run, against):
-            return await self._repeats.settled(
-                few, tree, run, Purpose.EVIDENCE, against, whole=False
-            )
-        return run
+        few = self._narrowed.get(job)
+        return await self._settled(few, tree, run, against) if few else run
 
     async def failure(self, job: Job, *, beside_whole: bool) -> Observations | None:
         """The runs of the likely tests, if they fail and the whole check probably would too."""
-        scheduler, change = self._scheduler, self._change
+        head = self._change.head
+        if seen := await self.first_failure(job, beside_whole=beside_whole):
+            return seen
         if beside_whole:
             await self.until_slow(job)
-        after = None if scheduler.ended(job, change.head) else await self.run(job, change.head)
+        after = None if self._scheduler.ended(job, head) else await self.run(job, head)
+        few = self._narrowed.get(job)
+        return await self._failure(job, few, after, beside_whole) if few else None
+
+    async def first_failure(self, job: Job, *, beside_whole: bool) -> Observations | None:
+        """The same, of only the quickest tests that run the edited functions."""
+        head, first = self._change.head, await self._first_tests(job)
+        if not first or self._scheduler.ended(job, head):
+            return None
+        # Where runs may overlap, the one that a failure will be compared with begins at once.
+        trees = (head, self._change.base) if beside_whole else (head,)
+        started = [asyncio.create_task(self._run(job, first.job, tree)) for tree in trees]
+        try:
+            return await self._failure(job, first.job, await started[0], beside_whole)
+        finally:
+            await end(*started)
+
+    async def _failure(
+        self, job: Job, few: Job, after: Run | None, beside_whole: bool
+    ) -> Observations | None:
+        change = self._change
         if not (after and named(list(after.result.failures), after)):
             return None
-        if not (before := await self.run(job, change.base)):
+        if not (before := await self._run(job, few, change.base)):
             return None
-        after = await self.settled(job, change.head, after, before)
-        if not _would_fail_in_whole(after, before, scheduler.ended(job, change.base)):
+        # So many tests do not fail together by chance, and this is no final verdict.
+        if len({each.test.family for each in new_failures(after, before)}) <= Purpose.EVIDENCE:
+            after = await self._settled(few, change.head, after, before)
+        if not _would_fail_in_whole(after, before, self._scheduler.ended(job, change.base)):
             return None
         if beside_whole:
             await self.until_slow(job, _SPEED_UP * after.result.seconds)
         checks = (CheckRuns(after, before=before),)
         return Observations(change.head.fingerprint, checks, is_partial=True)
 
+    async def _run(self, job: Job, few: Job, tree: Snapshot) -> Run | None:
+        def limit() -> float:
+            return max(runs.SLOW_SECONDS, self._seconds(job) / _SPEED_UP)
+
+        priority = Priority.BASELINE if tree is self._change.base else Priority.VERDICT
+        run = await self._scheduler.run_within(few, tree, priority, limit)
+        return None if run is None or run.doubt else run
+
+    async def _settled(self, few: Job, tree: Snapshot, run: Run, against: Run) -> Run:
+        if not new_failures(run, against):
+            return run
+        return await self._repeats.settled(few, tree, run, Purpose.EVIDENCE, against, whole=False)
+
     async def _few(self, job: Job) -> Job | None:
         if await job.sharing() is Sharing.SERVICES:
             return None
         if job not in self._narrowed and self._seconds(job) >= runs.SLOW_SECONDS:
-            change, before = self._change, self._scheduler.ended(job, self._change.base)
-            tests = [*self._failed, *map(str, failing_tests(before))][:_MOST]
-            tests += await asyncio.to_thread(likely_files, change, change.paths)
+            change, first = self._change, await self._first_tests(job)
+            tests = self._lately_failed(job)
+            if first:
+                changed = filter(change.guard.is_test, sorted(change.paths))
+                tests += [*filter(change.view.text, changed), *first.all]
+            else:
+                tests += await asyncio.to_thread(likely_files, change, change.paths)
             self._narrowed[job] = await self._jobs.narrowed(job, tests)
         return self._narrowed.get(job)
 
+    def _lately_failed(self, job: Job) -> list[str]:
+        before = self._scheduler.ended(job, self._change.base)
+        return [*self._failed, *map(str, failing_tests(before))][:_MOST]
+
     def _seconds(self, job: Job) -> float:
-        trees = (self._change.base, self._change.head)
-        return max(self._scheduler.took(job, tree) for tree in trees)
+        trees, first = (self._change.base, self._change.head), self._first.get(job)
+        known = first.suite_seconds if first else 0
+        return max(known, *(self._scheduler.took(job, tree) for tree in trees))
 
 
 def _would_fail_in_whole(after: Run, before: Run, whole_before: Run | None) -> bool:

@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from assay.draft.hunk import placed
+from assay.ecosystems.base.results import Failure
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.missing import require_programs
 from assay.sandbox.policy.policy import Sharing
@@ -17,6 +18,8 @@ from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.baseline_cache import BaselineCache
 from assay.verdicts.change import Change
 from assay.verdicts.comparer import Comparer
+from assay.verdicts.comparison import named
+from assay.verdicts.coverage.first_tests import first_tests
 from assay.verdicts.coverage.function_map import FunctionMap
 from assay.verdicts.coverage.reach import uncovered
 from assay.verdicts.coverage.tracing import Tracing
@@ -25,7 +28,7 @@ from assay.verdicts.evidence.findings import Findings
 from assay.verdicts.flaky.memory import FlakyMemory
 from assay.verdicts.flaky.merging import failing
 from assay.verdicts.flaky.related import ChangedNames
-from assay.verdicts.flaky.repeats import Purpose, Repeats
+from assay.verdicts.flaky.repeats import MAX_NAMED, Purpose, Repeats
 from assay.verdicts.guards.changed_checks import CheckGuard
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.judge import judge
@@ -81,7 +84,9 @@ class Verifier:
 
     def start_early(self, view: View, agreement: Agreement | None = None) -> None:
         """Begin the slow checks of a draft whose verdict may be asked for next."""
-        self._early.start_draft(partial(Change, self._requirements, view, agreement))
+        self._early.start_draft(
+            partial(Change, self._requirements, view, agreement), self._run_first
+        )
 
     def require_set_up(self) -> None:
         """Raises the SetupError that stopped the baseline, since it would stop every verdict."""
@@ -117,10 +122,7 @@ class Verifier:
         await self._early.make_way_for(change)
         if fresh:
             self._scheduler.forget_all(but=change.base.fingerprint if change.hunks else None)
-        names = await asyncio.to_thread(ChangedNames, change, change.hunks)
-        comparer = Comparer(self._scheduler, self._jobs, change, names)
-        watched = self._tests_to_watch()
-        likely = LikelyTests(self._scheduler, self._jobs, change, watched, comparer.repeats)
+        comparer, likely = await self._likely(change)
         plan = Plan(self._scheduler, self._jobs, change, likely, comparer)
         with self._scheduler.listening(change.head, on_line), self._tracing.beside(change, trace):
             seen = await self._observe(plan, change, likely if fail_fast else None)
@@ -163,6 +165,24 @@ class Verifier:
         runs = {job: check.after for job, check in zip(jobs, checks, strict=True)}
         seen = Observations(tree.fingerprint, checks, warnings=warnings)
         return await self._conclude(seen, runs, view, tree, artifact_store)
+
+    async def first_failures(
+        self, view: View, saved: Collection[str], known: Sequence[Failure]
+    ) -> Verdict | None:
+        """A partial verdict, if a test of the functions in `saved` fails and was not `known` to."""
+        tree, memory = await asyncio.to_thread(view.live), FlakyMemory(self._root)
+        old, functions = [each.id for each in known][:MAX_NAMED], self._tracing.functions
+        for job in self._jobs.all:
+            if first := await first_tests(functions, self._jobs, job, view, saved, old):
+                run = await self._scheduler.run(first.job, tree)
+                new = {each.test for each in named(list(run.result.failures), run)}
+                if not run.doubt and new - memory.among(new) - {each.test for each in known}:
+                    return judge(Observations(tree.fingerprint, (CheckRuns(run),), is_partial=True))
+        return None
+
+    async def map_functions(self, view: View) -> None:
+        """After `check`, learn which tests run each function, if that is slow and not known."""
+        await self._tracing.map_all(view, view.live)
 
     async def try_tests(self, view: View, tests: Sequence[str]) -> list[CheckResult] | None:
         """The checks that have any of `tests`, run on those alone. None if none can do that."""
@@ -235,9 +255,20 @@ class Verifier:
         jobs = self._jobs.all + self._jobs.evaluators(change.paths)
         return {job: results[job.name] for job in jobs if job.name in results}
 
-    def _tests_to_watch(self) -> list[str]:
+    async def _likely(self, change: Change) -> tuple[Comparer, LikelyTests]:
+        names = await asyncio.to_thread(ChangedNames, change, change.hunks)
+        comparer = Comparer(self._scheduler, self._jobs, change, names)
         whole_checks = {EVERY_FAILURE, *(job.name for job in self._jobs.all)}
-        return [*(t for t in self._requirements.targets if t not in whole_checks), *self._failed]
+        watched = [*(t for t in self._requirements.targets if t not in whole_checks), *self._failed]
+        functions, repeats = self._tracing.functions, comparer.repeats
+        return comparer, LikelyTests(
+            self._scheduler, self._jobs, functions, change, watched, repeats
+        )
+
+    async def _run_first(self, change: Change, job: Job) -> None:
+        """They take so little time that the whole check can wait for them."""
+        _, likely = await self._likely(change)
+        await likely.first_failure(job, beside_whole=True)
 
     async def _observe(
         self, plan: Plan, change: Change, likely: LikelyTests | None

@@ -15,6 +15,7 @@ from pathlib import Path
 from assay.draft.lines import split_lines
 from assay.ecosystems.base.coverage import OUTSIDE, Coverage
 from assay.system.folders import cache_folder, make_private, workspace_key
+from assay.verdicts.runs import Run
 from assay.workspace.secrets import Secrets
 from assay.workspace.snapshot import Snapshot
 
@@ -37,8 +38,9 @@ class FunctionMap:
         except OSError:
             return False
 
-    def keep(self, check: str, coverage: Coverage, tree: Snapshot, text: Text) -> None:
+    def keep(self, run: Run, tree: Snapshot, text: Text) -> None:
         """`text` gives a file as the traced run saw it."""
+        check, coverage = run.result.name, run.coverage or Coverage()
         self._secrets.learn(tree.files, {})
         every = {t for some in coverage.functions.values() for ts in some.values() for t in ts}
         names = sorted(every - {OUTSIDE})
@@ -53,21 +55,28 @@ class FunctionMap:
                 if (ts := tests & numbers.keys()) and 0 < first <= min(last, len(lines))
             ]
         tests = [[name, round(coverage.seconds.get(name, 0), 4)] for name in names]
+        kept = {"seconds": run.result.seconds, "tests": tests, "files": files}
         with suppress(OSError):
             make_private(self._file(check).parent)
-            self._file(check).write_text(json.dumps({"tests": tests, "files": files}))
+            self._file(check).write_text(json.dumps(kept))
 
-    def tests_of_changed(self, check: str, paths: Iterable[str], text: Text) -> list[Timed]:
-        """For each function in `paths` that is no longer as it was, the tests that ran it."""
-        found = []
+    def tests_of_changed(
+        self, check: str, paths: Iterable[str], text: Text
+    ) -> tuple[list[Timed], float]:
+        """For each function in `paths` that is no longer as it was, the tests that ran it.
+
+        Also returns the seconds that the whole check took.
+        """
+        found, seconds = [], 0.0
         with suppress(OSError, ValueError, LookupError, TypeError):
             kept = json.loads(self._file(check).read_bytes())
+            seconds = float(kept["seconds"])
             for path in paths:
                 lines = _hashes(text(path)) if path in kept["files"] else []
                 for *identity, tests in kept["files"].get(path, ()):
                     if not _is_in(lines, identity):
                         found.append(dict(kept["tests"][number] for number in tests))
-        return found
+        return found, seconds
 
     def _file(self, check: str) -> Path:
         digest = hashlib.sha256(ascii(check).encode()).hexdigest()[:16]

@@ -44,7 +44,7 @@ class Tracing:
     def start_mapping(self, view: View, tree: Callable[[], Snapshot]) -> None:
         """Make the map of each check that proves slow on `tree`, unless it has a recent one."""
         if not self._mapping.running:
-            self._mapping.start(self._map_all(view, tree))
+            self._mapping.start(self.map_all(view, tree))
 
     async def reach(
         self, change: Change, job: Job, passed: CheckResult, seconds: float, *, asked: bool = False
@@ -62,9 +62,7 @@ class Tracing:
         if not (run and _went_like(run, passed)):
             return await asyncio.to_thread(Reach, change, None, own)
         if passed.seconds >= runs.SLOW_SECONDS and run.coverage:
-            await asyncio.to_thread(
-                self.functions.keep, job.name, run.coverage, tree, change.view.text
-            )
+            await asyncio.to_thread(self.functions.keep, run, tree, change.view.text)
         return await asyncio.to_thread(Reach, change, run, own)
 
     async def close(self) -> None:
@@ -84,7 +82,7 @@ class Tracing:
         with contextlib.suppress(Exception):
             await together(map(trace, self._jobs.concerned(change)))
 
-    async def _map_all(self, view: View, made: Callable[[], Snapshot]) -> None:
+    async def map_all(self, view: View, made: Callable[[], Snapshot]) -> None:
         with contextlib.suppress(Exception):
             tree = await asyncio.to_thread(made)
             await together(self._map(job, view, tree) for job in self._jobs.all)
@@ -100,9 +98,9 @@ class Tracing:
         if await self._may_trace(job, tree, tree.files, asked=False):
             traced, pending = self._jobs.traced(job, ()), [hunk.id for hunk in view.hunks]
             run = await scheduler.run(traced, tree, Priority.TRACE, view.disk_is_unchanged)
-            if run.coverage:
+            if run.coverage and not run.opaque:
                 text = partial(view.text, without=pending)
-                await asyncio.to_thread(self.functions.keep, job.name, run.coverage, tree, text)
+                await asyncio.to_thread(self.functions.keep, run, tree, text)
 
     async def _traced(self, job: Job, change: Change, *, asked: bool) -> Job | None:
         paths = change.facts.code

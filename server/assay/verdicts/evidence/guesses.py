@@ -27,7 +27,7 @@ class Guesses:
         change, passed = self._change, self._passed
         names = ChangedNames(change, [hunk])
         others = [each.id for each in change.hunks if each is not hunk]
-        known = self._functions.tests_of_changed(
+        known, _ = self._functions.tests_of_changed(
             passed.name, [hunk.path], lambda path: change.view.text(path, others)
         )
         namesakes = [test.text for test in passed.tests if names.are_in_name(test.text)]
