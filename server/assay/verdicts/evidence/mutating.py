@@ -18,6 +18,7 @@ from assay.workspace.snapshot import Snapshot
 
 _ALWAYS_TRIED, _SPARE_RUNS = 3, 2
 """After the first few, mutants are tried only until this many full runs' time is spent."""
+_LEAST_START_UP = 0.4
 
 
 class Mutating:
@@ -101,8 +102,8 @@ class Mutating:
     ) -> bool:
         """A mutant that does not build fails too. Stopping one early only misses a survivor."""
         seconds = check.result.seconds
-        if tests is not None and check.reach.done() and (timed := check.reach.result().seconds):
-            start_up = max(seconds - sum(timed.values()), 0)
-            seconds = min(seconds, start_up + sum(timed.get(test, 0) for test in tests))
-        run = await self._trials.run(job, tree, 3 * seconds + 3)
+        if tests is not None and check.reach.done() and (reach := check.reach.result()).seconds:
+            start_up = max(reach.took - sum(reach.seconds.values()), _LEAST_START_UP)
+            seconds = min(seconds, start_up + sum(reach.seconds.get(test, 0) for test in tests))
+        run = await self._trials.run(job, tree, 3 * seconds + 1)
         return run is None or bool(failing(run) - self._memory.among(failing(run)))

@@ -155,7 +155,7 @@ class Reverts:
             run = await self._trials.run(job, self._trees[lot], seconds)
             if choose and run and run.passed:
                 self._passed[lot].update(tests)
-            elif run or not is_guess:
+            elif not is_guess or (run and (run.result.tests or not run.opaque)):
                 suspects.append(Suspect(lot, self._trees[lot], job, run))
 
         await self._trials.side_by_side(

@@ -62,33 +62,32 @@ class Suspects:
 
         One has every hunk, and in the other two a test must fail in the same words as before.
         """
-        if len(suspects) < _WORTH_A_BATCH or not self._check.is_slow:
+        if not self._check.is_slow:
             return {}
         told = {each.lot: found for each in suspects if (found := await self._telling(each))}
+        told = {lot: told[lot] for lot in told if not any(_misses_name(lot, f) for f in told[lot])}
         tests = list(dict.fromkeys(failure.id for some in told.values() for failure in some))
-        if not (few := await self._trials.narrowed(self._check, tests)):
+        if len(told) < _WORTH_A_BATCH or not (
+            few := await self._trials.narrowed(self._check, tests)
+        ):
             return {}
-        in_doubt = [lot for lot in told if not any(_misses_name(lot, each) for each in told[lot])]
-        runs = [self._run(few, self._change.head)]
-        if in_doubt:
-            ids = [hunk.id for lot in in_doubt for hunk in lot]
-            tree = await asyncio.to_thread(self._change.without, ids)
-            runs += [self._run(repeat_of(few, n), tree) for n in range(Purpose.EVIDENCE)]
-        control, *repeats = await together(runs)
+        tree = await asyncio.to_thread(self._change.without, [h.id for lot in told for h in lot])
+        again = [self._run(repeat_of(few, n), tree) for n in range(Purpose.EVIDENCE)]
+        control, *repeats = await together([self._run(few, self._change.head), *again])
 
-        def holds(lot: Lot, failure: Failure) -> bool:
+        def holds(failure: Failure) -> bool:
             again = all(
                 run and _said(failure) in map(_said, run.result.failures) for run in repeats
             )
-            is_certain = _misses_name(lot, failure) or (again and lot in in_doubt)
-            return control is not None and passed_in(control, failure.test) and is_certain
+            return control is not None and passed_in(control, failure.test) and again
 
-        held = {lot: tuple(f.test for f in told[lot] if holds(lot, f)) for lot in told}
+        held = {lot: tuple(f.test for f in told[lot] if holds(f)) for lot in told}
         return {lot: tuple(dict.fromkeys(tests)) for lot, tests in held.items() if tests}
 
     async def believed(self, suspect: Suspect) -> Named | None:
         """The tests that need the hunks, which may have no names. None if nothing does."""
-        if suspect.job is self._check.job:
+        failures = suspect.run.result.failures if suspect.run else ()
+        if suspect.job is self._check.job or any(_misses_name(suspect.lot, f) for f in failures):
             return await self._repeats(suspect)
         tests, control = await together(
             [self._repeats(suspect), self._passes(suspect.job, self._change.head)]

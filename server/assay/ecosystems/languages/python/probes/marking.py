@@ -1,4 +1,4 @@
-"""Adds marks to a module's syntax tree. Each looks up its own number when it is reached.
+"""Adds marks to a module's syntax tree. Each reports its number when a test first reaches it.
 
 Unlike a trace function, marks cost next to nothing, and leave coverage.py and debuggers alone.
 """
@@ -7,7 +7,8 @@ import ast
 import re
 from typing import Any
 
-NAME = "_assay_ran"
+SEEN, REPORT = "_assay_seen", "_assay_report"
+"""The built-in names that marks use: `7 in _assay_seen or _assay_report(7)`."""
 LINE, SHARED_LINE, FUNCTION = range(3)
 """A shared line runs once for many tests: at import, or in a function whose result is kept."""
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -55,18 +56,19 @@ class Marker:
             if _NOT_FOR_TESTS.match(self._text[handler.lineno - 1]):
                 continue
             if self._by_line and handler.type:
-                mark = self._lookup(kind, handler, handler.lineno, _header_end(handler))
-                handler.type = _at(handler, ast.BoolOp(ast.Or(), [mark, handler.type]))
+                mark = self._expression(kind, handler, handler.lineno, _header_end(handler))
+                handler.type = _at(handler, ast.BoolOp(ast.And(), [mark, handler.type]))
             self.mark(handler.body, kind)
 
     def _statement(self, kind: int, place: Any, first: int, last: int) -> Any:
-        return _at(place, ast.Expr(self._lookup(kind, place, first, last)))
+        return _at(place, ast.Expr(self._expression(kind, place, first, last)))
 
-    def _lookup(self, kind: int, place: Any, first: int, last: int) -> Any:
+    def _expression(self, kind: int, place: Any, first: int, last: int) -> Any:
         number = _at(place, ast.Constant(self._first_number + len(self.spans)))
         self.spans.append((kind, first, last))
-        index = getattr(ast, "Index", lambda value: value)(number)
-        return _at(place, ast.Subscript(_at(place, ast.Name(NAME, ast.Load())), index, ast.Load()))
+        seen, report = (_at(place, ast.Name(name, ast.Load())) for name in (SEEN, REPORT))
+        either = [ast.Compare(number, [ast.In()], [seen]), ast.Call(report, [number], [])]
+        return _at(place, ast.BoolOp(ast.Or(), [_at(place, each) for each in either]))
 
 
 def _at(place: Any, node: Any) -> Any:

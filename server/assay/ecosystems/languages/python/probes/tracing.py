@@ -6,27 +6,28 @@ saved as bytecode. Needs Python 3.8.
 
 import ast
 import builtins
+import functools
 import json
 import os
 import re
+import subprocess
 import sys
 import time
 import zlib
 from importlib.machinery import SourceFileLoader
 from typing import Any
 
-from .marking import NAME, Marker
+from .marking import REPORT, SEEN, Marker
 from .report import FOLDER, WATCHED
 
 _TEST = "ASSAY_TRACED_TEST"
 _FOREIGN = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
 _SHUTS_OUT_PROBES = re.compile(r"python[\d.]*(?:\.exe)? (?:-\w+ )*-\w*[IES]|PYTHONPATH=|env -i")
 _MARKS_IN_A_FILE = 1 << 20
+_COMPILE = compile
 
 
-class Tracer(dict):  # type: ignore[type-arg]
-    """The marks that the current test has reached."""
-
+class Tracer:
     current = None  # type: Tracer | None
 
     def __init__(self) -> None:
@@ -37,22 +38,24 @@ class Tracer(dict):  # type: ignore[type-arg]
         self._is_child = _TEST in os.environ
         self._others = (os.path.dirname(os.__file__), str(FOLDER))  # noqa: PTH120
         self._ever = set()  # type: set[int]
-        self._marked = {}  # type: dict[int, object]
+        self.seen = set()  # type: set[int]
+        """The marks that the current test has reached."""
         self._file = str(FOLDER.parent / "coverage" / "python-")
         # Bound now, because tests replace such things with mocks.
         self._calls = os.open, os.write, os.close, os.getpid, json.JSONEncoder().encode
         self._clock, self._real_path = time.perf_counter, os.path.realpath
 
-    def __missing__(self, mark: int) -> None:
-        self[mark] = None
+    def report(self, mark: int) -> bool:
+        self.seen.add(mark)
         if mark not in self._ever:
             self._ever.add(mark)
             self._write(test=self._test, ran=[mark])
+        return True
 
     def switch(self, test: str) -> str:
         """From now on code runs for `test`, or for none if it is empty. Returns the last one."""
-        last, now, ran = self._test, self._clock(), list(self)
-        self.clear()
+        last, now, ran = self._test, self._clock(), list(self.seen)
+        self.seen.difference_update(ran)
         self._write(test=last, ran=ran, seconds=now - self._began)
         self._test, self._began = test, now
         if test:
@@ -74,38 +77,26 @@ class Tracer(dict):  # type: ignore[type-arg]
         source, first = loader.get_data(path), zlib.crc32(ascii(real).encode()) * _MARKS_IN_A_FILE
         tree, marker = ast.parse(source, path), Marker(source, first, by_line)
         marker.mark(tree.body)
-        code = compile(tree, path, "exec", dont_inherit=True)
         self._write(file=real, first=first, spans=marker.spans, by_line=by_line)
-        self._marked[id(code)] = code
-        return code
+        return _COMPILE(tree, path, "exec", dont_inherit=True)
 
-    def heard(self, event: str, arguments: "tuple[Any, ...]") -> None:
-        """Notices changed code that runs without marks, as a script does."""
-        if event == "exec":
-            code = arguments[0]
-            path = getattr(code, "co_filename", "<")
-            is_unmarked = self._marked.pop(id(code), None) is None and not path.startswith("<")
-            is_project = is_unmarked and not path.startswith(self._others)
-            if is_project and self._real_path(path).endswith(self._wanted):
-                self._write(unmarked=self._real_path(path), test=self._test)
-        elif event == "subprocess.Popen":
-            self._follow(arguments[1], arguments[3])
-        elif event == "os.system":
-            self._follow(arguments[0], None)
+    def note_unmarked(self, file: object) -> None:
+        """Changed code that runs without marks, as a script does, may run any of its lines."""
+        path = os.fsdecode(file) if isinstance(file, (str, bytes, os.PathLike)) else ""
+        if path.endswith(".py") and self._real_path(path).endswith(self._wanted):
+            self._write(unmarked=self._real_path(path), test=self._test)
 
-    def _follow(self, command: Any, env: Any) -> None:
-        """Take the tracer along into a child that is given an environment of its own."""
-        words = [command] if isinstance(command, (str, bytes, os.PathLike)) else command
-        env = os.environ if env is None else env
-        try:
-            if _SHUTS_OUT_PROBES.search(" ".join(map(os.fsdecode, words))):
-                self._write(blind=True)
-            search = str(env.get("PYTHONPATH", ""))
-            if str(FOLDER) not in search:
-                env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(FOLDER), search]))
-                env.update({key: os.environ[key] for key in (_TEST, WATCHED) if key in os.environ})
-        except (TypeError, AttributeError):
+    def for_child(self, command: Any, env: Any) -> Any:
+        """An environment that takes the tracer along, even if the child is given its own."""
+        words = command if isinstance(command, (list, tuple)) else [command]
+        if _SHUTS_OUT_PROBES.search(" ".join(map(str, words))):
             self._write(blind=True)
+        given = os.environ if env is None else env
+        search = str(given.get("PYTHONPATH", ""))
+        if str(FOLDER) in search:
+            return env
+        ours = {key: os.environ[key] for key in (_TEST, WATCHED) if key in os.environ}
+        return {**given, **ours, "PYTHONPATH": os.pathsep.join(filter(None, [str(FOLDER), search]))}
 
     def _write(self, **record: object) -> None:
         # No descriptor is held, since the code under test may close them all.
@@ -116,12 +107,26 @@ class Tracer(dict):  # type: ignore[type-arg]
 
 
 def install() -> None:
+    """An audit hook would see the same with less patching, but it slows every call of `id`."""
     tracer = Tracer.current = Tracer()
-    usual = SourceFileLoader.get_code
+    load, start = SourceFileLoader.get_code, subprocess.Popen.__init__
 
     def get_code(loader: Any, fullname: str) -> Any:
-        return tracer.code_of(loader, fullname) or usual(loader, fullname)
+        return tracer.code_of(loader, fullname) or load(loader, fullname)
 
-    setattr(builtins, NAME, tracer)
+    @functools.wraps(_COMPILE)
+    def compile_(source: Any, filename: Any, *rest: Any, **options: Any) -> Any:
+        made = _COMPILE(source, filename, *rest, **options)
+        if not isinstance(made, ast.AST):
+            tracer.note_unmarked(filename)
+        return made
+
+    @functools.wraps(start)
+    def start_child(process: Any, args: Any, *rest: Any, **options: Any) -> None:
+        env = tracer.for_child(args, options.get("env"))
+        start(process, args, *rest, **(options if env is None else {**options, "env": env}))
+
+    vars(builtins).update({SEEN: tracer.seen, REPORT: tracer.report, "compile": compile_})
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
-    sys.addaudithook(tracer.heard)
+    subprocess.Popen.__init__ = start_child  # type: ignore[assignment,method-assign]
+    tracer.note_unmarked(sys.argv[0] if sys.argv else "")
