@@ -2,12 +2,14 @@
 
 import json
 import queue
+from unittest.mock import AsyncMock
 
 import pytest
 
 import assay
 from assay.sandbox.policy.policy import Enforcement, Sharing
 from assay.verdicts import jobs, runs
+from assay.verdicts.coverage.tracing import Tracing
 from assay.verdicts.scheduler import Scheduler
 from tests.support import programs
 from tests.support.calc import (
@@ -124,7 +126,8 @@ def test_the_model_hears_nothing_of_a_test_that_fails_only_when_it_is_alone(suit
     assert (result.outcome, len(model.requests)) == ("passed", 1)
 
 
-def test_the_runs_that_a_new_test_needs_go_side_by_side(suite):
+def test_the_runs_that_a_new_test_needs_go_side_by_side(suite, monkeypatch):
+    monkeypatch.setattr(Tracing, "_may_trace", AsyncMock(return_value=False))
     # No run ends until three have begun: the base, the draft, and the draft less its new test.
     three = 'len(open(os.path.join(FOLDER, "runs")).readlines()) >= 3'
     slow = suite(three, **{"test_calc.py": TESTS.replace("add(2, 3), 5", "add(2, 0), 2")})

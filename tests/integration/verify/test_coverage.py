@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from assay.verdicts import likely_tests, runs
 from assay.verdicts.evidence import gathering
 
 PYTEST = "python -m pytest -q"
@@ -217,3 +218,28 @@ async def test_a_mutant_of_a_line_that_no_test_runs_is_not_a_survivor(task):
     task.edit("shop.py", "return n\n\n", "if n > 5:\n        return n - 1\n    return 2\n\n")
     (found,) = await evidence(task)
     assert (found.uncovered, [each.line for each in found.survivors]) == ((3,), [2])
+
+
+ENDLESS = """
+def test_endless():
+    import pathlib, time
+    while "7" in pathlib.Path("shop.py").read_text():
+        time.sleep(0.1)
+"""
+
+
+async def test_the_map_picks_the_first_tests_out_of_one_file(task, monkeypatch):
+    monkeypatch.setattr(runs, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(likely_tests, "_SPEED_UP", 0.01)
+    task.start(SHOP, PYTEST)
+    task.start({"test_shop.py": (task.root / "test_shop.py").read_text() + ENDLESS}, PYTEST)
+    task.edit("shop.py", "def price(n):", "# Lines have moved.\n\n\ndef price(n, unit=None):")
+    await unrun(task)
+    await task.verifier.close()
+
+    task.start({}, PYTEST)
+    task.edit("shop.py", "return n\n\ndef other", "return 7\n\ndef other")
+    verdict = await task.verify(fail_fast=True)
+
+    assert verdict.partial
+    assert list(map(str, verdict.checks[0].tests)) == ["test_shop.py::test_price"]

@@ -37,6 +37,7 @@ class Tracer:
         # A test's child process is not worth the time that marking every module takes.
         self._is_child = _TEST in os.environ
         self._others = (os.path.dirname(os.__file__), str(FOLDER))  # noqa: PTH120
+        self._audits = False
         self._ever = set()  # type: set[int]
         self.seen = set()  # type: set[int]
         """The marks that the current test has reached."""
@@ -82,9 +83,23 @@ class Tracer:
 
     def note_unmarked(self, file: object) -> None:
         """Changed code that runs without marks, as a script does, may run any of its lines."""
+        if path := self._changed(file):
+            self._write(unmarked=path, test=self._test)
+
+    def note_compiled(self, file: object) -> None:
+        """Only an audit hook shows whether it is run too, and that slows every call of `id`."""
+        if self._changed(file) and not self._audits:
+            self._audits = True
+            sys.addaudithook(self._audit)
+
+    def _audit(self, event: str, arguments: "tuple[Any, ...]") -> None:
+        if event == "exec" and SEEN not in getattr(arguments[0], "co_names", [SEEN]):
+            self.note_unmarked(arguments[0].co_filename)
+
+    def _changed(self, file: object) -> "str | None":
         path = os.fsdecode(file) if isinstance(file, (str, bytes, os.PathLike)) else ""
-        if path.endswith(".py") and self._real_path(path).endswith(self._wanted):
-            self._write(unmarked=self._real_path(path), test=self._test)
+        real = self._real_path(path) if path.endswith(".py") else ""
+        return real if real.endswith(self._wanted) else None
 
     def for_child(self, command: Any, env: Any) -> Any:
         """An environment that takes the tracer along, even if the child is given its own."""
@@ -107,7 +122,6 @@ class Tracer:
 
 
 def install() -> None:
-    """An audit hook would see the same with less patching, but it slows every call of `id`."""
     tracer = Tracer.current = Tracer()
     load, start = SourceFileLoader.get_code, subprocess.Popen.__init__
 
@@ -118,7 +132,7 @@ def install() -> None:
     def compile_(source: Any, filename: Any, *rest: Any, **options: Any) -> Any:
         made = _COMPILE(source, filename, *rest, **options)
         if not isinstance(made, ast.AST):
-            tracer.note_unmarked(filename)
+            tracer.note_compiled(filename)
         return made
 
     @functools.wraps(start)
