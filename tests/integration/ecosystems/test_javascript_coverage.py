@@ -92,6 +92,30 @@ async def test_each_line_names_tests_that_can_be_run_alone(root, command, source
     assert [name.endswith("adds (1)") for name in results.tests] == [True]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "script", ["jest --maxWorkers=2 --no-cache", "NODE_OPTIONS=--experimental-vm-modules jest -i"]
+)
+async def test_jest_is_traced_in_its_workers_and_under_options_of_its_own(root, script):
+    need("jest")
+    files = {
+        "package.json": json.dumps({"scripts": {"test": script}}),
+        "calc.js": CALC + EXPORTS,
+        "test/a.test.js": REQUIRES + 'it("adds", () => { add(1, 2); });',
+        "test/b.test.js": REQUIRES + 'it("subtracts", () => sub(1, 2));',
+    }
+    coverage = await trace(projects.write(root, files), "npm test", ["calc.js"])
+    assert unrun(coverage) == {THROWS}
+    assert "test/b.test.js > subtracts" in coverage.lines["calc.js"][SUBTRACTS]
+
+
+@pytest.mark.slow
+def test_jests_tests_do_not_see_the_arguments_that_are_added_for_it(root):
+    need("jest")
+    test = 'it("parses", () => { expect(process.argv.slice(2)).toEqual([]); });'
+    assert run(projects.write(root, {"package.json": "{}", "a.test.js": test}), "jest")[0] == 0
+
+
 async def traced_script(root, script, files=None, changed=("calc.js",)):
     need("node")
     main = f'const child = require("child_process");\n{script}\n'

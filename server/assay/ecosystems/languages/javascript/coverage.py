@@ -2,19 +2,32 @@
 
 import json
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from assay.config.settings import format_command
 from assay.ecosystems.base.coverage import OUTSIDE, Coverage
 from assay.ecosystems.base.project_paths import Places
+from assay.ecosystems.base.runner import RunnerLaunch
 from assay.workspace.listing import not_ignored
 
 SUFFIXES = (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts")
 
 _BUILT = re.compile(r"(?:^|/)(?:dist|build|out|esm|cjs|umd)/|[.-](?:min|bundle|umd|esm|cjs)\.\w+$")
+_OTHER_ENGINE = re.compile(r"deno |bunx? (?:.*--bun\b|(?<=bun )(?!run |x |install|build ))")
+
+
+def add_tracer(launch: RunnerLaunch) -> None:
+    """The preload starts it if it finds it. A check that also runs code elsewhere gets none."""
+    replaces_options = re.search(
+        r"NODE_OPTIONS=(?!.*\$\{?NODE_OPTIONS)", format_command(launch.run)
+    )
+    if not replaces_options and not any(_OTHER_ENGINE.match(call.line) for call in launch.calls):
+        shutil.copytree(Path(__file__).with_name("tracer"), launch.scratch / "tracer")
 
 
 def read_coverage(folder: Path, places: Places, found: Coverage) -> None:

@@ -6,6 +6,7 @@ const path = require("path");
 const { addArguments, adjust, dropFlags, dropOption, given } = require("./orchestrators.cjs");
 
 const scratch = __dirname;
+const typed = [...process.argv];
 
 function text(file) {
   try {
@@ -64,7 +65,19 @@ function runVitestWhole() {
   noteAdjusted("vitest");
 }
 
+// Tests that run in jest's own process must not see the added arguments. jest has read them by
+// the time that it makes a context for its first file.
+function hideArgumentsFromTests() {
+  const vm = require("vm");
+  const { createContext } = vm;
+  vm.createContext = function () {
+    process.argv = typed;
+    return createContext.apply(this, arguments);
+  };
+}
+
 function watchJest() {
+  hideArgumentsFromTests();
   neverBail();
   runJestWhole();
   process.argv.splice(2, 0, ...selected("jest"));

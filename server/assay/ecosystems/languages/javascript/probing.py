@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import shutil
 import textwrap
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from assay.ecosystems.base.results import TestStatus
 from assay.ecosystems.base.runner import RunnerLaunch
 from assay.ecosystems.base.stand_in import stand_in
 from assay.ecosystems.base.tally import Tally, uncoloured
+from assay.ecosystems.languages.javascript.coverage import add_tracer
 from assay.ecosystems.languages.javascript.fan_out import fan_out
 from assay.ecosystems.languages.javascript.tracebacks import javascript_cause
 
@@ -25,7 +25,7 @@ def attach_node(launch: RunnerLaunch) -> None:
         for name in (preload.name, "orchestrators.cjs", "pnpm_launcher.cjs"):
             (launch.scratch / name).write_bytes(Path(__file__).with_name(name).read_bytes())
         if launch.traced is not None:
-            shutil.copytree(Path(__file__).with_name("tracer"), launch.scratch / "tracer")
+            add_tracer(launch)
         quoted = preload.as_posix().replace('"', '\\"')
         launch.env_additions["NODE_OPTIONS"] = f'--require "{quoted}"'
         _reach_native_tools(launch)

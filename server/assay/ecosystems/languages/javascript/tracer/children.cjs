@@ -5,9 +5,9 @@ const path = require("path");
 const threads = require("worker_threads");
 
 const TEST_VARIABLE = "ASSAY_TRACED_TEST";
-const OTHER_ENGINE = /(^|[\s/\\"'])(bunx?|deno|electron|chrom(e|ium)[\w-]*|headless_shell|firefox|workerd)(\.exe)?["']?(\s|$)/i;
+const OTHER_ENGINE = /(^|[\s/\\"'])(bunx?|deno|electron|cypress|chrom(e|ium)[\w-]*|headless_shell|firefox|workerd)(\.exe)?["']?(\s|$)/i;
 const CLEARS_ENVIRONMENT = /(^|[\s/])env (-i|-|--ignore-environment) /;
-const REPLACES_OPTIONS = /\bNODE_OPTIONS=(?!\S*\$\{?NODE_OPTIONS)/;
+const REPLACES_OPTIONS = /(?<![^\s;&(])NODE_OPTIONS=(?!"\$ASSAY_TRACER|[^;&|]*\$\{?NODE_OPTIONS)/g;
 
 // `lost` is called when a program starts that may run JavaScript unseen.
 function followChildren(scratch, lost) {
@@ -24,19 +24,24 @@ function followChildren(scratch, lost) {
     const added = typeof env === "object" ? kept(env) : {};
     return Object.keys(added).length ? { ...options, env: { ...env, ...added } } : options;
   };
+  // Scripts often set the variable, as for jest with ES modules.
+  const keptInScript = (script) => script.replace(REPLACES_OPTIONS, `ASSAY_WATCHED='${path.basename(scratch)}' NODE_OPTIONS="$ASSAY_TRACER "`);
   const notice = (words) => {
     const [program] = words;
     const isShell = /\s/.test(program) || /(^|[/\\])((ba|da|z)?sh|cmd|env)(\.exe)?$/.test(program);
     const line = isShell ? words.join(" ") : program;
-    if ([OTHER_ENGINE, CLEARS_ENVIRONMENT, REPLACES_OPTIONS].some((each) => each.test(line))) lost();
+    if ([OTHER_ENGINE, CLEARS_ENVIRONMENT, REPLACES_OPTIONS].some((each) => line.search(each) >= 0)) lost();
   };
 
   const { spawn } = childProcess.ChildProcess.prototype;
   childProcess.ChildProcess.prototype.spawn = function (options) {
     if (options && Array.isArray(options.envPairs)) {
+      const inShell = process.platform !== "win32" && options.args && options.args[1] === "-c";
+      if (inShell) options.args = options.args.map(keptInScript);
       notice([options.file, ...(options.args || []).slice(1)]);
       const env = Object.fromEntries(options.envPairs.map((pair) => pair.split(/=(.*)/s, 2)));
-      options.envPairs = Object.entries({ ...env, ...kept(env) }).map((pair) => pair.join("="));
+      const added = { ...kept(env), ...(inShell && /ASSAY_TRACER/.test(options.args[2]) && { ASSAY_TRACER: preload }) };
+      options.envPairs = Object.entries({ ...env, ...added }).map((pair) => pair.join("="));
     }
     return spawn.apply(this, arguments);
   };

@@ -34,12 +34,16 @@ class Engine {
     return this.isCounting ? this.ask("Profiler.takePreciseCoverage").result : [];
   }
 
-  // Counting keeps every script alive, and jest loads the project anew for each file.
-  releaseScripts() {
+  // Counting keeps every script alive.
+  holdsTooMuch() {
     const heap = require("v8").getHeapStatistics();
-    if (heap.used_heap_size < Math.min(heap.heap_size_limit / 4, 400e6)) return;
+    return heap.used_heap_size > (this.heldAtRelease || 0) / 2 + Math.min(heap.heap_size_limit / 4, 400e6);
+  }
+
+  releaseScripts() {
     this.ask("Profiler.stopPreciseCoverage");
     this.count();
+    this.heldAtRelease = require("v8").getHeapStatistics().used_heap_size;
   }
 
   // The debugger hashes every script, which slows a runner by a fifth. So it is the last resort.

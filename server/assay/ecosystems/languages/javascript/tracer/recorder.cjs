@@ -28,6 +28,7 @@ class Recorder {
     this.spent = 0;
     this.isSaved = true;
     this.loaded = new Set();
+    this.listed = new Set();
     this.clear();
   }
 
@@ -85,18 +86,31 @@ class Recorder {
     environment[TEST_VARIABLE] = stringify(this.owner);
   }
 
-  // What ran so far was imports, not tests.
+  // What ran since the last reading was imports. Changed files need that told from their tests.
   beginTests() {
     this.lap(this.owner);
-    this.imports.push(this.groups.length);
-    this.read();
+    const isNew = (file) => this.engine.compiled.has(file) && !this.listed.has(file);
+    const changed = [...this.scripts.changed.keys()].filter(isNew);
+    const isOptional = this.hasImported && !changed.length;
+    if (isOptional && !this.hasTime()) return;
+    changed.forEach((file) => this.listed.add(file));
+    this.hasImported = true;
+    // Tests of an earlier file may be waiting for this reading too.
+    if (!this.ended.length) this.imports.push(this.groups.length);
+    else if (changed.length) this.ended.push([]);
+    const seconds = this.read();
+    if (isOptional) this.spent += seconds;
+  }
+
+  hasTime() {
+    return this.spent < FREE_SECONDS + SHARE_OF_TIME * (this.since - this.started);
   }
 
   // A test is credited with all since the one before it, which includes its hooks.
   endTest(test) {
     this.ended.push(test);
     this.lap(test);
-    if (this.spent < FREE_SECONDS + SHARE_OF_TIME * (this.since - this.started)) this.spent += this.read();
+    if (this.hasTime()) this.spent += this.read();
   }
 
   lap(test) {
@@ -129,7 +143,6 @@ class Recorder {
     return this.since - before;
   }
 
-  // A runner kills its workers, so this is also called after each file of tests.
   save() {
     this.read();
     const { groups, imports, seconds, hasGap } = this;

@@ -5,6 +5,8 @@ const vm = require("vm");
 const { isMainThread } = require("worker_threads");
 const { TEST_VARIABLE } = require("./children.cjs");
 
+const JEST_WORKER_ENDS = 2;
+
 // The names of `test` and of the groups around it, outermost first, without the root's.
 function titles(test, parentOf) {
   return parentOf(test) ? [...titles(parentOf(test), parentOf), test.name] : [];
@@ -25,14 +27,22 @@ function followJest(recorder, module) {
       try {
         return await teardown.apply(this, arguments);
       } finally {
-        recorder.save();
-        recorder.guarded(() => recorder.engine.releaseScripts());
+        // jest loads the project anew for each file.
+        const isFull = recorder.engine.holdsTooMuch();
+        if (isFull || !isMainThread) recorder.save();
+        if (isFull) recorder.guarded(() => recorder.engine.releaseScripts());
       }
     };
     recorder.beginFile(file);
     return runFile(globalConfig, config, environment, runtime, file, ...rest);
   }
   module.exports = followed;
+  // A worker that does not exit soon after this message is killed.
+  const { emit } = process;
+  process.emit = function (event, message) {
+    if (event === "message" && Array.isArray(message) && message[0] === JEST_WORKER_ENDS) recorder.save();
+    return emit.apply(this, arguments);
+  };
 }
 
 // mocha loads all files first, so what they import belongs to none of them.
@@ -58,7 +68,7 @@ function onAssignment(object, key, listener) {
   Object.defineProperty(object, key, { configurable: true, enumerable: true, get: () => value, set });
 }
 
-// A worker of vitest keeps its file and its test in a global object.
+// A worker of vitest keeps its file and its test in a global object. It is killed after its last file.
 function followVitest(recorder, state) {
   const isTest = (task) => Boolean(task) && !task.tasks;
   const parentOf = (task) => (task.filepath ? null : task.suite || task.file);

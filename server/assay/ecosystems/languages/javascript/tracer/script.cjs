@@ -13,14 +13,18 @@ class Script {
   constructor(source, files, known, unsure, findTokens) {
     Object.assign(this, { source, files, known, unsure, findTokens });
     this.isListed = false;
+    this.spans = new Map();
   }
 
   // Both callbacks take a file, a line or a span of lines, and whether it ran.
   report(functions, onLine, onFunction) {
     this.tokens = this.tokens || this.findTokens();
     for (const { ranges } of functions) {
-      const span = ranges.some((range) => range.count) && this.span(ranges[0]);
-      if (span) onFunction(span.file, `${span.first}-${span.last}`, true);
+      if (!ranges.some((range) => range.count)) continue;
+      const key = `${ranges[0].startOffset} ${ranges[0].endOffset}`;
+      if (!this.spans.has(key)) this.spans.set(key, this.span(ranges[0]));
+      const span = this.spans.get(key);
+      if (span) onFunction(span.file, span.lines, true);
     }
     if (!this.known.includes(true)) return;
     const { offsets, sources, lines } = this.tokens;
@@ -42,7 +46,7 @@ class Script {
       first = Math.min(first, lines[at]);
       last = Math.max(last, lines[at]);
     }
-    return { file: this.files[sources[start]], first, last };
+    return { file: this.files[sources[start]], lines: `${first}-${last}` };
   }
 
   // V8 lists a range before those inside it, whose counts override its own.
