@@ -141,11 +141,12 @@ def running(program):
             running('"go", "run", "../tool"); c.Env = append(c.Environ(), "GOFLAGS=")'),
         ),
         ("go test ./...", running('"sh", "x.sh")')),
+        ("go build -o t ./tool && go test ./app", running('"../t"); c.Env = []string{}')),
         ("GOFLAGS=-v go test -cover ./...", {}),
         ("go test -coverpkg=./calc ./calc && go test -coverpkg=./app ./app", {}),
         ("go test ./...", {"calc/calc_test.go": ELSEWHERE}),
     ],
-    ids=["killed", "built bare", "built by a script", "flags replaced", "own scope", "teardown"],
+    ids=["killed", "built bare", "script", "no variables", "GOFLAGS", "own scope", "teardown"],
 )
 async def test_code_that_may_have_run_unseen_is_in_doubt(root, command, files):
     assert "calc/calc.go" in (await traced(root, command, files)).unsure

@@ -21,6 +21,7 @@ _TEST_MAIN = re.compile(
 _NO_TEARDOWN = re.compile(r"os\.Exit\(\w+\.Run\(\)\)|goleak\.VerifyTestMain\((?!.*Cleanup)", re.S)
 _STARTS_PROGRAMS = re.compile(r'"os/exec"|/gexec"|/icmd"|/testscript"|/execabs"|os\.StartProcess')
 _BUILDS = re.compile(r'["`/](?:go|make)["` ]|"(?:build|install)"|gexec\.(?:Build|Compile)')
+_SETS_VARIABLES = re.compile(r"\bEnv(?::| =)")
 _RUNS_ITSELF = re.compile(r"os\.Args\[0\]|os\.Executable\(|\breexec\.|/proc/self/exe")
 _EXITS_IN_INIT = re.compile(r"^func init\(\) \{\n(?:[^}\n].*\n|\n)*?.*(?:Exit\(|reexec\.)", re.M)
 _REWRITTEN = re.compile(r'^//line |/\*line |^import "C"', re.MULTILINE)
@@ -125,11 +126,14 @@ def _with_teardown(main: re.Match[str]) -> str:
 def _hides_code(test: str) -> bool:
     """Whether a test may run the project's code in a process that leaves no sign of itself.
 
-    A program that it builds may get no GOFLAGS or GOCOVERDIR, and a copy of the test binary may
-    exit before the hook is set up.
+    A program that it builds or starts may get no GOFLAGS or GOCOVERDIR, and a copy of the test
+    binary may exit before the hook is set up.
     """
-    builds = _STARTS_PROGRAMS.search(test) and _BUILDS.search(test)
-    return bool(builds or (_RUNS_ITSELF.search(test) and _EXITS_IN_INIT.search(test)))
+    runs_itself = _RUNS_ITSELF.search(test)
+    if runs_itself and _EXITS_IN_INIT.search(test):
+        return True
+    loses_variables = not runs_itself and _SETS_VARIABLES.search(test) and "Environ(" not in test
+    return bool(_STARTS_PROGRAMS.search(test) and (loses_variables or _BUILDS.search(test)))
 
 
 def _is_counted(path: str, text: str) -> bool:
