@@ -2,18 +2,20 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from assay.config.settings import Check, format_command
+from assay.core.ids import TestId
 from assay.ecosystems.base.coverage import Coverage
 from assay.ecosystems.base.project_paths import Places
 from assay.ecosystems.base.results import Results, TestStatus
 from assay.ecosystems.base.runner import RunnerLaunch
 from assay.ecosystems.base.tally import Tally
 from assay.ecosystems.commands import CheckCommands, sole_program
+from assay.ecosystems.coverage_reports.written import WrittenReports
 from assay.ecosystems.output import OutputLog, read_output
 from assay.ecosystems.registry import RUNNERS
 from assay.ecosystems.selection import Selection
@@ -59,6 +61,9 @@ class ResultReader:
         if self._commands.branches:
             order = "any order" if self._commands.packages_only_test else "in order"
             (scratch / "fans-out").write_text(order)
+        # A run of some tests says nothing of what the others cover.
+        is_whole = traced is None and not only
+        self._written = WrittenReports(check, calls, draft) if draft and is_whole else None
         self._transcript = OutputLog(scratch / "transcript")
         self.is_test_runner = bool(alone)
         """Whether the command plainly is one, and nothing else."""
@@ -76,6 +81,7 @@ class ResultReader:
             collect=check.junit or self._launch.collects,
             # A folder stands for all that is in it.
             artifacts=tuple(glob + below for glob in check.artifacts for below in ("", "/**")),
+            inspection=self._written.inspection() if self._written else None,
             on_line=self._transcript.add,
         )
 
@@ -107,10 +113,10 @@ class ResultReader:
 
         return replace(with_junit(tally, execution.collected), doubt=doubt, indexed_sources=indexed)
 
-    def coverage(self, execution: Execution) -> Coverage | None:
-        """None unless the run was traced, and all that the tracers wrote can be read."""
+    def coverage(self, execution: Execution, tests: Collection[TestId] = ()) -> Coverage | None:
+        """What the tracers wrote, or else the check's own reports. None unless all can be read."""
         if self._launch.traced is None:
-            return None
+            return self._written.coverage(tests) if self._written else None
         places, found = Places(self._root, execution.folder, self._check.cwd), Coverage()
         try:
             for read in filter(None, dict.fromkeys(each.read_coverage for each in RUNNERS)):

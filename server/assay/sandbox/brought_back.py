@@ -36,6 +36,8 @@ class BroughtBack:
         if self._before_teardown:
             return self._before_teardown
         command, staged = self._command, self._staged
+        if command.inspection and not was_stopped:
+            command.inspection.read(staged.written(command.inspection.globs), staged.folder)
         changed = staged.changed() if command.capture_changes and not was_stopped else {}
         return Files(
             reports(staged.written(command.reports)),

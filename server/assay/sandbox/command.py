@@ -47,6 +47,17 @@ class StandIn(NamedTuple):
     """The project's folders of installed packages, which stay in sight."""
 
 
+class Inspection(NamedTuple):
+    """For files that are read where the command wrote them, being too large to bring back."""
+
+    globs: tuple[str, ...]
+    """Relative to the command's `cwd`."""
+    read: Callable[[Mapping[str, Path], Path], None]
+    """Given the matches that this run wrote, and where it saw the root. It may block."""
+    is_expected: bool
+    """Whether such files are likely. If not, they are looked for only where that is free."""
+
+
 @dataclass(frozen=True)
 class Command:
     """What to run on a draft, and what to bring back from the run."""
@@ -67,6 +78,7 @@ class Command:
     """A glob, relative to `cwd`, of files to bring back if this run wrote them."""
     artifacts: tuple[str, ...] = ()
     """More such globs, of files that are brought back within a limit."""
+    inspection: Inspection | None = None
     capture_changes: bool = False
     """Bring back every file that the command changes, ignored ones aside."""
     runner_reports: Path | None = None

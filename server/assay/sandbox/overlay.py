@@ -140,9 +140,18 @@ def _stack(setting: RunContext, top: Path, place: Path) -> list[str]:
         _mark_deleted(gone / path.relative_to(top) for path in removed)
         sources[1:1] = [gone, installed.parts[top]]
     words = [word for source in sources for word in ("--overlay-src", str(source))]
-    if command.collect or command.artifacts or command.capture_changes:
+    inspects = command.inspection and (command.inspection.is_expected or _is_free_to_keep(place))
+    if command.collect or command.artifacts or command.capture_changes or inspects:
         return [*words, "--overlay", str(upper), str(work), str(top)]
     return [*words, "--tmp-overlay", str(top)]
+
+
+def _is_free_to_keep(place: Path) -> bool:
+    """Whether an upper layer there is as fast and as large as bubblewrap's own."""
+    if not place.is_relative_to(Path("/dev/shm").resolve()):
+        return False
+    disk, memory = os.statvfs(place), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return disk.f_bavail * disk.f_frsize > 0.4 * memory
 
 
 def _arguments(mount: Mount) -> list[str]:

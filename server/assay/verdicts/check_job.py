@@ -87,7 +87,7 @@ async def _execute(
         results, coverage = Results(), None
         if not execution.setup_failure:
             results = await asyncio.to_thread(reader.read, execution)
-            coverage = await asyncio.to_thread(reader.coverage, execution)
+            coverage = await asyncio.to_thread(reader.coverage, execution, results.tests)
     spool = (
         await asyncio.to_thread(RunArtifacts, execution.artifacts) if execution.artifacts else None
     )

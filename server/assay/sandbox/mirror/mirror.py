@@ -73,7 +73,8 @@ def _stage(enforcement: Enforcement, setting: RunContext, launch: Launch) -> Pre
     layer = {str(root / path): content for path, content in draft_layer(snapshot).items()}
     sync = Sync(slot / "manifest", relocation, layer, sources, _left_out(repository), setting)
     note_size(slot, sync.run())
-    earlier = matches(folder, command.cwd, (*command.reports, *command.artifacts))
+    inspected = command.inspection.globs if command.inspection else ()
+    earlier = matches(folder, command.cwd, (*command.reports, *command.artifacts, *inspected))
     before = _stamps(folder) if command.capture_changes else {}
     watches = [watch_copy(each, relocation[each]) for each in layered if command.installs]
 
