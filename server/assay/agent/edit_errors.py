@@ -37,8 +37,8 @@ async def after_call(bench: Workbench, draft: Draft, before: View | None) -> str
     is_late = {name for name, watch in watches.items() if watch.unreported}
     if before and now is not draft:
         await _note_edit(bench, draft, before)
-    told = [(name, watch.take()) for name, watch in watches.items()]
-    return "".join(_report(bench, name, found, name in is_late) for name, found in told if found)
+    news = {name: found for name in watches if (found := watches[name].take()) is not None}
+    return "".join(_report(bench, name, found, name in is_late) for name, found in news.items())
 
 
 async def _note_edit(bench: Workbench, draft: Draft, before: View) -> None:
@@ -67,17 +67,24 @@ async def _note_edit(bench: Workbench, draft: Draft, before: View) -> None:
 
 
 async def _wait(bench: Workbench, watch: Watch, job: asyncio.Task[None]) -> None:
-    session, was_cold = watch.session, watch.session.is_cold
-    first_pass = asyncio.create_task(watch.first_pass_done.wait())
-    either = [job, first_pass] if watch.is_slow else [job]
+    """Wait for the first pass, and a little longer for the second if that has been quick."""
+    session, now = watch.session, asyncio.get_running_loop().time
+    began, was_cold = now(), session.is_cold
+    either = [job, first_pass := asyncio.create_task(watch.first_pass_done.wait())]
     try:
         await asyncio.wait(either, timeout=WARM_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-        if was_cold or session.is_cold:
-            longer = COLD_SECONDS - WARM_SECONDS
-            await asyncio.wait(either, timeout=longer, return_when=asyncio.FIRST_COMPLETED)
+        was_cold |= session.is_cold
+        end = began + max(WARM_SECONDS, COLD_SECONDS if was_cold else 0)
+        await asyncio.wait(either, timeout=end - now(), return_when=asyncio.FIRST_COMPLETED)
     finally:
         first_pass.cancel()
-    if not (job.done() or watch.first_pass_done.is_set()):
+    if job.done():
+        return
+    if watch.first_pass_done.is_set():
+        if not watch.is_slow:
+            await asyncio.wait([job], timeout=min(end - now(), WARM_SECONDS / 4))
+            watch.is_slow = not job.done()
+    else:
         session.is_late = True
         servers.warn_of_delay(bench, session.server)
 
@@ -120,6 +127,8 @@ def _moves(before: View, after: View, paths: list[str]) -> dict[str, str]:
 
 
 def _report(bench: Workbench, server: str, found: Errors, is_late: bool) -> str:
+    if not found:
+        return f"\nThe errors that the language server {server} reported are all gone."
     lines = [
         f"{listed(path)}:{error.line}: {one_line(bench.secrets.redact(error.message), 400)}"
         for path, errors in found.items()

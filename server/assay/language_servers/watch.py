@@ -16,7 +16,7 @@ from assay.language_servers.session import Session
 from assay.workspace.view import View
 
 Errors = dict[str, list[Problem]]
-_SLOW_SECONDS = 1
+_SLOW_SECONDS = 0.5
 
 
 class Affected(NamedTuple):
@@ -51,32 +51,35 @@ class Watch:
         """Of how many unreported edits the first pass has been taken, as `_told`."""
         self._original: Errors = {}
         """Each file's errors before the task touched it. A syntax error can hide them a while."""
-        self._second_pass_began: float | None = None
-        self._was_slow = False
-
-    @property
-    def is_slow(self) -> bool:
-        """Whether the latest second pass took too long to be worth waiting for the next."""
-        began = self._second_pass_began
-        return self._was_slow or (began is not None and time.monotonic() - began > _SLOW_SECONDS)
+        self._broken: set[str] = set()
+        """The files that had errors of the task's making when they were last checked."""
+        self._has_told = False
+        self.is_slow = False
+        """The latest second pass took too long for the next to be worth waiting for."""
 
     def add(self, edit: Edit) -> None:
         self.unreported.append(edit)
         self._found, self._is_complete = None, False
         self.first_pass_done.clear()
 
-    def take(self) -> Errors:
-        """The errors that have been found, and not taken before."""
+    def take(self) -> Errors | None:
+        """The errors not taken before. Empty if all earlier ones are gone, and None if no news."""
         found, self._found = self._found, None
         if found is None:
-            return {}
+            return None
         news = {path: caused(found[path], self._told.get(path, ())) for path in found}
         if self._is_complete:
             self.forget()
         else:
             self._told |= {path: self._told.get(path, []) + news[path] for path in news}
             self._told_edits = len(self.unreported)
-        return {path: errors for path, errors in news.items() if errors}
+        if any(news.values()):
+            self._has_told = True
+            return {path: errors for path, errors in news.items() if errors}
+        if self._has_told and self._is_complete and not self._broken:
+            self._has_told = False
+            return {}
+        return None
 
     def forget(self) -> None:
         self.unreported, self._told, self._told_edits = [], {}, 0
@@ -103,12 +106,11 @@ class Watch:
 
         paths = [path for edit in edits for part in await edit.files for path in part]
         async with self.session.turn(gives_way=True):
-            began = self._second_pass_began = time.monotonic()
+            began = time.monotonic()
             found = await self._caused_by(edits, paths, must_stop)
-            self._was_slow, self._second_pass_began = self.is_slow, None
             if not must_stop():
                 self._found, self._is_complete = found, True
-                self._was_slow = time.monotonic() - began > _SLOW_SECONDS
+                self.is_slow = time.monotonic() - began > _SLOW_SECONDS
 
     async def _caused_by(
         self, edits: list[Edit], paths: Sequence[str], must_stop: Callable[[], bool] = bool
@@ -127,6 +129,8 @@ class Watch:
             old = before.get(moves.get(path, path), [])
             if new := caused(errors, old, self._original.setdefault(path, old)):
                 found[path] = new
+            is_broken = caused(errors, self._original[path])
+            (self._broken.add if is_broken else self._broken.discard)(path)
         return found
 
 

@@ -106,13 +106,13 @@ def test_references_renames_and_errors(root, assay, installed, language):
         rename = {"path": user, "line": 3, "name": "total", "to": "amount"}
         line = 3 if server == "gopls" else 1
         said = tools.call("rename_symbol", rename | {"path": library, "line": line}).text
-        assert "in 2 files" in said and "New errors" not in said
+        assert "in 2 files" in said and f"{library}: {line}\n" in said and "New errors" not in said
 
         began = perf_counter()
         broken = edit(tools, library, narrow, wide)
         print(f"A warm edit took {perf_counter() - began:.2f} s.")
         assert f"{user}:3: " in broken and f"\n{library}:" not in broken
-        assert "New errors" not in edit(tools, user, "amount(1)", "amount(1, 2)")
+        assert "reported are all gone" in edit(tools, user, "amount(1)", "amount(1, 2)")
         tools.apply(force=True)
 
     was = files[user] if isinstance(files[user], bytes) else files[user].encode()

@@ -12,6 +12,8 @@ from assay.agent.workbench import Workbench
 from assay.context.search import matches_in
 from assay.core.errors import AssayError
 from assay.core.text import count
+from assay.core.text import listed as first_few
+from assay.draft.lines import split_lines
 from assay.language_servers.answers import RefusedError
 from assay.language_servers.known import Server, in_project
 from assay.language_servers.symbols import Lookup, Place, rename, whole_word
@@ -66,13 +68,19 @@ async def rename_symbol(bench: Workbench, path: str, line: int, name: str, to: s
     for each, done in (await change_files(bench, texts)).items():
         glimpse(bench, [each])
         await note_edited(bench, each, done)
-    changed = prompts.data("\n".join(map(listed, texts)), bench.room // 4)
-    told = f"Renamed {name} to {to} in {count(len(texts), 'file')} of the draft:\n{changed}"
+    places = (f"{listed(each)}: {_changed_lines(*texts[each])}" for each in texts)
+    told = f"Renamed {name} to {to} in {count(len(texts), 'file')} of the draft, on these lines:\n"
+    told += prompts.data("\n".join(places), bench.room // 4)
     if taken := [each for each, (old, _) in texts.items() if whole_word(to).search(old)]:
         # Not every server notices that the new name hides another, or is hidden by it.
         names = prompts.data("\n".join(map(listed, taken)), bench.room // 8)
         told += f"\nThese already had the word {to}. Check that it does not clash:\n{names}"
     return told + await _still_named(bench, name)
+
+
+def _changed_lines(old: str, new: str) -> str:
+    pairs = zip(split_lines(old), split_lines(new), strict=False)
+    return first_few(str(row) for row, (was, now) in enumerate(pairs, 1) if was != now)
 
 
 def _is_in_secret_file(server: Server, lookup: Lookup) -> bool:
