@@ -15,6 +15,9 @@ from assay.task.records import Shown
 _CHARS_PER_TOKEN = 3.5
 _IMAGE_CHARS = 6000
 """An image takes about as many tokens as this much text."""
+_FILLED_BY_LOOKUPS, _LEAST_FOR_A_TURN = 0.8, 0.1
+"""Shares of the window. A summary is asked for only above the first."""
+_LEAST_ROOM = 500
 _FIXED_TOKENS = 1500
 """About what the system prompt and the tool list take."""
 
@@ -65,6 +68,20 @@ def estimated_tokens(history: list[Message]) -> int:
             chars += sum(len(json.dumps(call.arguments)) for call in message.calls)
         chars += len(message.text) + _IMAGE_CHARS * len(images_in(message))
     return _FIXED_TOKENS + int(chars / _CHARS_PER_TOKEN)
+
+
+def room_for_lookup(history: list[Message], window: int, lookups_left: int) -> int:
+    """How many characters one of a turn's reads may take, so that the model gets to see them all.
+
+    A turn that overflowed the window would be replaced by notes before it was ever sent.
+    """
+    asked = max(place for place, message in enumerate(history, 1) if isinstance(message, Reply))
+    limit = max(
+        window * _FILLED_BY_LOOKUPS, estimated_tokens(history[:asked]) + window * _LEAST_FOR_A_TURN
+    )
+    free = limit - estimated_tokens(history)
+    # Most results need less than an equal share, so each may take nearly two.
+    return max(int(free * _CHARS_PER_TOKEN * 2 / (lookups_left + 1)), _LEAST_ROOM)
 
 
 def users_words(inbox: Sequence[str]) -> str:

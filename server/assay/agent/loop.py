@@ -43,7 +43,7 @@ class Loop:
         self._mcp_tools = bench.mcp_tools
         self._offered: Sequence[ToolSpec] = ()
         self._repetition = Repetition()
-        self._adapter: ModelAdapter = WithTools(bench, self._repetition)
+        self._adapter: ModelAdapter = WithTools(bench, self._repetition, model)
 
     async def survey(self) -> None:
         """Open the conversation, or continue one that was interrupted."""
@@ -129,6 +129,6 @@ class Loop:
         self._adapter = (
             WithoutTools(bench, self._conversation)
             if without_tools
-            else WithTools(bench, self._repetition)
+            else WithTools(bench, self._repetition, self._conversation.model)
         )
         self._offered = self._adapter.tools

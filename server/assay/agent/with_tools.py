@@ -11,6 +11,7 @@ from assay.agent.tools.registry import offers, only_looks
 from assay.agent.workbench import Workbench
 from assay.core.text import one_line
 from assay.models.conversation import (
+    Model,
     Reply,
     Stop,
     ToolCall,
@@ -33,8 +34,9 @@ _CORRECTIONS = {
 class WithTools:
     """Runs the calls in each reply, and corrects a reply that has none."""
 
-    def __init__(self, bench: Workbench, repetition: Repetition) -> None:
+    def __init__(self, bench: Workbench, repetition: Repetition, model: Model) -> None:
         self._bench, self._task, self._repetition = bench, bench.task, repetition
+        self._model = model
         self._corrections = 0
         self._reminded = False
 
@@ -71,7 +73,7 @@ class WithTools:
             elif unseen and call.name == "finish":
                 done = ToolOutcome(prompts.FINISH_WAITS.format(why=unseen), is_error=True)
             else:
-                done = await dispatch(self._bench, call, reasoning)
+                done = await self._run_within_window(reply.calls[left - 1 :], reasoning)
                 halt = done if done.halts else None
                 unseen = f"{one_line(call.name)} failed before it" if done.is_error else unseen
             if found := await rules.for_call(self._bench, call):
@@ -80,6 +82,20 @@ class WithTools:
             text += self._footer(reply.calls) if call is reply.calls[-1] else ""
             history.append(self._bench, ToolMessage(call.id, text, done.is_error, done.images))
         return halt.ending if halt else None
+
+    async def _run_within_window(self, calls: Sequence[ToolCall], reasoning: str) -> ToolOutcome:
+        """Run the first of `calls`, and leave room in the context window for the others."""
+        bench, room = self._bench, self._bench.room
+        if only_looks(calls[0].name):
+            window, left = (
+                await self._model.context_window(),
+                sum(only_looks(c.name) for c in calls),
+            )
+            bench.room = min(room, history.room_for_lookup(self._task.work.history, window, left))
+        try:
+            return await dispatch(bench, calls[0], reasoning)
+        finally:
+            bench.room = room
 
     def _no_calls(self, reply: Reply) -> Finished | Ending | None:
         task, said = self._task, reply.text.strip()

@@ -36,6 +36,18 @@ def test_the_models_summary_opens_the_next_conversation(calc, assay, monkeypatch
     assert result.usage.input_tokens == sum(request.tokens for request in small.requests)
 
 
+def test_the_reads_of_one_turn_share_what_is_left_of_the_window(calc, endpoint, assay):
+    write(calc, {"big.txt": "".join(f"line number {n} of a long file\n" for n in range(5000))})
+    write(calc, {"assay.toml": "context_window = 16000\n" + (calc / "assay.toml").read_text()})
+    endpoint.script([read("big.txt", start_line=n) for n in range(1, 5000, 900)], fix())
+
+    assert assay.json("run", "Fix add")["outcome"] == "passed"
+
+    results = endpoint.requests[1]
+    assert results.extends_previous and results.tokens < 12_000
+    assert results.last.count("to read on") == 6 and "summary" not in results.last
+
+
 def test_dead_ends_outlive_a_sudden_overflow_and_a_restart(calc, endpoint, assay):
     wrong_turn = [say("The sign is not set in a helper."), call("search", pattern="helper")]
     endpoint.script(wrong_turn, too_long(), [read("nowhere.py"), plan()])
