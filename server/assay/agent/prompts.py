@@ -24,7 +24,8 @@ Work in this order:
 excerpt, a search or a read has shown you.
 2. Plan. Call set_plan with a few short steps. Edits are refused until you have.
 3. Test. If the task is a bug or a feature and the project has tests, first write a failing test \
-beside them, unless one already fails for this reason.
+beside them, unless one already fails for this reason. You need not run it first: finish also \
+tries it without your change.
 4. Act. Make the smallest change that does the whole job, in the style of the code around it.
 5. Finish. Call finish when the work is done. It runs all the checks, and if they fail you get \
 the exact failures and another attempt.
@@ -118,7 +119,8 @@ STOPPED = (
 SUMMARISE = (
     "Your context window is nearly full, so this conversation will be replaced by a summary that "
     "you write now. You will still have the task, your plan, your diff and the last failures. Call "
-    "no tool, not even finish. In at most {words} words, write what else you will need: what you "
+    "no tool yet, whatever the last result asks. "
+    "In at most {words} words, write what else you will need: what you "
     "found and where (files, names, lines), what you tried that failed and why, what you ruled "
     "out, whatever still matters in your earlier notes, and your next step."
 )

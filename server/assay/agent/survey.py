@@ -58,7 +58,8 @@ async def opening(bench: Workbench, repo_map: RepoMap) -> str:
     else:
         parts.append(section("limits", _limits(bench)))
         # A small model answers a page of code with a page of prose, unless the page ends otherwise.
-        begin = bench.role.begin if bench.role else "" if description.ask else prompts.BEGIN
+        begin = prompts.GO_ON if task.work.plan and task.work.notes else prompts.BEGIN
+        begin = bench.role.begin if bench.role else "" if description.ask else begin
         parts.append(section("begin", begin))
     return "".join(parts).rstrip()
 

@@ -22,6 +22,7 @@ _NO_CODE = re.compile(r"(^|/)[^./]*$|\.(mdx?|rst|txt|adoc|json|ya?ml|toml|ini|cf
 _PROJECT_RECORD = re.compile(
     r"(?i)(^|/)(change(s|log)|history|news|authors|contributors|licen[cs]e|copying)([./]|$)"
 )
+_SKILLS = (".agents/skills/", ".claude/skills/")
 _NO_PROSE = re.compile(
     r"(\.(min\.\w+|map|lock|sum|svg|po|mo|csv|tsv|ipynb|png|jpe?g|gif|ico|pdf|woff2?|ttf|gz|zip)"
     r"|-lock\.\w+)$"
@@ -46,6 +47,8 @@ def prior(path: str) -> float:
 
     Tests and documents weigh less: they repeat a task's words more than the code to change does.
     """
+    if path.startswith(_SKILLS):
+        return 0.0
     if _NO_CODE.search(path):
         return 0.0 if _PROJECT_RECORD.search(path) else 0.3
     return 0.4 if _SUPPORTING.search(path) else 1.0
