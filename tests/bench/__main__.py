@@ -8,7 +8,7 @@ import socket
 import struct
 import sys
 
-from tests.bench import stage
+from tests.bench import features, stage
 from tests.bench.rows import GROUPS
 
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
@@ -27,6 +27,8 @@ def main():
         if not shutil.which("bwrap"):
             parser.error("the overlay is measured, so bubblewrap 0.11 or later must be on PATH")
         stage.prepare(options.python)
+        if "tools" in (options.only or GROUPS):
+            features.prepare()
         # Both peers contact outside hosts if they can, so everything runs with loopback alone.
         as_user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
         again = [sys.executable, "-m", "tests.bench", "--confined", *sys.argv[1:]]

@@ -3,8 +3,9 @@
 import statistics
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
-from tests.bench import agents, neovim, server, slow_suite
+from tests.bench import agents, features, neovim, server, slow_suite
 from tests.bench.client import ASSAY
 from tests.bench.stage import DJANGO, LARGE, TINY, installed_bytes
 
@@ -125,7 +126,16 @@ def thrift(_):
     yield Row("CPU of an idle server, over 10 s", f"{used:.2f} s", target="none", met=used == 0)
 
 
+def tools(runs):
+    limits = {"Until its errors come, warm server": 1}
+    for subject, (name, door) in product(features.SUBJECTS, features.DOORS.items()):
+        times = features.starts(door, subject, runs) | features.tools(door, subject)
+        for measure, seconds in times.items():
+            title, limit = f"{measure}: {name}, {subject.name}", limits.get(measure)
+            yield _within(title, seconds, limit) if limit else Row(title, _seconds(seconds))
+
+
 GROUPS = {
     group.__name__: group
-    for group in (task, first_request, latency, large_review, check, slow, size, thrift)
+    for group in (task, first_request, latency, large_review, check, slow, size, thrift, tools)
 }

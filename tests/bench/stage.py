@@ -19,6 +19,7 @@ CHECKOUT = Path(__file__).parents[2]
 PACKAGES = {
     "aider": ["aider-chat==0.86.2"],
     "mini": ["mini-swe-agent==2.4.6"],
+    "servers": ["basedpyright==1.40.2"],
     "projects": ["pytest", "asgiref", "sqlparse", "wcag-contrast-ratio"],
 }
 LARGE_FILES = 70_000
@@ -122,15 +123,22 @@ def _calc_files():
     }
 
 
-def _released(project, version, root):
-    """A release's source, with one line broken."""
-    name = project.name
+def unpack_once(name, version):
+    """A release's source, as a git repository."""
+    _once(HOME / name, lambda root: commit_all(_unpack(name, version, root)))
+
+
+def _unpack(name, version, root):
     download = ["download", "--quiet", "--no-deps", "--no-binary", name, f"{name}=={version}"]
     subprocess.run([sys.executable, "-m", "pip", *download, "--dest", HOME], check=True)
     with tarfile.open(next(HOME.glob(f"?{name[1:]}-{version}.tar.gz"))) as archive:
         archive.extractall(HOME / "unpacked", filter="data")
-    next((HOME / "unpacked").iterdir()).rename(root)
-    source = root / project.file
+    return next((HOME / "unpacked").iterdir()).rename(root)
+
+
+def _released(project, version, root):
+    """A release's source, with one line broken."""
+    source = _unpack(project.name, version, root) / project.file
     source.write_text(source.read_text().replace(project.fix, project.bug))
     if project is PYGMENTS:
         # About one shuffle in 70 sends a lexer into backtracking, which can take minutes.
