@@ -38,16 +38,17 @@ def nodes_in(root: Node, lines: range | None = None) -> Iterator[Node]:
             waiting += reversed(node.named_children)
 
 
-def lines_without_effect(path: str, text: str) -> list[int]:
-    """The lines, from 1, of docstrings and of declarations that nothing runs. It blocks."""
-    return call_in_child(_without_effect, path, text, seconds=10) or []
+def lines_without_effect(path: str, text: str, *, declarations: bool) -> set[int]:
+    """The lines, from 1, of docstrings and perhaps of declarations that nothing runs. It blocks."""
+    types = " ".join(_WITHOUT_EFFECT if declarations else ())
+    return set(call_in_child(_without_effect, path, text, types, seconds=10) or ())
 
 
-def _without_effect(path: str, text: str) -> list[int]:
+def _without_effect(path: str, text: str, types: str) -> list[int]:
     return [
         row + 1
         for node in (nodes_in(tree_of(path, text)) if is_understood(path) else ())
-        if node.type in _WITHOUT_EFFECT
+        if node.type in types.split()
         or (node.type == "expression_statement" and [n.type for n in parts(node)] == ["string"])
         for row in range(node.start_point[0], node.end_point[0] + 1)
     ]

@@ -253,7 +253,10 @@ class Verifier:
     def _passes(self, change: Change, verdict: Verdict) -> dict[Job, CheckResult]:
         results = {c.name: c for c in verdict.checks if c.status is CheckStatus.PASSED}
         jobs = self._jobs.all + self._jobs.evaluators(change.paths)
-        return {job: results[job.name] for job in jobs if job.name in results}
+        passes = {job: results[job.name] for job in jobs if job.name in results}
+        # A verdict that has been shown no longer lists its tests.
+        made = {job: self._scheduler.ended(job, change.head) for job in passes}
+        return passes | {job: run.result for job, run in made.items() if run and run.passed}
 
     async def _likely(self, change: Change) -> tuple[Comparer, LikelyTests]:
         names = await asyncio.to_thread(ChangedNames, change, change.hunks)

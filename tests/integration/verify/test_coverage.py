@@ -166,6 +166,10 @@ HIDDEN = {
         "def never():\n    return <1|2>",
         "def test_a():\n    assert 'return 2' in open('lib.py').read()",
     ),
+    "a docstring": (
+        'def never():\n    """It is\n\n    <old|new>\n    """',
+        "def test_a():\n    assert 'new' in lib.never.__doc__",
+    ),
     "a script": (
         "print(<1|2>)",
         "import subprocess, sys\ndef test_a():\n"

@@ -60,7 +60,7 @@ class Reach:
         # This loads tree-sitter, and is seldom needed.
         from assay.verdicts.syntax import lines_without_effect
 
-        return set(code).difference(lines_without_effect(path, "".join(text)))
+        return set(code).difference(lines_without_effect(path, "".join(text), declarations=True))
 
     def _is_unread(self, hunk: Hunk, *, by_tests: bool = False) -> bool:
         """Whether the check was seen not to open the hunk's file, or only its tests were."""

@@ -1,7 +1,6 @@
 """Gathering all the evidence on a change that passed: its coverage, its reverts and its mutants."""
 
 import asyncio
-import re
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -12,12 +11,12 @@ from assay.sandbox.policy.policy import Sharing
 from assay.system.background import BackgroundTasks
 from assay.system.parsing import language_of
 from assay.verdicts.change import Change
-from assay.verdicts.code import only_comments
 from assay.verdicts.coverage.reach import uncovered
 from assay.verdicts.coverage.tracing import Tracing
 from assay.verdicts.evidence.findings import Finding, Findings, Support
 from assay.verdicts.evidence.guesses import Guesses
 from assay.verdicts.evidence.mutating import Mutating
+from assay.verdicts.evidence.prose import prose_in
 from assay.verdicts.evidence.reverts import Reverts
 from assay.verdicts.evidence.special_cases import special_cases
 from assay.verdicts.evidence.suspects import Lot, Named
@@ -26,12 +25,7 @@ from assay.verdicts.guards.changed_checks import Role
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.runs import SLOW_SECONDS, Job
 from assay.verdicts.scheduler import DiskChangedError, Scheduler
-from assay.verdicts.syntax import is_understood
 from assay.verdicts.verdict import CheckResult
-
-_PROSE = re.compile(
-    r"\.(md|rst|txt|adoc)$|(^|/)(\.github/|([A-Z]+|(package|pnpm)-lock\.\w+|yarn\.lock)$)"
-)
 
 
 async def gather(
@@ -86,13 +80,15 @@ class _Gatherer:
         self._mutant_tasks: list[asyncio.Task[None]] = []
         self._found: dict[str, Finding] = {}
         self._to_split: list[Lot] = []
+        self._prose: set[Hunk] = set()
 
     async def findings(self, held_back: Sequence[Job]) -> tuple[Finding, ...]:
+        self._prose = await asyncio.to_thread(prose_in, self._change)
         name = min((job.name for job in held_back), default="")
         self._found = {f.hunk.id: f for f in await asyncio.to_thread(self._without_evidence, name)}
         open_ = [f.hunk for f in self._found.values() if f.support is Support.UNKNOWN]
         # Prose and lock files go as one lot, since taking them out seldom fails a check.
-        prose = tuple(filter(_is_prose, open_))
+        prose = tuple(hunk for hunk in open_ if hunk in self._prose)
         code: list[Lot] = [(hunk,) for hunk in open_ if hunk not in prose]
         cleared = await self._weigh(code, [prose] if prose else [], held_back)
         if parts := self._to_split:
@@ -153,14 +149,9 @@ class _Gatherer:
         change, found = self._change, []
         suspects, roles = special_cases(change), change.guard.roles
         for hunk, line in placed(change.hunks):
-            is_code = language_of(hunk.path) is not None and not _is_prose(hunk)
+            is_code = language_of(hunk.path) is not None and hunk not in self._prose
             is_test = roles.get(hunk.id) in (Role.TEST, Role.NEW_TEST)
             support = Support.TEST if is_test else Support.UNKNOWN
             finding = Finding(hunk, change.path_after(hunk.path), line, is_code, support)
             found.append(finding._replace(special_cased=hunk in suspects, held_back=held_back))
         return found
-
-
-def _is_prose(hunk: Hunk) -> bool:
-    is_comments = is_understood(hunk.path) and bool(hunk.old + hunk.new) and only_comments(hunk)
-    return is_comments or bool(_PROSE.search(hunk.path))

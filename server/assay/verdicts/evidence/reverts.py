@@ -39,6 +39,7 @@ class Reverts:
         self._trees: dict[Lot, Snapshot] = {}
         self._passed: dict[Lot, set[str]] = {}
         """The lots that are still in question, and the tests that have passed without each."""
+        self._too_slow: set[object] = set()
         self.cleared: list[Lot] = []
         """The check passes without each of these."""
 
@@ -56,20 +57,32 @@ class Reverts:
         ]
         await self._try(made, None)
         await self._try(code, self._first_tests, is_guess=True)
-        # It starts before the trace has ended, since it takes as long.
-        left = list(self._passed)
-        shared = asyncio.create_task(self._run(self._check.job, left))
+        # A whole run takes as long as the trace, so those that seem to need one do not wait.
+        is_traced = self._check.reach.done()
+        early = [lot for lot, tests in self._passed.items() if tests or is_traced or lot in prose]
+        shared = asyncio.create_task(self._run(self._check.job, early))
         try:
             await self._check.traced()
             await self._try(code, self._first_tests, is_guess=True)
-            alone = await self._try_reaching_tests(code, left) if left[1:] else []
-            if sharing := [lot for lot in self._passed if lot not in alone]:
-                await together([self._try(alone, None), self._clear(sharing, left, shared)])
-            else:
-                await end(shared)
-                await self._try(alone, None)
+            late = [lot for lot in self._passed if lot not in early]
+            await together([self._share(early, code, shared), self._share(late, code, None)])
         finally:
             await end(shared)
+
+    async def _share(
+        self, lots: Sequence[Lot], code: Sequence[Lot], begun: asyncio.Task[Run | None] | None
+    ) -> None:
+        """Settle `lots` with as few whole runs as possible. One without them all may have `begun`."""
+        alone = await self._try_reaching_tests([lot for lot in lots if lot in code])
+        sharing = [lot for lot in lots if lot in self._passed and lot not in alone]
+        work = [self._try(alone, None)]
+        if sharing and begun:
+            work.append(self._clear(sharing, lots, begun))
+        elif sharing:
+            work.append(self._clear(sharing, sharing, self._run(self._check.job, sharing)))
+        elif begun:
+            await end(begun)
+        await together(work)
 
     async def _first_tests(self, lot: Lot) -> Sequence[str]:
         if not self._check.reach.done():
@@ -82,20 +95,21 @@ class Reverts:
         first = self._check.first_of(reaching, lambda t: t in changed or names.are_in_name(t))
         return [] if self._passed[lot].issuperset(first) else first
 
-    async def _try_reaching_tests(self, code: Sequence[Lot], left: Sequence[Lot]) -> list[Lot]:
-        """Returns the lots that cannot share a run with those that are `left`."""
-        reach, alone = self._check.reach.result(), []
-        others = [hunk for lot in left if lot in code for hunk in lot]
+    async def _try_reaching_tests(self, lots: Sequence[Lot]) -> list[Lot]:
+        """Returns those of `lots` that cannot share a run with the others."""
+        reach, hunks = self._check.reach.result(), [hunk for lot in lots for hunk in lot]
+        left = [lot for lot in lots if lot in self._passed] if lots[1:] else []
+        due = {lot: await asyncio.to_thread(reach.to_clear, lot[0], hunks) for lot in left}
 
-        async def reaching(lot: Lot) -> Sequence[str]:
-            tests = await asyncio.to_thread(reach.to_clear, lot[0], others)
-            return [] if tests is None or others == [*lot] else sorted(tests - self._passed[lot])
+        async def untried(lot: Lot) -> Sequence[str]:
+            return sorted((due[lot] or set()) - self._passed[lot])
 
-        await self._try(code, reaching)
-        for lot in (lot for lot in code if lot in self._passed and others != [*lot]):
-            tests = await asyncio.to_thread(reach.to_clear, lot[0], others)
-            alone += [lot] if tests is None or not tests <= self._passed[lot] else []
-        return alone
+        await self._try(left, untried)
+        return [
+            lot
+            for lot, tests in due.items()
+            if lot in self._passed and (tests is None or not tests <= self._passed[lot])
+        ]
 
     async def _clear(
         self, lots: Sequence[Lot], without: Sequence[Lot], running: Awaitable[Run | None]
@@ -114,14 +128,15 @@ class Reverts:
         self, lots: Sequence[Lot], without: Sequence[Lot], run: Run | None
     ) -> Sequence[Lot]:
         """After a shared run that failed. Returns the lots that it clears after all."""
-        tests = [each.id for each in run.result.failures] if run else []
+        is_whole = run is not None and not may_have_missed_tests(run)
+        tests = [each.id for each in run.result.failures] if run and is_whole else []
         few = await self._trials.narrowed(self._check, tests)
 
         async def failed(_: Lot) -> Sequence[str]:
             return tests
 
         async def is_due_to_others(lots: Sequence[Lot]) -> bool:
-            if not (run and few and len(lots) < len(without)) or may_have_missed_tests(run):
+            if not few or len(lots) == len(without):
                 return False
             others = [lot for lot in without if lot not in lots]
             ours, theirs = await together([self._run(few, lots), self._run(few, others)])
@@ -149,12 +164,14 @@ class Reverts:
         async def attempt(lot: Lot) -> None:
             tests = await choose(lot) if choose else ()
             job = await self._trials.narrowed(self._check, tests) if choose else self._check.job
-            if job is None:
+            if job is None or (is_guess and job.key in self._too_slow):
                 return
             seconds = brief if is_guess else self._patience
             run = await self._trials.run(job, self._trees[lot], seconds)
             if choose and run and run.passed:
                 self._passed[lot].update(tests)
+            elif is_guess and run is None:
+                self._too_slow.add(job.key)
             elif not is_guess or (run and (run.result.tests or not run.opaque)):
                 suspects.append(Suspect(lot, self._trees[lot], job, run))
 
