@@ -72,7 +72,7 @@ class Reverts:
     async def _share(
         self, lots: Sequence[Lot], code: Sequence[Lot], begun: asyncio.Task[Run | None] | None
     ) -> None:
-        """Settle `lots` with as few whole runs as possible. One without them all may have `begun`."""
+        """Settle `lots` in as few whole runs as can be. One without them all may have `begun`."""
         alone = await self._try_reaching_tests([lot for lot in lots if lot in code])
         sharing = [lot for lot in lots if lot in self._passed and lot not in alone]
         work = [self._try(alone, None)]
