@@ -46,6 +46,11 @@ def finish(*changes):
 
 
 FIX = edit("a - b", "a + b")
+NARROW = edit("a - b", "abs(a) + b")
+"""It passes the project's test, and is wrong."""
+_SUMS = "from calc import add\n\n\ndef test_negative():\n    assert add(-1, 2) == 1\n"
+OPINION = [plan(), finish(call("write_file", path="test_sums.py", content=_SUMS))]
+"""The turns of a second opinion that catches it."""
 
 NOTHING = "def nothing():\n    return 0\n"
 PICTURE = bytes.fromhex(

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { Folders } from "./folders";
+import { opinionCommands } from "./opinions";
 import { Panel } from "./panel/panel";
 import { Review } from "./review/commands";
 import { Drafts } from "./review/drafts";
@@ -91,6 +92,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...taskCommands(server, panel, folders),
     ...rewindCommands(server, panel),
     ...new Review(server, panel, threads, drafts).commands(),
+    ...opinionCommands(server, panel, folders),
     ...verifyCommands(server, folders),
     ...setupCommands(server, panel, folders, readiness, secrets),
     "assay.tests.show": (task: string) => testDiffs.show(task),

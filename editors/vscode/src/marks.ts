@@ -25,6 +25,7 @@ const MARKS: Record<string, Mark> = {
   good: { icon: "check", tone: "good" },
   note: { icon: "info" },
   passed: { icon: "pass", tone: "good" },
+  agrees: { icon: "pass", tone: "good" },
   answered: { icon: "comment" },
   failed: { icon: "error", tone: "bad" },
   error: { icon: "error", tone: "bad" },

@@ -28,6 +28,10 @@ export interface Message extends Problem {
 
 /** What the tests say of one hunk. It comes some time after a pass. */
 export interface Evidence {
+  /** The hunk's first line, and those that no test runs, from 1 in the changed file. */
+  line: number;
+  uncovered?: number[];
+  support: string;
   sentences: { tone: "good" | "warning" | "note"; text: string }[];
   missing_test: string | null;
 }
@@ -79,6 +83,19 @@ export interface Verdict extends Judged {
   warnings: string[];
 }
 
+export interface Opinion {
+  status: "agrees" | "disagrees" | "unknown";
+  reason: string;
+  failures: Failure[];
+  /** The tests that it wrote. */
+  diff: string;
+  stale: boolean;
+  dismissed: boolean;
+  kept: boolean;
+}
+
+export type OpinionAction = "ask" | "send" | "keep" | "dismiss";
+
 /** A task's draft, or a root's live text. */
 export interface Checked {
   root: string;
@@ -86,6 +103,14 @@ export interface Checked {
   weighing?: boolean;
   remedies?: Remedy[];
   verdict: Verdict | null;
+  second_opinion?: Opinion | null;
+  asking_opinion?: boolean;
+  opinion_actions?: OpinionAction[];
+}
+
+/** A root's live text, with the evidence on the user's own changes once those are verified. */
+export interface LiveChecks extends Checked {
+  hunks: (Evidence & { uri: string })[];
 }
 
 /** One of the drafts in a race. */
@@ -199,7 +224,7 @@ export interface State {
   revision: number;
   roots: Root[];
   tasks: Task[];
-  checks: Checked[];
+  checks: LiveChecks[];
   questions: Question[];
 }
 
@@ -228,6 +253,11 @@ export const EMPTY: State = { revision: -1, roots: [], tasks: [], checks: [], qu
 /** The tasks that are at work, or have hunks to review. */
 export function openTasks(state: State): Task[] {
   return state.tasks.filter((task) => task.outcome === null || task.hunks.length > 0);
+}
+
+/** Which of a hunk's new lines, from 0, no test runs. */
+export function unrunLines({ line = 1, uncovered = [], support }: Partial<Evidence>): number[] {
+  return support === "test" ? [] : uncovered.map((each) => each - line);
 }
 
 export function isBinary(hunk: Hunk): boolean {

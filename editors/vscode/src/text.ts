@@ -4,6 +4,8 @@ import type { Hunk, PastTask, State, Task } from "./state";
 
 const INVISIBLE_BREAK = "\u200b";
 
+export const UNRUN = "No test runs this line.";
+
 /** For notifications, prompts and lists, where `[a](command:b)` is a link and `$(c)` an icon. */
 export function inert(text: string): string {
   return text.replace(/([\]$])\(/g, `$1${INVISIBLE_BREAK}(`);

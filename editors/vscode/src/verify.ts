@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import type { Folders } from "./folders";
-import { askText, notify } from "./messages";
+import { askText, notify, runs } from "./messages";
 import type { Server } from "./server/server";
 import { showMarkdown } from "./tabs";
 import { folderName, oneLine, words } from "./text";
@@ -28,10 +28,8 @@ export function verifyCommands(server: Server, folders: Folders) {
   }
 
   async function verify(inquiry: Inquiry): Promise<void> {
-    const folder = folderName(
-      server.state,
-      folders.holding(vscode.Uri.parse(inquiry.uri ?? ""))?.root ?? "",
-    );
+    const root = folders.holding(vscode.Uri.parse(inquiry.uri ?? ""))?.root;
+    const folder = folderName(server.state, root ?? "");
     const result = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Window, title: "Assay: verifying your changes" },
       () => server.send<Verified>("assay.verify", inquiry),
@@ -43,7 +41,12 @@ export function verifyCommands(server: Server, folders: Folders) {
     notify(
       outcome === "passed" ? "info" : "warning",
       oneLine(`Your changes${folder ? ` in ${folder}` : ""}: ${words(outcome)}. ${reason}`, 800),
-      needs_agreement ? { "Allow the Changes to Tests": allow } : {},
+      {
+        ...(needs_agreement && { "Allow the Changes to Tests": allow }),
+        ...(outcome === "passed" && {
+          "Get a Second Opinion…": runs("assay.opinion.ask", { root }),
+        }),
+      },
     );
   }
 

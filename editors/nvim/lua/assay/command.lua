@@ -4,6 +4,7 @@ local client = require("assay.client")
 local conversation = require("assay.conversation")
 local documents = require("assay.documents")
 local messages = require("assay.messages")
+local opinion = require("assay.opinion")
 local questions = require("assay.questions")
 local quickfix = require("assay.quickfix")
 local remedies = require("assay.remedies")
@@ -21,7 +22,7 @@ local function show(what)
 end
 
 --- Each takes the words after its name, and a range if one was given: its first and last line,
---- and the `uri` of its file.
+--- and the `uri` of its file. A row of the conversation may add the task or the run that it is of.
 local SUBCOMMANDS = {
   chat = function(_, lines)
     conversation.chat(lines)
@@ -110,6 +111,13 @@ local SUBCOMMANDS = {
   agree = function()
     show("tests")
   end,
+  opinion = function(words, _, owner)
+    opinion.ask(words, owner)
+  end,
+  ["opinion-show"] = opinion.subcommand("show"),
+  ["opinion-send"] = opinion.subcommand("send"),
+  ["opinion-keep"] = opinion.subcommand("keep"),
+  ["opinion-dismiss"] = opinion.subcommand("dismiss"),
 
   plan = conversation.toggle,
   quickfix = quickfix.open,
@@ -126,7 +134,8 @@ local CHOICES = {
   quickfix = { "failures", "hunks" },
 }
 local TAKE_WORDS = vim.split(
-  "new start ask race follow comment resume tasks verify agent model reject reject-file reject-all",
+  "new start ask race follow comment resume tasks verify agent model reject reject-file reject-all"
+    .. " opinion",
   " "
 )
 
@@ -143,14 +152,18 @@ local function complaint(name, words)
 end
 
 --- Returns whether `name` is a subcommand that takes such words.
-function M.perform(name, words, lines)
+function M.perform(name, words, lines, owner)
   local problem = complaint(name, words)
   if problem then
     messages.reply(problem, vim.log.levels.WARN)
   else
-    SUBCOMMANDS[name](words, lines)
+    SUBCOMMANDS[name](words, lines, owner)
   end
   return not problem
+end
+
+function M.exists(name)
+  return SUBCOMMANDS[name] ~= nil
 end
 
 function M.run(call)

@@ -6,8 +6,14 @@ local scratch = require("assay.scratch")
 local api = vim.api
 local M = {}
 
-local FILETYPES =
-  { change = "markdown", plan = "markdown", report = "markdown", diff = "diff", tests = "diff" }
+local FILETYPES = {
+  change = "markdown",
+  opinion = "markdown",
+  plan = "markdown",
+  report = "markdown",
+  diff = "diff",
+  tests = "diff",
+}
 
 --- The key exists only where the changes are on show, and speaks for their task alone.
 local function offer_agreement(buffer, task)

@@ -11,6 +11,7 @@ local LINKS = {
   AssayPassed = "DiagnosticOk",
   AssayFailed = "DiagnosticError",
   AssayWarning = "DiagnosticWarn",
+  AssayUncovered = "DiagnosticWarn",
   AssayRunning = "DiagnosticInfo",
   AssayMuted = "Comment",
   AssayHeading = "Title",

@@ -35,7 +35,7 @@ M.handlers = {
   -- Evidence is drawn in full, so the diagnostics that mark it would be clutter.
   ["textDocument/publishDiagnostics"] = function(failure, published, context)
     published.diagnostics = vim.tbl_filter(function(diagnostic)
-      return diagnostic.severity ~= vim.lsp.protocol.DiagnosticSeverity.Information
+      return diagnostic.severity < vim.lsp.protocol.DiagnosticSeverity.Information
     end, published.diagnostics)
     vim.lsp.handlers["textDocument/publishDiagnostics"](failure, published, context)
   end,
@@ -55,6 +55,7 @@ M.commands = {
     verify.run(argument)
   end),
   ["assay.comment"] = from_menu(tasks.launch),
+  ["assay.secondOpinion"] = from_menu(tasks.launch),
   ["assay.accept"] = from_menu(client.execute),
   ["assay.reject"] = from_menu(client.execute),
   ["assay.rewind"] = from_menu(function(_, argument)

@@ -77,6 +77,9 @@ local function lay_out(buffer, hunk, width)
   if hunk.status ~= "stale" then
     removed, look.words = words.changed(text.lines(hunk.old), new)
     look.group, look.syntax = "AssayAdd", syntax.spans(new, vim.bo[buffer].filetype)
+    look.notes = vim.tbl_map(function()
+      return { "  " .. wording.BAR .. "not run", "AssayUncovered" }
+    end, wording.unrun(hunk))
   end
   return { removed = removed, added = virtual_lines.of(new, look) }
 end
@@ -90,6 +93,14 @@ local function paint(buffer, row, count, group, sign)
       0,
       { end_row = row + count - 1, sign_text = sign, sign_hl_group = group .. "Sign" }
     )
+  end
+end
+
+--- A sign beside each line that no test runs, for a hunk whose new lines begin at `row`.
+local function mark_unrun(buffer, row, hunk)
+  local sign = { sign_text = wording.BAR, sign_hl_group = "AssayUncovered", priority = 4097 }
+  for line in pairs(wording.unrun(hunk)) do
+    mark(buffer, row + line - 1, 0, sign)
   end
 end
 
@@ -119,6 +130,7 @@ local function draw_hunk(buffer, hunk, notes, row, layout, width)
   if hunk.kind == "create" then
     local count = vim.b[buffer].assay_file and api.nvim_buf_line_count(buffer) or 0
     paint(buffer, 0, count, "AssayAdd", "+")
+    mark_unrun(buffer, 0, count > 0 and hunk or {})
   else
     paint(buffer, row, height(hunk), "AssayDelete", "-")
   end
@@ -141,9 +153,9 @@ end
 local function draw_findings(buffer, findings)
   for _, found in ipairs(findings) do
     for index, chunk in ipairs(wording.evidence(found)) do
-      local line = (found.survivors[index - 1] or found).line
-      mark(buffer, line - 1, 0, { virt_text = { { " " }, chunk } })
+      mark(buffer, found.sentences[index].line - 1, 0, { virt_text = { { " " }, chunk } })
     end
+    mark_unrun(buffer, found.line - 1, found)
   end
 end
 
@@ -187,7 +199,7 @@ function M.draw(buffer)
     then
       reach[buffer] = { first, last }
     else
-      local key, known = hunk.status .. look, before[hunk.id]
+      local key, known = hunk.status .. look .. table.concat(hunk.uncovered or {}), before[hunk.id]
       local layout = known and known.key == key and known.layout or lay_out(buffer, hunk, width)
       local notes = wording.notes(hunk, entry.task, not told[entry.task])
       at_top = draw_hunk(buffer, hunk, notes, row, layout, width) or at_top

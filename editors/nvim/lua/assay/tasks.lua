@@ -112,7 +112,9 @@ function M.with_hunks(entries, action)
 end
 
 function M.cancel()
-  local running = state.tasks(state.is_running)
+  local running = state.tasks(function(task)
+    return state.is_running(task) or task.asking_opinion
+  end)
   if #running == 0 then
     -- With no task named, the server stops a run of the checks.
     return client.execute("assay.cancel", M.here())

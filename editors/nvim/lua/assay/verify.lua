@@ -7,10 +7,13 @@ local wording = require("assay.wording")
 local M = {}
 
 --- The report takes no focus, since the user may have gone on typing.
-local function show_report(page, argument, needs_agreement)
+local function show_report(page, argument, result)
+  local needs_agreement, passed = result.needs_agreement, result.outcome == "passed"
   local buffer = scratch.buffer("show/change", page.text, "markdown")
   local window = scratch.open(buffer, true)
-  vim.wo[window][0].winbar = needs_agreement and "%=ga allow the changes to tests · q close " or ""
+  vim.wo[window][0].winbar = needs_agreement and "%=ga allow the changes to tests · q close "
+    or passed and "%=:Assay opinion gets a second opinion · q close "
+    or ""
   -- The outcome and its reason come last.
   vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), 0 })
   local function allow()
@@ -29,7 +32,7 @@ function M.run(argument)
     messages.news(("Your changes: %s. %s"):format(wording.toned(result.outcome)[1], result.reason))
     local report = { what = "change", uri = argument.uri, open = false }
     client.execute("assay.show", report, function(page)
-      show_report(page, argument, result.needs_agreement)
+      show_report(page, argument, result)
     end, function() end) -- There is no report once the text has changed again.
   end)
 end

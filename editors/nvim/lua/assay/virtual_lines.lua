@@ -18,7 +18,7 @@ local function by_byte(spans, group)
   return rows
 end
 
-local function lay_out(line, look, colours, emphasis, rows)
+local function lay_out(line, look, colours, emphasis, note, rows)
   local chunks, used, column = {}, 0, 0
   local function end_row()
     table.insert(chunks, { (" "):rep(vim.o.columns - used), look.group })
@@ -40,15 +40,24 @@ local function lay_out(line, look, colours, emphasis, rows)
     end
     used, column = used + cells, column + cells
   end
+  if note then
+    local cells = vim.api.nvim_strwidth(note[1])
+    if used + cells > look.width then
+      end_row()
+    end
+    table.insert(chunks, { note[1], { look.group, note[2] } })
+    used = used + cells
+  end
   end_row()
 end
 
 --- `look` has `width`, `tabstop` and `group`, and optionally the spans `syntax` and `words`.
+--- Its `notes` are chunks to put after some of the lines, by their numbers.
 function M.of(lines, look)
   local colours, emphasis = by_byte(look.syntax), by_byte(look.words, "AssayAddWord")
   local rows = {}
   for row, line in ipairs(lines) do
-    lay_out(line, look, colours[row], emphasis[row], rows)
+    lay_out(line, look, colours[row], emphasis[row], (look.notes or {})[row], rows)
   end
   return rows
 end

@@ -105,11 +105,23 @@ end
 
 local TONE_STATUS = { good = "passed", warning = "unverified" }
 
---- A chunk for each sentence of a hunk's evidence: its standing, and then each surviving mutant.
+--- A chunk for each sentence of a hunk's evidence: its standing, and then each gap.
 function M.evidence(hunk)
   return vim.tbl_map(function(sentence)
     return M.toned(TONE_STATUS[sentence.tone] or "unknown", sentence.text)
   end, hunk.sentences or {})
+end
+
+--- The mark of a line that no test runs.
+M.BAR = "▎"
+
+--- The set of a hunk's new lines, from 1, that no test runs.
+function M.unrun(hunk)
+  local lines = {}
+  for _, line in ipairs(hunk.support ~= "test" and hunk.uncovered or {}) do
+    lines[line - hunk.line + 1] = true
+  end
+  return lines
 end
 
 --- Chunks for all that the user should know before accepting a hunk. What is true of the whole

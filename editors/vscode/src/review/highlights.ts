@@ -3,9 +3,10 @@
 
 import * as vscode from "vscode";
 import { wordEdits } from "../compare";
-import type { State } from "../state";
-import { lines, visible } from "../text";
-import { comparison, isInline, placesToDraw } from "./layout";
+import { type State, unrunLines } from "../state";
+import { sameUri } from "../tabs";
+import { lines, UNRUN, visible } from "../text";
+import { comparison, isInline, placesToDraw, unrunInline } from "./layout";
 import { type Place, placesIn } from "./places";
 import { staleNote } from "./wording";
 
@@ -26,6 +27,12 @@ const LOOKS = {
       backgroundColor: colour("assay.addedWordsBackground"),
       color: colour("editor.foreground"),
     },
+  },
+  unrunLine: {
+    isWholeLine: true,
+    borderColor: colour("assay.uncoveredLine"),
+    borderStyle: "solid",
+    borderWidth: "0 0 0 3px",
   },
   ruler: {
     overviewRulerColor: colour("editorOverviewRuler.modifiedForeground"),
@@ -48,10 +55,12 @@ export class Highlights implements vscode.Disposable {
   draw(state: State): void {
     for (const editor of vscode.window.visibleTextEditors) {
       const { document } = editor;
-      const hasHunks = placesIn(state, document.uri).length > 0;
+      const own = ownMarks(state, document);
+      const hasHunks = own.length + placesIn(state, document.uri).length > 0;
       if (!hasHunks && !this.marked.delete(editor)) continue;
       if (hasHunks) this.marked.add(editor);
       const marks = placesToDraw(state, document.uri).flatMap((place) => marksOf(place, document));
+      marks.push(...own);
       for (const { look, type } of this.types) {
         editor.setDecorations(
           type,
@@ -66,13 +75,30 @@ export class Highlights implements vscode.Disposable {
   }
 }
 
+/** The lines of the user's verified changes that no test runs. The server's hover explains them. */
+function ownMarks({ checks }: State, document: vscode.TextDocument): Mark[] {
+  return checks
+    .flatMap(({ hunks }) => hunks)
+    .filter(({ uncovered, uri }) => uncovered?.[0] && sameUri(vscode.Uri.parse(uri), document.uri))
+    .flatMap((found) => unrunLines(found).map((index) => unrunMark(found.line - 1 + index)));
+}
+
+function unrunMark(line: number, hoverMessage?: string): Mark {
+  return [
+    "unrunLine",
+    { range: new vscode.Range(line, 0, line, Number.MAX_SAFE_INTEGER), hoverMessage },
+  ];
+}
+
 function marksOf(place: Place, document: vscode.TextDocument): Mark[] {
   const { hunk, start, end } = place;
   const range = new vscode.Range(start, 0, Math.max(end - 1, start), Number.MAX_SAFE_INTEGER);
   if (hunk.status === "stale") return [["staleLine", { range, hoverMessage: staleNote(hunk) }]];
-  if (isInline(place)) return [["ruler", { range }], ...inlineMarks(place, document)];
-  if (end === start || hunk.kind === "edit") return [];
-  return [[hunk.kind === "create" ? "addedLine" : "removedLine", { range }]];
+  const drawn = isInline(place) ? unrunInline(hunk).edited : end > start ? unrunLines(hunk) : [];
+  const unrun = drawn.map((index) => unrunMark(start + index, UNRUN));
+  if (isInline(place)) return [["ruler", { range }], ...inlineMarks(place, document), ...unrun];
+  if (end === start || hunk.kind === "edit") return unrun;
+  return [[hunk.kind === "create" ? "addedLine" : "removedLine", { range }], ...unrun];
 }
 
 function inlineMarks({ hunk, start }: Place, document: vscode.TextDocument): Mark[] {

@@ -3,7 +3,7 @@
 
 import * as vscode from "vscode";
 import { compare, type Comparison } from "../compare";
-import type { Hunk, State } from "../state";
+import { type Hunk, type State, unrunLines } from "../state";
 import { allTabs, sameUri, shownIn } from "../tabs";
 import { lines } from "../text";
 import { DRAFT, type Place, placesIn } from "./places";
@@ -18,6 +18,19 @@ export function comparison(hunk: Hunk): Comparison {
   const found = compared.get(hunk) ?? compare(lines(hunk.old), lines(hunk.new));
   compared.set(hunk, found);
   return found;
+}
+
+/** The new lines that no test runs: as old lines that are `edited`, and among those `added`. */
+export function unrunInline(hunk: Hunk): { edited: number[]; added: number[] } {
+  const { edits, added } = comparison(hunk);
+  const top = edits.includes(undefined) ? edits.indexOf(undefined) : comparison(hunk).addedAfter;
+  const growth = lines(hunk.new).length - edits.length;
+  const isAdded = (index: number) => index >= top && index < top + added.length;
+  const unrun = unrunLines(hunk);
+  return {
+    edited: unrun.filter((index) => !isAdded(index)).map((i) => (i < top ? i : i - growth)),
+    added: unrun.filter(isAdded).map((index) => index - top),
+  };
 }
 
 /** Whether it is an edit of the lines that it is drawn on. */

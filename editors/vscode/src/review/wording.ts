@@ -3,11 +3,12 @@
 import * as vscode from "vscode";
 import { type Hunk, isBinary, type State } from "../state";
 import { count, lines, oneLine, taskName, visible } from "../text";
-import { comparison, isInline } from "./layout";
+import { comparison, isInline, unrunInline } from "./layout";
 import type { Place } from "./places";
 
 /** A box's text starts this far to the left of the editor's, which would misstate its indentation. */
 const GUTTER = "  ";
+const UNRUN_GUTTER = "▎ ";
 
 export interface Box {
   label: string;
@@ -62,18 +63,20 @@ export function box(
 ): Box | undefined {
   const { hunk } = place;
   const added = isInline(place) ? comparison(hunk).added : [];
+  const unrun = new Set(added.length > 0 ? unrunInline(hunk).added : []);
   const code =
     hunk.kind === "edit" && hunk.preview !== null
       ? fenced("diff", previewLines(hunk.preview))
       : added.length > 0 &&
         fenced(
           language,
-          added.map((line) => GUTTER + line),
+          added.map((line, index) => (unrun.has(index) ? UNRUN_GUTTER : GUTTER) + line),
         );
   const adds = added.length > 0;
   const replaces = adds && comparison(hunk).edits.includes(undefined);
+  const legend = unrun.size > 0 ? ` · ${UNRUN_GUTTER.trim()}${unrun.size} not run by any test` : "";
   const label = adds
-    ? `${replaces ? "Replace with" : "Add"} ${count(added.length, "line")}`
+    ? `${replaces ? "Replace with" : "Add"} ${count(added.length, "line")}${legend}`
     : "Assay";
   if (!hasButtons) return code ? { label, body: code, adds } : undefined;
   const evidence = (hunk.sentences ?? []).map(({ text }) => escaped(text));

@@ -3,7 +3,7 @@
 import type { ComponentChild } from "preact";
 import { useState } from "preact/hooks";
 import { mark } from "../marks";
-import { type Hunk, isBinary, type Task } from "../state";
+import { type Hunk, isBinary, type Task, unrunLines } from "../state";
 import { changed, count, lines, splitPath, visible } from "../text";
 import { Button, FileLink, Fold, hasRoom, Icon, Sentence } from "./controls";
 import { Diff } from "./diff";
@@ -121,6 +121,8 @@ function Proposed({ task, hunk }: { task: string; hunk: Hunk }) {
     ...lines(hunk.new).map((line) => `+${line}`),
   ];
   const signed = hunk.preview === null ? own : lines(hunk.preview);
+  const removed = lines(hunk.old).length;
+  const unrun = hunk.preview === null ? unrunLines(hunk).map((index) => removed + index) : [];
   const line = hunk.preview === null ? `Line ${hunk.range.start.line + 1}` : "In the draft";
   return (
     <div class="hunk">
@@ -136,7 +138,7 @@ function Proposed({ task, hunk }: { task: string; hunk: Hunk }) {
         />
         <Button title="Reject" icon="close" onClick={runs("assay.hunk.reject", target)} />
       </div>
-      {signed.length > 0 && <Diff text={signed.join("\n")} />}
+      {signed.length > 0 && <Diff text={signed.join("\n")} unrun={unrun} />}
       {hunk.sentences?.map(({ tone, text }) => (
         <div class="note evidence">
           <Icon {...mark(tone)} />

@@ -1,19 +1,25 @@
 // A patch in a narrow panel. Long lines wrap, so that no part of a change is out of sight.
 
 import { wordEdits } from "../compare";
-import { lines, visible } from "../text";
+import { lines, UNRUN, visible } from "../text";
 
 const SIGNS: Record<string, string> = { "+": "added", "-": "removed", "@": "faint" };
 /** A file's headers, which become one line with its path. */
-const HEADER = /^diff --git .*\n--- .*\n\+\+\+ b\/(.*)/gm;
+const HEADER = /^diff --git .*\n(?:(?:new file mode|index) .*\n)*--- .*\n\+\+\+ b\/(.*)/gm;
 
-export function Diff({ text }: { text: string }) {
+/** `unrun` has the lines of `text`, from 0, that no test runs. */
+export function Diff({ text, unrun = [] }: { text: string; unrun?: number[] }) {
   const all = lines(text.replace(HEADER, " $1"));
   const partners = partnersIn(all);
   return (
     <pre class="diff" tabIndex={0}>
       {all.map((line, index) => (
-        <div class={SIGNS[line.charAt(0)]}>{marked(line || " ", partners.get(index))}</div>
+        <div
+          class={`${SIGNS[line.charAt(0)] ?? ""} ${unrun.includes(index) ? "unrun" : ""}`}
+          title={unrun.includes(index) ? UNRUN : undefined}
+        >
+          {marked(line || " ", partners.get(index))}
+        </div>
       ))}
     </pre>
   );

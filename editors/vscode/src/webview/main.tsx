@@ -14,6 +14,7 @@ import { Button, Icon } from "./controls";
 import { Said } from "./conversation";
 import { type Entry, entriesOf } from "./entries";
 import { request, runs, useMessages } from "./extension";
+import { SecondOpinion } from "./opinion";
 import { Plan, Race, Tasks } from "./overview";
 import { Files, FilesContext } from "./project";
 import { Asked } from "./question";
@@ -124,6 +125,9 @@ function Conversation({
           <Activity text={task.activity || "Looking at the project"} />
         )}
         {task?.outcome && <Outcome task={task} />}
+        {task?.outcome && task.standing !== "rejected" && (
+          <SecondOpinion checked={task} target={{ task: task.id }} activity={task.activity} />
+        )}
         {root?.problem && root.problem.text !== task?.reason && <BadSettings {...root.problem} />}
         {!running && task?.files && (
           <OwnFiles checked={{ verdict: task.files, checking: false }} failuresListed={1} />

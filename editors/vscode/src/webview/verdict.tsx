@@ -6,12 +6,13 @@ import { mark, type Standing, taskStanding, verdictStanding } from "../marks";
 import type { TestChanges } from "../panel/protocol";
 import { worded } from "../remedies";
 import type { Check, Checked, Failure, Problem, Task } from "../state";
-import { count, oneLine, visible } from "../text";
+import { count, lines, oneLine, visible } from "../text";
 import { Button, FileLink, Fold, Icon, Remedies, Sentence } from "./controls";
 import { Diff } from "./diff";
 import { request, runs, useReveal } from "./extension";
 
 const FAILURES_LISTED = 10;
+const MESSAGE_LINES = 3;
 const EVIDENCE = {
   red_to_green: "A check fails without this change and passes with it.",
   green_to_green: "The checks passed before too, so they cannot tell this change from none.",
@@ -71,17 +72,20 @@ function Artifacts({ files }: { files: string[] }) {
   );
 }
 
-function Failed({ id, message, uri, line, preexisting }: Failure) {
+export function Failed({ id, message, uri, line, preexisting }: Failure) {
+  const shown = lines(message)
+    .filter((each) => each.trim())
+    .slice(0, MESSAGE_LINES);
   return (
     <div class="failure">
       {uri ? <FileLink target={{ file: uri, line: line ?? 1 }}>{id}</FileLink> : id}
       {preexisting && <span class="faint"> failed before too</span>}
-      <div class="message">{oneLine(message, 300)}</div>
+      <div class="message">{shown.map((each) => oneLine(each, 200)).join("\n")}</div>
     </div>
   );
 }
 
-function Card(props: {
+export function Card(props: {
   name: string;
   standing: Standing;
   about?: string;

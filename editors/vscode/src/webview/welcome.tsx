@@ -9,6 +9,7 @@ import type { Finding, Status } from "../state";
 import { oneLine, pastStanding } from "../text";
 import { Button, Fold, Icon, Remedies } from "./controls";
 import { runs, useReveal } from "./extension";
+import { SecondOpinion } from "./opinion";
 import { OwnFiles } from "./verdict";
 
 export function Welcome({
@@ -44,6 +45,7 @@ export function Welcome({
           </div>
         )
       )}
+      {live && <SecondOpinion checked={live} target={{ root: live.root }} />}
       {earlier.length > 0 && (
         <section class="recent" aria-label="Earlier tasks">
           <h3>Earlier tasks</h3>

@@ -42,12 +42,31 @@ local function purpose()
   return "Follow up", "What next? /new begins another task"
 end
 
+--- Any other `/name` is taken for a mistyped subcommand, which must not start a task.
+local function send_if_skill(name, message, selection)
+  completion.with_is_skill(name, function(is_skill)
+    if is_skill then
+      perform(state.shown() and "follow" or "start", vim.trim(message), selection)
+    else
+      M.suggest(message)
+      M.attach(selection)
+      if api.nvim_get_current_buf() == buffer then
+        vim.fn.cursor(vim.fn.line("$"), vim.v.maxcol)
+      end
+      perform(name)
+    end
+  end)
+end
+
 --- Returns false if the words were no use, and should stay to be corrected.
 local function deliver(message)
   local name, rest = message:match("^/(%l[%l-]*)%f[%s%z]%s*(.*)$")
   local question = state.question()
-  if name then
+  if name and require("assay.command").exists(name) then
     return perform(name, vim.trim(rest), attached)
+  elseif name then
+    send_if_skill(name, message, attached)
+    return true
   elseif question and answers.give_typed(question, vim.trim(message)) then
     return true
   end
@@ -142,7 +161,7 @@ function M.buffer()
       buffer = buffer,
       callback = require("assay.conversation").draw_soon,
     })
-    api.nvim_create_autocmd("InsertEnter", { buffer = buffer, callback = completion.list_files })
+    api.nvim_create_autocmd("InsertEnter", { buffer = buffer, callback = completion.list_names })
     api.nvim_create_autocmd("BufLeave", {
       buffer = buffer,
       callback = function()

@@ -9,8 +9,8 @@ local M = {}
 
 local NAME = "[%w_./\\@+\128-\255-]+"
 
-local function perform(name)
-  require("assay.command").perform(name, "")
+local function perform(name, owner)
+  require("assay.command").perform(name, "", nil, owner)
 end
 
 --- Goes to a file, or to the proposal of one that does not exist yet. Returns whether it could.
@@ -61,7 +61,7 @@ local function activate()
   elseif row.remedy then
     require("assay.remedies").take(row.remedy)
   elseif row.command then
-    perform(row.command)
+    perform(row.command, row.owner)
   elseif row.artifact then
     require("assay.documents").show({ what = "artifact", path = row.artifact })
   elseif row.task then

@@ -1,5 +1,6 @@
 -- How things stand now, as the blocks below the history: changes, verdicts, cost and a question.
 local answers = require("assay.answers")
+local opinion = require("assay.conversation.opinion")
 local progress = require("assay.conversation.progress")
 local rows = require("assay.conversation.rows")
 local sandbox = require("assay.sandbox")
@@ -13,15 +14,14 @@ local DIFF_LINES = 40
 local HUNKS_OF_A_FILE = 50
 local ALWAYS_TOLD = { model = true, agent = true, checks = true }
 
---- A row that runs `:Assay NAME` on <CR>.
-local function offer(name, words)
-  return { { ("/%-12s"):format(name), "AssayKey" }, { words, "AssayMuted" }, command = name }
-end
+local offer = rows.offer
 
 local function add_side(block, hunk, lines, sign, group)
-  for _, line in ipairs(vim.list_slice(lines, 1, DIFF_LINES)) do
-    local chunks = { { "  " .. sign, group .. "Sign" }, { text.visible(line) } }
-    table.insert(block, { chunks[1], chunks[2], hunks = { hunk }, line = group })
+  local unrun = group == "AssayAdd" and not hunk.apart and wording.unrun(hunk) or {}
+  for index, line in ipairs(vim.list_slice(lines, 1, DIFF_LINES)) do
+    local margin = { unrun[index] and " " .. wording.BAR or "  ", "AssayUncovered" }
+    local signed, code = { sign, group .. "Sign" }, { text.visible(line) }
+    table.insert(block, { margin, signed, code, hunks = { hunk }, line = group })
   end
   if #lines > DIFF_LINES then
     local more = "  … " .. text.count(#lines - DIFF_LINES, "more line")
@@ -182,6 +182,7 @@ local function add_task(blocks, task, last, live)
   table.insert(blocks, progress.race(task))
   if #task.hunks > 0 or task.accepted > 0 then
     add_changes(blocks, task, last or {})
+    table.insert(blocks, task.outcome and opinion.block(task) or {})
   end
   table.insert(
     blocks,
@@ -234,7 +235,7 @@ function M.welcome(findings)
     { { "Say what you want done. Assay edits a draft and runs your checks on it." } },
     { { "Your files change only when you accept.", "AssayMuted" } },
     {},
-    { { ("%-13s"):format("@file"), "AssayKey" }, { "send a file along", "AssayMuted" } },
+    { { ("%-13s"):format("@file"), "AssayKey" }, { "send a file or an image", "AssayMuted" } },
     offer("ask", "ask, and change nothing"),
     offer("pass", "make the checks pass"),
     offer("verify", "judge your own changes"),
@@ -273,7 +274,7 @@ function M.blocks(task, question, last, live)
       rows.add_text(block, needs_reason and run.verdict.reason or "")
       rows.add_remedies(vim.list_extend(rows.add_checks(block, run.verdict), offers), run.remedies)
     end
-    vim.list_extend(blocks, { block, rows.artifacts(run.verdict, run.root) })
+    vim.list_extend(blocks, { block, rows.artifacts(run.verdict, run.root), opinion.block(run) })
   end
   table.insert(blocks, other_tasks(task))
   table.insert(blocks, question and question_block(question) or {})

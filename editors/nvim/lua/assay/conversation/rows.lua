@@ -14,6 +14,11 @@ function M.heading(title, group)
   return { { "## ", conceal = true }, { title, group or "AssayHeading" }, heading = true }
 end
 
+--- A row that runs `:Assay NAME` on <CR>.
+function M.offer(name, words)
+  return { { ("/%-11s "):format(name), "AssayKey" }, { words, "AssayMuted" }, command = name }
+end
+
 --- Adds a row for each line of `words`, behind `margin`.
 function M.add_text(block, words, group, margin)
   for _, line in ipairs(text.lines((words:gsub("^\n+", "")))) do
