@@ -52,6 +52,13 @@ _SUMS = "from calc import add\n\n\ndef test_negative():\n    assert add(-1, 2) =
 OPINION = [plan(), finish(call("write_file", path="test_sums.py", content=_SUMS))]
 """The turns of a second opinion that catches it."""
 
+GUARD = edit(
+    "    return a - b",
+    "    if a is None:\n        print('none')\n        return b\n    return a + b",
+)
+GUARDED = BROKEN.replace(GUARD.arguments["old"], GUARD.arguments["new"])
+"""No test runs its lines 3 and 4."""
+
 NOTHING = "def nothing():\n    return 0\n"
 PICTURE = bytes.fromhex(
     "89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c4890000000d49444154789c63f8cfc0"

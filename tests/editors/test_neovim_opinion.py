@@ -50,6 +50,26 @@ def test_a_second_opinion_on_the_users_change_asks_what_that_is_for(neovim, mode
     neovim.stops_seeing("test_negative")
 
 
+def test_lines_that_no_test_runs_are_marked_in_a_hunk_and_in_the_users_change(neovim, model, root):
+    story.project(root)
+    model.script(plan("calc.py"), finish(story.GUARD))
+    neovim.open(root, "calc.py", with_plugin())
+    neovim.command("Assay start Make add return the sum")
+    screen = neovim.sees("print('none')  ▎not run", "return b  ▎not run", "No test runs lines 3-4.")
+    assert screen.count("▎not run") == 2
+    neovim.sees("• No test runs lines 3-4 of calc.py.")
+
+    neovim.command("Assay accept-all")
+    neovim.file_becomes(root / "calc.py", story.GUARDED.encode())
+    neovim.command("Assay verify")
+    screen = neovim.sees("print('none')  ! No test runs lines 3-4.")
+    assert [line[1:].split()[0] for line in screen.splitlines() if line[:1] == "▎"] == [
+        "print('none')",
+        "return",
+    ]
+    assert neovim.lua("#vim.diagnostic.get(0)") == 0
+
+
 def test_the_input_completes_skills_and_images(neovim, model, root):
     skill = "---\nname: mend\ndescription: Mends a sum\n---\nMend $ARGUMENTS with care.\n"
     story.project(root, {".agents/skills/mend/SKILL.md": skill, "shot.png": story.PICTURE})

@@ -1,13 +1,17 @@
 """Model-written turns as a model function, for stories that need no process and no endpoint."""
 
+from tests.support.endpoint.server import UNCOVERED
+
 
 class Scripted:
-    """Each turn is a list of calls, or a reply in words."""
+    """Each turn is a list of calls, or a reply in words. Told of uncovered lines, it finishes."""
 
     def __init__(self, *turns):
         self.turns, self.requests, self.tools = list(turns), [], []
 
     def __call__(self, messages, tools):
+        if UNCOVERED in str(messages[-1]["content"]):
+            return [{"name": "finish", "arguments": {"summary": ""}}]
         self.requests.append(messages)
         self.tools = [tool["function"]["name"] for tool in tools]
         turn = self.turns.pop(0)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from assay.agent import prompts
+from assay.agent import prompts, uncovered
 from assay.agent.commands import run_fixes
 from assay.agent.editing import change_file
 from assay.agent.explanations import explains_test_changes
@@ -33,7 +33,12 @@ _KEPT_CHANGING = (
 
 
 async def verify(
-    bench: Workbench, view: View | None = None, *, fresh: bool = False, fail_fast: bool = False
+    bench: Workbench,
+    view: View | None = None,
+    *,
+    fresh: bool = False,
+    fail_fast: bool = False,
+    trace: bool = False,
 ) -> Verdict:
     """Check the draft as it is now, or as in `view`, and record the verdict on the task."""
     task = bench.task
@@ -45,6 +50,7 @@ async def verify(
         agreement=task.review.agreement,
         fresh=fresh,
         fail_fast=fail_fast,
+        trace=trace,
         on_line=bench.live_output(),
         artifact_store=ArtifactStore(bench.secrets, task.id, "draft"),
     )
@@ -126,7 +132,7 @@ def _told(bench: Workbench, verdict: Verdict) -> str:
 async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
     """Make one attempt. Returns the message for the model, and the ending if the task is over."""
     task = bench.task
-    task.work.summary = summary
+    task.work.summary = uncovered.whole_summary(task, summary)
     if task.work.inbox:
         return prompts.NEWS_FIRST, None
     if bench.role or task.description.ask or (task.description.was_ask and not task.changed):
@@ -148,6 +154,8 @@ async def finish(bench: Workbench, summary: str) -> tuple[str, Ending | None]:
         return f"{told}\n{prompts.NEWS_FIRST}", None
     if _record_attempt(bench, verdict):
         return f"{told}\n{prompts.TRY_AGAIN}", None
+    if notice := await uncovered.tell_once(bench, verdict):
+        return f"{told}\n{notice}", None
     return f"{told}\n{prompts.TASK_OVER.format(outcome=verdict.status)}", Ending.of(verdict)
 
 
@@ -180,7 +188,8 @@ async def _verify_for_model(bench: Workbench, view: View | None = None) -> Verdi
     can_go_on = (
         task.setup.has_model and not task.work.without_tools and task.limits.left.attempts > 1
     )
-    return await verify(bench, view, fail_fast=is_new and can_go_on)
+    trace = uncovered.is_due(bench, attempts=2)
+    return await verify(bench, view, fail_fast=is_new and can_go_on, trace=trace)
 
 
 def _record_attempt(bench: Workbench, verdict: Verdict) -> bool:

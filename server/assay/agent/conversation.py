@@ -6,6 +6,7 @@ from assay.agent import history, notes, prompts, survey, user_images
 from assay.agent.tools.registry import tools_of
 from assay.agent.workbench import Workbench
 from assay.context.repomap import RepoMap
+from assay.core.errors import AssayError
 from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from assay.models import prices
 from assay.models.conversation import (
@@ -127,6 +128,9 @@ class Conversation:
         heard: set[str] = set()
 
         def retrying(why: str) -> None:
+            if task.holds_its_pass:
+                # The turn is optional, so the user is not kept waiting for the endpoint.
+                raise AssayError(why)
             heard.clear()
             task.emit(EventKind.RETRY, why)
             task.doing(why)

@@ -67,10 +67,6 @@ The tests:
 {diff}
 They may be wrong. If the task asks for what a test expects, fix the code and add such a test. If \
 it does not, change nothing and say why in your summary. Then call finish."""
-TAKEN_BACK = (
-    "Your edits after the second opinion did not pass the checks, so they were taken back. Read a "
-    "file again before you edit it."
-)
 _NONE_RAN = (
     "The checks ran none of your tests. Check the file's name and place. If the checks run only "
     "certain files, add your tests to the existing file that tests this code."

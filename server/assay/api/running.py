@@ -95,7 +95,9 @@ def verify(
     engine = Engine(lambda event: None)
 
     async def judged() -> Result:
-        to_verify = VerifyRequest(str(base), staged, request.requirements, request.settings)
+        to_verify = VerifyRequest(
+            str(base), staged, request.requirements, request.settings, trace=evidence
+        )
         change = await verify_change(engine.project(folder), to_verify)
         if evidence:
             await change.gather_evidence()

@@ -97,6 +97,8 @@ class Screen:
                 self.note(f"    hunk {one_line(event.text, 200)}", "cyan")
             case EventKind.ATTEMPT:
                 self.note(event.text, "bold")
+            case EventKind.NOTE:
+                self.note(event.text)
             case EventKind.WARNING:
                 self.note(f"Warning: {event.text}", "yellow")
             case EventKind.RECHECKED:

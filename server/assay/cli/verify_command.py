@@ -42,7 +42,9 @@ async def verify(
         base = await asyncio.to_thread(github.base_for_event, terminal.root, request.base)
         request = replace(request, base=base)
     screen.busy("Running the checks")
-    change = await verify_change(terminal.engine.project(terminal.root), request)
+    change = await verify_change(
+        terminal.engine.project(terminal.root), replace(request, trace=evidence)
+    )
     # git gives this variable to a commit's hooks, so `pre-commit run --all-files` lacks it.
     if pre_commit and request.staged and change.is_empty and "GIT_INDEX_FILE" not in os.environ:
         from assay.cli import running

@@ -28,6 +28,9 @@ class Note:
     """The fingerprints at which the hook has since refused to let the agent stop."""
     questioned: list[str] = field(default_factory=list)
     """The changed tests, and the topics of advice, that the agent has been sent back for."""
+    told_of_uncovered: bool = False
+    unsaid: str = ""
+    """The verdict on the `settled` files, if the user is yet to be told it."""
 
 
 @dataclass

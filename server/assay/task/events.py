@@ -30,6 +30,8 @@ class EventKind(StrEnum):
     ATTEMPT = "attempt"
     QUESTION = "question"
     WARNING = "warning"
+    NOTE = "note"
+    """Something that Assay did, which the user need not act on."""
     RECHECKED = "rechecked"
     """The checks ran with no model: on the user's files, or on an ended task's draft."""
     ENDED = "ended"

@@ -92,6 +92,7 @@ class Work:
     flagged: frozenset[str] = frozenset()
     """The ids of the hunks that change existing tests."""
     warned_of_special_cases: bool = False
+    told_of_uncovered: bool = False
     history: list[Message] = field(default_factory=list)
     inbox: tuple[str, ...] = ()
     """Messages for the model. The engine adds them, and the agent takes them between turns."""

@@ -12,6 +12,7 @@ from assay.models.images import Image
 from assay.task.checkpoints import Checkpoints
 from assay.task.events import Detail, EventKind, TaskEvent, VerdictExcerpt
 from assay.task.parts import Budgets, EvidenceSearch, Review, Setup, Spending, TaskStatus, Work
+from assay.task.passed_draft import PassedDraft
 from assay.task.records import Outcome, Phase, TaskDescription, standing
 from assay.task.tracked_verdict import TrackedVerdict
 from assay.task.transcript import Transcript
@@ -38,6 +39,8 @@ class Task:
     on_files: TrackedVerdict = field(default_factory=TrackedVerdict)
     """The verdict on the user's files alone, after a partial accept or an undo."""
     evidence: EvidenceSearch = field(default_factory=EvidenceSearch)
+    passed_draft: PassedDraft | None = None
+    """Set while the agent, after a pass, deals with the lines that no test runs."""
     warnings: tuple[str, ...] = ()
     transcript: Transcript = field(default_factory=Transcript)
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
@@ -70,6 +73,13 @@ class Task:
         """The verdict, if it is a pass and is not stale."""
         fresh = self.on_draft.fresh
         return fresh if fresh and fresh.status is VerdictStatus.PASSED else None
+
+    @property
+    def holds_its_pass(self) -> bool:
+        """Whether the agent is on its extra go after a pass, and the task could end as it is."""
+        earlier = self.passed_draft
+        is_same = earlier and self.passes and earlier.draft.made == self.draft.made
+        return bool(earlier and is_same and not earlier.is_superseded(self.review))
 
     @property
     def has_evidence(self) -> bool:

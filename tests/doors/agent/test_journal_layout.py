@@ -16,7 +16,7 @@ UNDER_KEYS_OF_THEIR_OWN = {
     Work: {"history"},
 }
 NOT_STORED = {
-    Task: {"id", "evidence"},
+    Task: {"id", "evidence", "passed_draft"},
     TaskStatus: {"activity", "asking_opinion", "unsaved"},
     Failure: {"did_not_load", "subtests"},
 }

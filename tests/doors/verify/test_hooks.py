@@ -40,9 +40,22 @@ def test_an_agent_is_sent_back_until_it_passes_even_if_it_commits(cart, hook):
     assert "test_small" in reply["reason"]
     assert "30 != 50" in reply["reason"]
 
-    write(cart, {"cart.py": DISCOUNTED})
-    assert hook(stop_hook_active=True) == {"systemMessage": "Assay: passed. tests: 1 passed."}
+    write(cart, {"cart.py": DISCOUNTED, "test_cart.py": TESTS + NEW_TEST})
+    assert hook(stop_hook_active=True) == {"systemMessage": "Assay: passed. tests: 2 passed."}
     assert hook() == {}
+
+
+def test_it_hears_once_in_a_session_of_lines_that_no_test_runs(cart, hook):
+    write(cart, {"cart.py": DISCOUNTED})
+    reply = hook()
+    assert reply["decision"] == "block" and "line 3 of cart.py" in reply["reason"]
+    assert "finish" not in reply["reason"]
+
+    said = "Assay: passed. tests: 1 passed."
+    assert hook() == {"systemMessage": f"{said} No test runs line 3 of cart.py."}
+    assert hook() == {}
+    write(cart, {"cart.py": DISCOUNTED.replace("- 10", "- 20")})
+    assert hook() == {"systemMessage": said}
 
 
 def test_it_hears_once_of_code_that_no_check_read(cart, hook):
@@ -111,9 +124,9 @@ def test_claude_code_itself_is_sent_back(cart, tmp_path):
 
     with Offline(tmp_path) as offline:
         look = call("Read", file_path=str(cart / "cart.py"))
-        offline.endpoint.script(
-            look, rewrite(BROKEN), say("Done."), rewrite(DISCOUNTED), say("Done.")
-        )
+        offline.endpoint.scripts_the_notice = True
+        offline.endpoint.script(look, rewrite(BROKEN), say("Done."), rewrite(DISCOUNTED))
+        offline.endpoint.script(say("Done."), say("That line needs no test."))
         offline.run(*COMMAND, "hook", "install", "claude", cwd=cart)
         done = offline.run(
             *("claude", "--print", "Add a discount", "--permission-mode", "acceptEdits"),
@@ -121,8 +134,9 @@ def test_claude_code_itself_is_sent_back(cart, tmp_path):
             cwd=cart,
         )
 
-    assert (done.returncode, len(offline.endpoint.requests)) == (0, 5), done.stderr
+    assert (done.returncode, len(offline.endpoint.requests)) == (0, 6), done.stderr
     assert "30 != 50" in offline.endpoint.requests[3].last
+    assert "line 3 of cart.py" in offline.endpoint.requests[5].last
     assert (cart / "cart.py").read_text() == DISCOUNTED
     assert "Assay: passed" in done.stdout
 

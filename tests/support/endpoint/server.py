@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.endpoint import clouds, responses, rules, streams
 from tests.support.endpoint.received import Received
-from tests.support.endpoint.turns import Gate, Heartbeats, Recording, Status, TooLong
+from tests.support.endpoint.turns import Gate, Heartbeats, Recording, Status, TooLong, call
 
 KEY = "dummy-key-for-the-fake-endpoint"
 _PROVIDERS = {
@@ -18,12 +18,17 @@ _PROVIDERS = {
     "/v1/responses": "responses",
 }
 
+UNCOVERED = "no test runs these lines of your change"
+
 
 class Endpoint:
     """`key=None` asks for no key. `template_tools=False` is llama.cpp with a tool-less template.
 
     `pages` maps any other path to the JSON that is served there, or to a function that gives it.
     `responses`, as a provider, is `openai` with that API. `listener` is a socket to serve on.
+
+    Told of lines that no test runs, it finishes again, outside the script and `requests`. A test of
+    that notice sets `scripts_the_notice`.
     """
 
     def __init__(self, *, context_limit=None, key=KEY, template_tools=True, listener=None):
@@ -31,6 +36,7 @@ class Endpoint:
         self.context_limit = context_limit
         self.key = key
         self.template_tools = template_tools
+        self.scripts_the_notice = False
         self.pages = {}
         self.requests = []
         self.refusals = []
@@ -89,7 +95,10 @@ class Endpoint:
         with self._lock:
             previous = self._previous.get(request.provider)
             request.extends_previous = bool(previous) and rules.extends(request, previous)
-            self.requests.append(request)
+            if UNCOVERED in request.last and not self.scripts_the_notice:
+                self.turns.appendleft(call("finish", summary=""))
+            else:
+                self.requests.append(request)
             if refused := self._admit(request, previous):
                 self.refusals.append(refused.message)
                 return refused

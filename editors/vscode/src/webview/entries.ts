@@ -57,6 +57,7 @@ export function entriesOf(events: TaskEvent[]): Entry[] {
         if (call?.tool?.name !== "run_command" || text !== "Yes.")
           entries.push({ key, kind, text, moment });
         break;
+      case "note":
       case "warning":
       case "rewind":
         entries.push({ key, kind, text, moment });

@@ -179,7 +179,7 @@ class LiveChecks:
 
         project = self._project
         with self._checking():
-            change = await verify_change(project, request)
+            change = await verify_change(project, replace(request, trace=True))
             if change.verdict.fingerprint:
                 self._change, self.tracked.verdict = change, change.verdict
                 await self.tracked.measure(View(project.workspace).live)

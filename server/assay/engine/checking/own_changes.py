@@ -46,6 +46,8 @@ class VerifyRequest:
     requirements: Requirements = field(default_factory=Requirements)
     """Checks given here replace the configured ones, and need no trust."""
     settings: Mapping[str, Any] = field(default_factory=dict)
+    trace: bool = False
+    """Evidence will be wanted, so its traced run may start beside the verdict's."""
 
 
 @dataclass
@@ -113,8 +115,9 @@ async def verify_change(project: Project, request: VerifyRequest) -> VerifiedCha
             f"The change seems to use {listed(ignored)}, which git ignores. The checks could read "
             "that, but the commit will lack it.",
         )
+    trace = request.trace and settings.evidence_seconds > 0
     verdict, secrets = await asyncio.gather(
-        verifier.verify(view, artifact_store=store, warnings=warnings),
+        verifier.verify(view, artifact_store=store, warnings=warnings, trace=trace),
         project.known_secrets(settings),
     )
     verdict = verdict.redacted(secrets.redact)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from assay.agent import prompts
+from assay.agent import prompts, uncovered
 from assay.core.errors import AssayError
 from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from assay.core.text import count, listed
@@ -40,6 +40,7 @@ _RESTORE_TESTS = (
     "Your change may weaken the tests or checks in {files}. {reason}\nRestore them and fix the "
     "code. If the task calls for these changes, keep them and explain why to the user."
 )
+_STOP = "Then you may stop."
 _ASSERTION = re.compile(r"(?i)assert|expect|should|require\.|raises|\bt\.(error|fatal|fail)")
 _ADVICE = {
     VerdictStatus.FAILED: "Fix this before you stop.",
@@ -117,9 +118,13 @@ async def _judge_workspace(project: Project, name: str, request: VerifyRequest) 
         noted = Note(await asyncio.to_thread(session_places.first_commit, project.root, name)), {}
         await asyncio.to_thread(session.begin, *noted)
     note, files = noted
+    unsaid, note.unsaid = note.unsaid, ""
     if now == note.settled:
-        return HookDecision()
+        if unsaid:
+            await asyncio.to_thread(session.write, note)
+        return HookDecision(tell_user=unsaid)
     origin = await asyncio.to_thread(_starting_point, project.root, note, files)
+    request = replace(request, trace=not note.told_of_uncovered)
     change = await verify_change(
         project, replace(request, base=origin) if request.base == "HEAD" else request
     )
@@ -140,8 +145,21 @@ async def _judge_workspace(project: Project, name: str, request: VerifyRequest) 
     else:
         decision = HookDecision(tell_user=await _for_the_user(change, len(note.refused)))
         note.settled, note.refused = now, []
+        if not note.told_of_uncovered and (found := await _uncovered(change)):
+            # If the agent stops again with the same files, no check needs to run.
+            note.told_of_uncovered = True
+            note.unsaid = f"{decision.tell_user} {uncovered.for_the_user(found)}"
+            decision = HookDecision(
+                f"Assay ran the project's checks. {uncovered.notice(found, _STOP)}"
+            )
     await asyncio.to_thread(session.write, note)
     return decision
+
+
+async def _uncovered(change: VerifiedChange) -> dict[str, list[int]]:
+    if change.verifier is None or not change.settings.evidence_seconds:
+        return {}
+    return await uncovered.find(change.verifier, change.view, change.verdict, change.settings)
 
 
 def _weakened(change: VerifiedChange, request: VerifyRequest) -> list[str]:

@@ -42,7 +42,8 @@ LAYOUT: dict[type, str] = {
     Budgets: "allowance left",
     Spending: "usage cost",
     Work: "plan attempts summary earlier_summary gave_up flagged warned_of_special_cases inbox "
-    "tools without_tools shown agent agent_session notes skills hosts takes_no_images",
+    "tools without_tools shown agent agent_session notes skills hosts takes_no_images "
+    "told_of_uncovered",
     Review: "instructions images rejections just_rejected agreement accepted undone commit opinion",
     Opinion: "status reason fingerprint failures tests diff task dismissed kept",
     WrittenTests: "path old new",

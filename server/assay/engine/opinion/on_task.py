@@ -5,7 +5,7 @@ from collections.abc import Coroutine
 from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
-from assay.agent.second_opinion import TAKEN_BACK, disagreement
+from assay.agent.second_opinion import disagreement
 from assay.core.errors import AssayError
 from assay.engine.opinion.asking import OpinionRequest, ask_for_opinion
 from assay.engine.opinion.keeping import propose_tests
@@ -13,6 +13,7 @@ from assay.engine.review.tracker import Tracker
 from assay.engine.running.worker import Worker
 from assay.system.background import BackgroundTasks, cancel_once
 from assay.task.events import EventKind
+from assay.task.falling_back import fall_back, keep_draft
 from assay.task.records import Ending, Outcome, TaskDescription
 from assay.verdicts.opinion.records import Opinion
 
@@ -146,28 +147,16 @@ class TaskOpinion:
 
     def _have_it_reconsidered(self, opinion: Opinion) -> None:
         """The agent gets one go. Unless its draft then does as well, the earlier one stays."""
-        task, live = self._task, self._task.live
+        task = self._task
         assert task.status.outcome is not None
-        first, summary = Ending(task.status.outcome, task.status.reason), task.work.summary
-        draft, review = task.draft, replace(task.review)
+        earlier = keep_draft(task, task.status.outcome)
 
         async def settle(ending: Ending) -> Ending:
-            now = task.review
-            user_acted = (now.instructions, now.rejections) != (
-                review.instructions,
-                review.rejections,
-            )
-            if user_acted or ending.outcome in (first.outcome, Outcome.PASSED):
+            if not earlier.is_better_than(ending, task.review):
                 return ending
-            await live.quiet()
             said = f"The agent did not settle the second opinion. {ending.reason}"
-            if task.draft.hunks != draft.hunks and task.review.accepted == review.accepted:
-                live.draft = replace(draft, made=task.draft.made)
-                task.draft_changed()
-                task.work.inbox += (TAKEN_BACK,)
-                said += " Its edits since were taken back."
-            task.warn(said)
-            task.work.gave_up, task.work.summary = False, summary
+            taken_back = await fall_back(task, earlier)
+            task.warn(said + (" Its edits since were taken back." if taken_back else ""))
             return await self._worker.ending_by_checks()
 
         task.doing("The second opinion disagrees, and the agent is being told")

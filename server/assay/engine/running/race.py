@@ -89,6 +89,8 @@ class Race:
         draft = Task(task.id, live, description, setup=replace(task.setup), limits=task.limits)
         draft.work.inbox, draft.review.instructions = task.work.inbox, task.review.instructions
         draft.review.images = task.review.images
+        # The first pass ends the race, so no draft is sent back after one.
+        draft.work.told_of_uncovered = True
         draft.transcript.listener = partial(self._on_event, number)
         return _Lane(draft)
 

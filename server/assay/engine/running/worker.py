@@ -28,6 +28,7 @@ from assay.store.journal import prune
 from assay.system.background import cancel_once
 from assay.system.storage import diagnose
 from assay.task.events import EventKind, VerdictExcerpt
+from assay.task.falling_back import fall_back
 from assay.task.records import INTERRUPTED, Ending, Outcome, Phase
 from assay.task.task import Task
 from assay.verdicts.verdict import VerdictStatus
@@ -246,12 +247,15 @@ class Worker:
         except asyncio.CancelledError:
             cancelled = Ending(Outcome.CANCELLED, "The task was cancelled.")
             ending = INTERRUPTED if self._is_closing else cancelled
+            if self.task.holds_its_pass and (passed := self.task.passes):
+                ending = Ending.of(passed)
         except AssayError as error:
             self.setup_error = error if isinstance(error, SetupError) else None
             ending = Ending(Outcome.ERROR, str(error), error.remedies)
         except Exception as error:
             _log.exception("Task %s failed", self.task.id)
             ending = Ending(Outcome.ERROR, f"Assay itself failed: {error!r}. The hunks are kept.")
+        self.task.passed_draft = None
         await self.end(ending)
         out_of_reach = self.task.status.unsaved or isinstance(self.setup_error, WorkspaceGoneError)
         if out_of_reach and self.task.draft.hunks:
@@ -317,13 +321,32 @@ class Worker:
         is_question = task.description.ask or task.description.was_ask
         is_new = not (task.work.history or task.work.agent_session or task.changed or is_question)
         if not (is_new and bench.settings.race > 1):
-            return await self.final_ending(bench, await self._drive(bench))
+            return await self._drive_and_keep_any_pass(bench)
         self._race = Race(bench, self._drive)
         try:
             ending = await self._race.run()
         finally:
             self._race = None
         return await self.final_ending(bench, ending)
+
+    async def _drive_and_keep_any_pass(self, bench: Workbench) -> Ending:
+        """An agent that goes on after a pass, to test more of its change, cannot lose that pass."""
+        task = self.task
+        try:
+            ending = await self._drive(bench)
+        except AssayError as error:
+            if task.passed_draft is None or task.passed_draft.is_superseded(task.review):
+                raise
+            ending = Ending(Outcome.ERROR, str(error))
+        if not (task.passed_draft and task.passed_draft.is_better_than(ending, task.review)):
+            return await self.final_ending(bench, ending)
+        gave_up = task.work.gave_up
+        if await fall_back(task, task.passed_draft) or gave_up:
+            task.warn(
+                "The agent was told of lines that no test runs, and did not get to another pass. "
+                f"The draft is the one that passed before. {bench.secrets.redact(ending.reason)}"
+            )
+        return await self.ending_by_checks()
 
     async def _wanted_model(self) -> tuple[Settings, Model | None]:
         loaded = await self.project.settings(self.request.settings, needs_checks=False)

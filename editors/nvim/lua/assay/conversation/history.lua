@@ -109,6 +109,10 @@ end
 
 LOOKS.retry = LOOKS.warning
 
+function LOOKS.note(entry)
+  return { rows.marked("•", entry.text, "AssayMuted") }
+end
+
 function LOOKS.rewind(entry)
   local block = rows.marked("•", entry.text, "AssayMuted")
   table.insert(block, { { "  gu", "AssayKey" }, { " here takes this back", "AssayMuted" } })
