@@ -23,8 +23,8 @@ from assay.store.trust import Trust
 
 _STARTER = """\
 # Assay's settings for this project. A task is done only when every check passes on its draft.
-# A check also takes: timeout (seconds), cwd, env, paths, setup, teardown, junit, fix, and for
-# the sandbox network, readable, writable, memory and disk.
+# A check also takes: timeout (seconds), cwd, env, paths, setup, teardown, junit, coverage, fix,
+# and for the sandbox network, readable, writable, memory and disk.
 """
 _NO_CHECKS = """
 # No checks were detected. Describe yours like this:

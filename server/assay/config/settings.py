@@ -56,6 +56,8 @@ class Check:
     """Runs before each run, in the same sandbox. What it builds or starts is there for the run."""
     teardown: CommandLine | None = None
     """Runs after each run, however that ended."""
+    coverage: str | None = None
+    """A glob, relative to `cwd`, of the LCOV or Cobertura files that the command writes."""
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """The LCOV and Cobertura files that a check writes."""
 
 import sys
+from dataclasses import replace
 
 import pytest
 
 from assay.config.settings import Check
 from assay.ecosystems.base.coverage import OUTSIDE
 from assay.ecosystems.coverage_reports.written import WrittenReports
+from assay.store.trust import Trust
 from assay.workspace.snapshot import Content, Snapshot
 from tests.integration.ecosystems.support import run_in_sandbox
 from tests.support import projects
@@ -96,6 +98,7 @@ async def test_only_a_report_that_the_run_wrote_is_read(root, isolation):
 
     assert await lines(writing("coverage/lcov/app.lcov")) == LINES
     assert await lines(writing("a/b/c.txt")) is None
+    assert await lines(writing("a/b/c.txt"), coverage="a/**/*.txt") == LINES
     assert await lines(writing("a/b/c.info", "--report=lcov:a/b/c.info")) == LINES
 
 
@@ -106,6 +109,11 @@ async def test_lcov_may_name_a_test(root):
     check = Check("c", (*program, f"{code}; {tap}"))
     run = await run_in_sandbox(root, check, {FILE: "new", "made": report})
     assert run.coverage.lines[FILE][1] == {"adds up", OUTSIDE}
+
+
+def test_naming_a_report_needs_no_new_trust(root):
+    Trust(root).trust([check := Check("c", "make")])
+    assert not Trust(root).untrusted([replace(check, coverage="out.info")])
 
 
 def test_verify_marks_the_line_that_the_report_says_did_not_run(root, assay):

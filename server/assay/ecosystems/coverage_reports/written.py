@@ -44,6 +44,8 @@ class WrittenReports:
 
     def inspection(self) -> Inspection | None:
         check, calls = self._check, self._calls
+        if check.coverage and self._changed:
+            return Inspection((check.coverage,), self._read, is_expected=True)
         # A traced run tells more, and also sees child processes, which a report often misses.
         tracers = [runner for runner in RUNNERS if runner.read_coverage]
         if not self._changed or any(r.is_started_by(call) for r in tracers for call in calls):

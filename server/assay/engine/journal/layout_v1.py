@@ -54,7 +54,7 @@ LAYOUT: dict[type, str] = {
     Requirements: "checks cases evaluator targets allow_test_changes require_tests test_files "
     "needs_change from_settings",
     Check: "name run timeout cwd env network paths junit fix artifacts writable readable memory "
-    "disk setup teardown",
+    "disk setup teardown coverage",
     Case: "file expression name",
     Budget: "attempts steps tokens cost",
     Step: "text done",
