@@ -20,6 +20,7 @@ from assay.ecosystems.base.results import Failure
 from assay.task.task import Task
 from assay.verdicts.opinion.causes import exception_of, is_named_in
 from assay.verdicts.opinion.records import Opinion, WrittenTests
+from assay.verdicts.opinion.trial import TIMED_OUT
 
 SYSTEM = f"""\
 You write tests for a task that somebody else carries out. You see the task, and the project as \
@@ -70,6 +71,10 @@ it does not, change nothing and say why in your summary. Then call finish."""
 _NONE_RAN = (
     "The checks ran none of your tests. Check the file's name and place. If the checks run only "
     "certain files, add your tests to the existing file that tests this code."
+)
+_TIMED_OUT = (
+    "The run was stopped because a test did not end. It is the first of yours that is not listed "
+    "here. Remove it, since no later test can run."
 )
 _ROOM, _LEAST_ROOM = 12_000, 600
 _ON_THE_COPY = (
@@ -154,6 +159,8 @@ def written_tests(task: Task, is_test: Callable[[str], bool]) -> list[WrittenTes
 
 def _ended(test: TestId, failure: Failure | None, written: Sequence[WrittenTests]) -> str:
     """Made only of fixed words and the model's own, since a run can read the change."""
+    if test is TIMED_OUT:
+        return _TIMED_OUT
     is_own_word = any(is_named_in(each.new, test.name) for each in written)
     name = test.name if is_own_word else "A test"
     if failure is None:

@@ -8,6 +8,8 @@ import pytest
 
 import assay as api
 from assay.system.folders import config_folder
+from assay.verdicts import runs
+from assay.verdicts.opinion import trial
 from tests.support.calc import BUG, FIXED, RIGHT, SOURCE, edit, finish, plan, read
 from tests.support.endpoint import call
 from tests.support.projects import git, tree, write
@@ -132,8 +134,8 @@ def test_it_needs_the_task_and_a_failing_model_changes_no_outcome(calc, endpoint
 
 def test_a_new_function_is_tested_and_a_flaky_test_does_not_count(calc, tmp_path):
     write(calc, {"calc.py": FIXED + "\n\ndef halve(n):\n    return n / 2\n"})
-    runs = tmp_path / "runs"
-    runs.mkdir()
+    folder = tmp_path / "runs"
+    folder.mkdir()
     text = f"""\
 import os
 import tempfile
@@ -146,16 +148,30 @@ def test_even():
 
 
 def test_by_turns():
-    tempfile.mkstemp(dir={str(runs)!r})
-    assert len(os.listdir({str(runs)!r})) > 1
+    tempfile.mkstemp(dir={str(folder)!r})
+    assert len(os.listdir({str(folder)!r})) > 1
 """
-    check = {"name": "tests", "run": "python -m pytest -q", "writable": [str(runs)]}
+    check = {"name": "tests", "run": "python -m pytest -q", "writable": [str(folder)]}
     model = Scripted([*writes(text), finish()])
 
     done = api.verify(root=calc, checks=check, second_opinion=True, task="Add halve", model=model)
 
     assert done.second_opinion.status == "agrees"
     assert "test_by_turns is flaky" in done.second_opinion.reason
+
+
+def test_a_written_test_that_never_ends_is_stopped_early(calc, monkeypatch):
+    monkeypatch.setattr(trial, "_BUILD_SECONDS", 0)
+    monkeypatch.setattr(runs, "PATIENCE_SECONDS", 3)
+    write(calc, {"calc.py": FIXED})
+    endless = TESTS + "\n    def test_zzz(self):\n        while True:\n            pass\n"
+    mends = call("write_file", path="test_sums.py", content=TESTS)
+    model = Scripted([*writes(endless), call("run_checks")], [mends, finish()])
+
+    done = api.verify(root=calc, second_opinion=True, task=TASK, model=model)
+
+    assert "a test did not end" in model.last(1)
+    assert done.second_opinion.status == "agrees"
 
 
 def test_the_agent_hears_once_and_the_tests_run_again(calc, endpoint, assay):

@@ -16,13 +16,18 @@ from assay.verdicts.flaky.repeats import repeat_of
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.opinion.causes import Cause, cause_of, is_named_in
 from assay.verdicts.opinion.records import Opinion, OpinionStatus, WrittenTests
-from assay.verdicts.runs import SLOW_SECONDS, Job, Run
+from assay.verdicts.runs import SLOW_SECONDS, Job, Run, patience
 from assay.verdicts.scheduler import Priority, Scheduler
+from assay.verdicts.verdict import CheckStatus
 from assay.workspace.patches import files_patch
 from assay.workspace.snapshot import Content, Snapshot
 
 _REPEATS, _REPEATS_IF_SLOW = 4, 2
 _NAMED = 3
+_BUILD_SECONDS = 40
+"""The copy of the base may have to be built from nothing."""
+TIMED_OUT = TestId("The run")
+"""Stands among the written tests for one that did not end."""
 
 _Results = dict[TestId, tuple[Failure, Cause] | None]
 """What became of each kept test on the change. None stands for a pass."""
@@ -60,6 +65,8 @@ class Trial:
             run = await self._run(job, tree)
             found |= {t: None for t in run.result.tests if _is_own(t, tests) and passed_in(run, t)}
             found |= {each.test: each for each in _own_failures(run, tests)}
+            if run.result.status is CheckStatus.TIMEOUT:
+                found[TIMED_OUT] = Failure(TIMED_OUT, run.result.summary)
         return found
 
     async def opinion(self, tests: Sequence[WrittenTests], task: str) -> Opinion:
@@ -122,7 +129,16 @@ class Trial:
     async def _jobs_for(self, tests: Sequence[WrittenTests], of: Jobs | None = None) -> list[Job]:
         """Each check, on those files alone if it can be."""
         paths, jobs = [each.path for each in tests], of or self._jobs
-        return [await jobs.narrowed(job, paths) or job for job in jobs.all if job.check]
+        limited = [self._impatient(job) for job in jobs.all if job.check]
+        return [await jobs.narrowed(job, paths) or job for job in limited]
+
+    def _impatient(self, job: Job) -> Job:
+        """A written test may never end, and must not use up the check's whole timeout."""
+        took = max(self._scheduler.took(each, self.change.head) for each in self._jobs.all)
+        if not (job.check and took):
+            return job
+        timeout = min(job.check.timeout, _BUILD_SECONDS + patience(took))
+        return replace(job, check=replace(job.check, timeout=timeout))
 
     async def _run(self, job: Job, tree: Snapshot) -> Run:
         return await self._scheduler.run(job, tree, Priority.EVIDENCE)
