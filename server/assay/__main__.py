@@ -26,6 +26,8 @@ def main() -> None:
     else:
         from assay.cli.app import app
 
+        # While a thread imports the SDK, the others would wait 5 ms after each system call.
+        sys.setswitchinterval(0.0003)
         app(prog_name="assay")
 
 
