@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from assay.core.text import count, listed
+from assay.ecosystems.base.results import Failure
 from assay.verdicts.comparison import (
     fixed,
     loaded_nothing,
@@ -67,12 +68,17 @@ def passes(seen: Observations) -> bool:
 
 def fixes_a_failure(seen: Observations) -> bool:
     """Whether a test or a finding that failed on the baseline is gone."""
-    return any(
-        failure.test not in check.known_flaky
+    return bool(_fixed_failures(seen))
+
+
+def _fixed_failures(seen: Observations) -> list[Failure]:
+    return [
+        failure
         for check in seen.checks
         if check.before
         for failure in named(fixed(check.before, check.after), check.before)
-    )
+        if failure.test not in check.known_flaky
+    ]
 
 
 def _judged(seen: Observations) -> Verdict:
@@ -223,10 +229,10 @@ def _with_flaky_and_unread(verdict: Verdict, seen: Observations) -> Verdict:
 
 def _with_evidence(verdict: Verdict, seen: Observations, change: ChangeFacts) -> Verdict:
     # A check that failed only for want of any test would make any new test look like evidence.
-    counted = (c for c in seen.checks if not (change.changes_tests and c.is_command))
+    counted = [c for c in seen.checks if not (change.changes_tests and c.is_command)]
     failed_before = any(map(_failed_before, counted))
     if fixes_a_failure(seen) or failed_before or any(c.new_tests_fail_before for c in seen.checks):
-        return replace(verdict, evidence=Evidence.RED_TO_GREEN)
+        return replace(verdict, evidence=Evidence.RED_TO_GREEN, red_before=_red(seen, counted))
     if seen.requirements.require_tests:
         verdict = replace(verdict, repairable=any(check.is_command for check in seen.checks))
         return verdict.unverified(
@@ -234,6 +240,14 @@ def _with_evidence(verdict: Verdict, seen: Observations, change: ChangeFacts) ->
             "Add a test that fails without the change and passes with it.",
         )
     return replace(verdict, evidence=Evidence.GREEN_TO_GREEN)
+
+
+def _red(seen: Observations, counted: Sequence[CheckRuns]) -> tuple[str, ...]:
+    """A file that does not load is weaker evidence than a test that fails, so it is marked."""
+    failures = _fixed_failures(seen) or [f for c in seen.checks for f in c.new_failures_before]
+    names = [f"{each.id} (does not load)" if each.did_not_load else each.id for each in failures]
+    names = names or [f"the check {check.name}" for check in counted if _failed_before(check)]
+    return tuple(dict.fromkeys(names))
 
 
 def _with_checks_not_run(verdict: Verdict, names: Sequence[str]) -> Verdict:

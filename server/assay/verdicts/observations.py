@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from assay.core.ids import TestId
 from assay.draft.hunk import Hunk
+from assay.ecosystems.base.results import Failure
 from assay.verdicts.comparison import may_have_missed_tests
 from assay.verdicts.guards.changed_checks import Role
 from assay.verdicts.requirements import Requirements
@@ -29,6 +30,8 @@ class CheckRuns:
     """On the draft without some hunks that change tests, by their ids. None if it hung."""
     new_tests_fail_before: bool = False
     """The draft's tests fail on the baseline's code."""
+    new_failures_before: tuple[Failure, ...] = ()
+    """Those tests, unless their run hung."""
     with_broken_code: Run | None = None
     """On the draft, with each changed file of code made unusable."""
     before_builds: Run | None = None

@@ -199,7 +199,9 @@ class Plan:
 
     def _are_evidence(self, job: Job, failures: list[Failure]) -> bool:
         tests = {failure.test for failure in failures} - self.runs[job].flaky
-        return bool(tests - self._comparer.memory.among(tests))
+        tests -= self._comparer.memory.among(tests)
+        self._note(job, new_failures_before=tuple(each for each in failures if each.test in tests))
+        return bool(tests)
 
 
 def _names_no_tests(run: Run) -> bool:

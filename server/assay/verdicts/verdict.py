@@ -113,12 +113,17 @@ class Verdict:
     """The changed files of code that no check read."""
     asks_once: str = ""
     """The topic of advice that is worth one turn of the model's and no more, even after a pass."""
+    red_before: tuple[str, ...] = ()
+    """With `RED_TO_GREEN`, the tests or checks that fail without the change."""
 
     def redacted(self, hide: Callable[[str], str]) -> "Verdict":
         checks = tuple(check.redacted(hide) for check in self.checks)
         warnings = tuple(map(hide, self.warnings))
         flaky, reason = tuple(map(hide, self.flaky)), hide(self.reason)
-        return replace(self, checks=checks, reason=reason, warnings=warnings, flaky=flaky)
+        red = tuple(map(hide, self.red_before))
+        return replace(
+            self, checks=checks, reason=reason, warnings=warnings, flaky=flaky, red_before=red
+        )
 
     def unverified(self, reason: str, advice: str = "") -> "Verdict":
         """For the judge's rules, which alone may lower a verdict."""

@@ -7,9 +7,9 @@ import pytest
 import assay
 from assay.store.trust import Trust
 from tests.support import programs
-from tests.support.calc import BUG, RIGHT, edit, finish, fix, plan, read
+from tests.support.calc import BUG, FIXED, RIGHT, edit, finish, fix, plan, read
 from tests.support.endpoint import call
-from tests.support.projects import commit_all, write
+from tests.support.projects import commit_all, git, write
 from tests.support.scripted import Scripted
 
 SHAPES = """\
@@ -227,3 +227,19 @@ def test_the_model_is_told_the_date_that_the_map_is_partial_and_what_it_read(cal
     assert re.search(r"Today is \d{4}-\d\d-\d\d\.", first)
     assert re.search(r"The map names \d\d? of the 9\d files", first)
     assert re.findall(r"\[Reading (\S+)\]", reads) == ["calc.py", "test_calc.py"]
+
+
+@pytest.mark.slow
+def test_red_to_green_names_the_new_test_that_fails_without_the_change(calc, endpoint, assay):
+    commit = ("-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-am", "Fix add")
+    git(write(calc, {"calc.py": FIXED}), *commit)
+    test = (
+        "import unittest\nimport calc\n\nclass T(unittest.TestCase):\n"
+        "    def test_text(self):\n        self.assertEqual(calc.double('2'), 4)\n"
+    )
+    added = call("write_file", path="test_text.py", content=test)
+    endpoint.script([read(), plan(), added, edit("n * 2", "int(n) * 2"), finish()])
+
+    line = "Fails without it: test_text.T.test_text."
+    assert line in assay("run", "Take text").stdout
+    assert line in assay("show").stdout

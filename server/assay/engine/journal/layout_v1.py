@@ -60,7 +60,7 @@ LAYOUT: dict[type, str] = {
     Step: "text done",
     Attempt: "status summary fingerprint hunks score",
     Verdict: "status fingerprint reason checks isolation evidence advice to_agree agreed "
-    "repairable fixed warnings altered protection partial flaky unread asks_once",
+    "repairable fixed warnings altered protection partial flaky unread asks_once red_before",
     Agreement: "files lost",
     CheckResult: "name status exit_code failures tests output seconds summary score artifacts "
     "denial",

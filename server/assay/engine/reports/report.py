@@ -173,6 +173,8 @@ def _outcome(task: TaskState) -> Iterator[str]:
 def _verdict_details(verdict: Verdict, *, passed: bool) -> Iterator[str]:
     if verdict.evidence and passed:
         yield f"Evidence: {_EVIDENCE[verdict.evidence]}."
+        if verdict.red_before:
+            yield f"Fails without it: {listed(verdict.red_before)}."
     if verdict.agreed:
         yield f"You agreed to the changes to tests in {listed(verdict.agreed)}."
     yield from check_lines(verdict)
