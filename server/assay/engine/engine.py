@@ -274,7 +274,7 @@ class Engine:
             with suppress(OSError):
                 each.worker.saves[file] = file.stat().st_mtime_ns
         self.touched(file)
-        self.live_checks[root].saved()
+        self.live_checks[root].saved(file)
 
     async def refresh(self) -> None:
         for handle in self.handles:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,17 +17,15 @@ from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.baseline_cache import BaselineCache
 from assay.verdicts.change import Change
 from assay.verdicts.comparer import Comparer
-from assay.verdicts.comparison import named
-from assay.verdicts.coverage.first_tests import first_tests
+from assay.verdicts.coverage.first_tests import after_save
 from assay.verdicts.coverage.function_map import FunctionMap
-from assay.verdicts.coverage.reach import uncovered
 from assay.verdicts.coverage.tracing import Tracing
 from assay.verdicts.early_runs import EarlyRuns
 from assay.verdicts.evidence.findings import Findings
 from assay.verdicts.flaky.memory import FlakyMemory
 from assay.verdicts.flaky.merging import failing
 from assay.verdicts.flaky.related import ChangedNames
-from assay.verdicts.flaky.repeats import MAX_NAMED, Purpose, Repeats
+from assay.verdicts.flaky.repeats import Purpose, Repeats
 from assay.verdicts.guards.changed_checks import CheckGuard
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.judge import judge
@@ -170,15 +167,8 @@ class Verifier:
         self, view: View, saved: Collection[str], known: Sequence[Failure]
     ) -> Verdict | None:
         """A partial verdict, if a test of the functions in `saved` fails and was not `known` to."""
-        tree, memory = await asyncio.to_thread(view.live), FlakyMemory(self._root)
-        old, functions = [each.id for each in known][:MAX_NAMED], self._tracing.functions
-        for job in self._jobs.all:
-            if first := await first_tests(functions, self._jobs, job, view, saved, old):
-                run = await self._scheduler.run(first.job, tree)
-                new = {each.test for each in named(list(run.result.failures), run)}
-                if not run.doubt and new - memory.among(new) - {each.test for each in known}:
-                    return judge(Observations(tree.fingerprint, (CheckRuns(run),), is_partial=True))
-        return None
+        functions = self._tracing.functions
+        return await after_save(self._scheduler, self._jobs, functions, view, saved, known)
 
     async def map_functions(self, view: View) -> None:
         """After `check`, learn which tests run each function, if that is slow and not known."""
@@ -219,13 +209,7 @@ class Verifier:
         change = await asyncio.to_thread(Change, self._requirements, view)
         if change.head.fingerprint != verdict.fingerprint:
             return {}
-        passes = self._passes(change, verdict).items()
-        reaches = await together(self._tracing.reach(change, *each, math.inf) for each in passes)
-        found: dict[str, list[int]] = {}
-        for hunk in (each for each in change.hunks if each.id not in change.guard.roles):
-            if lines := await asyncio.to_thread(uncovered, hunk, reaches):
-                found.setdefault(change.path_after(hunk.path), []).extend(lines)
-        return found
+        return await self._tracing.uncovered(change, self._passes(change, verdict))
 
     async def trial(self, view: View) -> Trial:
         """A way to run a second opinion's tests with and without a view's change."""

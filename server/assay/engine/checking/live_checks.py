@@ -5,9 +5,10 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from assay.config.settings import Check
+from assay.config.settings import Check, Settings
 from assay.core.errors import AssayError
 from assay.draft.diff import LineChange
 from assay.ecosystems.base.results import Failure
@@ -22,6 +23,7 @@ from assay.verdicts.evidence.findings import Finding
 from assay.verdicts.opinion.records import Opinion
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Verdict
+from assay.verdicts.verifier import Verifier
 from assay.workspace.view import View
 
 if TYPE_CHECKING:
@@ -50,7 +52,9 @@ class LiveChecks:
             BackgroundTasks(),
         )
         self._gathering = BackgroundTasks()
-        self._asking = BackgroundTasks()
+        self._asking, self._mapping = BackgroundTasks(), BackgroundTasks()
+        self._saved: set[str] = set()
+        """The files that were saved since the last run ended."""
 
     async def run(self, typed: Sequence[Check] = ()) -> Verdict:
         """Run `typed`, or else the project's checks once they are trusted. Raises SetupError."""
@@ -66,6 +70,7 @@ class LiveChecks:
         with self._checking():
             view = View(project.workspace)
             artifact_store = ArtifactStore(project.secrets(settings), "check")
+            await self._show_first_failures(verifier, view, settings)
             verdict, secrets = await asyncio.gather(
                 verifier.check(
                     view, fresh=True, artifact_store=artifact_store, warnings=loaded.warnings
@@ -74,7 +79,23 @@ class LiveChecks:
             )
             verdict = verdict.redacted(secrets.redact)
             await self.tracked.record(verdict, View(project.workspace).live)
+            self._saved.clear()
+            if settings.check_on_save and not typed:
+                self._mapping.replace(verifier.map_functions(view))
             return verdict
+
+    async def _show_first_failures(
+        self, verifier: Verifier, view: View, settings: Settings
+    ) -> None:
+        """Before a slow check runs whole, show what fails among the tests of what was saved."""
+        project, last = self._project, self.tracked.verdict
+        known = last.failures if last else ()
+        if self._saved and (
+            found := await verifier.first_failures(view, sorted(self._saved), known)
+        ):
+            found = found.redacted((await project.known_secrets(settings)).redact)
+            await self.tracked.record(found, View(project.workspace).live)
+            project.listener(TaskEvent(EventKind.CHANGED))
 
     @property
     def change(self) -> "VerifiedChange | None":
@@ -140,7 +161,8 @@ class LiveChecks:
         if news and (known.fingerprint != news.fingerprint if known else unasked):
             self.tracked.adopt(found)
 
-    def saved(self) -> None:
+    def saved(self, file: Path) -> None:
+        self._saved.update(filter(None, [self._project.workspace.relative(file)]))
         self._saves.replace(self._start_if_wanted())
 
     def typed(self, path: str, within: LineChange | None) -> None:
@@ -171,7 +193,7 @@ class LiveChecks:
         return self._lines
 
     async def stop(self) -> None:
-        jobs = (self._saves, self._runs, self._looks, self._gathering, self._asking)
+        jobs = (self._saves, self._runs, self._looks, self._gathering, self._asking, self._mapping)
         await asyncio.gather(*(each.stop() for each in jobs))
 
     async def _verify(self, request: "VerifyRequest") -> "VerifiedChange":

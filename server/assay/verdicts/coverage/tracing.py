@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 
 from assay.ecosystems.base.results import TestStatus
@@ -13,7 +14,7 @@ from assay.system.background import BackgroundTasks, cancel_once, together
 from assay.verdicts import runs
 from assay.verdicts.change import Change
 from assay.verdicts.coverage.function_map import FunctionMap
-from assay.verdicts.coverage.reach import Reach
+from assay.verdicts.coverage.reach import Reach, uncovered
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.runs import Job, Run, patience
 from assay.verdicts.scheduler import Priority, Scheduler
@@ -64,6 +65,16 @@ class Tracing:
         if passed.seconds >= runs.SLOW_SECONDS and run.coverage:
             await asyncio.to_thread(self.functions.keep, run, tree, change.view.text)
         return await asyncio.to_thread(Reach, change, run, own)
+
+    async def uncovered(
+        self, change: Change, passes: Mapping[Job, CheckResult]
+    ) -> dict[str, list[int]]:
+        reaches = await together(self.reach(change, *each, math.inf) for each in passes.items())
+        found: dict[str, list[int]] = {}
+        for hunk in (each for each in change.hunks if each.id not in change.guard.roles):
+            if lines := await asyncio.to_thread(uncovered, hunk, reaches):
+                found.setdefault(change.path_after(hunk.path), []).extend(lines)
+        return found
 
     async def close(self) -> None:
         await self._early.stop()
