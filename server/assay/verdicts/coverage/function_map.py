@@ -41,6 +41,8 @@ class FunctionMap:
     def keep(self, run: Run, tree: Snapshot, text: Text) -> None:
         """`text` gives a file as the traced run saw it."""
         check, coverage = run.result.name, run.coverage or Coverage()
+        if not (coverage.functions and coverage.has_all_functions):
+            return
         self._secrets.learn(tree.files, {})
         every = {t for some in coverage.functions.values() for ts in some.values() for t in ts}
         names = sorted(every - {OUTSIDE})

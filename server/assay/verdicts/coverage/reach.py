@@ -50,7 +50,9 @@ class Reach:
             if row <= len(text) and row - 1 not in tests and _holds_code(path, text[row - 1])
         ]
         for coverage in (self._coverage, self._reported):
-            if path in coverage.lines and path not in coverage.unsure:
+            if path in coverage.unsure:
+                return None
+            if path in coverage.lines:
                 lines = coverage.lines[path]
                 return {row for row in code if row in lines and not lines[row]}
         if not (
