@@ -14,7 +14,7 @@ const environment = process.env;
 
 // Reading the counters takes some milliseconds, so tests that are quicker than that share a reading.
 const FREE_SECONDS = 0.01;
-const SHARE_OF_TIME = 0.04;
+const SHARE_OF_TIME = 0.05;
 
 class Recorder {
   constructor(scratch) {
@@ -47,6 +47,7 @@ class Recorder {
 
   // For a process that may be killed at any time: what it has loaded by then is in doubt.
   noteEachLoad() {
+    if (!this.scripts.changed.size) return;
     this.engine.onScript((event) => this.guarded(() => this.note(this.scripts.get(event))));
   }
 

@@ -14,6 +14,7 @@ class Script {
     Object.assign(this, { source, files, known, unsure, findTokens });
     this.isListed = false;
     this.spans = new Map();
+    this.declared = new Set();
   }
 
   // Both callbacks take a file, a line or a span of lines, and whether it ran.
@@ -61,7 +62,9 @@ class Script {
       for (const range of ranges) paint(range.startOffset, range.endOffset, range.count ? 1 : 0);
       if (count || !wasDeclared) continue;
       // The line that only declares a function has run, even if nothing calls that.
-      if (tokens.lines[last] > tokens.lines[first]) ran[first] = 1;
+      // Once is enough, or each test that loads the file anew would count for the line.
+      if (tokens.lines[last] > tokens.lines[first] && !this.declared.has(first)) ran[first] = 1;
+      this.declared.add(first);
       // V8 gives the initializer of a class's fields the range of the whole class.
       if (!FIELDS.test(functionName)) continue;
       for (const found of this.source.slice(startOffset, endOffset).matchAll(RUNS_WITH_CLASS)) {
