@@ -82,6 +82,18 @@ def test_health(neovim, root):
     assert "ERROR" not in neovim.text()
 
 
+def test_the_server_is_found_where_uv_and_pipx_put_it(neovim, root, tmp_path, monkeypatch):
+    story.project(root)
+    (tmp_path / ".local/bin").mkdir(parents=True)
+    (tmp_path / ".local/bin/new-assay").symlink_to(shutil.which("assay"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+    init = with_plugin("require('assay').setup({ cmd = { 'new-assay', 'serve' } })")
+    neovim.open(root, "calc.py", init)
+
+    assert neovim.execute("assay.status", {})["roots"][0]["name"] == root.name
+
+
 def test_a_missing_server_is_explained(neovim, root):
     init = with_plugin("require('assay').setup({ cmd = { 'no-such-assay' } })")
     neovim.open(story.project(root), "calc.py", init, attached=False)

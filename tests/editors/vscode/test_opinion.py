@@ -1,14 +1,21 @@
 """A second opinion and the lines that no test runs, on a task and on the user's own change."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.editors import story
 from tests.editors.story import edit, finish, plan
 from tests.editors.vscode import launch
-from tests.editors.vscode.workbench import click, hears, unfold
+from tests.editors.vscode.launch import until
+from tests.editors.vscode.workbench import click, hears, holds, unfold
+
+BARS = "(all) => all.filter((each) => getComputedStyle(each).borderLeftWidth === '3px').length"
 
 
-def test_a_second_opinion_on_a_task_and_on_the_users_change(vscode, model, root):
+def test_a_second_opinion_and_uncovered_lines_on_a_task_and_on_the_users_change(
+    vscode, model, root
+):
     story.project(root)
     model.script(plan("calc.py"), finish(story.NARROW), *story.OPINION)
     code = vscode(launch.DARK)
@@ -41,3 +48,21 @@ def test_a_second_opinion_on_a_task_and_on_the_users_change(vscode, model, root)
     expect(opinion.locator(".failure")).to_contain_text("test_negative")
     click(opinion, "Dismiss")
     expect(opinion).to_have_count(0)
+
+    model.script(
+        plan("calc.py"), finish(edit("    return abs(a) + b", story.GUARD.arguments["new"]))
+    )
+    code.say("Allow None")
+    expect(code.hunk()).to_contain_text("Write the Missing Test")
+    expect(code.box("▎")).to_contain_text("2 not run by any test")
+    unfold(code.card("Changes").locator(".changed"))
+    expect(code.card("Changes").locator(".unrun")).to_have_text(
+        [re.compile("print"), re.compile("return b")]
+    )
+    click(code.card("Changes"), "Accept All")
+    holds(root / "calc.py", story.GUARDED)
+    code.run("Assay: Verify My Changes")
+    expect(code.page.locator(".codelens-decoration:visible")).to_contain_text(
+        "no test runs lines 3-4"
+    )
+    until(lambda: code.page.locator(".view-overlays .cdr").evaluate_all(BARS) == 2, "two bars")

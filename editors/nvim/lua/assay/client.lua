@@ -63,7 +63,7 @@ local function on_exit(code, signal, exited)
 end
 
 local function start(root)
-  if vim.fn.executable(config.options.cmd[1]) == 0 then
+  if vim.fn.executable(config.command()[1]) == 0 then
     M.failure = ("`%s` was not found. %s"):format(config.options.cmd[1], M.HOW_TO_INSTALL)
     return
   end
@@ -72,7 +72,7 @@ local function start(root)
   log_start = (vim.uv.fs_stat(vim.lsp.log.get_filename()) or { size = 0 }).size
   id = vim.lsp.start({
     name = "assay",
-    cmd = config.options.cmd,
+    cmd = config.command(),
     cmd_env = M.environment,
     root_dir = root,
     init_options = vim.tbl_extend("force", settings(), WANTED),
@@ -207,7 +207,7 @@ end
 --- Follows a `setup` call that comes after the server was first tried.
 function M.reconfigure()
   local client = M.get()
-  if M.failure or client and not vim.deep_equal(client.config.cmd, config.options.cmd) then
+  if M.failure or client and not vim.deep_equal(client.config.cmd, config.command()) then
     return M.restart()
   end
   when_ready(function(ready)

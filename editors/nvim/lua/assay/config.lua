@@ -23,6 +23,16 @@ local function complaint(name, value)
   end
 end
 
+--- How to start the server. uv and pipx install it in a folder that may not be on PATH yet.
+function M.command()
+  local command = vim.list_slice(M.options.cmd)
+  local installed = vim.fs.joinpath(vim.fs.normalize("~/.local/bin"), command[1])
+  if vim.fn.executable(command[1]) == 0 and vim.fn.executable(installed) == 1 then
+    command[1] = vim.fn.exepath(installed)
+  end
+  return command
+end
+
 --- A wrong option is reported and keeps its default.
 function M.set(options)
   M.options = vim.deepcopy(defaults)

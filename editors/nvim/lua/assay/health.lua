@@ -6,7 +6,7 @@ local health = vim.health
 local M = {}
 
 local function check_server()
-  local program = config.options.cmd[1]
+  local program = config.command()[1]
   if vim.fn.executable(program) == 0 then
     return health.error(("`%s` was not found"):format(program), client.HOW_TO_INSTALL)
   end
@@ -25,7 +25,7 @@ end
 
 --- The server's own account of the model, the key, the checks and isolation.
 local function check_project()
-  local command = vim.list_slice(config.options.cmd)
+  local command = config.command()
   if command[#command] ~= "serve" or vim.fn.executable(command[1]) == 0 then
     return
   end
