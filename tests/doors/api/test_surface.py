@@ -65,7 +65,8 @@ FIELDS = {
     "warnings usage stale files agreed protection flaky unread hunks evidence_seconds "
     "other_drafts install second_opinion",
     "SecondOpinion": "status reason failures diff stale dismissed kept",
-    "HunkEvidence": "path line support tests survivors special_cased note kind start old new",
+    "HunkEvidence": "path line support tests survivors special_cased note kind start old new "
+    "uncovered",
     "Survivor": "line change",
     "CheckResult": "name status exit_code summary score failures artifacts denial",
     "Denial": "message setting value action",

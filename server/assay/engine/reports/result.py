@@ -67,8 +67,6 @@ class HunkEvidence:
     support: Literal["needed", "untested", "unknown", "test"]
     tests: tuple[str, ...]
     survivors: tuple[Survivor, ...]
-    uncovered: tuple[int, ...] | None = None
-    """Its lines in the changed file, from 1, that hold code and that no test runs, if known."""
     special_cased: bool
     note: str
     kind: Literal["edit", "create", "delete", "move", "mode"]
@@ -76,6 +74,8 @@ class HunkEvidence:
     """Where `old` began, from 0, before the change."""
     old: str = field(repr=False)
     new: str = field(repr=False)
+    uncovered: tuple[int, ...] | None = None
+    """Its lines in the changed file, from 1, that hold code and that no test runs, if known."""
 
 
 @dataclass(frozen=True, kw_only=True)
