@@ -4,26 +4,28 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import zip_longest
 
-_MOST = 200
 _SHARE_OF_SUITE = 0.03
 
 
 def quickest(
-    groups: Iterable[Mapping[str, float]], suite_seconds: float, is_likely: Callable[[str], bool]
+    groups: Iterable[Mapping[str, float]],
+    suite_seconds: float,
+    is_likely: Callable[[str], bool],
+    start_up: float = 0,
 ) -> list[str]:
     """At least one test of each group, and more while they are a small part of the suite's time.
 
-    A group gives each of its tests' seconds.
+    A group gives each of its tests' seconds. The longer a run's `start_up`, the more it is worth
+    to spare a second one.
     """
     ordered = [_in_order(group, is_likely) for group in groups]
     chosen: dict[str, float] = {}
+    total = 0.0
     for turn, tests in enumerate(zip_longest(*sorted(ordered, key=len))):
         for test, seconds in filter(None, tests):
-            fits = sum(chosen.values()) + seconds <= _SHARE_OF_SUITE * suite_seconds
-            if len(chosen) >= _MOST:
-                return list(chosen)
-            if turn == 0 or fits:
-                chosen[test] = seconds
+            fits = total + seconds <= max(_SHARE_OF_SUITE * suite_seconds, start_up / 2)
+            if (turn == 0 or fits) and test not in chosen:
+                chosen[test], total = seconds, total + seconds
     return list(chosen)
 
 

@@ -29,6 +29,8 @@ class Reach:
         self.only_lints = own is not None and own.only_lints
         self.seconds = self._coverage.seconds
         """What each test takes, where that is known."""
+        self.start_up = max(self.took - sum(self.seconds.values()), 0) if self.seconds else 0
+        """The seconds that a run takes besides its tests, such as for a build."""
         self._rows = {
             hunk.id: range(line, line + len(hunk.new)) for hunk, line in placed(change.hunks)
         }
@@ -74,6 +76,9 @@ class Reach:
         was_seen = path in reads.by_tests or path in coverage.lines or path in coverage.unsure
         is_linted = not by_tests and path in reads.opened
         return bool(is_watched) and not (was_seen or is_linted)
+
+    def knows_tests_of(self, hunk: Hunk) -> bool:
+        return bool(self.seconds) and self._lines(self._path(hunk)) is not None
 
     def of_line(self, path: str, row: int) -> set[str] | None:
         """The tests that run a line, perhaps with `OUTSIDE`. None if that is not known."""

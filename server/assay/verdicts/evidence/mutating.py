@@ -32,12 +32,13 @@ class Mutating:
         """Every hunk's best mutant goes first, then every hunk's second, and so on."""
         code = [each for each in findings if is_understood(each.path)]
         mutants = await asyncio.to_thread(self._mutants, code)
-        await self._trials.side_by_side(
+        steps = (
             partial(self._try, each, mutant, rank == 0 and each.support is Support.NEEDED)
             for rank in range(MAX_PER_HUNK)
             for each in code
             for mutant in mutants[each.hunk.id][rank : rank + 1]
         )
+        await self._trials.side_by_side(steps, can_wait=True)
 
     def _mutants(self, code: Sequence[Finding]) -> dict[str, list[Mutant]]:
         found: dict[str, list[Mutant]] = {}
@@ -103,7 +104,7 @@ class Mutating:
         """A mutant that does not build fails too. Stopping one early only misses a survivor."""
         seconds = check.result.seconds
         if tests is not None and check.reach.done() and (reach := check.reach.result()).seconds:
-            start_up = max(reach.took - sum(reach.seconds.values()), _LEAST_START_UP)
+            start_up = max(reach.start_up, _LEAST_START_UP)
             seconds = min(seconds, start_up + sum(reach.seconds.get(test, 0) for test in tests))
         run = await self._trials.run(job, tree, 3 * seconds + 1)
         return run is None or bool(failing(run) - self._memory.among(failing(run)))

@@ -39,7 +39,7 @@ class Reverts:
         self._trees: dict[Lot, Snapshot] = {}
         self._passed: dict[Lot, set[str]] = {}
         """The lots that are still in question, and the tests that have passed without each."""
-        self._too_slow: set[object] = set()
+        self._guesses_are_slow = False
         self.cleared: list[Lot] = []
         """The check passes without each of these."""
 
@@ -56,14 +56,15 @@ class Reverts:
             lot for lot in self._passed if self._trials.was_made(self._check.job, self._trees[lot])
         ]
         await self._try(made, None)
-        await self._try(code, self._first_tests, is_guess=True)
+        await self._try(code, self._guess, is_guess=True)
+        if is_traced := self._check.reach.done():
+            await self._try(code, self._first_tests)
         # A whole run takes as long as the trace, so those that seem to need one do not wait.
-        is_traced = self._check.reach.done()
         early = [lot for lot, tests in self._passed.items() if tests or is_traced or lot in prose]
         shared = asyncio.create_task(self._run(self._check.job, early))
         try:
             await self._check.traced()
-            await self._try(code, self._first_tests, is_guess=True)
+            await self._try([] if is_traced else code, self._first_tests)
             late = [lot for lot in self._passed if lot not in early]
             await together([self._share(early, code, shared), self._share(late, code, None)])
         finally:
@@ -84,12 +85,15 @@ class Reverts:
             await end(begun)
         await together(work)
 
+    async def _guess(self, lot: Lot) -> Sequence[str]:
+        """Only while no trace says better, and not if starting a run takes too long."""
+        reach = self._check.reach
+        if self._guesses_are_slow or (reach.done() and reach.result().knows_tests_of(lot[0])):
+            return []
+        return await asyncio.to_thread(self._guesses.of, lot[0])
+
     async def _first_tests(self, lot: Lot) -> Sequence[str]:
-        if not self._check.reach.done():
-            return await asyncio.to_thread(self._guesses.of, lot[0])
         reaching = await asyncio.to_thread(self._check.reach.result().of_hunk, lot[0])
-        if not reaching and not self._passed[lot] and not self._check.reach.result().seconds:
-            return await asyncio.to_thread(self._guesses.of, lot[0])
         names = await asyncio.to_thread(ChangedNames, self._change, lot)
         changed = set(self._guesses.changed)
         first = self._check.first_of(reaching, lambda t: t in changed or names.are_in_name(t))
@@ -164,14 +168,14 @@ class Reverts:
         async def attempt(lot: Lot) -> None:
             tests = await choose(lot) if choose else ()
             job = await self._trials.narrowed(self._check, tests) if choose else self._check.job
-            if job is None or (is_guess and job.key in self._too_slow):
+            if job is None:
                 return
             seconds = brief if is_guess else self._patience
             run = await self._trials.run(job, self._trees[lot], seconds)
             if choose and run and run.passed:
                 self._passed[lot].update(tests)
             elif is_guess and run is None:
-                self._too_slow.add(job.key)
+                self._guesses_are_slow = True
             elif not is_guess or (run and (run.result.tests or not run.opaque)):
                 suspects.append(Suspect(lot, self._trees[lot], job, run))
 

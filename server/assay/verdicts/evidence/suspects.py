@@ -87,7 +87,8 @@ class Suspects:
     async def believed(self, suspect: Suspect) -> Named | None:
         """The tests that need the hunks, which may have no names. None if nothing does."""
         failures = suspect.run.result.failures if suspect.run else ()
-        if suspect.job is self._check.job or any(_misses_name(suspect.lot, f) for f in failures):
+        is_sure = any(_misses_name(suspect.lot, f) or _is_diagnostic(suspect, f) for f in failures)
+        if suspect.job is self._check.job or is_sure:
             return await self._repeats(suspect)
         tests, control = await together(
             [self._repeats(suspect), self._passes(suspect.job, self._change.head)]
@@ -145,6 +146,14 @@ class Suspects:
 
     def _is_likely(self, names: ChangedNames, reaching: set[str], failure: Failure) -> bool:
         return failure.test in self._repeated or failure.id in reaching or names.are_in(failure)
+
+
+def _is_diagnostic(suspect: Suspect, failure: Failure) -> bool:
+    """Whether it is a compiler's or a linter's, which no choice of tests can bring about."""
+    tests = suspect.run.result.tests if suspect.run else {}
+    return bool(failure.path and failure.line) and not (
+        failure.test in tests or failure.did_not_load
+    )
 
 
 def _misses_name(lot: Lot, failure: Failure) -> bool:

@@ -16,6 +16,7 @@ from assay.verdicts.verdict import CheckResult
 from assay.workspace.snapshot import Snapshot
 
 LANES = min(max(os.cpu_count() or 1, 2), 4)
+_LOOK_SECONDS = 0.05
 
 
 class UnclearError(Exception):
@@ -34,10 +35,10 @@ class PassedCheck(NamedTuple):
 
     def first_of(self, tests: Iterable[str], is_likely: Callable[[str], bool]) -> list[str]:
         """Call it once the check has been traced."""
-        seconds = self.reach.result().seconds
+        seconds, start_up = self.reach.result().seconds, self.reach.result().start_up
         usual = self.result.seconds / max(len(self.result.tests), 1)
         timed = {test: seconds.get(test, usual) for test in tests}
-        return quickest([timed], self.result.seconds, is_likely)
+        return quickest([timed], self.result.seconds, is_likely, start_up)
 
 
 class Trials:
@@ -45,6 +46,7 @@ class Trials:
         self.jobs, self.lanes, self.spent = jobs, lanes, 0.0
         self._scheduler, self._budget = scheduler, budget
         self._free = asyncio.Semaphore(lanes)
+        self._urgent = 0
 
     def time_left(self) -> float:
         """Waiting for the user's own runs takes none. Raises UnclearError if there is none."""
@@ -80,13 +82,24 @@ class Trials:
     async def narrowed(self, check: PassedCheck, tests: Sequence[str]) -> Job | None:
         return await self.jobs.narrowed(check.job, tests) if tests and check.is_slow else None
 
-    async def side_by_side(self, work: Iterable[Callable[[], Awaitable[object]]]) -> None:
-        """Each step begins when a lane is free, and one that is unclear is left out."""
+    async def side_by_side(
+        self, work: Iterable[Callable[[], Awaitable[object]]], *, can_wait: bool = False
+    ) -> None:
+        """Each step begins when a lane is free, and one that is unclear is left out.
+
+        Work that `can_wait` gets only the lanes for which no other work has a step.
+        """
         waiting = iter(work)
 
         async def lane() -> None:
             for step in waiting:
-                with suppress(UnclearError):
-                    await step()
+                while can_wait and self._urgent >= self.lanes:  # noqa: ASYNC110
+                    await asyncio.sleep(_LOOK_SECONDS)
+                self._urgent += not can_wait
+                try:
+                    with suppress(UnclearError):
+                        await step()
+                finally:
+                    self._urgent -= not can_wait
 
         await together(lane() for _ in range(self.lanes))
