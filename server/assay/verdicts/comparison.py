@@ -5,10 +5,12 @@ from collections import Counter
 from dataclasses import replace
 
 from assay.core.ids import TestId
-from assay.core.text import count, listed
+from assay.core.text import count, listed, printable
 from assay.ecosystems.base.results import Failure, TestStatus
 from assay.verdicts.runs import Run
 from assay.verdicts.verdict import CheckResult
+
+_ERROR = re.compile(r"Error\b.*:|\berror\b.*:|not found|[Cc]annot |undefined")
 
 
 def marked(after: Run, before: Run | None) -> CheckResult:
@@ -80,6 +82,12 @@ def loaded_nothing(run: Run) -> bool:
     if not run.ran:
         return run.is_test_runner and not run.passed
     return run.ran == sum(failure.did_not_load for failure in run.result.failures)
+
+
+def first_error(run: Run) -> str:
+    """A long line is passed over, since cutting it could leave half a secret."""
+    lines = (line.strip() for line in run.result.output.splitlines() if len(line) <= 300)
+    return printable(next((line for line in lines if _ERROR.search(line)), ""))
 
 
 def lost(before: Run, after: Run) -> list[str]:

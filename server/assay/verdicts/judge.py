@@ -12,6 +12,7 @@ from dataclasses import replace
 from assay.core.text import count, listed
 from assay.ecosystems.base.results import Failure
 from assay.verdicts.comparison import (
+    first_error,
     fixed,
     loaded_nothing,
     marked,
@@ -162,8 +163,10 @@ def _against_baseline(verdict: Verdict, seen: Observations, change: ChangeFacts)
     old = _sentence("Failing as before", [failure.id for failure in verdict.failures])
     if not change.paths:
         return replace(verdict, reason=f"Nothing has changed. {verdict.reason}{old}")
-    if any(loaded_nothing(check.after) for check in seen.checks):
-        return replace(verdict, reason=f"No test could run. {verdict.reason}{old}")
+    if broken := [check.after for check in seen.checks if loaded_nothing(check.after)]:
+        said = f' The first error is "{line}".' if (line := first_error(broken[0])) else ""
+        reason = f"No test could run, with or without the change.{said} {verdict.reason}{old}"
+        return replace(verdict, reason=reason)
     for check in seen.checks:
         if sign := unread_failure(check.after, check.before):
             reason = f"{check.name} seems to fail in a new way: {sign}. {verdict.reason}{old}"

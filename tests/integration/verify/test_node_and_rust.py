@@ -68,7 +68,7 @@ async def test_a_crate_that_still_does_not_build_has_failed(task):
     task.start(RUST.replace("a - b", "a - c"), CARGO)
     verdict = await outcome_of(task, LIB, "pub fn", "/// Adds.\npub fn")
     assert verdict.status == "failed"
-    assert verdict.reason.startswith("No test could run.")
+    assert verdict.reason.startswith("No test could run, with or without the change. The first")
 
 
 async def test_rust_code_that_differs_under_test_is_not_believed(task):
