@@ -81,6 +81,7 @@ _ON_THE_COPY = (
     *("read_file", "list_files", "search", "find_symbol", "use_skill", "set_plan"),
     *("edit_file", "write_file", "delete_file", "move_file", "give_up"),
 )
+"""Listed by name, so that a new tool cannot show the change by being offered here."""
 _FINISH = "Hand in your tests, which ends your work. summary says what they cover."
 
 OnBase = Callable[[Sequence[WrittenTests]], Awaitable[Mapping[TestId, Failure | None]]]

@@ -10,7 +10,10 @@ _GROWING = ("attempts", "instructions", "images", "rejections")
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
-    """How a task's journal values differ from those at the checkpoint before."""
+    """How a task's journal values differ from those at the checkpoint before.
+
+    Since it is made from the journal, a new stored field is rewound without being listed here.
+    """
 
     changed: Mapping[str, Any]
     appended: Mapping[str, Any]
