@@ -45,11 +45,11 @@ def megabytes(root, size):
 SIZES = {lines: 10_000, characters: 90_000, hunks: 150, megabytes: 20}
 
 
-async def measure(root, work, size, state):
+async def measure(root, work, size):
     with Endpoint() as endpoint:
-        trusted(root, "true")
+        trusted(root, "cat a.* > /dev/null")
         endpoint.script(gate := Gate([plan(), *work(root, size), finish()]))
-        editor = await Editor(root).start(endpoint.env("openai"), state=state)
+        editor = await Editor(root).start(endpoint.env("openai"))
         for file in root.glob("a.*"):
             editor.open(file.name)
         await editor.do("start", "Measure")
@@ -65,7 +65,7 @@ async def measure(root, work, size, state):
             await asyncio.sleep(0.05)
         used = sum(server.cpu_times()[:2]) - used
         print(
-            f"{size:>9,} {work.__name__:<11} state={state!s:<8} {editor.task['outcome']}: "
+            f"{size:>9,} {work.__name__:<11} {editor.task['outcome']}: "
             f"{used:.2f} s of CPU, +{(peak - start) / 1e6:.0f} MB, "
             f"slowest answer {hold * 1000:.0f} ms",
             flush=True,
@@ -81,8 +81,8 @@ def waiting(server):
 
 if __name__ == "__main__":
     chosen = [work for work in SIZES if work.__name__ in sys.argv[1:]] or SIZES
-    runs = [(work, SIZES[work] * times, "changes") for work in chosen for times in (1, 10)]
-    for run in runs + ([(hunks, 10 * SIZES[hunks], True)] if hunks in chosen else []):
+    runs = [(work, SIZES[work] * times) for work in chosen for times in (1, 10)]
+    for run in runs:
         with tempfile.TemporaryDirectory() as home:
             for kind in ("CONFIG", "STATE", "CACHE"):
                 os.environ[f"XDG_{kind}_HOME"] = f"{home}/{kind}"
