@@ -4,28 +4,25 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import zip_longest
 
+_MOST = 100
 _SHARE_OF_SUITE = 0.03
 
 
 def quickest(
-    groups: Iterable[Mapping[str, float]],
-    suite_seconds: float,
-    is_likely: Callable[[str], bool],
-    start_up: float = 0,
+    groups: Iterable[Mapping[str, float]], suite_seconds: float, is_likely: Callable[[str], bool]
 ) -> list[str]:
     """At least one test of each group, and more while they are a small part of the suite's time.
 
-    A group gives each of its tests' seconds. The longer a run's `start_up`, the more it is worth
-    to spare a second one.
+    A group gives each of its tests' seconds.
     """
     ordered = [_in_order(group, is_likely) for group in groups]
     chosen: dict[str, float] = {}
-    total = 0.0
     for turn, tests in enumerate(zip_longest(*sorted(ordered, key=len))):
         for test, seconds in filter(None, tests):
-            fits = total + seconds <= max(_SHARE_OF_SUITE * suite_seconds, start_up / 2)
-            if (turn == 0 or fits) and test not in chosen:
-                chosen[test], total = seconds, total + seconds
+            if len(chosen) >= _MOST:
+                return list(chosen)
+            if turn == 0 or sum(chosen.values()) + seconds <= _SHARE_OF_SUITE * suite_seconds:
+                chosen[test] = seconds
     return list(chosen)
 
 

@@ -113,8 +113,13 @@ class Reach:
         tied = [other for other in others if other is not hunk and names & _words(other.new)]
         if any(self._share_values(hunk, other) for other in others if other is not hunk):
             return None
-        loaders = [self._loader(each) for each in (hunk, *tied) if not self._is_unread(each)]
+        loaders = [self.loader(each) for each in (hunk, *tied) if not self._is_unread(each)]
         return None if None in loaders else self.of_hunk(hunk).union(filter(None, loaders))
+
+    def loader(self, hunk: Hunk) -> str | None:
+        """The quickest test that is sure to load the hunk's file."""
+        tests = set().union(*(self._lines(self._path(hunk)) or {}).values()) - {OUTSIDE}
+        return min(tests, key=lambda test: (self.seconds.get(test, 0), test), default=None)
 
     def _path(self, hunk: Hunk) -> str:
         return self._change.path_after(hunk.path)
@@ -164,11 +169,6 @@ class Reach:
         """A test can read a value that was computed at import, and no trace would show that."""
         ours, theirs = self._shared_lines(one), self._shared_lines(other)
         return bool(_assigned(ours) & _used(theirs) or _assigned(theirs) & _used(ours))
-
-    def _loader(self, hunk: Hunk) -> str | None:
-        """The quickest test that is sure to load the hunk's file."""
-        tests = set().union(*(self._lines(self._path(hunk)) or {}).values()) - {OUTSIDE}
-        return min(tests, key=lambda test: (self.seconds.get(test, 0), test), default=None)
 
 
 def uncovered(hunk: Hunk, reaches: Iterable[Reach]) -> tuple[int, ...] | None:

@@ -9,7 +9,7 @@ from assay.ecosystems.base.coverage import OUTSIDE
 from assay.verdicts.change import Change
 from assay.verdicts.evidence.findings import Finding, Support, Survivor
 from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
-from assay.verdicts.evidence.trials import PassedCheck, Trials
+from assay.verdicts.evidence.trials import PassedCheck, Trials, UnclearError
 from assay.verdicts.flaky.memory import FlakyMemory
 from assay.verdicts.flaky.merging import failing
 from assay.verdicts.runs import Job
@@ -76,26 +76,33 @@ class Mutating:
     async def _is_killed(
         self, check: PassedCheck, tree: Snapshot, found: Finding, mutant: Mutant
     ) -> bool:
-        tried = set(found.tests if found.check == check.job.name else ())
-        if not check.reach.done():
+        own = {test.text for test in found.failing if not test.is_file}
+        tried = own if found.check == check.job.name and not check.reach.done() else set()
+        if tried:
             few = await self._trials.narrowed(check, sorted(tried))
             if few and await self._fails(check, few, tree, tried):
                 return True
-        else:
-            tried = set()
         reach = await check.traced()
         if self._is_unrun(found, mutant):
             return False
         reaching = reach.of_line(found.path, mutant.line)
         is_known = bool(reaching) and OUTSIDE not in (reaching or ())
-        likely = reaching if reaching and is_known else {*found.tests, *reach.of_hunk(found.hunk)}
-        first = check.first_of(likely - tried, found.tests.__contains__)
+        likely = reaching if reaching and is_known else own | reach.of_hunk(found.hunk)
+        first = check.first_of(likely - tried, own.__contains__)
         for tests in (first, sorted(likely - tried - set(first)) if is_known else []):
             if few := await self._trials.narrowed(check, tests):
                 if await self._fails(check, few, tree, set(tests)):
                     return True
             elif tests:
                 is_known = False
+        if (
+            reaching
+            and not is_known
+            and check.is_slow
+            and self._trials.spent > check.result.seconds
+        ):
+            # Any test may depend on a line that runs at import, and a hint is not worth them all.
+            raise UnclearError
         return not is_known and await self._fails(check, check.job, tree, None)
 
     async def _fails(

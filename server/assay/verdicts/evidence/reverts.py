@@ -64,7 +64,9 @@ class Reverts:
         shared = asyncio.create_task(self._run(self._check.job, early))
         try:
             await self._check.traced()
-            await self._try([] if is_traced else code, self._first_tests)
+            # The whole run of a lone lot says all that there is to say of it.
+            untried = [lot for lot in code if not is_traced and early != [lot]]
+            await self._try(untried, self._first_tests)
             late = [lot for lot in self._passed if lot not in early]
             await together([self._share(early, code, shared), self._share(late, code, None)])
         finally:
@@ -93,7 +95,9 @@ class Reverts:
         return await asyncio.to_thread(self._guesses.of, lot[0])
 
     async def _first_tests(self, lot: Lot) -> Sequence[str]:
-        reaching = await asyncio.to_thread(self._check.reach.result().of_hunk, lot[0])
+        reach = self._check.reach.result()
+        reaching = await asyncio.to_thread(reach.of_hunk, lot[0])
+        reaching = reaching or set(filter(None, [await asyncio.to_thread(reach.loader, lot[0])]))
         names = await asyncio.to_thread(ChangedNames, self._change, lot)
         changed = set(self._guesses.changed)
         first = self._check.first_of(reaching, lambda t: t in changed or names.are_in_name(t))

@@ -35,10 +35,13 @@ class PassedCheck(NamedTuple):
 
     def first_of(self, tests: Iterable[str], is_likely: Callable[[str], bool]) -> list[str]:
         """Call it once the check has been traced."""
-        seconds, start_up = self.reach.result().seconds, self.reach.result().start_up
+        reach = self.reach.result()
+        if reach.start_up > reach.took / 2:
+            # A second run would cost more than the tests that the first leaves out.
+            return sorted(tests)
         usual = self.result.seconds / max(len(self.result.tests), 1)
-        timed = {test: seconds.get(test, usual) for test in tests}
-        return quickest([timed], self.result.seconds, is_likely, start_up)
+        timed = {test: reach.seconds.get(test, usual) for test in tests}
+        return quickest([timed], self.result.seconds, is_likely)
 
 
 class Trials:
