@@ -167,6 +167,20 @@ def test_warnings_count_only_if_the_tool_failed_for_them(root):
     assert places(results) == {"a.js: 'x' is unused no-unused-vars": ("a.js", 1)}
 
 
+@pytest.mark.parametrize("length", [990, 1000, 1001, 1985, 5000])
+@pytest.mark.parametrize("outcome", ["PASS", "FAIL"])
+def test_a_go_subtest_may_be_named_after_a_long_input(root, length, outcome):
+    name = "TestA/".ljust(length, "x")
+    ends = "ok  " if outcome == "PASS" else "FAIL"
+    output = (
+        f"=== RUN   TestA\n=== RUN   {name}\n--- {outcome}: TestA (0.00s)\n"
+        f"    --- {outcome}: {name} (0.00s)\n{outcome}\n{ends}\ta\t0.1s\n"
+    )
+    results = read(root, output, int(outcome == "FAIL"), "go test")
+    assert [each.message for each in results.failures] == ["failed"] * (outcome == "FAIL")
+    assert len(results.tests) == 1 + (outcome == "PASS")
+
+
 def test_what_a_go_test_prints_is_not_taken_for_a_result(root):
     printed = (
         "PASS\n    a_test.go:3: inner\n        === RUN   TestB\n        --- FAIL: TestB (0.00s)"

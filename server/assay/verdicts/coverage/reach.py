@@ -78,12 +78,15 @@ class Reach:
         return bool(is_watched) and not (was_seen or is_linted)
 
     def knows_tests_of(self, hunk: Hunk) -> bool:
-        return bool(self.seconds) and self._lines(self._path(hunk)) is not None
+        path = self._path(hunk)
+        is_sure = path in self._coverage.lines and path not in self._coverage.unsure
+        return bool(self.seconds) and (is_sure or bool(self.of_hunk(hunk)))
 
     def of_line(self, path: str, row: int) -> set[str] | None:
         """The tests that run a line, perhaps with `OUTSIDE`. None if that is not known."""
         lines = self._lines(path)
-        return None if lines is None else lines.get(row)
+        tests = None if lines is None else lines.get(row)
+        return tests | {OUTSIDE} if tests and path in self._coverage.unsure else tests
 
     def of_hunk(self, hunk: Hunk) -> set[str]:
         """The tests that were seen to run the hunk, or to use what it defines."""
@@ -109,6 +112,8 @@ class Reach:
             return set()
         if self._lines(self._path(hunk)) is None or hunk.kind is not Kind.EDIT:
             return None
+        if self._path(hunk) in self._coverage.unsure and not self._was_seen_whole(hunk):
+            return None
         names = self._defines(hunk) if self._is_shared(hunk) else set()
         tied = [other for other in others if other is not hunk and names & _words(other.new)]
         if any(self._share_values(hunk, other) for other in others if other is not hunk):
@@ -125,7 +130,13 @@ class Reach:
         return self._change.path_after(hunk.path)
 
     def _lines(self, path: str) -> dict[int, set[str]] | None:
-        return None if path in self._coverage.unsure else self._coverage.lines.get(path)
+        return self._coverage.lines.get(path)
+
+    def _was_seen_whole(self, hunk: Hunk) -> bool:
+        """Whether known tests run all of it, so that it matters little who else does."""
+        lines = self._lines(self._path(hunk)) or {}
+        own = [lines[row] for row in self._rows[hunk.id] if row in lines]
+        return bool(own) and all(tests - {OUTSIDE} for tests in own) and not self._is_shared(hunk)
 
     def _is_shared(self, hunk: Hunk) -> bool:
         """Whether it has code that serves any test: a declaration, or what runs at import."""

@@ -36,8 +36,9 @@ _UNLISTED = re.compile(r"GOFLAGS=|[ .-](?:v=|list\b|json\b)")
 """In a command, what may keep a package from printing its own closing line."""
 _OTHER_LINES = 10_000
 _CLOSES = re.compile(_PACKAGE)
-_TURN = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)$")
-_OUTCOME = re.compile(r"--- (FAIL|PASS|SKIP): (\S{1,1000}) \(\d[\d.]{0,20}s\)$")
+_TURN = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S{1,1000})\S*$")
+"""A subtest may be named after a long input. Such a line is cut, so only a name's start counts."""
+_OUTCOME = re.compile(r"--- (FAIL|PASS|SKIP): (\S{1000}(?=\S)|\S{1,1000}(?= \(\d[\d.]{0,20}s\)$))")
 _LOGGED = re.compile(r"^ {1,80}([^\s:]{1,500}\.go):(\d{1,9}): ?(.*)", re.MULTILINE)
 _FRAME = re.compile(r"^\t(.{1,500}\.go):(\d{1,9})", re.MULTILINE)
 _PANIC = re.compile(r"^(?:panic|fatal error): .*", re.MULTILINE)
