@@ -264,6 +264,14 @@ class Scheduler:
         """A run that waits for a timer or a server leaves its core to others."""
         return len(self._running) >= _CORES and not self._load.has_spare_core
 
+    def _is_half_done(self, entry: _Entry) -> bool:
+        """Judged by the other runs on its tree."""
+        alike = (
+            each.run for each in self._entries.values() if each.fingerprint == entry.fingerprint
+        )
+        longest = max((run.result.seconds for run in alike if run), default=math.inf)
+        return entry.started is not None and time.monotonic() - entry.started > longest / 2
+
     def _gives_way(self, entry: _Entry, is_busy: bool) -> bool:
         """A run that reaches the user's services never does: it might leave work half done."""
         if entry.sharing is Sharing.SERVICES or entry.priority is Priority.VERDICT:
@@ -272,6 +280,7 @@ class Scheduler:
             return is_busy
         if entry.priority is Priority.TRACE:
             is_extra = len(self._running) > _CORES and self._load.is_overloaded
+            is_extra = is_extra and not self._is_half_done(entry)
             return is_busy and (is_extra or entry.sharing is not Sharing.NOTHING)
         # Where runs take turns, a baseline that hangs would keep the draft waiting.
         seems_hung = entry.started and time.monotonic() - entry.last_output > runs.PATIENCE_SECONDS

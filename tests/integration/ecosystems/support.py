@@ -76,11 +76,11 @@ def run(root, command, **settings):
     return done.returncode, spelt(reader.read(execution))
 
 
-async def run_in_sandbox(root, check, draft, traced=None, isolation="auto"):
+async def run_in_sandbox(root, check, draft, traced=None, isolation="auto", only=None):
     """The `Run` of `check` on the files in `root`, with the texts of `draft` over them."""
     snapshots = Snapshots(root)
     changes = {path: Content(text.encode()) for path, text in draft.items()}
-    job = check_job(Isolation(root, isolation), check, Scheduler(), traced=traced)
+    job = check_job(Isolation(root, isolation), check, Scheduler(), only, traced)
     return await job.execute(snapshots.take(changes, snapshots.scan()), lambda: None)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from assay.config.settings import Check
 from assay.ecosystems.selection import select
-from tests.integration.ecosystems.support import run, sample
+from tests.integration.ecosystems.support import run, run_in_sandbox, sample
 from tests.support import projects
 from tests.support.programs import need
 
@@ -61,6 +61,21 @@ def test_a_file_is_named_from_the_root_or_from_the_checks_folder(root):
     sample(root / "service", "pytest")
     tests = ["service/test_calc.py::test_ok", "test_calc.py::test_p"]
     assert len(ran(root, "pytest", tests, cwd="service")) == 3
+
+
+@pytest.mark.parametrize(
+    ("wanted", "packages"),
+    [(["m/a::TestIt"], "a"), (["b/b_test.go", "m/gone::TestIt"], "b"), (["TestIt"], "ab")],
+)
+async def test_go_builds_only_the_packages_that_hold_the_tests(root, go, wanted, packages):
+    test = 'package {}\n\nimport "testing"\n\nfunc TestIt(t *testing.T) {{}}\n'
+    projects.write(
+        root, {"go.mod": "module m\n"} | {f"{p}/{p}_test.go": test.format(p) for p in "ab"}
+    )
+    check = Check("go", "go test ./...")
+    done = await run_in_sandbox(root, check, {}, only=select(check, wanted, root))
+    assert done.passed
+    assert set(map(str, done.result.tests)) == {f"m/{each}::TestIt" for each in packages}
 
 
 def test_go_runs_the_top_level_tests_that_hold_them(root, go):

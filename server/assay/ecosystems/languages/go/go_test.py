@@ -20,9 +20,10 @@ from assay.core.ids import TestId
 from assay.ecosystems.base.lines import Account, Lines
 from assay.ecosystems.base.project_paths import Place, Places
 from assay.ecosystems.base.results import TestStatus
-from assay.ecosystems.base.runner import Runner, RunnerLaunch, WantedTests
+from assay.ecosystems.base.runner import Runner, RunnerLaunch
 from assay.ecosystems.base.tally import Tally, headline
 from assay.ecosystems.languages.go.coverage import read_coverage
+from assay.ecosystems.languages.go.narrowing import narrow, select
 from assay.ecosystems.languages.go.tracing import trace
 from assay.sandbox.files import file_text
 
@@ -200,18 +201,6 @@ def _detect(root: Path) -> Check | None:
     return Check("go", f"go test {modules}") if used else None
 
 
-def _select(wanted: WantedTests) -> list[str]:
-    """Whole top-level tests, by name: a flag cannot leave a package out."""
-    names: list[str] = []
-    for path, rest in wanted.tests("go"):
-        if path and not rest:
-            names += wanted.declared(path, "*_test.go", r"(?m)^func ((?:Test|Example|Fuzz)\w*)\(")
-        else:
-            names += re.findall(r"(?:^|::)((?:Test|Example|Fuzz)\w*)(?:/|$)", rest)[:1]
-    taken = any(re.match(r"--?(test\.)?run\b", word) for word in wanted.call.words)
-    return [f"-run=^({'|'.join(dict.fromkeys(names))})$"] if names and not taken else []
-
-
 def _attach(launch: RunnerLaunch) -> None:
     if launch.alone:
         launch.remove_option(FAIL_FAST)
@@ -219,7 +208,7 @@ def _attach(launch: RunnerLaunch) -> None:
     given = launch.check.env.get("GOFLAGS") or os.environ.get("GOFLAGS")
     saved = [] if given else re.findall(r"^GOFLAGS=(.+)", file_text(_settings()), re.MULTILINE)
     # Unlike -v, this spelling leaves `go build` and `go vet` as they were.
-    flags = [*saved, "-test.v", *launch.selection.get("go", ())]
+    flags = [*saved, "-test.v", *narrow(launch)]
     flags += [] if launch.traced is None else trace(launch, launch.traced)
     launch.env_additions["GOFLAGS"] = " ".join(flags)
 
@@ -244,6 +233,6 @@ RUNNER = Runner(
     read_coverage=read_coverage,
     detect=_detect,
     attach=_attach,
-    select=_select,
+    select=select,
     exclusive=True,
 )
