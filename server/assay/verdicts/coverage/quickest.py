@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import zip_longest
 
-_MOST = 100
+_MOST = 40
 _SHARE_OF_SUITE = 0.03
 
 

@@ -12,13 +12,13 @@ from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
 from assay.verdicts.evidence.trials import PassedCheck, Trials, UnclearError
 from assay.verdicts.flaky.memory import FlakyMemory
 from assay.verdicts.flaky.merging import failing
-from assay.verdicts.runs import Job
+from assay.verdicts.runs import SLOW_SECONDS, Job
 from assay.verdicts.syntax import is_understood
 from assay.workspace.snapshot import Snapshot
 
 _ALWAYS_TRIED, _SPARE_RUNS = 3, 2
 """After the first few, mutants are tried only until this many full runs' time is spent."""
-_LEAST_START_UP = 0.4
+_LONGEST_START_UP = 15
 
 
 class Mutating:
@@ -109,9 +109,11 @@ class Mutating:
         self, check: PassedCheck, job: Job, tree: Snapshot, tests: set[str] | None
     ) -> bool:
         """A mutant that does not build fails too. Stopping one early only misses a survivor."""
-        seconds = check.result.seconds
+        limit = 3 * check.result.seconds + 5
         if tests is not None and check.reach.done() and (reach := check.reach.result()).seconds:
-            start_up = max(reach.start_up, _LEAST_START_UP)
-            seconds = min(seconds, start_up + sum(reach.seconds.get(test, 0) for test in tests))
-        run = await self._trials.run(job, tree, 3 * seconds + 1)
+            expected = reach.start_up + sum(reach.seconds.get(test, 0) for test in tests)
+            # Where tests run side by side, their times say nothing of the start-up.
+            start_up = min(check.result.seconds / 2, _LONGEST_START_UP)
+            limit = min(limit, max(3 * expected + 1, start_up, SLOW_SECONDS))
+        run = await self._trials.run(job, tree, limit)
         return run is None or bool(failing(run) - self._memory.among(failing(run)))

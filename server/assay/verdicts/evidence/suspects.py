@@ -30,7 +30,8 @@ Lot = tuple[Hunk, ...]
 """Hunks that are taken out together."""
 Named = tuple[TestId, ...]
 
-_WORTH_A_BATCH = 2
+_WORTH_A_BATCH, _EACH_IN_A_BATCH = 2, 5
+"""Lots, and the tests of each."""
 _IS_BROKEN = re.compile(r"\b(?:Name|Import|Attribute|Type|Reference|UnboundLocal|Syntax)Error\b")
 _NAME = re.compile(r"[A-Za-z_]\w\w+")
 
@@ -65,7 +66,11 @@ class Suspects:
         if not self._check.is_slow:
             return {}
         told = {each.lot: found for each in suspects if (found := await self._telling(each))}
-        told = {lot: told[lot] for lot in told if not any(_misses_name(lot, f) for f in told[lot])}
+        told = {
+            lot: told[lot][:_EACH_IN_A_BATCH]
+            for lot in told
+            if not any(_misses_name(lot, f) for f in told[lot])
+        }
         tests = list(dict.fromkeys(failure.id for some in told.values() for failure in some))
         if len(told) < _WORTH_A_BATCH or not (
             few := await self._trials.narrowed(self._check, tests)
