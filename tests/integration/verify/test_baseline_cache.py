@@ -9,6 +9,7 @@ import pytest
 from assay.config.settings import Check
 from assay.system.folders import cache_folder
 from assay.verdicts import baseline_cache, runs
+from assay.verdicts.coverage.tracing import Tracing
 from assay.verdicts.flaky.repeats import Repeats
 from tests.integration.verify.conftest import Task
 from tests.integration.verify.samples import PYTEST, PYTHON
@@ -28,7 +29,8 @@ async def as_it_is(repeats, job, tree, first, *rest, **options):
 def every_check_is_slow(monkeypatch, tmp_path, root):
     monkeypatch.setattr(runs, "SLOW_SECONDS", 0)
     monkeypatch.setattr(baseline_cache, "_CLOCK_TICK", 0)
-    # Retries would be counted as baselines.
+    # Retries and traced runs would be counted as baselines.
+    monkeypatch.setattr(Tracing, "start_mapping", lambda *_: None)
     monkeypatch.setattr(Repeats, "settled", as_it_is)
     (tmp_path / "tools").mkdir()
     monkeypatch.setenv("PATH", f"{tmp_path / 'tools'}{os.pathsep}{os.environ['PATH']}")
