@@ -37,6 +37,10 @@ class Reach:
         self._texts = {
             path: split_lines(change.view.text(path) or "") for path in change.facts.code
         }
+        self._inline_tests = {path: change.inline_tests(path) for path in self._texts}
+        self._paths = {path: change.path_after(path) for path in change.paths}
+        self._without_effect: dict[str, set[int]] = {}
+        self._shared: dict[str, list[str]] = {}
         self._words: dict[str, list[set[str]]] = {}
         self._names: dict[str, set[str]] = {}
 
@@ -45,7 +49,7 @@ class Reach:
         path = self._path(hunk)
         if path not in self._texts or path.endswith(DECLARATIONS) or hunk.kind is Kind.MOVE:
             return None
-        text, tests = self._texts[path], self._change.inline_tests(path)
+        text, tests = self._texts[path], self._inline_tests[path]
         code = [
             row
             for row in self._rows[hunk.id]
@@ -64,7 +68,11 @@ class Reach:
         # This loads tree-sitter, and is seldom needed.
         from assay.verdicts.syntax import lines_without_effect
 
-        return set(code).difference(lines_without_effect(path, "".join(text), declarations=True))
+        if path not in self._without_effect:
+            self._without_effect[path] = lines_without_effect(
+                path, "".join(text), declarations=True
+            )
+        return set(code) - self._without_effect[path]
 
     def _is_unread(self, hunk: Hunk, *, by_tests: bool = False) -> bool:
         """Whether the check was seen not to open the hunk's file, or only its tests were."""
@@ -127,7 +135,7 @@ class Reach:
         return min(tests, key=lambda test: (self.seconds.get(test, 0), test), default=None)
 
     def _path(self, hunk: Hunk) -> str:
-        return self._change.path_after(hunk.path)
+        return self._paths[hunk.path]
 
     def _lines(self, path: str) -> dict[int, set[str]] | None:
         return self._coverage.lines.get(path)
@@ -143,13 +151,15 @@ class Reach:
         return bool(self._shared_lines(hunk)) or not hunk.new
 
     def _shared_lines(self, hunk: Hunk) -> list[str]:
-        path = self._path(hunk)
-        lines, numbered = self._lines(path) or {}, zip(self._rows[hunk.id], hunk.new, strict=True)
-        return [
-            text
-            for row, text in numbered
-            if OUTSIDE in lines.get(row, [OUTSIDE]) and _holds_code(path, text)
-        ]
+        if hunk.id not in self._shared:
+            path = self._path(hunk)
+            lines = self._lines(path) or {}
+            self._shared[hunk.id] = [
+                text
+                for row, text in zip(self._rows[hunk.id], hunk.new, strict=True)
+                if OUTSIDE in lines.get(row, [OUTSIDE]) and _holds_code(path, text)
+            ]
+        return self._shared[hunk.id]
 
     def _defines(self, hunk: Hunk) -> set[str]:
         """The names by which other code may use the hunk."""

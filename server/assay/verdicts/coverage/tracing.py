@@ -70,11 +70,7 @@ class Tracing:
         self, change: Change, passes: Mapping[Job, CheckResult]
     ) -> dict[str, list[int]]:
         reaches = await together(self.reach(change, *each, math.inf) for each in passes.items())
-        found: dict[str, list[int]] = {}
-        for hunk in (each for each in change.hunks if each.id not in change.guard.roles):
-            if lines := await asyncio.to_thread(uncovered, hunk, reaches):
-                found.setdefault(change.path_after(hunk.path), []).extend(lines)
-        return found
+        return await asyncio.to_thread(_by_file, change, reaches)
 
     async def close(self) -> None:
         await self._early.stop()
@@ -104,6 +100,8 @@ class Tracing:
             if scheduler.ended(job, tree):
                 return
             await asyncio.sleep(max(left, 0.1))
+            if not scheduler.has(job, tree):
+                return
         if await asyncio.to_thread(self.functions.is_recent, job.name):
             return
         if await self._may_trace(job, tree, tree.files, asked=False):
@@ -126,6 +124,14 @@ class Tracing:
         if not await asyncio.to_thread(_has_tracer, paths):
             return False
         return await asyncio.to_thread(linting_of, job.check, tree.root) is not Linting.ONLY
+
+
+def _by_file(change: Change, reaches: Collection[Reach]) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for hunk in (each for each in change.hunks if each.id not in change.guard.roles):
+        if lines := uncovered(hunk, reaches):
+            found.setdefault(change.path_after(hunk.path), []).extend(lines)
+    return found
 
 
 def _has_tracer(paths: Iterable[str]) -> bool:

@@ -89,7 +89,7 @@ class _Gatherer:
         open_ = [f.hunk for f in self._found.values() if f.support is Support.UNKNOWN]
         # Prose and lock files go as one lot, since taking them out seldom fails a check.
         prose = tuple(hunk for hunk in open_ if hunk in self._prose)
-        code: list[Lot] = [(hunk,) for hunk in open_ if hunk not in prose]
+        code: list[Lot] = [(hunk,) for hunk in open_ if hunk not in self._prose]
         cleared = await self._weigh(code, [prose] if prose else [], held_back)
         if parts := self._to_split:
             cleared += await self._weigh(parts, [], held_back)
@@ -114,10 +114,6 @@ class _Gatherer:
     ) -> list[Lot]:
         """The lots without which every check passes."""
         change = self._change
-        for lot in (*code, *prose):
-            tree = await asyncio.to_thread(change.without, [hunk.id for hunk in lot])
-            if tree.fingerprint == change.head.fingerprint:
-                code, prose = ([each for each in some if each != lot] for some in (code, prose))
         for check in (each for each in self._checks if each.job not in held_back):
             guesses = await asyncio.to_thread(
                 Guesses, change, check.result, self._tracing.functions
@@ -125,9 +121,8 @@ class _Gatherer:
             note = partial(self._note_needed, check.job.name)
             reverts = Reverts(self._trials, change, check, guesses, note)
             await reverts.weigh(code, prose)
-            code, prose = (
-                [lot for lot in some if lot in reverts.cleared] for some in (code, prose)
-            )
+            cleared = set(reverts.cleared)
+            code, prose = ([lot for lot in some if lot in cleared] for some in (code, prose))
         return code + prose
 
     def _note_needed(self, check: str, needed: dict[Lot, Named]) -> None:

@@ -22,6 +22,8 @@ from assay.workspace.snapshot import Snapshot
 
 Choose = Callable[[Lot], Awaitable[Sequence[str]]]
 _GUESS_SHARE = 0.25
+_AT_A_TIME = 16
+"""Lots that are tried before any is judged, so that some are known if the time runs out."""
 
 
 class Reverts:
@@ -36,7 +38,6 @@ class Reverts:
         self._trials, self._change, self._check, self._guesses = trials, change, check, guesses
         self._on_needed, self._suspects = on_needed, Suspects(trials, change, check)
         self._patience = patience(check.result.seconds)
-        self._trees: dict[Lot, Snapshot] = {}
         self._passed: dict[Lot, set[str]] = {}
         """The lots that are still in question, and the tests that have passed without each."""
         self._guesses_are_slow = False
@@ -45,17 +46,16 @@ class Reverts:
 
     async def weigh(self, code: Sequence[Lot], prose: Sequence[Lot]) -> None:
         """Taking out `prose` can hide no failure, and it has no tests of its own."""
-        for lot in (*code, *prose):
-            self._trees[lot], self._passed[lot] = await self._without([lot]), set()
+        self._passed = {lot: set() for lot in (*code, *prose)}
         if not self._check.is_slow or self._trials.lanes == 1:
             await self._check.traced()
         if not self._check.is_slow:
             await self._try(self._passed, None)
             return
-        made = [
-            lot for lot in self._passed if self._trials.was_made(self._check.job, self._trees[lot])
-        ]
-        await self._try(made, None)
+        # The verdict may have run the check without a lone hunk.
+        with suppress(UnclearError):
+            if len(code) == 1 and self._trials.was_made(self._check.job, await self._without(code)):
+                await self._try(code, None)
         await self._try(code, self._guess, is_guess=True)
         if is_traced := self._check.reach.done():
             await self._try(code, self._first_tests)
@@ -107,9 +107,10 @@ class Reverts:
         """Returns those of `lots` that cannot share a run with the others."""
         reach, hunks = self._check.reach.result(), [hunk for lot in lots for hunk in lot]
         left = [lot for lot in lots if lot in self._passed] if lots[1:] else []
-        due = {lot: await asyncio.to_thread(reach.to_clear, lot[0], hunks) for lot in left}
+        due: dict[Lot, set[str] | None] = dict.fromkeys(left)
 
         async def untried(lot: Lot) -> Sequence[str]:
+            due[lot] = await asyncio.to_thread(reach.to_clear, lot[0], hunks)
             return sorted((due[lot] or set()) - self._passed[lot])
 
         await self._try(left, untried)
@@ -126,11 +127,16 @@ class Reverts:
         with suppress(UnclearError):
             run = await running
             if len(without) == 1:
-                await self._judge([Suspect(lots[0], self._trees[lots[0]], self._check.job, run)])
+                tree = await self._without(lots)
+                await self._judge([Suspect(lots[0], tree, self._check.job, run)])
                 return
             if run is None or self._suspects.steady_failures(run) or run.opaque:
                 lots = await self._explain(lots, without, run)
-            self._settle(lots)
+            for lot in lots:
+                # A hunk that cannot be taken out was not missing from that run.
+                with suppress(UnclearError):
+                    await self._without([lot])
+                    self._settle(lot)
 
     async def _explain(
         self, lots: Sequence[Lot], without: Sequence[Lot], run: Run | None
@@ -170,23 +176,26 @@ class Reverts:
         brief = max(SLOW_SECONDS, _GUESS_SHARE * self._check.result.seconds)
 
         async def attempt(lot: Lot) -> None:
+            self._trials.time_left()
             tests = await choose(lot) if choose else ()
             job = await self._trials.narrowed(self._check, tests) if choose else self._check.job
             if job is None:
                 return
             seconds = brief if is_guess else self._patience
-            run = await self._trials.run(job, self._trees[lot], seconds)
+            tree = await self._without([lot])
+            run = await self._trials.run(job, tree, seconds)
             if choose and run and run.passed:
                 self._passed[lot].update(tests)
             elif is_guess and run is None:
                 self._guesses_are_slow = True
             elif not is_guess or (run and (run.result.tests or not run.opaque)):
-                suspects.append(Suspect(lot, self._trees[lot], job, run))
+                suspects.append(Suspect(lot, tree, job, run))
 
-        await self._trials.side_by_side(
-            partial(attempt, lot) for lot in tuple(lots) if lot in self._passed
-        )
-        await self._judge(suspects)
+        due = [lot for lot in lots if lot in self._passed]
+        for at in range(0, len(due), _AT_A_TIME):
+            await self._trials.side_by_side(partial(attempt, lot) for lot in due[at:][:_AT_A_TIME])
+            await self._judge(suspects)
+            suspects.clear()
 
     async def _judge(self, suspects: Sequence[Suspect]) -> None:
         needed: dict[Lot, Named] = {}
@@ -197,22 +206,23 @@ class Reverts:
             if (tests := await self._suspects.believed(suspect)) is not None:
                 needed[suspect.lot] = tests
             elif suspect.job is self._check.job:
-                self._settle([suspect.lot])
+                self._settle(suspect.lot)
 
         await self._trials.side_by_side(partial(judge, s) for s in suspects if s.lot not in needed)
         for lot in needed:
             del self._passed[lot]
         self._on_needed(needed)
 
-    def _settle(self, lots: Sequence[Lot]) -> None:
-        for lot in lots:
-            del self._passed[lot]
-            self.cleared.append(lot)
+    def _settle(self, lot: Lot) -> None:
+        del self._passed[lot]
+        self.cleared.append(lot)
 
     async def _run(self, job: Job, without: Sequence[Lot]) -> Run | None:
-        if not without:
-            raise UnclearError
         return await self._trials.run(job, await self._without(without), self._patience)
 
     async def _without(self, lots: Sequence[Lot]) -> Snapshot:
-        return await asyncio.to_thread(self._change.without, [h.id for lot in lots for h in lot])
+        """Raises UnclearError if they make no difference to the tree."""
+        tree = await asyncio.to_thread(self._change.without, [h.id for lot in lots for h in lot])
+        if tree.fingerprint == self._change.head.fingerprint:
+            raise UnclearError
+        return tree
