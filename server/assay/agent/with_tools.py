@@ -133,6 +133,6 @@ class WithTools:
 
 
 def _label(call: ToolCall, calls: Sequence[ToolCall]) -> str:
-    """Files and matches look alike, so each result says which it is if a turn asks for several."""
-    lookups = [each for each in calls if only_looks(each.name)]
-    return f"[{title(call)}]\n" if len(lookups) > 1 and call in lookups else ""
+    """Files look alike, so each says which it is if a turn reads several. A match names its own."""
+    reads = [each for each in calls if each.name == "read_file"]
+    return f"[{title(call)}]\n" if len(reads) > 1 and call in reads else ""

@@ -101,8 +101,8 @@ def test_reading_tools_see_the_draft_honour_ignores_and_are_paged(calc, endpoint
 
     assert "line 1" in results(endpoint, 1)[3]
     found, listed, more_found, more_listed, page = results(endpoint, 2)
-    assert found.splitlines()[2:-1] == [f"calc.py:2:    {RIGHT}", "new.py:1:needle = ("]
-    assert listed.splitlines()[2:-1] == ["calc.py", "new.py", "test_moved.py"]
+    assert found.splitlines()[1:-1] == [f"calc.py:2:    {RIGHT}", "new.py:1:needle = ("]
+    assert listed.splitlines()[1:-1] == ["calc.py", "new.py", "test_moved.py"]
     assert "long.txt:101:" in more_found
     assert "offset=200" in more_found
     assert more_listed.count("many/") == 100

@@ -33,11 +33,11 @@ async def until(condition):
 async def test_a_cancel_while_a_run_is_being_set_up_leaves_no_folder(task, monkeypatch):
     folders, done, reader = [], threading.Event(), check_job.ResultReader
 
-    def slowly(check, root, folder, only):
+    def slowly(check, root, folder, *rest):
         folders.append(folder)
         done.wait(0.5)  # Time enough for a cancel that does not wait to remove the folder.
         try:
-            return reader(check, root, folder, only)
+            return reader(check, root, folder, *rest)
         finally:
             done.set()
 
