@@ -108,7 +108,9 @@ async def test_each_line_has_the_tests_that_ran_it(root, command, isolation):
     assert coverage.unsure == {"calc/tagged.go"}
     assert coverage.functions["calc/calc.go"][19, 21] == lines[20]
     assert coverage.seconds.keys() >= lines[12] | lines[16] | lines[20]
-    assert select(Check("go", command), [*lines[20]], root) == {"go": ["-run=^(TestDouble)$"]}
+    assert select(Check("go", command), [*lines[20]], root) == {
+        "go": ["-run=^(TestDouble)$", "app"]
+    }
     assert not list(root.rglob("assay_*"))
 
 
