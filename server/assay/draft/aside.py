@@ -64,8 +64,12 @@ class SetAside:
             self._previous.pop(path, None)
         elif file.live != now:
             self._previous[path] = file
-            if previous and previous.live == now and _marks(previous) == _marks(file):
-                return draft.restored(path, previous)
+            if previous and previous.live == now:
+                # Those that went stale on the way come back through `revive`.
+                stale = {hunk.id for hunk in draft.stale}
+                lasted = FileDraft(now, tuple(h for h in previous.hunks if h.id not in stale))
+                if _marks(lasted) == _marks(file):
+                    return draft.restored(path, lasted)
         return draft
 
     def keep_rejected(self, before: Draft, ids: Collection[str]) -> None:

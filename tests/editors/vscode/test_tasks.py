@@ -10,7 +10,7 @@ from tests.editors.vscode import launch
 from tests.editors.vscode.launch import until
 from tests.editors.vscode.workbench import click, holds
 from tests.support import projects
-from tests.support.endpoint import Gate, call, stall, status
+from tests.support.endpoint import Gate, call, say, stall, status
 
 
 def test_tasks_side_by_side_a_race_and_another_agent(vscode, model, root, tmp_path, monkeypatch):
@@ -54,6 +54,8 @@ def test_tasks_side_by_side_a_race_and_another_agent(vscode, model, root, tmp_pa
     holds(root / "calc.py", FIXED)
     expect(code.hunk()).to_contain_text("Stale")
 
+    # The page tries the present model as it opens.
+    model.script(say("OK"))
     code.run("Assay: Set Up")
     click(code.card("Model"), "Choose a Model…")
     code.pick("opencode")

@@ -76,7 +76,7 @@ class Trials:
                 limit = min(seconds, self.time_left())
                 run = await self._scheduler.run_within(job, tree, Priority.EVIDENCE, lambda: limit)
             self.spent += (run.result.seconds if run else limit) / self.lanes
-            if run is None and limit < seconds:
+            if limit < seconds and (run is None or run.result.seconds > limit):
                 raise UnclearError
         if run and (run.doubt or run.missing):
             raise UnclearError
