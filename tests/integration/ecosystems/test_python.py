@@ -155,3 +155,11 @@ def test_the_projects_own_sitecustomize_still_runs(root):
         projects.write(root, files), "export PYTHONPATH=$PYTHONPATH:site; python -m unittest"
     )
     assert named(results, "passed") == {"test_a.A.test_a"}
+
+
+def test_pytest_parses_no_source_for_a_unittest_failure_that_repeats(root):
+    cases = "".join(f"    def test_{n}(self):\n        broken()\n" for n in range(3))
+    text = f"import unittest\ndef broken():\n    1 / 0\nclass T(unittest.TestCase):\n{cases}"
+    _, results = run(projects.write(root, {"test_it.py": text}), "python -m pytest")
+    assert ["Traceback (most" in each.detail for each in results.failures] == [False, True, True]
+    assert {(each.path, each.line) for each in results.failures} == {("test_it.py", 3)}

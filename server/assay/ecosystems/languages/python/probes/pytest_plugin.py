@@ -186,9 +186,11 @@ class Tracebacks:
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
         option, cause = item.config.option, None
         style = getattr(option, "tbstyle", None)
-        if call.excinfo and style:
-            frame, line = list(traceback.walk_tb(call.excinfo.tb))[-1]
-            cause = (call.excinfo.type, frame.f_code.co_filename, line)
+        # The error of a unittest case reaches the call only further inside this hook.
+        error = call.excinfo or next(iter(getattr(item, "_excinfo", None) or ()), None)
+        if error and error.tb and style:
+            frame, line = list(traceback.walk_tb(error.tb))[-1]
+            cause = (error.type, frame.f_code.co_filename, line)
             if cause in self.seen or len(self.seen) >= _RICH_TRACEBACKS:
                 option.tbstyle = "native"
             elif style != "native":
