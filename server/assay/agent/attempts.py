@@ -188,7 +188,7 @@ async def _verify_for_model(bench: Workbench, view: View | None = None) -> Verdi
     can_go_on = (
         task.setup.has_model and not task.work.without_tools and task.limits.left.attempts > 1
     )
-    trace = uncovered.is_due(bench, attempts=2)
+    trace = uncovered.is_due(bench, attempts=2) and not uncovered.is_one_line(task)
     return await verify(bench, view, fail_fast=is_new and can_go_on, trace=trace)
 
 

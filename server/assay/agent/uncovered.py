@@ -14,7 +14,7 @@ from assay.task.falling_back import keep_draft
 from assay.task.records import Outcome
 from assay.task.task import Task
 from assay.verdicts.evidence.findings import named_lines
-from assay.verdicts.verdict import Verdict, VerdictStatus
+from assay.verdicts.verdict import Evidence, Verdict, VerdictStatus
 from assay.verdicts.verifier import Verifier
 from assay.workspace.view import View
 
@@ -76,10 +76,17 @@ def is_due(bench: Workbench, attempts: int) -> bool:
     return can_answer and has_room and is_wanted
 
 
+def is_one_line(task: Task) -> bool:
+    """If such a change makes a failing test pass, then that test runs it."""
+    return not task.review.accepted and [len(hunk.new) for hunk in task.draft.hunks] == [1]
+
+
 async def tell_once(bench: Workbench, verdict: Verdict) -> str:
     """The notice for an attempt that has passed, if any. The user has the verdict by now."""
     task = bench.task
     if not (task.passes and is_due(bench, attempts=1)):
+        return ""
+    if is_one_line(task) and verdict.evidence is Evidence.RED_TO_GREEN:
         return ""
     task.passed_draft = keep_draft(task, Outcome.PASSED)
     task.doing("Passed. Looking for lines that no test runs")

@@ -3,10 +3,11 @@
 import asyncio
 import posixpath
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from assay.ecosystems.base.coverage import EVERY_FUNCTION
 from assay.ecosystems.selection import select
 from assay.sandbox.isolation import Isolation
 from assay.verdicts.case_job import case_job
@@ -14,10 +15,11 @@ from assay.verdicts.change import Change
 from assay.verdicts.check_job import check_job
 from assay.verdicts.evaluator_job import evaluator_job
 from assay.verdicts.requirements import Requirements
-from assay.verdicts.runs import Job
+from assay.verdicts.runs import Job, Run, Started
 from assay.verdicts.scheduler import Scheduler
 from assay.verdicts.targets import EVERY_FAILURE
 from assay.workspace.patterns import matcher
+from assay.workspace.snapshot import Snapshot
 
 
 class Jobs:
@@ -52,11 +54,22 @@ class Jobs:
             return self._own(check_job(self._isolation, job.check, self._scheduler, only))
         return None
 
-    def traced(self, job: Job, paths: Collection[str]) -> Job:
-        """The same check, made to see which tests run `paths`."""
+    def traced(self, job: Job, paths: Collection[str], is_slow: Callable[[], bool]) -> Job:
+        """The same check, made to see which tests run `paths`.
+
+        If it `is_slow` by the time that it starts, every function is worth tracing too.
+        """
         assert job.check is not None
-        wanted = tuple(sorted(paths))
-        return self._own(check_job(self._isolation, job.check, self._scheduler, traced=wanted))
+        mapping = replace(job.check, env={**job.check.env, EVERY_FUNCTION: "1"})
+        plain, whole = (
+            check_job(self._isolation, each, self._scheduler, traced=tuple(sorted(paths)))
+            for each in (job.check, mapping)
+        )
+
+        def execute(tree: Snapshot, started: Started) -> Awaitable[Run]:
+            return (whole if is_slow() else plain).execute(tree, started)
+
+        return self._own(replace(plain, execute=execute))
 
     def _own(self, job: Job) -> Job:
         return replace(job, since=self._began)

@@ -13,6 +13,8 @@ from functools import partial
 
 OUTSIDE = ""
 """Stands for a test's name where code ran at import, or nobody knows for which test it ran."""
+EVERY_FUNCTION = "ASSAY_TRACE_EVERY_FUNCTION"
+"""Unless this variable is set, a tracer may leave out other files' functions to save time."""
 
 
 @dataclass

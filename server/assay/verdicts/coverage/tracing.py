@@ -105,7 +105,10 @@ class Tracing:
         if await asyncio.to_thread(self.functions.is_recent, job.name):
             return
         if await self._may_trace(job, tree, tree.files, asked=False):
-            traced, pending = self._jobs.traced(job, ()), [hunk.id for hunk in view.hunks]
+            traced, pending = (
+                self._jobs.traced(job, (), lambda: True),
+                [hunk.id for hunk in view.hunks],
+            )
             run = await scheduler.run(traced, tree, Priority.TRACE, view.disk_is_unchanged)
             if run.coverage and not run.opaque:
                 text = partial(view.text, without=pending)
@@ -114,7 +117,12 @@ class Tracing:
     async def _traced(self, job: Job, change: Change, *, asked: bool) -> Job | None:
         paths = change.facts.code
         is_wanted = await self._may_trace(job, change.head, paths, asked=asked)
-        return self._jobs.traced(job, paths) if is_wanted else None
+        took, trees = self._scheduler.took, (change.base, change.head)
+
+        def is_slow() -> bool:
+            return any(took(job, tree) >= runs.SLOW_SECONDS for tree in trees)
+
+        return self._jobs.traced(job, paths, is_slow) if is_wanted else None
 
     async def _may_trace(
         self, job: Job, tree: Snapshot, paths: Collection[str], *, asked: bool

@@ -29,6 +29,7 @@ def read_coverage(folder: Path, places: Places, coverage: Coverage) -> None:
             if path := places.path(record.get("unmarked", "")):
                 coverage.unsure.add(path)
                 coverage.add_function(path, *_WHOLE_FILE, [test])
+            coverage.has_all_functions &= "partial" not in record
             if "blind" in record:
                 coverage.unsure |= {path for path in traced if path.endswith(".py")}
     for mark, (path, kind, first, last) in marks.items():

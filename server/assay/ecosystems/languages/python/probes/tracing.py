@@ -24,6 +24,7 @@ _TEST = "ASSAY_TRACED_TEST"
 _FOREIGN = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
 _SHUTS_OUT_PROBES = re.compile(r"python[\d.]*(?:\.exe)? (?:-\w+ )*-\w*[IES]|PYTHONPATH=|env -i")
 _MARKS_IN_A_FILE = 1 << 20
+_SECONDS_FOR_OTHER_FILES = 0.05
 _COMPILE = compile
 
 
@@ -38,6 +39,8 @@ class Tracer:
         self._is_child = _TEST in os.environ
         self._others = (os.path.dirname(os.__file__), str(FOLDER))  # noqa: PTH120
         self._audits = False
+        is_unlimited = "ASSAY_TRACE_EVERY_FUNCTION" in os.environ
+        self._seconds_left = float("inf") if is_unlimited else _SECONDS_FOR_OTHER_FILES
         self._ever = set()  # type: set[int]
         self.seen = set()  # type: set[int]
         """The marks that the current test has reached."""
@@ -73,13 +76,18 @@ class Tracer:
             return None
         real = self._real_path(path)
         by_line = real.endswith(self._wanted)
-        if self._is_child and not by_line:
+        if not by_line and (self._is_child or self._seconds_left <= 0):
             return None
+        began = self._clock()
         source, first = loader.get_data(path), zlib.crc32(ascii(real).encode()) * _MARKS_IN_A_FILE
         tree, marker = ast.parse(source, path), Marker(source, first, by_line)
         marker.mark(tree.body)
         self._write(file=real, first=first, spans=marker.spans, by_line=by_line)
-        return _COMPILE(tree, path, "exec", dont_inherit=True)
+        code = _COMPILE(tree, path, "exec", dont_inherit=True)
+        self._seconds_left -= 0 if by_line else self._clock() - began
+        if self._seconds_left <= 0:
+            self._write(partial=True)
+        return code
 
     def note_unmarked(self, file: object) -> None:
         """Changed code that runs without marks, as a script does, may run any of its lines."""
