@@ -51,12 +51,17 @@ def unread_failure(after: Run, before: Run | None) -> str | None:
     return None
 
 
+def plain_message(failure: Failure) -> str:
+    """Without memory addresses and absolute paths, which differ from run to run."""
+    return re.sub(r"0x\w+|(?<![\w.])[/\\]\S+", "", failure.message)
+
+
 def reworded(after: Run, before: Run | None) -> bool:
     """Whether any failure message is new, ignoring memory addresses and absolute paths."""
 
     def words(run: Run | None) -> set[str]:
         failures = run.result.failures if run else ()
-        return {re.sub(r"0x\w+|(?<![\w.])[/\\]\S+", "", each.message) for each in failures}
+        return {plain_message(each) for each in failures}
 
     return not words(after) <= words(before)
 

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from assay.ecosystems.base.coverage import OUTSIDE
 from assay.verdicts.change import Change
+from assay.verdicts.coverage.reach import uncovered
 from assay.verdicts.evidence.findings import Finding, Support, Survivor
 from assay.verdicts.evidence.mutants import MAX_PER_HUNK, Mutant, mutants_in
 from assay.verdicts.evidence.trials import PassedCheck, Trials, UnclearError
@@ -68,10 +69,8 @@ class Mutating:
         """Such a line is reported as uncovered, and a survivor on it would say nothing more."""
         if not all(check.reach.done() for check in self._checks):
             return False
-        readers = [each for c in self._checks if not (each := c.reach.result()).only_lints]
-        return bool(readers) and all(
-            mutant.line in (r.uncovered(found.hunk) or ()) for r in readers
-        )
+        reaches = [check.reach.result() for check in self._checks]
+        return mutant.line in (uncovered(found.hunk, reaches) or ())
 
     async def _is_killed(
         self, check: PassedCheck, tree: Snapshot, found: Finding, mutant: Mutant

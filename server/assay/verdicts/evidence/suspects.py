@@ -16,6 +16,7 @@ from assay.draft.hunk import Hunk
 from assay.ecosystems.base.results import Failure
 from assay.system.background import together
 from assay.verdicts.change import Change
+from assay.verdicts.comparison import plain_message
 from assay.verdicts.evidence.trials import PassedCheck, Trials
 from assay.verdicts.flaky.memory import FlakyMemory
 from assay.verdicts.flaky.merging import failing, may_be_chance, passed_in
@@ -172,4 +173,4 @@ def _misses_name(lot: Lot, failure: Failure) -> bool:
 
 
 def _said(failure: Failure) -> tuple[str, str]:
-    return failure.id, re.sub(r"0x\w+|(?<![\w.])[/\\]\S+", "", failure.message)
+    return failure.id, plain_message(failure)

@@ -23,6 +23,7 @@ from assay.ecosystems.base.results import TestStatus
 from assay.ecosystems.base.runner import Runner, RunnerLaunch
 from assay.ecosystems.base.tally import Tally, headline
 from assay.ecosystems.languages.go.coverage import read_coverage
+from assay.ecosystems.languages.go.modules import module_name
 from assay.ecosystems.languages.go.narrowing import narrow, select
 from assay.ecosystems.languages.go.tracing import trace
 from assay.sandbox.files import file_text
@@ -187,9 +188,9 @@ def _folder(package: str, places: Places) -> str:
     below = [posixpath.join(places.cwd, "/".join(parts[start:])) for start in range(len(parts))]
     for folder in (*map(str, (cwd, *cwd.parents)), *below):
         manifest = file_text(places.root / folder / "go.mod")
-        module = re.search(r'^module[ \t]+"?([^\s"]+)', manifest, re.MULTILINE)
-        if module and f"{package}/".startswith(f"{module[1]}/"):
-            return posixpath.normpath(folder + package.removeprefix(module[1]))
+        module = module_name(manifest)
+        if module and f"{package}/".startswith(f"{module}/"):
+            return posixpath.normpath(folder + package.removeprefix(module))
     return next(filter(places.exists, below), places.cwd)
 
 

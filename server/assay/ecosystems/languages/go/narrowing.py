@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from assay.ecosystems.base.packaging import is_inside
 from assay.ecosystems.base.runner import RunnerLaunch, WantedTests
+from assay.ecosystems.languages.go.modules import module_name
 from assay.sandbox.files import file_text
 
 _EVERY_PACKAGE, _AND_BELOW = "./...", "/..."
@@ -49,9 +50,9 @@ def _folder(wanted: WantedTests, test: str) -> str | None:
     cwd, package = PurePosixPath(wanted.call.cwd), test.partition("::")[0]
     for folder in map(str, (cwd, *cwd.parents)) if "::" in test else ():
         manifest = file_text(wanted.root / folder / "go.mod")
-        if module := re.search(r'(?m)^module[ \t]+"?([^\s"]+)', manifest):
-            is_ours = is_inside(package, module[1])
-            return posixpath.normpath(folder + package.removeprefix(module[1])) if is_ours else None
+        if module := module_name(manifest):
+            is_ours = is_inside(package, module)
+            return posixpath.normpath(folder + package.removeprefix(module)) if is_ours else None
     return None
 
 

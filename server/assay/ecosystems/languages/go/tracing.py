@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.ecosystems.base.runner import RunnerLaunch
+from assay.ecosystems.languages.go.modules import module_name
 
 _HOOK = "assay_trace_test.go"
 _NOT_OWN = re.compile(r"(?:^|/)(?:vendor|testdata|node_modules)/")
-_MODULE = re.compile(r'^module[ \t]+"?([^\s"]+)', re.MULTILINE)
 _COMMENTS = r"(?:\s|//[^\n]*\n|/\*(?s:.*?)\*/)*+"
 _CLAUSE = re.compile(rf"{_COMMENTS}package\s+(\w+)")
 _IGNORED = re.compile(r"^//go:build ignore\b", re.MULTILINE)
@@ -74,8 +74,8 @@ def trace(launch: RunnerLaunch, traced: Sequence[str]) -> list[str]:
     files = [path for path in launch.draft_files() if path.endswith((".go", "go.mod"))]
     files = sorted(path for path in files if not _NOT_OWN.search(path))
     manifests = (path for path in files if posixpath.basename(path) == "go.mod")
-    named = {folder_of(path): _MODULE.search(launch.draft_text(path)) for path in manifests}
-    modules = {folder: found[1] for folder, found in named.items() if found}
+    named = {folder_of(path): module_name(launch.draft_text(path)) for path in manifests}
+    modules = {folder: name for folder, name in named.items() if name}
     if not modules:
         return []
     # Code that helps tests need not be in a test file, but its path nearly always says what it is.
