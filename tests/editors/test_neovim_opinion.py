@@ -80,7 +80,9 @@ def test_the_input_completes_skills_and_images(neovim, model, root):
     neovim.type("/me")
     neovim.sees("Mends a sum")
     neovim.press("Tab")
-    neovim.type(" the sum in @sho")
+    neovim.sees("/mend")
+    # All at once, as keys come over a slow connection.
+    neovim.lua("vim.api.nvim_input(' the sum in @sho')")
     neovim.sees("@shot.png image")
     neovim.press("Tab")
     neovim.press("Enter")

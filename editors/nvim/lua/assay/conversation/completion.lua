@@ -18,13 +18,18 @@ function M.word()
     or nil
 end
 
+--- Opens the menu, ahead of any keys that are waiting.
+function M.open()
+  vim.api.nvim_feedkeys(vim.keycode("<C-x><C-o>"), "in", false)
+end
+
 --- Fetches the names ahead of need, since an 'omnifunc' cannot wait for the server.
 function M.list_names()
   local buffer, place = vim.api.nvim_get_current_buf(), { uri = vim.uri_from_fname(state.here()) }
   local function offer(mark, changed)
     local typing = vim.api.nvim_get_current_buf() == buffer and vim.fn.mode() == "i"
     if changed and typing and vim.fn.pumvisible() == 0 and (M.word() or ""):sub(1, 1) == mark then
-      vim.api.nvim_feedkeys(vim.keycode("<C-x><C-o>"), "in", false)
+      M.open()
     end
   end
   client.execute("assay.files", place, function(found)

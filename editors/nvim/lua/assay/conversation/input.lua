@@ -115,6 +115,14 @@ local function take_completion()
   end
 end
 
+--- Not a mapping, which would run before the keys that came in one batch with it are in the line.
+local function complete_after_mark()
+  local mark, before = vim.v.char, vim.fn.getline("."):sub(1, vim.fn.col(".") - 1)
+  if mark == "@" and (" " .. before):find("%s$") or mark == "/" and typed() == "" then
+    completion.open()
+  end
+end
+
 local function bind()
   local function map(mode, keys, action)
     local options = { buffer = buffer, nowait = true, expr = type(action) == "function" }
@@ -136,13 +144,6 @@ local function bind()
     end
     return "<BS>"
   end)
-  for _, mark in ipairs({ "@", "/" }) do
-    map("i", mark, function()
-      local before = vim.fn.getline("."):sub(1, vim.fn.col(".") - 1)
-      local begins = mark == "@" and (" " .. before):find("%s$") or typed() == ""
-      return mark .. (begins and "<C-x><C-o>" or "")
-    end)
-  end
   map("n", "<CR>", send:format(false))
   map("n", "<C-c>", "<Cmd>Assay cancel<CR>")
   map("n", "q", "<Cmd>Assay plan<CR>")
@@ -162,6 +163,7 @@ function M.buffer()
       callback = require("assay.conversation").draw_soon,
     })
     api.nvim_create_autocmd("InsertEnter", { buffer = buffer, callback = completion.list_names })
+    api.nvim_create_autocmd("InsertCharPre", { buffer = buffer, callback = complete_after_mark })
     api.nvim_create_autocmd("BufLeave", {
       buffer = buffer,
       callback = function()
