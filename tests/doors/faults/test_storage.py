@@ -1,5 +1,6 @@
 """The state or cache folder is full, read-only or closed, before a task or in the middle of it."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -22,7 +23,7 @@ class SmallDisk:
     """A tmpfs over some of Assay's folders, in a mount namespace that its commands then join."""
 
     def __init__(self, folder, variables):
-        self.folder = folder
+        self.folder, self._held = folder, {}
         script = 'mount -t tmpfs -o size=4m tmpfs "$0" && echo mounted && exec cat'
         command = [need("unshare"), "-rm", "sh", "-c", script, folder]
         self._holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -44,18 +45,42 @@ class SmallDisk:
         return (*self._enter, "env", "-C", str(root), *cli.COMMAND)
 
     def fill(self):
-        with suppress(OSError), self._filler.open("wb", buffering=0) as stream:
-            while True:
-                stream.write(bytes(4096))
+        """It stays full even if a run in the background deletes its files, which are held open."""
+        with self._filler.open("ab", buffering=0) as stream:
+            while _fill(stream) | self._hold_new_files():
+                pass
+
+    def _hold_new_files(self):
+        before = len(self._held)
+        for folder, _, names in os.walk(self.inside):
+            for name in names:
+                with suppress(OSError):
+                    file = os.open(Path(folder, name), os.O_PATH | os.O_NOFOLLOW)
+                    if self._held.setdefault(os.fstat(file).st_ino, file) != file:
+                        os.close(file)
+        return len(self._held) > before
 
     def free(self):
         self._filler.unlink()
+        while self._held:
+            os.close(self._held.popitem()[1])
 
     def make_read_only(self):
         subprocess.run([*self._enter, "mount", "-o", "remount,ro", self.folder], check=True)
 
     def close(self):
+        for file in self._held.values():
+            os.close(file)
         self._holder.communicate()
+
+
+def _fill(stream):
+    """Whether there was any room."""
+    before = stream.tell()
+    with suppress(OSError):
+        while True:
+            stream.write(bytes(4096))
+    return stream.tell() > before
 
 
 @pytest.fixture

@@ -62,7 +62,6 @@ def test_a_second_opinion_and_uncovered_lines_on_a_task_and_on_the_users_change(
     click(code.card("Changes"), "Accept All")
     holds(root / "calc.py", story.GUARDED)
     code.run("Assay: Verify My Changes")
-    expect(code.page.locator(".codelens-decoration:visible")).to_contain_text(
-        "no test runs lines 3-4"
-    )
+    lenses = code.page.locator(".codelens-decoration:visible")
+    expect(lenses.filter(has_text="no test runs lines 3-4")).to_have_count(1)
     until(lambda: code.page.locator(".view-overlays .cdr").evaluate_all(BARS) == 2, "two bars")
