@@ -8,6 +8,7 @@ from assay.config.settings import Check
 from assay.core.errors import AssayError
 from assay.core.text import listed
 from assay.sandbox.command import Command, Steps
+from assay.sandbox.environment import NO_EDITOR
 from assay.sandbox.policy.policy import Policy
 from assay.sandbox.steps import RUN_NAME
 
@@ -45,7 +46,7 @@ def model_command(
     line: str, policy: Policy, checks: Sequence[Check], lender: Check | None
 ) -> Command:
     """It runs at the root, and no check's variables lead it to the user's own database."""
-    env = {
+    env = NO_EDITOR | {
         name: value
         for check in reversed(checks)
         for name, value in check.env.items()

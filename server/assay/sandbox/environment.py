@@ -28,23 +28,20 @@ _WITHHELD = re.compile(
     | ELECTRON_RUN_AS_NODE | OLDPWD
     # These would ask the user in a window of their own.
     | (GIT|SSH|SUDO)_ASKPASS
+    # Hook managers and task runners set these for what they start, and there is no terminal.
     | FORCE_COLOR | CLICOLOR_FORCE | PY_COLORS | COLORTERM
     """,
     re.VERBOSE | re.IGNORECASE,
 )
 _UNATTENDED = {
     "CI": "1",
-    "NO_COLOR": "1",
-    "CARGO_TERM_COLOR": "never",
     "PAGER": "cat",
     "GIT_PAGER": "cat",
     "GIT_TERMINAL_PROMPT": "0",
-    # Nobody is there to close an editor.
-    "GIT_EDITOR": "true",
-    "GIT_SEQUENCE_EDITOR": "true",
-    # So that what was printed before a timeout is not lost with the process.
-    "PYTHONUNBUFFERED": "1",
 }
+"""A project's tests see these too, so add only what keeps a command from waiting for the user."""
+NO_EDITOR = dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true")
+"""A check gets only those that the user has set, since they override a test's own editor."""
 _BARE = Command("", 0)
 
 
@@ -60,7 +57,10 @@ def environment(
         tools.insert(0, virtualenv / SCRIPTS)
         env["VIRTUAL_ENV"] = str(virtualenv)
     env["PATH"] = os.pathsep.join([*map(str, tools), env.get("PATH", os.defpath)])
-    env |= dict.fromkeys(env.keys() & {"EDITOR", "VISUAL", "BROWSER"}, "true")
+    env |= dict.fromkeys(env.keys() & {*NO_EDITOR, "BROWSER"}, "true")
+    # So that what was printed before a timeout is not lost. By this value, the probe in a test
+    # runner knows to keep it from the programs that the tests start.
+    env.setdefault("PYTHONUNBUFFERED", "assay")
     if env.get("TERM") == "dumb":
         # That describes what started Assay, such as Emacs, and changes how some libraries behave.
         del env["TERM"]

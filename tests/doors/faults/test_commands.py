@@ -5,6 +5,7 @@ import json
 import psutil
 import pytest
 
+import assay as api
 from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from tests.doors.faults.stories import trusted
 from tests.integration.sandbox.bench import until, virtualenv
@@ -34,6 +35,21 @@ sys.exit(1)
 OWN_ENVIRONMENT = """\
 import importlib.util, only_here
 assert not importlib.util.find_spec("assay") and not importlib.util.find_spec("pygls")
+"""
+AS_IN_A_TERMINAL = """\
+import os, subprocess, sys, unittest
+
+class Surroundings(unittest.TestCase):
+    def test_colour(self):
+        self.assertNotIn("NO_COLOR", os.environ)
+
+    def test_own_editor(self):
+        said = subprocess.check_output(["git", "-c", "core.editor=mine", "var", "GIT_EDITOR"])
+        self.assertEqual(said.strip(), b"mine")
+
+    def test_a_missing_flush_shows(self):
+        lost = subprocess.check_output([sys.executable, "-c", "import os; print(1); os._exit(0)"])
+        self.assertEqual(lost, b"")
 """
 STATUSES = {"watch": "passed", "venv": "passed", "hang": "timeout", "flood": "failed"}
 
@@ -103,3 +119,12 @@ async def test_when_the_editor_dies_the_server_and_its_children_exit(root, launc
     editor.process.stdin.close()
 
     await until(lambda: editor.process.returncode is not None and not sleepers.alive())
+
+
+def test_tests_see_the_variables_that_they_do_for_the_user(root, monkeypatch):
+    for name in ("NO_COLOR", "GIT_EDITOR", "PYTHONUNBUFFERED"):
+        monkeypatch.delenv(name, raising=False)
+    write(root, {"test_surroundings.py": AS_IN_A_TERMINAL})
+    with api.Toolbox(root=root, checks=["python -m unittest"]) as toolbox:
+        said = toolbox.call("run_checks").text
+    assert "3 passed" in said, said

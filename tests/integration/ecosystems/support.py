@@ -9,6 +9,7 @@ from pathlib import Path
 from assay.config.settings import Check
 from assay.ecosystems.reader import ResultReader
 from assay.sandbox.isolation import Isolation
+from assay.sandbox.output import Output
 from assay.sandbox.result import Execution
 from assay.verdicts.check_job import check_job
 from assay.verdicts.scheduler import Scheduler
@@ -52,7 +53,7 @@ def run(root, command, **settings):
     """The exit status and results of really running `command` in `root`."""
     reader = reader_for(root, command, **settings)
     command = reader.command()
-    env = {**os.environ, "NO_COLOR": "1", **command.env}
+    env = {**os.environ, "CI": "1", **command.env}
     for name, value in command.env_additions.items():
         between = os.pathsep if name.endswith("PATH") else " "
         env[name] = between.join(filter(None, [env.get(name), value]))
@@ -65,14 +66,13 @@ def run(root, command, **settings):
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        encoding="utf-8",
     )
-    print(done.stdout)
-    for line in done.stdout.splitlines():
-        command.on_line(line)
+    output = Output(command.on_line)
+    output.feed(done.stdout)
+    print(printed := output.finish())
     files = folder.glob(command.collect) if command.collect else ()
     collected = {file.name: file.read_bytes() for file in files}
-    execution = Execution(done.returncode, done.stdout, 1, "mirror", root, collected)
+    execution = Execution(done.returncode, printed, 1, "mirror", root, collected)
     return done.returncode, spelt(reader.read(execution))
 
 

@@ -52,7 +52,8 @@ def test_a_broad_break_is_one_cause_and_one_rich_traceback(root):
 def test_vitests_diff_and_log_are_whole(root):
     need("vitest")
     test = f"it('a ', () => {{ console.log('seen'); expect('{LONG}pdf').toBe('{LONG}txt') }})\n"
-    files = {"a.test.mjs": test + test.replace("pdf", "doc")}
+    config = "export default {test: {projects: [{test: {name: 'unit web', globals: true}}]}}"
+    files = {"a.test.mjs": test + test.replace("pdf", "doc"), "vitest.config.mjs": config}
     _, results = run(projects.write(root, files), "vitest run --globals")
     text = told(results.failures)
     assert all(f'"{LONG}{end}"' in text for end in ("pdf", "doc", "txt"))

@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 import assay
+from assay.agent.command_setup import model_command
 from assay.core.errors import SetupError
 from assay.sandbox.command import CommandNotFoundError
+from assay.sandbox.policy.policy import Policy
 from tests.integration.sandbox.bench import virtualenv
 from tests.support import programs, projects
 
@@ -26,7 +28,7 @@ async def test_keys_and_assays_own_settings_are_withheld(bench, monkeypatch):
     env = await variables(bench)
     assert not env.keys() & withheld
     assert (env["DATABASE_URL"], env["PYTHONPATH"]) == ("dummy", "/theirs")
-    assert (env["CI"], env["NO_COLOR"], env["PAGER"]) == ("1", "1", "cat")
+    assert (env["CI"], env["PAGER"]) == ("1", "cat")
     assert env["PATH"] == os.environ["PATH"]
 
 
@@ -68,7 +70,8 @@ async def test_a_dumb_terminal_and_the_users_editor_are_not_passed_on(bench, mon
 async def test_a_commit_with_no_message_opens_no_editor(bench, sleepers):
     projects.commit_all(projects.write(bench.root, {"a": "old"}))
     projects.git(bench.root, "config", "core.editor", f"{sleepers.command}; :")
-    done = await bench.run("LC_ALL=C git commit -a", {"a": "new"})
+    command = model_command("LC_ALL=C git commit -a", Policy(), (), None)
+    done = await bench.run(command.run, {"a": "new"}, env=command.env)
     assert (done.exit_code, done.output) == (1, "Aborting commit due to empty commit message.\n")
 
 

@@ -2,7 +2,8 @@
 
 from assay.ecosystems.languages.javascript.common import JavaScriptStyle, jest_like
 
-_PROJECT = r"(?:\|.{1,100}?\| )?"
+_PROJECT = r"(?:[| ].{1,100}?[| ] )?"
+"""Its name stands between bars, or between spaces if the output had colour."""
 _MARK = rf" (?:(?P<passed>✓)|(?P<failed>×)|(?P<skipped>[↓□])) {_PROJECT}"
 _UNHANDLED = r"⎯+ (?:Unhandled (?:Rejection|Error)|Uncaught Exception) ⎯"
 

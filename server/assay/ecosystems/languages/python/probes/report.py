@@ -55,6 +55,9 @@ class Report:
     def __init__(self, runner: str) -> None:
         Report.current = self
         os.environ[WATCHED] = FOLDER.parent.name
+        if os.environ.get("PYTHONUNBUFFERED") == "assay":
+            # It would hide a missing flush in a program under test, and reorder its output.
+            del os.environ["PYTHONUNBUFFERED"]
         self._process = os.getpid()
         # Bound now, because tests replace such things with mocks.
         self._write, self._encode, self._pid = os.write, json.JSONEncoder().encode, os.getpid
