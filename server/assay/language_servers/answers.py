@@ -7,10 +7,12 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from assay.core.errors import AssayError
+from assay.draft.diff import diff
 from assay.draft.lines import body, ending, ending_near, split_lines, with_ending, with_lf
 
 Json = dict[str, Any]
 
+_WORD = re.compile(r"[\w$]+")
 _PLACE = re.compile(r"(?:\bline |:)\d+")
 
 
@@ -86,8 +88,29 @@ def edited(text: str, edits: Iterable[Json]) -> str:
         done = end
     old, made = split_lines(text), split_lines("".join([*parts, plain[done:]]))
     if len(old) != len(made):
-        return "".join(with_ending(made, ending_near(old, 0)))
+        kept = list(old)
+        for start, end, first, last in reversed(diff(lines, made)):
+            kept[start:end] = with_ending(made[first:last], ending_near(old, start))
+        return "".join(kept)
     return "".join(body(now) + ending(was) for was, now in zip(old, made, strict=True))
+
+
+def only_renames(old: str, new: str, name: str, to: str) -> bool:
+    """False if an edit has missed the name, as when a server counts lines or columns otherwise.
+
+    A rename may also add an alias, spell out a shorthand, or align the lines around it.
+    """
+    before, after = split_lines(old), split_lines(new)
+    pairs = zip(before, after, strict=True) if len(before) == len(after) else [(old, new)]
+    name, to = (each.strip("#?!") for each in (name, to))
+    for pair in (pair for pair in pairs if pair[0] != pair[1]):
+        was, now = (Counter(_WORD.findall(side)) for side in pair)
+        # A server may also rename a word that is made from the name, such as `get_name`.
+        names = {each for each in was if name in each}
+        may_change = {"as", *names, *(each.replace(name, to) for each in names)} if names else set()
+        if ((was - now) + (now - was)).keys() - may_change:
+            return False
+    return True
 
 
 def _utf16(text: str) -> bytes:

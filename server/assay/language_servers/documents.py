@@ -21,6 +21,7 @@ _CAPABILITIES = {
         "publishDiagnostics": {"versionSupport": True},
         "diagnostic": {"dynamicRegistration": True},
         "synchronization": {},
+        "definition": {},
         "references": {},
         "rename": {},
     },
@@ -75,7 +76,7 @@ class Documents:
             self._awaited[path] = version = next(self._versions)
             document, content = (
                 {"uri": self._uri(path), "version": version},
-                {"text": with_lf(text)},
+                {"text": _as_sent(path, text)},
             )
             if path in self.texts:
                 params = {"textDocument": document, "contentChanges": [content]}
@@ -99,6 +100,12 @@ class Documents:
         params = {"position": position, "context": {"includeDeclaration": True}}
         found = await self._ask("references", self._about(path) | params)
         return [(self._path(at["uri"]), at["range"]["start"]["line"] + 1) for at in found or ()]
+
+    async def definitions(self, path: str, position: Json) -> list[tuple[str | None, Json]]:
+        """Each as a path, which is None outside the workspace, and a position."""
+        found = await self._ask("definition", self._about(path) | {"position": position}) or []
+        places = found if isinstance(found, list) else [found]
+        return [(self._path(at["uri"]), at["range"]["start"]) for at in places]
 
     async def rename(self, path: str, position: Json, to: str) -> dict[str, list[Json]]:
         """The text edits for each file."""
@@ -198,3 +205,10 @@ class Documents:
             if file.is_relative_to(folder):
                 return file.relative_to(folder).as_posix()
         return None
+
+
+def _as_sent(path: str, text: str) -> str:
+    """JavaScript ends a line at two more characters than LSP does, which would shift positions."""
+    if language_id(path).startswith(("javascript", "typescript")):
+        text = text.replace("\u2028", " ").replace("\u2029", " ")
+    return with_lf(text)

@@ -13,7 +13,7 @@ import assay as api
 from assay.agent import edit_errors
 from assay.agent.tools import symbol
 from assay.language_servers import session
-from assay.language_servers.answers import Problem, caused, edited
+from assay.language_servers.answers import Problem, caused, edited, only_renames
 from tests.support.calc import finish, fix, plan
 from tests.support.endpoint import call
 from tests.support.programs import missing, need
@@ -117,6 +117,38 @@ def test_references_renames_and_errors(root, assay, installed, language):
 
     was = files[user] if isinstance(files[user], bytes) else files[user].encode()
     assert (root / user).read_bytes() == was.replace(b"total", b"amount").replace(b"1)", b"1, 2)")
+
+
+@pytest.mark.slow
+def test_a_rename_from_a_use_goes_through_imports_and_exports(root, assay, installed):
+    installed("typescript")
+    ours = {
+        "lib.ts": "function total() {}\nexport { total };\n",
+        "index.ts": "export { total } from './lib';\n",
+        "use.ts": "import { total } from './index'; // \u2028\ntotal();\nconsole.log(1);\n",
+        "also.ts": "import { total as sum } from './index';\nsum();\n",
+    }
+    others = {
+        "tsconfig.json": "{}",
+        ".gitignore": "node_modules\n",
+        "node_modules/sums/index.d.ts": "export declare function total(): void;\n",
+        "theirs.ts": "import { total } from 'sums';\ntotal();\n",
+        "short.ts": "import { total } from './lib';\nexport const all = { total };\n",
+    }
+    commit_all(write(root, ours | others))
+    assay("trust", "--yes")
+    with toolbox(root) as tools:
+        for path in ("use.ts", "theirs.ts"):
+            rename = {"path": path, "line": 2, "name": "total", "to": "amount"}
+            assert not (done := tools.call("rename_symbol", rename)).is_error, done.text
+        tools.apply(force=True)
+
+    now = {path: (root / path).read_text() for path in ours | others}
+    assert {
+        path: text.replace("total", "amount") for path, text in ours.items()
+    }.items() <= now.items()
+    assert now["theirs.ts"] == "import { total as amount } from 'sums';\namount();\n"
+    assert now["short.ts"].endswith("{ total: amount };\n")
 
 
 @pytest.mark.slow
@@ -277,3 +309,19 @@ def test_only_errors_that_are_new_count():
 def test_an_edit_of_the_whole_file_keeps_its_line_endings():
     whole = {"start": {"line": 0, "character": 0}, "end": {"line": 9, "character": 0}}
     assert edited("a\r\nb\nc", [{"range": whole, "newText": "x\nb\nc"}]) == "x\r\nb\nc"
+    assert edited("a\r\nb\nc", [{"range": whole, "newText": "x\ny\nb\nc"}]) == "x\r\ny\r\nb\nc"
+
+
+@pytest.mark.parametrize(
+    ("new", "is_right"),
+    [
+        ("f({amount})\nlog(1)\n\n", True),
+        ("f({total: amount})\nlog( 1 )\n\n", True),
+        ("f({amount as total})\nlog(1)\n\n", True),
+        ("f({tamount)\nlog(1)\n\n", False),
+        ("f({total})\namount)\n\n", False),
+        ("f({total})\nlog(1)\namount\n", False),
+    ],
+)
+def test_a_rename_whose_edits_miss_the_name_is_noticed(new, is_right):
+    assert only_renames("f({total})\nlog(1)\n\n", new, "total", "amount") == is_right
