@@ -3,23 +3,29 @@
 import asyncio
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from assay.agent import prompts
 from assay.agent.workbench import Workbench
-from assay.context.skills import Skill, find_skills
+from assay.context.skills import Skill, called, find_skills
 from assay.core.errors import AssayError, SetupError
+from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from assay.core.text import listed, one_line
-from assay.redaction.sources import secrets_of_file
+from assay.draft.lines import with_lf
+from assay.redaction.sources import credentials_in, secrets_of_file
 from assay.workspace.content import decode, read_bytes
 from assay.workspace.listing import TOOL_FOLDERS
 from assay.workspace.secrets import is_secret_name
 
 _MAX_FILES_NAMED = 40
 _MAX_FILES = 2000
+_SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf")
+_MAX_SETTINGS_BYTES = 64_000
+_INLINE_COMMAND = re.compile(r"(?<!\S)!`[^`\n]+`")
+_NOT_RUN = "\n\n[Each !`command` above stands for its output. Run those that you need yourself.]"
 _SLASH = re.compile(
     rf"(?:{prompts.STEERING.format(text='')})?(?:On .+?:\d+-\d+: )?\s*/([\w.:-]+)(?:\s+((?s:.*)))?"
 )
@@ -30,13 +36,12 @@ async def skills_of(bench: Workbench) -> list[Skill]:
     return await asyncio.to_thread(find_skills, bench.task.live.workspace.root, bench.secrets.hides)
 
 
-async def catalogue(bench: Workbench) -> str:
+def catalogue(skills: Iterable[Skill], room: int) -> str:
     """The names and descriptions of the skills that the model may choose."""
-    skills = [skill for skill in await skills_of(bench) if skill.for_model]
-    share = max(bench.room // 2 // max(len(skills), 1), 60)
-    return prompts.section(
-        "skills", [f"{s.name}: {one_line(s.description, share)}" for s in skills]
-    )
+    offered = [skill for skill in skills if skill.for_model]
+    share = max(room // 2 // max(len(offered), 1), 60)
+    lines = [f"{skill.name}: {one_line(skill.description, share)}" for skill in offered]
+    return prompts.section("skills", lines)
 
 
 async def invoked(bench: Workbench, texts: Sequence[str]) -> str:
@@ -45,7 +50,7 @@ async def invoked(bench: Workbench, texts: Sequence[str]) -> str:
     skills = await skills_of(bench) if calls else []
     sections = []
     for name, arguments in (call.groups("") for call in calls):
-        if skill := next((each for each in skills if each.is_called(name)), None):
+        if skill := called(skills, name):
             text = await instructions(bench, skill, arguments.strip())
             sections.append(prompts.section("skill", text, name=skill.name))
             continue
@@ -66,11 +71,23 @@ async def invoked(bench: Workbench, texts: Sequence[str]) -> str:
 async def instructions(bench: Workbench, skill: Skill, arguments: str | None = None) -> str:
     """A skill's text and where its files are. From now on, commands may read those."""
     work, root = bench.task.work, bench.task.live.workspace.root
+    await learn_secrets(bench, skill)
     text = skill.body if arguments is None else skill.with_arguments(arguments)
     text = bench.secrets.redact(text)
-    if len(text) > bench.room:
-        rest = f"Read {skill.file.name} with use_skill for the rest." if skill.folder else ""
-        text = f"{text[: bench.room]}\n[The text is cut here. {rest}]"
+    # A saved prompt cannot be read in parts, so in a large window it gets the room of two results.
+    is_roomy = not skill.folder and bench.room == MAX_TOOL_RESULT_CHARS
+    if len(text) > (room := bench.room * (2 if is_roomy else 1)):
+        text, rest = text[:room], ""
+        if skill.folder:
+            line = text.count("\n") + 1
+            rest = f" For the rest, call use_skill with file={skill.file.name}, start_line={line}."
+        else:
+            bench.task.warn(
+                f"The model got only the first {room:,} characters of /{skill.name}. "
+                "Shorten it, or make it a skill, which is read in parts."
+            )
+        text += f"\n[The text is cut here.{rest}]"
+    text += _NOT_RUN if _INLINE_COMMAND.search(text) else ""
     if (folder := skill.folder) is None:
         return text
     work.skills = tuple(dict.fromkeys([*work.skills, skill.name]))
@@ -84,17 +101,28 @@ async def folders_in_use(bench: Workbench) -> tuple[str, ...]:
     """The folders of the skills that the task has used, if the sandbox would hide them."""
     used, root = bench.task.work.skills, bench.task.live.workspace.root
     skills = [skill for skill in await skills_of(bench) if skill.name in used] if used else []
-    folders = [s.folder for s in skills if s.folder and not s.folder.is_relative_to(root)]
+    for skill in skills:
+        await learn_secrets(bench, skill)
+    return tuple(str(s.folder) for s in skills if s.folder and not s.folder.is_relative_to(root))
 
-    def learn_secrets() -> None:
-        for file in (f for folder in folders for f in _walk(folder) if is_secret_name(f.name)):
-            with suppress(AssayError):
-                text = decode(read_bytes(file, file.name) or b"", file.name)[0]
-                bench.secrets.add(secrets_of_file(text))
 
-    if folders:
-        await asyncio.to_thread(learn_secrets)
-    return tuple(map(str, folders))
+async def learn_secrets(bench: Workbench, skill: Skill) -> None:
+    """A skill outside the project may keep its keys in its own folder."""
+
+    def learn(folder: Path) -> None:
+        for file in _walk(folder):
+            with suppress(AssayError, OSError):
+                if is_secret_name(file.name):
+                    bench.secrets.add(secrets_of_file(_text(file)))
+                elif file.suffix in _SETTINGS and file.stat().st_size <= _MAX_SETTINGS_BYTES:
+                    bench.secrets.add(credentials_in(file.name, _text(file)))
+
+    if skill.folder and not skill.folder.is_relative_to(bench.task.live.workspace.root):
+        await asyncio.to_thread(learn, skill.folder)
+
+
+def _text(file: Path) -> str:
+    return with_lf(decode(read_bytes(file, file.name) or b"", file.name)[0])
 
 
 def _other_files(bench: Workbench, skill: Skill, folder: Path) -> list[str]:

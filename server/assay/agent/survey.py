@@ -44,7 +44,7 @@ async def opening(bench: Workbench, repo_map: RepoMap) -> str:
         section("context", "\n\n".join(description.context)),
         section("standard", _requirements(task)),
         await _rules(bench),
-        await skills.catalogue(bench) if may_use_skills else "",
+        skills.catalogue(await skills.skills_of(bench), bench.room) if may_use_skills else "",
         await skills.invoked(bench, [description.objective, *task.review.instructions]),
         await _selection(bench),
         await _mentioned(bench, files),

@@ -80,8 +80,6 @@ class Tool:
     exact: bool = False
     """Small models invent arguments and repeat a refused call, so unknown ones are passed over,
     unless the call would do harm without one such as `append` or `cwd`."""
-    only_in_tasks: bool = False
-    """It is not offered to a program that has a loop of its own, and so its own such tool."""
 
     @cached_property
     def offer(self) -> ToolSpec:

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Container
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from assay.agent.reading import locate
 from assay.agent.workbench import Workbench
@@ -12,7 +12,10 @@ from assay.config.settings import format_command
 from assay.core.errors import AssayError, SetupError
 from assay.models.images import Image, image_from_file, require_few_enough
 
-_MENTION = re.compile(r"""(?i)(?<!\w)@["']?([^@\n]{1,300}?\.(?:png|jpe?g|gif|webp))(?!\.?[\w/-])""")
+_MENTION = re.compile(
+    r"""(?i)(?<!\w)@["']?((?:(?<=\w)@|[^@\n]){1,300}?\.(?:png|jpe?g|gif|webp))(?!\.?[\w/-])"""
+)
+"""A name may have spaces, or an `@` as in `icon@2x.png`."""
 
 
 def unsent(bench: Workbench, sent: Container[Image]) -> tuple[Image, ...]:
@@ -33,11 +36,18 @@ def refusal(bench: Workbench, why: str) -> SetupError:
 async def add_mentioned(bench: Workbench, text: str) -> None:
     """Add the images that `text` names as `@path`. Raises SetupError if one cannot be sent."""
     task = bench.task
-    for name in _MENTION.findall(text):
+    for written in _MENTION.findall(text):
+        # A terminal escapes the spaces in the path of a file that is dropped on it.
+        name = re.sub(r"\\([ ()])", r"\1", written)
         file = await asyncio.to_thread(_file, bench, name)
         if file is None:
-            if " " not in name:
-                task.warn(f"@{name} was not sent, since it is not an image in the workspace.")
+            # Several words may be a sentence that only begins with the name of another file.
+            is_whole_path = name.startswith(("/", "~", "../")) or PureWindowsPath(name).drive
+            if is_whole_path or " " not in written.replace("\\ ", ""):
+                task.warn(
+                    f"@{name} was not sent, since it is not an image in the workspace. "
+                    "Send one from elsewhere with --image, or paste it."
+                )
         elif (image := await asyncio.to_thread(image_from_file, file)) not in task.images:
             require_few_enough([*task.images, image])
             task.review.images += (image,)

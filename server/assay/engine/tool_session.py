@@ -1,7 +1,7 @@
 """Running Assay's tools for another program's loop: the `Toolbox` and `assay mcp`."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,8 +10,12 @@ from typing import cast
 from assay.agent import prompts, skills
 from assay.agent.dispatch import dispatch
 from assay.agent.tool import ToolOutcome
-from assay.agent.tools.registry import offers, offers_to_other_loops, only_looks, usable_names
+from assay.agent.tools.fetch import allowed_hosts
+from assay.agent.tools.registry import TOOLS, offers, only_looks, usable_names
+from assay.config.settings import Settings
+from assay.context.skills import find_skills
 from assay.core.errors import AssayError
+from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from assay.core.text import one_line
 from assay.ecosystems.packages.registry import install_command
 from assay.engine.engine import Engine
@@ -28,7 +32,14 @@ from assay.verdicts.verdict import Verdict
 
 UNNAMED_TASK = "Work done through Assay's tools by another agent"
 
-_INSTALL, _RENAME = "install_dependencies", "rename_symbol"
+_INSTALL, _RENAME, _SKILL, _FETCH = _NOT_EVERYWHERE = (
+    "install_dependencies",
+    "rename_symbol",
+    "use_skill",
+    "fetch_url",
+)
+_SERVED = tuple(name for name in TOOLS if name != "ask_user")
+"""The other program has its own way to ask its user, and Assay has none."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +53,13 @@ class ToolResult:
     task: str
     outcome: Outcome | None
     """Set once `finish` has ended the task, and None again after another edit."""
+    images: tuple[str, ...] = ()
+    """For the model too, as `data:` URLs."""
 
 
 def every_tool() -> Sequence[ToolSpec]:
-    """Those that suit any project. Nobody is there to approve an install."""
-    return [tool for tool in offers_to_other_loops() if tool.name not in (_INSTALL, _RENAME)]
+    """Those that suit any project."""
+    return offers(name for name in _SERVED if name not in _NOT_EVERYWHERE)
 
 
 def instructions(request: TaskRequest) -> str:
@@ -75,8 +88,8 @@ class ToolSession:
         await self._worker.ready_for_calls()
 
     async def tools(self) -> list[tuple[ToolSpec, bool]]:
-        """Each tool, and whether it is read-only. Those that the settings rule out are left out."""
-        left_out = {_INSTALL, _RENAME}
+        """Each tool that the settings allow, and whether it is read-only. It needs no trust."""
+        left_out, notes = set(_NOT_EVERYWHERE), dict[str, str]()
         with suppress(AssayError):
             settings = (await self._worker.project.settings(self._request.settings)).settings
             if settings.commands == "never":
@@ -85,42 +98,50 @@ class ToolSession:
                 left_out.remove(_INSTALL)
             if await self._worker.project.language_servers(settings):
                 left_out.remove(_RENAME)
-        kept = (tool for tool in offers_to_other_loops() if tool.name not in left_out)
-        return [(tool, only_looks(tool.name)) for tool in kept]
+            notes = await self._skills_and_hosts(settings)
+        kept = (name for name in _SERVED if name in notes or name not in left_out)
+        return [(tool, only_looks(tool.name)) for tool in _described(kept, notes)]
 
     async def usable_tools(self) -> list[ToolSpec]:
-        """All that can succeed here, for a loop that has no skills or web tool of its own."""
+        """Only those that can succeed now. Raises SetupError."""
         async with self.turn:
             bench = self._worker.bench or await self._worker.ready_for_calls()
-            tools = offers(name for name in await usable_names(bench) if name != "ask_user")
-            listing = await skills.catalogue(bench)
-        # There is no opening message to name the skills in.
-        return [
-            tool._replace(description=f"{tool.description}\n\n{listing}".strip())
-            if tool.name == "use_skill"
-            else tool
-            for tool in tools
-        ]
+            kept = [name for name in await usable_names(bench) if name in _SERVED]
+            return _described(kept, await self._skills_and_hosts(bench.settings))
+
+    async def _skills_and_hosts(self, settings: Settings) -> dict[str, str]:
+        """What there is to choose from, by tool. There is no opening message to say it in."""
+        project, notes = self._worker.project, {}
+        found = await asyncio.to_thread(find_skills, self._root, project.secrets(settings).hides)
+        if listing := skills.catalogue(found, MAX_TOOL_RESULT_CHARS):
+            notes[_SKILL] = (await project.known_secrets(settings)).redact(listing)
+        if hosts := allowed_hosts(self._root, settings):
+            notes[_FETCH] = f"Only these hosts are allowed here: {', '.join(hosts)}."
+        return notes
 
     async def call(self, name: str, arguments: object) -> ToolResult:
         """`arguments` is an object or its JSON text. Raises SetupError, and may be called again."""
         async with self.turn, AsyncExitStack() as claims:
             worker = await self._claim(claims)
-            text, is_error = await self._run(worker, name, read_arguments(arguments))
+            done = await self._run(worker, name, read_arguments(arguments))
             task, news, self._news = worker.task, self._news, ""
             footer = (
                 prompts.FOR_REVIEW if task.status.outcome and task.draft.hunks else prompts.IN_TASK
             )
-            text = "\n\n".join(filter(None, [news, text, footer.format(task=task.id)]))
+            text = "\n\n".join(filter(None, [news, done.text, footer.format(task=task.id)]))
             outcome = cast(Outcome | None, task.status.outcome and task.status.outcome.value)
-            return ToolResult(text=text, is_error=is_error, task=task.id, outcome=outcome)
+            images = tuple(image.url for image in done.images)
+            return ToolResult(
+                text=text, is_error=done.is_error, task=task.id, outcome=outcome, images=images
+            )
 
     async def _run(
         self, worker: Worker, name: str, arguments: dict[str, object] | None
-    ) -> tuple[str, bool]:
+    ) -> ToolOutcome:
         task = worker.task
         if arguments is None:
-            return f"The arguments of {one_line(name)} are wrong: they are not a JSON object.", True
+            why = f"The arguments of {one_line(name)} are wrong: they are not a JSON object."
+            return ToolOutcome(why, is_error=True)
         if task.status.phase is Phase.QUEUED:
             task.enter(Phase.SURVEY)
         done = await _run_call(worker, ToolCall(new_call_id(), name, arguments))
@@ -130,7 +151,7 @@ class ToolSession:
                 task.description, objective="; ".join(step.text for step in task.work.plan)
             )
             await worker.store.save()
-        return done.text, done.is_error
+        return done
 
     async def _claim(self, claims: AsyncExitStack) -> Worker:
         """Lock the task against other processes, or start a new one if it was taken or applied."""
@@ -172,7 +193,14 @@ async def _run_call(worker: Worker, call: ToolCall) -> ToolOutcome:
         # Updating the plan, or a call that was refused, leaves the outcome as it was.
         await worker.end(ended)
     await worker.store.save()
-    return ToolOutcome(bench.secrets.redact("\n\n".join([done.text, *news])), done.is_error)
+    return done._replace(text=bench.secrets.redact("\n\n".join([done.text, *news])))
+
+
+def _described(names: Iterable[str], notes: Mapping[str, str]) -> list[ToolSpec]:
+    return [
+        tool._replace(description=f"{tool.description}\n\n{notes.get(tool.name, '')}".strip())
+        for tool in offers(names)
+    ]
 
 
 def _is_same(old: Verdict | None, new: Verdict | None) -> bool:

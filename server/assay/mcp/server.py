@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
@@ -89,13 +90,22 @@ class Tools:
 
 
 def _result(
-    text: str, is_error: bool, task: str | None = None, outcome: str | None = None
+    text: str,
+    is_error: bool,
+    task: str | None = None,
+    outcome: str | None = None,
+    images: Sequence[str] = (),
 ) -> types.CallToolResult:
     # JSON in UTF-8 cannot carry the lone surrogate that stands for a byte of an odd file name.
     text = text.encode("utf-8", "replace").decode()
     return types.CallToolResult(
-        content=[types.TextContent(type="text", text=text)],
+        content=[types.TextContent(type="text", text=text), *map(_image, images)],
         # Some clients show their model only the structured part, so that has the text too.
         structured_content={"task": task, "outcome": outcome, "text": text},
         is_error=is_error,
     )
+
+
+def _image(url: str) -> types.ImageContent:
+    media_type, _, data = url.removeprefix("data:").partition(";base64,")
+    return types.ImageContent(data=data, mime_type=media_type)

@@ -84,3 +84,16 @@ async def test_pasted_and_dropped_images(calc, endpoint, launch, tmp_path):
     first, second = endpoint.requests
     assert (times_sent(png(), first), times_sent(png(), second)) == (1, 1)
     assert "And this?\n[Image: dropped.png]" in second.last and encoded(png(2)) in second.last
+
+
+def test_images_as_people_name_them(calc, endpoint, assay, tmp_path):
+    write(calc, {"icon@2x.png": png(2), "my mock (1).png": png(3)})
+    write(tmp_path, {"Screenshot at 9.41.png": png(4)})
+    endpoint.script(fix())
+
+    task = r"Fix @calc.py, see @icon@2x.png and @my\ mock\ \(1\).png"
+    task += f" and @{tmp_path}/Screenshot at 9.41.png"
+    [warning] = assay.json("run", task)["warnings"]
+
+    assert [times_sent(png(n), endpoint.requests[0]) for n in (2, 3, 4)] == [1, 1, 0]
+    assert "9.41.png was not sent" in warning and "--image" in warning

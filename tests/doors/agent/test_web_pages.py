@@ -7,6 +7,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import assay as api
+from assay.agent.web.page_text import page_text
+from assay.agent.web.pages import Page
+from assay.store.trust import Trust
+from tests.doors.agent.test_images import encoded, png
+from tests.doors.mcp.test_server import connected
 from tests.support.calc import fix
 from tests.support.endpoint import call
 from tests.support.projects import write
@@ -46,6 +51,8 @@ def sites(endpoint, monkeypatch):
                 GUIDE.encode("latin-1"),
             ),
             "/long": (200, {}, b"word " * 20_000 + b"The end."),
+            "/small.png": (200, {}, png()),
+            "/tall.png": (200, {}, png(9000)),
             "/zip": (200, {"Content-Type": "application/zip"}, b"PK\0\0"),
         }
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -63,7 +70,7 @@ def fetch(site, path, **more):
 def test_a_page_of_an_allowed_host_arrives_as_data(calc, endpoint, sites):
     docs, other = sites
     write(calc, {".env": f"API_TOKEN={SECRET}\n"})
-    bad = [fetch(docs, path) for path in ("/zip", "/gone", "/away", f"/?k={SECRET}")]
+    bad = [fetch(docs, path) for path in ("/zip", "/tall.png", "/gone", "/away", f"/?k={SECRET}")]
     endpoint.script(fetch(docs, "/guide"), fetch(docs, "/long"), fetch(docs, "/long", start=99_000))
     endpoint.script([*bad, call("fetch_url", url=(calc / ".env").as_uri())], fix())
 
@@ -75,6 +82,7 @@ def test_a_page_of_an_allowed_host_arrives_as_data(calc, endpoint, sites):
     assert "to read on" in start and "The end." not in start and "The end." in end
     for words in ("not text", "HTTP 404", "nobody to ask", "holds a secret", "not an http"):
         assert words in refused
+    assert "too large to show" in refused
     assert other.asked == [] and SECRET not in "".join(docs.asked)
     assert result.outcome == "passed" and "allow_hosts" in result.warnings[0]
 
@@ -109,3 +117,40 @@ async def test_each_new_host_asks_with_the_whole_address(calc, endpoint, launch,
 
     assert (await editor.ended())["outcome"] == "passed"
     assert (docs.asked, other.asked) == (["/guide", "/away"], [])
+
+
+async def test_an_outside_agent_gets_the_skills_and_the_allowed_hosts(calc, sites):
+    docs, other = sites
+    skill = f"---\ndescription: For adding, as {SECRET}\n---\nCarry."
+    write(calc, {".claude/skills/sums/SKILL.md": skill, ".env": f"API_TOKEN={SECRET}\n"})
+    Trust(calc).allow_host(docs.host)
+
+    async with connected(calc) as agent:
+        tools = {each.name: each.description for each in (await agent.client.list_tools()).tools}
+        assert "- sums: For adding, as [redacted" in tools["use_skill"]
+        assert docs.host in tools["fetch_url"]
+        assert "Carry." in (await agent(call("use_skill", name="sums")))["text"]
+        assert "# Café" in (await agent(fetch(docs, "/guide")))["text"]
+        assert (await agent(fetch(other, "/guide")))["is_error"] and other.asked == []
+        image = await agent.client.call_tool("fetch_url", fetch(docs, "/small.png").arguments)
+        assert image.content[1].data == encoded(png())
+
+
+ODD_PAGES = {
+    "<html><head><title>T</title><h1>No body tag</h1>": "# No body tag",
+    '<ol start="²"><li>First</ol>': "First",
+    "<![not markup]>Words": "Words",
+    '<meta http-equiv="Refresh" content="0; URL=../new/">': "on to http://docs.invalid/new/",
+    '<base href="/v2/"><a href="api">API</a>': "[API](http://docs.invalid/v2/api)",
+    "<main hidden>Old</main><main>New</main>": "New",
+}
+
+
+@pytest.mark.parametrize("html", ODD_PAGES)
+def test_odd_pages_are_still_read(html):
+    page = Page(200, "", "text/html", "utf-8", html.encode(), False)
+    assert ODD_PAGES[html] in page_text(page, "http://docs.invalid/old/")[0]
+
+
+def test_a_charset_that_is_not_one_is_passed_over():
+    assert page_text(Page(200, "", "text/plain", "idna", "é".encode(), False), "")[0] == "é"

@@ -76,7 +76,7 @@ FIELDS = {
     "Moment": "seq kind text",
     "Event": "kind text action",
     "Action": "name arguments reasoning",
-    "ToolResult": "text is_error task outcome",
+    "ToolResult": "text is_error task outcome images",
     "Evaluation": "passed score feedback",
     "DraftFiles": "root paths changed",
 }

@@ -57,7 +57,8 @@ def test_the_tools_for_a_project_are_those_that_can_work_there(calc):
     servers = {"any": {"command": [sys.executable], "files": ["*.py"]}}
     tools = offered(allow_hosts=["localhost:1"], language_servers=servers)
     assert optional - tools.keys() == {"ask_user"}
-    assert "- sums: For adding" in tools["use_skill"]
+    assert "- sums: For adding" in tools["use_skill"] and "localhost:1" in tools["fetch_url"]
+    assert not optional & {tool["name"] for tool in assay.Toolbox.anthropic_tools()}
 
 
 def test_a_wrong_call_is_a_result(calc):

@@ -35,7 +35,7 @@ pytestmark = pytest.mark.slow
 TOOLS = {
     *("read_file", "list_files", "search", "set_plan", "edit_file", "write_file"),
     *("delete_file", "move_file", "run_checks", "run_command", "finish"),
-    *("find_symbol", "ask_user", "give_up", "set_executable"),
+    *("find_symbol", "give_up", "set_executable"),
 }
 
 

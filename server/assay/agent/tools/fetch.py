@@ -1,8 +1,10 @@
 """Reading a web page, from a host that the user allows."""
 
 import asyncio
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -10,7 +12,8 @@ from assay.agent import prompts
 from assay.agent.tool import Effect, ToolOutcome, tool
 from assay.agent.web.excerpt import end_of_part, other_sections
 from assay.agent.workbench import Workbench
-from assay.core.errors import AssayError
+from assay.config.settings import Settings
+from assay.core.errors import AssayError, SetupError
 from assay.models.images import image_from_bytes, is_image
 from assay.store.trust import Trust
 from assay.task.events import QuestionKind
@@ -26,20 +29,23 @@ _CUT = "\nThe page is too large, and its end was not fetched."
 _NO_TEXT = "\nThe page has no text. It may need JavaScript, which is not run."
 
 
+def allowed_hosts(root: Path, settings: Settings) -> list[str]:
+    """Those that any task may read without asking."""
+    return [*settings.allow_hosts, *Trust(root).hosts()]
+
+
 async def _usable(bench: Workbench) -> bool:
-    if QuestionKind.COMMAND in bench.askable or bench.settings.allow_hosts:
-        return True
-    return bool(Trust(bench.task.live.workspace.root).hosts())
+    root = bench.task.live.workspace.root
+    return QuestionKind.COMMAND in bench.askable or bool(allowed_hosts(root, bench.settings))
 
 
 @tool(
     Effect.LOOKS,
     "Fetching {url}",
-    "Read a web page, such as a library's documentation, as text. The user is asked about each new "
+    "Read a web page, such as a library's documentation, as text. The user must allow each new "
     "host. Never put the project's code or data in an address. A long page is shown from its "
     "#fragment, or from start, in characters.",
     usable=_usable,
-    only_in_tasks=True,
 )
 async def fetch_url(bench: Workbench, url: str, start: int | None = None) -> ToolOutcome:
     asked, _, anchor = url.strip().partition("#")
@@ -49,8 +55,8 @@ async def fetch_url(bench: Workbench, url: str, start: int | None = None) -> Too
     from assay.agent.web.page_text import page_text
 
     final, page = await _follow(bench, url)
-    if is_image(page.data) and not page.is_cut:
-        return ToolOutcome(f"{final} is an image.", images=(image_from_bytes(final, page.data),))
+    if is_image(page.data):
+        return _image(final, page)
     plain, anchor_at = await asyncio.to_thread(page_text, page, final, unquote(anchor))
     text = await asyncio.to_thread(bench.secrets.redact, plain)
     if page.status >= 300:
@@ -63,6 +69,17 @@ async def fetch_url(bench: Workbench, url: str, start: int | None = None) -> Too
     bench.long_page = None if page.is_cut else (asked, final, text)
     part = _part(final, text, start or 0, room)
     return ToolOutcome(part + (_CUT if page.is_cut else "" if text else _NO_TEXT))
+
+
+def _image(address: str, page: "Page") -> ToolOutcome:
+    """An image that cannot be sent is the model's problem, and must not end the task."""
+    if page.status >= 300:
+        raise AssayError(f"{address} answered with HTTP {page.status}.")
+    with suppress(SetupError):
+        if not page.is_cut:
+            image = image_from_bytes(address, page.data)
+            return ToolOutcome(f"{address} is an image.", images=(image,))
+    raise AssayError(f"{address} is an image that is too large to show you.")
 
 
 def _part(address: str, text: str, start: int, room: int) -> str:
@@ -96,7 +113,7 @@ async def _follow(bench: Workbench, given: str) -> "tuple[str, Page]":
 
 
 async def _require_host(bench: Workbench, url: "URL", redirected_by: str) -> None:
-    host, trust = _host(url), Trust(bench.task.live.workspace.root)
+    host, trust = _host(url), Trust(root := bench.task.live.workspace.root)
     if host in bench.task.work.hosts or host in trust.hosts() or _is_listed(bench, url):
         return
     title = f"{redirected_by} redirects to another host. " if redirected_by else ""
@@ -104,7 +121,7 @@ async def _require_host(bench: Workbench, url: "URL", redirected_by: str) -> Non
     answer = await bench.ask(QuestionKind.COMMAND, title, str(url))
     if answer is None:
         bench.task.warn(f"{host} was not read, with nobody to ask. Add it to `allow_hosts`.")
-        allowed = ", ".join([*bench.settings.allow_hosts, *trust.hosts()]) or "none"
+        allowed = ", ".join(allowed_hosts(root, bench.settings)) or "none"
         raise AssayError(f"{host} is not allowed, and there is nobody to ask. Allowed: {allowed}.")
     if not answer.approve:
         raise AssayError(prompts.declined(answer))

@@ -58,10 +58,6 @@ def offers(names: Iterable[str] = TOOLS, bench: Workbench | None = None) -> tupl
     return tuple(tools[name].offer for name in names if name in tools)
 
 
-def offers_to_other_loops() -> tuple[ToolSpec, ...]:
-    return offers(name for name, tool in TOOLS.items() if not tool.only_in_tasks)
-
-
 def only_looks(name: str) -> bool:
     return name in TOOLS and TOOLS[name].effect is Effect.LOOKS
 

@@ -8,7 +8,7 @@ from assay.agent import prompts, skills
 from assay.agent.reading import locate, numbered
 from assay.agent.tool import Effect, tool
 from assay.agent.workbench import Workbench
-from assay.context.skills import Skill
+from assay.context.skills import Skill, called
 from assay.core.errors import AssayError
 from assay.core.text import one_line
 from assay.draft.lines import split_lines
@@ -34,19 +34,18 @@ async def _usable(bench: Workbench) -> bool:
     "Load a skill: the user's instructions for one kind of work. Do so before you begin work that "
     "its description fits. With file, read another of that skill's files, from start_line.",
     usable=_usable,
-    only_in_tasks=True,
 )
 async def use_skill(
     bench: Workbench, name: str, file: str | None = None, start_line: int | None = None
 ) -> str:
     allowed = await _allowed(bench)
-    skill = next((each for each in allowed if each.is_called(name.strip("/ "))), None)
+    skill = called(allowed, name.strip("/ "))
     if skill is None or skill.folder is None:
         names = ", ".join(each.name for each in allowed) or "none"
         raise AssayError(f"There is no skill called {one_line(name)}. The skills are: {names}.")
     if not file:
         return await skills.instructions(bench, skill)
-    await skills.folders_in_use(bench)  # This learns the secrets that the file may quote.
+    await skills.learn_secrets(bench, skill)
     lines = split_lines(await asyncio.to_thread(_text, bench, skill.folder, file))
     start = max(start_line or 1, 1) - 1
     page = numbered(bench, lines, start, len(lines), bench.room)

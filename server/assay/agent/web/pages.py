@@ -7,7 +7,7 @@ import httpx2
 
 from assay.core.errors import AssayError
 from assay.core.text import one_line
-from assay.models.addresses import origin_of
+from assay.models.addresses import Origin, origin_of
 from assay.models.images import MAX_BYTES
 from assay.version import __version__
 
@@ -45,12 +45,8 @@ def address(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
 
 
 async def download(url: httpx2.URL) -> Page:
-    origin = origin_of(str(url))
+    client = await asyncio.to_thread(_client, origin_of(str(url)))
     try:
-        # Making a client reads the certificates. A proxy cannot reach this machine's ports.
-        client = await asyncio.to_thread(
-            httpx2.AsyncClient, timeout=None, trust_env=not (origin and origin.is_loopback)
-        )
         async with (
             asyncio.timeout(_SECONDS),
             client,
@@ -60,7 +56,20 @@ async def download(url: httpx2.URL) -> Page:
     except TimeoutError:
         raise AssayError(f"{url} did not answer within {_SECONDS} s.") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
-        raise AssayError(f"{url} could not be fetched: {one_line(repr(error), 200)}") from None
+        why = one_line(str(error) or type(error).__name__, 200)
+        raise AssayError(f"{url} could not be fetched: {why}") from None
+
+
+def _client(origin: Origin | None) -> httpx2.AsyncClient:
+    """It blocks, to read the certificates. A proxy cannot reach this machine's ports."""
+    try:
+        return httpx2.AsyncClient(timeout=None, trust_env=not (origin and origin.is_loopback))
+    except (httpx2.InvalidURL, ValueError, OSError, ImportError):
+        # The error's own words may quote the proxy's password.
+        raise AssayError(
+            "No page can be fetched with the user's settings for proxies or certificates. "
+            "They should check HTTPS_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE."
+        ) from None
 
 
 async def _read(response: httpx2.Response) -> Page:
