@@ -4,7 +4,9 @@ It works on a copy of the base, and gets no web pages or MCP servers. It gets co
 test run has printed, only where the sandbox can hide the real files, git and builds from them.
 """
 
+import asyncio
 import builtins
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,12 +17,13 @@ from assay.agent.tool import Effect, Many, ToolOutcome, tool
 from assay.agent.tools.registry import TOOLS
 from assay.agent.workbench import Role, Workbench
 from assay.core.ids import TestId
-from assay.core.text import listed
+from assay.core.text import listed, one_line
 from assay.ecosystems.base.results import Failure
 from assay.task.task import Task
-from assay.verdicts.opinion.causes import exception_of, is_named_in
+from assay.verdicts.opinion.causes import exception_of
 from assay.verdicts.opinion.records import Opinion, WrittenTests
-from assay.verdicts.opinion.trial import TIMED_OUT
+from assay.verdicts.opinion.trial import TIMED_OUT, Trial
+from assay.verdicts.opinion.written import is_named_in, traceback_of
 
 SYSTEM = f"""\
 You write tests for a task that somebody else carries out. You see the task, and the project as \
@@ -76,7 +79,11 @@ _TIMED_OUT = (
     "The run was stopped because a test did not end. It is the first of yours that is not listed "
     "here. Remove it, since no later test can run."
 )
-_ROOM, _LEAST_ROOM = 12_000, 600
+_DOES_NOT_LOAD = "A file does not load{how}. That is right only if the task adds a name."
+_ROOM, _MESSAGE_ROOM, _TRACEBACK_ROOM = 12_000, 300, 1200
+_STANDARD_ERRORS = {*vars(builtins), "ReferenceError", "RangeError", "ENOENT", "panic"}
+_NOISE = re.compile(r"(?m)^(?: \+ +(?:where|and) .*|(?:E )?[ ~^]*)(?:\n|\Z)| at 0x[0-9a-f]+")
+"""pytest's account of each part of an expression, underlining, and addresses."""
 _ON_THE_COPY = (
     *("read_file", "list_files", "search", "find_symbol", "use_skill", "set_plan"),
     *("edit_file", "write_file", "delete_file", "move_file", "give_up"),
@@ -88,13 +95,13 @@ OnBase = Callable[[Sequence[WrittenTests]], Awaitable[Mapping[TestId, Failure | 
 
 
 def writer_role(
-    on_base: OnBase,
+    trial: Trial,
     on_copy: OnBase | None,
-    is_test: Callable[[str], bool],
     hidden: Sequence[Path],
     root: Path,
 ) -> Role:
     """`on_copy` is given only if it, and the workbench's isolation, cannot see the change."""
+    is_test = trial.change.guard.is_test
 
     @tool(
         Effect.RUNS,
@@ -106,19 +113,24 @@ def writer_role(
         if not (written := written_tests(bench.task, is_test)):
             return "You have written no test file yet. Name it as the project names its tests."
         ended = await on_copy(written) if on_copy else {}
-        failures = [failure for failure in ended.values() if failure]
+        shown = bool(on_copy)
         if not _any_ran(ended):
             # They may need a build, which the copy lacks.
-            ended = await on_base(written)
-            failures = [] if _any_ran(ended) else failures
-        lines = sorted({_ended(*each, written) for each in ended.items()}) or [_NONE_RAN]
+            on_base = await trial.on_base(written)
+            if _any_ran(on_base) or not ended:
+                ended, shown = on_base, False
+        failures = [f for t, f in ended.items() if f and shown and t is not TIMED_OUT]
+        brief = [(t, f) for t, f in ended.items() if f not in failures]
+        said = await asyncio.to_thread(lambda: {_ended(*e, written, trial.base_has) for e in brief})
+        lines = sorted(said) if ended else [_NONE_RAN]
+        if any(failure.did_not_load for failure in failures):
+            lines.append(_DOES_NOT_LOAD.format(how=""))
         if others := sorted(bench.task.draft.texts.keys() - {each.path for each in written}):
             lines.append(f"Your changes to {listed(others)} are dropped. Only tests are kept.")
         if failures:
-            share = max(bench.room // len(failures), _LEAST_ROOM)
-            each = (f"FAILED {f.id}\n{_why(f)}" for f in failures)
-            said = "\n\n".join(cut(bench.secrets.redact(text), share) for text in each)
-            lines.append(prompts.data(said, bench.room))
+            lines.append(
+                prompts.data(_account(failures, is_test, bench.secrets.redact), bench.room)
+            )
         return "\n".join(lines)
 
     tools = {name: TOOLS[name] for name in _ON_THE_COPY}
@@ -139,9 +151,29 @@ async def run_command(bench: Workbench, command: str) -> ToolOutcome | str:
     return await TOOLS["run_command"].run(bench, command=command)
 
 
-def _why(failure: Failure) -> str:
-    is_repeated = failure.message.partition("\n")[0] in failure.detail
-    return failure.detail if is_repeated else f"{failure.message}\n{failure.detail}".strip()
+def _account(
+    failures: Sequence[Failure], is_test: Callable[[str], bool], hide: Callable[[str], str]
+) -> str:
+    """A line for each test, and one traceback for each place in the code that raises an error."""
+    lines = []
+    tracebacks: dict[object, str] = {}
+    for failure in failures:
+        raised, name = exception_of(failure), one_line(hide(failure.test.title), 120)
+        message = one_line(_NOISE.sub("", hide(failure.message)), _MESSAGE_ROOM)
+        place = f" at {failure.path}:{failure.line}" if failure.path and failure.line else ""
+        if failure.did_not_load:
+            name, how = failure.path or name, f"does not load{place}"
+        else:
+            how = f"fails with {raised}{place}" if raised else "fails an assertion"
+            repeated = rf"^(?:Error: )?[\w.]*(?:AssertionError|{raised})(?: \[\w+\])?(?:: |$)"
+            message = re.sub(repeated, "", message)
+        lines.append(f"{name} {how}: {message}" if message else f"{name} {how}.")
+        traceback = _NOISE.sub("", hide(traceback_of(failure))).strip()
+        is_in_code = raised and not (failure.path and is_test(failure.path))
+        if (is_in_code or failure.did_not_load) and "\n" in traceback:
+            said = f"\nThe traceback of {name}:\n{cut(traceback, _TRACEBACK_ROOM)}"
+            tracebacks.setdefault((raised, place), said)
+    return "\n".join([*lines, *tracebacks.values()])
 
 
 def _any_ran(ended: Mapping[TestId, Failure | None]) -> bool:
@@ -158,19 +190,28 @@ def written_tests(task: Task, is_test: Callable[[str], bool]) -> list[WrittenTes
     return found
 
 
-def _ended(test: TestId, failure: Failure | None, written: Sequence[WrittenTests]) -> str:
-    """Made only of fixed words and the model's own, since a run can read the change."""
+def _ended(
+    test: TestId,
+    failure: Failure | None,
+    written: Sequence[WrittenTests],
+    base_has: Callable[[str], bool],
+) -> str:
+    """Made only of words that the model could have read, since a run can read the change."""
     if test is TIMED_OUT:
         return _TIMED_OUT
-    is_own_word = any(is_named_in(each.new, test.name) for each in written)
-    name = test.name if is_own_word else "A test"
+
+    def is_own(word: str) -> bool:
+        return any(is_named_in(each.new, word) for each in written)
+
+    name = next(filter(is_own, [test.name, *reversed(test.path[1:])]), "A test")
     if failure is None:
         return f"{name} passes already, so it will not be used."
     raised = exception_of(failure)
-    error = raised if raised and raised in vars(builtins) else "an error"
+    is_known = raised and (raised in _STANDARD_ERRORS or is_own(raised) or base_has(raised))
+    how = f" with {raised if is_known else 'an error'}"
     if failure.did_not_load:
-        return f"A file does not load, with {error}. That is right only if the task adds a name."
-    return f"{name} fails {f'with {error}' if raised else 'an assertion'}."
+        return _DOES_NOT_LOAD.format(how=f",{how}" if raised else "")
+    return f"{name} fails{how if raised else ' an assertion'}."
 
 
 def disagreement(opinion: Opinion) -> str:

@@ -88,7 +88,7 @@ async def tell_once(bench: Workbench, verdict: Verdict) -> str:
         return ""
     if is_one_line(task) and verdict.evidence is Evidence.RED_TO_GREEN:
         return ""
-    task.passed_draft = keep_draft(task, Outcome.PASSED)
+    task.passed_draft = keep_draft(task, Outcome.PASSED, "lines that no test runs")
     task.doing("Passed. Looking for lines that no test runs")
     found = await find(bench.verifier, await task.live.view(), verdict, bench.settings)
     if not (found and task.passes) or task.passed_draft.is_superseded(task.review):

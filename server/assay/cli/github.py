@@ -80,6 +80,9 @@ def annotations(change: VerifiedChange) -> tuple[list[str], list[str]]:
     for each in sorted(verdict.failures, key=lambda failure: failure.preexisting):
         level, age = ("notice", " (failed before too)") if each.preexisting else ("error", "")
         one(level, each.id + age, each.message, each.path, each.line)
+    for each in change.opinion.failures if change.opinion else ():
+        # Its test is in no file of the pull request.
+        one("warning", f"Assay: the second opinion disagrees: {each.id}", each.message, None)
     for hunk in change.findings.hunks if change.findings else ():
         for gap in hunk.gaps(hunk.line):
             one("warning", "Assay: a test is missing", gap.text, hunk.path, gap.first, gap.last)

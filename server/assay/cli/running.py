@@ -64,6 +64,9 @@ async def run_to_end(
         screen.json((await handle.result()).as_dict())
     else:
         screen.diff(task.patch)
+        if task.opinion and task.opinion.is_open and not task.opinion_is_stale:
+            screen.line("\nThe second opinion's tests, which are not in the change:", "bold")
+            screen.diff(task.opinion.diff)
         screen.sections(report(task, in_editor=False), skip="" if next_steps else "Next")
     return REFUSED if refused else exit_status(task.outcome)
 

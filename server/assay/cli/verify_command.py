@@ -65,6 +65,8 @@ async def verify(
         screen.busy("Asking for a second opinion")
         await ask_about(terminal.engine.project(terminal.root), change, task, None, screen.busy)
     screen.idle()
+    if task and not change.settings.second_opinion:
+        screen.note("--task is only for a second opinion. Pass --second-opinion to get one.")
     excused = allow_empty and change.is_empty
     if as_json:
         screen.json((await asyncio.to_thread(change_result, change)).as_dict())

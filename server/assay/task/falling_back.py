@@ -12,8 +12,8 @@ _TAKEN_BACK = (
 )
 
 
-def keep_draft(task: Task, outcome: Outcome) -> PassedDraft:
-    return PassedDraft(outcome, task.draft, replace(task.review), task.work.summary)
+def keep_draft(task: Task, outcome: Outcome, told_of: str) -> PassedDraft:
+    return PassedDraft(outcome, task.draft, replace(task.review), task.work.summary, told_of)
 
 
 async def fall_back(task: Task, earlier: PassedDraft) -> bool:

@@ -13,6 +13,8 @@ class PassedDraft:
     draft: Draft
     review: Review
     summary: str
+    told_of: str
+    """What the agent got that go for."""
 
     def is_superseded(self, now: Review) -> bool:
         """Whether the user has since asked for something else, or rejected a hunk."""

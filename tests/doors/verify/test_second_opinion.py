@@ -1,8 +1,11 @@
 """A second opinion through each door, with model-written turns."""
 
+import asyncio
 import json
 import os
+import subprocess
 import venv
+from pathlib import Path
 
 import pytest
 
@@ -11,8 +14,9 @@ from assay.system.folders import config_folder
 from assay.verdicts import runs
 from assay.verdicts.opinion import trial
 from tests.support.calc import BUG, FIXED, RIGHT, SOURCE, edit, finish, plan, read
-from tests.support.endpoint import call
-from tests.support.projects import git, tree, write
+from tests.support.endpoint import Gate, call
+from tests.support.programs import need
+from tests.support.projects import commit_all, git, tree, write
 from tests.support.scripted import Scripted
 
 pytestmark = pytest.mark.slow
@@ -64,6 +68,7 @@ def test_no_tool_shows_a_change_that_is_on_disk(calc, endpoint, assay, monkeypat
     allow_commands()
     wrong = SOURCE.replace(BUG, NARROW)
     write(calc.parent, {"saved.patch": wrong})
+    cache = write(Path(os.environ["XDG_CACHE_HOME"]), {"jedi/calc.pkl": wrong})
     monkeypatch.setenv("OLDPWD", str(calc.parent))
     write(calc, {"calc.py": wrong, "newly_added.txt": NARROW, "__pycache__/built.py": wrong})
     git(calc, "add", "calc.py")
@@ -71,10 +76,15 @@ def test_no_tool_shows_a_change_that_is_on_disk(calc, endpoint, assay, monkeypat
     prying = f"""
     def test_prying(self):
         raise OSError(open({str(calc / "__pycache__/built.py")!r}).read())
+
+    def test_refused(self):
+        raise type("Refused", (Exception,), {{}})()
 """
     looks = [read(), read(str(calc / "calc.py")), read("__pycache__/built.py"), read(".git/index")]
     looks += [call("search", pattern="return"), call("list_files"), call("find_symbol", name="add")]
-    everywhere = f"git diff HEAD; git -C {calc} show :calc.py; grep -r '' . {calc.parent}; ls -AR"
+    everywhere = (
+        f"git diff HEAD; git -C {calc} show :calc.py; grep -r '' . {calc.parent} {cache}; ls -AR"
+    )
     looks += [call("run_command", command=f"{everywhere}; echo $((6 * 7))nd")]
     tests = [*writes(TESTS + NO_DISAGREEMENTS + prying), edit(), call("run_checks")]
     endpoint.script(looks, tests, finish())
@@ -91,6 +101,7 @@ def test_no_tool_shows_a_change_that_is_on_disk(calc, endpoint, assay, monkeypat
     is_hidden = done["isolation"] == "overlay"
     assert ("42nd" in sent) == ("-1 != 3" in sent) == is_hidden
     assert f"test_prying fails with {'FileNotFoundError' if is_hidden else 'OSError'}" in sent
+    assert "test_refused fails with Refused" in sent
     assert "abs(a)" not in sent and "newly_added" not in sent
     assert done["usage"]["output_tokens"] and tree(calc) == before
 
@@ -112,6 +123,114 @@ def test_a_command_has_the_virtualenv_but_not_the_rest_of_the_repository(calc):
 
     sent = model.last(-1)
     assert ("-4004" in sent) == (done.isolation == "overlay") and "abs(a)" not in sent
+
+
+def test_a_file_that_quotes_the_change_is_left_out_of_the_copy(calc):
+    search = [call("search", pattern="return"), call("list_files")]
+    model = Scripted(NARROW_FIX, search, [finish()])
+    with api.Session(TASK, root=calc, model=model) as session:
+        write(calc, {"run.log": session.result().diff, "notes.txt": "Later."})
+        session.second_opinion()
+
+    sent = str(model.requests[-1])
+    assert BUG in sent and "notes.txt" in sent and "abs(a)" not in sent
+
+
+def test_the_tests_keep_the_bytes_of_the_file_that_they_are_added_to(calc):
+    old = "# coding: latin-1\r\nimport calc\r\nNAME = 'é'\r\n".encode("latin-1")
+    commit_all(write(calc, {"test_sums.py": old}))
+    write(calc, {"calc.py": FIXED})
+    test = "import calc\ndef test_sum(): assert calc.add(len(NAME), 2) == 3"
+    adds = [plan(), read("test_sums.py"), edit("import calc", test, "test_sums.py"), finish()]
+    check = {"name": "tests", "run": "python -m pytest -q"}
+
+    done = api.verify(root=calc, checks=check, second_opinion=True, task=TASK, model=Scripted(adds))
+
+    assert done.second_opinion.status == "agrees"
+    patch = done.second_opinion.diff.encode(errors="surrogateescape")
+    subprocess.run(["git", "apply"], input=patch, cwd=calc, check=True)
+    assert (calc / "test_sums.py").read_bytes().endswith(b"== 3\r\nNAME = '\xe9'\r\n")
+
+
+def test_node_tests_count_whose_names_are_made_as_they_run(root):
+    need("node")
+    head = "const c = require('./calc'), assert = require('assert'), test = require('node:test');\n"
+    old = {"calc.js": "exports.add = (a, b) => a - b;\n"}
+    commit_all(write(root, old | {"calc.test.js": f"{head}test('a', () => c.add(1, 2));\n"}))
+    write(root, {"calc.js": "exports.add = (a, b) => Math.abs(a) + b;\n"})
+    text = f"""{head}for (const a of [1, -1])
+  test(`adds ${{a}}`, () => assert.equal(c.add(a, 2), a + 2));
+test('guess', () => assert.equal(typeof c.total, 'function'));
+test('broken', () => require('fs').readFileSync('none.json'));
+"""
+    model = Scripted([plan(), call("write_file", path="sums.test.js", content=text), finish()])
+    check = {"name": "tests", "run": "node --test"}
+
+    done = api.verify(root=root, checks=check, second_opinion=True, task=TASK, model=model)
+
+    assert [failure.id for failure in done.second_opinion.failures] == ["adds -1"]
+    assert "fails 1 of 2" in done.second_opinion.reason
+
+
+def test_go_subtests_count_after_a_panic_and_beside_a_test_of_the_same_name(root, go):
+    source = "package calc\n\nfunc Add(a, b int) int {{\n\treturn {}\n}}\n"
+    tests = 'package calc\n\nimport "testing"\n\n'
+    tests += "func TestZero(t *testing.T) {\n\tif Add(2, 0) != 2 {\n\t\tt.Fail()\n\t}\n}\n"
+    commit_all(write(root, {"go.mod": "module calc\ngo 1.21\n", "calc.go": source.format("a / b")}))
+    write(root, {"calc.go": source.format("max(a, -a) + b"), "calc_test.go": tests})
+    tests += """
+func TestSums(t *testing.T) {
+	t.Run("one negative", func(t *testing.T) {
+		if got := Add(-1, 2); got != 1 {
+			t.Errorf("got %d", got)
+		}
+	})
+}
+"""
+    model = Scripted([plan(), call("write_file", path="sums_test.go", content=tests), finish()])
+    check = {"name": "tests", "run": "go test ./..."}
+
+    done = api.verify(root=root, checks=check, second_opinion=True, task=TASK, model=model)
+
+    assert [each.id for each in done.second_opinion.failures] == ["calc::TestSums/one_negative"]
+
+
+def test_it_does_not_agree_if_the_change_ends_the_run(calc):
+    write(
+        calc,
+        {"calc.py": SOURCE.replace(BUG, "return a + b if a > 0 else os._exit(3)") + "import os\n"},
+    )
+    model = Scripted([*writes(TESTS.replace("positive", "a_positive")), finish()])
+
+    opinion = api.verify(root=calc, second_opinion=True, task=TASK, model=model).second_opinion
+
+    assert opinion.status != "agrees" and "test_negative" in str(opinion)
+
+
+def test_github_gets_a_warning_and_a_task_alone_gets_a_note(calc, endpoint, assay):
+    write(calc, {"calc.py": SOURCE.replace(BUG, NARROW)})
+    assert "Pass --second-opinion" in assay("verify", "--task", TASK).stderr
+    endpoint.script([*writes(), finish()])
+
+    done = assay("verify", "--second-opinion", "--task", TASK, env={"GITHUB_ACTIONS": "true"})
+
+    assert "::warning title=Assay%3A the second opinion disagrees" in done.stdout
+
+
+async def test_the_pass_and_its_summary_stay_while_the_agent_changes_nothing(
+    calc, endpoint, launch
+):
+    turns = [NARROW_FIX, [*writes(), finish()]]
+    done = api.run(TASK, root=calc, model=Scripted(*turns, [finish("No.")]), second_opinion=True)
+    assert (done.outcome, done.summary) == ("passed", "Took the magnitude.\n\nNo.")
+
+    endpoint.script(*turns, held := Gate([finish()]))
+    editor = await launch(options={"evidence_seconds": 0, "second_opinion": True})
+    await editor.do("start", TASK)
+    await asyncio.to_thread(held.reached.wait, 60)
+    await editor.do("cancel")
+    await editor.until(lambda: editor.task["outcome"])
+    assert editor.task["outcome"] == "passed"
 
 
 def test_a_session_declines_a_command_that_nobody_can_approve(calc):

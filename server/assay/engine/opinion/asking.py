@@ -46,6 +46,8 @@ class OpinionRequest:
     spent: Spending = field(default_factory=Spending)
     model: Model | None = None
     on_progress: Callable[[str], object] = str
+    began: float | None = None
+    """The Unix time at which the task began, if the change is a task's."""
 
     @property
     def text(self) -> str:
@@ -55,14 +57,14 @@ class OpinionRequest:
 
 async def ask_for_opinion(project: Project, trial: Trial, request: OpinionRequest) -> Opinion:
     """Whatever goes wrong gives an opinion that is `unknown`, and says why."""
+    hide = project.secrets(request.settings).redact
     try:
         tests = await _write_tests(project, trial, request)
         request.on_progress("Second opinion: running its tests")
-        found = await trial.opinion(tests, request.text)
+        return await trial.opinion(tests, request.text, hide)
     except (AssayError, OSError) as error:
         fingerprint = trial.change.head.fingerprint
-        found = Opinion(OpinionStatus.UNKNOWN, one_line(str(error), 500), fingerprint)
-    return found.redacted(project.secrets(request.settings).redact)
+        return Opinion(OpinionStatus.UNKNOWN, one_line(hide(str(error)), 500), fingerprint)
 
 
 async def _write_tests(
@@ -101,7 +103,9 @@ async def _write_tests(
         await require_model(
             project, task, TaskRequest(task.description, model=request.model), settings
         )
-        await to_the_end(asyncio.to_thread(copy_base, trial.change, copy.root, secrets.hides))
+        await to_the_end(
+            asyncio.to_thread(copy_base, trial.change, copy.root, secrets.hides, request.began)
+        )
         hidden = await asyncio.to_thread(places_of_change, project.root)
         unseeing = await _unseeing(project.isolation(settings), trial, copy.root)
         if unseeing:
@@ -117,7 +121,7 @@ async def _write_tests(
             askable={QuestionKind.COMMAND}.intersection(project.questions.askable),
             save=_keep_nothing,
             sessions=copy.sessions,
-            role=writer_role(trial.on_base, on_copy, is_test, hidden, project.root),
+            role=writer_role(trial, on_copy, hidden, project.root),
         )
         # A language server would follow an import to the installed, changed code.
         bench.servers.found = []

@@ -10,7 +10,7 @@ from assay.agent.dispatch import flag_test_changes
 from assay.agent.editing import change_file
 from assay.agent.workbench import Workbench
 from assay.draft.draft import Draft
-from assay.draft.lines import split_lines
+from assay.draft.lines import split_lines, unified
 from assay.verdicts.opinion.records import Opinion, WrittenTests
 
 _TEST_SUFFIX = re.compile(r"(?:[_-]tests?|_spec|Tests?)?(?:\.|$)")
@@ -41,6 +41,10 @@ def _with_tests(file: WrittenTests, now: str | None) -> str | None:
 
 def _merged(file: WrittenTests, now: str | None) -> str | None:
     """The file's text with the tests added, or None if they overlap the change."""
+    if now and "\r" not in now and file.old:
+        # Some editors send LF whatever the file has, and put its own endings back when they save.
+        old, new = ("".join(unified(split_lines(text))) for text in (file.old, file.new))
+        file = WrittenTests(file.path, old, new)
     if now in (None, file.old, file.new):
         return file.new
     if now is None or file.old is None:

@@ -13,8 +13,8 @@ from assay.engine.review.tracker import Tracker
 from assay.engine.running.worker import Worker
 from assay.system.background import BackgroundTasks, cancel_once
 from assay.task.events import EventKind
-from assay.task.falling_back import fall_back, keep_draft
-from assay.task.records import Ending, Outcome, TaskDescription
+from assay.task.falling_back import keep_draft
+from assay.task.records import Outcome, TaskDescription
 from assay.verdicts.opinion.records import Opinion
 
 T = TypeVar("T")
@@ -115,7 +115,13 @@ class TaskOpinion:
             )
         description = TaskDescription(text) if text else self._description()
         request = OpinionRequest(
-            description, bench.settings, task.limits, task.spent, worker.request.model, task.doing
+            description,
+            bench.settings,
+            task.limits,
+            task.spent,
+            worker.request.model,
+            task.doing,
+            task.created,
         )
         task.doing("Asking for a second opinion")
         trial = await bench.verifier.trial(view)
@@ -149,18 +155,9 @@ class TaskOpinion:
         """The agent gets one go. Unless its draft then does as well, the earlier one stays."""
         task = self._task
         assert task.status.outcome is not None
-        earlier = keep_draft(task, task.status.outcome)
-
-        async def settle(ending: Ending) -> Ending:
-            if not earlier.is_better_than(ending, task.review):
-                return ending
-            said = f"The agent did not settle the second opinion. {ending.reason}"
-            taken_back = await fall_back(task, earlier)
-            task.warn(said + (" Its edits since were taken back." if taken_back else ""))
-            return await self._worker.ending_by_checks()
-
+        earlier = keep_draft(task, task.status.outcome, "the second opinion")
         task.doing("The second opinion disagrees, and the agent is being told")
-        self._worker.go_on(disagreement(opinion), settle)
+        self._worker.go_on(disagreement(opinion), earlier)
 
     async def _run_again(self) -> None:
         """The same tests on the draft as it is now, which costs no tokens."""
@@ -171,11 +168,11 @@ class TaskOpinion:
             task.doing("Second opinion: running its tests again")
             try:
                 trial = await bench.verifier.trial(await task.live.view())
-                found = await trial.opinion(old.tests, old.task)
+                found = await trial.opinion(old.tests, old.task, bench.secrets.redact)
             except AssayError as error:
                 task.warn(f"The second opinion's tests could not be run again. {error}")
                 return
-            await self._record(replace(found, kept=old.kept).redacted(bench.secrets.redact))
+            await self._record(replace(found, kept=old.kept))
 
     async def _record(self, opinion: Opinion) -> Opinion:
         self._task.review.opinion = opinion

@@ -29,6 +29,7 @@ from assay.system.background import cancel_once
 from assay.system.storage import diagnose
 from assay.task.events import EventKind, VerdictExcerpt
 from assay.task.falling_back import fall_back
+from assay.task.passed_draft import PassedDraft
 from assay.task.records import INTERRUPTED, Ending, Outcome, Phase
 from assay.task.task import Task
 from assay.verdicts.verdict import VerdictStatus
@@ -103,20 +104,21 @@ class Worker:
 
         self._begin(work)
 
-    def go_on(self, news: str, settle: Callable[[Ending], Awaitable[Ending]]) -> None:
-        """Restart an ended task on what is left of its budget. `settle` decides how it ends."""
+    def go_on(self, news: str, earlier: PassedDraft) -> None:
+        """Restart an ended task on what is left of its budget. It can end no worse than before."""
 
         async def work() -> Ending:
             try:
-                ending = await self._loop()
+                return await self._loop()
             except AssayError as error:
-                ending = Ending(Outcome.ERROR, str(error), error.remedies)
-            return await settle(ending)
+                if earlier.is_superseded(self.task.review):
+                    raise
+                return await self._fall_back(earlier, Ending(Outcome.ERROR, str(error)))
 
         left = self.task.limits.left
         self.task.work.inbox += (news,)
         self._begin(work)
-        self.task.limits.left = left
+        self.task.limits.left, self.task.passed_draft = left, earlier
 
     def tell(self, news: str) -> None:
         """Send the model a message from the user, and restart the task if it has ended."""
@@ -340,11 +342,15 @@ class Worker:
             ending = Ending(Outcome.ERROR, str(error))
         if not (task.passed_draft and task.passed_draft.is_better_than(ending, task.review)):
             return await self.final_ending(bench, ending)
-        gave_up = task.work.gave_up
-        if await fall_back(task, task.passed_draft) or gave_up:
+        return await self._fall_back(task.passed_draft, ending)
+
+    async def _fall_back(self, earlier: PassedDraft, ending: Ending) -> Ending:
+        assert self.bench is not None
+        task, gave_up = self.task, self.task.work.gave_up
+        if await fall_back(task, earlier) or gave_up or task.review.opinion:
             task.warn(
-                "The agent was told of lines that no test runs, and did not get to another pass. "
-                f"The draft is the one that passed before. {bench.secrets.redact(ending.reason)}"
+                f"The agent was told of {earlier.told_of}, and did not get to another pass. The "
+                f"draft is the one from before that. {self.bench.secrets.redact(ending.reason)}"
             )
         return await self.ending_by_checks()
 

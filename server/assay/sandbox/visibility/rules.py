@@ -22,7 +22,12 @@ from assay.workspace.snapshot import Snapshot
 
 TMP, RUN = Path("/tmp"), Path("/run")
 _BUILD_VARIABLES = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CARGO_TARGET_DIR")
-_BUILD_CACHES = ("CARGO_TARGET_DIR", "GOCACHE", "PYTHONPYCACHEPREFIX")
+_BUILD_CACHES = (
+    *("CARGO_TARGET_DIR", "GOCACHE", "PYTHONPYCACHEPREFIX"),
+    *("NODE_COMPILE_CACHE", "MYPY_CACHE_DIR", "CCACHE_DIR"),
+)
+_CACHED_TOOLS = ("pypoetry/virtualenvs", "node/corepack", "ms-playwright")
+"""The parts of the user's cache folder that hold installed programs."""
 _BUILD_FOLDERS = (*VIRTUALENV_NAMES, "node_modules", "target")
 
 
@@ -34,6 +39,8 @@ def access_for(
     repository = find_repository(root)
     top = project_top(root, repository)
     _hide(access, env, network=command.policy.network, own_tmp=own_tmp)
+    if command.stand_in:
+        _hide_leftovers(access, env)
     project = access.project = [root, top, *([repository.common] if repository else [])]
     access.rules |= dict.fromkeys(project, Level.DISCARD)
     for home in home_folders(env):
@@ -78,11 +85,22 @@ def _hide(access: Access, env: dict[str, str], *, network: bool, own_tmp: bool) 
         access.hide(folder, for_good=True)
 
 
+def _hide_leftovers(access: Access, env: dict[str, str]) -> None:
+    """The folders in which editors, language servers and compilers leave copies of source files."""
+    homes = home_folders(env)
+    caches = [Path(env.get("XDG_CACHE_HOME", "")), *(home / ".cache" for home in homes)]
+    others = [Path("/var/tmp"), Path(env.get("TMPDIR", "")), *(home / ".ccache" for home in homes)]
+    for folder in (*caches, *others):
+        if folder.is_absolute() and folder.is_dir():
+            access.hide(folder)
+    for tool in (cache / name for cache in caches if cache.is_absolute() for name in _CACHED_TOOLS):
+        access.show(tool)
+
+
 def _hide_project(access: Access, launch: Launch, root: Path) -> None:
     """With what has been built from it. The stand-in covers all that is inside `root`."""
     env = launch.env
     built = [launch.cwd / env[name] for name in _BUILD_CACHES if env.get(name)]
-    built += [Path(env.get("XDG_CACHE_HOME") or Path.home() / ".cache", "go-build")]
     for folder in (*access.project, *(each.resolve() for each in built)):
         for inner in access.inside(folder):
             del access.rules[inner]

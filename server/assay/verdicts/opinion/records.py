@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 
 from assay.draft.diff import diff
 from assay.draft.lines import split_lines
@@ -23,10 +24,16 @@ class WrittenTests:
     old: str | None
     new: str
 
-    @property
+    @cached_property
+    def added_rows(self) -> frozenset[int]:
+        """The lines of `new`, from 1, that `old` lacks."""
+        changes = diff(split_lines(self.old or ""), split_lines(self.new))
+        return frozenset(row + 1 for c in changes for row in range(c.new_start, c.new_end))
+
+    @cached_property
     def added(self) -> str:
-        old, new = split_lines(self.old or ""), split_lines(self.new)
-        return "".join(line for c in diff(old, new) for line in new[c.new_start : c.new_end])
+        lines = split_lines(self.new)
+        return "".join(lines[row - 1] for row in sorted(self.added_rows))
 
 
 @dataclass(frozen=True)
