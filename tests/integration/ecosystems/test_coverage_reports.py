@@ -61,7 +61,7 @@ def test_a_namesake_is_not_taken_for_the_changed_file(root):
     report = {"lcov.info": LCOV.format("src/a.c")}
     assert not read(root, report, ["src/a.c"]).lines
     either = read(root, report, ["app/src/a.c"])
-    assert (either.lines, either.unsure) == ({}, {FILE})
+    assert (either.lines, either.unsure) == ({}, {FILE: {OUTSIDE}})
 
 
 def test_reports_add_up_and_other_files_are_passed_over(root):

@@ -105,7 +105,7 @@ async def test_each_line_has_the_tests_that_ran_it(root, command, isolation):
     assert lines[20] == {"example.com/m/app::TestDouble"}
     assert lines[6] == lines[24] == {OUTSIDE}
     assert (unrun(coverage, "calc/calc.go"), unrun(coverage, "tool/main.go")) == ([14], [6])
-    assert coverage.unsure == {"calc/tagged.go"}
+    assert coverage.unsure.keys() == {"calc/tagged.go"}
     assert coverage.functions["calc/calc.go"][19, 21] == lines[20]
     assert coverage.seconds.keys() >= lines[12] | lines[16] | lines[20]
     assert select(Check("go", command), [*lines[20]], root) == {

@@ -148,7 +148,7 @@ async def test_a_line_is_seen_wherever_node_runs_it(root, script):
     "script",
     [
         'const server = child.fork("server.js"); server.on("message", () => server.kill())',
-        'require("./dist/all.js")',
+        'require("fs").writeFileSync("dist/all.js", "2"); require("./dist/all.js")',
         'require("./ignored/all.js")',
         'require("./old.js")',
         'child.spawnSync("deno", ["test"])',
@@ -165,7 +165,13 @@ async def test_a_file_that_may_have_run_unseen_is_unsure(root, script):
         "old.map": old_map,
     }
     coverage = await traced_script(root, f'require("./calc.js");\n{script}', files)
-    assert coverage.unsure == {"calc.js"}
+    assert coverage.unsure.keys() == {"calc.js"}
+
+
+async def test_a_file_that_is_only_named_like_a_build_raises_no_doubt(root):
+    script = 'require("./calc.js"); require("./try-cjs.cjs"); require("./build/steps.js");'
+    coverage = await traced_script(root, script, {"try-cjs.cjs": "1", "build/steps.js": "1"})
+    assert ADDS in unrun(coverage)
 
 
 async def test_a_build_counts_for_the_source_that_its_map_names(root):

@@ -98,21 +98,47 @@ CHILDREN = {
     "a thread": "t = threading.Thread(target=exec, args=(CODE, {})); t.start(); t.join()",
 }
 UNSEEN = {
-    "a script": 'subprocess.check_call([sys.executable, "shop.py"])',
     "isolated": 'subprocess.check_call([sys.executable, "-E", "-c", CODE])',
-    "read and run": 'runpy.run_path("shop.py", run_name="__main__")',
+    "read and run": 'exec(compile(open("shop.py").read(), "shop.py", "exec"), {})',
+}
+SCRIPTS = {
+    "a script": 'subprocess.check_call([sys.executable, "shop.py"])',
+    "runpy": 'runpy.run_path("shop.py", run_name="__main__")',
 }
 
 
-@pytest.mark.parametrize("way", [*CHILDREN, *UNSEEN])
+@pytest.mark.parametrize("way", [*CHILDREN, *UNSEEN, *SCRIPTS])
 async def test_a_line_that_ran_elsewhere_is_never_called_uncovered(task, way):
     test = 'import os, runpy, subprocess, sys, threading\nCODE = "import shop; shop.price(-1)"\n'
     task.start(SHOP, PYTEST)
-    task.start({"test_child.py": f"{test}def test_it():\n    {(CHILDREN | UNSEEN)[way]}\n"}, PYTEST)
+    test += f"def test_it():\n    {(CHILDREN | UNSEEN | SCRIPTS)[way]}\n"
+    task.start({"test_child.py": test}, PYTEST)
     branches = "if n < 0:\n        return 0\n    if n > 9:\n        return 9\n    return n\n\ndef o"
     task.edit("shop.py", "return n\n\ndef o", branches)
     task.append("shop.py", 'if __name__ == "__main__":\n    price(-1)\n')
-    assert await unrun(task) == ({"shop.py": [5, 11]} if way in CHILDREN else {})
+    expected = {"shop.py": [5] if way in SCRIPTS else [5, 11]}
+    assert await unrun(task) == ({} if way in UNSEEN else expected)
+
+
+@pytest.mark.parametrize(("end", "status"), [("pass", 0), ("sys.exit(3)", 3), ("1 / 0", 1)])
+async def test_a_traced_script_runs_as_it_would_untraced(task, end, status):
+    test = f"""
+        --- tool.py
+        --- test_tool.py
+        import subprocess, sys
+
+        def test_it():
+            done = subprocess.run([sys.executable, "tool.py", "x"], capture_output=True, text=True)
+            assert done.stdout.split() == ["__main__", "tool.py", "x", "True", "bye"]
+            assert done.returncode == {status}
+    """
+    task.start(test, PYTEST)
+    script = (
+        "import atexit, os, sys\natexit.register(print, 'bye')\nif not sys.argv:\n    print(0)\n"
+        f"print(__name__, *sys.argv, os.path.samefile(__file__, sys.path[0] + '/tool.py'))\n{end}\n"
+    )
+    task.write("tool.py", script)
+    assert await unrun(task) == {"tool.py": [4]}
 
 
 async def test_a_file_that_nothing_loads_is_uncovered_but_for_its_docstring(task):
@@ -197,6 +223,45 @@ PAIRED = {
         "def test_a():\n    assert lib.B == 2",
         ["needed", "needed"],
     ),
+}
+RATES = "def rate():\n    return <1|2>\n\n\ndef factor():\n    return <2|1>\n\n\n"
+KEEPS = "def {0}():\n    if {1} not in KEPT:\n        KEPT[{1}] = {1}()\n    return KEPT[{1}]\n"
+CACHES = "@functools.cache\ndef {0}():\n    return {1}()\n"
+USES = "def test_a():\n    lib.a(), lib.b()\ndef test_b():\n    assert lib.a() * lib.b() == 2"
+CANCELLING = {
+    "a cache of its own": (
+        f"{RATES}KEPT = {{}}\n{KEEPS.format('a', 'rate')}{KEEPS.format('b', 'factor')}",
+        USES,
+    ),
+    "a cached caller": (
+        f"{RATES}import functools\n{CACHES.format('a', 'rate')}{CACHES.format('b', 'factor')}",
+        USES,
+    ),
+    "a call at import": (
+        f"{RATES}TOTAL = rate() * factor()",
+        "def test_a():\n    assert lib.TOTAL == 2",
+    ),
+    "constants": (
+        "A = <1|2>\n\n\nKEEP = 0\n\n\nB = <2|1>",
+        "C = lib.A * lib.B\ndef test_a():\n    assert C == 2",
+    ),
+    "a fixture": (
+        RATES,
+        "import pytest\n@pytest.fixture(scope='session')\ndef made():\n"
+        "    return lib.rate() * lib.factor()\ndef test_a(made):\n    assert made == 2",
+    ),
+    "an unseen process": (
+        RATES,
+        "import subprocess, sys\ndef test_a():\n    lib.rate(), lib.factor()\ndef test_b():\n"
+        "    code = 'import lib; assert lib.rate() * lib.factor() == 2'\n"
+        "    subprocess.check_call([sys.executable, '-E', '-c', code])",
+    ),
+}
+# With more tests beside them, these are not worth a whole run each.
+OTHER = "".join(f"\ndef test_other_{n}():\n    pass" for n in range(4))
+PAIRED |= {
+    f"hunks that cancel out in {way}": (source, tests + OTHER, ["needed", "needed"])
+    for way, (source, tests) in CANCELLING.items()
 }
 
 

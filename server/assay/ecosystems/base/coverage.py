@@ -35,11 +35,17 @@ class Coverage:
     has_all_functions: bool = True
     """False if only those near the changed files were traced, to save time."""
     seconds: dict[str, float] = field(default_factory=dict)
-    """What each test took."""
+    """What each test took, in the order in which each process ran them."""
+    builds_each_package: bool = False
+    """Whether a run's start-up is mostly a build for each package whose tests it runs."""
     suffixes: set[str] = field(default_factory=set)
     """The endings of the files that would have been seen, had a test loaded them."""
-    unsure: set[str] = field(default_factory=set)
-    """The changed files that may also have run where the tracer did not see them."""
+    unsure: dict[str, set[str]] = field(default_factory=dict)
+    """The changed files that may also have run unseen, and the tests in which they may have."""
+
+    def doubt(self, paths: Iterable[str], test: str = OUTSIDE) -> None:
+        for path in paths:
+            self.unsure.setdefault(path, set()).add(test)
 
     def add_lines(self, path: str, lines: Iterable[int], tests: Iterable[str] = ()) -> None:
         """With no `tests`, this only says that the lines hold code."""

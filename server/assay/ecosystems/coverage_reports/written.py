@@ -66,7 +66,7 @@ class WrittenReports:
         names = _by_lcov_name(tests) if any(record.test for _, record in self._found) else {}
         for paths, record in self._found:
             if len(paths) > 1:
-                coverage.unsure.update(self._changed.intersection(paths))
+                coverage.doubt(self._changed.intersection(paths))
             elif paths and paths[0] in self._changed:
                 coverage.add_lines(paths[0], record.code)
                 coverage.add_lines(paths[0], record.ran, names.get(_plain(record.test), [OUTSIDE]))

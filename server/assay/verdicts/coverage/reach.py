@@ -9,9 +9,11 @@ from assay.ecosystems.base.coverage import OUTSIDE, Coverage
 from assay.sandbox.reads import Reads
 from assay.verdicts.change import Change
 from assay.verdicts.code import DECLARATIONS, is_comment
+from assay.verdicts.coverage.kept_results import KeptResults
 from assay.verdicts.flaky.related import defined
 from assay.verdicts.runs import Run
 
+_NEARLY_ALL = 0.75
 _WORD = re.compile(r"[a-z_]\w*")
 _ASSIGNS = re.compile(r"\s*(?:(?:export|const|let|var) )*(\w+)\s*(?::[^=]+)?=(?![=>])")
 _KEYWORDS = frozenset({"import", "from", "as", "const", "let", "var", "export", "require", "self"})
@@ -31,6 +33,7 @@ class Reach:
         """What each test takes, where that is known."""
         self.start_up = max(self.took - sum(self.seconds.values()), 0) if self.seconds else 0
         """The seconds that a run takes besides its tests, such as for a build."""
+        self.builds_each_package = self._coverage.builds_each_package
         self._rows = {
             hunk.id: range(line, line + len(hunk.new)) for hunk, line in placed(change.hunks)
         }
@@ -43,6 +46,9 @@ class Reach:
         self._shared: dict[str, list[str]] = {}
         self._words: dict[str, list[set[str]]] = {}
         self._names: dict[str, set[str]] = {}
+        self._reaching: dict[str, set[str]] = {}
+        self._kept = KeptResults(change, self._coverage)
+        self._unseen_users: dict[str, set[str] | None] = {}
 
     def uncovered(self, hunk: Hunk) -> set[int] | None:
         """The hunk's lines of code that this check does not run. None if that is not known."""
@@ -91,13 +97,26 @@ class Reach:
         return bool(self.seconds) and (is_sure or bool(self.of_hunk(hunk)))
 
     def of_line(self, path: str, row: int) -> set[str] | None:
-        """The tests that run a line, perhaps with `OUTSIDE`. None if that is not known."""
+        """The tests that depend on a line, perhaps with `OUTSIDE`. None if that is not known."""
         lines = self._lines(path)
         tests = None if lines is None else lines.get(row)
-        return tests | {OUTSIDE} if tests and path in self._coverage.unsure else tests
+        unseen = self._coverage.unsure.get(path, ())
+        return tests and tests.union(unseen, self._kept.later_callers(tests))
 
     def of_hunk(self, hunk: Hunk) -> set[str]:
         """The tests that were seen to run the hunk, or to use what it defines."""
+        if hunk.id not in self._reaching:
+            found = self.running(hunk)
+            if self._is_shared(hunk):
+                found |= self._users(self._defines(hunk))
+            self._reaching[hunk.id] = found - {OUTSIDE}
+        return self._reaching[hunk.id]
+
+    def running(self, hunk: Hunk) -> set[str]:
+        lines = self._lines(self._path(hunk)) or {}
+        return set().union(*(lines[row] for row in self._traced_rows(hunk))) - {OUTSIDE}
+
+    def _traced_rows(self, hunk: Hunk) -> list[int]:
         path, rows = self._path(hunk), self._rows[hunk.id]
         lines = self._lines(path) or {}
         own = [row for row in rows if row in lines]
@@ -105,29 +124,27 @@ class Reach:
         if not own or len(hunk.old) > len(hunk.new):
             own += sorted(row for row in lines if row < rows.start)[-1:]
             own += sorted(row for row in lines if row >= rows.stop)[:1]
-        found = set().union(*(lines[row] for row in own))
-        if self._is_shared(hunk):
-            found |= self._users(self._defines(hunk))
-        return found - {OUTSIDE}
+        return own
 
     def to_clear(self, hunk: Hunk, others: Sequence[Hunk]) -> set[str] | None:
         """The tests that must pass without `hunk` alone, before one run without all may clear it.
 
         Taking out `others` too could hide a failure, as when they use a name that `hunk` defines.
-        None if only a whole run without this hunk alone can rule that out.
+        None if only a whole run without this hunk alone can rule that out, or that is as quick.
         """
         if self._traced and self._is_unread(hunk):
             return set()
         if self._lines(self._path(hunk)) is None or hunk.kind is not Kind.EDIT:
             return None
-        if self._path(hunk) in self._coverage.unsure and not self._was_seen_whole(hunk):
+        if (unseen := self._unseen_users_of(hunk)) is None:
             return None
         names = self._defines(hunk) if self._is_shared(hunk) else set()
         tied = [other for other in others if other is not hunk and names & _words(other.new)]
         if any(self._share_values(hunk, other) for other in others if other is not hunk):
             return None
         loaders = [self.loader(each) for each in (hunk, *tied) if not self._is_unread(each)]
-        return None if None in loaders else self.of_hunk(hunk).union(filter(None, loaders))
+        due = self.of_hunk(hunk).union(unseen, filter(None, loaders))
+        return None if None in loaders or self._is_nearly_all(due) else due
 
     def loader(self, hunk: Hunk) -> str | None:
         """The quickest test that is sure to load the hunk's file."""
@@ -140,11 +157,25 @@ class Reach:
     def _lines(self, path: str) -> dict[int, set[str]] | None:
         return self._coverage.lines.get(path)
 
-    def _was_seen_whole(self, hunk: Hunk) -> bool:
-        """Whether known tests run all of it, so that it matters little who else does."""
-        lines = self._lines(self._path(hunk)) or {}
-        own = [lines[row] for row in self._rows[hunk.id] if row in lines]
-        return bool(own) and all(tests - {OUTSIDE} for tests in own) and not self._is_shared(hunk)
+    def _unseen_users_of(self, hunk: Hunk) -> set[str] | None:
+        """The tests that may depend on it though no trace shows that. None if any test may."""
+        if hunk.id not in self._unseen_users:
+            path = self._path(hunk)
+            unseen, text = self._coverage.unsure.get(path, set()), self._texts.get(path, ())
+            code = (
+                n for n in self._rows[hunk.id] if n <= len(text) and _holds_code(path, text[n - 1])
+            )
+            rows = {*code, *self._traced_rows(hunk)}
+            readers = None if OUTSIDE in unseen else self._kept.readers(path, rows)
+            self._unseen_users[hunk.id] = None if readers is None else readers | unseen
+        return self._unseen_users[hunk.id]
+
+    def _is_nearly_all(self, tests: set[str]) -> bool:
+        # A file's seconds include those of its tests.
+        files = {file_of(test) for test in self.seconds if file_of(test) != test}
+        timed = {test: took for test, took in self.seconds.items() if test not in files}
+        ours = [took for test, took in timed.items() if test in tests or file_of(test) in tests]
+        return len(ours) > len(timed) / 2 and sum(ours) > _NEARLY_ALL * sum(timed.values())
 
     def _is_shared(self, hunk: Hunk) -> bool:
         """Whether it has code that serves any test: a declaration, or what runs at import."""
@@ -198,6 +229,11 @@ def uncovered(hunk: Hunk, reaches: Iterable[Reach]) -> tuple[int, ...] | None:
     found = [each.uncovered(hunk) for each in readers]
     known = [each for each in found if each is not None]
     return tuple(sorted(set.intersection(*known))) if known and len(known) == len(found) else None
+
+
+def file_of(test: str) -> str:
+    """The file or package that a test's name begins with, if it has one."""
+    return test.partition("::")[0].partition(" > ")[0]
 
 
 def _holds_code(path: str, line: str) -> bool:

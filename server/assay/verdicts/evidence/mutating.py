@@ -76,33 +76,34 @@ class Mutating:
         self, check: PassedCheck, tree: Snapshot, found: Finding, mutant: Mutant
     ) -> bool:
         own = {test.text for test in found.failing if not test.is_file}
+        # The tests that need the hunk do not have to wait for the trace.
         tried = own if found.check == check.job.name and not check.reach.done() else set()
-        if tried:
-            few = await self._trials.narrowed(check, sorted(tried))
-            if few and await self._fails(check, few, tree, tried):
-                return True
+        if await self._fail_alone(check, tree, tried):
+            return True
         reach = await check.traced()
         if self._is_unrun(found, mutant):
             return False
-        reaching = reach.of_line(found.path, mutant.line)
-        is_known = bool(reaching) and OUTSIDE not in (reaching or ())
-        likely = reaching if reaching and is_known else own | reach.of_hunk(found.hunk)
-        first = check.first_of(likely - tried, own.__contains__)
-        for tests in (first, sorted(likely - tried - set(first)) if is_known else []):
-            if few := await self._trials.narrowed(check, tests):
-                if await self._fails(check, few, tree, set(tests)):
-                    return True
-            elif tests:
-                is_known = False
-        if (
-            reaching
-            and not is_known
-            and check.is_slow
-            and self._trials.spent > check.result.seconds
-        ):
+        reaching = await asyncio.to_thread(reach.of_line, found.path, mutant.line) or set()
+        is_known = bool(reaching) and OUTSIDE not in reaching
+        likely = reaching if is_known else own | await asyncio.to_thread(reach.of_hunk, found.hunk)
+        first = set(check.first_of(likely - tried, own.__contains__))
+        for tests in (first, likely - tried - first) if is_known else (first,):
+            if fails := await self._fail_alone(check, tree, tests):
+                return True
+            is_known &= fails is not None
+        if is_known:
+            return False
+        if reaching and check.is_slow and self._trials.spent > check.result.seconds:
             # Any test may depend on a line that runs at import, and a hint is not worth them all.
             raise UnclearError
-        return not is_known and await self._fails(check, check.job, tree, None)
+        return await self._fails(check, check.job, tree, None)
+
+    async def _fail_alone(self, check: PassedCheck, tree: Snapshot, tests: set[str]) -> bool | None:
+        """Whether any of `tests` fails. None if they cannot be run without the rest."""
+        if not tests:
+            return False
+        few = await self._trials.narrowed(check, sorted(tests))
+        return await self._fails(check, few, tree, tests) if few else None
 
     async def _fails(
         self, check: PassedCheck, job: Job, tree: Snapshot, tests: set[str] | None

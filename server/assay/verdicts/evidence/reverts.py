@@ -2,7 +2,8 @@
 
 A failure among a few tests shows that a hunk is needed, so the tests that reach it run first. No
 trace shows every way in which a test can depend on a line: a result may be cached, or the file read
-as data. So a hunk is cleared only by a whole run without it. Those that are left share that run.
+as data. So a hunk is cleared only by a whole run without it. Those that are left share that run, in
+which two could cancel out. So the tests that may depend on each must also pass without it alone.
 """
 
 import asyncio
@@ -16,7 +17,6 @@ from assay.verdicts.comparison import may_have_missed_tests
 from assay.verdicts.evidence.guesses import Guesses
 from assay.verdicts.evidence.suspects import Lot, Named, Suspect, Suspects
 from assay.verdicts.evidence.trials import PassedCheck, Trials, UnclearError
-from assay.verdicts.flaky.related import ChangedNames
 from assay.verdicts.runs import SLOW_SECONDS, Job, Run, patience
 from assay.workspace.snapshot import Snapshot
 
@@ -61,6 +61,12 @@ class Reverts:
             await self._try(code, self._first_tests)
         # A whole run takes as long as the trace, so those that seem to need one do not wait.
         early = [lot for lot, tests in self._passed.items() if tests or is_traced or lot in prose]
+        if is_traced:
+            # The prose can go with any one of those that need a run of their own.
+            due = await self._due([lot for lot in early if lot in code])
+            alone = [lot for lot, tests in due.items() if tests is None]
+            apart = alone[1:] if len(alone) == len(due) else alone
+            early = [lot for lot in early if lot not in apart]
         shared = asyncio.create_task(self._run(self._check.job, early))
         try:
             await self._check.traced()
@@ -98,27 +104,37 @@ class Reverts:
         reach = self._check.reach.result()
         reaching = await asyncio.to_thread(reach.of_hunk, lot[0])
         reaching = reaching or set(filter(None, [await asyncio.to_thread(reach.loader, lot[0])]))
-        names = await asyncio.to_thread(ChangedNames, self._change, lot)
-        changed = set(self._guesses.changed)
-        first = self._check.first_of(reaching, lambda t: t in changed or names.are_in_name(t))
+        names = await asyncio.to_thread(self._suspects.names, lot)
+        # A test that was written for the change is the likeliest of all, if it runs the hunk.
+        changed = reach.running(lot[0]).intersection(self._guesses.changed)
+        first = self._check.first_of(
+            reaching, changed.__contains__ if changed else names.are_in_name
+        )
         return [] if self._passed[lot].issuperset(first) else first
 
     async def _try_reaching_tests(self, lots: Sequence[Lot]) -> list[Lot]:
         """Returns those of `lots` that cannot share a run with the others."""
-        reach, hunks = self._check.reach.result(), [hunk for lot in lots for hunk in lot]
-        left = [lot for lot in lots if lot in self._passed] if lots[1:] else []
-        due: dict[Lot, set[str] | None] = dict.fromkeys(left)
+        due = await self._due([lot for lot in lots if lot in self._passed], lots)
 
         async def untried(lot: Lot) -> Sequence[str]:
-            due[lot] = await asyncio.to_thread(reach.to_clear, lot[0], hunks)
             return sorted((due[lot] or set()) - self._passed[lot])
 
-        await self._try(left, untried)
+        await self._try(due, untried)
         return [
             lot
             for lot, tests in due.items()
             if lot in self._passed and (tests is None or not tests <= self._passed[lot])
         ]
+
+    async def _due(
+        self, lots: Sequence[Lot], among: Sequence[Lot] = ()
+    ) -> dict[Lot, set[str] | None]:
+        """What must pass without each lot alone, before it can share a run with those `among`."""
+        reach, among = self._check.reach.result(), among or lots
+        hunks = [hunk for lot in among for hunk in lot]
+        return await asyncio.to_thread(
+            lambda: {lot: reach.to_clear(lot[0], hunks) for lot in lots if among[1:]}
+        )
 
     async def _clear(
         self, lots: Sequence[Lot], without: Sequence[Lot], running: Awaitable[Run | None]

@@ -6,9 +6,9 @@ whenever they are run without the rest.
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from assay.core.ids import TestId
@@ -55,6 +55,8 @@ class Suspects:
         self._memory, self._seen_flaky = FlakyMemory(change.head.root), set[TestId]()
         self._repeated: set[TestId] = set()
         """The tests whose failure has repeated without some hunk, and is more easily believed."""
+        self.names = cache(partial(ChangedNames, change))
+        """What a lot changes. It blocks."""
 
     def steady_failures(self, run: Run) -> set[TestId]:
         return failing(run) - self._seen_flaky - self._memory.among(failing(run))
@@ -120,8 +122,7 @@ class Suspects:
             run = run._replace(result=replace(run.result, failures=tuple(telling)))
         if not self.steady_failures(run):
             return None
-        names = await asyncio.to_thread(ChangedNames, self._change, lot)
-        is_likely = partial(self._is_likely, names, self._reaching(lot))
+        is_likely = await self._likely(lot)
         repeats = Repeats(self._trials.jobs, self._memory, self._run, is_likely)
         whole, unproven = job is self._check.job, set()
         run = await repeats.settled(job, tree, run, Purpose.EVIDENCE, whole=whole, each=True)
@@ -141,17 +142,16 @@ class Suspects:
         run = suspect.run
         if run is None or run.opaque or not may_be_chance(run, run.result.failures):
             return []
-        names = await asyncio.to_thread(ChangedNames, self._change, suspect.lot)
-        is_likely = partial(self._is_likely, names, self._reaching(suspect.lot))
-        steady = self.steady_failures(run)
+        is_likely, steady = await self._likely(suspect.lot), self.steady_failures(run)
         return [f for f in run.result.failures if f.test in steady and is_likely(f)][:MAX_NAMED]
 
-    def _reaching(self, lot: Lot) -> set[str]:
-        reach = self._check.reach
-        return reach.result().of_hunk(lot[0]) if reach.done() and len(lot) == 1 else set()
-
-    def _is_likely(self, names: ChangedNames, reaching: set[str], failure: Failure) -> bool:
-        return failure.test in self._repeated or failure.id in reaching or names.are_in(failure)
+    async def _likely(self, lot: Lot) -> Callable[[Failure], bool]:
+        """Says whether a failure points to the hunks."""
+        names, reach = await asyncio.to_thread(self.names, lot), self._check.reach
+        reaching: set[str] = set()
+        if reach.done() and len(lot) == 1:
+            reaching = await asyncio.to_thread(reach.result().of_hunk, lot[0])
+        return lambda f: f.test in self._repeated or f.id in reaching or names.are_in(f)
 
 
 def _is_diagnostic(suspect: Suspect, failure: Failure) -> bool:

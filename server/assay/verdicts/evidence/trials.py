@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from assay.system.background import together
 from assay.verdicts.coverage.quickest import quickest
-from assay.verdicts.coverage.reach import Reach
+from assay.verdicts.coverage.reach import Reach, file_of
 from assay.verdicts.jobs import Jobs
 from assay.verdicts.runs import Job, Run
 from assay.verdicts.scheduler import Priority, Scheduler
@@ -16,7 +16,7 @@ from assay.verdicts.verdict import CheckResult
 from assay.workspace.snapshot import Snapshot
 
 LANES = min(max(os.cpu_count() or 1, 2), 4)
-_LOOK_SECONDS = 0.05
+_ENOUGH_TESTS = 20
 
 
 class UnclearError(Exception):
@@ -36,12 +36,24 @@ class PassedCheck(NamedTuple):
     def first_of(self, tests: Iterable[str], is_likely: Callable[[str], bool]) -> list[str]:
         """Call it once the check has been traced."""
         reach = self.reach.result()
-        if reach.start_up > reach.took / 2:
+        if reach.start_up > reach.took / 2 and not reach.builds_each_package:
             # A second run would cost more than the tests that the first leaves out.
             return sorted(tests)
         usual = self.result.seconds / max(len(self.result.tests), 1)
-        timed = {test: reach.seconds.get(test, usual) for test in tests}
+        chosen = _in_few_files(tests, is_likely, 1 if reach.builds_each_package else _ENOUGH_TESTS)
+        timed = {test: reach.seconds.get(test, usual) for test in chosen}
         return quickest([timed], self.result.seconds, is_likely)
+
+
+def _in_few_files(tests: Iterable[str], is_likely: Callable[[str], bool], enough: int) -> list[str]:
+    """Those in the likeliest files. Loading a file or linking a package costs more than a test."""
+    files: dict[str, list[str]] = {}
+    for test in sorted(tests):
+        files.setdefault(file_of(test), []).append(test)
+    found: list[str] = []
+    for some in sorted(files.values(), key=lambda t: (-sum(map(is_likely, t)), -len(t))):
+        found += some if len(found) < enough else ()
+    return found
 
 
 class Trials:
@@ -49,7 +61,7 @@ class Trials:
         self.jobs, self.lanes, self.spent = jobs, lanes, 0.0
         self._scheduler, self._budget = scheduler, budget
         self._free = asyncio.Semaphore(lanes)
-        self._urgent = 0
+        self._urgent, self._step_ended = 0, asyncio.Event()
 
     def time_left(self) -> float:
         """Waiting for the user's own runs takes none. Raises UnclearError if there is none."""
@@ -96,13 +108,15 @@ class Trials:
 
         async def lane() -> None:
             for step in waiting:
-                while can_wait and self._urgent >= self.lanes:  # noqa: ASYNC110
-                    await asyncio.sleep(_LOOK_SECONDS)
+                while can_wait and self._urgent >= self.lanes:
+                    self._step_ended.clear()
+                    await self._step_ended.wait()
                 self._urgent += not can_wait
                 try:
                     with suppress(UnclearError):
                         await step()
                 finally:
                     self._urgent -= not can_wait
+                    self._step_ended.set()
 
         await together(lane() for _ in range(self.lanes))

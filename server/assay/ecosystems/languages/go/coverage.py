@@ -49,10 +49,10 @@ class _Reading:
         packages = self.packages(_meta_for(own)) if own else []
         self.programs(process, folder, own)
         if (role == "main" or not own) and not (self._plan.keeps_flag and self._plan.flag in flags):
-            self._doubt(self._changed - _covered(process, packages))
+            self._doubt(self._changed - _covered(process, packages), folder)
         if own is None:
             # With counters and no report, it was killed or it panicked.
-            self._doubt(self._changed if int(size) else ())
+            self._doubt(self._changed if int(size) else (), folder)
             return
         seen: set[tuple[int, int, int]] = set()
         for span in spans:
@@ -62,7 +62,7 @@ class _Reading:
                 seen.update((hit.package, hit.function, block) for block in hit.blocks)
                 self._add(packages, hit, names or [folder])
         if role == "main" and (process / "in-main").exists():
-            self._doubt({package.path for package in packages})
+            self._doubt({package.path for package in packages}, folder)
         teardown = (hit for file in process.glob("teardown") for hit in _listed(file.read_text()))
         for hit in (*hits_in(own.read_bytes()), *teardown):
             rest = [each for each in hit.blocks if (hit.package, hit.function, each) not in seen]
@@ -73,7 +73,7 @@ class _Reading:
         for meta in folder.glob("covmeta.*"):
             if not (own and meta == _meta_for(own)):
                 packages = self.packages(meta)
-                self._doubt({package.path for package in packages})
+                self._doubt({package.path for package in packages}, test)
                 for counters in folder.glob(f"covcounters{meta.suffix}.*"):
                     for hit in hits_in(counters.read_bytes()):
                         self._add(packages, hit, [test])
@@ -99,15 +99,18 @@ class _Reading:
                 for at, tests in ran.items() if path in plan.indents else ():
                     coverage.add_lines(path, range(blocks[at].line, blocks[at].end_line + 1), tests)
         coverage.suffixes.add(".go")
+        coverage.builds_each_package = True
         if plan.indents:
             coverage.has_all_functions = False
-        coverage.unsure.update(plan.unsure)
+        coverage.doubt(plan.unsure)
+        for test in plan.blind:
+            coverage.doubt(plan.indents, test)
         # Build tags left such a file out, or the command does not name its package.
         for path in plan.indents.keys() - coverage.lines.keys():
             module = plan.module_of(folder_of(path))
             is_built = any(each.path == plan.import_path(folder_of(path)) for each in self._known)
             if is_built or module is None or module in self._tested_modules:
-                coverage.unsure.add(path)
+                coverage.doubt([path])
 
     def _add(self, packages: list[Package], hit: Hit, tests: Iterable[str]) -> None:
         for block in hit.blocks:
@@ -120,11 +123,10 @@ class _Reading:
             took[name] = took.get(name, 0) + seconds / len(names)
         return [folder] if len(names) > _MOST_AT_ONCE else names or [OUTSIDE]
 
-    def _doubt(self, packages: Collection[str]) -> None:
+    def _doubt(self, packages: Collection[str], test: str) -> None:
         plan = self._plan
-        self._coverage.unsure.update(
-            path for path in plan.indents if plan.import_path(folder_of(path)) in packages
-        )
+        paths = (path for path in plan.indents if plan.import_path(folder_of(path)) in packages)
+        self._coverage.doubt(paths, test)
 
     def _find(self, file: str) -> str | None:
         """The path of a file that Go names by its package, unless two modules could have it."""

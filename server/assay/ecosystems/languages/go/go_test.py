@@ -11,7 +11,7 @@ import re
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import platformdirs
 
@@ -23,7 +23,7 @@ from assay.ecosystems.base.results import TestStatus
 from assay.ecosystems.base.runner import Runner, RunnerLaunch
 from assay.ecosystems.base.tally import Tally, headline
 from assay.ecosystems.languages.go.coverage import read_coverage
-from assay.ecosystems.languages.go.modules import module_name
+from assay.ecosystems.languages.go.modules import package_folder
 from assay.ecosystems.languages.go.narrowing import narrow, select
 from assay.ecosystems.languages.go.tracing import trace
 from assay.sandbox.files import file_text
@@ -183,15 +183,10 @@ def _fail_package(package: _Package, before: str, tally: Tally) -> None:
 
 def _folder(package: str, places: Places) -> str:
     """Where `package` is: the log names its files without their folder."""
-    cwd = PurePosixPath(places.cwd)
     parts = package.split("/")[-50:]
     below = [posixpath.join(places.cwd, "/".join(parts[start:])) for start in range(len(parts))]
-    for folder in (*map(str, (cwd, *cwd.parents)), *below):
-        manifest = file_text(places.root / folder / "go.mod")
-        module = module_name(manifest)
-        if module and f"{package}/".startswith(f"{module}/"):
-            return posixpath.normpath(folder + package.removeprefix(module))
-    return next(filter(places.exists, below), places.cwd)
+    found = package_folder(places.root, places.cwd, package, below)
+    return found or next(filter(places.exists, below), places.cwd)
 
 
 def _detect(root: Path) -> Check | None:

@@ -2,12 +2,10 @@
 
 import posixpath
 import re
-from pathlib import PurePosixPath
 
 from assay.ecosystems.base.packaging import is_inside
 from assay.ecosystems.base.runner import RunnerLaunch, WantedTests
-from assay.ecosystems.languages.go.modules import module_name
-from assay.sandbox.files import file_text
+from assay.ecosystems.languages.go.modules import package_folder
 
 _EVERY_PACKAGE, _AND_BELOW = "./...", "/..."
 _LEFT_OUT = re.compile(r"(?:^|/)(?:vendor|testdata|[._][^/]+)/")
@@ -47,13 +45,8 @@ def narrow(launch: RunnerLaunch) -> list[str]:
 
 def _folder(wanted: WantedTests, test: str) -> str | None:
     """Where the package is that an id begins with."""
-    cwd, package = PurePosixPath(wanted.call.cwd), test.partition("::")[0]
-    for folder in map(str, (cwd, *cwd.parents)) if "::" in test else ():
-        manifest = file_text(wanted.root / folder / "go.mod")
-        if module := module_name(manifest):
-            is_ours = is_inside(package, module)
-            return posixpath.normpath(folder + package.removeprefix(module)) if is_ours else None
-    return None
+    package, joint, _ = test.partition("::")
+    return package_folder(wanted.root, wanted.call.cwd, package) if joint else None
 
 
 def _packages(launch: RunnerLaunch, folders: list[str]) -> list[str]:

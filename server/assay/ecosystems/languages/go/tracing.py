@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from assay.ecosystems.base.coverage import OUTSIDE
 from assay.ecosystems.base.runner import RunnerLaunch
 from assay.ecosystems.languages.go.modules import module_name
 
@@ -37,6 +38,9 @@ class Plan(NamedTuple):
     indents: Mapping[str, list[int]]
     """For each changed file, the indentation of its lines."""
     unsure: list[str]
+    """The changed files in which Go does not count every line."""
+    blind: list[str]
+    """The folders whose tests may run code unseen, or `OUTSIDE` if any test may."""
     keeps_flag: bool
     """Whether the command is known to have no `-coverpkg` of its own."""
 
@@ -87,11 +91,12 @@ def trace(launch: RunnerLaunch, traced: Sequence[str]) -> list[str]:
     launch.added_files |= _hooks(tests, output)
     if launch.alone and isinstance(launch.run, str):
         launch.remove_option(_OWN_SCOPE)
-    is_blind = any(map(_hides_code, tests.values()))
+    hiding = [path for path, text in tests.items() if _hides_code(text)]
     plan = Plan(
         modules,
         {path: _indents(text) for path, text in changed.items()},
-        [path for path, text in changed.items() if is_blind or not _is_counted(path, text)],
+        [path for path, text in changed.items() if not _is_counted(path, text)],
+        [folder_of(path) if path.endswith("_test.go") else OUTSIDE for path in hiding],
         _keeps_flag(launch),
     )
     (output / "plan.json").write_text(json.dumps(plan))

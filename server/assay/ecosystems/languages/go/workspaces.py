@@ -6,6 +6,7 @@ from pathlib import Path
 
 from assay.config.settings import Check
 from assay.ecosystems.base.packaging import Layout, Packaging
+from assay.ecosystems.languages.go.modules import module_name
 from assay.sandbox.files import file_text
 
 
@@ -17,8 +18,7 @@ def _members(root: Path) -> list[str]:
 
 def _read(folder: Path) -> tuple[str, list[str]]:
     text = file_text(folder / "go.mod")
-    name = re.search(r'(?m)^module\s+"?([^\s"]+)', text)
-    return name[1] if name else "", re.findall(r"(\S+) v\d", text)
+    return module_name(text) or "", re.findall(r"(\S+) v\d", text)
 
 
 def _arrange(layout: Layout) -> Mapping[str, Sequence[Check]]:

@@ -45,17 +45,26 @@ def read_coverage(folder: Path, places: Places, found: Coverage) -> None:
     # The tracer does not know the root, so it also takes a changed file's namesakes for changed.
     for path in unchanged:
         found.lines.pop(path, None)
-    if traces.lost or _any_is_built(unchanged, changed, places):
-        found.unsure |= changed
-    found.unsure |= changed & (traces.unsure | traces.loaded.difference(found.lines))
+    if _any_is_built(unchanged, traces.written, changed, places):
+        found.doubt(changed)
+    for test in traces.lost:
+        found.doubt(changed, test)
+    for path, test in traces.unsure:
+        found.doubt(changed & {path}, test)
+    found.doubt(changed & traces.loaded.difference(found.lines, found.unsure))
 
 
-def _any_is_built(loaded: set[str], sources: Iterable[str], places: Places) -> bool:
-    """Whether a file that ran with no source map may have been made from one of `sources`."""
+def _any_is_built(
+    loaded: set[str], written: set[str], sources: Iterable[str], places: Places
+) -> bool:
+    """Whether a file that ran with no source map may have been made from one of `sources`.
+
+    One that git tracks, and that neither the change nor the run has `written`, is older than they.
+    """
     compiled = {PurePosixPath(path).stem for path in sources if not path.endswith("js")}
     return len(not_ignored(places.root, loaded)) < len(loaded) or any(
         _BUILT.search(path) or (path.endswith("js") and PurePosixPath(path).stem in compiled)
-        for path in loaded
+        for path in loaded & written
     )
 
 
@@ -67,28 +76,34 @@ class _Traces:
         self._found = found
         self._importers: defaultdict[str, set[str]] = defaultdict(set)
         self.loaded: set[str] = set()
-        self.unsure: set[str] = set()
+        self.written: set[str] = set()
+        """The loaded files that the run itself wrote."""
+        self.unsure: set[tuple[str, str]] = set()
+        """Files that may have run unseen, each with the test in which it may have."""
         self.seconds: defaultdict[str, float] = defaultdict(float)
-        self.lost = False
-        """Whether JavaScript may have run where no tracer was."""
+        self.lost: set[str] = set()
+        """The tests in which JavaScript may have run where no tracer was."""
 
     def read(self, file: Path) -> None:
-        loaded: set[str] = set()
+        loaded: set[tuple[str, str]] = set()
         is_saved, is_testing = True, False
         # A process that was killed may have left half a line.
         *rows, rest = file.read_bytes().split(b"\n")
         for record in map(json.loads, rows):
-            self.lost |= record.get("lost", False)
+            owner = self._name(record.get("owner", []))
+            self.lost |= {owner} if record.get("lost") else set()
             is_testing |= "testing" in record
             if "loaded" in record:
-                loaded |= self._paths(record["loaded"])
-                self.unsure |= self._paths(record["unsure"])
+                loaded |= {(path, owner) for path in self._paths(record["loaded"])}
+                self.written |= self._paths(record["written"])
+                # The script is noted only once, and later tests may run it too.
+                self.unsure |= {(path, OUTSIDE) for path in self._paths(record["unsure"])}
                 is_saved = False
             elif "groups" in record:
                 self._add(record)
                 is_saved, is_testing = True, False
-        self.loaded |= loaded
-        self.lost |= is_testing
+        self.loaded |= {path for path, _ in loaded}
+        self.lost |= {OUTSIDE} if is_testing else set()
         if rest or not is_saved:
             self.unsure |= loaded
 

@@ -27,11 +27,11 @@ def read_coverage(folder: Path, places: Places, coverage: Coverage) -> None:
                 spans = [(path, kind, first, last) for kind, first, last in record["spans"]]
                 marks |= enumerate(spans, record["first"])
             if path := places.path(record.get("unmarked", "")):
-                coverage.unsure.add(path)
+                coverage.doubt([path], test)
                 coverage.add_function(path, *_WHOLE_FILE, [test])
             coverage.has_all_functions &= "partial" not in record
             if "blind" in record:
-                coverage.unsure |= {path for path in traced if path.endswith(".py")}
+                coverage.doubt((path for path in traced if path.endswith(".py")), test)
     for mark, (path, kind, first, last) in marks.items():
         tests = reached.get(mark, set())
         if kind == FUNCTION and tests:

@@ -70,13 +70,15 @@ class Recorder {
   }
 
   giveUp() {
-    this.write({ lost: true });
+    this.write({ lost: true, owner: this.owner });
   }
 
   note(script) {
     if (!script || this.loaded.has(script)) return;
     this.loaded.add(script);
-    this.write({ loaded: script.files.filter(Boolean), unsure: script.unsure });
+    const loaded = script.files.filter(Boolean);
+    const written = loaded.filter((file) => this.scripts.wasWritten(file));
+    this.write({ loaded, written, unsure: script.unsure, owner: this.owner });
   }
 
   // What runs from now on, also in child processes, is for this file unless a test of it ends.

@@ -62,6 +62,11 @@ class Scripts {
     this.byFile = new Map();
   }
 
+  // Whether this run made the file, as a build would.
+  wasWritten(file) {
+    return existsSync(file) && statSync(file).mtimeMs >= this.runStarted;
+  }
+
   // Null for a script that is none of the project's. `length` is null if its start was not seen.
   get(event) {
     if (!this.byId.has(event.scriptId)) this.byId.set(event.scriptId, event.url.startsWith("node:") ? null : this.find(event));
@@ -109,7 +114,7 @@ class Scripts {
     const isCurrent = (each, at) => {
       const content = (map.sourcesContent || [])[at];
       if (typeof content === "string") return evened(content) === evened(this.changed.get(each));
-      return each === file || (existsSync(file) && statSync(file).mtimeMs >= this.runStarted);
+      return each === file || this.wasWritten(file);
     };
     const known = files.map((each, at) => this.changed.has(each) && isCurrent(each, at));
     const missing = map.sources.filter((_, at) => !located[at]).map((name) => path.basename(name || ""));

@@ -79,24 +79,46 @@ class Tracer:
         if not by_line and (self._is_child or self._seconds_left <= 0):
             return None
         began = self._clock()
-        source, first = loader.get_data(path), zlib.crc32(ascii(real).encode()) * _MARKS_IN_A_FILE
-        tree, marker = ast.parse(source, path), Marker(source, first, by_line)
-        marker.mark(tree.body)
-        self._write(file=real, first=first, spans=marker.spans, by_line=by_line)
-        code = _COMPILE(tree, path, "exec", dont_inherit=True)
+        code = self.marked(loader.get_data(path), path, by_line)
         self._seconds_left -= 0 if by_line else self._clock() - began
         if self._seconds_left <= 0:
             self._write(partial=True)
         return code
 
+    def marked(self, source: bytes, path: str, by_line: bool = True) -> Any:
+        real = self._real_path(path)
+        first = zlib.crc32(ascii(real).encode()) * _MARKS_IN_A_FILE
+        tree, marker = ast.parse(source, path), Marker(source, first, by_line)
+        marker.mark(tree.body)
+        self._write(file=real, first=first, spans=marker.spans, by_line=by_line)
+        return _COMPILE(tree, path, "exec", dont_inherit=True)
+
+    def follow_script(self, script: str) -> None:
+        """Python compiles a script without a loader, but raises an audit event just before."""
+        if not self.changed(script) or sys.implementation.name != "cpython":
+            self.note_unmarked(script)
+            return
+
+        def run_instead(event: str, arguments: "tuple[Any, ...]") -> None:
+            if event == "cpython.run_file":
+                path, main = arguments[0], vars(sys.modules["__main__"])
+                loader = SourceFileLoader("__main__", path)
+                main.update(__file__=path, __cached__=None, __loader__=loader)
+                exec(self.marked(loader.get_data(path), path), main)
+                raise SystemExit
+
+        # Otherwise the project's own coverage or debugger would be off inside the hook.
+        vars(run_instead)["__cantrace__"] = True
+        sys.addaudithook(run_instead)
+
     def note_unmarked(self, file: object) -> None:
-        """Changed code that runs without marks, as a script does, may run any of its lines."""
-        if path := self._changed(file):
+        """Changed code that runs without marks, as under `exec`, may run any of its lines."""
+        if path := self.changed(file):
             self._write(unmarked=path, test=self._test)
 
     def note_compiled(self, file: object) -> None:
         """Only an audit hook shows whether it is run too, and that slows every call of `id`."""
-        if self._changed(file) and not self._audits:
+        if self.changed(file) and not self._audits:
             self._audits = True
             sys.addaudithook(self._audit)
 
@@ -104,7 +126,7 @@ class Tracer:
         if event == "exec" and SEEN not in getattr(arguments[0], "co_names", [SEEN]):
             self.note_unmarked(arguments[0].co_filename)
 
-    def _changed(self, file: object) -> "str | None":
+    def changed(self, file: object) -> "str | None":
         path = os.fsdecode(file) if isinstance(file, (str, bytes, os.PathLike)) else ""
         real = self._real_path(path) if path.endswith(".py") else ""
         return real if real.endswith(self._wanted) else None
@@ -113,7 +135,7 @@ class Tracer:
         """An environment that takes the tracer along, even if the child is given its own."""
         words = command if isinstance(command, (list, tuple)) else [command]
         if _SHUTS_OUT_PROBES.search(" ".join(map(str, words))):
-            self._write(blind=True)
+            self._write(blind=True, test=self._test)
         given = os.environ if env is None else env
         search = str(given.get("PYTHONPATH", ""))
         if str(FOLDER) in search:
@@ -138,6 +160,8 @@ def install() -> None:
 
     @functools.wraps(_COMPILE)
     def compile_(source: Any, filename: Any, *rest: Any, **options: Any) -> Any:
+        if tracer.changed(filename) and sys._getframe(1).f_globals.get("__name__") == "runpy":
+            return tracer.marked(source, filename)
         made = _COMPILE(source, filename, *rest, **options)
         if not isinstance(made, ast.AST):
             tracer.note_compiled(filename)
@@ -151,4 +175,4 @@ def install() -> None:
     vars(builtins).update({SEEN: tracer.seen, REPORT: tracer.report, "compile": compile_})
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
     subprocess.Popen.__init__ = start_child  # type: ignore[assignment,method-assign]
-    tracer.note_unmarked(sys.argv[0] if sys.argv else "")
+    tracer.follow_script(sys.argv[0] if sys.argv else "")
