@@ -116,6 +116,16 @@ def test_jests_tests_do_not_see_the_arguments_that_are_added_for_it(root):
     assert run(projects.write(root, {"package.json": "{}", "a.test.js": test}), "jest")[0] == 0
 
 
+@pytest.mark.slow
+def test_a_few_of_jests_tests_are_not_held_to_the_whole_suites_threshold(root):
+    need("jest")
+    settings = {"collectCoverage": True, "coverageThreshold": {"global": {"lines": 80}}}
+    files = {"calc.js": CALC + EXPORTS, "test/calc.test.js": REQUIRES + TESTS}
+    projects.write(root, {"package.json": json.dumps({"jest": settings}), **files})
+    only = select(Check("tests", "jest"), ["test/calc.test.js > subtracts"], root)
+    assert run(root, "jest", only=only)[0] == 0
+
+
 async def traced_script(root, script, files=None, changed=("calc.js",)):
     need("node")
     main = f'const child = require("child_process");\n{script}\n'

@@ -303,7 +303,7 @@ async def test_the_map_picks_the_first_tests_out_of_one_file(task, monkeypatch):
     task.start(SHOP, PYTEST)
     task.start({"test_shop.py": (task.root / "test_shop.py").read_text() + ENDLESS}, PYTEST)
     task.edit("shop.py", "def price(n):", "# Lines have moved.\n\n\ndef price(n, unit=None):")
-    await unrun(task)
+    await evidence(task)
     await task.verifier.close()
 
     task.start({}, PYTEST)

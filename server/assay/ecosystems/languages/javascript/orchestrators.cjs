@@ -97,4 +97,19 @@ function adjust(script, folders, inAnyOrder) {
   return change && change(folders.map((folder) => `--filter=./${folder}`), inAnyOrder) ? name : null;
 }
 
-module.exports = { addArguments, adjust, dropFlags, dropOption, given };
+// Where its figures would be too low, its threshold would fail the run and stop the later steps.
+function turnOffCoverage(script) {
+  if (/\/jest(-cli)?\/bin\/jest\.js$/.test(script)) {
+    dropOption(["--coverage", "--collectCoverage"], (value) => /^(true|false)$/.test(value));
+    dropFlags(/^--((no-)?coverage|collect-?coverage)$/i);
+    addArguments(["--coverage=false"]);
+  } else if (/\/vitest\/vitest\.mjs$/.test(script) && !given(/^--coverage\./)) {
+    dropFlags(/^--(no-)?coverage(=.*)?$/);
+    addArguments(["--no-coverage"]);
+  } else if (/\/c8\/bin\/c8\.js$/.test(script)) {
+    dropFlags(/^--(100|check-coverage(=.*)?)$/);
+    process.argv.splice(2, 0, "--check-coverage=false");
+  }
+}
+
+module.exports = { addArguments, adjust, dropFlags, dropOption, given, turnOffCoverage };

@@ -3,7 +3,7 @@
 "use strict";
 const fs = require("fs");
 const path = require("path");
-const { addArguments, adjust, dropFlags, dropOption, given } = require("./orchestrators.cjs");
+const { addArguments, adjust, dropFlags, dropOption, given, turnOffCoverage } = require("./orchestrators.cjs");
 
 const scratch = __dirname;
 const typed = [...process.argv];
@@ -76,10 +76,11 @@ function hideArgumentsFromTests() {
   };
 }
 
-function watchJest() {
+function watchJest(script) {
   hideArgumentsFromTests();
   neverBail();
   runJestWhole();
+  if (selected("jest").length) turnOffCoverage(script);
   process.argv.splice(2, 0, ...selected("jest"));
   if (given(/^(--(json|output-?file|version|help|init|list-?tests|show-?config|clear-?cache)|-[vh]$)/i)) return;
   // For a single file jest turns verbose, and then does not say which file logged what.
@@ -98,6 +99,7 @@ function watchVitest(script) {
     if (vitestCanBail(script)) neverBail();
     runVitestWhole();
   }
+  if (selected("vitest").length) turnOffCoverage(script);
   addArguments(selected("vitest"));
   if (given(/^(--(output-?file|version|help|merge|clear|list)|(-[vh]|list|bench|init|(--reporter=)?json)$)/i)) return;
   // Reporters named here replace those in the configuration, whose files someone may be waiting for.

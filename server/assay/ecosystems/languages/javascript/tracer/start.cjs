@@ -1,7 +1,7 @@
 // Loaded by the preload of a traced run, in each process and thread.
 "use strict";
 const fs = require("fs");
-const { addArguments, dropFlags, dropOption, given } = require("../orchestrators.cjs");
+const { turnOffCoverage } = require("../orchestrators.cjs");
 const { TEST_VARIABLE, followChildren } = require("./children.cjs");
 const { Recorder } = require("./recorder.cjs");
 const { followTests } = require("./runners.cjs");
@@ -33,26 +33,12 @@ function atExit(finish) {
   };
 }
 
-// The project's own coverage gets no counts, and its threshold would stop the check's later steps.
-function turnOffCoverage(script) {
-  if (/\/jest(-cli)?\/bin\/jest\.js$/.test(script)) {
-    dropOption(["--coverage", "--collectCoverage"], (value) => /^(true|false)$/.test(value));
-    dropFlags(/^--((no-)?coverage|collect-?coverage)$/i);
-    addArguments(["--coverage=false"]);
-  } else if (/\/vitest\/vitest\.mjs$/.test(script) && !given(/^--coverage\./)) {
-    dropFlags(/^--(no-)?coverage(=.*)?$/);
-    addArguments(["--no-coverage"]);
-  } else if (/\/c8\/bin\/c8\.js$/.test(script)) {
-    dropFlags(/^--(100|check-coverage(=.*)?)$/);
-    process.argv.splice(2, 0, "--check-coverage=false");
-  }
-}
-
 function trace(scratch) {
   const script = mainScript();
   const recorder = new Recorder(scratch);
   followChildren(scratch, () => recorder.giveUp());
   if (TOOL.test(script)) return;
+  // The project's own coverage gets no counts in this run.
   if (!(TEST_VARIABLE in process.env)) turnOffCoverage(script);
   try {
     recorder.connect();
