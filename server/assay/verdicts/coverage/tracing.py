@@ -27,6 +27,8 @@ class Tracing:
     def __init__(self, scheduler: Scheduler, jobs: Jobs, functions: FunctionMap) -> None:
         self._scheduler, self._jobs, self.functions = scheduler, jobs, functions
         self._early, self._mapping = BackgroundTasks(), BackgroundTasks()
+        self._mapped: dict[str, float] = {}
+        """For each check, when the run began from which its map was last made."""
 
     @contextlib.contextmanager
     def beside(self, change: Change, is_wanted: bool) -> Iterator[None]:
@@ -62,7 +64,9 @@ class Tracing:
         run = await self._scheduler.run_within(traced, tree, Priority.TRACE, lambda: limit)
         if not (run and _went_like(run, passed)):
             return await asyncio.to_thread(Reach, change, None, own)
-        if passed.seconds >= runs.SLOW_SECONDS and run.coverage:
+        is_new = self._mapped.get(job.name) != run.began
+        if passed.seconds >= runs.SLOW_SECONDS and run.coverage and is_new:
+            self._mapped[job.name] = run.began
             await asyncio.to_thread(self.functions.keep, run, tree, change.view.text)
         return await asyncio.to_thread(Reach, change, run, own)
 
