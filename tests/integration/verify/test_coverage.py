@@ -266,7 +266,9 @@ PAIRED |= {
 
 
 @pytest.mark.parametrize("case", [*HIDDEN, *PAIRED])
-async def test_support_is_that_of_running_everything(task, case):
+async def test_support_is_that_of_running_everything(task, case, monkeypatch):
+    # A guess would run the only file of tests, and so all of them.
+    monkeypatch.setattr(gathering.Guesses, "of", lambda *_: [])
     source, tests, *expected = (HIDDEN | PAIRED)[case]
     source += "\n\n\ndef spare():\n    return <0|False>\n"
     old, new = (re.sub(r"<(.*?)\|(.*?)>", side, source) for side in (r"\1", r"\2"))
