@@ -43,6 +43,7 @@ class Change:
         self.view = view = view.whole()
         self.hunks = view.hunks
         self.paths = frozenset(path for hunk in self.hunks for path in (hunk.path, hunk.to) if path)
+        self._moves = {hunk.path: hunk.to for hunk in self.hunks if hunk.to}
         by_package = any(check.paths and check.cwd != "." for check in requirements.checks)
         self.dependents = Monorepo(view.root).dependents(self.paths) if by_package else frozenset()
         """The packages that depend on a changed one, which `paths` may not know of yet."""
@@ -150,7 +151,7 @@ class Change:
         return self.view.text(path, changed) or ""
 
     def path_after(self, path: str) -> str:
-        return next((hunk.to for hunk in self.hunks if hunk.path == path and hunk.to), path)
+        return self._moves.get(path, path)
 
     def without_test_changes(self) -> list[Snapshot]:
         """The draft without its unapproved test changes, which must pass too.

@@ -1,6 +1,7 @@
 """Which hunks change code, as against prose, data and settings."""
 
 import re
+from functools import lru_cache
 
 from assay.draft.hunk import Hunk
 from assay.ecosystems.registry import SUFFIXES
@@ -17,6 +18,7 @@ DECLARATIONS = (".pyi", ".d.ts", ".d.mts", ".d.cts")
 """These hold only types, so no test can be expected to read them."""
 
 
+@lru_cache
 def is_code(path: str) -> bool:
     """The project's `setup.py` is a manifest, which no test can be expected to read."""
     return path.lower().endswith(_CODE) and path != "setup.py"
@@ -24,8 +26,13 @@ def is_code(path: str) -> bool:
 
 def is_comment(path: str, line: str) -> bool:
     """A blank line counts as one."""
+    return _comment_in(path).match(line) is not None
+
+
+@lru_cache
+def _comment_in(path: str) -> re.Pattern[str]:
     has_hashes = not is_code(path) or path.lower().endswith(tuple(_HASH_COMMENTS.split()))
-    return (_HASH_COMMENT if has_hashes else _SLASH_COMMENT).match(line) is not None
+    return _HASH_COMMENT if has_hashes else _SLASH_COMMENT
 
 
 def only_comments(hunk: Hunk) -> bool:

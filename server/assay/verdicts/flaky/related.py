@@ -24,9 +24,13 @@ class ChangedNames:
         self._paths = {hunk.path for hunk in source}
         self._names: set[str] = set()
         texts = {path: split_lines(change.text_before(path)) for path in self._paths}
-        for hunk in source:
-            around = next(defined(reversed(texts[hunk.path][: hunk.start])), "")
-            self._names |= {around, *defined(hunk.old + hunk.new)} - {""}
+        searched: dict[str, int] = {}
+        for hunk in sorted(source, key=lambda hunk: hunk.start):
+            # A definition above the file's previous hunk has been found already.
+            above = texts[hunk.path][searched.get(hunk.path, 0) : hunk.start]
+            searched[hunk.path] = hunk.start
+            self._names |= {next(defined(reversed(above)), ""), *defined(hunk.old + hunk.new)}
+        self._names.discard("")
 
     def are_in(self, failure: Failure) -> bool:
         said = f"{_TEST_PREFIX.sub('', failure.test.name)} {failure.message} {failure.detail}"
