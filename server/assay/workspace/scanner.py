@@ -7,6 +7,8 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from assay.system.mount_table import mount_table, system_at
@@ -63,8 +65,23 @@ class Scanner:
     def confirm(self) -> None:
         """Look at every file, and drop the watch if it has missed a write."""
         with self._lock:
-            if self._watch and self._stamps(each_file(self._root), None) != self._watched:
+            watch = self._watch
+            if watch and not (watch.is_quiet() and self._is_as_watched(watch)):
                 self._watch = None
+
+    def _is_as_watched(self, watch: "_Watch") -> bool:
+        """Every verdict waits for this, so it builds no new scan, and git runs beside it."""
+        with ThreadPoolExecutor(1) as beside, suppress(OSError):
+            listed = beside.submit(list, each_file(self._root))
+            root = os.open(self._root, os.O_RDONLY)
+            try:
+                for path, stamp in self._watched.items():
+                    if stamp_of(os.lstat(path, dir_fd=root)) != stamp:
+                        return False
+            finally:
+                os.close(root)
+            return listed.result() == watch.listed
+        return False
 
     def _stamps(self, files: Iterable[str], watch: "_Watch | None") -> dict[str, str]:
         prefix, stamps, links = f"{self._root}{os.sep}", {}, []
@@ -102,6 +119,8 @@ class _Watch:
         from inotify_simple import INotify
 
         self._root, self._folders = root, set[str]()
+        self.listed: list[str] = []
+        """The files that have been through `passing`."""
         self._began, self._identity = time.monotonic(), self._root_now()
         systems = mount_table() if os.path.exists("/proc/self") else {}  # noqa: PTH110
         inside = {system for point, system in systems.items() if root in point.parents}
@@ -128,6 +147,7 @@ class _Watch:
         for path in files:
             if (folder := path.rpartition("/")[0]) not in self._folders:
                 self.add([folder])
+            self.listed.append(path)
             yield path
 
     def is_quiet(self) -> bool:

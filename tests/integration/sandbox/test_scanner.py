@@ -98,3 +98,15 @@ def test_a_write_through_mapped_memory_is_found_on_confirming(root, watched):
         watched.confirm()
 
         assert before != watched.scan() == Scanner(root).scan()
+
+
+def test_confirming_keeps_a_true_scan_and_finds_what_git_now_lists(root, watched, listings):
+    directly(root, "touch built/late")
+    before = watched.scan()
+    watched.confirm()
+    assert (watched.scan(), len(listings)) == (before, 2)
+
+    directly(root, "git add -f built/late")
+    watched.confirm()
+
+    assert "built/late" in watched.scan()
