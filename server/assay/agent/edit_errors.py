@@ -14,6 +14,7 @@ from assay.language_servers.answers import ServerError
 from assay.language_servers.known import Server
 from assay.language_servers.session import Session, module_name
 from assay.language_servers.watch import Affected, Edit, Errors, Watch
+from assay.system.background import together
 from assay.workspace.paths import listed
 from assay.workspace.view import View
 
@@ -110,14 +111,14 @@ async def _affected(
             names.update(names_around(path, "".join(old), diff(old, new)))
         return names
 
-    users = await servers.mentioning(bench, server, await asyncio.to_thread(edited_names))
-    importers = await servers.mentioning(bench, server, set(map(module_name, paths)))
+    wanted = await asyncio.to_thread(edited_names), set(map(module_name, paths))
+    users, importers = await together(servers.mentioning(bench, server, each) for each in wanted)
     both = set(users) & set(importers)
     others = [path for path in dict.fromkeys([*users, *importers]) if path not in paths]
     others = sorted(others, key=lambda path: path not in both)[:_MAX_USERS]
     sizes = await asyncio.to_thread(lambda: [len(after.text(path) or "") for path in others])
     small = sum(total <= _FIRST_PASS_CHARS for total in accumulate(sizes))
-    return Affected([*paths, *others[:small]], others[small:])
+    return Affected([*paths, *others[:small]], others[small:], sum(sizes[small:]))
 
 
 def _moves(before: View, after: View, paths: list[str]) -> dict[str, str]:

@@ -1,13 +1,12 @@
 """A task's use of the language servers: which it may use, and what it does when one fails."""
 
 import asyncio
-import re
 from collections.abc import Collection, Coroutine
 from typing import Any, TypeVar
 
 from assay.agent.workbench import Workbench
 from assay.config.settings import format_command
-from assay.context.search import matches_in
+from assay.context.search import matches_in, name_pattern
 from assay.core.remedies import Remedy, RemedyKind
 from assay.language_servers.answers import RefusedError, ServerError
 from assay.language_servers.known import Server, servers_of
@@ -91,11 +90,10 @@ async def hidden_files(bench: Workbench) -> frozenset[str]:
 async def mentioning(bench: Workbench, server: Server, names: Collection[str]) -> list[str]:
     """The server's files that have any of these names."""
     files, unsaved = await bench.files(recent_will_do=True), bench.unsaved()
-    pattern = rf"(^|[^\w$])({'|'.join(map(re.escape, names))})($|[^\w$])"
 
     def search() -> list[str]:
         root, served = bench.task.live.workspace.root, list(filter(server.serves, files))
-        matches = matches_in(root, served, unsaved, pattern, _MAX_MATCHES)
+        matches = matches_in(root, served, unsaved, name_pattern(*names), _MAX_MATCHES)
         return list(dict.fromkeys(match.path for match in matches))
 
     return await asyncio.to_thread(search) if names else []

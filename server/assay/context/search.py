@@ -27,6 +27,8 @@ _GIT_OPTIONS = (
     "--literal-pathspecs grep --no-index --no-exclude-standard --no-full-name --no-color "
     "--no-column --threads=1 -I -P -n -z"
 )
+_NAME_START, _GIT_NAME_START = r"(?:^|[^\w$])", r"(?<![\w$])"
+"""They match the same lines. ripgrep has no look-behind, and git is five times faster with one."""
 _RECORD = re.compile(rb"(?:\./)?([^\0]+)\0(\d+)[:\0](.*)\n")
 _BINARY = re.compile(rb"(?m)^[^\0\n]*: binary file matches .*\n")
 
@@ -36,6 +38,11 @@ class Match(NamedTuple):
     line: int
     """Counted from 1."""
     text: str
+
+
+def name_pattern(*names: str) -> str:
+    """A pattern for the lines that have any of `names`, other than as part of a longer name."""
+    return rf"{_NAME_START}({'|'.join(map(re.escape, names))})($|[^\w$])"
 
 
 def matches_in(
@@ -77,6 +84,8 @@ def _run(folder: Path, paths: Sequence[str], pattern: str, limit: int) -> Iterat
     ):
         options = [*_OPTIONS.split(), f"--max-count={limit}", f"--regexp={pattern}"]
     elif program := find_program("git"):
+        if pattern.startswith(f"{_NAME_START}("):
+            pattern = _GIT_NAME_START + pattern.removeprefix(_NAME_START)
         options = [*_GIT_OPTIONS.split(), "-e", f"(*ANYCRLF){pattern}"]
     else:
         raise AssayError("Searching needs ripgrep. Install it and put `rg` on PATH.")

@@ -7,6 +7,7 @@ a second pass, which gives way to any other work, so that a typo is still report
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,7 +17,12 @@ from assay.language_servers.session import Session
 from assay.workspace.view import View
 
 Errors = dict[str, list[Problem]]
+_KEPT_DRAFTS = 4
 _SLOW_SECONDS = 0.5
+_LARGE_CHARS = 200_000
+"""A second pass over this much text is expected to be slow, if the first pass was."""
+_PAUSE_SECONDS = 1
+"""A slow second pass waits this long for more edits, since a server cannot be interrupted."""
 
 
 class Affected(NamedTuple):
@@ -24,6 +30,7 @@ class Affected(NamedTuple):
 
     first: list[str]
     second: list[str]
+    second_chars: int
 
 
 class Edit(NamedTuple):
@@ -55,12 +62,16 @@ class Watch:
         """The files that had errors of the task's making when they were last checked."""
         self._has_told = False
         self.is_slow = False
-        """The latest second pass took too long for the next to be worth waiting for."""
+        """The next second pass is expected to take too long to be worth waiting for."""
+        self._edited = asyncio.Event()
+        self._answers: dict[tuple[str, frozenset[str]], Errors] = {}
+        """The server's answers on the latest few drafts, by fingerprint and hidden files."""
 
     def add(self, edit: Edit) -> None:
         self.unreported.append(edit)
         self._found, self._is_complete = None, False
         self.first_pass_done.clear()
+        self._edited.set()
 
     def take(self) -> Errors | None:
         """The errors not taken before. Empty if all earlier ones are gone, and None if no news."""
@@ -87,6 +98,10 @@ class Watch:
     async def catch_up(self) -> None:
         """Raises ServerError."""
         while not self._is_complete:
+            if self.is_slow and self.first_pass_done.is_set():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._edited.wait(), _PAUSE_SECONDS)
+            self._edited.clear()
             edits = list(self.unreported)
             await (self._second_pass if self.first_pass_done.is_set() else self._first_pass)(edits)
 
@@ -94,7 +109,10 @@ class Watch:
         new = edits[self._told_edits :]
         files = [await edit.files for edit in new]
         async with self.session.turn():
+            began = time.monotonic()
             found = await self._caused_by(new, [path for each in files for path in each.first])
+        if sum(each.second_chars for each in files) > _LARGE_CHARS:
+            self.is_slow |= time.monotonic() - began > _SLOW_SECONDS
         if len(edits) == len(self.unreported):
             self._found = found
             self._is_complete = len(new) == len(edits) and not any(each.second for each in files)
@@ -104,7 +122,8 @@ class Watch:
         def must_stop() -> bool:
             return self.session.is_wanted or len(edits) != len(self.unreported)
 
-        paths = [path for edit in edits for part in await edit.files for path in part]
+        files = [await edit.files for edit in edits]
+        paths = [path for each in files for path in (*each.first, *each.second)]
         async with self.session.turn(gives_way=True):
             began = time.monotonic()
             found = await self._caused_by(edits, paths, must_stop)
@@ -120,8 +139,7 @@ class Watch:
         moves = {new: old for edit in edits for new, old in edit.moves.items()}
         states = []
         for view in (edits[0].before, edits[-1].after):
-            documents = await self.session.show(view, hidden, paths)
-            states.append(await documents.errors(paths, must_stop))
+            states.append(await self._errors(view, hidden, paths, must_stop))
             if must_stop():
                 return {}
         (before, after), found = states, {}
@@ -132,6 +150,18 @@ class Watch:
             is_broken = caused(errors, self._original[path])
             (self._broken.add if is_broken else self._broken.discard)(path)
         return found
+
+    async def _errors(
+        self, view: View, hidden: frozenset[str], paths: list[str], must_stop: Callable[[], bool]
+    ) -> Errors:
+        """Answers are cached, because the draft after one edit is the draft before the next."""
+        key = (await asyncio.to_thread(view.snapshot)).fingerprint, hidden
+        known = self._answers.pop(key, {})
+        self._answers = dict([*self._answers.items(), (key, known)][-_KEPT_DRAFTS:])
+        if not known.keys() >= set(paths):
+            documents = await self.session.show(view, hidden, paths)
+            known |= await documents.errors(paths, must_stop)
+        return {path: known[path] for path in paths if path in known}
 
 
 @dataclass

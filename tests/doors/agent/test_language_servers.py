@@ -14,6 +14,7 @@ from assay.agent import edit_errors
 from assay.agent.tools import symbol
 from assay.language_servers import session
 from assay.language_servers.answers import Problem, caused, edited, only_renames
+from assay.language_servers.documents import Documents
 from tests.support.calc import finish, fix, plan
 from tests.support.endpoint import call
 from tests.support.programs import missing, need
@@ -209,6 +210,30 @@ def test_errors_that_come_late_go_with_a_later_result(root, monkeypatch):
             said = tools.call("read_file", {"path": "a.txt"}).text
         assert "a.txt:2: That is bad" in said and "a.txt:1:" not in said
     assert not (root / "litter").exists()
+
+
+@pytest.mark.slow
+def test_a_server_is_asked_about_each_draft_once(root, monkeypatch):
+    monkeypatch.setattr(edit_errors, "WARM_SECONDS", 60)
+    asked, errors = [], Documents.errors
+
+    def noted(documents, *arguments):
+        asked.append(documents.texts["a.txt"])
+        return errors(documents, *arguments)
+
+    monkeypatch.setattr(Documents, "errors", noted)
+    program = (Path(__file__).parents[2] / "support" / "pushing_server.py").read_text()
+    commit_all(write(root, {"server.py": program, "a.txt": "one\n"}))
+    servers = {"words": {"command": [sys.executable, "server.py"], "files": ["*.txt"]}}
+    with toolbox(root, language_servers=servers) as tools:
+        assert "New errors" not in edit(tools, "a.txt", "one", "two")
+        assert "a.txt:1: " in edit(tools, "a.txt", "two", "BAD")
+        assert "all gone" in edit(tools, "a.txt", "BAD", "two")
+        assert asked == ["one\n", "two\n", "BAD\n"]
+
+        write(root, {"other": "Any file may change the errors."})
+        assert "a.txt:1: " in edit(tools, "a.txt", "two", "BAD")
+        assert asked[3:] == ["two\n", "BAD\n"]
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from assay.context import search as module
-from assay.context.search import Match, matches_in
+from assay.context.search import Match, matches_in, name_pattern
 from assay.core.errors import AssayError
 from tests.support.projects import commit_all, write
 
@@ -39,6 +39,13 @@ def test_links_pipes_and_binaries_are_passed_over(root):
     (match,) = matches_in(root, files, {}, "hit", 9)
     assert match.path == "long"
     assert len(match.text) < 400
+
+
+def test_a_name_is_not_found_inside_a_longer_one(root):
+    lines = ["sum", "a.sum(1)", "x = $all;", "’sum’", "$sum", "sum$", "_sum", "sums", "x$all"]
+    write(root, {"a": "\r\n".join(lines)})
+    found = matches_in(root, ["a"], {}, name_pattern("sum", "$all"), 99)
+    assert [match.text for match in found] == lines[:4]
 
 
 def test_a_bad_pattern_is_explained(root):

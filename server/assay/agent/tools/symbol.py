@@ -10,7 +10,7 @@ from assay.agent.reading import glimpse, numbered
 from assay.agent.tool import Effect, tool
 from assay.agent.workbench import Workbench
 from assay.context.references import definitions
-from assay.context.search import MAX_MATCH_CHARS, Match, matches_in
+from assay.context.search import MAX_MATCH_CHARS, Match, matches_in, name_pattern
 from assay.core.errors import AssayError
 from assay.core.text import count
 from assay.draft.lines import body
@@ -41,9 +41,8 @@ async def find_symbol(bench: Workbench, name: str) -> str:
     if not words:
         raise AssayError("`name` is a name in the code, such as parse or Parser.parse.")
     root, files = bench.task.live.workspace.root, await bench.files()
-    pattern = rf"(^|[^\w$]){re.escape(words[-1])}($|[^\w$])"
     matches = await asyncio.to_thread(
-        matches_in, root, files, bench.unsaved(), pattern, _MAX_MATCHES
+        matches_in, root, files, bench.unsaved(), name_pattern(words[-1]), _MAX_MATCHES
     )
     if not matches:
         return f"No file has the name {words[-1]}."
