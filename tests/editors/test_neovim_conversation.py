@@ -60,7 +60,7 @@ def test_a_first_task_from_the_input_line_to_the_accept(neovim, model, root):
     told = neovim.text()
     assert [told.count(words) for words in ("Mend the sum", "The sum is mended.")] == [1, 1]
     assert "✗ Reading absent.py" in told
-    assert "Red to green" in told
+    assert "Red to green" in told and "Fails without it: test_calc.py::test_add." in told
     assert "task is over" not in told.lower()
     assert neovim.lua("vim.bo.filetype") == "markdown"
 

@@ -79,6 +79,8 @@ export interface Judged {
 
 export interface Verdict extends Judged {
   stale: boolean;
+  /** What makes a pass `red_to_green`. An older server does not send it. */
+  fails_without?: string[];
   agreed: string[];
   warnings: string[];
 }

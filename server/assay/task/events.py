@@ -98,6 +98,8 @@ class VerdictExcerpt:
     summary: str = ""
     """At the end, the model's closing words or its answer."""
     standing: str | None = None
+    fails_without: tuple[str, ...] = ()
+    """At the end, the first few of the tests that make a pass `red_to_green`."""
 
     @classmethod
     def of(cls, verdict: Verdict) -> "VerdictExcerpt":

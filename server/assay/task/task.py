@@ -19,6 +19,8 @@ from assay.task.transcript import Transcript
 from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.workspace.live_draft import LiveDraft
 
+_MAX_RED_TESTS = 20
+
 
 @dataclass(slots=True)
 class Task:
@@ -102,8 +104,9 @@ class Task:
         """The event that announces the task's outcome."""
         passed = self.verdict if self.status.outcome is Outcome.PASSED else None
         status, evidence = self.status.outcome or "", passed and passed.evidence
+        red = passed.red_before[:_MAX_RED_TESTS] if passed else ()
         judged = VerdictExcerpt(
-            status, self.status.reason, (), evidence or None, self.summary, self.standing
+            status, self.status.reason, (), evidence or None, self.summary, self.standing, red
         )
         return TaskEvent(EventKind.ENDED, self.id, status, judged, remedies=self.status.remedies)
 

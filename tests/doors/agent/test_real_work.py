@@ -243,3 +243,4 @@ def test_red_to_green_names_the_new_test_that_fails_without_the_change(calc, end
     line = "Fails without it: test_text.T.test_text."
     assert line in assay("run", "Take text").stdout
     assert line in assay("show").stdout
+    assert assay.json("show")["fails_without"] == ["test_text.T.test_text"]

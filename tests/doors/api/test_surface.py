@@ -63,7 +63,7 @@ SIGNATURES = {
 FIELDS = {
     "Result": "task outcome reason evidence isolation checks summary diff applied attempts "
     "warnings usage stale files agreed protection flaky unread hunks evidence_seconds "
-    "other_drafts install second_opinion",
+    "other_drafts install second_opinion fails_without",
     "SecondOpinion": "status reason failures diff stale dismissed kept",
     "HunkEvidence": "path line support tests survivors special_cased note kind start old new "
     "uncovered",

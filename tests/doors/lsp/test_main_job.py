@@ -36,6 +36,7 @@ async def test_a_wrong_fix_is_fed_back_and_the_right_one_accepted(calc, endpoint
     assert "6 != 5" in endpoint.requests[1].last
     assert [attempt["status"] for attempt in task["attempts"]] == ["failed", "passed"]
     assert (task["outcome"], task["verdict"]["evidence"]) == ("passed", "red_to_green")
+    assert task["verdict"]["fails_without"] == ["test_calc.Calc.test_add"]
     assert (tree(calc), editor.text("calc.py")) == (before, SOURCE)
 
     await editor.pick("calc.py", "accept this hunk", line=1)

@@ -13,6 +13,7 @@ import { request, runs, useReveal } from "./extension";
 
 const FAILURES_LISTED = 10;
 const MESSAGE_LINES = 3;
+const TESTS_NAMED = 3;
 const EVIDENCE = {
   red_to_green: "A check fails without this change and passes with it.",
   green_to_green: "The checks passed before too, so they cannot tell this change from none.",
@@ -136,6 +137,7 @@ export function Outcome({ task }: { task: Task }) {
           <Sentence text={worded({ text: task.reason, remedies })} />
         </p>
       )}
+      {passed && !stale && <FailsWithout tests={verdict?.fails_without ?? []} />}
       {verdict?.stale && !checking && <p>The checks have not run on the files as they are now.</p>}
       {verdict && verdict.agreed.length > 0 && (
         <p>You agreed to the changes to {verdict.agreed.join(", ")}.</p>
@@ -177,6 +179,13 @@ export function Outcome({ task }: { task: Task }) {
       </div>
     </Card>
   );
+}
+
+function FailsWithout({ tests }: { tests: string[] }) {
+  if (tests.length === 0) return null;
+  const named = tests.slice(0, TESTS_NAMED).map((test) => oneLine(test, 120));
+  const more = tests.length > TESTS_NAMED ? ` and ${tests.length - TESTS_NAMED} more` : "";
+  return <p class="faint">{`Fails without it: ${named.join(", ")}${more}.`}</p>;
 }
 
 /** There is no way to agree until the changes are on screen. */
@@ -231,6 +240,9 @@ export function OwnFiles({
     <Card name="Your files" standing={verdictStanding(checked)} about="your files, as they are">
       {verdict && (
         <Checks checks={verdict.checks} stale={checking || verdict.stale} listed={failuresListed} />
+      )}
+      {verdict && !checking && !verdict.stale && (
+        <FailsWithout tests={verdict.fails_without ?? []} />
       )}
       {verdict && (verdict.checks.length === 0 || verdict.status === "unverified" || denied) && (
         <p>{verdict.reason}</p>

@@ -80,7 +80,7 @@ LAYOUT: dict[type, str] = {
     ToolMessage: "call_id text is_error images",
     TaskEvent: "kind task text detail seq continues remedies rewindable to",
     ToolUse: "call name path error status note",
-    VerdictExcerpt: "status reason checks evidence summary standing",
+    VerdictExcerpt: "status reason checks evidence summary standing fails_without",
     CheckExcerpt: "name status summary failures",
 }
 

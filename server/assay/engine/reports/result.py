@@ -25,6 +25,7 @@ _ONLY_IF_SET = (
     "other_drafts",
     "denial",
     "second_opinion",
+    "fails_without",
 )
 
 
@@ -117,6 +118,8 @@ class Result:
     install: str | None = None
     """Once the change is applied, the command that gives you the packages that its draft had."""
     second_opinion: SecondOpinion | None = None
+    fails_without: tuple[str, ...] = ()
+    """For a `red_to_green` pass, the tests or checks that fail without the change."""
 
     @property
     def passed(self) -> bool:
@@ -143,6 +146,7 @@ def task_result(task: TaskState, patch: str) -> Result:
         outcome=task.outcome.value if task.outcome else None,
         reason=task.reason,
         evidence=report.evidence if report and task.outcome == "passed" else None,
+        fails_without=report.fails_without if report and task.outcome == "passed" else (),
         isolation=report.isolation if report else None,
         protection=report.protection if report else None,
         checks=report.checks if report else (),
@@ -209,6 +213,7 @@ def _without_task(verdict: Verdict) -> Result:
         outcome=report.status,
         reason=report.reason,
         evidence=report.evidence,
+        fails_without=report.fails_without,
         isolation=report.isolation,
         protection=report.protection,
         checks=report.checks,

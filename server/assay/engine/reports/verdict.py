@@ -63,6 +63,7 @@ class VerdictReport:
     status: VerdictStatus
     reason: str
     evidence: Evidence | None
+    fails_without: tuple[str, ...]
     agreed: tuple[str, ...]
     isolation: str | None
     protection: str | None
@@ -77,6 +78,7 @@ class VerdictReport:
             status=verdict.status.value,
             reason=verdict.reason,
             evidence=verdict.evidence.value if verdict.evidence else None,
+            fails_without=verdict.red_before,
             agreed=verdict.agreed,
             isolation=verdict.isolation,
             protection=verdict.protection,

@@ -7,6 +7,7 @@ local wording = require("assay.wording")
 local M = {}
 
 local LIVE_LINES = 8
+local NAMED_TESTS = 3
 local CHECKING = "Running the checks"
 local EVIDENCE = {
   red_to_green = "Red to green: something fails without this change and passes with it.",
@@ -123,7 +124,14 @@ function LOOKS.ended(entry)
   local verdict = entry.verdict
   local block =
     rows.add_text({ { wording.toned(verdict.standing or verdict.status) } }, verdict.reason)
-  return { rows.add_text(block, EVIDENCE[verdict.evidence] or "", "AssayMuted") }
+  rows.add_text(block, EVIDENCE[verdict.evidence] or "", "AssayMuted")
+  local red = verdict.fails_without or {}
+  if red[1] then
+    local named = text.one_line(table.concat(red, ", ", 1, math.min(#red, NAMED_TESTS)))
+    local more = #red > NAMED_TESTS and " and more" or ""
+    rows.add_text(block, ("Fails without it: %s%s."):format(named, more), "AssayMuted")
+  end
+  return { block }
 end
 
 --- These take a line each, and a run of them needs no space between.
