@@ -1,9 +1,7 @@
-"""The engine: it starts and finds tasks, and tells them what the user does to their files."""
+"""The engine: it starts and finds tasks, and passes their events on to the front door."""
 
 import asyncio
-import os
-import secrets
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,15 +10,13 @@ from assay.agent import prompts
 from assay.agent.tools.registry import offers
 from assay.config.load import EditorSettings, load_settings
 from assay.core.errors import AssayError
-from assay.draft.diff import LineChange
 from assay.draft.hunk import Hunk
-from assay.draft.lines import Lines
 from assay.engine.checking.live_checks import LiveChecks
+from assay.engine.file_events import FileEvents
 from assay.engine.handle import TaskHandle
 from assay.engine.journal.cleanup import clean_up
-from assay.engine.journal.format_v1 import moment_of, task_from
-from assay.engine.journal.saving import JournalWriter, PastTask, latest_task, past_tasks
-from assay.engine.journal.task_store import TaskStore
+from assay.engine.journal.format_v1 import moment_of
+from assay.engine.journal.saving import PastTask, latest_task, past_tasks
 from assay.engine.open_tasks import OpenTask, OpenTasks
 from assay.engine.opinion.keeping import propose_tests
 from assay.engine.project import Project
@@ -29,22 +25,18 @@ from assay.engine.reports.state import TaskState
 from assay.engine.review.delivery import Delivery, EditTarget
 from assay.engine.review.tracker import Tracker
 from assay.engine.running.driving import warm_agent
+from assay.engine.running.opening import new_worker, stored_worker
 from assay.engine.running.request import TaskRequest
 from assay.engine.running.worker import Worker
 from assay.models.connect import warm
-from assay.models.images import require_few_enough, with_labels
-from assay.store.journal import Journal
-from assay.store.moves import find_task
+from assay.models.images import with_labels
 from assay.system.background import BackgroundTasks
 from assay.system.folders import config_folder
 from assay.task.events import EventKind, QuestionKind, TaskEvent
-from assay.task.parts import Setup
 from assay.task.records import INTERRUPTED, TaskDescription
-from assay.task.task import Task
 from assay.verdicts.opinion.records import Opinion
 from assay.verdicts.requirements import Requirements
 from assay.workspace.live import Workspace
-from assay.workspace.live_draft import LiveDraft
 
 _RESTORED = 10
 
@@ -71,6 +63,7 @@ class Engine:
         self._open = OpenTasks()
         self._delivered: dict[str, tuple[int, bool]] = {}
         self._background = BackgroundTasks()
+        self.files = FileEvents(self._open, self.live_checks, self.project, self._in_background)
 
     @property
     def handles(self) -> list[TaskHandle]:
@@ -113,22 +106,11 @@ class Engine:
 
     def create(self, root: Path, request: TaskRequest, *, has_model: bool = True) -> Worker:
         """Make a task without starting it. Front doors use `start`."""
-        if not request.description.objective.strip():
-            raise AssayError("The task is empty. Say what you want done.")
-        require_few_enough(images := request.description.images)
-        project = self.project(root)
-        while True:
-            tag = secrets.token_hex(3)
-            journal = Journal(root, f"t-{tag}")
-            if f"t-{tag}" not in self._open and not os.path.lexists(journal.file):
-                break
-        live = LiveDraft(project.workspace, tag)
-        task = Task(f"t-{tag}", live, request.description, setup=Setup(has_model=has_model))
-        task.warnings, project.warnings = project.warnings, ()
-        store = TaskStore(task, JournalWriter(journal))
-        worker = Worker(project, task, request, store, in_editor=bool(self._editor))
+        project, in_editor = self.project(root), bool(self._editor)
+        worker = new_worker(project, request, self._open, has_model=has_model, in_editor=in_editor)
         self._adopt(worker)
-        task.emit(EventKind.USER, with_labels(request.description.objective, images))
+        asked = request.description
+        worker.task.emit(EventKind.USER, with_labels(asked.objective, asked.images))
         return worker
 
     def start(self, root: Path, request: TaskRequest) -> TaskHandle:
@@ -239,43 +221,6 @@ class Engine:
             return None
         return tasks[0].handle.id
 
-    def typed(self, file: Path, lines: Lines, within: LineChange | None) -> None:
-        """A buffer has changed."""
-        for root, path in self._places(file):
-            self.live_checks[root].typed(path, within)
-            for _, worker, tracker in self._open.in_root(root):
-                task = worker.task
-                if task.live.typed(path, lines, within):
-                    task.draft_changed()
-                if task.on_files.mark_changed():
-                    task.emit(EventKind.CHANGED)
-                if task.live.draft.source(path) != path or path in task.live.unsure:
-                    # Only the disk can tell a move that has happened from one that is now blocked,
-                    # and only git an undo from a checkout.
-                    self._in_background(task.live.sync())
-                if tracker.current:
-                    tracker.schedule_check()
-
-    def touched(self, file: Path) -> None:
-        """A file was opened, closed or changed on disk."""
-        for root, path in self._places(file):
-            self.live_checks[root].touched()
-            for _, worker, tracker in self._open.in_root(root):
-                live = worker.task.live
-                if live.concerns(path):
-                    live.opened(path)
-                    self._in_background(live.sync())
-                if tracker.current or live.draft.hunks:
-                    tracker.schedule_check()
-
-    def saved(self, file: Path, root: Path) -> None:
-        self.project(root)
-        for each in self._open.in_root(root):
-            with suppress(OSError):
-                each.worker.saves[file] = file.stat().st_mtime_ns
-        self.touched(file)
-        self.live_checks[root].saved(file)
-
     async def refresh(self) -> None:
         for handle in self.handles:
             await handle.refresh()
@@ -292,20 +237,7 @@ class Engine:
         await clean_up()
 
     async def _load(self, root: Path, task_id: str) -> Worker:
-        project, journal = self.project(root), Journal(root, task_id)
-        await asyncio.to_thread(find_task, root, task_id)
-        stored = await asyncio.to_thread(journal.read)
-        secret = await project.known_secrets((await project.settings()).settings)
-        task = await asyncio.to_thread(task_from, task_id, project.workspace, stored, secret.unseal)
-        project.workspace.snapshots.name_by_content([*task.draft.texts, *task.live.undo.texts])
-        store = TaskStore(task, JournalWriter(journal, task), secret)
-        request = TaskRequest(task.description)
-        return Worker(project, task, request, store, in_editor=bool(self._editor))
-
-    def _places(self, file: Path) -> Iterator[tuple[Path, str]]:
-        for root, project in self._projects.items():
-            if path := project.workspace.relative(file):
-                yield root, path
+        return await stored_worker(self.project(root), task_id, in_editor=bool(self._editor))
 
     def _adopt(self, worker: Worker) -> TaskHandle:
         tracker, task = Tracker(worker), worker.task

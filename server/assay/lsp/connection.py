@@ -67,7 +67,7 @@ class Connection:
         if document := self.documents.blank(item.uri, item.version):
             self.documents.add(document, item.text)
             self._restore(document.root)
-            self._engine.touched(document.file)
+            self._engine.files.touched(document.file)
             self._publisher.opened(document.uri)
 
     def changed(self, params: types.DidChangeTextDocumentParams) -> None:
@@ -75,7 +75,7 @@ class Connection:
             version = params.text_document.version
             within = self.documents.change(document, version, params.content_changes)
             if document.file not in self._client.notebooks:
-                self._engine.typed(document.file, document.lines, within)
+                self._engine.files.typed(document.file, document.lines, within)
 
     def notebook_opened(self, params: types.DidOpenNotebookDocumentParams) -> None:
         document = self.documents.blank(params.notebook_document.uri)
@@ -84,35 +84,35 @@ class Connection:
             self._client.notebooks[file] = OpenNotebook(file, encoding, params)
             self.documents.buffers[file] = self._client.notebooks[file].lines()
             self._restore(document.root)
-            self._engine.touched(file)
+            self._engine.files.touched(file)
 
     def notebook_changed(self, uri: str, cells: types.NotebookDocumentCellChanges | None) -> None:
         if (file := file_of(uri)) and (notebook := self._client.notebooks.get(file)):
             notebook.change(cells or types.NotebookDocumentCellChanges())
             if (lines := notebook.lines()) != self.documents.buffers.get(file):
                 self.documents.buffers[file] = lines
-                self._engine.typed(file, lines, None)
+                self._engine.files.typed(file, lines, None)
 
     def notebook_saved(self, uri: str) -> None:
         self.notebook_changed(uri, None)
         if document := self.documents.blank(uri):
-            self._engine.saved(document.file, document.root)
+            self._engine.files.saved(document.file, document.root)
 
     def notebook_closed(self, uri: str) -> None:
         if (file := file_of(uri)) and self._client.notebooks.pop(file, None):
             self.documents.release(file)
-            self._engine.touched(file)
+            self._engine.files.touched(file)
 
     def closed(self, uri: str) -> None:
         if document := self.documents.close(uri):
-            self._engine.touched(document.file)
+            self._engine.files.touched(document.file)
             self._publisher.soon()
 
     def saved(self, uri: str) -> None:
         self._installs.saved()
         document = self.documents.find(uri)
         if document and not self._commands.pages.holds(document.file):
-            self._engine.saved(document.file, document.root)
+            self._engine.files.saved(document.file, document.root)
             self._follow_settings(document.file)
 
     def files_changed(self, changes: Sequence[types.FileEvent]) -> None:
@@ -121,7 +121,7 @@ class Connection:
                 # A notebook that Assay wrote to disk is read from there until its cells reload.
                 if file in self.documents.buffers:
                     self.notebook_changed(change.uri, None)
-                self._engine.touched(file)
+                self._engine.files.touched(file)
                 self._follow_settings(file)
 
     def folders_changed(self, folders: types.WorkspaceFoldersChangeEvent) -> None:

@@ -114,7 +114,7 @@ async def test_typing_is_heard_and_kept_while_an_edit_is_matched(
 
     assert await asyncio.to_thread(reached.wait, 60)
     buffers[file] = split_lines(typed)
-    engine.typed(file, buffers[file], None)
+    engine.files.typed(file, buffers[file], None)
     heard.set()
     await handle.wait()
     await engine.close()
