@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import assay as api
+from assay.agent.web import pages
 from assay.agent.web.page_text import page_text
 from assay.agent.web.pages import Page
 from assay.store.trust import Trust
@@ -154,3 +155,10 @@ def test_odd_pages_are_still_read(html):
 
 def test_a_charset_that_is_not_one_is_passed_over():
     assert page_text(Page(200, "", "text/plain", "idna", "é".encode(), False), "")[0] == "é"
+
+
+def test_a_proxy_that_cannot_be_used_is_named_without_its_password(monkeypatch):
+    monkeypatch.setenv("https_proxy", f"ftp://me:{SECRET}@127.0.0.1")
+    with pytest.raises(api.AssayError, match="check HTTPS_PROXY") as raised:
+        pages._client(None)
+    assert SECRET not in str(raised.value)
