@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,27 +12,23 @@ from assay.agent.attempts import on_fresh_verdict, verify, verify_files
 from assay.agent.commands import run_fixes
 from assay.agent.dispatch import flag_test_changes
 from assay.agent.workbench import Workbench
-from assay.config.settings import Settings, format_command
+from assay.config.settings import Settings
 from assay.core.errors import AssayError, SetupError
 from assay.core.remedies import Remedy, RemedyKind
 from assay.draft.draft import Draft
 from assay.engine.journal.task_store import TaskStore
 from assay.engine.project import Project
-from assay.engine.running.driving import driver
-from assay.engine.running.model_choice import ModelInUse, with_chosen_model
+from assay.engine.running.agent_run import AgentRun, return_to, start_baseline
 from assay.engine.running.preparing import prepare
 from assay.engine.running.race import Race
 from assay.engine.running.request import TaskRequest
-from assay.models.conversation import Model
 from assay.store.journal import prune
 from assay.system.background import cancel_once
 from assay.system.storage import diagnose
 from assay.task.events import EventKind, VerdictExcerpt
-from assay.task.falling_back import fall_back
 from assay.task.passed_draft import PassedDraft
 from assay.task.records import INTERRUPTED, Ending, Outcome, Phase
 from assay.task.task import Task
-from assay.verdicts.verdict import VerdictStatus
 from assay.workspace.live import WorkspaceGoneError
 
 _log = logging.getLogger(__name__)
@@ -62,7 +58,7 @@ class Worker:
         """None until the task's settings have been read."""
         self._work: asyncio.Task[Ending] | None = None
         self._lifetime: asyncio.Task[None] | None = None
-        self._race: Race | None = None
+        self._agent: AgentRun | None = None
         self._user_spoke = self._is_closing = False
         self._checking = asyncio.Lock()
         self._flagged_in = Draft()
@@ -81,6 +77,10 @@ class Worker:
     def asking(self) -> Task:
         """The task, or the draft of its race, that asked the question which is open."""
         return (self._race and self._race.asking) or self.task
+
+    @property
+    def _race(self) -> Race | None:
+        return self._agent.race if self._agent else None
 
     def take(self, request: TaskRequest) -> None:
         """Work to this request from now on. A model that it names stays with the task."""
@@ -113,7 +113,9 @@ class Worker:
             except AssayError as error:
                 if earlier.is_superseded(self.task.review):
                     raise
-                return await self._fall_back(earlier, Ending(Outcome.ERROR, str(error)))
+                assert self.bench is not None
+                await return_to(self.bench, earlier, Ending(Outcome.ERROR, str(error)))
+                return await self.ending_by_checks()
 
         left = self.task.limits.left
         self.task.work.inbox += (news,)
@@ -190,7 +192,7 @@ class Worker:
         await self.store.require_writable()
         bench = await self._prepare(for_model=False)
         self._reopen()
-        await self._start_checks(bench)
+        await start_baseline(bench)
         return bench
 
     async def stop(self) -> None:
@@ -303,78 +305,18 @@ class Worker:
             self.store.secrets = self.bench.secrets
         return self.bench
 
-    async def _start_checks(self, bench: Workbench) -> None:
-        if not self.task.description.ask:
-            bench.verifier.start_baseline(await self.task.live.view(), bench.secrets)
-
     async def _loop(self) -> Ending:
         self._user_spoke = False
         self.task.enter(Phase.SURVEY)
         bench = await self._prepare(for_model=True)
-        if self.task.verdict is not None and self.task.verdict.status is not VerdictStatus.PASSED:
-            # The user may have fixed the environment since, which no fingerprint shows.
-            bench.verifier.forget()
-        # Start the baseline while the SDK is imported. In an editor that import is already done,
-        # and the baseline would only slow the survey down.
-        if not self.in_editor:
-            await self._start_checks(bench)
-        task, agent = self.task, bench.settings.agent
-        task.status.model = format_command(agent) if agent else bench.settings.model
-        is_question = task.description.ask or task.description.was_ask
-        is_new = not (task.work.history or task.work.agent_session or task.changed or is_question)
-        if not (is_new and bench.settings.race > 1):
-            return await self._drive_and_keep_any_pass(bench)
-        self._race = Race(bench, self._drive)
+        self._agent = AgentRun(
+            self.project, bench, lambda: self.request, self.store, self.saves, self.in_editor
+        )
         try:
-            ending = await self._race.run()
+            ending = await self._agent.run()
         finally:
-            self._race = None
-        return await self.final_ending(bench, ending)
-
-    async def _drive_and_keep_any_pass(self, bench: Workbench) -> Ending:
-        """An agent that goes on after a pass, to test more of its change, cannot lose that pass."""
-        task = self.task
-        try:
-            ending = await self._drive(bench)
-        except AssayError as error:
-            if task.passed_draft is None or task.passed_draft.is_superseded(task.review):
-                raise
-            ending = Ending(Outcome.ERROR, str(error))
-        if not (task.passed_draft and task.passed_draft.is_better_than(ending, task.review)):
-            return await self.final_ending(bench, ending)
-        return await self._fall_back(task.passed_draft, ending)
-
-    async def _fall_back(self, earlier: PassedDraft, ending: Ending) -> Ending:
-        assert self.bench is not None
-        task, gave_up = self.task, self.task.work.gave_up
-        if await fall_back(task, earlier) or gave_up or task.review.opinion:
-            task.warn(
-                f"The agent was told of {earlier.told_of}, and did not get to another pass. The "
-                f"draft is the one from before that. {self.bench.secrets.redact(ending.reason)}"
-            )
-        return await self.ending_by_checks()
-
-    async def _wanted_model(self) -> tuple[Settings, Model | None]:
-        loaded = await self.project.settings(self.request.settings, needs_checks=False)
-        settings = with_chosen_model(self.task, loaded.settings)
-        self.task.status.model = settings.model
-        return settings, self.request.model
-
-    async def _drive(self, bench: Workbench) -> Ending:
-        async with AsyncExitStack() as stack:
-            model = ModelInUse(bench, self.request.model, self._wanted_model)
-            loop = await driver(bench, model, self.project.repo_map, self.saves, stack)
-            # Not in `prepare`, so that the overlay is tried while the SDK loads.
-            await bench.isolation.require()
-            await loop.survey()
-            # Nothing is journalled before the survey has learnt which values are secret.
-            self.store.secrets = bench.secrets
-            await self.store.save()
-            if self.store.error and not self.task.changed:
-                raise self.store.error
-            if self.in_editor:
-                await self._start_checks(bench)
-            return await loop.run()
+            self._agent = None
+        return await (self.final_ending(bench, ending) if ending else self.ending_by_checks())
 
     async def _fix(self) -> Ending:
         bench = await self._prepare(for_model=False)
