@@ -224,10 +224,10 @@ PAIRED = {
         ["needed", "needed"],
     ),
 }
-RATES = "def rate():\n    return <1|2>\n\n\ndef factor():\n    return <2|1>\n\n\n"
+RATES = "def rate():\n    return <1|4>\n\n\ndef factor():\n    return <8|2>\n\n\n"
 KEEPS = "def {0}():\n    if {1} not in KEPT:\n        KEPT[{1}] = {1}()\n    return KEPT[{1}]\n"
 CACHES = "@functools.cache\ndef {0}():\n    return {1}()\n"
-USES = "def test_a():\n    lib.a(), lib.b()\ndef test_b():\n    assert lib.a() * lib.b() == 2"
+USES = "def test_a():\n    lib.a(), lib.b()\ndef test_b():\n    assert lib.a() * lib.b() == 8"
 CANCELLING = {
     "a cache of its own": (
         f"{RATES}KEPT = {{}}\n{KEEPS.format('a', 'rate')}{KEEPS.format('b', 'factor')}",
@@ -239,21 +239,21 @@ CANCELLING = {
     ),
     "a call at import": (
         f"{RATES}TOTAL = rate() * factor()",
-        "def test_a():\n    assert lib.TOTAL == 2",
+        "def test_a():\n    assert lib.TOTAL == 8",
     ),
     "constants": (
-        "A = <1|2>\n\n\nKEEP = 0\n\n\nB = <2|1>",
-        "C = lib.A * lib.B\ndef test_a():\n    assert C == 2",
+        "A = <1|4>\n\n\nKEEP = 0\n\n\nB = <8|2>",
+        "C = lib.A * lib.B\ndef test_a():\n    assert C == 8",
     ),
     "a fixture": (
         RATES,
         "import pytest\n@pytest.fixture(scope='session')\ndef made():\n"
-        "    return lib.rate() * lib.factor()\ndef test_a(made):\n    assert made == 2",
+        "    return lib.rate() * lib.factor()\ndef test_a(made):\n    assert made == 8",
     ),
     "an unseen process": (
         RATES,
         "import subprocess, sys\ndef test_a():\n    lib.rate(), lib.factor()\ndef test_b():\n"
-        "    code = 'import lib; assert lib.rate() * lib.factor() == 2'\n"
+        "    code = 'import lib; assert lib.rate() * lib.factor() == 8'\n"
         "    subprocess.check_call([sys.executable, '-E', '-c', code])",
     ),
 }

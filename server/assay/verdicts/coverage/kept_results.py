@@ -17,6 +17,7 @@ from assay.verdicts.code import is_comment
 _MOST_NAMES = 30
 _MOST_CHARS = 300
 _CACHES = re.compile(r"(?i)\s*@[\w.]*(?:cache|memo|lazy)|.*= *[\w.]*(?:cache|memo|lazy|once)\w*\(")
+_DECLARES_TEST = re.compile(r"(?m)^[ \t]*(?:(?:async )?def test|func Test)")
 _FUNCTION = re.compile(
     r"\b(?:def|function\*?|func)\s+(?:\([^)]*\)\s*)?(\w+)"
     r"|^\s*(?:(?:async|static|get) )*(?!(?:if|for|while|switch|catch)\b)(\w+)\([^()]*\)[^(){}]*\{$"
@@ -88,23 +89,24 @@ class KeptResults:
                 )
 
     def _tests_at(self, path: str, row: int) -> set[str]:
-        """Those of the innermost function that ran. Go traces none in a file of tests."""
+        """Those of the innermost function that ran, or else all those in the file."""
         functions: dict[tuple[int, int], set[str]] = self._coverage.functions.get(path, {})
         if around := [span for span in functions if span[0] <= row <= span[1]]:
             return functions[min(around, key=lambda span: span[1] - span[0])]
-        is_untraced = not (functions or self._coverage.has_all_functions)
-        is_test = is_untraced and self._change.guard.is_test(path)
-        return (
-            {path}
-            if is_test and re.search(r"(?m)^\s*(def test|func Test)", self._text(path))
-            else set()
-        )
+        has_tests = self._is_untraced_test(path) and _DECLARES_TEST.search(self._text(path))
+        return {path} if has_tests else set()
+
+    def _is_untraced_test(self, path: str) -> bool:
+        """pytest and Go trace neither the tests themselves nor their fixtures."""
+        return path not in self._coverage.functions and self._change.guard.is_test(path)
 
     def _keeper(self, path: str, row: int) -> str:
         """The name under which a line's result outlasts a test, or none if it does not."""
         name, function = self._holder(path, row)
         if function is None:
             return name
+        if self._is_untraced_test(path):
+            return "" if _DECLARES_TEST.match(self._lines(path)[function - 1]) else name
         is_kept = self._caches(path, function) or OUTSIDE in self._tests_at(path, row)
         return name if is_kept else ""
 
