@@ -13,6 +13,7 @@ from tests.support.calc import calc_project
 from tests.support.cli import Cli
 from tests.support.editor import Editor
 from tests.support.endpoint import Endpoint
+from tests.support.home import home  # noqa: F401 (a fixture)
 from tests.support.programs import need
 
 settings.register_profile(
@@ -33,12 +34,12 @@ def private_environment(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("ASSAY_", "ANTHROPIC_", "OPENAI_", "GITHUB_")) and "_TEST_" not in name:
             monkeypatch.delenv(name)
-    home = tmp_path_factory.mktemp("user")
+    user = tmp_path_factory.mktemp("user")
     for kind in ("CONFIG", "STATE", "CACHE"):
-        monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
-    monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(home / "anthropic"))
-    (home / "gitconfig").write_text("[user]\nname = Assay tests\nemail = tests@assay.invalid\n")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(user / kind.lower()))
+    monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(user / "anthropic"))
+    (user / "gitconfig").write_text("[user]\nname = Assay tests\nemail = tests@assay.invalid\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(user / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
 
 

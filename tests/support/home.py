@@ -2,8 +2,9 @@
 
 import socket
 import tempfile
-from contextlib import contextmanager
 from pathlib import Path
+
+import pytest
 
 from tests.support import projects
 
@@ -17,8 +18,8 @@ CREDENTIALS = (
 )
 
 
-@contextmanager
-def throwaway_home(monkeypatch):
+@pytest.fixture
+def home(monkeypatch):
     """It is not under /tmp, which the sandbox treats apart, and its path is short."""
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         home = projects.write(Path(name).resolve(), dict.fromkeys(CREDENTIALS, SECRET))
@@ -32,6 +33,13 @@ def throwaway_home(monkeypatch):
         ):
             monkeypatch.delenv(variable)
         yield home
+
+
+@pytest.fixture
+def root(home):
+    """An empty folder for a project, in that home."""
+    (folder := home / "code" / "app").mkdir()
+    return folder
 
 
 def visits(server):

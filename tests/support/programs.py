@@ -16,3 +16,9 @@ def missing(what):
 def need(program):
     """The path of `program`."""
     return shutil.which(program) or missing(program)
+
+
+def without_user_namespaces():
+    """What runs a command as a user who is not root, on a machine that has none."""
+    user = ("--unshare-user", "--disable-userns", "--uid", "1000", "--gid", "1000")
+    return (need("bwrap"), "--dev-bind", "/", "/", *user, "--")

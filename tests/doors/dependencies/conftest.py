@@ -4,22 +4,10 @@ import pytest
 
 from tests.support import programs
 from tests.support.cli import COMMAND
-from tests.support.home import throwaway_home
+from tests.support.home import root  # noqa: F401 (a fixture)
 from tests.support.index import Index
 
 _OF_PACKAGE_MANAGERS = ("PIP_", "UV_", "NPM_", "PNPM_", "VIRTUAL_ENV", "XDG_DATA_HOME")
-
-
-@pytest.fixture
-def home(monkeypatch):
-    with throwaway_home(monkeypatch) as home:
-        yield home
-
-
-@pytest.fixture
-def root(home):
-    (folder := home / "code" / "app").mkdir()
-    return folder
 
 
 @pytest.fixture(autouse=True)
@@ -36,8 +24,7 @@ def index(private_environment, home, monkeypatch):
 @pytest.fixture
 def command(request):
     """What starts the language server on each kind of machine."""
-    bwrap, server = programs.need("bwrap"), (*COMMAND, "serve")
+    restricted, server = programs.without_user_namespaces(), (*COMMAND, "serve")
     if request.param != "no user namespaces":
         return ("env", f"ASSAY_ISOLATION={request.param}", *server)
-    user = ("--unshare-user", "--disable-userns", "--uid", "1000", "--gid", "1000")
-    return (bwrap, "--dev-bind", "/", "/", *user, "--", *server)
+    return (*restricted, *server)

@@ -14,17 +14,11 @@ from assay.core.errors import SetupError
 from assay.sandbox.policy.policy import Policy, Sharing
 from tests.integration.sandbox.bench import directly, until, virtualenv
 from tests.support import programs, projects
-from tests.support.home import CREDENTIALS, SECRET, throwaway_home, visits
+from tests.support.home import CREDENTIALS, SECRET, visits
 
 pytestmark = pytest.mark.slow
 
 PYTHON = shlex.quote(sys.executable)
-
-
-@pytest.fixture
-def home(monkeypatch):
-    with throwaway_home(monkeypatch) as home:
-        yield home
 
 
 @pytest.fixture
