@@ -68,18 +68,20 @@ class Neovim(Terminal):
         self.until_lua("vim.fn.mode() == 'n'")
         self.command("call win_gotoid(bufwinid('assay://conversation'))")
         self.until_in("conversation")
-        self.command(f"call cursor({self._line_with(text)}, 1)")
+        self.until(lambda: text in self.text(), f"{text!r} in the conversation")
+        # One command finds the line and goes there, since a redraw may move it at any time.
+        pattern = json.dumps(rf"\V\C{text}", ensure_ascii=False)
+        self.command(f"call cursor(match(getline(1, '$'), {pattern}) + 1, 1)")
 
     def highlights_of(self, text):
         """The groups on the conversation's first line that has `text`."""
-        row = self._line_with(text) - 1
-        span = f"{{ {row}, 0 }}, {{ {row}, -1 }}, {{ details = true }}"
-        marks = self.lua(f"vim.api.nvim_buf_get_extmarks({CONVERSATION}, -1, {span})")
-        return [details.get("hl_group") or details.get("line_hl_group") for *_, details in marks]
-
-    def _line_with(self, text):
-        lines = self.lua(f"vim.fn.getbufline({CONVERSATION}, 1, '$')")
-        return next(number for number, line in enumerate(lines, 1) if text in line)
+        lines, marks = self.lua(
+            f"{{ vim.fn.getbufline({CONVERSATION}, 1, '$'), "
+            f"vim.api.nvim_buf_get_extmarks({CONVERSATION}, -1, 0, -1, {{ details = true }}) }}"
+        )
+        row = next(number for number, line in enumerate(lines) if text in line)
+        on_row = (details for _, at, _, details in marks if at == row)
+        return [details.get("hl_group") or details.get("line_hl_group") for details in on_row]
 
     def execute(self, command, argument):
         """Send a command to the server directly."""

@@ -131,6 +131,21 @@ def test_what_is_shown_is_of_the_project_and_the_files_in_view(neovim, model, ro
     neovim.sees("Assay ○ failed (stale)")
 
 
+def test_the_cursor_stays_with_its_row_when_the_rows_around_it_change(neovim, model, root):
+    story.project(root, {"calc.py": f"{BROKEN}\n\nONE = 1\n"})
+    model.script(plan("calc.py"), finish(FIX, edit("ONE = 1", "ONE = 2")))
+    neovim.open(root, "calc.py", with_plugin())
+    neovim.command("Assay start Mend it")
+    neovim.sees("take 2 hunks", "needed by test_add")
+    neovim.go_to("/next")
+    neovim.until_lua("vim.fn.getline('.'):match('^%s*/next') or false")
+
+    neovim.execute("assay.accept", {"hunks": [neovim.task()["hunks"][0]["id"]]})
+
+    neovim.sees("take 1 hunk")
+    assert "/next" in neovim.lua("vim.fn.getline('.')")
+
+
 def test_a_distant_hunk_is_drawn_when_it_comes_into_view(neovim, model, root):
     story.project(root, {"calc.py": BROKEN + "\n" * 900 + "ONE = 1\n"})
     model.script(plan("calc.py"), finish(FIX, edit("ONE = 1", "ONE = 2")))

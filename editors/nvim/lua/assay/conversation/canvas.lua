@@ -93,6 +93,18 @@ function M.to_end()
   vim.fn.winline()
 end
 
+--- The line from `first` to `last` that reads `wanted` and is nearest to `line`, or else `line`.
+local function nearest(buffer, wanted, first, last, line)
+  local found
+  for index, each in ipairs(api.nvim_buf_get_lines(buffer, first - 1, last, false)) do
+    local at = first + index - 1
+    if each == wanted and (not found or math.abs(at - line) < math.abs(found - line)) then
+      found = at
+    end
+  end
+  return found or line
+end
+
 function M.draw(buffer, blocks)
   local whole = tick ~= vim.b[buffer].changedtick
   local old = whole and {} or drawn
@@ -113,10 +125,11 @@ function M.draw(buffer, blocks)
     vim.list_extend(rows, blocks[index])
   end
 
-  local views, current = {}, api.nvim_get_current_win()
+  local views, under_cursor, current = {}, {}, api.nvim_get_current_win()
   for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
     views[window] = api.nvim_win_call(window, function()
       each_fold(old, first, old_last, top, note_choice)
+      under_cursor[window] = vim.fn.getline(".")
       -- A window follows the end until the user moves away from it.
       local reached = vim.fn.line(window == current and "." or "w$") == vim.fn.line("$")
       return not (whole or reached) and vim.fn.winsaveview()
@@ -130,6 +143,10 @@ function M.draw(buffer, blocks)
       if not view then
         M.to_end()
       elseif view.lnum <= top + count then
+        if view.lnum > top then
+          -- The cursor stays with its row, or <CR> would choose whatever took that row's place.
+          view.lnum = nearest(buffer, under_cursor[window], top + 1, top + #rows, view.lnum)
+        end
         vim.fn.winrestview(view)
       end
     end)

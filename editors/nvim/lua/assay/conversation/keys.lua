@@ -9,6 +9,9 @@ local M = {}
 
 local NAME = "[%w_./\\@+\128-\255-]+"
 
+--- These set the agent to work, so the conversation follows it, as after a message.
+local FOLLOWED = { opinion = true, ["opinion-send"] = true, ["write-test"] = true }
+
 local function perform(name, owner)
   require("assay.command").perform(name, "", nil, owner)
 end
@@ -62,6 +65,9 @@ local function activate()
     require("assay.remedies").take(row.remedy)
   elseif row.command then
     perform(row.command, row.owner)
+    if FOLLOWED[row.command] then
+      require("assay.conversation").follow()
+    end
   elseif row.artifact then
     require("assay.documents").show({ what = "artifact", path = row.artifact })
   elseif row.task then
