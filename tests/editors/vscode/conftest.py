@@ -7,10 +7,9 @@ import json
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import expect
 
 from tests.editors.vscode import launch
-from tests.editors.vscode.workbench import Workbench
+from tests.editors.vscode.workbench import Workbench, expect
 from tests.support.programs import need
 
 

@@ -1,11 +1,9 @@
 """The panel: a conversation, its questions, and going back in it."""
 
-from playwright.sync_api import expect
-
 from tests.editors import story
 from tests.editors.story import BROKEN, FIX, FIXED, edit, finish, plan
 from tests.editors.vscode.launch import until
-from tests.editors.vscode.workbench import click, follow, hears, holds, unfold, use
+from tests.editors.vscode.workbench import click, expect, follow, hears, holds, unfold, use
 from tests.support import projects
 from tests.support.endpoint import KEY, Gate, call, say, stall
 

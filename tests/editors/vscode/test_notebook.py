@@ -2,12 +2,10 @@
 
 import json
 
-from playwright.sync_api import expect
-
 from tests.editors import story
 from tests.editors.story import edit, finish, plan
 from tests.editors.vscode.launch import until
-from tests.editors.vscode.workbench import use
+from tests.editors.vscode.workbench import expect, use
 
 NAME = "sums.ipynb"
 OUTPUT = [{"name": "stdout", "output_type": "stream", "text": ["kept\n"]}]

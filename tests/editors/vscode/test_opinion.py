@@ -2,13 +2,11 @@
 
 import re
 
-from playwright.sync_api import expect
-
 from tests.editors import story
 from tests.editors.story import edit, finish, plan
 from tests.editors.vscode import launch
 from tests.editors.vscode.launch import until
-from tests.editors.vscode.workbench import click, hears, holds, unfold
+from tests.editors.vscode.workbench import click, expect, hears, holds, unfold
 
 BARS = "(all) => all.filter((each) => getComputedStyle(each).borderLeftWidth === '3px').length"
 

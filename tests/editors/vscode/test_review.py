@@ -3,13 +3,11 @@
 import os
 import re
 
-from playwright.sync_api import expect
-
 from tests.editors import story
 from tests.editors.story import BROKEN, FIX, FIXED, edit, finish, plan
 from tests.editors.vscode import launch
 from tests.editors.vscode.launch import until
-from tests.editors.vscode.workbench import click, follow, hears, holds, unfold, use
+from tests.editors.vscode.workbench import click, expect, follow, hears, holds, unfold, use
 from tests.support import projects
 from tests.support.endpoint import Gate, call, stall
 

@@ -5,15 +5,13 @@ import re
 import shutil
 from pathlib import Path
 
-from playwright.sync_api import expect
-
 import assay
 from assay.store.trust import Trust
 from tests.editors import story
 from tests.editors.story import BROKEN, FIX, FIXED, finish, plan
 from tests.editors.vscode import launch
 from tests.editors.vscode.launch import until
-from tests.editors.vscode.workbench import click, hears, holds, unfold
+from tests.editors.vscode.workbench import click, expect, hears, holds, unfold
 from tests.support import projects
 from tests.support.endpoint import KEY, Gate, call, say, status
 from tests.support.scripted import Scripted

@@ -2,13 +2,11 @@
 
 import re
 
-from playwright.sync_api import expect
-
 from tests.editors import story
 from tests.editors.story import FIX, FIXED, edit, finish, plan
 from tests.editors.vscode import launch
 from tests.editors.vscode.launch import until
-from tests.editors.vscode.workbench import click, holds
+from tests.editors.vscode.workbench import click, expect, holds
 from tests.support import projects
 from tests.support.endpoint import Gate, call, say, stall, status
 

@@ -1,14 +1,16 @@
 """What a user does and sees in the workbench."""
 
 import re
+import time
 from contextlib import suppress
+from functools import partial
 
+from playwright import sync_api
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
-from playwright.sync_api import expect
 
 from tests.editors.vscode.launch import PATIENCE, until
 
-expect.set_options(timeout=PATIENCE * 1000)
+sync_api.expect.set_options(timeout=PATIENCE * 1000)
 
 MARKED_LINES = r"""(lines) => lines.map((line) => {
     const parts = [...line.querySelectorAll("span > span")].map((span) => {
@@ -18,6 +20,32 @@ MARKED_LINES = r"""(lines) => lines.map((line) => {
     });
     return parts.join("").replaceAll("][", "").replaceAll("\u00a0", " ");
 })"""
+TOPS = "(all) => all.map((each) => each.getBoundingClientRect().top)"
+
+
+def _once_unique(action, *arguments, **options):
+    """Playwright fails at once if a locator has two matches, as it may for a moment in a redraw."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            return action(*arguments, **options)
+        except (AssertionError, sync_api.Error) as error:
+            if "strict mode violation" not in str(error) or time.monotonic() > deadline:
+                raise
+        time.sleep(0.1)
+
+
+class _Assertions:
+    def __init__(self, locator):
+        self._assertions = sync_api.expect(locator)
+
+    def __getattr__(self, name):
+        return partial(_once_unique, getattr(self._assertions, name))
+
+
+def expect(locator):
+    """As Playwright's, but it also waits for a second match to go."""
+    return _Assertions(locator)
 
 
 class Workbench:
@@ -115,7 +143,8 @@ class Workbench:
 
     def top_hunk(self):
         """The page keeps lenses in the order in which they were made."""
-        return min(self.hunk().all(), key=lambda hunk: hunk.bounding_box()["y"])
+        tops = until(lambda: self.hunk().evaluate_all(TOPS), "a hunk")
+        return self.hunk().nth(tops.index(min(tops)))
 
     def box(self, text=""):
         """The box with a hunk's new lines."""
@@ -136,15 +165,15 @@ class Workbench:
 
 
 def click(place, name):
-    place.get_by_role("button", name=name, exact=True).click()
+    _once_unique(place.get_by_role("button", name=name, exact=True).click)
 
 
 def use(hunk, title):
-    hunk.locator("a", has_text=title).click()
+    _once_unique(hunk.locator("a", has_text=title).click)
 
 
 def follow(place, name):
-    place.get_by_role("link", name=name, exact=True).click()
+    _once_unique(place.get_by_role("link", name=name, exact=True).click)
 
 
 def unfold(fold):

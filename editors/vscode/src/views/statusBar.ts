@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import { listedTasks, taskStanding, verdictStanding } from "../marks";
 import { worded } from "../remedies";
@@ -35,7 +36,10 @@ export class StatusBar implements vscode.Disposable {
     const text = `Assay${folder ? ` in ${folder}` : ""}${look.text ? `: ${look.text}` : ""}`;
     item.text = `$(${look.icon}) ${inert(text)}`;
     item.tooltip = look.tooltip;
-    item.command = look.command ?? "assay.tasks.focus";
+    // VS Code gives a command with arguments a new id whenever it is set, and a click that is on
+    // its way with the old id fails.
+    const command = look.command ?? "assay.tasks.focus";
+    if (!isDeepStrictEqual(item.command, command)) item.command = command;
     item.backgroundColor = look.urgent
       ? new vscode.ThemeColor("statusBarItem.warningBackground")
       : undefined;
