@@ -103,7 +103,7 @@ class AgentConnection:
         self._in_turn = True
         pictures = [{"type": "image", "data": i.base64, "mimeType": i.media_type} for i in images]
         params = {"sessionId": self.session, "prompt": [{"type": "text", "text": text}, *pictures]}
-        answer = await self._request("session/prompt", params, _TURN_SECONDS)
+        answer = await self._request("session/prompt", params, self._max_seconds or _TURN_SECONDS)
         self._in_turn = False
         return answer
 
@@ -128,11 +128,11 @@ class AgentConnection:
                     with suppress(psutil.Error):
                         process.kill()
 
-    async def _request(
-        self, method: str, params: Json, max_seconds: float = _START_SECONDS
-    ) -> Json:
+    async def _request(self, method: str, params: Json, max_seconds: float | None = None) -> Json:
+        """A short `model_timeout` is for turns, and does not cut the agent's start short."""
         asking = asyncio.create_task(self._connection.send_request(method, params))
-        self._heard, max_seconds = time.monotonic(), self._max_seconds or max_seconds
+        max_seconds = max_seconds or max(self._max_seconds or 0, _START_SECONDS)
+        self._heard = time.monotonic()
         try:
             # A child of the agent's may hold its stdout open after it has gone.
             while not (await asyncio.wait([asking], timeout=_TICK))[0]:
