@@ -1,6 +1,7 @@
 """Running one session from its seed, or one scripted story, on simulated time."""
 
 import asyncio
+from itertools import count
 from random import Random
 from unittest.mock import patch
 
@@ -33,7 +34,9 @@ def simulate(folder, seed, tally):
     try:
         play(folder / str(seed), random, session)
     except Exception as error:
-        error.add_note("\n".join([*story, f"Replay it with ASSAY_TEST_SEED={seed}."]))
+        error.add_note(
+            "\n".join([*story, f"Replay it on the same code with ASSAY_TEST_SEED={seed}."])
+        )
         raise
 
 
@@ -61,10 +64,13 @@ def play(folder, random, story):
             if errors:
                 raise errors[0]
 
+    loop, readings = SimulatedLoop(random), count(1)
     with (
+        # The scheduler times runs by this clock, and tells two moments apart by it.
+        patch("time.monotonic", lambda: loop.time() + next(readings) * 1e-9),
         patch.dict("os.environ", _ENVIRONMENT | {"ASSAY_MODEL": "puppet"}),
         patch("assay.engine.running.model_choice.connect", connect),
         patch("assay.verdicts.jobs.check_job", printing_check(random)),
-        asyncio.Runner(loop_factory=lambda: SimulatedLoop(random)) as runner,
+        asyncio.Runner(loop_factory=lambda: loop) as runner,
     ):
         return runner.run(main())

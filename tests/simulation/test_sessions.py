@@ -1,6 +1,8 @@
 """Seeded sessions of typing, agent edits and accepts, over the real engine and simulated time.
 
-ASSAY_TEST_OPERATIONS sets the length, and ASSAY_TEST_SEED the first session's seed.
+ASSAY_TEST_OPERATIONS sets the length, and ASSAY_TEST_SEED the first session's seed. A seed also
+decides how long each piece of the server's work in a thread takes, so any change to that work gives
+it another story. To keep a failure, turn it into a test of its own.
 """
 
 import os

@@ -143,6 +143,8 @@ def test_the_suite_starts_on_an_edit_while_the_model_takes_its_next_turn(root, m
     programs.need("bwrap")
     monkeypatch.setattr(runs, "SLOW_SECONDS", 0)
     monkeypatch.setattr(jobs, "select", lambda *_: None)
+    # With a core to spare, a traced run could end before the run that a turn waits for.
+    monkeypatch.setattr(Tracing, "_may_trace", AsyncMock(return_value=False))
     ended, seen, execute = queue.Queue(), set(), Scheduler.run
 
     async def watched(scheduler, job, snapshot, *rest, **options):

@@ -1,5 +1,7 @@
 """After a save, the tests of the edited function answer before a slow suite has ended."""
 
+from pathlib import Path
+
 import pytest
 
 from assay.config.load import load_settings
@@ -25,11 +27,11 @@ async def test_a_failure_is_shown_while_the_suite_still_runs(root, launch):
     editor = await launch(options={"check_on_save": True})
     editor.open("calc.py")
     editor.save("calc.py")
-    await until(lambda: any(cache_folder().glob("functions/*")))
+    await until(lambda: any(map(Path.read_text, cache_folder().glob("functions/*"))))
 
     editor.type("calc.py", RIGHT, WRONG)
     editor.save("calc.py")
 
     (mark,) = await editor.until(lambda: editor.diagnostics.get(editor.uri("test_calc.py")))
     assert "6 != 5" in mark.message
-    assert [each["checking"] for each in editor.state["checks"]] == [True]
+    assert [each["checking"] for each in (await editor.status())["checks"]] == [True]

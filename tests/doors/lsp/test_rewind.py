@@ -1,5 +1,7 @@
 """Rewinding a task and taking back a rejection, through each door."""
 
+import asyncio
+
 import assay as api
 from tests.support.calc import BUG, FIXED, RIGHT, SOURCE, WRONG, edit, finish, fix, plan, read
 from tests.support.endpoint import Gate, call
@@ -81,6 +83,8 @@ async def test_a_running_task_goes_back_to_an_attempt_or_its_start(calc, endpoin
     endpoint.script([read(), plan(), edit(BUG, WRONG), finish()], edit(WRONG, RIGHT), held)
     editor = await launch(options=OPTIONS)
     await editor.do("start", "Fix add")
+    # A request that is cancelled before it arrives would leave its turn to the follow-up.
+    await asyncio.to_thread(held.reached.wait)
     await editor.until(lambda: proposed(editor) == [RIGHT])
     assert "cannot be rewound to event 2" in await editor.refusal("rewind", seq=2)
 
