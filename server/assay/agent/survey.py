@@ -15,7 +15,6 @@ from assay.context.repomap import RepoMap
 from assay.core.errors import AssayError
 from assay.draft.lines import Lines, unified
 from assay.draft.patch import hunk_patch
-from assay.store.trust import Trust
 from assay.task.events import QuestionKind
 from assay.task.plan import checklist
 from assay.task.records import Shown
@@ -89,7 +88,7 @@ def _limits(bench: Workbench) -> list[str]:
     if not bench.task.description.ask:
         limits.append(prompts.SANDBOX)
     if "run_command" in bench.task.work.tools and QuestionKind.COMMAND not in bench.askable:
-        trust = Trust(bench.task.live.workspace.root)
+        trust = bench.approvals()
         if bench.settings.commands != "isolated" and not trust.allows_isolated():
             limits.append(f"Only these commands may run: {'; '.join(trust.remembered())}")
     return limits

@@ -13,6 +13,7 @@ from assay.core.limits import MAX_TOOL_RESULT_CHARS
 from assay.language_servers.session import Sessions
 from assay.language_servers.watch import ServersInUse
 from assay.sandbox.isolation import Isolation
+from assay.store.trust import Trust
 from assay.task.events import Answer, EventKind, QuestionKind
 from assay.task.task import Task
 from assay.verdicts.verifier import Verifier
@@ -79,6 +80,10 @@ class Workbench:
     adopt_checks: Callable[["Workbench", bool], Awaitable[str | None]] = _keep_checks
     """Gives a task with no checks those of its draft. It is told whether it may ask the user."""
     role: Role | None = None
+
+    def approvals(self) -> Trust:
+        """The commands that the user allows. A role works on a copy, which has no such record."""
+        return Trust(self.role.root if self.role else self.task.live.workspace.root)
 
     async def files(self, *, recent_will_do: bool = False) -> list[str]:
         """The draft's files that the model may see."""

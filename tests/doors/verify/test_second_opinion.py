@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import assay as api
+from assay.store.trust import Trust
 from assay.system.folders import config_folder
 from assay.verdicts import runs
 from assay.verdicts.opinion import trial
@@ -231,6 +232,17 @@ async def test_the_pass_and_its_summary_stay_while_the_agent_changes_nothing(
     await editor.do("cancel")
     await editor.until(lambda: editor.task["outcome"])
     assert editor.task["outcome"] == "passed"
+
+
+def test_the_model_is_told_of_the_commands_that_the_project_allows(calc):
+    Trust(calc).remember("python -m unittest -v")
+    write(calc, {"calc.py": FIXED})
+    model = Scripted([finish()])
+
+    done = api.verify(root=calc, second_opinion=True, task=TASK, model=model)
+
+    is_told = "may run: python -m unittest -v" in str(model.requests[0])
+    assert is_told == (done.isolation == "overlay")
 
 
 def test_a_session_declines_a_command_that_nobody_can_approve(calc):

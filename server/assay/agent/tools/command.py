@@ -12,7 +12,6 @@ from assay.agent.workbench import Workbench
 from assay.core.errors import AssayError
 from assay.core.text import one_line
 from assay.sandbox.policy.policy import Policy
-from assay.store.trust import Trust
 from assay.task.events import QuestionKind, ToolStatus
 from assay.verdicts.requirements import Requirements
 
@@ -23,15 +22,11 @@ _REMEDIES = {
 """By whether it was the network that the sandbox denied."""
 
 
-def _trust(bench: Workbench) -> Trust:
-    return Trust(bench.role.root if bench.role else bench.task.live.workspace.root)
-
-
 async def require_approval(
     bench: Workbench, title: str, command: str, *, on_draft: bool, if_nobody: str = ""
 ) -> None:
     """Only what runs `on_draft` can be isolated. `if_nobody` is a warning for the user."""
-    trust = _trust(bench)
+    trust = bench.approvals()
     # With step approval, the user has just been shown this very command.
     approved = bench.settings.approval == "steps" or trust.remembers(command)
     if approved or (on_draft and await _needs_no_approval(bench)):
@@ -62,7 +57,7 @@ async def _require_network(bench: Workbench, command: str, note: str) -> None:
 
 async def _needs_no_approval(bench: Workbench) -> bool:
     """Whether the user lets every isolated command run, and this one would be isolated."""
-    trust = _trust(bench)
+    trust = bench.approvals()
     allowed = bench.settings.commands == "isolated" or trust.allows_isolated()
     return allowed and await bench.isolation.confines()
 
@@ -70,7 +65,7 @@ async def _needs_no_approval(bench: Workbench) -> bool:
 async def _usable(bench: Workbench) -> bool:
     if bench.settings.commands == "never":
         return False
-    remembered = _trust(bench).remembered
+    remembered = bench.approvals().remembered
     return (
         QuestionKind.COMMAND in bench.askable
         or bool(remembered())
