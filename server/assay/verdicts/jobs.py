@@ -48,10 +48,15 @@ class Jobs:
         evaluator = self.requirements.evaluator
         return [] if evaluator is None else [evaluator_job(evaluator, changed, self)]
 
-    async def narrowed(self, job: Job, tests: Sequence[str]) -> Job | None:
-        """A job that runs only `tests`, or None if it cannot run any of them alone."""
+    async def narrowed(
+        self, job: Job, tests: Sequence[str], traced: tuple[str, ...] | None = None
+    ) -> Job | None:
+        """A job that runs only `tests`, or None if it cannot run any of them alone.
+
+        With `traced`, it sees which of them run those files.
+        """
         if job.check and (only := await asyncio.to_thread(select, job.check, tests, self._root)):
-            return self._own(check_job(self._isolation, job.check, self._scheduler, only))
+            return self._own(check_job(self._isolation, job.check, self._scheduler, only, traced))
         return None
 
     def traced(self, job: Job, paths: Collection[str], is_slow: Callable[[], bool]) -> Job:

@@ -1,15 +1,19 @@
 """Running first those tests of a slow check that a change is likeliest to break."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import PurePosixPath
 
 from assay.core.ids import TestId
 from assay.ecosystems.base.results import Failure
 from assay.sandbox.policy.policy import Sharing
-from assay.system.background import end
+from assay.system.background import end, together
 from assay.verdicts import runs
 from assay.verdicts.change import Change
+from assay.verdicts.changed_tests import changed_tests, changes_a_large_test_file
 from assay.verdicts.comparison import named, new_failures
 from assay.verdicts.coverage.first_tests import FirstTests, first_tests
 from assay.verdicts.coverage.function_map import FunctionMap
@@ -25,6 +29,9 @@ from assay.workspace.snapshot import Snapshot
 _SPEED_UP = 3
 """A subset of tests is used only if the whole check takes this many times as long."""
 _MOST = 20
+_MOST_BY_NAME = 200
+_HEAD_START = 0.15
+"""The longest that a whole check waits for its first tests, as a share of its own time."""
 
 
 def likely_files(change: Change, paths: Collection[str]) -> tuple[str, ...]:
@@ -59,11 +66,20 @@ class LikelyTests:
         self._functions, self._repeats = functions, repeats
         self._narrowed: dict[Job, Job | None] = {}
         self._first: dict[Job, FirstTests | None] = {}
+        self._first_passed: dict[Job, asyncio.Event] = defaultdict(asyncio.Event)
 
     async def until_slow(self, job: Job, seconds: float = 0) -> None:
         """Returns once a run of `job` has been seen to take that long, which may be never."""
         while (left := (seconds or runs.SLOW_SECONDS) - self._seconds(job)) > 0:  # noqa: ASYNC110
             await asyncio.sleep(max(left, 0.1))
+
+    async def head_start(self, job: Job) -> None:
+        """Wait while `failure` runs the first tests, if a whole run would take their core."""
+        # They run on the draft and on the baseline.
+        if not self._scheduler.has_cores_for(3) and (first := await self._first_tests(job)):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_HEAD_START * first.suite_seconds):
+                    await self._first_passed[job].wait()
 
     async def _first_tests(self, job: Job) -> FirstTests | None:
         """The tests that the map of functions chooses."""
@@ -85,16 +101,35 @@ class LikelyTests:
             self._narrowed[job] = None
         return run
 
-    async def settled(self, job: Job, tree: Snapshot, run: Run, against: Run) -> Run:
-        """A run of the likely tests, without its new failures that do not repeat."""
-        few = self._narrowed.get(job)
-        return await self._settled(few, tree, run, against) if few else run
+    async def start_new_tests(self, job: Job) -> None:
+        """Make the runs that `new_tests` will ask for first, if it is plain yet which they are."""
+        change = self._change
+        if not await asyncio.to_thread(changes_a_large_test_file, change):
+            await together(self.run(job, tree) for tree in (change.head, change.tests_alone))
+
+    async def new_tests(self, job: Job, after: Run) -> tuple[Run, Run] | None:
+        """A few of the draft's tests, run without the change to the code and with it.
+
+        The first run lacks its new failures that do not repeat. None if no few tests are quick.
+        """
+        change = self._change
+        choices = [partial(self._few, job), partial(self._changed, job, after)]
+        if await asyncio.to_thread(changes_a_large_test_file, change):
+            choices.reverse()
+        for choose in choices:
+            if few := await choose():
+                trees = (change.tests_alone, change.head)
+                without, with_it = await together(self._run(job, few, tree) for tree in trees)
+                if without and with_it:
+                    return await self._settled(few, change.tests_alone, without, with_it), with_it
+        return None
 
     async def failure(self, job: Job, *, beside_whole: bool) -> Observations | None:
         """The runs of the likely tests, if they fail and the whole check probably would too."""
         head = self._change.head
         if seen := await self.first_failure(job, beside_whole=beside_whole):
             return seen
+        self._first_passed[job].set()
         if beside_whole:
             await self.until_slow(job)
         after = None if self._scheduler.ended(job, head) else await self.run(job, head)
@@ -158,6 +193,12 @@ class LikelyTests:
                 tests += await asyncio.to_thread(likely_files, change, change.paths)
             self._narrowed[job] = await self._jobs.narrowed(job, tests)
         return self._narrowed.get(job)
+
+    async def _changed(self, job: Job, after: Run) -> Job | None:
+        if await job.sharing() is Sharing.SERVICES or self._seconds(job) < runs.SLOW_SECONDS:
+            return None
+        tests = await asyncio.to_thread(changed_tests, self._change, after.result)
+        return await self._jobs.narrowed(job, tests) if 0 < len(tests) <= _MOST_BY_NAME else None
 
     def _lately_failed(self, job: Job) -> list[str]:
         before = self._scheduler.ended(job, self._change.base)

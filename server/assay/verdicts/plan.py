@@ -80,7 +80,7 @@ class Plan:
             self._scheduler.run(job, t, Priority.EARLY) for t in trees
         ]
         if change.facts.changes_tests:
-            started += [self._likely.run(job, tree) for tree in (change.head, change.tests_alone)]
+            started.append(self._likely.start_new_tests(job))
         # Errors are ignored here, because `observe` hits them again and reports them.
         await asyncio.gather(*started, return_exceptions=True)
 
@@ -183,9 +183,8 @@ class Plan:
         """
         change, after, before = self._change, self.runs[job].after, self.runs[job].before
         is_required = self._requirements.require_tests
-        few = await self._likely.run(job, change.tests_alone)
-        if few and (with_change := await self._likely.run(job, change.head)):
-            few = await self._likely.settled(job, change.tests_alone, few, with_change)
+        if pair := await self._likely.new_tests(job, after):
+            few, with_change = pair
             self._note_flaky(job, few)
             if self._are_evidence(job, named(new_failures(few, with_change), few)):
                 return True

@@ -119,6 +119,10 @@ class Scheduler:
     def has(self, job: Job, tree: Snapshot) -> bool:
         return self._entry(job, tree) is not None
 
+    def has_cores_for(self, more: int) -> bool:
+        """Whether that many more runs would each have a core. A trace gives way to them."""
+        return sum(each.priority < Priority.TRACE for each in self._running) + more <= _CORES
+
     def is_cached(self, job: Job, tree: Snapshot) -> bool:
         entry = self._entry(job, tree)
         return entry is not None and entry.is_cached

@@ -2,13 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from assay.draft.hunk import placed
-from assay.ecosystems.base.results import Failure
 from assay.sandbox.isolation import Isolation
 from assay.sandbox.missing import require_programs
 from assay.sandbox.policy.policy import Sharing
@@ -17,7 +16,8 @@ from assay.verdicts.artifacts import ArtifactStore
 from assay.verdicts.baseline_cache import BaselineCache
 from assay.verdicts.change import Change
 from assay.verdicts.comparer import Comparer
-from assay.verdicts.coverage.first_tests import after_save
+from assay.verdicts.coverage.after_save import AfterSave
+from assay.verdicts.coverage.few_traced import FewTraced
 from assay.verdicts.coverage.function_map import FunctionMap
 from assay.verdicts.coverage.tracing import Tracing
 from assay.verdicts.early_runs import EarlyRuns
@@ -67,6 +67,7 @@ class Verifier:
         self._jobs = Jobs(requirements, root, isolation, scheduler)
         self._early = EarlyRuns(self._jobs, scheduler, cache, isolation)
         self._tracing = Tracing(scheduler, self._jobs, functions)
+        self.after_save = AfterSave(scheduler, self._jobs, functions)
         self._isolation = isolation
         self._failed: list[str] = []
 
@@ -121,8 +122,8 @@ class Verifier:
             self._scheduler.forget_all(but=change.base.fingerprint if change.hunks else None)
         comparer, likely = await self._likely(change)
         plan = Plan(self._scheduler, self._jobs, change, likely, comparer)
-        with self._scheduler.listening(change.head, on_line), self._tracing.beside(change, trace):
-            seen = await self._observe(plan, change, likely if fail_fast else None)
+        with self._scheduler.listening(change.head, on_line):
+            seen = await self._observe(plan, change, likely if fail_fast else None, trace)
             if seen.is_partial or not all(check.after.passed for check in seen.checks):
                 self._tracing.cancel()
         manifests = await check_manifests(self._isolation, self._requirements.checks, change)
@@ -153,22 +154,16 @@ class Verifier:
             if run.missing:
                 raise run.missing
             # A failure is blamed on nobody here, so only one that is known to be flaky is repeated.
-            if failing(run) == memory.among(failing(run)):
+            flaky = self.after_save.flaky(job, tree, run)
+            if failing(run) <= flaky | memory.among(failing(run)):
                 run = await repeats.settled(job, tree, run, Purpose.BLAME)
-            return CheckRuns(run, flaky=run.flaky)
+            return CheckRuns(run, flaky=run.flaky | (flaky - failing(run)))
 
         jobs = self._jobs.all + self._jobs.evaluators(())
         checks = tuple(await together(map(observe, jobs)))
         runs = {job: check.after for job, check in zip(jobs, checks, strict=True)}
         seen = Observations(tree.fingerprint, checks, warnings=warnings)
         return await self._conclude(seen, runs, view, tree, artifact_store)
-
-    async def first_failures(
-        self, view: View, saved: Collection[str], known: Sequence[Failure]
-    ) -> Verdict | None:
-        """A partial verdict, if a test of the functions in `saved` fails and was not `known` to."""
-        functions = self._tracing.functions
-        return await after_save(self._scheduler, self._jobs, functions, view, saved, known)
 
     async def map_functions(self, view: View) -> None:
         """After `check`, learn which tests run each function, if that is slow and not known."""
@@ -209,7 +204,9 @@ class Verifier:
         change = await asyncio.to_thread(Change, self._requirements, view)
         if change.head.fingerprint != verdict.fingerprint:
             return {}
-        return await self._tracing.uncovered(change, self._passes(change, verdict))
+        passes = self._passes(change, verdict)
+        few = FewTraced(self._scheduler, self._jobs, self._tracing.functions, change)
+        return await few.unless_covered(passes, self._tracing.uncovered(change, passes))
 
     async def trial(self, view: View) -> Trial:
         """A way to run a second opinion's tests with and without a view's change."""
@@ -258,7 +255,7 @@ class Verifier:
         await likely.first_failure(job, beside_whole=True)
 
     async def _observe(
-        self, plan: Plan, change: Change, likely: LikelyTests | None
+        self, plan: Plan, change: Change, likely: LikelyTests | None, trace: bool
     ) -> Observations:
         """The plan's observations, or those of the `likely` tests if they fail first."""
         sharing = {job: await job.sharing() for job in self._jobs.concerned(change) if job.check}
@@ -273,8 +270,15 @@ class Verifier:
             await plan.look_ahead(job)
             return None
 
-        whole = asyncio.create_task(plan.observe())
-        others = [asyncio.create_task(beside(j)) for j in sharing if sharing[j] is Sharing.NOTHING]
+        async def observe() -> Observations:
+            if likely:
+                await together(map(likely.head_start, overlapping))
+            with self._tracing.beside(change, trace):
+                return await plan.observe()
+
+        overlapping = [job for job in sharing if sharing[job] is Sharing.NOTHING]
+        whole = asyncio.create_task(observe())
+        others = [asyncio.create_task(beside(job)) for job in overlapping]
         try:
             for ended in asyncio.as_completed([whole, *others]):
                 if seen := await ended:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -24,12 +25,15 @@ from assay.verdicts.opinion.records import Opinion
 from assay.verdicts.requirements import Requirements
 from assay.verdicts.verdict import Verdict
 from assay.verdicts.verifier import Verifier
+from assay.workspace.snapshot import Snapshot
 from assay.workspace.view import View
 
 if TYPE_CHECKING:
     from assay.engine.checking.own_changes import VerifiedChange, VerifyRequest
 
 _log = logging.getLogger(__name__)
+_SAVE_ALL_SECONDS = 0.05
+"""Saves that are this close together start the first tests once."""
 
 
 class LiveChecks:
@@ -56,9 +60,12 @@ class LiveChecks:
         self._saved: set[str] = set()
         """The files that were saved since the last run ended."""
 
-    async def run(self, typed: Sequence[Check] = ()) -> Verdict:
-        """Run `typed`, or else the project's checks once they are trusted. Raises SetupError."""
-        project = self._project
+    async def run(self, typed: Sequence[Check] = (), *, pause: float = 0) -> Verdict:
+        """Run `typed`, or else the project's checks once they are trusted. Raises SetupError.
+
+        Only the first tests of what was saved start within `pause` seconds.
+        """
+        project, due = self._project, time.monotonic() + pause
         project.workspace.require_present()
         loaded = await project.settings()
         settings = loaded.settings
@@ -68,9 +75,10 @@ class LiveChecks:
         verifier = project.verifier(requirements, settings)
         self.fixable = any(check.fix for check in requirements.checks)
         with self._checking():
+            await self._show_first_failures(verifier, settings)
+            await asyncio.sleep(due - time.monotonic())
             view = View(project.workspace)
             artifact_store = ArtifactStore(project.secrets(settings), "check")
-            await self._show_first_failures(verifier, view, settings)
             verdict, secrets = await asyncio.gather(
                 verifier.check(
                     view, fresh=True, artifact_store=artifact_store, warnings=loaded.warnings
@@ -84,14 +92,20 @@ class LiveChecks:
                 self._mapping.replace(verifier.map_functions(view))
             return verdict
 
-    async def _show_first_failures(
-        self, verifier: Verifier, view: View, settings: Settings
-    ) -> None:
+    async def _show_first_failures(self, verifier: Verifier, settings: Settings) -> None:
         """Before a slow check runs whole, show what fails among the tests of what was saved."""
         project, last = self._project, self.tracked.verdict
-        known = last.failures if last else ()
+        known, view = last.failures if last else (), View(project.workspace)
+
+        def commit() -> Snapshot | None:
+            from assay.engine.checking.own_changes import last_commit
+
+            return last_commit(project)
+
         if self._saved and (
-            found := await verifier.first_failures(view, sorted(self._saved), known)
+            found := await verifier.after_save.first_failures(
+                view, sorted(self._saved), known, commit
+            )
         ):
             found = found.redacted((await project.known_secrets(settings)).redact)
             await self.tracked.record(found, View(project.workspace).live)
@@ -150,10 +164,10 @@ class LiveChecks:
         if self.tracked.fresh:
             self._looks.replace(self.refresh(PAUSE_SECONDS))
 
-    def start(self, *, notify: bool = True) -> None:
+    def start(self, *, notify: bool = True, pause: float = 0) -> None:
         """Run in the background. A newer run replaces an older one."""
         self.is_latest, self.was_asked = True, notify or (self.is_latest and self.was_asked)
-        self._runs.replace(self._run_after(list(self._runs.running), notify))
+        self._runs.replace(self._run_after(list(self._runs.running), notify, pause))
 
     def learn(self, found: TrackedVerdict, *, unasked: bool = False) -> None:
         """Replace an outdated verdict with a task's fresh verdict on the same files."""
@@ -228,19 +242,19 @@ class LiveChecks:
             self.tracked.checking = False
             self._project.listener(TaskEvent(EventKind.CHANGED))
 
-    async def _run_after(self, older: list[asyncio.Task[None]], notify: bool) -> None:
+    async def _run_after(self, older: list[asyncio.Task[None]], notify: bool, pause: float) -> None:
         tell = self._project.listener
         if older:
             await asyncio.wait(older)
         try:
-            verdict = await self.run()
+            verdict = await self.run(pause=pause)
             if notify:
                 tell(TaskEvent(EventKind.RECHECKED, text=verdict.reason))
         except AssayError as error:
             tell(TaskEvent(EventKind.WARNING, text=str(error), remedies=error.remedies))
 
     async def _start_if_wanted(self) -> None:
-        await asyncio.sleep(PAUSE_SECONDS)
+        await asyncio.sleep(_SAVE_ALL_SECONDS)
         try:
             settings = (await self._project.settings()).settings
         except AssayError as error:
@@ -248,4 +262,4 @@ class LiveChecks:
             _log.info("No check on save: %s", error)
             return
         if settings.check_on_save and not Trust(self._project.root).untrusted(settings.checks):
-            self.start(notify=False)
+            self.start(notify=False, pause=PAUSE_SECONDS)

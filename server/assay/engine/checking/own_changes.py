@@ -7,6 +7,7 @@ from typing import Any
 
 from assay.config.secrets import secrets_of_checks
 from assay.config.settings import Settings
+from assay.core.errors import AssayError
 from assay.core.text import listed
 from assay.draft.lines import Lines
 from assay.engine.checking.base_checks import with_base_checks
@@ -23,6 +24,7 @@ from assay.verdicts.verdict import Verdict, VerdictStatus
 from assay.verdicts.verifier import Verifier, not_checked
 from assay.workspace.content import Form, UnreadableError
 from assay.workspace.git import repository_prefix
+from assay.workspace.snapshot import Snapshot
 from assay.workspace.two_trees import Files, TwoTrees
 from assay.workspace.view import as_saved
 
@@ -122,6 +124,14 @@ async def verify_change(project: Project, request: VerifyRequest) -> VerifiedCha
     )
     verdict = verdict.redacted(secrets.redact)
     return VerifiedChange(view, verdict, settings, None, verifier, secrets.redact)
+
+
+def last_commit(project: Project) -> Snapshot | None:
+    """The files as they are at HEAD. None if git cannot give them. It blocks."""
+    try:
+        return _trees(project, VerifyRequest(), {})[0].live()
+    except AssayError:
+        return None
 
 
 def _trees(

@@ -6,10 +6,14 @@ from itertools import zip_longest
 
 _MOST = 40
 _SHARE_OF_SUITE = 0.03
+_FILE = re.compile(r".*?(?:::| > )")
 
 
 def quickest(
-    groups: Iterable[Mapping[str, float]], suite_seconds: float, is_likely: Callable[[str], bool]
+    groups: Iterable[Mapping[str, float]],
+    suite_seconds: float,
+    is_likely: Callable[[str], bool],
+    most_files: int = _MOST,
 ) -> list[str]:
     """At least one test of each group, and more while they are a small part of the suite's time.
 
@@ -17,12 +21,16 @@ def quickest(
     """
     ordered = [_in_order(group, is_likely) for group in groups]
     chosen: dict[str, float] = {}
+    files: set[str] = set()
     for turn, tests in enumerate(zip_longest(*sorted(ordered, key=len))):
         for test, seconds in filter(None, tests):
             if len(chosen) >= _MOST:
                 return list(chosen)
-            if turn == 0 or sum(chosen.values()) + seconds <= _SHARE_OF_SUITE * suite_seconds:
+            file = found[0] if (found := _FILE.match(test)) else ""
+            has_time = sum(chosen.values()) + seconds <= _SHARE_OF_SUITE * suite_seconds
+            if turn == 0 or (has_time and (file in files or len(files) < most_files)):
                 chosen[test] = seconds
+                files.add(file)
     return list(chosen)
 
 

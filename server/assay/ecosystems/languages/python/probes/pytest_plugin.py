@@ -101,9 +101,21 @@ def pytest_load_initial_conftests(early_config: Any) -> Any:
     watcher, early_config.assay_watched = Watcher(early_config), True
     early_config.pluginmanager.register(watcher)
     early_config.add_cleanup(watcher.close)
+    if Selection("pytest"):
+        _without_coverage(early_config.known_args_namespace)
     outcome = yield
     if outcome.excinfo and outcome.excinfo[0].__name__ == "ConftestImportFailure":
         watcher.conftest_failed(outcome.excinfo[1])
+
+
+def _without_coverage(options: Any) -> None:
+    """pytest-cov's reports take longer than a few tests, and nobody reads those of a few.
+
+    xdist's workers read the options anew, and expect it to be running here too.
+    """
+    is_spread = getattr(options, "numprocesses", None) or getattr(options, "tx", None)
+    if getattr(options, "cov_source", None) and not is_spread:
+        options.cov_source = []
 
 
 class Narrower:
@@ -133,10 +145,15 @@ class Shortcut:
 
     def __init__(self, files: "list[Path]") -> None:
         self.way = {step for file in files for step in (file, *file.parents)}
+        self.names = {step.name for step in self.way}
 
     def pytest_ignore_collect(self, collection_path: Path) -> "bool | None":
-        is_needed = collection_path.name == "__init__.py" or collection_path.resolve() in self.way
-        return None if is_needed else True
+        path = collection_path
+        if path.name == "__init__.py":
+            return None
+        # Resolving a path is slow, and changes a file's name only if it is a link.
+        is_other = path.suffix == ".py" and path.name not in self.names and not path.is_symlink()
+        return True if is_other or path.resolve() not in self.way else None
 
 
 def _shortcut(selection: Selection) -> "Shortcut | None":

@@ -1,0 +1,46 @@
+"""Finding by name the tests that a change adds or edits. It blocks."""
+
+import re
+from collections.abc import Sequence
+
+from assay.draft.hunk import placed
+from assay.draft.lines import split_lines
+from assay.verdicts.change import Change
+from assay.verdicts.flaky.related import defined
+from assay.verdicts.verdict import CheckResult
+
+_MANY_TESTS = 50
+_TITLE = re.compile(r"""\b(?:it|test)(?:\.\w+)?\(\s*(['"`])(.+?)\1""")
+
+
+def changed_tests(change: Change, result: CheckResult) -> list[str]:
+    """Their ids in a run on the draft, with those of any other tests of the same name."""
+    names = _names(change)
+    return [test.text for test in result.tests if names.intersection(test.path[-2:])]
+
+
+def changes_a_large_test_file(change: Change) -> bool:
+    """Such a file may be most of its suite, so that little is gained by running only it."""
+    texts = (change.view.text(path) or "" for path in filter(change.guard.is_test, change.paths))
+    return any(len(_declared(split_lines(text))) > _MANY_TESTS for text in texts)
+
+
+def _names(change: Change) -> set[str]:
+    """The names of the tests that hunks lie in, or lie just above, as their parameters do."""
+    names: set[str] = set()
+    for hunk, line in placed(change.hunks):
+        if change.guard.is_test(hunk.path) and hunk.new:
+            lines = split_lines(change.view.text(change.path_after(hunk.path)) or "")
+            if own := _declared(hunk.new):
+                names.update(own)
+            else:
+                names.update(_declared(lines[: line - 1])[-1:], _declared(lines[line - 1 :])[:1])
+    return names
+
+
+def _declared(lines: Sequence[str]) -> list[str]:
+    found = (
+        title[2] if (title := _TITLE.search(line[:300])) else next(defined([line], fold=False), "")
+        for line in lines
+    )
+    return [name for name in found if name and (" " in name or "test" in name.lower())]
