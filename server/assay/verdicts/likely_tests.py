@@ -4,7 +4,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import PurePosixPath
 
 from assay.core.ids import TestId
@@ -102,27 +101,23 @@ class LikelyTests:
         return run
 
     async def start_new_tests(self, job: Job) -> None:
-        """Make the runs that `new_tests` will ask for first, if it is plain yet which they are."""
+        """Make the runs for the first of `new_tests`, if it is plain yet which that is."""
         change = self._change
         if not await asyncio.to_thread(changes_a_large_test_file, change):
             await together(self.run(job, tree) for tree in (change.head, change.tests_alone))
 
-    async def new_tests(self, job: Job, after: Run) -> tuple[Run, Run] | None:
-        """A few of the draft's tests, run without the change to the code and with it.
+    async def new_tests(self, job: Job, after: Run) -> list[Job]:
+        """Ways to run the draft's new and edited tests without the whole check, quickest first."""
+        likely = await self._few(job)
+        if likely and not await asyncio.to_thread(changes_a_large_test_file, self._change):
+            return [likely]
+        return list(filter(None, [await self._changed(job, after), likely]))
 
-        The first run lacks its new failures that do not repeat. None if no few tests are quick.
-        """
-        change = self._change
-        choices = [partial(self._few, job), partial(self._changed, job, after)]
-        if await asyncio.to_thread(changes_a_large_test_file, change):
-            choices.reverse()
-        for choose in choices:
-            if few := await choose():
-                trees = (change.tests_alone, change.head)
-                without, with_it = await together(self._run(job, few, tree) for tree in trees)
-                if without and with_it:
-                    return await self._settled(few, change.tests_alone, without, with_it), with_it
-        return None
+    async def on_old_and_new_code(self, job: Job, few: Job) -> tuple[Run, Run] | None:
+        """None if they are slow. The first run lacks its new failures that do not repeat."""
+        trees = (self._change.tests_alone, self._change.head)
+        old, new = await together(self._run(job, few, tree) for tree in trees)
+        return (await self._settled(few, trees[0], old, new), new) if old and new else None
 
     async def failure(self, job: Job, *, beside_whole: bool) -> Observations | None:
         """The runs of the likely tests, if they fail and the whole check probably would too."""

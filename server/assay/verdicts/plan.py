@@ -183,7 +183,9 @@ class Plan:
         """
         change, after, before = self._change, self.runs[job].after, self.runs[job].before
         is_required = self._requirements.require_tests
-        if pair := await self._likely.new_tests(job, after):
+        for narrowed in await self._likely.new_tests(job, after):
+            if not (pair := await self._likely.on_old_and_new_code(job, narrowed)):
+                continue
             few, with_change = pair
             self._note_flaky(job, few)
             if self._are_evidence(job, named(new_failures(few, with_change), few)):

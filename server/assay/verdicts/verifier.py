@@ -189,8 +189,7 @@ class Verifier:
         # This loads tree-sitter, which a verdict alone should not wait for.
         from assay.verdicts.evidence.gathering import gather
 
-        change = await asyncio.to_thread(Change, self._requirements, view)
-        if change.head.fingerprint != verdict.fingerprint:
+        if not (change := await self._judged(view, verdict)):
             return None
         passes = self._passes(change, verdict)
         with contextlib.suppress(DiskChangedError):
@@ -201,8 +200,7 @@ class Verifier:
 
     async def uncovered(self, view: View, verdict: Verdict) -> dict[str, list[int]]:
         """By file, the changed lines of a pass that no test runs, as far as that is known."""
-        change = await asyncio.to_thread(Change, self._requirements, view)
-        if change.head.fingerprint != verdict.fingerprint:
+        if not (change := await self._judged(view, verdict)):
             return {}
         passes = self._passes(change, verdict)
         few = FewTraced(self._scheduler, self._jobs, self._tracing.functions, change)
@@ -230,6 +228,11 @@ class Verifier:
         """End the runs in the background. The verifier may be used again."""
         await self._early.close()
         await self._tracing.close()
+
+    async def _judged(self, view: View, verdict: Verdict) -> Change | None:
+        """A view's change, if that is the one which the verdict is of."""
+        change = await asyncio.to_thread(Change, self._requirements, view)
+        return change if change.head.fingerprint == verdict.fingerprint else None
 
     def _passes(self, change: Change, verdict: Verdict) -> dict[Job, CheckResult]:
         results = {c.name: c for c in verdict.checks if c.status is CheckStatus.PASSED}
