@@ -65,6 +65,7 @@ class LikelyTests:
         self._functions, self._repeats = functions, repeats
         self._narrowed: dict[Job, Job | None] = {}
         self._first: dict[Job, FirstTests | None] = {}
+        self._choosing = asyncio.Lock()
         self._first_passed: dict[Job, asyncio.Event] = defaultdict(asyncio.Event)
 
     async def until_slow(self, job: Job, seconds: float = 0) -> None:
@@ -82,11 +83,12 @@ class LikelyTests:
 
     async def _first_tests(self, job: Job) -> FirstTests | None:
         """The tests that the map of functions chooses."""
-        if job not in self._first:
-            change, failed = self._change, self._lately_failed(job)
-            self._first[job] = await first_tests(
-                self._functions, self._jobs, job, change.view, sorted(change.paths), failed
-            )
+        async with self._choosing:
+            if job not in self._first:
+                change, failed = self._change, self._lately_failed(job)
+                self._first[job] = await first_tests(
+                    self._functions, self._jobs, job, change.view, sorted(change.paths), failed
+                )
         return self._first[job]
 
     async def run(self, job: Job, tree: Snapshot) -> Run | None:
