@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import zip_longest
 
+from assay.verdicts.coverage.reach import file_of
+
 _MOST = 40
 _SHARE_OF_SUITE = 0.03
-_FILE = re.compile(r".*?(?:::| > )")
 
 
 def quickest(
@@ -17,7 +18,7 @@ def quickest(
 ) -> list[str]:
     """At least one test of each group, and more while they are a small part of the suite's time.
 
-    A group gives each of its tests' seconds.
+    A group gives each of its tests' seconds. Those further tests keep within `most_files`.
     """
     ordered = [_in_order(group, is_likely) for group in groups]
     chosen: dict[str, float] = {}
@@ -26,7 +27,7 @@ def quickest(
         for test, seconds in filter(None, tests):
             if len(chosen) >= _MOST:
                 return list(chosen)
-            file = found[0] if (found := _FILE.match(test)) else ""
+            file = "" if file_of(test) == test else file_of(test)
             has_time = sum(chosen.values()) + seconds <= _SHARE_OF_SUITE * suite_seconds
             if turn == 0 or (has_time and (file in files or len(files) < most_files)):
                 chosen[test] = seconds
