@@ -17,10 +17,10 @@ from assay.verdicts.baseline_cache import BaselineCache
 from assay.verdicts.change import Change
 from assay.verdicts.comparer import Comparer
 from assay.verdicts.coverage.after_save import AfterSave
-from assay.verdicts.coverage.few_traced import FewTraced
 from assay.verdicts.coverage.function_map import FunctionMap
 from assay.verdicts.coverage.tracing import Tracing
 from assay.verdicts.early_runs import EarlyRuns
+from assay.verdicts.evidence.few_traced import FewTraced
 from assay.verdicts.evidence.findings import Findings
 from assay.verdicts.flaky.memory import FlakyMemory
 from assay.verdicts.flaky.merging import failing

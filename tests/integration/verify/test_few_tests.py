@@ -9,10 +9,10 @@ import pytest
 from assay.config.settings import Check
 from assay.sandbox.policy.policy import Enforcement, Sharing
 from assay.verdicts import likely_tests, runs
-from assay.verdicts.coverage import few_traced
 from assay.verdicts.coverage.function_map import FunctionMap
 from assay.verdicts.coverage.quickest import quickest
 from assay.verdicts.coverage.tracing import Tracing
+from assay.verdicts.evidence import few_traced
 from assay.verdicts.flaky.memory import FlakyMemory
 from tests.integration.verify.test_flaky import FLAKY, NAME, TURNS
 from tests.support import calc
