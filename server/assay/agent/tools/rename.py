@@ -9,7 +9,7 @@ from assay.agent.reading import existing, glimpse, locate
 from assay.agent.tool import Effect, tool
 from assay.agent.tools.edit import note_edited
 from assay.agent.workbench import Workbench
-from assay.context.search import matches_in
+from assay.context.search import matches_in, name_pattern
 from assay.core.errors import AssayError
 from assay.core.text import count
 from assay.core.text import listed as first_few
@@ -92,7 +92,7 @@ def _is_in_secret_file(server: Server, lookup: Lookup) -> bool:
 async def _still_named(bench: Workbench, name: str) -> str:
     """A server misses strings, documentation, and calls on values whose type it cannot tell."""
     root, files = bench.task.live.workspace.root, await bench.files()
-    pattern = rf"(^|[^\w$]){re.escape(name)}($|[^\w$])"
+    pattern = name_pattern(name)
     left = await asyncio.to_thread(matches_in, root, files, bench.unsaved(), pattern, _MAX_LEFT + 1)
     if not left:
         return ""
