@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from fnmatch import translate
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -169,7 +170,7 @@ def _holds_credentials(entry: os.DirEntry[str], clean: CleanFiles, *, sniff: boo
     name = entry.name
     if entry.is_dir(follow_symlinks=False):
         return name in ("credentials", "secrets", "tokens")
-    is_named = is_secret_name(name) or _CREDENTIAL_NAME.fullmatch(name)
+    is_named = _names_credentials(name)
     if not (is_named or sniff) or entry.is_symlink() or _CODE.fullmatch(name):
         return False
     try:
@@ -181,7 +182,13 @@ def _holds_credentials(entry: os.DirEntry[str], clean: CleanFiles, *, sniff: boo
     if name.endswith(".pem"):
         return "PRIVATE KEY" in file_text(Path(entry.path))
     is_small = found.st_size <= _MAX_SNIFFED_BYTES
-    return bool(is_named) or (is_small and clean.holds_credentials(entry.path, found))
+    return is_named or (is_small and clean.holds_credentials(entry.path, found))
+
+
+@lru_cache(8192)
+def _names_credentials(name: str) -> bool:
+    """Every run asks this of the same few thousand names."""
+    return is_secret_name(name) or bool(_CREDENTIAL_NAME.fullmatch(name))
 
 
 def _entries(folder: Path | str) -> list[os.DirEntry[str]]:

@@ -49,6 +49,8 @@ def show_needs(access: Access, launch: Launch, top: Path, links: Iterable[Path])
 class _Needs:
     def __init__(self, access: Access, launch: Launch) -> None:
         self._access, self._seen = access, set[Path]()
+        self._searched = set[Path]()
+        """The Python installations whose editable packages have been shown."""
         self._homes = home_folders(launch.env)
         self._hidden = tuple(str(p) for p, level in access.rules.items() if level is Level.HIDDEN)
 
@@ -99,7 +101,8 @@ class _Needs:
     def _python(self, prefix: Path) -> None:
         if base := re.search(r"(?m)^home *= *(.+)$", file_text(prefix / "pyvenv.cfg")):
             self.programs(Path(base[1].strip()))
-        pythons = [prefix, *prefix.glob("versions/*")]
+        pythons = [p for p in (prefix, *prefix.glob("versions/*")) if p not in self._searched]
+        self._searched.update(pythons)
         for site in (site for python in pythons for site in site_folders(python)):
             for folder in editable_sources(site):
                 self.source(folder)
