@@ -10,13 +10,16 @@ from assay.verdicts.flaky.related import defined
 from assay.verdicts.verdict import CheckResult
 
 _MANY_TESTS = 50
+_CLASS = re.compile(r"\s*class (\w+)")
 _TITLE = re.compile(r"""\b(?:it|test)(?:\.\w+)?\(\s*(['"`])(.+?)\1""")
 
 
 def changed_tests(change: Change, result: CheckResult) -> list[str]:
-    """Their ids in a run on the draft, with those of any other tests of the same name."""
-    names = _names(change)
-    return [test.text for test in result.tests if names.intersection(test.path[-2:])]
+    """Their ids in a run on the draft, perhaps with other tests of the same name."""
+    names, others = _names(change), _untouched_classes(change)
+    found = [test for test in result.tests if names.intersection(test.path[-2:])]
+    # A test that is inherited runs only under the names of other classes.
+    return [test.text for test in [t for t in found if others.isdisjoint(t.path[-2:-1])] or found]
 
 
 def changes_a_large_test_file(change: Change) -> bool:
@@ -36,6 +39,21 @@ def _names(change: Change) -> set[str]:
             else:
                 names.update(_declared(lines[: line - 1])[-1:], _declared(lines[line - 1 :])[:1])
     return names
+
+
+def _untouched_classes(change: Change) -> set[str]:
+    """Those of the changed files of tests. Each class may have a test of the same name."""
+    every, touched = set[str](), set[str]()
+    for hunk, line in placed(change.hunks):
+        if change.guard.is_test(hunk.path):
+            lines = split_lines(change.view.text(change.path_after(hunk.path)) or "")
+            every.update(_classes(lines))
+            touched.update(_classes(lines[: line - 1])[-1:], _classes(hunk.new))
+    return every - touched
+
+
+def _classes(lines: Sequence[str]) -> list[str]:
+    return [found[1] for line in lines if (found := _CLASS.match(line))]
 
 
 def _declared(lines: Sequence[str]) -> list[str]:

@@ -81,7 +81,9 @@ def slow(task, monkeypatch):
     monkeypatch.setattr(likely_tests, "_SPEED_UP", 0.001)
     monkeypatch.setattr(few_traced, "_SHARE_OF_SUITE", 1000)
     more = "".join(f"\n    def test_{n}(self):\n        pass\n" for n in range(60))
-    task.start({"calc.py": calc.FIXED, "test_calc.py": calc.TESTS + more}, calc.CHECK)
+    namesake = "class Other(unittest.TestCase):\n    def test_none(self):\n        pass\n\n\nclass"
+    tests = calc.TESTS.replace("class", namesake) + more
+    task.start({"calc.py": calc.FIXED, "test_calc.py": tests}, calc.CHECK)
     task.append("test_calc.py", "\n    def test_none(self):\n        assert add(None, 1) == 1\n")
     return task
 
@@ -92,7 +94,7 @@ async def test_a_new_test_is_run_alone_to_show_that_it_needs_the_change(slow):
 
     async def counted(snapshot, command):
         execution = await run(snapshot, command)
-        sizes["alone" if "Ran 1 test " in execution.output else "whole"] += 1
+        sizes["alone" if "Ran 1 test " in execution.output else "more"] += 1
         return execution
 
     slow.isolation.run = counted
@@ -100,7 +102,7 @@ async def test_a_new_test_is_run_alone_to_show_that_it_needs_the_change(slow):
 
     assert (verdict.status, verdict.evidence) == ("passed", "red_to_green")
     # The draft, the baseline, and the draft without its new test.
-    assert sizes["whole"] == 3
+    assert sizes["more"] == 3
 
 
 async def test_no_whole_trace_is_awaited_if_a_few_tests_run_every_line(slow, monkeypatch):
