@@ -37,25 +37,13 @@ class KeptResults:
         text = self._text
         self._lines = cache(lambda path: split_lines(text(path)))
 
-    def later_callers(self, ran: set[str]) -> set[str]:
-        """If the tests that `ran` a line may have filled a function's cache, its other tests.
-
-        The first test to call a function fills its cache, so that one must have run the line.
-        """
-        last = len(self._order)
-        found: set[str] = set()
-        for _, _, tests in self._callers(ran):
-            first = min(tests, key=lambda test: self._order.get(test, last))
-            found |= tests if first in ran else set()
-        return found - {OUTSIDE}
-
     def readers(self, path: str, rows: Iterable[int]) -> set[str] | None:
         """The tests that may read what these lines computed earlier. None if any test may."""
         lines: dict[int, set[str]] = self._coverage.lines.get(path, {})
         names = {self._keeper(path, row) for row in rows if OUTSIDE in lines.get(row, [OUTSIDE])}
         found: set[str] = set()
         for ran in map(set, {frozenset(lines[row]) for row in rows if row in lines}):
-            found |= self.later_callers(ran)
+            found |= self._later_callers(ran)
             callers = ((file, row) for file, row, _ in self._callers(ran))
             names |= {self._holder(*each)[0] for each in callers if self._caches(*each)}
         followed = {""}
@@ -65,6 +53,18 @@ class KeptResults:
             for file, row in self._mentions(new, path):
                 found |= self._tests_at(file, row)
                 names.add(self._keeper(file, row))
+        return found - {OUTSIDE}
+
+    def _later_callers(self, ran: set[str]) -> set[str]:
+        """If the tests that `ran` a line may have filled a function's cache, its other tests.
+
+        The first test to call a function fills its cache, so that one must have run the line.
+        """
+        last = len(self._order)
+        found: set[str] = set()
+        for _, _, tests in self._callers(ran):
+            first = min(tests, key=lambda test: self._order.get(test, last))
+            found |= tests if first in ran else set()
         return found - {OUTSIDE}
 
     def _callers(self, ran: set[str]) -> Iterator[tuple[str, int, set[str]]]:

@@ -100,8 +100,11 @@ class Reach:
         """The tests that depend on a line, perhaps with `OUTSIDE`. None if that is not known."""
         lines = self._lines(path)
         tests = None if lines is None else lines.get(row)
+        if not tests or OUTSIDE in tests:
+            return tests
+        readers = self._kept.readers(path, [row])
         unseen = self._coverage.unsure.get(path, ())
-        return tests and tests.union(unseen, self._kept.later_callers(tests))
+        return tests.union(unseen, [OUTSIDE] if readers is None else readers)
 
     def of_hunk(self, hunk: Hunk) -> set[str]:
         """The tests that were seen to run the hunk, or to use what it defines."""
@@ -113,6 +116,7 @@ class Reach:
         return self._reaching[hunk.id]
 
     def running(self, hunk: Hunk) -> set[str]:
+        """Only those that were seen to run it."""
         lines = self._lines(self._path(hunk)) or {}
         return set().union(*(lines[row] for row in self._traced_rows(hunk))) - {OUTSIDE}
 

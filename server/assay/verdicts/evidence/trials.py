@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from assay.system.background import together
+from assay.verdicts.coverage.function_map import Timed
 from assay.verdicts.coverage.quickest import quickest
 from assay.verdicts.coverage.reach import Reach, file_of
 from assay.verdicts.jobs import Jobs
@@ -40,19 +41,23 @@ class PassedCheck(NamedTuple):
             # A second run would cost more than the tests that the first leaves out.
             return sorted(tests)
         usual = self.result.seconds / max(len(self.result.tests), 1)
-        chosen = _in_few_files(tests, is_likely, 1 if reach.builds_each_package else _ENOUGH_TESTS)
-        timed = {test: reach.seconds.get(test, usual) for test in chosen}
-        return quickest([timed], self.result.seconds, is_likely)
+        timed = {test: reach.seconds.get(test, usual) for test in tests}
+        enough = 1 if reach.builds_each_package else _ENOUGH_TESTS
+        return quickest([_in_few_files(timed, is_likely, enough)], self.result.seconds, is_likely)
 
 
-def _in_few_files(tests: Iterable[str], is_likely: Callable[[str], bool], enough: int) -> list[str]:
+def _in_few_files(timed: Timed, is_likely: Callable[[str], bool], enough: int) -> Timed:
     """Those in the likeliest files. Loading a file or linking a package costs more than a test."""
-    files: dict[str, list[str]] = {}
-    for test in sorted(tests):
-        files.setdefault(file_of(test), []).append(test)
-    found: list[str] = []
-    for some in sorted(files.values(), key=lambda t: (-sum(map(is_likely, t)), -len(t))):
-        found += some if len(found) < enough else ()
+    files: dict[str, Timed] = {}
+    for test in sorted(timed):
+        files.setdefault("" if file_of(test) == test else file_of(test), {})[test] = timed[test]
+
+    def rank(some: Timed) -> tuple[int, int, float]:
+        return -sum(map(is_likely, some)), -len(some), sum(some.values())
+
+    found: Timed = {}
+    for some in sorted(files.values(), key=rank):
+        found |= some if len(found) < enough else {}
     return found
 
 
