@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from assay.agent.tools import symbol
 from assay.language_servers import session
 from assay.language_servers.answers import Problem, caused, edited, only_renames
 from assay.language_servers.documents import Documents
+from assay.language_servers.watch import Watch
+from tests.integration.sandbox.bench import until
 from tests.support.calc import finish, fix, plan
 from tests.support.endpoint import call
 from tests.support.programs import missing, need
@@ -240,6 +243,13 @@ def test_a_server_is_asked_about_each_draft_once(root, monkeypatch):
 def test_a_typo_does_not_wait_for_large_files_that_use_the_edited_one(root, monkeypatch):
     monkeypatch.setattr(edit_errors, "WARM_SECONDS", 0)
     monkeypatch.setattr(edit_errors, "COLD_SECONDS", 0)
+    may_go_on, second_pass = threading.Event(), Watch._second_pass
+
+    async def held(watch, edits):
+        await until(may_go_on.is_set)
+        await second_pass(watch, edits)
+
+    monkeypatch.setattr(Watch, "_second_pass", held)
     program = (Path(__file__).parents[2] / "support" / "pushing_server.py").read_text()
     user = "words, SLOW and BAD\n" + "filler\n" * 9000
     commit_all(write(root, {"server.py": program, "words.txt": "one\n", "user.txt": user}))
@@ -250,6 +260,7 @@ def test_a_typo_does_not_wait_for_large_files_that_use_the_edited_one(root, monk
             said = tools.call("read_file", {"path": "words.txt"}).text
         [watch] = tools._tools._worker.bench.servers.watches.values()
         assert watch.unreported
+        may_go_on.set()
 
         said = edit(tools, "words.txt", "two", "two is BAD")
         while watch.unreported:

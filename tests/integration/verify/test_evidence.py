@@ -1,7 +1,9 @@
 """How the evidence spends its runs."""
 
 import asyncio
+from unittest.mock import AsyncMock
 
+from assay.verdicts.coverage.tracing import Tracing
 from assay.verdicts.evidence import gathering
 from assay.verdicts.runs import Job, Run
 from assay.verdicts.scheduler import Priority, Scheduler
@@ -42,6 +44,8 @@ async def weighed(task, files=FILES):
 
 async def test_under_a_slow_check_the_likeliest_tests_are_enough(task, monkeypatch):
     monkeypatch.setattr(gathering, "SLOW_SECONDS", 0)
+    # A trace that ended before the guess would name both tests.
+    monkeypatch.setattr(Tracing, "_may_trace", AsyncMock(return_value=False))
     assert await weighed(task) == ("needed", ("tests.test_cart.T.test_total",))
 
 
