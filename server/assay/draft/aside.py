@@ -20,6 +20,8 @@ class SetAside:
     """The latest rejections, numbered in order."""
     undo_steps: dict[str, tuple[FileDraft, ...]] = field(default_factory=dict)
     """Each file's undo hunks from before its latest accepts. They are not stored."""
+    cancelled: dict[str, FileDraft] = field(default_factory=dict)
+    """Each file's undo edits that its last accept cancelled out. They are not stored."""
     _draft_steps: dict[str, tuple[FileDraft, ...]] = field(default_factory=dict)
     _previous: dict[str, FileDraft] = field(default_factory=dict)
     """Each file's hunks from before its last change."""
@@ -29,9 +31,9 @@ class SetAside:
 
     @property
     def paths(self) -> set[str]:
-        """The files on which it depends whether stale hunks and conflicts come back."""
+        """The files on which it depends whether what is set aside comes back."""
         moved = (file.destination for files in self.stale.values() for file in files)
-        return {*self.stale, *self.conflicts, *filter(None, moved)}
+        return {*self.stale, *self.conflicts, *self.cancelled, *filter(None, moved)}
 
     def keep_stale(self, before: Draft, hunks: Iterable[Hunk]) -> None:
         """Remember `hunks`, which last applied in the draft `before`."""
@@ -44,6 +46,14 @@ class SetAside:
         for steps, side in ((self._draft_steps, draft), (self.undo_steps, undo)):
             if file := side.files.get(path):
                 steps[path] = (*steps.get(path, ()), file)[-_KEPT_STEPS:]
+
+    def keep_cancelled(self, before: Draft, after: Draft, path: str) -> None:
+        """Given the undo draft around an accept, note if that took the file back to the start."""
+        file = before.files.get(path)
+        if file and file.edits == file.hunks and path not in after.files:
+            self.cancelled[path] = file
+        else:
+            self.cancelled.pop(path, None)
 
     def as_before_accept(self, draft: Draft, path: str) -> Draft:
         """`draft`, with an undone change as the hunks that it was, so that a redo matches them."""

@@ -51,9 +51,14 @@ def follow_undo(
         return FollowedUndo(undo, after, fates.accepted, fitted)
     if step:
         # Accepts on the same lines have one undo hunk, and the editor undid only the later.
-        later = undo.cleared(path).write(path, file.live, now)
-        return FollowedUndo(later, later.restored(path, step), later.files[path].hunks)
+        return back_to(undo, path, file.live, step)
     return FollowedUndo(undo, after, fates.accepted, fitted or file)
+
+
+def back_to(undo: Draft, path: str, text: Lines | None, step: FileDraft) -> FollowedUndo:
+    """A file has gone from `text` back to how it was when its undo hunks were `step`."""
+    later = undo.cleared(path).write(path, text, step.live)
+    return FollowedUndo(later, later.restored(path, step), later.files[path].hunks)
 
 
 def _is_undone_whole(file: FileDraft, now: Lines | None) -> bool:

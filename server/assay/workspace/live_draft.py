@@ -12,7 +12,7 @@ from assay.draft.diff import LineChange, diff
 from assay.draft.draft import Draft, FileDraft, Modes, Texts, net_mode
 from assay.draft.hunk import Hunk, Kind, Status
 from assay.draft.lines import Lines, is_blank, unified
-from assay.draft.undo import follow_undo, in_conflict, with_reverse
+from assay.draft.undo import FollowedUndo, back_to, follow_undo, in_conflict, with_reverse
 from assay.workspace.branches import head_has_moved, left_in_a_commit
 from assay.workspace.content import BINARY, Form, UnreadableError, mode_of
 from assay.workspace.installed import Installed
@@ -92,6 +92,7 @@ class LiveDraft:
         for path in draft.files:
             self._follow(path, live)
         others = self.undo.files.keys() | self.aside.stale.keys() | self.aside.conflicts.keys()
+        others |= self.aside.cancelled.keys()
         for path in sorted(others & live.keys()):
             self._follow(path, live)
         if unsure := list(self.unsure.items()):
@@ -110,7 +111,8 @@ class LiveDraft:
         if self.draft.source(path) != path:
             return self.draft.source(path) not in self._in_flight
         file, undo = self.draft.files.get(path), self.undo.files.get(path)
-        remembered = path in self.aside.conflicts or path in self.aside.stale
+        aside = self.aside
+        remembered = any(path in each for each in (aside.conflicts, aside.stale, aside.cancelled))
         if file is None and undo is None and not remembered:
             return True
         before = self.draft.texts.get(path)
@@ -208,10 +210,8 @@ class LiveDraft:
             accepted, stale = fates.accepted, fates.stale
         if accepted:
             undo = with_reverse(undo, before.of([path]).only([hunk.id for hunk in accepted]))
-        fitted = None if accepted else self.aside.conflicts.get(path)
-        within, steps = None if accepted else within, self.aside.undo_steps.get(path, ())
-        undoable, undo, undone, fitted = follow_undo(
-            undo, fitted, path, live[path], within, modes, steps
+        undoable, undo, undone, fitted = self._follow_undo(
+            undo, path, live[path], within, modes, is_accept=bool(accepted)
         )
         if undone and not any(hunk.status is Status.APPLYING for hunk in undone):
             if (switched := self._was_switched(path, undoable.files[path], live[path])) is None:
@@ -223,11 +223,13 @@ class LiveDraft:
             return
         if accepted:
             self.aside.keep_step(before, self.undo, path)
+            self.aside.keep_cancelled(self.undo, undo, path)
         self.aside.conflicts.pop(path, None)
         self.aside.conflicts |= {path: fitted} if fitted else {}
         if not fitted:
             self._in_a_commit.pop(path, None)
         if undone and (self.takes_back or any(h.status is Status.APPLYING for h in undone)):
+            self.aside.cancelled.pop(path, None)
             again = self._offered_again(draft, undoable, undone, live[path])
             # Writing a file drops its stale hunks. Only creating it again supersedes any here.
             kept = (before if live[path] is None else draft).stale
@@ -244,6 +246,24 @@ class LiveDraft:
             self._note_moves(accepted)
             self._followed.set()
             self.on_follow(Followed(accepted, stale, undone, revived))
+
+    def _follow_undo(
+        self,
+        undo: Draft,
+        path: str,
+        now: Lines | None,
+        within: LineChange | None,
+        modes: Modes,
+        *,
+        is_accept: bool,
+    ) -> FollowedUndo:
+        steps = self.aside.undo_steps.get(path, ())
+        if is_accept:
+            return follow_undo(undo, None, path, now, None, modes, steps)
+        step, fitted = self.aside.cancelled.get(path), self.aside.conflicts.get(path)
+        if step and step.live == now and not (fitted or path in undo.files):
+            return back_to(undo, path, step.text, step)
+        return follow_undo(undo, fitted, path, now, within, modes, steps)
 
     def _has_landed(self, path: str, arrived: Sequence[Hunk], now: Lines | None) -> bool:
         """End a file's accept in flight if all of it is there. Editors may report it in steps."""

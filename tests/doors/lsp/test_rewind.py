@@ -78,6 +78,23 @@ async def test_what_was_accepted_later_is_proposed_in_reverse(calc, endpoint, la
     assert not (calc / "notes.txt").exists()
 
 
+async def test_an_accept_that_restored_the_file_is_offered_again_after_an_undo(
+    calc, endpoint, launch
+):
+    editor = await with_follow_up(endpoint, launch)
+    await editor.accept()
+    accepted = editor.text("calc.py")
+    await editor.do("rewind", seq=1)
+    reversal = [each for each in editor.hunks if each["path"] == "calc.py"]
+    await editor.accept()
+    assert editor.text("calc.py") == SOURCE
+
+    editor.replace_all("calc.py", accepted)
+
+    await editor.status()
+    assert proposed(editor) == sorted(each["new"].strip() for each in reversal) != []
+
+
 async def test_a_running_task_goes_back_to_an_attempt_or_its_start(calc, endpoint, launch):
     held = Gate(finish())
     endpoint.script([read(), plan(), edit(BUG, WRONG), finish()], edit(WRONG, RIGHT), held)
