@@ -55,6 +55,10 @@ class GoingBack:
         desk.honest = True
         await self._delivered(partial(self._accept, [hunk]))
         await self._settled()
+        if stale & {each["id"] for each in on_offer(self._shown())}:
+            # The accept has made room for a stale hunk, so the draft is rightly another now.
+            desk.honest = False
+            return
         after = dict(desk.disk)
         for files in (before, after, before):
             await self._step_to(files)

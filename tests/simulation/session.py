@@ -190,7 +190,10 @@ class Session(GoingBack):
                     desk.type(hunk["path"], *properties.span_of(desk, hunk), hunk["new"])
 
     def _fits(self, hunk, buffer):
-        start, end = properties.span_of(self._desk, hunk)
+        try:
+            start, end = properties.span_of(self._desk, hunk)
+        except UnicodeDecodeError:
+            return False  # The text has changed, and the hunk's range now splits a character.
         return buffer.text[start:end] == hunk["old"]
 
     def reject(self, _):
