@@ -100,7 +100,8 @@ def trace(launch: RunnerLaunch, traced: Sequence[str]) -> list[str]:
         _keeps_flag(launch),
     )
     (output / "plan.json").write_text(json.dumps(plan))
-    return [plan.flag]
+    # The verdict's own run has done the vetting.
+    return [plan.flag, "-vet=off"]
 
 
 def _hooks(tests: Mapping[str, str], output: Path) -> dict[str, bytes]:
