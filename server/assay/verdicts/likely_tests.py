@@ -131,7 +131,11 @@ class LikelyTests:
             await self.until_slow(job)
         after = None if self._scheduler.ended(job, head) else await self.run(job, head)
         few = self._narrowed.get(job)
-        return await self._failure(job, few, after, beside_whole) if few else None
+        seen = await self._failure(job, few, after) if few else None
+        if seen and after and beside_whole:
+            # Nothing may be known yet of the whole check, which could be about to end.
+            await self.until_slow(job, _SPEED_UP * after.result.seconds)
+        return seen
 
     async def first_failure(self, job: Job, *, beside_whole: bool) -> Observations | None:
         """The same, of only the quickest tests that run the edited functions."""
@@ -142,13 +146,11 @@ class LikelyTests:
         trees = (head, self._change.base) if beside_whole else (head,)
         started = [asyncio.create_task(self._run(job, first.job, tree)) for tree in trees]
         try:
-            return await self._failure(job, first.job, await started[0], beside_whole)
+            return await self._failure(job, first.job, await started[0])
         finally:
             await end(*started)
 
-    async def _failure(
-        self, job: Job, few: Job, after: Run | None, beside_whole: bool
-    ) -> Observations | None:
+    async def _failure(self, job: Job, few: Job, after: Run | None) -> Observations | None:
         change = self._change
         if not (after and named(list(after.result.failures), after)):
             return None
@@ -159,8 +161,6 @@ class LikelyTests:
             after = await self._settled(few, change.head, after, before)
         if not _would_fail_in_whole(after, before, self._scheduler.ended(job, change.base)):
             return None
-        if beside_whole:
-            await self.until_slow(job, _SPEED_UP * after.result.seconds)
         checks = (CheckRuns(after, before=before),)
         return Observations(change.head.fingerprint, checks, is_partial=True)
 

@@ -157,3 +157,19 @@ def test_the_first_tests_come_from_few_files_but_from_every_function():
     chosen = quickest([wide, {"test_z.py::test_a": 1}], 600, lambda _: False, most_files=3)
 
     assert {test.partition(".")[0] for test in chosen} == {"test_z", "test_0", "test_1"}
+
+
+async def test_a_failure_of_the_maps_tests_does_not_wait_for_the_whole_check(task, monkeypatch):
+    monkeypatch.setattr(Enforcement, "sharing", lambda *_: Sharing.NOTHING)
+    monkeypatch.setattr(FunctionMap, "tests_of_changed", lambda *_: ([{ADD: 0}], 4))
+    # However long the few tests take, that is a large share of the whole check.
+    monkeypatch.setattr(runs, "SLOW_SECONDS", 600)
+    monkeypatch.setattr(likely_tests, "_SPEED_UP", 10_000)
+    endless = "\n    def test_endless(self):\n        __import__('threading').Event().wait()\n"
+    task.start({"calc.py": calc.FIXED, "test_calc.py": calc.TESTS + endless}, calc.CHECK)
+    task.edit("calc.py", calc.RIGHT, calc.WRONG)
+
+    verdict = await task.verify(fail_fast=True)
+
+    assert verdict.partial
+    assert [each.id for each in verdict.failures] == [ADD]
