@@ -159,10 +159,18 @@ class LikelyTests:
         # So many tests do not fail together by chance, and this is no final verdict.
         if len({each.test.family for each in new_failures(after, before)}) <= Purpose.EVIDENCE:
             after = await self._settled(few, change.head, after, before)
-        if not _would_fail_in_whole(after, before, self._scheduler.ended(job, change.base)):
+        if not _would_fail_in_whole(after, before, await self._whole_before(job, after, before)):
             return None
         checks = (CheckRuns(after, before=before),)
         return Observations(change.head.fingerprint, checks, is_partial=True)
+
+    async def _whole_before(self, job: Job, after: Run, before: Run) -> Run | None:
+        """The baseline. One that is under way is awaited if only it can tell, as it ends first."""
+        base, scheduler = self._change.base, self._scheduler
+        is_old = after.result.failures and not _would_fail_in_whole(after, before, None)
+        if is_old and scheduler.took(job, base) > scheduler.took(job, self._change.head):
+            return await scheduler.run(job, base, Priority.BASELINE)
+        return scheduler.ended(job, base)
 
     async def _run(self, job: Job, few: Job, tree: Snapshot) -> Run | None:
         def limit() -> float:

@@ -9,11 +9,13 @@ import pytest
 from assay.config.settings import Check
 from assay.sandbox.policy.policy import Enforcement, Sharing
 from assay.verdicts import likely_tests, runs
+from assay.verdicts.coverage import function_map
 from assay.verdicts.coverage.function_map import FunctionMap
 from assay.verdicts.coverage.quickest import quickest
 from assay.verdicts.coverage.tracing import Tracing
 from assay.verdicts.evidence import few_traced
 from assay.verdicts.flaky.memory import FlakyMemory
+from assay.workspace.secrets import Secrets
 from tests.integration.verify.test_flaky import FLAKY, NAME, TURNS
 from tests.support import calc
 
@@ -173,3 +175,42 @@ async def test_a_failure_of_the_maps_tests_does_not_wait_for_the_whole_check(tas
 
     assert verdict.partial
     assert [each.id for each in verdict.failures] == [ADD]
+
+
+async def test_a_failure_that_is_as_before_waits_only_for_the_baseline(task, monkeypatch):
+    monkeypatch.setattr(Enforcement, "sharing", lambda *_: Sharing.NOTHING)
+    monkeypatch.setattr(FunctionMap, "tests_of_changed", lambda *_: ([{ADD: 0}], 600))
+    task.start({"calc.py": calc.SOURCE, "test_calc.py": calc.TESTS}, calc.CHECK)
+    run, would_fail = task.isolation.run, likely_tests._would_fail_in_whole
+    under_way, asked = asyncio.Event(), asyncio.Event()
+
+    async def held(snapshot, command):
+        """The baseline ends once the few tests have been judged, and no later whole run ends."""
+        execution = await run(snapshot, command)
+        if "Ran 1 test " not in execution.output:
+            gate = asyncio.Event() if under_way.is_set() else asked
+            under_way.set()
+            await gate.wait()
+        return execution
+
+    task.isolation.run = held
+    monkeypatch.setattr(Tracing, "start_mapping", lambda *_: None)
+    monkeypatch.setattr(
+        likely_tests, "_would_fail_in_whole", lambda *runs: asked.set() or would_fail(*runs)
+    )
+    task.verifier.start_baseline(task.view, Secrets(task.root))
+    await under_way.wait()
+    task.edit("calc.py", calc.BUG, f"{calc.BUG} + 0")
+
+    verdict = await task.verify(fail_fast=True)
+
+    assert verdict.partial
+    assert [each.id for each in verdict.failures] == [ADD]
+
+
+def test_the_map_keeps_the_unit_test_of_a_function_that_every_test_runs():
+    tests = {f"tests/examples/{n}.txt" for n in range(5000)} | {own := "tests/test_util.py::test"}
+
+    sample = function_map._sample(tests, function_map._named_after("lib/util.py", tests))
+
+    assert own in sample and len(sample) <= 101

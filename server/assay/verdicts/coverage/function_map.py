@@ -15,13 +15,14 @@ from pathlib import Path
 from assay.draft.lines import split_lines
 from assay.ecosystems.base.coverage import OUTSIDE, Coverage
 from assay.system.folders import cache_folder, make_private, workspace_key
+from assay.verdicts.namesakes import mention, stem_of
 from assay.verdicts.runs import Run
 from assay.workspace.secrets import Secrets
 from assay.workspace.snapshot import Snapshot
 
 _RECENT_SECONDS = 24 * 3600
 _MOST_TESTS = 100
-"""For one function."""
+"""For one function, of those that are named after its file, and of the others."""
 
 Text = Callable[[str], str | None]
 Timed = dict[str, float]
@@ -50,9 +51,9 @@ class FunctionMap:
         names = sorted(set(names).intersection(said.split("\n")))
         numbers, files = {name: number for number, name in enumerate(names)}, {}
         for path, functions in coverage.functions.items():
-            lines = _hashes(text(path))
+            lines, own = _hashes(text(path)), _named_after(path, set().union(*functions.values()))
             files[path] = [
-                [*_identity(lines[first - 1 : last]), _spread(sorted(map(numbers.__getitem__, ts)))]
+                [*_identity(lines[first - 1 : last]), [numbers[t] for t in _sample(ts, own)]]
                 for (first, last), tests in functions.items()
                 if (ts := tests & numbers.keys()) and 0 < first <= min(last, len(lines))
             ]
@@ -100,5 +101,11 @@ def _is_in(lines: list[int], identity: list[int]) -> bool:
     return any(_identity(lines[at : at + length]) == identity for at in starts)
 
 
-def _spread(tests: list[int]) -> list[int]:
-    return tests[:: len(tests) // _MOST_TESTS + 1]
+def _named_after(path: str, tests: set[str]) -> set[str]:
+    return set(filter(mention(stem).search, tests)) if (stem := stem_of(path)) else set()
+
+
+def _sample(tests: set[str], own: set[str]) -> list[str]:
+    """A file's `own` tests are sampled apart, or a much used function would lose its unit test."""
+    parts = sorted(tests & own), sorted(tests - own)
+    return [test for part in parts for test in part[:: len(part) // _MOST_TESTS + 1]]
