@@ -3,7 +3,7 @@
 import posixpath
 
 from assay.ecosystems.base.results import Failure, TestStatus
-from assay.verdicts.namesakes import mention, stem_of
+from assay.verdicts.namesakes import named_after
 from assay.verdicts.observations import CheckRuns, Observations
 from assay.verdicts.verdict import Verdict, VerdictStatus
 
@@ -27,6 +27,5 @@ def _gains_a_test(check: CheckRuns) -> bool:
 def _is_near(failure: Failure, changed: frozenset[str]) -> bool:
     """One that has no place could be anywhere."""
     files = set(filter(None, (failure.path, failure.test.file)))
-    names = [mention(stem) for stem in map(stem_of, changed) if stem]
-    is_named = any(name.search(posixpath.basename(file)) for name in names for file in files)
+    is_named = any(map(named_after(changed), map(posixpath.basename, files)))
     return not files or is_named or not files.isdisjoint(changed)

@@ -8,7 +8,7 @@ from assay.sandbox.policy.policy import Sharing
 from assay.verdicts.coverage.function_map import FunctionMap
 from assay.verdicts.coverage.quickest import quickest
 from assay.verdicts.jobs import Jobs
-from assay.verdicts.namesakes import mention, stem_of
+from assay.verdicts.namesakes import named_after
 from assay.verdicts.runs import Job
 from assay.workspace.view import View
 
@@ -37,9 +37,6 @@ async def first_tests(
     groups, seconds = await asyncio.to_thread(
         functions.tests_of_changed, job.name, paths, view.text
     )
-    names = [mention(stem) for stem in filter(None, map(stem_of, paths))]
-    tests = quickest(
-        groups, seconds, lambda test: any(name.search(test) for name in names), _MOST_FILES
-    )
+    tests = quickest(groups, seconds, named_after(paths), _MOST_FILES)
     few = await jobs.narrowed(job, [*failed, *tests]) if tests else None
     return FirstTests(few, sorted(set[str]().union(*groups)), seconds) if few else None

@@ -15,7 +15,7 @@ from pathlib import Path
 from assay.draft.lines import split_lines
 from assay.ecosystems.base.coverage import OUTSIDE, Coverage
 from assay.system.folders import cache_folder, make_private, workspace_key
-from assay.verdicts.namesakes import mention, stem_of
+from assay.verdicts.namesakes import named_after
 from assay.verdicts.runs import Run
 from assay.workspace.secrets import Secrets
 from assay.workspace.snapshot import Snapshot
@@ -102,7 +102,7 @@ def _is_in(lines: list[int], identity: list[int]) -> bool:
 
 
 def _named_after(path: str, tests: set[str]) -> set[str]:
-    return set(filter(mention(stem).search, tests)) if (stem := stem_of(path)) else set()
+    return set(filter(named_after([path]), tests))
 
 
 def _sample(tests: set[str], own: set[str]) -> list[str]:
